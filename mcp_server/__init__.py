@@ -1,0 +1,1 @@
+"""The MCP server: tool declarations over `second_brain`."""

@@ -1,0 +1,1 @@
+"""Reading conversations, and finding what is worth keeping in them."""

@@ -1,0 +1,1 @@
+"""The `sb` command: parse, one call, render."""

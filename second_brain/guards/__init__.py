@@ -1,0 +1,1 @@
+"""Checks on the agent's tool calls."""

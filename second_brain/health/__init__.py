@@ -1,0 +1,1 @@
+"""Setting up, and seeing whether everything works."""

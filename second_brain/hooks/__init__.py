@@ -1,0 +1,1 @@
+"""The client's hook events. Nothing here may import a heavy module at load time."""

@@ -1,0 +1,1 @@
+"""Reading and writing records: what commands and tools both call."""

@@ -1,0 +1,1 @@
+"""What is kept: Markdown files, the journal and the state database."""
