@@ -1,0 +1,155 @@
+"""Fake keys are built from parts, so that no scanner finds one in this file."""
+
+import random
+
+import pytest
+
+from second_brain.redact import redact
+
+RANDOM = "q7Zr2LmX9vTb4KwN" * 8
+UPPER = "Q7ZR2LMX" * 2
+BODY = f"{RANDOM[:64]}\n{RANDOM[3:67]}\nAb3x=="
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+
+KEYS = [
+    ("anthropic-key", "sk-" + "ant-api03-" + RANDOM[:90] + "-x_AA"),
+    ("openai-key", "sk-" + RANDOM[:48]),
+    ("openai-key", "sk-" + "proj-" + RANDOM[:40] + "_" + RANDOM[:40]),
+    *(("github-token", f"gh{letter}_" + RANDOM[:36]) for letter in "pousr"),
+    ("github-token", "github_" + "pat_" + RANDOM[:22] + "_" + RANDOM[:59]),
+    ("gitlab-token", "gl" + "pat-" + RANDOM[:20]),
+    ("aws-key-id", "AK" + "IA" + UPPER),
+    ("aws-key-id", "AS" + "IA" + UPPER),
+    ("google-key", "AI" + "za" + RANDOM[:35]),
+    ("google-key", "GOC" + "SPX-" + RANDOM[:28]),
+    ("google-token", "ya" + "29." + RANDOM[:80]),
+    ("huggingface-token", "hf" + "_" + RANDOM[:34]),
+    ("slack-token", "xo" + "xb-1234567890-" + RANDOM[:24]),
+    ("slack-webhook", "hooks.slack" + ".com/services/T0000/B0000/" + RANDOM[:24]),
+    ("stripe-key", "sk_" + "live_" + RANDOM[:24]),
+    ("stripe-key", "wh" + "sec_" + RANDOM[:32]),
+    ("npm-token", "npm" + "_" + RANDOM[:36]),
+    ("pypi-token", "pypi-" + "AgEIcHlwaS5vcmc" + RANDOM[:60]),
+    ("sendgrid-key", "SG" + "." + RANDOM[:22] + "." + RANDOM[:43]),
+    ("jwt", "ey" + "J" + RANDOM[:30] + ".ey" + "J" + RANDOM[:40] + "." + RANDOM[:43]),
+    ("private-key", f"{BEGIN}\n{BODY}\n{END}"),
+    ("private-key", f"{BEGIN}\n{BODY}\n{END}".replace("\n", "\\n")),
+]
+LABELLED = [
+    ("DB_PASSWORD={}", "swordfish"),
+    ("export PGPASSWORD='{}' && psql", "two words 9"),
+    ("POSTGRES_PASSWORD: {}\nport: 5432", "postgres"),
+    ("db:\n  password: {}\n", "s3cr3t!"),
+    ("Server=db;Password={};Database=shop", "Tr0ub4dor"),
+    ('password = "{}"', "swordfish"),
+    ('password: str = "{}"', "swordfish"),
+    ('connect(user="sam", password="{}")', "p@ss,w0rd"),
+    ('{{"api_key": "{}", "n": 1}}', RANDOM[:20]),
+    ('{{\\"apiKey\\": \\"{}\\"}}', RANDOM[:20]),
+    ('config["client_secret"] = "{}"', RANDOM[:20]),
+    ('key="api_key={}"', RANDOM[:20]),
+    ("SECRET_KEY_BASE={}", "0a1b2c3d" * 8),
+    ("JWT_SECRET={}", "supersecret"),
+    ("MAILGUN_KEY={}", "0a1b2c3d" * 4),
+    ("aws_secret_access_key = {}", RANDOM[:19] + "/" + RANDOM[:20]),
+    ("aws configure set aws_secret_access_key {}", RANDOM[:40]),
+    ("X-Api-Key: {}", "123e4567-e89b-12d3-a456-426614174000"),
+    ("https://example.com/v1?access_token={}&page=2", RANDOM[:20]),
+    ("//registry.example.com/:_authToken={}", RANDOM[:20]),
+    ("login --password {} --verbose", "swordfish"),
+    ("login --password {}", "x"),
+    ("deploy --api-key={} now", RANDOM[:20]),
+    ("deploy --token {} now", RANDOM[:20]),
+    ("mysql -u root -p{} shop", "hunter2"),
+    ("curl -s -u sam:{} https://example.com", "hunter2"),
+    ("<password>{}</password>", "hunter2"),
+    ("postgres://app:{}@db.example.com/shop", "p@ss-w0rd"),
+    ("redis://:{}@localhost:6379", "swordfish"),
+    ("Authorization: Bearer {}", RANDOM[:30]),
+    ('{{"Authorization": "Basic {}"}}', "c2FtOmh1bnRlcjI="),
+    ("the password is {}", "hunter2!x"),
+    ("The password for the staging db is {}. Use it.", "hunter2"),
+    ('my password is "{}"', "swordfish"),
+    ("our api key is {}, keep it safe", RANDOM[:20]),
+    ("İİİ **Password:** {}", "hunter2"),
+]
+HARMLESS = [
+    "token = get_token()",
+    "password: str",
+    "def login(user: str, password: str | None = None) -> None:",
+    'api_key=os.environ["API_KEY"]',
+    "apiKey: process.env.API_KEY,",
+    "connect(user=user, password=password)",
+    "self.password = hashed",
+    "password: Optional[str] = None",
+    "if password == other1:",
+    "DB_PASSWORD=$DB_PASSWORD",
+    "DB_PASSWORD=\nDB_HOST=localhost",
+    "DB_PASSWORD= DB_PORT=5432",
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    "API_KEY=<your key>",
+    "API_KEY=your-key-here",
+    "max_tokens=1000",
+    "the token is expired",
+    "The password is incorrect.",
+    "the password is base64-encoded",
+    "Password: must have eight characters",
+    '"password": "Enter your password"',
+    "use the --password flag",
+    "docker login --password-stdin",
+    "tests pass: 120, first pass: 3rd-party code",
+    "cache_key = 'user:12345:profile'",
+    "PWD=/home/sam/app",
+    "private_key: ~/.ssh/id_ed25519",
+    "Authorization: Bearer $TOKEN",
+    "Use bearer authentication, or basic authorization.",
+    "postgres://app:${DB_PASSWORD}@db/shop",
+    "http://localhost:8080/users/@sam ssh://git@example.com:22/a.git",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    "id 123e4567-e89b-12d3-a456-426614174000",
+    "src/task-" + RANDOM[:24] + "/token.py:12:5",
+    "sk-learn and npm_config_registry and hf_hub_download",
+    f"The file starts with {BEGIN} and is long.",
+    "",
+]
+
+
+@pytest.mark.parametrize("place", ["{}", "use {} here", 'TOKEN="{}"', "line\\n{}", "({})"])
+@pytest.mark.parametrize(("kind", "key"), KEYS, ids=[kind for kind, _ in KEYS])
+def test_a_key_goes_whole_and_is_named_for_its_vendor(kind, key, place):
+    assert redact(place.format(key)) == place.format(f"[redacted:{kind}]")
+
+
+@pytest.mark.parametrize(("place", "secret"), LABELLED, ids=[place for place, _ in LABELLED])
+def test_a_labelled_secret_goes_and_its_surroundings_stay(place, secret):
+    expected = [place.format(f"[redacted:{k}]") for k in ("password", "secret", "authorization")]
+    assert redact(place.format(secret)) in expected
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_prose_and_code_are_left_alone(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n"])
+def test_a_private_key_that_is_cut_off_goes_and_later_prose_stays(newline):
+    cut = f"{BEGIN}\n{BODY}".replace("\n", newline)
+    assert redact(f"{cut}\n\nWhy does it fail?") == "[redacted:private-key]\n\nWhy does it fail?"
+
+
+def test_an_aws_secret_is_known_by_the_key_id_before_it():
+    row = "AK" + f"IA{UPPER},{RANDOM[:40]}"
+    assert redact(row) == "[redacted:aws-key-id],[redacted:aws-secret-key]"
+
+
+def test_redacting_twice_changes_nothing_more():
+    pieces = [key for _, key in KEYS] + [p.format(s) for p, s in LABELLED] + HARMLESS
+    chance = random.Random(1)
+    for _ in range(2000):
+        once = redact(chance.choice(["\n", " ", ", ", ""]).join(chance.sample(pieces, 3)))
+        assert redact(once) == once
+
+
+@pytest.mark.parametrize("unit", ["key=", 'token="', "eyJ-", "://a:", "sk-", BEGIN, "curl ", "\\"])
+def test_a_secret_is_found_after_a_flood_of_near_misses(unit):
+    assert redact(unit * 50_000 + "\nDB_PASSWORD=hunter2").endswith("=[redacted:password]")
