@@ -43,7 +43,7 @@ _SHAPES = (
     ("npm-token", "npm_", r"[A-Za-z0-9]{30,}+"),
     ("pypi-token", "pypi-Ag", r"[\w-]{30,}+"),
     ("sendgrid-key", "SG.", r"[\w-]{16,40}+\.[\w-]{16,}+"),
-    ("jwt", "eyJ", r"(?<!-eyJ)(?<!_eyJ)[\w-]{8,4096}+\.[\w-]{8,}+\.[\w-]*+(?:\.[\w-]{8,}+)*+"),
+    ("jwt", "eyJ", r"[A-Za-z0-9]{8,}+\.[\w-]{8,}+\.[\w-]*+(?:\.[\w-]{8,}+)*+"),
 )
 
 _VALUE = (
@@ -55,7 +55,7 @@ _VALUE = (
 _ASSIGNMENT = (
     r"(?:_(?:base|value|prod|production|staging|dev|test|live|\d{1,2})|\d)?(?P<sign>"
     r"""\\?["'`]?\]?\*{0,2}(?:: ?(?:str|string)(?= ?=))?[ \t]{0,20}+"""
-    r"(?::=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)(?:(?<! =)(?<==)|[ \t]{0,20}+)"
+    r"(?::=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)(?:[ \t]{1,20}+(?!\w{1,40}+=\w))?"
     r"|(?P<prose> (?:(?:for|of|to|on)(?: [\w.@'-]{1,40}+){1,4}? )?(?:is|was)(?: now| still)?:? "
     r"| to | (?=[a-z_/+]{0,40}+\d)))"
 )
@@ -97,12 +97,13 @@ _AFTER_A_FLAG = r"flag|option|argument|parameter|switch|and|or|is|to|on|in|for|w
 _PASSPHRASE = r"(?!.*pass)[a-z0-9]\S*+(?: \S++){2,7}"
 _CHOSEN = r"(?!\d++[-–]\w++$)(?!(?i:sha|md|base|utf|aes|argon)-?\d)[!-~]*?[\d!@#$%^&*+=]"
 _NUMBER = r"[\d.,:/_TZ-]++"
+_LOOK_BACK = 40
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _SECRET_KEY = (
     r"(?:api|secret|access|private|encryption|signing|master|license|account|auth|app)[ _-]?key$"
 )
 _NOT_SECRET = (
-    r"(?:(?:next|page|continuation|pagination|client|idempotency|request)[_-]?token"
+    r"(?:(?:next|forward|backward|page|continuation|pagination|client|idempotency|request)[_-]?token"
     r"|(?:public|pub|cache|primary|foreign|sort|partition|idempotency|object|s3)[_-]?key"
     r"|(?:by|com|sur|first|second|render)[_-]?pass|oauth)$"
 )
@@ -163,14 +164,23 @@ def _by_label(text: str) -> Iterator[_Span]:
         if lead[:2] not in folded:
             continue
         pattern = _compiled(lead + _VALUE)
+        # Logs repeat themselves, and judging a value costs far more than finding it.
+        verdicts: dict[str, list[_Span]] = {}
         for match in pattern.finditer(folded):
-            if span := _labelled_secret(text, match):
-                yield span
-                continue
-            # A harmless value may hold an assignment of its own: key="api_key=...".
-            for inner in pattern.finditer(folded, match.end("sign"), match.end()):
-                if span := _labelled_secret(text, inner):
-                    yield span
+            at, end = match.span()
+            context = text[at - _LOOK_BACK : end + 1] if at >= _LOOK_BACK else str(at)
+            if context not in verdicts:
+                verdicts[context] = [(a - at, b - at, k) for a, b, k in _secrets_in(text, match)]
+            for start, end, kind in verdicts[context]:
+                yield at + start, at + end, kind
+
+
+def _secrets_in(text: str, match: re.Match[str]) -> list[_Span]:
+    if span := _labelled_secret(text, match):
+        return [span]
+    # A harmless value may hold an assignment of its own: key="api_key=...".
+    inner = match.re.finditer(match.string, match.end("sign"), match.end())
+    return [span for each in inner if (span := _labelled_secret(text, each))]
 
 
 def _labelled_secret(text: str, match: re.Match[str]) -> _Span | None:
@@ -183,11 +193,10 @@ def _labelled_secret(text: str, match: re.Match[str]) -> _Span | None:
         return None
     if not quoted and _compiled(_CODE).match(text, start, end):
         return None
-    before = text[max(match.start() - 40, 0) : match.start()]
-    name = (
-        before[len(before.rstrip(_NAME_CHARACTERS)) :] + text[match.start() : match.start("sign")]
-    )
-    if _compiled(_NOT_SECRET).search(name.lower()):
+    before = text[max(match.start() - _LOOK_BACK, 0) : match.start()]
+    outside = before.rstrip(_NAME_CHARACTERS)
+    name = before[len(outside) :] + text[match.start() : match.start("sign")]
+    if outside.endswith("[redacted:") or _compiled(_NOT_SECRET).search(name.lower()):
         return None
     if kind == "password":
         secret = _is_password(name, value, match)

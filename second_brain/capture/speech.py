@@ -1,0 +1,227 @@
+"""Which words of a prompt are the person's own.
+
+The client does not mark pastes, so this goes by form, and in doubt it leaves text out: a missed
+sentence can be said again, but a stranger's sentence would be kept with the person's authority.
+Foreign text is blanked in a copy of the same length, so what remains is verbatim.
+"""
+
+import re
+from collections.abc import Iterator
+
+SHORT_LINES = 5
+SHORT_CHARACTERS = 600
+# People type before and after a paste, so only the two ends of a long prompt are read.
+_END_CHARACTERS = 6000
+_GONE = "\0"
+QUOTED = "§"
+
+_FENCE = re.compile(r"`{3,}+|~{3,}+")
+_TAG = re.compile(r"`[^`\n]{1,200}+`|<(/?)([A-Za-z][\w:.-]{0,60}+)(?:\s[^<>]{0,500}+)?(?<!/)>")
+_CLIENT_TAG = re.compile(r"(?:task|system|bash|command|local|pasted|ide|tool|user)[_-](?!name|id)")
+_QUOTATION = re.compile(
+    r"`[^`\n]++`"
+    r'|(?<!\w)"[^"]*+"?|“[^”"]*+[”"]?|„[^“”]*+[“”]?|«[^»]*+»?'
+    r"|(?<![\w`'’)])['‘](?=\w)(?:[^'‘’]|(?<=\w)['’](?=\w))++['’]"
+)
+_SHELL_PROMPT = re.compile(
+    r"\s*+(?:\([\w.-]++\) )?(?:[$%❯➜] +[\w./~]|>>> |PS [A-Z]:\\|[A-Z]:\\[^>\n]{0,200}+>"
+    r"|\[?[\w.-]++@[\w.-]++[: ][^$#%\n]{0,200}+[$#%] |(?:ba|z)?sh-[\d.]++[$#] )"
+)
+_OUTPUT = re.compile(
+    r"\s*+(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|\[?\d\d:\d\d:\d\d|[A-Z][a-z]{2} +\d++ \d\d:\d\d"
+    r"|\[[\w :./-]{1,40}+\]|(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|FAIL(?:ED)?|PASS)\b"
+    r"|(?i:error|warning|fatal|panic|hint|remote|usage|stdout|stderr)(?:\[\w++\]| TS\d++)?:"
+    r"|npm (?i:err|warn|notice)|Traceback \(|File \"|Caused by:|at \S++ ?\(|at \S+:\d"
+    r"|(?:Uncaught )?[\w.]{0,80}(?:Error|Exception|Warning):|[\w./\\-]++:\d++[:-]|E {3}"
+    r"|diff --git|@@ |--- \S|\+\+\+ |[+-][A-Za-z]|commit [0-9a-f]{7}|[{}]|\[[{\"]|/\*|<!--|\x1b)"
+)
+_FOREIGN_LINE = re.compile(r" {4}| {0,3}\t|\s*+(?:[>|│⎿✓✗✔✘]|//|# |\d++(?:\t|→| \|))")
+_SOURCE = (
+    r"e-?mail|mail|message|ticket|issue|comments?|review|readme|docs?|documentation|page|post|"
+    r"article|thread|logs?|output|error|response|reply|text|snippet|file|contents?|transcript|"
+    r"excerpt|quote|feedback|report|description|spec|paragraph|sentence|prompt|slack|wiki|\.md"
+)
+_SAYS = r"says|said|saying|writes|wrote|reads|states|replied|claims|told (?:me|us)|suggest(?:s|ed)"
+_INTRODUCTION = re.compile(
+    rf"\b(?:{_SAYS}|say|sent|posted|prints|printed|shows|contains|pasted?|forwarded|copied)\b"
+    rf"|(?:{_SOURCE})(?: (?:from|by|in|on|below|i|we)\b.*)?$"
+    r"|^(?:(?:please|can you|could you) )?(?:translate|summari[sz]e|proofread|rewrite|reword|"
+    r"rephrase|explain|review|here(?:['’]?s| is| are)|from (?!now|here|today)|fwd?$|subject$)"
+    r"|\b(?:this|these|following|below)$"
+)
+_OWN_HEADING = re.compile(
+    rf"(?!.*\b(?:{_SAYS}|from (?!now)))"
+    r"(?:.*\b(?:remember|in mind|forget|note|memory|(?:my|our|ground) rules|from now on|do th\w+"
+    r"|do the following|future reference)\b|(?:please )?(?:always|never)\b)"
+)
+_REPORTED = re.compile(
+    r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|replied|told (?:me|us)|(?:claims|wrote) that)\b"
+    r"|\b(?:docs|they|people) (?:say|claim)\b|\baccording to\b"
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\bcf)(?<!\bapprox)(?<!\bincl)(?<!\b[dm]r)"
+    r"(?<![ .!?])[.!?]++\)?(?=\s|\Z)|(?<=etc)\.(?= (?-i:[A-Z]))|\n|\0++",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])[ \t]++")
+# A line break inside a sentence; cutting there could drop an "unless".
+_WRAP = re.compile(
+    r"(?:(?<=,)|(?<=\bthe)|(?<=\band)|(?<=\bto)|(?<=\bof)|(?<=\bis)|(?<=[^\n\0]{65}[a-z]))"
+    r" ?\r?\n(?= {0,3}(?!always|never|remember)[a-z])"
+    r"|(?<=\w) ?\r?\n(?= {0,3}(?:unless|except|because|without|instead|until)\b)"
+)
+
+
+def is_short(prompt: str) -> bool:
+    """Whether the whole prompt is small enough to have been typed and not pasted."""
+    prompt = prompt.strip()
+    if len(prompt) > SHORT_CHARACTERS:
+        return False
+    return sum(1 for line in prompt.splitlines() if line.strip()) <= SHORT_LINES
+
+
+def own_sentences(prompt: str) -> list[str]:
+    """The person's own sentences, verbatim and in order."""
+    text, spans = own_spans(prompt)
+    return [text[start:end] for start, end in spans]
+
+
+def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
+    """The part of the prompt that was read, and where each own sentence lies in it."""
+    text = _ends(prompt)
+    own = _without_output(_without_tags(_without_fences(text)))
+    plain = _WRAP.sub(lambda wrap: " " * len(wrap[0]), mask_quoted(own))
+    spans = []
+    resume = 0
+    for start, end in _sentences(own, plain):
+        words = plain[start:end].lower()
+        if start < resume:
+            continue
+        if (colon := _introduction(words)) is not None:
+            # Nothing says where such text stops, unless it is fenced or quoted.
+            if not plain[start + colon + 1 :].lstrip().startswith((_GONE, QUOTED)):
+                break
+        elif _REPORTED.search(words):
+            resume = _line_end(plain, end)
+        elif not _holds_a_quotation(own[start:end]):
+            spans.append((start, end))
+    return text, spans
+
+
+def mask_quoted(text: str) -> str:
+    """Overwrite quotations and inline code with `QUOTED`, so that no rule can match in them."""
+    return _QUOTATION.sub(lambda quotation: QUOTED * len(quotation[0]), text)
+
+
+def _ends(prompt: str) -> str:
+    if len(prompt) <= 2 * _END_CHARACTERS:
+        return prompt
+    head, tail = prompt[:_END_CHARACTERS], prompt[-_END_CHARACTERS:]
+    # Half a sentence can say the opposite of the whole.
+    head = head[: max(head.rfind("\n"), head.rfind(". ")) + 1]
+    tail = tail.partition("\n" if "\n" in tail.rstrip() else ". ")[2]
+    middle = prompt[len(head) : len(prompt) - len(tail)]
+    # A fence that opens or closes in the unread middle still decides whose the tail is.
+    fences = "".join(f"{fence}\n" for fence in ("```", "~~~") if middle.count(fence) % 2)
+    return f"{head}\n\n{fences}{tail}"
+
+
+def _line_end(text: str, at: int) -> int:
+    end = text.find("\n", at)
+    return len(text) if end < 0 else end
+
+
+def _blank(text: str, start: int, end: int) -> str:
+    return text[:start] + _GONE * (end - start) + text[end:]
+
+
+def _without_fences(text: str) -> str:
+    at = 0
+    while fence := _FENCE.search(text, at):
+        marks = f"{fence[0][0]}{{{len(fence[0])},}}+"
+        closing = re.compile(marks).search(text, fence.end(), _line_end(text, fence.end()))
+        closing = closing or re.compile(rf"\n {{0,3}}{marks}(?=[ \t\r]*+(?:\n|\Z))").search(
+            text, fence.end()
+        )
+        at = closing.end() if closing else len(text)
+        text = _blank(text, fence.start(), at)
+    return text
+
+
+def _without_tags(text: str) -> str:
+    opened: dict[str, list[int]] = {}
+    first: dict[str, int] = {}
+    own = text
+    for tag in _TAG.finditer(text):
+        if not tag[2]:
+            continue
+        name = tag[2].lower()
+        if not tag[1]:
+            opened.setdefault(name, []).append(tag.start())
+            first.setdefault(name, tag.start())
+        else:
+            # A spare closing tag means that the content forged an earlier one.
+            start = opened[name].pop() if opened.get(name) else first.get(name, 0)
+            own = _blank(own, start, tag.end())
+    for name, starts in opened.items():
+        for start in starts:
+            # Inside a sentence, an unclosed <name> is a placeholder or a type.
+            leads = not text[text.rfind("\n", 0, start) + 1 : start].strip()
+            if own[start] != _GONE and (leads or _CLIENT_TAG.match(name)):
+                own = _blank(own, start, len(own))
+    return own
+
+
+def _without_output(text: str) -> str:
+    lines = []
+    in_shell = in_output = False
+    for line in text.split("\n"):
+        in_shell = in_shell or bool(_SHELL_PROMPT.match(line))
+        # Not every line of a log looks like one, so output runs to the next blank line.
+        in_output = bool(line.strip() and (in_output or _OUTPUT.match(line)))
+        foreign = in_shell or in_output or _FOREIGN_LINE.match(line)
+        lines.append(_GONE * len(line) if foreign else line)
+    return "\n".join(lines)
+
+
+def _sentences(own: str, plain: str) -> Iterator[tuple[int, int]]:
+    cuts = {
+        (mark.end() if mark[0][0] in ".!?" else mark.start(), mark.end())
+        for mark in _SENTENCE_END.finditer(plain)
+    }
+    for quotation in _QUOTATION.finditer(own):
+        if quotation[0][-2:-1] in (".", "!", "?") and quotation[0][0] != "`":
+            following = own[quotation.end() : quotation.end() + 2]
+            if not following[1:].islower():
+                cuts.add((quotation.end(), quotation.end()))
+    start = 0
+    for end, after in sorted({*cuts, (len(own), len(own))}):
+        piece = own[start:end]
+        start += len(piece) - len(piece.lstrip())
+        if bullet := _BULLET.match(own, start, end):
+            start = bullet.end()
+        if any(character.isalpha() for character in plain[start:end]):
+            yield start, start + len(own[start:end].rstrip())
+        start = after
+
+
+def _introduction(words: str) -> int | None:
+    """Where the colon is, if the sentence announces someone else's text."""
+    for colon in re.finditer(r":(?=\s|\Z)", words):
+        lead = words[max(colon.start() - 200, 0) : colon.start()]
+        if _INTRODUCTION.search(lead) and not _OWN_HEADING.match(lead):
+            return colon.start()
+    return None
+
+
+def _holds_a_quotation(sentence: str) -> bool:
+    """Whether more than a term is quoted. The words around it go too: alone they would mislead."""
+    for quotation in _QUOTATION.finditer(sentence):
+        if quotation[0][0] == "`":
+            continue
+        inside = quotation[0][1:-1]
+        embedded = quotation.start() > 0 and len(sentence) - quotation.end() > 2
+        longest = 8 if embedded else 3 if inside[:1].isupper() else 4
+        if len(inside.split()) > longest or re.search(r"[\n\0]|\w[.!?](?:\s|\Z)", inside):
+            return True
+    return False

@@ -1,0 +1,274 @@
+"""Find what a person states for the long term, with no model.
+
+A sentence needs a cue in its own words, outside quotation marks and inline code. It must also
+last and make sense alone. Rules are shown in every later session, so doubt means no.
+"""
+
+import re
+from typing import NamedTuple
+
+from second_brain.capture.speech import QUOTED, mask_quoted, own_spans
+
+
+class Statement(NamedTuple):
+    text: str
+    quote: str
+    kind: str
+    personal: bool
+
+
+_LONGEST_SENTENCE = 500
+_LONGEST_LIST = 10
+
+# A list and not a guess from word endings: "always null" and "never mind" are not orders.
+_VERB = (
+    "(?:add|address|alias|allow|amend|annotate|answer|apply|ask|assume|avoid|await|back|base|be|"
+    "branch|build|bump|bypass|cache|call|cast|catch|change|check|cite|clean|close|comment|commit|"
+    "confirm|convert|copy|create|declare|default|define|delete|deploy|disable|do|document|drop|"
+    "edit|enable|end|ensure|escape|explain|export|expose|fetch|fix|follow|force|format|generate|"
+    "give|go|guess|handle|hard-?code|ignore|import|include|indent|inline|install|keep|leave|let|"
+    "link|lint|list|load|lock|log|look|make|mark|mention|merge|mock|modify|move|mutate|name|open|"
+    "overwrite|pass|paste|pin|prefer|prefix|print|publish|pull|push|put|query|raise|read|rebase|"
+    "rebuild|refactor|regenerate|release|rely|remove|rename|reply|require|reset|respond|restart|"
+    "retry|return|reuse|review|rewrite|run|sanitize|save|say|send|set|share|ship|show|sign|skip|"
+    "sort|specify|spell|squash|stage|start|stick|store|suggest|summari[sz]e|suppress|swallow|tag|"
+    "talk|target|tell|test|throw|touch|treat|trust|update|upgrade|use|validate|verify|wait|work|"
+    r"wrap|write|forget to|remember to|double[- ]check|git|rm)\b(?! (?:is|are|was)\b)"
+)
+_PROJECT = r"(?:this|our) (?:repo(?:sitory)?|project|code ?base|team|monorepo|company)"
+_FILLER = re.compile(
+    r"(?:(?:ok(?:ay)?|also|and|but|so|oh|btw|by the way|fyi|please|pls|plz|hey|claude|just|well|"
+    r"yes|yeah|great|thanks|cool|ugh|again|important|one more thing|anyway)\b[\s,:!-]++|[*_]++)*+"
+)
+_CLAUSE = re.compile(r"(?:[,;]| [-–—]| and| but) ")
+_REMEMBER = re.compile(
+    r"(?:(?:(?:can|could|would|will) you(?: please)?|i (?:want|need|'d like) you to|"
+    r"you should|make sure (?:to|you)|always) )?"
+    r"(?:(?:remember|memori[sz]e|(?:keep|bear)(?: this| that)? in mind|(?:don'?t|do not|never) "
+    r"forget|(?:make a|take) note|note (?:down|to self|(?:this )?(?=for )|(?=that ))|"
+    r"(?:save|add|commit|store|put)(?: this| that)? (?:to|in) (?:your )?(?:memory|notes)|"
+    r"(?:a few|some|one|two|three|another)? ?things? to (?:remember|keep in mind)|worth "
+    r"(?:remembering|noting))(?: (?:this|these)(?: \w++)?(?=:| for )| the following)?"
+    r"(?: ?for (?:the future|future \w++|later|next time))?|note(?=:)|(?:just so you know,? )?"
+    r"for (?:future reference|the record|the future|next time))(?:[\s,:–—-]++|\b|$)(?:that\b\s*+)?"
+)
+_REMEMBER_AFTER = re.compile(
+    r"(?:^|[,;–—-] ?(?:so |and )?)(?:please )?(?:remember (?:that|this|it)|keep (?:that|this) in "
+    r"mind|don'?t forget(?: that| this| it)?|note that down)(?: for [\w ]{1,20}|,? please)?[.!]*+$"
+)
+_CORRECTION = re.compile(
+    r"(?:(?:no++|nope|wrong|correction|i told you|that'?s (?:wrong|incorrect|outdated|not right))"
+    r"(?:[,.:!]++ ?| [-–—] | (?=no\b|we |the |our |this |actually))|actually,? )++"
+)
+_ONWARD = (
+    r"\b(?:from now on|from here on|(?:going|moving) forward(?! with)|henceforth|as a rule|"
+    r"in (?:the )?future(?! (?:we|i|it|this)\b)|next time(?=,| (?:you|please)\b))"
+)
+_EACH = r"(?:whenever|(?:every|each|any) time)"
+_FIRST = r"(?:(?:when|before|after|if|for|in|on) [^,]{1,80}+, (?:please )?|in " + _PROJECT + " )?"
+_CUES = {
+    "blocker": r"(?:(?:the|our|one|main|current|only|open) ){0,2}blocker(?::| is) (?!none|gone|fix)"
+    r"|(?:(?:we'?re|we are|i'?m|i am) )?(?:still |currently )?(?:blocked (?:on|by|until)|waiting "
+    r"(?:on|for) .*\b(?:team|vendor|legal|approv\w+|sign[- ]?off|upstream|credentials))\b"
+    r"|.{0,40}\b(?:release|launch|rollout|migration|feature|upgrade|work|project) is (?:still )?"
+    r"(?:blocked (?:on|by|until)|on hold until) "
+    r"|we (?:can'?t|cannot) (?:ship|release|launch|deploy|merge|upgrade|go live)\b.* until ",
+    "decision": r"(?:(?:after|in|at|yesterday|today|last)\b.{0,40}?)?(?:we|the team)(?:'ve| have|"
+    r" has)?(?: all| finally)? (?:decided|agreed|chose|settled on|opted|ruled out|standardi[sz]ed)"
+    r" |(?:final |design )?decision(?::| is) |decided (?:against|on) "
+    r"|(?:i(?:'ve| have)? )?decided (?:on|against|to (?:use|keep|drop|switch|go with|move|stay)) "
+    r"|(?:we(?:'re| are|'ll| will)?|i(?:'m)?|let'?s) (?:(?:go|going|went|stick|sticking) with|"
+    r"picked|chose|switched to) .*\b(?:over|instead of|rather than|because|since|for (?:the|our|all))"
+    r" |we(?:'re| are) (?:going|sticking) with .* for ",
+    "lesson": r"(?:(?:the|a|one|big) )?(?:lessons?(?: learn(?:ed|t))?|gotcha|takeaway|pitfall)"
+    r"(?: here)?(?::| is) |til:? |(?:we|i)(?:'ve)? learn(?:ed|t) (?:that|the hard way)"
+    r"|(?:it )?turn(?:s|ed) out .*\b(?:because|caused by|due to|needs|requires|only|doesn'?t)\b"
+    r"|(?:the )?root cause (?:was|is|of .* was) (?!still|un|not)"
+    r"|(?:we (?:already )?tried|last time (?:we|i)) .*\b(?:broke|failed|didn'?t|caused|too slow)",
+    "preference": r"(?:(?:in|for|across) (?:all )?(?:of )?(?:my|this|our) \w++,? |in general,? |"
+    r"personally,? )?(?:(?:i|we) (?:\w{2,12}ly |always |much )?prefer |my preference is "
+    r"|i (?:always|never|usually|generally) (?:want|like|use) "
+    r"|i (?:like|hate|dislike|don'?t like|can'?t stand) (?!the |your |how |what |where |th\w++ )"
+    r"|i(?:'d| would) (?:rather|prefer) .*\b(?:in general|generally|always)\b)"
+    r"|(?:call me|my name is|i go by) (?!when|if|back|after|once|crazy|old)\w++(?: \w++)?(?:[,.!]|$)"
+    r"|(?:in|for|across) (?:all(?: of)? my|every one of my) (?:projects|repos),? (?:i|use|always) ",
+    "rule": rf"{_FIRST}(?:(?:you (?:should|must)|make sure (?:to|you)|i want you to|we) )?"
+    rf"(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) {_VERB}"
+    rf"|(?:i'?m|i am|we) .{{1,60}} so (?:always|never) {_VERB}"
+    rf"|.*{_ONWARD}|under no circumstances |stop \w+ing .*\bever\b"
+    rf"|{_EACH} (?:you|we) [^,]{{1,80}}+,? (?:please |also |always )?{_VERB}"
+    r"|(?:(?:new|house|team|project|general|hard|our|the) )?(?:rule|convention|policy)(?: here)?"
+    r"(?::| is (?!not|broken|wrong|fail|missing|too))"
+    rf"|(?:in|for) {_PROJECT},? (?:we (?!have|need|had|\w+ed\b)|\w+s (?:are|go|live|must) )"
+    rf"|we (?:only |don'?t |do not )?use .*(?:\bhere\b|{_PROJECT}|, not |anymore|everywhere)"
+    rf"|{_PROJECT} (?:only )?uses |(?:all|every) [\w ]{{1,40}} must "
+    rf"|(?:\w++ ){{0,2}}\w+s (?:should|must) (?:always|never) {_VERB}(?!.* but )",
+}
+_KINDS = {kind: re.compile(cue) for kind, cue in _CUES.items()}
+_STANDING = re.compile(
+    rf"{_EACH}|\b(?:always|before (?:every|each|you|\w+ing)|after (?:every|each))"
+)
+_ORDER = re.compile(rf"(?:don'?t |do not )?{_VERB}|we (?:only |don'?t )?use ")
+_ASKED_LATE = re.compile(r"remember that|remember:|keep in mind|don'?t forget that|from now on")
+_PASSING = re.compile(
+    r"\b(?:for now|right now|for the moment|this (?:once|time)|today|tonight|temporarily|"
+    r"(?:in|for|on|during) this (?:function|method|file|class|test|pr|task|session|change|loop|"
+    r"commit|one|case|chat|conversation|refactor)|lines? \d++|option (?:\d|[a-d]\b)|"
+    r"(?:first|second|third|last|other|latter|former) (?:one|option|version|approach)|"
+    r"your (?:suggestion|idea|approach|version|plan)|my last|i'?m only|"
+    r"(?:this|that) (?:function|method|line|test|one|way|bug|error|approach))\b"
+)
+_DOUBT = re.compile(
+    r"\b(?:maybe|perhaps|might|probably|i think|i guess|not sure|suppose|what if)\b"
+)
+_QUESTION = re.compile(
+    r"(?:(?:do|does|did|should|shall|can|could|would|will|is|are|have) (?:we|you|i|it|the|there)|"
+    r"why|what|how|which|who|where)\b"
+)
+# After "remember", these begin a reminiscence, an errand or the name of a checkbox.
+_NO_FACT = re.compile(
+    r"(?:when|what|how|why|where|me|about|it|it'?s|they|this|that|those|these|he|she|you|"
+    r"i (?:haven'?t|just|need|said|asked|told))\b"
+)
+_HAS_VERB = re.compile(r"\b(?:is|are|has|have|was|must|can|only|uses?)\b|\w [a-z]{2,}s [\w§]")
+_LASTING_FACT = re.compile(
+    r"(?:we|our) (?!need|should|want|can|have to|just|don'?t need|were|did|already|still|get|got)"
+    r"|(?:the )?(?:[\w.-]++ ){0,2}(?:port|branch|config\w*|database|db|url|endpoint|version|region|"
+    r"service|server|api|host|bucket|limit|ci|docs|tests|staging|prod\w*|backend|frontend|\w+s?)\b"
+    r" (?:lives?|runs? (?:on|with|in|via)|is called|are called|moved to|listens|is hosted)\b"
+    r"|(?:the )?(?:[\w.-]++ ){0,2}(?:port|branch|database|db|url|endpoint|version|region|host|"
+    r"bucket|limit|timeout|domain|manager|runner) is (?!still|not|down|fine|wrong|\w+(?:ing|ed|en)\b)"
+)
+_DANGLING = re.compile(
+    r"(?:\w++'?\w*+ ){1,4}(?:it|that|this|them|those|so)(?: again| like th\w++| for me)?(?:[,.!]|$)"
+    r"|.*\b(?:do|did|tried) (?:it|that|this)\b|.*\bit should\b"
+)
+_CONTINUES = re.compile(
+    r"(?:because|since|otherwise|unless|except|that'?s (?:because|why)|the reason|reason:|"
+    r"(?:it|they|that|this) (?!is still|should|was)(?:\w+s|are|will|would|broke|can)|"
+    r"use .{1,60} instead)\b"
+)
+_EMPTY_WORDS = re.compile(
+    r"\b(?:a|an|the|to|of|on|in|is|are|be|it|this|that|i|we|you|and|do|with|for|from|now|please|"
+    r"always|never|ever|again|ok|okay|thanks|later|go|let'?s|going|forward|future|next|time)\b"
+)
+_ANY_PROJECT = re.compile(r"\b(?:(?:all(?: of)? my|every|any|across) (?:project|repo)s?|call me)\b")
+_THIS_PROJECT = re.compile(rf"{_PROJECT}|\b(?:here|we|our)\b")
+
+
+def find_statements(prompt: str) -> list[Statement]:
+    """What the prompt states that is worth keeping, in the person's exact words."""
+    text, spans = own_spans(prompt)
+    found: list[Statement] = []
+    listed = taken = 0
+    for index, (start, end) in enumerate(spans):
+        if start < taken or end - start > _LONGEST_SENTENCE:
+            continue
+        words = _words(text[start:end])
+        before = text[spans[index - 1][1] : start] if index else ""
+        listed = listed - 1 if listed and re.fullmatch(r"\s++(?:[-*•]|\d++[.)]) ++", before) else 0
+        if words.endswith(":"):
+            listed = _LONGEST_LIST + 1 if _REMEMBER.match(words, _skip_filler(words, 0)) else 0
+            continue
+        after, last = _next_sentence(text, spans, index)
+        asked_after = bool(_REMEMBER_AFTER.match(after))
+        previous = _words(text[slice(*spans[index - 1])]) if index else ""
+        corrected = bool(_CORRECTION.fullmatch(previous))
+        reading = _read(words, asked=asked_after or listed > 0, corrected=corrected)
+        if reading is None:
+            continue
+        kind, first, stop = reading
+        continues = stop == len(words) and _CONTINUES.match(after) and not after.endswith("?")
+        taken = last if continues or asked_after else end
+        kept = text[start + first : last if continues else start + stop]
+        personal = _is_personal(kind, words[first:stop])
+        found.append(Statement(kept, text[start:taken], kind, personal))
+    return list(dict.fromkeys(found))
+
+
+def _words(sentence: str) -> str:
+    """The sentence as the cues see it, with every offset unchanged."""
+    masked = mask_quoted(sentence).replace("’", "'").replace("İ", "i")
+    return re.sub(r"\s", " ", masked.lower())
+
+
+def _next_sentence(text: str, spans: list[tuple[int, int]], index: int) -> tuple[str, int]:
+    """The sentence that directly follows in the same paragraph, and where it ends."""
+    end = spans[index][1]
+    for start, last in spans[index + 1 : index + 2]:
+        gap = text[end:start]
+        if not gap.strip() and gap.count("\n") < 2 and last - start <= _LONGEST_SENTENCE:
+            return _words(text[start:last]), last
+    return "", end
+
+
+def _skip_filler(words: str, at: int) -> int:
+    filler = _FILLER.match(words, at)
+    return filler.end() if filler else at
+
+
+def _read(words: str, *, asked: bool, corrected: bool) -> tuple[str, int, int] | None:
+    """The kind of statement that a sentence makes, and where the statement starts and stops."""
+    first, stop = _skip_filler(words, 0), len(words)
+    if correction := _CORRECTION.match(words, first):
+        first, corrected = _skip_filler(words, correction.end()), True
+    if reading := _read_clause(words, first, stop, asked=asked, corrected=corrected):
+        return reading
+    # "Fix it, and remember that ...". Only after a comma: "make it remember that" is a feature.
+    for clause in _CLAUSE.finditer(words, first):
+        at = _skip_filler(words, clause.end())
+        if _ASKED_LATE.match(words, at) and not _DOUBT.search(words, 0, at):
+            return _read_clause(words, at, stop, asked=False, corrected=False)
+    return None
+
+
+def _read_clause(
+    words: str, first: int, stop: int, *, asked: bool, corrected: bool
+) -> tuple[str, int, int] | None:
+    polite = words.startswith(("can you", "could you", "would you", "will you"), first)
+    lead = _REMEMBER.match(words, first)
+    if "?" in words[-3:]:
+        if not (polite and lead and lead[0].rstrip().endswith(("that", ":"))):
+            return None
+        stop = len(words.rstrip("?!"))
+    # "Note that" mostly points at the task in hand, so the fact has to look lasting.
+    weak = bool(lead and re.fullmatch(r"note:? (?:that )?", lead[0]) and "please" not in words)
+    if lead:
+        first, asked, corrected = lead.end(), not weak, corrected or weak
+    if trailer := _REMEMBER_AFTER.search(words, first + 1):
+        stop, asked = trailer.start(), True
+    if errand := bool(lead) and words.startswith("to ", first):
+        first += len("to ")
+    stop = first + len(words[first:stop].rstrip())
+    said = words[first:stop]
+    if not _stands_alone(said):
+        return None
+    kind = next((kind for kind, cue in _KINDS.items() if cue.match(said)), None)
+    if kind is None and errand:
+        kind = "rule" if _STANDING.search(said) else None
+    elif kind is None and asked and not _NO_FACT.match(said):
+        # With no "that" or colon, "don't forget the semicolon" has an object and states nothing.
+        clause = not lead or re.search(r"that|[:,-]", lead[0]) or _HAS_VERB.search(said)
+        kind = None if not clause else "rule" if _is_order(said) else "note"
+    elif kind is None and corrected and _LASTING_FACT.match(said):
+        kind = "rule" if _is_order(said) else "note"
+    return (kind, first, stop) if kind else None
+
+
+def _is_order(said: str) -> bool:
+    # Many verbs are nouns too: "build times are slow".
+    return bool(_ORDER.match(said)) and not re.search(r"\b(?:is|are|has|lives?|runs)\b", said)
+
+
+def _stands_alone(said: str) -> bool:
+    if any(cue.search(said) for cue in (_PASSING, _DOUBT)):
+        return False
+    if _QUESTION.match(said) or _DANGLING.match(said):
+        return False
+    return len(re.findall(rf"[\w{QUOTED}][^\s,]*+", _EMPTY_WORDS.sub("", said))) >= 2
+
+
+def _is_personal(kind: str, said: str) -> bool:
+    if _ANY_PROJECT.search(said):
+        return True
+    return kind == "preference" and not _THIS_PROJECT.search(said)
