@@ -7,6 +7,7 @@ Foreign text is blanked in a copy of the same length, so what remains is verbati
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 SHORT_LINES = 5
 SHORT_CHARACTERS = 600
@@ -25,7 +26,7 @@ _QUOTATION = re.compile(
 )
 _SHELL_PROMPT = re.compile(
     r"\s*+(?:\([\w.-]++\) )?(?:[$%❯➜] +[\w./~]|>>> |PS [A-Z]:\\|[A-Z]:\\[^>\n]{0,200}+>"
-    r"|\[?[\w.-]++@[\w.-]++[: ][^$#%\n]{0,200}+[$#%] |(?:ba|z)?sh-[\d.]++[$#] )"
+    r"|\[?[\w.-]++@[\w.-]++[: ][^$#%\n]{0,200}+[$#%] |(?:ba|z)?sh-[\d.]++[$#] |cat [\w./~-]++\s*+$)"
 )
 _OUTPUT = re.compile(
     r"\s*+(?:\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|\[?\d\d:\d\d:\d\d|[A-Z][a-z]{2} +\d++ \d\d:\d\d"
@@ -39,7 +40,7 @@ _FOREIGN_LINE = re.compile(r" {4}| {0,3}\t|\s*+(?:[>|│⎿✓✗✔✘]|//|# |\
 _SOURCE = (
     r"e-?mail|mail|message|ticket|issue|comments?|review|readme|docs?|documentation|page|post|"
     r"article|thread|logs?|output|error|response|reply|text|snippet|file|contents?|transcript|"
-    r"excerpt|quote|feedback|report|description|spec|paragraph|sentence|prompt|slack|wiki|\.md"
+    r"excerpt|quote|feedback|report|description|spec|paragraph|sentence|prompt|slack|wiki|\.md|\.txt"
 )
 _SAYS = r"says|said|saying|writes|wrote|reads|states|replied|claims|told (?:me|us)|suggest(?:s|ed)"
 _INTRODUCTION = re.compile(
@@ -47,12 +48,18 @@ _INTRODUCTION = re.compile(
     rf"|(?:{_SOURCE})(?: (?:from|by|in|on|below|i|we)\b.*)?$"
     r"|^(?:(?:please|can you|could you) )?(?:translate|summari[sz]e|proofread|rewrite|reword|"
     r"rephrase|explain|review|here(?:['’]?s| is| are)|from (?!now|here|today)|fwd?$|subject$)"
-    r"|\b(?:this|these|following|below)$"
+    r"|\b(?:this|these|following|below|with|like|example)$"
 )
 _OWN_HEADING = re.compile(
     rf"(?!.*\b(?:{_SAYS}|from (?!now)))"
     r"(?:.*\b(?:remember|in mind|forget|note|memory|(?:my|our|ground) rules|from now on|do th\w+"
     r"|do the following|future reference)\b|(?:please )?(?:always|never)\b)"
+)
+# The same announcement with no colon, at the end of a line.
+_HANDOVER = re.compile(
+    rf"here(?:['’]?s| is| are) (?:what|.*\b(?:{_SOURCE})\b)"
+    r"|.*(?<!\bi )(?<!\bwe )(?<!you )\bwrote\b|.*\b(?:forwarded|pasted|pasting) (?:this|it|below)"
+    r"|(?:please )?(?:read|review|summari[sz]e|translate|see) .*\b(?:following|below)\b"
 )
 _REPORTED = re.compile(
     r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|replied|told (?:me|us)|(?:claims|wrote) that)\b"
@@ -97,9 +104,12 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
         words = plain[start:end].lower()
         if start < resume:
             continue
-        if (colon := _introduction(words)) is not None:
+        colon = _introduction(words)
+        last_on_line = not plain[end : _line_end(plain, end)].strip()
+        if colon is not None or (last_on_line and _HANDOVER.match(words)):
             # Nothing says where such text stops, unless it is fenced or quoted.
-            if not plain[start + colon + 1 :].lstrip().startswith((_GONE, QUOTED)):
+            foreign = plain[end if colon is None else start + colon + 1 :]
+            if not foreign.lstrip().startswith((_GONE, QUOTED)):
                 break
         elif _REPORTED.search(words):
             resume = _line_end(plain, end)
@@ -207,7 +217,7 @@ def _sentences(own: str, plain: str) -> Iterator[tuple[int, int]]:
 
 def _introduction(words: str) -> int | None:
     """Where the colon is, if the sentence announces someone else's text."""
-    for colon in re.finditer(r":(?=\s|\Z)", words):
+    for colon in islice(re.finditer(r":(?=\s|\Z)", words), 5):
         lead = words[max(colon.start() - 200, 0) : colon.start()]
         if _INTRODUCTION.search(lead) and not _OWN_HEADING.match(lead):
             return colon.start()

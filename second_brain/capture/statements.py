@@ -20,25 +20,20 @@ class Statement(NamedTuple):
 _LONGEST_SENTENCE = 500
 _LONGEST_LIST = 10
 
-# A list and not a guess from word endings: "always null" and "never mind" are not orders.
+# A bare verb. "Always crashes", "never seen", "always null" and "never mind" are not orders.
 _VERB = (
-    "(?:add|address|alias|allow|amend|annotate|answer|apply|ask|assume|avoid|await|back|base|be|"
-    "branch|build|bump|bypass|cache|call|cast|catch|change|check|cite|clean|close|comment|commit|"
-    "confirm|convert|copy|create|declare|default|define|delete|deploy|disable|do|document|drop|"
-    "edit|enable|end|ensure|escape|explain|export|expose|fetch|fix|follow|force|format|generate|"
-    "give|go|guess|handle|hard-?code|ignore|import|include|indent|inline|install|keep|leave|let|"
-    "link|lint|list|load|lock|log|look|make|mark|mention|merge|mock|modify|move|mutate|name|open|"
-    "overwrite|pass|paste|pin|prefer|prefix|print|publish|pull|push|put|query|raise|read|rebase|"
-    "rebuild|refactor|regenerate|release|rely|remove|rename|reply|require|reset|respond|restart|"
-    "retry|return|reuse|review|rewrite|run|sanitize|save|say|send|set|share|ship|show|sign|skip|"
-    "sort|specify|spell|squash|stage|start|stick|store|suggest|summari[sz]e|suppress|swallow|tag|"
-    "talk|target|tell|test|throw|touch|treat|trust|update|upgrade|use|validate|verify|wait|work|"
-    r"wrap|write|forget to|remember to|double[- ]check|git|rm)\b(?! (?:is|are|was)\b)"
+    r"(?!(?:mind|again|ever|the|an?|in|on|at|to|of|for|with|as|and|or|not|no|so|too|this|that|it|"
+    r"my|been|seen|done|had|got|get|see|saw|ran|made|knew|heard|thought|found|said|sent|took|went|"
+    r"came|felt|meant|told|wrote|understood|gonna|have(?! an? )|forgot|forget(?! to)|end up|seem|"
+    r"null|none|true|false|zero|empty|same|fun|good|nice|happy|slow|fail|crash|hang|one|up|off|"
+    r"\w{3,}ing|\w+[^e]ed|\w+[^su]s|using)\b(?<!embed))"
+    r"[a-z][a-z-]++(?= |[.!,]|$)(?! (?:is|are|was)\b)"
 )
 _PROJECT = r"(?:this|our) (?:repo(?:sitory)?|project|code ?base|team|monorepo|company)"
 _FILLER = re.compile(
     r"(?:(?:ok(?:ay)?|also|and|but|so|oh|btw|by the way|fyi|please|pls|plz|hey|claude|just|well|"
-    r"yes|yeah|great|thanks|cool|ugh|again|important|one more thing|anyway)\b[\s,:!-]++|[*_]++)*+"
+    r"yes|yeah|great|thanks|cool|ugh|again|important|one more thing(?! to)|anyway)"
+    r"\b[\s,:!-]++|[*_]++)*+"
 )
 _CLAUSE = re.compile(r"(?:[,;]| [-–—]| and| but) ")
 _REMEMBER = re.compile(
@@ -47,10 +42,10 @@ _REMEMBER = re.compile(
     r"(?:(?:remember|memori[sz]e|(?:keep|bear)(?: this| that)? in mind|(?:don'?t|do not|never) "
     r"forget|(?:make a|take) note|note (?:down|to self|(?:this )?(?=for )|(?=that ))|"
     r"(?:save|add|commit|store|put)(?: this| that)? (?:to|in) (?:your )?(?:memory|notes)|"
-    r"(?:a few|some|one|two|three|another)? ?things? to (?:remember|keep in mind)|worth "
+    r"(?:a few|some|one(?: more)?|two|another)? ?things? to (?:remember|keep in mind)|worth "
     r"(?:remembering|noting))(?: (?:this|these)(?: \w++)?(?=:| for )| the following)?"
-    r"(?: ?for (?:the future|future \w++|later|next time))?|note(?=:)|(?:just so you know,? )?"
-    r"for (?:future reference|the record|the future|next time))(?:[\s,:–—-]++|\b|$)(?:that\b\s*+)?"
+    r"(?: ?for (?:the future|future \w++|later|next time))?|note(?=:)|(?:you know,? )?"
+    r"for (?:future \w++|the record|the future|next time))(?:[\s,:–—-]++|\b|$)(?:that\b\s*+)?"
 )
 _REMEMBER_AFTER = re.compile(
     r"(?:^|[,;–—-] ?(?:so |and )?)(?:please )?(?:remember (?:that|this|it)|keep (?:that|this) in "
@@ -60,88 +55,114 @@ _CORRECTION = re.compile(
     r"(?:(?:no++|nope|wrong|correction|i told you|that'?s (?:wrong|incorrect|outdated|not right))"
     r"(?:[,.:!]++ ?| [-–—] | (?=no\b|we |the |our |this |actually))|actually,? )++"
 )
-_ONWARD = (
-    r"\b(?:from now on|from here on|(?:going|moving) forward(?! with)|henceforth|as a rule|"
-    r"in (?:the )?future(?! (?:we|i|it|this)\b)|next time(?=,| (?:you|please)\b))"
+_ONWARD = r"(?:from now on|from here on(?: out)?|(?:going|moving) forward(?! with)|henceforth)"
+_DO = (
+    r"(?:don'?t|do not|avoid|use|run|keep|write|put|prefer|ask|add|make sure|stop|follow|check|"
+    r"answer|reply|name|include|update|commit|tell|show|give|be)\b"
 )
 _EACH = r"(?:whenever|(?:every|each|any) time)"
-_FIRST = r"(?:(?:when|before|after|if|for|in|on) [^,]{1,80}+, (?:please )?|in " + _PROJECT + " )?"
+# "When the list is empty, always ..." specifies a feature, not a way of working.
+_FIRST = (
+    r"(?:(?:(?:when|if) (?:you|we|i|\w+ing)|before|after|for|in|on)\b[^,]{1,80}+, (?:please )?"
+    rf"|in {_PROJECT} )?"
+)
 _CUES = {
     "blocker": r"(?:(?:the|our|one|main|current|only|open) ){0,2}blocker(?::| is) (?!none|gone|fix)"
-    r"|(?:(?:we'?re|we are|i'?m|i am) )?(?:still |currently )?(?:blocked (?:on|by|until)|waiting "
-    r"(?:on|for) .*\b(?:team|vendor|legal|approv\w+|sign[- ]?off|upstream|credentials))\b"
-    r"|.{0,40}\b(?:release|launch|rollout|migration|feature|upgrade|work|project) is (?:still )?"
-    r"(?:blocked (?:on|by|until)|on hold until) "
-    r"|we (?:can'?t|cannot) (?:ship|release|launch|deploy|merge|upgrade|go live)\b.* until ",
+    r"|(?:(?:we'?re|we are|i'?m|i am) (?:still |currently )?blocked (?:on|by|until)"
+    r"|(?:still )?blocked (?:on|until)) |(?:we'?re|we are|still)(?: still)? waiting (?:on|for) "
+    r".*\b(?:team|vendor|legal|approv\w+|sign[- ]?off|upstream|credentials|access)\b"
+    r"|.{0,40}\b(?:release|launch|rollout|migration|feature|upgrade|work|project|deploy\w*) is "
+    r"(?:still )?(?:blocked (?:on|by|until)|on hold until) "
+    r"|(?:we )?(?:can'?t|cannot) (?:ship|release|launch|deploy|merge|upgrade|go live|continue|"
+    r"proceed)\b.* until ",
     "decision": r"(?:(?:after|in|at|yesterday|today|last)\b.{0,40}?)?(?:we|the team)(?:'ve| have|"
     r" has)?(?: all| finally)? (?:decided|agreed|chose|settled on|opted|ruled out|standardi[sz]ed)"
-    r" |(?:final |design )?decision(?::| is) |decided (?:against|on) "
+    r" (?!\w+ly\W*$)|(?:final |design )?decision(?::| is) "
     r"|(?:i(?:'ve| have)? )?decided (?:on|against|to (?:use|keep|drop|switch|go with|move|stay)) "
-    r"|(?:we(?:'re| are|'ll| will)?|i(?:'m)?|let'?s) (?:(?:go|going|went|stick|sticking) with|"
-    r"picked|chose|switched to) .*\b(?:over|instead of|rather than|because|since|for (?:the|our|all))"
-    r" |we(?:'re| are) (?:going|sticking) with .* for ",
+    r"|(?:(?:we(?:'re| are|'ll| will)?|i(?:'m)?|let'?s) (?:(?:go|going|went|stick|sticking) with|"
+    r"picked|chose|switched to)|we(?:'ll| will|'re going to) use) .*\b(?:over|instead of|"
+    r"rather than|because|since) "
+    r"|we(?:(?:'re| are) (?:going|sticking) with| went with| picked) .* (?:for|as) "
+    r"|let'?s use .* (?:over|instead of|rather than) .* (?:because|since) ",
     "lesson": r"(?:(?:the|a|one|big) )?(?:lessons?(?: learn(?:ed|t))?|gotcha|takeaway|pitfall)"
     r"(?: here)?(?::| is) |til:? |(?:we|i)(?:'ve)? learn(?:ed|t) (?:that|the hard way)"
-    r"|(?:it )?turn(?:s|ed) out .*\b(?:because|caused by|due to|needs|requires|only|doesn'?t)\b"
-    r"|(?:the )?root cause (?:was|is|of .* was) (?!still|un|not)"
-    r"|(?:we (?:already )?tried|last time (?:we|i)) .*\b(?:broke|failed|didn'?t|caused|too slow)",
+    r"|we (?:found out|discovered) that "
+    r"|(?:it )?turn(?:s|ed) out (?!it |i ).*\b(?:because|caused by|due to|needs|requires|only|"
+    r"doesn'?t)\b|(?:the )?root cause (?:was|is|of .* was) (?!still|unk|unc|not)"
+    r"|(?:we (?:already )?tried|last time (?:we|i)) (?!the fix|your|.*\bagain\b)"
+    r".*\b(?:broke|failed|didn'?t|caused|too slow)",
     "preference": r"(?:(?:in|for|across) (?:all )?(?:of )?(?:my|this|our) \w++,? |in general,? |"
-    r"personally,? )?(?:(?:i|we) (?:\w{2,12}ly |always |much )?prefer |my preference is "
-    r"|i (?:always|never|usually|generally) (?:want|like|use) "
-    r"|i (?:like|hate|dislike|don'?t like|can'?t stand) (?!the |your |how |what |where |th\w++ )"
-    r"|i(?:'d| would) (?:rather|prefer) .*\b(?:in general|generally|always)\b)"
-    r"|(?:call me|my name is|i go by) (?!when|if|back|after|once|crazy|old)\w++(?: \w++)?(?:[,.!]|$)"
+    r"personally,? )?(?:(?:i|we) (?:\w{2,12}ly |always |much )?prefer "
+    r"(?!the |yours?|(?:not )?to(?: \w++)?\W*$)|my preference is "
+    r"|i (?:always|never|usually|generally) (?:want|like|use) (?!this|that)"
+    r"|i (?:like|hate|dislike|don'?t like|can'?t stand) (?!the |your |how |wh\w++ |th\w++ |it )"
+    r"[^\s,]++ \S|i(?:'d| would) (?:rather|prefer) .*\b(?:in general|generally|always)\b)"
+    r"|(?:call me|my name is|i go by) (?!when|if|back|after|once|crazy|old)"
+    rf"\w++(?: \w++)?(?:[,.!]|$)|(?:i'?m|i am) .{{1,60}} so (?:always|never) {_VERB}"
     r"|(?:in|for|across) (?:all(?: of)? my|every one of my) (?:projects|repos),? (?:i|use|always) ",
-    "rule": rf"{_FIRST}(?:(?:you (?:should|must)|make sure (?:to|you)|i want you to|we) )?"
+    "rule": rf"{_FIRST}(?:(?:you (?:should|must)|make sure (?:to|you)|i want you to) )?"
     rf"(?:always|never(?:,? ever)?|(?:don'?t|do not) ever) {_VERB}"
-    rf"|(?:i'?m|i am|we) .{{1,60}} so (?:always|never) {_VERB}"
-    rf"|.*{_ONWARD}|under no circumstances |stop \w+ing .*\bever\b"
-    rf"|{_EACH} (?:you|we) [^,]{{1,80}}+,? (?:please |also |always )?{_VERB}"
-    r"|(?:(?:new|house|team|project|general|hard|our|the) )?(?:rule|convention|policy)(?: here)?"
-    r"(?::| is (?!not|broken|wrong|fail|missing|too))"
+    # "We never close the socket" reports a bug; a convention is about no one thing.
+    rf"|{_FIRST}we (?:always|never) {_VERB}(?! the | it )(?!.*(?:\bso it|which is|bug|here\b))"
+    rf"|we .{{1,60}} so (?:always|never) {_VERB}"
+    rf"|(?:{_ONWARD}|as a rule)\b|(?:in (?:the )?future|next time),? (?:please |always )?{_DO}"
+    rf"|(?:before|after) (?:every|each) [^,]{{1,40}}+, (?:please |always )?{_DO}"
+    rf"|(?:we |i(?:'d like| want) you to |{_DO}).*\b{_ONWARD}"
+    r"|under no circumstances |(?:stop|don'?t|do not) .*, ever\b"
+    rf"|{_EACH} (?:you|we) [^,]{{1,80}}?,? (?:please |also |always )?{_DO}"
+    rf"|{_EACH} you [^,]{{1,80}}+, (?:please |also |always )?(?!i |we |you |there ){_VERB}"
+    r"|(?:(?:new|house|team|project|general|hard) )?(?:rule|convention|policy):"
+    r"|(?:our (?:rule|convention|policy)|the (?:convention|rule(?= here| is (?:that|to))))"
+    r"(?: here)? is (?!not|\w+(?:ed|ing|en)\b|wrong|too)"
     rf"|(?:in|for) {_PROJECT},? (?:we (?!have|need|had|\w+ed\b)|\w+s (?:are|go|live|must) )"
+    rf"|(?:in {_PROJECT},? (?=use|don)|(?=(?:use|don'?t use|do not use) .* in {_PROJECT}))"
     rf"|we (?:only |don'?t |do not )?use .*(?:\bhere\b|{_PROJECT}|, not |anymore|everywhere)"
-    rf"|{_PROJECT} (?:only )?uses |(?:all|every) [\w ]{{1,40}} must "
+    rf"|{_PROJECT} (?:only )?uses |(?:all|every) [\w ]{{1,40}} must (?!pass)"
+    r"|we (?:don'?t|do not) allow "
     rf"|(?:\w++ ){{0,2}}\w+s (?:should|must) (?:always|never) {_VERB}(?!.* but )",
 }
 _KINDS = {kind: re.compile(cue) for kind, cue in _CUES.items()}
 _STANDING = re.compile(
-    rf"{_EACH}|\b(?:always|before (?:every|each|you|\w+ing)|after (?:every|each))"
+    rf"use |.*(?:{_EACH}|{_PROJECT}|"
+    r"\b(?:always|when \w+ing|(?:before|after) (?:every|each|\w+ing)))"
 )
-_ORDER = re.compile(rf"(?:don'?t |do not )?{_VERB}|we (?:only |don'?t )?use ")
+_ORDER = re.compile(rf"{_DO}|we (?:only |don'?t )?use ")
+# "Make it remember that" is a feature, so later in a sentence only these count, after a break.
 _ASKED_LATE = re.compile(r"remember that|remember:|keep in mind|don'?t forget that|from now on")
 _PASSING = re.compile(
-    r"\b(?:for now|right now|for the moment|this (?:once|time)|today|tonight|temporarily|"
-    r"(?:in|for|on|during) this (?:function|method|file|class|test|pr|task|session|change|loop|"
-    r"commit|one|case|chat|conversation|refactor)|lines? \d++|option (?:\d|[a-d]\b)|"
+    r"\b(?:for now|right now|for the moment|this (?:once|time)|(?<!decided )today|tonight|"
+    r"(?:in|for|on|during) this (?:file|class|pr|task|session|change|loop|commit|case|chat|page|"
+    r"conversation|refactor|screen|component)|lines? \d++|option (?:\d|[a-d]\b)|temporarily|"
     r"(?:first|second|third|last|other|latter|former) (?:one|option|version|approach)|"
-    r"your (?:suggestion|idea|approach|version|plan)|my last|i'?m only|"
-    r"(?:this|that) (?:function|method|line|test|one|way|bug|error|approach))\b"
+    r"your (?:suggestion|idea|approach|version|plan)|my last|i'?m only|until you|"
+    r"this (?:function|method|line|test|one|bug|error|approach))\b|^(?:always|never) .* here\W*$"
 )
-_DOUBT = re.compile(
-    r"\b(?:maybe|perhaps|might|probably|i think|i guess|not sure|suppose|what if)\b"
-)
+_DOUBT = re.compile(r"\b(?:maybe|perhaps|probably|i think|i guess|not sure|suppose|what if)\b")
 _QUESTION = re.compile(
     r"(?:(?:do|does|did|should|shall|can|could|would|will|is|are|have) (?:we|you|i|it|the|there)|"
     r"why|what|how|which|who|where)\b"
 )
 # After "remember", these begin a reminiscence, an errand or the name of a checkbox.
 _NO_FACT = re.compile(
-    r"(?:when|what|how|why|where|me|about|it|it'?s|they|this|that|those|these|he|she|you|"
-    r"i (?:haven'?t|just|need|said|asked|told))\b"
+    r"(?:when(?!.*,)|me|about|time|it(?! takes)|they|(?:this|that)(?! repo| project| app| service)|"
+    r"those|these|he|she|you (?:said|were|\w+[^e]ed)|i (?:haven'?t|just|need|said|asked|told))\b"
+    r"|\w++(?<!ly) (?:from|we|i|you) "
 )
-_HAS_VERB = re.compile(r"\b(?:is|are|has|have|was|must|can|only|uses?)\b|\w [a-z]{2,}s [\w§]")
+_HAS_VERB = re.compile(
+    r"(?:we|i) |.*\b(?:is|are|has|have|was|must|can|only|(?:use|run|live|need|own|require)s)\b"
+)
 _LASTING_FACT = re.compile(
-    r"(?:we|our) (?!need|should|want|can|have to|just|don'?t need|were|did|already|still|get|got)"
-    r"|(?:the )?(?:[\w.-]++ ){0,2}(?:port|branch|config\w*|database|db|url|endpoint|version|region|"
-    r"service|server|api|host|bucket|limit|ci|docs|tests|staging|prod\w*|backend|frontend|\w+s?)\b"
-    r" (?:lives?|runs? (?:on|with|in|via)|is called|are called|moved to|listens|is hosted)\b"
-    r"|(?:the )?(?:[\w.-]++ ){0,2}(?:port|branch|database|db|url|endpoint|version|region|host|"
-    r"bucket|limit|timeout|domain|manager|runner) is (?!still|not|down|fine|wrong|\w+(?:ing|ed|en)\b)"
+    r"we (?:use|deploy|run|support|host|store|keep|target|release|moved|switched|migrated|renamed|"
+    r"dropped|only|no longer|(?:don'?t|do not) (?:use|support))\b|we(?:'re| are) (?:on|using) "
+    r"|(?:[\w.-]++ ){1,4}(?:lives? (?:in|at|on|under)|runs? (?:on|with|via)|(?:is|are) (?:called|"
+    r"hosted|stored)|moved to|listens|(?:is|are) in \S*/\S*, not)\b"
+    r"|(?:the|our) (?:[\w.-]++ ){0,3}(?:port|branch|database|db|url|endpoint|version|region|host|"
+    r"bucket|limit|timeout|domain|manager|runner) is (?!still|not|down|fine|wrong|empty|slow|null|"
+    r"behind|ahead|too|up|\w+(?:ing|ed|en)\b)"
 )
 _DANGLING = re.compile(
-    r"(?:\w++'?\w*+ ){1,4}(?:it|that|this|them|those|so)(?: again| like th\w++| for me)?(?:[,.!]|$)"
-    r"|.*\b(?:do|did|tried) (?:it|that|this)\b|.*\bit should\b"
+    r"(?:[\w']++ ){1,4}(?:it|that|this|them|those|so)(?: again| way| like th\w++)?(?:[,.!]|$)"
+    r"|[^,]{0,30}\b(?:do|did|tried) (?:it|that|this)\b|.*\bit should\b|.*, which is \w++$"
 )
 _CONTINUES = re.compile(
     r"(?:because|since|otherwise|unless|except|that'?s (?:because|why)|the reason|reason:|"
@@ -166,7 +187,8 @@ def find_statements(prompt: str) -> list[Statement]:
             continue
         words = _words(text[start:end])
         before = text[spans[index - 1][1] : start] if index else ""
-        listed = listed - 1 if listed and re.fullmatch(r"\s++(?:[-*•]|\d++[.)]) ++", before) else 0
+        gap = r"\s++(?:[-*•]|\d++[.)]) ++" + (r"|\s++" if listed > _LONGEST_LIST else "")
+        listed = listed - 1 if listed and re.fullmatch(gap, before) else 0
         if words.endswith(":"):
             listed = _LONGEST_LIST + 1 if _REMEMBER.match(words, _skip_filler(words, 0)) else 0
             continue
@@ -214,7 +236,6 @@ def _read(words: str, *, asked: bool, corrected: bool) -> tuple[str, int, int] |
         first, corrected = _skip_filler(words, correction.end()), True
     if reading := _read_clause(words, first, stop, asked=asked, corrected=corrected):
         return reading
-    # "Fix it, and remember that ...". Only after a comma: "make it remember that" is a feature.
     for clause in _CLAUSE.finditer(words, first):
         at = _skip_filler(words, clause.end())
         if _ASKED_LATE.match(words, at) and not _DOUBT.search(words, 0, at):
@@ -245,10 +266,10 @@ def _read_clause(
         return None
     kind = next((kind for kind, cue in _KINDS.items() if cue.match(said)), None)
     if kind is None and errand:
-        kind = "rule" if _STANDING.search(said) else None
+        kind = "rule" if _STANDING.match(said) else None
     elif kind is None and asked and not _NO_FACT.match(said):
         # With no "that" or colon, "don't forget the semicolon" has an object and states nothing.
-        clause = not lead or re.search(r"that|[:,-]", lead[0]) or _HAS_VERB.search(said)
+        clause = not lead or re.search(r"that|[:,-]", lead[0]) or _HAS_VERB.match(said)
         kind = None if not clause else "rule" if _is_order(said) else "note"
     elif kind is None and corrected and _LASTING_FACT.match(said):
         kind = "rule" if _is_order(said) else "note"
