@@ -1,0 +1,58 @@
+"""What every tool does alike: open the store, know who is asking, and keep the answer in bounds."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from second_brain import log
+from second_brain.errors import Problem
+from second_brain.guards import confirm
+from second_brain.health.doctor import explain
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import confirmations
+from second_brain.trust import Actor
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# Every write is journalled and can be undone.
+WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+CALLS_A_MODEL = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
+# The client turns a longer result into a file.
+MAX_CHARS = 20_000
+
+Call = Context[Any, Any]
+
+
+@contextmanager
+def open_memory() -> Iterator[Memory]:
+    """Opened for each call: tools run on any thread, and settings may change in between."""
+    settings = Settings(os.environ)
+    try:
+        with Memory(settings, Path.cwd()) as memory:
+            yield memory
+    except Exception as error:
+        if not isinstance(error, Problem):
+            log.error(settings.home, "tool", error)
+        raise ToolError(explain(error, settings)) from error
+
+
+def actor(memory: Memory, call: Call) -> Actor:
+    """The client sends the id under which our PreToolUse hook asked about this very call."""
+    tool_use = dict(call.request_context.meta or {}).get("claudecode/toolUseId")
+    noted = confirm.tool_call(str(tool_use))
+    is_confirmed = tool_use and confirmations.redeem(memory.db, noted, None, memory.now())
+    return "person" if is_confirmed else "agent"
+
+
+def bounded(text: str, offset: int = 0, more: str = "") -> str:
+    rest = text[offset:]
+    if len(rest) <= MAX_CHARS:
+        return rest
+    more = more or f"call again with offset={offset + MAX_CHARS}"
+    return f"{rest[:MAX_CHARS]}\n[{len(rest) - MAX_CHARS:,} more characters: {more}]"

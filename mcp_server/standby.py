@@ -1,0 +1,99 @@
+"""What answers the client while the SDK is still being installed.
+
+The client remembers a server that failed to start and skips it in later sessions. So this answers
+the handshake at once, with no tools. When the packages arrive it starts the real server, replays
+the handshake to it, tells the client that the tools have changed, and from then on only relays.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from typing import IO, Any
+
+from second_brain import __version__, install, processes
+
+POLL_SECONDS = 0.25
+
+
+class Standby:
+    def __init__(self) -> None:
+        self.handshake: list[bytes] = []
+        self.server: subprocess.Popen[bytes] | None = None
+        self.routing, self.writing = threading.Lock(), threading.Lock()
+
+    def receive(self, line: bytes) -> None:
+        with self.routing:
+            if self.server and self.server.stdin:
+                self.server.stdin.write(line)
+                self.server.stdin.flush()
+                return
+            try:
+                message = json.loads(line)
+                method = message["method"]
+            except (ValueError, LookupError, TypeError):
+                return
+            if method in ("initialize", "notifications/initialized"):
+                self.handshake.append(line)
+            if "id" in message:
+                self.send({"id": message["id"], **_answer(method, message.get("params") or {})})
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def write(self, line: bytes) -> None:
+        with self.writing:
+            sys.stdout.buffer.write(line)
+            sys.stdout.buffer.flush()
+
+    def hand_over(self) -> None:
+        while len(self.handshake) < 2 or not install.activate(quickly=True):
+            time.sleep(POLL_SECONDS)
+        pipe = subprocess.PIPE
+        server = subprocess.Popen(processes.command("mcp_server"), stdin=pipe, stdout=pipe)
+        assert server.stdin and server.stdout
+        if not _replay(self.handshake, server.stdin, server.stdout):
+            return
+        with self.routing:
+            self.server = server
+        self.send({"method": "notifications/tools/list_changed"})
+        for line in server.stdout:
+            self.write(line)
+        os._exit(server.wait())  # The client restarts a server that is gone.
+
+
+def _replay(handshake: list[bytes], requests: IO[bytes], replies: IO[bytes]) -> bool:
+    requests.write(handshake[0])
+    requests.flush()
+    if not replies.readline():  # The client has had its answer to this one.
+        return False
+    requests.write(handshake[1])
+    requests.flush()
+    return True
+
+
+def _answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
+    results: dict[str, dict[str, Any]] = {
+        "initialize": {
+            "protocolVersion": min(str(params.get("protocolVersion")), "2025-11-25"),
+            "capabilities": {"tools": {"listChanged": True}},
+            "serverInfo": {"name": "second-brain", "version": __version__},
+        },
+        "ping": {},
+        "tools/list": {"tools": []},
+        "tools/call": {"content": []},  # The prompt hook. The cold one has answered it.
+    }
+    if method in results:
+        return {"result": results[method]}
+    return {"error": {"code": -32601, "message": "Method not found"}}
+
+
+def serve() -> None:
+    processes.detach("drain", "--background")  # The worker installs before it does anything else.
+    standby = Standby()
+    threading.Thread(target=standby.hand_over, daemon=True).start()
+    for line in sys.stdin.buffer:
+        standby.receive(line)
+    os._exit(0)  # That closes the real server's stdin, and it ends too.

@@ -1,0 +1,33 @@
+"""`sb`. Hooks branch off here, before anything slow is imported."""
+
+import os
+import sys
+
+if not __package__:  # Run as a file by the launcher, with an isolated path.
+    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
+        from second_brain.hooks import cold
+
+        cold.run(arguments[1] if len(arguments) > 1 else "")
+        return
+
+    from second_brain import install
+    from second_brain.errors import Problem
+
+    try:
+        if not install.ensure(background=arguments == ["drain", "--background"]):
+            return
+    except Problem as problem:
+        sys.exit(f"sb: {problem}")
+
+    from second_brain.cli.main import run
+
+    run(arguments)
+
+
+if __name__ == "__main__":
+    main()

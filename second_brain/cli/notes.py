@@ -1,0 +1,177 @@
+"""Commands that read and write records."""
+
+import sys
+
+import click
+
+from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, source
+from second_brain.knowledge import describe, find, write
+from second_brain.memory import Outcome
+from second_brain.records import KINDS
+from second_brain.store import hot
+from second_brain.text import decode, timestamp
+
+text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    return decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+
+
+def written(outcome: Outcome, as_json: bool, done: str, hot_file: str = "") -> None:
+    record = outcome.ids[0] if outcome.ids else f"{outcome.dream}.1"
+    path = "" if outcome.dream else hot_file if record.startswith("hot:") else f"{record}.md"
+    status = "held" if outcome.dream else "applied" if outcome.operation else "unchanged"
+    data = {"id": record, "path": path, "status": status, "operation": outcome.operation}
+    more = {"dream": outcome.dream, "moved": outcome.moved}
+    report(as_json, data | more, describe.outcome(outcome, done))
+
+
+@click.command()
+@text_argument
+@click.option("-k", "limit", type=click.IntRange(1, 10_000), default=5, help="How many hits.")
+@click.option("--lexical", is_flag=True, help="Keywords only: quicker, and loads no model.")
+@click.option("--all-projects", is_flag=True, help="Include other projects' pages.")
+@click.option("--history", is_flag=True, help="Include archived and superseded pages.")
+@json_option
+def query(
+    words: tuple[str, ...],
+    limit: int,
+    lexical: bool,
+    all_projects: bool,
+    history: bool,
+    as_json: bool,
+) -> None:
+    """Search the wiki, the hot tier and held notes.
+
+    Example: sb query "why did we drop redis" -k 3
+    """
+    with open_memory() as memory:
+        hits = find.search(
+            memory, text_of(words), limit, lexical=lexical, everywhere=all_projects, history=history
+        )
+    found = [describe.hit(hit) for hit in hits]
+    report(as_json, {"hits": found}, describe.hits(found))
+
+
+@click.command()
+@click.argument("record", metavar="ID")
+@json_option
+def show(record: str, as_json: bool) -> None:
+    """Read a page, a held note, or the hot tier (USER or PROJECT).
+
+    Example: sb show notes/release-checklist
+    """
+    with open_memory() as memory:
+        shown = find.fetch(memory, record)
+    data = {**shown.record._asdict(), "path": shown.path, "candidates": shown.candidates}
+    report(as_json, data | {"title": shown.record.label}, describe.record(shown))
+
+
+@click.command()
+@text_argument
+@click.option("--title", default="", help="By default, the first words.")
+@click.option(
+    "--kind", type=click.Choice(KINDS), help="By default note, or rule with --on-command."
+)
+@click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="Code that it concerns.")
+@click.option("--on-command", multiple=True, metavar="PREFIX", help="A command that it concerns.")
+@click.option("--supersedes", default="", metavar="ID", help="The record that it replaces.")
+@click.option("--global", "everywhere", is_flag=True, help="For every project, not only this one.")
+@json_option
+def remember(
+    words: tuple[str, ...],
+    title: str,
+    kind: str | None,
+    about: tuple[str, ...],
+    on_command: tuple[str, ...],
+    supersedes: str,
+    everywhere: bool,
+    as_json: bool,
+) -> None:
+    """Write a wiki page. It is given to prompts that it fits. TEXT may be - for stdin.
+
+    Example: sb remember "Staging listens on port 5433." --about deploy/staging.yml
+    """
+    with open_memory() as memory:
+        outcome = write.remember(
+            memory,
+            text_of(words),
+            actor(memory),
+            source(),
+            title=title,
+            kind=kind or ("rule" if on_command else "note"),
+            about=[*about, *(f"command:{prefix}" for prefix in on_command)],
+            supersedes=supersedes,
+            everywhere=everywhere,
+        )
+    written(outcome, as_json, "Remembered")
+
+
+@click.command()
+@text_argument
+@click.option("--user", is_flag=True, help="To USER.md, for every project.")
+@click.option(
+    "--section",
+    type=click.Choice([name.lower() for name in hot.SECTIONS], case_sensitive=False),
+    help="Where in PROJECT.md. By default, conventions.",
+)
+@json_option
+def pin(words: tuple[str, ...], user: bool, section: str | None, as_json: bool) -> None:
+    """Add an item to the hot tier, which every session is given.
+
+    Example: sb pin "Use pnpm, never npm."
+    """
+    with open_memory() as memory:
+        outcome = write.pin(
+            memory, text_of(words), actor(memory), source(), user=user, section=section or ""
+        )
+    written(outcome, as_json, "Pinned", hot.path_of("" if user else memory.project))
+
+
+@click.command()
+@click.argument("record", metavar="ID")
+@json_option
+def forget(record: str, as_json: bool) -> None:
+    """Archive a page or a hot-tier item. Nothing is deleted.
+
+    Example: sb forget notes/old-deploy-steps
+    """
+    with open_memory() as memory:
+        outcome = write.forget(memory, record, actor(memory), source())
+    written(outcome, as_json, "Archived")
+
+
+@click.command()
+@click.option("-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many.")
+@json_option
+def log(limit: int, as_json: bool) -> None:
+    """List the latest operations, newest first.
+
+    Example: sb log -n 5
+    """
+    with open_memory() as memory:
+        memory.journal.recover()
+        operations = memory.journal.latest(limit)
+    lines = [
+        f"{op.id:<6} {timestamp(op.time)}  {op.actor:<6}  {op.summary}"
+        + (" (undone)" if op.undone_by else "")
+        for op in operations
+    ]
+    data = [{**op._asdict(), "time": timestamp(op.time)} for op in operations]
+    report(as_json, {"operations": data}, "\n".join(lines) or "Nothing has been written yet.")
+
+
+@click.command()
+@click.argument("operation", default="")
+@json_option
+def undo(operation: str, as_json: bool) -> None:
+    """Take an operation back: by default, your own latest. Later hand edits are kept.
+
+    Example: sb undo op12
+    """
+    with open_memory() as memory:
+        require_person(memory)
+        undone, by = memory.undo(operation)
+    text = f"Undone: {undone.summary} (redo with `sb undo {by.id}`)"
+    report(as_json, {"undone": undone.id, "operation": by.id}, text)

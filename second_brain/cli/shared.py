@@ -1,0 +1,75 @@
+"""What every command does alike: open the store, know who is asking, and print."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.text import clean
+from second_brain.trust import Actor
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def settings() -> Settings:
+    found: Settings = click.get_current_context().obj
+    return found
+
+
+def open_memory(*, anywhere: bool = False) -> Memory:
+    """With `anywhere`, the working directory does not matter and is not taken for a project."""
+    for problem in settings().problems:
+        print(f"sb: warning: {problem}", file=sys.stderr)
+    return Memory(settings(), None if anywhere else Path.cwd())
+
+
+def actor(memory: Memory) -> Actor:
+    """The client sets CLAUDECODE in the agent's shell. A call from there needs the person's yes."""
+    environ = memory.settings.environ
+    if not environ.get("CLAUDECODE"):
+        return "person"
+    from second_brain.guards import confirm
+    from second_brain.store import confirmations
+
+    call, session = confirm.shell_call(sys.argv[1:]), environ.get("CLAUDE_CODE_SESSION_ID")
+    return "person" if confirmations.redeem(memory.db, call, session, memory.now()) else "agent"
+
+
+def source() -> str:
+    """The provenance of a write from this command."""
+    where = " in the agent's shell" if settings().environ.get("CLAUDECODE") else ""
+    return click.get_current_context().command_path + where
+
+
+def require_person(memory: Memory) -> None:
+    if actor(memory) != "person":
+        command = click.get_current_context().command_path
+        raise Problem(
+            f"`{command}` needs the person's confirmation, and this call had none; nothing was "
+            "changed. They can run it in a terminal of their own."
+        )
+
+
+def report(as_json: bool, data: dict[str, Any], text: str) -> None:
+    click.echo(json.dumps(data, ensure_ascii=False, indent=2) if as_json else clean(text))
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and silence elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -1,0 +1,162 @@
+"""Commands for setting up and looking in."""
+
+import os
+from pathlib import Path
+
+import click
+
+from second_brain import settings as table
+from second_brain.cli.shared import (
+    json_option,
+    open_memory,
+    progress,
+    report,
+    require_person,
+    settings,
+)
+from second_brain.health import demo as tour
+from second_brain.health import doctor as checks
+from second_brain.health import setup as scaffold
+from second_brain.health import status as overview
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+
+
+@click.command()
+@click.option(
+    "--vectors/--no-vectors", default=None, help="Search by meaning too, or fetch no model."
+)
+@json_option
+def setup(vectors: bool | None, as_json: bool) -> None:
+    """Create the tiers for this repository, and fetch the embedding model.
+
+    Example: sb setup --no-vectors
+    """
+    if vectors is not None:
+        table.save(settings(), "vectors", "on" if vectors else "off")
+    with Memory(Settings(os.environ), Path.cwd(), refresh=True) as memory, progress("Setting up"):
+        done = scaffold.run(memory)
+    report(as_json, done._asdict(), scaffold.describe(done))
+
+
+@click.command()
+def demo() -> None:
+    """Watch the whole loop on a made-up project. It needs no key, and leaves nothing behind.
+
+    Example: sb demo
+    """
+    tour.run(settings(), click.echo)
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the tiers, the index, the queue, waiting dreams and today's spend.
+
+    Example: sb status --json
+    """
+    with Memory(settings(), Path.cwd()) as memory:
+        found = overview.gather(memory)
+    report(as_json, found, overview.describe(found))
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> int:
+    """Check every part, and say how to mend what is wrong. Exits 1 on an error.
+
+    Example: sb doctor
+    """
+    found = checks.examine(settings(), Path.cwd())
+    is_ok = all(check.status != "error" for check in found)
+    lines = [f"{check.status:<8} {check.name:<9} {check.detail}" for check in found]
+    report(as_json, {"ok": is_ok, "checks": [check._asdict() for check in found]}, "\n".join(lines))
+    return 0 if is_ok else 1
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def config(context: click.Context, as_json: bool) -> None:
+    """List every setting, its value and where that comes from.
+
+    Example: sb config
+    """
+    if context.invoked_subcommand is None:
+        now = settings()
+        found = {
+            name: {
+                "value": getattr(now, name),
+                "source": now.values[name][1],
+                "meaning": setting.meaning,
+            }
+            for name, setting in table.TABLE.items()
+        }
+        lines = [f"{name:<16} {raw:<26} {where}" for name, (raw, where) in now.values.items()]
+        report(
+            as_json, {"settings": found, "problems": now.problems}, "\n".join(lines + now.problems)
+        )
+
+
+@config.command("set")
+@click.argument("name")
+@click.argument("value")
+def set_value(name: str, value: str) -> None:
+    """Write a setting to config.json.
+
+    Example: sb config set auto_accept off
+    """
+    _save(name, value)
+
+
+@config.command()
+@click.argument("name")
+def unset(name: str) -> None:
+    """Remove a setting from config.json.
+
+    Example: sb config unset auto_accept
+    """
+    _save(name, None)
+
+
+def _save(name: str, value: str | None) -> None:
+    with open_memory(anywhere=True) as memory:
+        require_person(memory)
+    table.save(settings(), name, value)
+    raw, where = Settings(os.environ).values.get(name, ("gone", "config.json"))
+    click.echo(f"{name} is {raw} ({where})")
+
+
+@click.command("help")
+@click.argument("words", metavar="[COMMAND]", nargs=-1)
+@click.pass_context
+def show_help(context: click.Context, words: tuple[str, ...]) -> None:
+    """List the commands and settings, or explain one command.
+
+    Example: sb help remember
+    """
+    found = context.find_root()
+    for word in words:
+        group = found.command
+        command = group.get_command(found, word) if isinstance(group, click.Group) else None
+        if command is None:
+            raise click.UsageError(f"No such command {word!r}.", context.find_root())
+        found = click.Context(command, found, word)
+    click.echo(found.get_help())
+    if not words:
+        page = context.make_formatter()
+        with page.section("Settings (in config.json, or as SB_NAME in the environment)"):
+            page.write_dl([(name, f"{s.meaning} [{s.default}]") for name, s in table.TABLE.items()])
+        click.echo("\n" + page.getvalue(), nl=False)
+
+
+@click.command()
+@click.argument("event")
+def hook(event: str) -> None:
+    """Answer one of Claude Code's hook events: the payload on stdin, JSON or nothing on stdout.
+
+    Example: sb hook SessionStart < payload.json
+    """
+    from second_brain.hooks import cold
+
+    cold.run(event)

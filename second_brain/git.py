@@ -1,0 +1,47 @@
+"""Questions put to git. None of them changes a repository or runs a program that it names."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+TIMEOUT_SECONDS = 3
+
+
+def ask(folder: Path, *arguments: str) -> str:
+    """What git prints, or nothing when it is missing, slow or has no answer."""
+    # Inside a git hook, these would point every question at that hook's repository.
+    steering = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+    environ = {name: value for name, value in os.environ.items() if name not in steering}
+    try:
+        result = subprocess.run(
+            ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],
+            env={**environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return result.stdout.decode(errors="replace").strip() if result.returncode == 0 else ""
+
+
+def first_commit(folder: Path) -> str:
+    """Empty for a shallow clone, whose oldest commit is only where its history was cut."""
+    if ask(folder, "rev-parse", "--is-shallow-repository") != "false":
+        return ""
+    return ask(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+
+
+def origin(folder: Path) -> str:
+    return ask(folder, "config", "--get", "remote.origin.url")
+
+
+def address(url: str) -> str:
+    """`host/owner/name` however a remote is spelled, without credentials. Empty if it is local."""
+    match = re.match(r"(?!file:)\w+://(?:[^/]*@)?([^/:]+)(?::\d*)?/(.+)", url) or re.match(
+        r"(?:[^/@]*@)?([^/\\:]{2,}):(?!//)(.+)", url
+    )
+    if not match:
+        return ""
+    return f"{match[1]}/{match[2].strip('/').removesuffix('.git')}".lower()

@@ -1,0 +1,112 @@
+"""The calls that the agent may make only with the person's yes, and how one is known again."""
+
+import json
+import re
+import shlex
+import sqlite3
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.store import dreams
+from second_brain.text import clean, digest, one_line, shorten
+
+SHELL = "shell:"
+MAX_COMMAND_CHARS = 100_000
+TOOLS = {
+    "pin_to_user": "pin this to USER.md, which every session reads: {text}",
+    "pin_to_project": "pin this to PROJECT.md, which every session here reads: {text}",
+    "archive_to_wiki": "move {id} from the hot tier to the wiki",
+    "dream_accept": "accept dream {id}",
+}
+COMMANDS = (
+    ("pin",),
+    ("forget",),
+    ("undo",),
+    ("dream", "accept"),
+    ("config", "set"),
+    ("config", "unset"),
+)
+WRAPPERS = {
+    "env",
+    "command",
+    "exec",
+    "time",
+    "nice",
+    "nohup",
+    "sudo",
+    "then",
+    "do",
+    "else",
+    "{",
+    "!",
+}
+
+
+class Request(NamedTuple):
+    call: str
+    wish: str  # What the person is asked to allow.
+    dream: str = ""
+
+
+def tool_call(tool_use_id: str) -> str:
+    return f"tool:{tool_use_id}"
+
+
+def shell_call(arguments: Sequence[str]) -> str:
+    return SHELL + digest(json.dumps(list(arguments)))
+
+
+def is_ours(tool: str) -> bool:
+    return tool.startswith("mcp__") and "second-brain" in tool
+
+
+def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Request]:
+    if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
+        shown = {key: one_line(str(given.get(key, ""))) for key in ("text", "id")}
+        dream = shown["id"] if name == "dream_accept" else ""
+        return [Request(tool_call(tool_use_id), TOOLS[name].format(**shown), dream)]
+    if tool not in ("Bash", "PowerShell"):
+        return []
+    found = []
+    for arguments in _invocations(str(given.get("command", ""))):
+        words = [word for word in arguments if not word.startswith("-")]
+        if "--help" not in arguments and any(tuple(words[: len(c)]) == c for c in COMMANDS):
+            dream = words[2] if words[0] == "dream" and words[2:] else ""
+            found.append(Request(shell_call(arguments), f"run: sb {shlex.join(arguments)}", dream))
+    return found
+
+
+def question(db: sqlite3.Connection, asked: Sequence[Request]) -> str:
+    """A dream's id tells the person nothing, so its changes are spelled out."""
+    lines = []
+    for request in asked:
+        lines.append(f"Second Brain: Claude wants to {request.wish}")
+        try:
+            changes = dreams.get(db, request.dream).changes if request.dream else ()
+        except Problem:
+            changes = ()
+        lines += [f"- {c.action}: {shorten(one_line(c.record.text), 400)}" for c in changes]
+    return clean("\n".join(lines))[:8000]
+
+
+def _invocations(command: str) -> list[list[str]]:
+    """The arguments of each `sb` in a command line. One that is missed here is only staged."""
+    if len(command) > MAX_COMMAND_CHARS or not re.search(r"\bsb\b", command):
+        return []
+    # A heredoc's body is prose, and the 2 of `2>&1` is not an argument.
+    command = re.sub(r"(?s)(<<-?\s*['\"]?\w+[^\n]*)\n.*", r"\1", command.replace("\\\n", ""))
+    lexer = shlex.shlex(
+        re.sub(r"\s[12](?=>)", " ", command), posix=True, punctuation_chars="();<>|&\n"
+    )
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    commands: list[list[str]] = [[]]
+    try:
+        for token in lexer:
+            if token and not token.strip("();<>|&\n"):
+                commands.append([])
+            elif commands[-1] or not (token in WRAPPERS or re.match(r"\w+=|-", token)):
+                commands[-1].append(token)
+    except ValueError:
+        return []
+    return [words[1:] for words in commands if words and words[0].rpartition("/")[2] == "sb"]

@@ -1,0 +1,120 @@
+"""Checks that each part works. They run even when the store does not open."""
+
+import os
+import shutil
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from second_brain import log
+from second_brain.errors import Problem
+from second_brain.knowledge.find import hot_items
+from second_brain.llm import calls
+from second_brain.memory import Memory
+from second_brain.search import model
+from second_brain.settings import Settings
+from second_brain.store import failures, hot
+from second_brain.text import count
+
+SHOWN = 5
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "warning", "error"]
+    detail: str
+
+
+def examine(settings: Settings, folder: Path) -> list[Check]:
+    python = f"{sys.version.split()[0]}, SQLite {sqlite3.sqlite_version}"
+    checks = [Check("python", "ok", python)]
+    checks += [Check("settings", "error", problem) for problem in settings.problems]
+    if not settings.problems:
+        checks.append(Check("settings", "ok", str(settings.config_path)))
+    if not shutil.which("git"):
+        checks.append(
+            Check("git", "warning", "not on PATH, so clones do not share a memory; install it")
+        )
+    checks += [
+        _folder("home", settings.home, "SB_HOME"),
+        _folder("wiki", settings.wiki, "knowledge_dir"),
+    ]
+    # Read first, so that what these checks log themselves is not listed twice.
+    errors = log.recent(settings.home, time.time() - 86400)
+    try:
+        with Memory(settings, folder, wait=2) as memory:
+            for check in _store(memory):
+                checks.append(check)
+    except (Problem, sqlite3.Error, OSError) as error:
+        checks.append(Check("state", "error", explain(error, settings)))
+    if errors:
+        where = f"{count(len(errors), 'error')} in the last day, in {log.path(settings.home)}"
+        checks.append(Check("log", "warning", f"{where}. The last: {errors[-1]}"))
+    return checks
+
+
+def explain(error: Exception, settings: Settings) -> str:
+    """The cause and the next step, for the ways in which storage fails."""
+    state = settings.home / "state.db"
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if isinstance(error, Problem):
+        return str(error)
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return (
+            f"{state} is damaged. Move it and its -wal file away; your notes are safe, and only "
+            "the undo history, the queue and waiting dreams are lost."
+        )
+    if code == sqlite3.SQLITE_BUSY:
+        return f"A database in {settings.home} is locked by another program; close it and retry."
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        return f"{log.describe(error)}. Check the rights and free space of {settings.home}."
+    return f"{log.describe(error)}. This is a bug; {log.path(settings.home)} has the place."
+
+
+def _folder(name: str, path: Path, setting: str) -> Check:
+    nearest = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        return Check(
+            name, "error", f"{nearest} is not a writable folder; mend it or set {setting}."
+        )
+    return Check(name, "ok", f"{path}{'' if nearest == path else ' (made on first use)'}")
+
+
+def _store(memory: Memory) -> Iterator[Check]:
+    settings = memory.settings
+    if memory.db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        damage = sqlite3.DatabaseError()
+        damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise damage
+    memory.db.execute("BEGIN IMMEDIATE").connection.rollback()
+    yield Check("state", "ok", f"project {memory.project}")
+    memory.scan()
+    problems = list(memory.searching(lambda indexed: indexed.index.problems()).values())
+    yield from (Check("pages", "warning", problem) for problem in problems[:SHOWN])
+    if problems[SHOWN:]:
+        yield Check("pages", "warning", f"and {len(problems) - SHOWN} more; `sb lint` lists them")
+    if over := hot.overflow(hot_items(memory), settings.hot_tier_chars):
+        left_out = f"over budget, so sessions are not given {count(len(over), 'item')}"
+        yield Check("hot tier", "warning", f"{left_out}; the next `sb pin` moves them to the wiki")
+    yield _vectors(settings)
+    reason = calls.why_not(settings)
+    yield Check("model", "ok", f"none is called: {reason}" if reason else settings.model_fast)
+    for failure in failures.current(memory.db):
+        detail = f"{failure.task} failed {count(failure.times, 'time')}. {failure.cause}"
+        yield Check("worker", "warning", detail)
+
+
+def _vectors(settings: Settings) -> Check:
+    reason, found = model.why_not(settings), model.locate(settings)
+    try:
+        if found and not reason:
+            from second_brain.search import encoder
+
+            encoder.load(found).encode("test")
+            return Check("vectors", "ok", found.name)
+    except (ImportError, Problem) as error:
+        reason = str(error)
+    return Check("vectors", "warning" if settings.vectors else "ok", f"keywords only: {reason}")

@@ -1,0 +1,82 @@
+"""`sb setup`: everything here is also done on first use, so running it again changes nothing."""
+
+import os
+import shlex
+from typing import NamedTuple
+
+from second_brain import files, install
+from second_brain.errors import Problem
+from second_brain.health import shims
+from second_brain.memory import Memory
+from second_brain.search import model
+from second_brain.settings import Settings
+from second_brain.store import hot
+
+
+class Report(NamedTuple):
+    project: str
+    user_file: str
+    project_file: str
+    knowledge_dir: str
+    vectors: bool
+    why_no_vectors: str
+    path_hint: str
+
+
+def run(memory: Memory) -> Report:
+    settings = memory.settings
+    files.make_folder(settings.wiki)
+    tiers = {settings.home / hot.path_of(project): project for project in ("", memory.project)}
+    with memory.journal.locked():
+        for path, project in tiers.items():
+            if not path.exists():
+                files.replace(path, hot.template(project).encode())
+    reason = prepare_vectors(settings)
+    memory.scan()
+    if not reason and settings.auto_embed:
+        memory.wake_worker()
+    user_file, project_file = (path.as_posix() for path in tiers)
+    wiki = settings.wiki.as_posix()
+    return Report(
+        memory.project, user_file, project_file, wiki, not reason, reason, _path_hint(settings)
+    )
+
+
+def prepare_vectors(settings: Settings) -> str:
+    """Get what vector search needs. Returns why it cannot run, or nothing."""
+    if settings.vectors and not model.has_runtime():
+        install.add_vectors()
+    if settings.vectors and model.has_runtime():
+        try:
+            model.fetch(settings)
+        except Problem as problem:
+            return str(problem)
+    return model.why_not(settings)
+
+
+def describe(report: Report) -> str:
+    search = "keywords and vectors" if report.vectors else f"keywords only. {report.why_no_vectors}"
+    lines = [
+        f"Second Brain is set up for {report.project}.",
+        f"About you     {report.user_file}",
+        f"This project  {report.project_file}",
+        f"Wiki          {report.knowledge_dir}",
+        f"Search        {search}",
+        "",
+        report.path_hint,
+        "",
+        'Tell Claude "Remember that …" in one session, and the next one will know.',
+    ]
+    return "\n".join(lines)
+
+
+def _path_hint(settings: Settings) -> str:
+    folder = shims.write(settings.home)
+    if folder is None:
+        return "`sb` is in this Python environment's scripts folder; keep that on your PATH."
+    if str(folder) in settings.environ.get("PATH", "").split(os.pathsep):
+        return "`sb` is on your PATH."
+    return (
+        "To use `sb` in a terminal, add this line to your shell's start-up file:\n"
+        f'  export PATH={shlex.quote(folder.as_posix())}:"$PATH"'
+    )

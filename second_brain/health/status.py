@@ -1,0 +1,84 @@
+"""The state of things at a glance."""
+
+from typing import Any
+
+from second_brain import __version__
+from second_brain.knowledge.find import hot_items
+from second_brain.llm import calls, spend
+from second_brain.memory import Memory
+from second_brain.search import model
+from second_brain.search.sources import Sources
+from second_brain.store import dreams, failures, hot, sessions
+from second_brain.text import count, timestamp
+
+
+def gather(memory: Memory) -> dict[str, Any]:
+    settings, db = memory.settings, memory.db
+    memory.scan()
+    encoder, items = memory.encoder(), hot_items(memory)
+    unloadable = "the model does not load; see `sb doctor`"
+
+    def measure(indexed: Sources) -> dict[str, int]:
+        index, waiting = indexed.index, 0
+        if encoder:
+            from second_brain.search import vectors
+
+            waiting = vectors.missing(index, encoder.key)
+        pages = sum(source.startswith("page:") for source in index.stamps())
+        return {"pages": pages, "passages": index.size(), "vectors_pending": waiting}
+
+    last = sessions.last_capture(db)
+    return {
+        "version": __version__,
+        "project": memory.project,
+        "home": settings.home.as_posix(),
+        "knowledge_dir": settings.wiki.as_posix(),
+        "hot_tier": {
+            "items": len(items),
+            "chars": sum(map(hot.cost, items)),
+            "budget": settings.hot_tier_chars,
+        },
+        **memory.searching(measure),
+        "vectors": encoder is not None,
+        "why_no_vectors": "" if encoder else model.why_not(settings) or unloadable,
+        "queue": len(sessions.queued(db)),
+        "last_capture": timestamp(last) if last else None,
+        "dreams_pending": len(dreams.ids(db, "pending", memory.project)),
+        "auto_accept": settings.auto_accept,
+        "why_no_model": calls.why_not(settings),
+        "spend": {
+            "today": round(spend.today(db, memory.now()), 6),
+            "budget": settings.daily_budget,
+        },
+        "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],
+    }
+
+
+def describe(status: dict[str, Any]) -> str:
+    tier, money = status["hot_tier"], status["spend"]
+    search = "keywords and vectors"
+    if not status["vectors"]:
+        search = f"keywords only: {status['why_no_vectors']}"
+    elif status["vectors_pending"]:
+        search += f" ({count(status['vectors_pending'], 'passage')} still to embed)"
+    learning = f"with a model, ${money['today']:.2f} of ${money['budget']:.2f} spent today"
+    if status["why_no_model"]:
+        learning = f"from your own words, with no model ({status['why_no_model']})"
+    last = status["last_capture"] or "never"
+    rows = [
+        ("Project", status["project"]),
+        (
+            "Hot tier",
+            f"{count(tier['items'], 'item')}, {tier['chars']:,} of {tier['budget']:,} characters",
+        ),
+        ("Wiki", f"{count(status['pages'], 'page')} in {status['knowledge_dir']}"),
+        ("Search", search),
+        ("Learning", f"{learning}; auto_accept is {status['auto_accept']}"),
+        (
+            "Queue",
+            f"{count(status['queue'], 'session')}; last capture {last}",
+        ),
+        ("Dreams", f"{status['dreams_pending']} waiting for review"),
+        *(("Problem", problem) for problem in status["problems"]),
+    ]
+    return "\n".join([f"Second Brain {status['version']}", *(f"{a:<9} {b}" for a, b in rows)])

@@ -1,0 +1,45 @@
+"""`sb hook EVENT`: a fresh process. Whatever happens, it exits 0, soon."""
+
+import json
+import os
+import sys
+from typing import Any
+
+from second_brain import install, log, processes
+from second_brain.settings import Settings
+
+DEADLINE_SECONDS = 5
+
+
+def run(event: str) -> None:
+    settings = Settings(os.environ)
+    late = TimeoutError(f"no answer after {DEADLINE_SECONDS} seconds")
+    processes.die_after(DEADLINE_SECONDS, lambda: log.error(settings.home, f"hook {event}", late))
+    try:
+        if reply := _answer(event, settings):
+            # ASCII only, so that no code page can garble it.
+            sys.stdout.buffer.write(json.dumps(reply).encode() + b"\n")
+            sys.stdout.buffer.flush()
+    except BaseException as error:  # noqa: BLE001 - any other exit status can drop a prompt.
+        log.error(settings.home, f"hook {event}", error)
+    os._exit(0)  # Tearing the interpreter down takes milliseconds, and nothing is left to save.
+
+
+def _answer(event: str, settings: Settings) -> dict[str, Any]:
+    payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    if not isinstance(payload, dict):
+        raise ValueError("the payload is not a JSON object")
+    if event == "UserPromptSubmit":
+        from second_brain.hooks import presence
+
+        if presence.is_up(settings, str(payload.get("session_id"))):
+            return {}
+
+    from second_brain.hooks.events import respond
+
+    is_installed = install.activate(quickly=True)
+    reply = respond(event, payload, settings)
+    if event == "SessionStart" and not is_installed and payload.get("source") != "compact":
+        lines = [f"Second Brain: {install.progress()}", reply.get("systemMessage")]
+        reply["systemMessage"] = "\n".join(filter(None, lines))
+    return reply

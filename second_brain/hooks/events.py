@@ -1,0 +1,158 @@
+"""One function turns an event and its payload into a reply, for cold hooks and warm ones."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from second_brain.hooks import trouble
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import confirmations, notices, sessions
+from second_brain.text import clean
+
+WAIT_SECONDS = 0.5
+
+
+class Hook:
+    """One event on its way to a reply."""
+
+    def __init__(
+        self, event: str, payload: Mapping[str, Any], settings: Settings, warm: bool
+    ) -> None:
+        self.event, self.payload, self.settings, self.warm = event, payload, settings, warm
+        self.session = clean(self.text("session_id"))[:200]
+        self.context: list[str] = []  # For the model.
+        self.banners: list[str] = []  # For the person.
+        self.decision: dict[str, str] = {}
+
+    def text(self, key: str) -> str:
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """A step that fails is logged, and the reply goes out with what the others gave."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - nothing may break a session.
+            self.banners.append(trouble.report(self.settings.home, self.event, error))
+
+    def reply(self) -> dict[str, Any]:
+        reply: dict[str, Any] = {}
+        specific = dict(self.decision)
+        if context := "\n\n".join(filter(None, self.context)):
+            specific["additionalContext"] = context
+        if specific:
+            reply["hookSpecificOutput"] = {"hookEventName": self.event, **specific}
+        if banners := [f"Second Brain: {line}" for line in dict.fromkeys(self.banners) if line]:
+            reply["systemMessage"] = "\n".join(banners)
+        return reply
+
+
+def respond(
+    event: str, payload: Mapping[str, Any], settings: Settings, *, warm: bool = False
+) -> dict[str, Any]:
+    hook = Hook(event, payload, settings, warm)
+    with hook.step():
+        if event in HANDLERS:
+            if not payload:
+                raise ValueError("the client sent an empty payload")
+            folder = None if event == "PreToolUse" else Path(hook.text("cwd") or os.getcwd())
+            # Once a session, git is asked whether the repository has a new remote or first commit.
+            refresh = event == "SessionEnd"
+            with Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory:
+                HANDLERS[event](hook, memory)
+    return hook.reply()
+
+
+def session_start(hook: Hook, memory: Memory) -> None:
+    from second_brain.context import session
+    from second_brain.health import shims
+
+    with hook.step():
+        hook.context.append(session.start(memory, hook.session, hook.text("source")))
+    with hook.step():
+        hook.banners.append(session.dream_banner(memory))
+        hook.banners += notices.take(memory.db, memory.project)
+        hook.banners.append(trouble.settings_problem(memory))
+    with hook.step():
+        shims.refresh(hook.settings.home)
+        queue(hook, memory)  # So that the transcript is read even if the client is killed.
+
+
+def prompt(hook: Hook, memory: Memory) -> None:
+    from second_brain.context import hot_tier, session
+
+    tier = hot_tier.HotTier("", frozenset())
+    with hook.step():
+        tier = hot_tier.render(memory)
+        hook.context.append(session.fresh_hot_tier(memory, hook.session, tier))
+    with hook.step():
+        encoder = None
+        if hook.warm:
+            memory.searching(lambda indexed: indexed.scan(WAIT_SECONDS))
+            encoder = memory.encoder()
+        asked = (hook.text("prompt"), hook.text("prompt_id"))
+        hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
+    hook.banners += notices.take(memory.db, memory.project)
+    confirmations.revoke(memory.db, hook.session)
+
+
+def subagent_start(hook: Hook, memory: Memory) -> None:
+    from second_brain.context import hot_tier
+
+    hook.context.append(hot_tier.render(memory).text)
+
+
+def pre_tool_use(hook: Hook, memory: Memory) -> None:
+    from second_brain.guards import confirm
+
+    given = hook.payload.get("tool_input")
+    tool, call = hook.text("tool_name"), hook.text("tool_use_id")
+    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call)
+    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
+    if asked and hook.settings.confirm_guard:
+        reason = confirm.question(memory.db, asked)
+        # The question is set first: a note must never be left without one.
+        hook.decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+        for request in asked:
+            confirmations.expect(memory.db, request.call, hook.session, memory.now())
+
+
+def stop(hook: Hook, memory: Memory) -> None:
+    queue(hook, memory)
+    hook.banners += notices.take(memory.db, memory.project)
+
+
+def queue(hook: Hook, memory: Memory) -> None:
+    transcript = hook.text("transcript_path")
+    if hook.settings.auto_capture and hook.session and transcript:
+        sessions.enqueue(
+            memory.db,
+            hook.session,
+            memory.project,
+            str(hook.settings.expand(transcript, Path())),
+            memory.now(),
+            ended=hook.event in ("PreCompact", "SessionEnd"),
+            by_agent=_is_nested(hook),
+        )
+    memory.wake_worker()
+
+
+def _is_nested(hook: Hook) -> bool:
+    """Whether an agent started this client from its shell, and so wrote its prompts."""
+    parents = hook.settings.environ.get("CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS", "")
+    return bool(parents.replace(hook.session, "").strip(", "))
+
+
+HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
+    "SessionStart": session_start,
+    "UserPromptSubmit": prompt,
+    "SubagentStart": subagent_start,
+    "PreToolUse": pre_tool_use,
+    "Stop": stop,
+    "PreCompact": queue,
+    "SessionEnd": queue,
+}

@@ -1,0 +1,47 @@
+"""Telling the person, once, about a failure that persists."""
+
+import time
+from pathlib import Path
+
+from second_brain import files, log
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.store import ledger
+from second_brain.text import digest
+
+DAY = 86400
+TELL_AFTER = 3
+# Only these events' banners reach the person, and not the conversation.
+SPEAKING = ("SessionStart", "UserPromptSubmit", "Stop")
+
+
+def report(home: Path, event: str, error: Exception) -> str:
+    """Log a hook's failure. Returns a line for the person when it is time to tell them.
+
+    This keeps to plain files, because the database may be what is broken.
+    """
+    log.error(home, f"hook {event}", error)
+    cause = log.describe(error)
+    fix = str(error) if isinstance(error, Problem) else f"{cause}. Run `sb doctor` for the fix."
+    line = f"memory is not working: {fix}"
+    try:
+        times = sum(cause in entry for entry in log.recent(home, time.time() - DAY))
+        told = home / "logs" / f"told-{digest(cause, 8)}"
+        if not times:
+            raise OSError("the log cannot be written")
+        if event not in SPEAKING or times < TELL_AFTER:
+            return ""
+        if told.exists() and time.time() - told.stat().st_mtime < 7 * DAY:
+            return ""
+        files.replace(told, b"")
+    except OSError:
+        # With no way to remember having said it, once a session is the least that will do.
+        return line if event == "SessionStart" else ""
+    return line
+
+
+def settings_problem(memory: Memory) -> str:
+    problems = memory.settings.problems
+    if problems and ledger.claim(memory.db, "", "settings", digest(problems[0]), memory.now()):
+        return problems[0]
+    return ""

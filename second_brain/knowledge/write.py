@@ -1,0 +1,125 @@
+"""Pinning, remembering and forgetting."""
+
+from collections.abc import Sequence
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.knowledge.find import LIVE, fetch
+from second_brain.memory import Memory, Outcome
+from second_brain.records import Change, Record
+from second_brain.redact import redact
+from second_brain.search.index import Scope
+from second_brain.store import hot
+from second_brain.text import clean, digest, one_line
+from second_brain.trust import Actor
+
+MAX_CHARS = 100_000
+
+
+def pin(
+    memory: Memory, text: str, actor: Actor, source: str, *, user: bool = False, section: str = ""
+) -> Outcome:
+    section = "" if user else section.title()
+    if section and section not in hot.SECTIONS:
+        names = ", ".join(hot.SECTIONS).lower()
+        raise Problem(f"PROJECT.md has no section {section!r}; choose one of {names}.")
+    record = Record(
+        one_line(_checked(text)),
+        kind="preference" if user else hot.SECTIONS.get(section, "rule"),
+        project="" if user else memory.project,
+        source=source,
+        section=section,
+    )
+    return memory.submit([Change("pin", record)], actor, f"pin: {text}")
+
+
+def remember(
+    memory: Memory,
+    text: str,
+    actor: Actor,
+    source: str,
+    *,
+    title: str = "",
+    kind: str = "note",
+    about: Sequence[str] = (),
+    supersedes: str = "",
+    page: str = "",
+    everywhere: bool = False,
+) -> Outcome:
+    """Write a new page, or with `page` add a line to one."""
+    if page and supersedes:
+        raise Problem("A note cannot both join one page and supersede another; choose one.")
+    project = "" if everywhere else memory.project
+    record = Record(
+        _checked(text),
+        title=one_line(title),
+        kind=kind,
+        project=project,
+        about=tuple(about),
+        source=source,
+    )
+    change = Change("add", record)
+    if page:
+        target = _target(memory, page, actor)[0]
+        if target.startswith("hot:"):
+            raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
+        change = Change("append", record, target)
+    elif supersedes:
+        change = Change("add", record, *_target(memory, supersedes, actor))
+    elif not about and (same := twin(memory, record, actor)):
+        return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
+    return memory.submit([change], actor, f"remember: {text}")
+
+
+def forget(
+    memory: Memory, record: str, actor: Actor, source: str, *, keep: bool = False
+) -> Outcome:
+    """Archive a record. With `keep`, a hot-tier item moves to the wiki and stays current there."""
+    target, expected = _target(memory, record, actor)
+    if keep and not target.startswith("hot:"):
+        raise Problem(f"{record} is in the wiki already; hot-tier ids start with `hot:`.")
+    found = fetch(memory, target).record
+    if found.status == "archived":
+        return Outcome((target,))
+    retired = Record(found.label, status="current" if keep else "archived", source=source)
+    summary = f"{'move to the wiki' if keep else 'forget'}: {found.label}"
+    return memory.submit([Change("retire", retired, target, expected)], actor, summary)
+
+
+def twin(memory: Memory, record: Record, actor: Actor) -> str:
+    """The id of a record that says this already. Unreviewed text is no twin for a person's."""
+    memory.scan()
+    scope = Scope(memory.projects if record.project else ("",), LIVE)
+    text = redact(clean(record.text))
+    rows = memory.searching(lambda indexed: indexed.index.same_text(text, scope))
+    if actor == "person":
+        rows = [row for row in rows if row["method"] == "asserted" and row["source"][:4] == "page"]
+    return str(rows[0]["id"]) if rows else ""
+
+
+def is_held(record: str) -> bool:
+    dream, _, number = record.partition(".")
+    return dream[:1] == "d" and dream[1:].isdecimal() and number.isdecimal()
+
+
+def _checked(text: str) -> str:
+    if not clean(text).strip():
+        raise Problem("There is no text to keep; give a sentence or more.")
+    if len(text) > MAX_CHARS:
+        raise Problem(f"That is over {MAX_CHARS:,} characters; save it as a file in the wiki.")
+    return text
+
+
+def _target(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
+    """A record's own id, and the digest that its file must still have when it is changed."""
+    found, path, _ = fetch(memory, record)
+    if found.status == "held":
+        dream = found.id.partition(".")[0]
+        raise Problem(f"{record} is not saved yet; `sb dream accept {dream}` or discard it.")
+    if found.is_hot:
+        return found.id, ""
+    if not (memory.settings.wiki / path).is_file():
+        raise Problem(f"{record} is a whole file; `sb show {record}` lists the ids of its items.")
+    if actor != "person" and found.project not in memory.projects:
+        raise Problem(f"{record} belongs to another project; change it from there.")
+    return found.id, digest(files.read(memory.settings.wiki / path) or b"")

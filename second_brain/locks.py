@@ -1,0 +1,43 @@
+"""Locks between processes and threads, released when their holder dies.
+
+A lock is an exclusive transaction on an empty SQLite file. That works on every system, and needs
+no package: the installer locks before there are any, and hooks cannot afford to import one.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from second_brain import files
+
+
+@contextmanager
+def hold(path: Path, wait: float = 0) -> Iterator[bool]:
+    """Try for `wait` seconds to take the lock, and yield whether it was taken."""
+    connection = sqlite3.connect(files.touch(path), timeout=wait, isolation_level=None)
+    with closing(connection):
+        try:
+            connection.execute("PRAGMA journal_mode = OFF")
+            connection.execute("BEGIN EXCLUSIVE")
+            taken = True
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            taken = False
+        except sqlite3.DatabaseError:
+            path.unlink(missing_ok=True)  # Overwritten with garbage; the next try starts afresh.
+            raise
+        yield taken
+
+
+def is_held(path: Path) -> bool:
+    if not path.exists():
+        return False
+    # A read takes a shared lock, so two processes that only look never see each other.
+    with closing(sqlite3.connect(path, timeout=0)) as connection:
+        try:
+            connection.execute("PRAGMA schema_version")
+        except sqlite3.DatabaseError as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False

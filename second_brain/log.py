@@ -1,0 +1,49 @@
+"""The error log, which `sb doctor` shows. Writing to it never raises."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from second_brain import files
+from second_brain.redact import redact
+from second_brain.text import clean, one_line, shorten, timestamp
+
+ROTATE_AT_BYTES = 512_000
+
+
+def path(home: Path) -> Path:
+    return home / "logs" / "errors.log"
+
+
+def describe(error: BaseException) -> str:
+    """One line for a person, free of secrets."""
+    return shorten(one_line(redact(clean(f"{type(error).__name__}: {error}"[:10_000]))), 400)
+
+
+def error(home: Path, where: str, cause: BaseException) -> None:
+    line = f"{timestamp(time.time())} {where}: {describe(cause)}{_place(cause)}\n"
+    log = path(home)
+    try:
+        with suppress(FileNotFoundError):
+            if log.stat().st_size > ROTATE_AT_BYTES:
+                log.replace(log.with_suffix(".log.1"))
+        with open(files.open_private(log, os.O_WRONLY | os.O_APPEND), "wb") as file:
+            file.write(line.encode())
+    except OSError:
+        # With nowhere to write, the client's debug log is the only place left.
+        with suppress(OSError, ValueError):
+            sys.stderr.write(line)
+
+
+def recent(home: Path, since: float) -> list[str]:
+    lines = (files.read(path(home)) or b"").decode(errors="replace").splitlines()
+    return [line for line in lines if line >= timestamp(since)]
+
+
+def _place(cause: BaseException) -> str:
+    frame = cause.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    return f" ({Path(frame.tb_frame.f_code.co_filename).name}:{frame.tb_lineno})" if frame else ""

@@ -1,0 +1,62 @@
+"""Finding the repository that a folder is in, from its files alone."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import files
+
+
+class Checkout(NamedTuple):
+    root: Path
+    git_dir: Path | None  # Shared by all worktrees of a repository. None outside git.
+
+    @property
+    def key(self) -> str:
+        """Survives a move and rewritten history, but not a new repository at the same path."""
+        if self.git_dir is None:
+            return self.folder_key
+        try:
+            # git writes this file once, at init or clone. An inode alone may be reused.
+            born = (self.git_dir / "description").stat()
+        except OSError:
+            return f"checkout:{self.git_dir.stat().st_ino}:{_printable(self.git_dir)}"
+        return f"checkout:{born.st_ino}:{born.st_mtime_ns}"
+
+    @property
+    def folder_key(self) -> str:
+        return f"folder:{_printable(self.root)}"
+
+
+def find_checkout(folder: Path, launched_in: str = "") -> Checkout:
+    """Outside git, a folder below the one where the client was started belongs to that one."""
+    folder = Path(os.path.realpath(folder))
+    for root in (folder, *folder.parents):
+        if git_dir := _git_dir(root / ".git"):
+            return Checkout(root, git_dir)
+    if launched_in and folder.is_relative_to(launch := Path(os.path.realpath(launched_in))):
+        return Checkout(launch, None)
+    return Checkout(folder, None)
+
+
+def project_name(project: str) -> str:
+    """A project's slug without the digest that tells it from others of that name."""
+    return project.rpartition("-")[0]
+
+
+def _git_dir(marker: Path) -> Path | None:
+    try:
+        if marker.is_file():  # A worktree or a submodule.
+            marker = (
+                marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+            )
+        if not (marker / "HEAD").exists():
+            return None
+        common = files.read(marker / "commondir")
+        return (marker / os.fsdecode(common or b"").strip()).resolve()
+    except (OSError, ValueError):
+        return None
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,79 @@
+"""The one record model, and the changes that can be made to records."""
+
+from typing import Any, Literal, NamedTuple
+
+from second_brain.text import one_line, shorten
+
+KINDS = (
+    "note",
+    "decision",
+    "lesson",
+    "failure",
+    "blocker",
+    "preference",
+    "rule",
+    "attempt",
+    "dispute",
+)
+RETIRED = ("superseded", "refuted", "archived")
+STATUSES = ("current", "stale", *RETIRED)
+# Text that no person has reviewed. These are never written in a header: they say where it is.
+UNREVIEWED = ("held", "candidate")
+CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed additions to a page.
+METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
+
+
+class Record(NamedTuple):
+    """A wiki page or a hot-tier item. Its links are in its text."""
+
+    text: str
+    id: str = ""
+    title: str = ""
+    kind: str = "note"
+    project: str = ""  # Empty for a global page, and for an item of USER.md.
+    status: str = "current"
+    method: str = "asserted"
+    about: tuple[str, ...] = ()
+    valid_from: str = ""
+    valid_to: str = ""
+    source: str = ""  # Where it came from: a command, a tool, or a session and turn.
+    quote: str = ""
+    superseded_by: str = ""
+    section: str = ""  # The heading that a hot-tier item stands under.
+
+    @property
+    def label(self) -> str:
+        return self.title or title_for(self.text)
+
+    @property
+    def is_hot(self) -> bool:
+        return self.id.startswith("hot:")
+
+
+class Change(NamedTuple):
+    """One step of a changeset.
+
+    add: `record` becomes a page, and supersedes `target` if there is one.
+    pin: `record` becomes a hot-tier item.
+    append: the text of `record` is added to the page `target`.
+    retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
+    the wiki.
+    """
+
+    action: Literal["add", "pin", "append", "retire"]
+    record: Record
+    target: str = ""
+    expected: str = ""  # The digest of the target's file when the change was proposed.
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "record": self.record._asdict()}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Change":
+        record = Record(**{**data["record"], "about": tuple(data["record"]["about"])})
+        return cls(**{**data, "record": record})
+
+
+def title_for(text: str) -> str:
+    first = next((line for line in text.splitlines() if line.strip()), "")
+    return shorten(one_line(first).lstrip("#-* ").split(". ")[0].rstrip("."), 80)

@@ -1,0 +1,62 @@
+"""Text to vectors, on this machine."""
+
+import os
+import threading
+
+# onnxruntime reports home unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnxruntime
+import tokenizers
+from numpy.typing import NDArray
+
+from second_brain.errors import Problem
+from second_brain.search.model import Model
+
+Vector = NDArray[np.float32]
+MAX_TOKENS = 256
+
+_loading = threading.Lock()
+_loaded: dict[str, "Encoder"] = {}
+
+
+class Encoder:
+    def __init__(self, model: Model) -> None:
+        self.key = model.key
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        # Idle threads would otherwise spin, and take a core from the person's own work.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(model.tokenizer)).compile()
+            self._session = onnxruntime.InferenceSession(
+                str(model.weights), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise Problem(
+                f"the model in {model.tokenizer.parent} does not load ({type(error).__name__}); "
+                "delete that folder and run `sb setup`"
+            ) from error
+        self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def encode(self, text: str) -> Vector:
+        """One text at a time: in an int8 model, a batch changes each of its members' vectors."""
+        limit = tokenizers.Truncation(MAX_TOKENS)
+        ids = np.array([self._tokenizer.encode(text, padding=None, truncation=limit).ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        mean = states.mean(axis=0) if states.ndim == 2 else states
+        vector: Vector = (mean / (np.linalg.norm(mean) or 1)).astype(np.float32)
+        return vector
+
+
+def load(model: Model) -> Encoder:
+    """The process keeps one model, the last that was asked for."""
+    with _loading:
+        if model.key not in _loaded:
+            _loaded.clear()
+            _loaded[model.key] = Encoder(model)
+        return _loaded[model.key]

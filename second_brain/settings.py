@@ -1,0 +1,189 @@
+"""Every setting, in one table that drives parsing, `sb config`, `sb help` and the docs."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.text import decode
+
+T = TypeVar("T")
+
+
+def switch(raw: str) -> bool:
+    if raw.lower() not in ("on", "true", "yes", "1", "off", "false", "no", "0"):
+        raise ValueError("on or off")
+    return raw.lower() in ("on", "true", "yes", "1")
+
+
+def choice(*options: str) -> Callable[[str], str]:
+    def parse(raw: str) -> str:
+        if raw.lower() not in options:
+            raise ValueError(f"one of {', '.join(options)}")
+        return raw.lower()
+
+    return parse
+
+
+def whole(raw: str) -> int:
+    if not raw.isdecimal():
+        raise ValueError("a whole number")
+    return int(raw)
+
+
+def amount(raw: str) -> float:
+    if not raw.replace(".", "", 1).isdecimal():
+        raise ValueError("a number such as 0.5")
+    return float(raw)
+
+
+def folder(raw: str) -> str:
+    if not raw or "\0" in raw:
+        raise ValueError("the path of a folder")
+    return raw
+
+
+class Setting(Generic[T]):
+    def __init__(self, parse: Callable[[str], T], default: str, meaning: str) -> None:
+        self.parse, self.default, self.meaning = parse, default, meaning
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.variable = name, f"SB_{name.upper()}"
+
+    def __get__(self, settings: "Settings", owner: type) -> T:
+        return self.parse(settings.values[self.name][0])
+
+    def check(self, raw: str, source: str) -> None:
+        try:
+            self.parse(raw)
+        except ValueError as expected:
+            raise Problem(f"{self.name} is {raw!r} in {source}; set it to {expected}.") from None
+
+
+class Settings:
+    """The environment, then `config.json`, then the plugin's options, then the defaults."""
+
+    knowledge_dir = Setting(folder, "~/knowledge", "The wiki: a folder of Markdown.")
+    auto_accept = Setting(
+        choice("off", "safe", "all"),
+        "safe",
+        "What is applied without review: nothing (off), your own words (safe), or also a "
+        "model's conclusions, labelled (all).",
+    )
+    auto_capture = Setting(switch, "on", "Archive conversations and learn from them.")
+    worker = Setting(
+        switch, "on", "Start the worker from hooks. When off, work waits for your own `sb drain`."
+    )
+    llm = Setting(
+        choice("auto", "api", "claude", "off"),
+        "auto",
+        "How a model is reached for learning. auto and api use ANTHROPIC_API_KEY; claude is "
+        "reserved and calls nothing.",
+    )
+    model_fast = Setting(str, "claude-haiku-5-5", "The model that reads conversations.")
+    daily_budget = Setting(amount, "0.50", "The most that model calls may cost in a day, in USD.")
+    hot_tier_chars = Setting(whole, "4000", "The budget of USER.md and PROJECT.md together.")
+    inject_hot_tier = Setting(switch, "on", "Give sessions and subagents the hot tier.")
+    inject_hits = Setting(whole, "3", "The most wiki pages that one prompt is given; 0 for none.")
+    inject_tokens = Setting(whole, "600", "The budget of those pages, in tokens.")
+    vectors = Setting(switch, "on", "Search by meaning as well as by keyword.")
+    embedding_model = Setting(
+        str, "Xenova/all-MiniLM-L6-v2", "A Hugging Face repository or folder with an ONNX model."
+    )
+    auto_embed = Setting(switch, "on", "Fetch that model and compute vectors in the background.")
+    confirm_guard = Setting(
+        switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
+    )
+    dream_banner = Setting(switch, "on", "Say at the start of a session that dreams are waiting.")
+    learned_banner = Setting(switch, "on", "Say what was learned unattended, with its undo id.")
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.user_home = Path(environ.get("HOME") or os.path.expanduser("~"))
+        self.home = self.expand(environ.get("SB_HOME") or "~/.second-brain", Path())
+        self.config_path = self.home / "config.json"
+        self.client_home = self.expand(environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", Path())
+        # A bad value is named by `sb doctor` and otherwise skipped, so that it stops no hook.
+        self.problems: list[str] = []
+        self.values = {name: (setting.default, "default") for name, setting in TABLE.items()}
+        self._take(self._plugin_options(), "the plugin's options")
+        try:
+            self._take(read_config(self.config_path), str(self.config_path))
+        except Problem as problem:
+            self.problems.append(str(problem))
+            # It may have forbidden model calls, and nobody should pay for a typing error.
+            self.values["llm"] = ("off", "config.json is broken")
+        given = {name: environ.get(setting.variable) for name, setting in TABLE.items()}
+        self._take({name: raw for name, raw in given.items() if raw}, "the environment")
+        # Hooks, the server and the worker run in different folders, and must agree.
+        self.wiki = self.expand(self.knowledge_dir, self.user_home)
+
+    def expand(self, raw: str, base: Path) -> Path:
+        if raw == "~" or raw.startswith(("~/", "~\\")):
+            return self.user_home / raw[2:]
+        return (base / raw).absolute()
+
+    def _take(self, given: Mapping[str, object], source: str) -> None:
+        for name, value in given.items():
+            try:
+                setting = find(name, source)
+                raw = value.strip() if isinstance(value, str) else json.dumps(value)
+                if value is not None:
+                    setting.check(raw, source)
+                    self.values[name] = (raw, source)
+            except Problem as problem:
+                self.problems.append(str(problem))
+
+    def _plugin_options(self) -> dict[str, object]:
+        """Hooks are handed the options; `sb` in a terminal has to find where they are kept."""
+        chosen = self.environ.get("CLAUDE_PLUGIN_OPTION_KNOWLEDGE_DIR")
+        try:
+            if not chosen:
+                plugins = read_config(self.client_home / "settings.json").get("pluginConfigs", {})
+                ours = [v for key, v in plugins.items() if key.split("@")[0] == "second-brain"]
+                chosen = ours[0]["options"]["knowledge_dir"]
+        except (Problem, LookupError, AttributeError, TypeError):
+            return {}
+        return {"knowledge_dir": chosen} if chosen else {}
+
+
+TABLE: dict[str, Setting[Any]] = {
+    name: value for name, value in vars(Settings).items() if isinstance(value, Setting)
+}
+
+
+def find(name: str, source: str) -> Setting[Any]:
+    if name not in TABLE:
+        raise Problem(f"There is no setting {name!r} (in {source}); `sb config` lists them.")
+    return TABLE[name]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = json.loads(decode(files.read(path) or b"").strip() or "{}")
+    except OSError as error:
+        raise Problem(f"{path} cannot be read ({error.strerror}); check its rights.") from None
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"{path} is not valid JSON ({error}); mend or delete it.") from None
+    if not isinstance(config, dict):
+        raise Problem(f"{path} must hold one JSON object; mend or delete it.")
+    return config
+
+
+def save(settings: Settings, name: str, raw: str | None) -> None:
+    """Set one key of `config.json`, or remove it when `raw` is None."""
+    config = read_config(settings.config_path)
+    if raw is None and name in config:
+        del config[name]
+    else:
+        setting = find(name, "the command")
+        if raw is None:
+            return
+        setting.check(raw, "the command")
+        relative = setting.parse is folder and not raw.startswith("~")
+        config[name] = os.path.abspath(raw) if relative else raw
+    text = json.dumps(config, indent=2, ensure_ascii=False) + "\n"
+    files.replace(settings.config_path, text.encode())

@@ -1,0 +1,134 @@
+"""From changes to records, to edits of files. Nothing is written here."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from second_brain import files
+from second_brain.errors import Conflict, Problem
+from second_brain.records import Change, Record
+from second_brain.settings import Settings
+from second_brain.store import header, hot, pages, wiki
+from second_brain.store.journal import Edit
+from second_brain.text import decode, digest, encoding_of, timestamp
+
+
+class Plan:
+    """The files as they would be after some changes."""
+
+    def __init__(self, settings: Settings, project: str, now: float) -> None:
+        self.settings, self.project, self.now = settings, project, timestamp(now)
+        self.ids: list[str] = []  # For each change, the record that it made or changed.
+        self.moved: list[str] = []  # Pages made from what no longer fits the hot tier.
+        self._edits: dict[tuple[str, str], Edit] = {}
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for edit in self._edits.values() if edit.before != edit.after]
+
+    def apply(self, changes: Sequence[Change]) -> "Plan":
+        steps = {"add": self._add, "pin": self._pin, "append": self._append, "retire": self._retire}
+        for change in changes:
+            self.ids.append(steps[change.action](change))
+        if any(change.action == "pin" for change in changes):
+            self._make_room()
+        return self
+
+    def _add(self, change: Change) -> str:
+        page = self._create(change.record)
+        if change.target:
+            self._retire(change._replace(record=Record("", status="superseded")), successor=page)
+        return page
+
+    def _pin(self, change: Change) -> str:
+        record = change.record._replace(valid_from=self.now)
+        item = hot.id_of(record.text, record.project)
+        if all(known.record.id != item for known in self._items(record.project)):
+            self._rewrite("home", hot.path_of(record.project), lambda text: hot.add(text, record))
+        return item
+
+    def _append(self, change: Change) -> str:
+        path = self._page(change)
+        self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
+        return path[:-3]
+
+    def _retire(self, change: Change, successor: str = "") -> str:
+        status = change.record.status
+        fields = {"status": status}
+        if status != "current":
+            fields |= {"valid_to": self.now} | ({"superseded_by": successor} if successor else {})
+        if change.target.startswith("hot:"):
+            items = [i for p in ("", self.project) for i in self._items(p)]
+            if not (found := [item for item in items if item.record.id == change.target]):
+                raise Conflict(
+                    f"{change.target} is no longer in the hot tier; nothing was changed."
+                )
+            return self._move_out(found, fields)[0]
+        path = self._page(change)
+        try:
+            self._rewrite("wiki", path, lambda text: header.update(text, fields))
+        except header.BadHeader as error:
+            raise Problem(f"{path} was not changed: {error}. Mend it and try again.") from None
+        return path[:-3]
+
+    def _make_room(self) -> None:
+        items = self._items("") + self._items(self.project)
+        out = set(hot.overflow([item.record for item in items], self.settings.hot_tier_chars))
+        leaving = [item for item in items if item.record in out]
+        self.moved = self._move_out(leaving, {})
+        went = {item.record.id: page for item, page in zip(leaving, self.moved, strict=True)}
+        self.ids = [went.get(record, record) for record in self.ids]
+
+    def _move_out(self, items: list[hot.Item], fields: dict[str, Any]) -> list[str]:
+        for project in {item.record.project for item in items}:
+            own = [item for item in items if item.record.project == project]
+            self._rewrite("home", hot.path_of(project), partial(hot.remove, items=own))
+        records = [item.record._replace(**fields) for item in items]
+        return [self._create(record) for record in records]
+
+    def _items(self, project: str) -> list[hot.Item]:
+        return hot.parse(decode(self._edit("home", hot.path_of(project)).after or b""), project)
+
+    def _create(self, record: Record) -> str:
+        path = wiki.new_path(record, lambda path: self._edit("wiki", path).after is not None)
+        text = pages.render(record._replace(valid_from=record.valid_from or self.now))
+        self._edits["wiki", path] = Edit("wiki", path, None, text.encode())
+        return path[:-3]
+
+    def _page(self, change: Change) -> str:
+        path = wiki.locate(self.settings.wiki, change.target)
+        if path is None:
+            raise Conflict(f"The page {change.target} is gone; nothing was changed.")
+        if change.expected and digest(self._edit("wiki", path).before or b"") != change.expected:
+            raise Conflict(
+                f"{path} was edited after this change was proposed; nothing was changed. "
+                "Discard the dream, or edit the page by hand."
+            )
+        return path
+
+    def _edit(self, root: str, path: str) -> Edit:
+        if (root, path) not in self._edits:
+            data = files.read((self.settings.wiki if root == "wiki" else self.settings.home) / path)
+            self._edits[root, path] = Edit(root, path, data, data)
+        return self._edits[root, path]
+
+    def _rewrite(self, root: str, path: str, change: Callable[[str], str]) -> None:
+        edit = self._edit(root, path)
+        data = hot.template(hot.project_of(path)).encode() if edit.after is None else edit.after
+        self._edits[root, path] = edit._replace(after=_in_its_own_form(data, change))
+
+
+def _in_its_own_form(data: bytes, change: Callable[[str], str]) -> bytes:
+    """Change a file's text, and keep its encoding, byte order mark and line ends."""
+    encoding = encoding_of(data)
+    errors = "surrogateescape" if encoding == "cp1252" else "replace"
+    text = data.decode(encoding, errors)
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    if "\n" not in text and "\r" in text:
+        newline = "\r"
+    text = mark + change(text.removeprefix(mark).replace(newline, "\n")).replace("\n", newline)
+    try:
+        return text.encode(encoding, errors)
+    except UnicodeEncodeError:  # The new text has letters that the old code page lacks.
+        return text.encode("utf-8", "replace")

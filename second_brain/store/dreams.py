@@ -1,0 +1,104 @@
+"""Dreams: changesets, most of them not yet committed.
+
+A dream's changes never alter once it is staged, so what a person accepts is what they were shown.
+"""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.records import Change, Record
+
+
+class Dream(NamedTuple):
+    id: str
+    time: float
+    project: str
+    # running, then pending or empty; then accepted or discarded. applied: it needed no review.
+    # undone: it was accepted or applied. cancelled: it was running.
+    status: str
+    changes: tuple[Change, ...]
+    operation: str
+
+
+def create(
+    db: sqlite3.Connection, project: str, changes: Sequence[Change], status: str, now: float
+) -> str:
+    query = "INSERT INTO dreams (time, project, status, changes) VALUES (?, ?, ?, ?)"
+    return f"d{db.execute(query, [now, project, status, _encode(changes)]).lastrowid}"
+
+
+def set_status(
+    db: sqlite3.Connection, dream: str, status: str, operation: int | None = None
+) -> None:
+    query = "UPDATE dreams SET status = ?, operation = coalesce(?, operation) WHERE id = ?"
+    db.execute(query, [status, operation, _number(dream)])
+
+
+def follow_undo(db: sqlite3.Connection, operation: int, holds: bool) -> None:
+    query = "UPDATE dreams SET status = ? WHERE operation = ?"
+    db.execute(query, ["accepted" if holds else "undone", operation])
+
+
+def fill(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> bool:
+    """Add to a dream that is still running. Returns whether it was."""
+    known = get(db, dream)
+    query = "UPDATE dreams SET changes = ? WHERE id = ? AND status = 'running'"
+    return db.execute(query, [_encode([*known.changes, *changes]), _number(dream)]).rowcount > 0
+
+
+def finish(db: sqlite3.Connection, dream: str) -> None:
+    status = "CASE changes WHEN '[]' THEN 'empty' ELSE 'pending' END"
+    query = f"UPDATE dreams SET status = {status} WHERE id = ? AND status = 'running'"
+    db.execute(query, [_number(dream)])
+
+
+def get(db: sqlite3.Connection, dream: str) -> Dream:
+    row = db.execute("SELECT * FROM dreams WHERE id = ?", [_number(dream)]).fetchone()
+    if row is None:
+        raise Problem(f"There is no dream {dream!r}; `sb dream list --all` lists them.")
+    return _decode(row)
+
+
+def select(
+    db: sqlite3.Connection, statuses: Sequence[str] = (), project: str | None = None
+) -> list[Dream]:
+    """Newest first. No statuses, or no project, means all."""
+    query = """
+        SELECT * FROM dreams
+        WHERE (:statuses = '[]' OR status IN (SELECT value FROM json_each(:statuses)))
+            AND (:project IS NULL OR project = :project)
+        ORDER BY id DESC"""
+    rows = db.execute(query, {"statuses": json.dumps(list(statuses)), "project": project})
+    return [_decode(row) for row in rows]
+
+
+def ids(db: sqlite3.Connection, status: str, project: str | None = None) -> list[str]:
+    query = "SELECT id FROM dreams WHERE status = ? AND project = coalesce(?, project) ORDER BY id"
+    return [f"d{number}" for (number,) in db.execute(query, [status, project])]
+
+
+def held(dream: Dream) -> list[Record]:
+    """The text that a dream would add. These ids say nothing, so they are safe to inject."""
+    return [
+        change.record._replace(id=f"{dream.id}.{number}", status="held")
+        for number, change in enumerate(dream.changes, 1)
+        if change.action != "retire"
+    ]
+
+
+def _number(dream: str) -> int:
+    digits = dream.removeprefix("d")
+    return int(digits) if digits.isdecimal() and len(digits) < 18 else 0
+
+
+def _encode(changes: Sequence[Change]) -> str:
+    return json.dumps([change.to_json() for change in changes], ensure_ascii=False)
+
+
+def _decode(row: sqlite3.Row) -> Dream:
+    changes = tuple(Change.from_json(change) for change in json.loads(row["changes"]))
+    operation = f"op{row['operation']}" if row["operation"] else ""
+    return Dream(f"d{row['id']}", row["time"], row["project"], row["status"], changes, operation)

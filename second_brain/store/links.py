@@ -1,0 +1,48 @@
+"""`[[Wiki links]]`, found by a Markdown parser, so that code and escapes are not taken for them."""
+
+import re
+import unicodedata
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+
+LINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\]")
+ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
+
+
+def find(text: str) -> list[str]:
+    """The pages that `text` links to, without headings and display names."""
+    if "[[" not in text:
+        return []
+    inline = (child for token in _parser().parse(text) for child in token.children or ())
+    written = (token.content for token in inline if token.type == "wiki_link")
+    targets = (re.split(r"\\?\||#", link)[0].strip() for link in written)
+    return list(dict.fromkeys(filter(None, targets)))
+
+
+def name(target: str) -> str:
+    """Links ignore letter case, the form of accents, and `.md`."""
+    return unicodedata.normalize("NFC", target).casefold().removesuffix(".md").lstrip("/")
+
+
+def names_of(page: str) -> list[str]:
+    """A page is reached by its id, or by any tail of it."""
+    parts = name(page).split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt()
+    parser.inline.ruler.before("link", "wiki_link", _rule)
+    return parser
+
+
+def _rule(state: StateInline, silent: bool) -> bool:
+    match = LINK.match(state.src, state.pos, state.posMax)
+    if match:
+        if not silent:
+            state.push("wiki_link", "", 0).content = match[1]
+        state.pos = match.end()
+    return bool(match)

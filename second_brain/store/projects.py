@@ -1,0 +1,60 @@
+"""Which project a checkout belongs to.
+
+A project is known by several keys: its checkouts, its first commit, its remote. Any one of them
+finds it, and the others are then added, so that a repository keeps its memory as it gains a
+commit or a remote, moves, or is cloned.
+"""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from second_brain.project import Checkout
+from second_brain.store.state import transaction
+from second_brain.text import clean, digest, slug
+
+
+def identify(db: sqlite3.Connection, checkout: Checkout, *, refresh: bool = False) -> str:
+    """The project's slug. git is asked only for a new checkout, or with `refresh`."""
+    project = _find(db, checkout.key)
+    if project and not refresh and (checkout.git_dir is None or _has_history(db, project)):
+        return project
+    name, shared = _shared_keys(checkout) if checkout.git_dir else (checkout.root.name, [])
+    keys = [*shared, checkout.key]
+    project = (
+        project
+        or next(filter(None, (_find(db, key) for key in shared)), "")
+        or _find(db, checkout.folder_key)  # It was a plain folder before `git init`.
+        or f"{slug(clean(name), 40) or 'project'}-{digest(keys[0], 8)}"
+    )
+    if not all(_find(db, key) for key in keys):
+        # The slug is derived from the keys, so with the database locked it is still right.
+        with suppress(sqlite3.OperationalError), transaction(db):
+            if checkout.git_dir:
+                db.execute("DELETE FROM project_keys WHERE key = ?", [checkout.folder_key])
+            rows = [(key, project) for key in keys]
+            db.executemany("INSERT OR IGNORE INTO project_keys VALUES (?, ?)", rows)
+    return project
+
+
+def _find(db: sqlite3.Connection, key: str) -> str:
+    row = db.execute("SELECT project FROM project_keys WHERE key = ?", [key]).fetchone()
+    return str(row[0]) if row else ""
+
+
+def _has_history(db: sqlite3.Connection, project: str) -> bool:
+    query = "SELECT 1 FROM project_keys WHERE project = ? AND key NOT LIKE 'checkout:%'"
+    return db.execute(query, [project]).fetchone() is not None
+
+
+def _shared_keys(checkout: Checkout) -> tuple[str, list[str]]:
+    """The repository's name, and the keys that its other clones have too."""
+    from second_brain import git
+
+    url = git.origin(checkout.root)
+    address, commit = git.address(url), git.first_commit(checkout.root)
+    if url and not address and not commit:  # A shallow clone of a repository on this machine.
+        commit = git.first_commit(checkout.root / Path(url.removeprefix("file://")))
+    keys = [f"{kind}:{value}" for kind, value in (("commit", commit), ("remote", address)) if value]
+    worktree = checkout.git_dir and checkout.git_dir.name == ".git" and checkout.git_dir.parent
+    return address.rpartition("/")[2] or (worktree or checkout.root).name, keys

@@ -1,0 +1,125 @@
+"""`state.db`: what must last and is not Markdown."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from second_brain import files
+from second_brain.errors import Problem
+
+# Released steps never change. A new one is added at the end.
+MIGRATIONS = (
+    """
+    CREATE TABLE operations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, actor TEXT NOT NULL,
+        summary TEXT NOT NULL, wiki TEXT NOT NULL, done INTEGER NOT NULL DEFAULT 0,
+        undoes INTEGER, undone_by INTEGER);
+    CREATE INDEX operations_unfinished ON operations (done) WHERE done = 0;
+    CREATE TABLE edits (
+        operation INTEGER NOT NULL, root TEXT NOT NULL, path TEXT NOT NULL,
+        before BLOB, after BLOB);
+    CREATE INDEX edits_by_operation ON edits (operation);
+    CREATE TABLE dreams (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, project TEXT NOT NULL,
+        status TEXT NOT NULL, changes TEXT NOT NULL, operation INTEGER);
+    CREATE INDEX dreams_by_status ON dreams (status, project);
+    CREATE TABLE project_keys (key TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX project_keys_by_project ON project_keys (project);
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, project TEXT NOT NULL, transcript TEXT NOT NULL,
+        seen REAL NOT NULL, queued INTEGER NOT NULL DEFAULT 0, ended INTEGER NOT NULL DEFAULT 0,
+        by_agent INTEGER NOT NULL DEFAULT 0,
+        read_to INTEGER NOT NULL DEFAULT 0, archived_to INTEGER NOT NULL DEFAULT 0,
+        learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX sessions_queued ON sessions (queued) WHERE queued > 0;
+    CREATE TABLE turns (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE sent (
+        context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (context, key)) WITHOUT ROWID;
+    CREATE TABLE notices (
+        key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
+        shown INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE confirmations (
+        call TEXT PRIMARY KEY, session TEXT NOT NULL, time REAL NOT NULL);
+    CREATE TABLE spend (
+        time REAL NOT NULL, model TEXT NOT NULL, tokens_in INTEGER NOT NULL,
+        tokens_out INTEGER NOT NULL, dollars REAL NOT NULL);
+    CREATE TABLE failures (
+        task TEXT PRIMARY KEY, count INTEGER NOT NULL, retry_at REAL NOT NULL, cause TEXT NOT NULL)
+    """,
+)
+
+
+def connect(path: Path, wait: float) -> sqlite3.Connection:
+    """A connection to one of our databases. Transactions are explicit."""
+    db = sqlite3.connect(files.touch(path), timeout=wait, isolation_level=None)
+    try:
+        db.row_factory = sqlite3.Row
+        _use_wal(db, wait)
+        db.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_state(home: Path, wait: float) -> sqlite3.Connection:
+    db = connect(home / "state.db", wait)
+    try:
+        if version(db) != len(MIGRATIONS):
+            _migrate(db, home)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise
+
+
+def version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """Unlike `executescript`, this stays inside the caller's transaction."""
+    for statement in script.split(";"):
+        db.execute(statement)
+
+
+def _use_wal(db: sqlite3.Connection, wait: float) -> None:
+    # Switching a new database to WAL does not wait for others that are doing the same.
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def _migrate(db: sqlite3.Connection, home: Path) -> None:
+    with transaction(db):
+        if version(db) > len(MIGRATIONS):
+            raise Problem(
+                f"{home / 'state.db'} was written by a newer Second Brain and was left alone; "
+                "update the plugin."
+            )
+        for script in MIGRATIONS[version(db) :]:
+            run_script(db, script)
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

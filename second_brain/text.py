@@ -1,0 +1,76 @@
+"""Small things done to text everywhere."""
+
+import codecs
+import time
+
+
+def encoding_of(data: bytes) -> str:
+    """The encoding that reads `data` and writes it back unchanged, byte order mark included."""
+    if data.startswith(codecs.BOM_UTF16_LE):
+        return "utf-16-le"
+    if data.startswith(codecs.BOM_UTF16_BE):
+        return "utf-16-be"
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """A person's file as text for reading: no byte order mark, and plain line ends."""
+    text = data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def clean(text: str) -> str:
+    """Text that SQLite, files and terminals all take: no lone surrogates or control codes."""
+    controls = dict.fromkeys({*range(32), 127} - {9, 10})
+    return text.encode("utf-8", errors="replace").decode("utf-8").translate(controls)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut between words where there are any."""
+    if len(text) <= limit:
+        return text
+    cut = text[: limit - 1]
+    space = cut.rfind(" ")
+    return (cut[:space] if space > limit // 2 else cut).rstrip(" ,;:") + "…"
+
+
+def essence(text: str) -> str:
+    """The same string for two texts that differ only in case, spacing and the final stop."""
+    return one_line(text).casefold().rstrip(".!")
+
+
+def slug(text: str, limit: int = 60) -> str:
+    """Lower-case letters and digits joined by hyphens, safe in a file name on any system."""
+    import unicodedata
+
+    composed = unicodedata.normalize("NFKC", text).lower().replace("'", "").replace("’", "")
+    words = "".join(c if c.isalnum() else " " for c in composed).split()
+    return "-".join(shorten(" ".join(words), limit).rstrip("…").split())
+
+
+def digest(data: str | bytes, length: int = 16) -> str:
+    import hashlib  # Loading OpenSSL is a tenth of a hook's time, and many hooks hash nothing.
+
+    raw = data.encode("utf-8", errors="replace") if isinstance(data, str) else data
+    return hashlib.sha256(raw).hexdigest()[:length]
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def utf16_length(text: str) -> int:
+    """The client measures hook output in UTF-16 units."""
+    return len(text.encode("utf-16-le", errors="replace")) // 2
