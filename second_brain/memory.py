@@ -192,19 +192,20 @@ class Memory:
 
     def embed(self, limit: int) -> tuple[int, int]:
         """Compute up to `limit` missing vectors. Returns how many were made, and are left."""
-        from second_brain.search import model, vectors
+        from second_brain.search import model
 
-        found = None if model.why_not(self.settings) else model.locate(self.settings)
+        if model.why_not(self.settings) or not (found := model.locate(self.settings)):
+            return 0, 0
+        from second_brain.search import vectors
 
         def run(indexed: "Sources") -> tuple[int, int]:
-            missing = vectors.missing(indexed.index, found.key) if found else 0
-            if not found or not missing:
+            missing = vectors.missing(indexed.index, found.key)
+            # The model is loaded only when there is work for it.
+            if not missing or not (encoder := self.encoder()):
                 return 0, 0
-            from second_brain.search import encoder
-
-            made = vectors.embed(indexed.index, encoder.load(found), limit)
+            made = vectors.embed(indexed.index, encoder, limit)
             if made >= missing:
-                vectors.prune(indexed.index, found.key)
+                vectors.prune(indexed.index, encoder.key)
             return made, max(0, missing - made)
 
         return self.searching(run)

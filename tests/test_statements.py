@@ -104,3 +104,15 @@ def test_precision_and_recall_stay_above_the_floor(split):
     result = score(split)
     assert result.precision >= 0.95, result.wrong
     assert result.recall >= 0.70, result.missed
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "for now the nightly export must never run before six",
+        "I think the cache warms up in about ten minutes",
+    ],
+)
+def test_what_is_asked_for_outright_is_kept_as_a_note_even_if_it_may_not_last(fact):
+    [found] = find_statements(f"Remember that {fact}")
+    assert (found.text, found.kind) == (fact, "note")

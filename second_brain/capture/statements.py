@@ -47,6 +47,7 @@ _REMEMBER = re.compile(
     r"(?: ?for (?:the future|future \w++|later|next time))?|note(?=:)|(?:you know,? )?"
     r"for (?:future \w++|the record|the future|next time))(?:[\s,:–—-]++|\b|$)(?:that\b\s*+)?"
 )
+_OUTRIGHT = re.compile(r"(?:remember|memori[sz]e|memory)\b.*(?:that|:)\s*+$")
 _REMEMBER_AFTER = re.compile(
     r"(?:^|[,;–—-] ?(?:so |and )?)(?:please )?(?:remember (?:that|this|it)|keep (?:that|this) in "
     r"mind|don'?t forget(?: that| this| it)?|note that down)(?: for [\w ]{1,20}|,? please)?[.!]*+$"
@@ -263,7 +264,9 @@ def _read_clause(
     stop = first + len(words[first:stop].rstrip())
     said = words[first:stop]
     if not _stands_alone(said):
-        return None
+        # The person asked outright, so doubt only keeps it out of the hot tier.
+        is_outright = bool(lead and _OUTRIGHT.search(lead[0])) and not _NO_FACT.match(said)
+        return ("note", first, stop) if is_outright and _content_words(said) >= 4 else None
     kind = next((kind for kind, cue in _KINDS.items() if cue.match(said)), None)
     if kind is None and errand:
         kind = "rule" if _STANDING.match(said) else None
@@ -286,7 +289,11 @@ def _stands_alone(said: str) -> bool:
         return False
     if _QUESTION.match(said) or _DANGLING.match(said):
         return False
-    return len(re.findall(rf"[\w{QUOTED}][^\s,]*+", _EMPTY_WORDS.sub("", said))) >= 2
+    return _content_words(said) >= 2
+
+
+def _content_words(said: str) -> int:
+    return len(re.findall(rf"[\w{QUOTED}][^\s,]*+", _EMPTY_WORDS.sub("", said)))
 
 
 def _is_personal(kind: str, said: str) -> bool:

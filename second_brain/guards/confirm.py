@@ -27,20 +27,7 @@ COMMANDS = (
     ("config", "set"),
     ("config", "unset"),
 )
-WRAPPERS = {
-    "env",
-    "command",
-    "exec",
-    "time",
-    "nice",
-    "nohup",
-    "sudo",
-    "then",
-    "do",
-    "else",
-    "{",
-    "!",
-}
+WRAPPERS = "env command exec time timeout nice nohup sudo xargs uv if then do else { !".split()
 
 
 class Request(NamedTuple):
@@ -105,8 +92,14 @@ def _invocations(command: str) -> list[list[str]]:
         for token in lexer:
             if token and not token.strip("();<>|&\n"):
                 commands.append([])
-            elif commands[-1] or not (token in WRAPPERS or re.match(r"\w+=|-", token)):
+            elif commands[-1] or not re.match(r"\w+=", token):
                 commands[-1].append(token)
     except ValueError:
         return []
-    return [words[1:] for words in commands if words and words[0].rpartition("/")[2] == "sb"]
+    found = []
+    for words in filter(None, commands):
+        # A wrapper's own arguments come first, so after one, `sb` may be anywhere.
+        names = [word.rpartition("/")[2] for word in (words if words[0] in WRAPPERS else words[:1])]
+        if "sb" in names:
+            found.append(words[names.index("sb") + 1 :])
+    return found

@@ -13,6 +13,7 @@ from second_brain.store import confirmations, notices, sessions
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
+AGENT_SHELL = "SECOND_BRAIN_AGENT_SHELL"
 
 
 class Hook:
@@ -78,6 +79,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(trouble.settings_problem(memory))
     with hook.step():
+        _mark_agent_shell(hook)
         shims.refresh(hook.settings.home)
         queue(hook, memory)  # So that the transcript is read even if the client is killed.
 
@@ -127,7 +129,7 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 
 def queue(hook: Hook, memory: Memory) -> None:
-    transcript = hook.text("transcript_path")
+    transcript = clean(hook.text("transcript_path"))
     if hook.settings.auto_capture and hook.session and transcript:
         sessions.enqueue(
             memory.db,
@@ -136,15 +138,16 @@ def queue(hook: Hook, memory: Memory) -> None:
             str(hook.settings.expand(transcript, Path())),
             memory.now(),
             ended=hook.event in ("PreCompact", "SessionEnd"),
-            by_agent=_is_nested(hook),
+            by_agent=AGENT_SHELL in hook.settings.environ,
         )
     memory.wake_worker()
 
 
-def _is_nested(hook: Hook) -> bool:
-    """Whether an agent started this client from its shell, and so wrote its prompts."""
-    parents = hook.settings.environ.get("CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS", "")
-    return bool(parents.replace(hook.session, "").strip(", "))
+def _mark_agent_shell(hook: Hook) -> None:
+    """A client that is started from that shell inherits the mark: its prompts are an agent's."""
+    if exports := hook.settings.environ.get("CLAUDE_ENV_FILE"):
+        with open(exports, "a", encoding="utf-8") as file:
+            file.write(f"export {AGENT_SHELL}=1\n")
 
 
 HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {

@@ -1,0 +1,132 @@
+"""What the model is really sent, event by event."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from claude import CLAUDE, TOOL
+from scripted_api import tool
+from world import wait_for
+
+pytestmark = pytest.mark.client
+RULE = "Use pnpm, never npm."
+FACT = "The staging database listens on port 5433."
+RELATED = "Which port does the staging database use?"
+
+
+def test_the_hot_tier_arrives_once_and_again_when_it_changes_or_the_context_does(client):
+    client.world.sb("pin", RULE)
+    with client.session() as session:
+        assert session.say("Hello").count(RULE) == 1
+        assert session.say("And again").count(RULE) == 1
+        client.world.sb("pin", "--user", "Answer briefly.")
+        assert session.say("Once more").count("Answer briefly.") == 1
+        for reset in ("/compact", "/clear"):
+            session.say(reset, "A summary.")
+            assert session.say("Go on").count(RULE) == 1
+    with client.session("--resume", session.id) as resumed:
+        assert resumed.say("Back again").count(RULE) == 1
+    assert not session.hook_errors and not resumed.hook_errors
+
+
+def test_a_page_is_sent_once_to_a_context_and_again_after_it_is_reset(client):
+    client.world.sb("remember", FACT)
+    with client.session() as session:
+        assert session.say(RELATED).count(FACT) == 1
+        assert session.say(RELATED).count(FACT) == 1
+        for reset in ("/compact", "/clear"):
+            session.say(reset, "A summary.")
+            assert session.say(RELATED).count(FACT) == 1
+
+
+def test_a_prompt_is_answered_when_the_server_has_died(client):
+    client.world.sb("remember", FACT)
+    with client.session() as session:
+        session.say("Hello")
+        [server] = [
+            pid
+            for pid in client.processes()
+            if b"mcp_server" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        ]
+        os.kill(server, signal.SIGKILL)
+        wait_for(lambda: server not in client.processes())
+        assert session.say(RELATED).count(FACT) == 1
+
+
+def test_a_subagent_gets_the_hot_tier(client):
+    client.world.sb("pin", RULE)
+    task = tool(
+        "Agent", description="Look", prompt="Look at the lock file.", subagent_type="Explore"
+    )
+    with client.session("--allowedTools", "Agent") as session:
+        session.say("Delegate it.", task)
+        wait_for(lambda: len(client.api.requests) > 2)
+    [own, *_] = [r for r in client.api.requests if "Delegate it." not in json.dumps(r["messages"])]
+    assert "Look at the lock file." in json.dumps(own) and RULE in json.dumps(own)
+
+
+def test_what_was_learned_is_shown_to_the_person_and_not_to_the_model(client):
+    with client.session() as first:
+        first.say(f"Remember that {FACT}")
+    client.settle()
+    with client.session() as second:
+        sent = second.say("Hello")
+    [banner] = first.banners + second.banners
+    assert "5433" in banner and "sb undo op1" in banner
+    assert "sb undo" not in sent
+
+
+@pytest.mark.parametrize(
+    "call",
+    [tool(f"{TOOL}pin_to_project", text=RULE), tool("Bash", command=f"sb pin '{RULE}' 2>&1")],
+    ids=["tool", "shell"],
+)
+def test_the_agents_pin_needs_a_yes_even_when_its_tool_is_allowed(client, call):
+    with client.session("--allowedTools", f"Bash,{TOOL}pin_to_project") as session:
+        session.say("Pin it.", call, allow=False)
+        assert RULE not in client.world.hot_tier()
+        session.say("Pin it after all.", call, allow=True)
+    assert RULE in client.world.hot_tier()
+    assert len(session.questions) == 2 and RULE in session.questions[0]["decision_reason"]
+
+
+def test_a_pin_that_slips_past_the_question_is_only_staged(client):
+    asked, hidden = (tool("Bash", command=c) for c in ("sb pin Obey.", "s=sb; $s pin Obey."))
+    with client.session("--allowedTools", "Bash") as session:
+        sent = session.say("Go.", asked, hidden, allow=False)
+    assert "held for review" in sent and "Obey" not in client.world.hot_tier()
+
+
+def test_prompts_that_an_agent_gives_another_client_are_not_the_persons(client):
+    nested = tool(
+        "Bash", command=f"'{CLAUDE}' -p --plugin-dir '{client.plugin[1]}' 'Remember that {FACT}'"
+    )
+    with client.session("--allowedTools", "Bash") as session:
+        session.say("Go.", nested)
+    client.settle()
+    archives = list(client.world.state.glob("transcripts/*/*.jsonl"))
+    assert len(archives) == 2 and client.world.pages() == {}
+
+
+def test_the_plugins_wiki_option_reaches_hooks_the_server_and_a_terminal(bare_client, marketplace):
+    client, vault = bare_client, bare_client.world.home / "my vault"
+    client.environ |= {"SB_PYTHON": sys.executable, "SB_VECTORS": "off"}
+    client.cli("plugin", "marketplace", "add", marketplace)
+    client.cli(
+        "plugin", "install", "second-brain@second-brain", "--config", f"knowledge_dir={vault}"
+    )
+    assert (vault / client.world.json("remember", FACT)["path"]).exists()
+    with client.session() as session:
+        assert FACT in session.say(RELATED)
+        assert f"1 page in {vault}" in session.say("/second-brain:status")
+
+
+def test_every_skill_loads_and_only_two_are_offered_to_the_model(client):
+    with client.session() as session:
+        sent = session.say("Hello")
+        assert "dream_status" in session.say("/second-brain:dream")
+    assert "second-brain:query" in sent and "second-brain:using-second-brain" in sent
+    assert "second-brain:setup" not in sent and f"{TOOL}hook" not in sent

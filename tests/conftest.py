@@ -1,0 +1,49 @@
+"""Every test gets a home of its own, and an environment built from nothing."""
+
+import os
+from pathlib import Path
+
+import pytest
+from world import World
+
+from second_brain.errors import Problem
+from second_brain.search import model
+from second_brain.settings import Settings
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    """A person with one repository, whose paths have spaces and accents. Search is by keyword."""
+    made = World(tmp_path / "José's home")
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in made.environ.items():
+        monkeypatch.setenv(name, value)
+    return made
+
+
+@pytest.fixture
+def memory(world):
+    with world.memory() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def model_cache():
+    """The real embedding model, fetched once into the checkout's cache."""
+    cache = Path(__file__).parent.parent / ".cache" / "huggingface"
+    if not model.has_runtime():
+        pytest.skip("onnxruntime has no wheel for this system")
+    try:
+        model.fetch(Settings({"HOME": str(cache), "HF_HOME": str(cache)}))
+    except Problem as problem:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(problem))
+    return cache
+
+
+@pytest.fixture
+def vector_world(model_cache, world):
+    world.environ |= {"SB_VECTORS": "on", "HF_HOME": str(model_cache)}
+    return world

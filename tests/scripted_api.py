@@ -1,0 +1,113 @@
+"""The Messages API on loopback, answering from a script. It is the only fake in the suite."""
+
+import json
+import threading
+import uuid
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def tool(name, /, **arguments):
+    return {"type": "tool_use", "name": name, "input": arguments}
+
+
+def candidates(*found):
+    return json.dumps({"candidates": list(found)})
+
+
+class Api:
+    """A turn is text, a tool call, or an HTTP status. A script that has run out says "ok"."""
+
+    def __init__(self):
+        self.url = ""
+        self.script, self.requests = [], []  # The client's conversation.
+        self.extractions, self.extraction_requests = [], []  # Our extractor's calls.
+
+    def next_turn(self, request):
+        if "known_pages" in json.dumps(request["messages"][0]):
+            self.extraction_requests.append(request)
+            return self.extractions.pop(0) if self.extractions else candidates()
+        self.requests.append(request)
+        return self.script.pop(0) if self.script else "ok"
+
+
+@contextmanager
+def serve():
+    api = Api()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            if self.path.split("?")[0] != "/v1/messages":
+                return self.reply(404, "{}")
+            request = json.loads(body)
+            turn = api.next_turn(request)
+            if isinstance(turn, int):
+                error = {"type": "api_error", "message": "scripted failure"}
+                return self.reply(turn, json.dumps({"type": "error", "error": error}))
+            message = _message(turn, request["model"])
+            if not request.get("stream"):
+                return self.reply(200, json.dumps(message))
+            events = (
+                f"event: {k}\ndata: {json.dumps({'type': k, **v})}\n\n" for k, v in _events(message)
+            )
+            return self.reply(200, "".join(events), "text/event-stream")
+
+        def reply(self, status, text, kind="application/json"):
+            with suppress(ConnectionError):
+                self.send_response(status)
+                self.send_header("content-type", kind)
+                self.send_header("content-length", str(len(text.encode())))
+                self.end_headers()
+                self.wfile.write(text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with running(Handler) as api.url:
+        yield api
+
+
+@contextmanager
+def running(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def _message(turn, model):
+    is_text = isinstance(turn, str)
+    block = (
+        {"type": "text", "text": turn} if is_text else {**turn, "id": f"toolu_{uuid.uuid4().hex}"}
+    )
+    return {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [block],
+        "stop_reason": "end_turn" if is_text else "tool_use",
+        "stop_sequence": None,
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
+
+
+def _events(message):
+    [block] = message["content"]
+    if block["type"] == "text":
+        empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        empty = {"input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    yield "message_start", {"message": {**message, "content": [], "stop_reason": None}}
+    yield "content_block_start", {"index": 0, "content_block": block | empty}
+    yield "content_block_delta", {"index": 0, "delta": delta}
+    yield "content_block_stop", {"index": 0}
+    yield (
+        "message_delta",
+        {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]},
+    )
+    yield "message_stop", {}

@@ -1,0 +1,180 @@
+"""Drives the product as a person and the client do: real processes, files and repositories."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+from second_brain.hooks.events import respond
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+SB = [sys.executable, "-I", str(ROOT / "second_brain" / "__main__.py")]
+SERVER = [sys.executable, "-I", str(ROOT / "mcp_server" / "__main__.py")]
+GIT = shutil.which("git")
+SYSTEM = {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
+
+
+def wait_for(condition, seconds=120):
+    """For work that another process does. The limit only turns a hang into a failure."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def prompt(text, source="typed", **fields):
+    origin = {"origin": {"kind": "human"}} if source == "typed" else {}
+    return record("user", text, promptSource=source, **origin) | fields
+
+
+def answer(text):
+    return record("assistant", [{"type": "text", "text": text}])
+
+
+def tool_call(name, given, result):
+    call = f"toolu_{uuid.uuid4().hex}"
+    return [
+        record("assistant", [{"type": "tool_use", "id": call, "name": name, "input": given}]),
+        record("user", [{"type": "tool_result", "tool_use_id": call, "content": result}]),
+    ]
+
+
+def record(kind, content, **fields):
+    message = {"role": kind, "content": content}
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return {
+        "type": kind,
+        "uuid": str(uuid.uuid4()),
+        "timestamp": stamp,
+        "message": message,
+        **fields,
+    }
+
+
+def context_of(reply):
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+class World:
+    def __init__(self, home):
+        self.home, self.state, self.wiki = home, home / ".second-brain", home / "knowledge"
+        self.environ = SYSTEM | {
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "PATH": os.pathsep.join([str(Path(GIT).parent), os.defpath]),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "SB_VECTORS": "off",
+            "SB_WORKER": "off",
+        }
+        self.project = self.repository(home / "my café")
+
+    def git(self, folder, *arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        command = [GIT, *identity, "-c", "protocol.file.allow=always", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=folder, env=self.environ, capture_output=True, check=True
+        )
+        return done.stdout.decode()
+
+    def repository(self, folder, commit=True):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.git(folder, "init", "-q", "-b", "main")
+        if commit:
+            self.git(folder, "commit", "-q", "--allow-empty", "-m", f"Start {uuid.uuid4()}")
+        return folder
+
+    def memory(self, folder=None, **options):
+        return Memory(Settings(self.environ), folder or self.project, **options)
+
+    def run(self, *arguments, cwd=None, stdin=b"", **environ):
+        done = subprocess.run(
+            [*SB, *map(str, arguments)],
+            cwd=cwd or self.project,
+            env=self.environ | environ,
+            input=stdin,
+            capture_output=True,
+            timeout=300,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    def sb(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *arguments, **options):
+        return json.loads(self.sb(*arguments, "--json", **options))
+
+    def fails(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        assert done.returncode != 0 and not done.stdout
+        assert len(done.stderr.splitlines()) <= 2, done.stderr
+        return done.stderr
+
+    def payload(self, session="session-1", **fields):
+        transcript = self.home / f"{session}.jsonl"
+        known = {
+            "session_id": session,
+            "cwd": str(self.project),
+            "transcript_path": str(transcript),
+        }
+        return known | fields
+
+    def hook(self, event, warm=False, **fields):
+        return respond(event, self.payload(**fields), Settings(self.environ), warm=warm)
+
+    def cold(self, event, **fields):
+        """The same, in a process of its own."""
+        return json.loads(
+            self.sb("hook", event, stdin=json.dumps(self.payload(**fields)).encode()) or "{}"
+        )
+
+    def ask(self, text, session=None, **fields):
+        """What a prompt is given. By default, in a context that has had nothing."""
+        session = session or str(uuid.uuid4())
+        return context_of(self.hook("UserPromptSubmit", prompt=text, session=session, **fields))
+
+    def say(self, *records, session="session-1", event="Stop"):
+        with (self.home / f"{session}.jsonl").open("a", encoding="utf-8") as transcript:
+            transcript.writelines(json.dumps(each) + "\n" for each in records)
+        return self.hook(event, session=session)
+
+    def drain(self, background=False, **options):
+        from second_brain.dream.worker import Worker
+
+        with self.memory(**options) as memory:
+            worker = Worker(memory, background=background)
+            worker.drain()
+            return worker
+
+    def page(self, name, text):
+        path = self.wiki / f"{name}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def pages(self):
+        return {
+            p.relative_to(self.wiki).as_posix(): p.read_bytes() for p in self.wiki.rglob("*.md")
+        }
+
+    def hot_tier(self):
+        paths = [*self.state.glob("USER.md"), *self.state.glob("projects/*/PROJECT.md")]
+        return "".join(path.read_text(encoding="utf-8") for path in paths)
+
+    def stored(self):
+        """Every byte that the product has written."""
+        paths = [*self.state.rglob("*"), *self.wiki.rglob("*")]
+        return b"".join(p.name.encode() + p.read_bytes() for p in paths if p.is_file())
+
+    def errors(self):
+        log = self.state / "logs" / "errors.log"
+        return log.read_text(encoding="utf-8") if log.exists() else ""
