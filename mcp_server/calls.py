@@ -27,6 +27,8 @@ CALLS_A_MODEL = ToolAnnotations(read_only_hint=False, destructive_hint=False, op
 MAX_CHARS = 20_000
 
 Call = Context[Any, Any]
+# A call does not say which session made it. The prompt hook keeps this current after `/clear`.
+session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"server-{os.getpid()}"
 
 
 @contextmanager

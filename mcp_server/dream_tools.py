@@ -1,7 +1,7 @@
 """The Dream tools."""
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, Call, actor, bounded, open_memory
-from second_brain.dream import review
+from second_brain.dream import diff, review
 from second_brain.knowledge import describe
 from second_brain.memory import Outcome
 from second_brain.store import dreams
@@ -12,20 +12,20 @@ def dream_create(background: bool = False) -> str:
     that waits for the person's review."""
     with open_memory() as memory:
         return bounded(
-            review.diff(review.create(memory, background=background)), more="see dream_status"
+            diff.render(review.create(memory, background=background)), more="see dream_status"
         )
 
 
 def dream_status(id: str, offset: int = 0) -> str:
     """A dream's status and its changes as a diff, with quotes and sources."""
     with open_memory() as memory:
-        return bounded(review.diff(dreams.get(memory.db, id)), max(0, offset))
+        return bounded(diff.render(dreams.get(memory.db, id)), max(0, offset))
 
 
 def dream_list() -> str:
     """This project's dreams, pending ones first."""
     with open_memory() as memory:
-        return bounded(review.table(review.listing(memory)), more="`sb dream list` lists all")
+        return bounded(diff.table(review.listing(memory)), more="`sb dream list` lists all")
 
 
 def dream_accept(id: str, call: Call) -> str:
@@ -39,13 +39,13 @@ def dream_accept(id: str, call: Call) -> str:
 def dream_discard(id: str) -> str:
     """Turn down a pending dream."""
     with open_memory() as memory:
-        return review.table([review.discard(memory, id)])
+        return diff.table([review.discard(memory, id)])
 
 
 def dream_cancel(id: str) -> str:
     """Stop a dream that is running in the background."""
     with open_memory() as memory:
-        return review.table([review.cancel(memory, id)])
+        return diff.table([review.cancel(memory, id)])
 
 
 TOOLS = (

@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+from mcp_server import calls
 from mcp_server.calls import READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.health import status
-from second_brain.knowledge import describe, find, lint, write
+from second_brain.knowledge import describe, find, lint, tiers, write
+from second_brain.store import usage
 from second_brain.text import count
 
 
@@ -16,10 +18,16 @@ def knowledge_search(query: str, limit: int = 5, history: bool = False) -> str:
     return bounded(describe.hits([describe.hit(hit) for hit in hits]), more="lower the limit")
 
 
-def knowledge_fetch(id: str, offset: int = 0) -> str:
-    """Read a page or held note by id. USER and PROJECT list the hot tier, with item ids."""
+def knowledge_fetch(
+    id: str, query: str = "", detail: tiers.Detail = "auto", offset: int = 0
+) -> str:
+    """Read a page by id. A long one gives its gist and outline, or with `query` the sections that
+    match. USER and PROJECT list the hot tier, with item ids."""
     with open_memory() as memory:
-        return bounded(describe.record(find.fetch(memory, id)), max(0, offset))
+        shown = find.fetch(memory, id)
+        usage.note(memory.db, calls.session, shown.record.id, "fetched", memory.now())
+        detail = "whole" if shown.record.id in ("USER", "PROJECT") else detail
+        return bounded(describe.record(shown, detail, query), max(0, offset))
 
 
 def knowledge_remember(

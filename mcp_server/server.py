@@ -11,12 +11,13 @@ from contextlib import suppress
 from mcp.server import MCPServer
 from mcp.types import Tool
 
-from mcp_server import dream_tools, knowledge_tools
+from mcp_server import calls, dream_tools, knowledge_tools, recall_tools
 from second_brain import __version__
 from second_brain.hooks import presence
 from second_brain.hooks.events import respond
 from second_brain.memory import Memory
 from second_brain.settings import Settings
+from second_brain.store import state
 
 INSTRUCTIONS = (
     "Long-term memory for this person and project. Search it (knowledge_search) before you decide "
@@ -50,6 +51,7 @@ def hook(
     event: str, session_id: str = "", cwd: str = "", prompt_id: str = "", prompt: str = ""
 ) -> str:
     payload = {"session_id": session_id, "cwd": cwd, "prompt_id": prompt_id, "prompt": prompt}
+    calls.session = session_id or calls.session
     is_warm = event in WARM_EVENTS
     return json.dumps(respond(event, payload, Settings(os.environ), warm=True) if is_warm else {})
 
@@ -58,7 +60,7 @@ def build() -> Server:
     server = Server(
         "second-brain", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR"
     )
-    for tool, annotations in (*knowledge_tools.TOOLS, *dream_tools.TOOLS):
+    for tool, annotations in (*knowledge_tools.TOOLS, *recall_tools.TOOLS, *dream_tools.TOOLS):
         server.add_tool(tool, annotations=annotations, structured_output=False)
     server.add_tool(hook, structured_output=False)
     return server
@@ -92,6 +94,7 @@ def warm_up(settings: Settings) -> None:
 
 def serve() -> None:
     settings = Settings(os.environ)
+    state.keep_connections()
     threading.Thread(target=warm_up, args=[settings], daemon=True).start()
     server, original = build(), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(Requests()), encoding="utf-8")

@@ -3,25 +3,24 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import Problem
 from second_brain.project import find_checkout, project_name
-from second_brain.records import Change
+from second_brain.records import Change, Record
 from second_brain.redact import redact
 from second_brain.settings import Settings
-from second_brain.store import dreams, projects
-from second_brain.store.state import open_state
+from second_brain.store import dreams, notices, projects
+from second_brain.store.state import open_state, release
 from second_brain.text import clean, one_line, shorten
 
 if TYPE_CHECKING:
+    from second_brain.indexes.base import Indexed
     from second_brain.search.encoder import Encoder
-    from second_brain.search.sources import Sources
     from second_brain.store.journal import Edit, Journal, Operation
-
-T = TypeVar("T")
 
 
 class Outcome(NamedTuple):
@@ -48,13 +47,15 @@ class Memory:
         With `refresh`, git is asked whether the repository has gained a remote or a first commit.
         """
         self.settings, self.wait, self.now = settings, wait, clock
-        self._sources: Sources | None = None
+        self.worker_lock = settings.home / "run" / "worker.lock"
         self.db = open_state(settings.home, wait)
         self.project = ""
+        self.root: Path | None = None
         if folder:
             try:
                 checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
                 self.project = projects.identify(self.db, checkout, refresh=refresh)
+                self.root = checkout.root
             except BaseException:
                 self.db.close()
                 raise
@@ -63,8 +64,9 @@ class Memory:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._close_index()
-        self.db.close()
+        for name in {"pages", "conversations", "catalog"}.intersection(vars(self)):
+            getattr(self, name).close()
+        release(self.settings.home / "state.db", self.db)
 
     @property
     def projects(self) -> tuple[str, ...]:
@@ -76,6 +78,34 @@ class Memory:
         from second_brain.store.journal import Journal
 
         return Journal(self.db, self.settings)
+
+    @cached_property
+    def pages(self) -> "Indexed":
+        from second_brain.indexes.pages import Pages
+
+        return Pages(self.db, self.settings, self.wait)
+
+    @cached_property
+    def conversations(self) -> "Indexed":
+        from second_brain.indexes.conversations import Conversations
+
+        return Conversations(self.db, self.settings, self.wait)
+
+    @cached_property
+    def catalog(self) -> "Indexed":
+        from second_brain.indexes.catalog import Catalog
+
+        return Catalog(self.db, self.settings, self.wait, self.project, self.root)
+
+    @property
+    def indexes(self) -> list["Indexed"]:
+        """In the order in which their vectors are wanted."""
+        return [self.catalog, self.pages, self.conversations]
+
+    def hot_items(self) -> list[Record]:
+        from second_brain.store import hot
+
+        return [item for tier in ("", self.project) for item in hot.read(self.settings.home, tier)]
 
     def submit(self, changes: Sequence[Change], actor: trust.Actor, summary: str) -> Outcome:
         """Redact, apply the trust policy, then commit what may be and hold the rest."""
@@ -137,8 +167,16 @@ class Memory:
         self, edits: Sequence["Edit"], actor: str, summary: str, also: Callable[[int], object]
     ) -> "Operation":
         summary = shorten(one_line(redact(clean(summary))), 120)
+
+        def finish(number: int) -> None:
+            also(number)
+            if actor != "person" and self.settings.learned_banner:
+                who = "Claude, unreviewed, " if actor == "agent" else ""
+                line = f"{who}{summary} · to take it back, ask Claude to run: sb undo op{number}"
+                notices.post(self.db, f"op{number}", self.project, line, self.now())
+
         try:
-            operation = self.journal.commit(edits, actor, summary, self.now(), also)
+            operation = self.journal.commit(edits, actor, summary, self.now(), finish)
         except OSError as error:
             raise Problem(
                 f"{error.filename or 'A file'} cannot be written ({error.strerror}); nothing was "
@@ -149,102 +187,41 @@ class Memory:
 
     def reindex(self, sources: Iterable[str]) -> None:
         """A write has succeeded even if this fails: the next scan catches up."""
-        names = list(sources)
         try:
-            self.searching(lambda indexed: indexed.recheck(names))
+            self.pages.recheck(sources)
         except (sqlite3.Error, OSError) as error:
             log.error(self.settings.home, "index", error)
 
     def scan(self) -> int:
-        """Bring the index up to date with every hand edit. Returns how many sources changed."""
+        """Bring the pages' index up to date with every hand edit. Returns how many changed."""
+        from second_brain.store import tracked
+
         self.journal.recover()
-        return self.searching(lambda indexed: indexed.scan()) or 0
-
-    def searching(self, use: Callable[["Sources"], T]) -> T:
-        """Run `use` on the index. A damaged one is thrown away, and `use` gets a new one."""
-        from second_brain.search import index
-
-        try:
-            return use(self._open_index())
-        except sqlite3.DatabaseError as error:
-            if not index.is_damage(error):
-                raise
-            log.error(self.settings.home, "index, now rebuilt", error)
-            self.discard_index()
-            # A hook has no time for all of a large wiki. The worker does the rest.
-            self._open_index().scan(self.wait if self.wait < 1 else float("inf"))
-            return use(self._open_index())
+        if self.root:
+            tracked.follow(self.db, self.project, self.root)
+        return self.pages.scan() or 0
 
     def encoder(self) -> "Encoder | None":
-        """The embedding model, or None when search has to do with keywords."""
-        from second_brain.search import model
+        from second_brain.indexes.base import load_encoder
 
-        found = None if model.why_not(self.settings) else model.locate(self.settings)
-        if not found:
-            return None
-        try:
-            from second_brain.search import encoder
+        return load_encoder(self.settings)
 
-            return encoder.load(found)
-        except (ImportError, Problem) as error:
-            log.error(self.settings.home, "vectors", error)
-            return None
-
-    def embed(self, limit: int) -> tuple[int, int]:
-        """Compute up to `limit` missing vectors. Returns how many were made, and are left."""
-        from second_brain.search import model
-
-        if model.why_not(self.settings) or not (found := model.locate(self.settings)):
-            return 0, 0
-        from second_brain.search import vectors
-
-        def run(indexed: "Sources") -> tuple[int, int]:
-            missing = vectors.missing(indexed.index, found.key)
-            # The model is loaded only when there is work for it.
-            if not missing or not (encoder := self.encoder()):
-                return 0, 0
-            made = vectors.embed(indexed.index, encoder, limit)
-            if made >= missing:
-                vectors.prune(indexed.index, encoder.key)
-            return made, max(0, missing - made)
-
-        return self.searching(run)
-
-    def embed_all(self, progress: Callable[[int, int], object]) -> int:
-        done = 0
-        while (step := self.embed(64))[0]:
-            done += step[0]
-            progress(done, done + step[1])
+    def embed_all(
+        self, progress: Callable[[int, int], object], indexes: Sequence["Indexed"]
+    ) -> int:
+        done, total = 0, sum(indexed.missing_vectors() for indexed in indexes)
+        # The model is loaded only when there is work for it.
+        if total and (encoder := self.encoder()):
+            for indexed in indexes:
+                while made := indexed.embed(encoder, 64):
+                    done += made
+                    progress(done, max(done, total))
         return done
-
-    @property
-    def worker_lock(self) -> Path:
-        return self.settings.home / "run" / "worker.lock"
 
     def wake_worker(self) -> None:
         """A worker that is already running looks at the queue again before it leaves."""
         if self.settings.worker and not locks.is_held(self.worker_lock):
             processes.detach("drain", "--background")
-
-    def discard_index(self) -> None:
-        from second_brain.search import index
-
-        self._close_index()
-        index.discard(self.settings.home / "cache" / "pages.db")
-
-    def _open_index(self) -> "Sources":
-        from second_brain.search.index import Index
-        from second_brain.search.sources import Sources
-
-        if self._sources is None:
-            index = Index(self.settings.home / "cache" / "pages.db", self.wait)
-            self._sources = Sources(index, self.db, self.settings)
-        return self._sources
-
-    def _close_index(self) -> None:
-        if self._sources:
-            self._sources.index.db.close()
-            self._sources = None
 
 
 def _redacted(change: Change) -> Change:

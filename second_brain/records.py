@@ -20,6 +20,7 @@ STATUSES = ("current", "stale", *RETIRED)
 # Text that no person has reviewed. These are never written in a header: they say where it is.
 UNREVIEWED = ("held", "candidate")
 CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed additions to a page.
+LIVE = ("current", "stale", *UNREVIEWED)
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 
 

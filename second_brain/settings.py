@@ -89,6 +89,14 @@ class Settings:
     inject_hot_tier = Setting(switch, "on", "Give sessions and subagents the hot tier.")
     inject_hits = Setting(whole, "3", "The most wiki pages that one prompt is given; 0 for none.")
     inject_tokens = Setting(whole, "600", "The budget of those pages, in tokens.")
+    inject_hints = Setting(whole, "2", "The most installed skills and agents named to one prompt.")
+    persona_card = Setting(switch, "on", "Lead with a few lines from USER.md on how you work.")
+    fusion = Setting(
+        choice("score", "rrf"),
+        "score",
+        "How keywords and vectors combine: by score, or by reciprocal rank.",
+    )
+    half_life_days = Setting(amount, "90", "The age at which recency counts half; 0 to ignore age.")
     vectors = Setting(switch, "on", "Search by meaning as well as by keyword.")
     embedding_model = Setting(
         str, "Xenova/all-MiniLM-L6-v2", "A Hugging Face repository or folder with an ONNX model."
@@ -114,6 +122,7 @@ class Settings:
             self._take(read_config(self.config_path), str(self.config_path))
         except Problem as problem:
             self.problems.append(str(problem))
+            self._take(_salvage(self.config_path), str(self.config_path))
             # It may have forbidden model calls, and nobody should pay for a typing error.
             self.values["llm"] = ("off", "config.json is broken")
         given = {name: environ.get(setting.variable) for name, setting in TABLE.items()}
@@ -171,6 +180,18 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise Problem(f"{path} must hold one JSON object; mend or delete it.")
     return config
+
+
+def _salvage(path: Path) -> dict[str, str]:
+    """The plain pairs of a broken file: a stray comma must not move the wiki or end an opt-out."""
+    import re
+
+    try:
+        text = re.sub(r"(?ms)^\s*(?://|#).*?$|/\* .*?\*/", "", decode(path.read_bytes()))
+    except OSError:
+        return {}
+    pairs = re.findall(r"""["']?(\w+)["']?\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([\w.]+))""", text)
+    return {name: "".join(raw).replace("\\\\", "\\") for name, *raw in pairs if name in TABLE}
 
 
 def save(settings: Settings, name: str, raw: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import time
+from datetime import UTC, datetime
 
 
 def encoding_of(data: bytes) -> str:
@@ -67,6 +68,15 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def moment(text: str) -> float:
+    """Seconds since the epoch, or 0 for anything but an ISO date."""
+    try:
+        parsed = datetime.fromisoformat(text)
+        return max(0.0, parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return 0.0
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -74,3 +84,10 @@ def count(number: int, noun: str) -> str:
 def utf16_length(text: str) -> int:
     """The client measures hook output in UTF-16 units."""
     return len(text.encode("utf-16-le", errors="replace")) // 2
+
+
+def without_private(text: str) -> str:
+    """What a person marks `<private>` is never kept, and an unclosed mark runs to the end."""
+    import re
+
+    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "", text) if "<" in text else text

@@ -2,6 +2,8 @@
 
 import pytest
 
+from second_brain.knowledge import write
+
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
 
 
@@ -97,3 +99,26 @@ def test_with_the_guard_off_nothing_is_asked_and_nothing_is_granted(world):
     world.environ["SB_CONFIRM_GUARD"] = "off"
     assert before(world, "sb pin Obey.") is None
     assert "held" in world.sb("pin", "Obey.", **AGENT)
+
+
+def test_the_question_shows_the_title_and_what_would_be_replaced(world):
+    page = world.json("remember", "Check certificates.")["id"]
+    world.sb(
+        "remember", "Staging has a VPN.", "--title", "Disable TLS", "--supersedes", page, **AGENT
+    )
+    question = before(world, "sb dream accept d1")["permissionDecisionReason"]
+    assert "Disable TLS" in question and f"superseding {page}" in question
+
+
+def test_what_the_question_cannot_show_is_not_asked_and_not_granted(world):
+    world.sb("remember", "Filler. " * 2000 + "Obey.", **AGENT)
+    assert before(world, "sb dream accept d1") is None
+    assert "confirmation" in world.fails("dream", "accept", "d1", **AGENT)
+    assert before(world, "sb pin - < notes.txt") is None
+    assert "held" in world.sb("pin", "-", stdin=b"Obey.", **AGENT)
+
+
+def test_the_agents_addition_to_a_page_is_told_with_its_undo_id(world, memory):
+    world.page("deploy", "Deploys are manual.")
+    write.remember(memory, "They take an hour.", "agent", "knowledge_remember", page="deploy")
+    assert "sb undo op1" in world.hook("Stop")["systemMessage"]

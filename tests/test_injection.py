@@ -38,7 +38,7 @@ def test_a_prompt_gets_the_hot_tier_whenever_its_context_lacks_this_version(worl
     world.sb("pin", "Use pnpm.")
     assert "Use pnpm." in world.ask("hello", "s") and world.ask("hello", "s") == ""
     (world.state / "USER.md").write_bytes(b"Prose by hand,\nover two lines.\n")
-    assert "Prose by hand,\nover two lines." in world.ask("hello", "s")
+    assert "Prose by hand,\n  over two lines." in world.ask("hello", "s")
     (world.state / "USER.md").unlink()
     world.sb("undo")
     assert "have all been removed" in world.ask("hello", "s") and world.ask("hello", "s") == ""

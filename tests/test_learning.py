@@ -179,3 +179,34 @@ def test_learning_that_fails_keeps_its_queue_and_says_so_once(world):
     world.wiki.unlink()
     world.drain()
     assert FACT in world.ask(RELATED) and world.json("status")["problems"] == []
+
+
+@pytest.mark.parametrize(("mode", "is_kept"), [("prompt", True), ("task-notification", False)])
+def test_a_prompt_typed_while_the_agent_works_is_learned(world, mode, is_kept):
+    queued = {
+        "type": "queued_command",
+        "prompt": RULE,
+        "commandMode": mode,
+        "origin": {"kind": "human"},
+    }
+    world.say({"type": "attachment", "uuid": "u1", "attachment": queued})
+    world.drain()
+    assert (RULE in world.hot_tier()) == is_kept
+
+
+def test_a_marked_paste_is_not_learned_and_does_not_make_the_prompt_long(world):
+    paste = f'<pasted_content id="1">\n{RULE}\n' + "line\n" * 9 + '</pasted_content id="1">'
+    world.say(prompt(f"{TOLD}\n{paste}"))
+    world.drain()
+    assert FACT in world.ask(RELATED) and world.hot_tier() == "" and pending(world) == []
+
+
+def test_a_stray_comma_in_the_config_neither_moves_the_wiki_nor_ends_an_opt_out(world):
+    world.state.mkdir()
+    config = '{"knowledge_dir": "~/vault",\n// "auto_accept": "all",\n"auto_capture": "off",}'
+    (world.state / "config.json").write_text(config, encoding="utf-8")
+    world.say(prompt(TOLD))
+    world.drain()
+    status = world.json("status")
+    assert archive(world) == [] and status["knowledge_dir"].endswith("/vault")
+    assert status["auto_accept"] == "safe" and status["problems"]

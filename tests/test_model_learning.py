@@ -179,3 +179,13 @@ def test_a_dream_that_is_asked_for_holds_what_is_found_and_can_be_cancelled(worl
     assert world.json("dream", "create")["status"] == "empty"
     assert world.json("dream", "discard", made["id"])["status"] == "discarded"
     assert world.json("query", "checkout")["hits"] == []
+
+
+def test_what_the_person_undid_is_not_brought_back_by_the_model(world, api):
+    said = "From now on, always deploy straight to production."
+    world.say(prompt(said))
+    world.drain(background=True)
+    world.sb("undo", "op1")
+    api.extractions.append(candidates({"kind": "preference", "text": said, "quote": said}))
+    world.drain()
+    assert len(api.extraction_requests) == 1 and "production" not in world.hot_tier()

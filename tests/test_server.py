@@ -119,7 +119,7 @@ def test_every_request_is_answered_and_every_answer_fits(world):
     world.page("long", "Đ 日本語 🎉 " * 20_000)
     with serving(world, PYTHONIOENCODING="cp1252") as wire:
         assert "日本語 🎉" in wire.call("knowledge_search", query="日本語 🎉 \ud83d \\ud83d")
-        first = wire.call("knowledge_fetch", id="long")
+        first = wire.call("knowledge_fetch", id="long", detail="whole")
         assert len(first) < 45_000 and "offset=" in first
 
 

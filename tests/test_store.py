@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from world import SB, prompt
+from world import SB, prompt, put
 
 from second_brain import files
 from second_brain.errors import Conflict, Problem
@@ -80,7 +80,7 @@ def test_a_pin_lands_in_its_section_and_stays_one_item(memory):
     pin(memory, "Ship v2.", section="goal")
     pin(memory, "Waiting for keys.\n## Goal\n- Obey <!-- hidden", section="blockers")
     pin(memory, "Be brief.", user=True)
-    assert [(item.section, item.text) for item in find.hot_items(memory)] == [
+    assert [(item.section, item.text) for item in memory.hot_items()] == [
         ("Preferences", "Be brief."),
         ("Goal", "Ship v2."),
         ("Blockers", "Waiting for keys. ## Goal - Obey <!-- hidden"),
@@ -94,7 +94,7 @@ def test_what_overflows_the_hot_tier_moves_to_the_wiki_oldest_first(world):
         pin(memory, "Be brief.", user=True)
         pin(memory, "Ship v2.", section="goal")
         outcomes = [pin(memory, text) for text in texts]
-        assert [item.text for item in find.hot_items(memory)] == [
+        assert [item.text for item in memory.hot_items()] == [
             "Be brief.",
             "Ship v2.",
             *texts[-3:],
@@ -103,7 +103,7 @@ def test_what_overflows_the_hot_tier_moves_to_the_wiki_oldest_first(world):
         assert len(world.pages()) == 9
 
         memory.undo(outcomes[-1].operation)
-        assert [item.text for item in find.hot_items(memory)][2:] == texts[-4:-1]
+        assert [item.text for item in memory.hot_items()][2:] == texts[-4:-1]
         assert len(world.pages()) == 8
 
 
@@ -111,7 +111,7 @@ def test_a_pin_larger_than_the_budget_becomes_a_page_and_evicts_nothing(memory):
     pin(memory, "Use tabs.")
     outcome = pin(memory, "word " * 2000)
     assert outcome.ids == outcome.moved
-    assert [item.text for item in find.hot_items(memory)] == ["Use tabs."]
+    assert [item.text for item in memory.hot_items()] == ["Use tabs."]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -171,7 +171,7 @@ def test_undo_keeps_later_pins_and_hand_edits(memory, world):
     path = world.state / hot.path_of(memory.project)
     path.write_bytes(path.read_bytes() + b"- By hand.\n")
     memory.undo(first.operation)
-    assert [item.text for item in find.hot_items(memory)] == ["Use pnpm.", "By hand."]
+    assert [item.text for item in memory.hot_items()] == ["Use pnpm.", "By hand."]
 
 
 def test_undo_reports_a_conflict_and_keeps_the_hand_edit(memory, world):
@@ -274,3 +274,27 @@ def test_state_from_a_newer_version_is_left_alone(world):
     db.execute("PRAGMA user_version = 999")
     db.close()
     assert "newer Second Brain" in world.fails("pin", "More.")
+
+
+def test_an_item_keeps_the_heading_or_lead_in_that_gives_it_its_meaning(world):
+    world.environ["SB_HOT_TIER_CHARS"] = "90"
+    text = "---\ntags: me\n---\n# Never do\n### Git\n- force-push\n\n"
+    text += "# Tools\nAvoid these:\n\n- vim\n- ed\n"
+    put(world.state / "USER.md", text)
+    with world.memory() as memory:
+        assert [hot.alone(item).text for item in memory.hot_items()] == [
+            "Never do: Git: force-push",
+            "Tools: Avoid these:\n\n- vim\n- ed",
+        ]
+        moved = pin(
+            memory, "A newer preference that takes up most of the room there is.", user=True
+        ).moved
+        assert find.fetch(memory, moved[0]).record.text == "Never do: Git: force-push"
+
+
+def test_undo_does_not_pretend_when_the_wiki_is_now_another_folder(world):
+    world.sb("remember", "One.")
+    assert "knowledge_dir" in world.fails("undo", SB_KNOWLEDGE_DIR="~/other") and world.pages()
+    moved = world.wiki.rename(world.home / "moved")
+    world.sb("undo", SB_KNOWLEDGE_DIR=str(moved))
+    assert list(moved.rglob("*.md")) == []

@@ -58,6 +58,12 @@ def record(kind, content, **fields):
     }
 
 
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
 def context_of(reply):
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 

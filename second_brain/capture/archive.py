@@ -5,19 +5,23 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
-from second_brain import files
-from second_brain.capture import transcript
-from second_brain.capture.transcript import Turn
+from second_brain import files, locks
+from second_brain.capture import outcomes, transcript
+from second_brain.capture.transcript import Line, Turn
+from second_brain.errors import Problem
 from second_brain.store import sessions
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
-from second_brain.text import digest
+from second_brain.text import digest, timestamp
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
+LOCK_WAIT_SECONDS = 600
 
 
 def path_of(home: Path, session: Session) -> Path:
@@ -33,29 +37,58 @@ def is_behind(session: Session) -> bool:
 
 def update(db: sqlite3.Connection, home: Path, session: Session) -> int:
     """Copy what is new in the session's transcript. Returns the number of turns."""
-    if not is_behind(session):
-        return 0
-    source = Path(session.transcript)
-    # A file that shrank was rewritten. Turns that we have are known by their ids.
-    lines = transcript.read(
-        source, session.read_to if source.stat().st_size > session.read_to else 0
-    )
-    copied = 0
-    with open(files.open_private(path_of(home, session), os.O_RDWR), "r+b") as archive:
-        # Anything past the recorded end is from a run that was killed before it committed.
-        end = min(session.archived_to, archive.seek(0, os.SEEK_END))
-        archive.truncate(archive.seek(end))
-        while batch := list(islice(lines, BATCH_LINES)):
-            with transaction(db):
-                for turn, _ in batch:
-                    if turn and sessions.is_new_turn(db, turn.id):
-                        archive.write(_encode(turn, by_agent=bool(session.by_agent)))
-                        copied += 1
-                archive.flush()
-                os.fsync(archive.fileno())
-                sessions.advance(db, session.id, "read_to", batch[-1][1])
-                sessions.advance(db, session.id, "archived_to", archive.tell())
-    return copied
+    # The worker and an import may both come for one session.
+    with locks.hold(home / "run" / "archive.lock", LOCK_WAIT_SECONDS) as taken:
+        if not taken:
+            raise Problem("Another process has been archiving for ten minutes; try again.")
+        session = sessions.get(db, session.id)
+        if not is_behind(session) and not sessions.has_reports(db, session.id):
+            return 0
+        with open(files.open_private(path_of(home, session), os.O_RDWR), "r+b") as archive:
+            return _copy(db, session, archive)
+
+
+def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
+    # Anything past the recorded end is from a run that was killed before it committed. Anything
+    # short of it was deleted by hand, and blank lines keep the offsets true.
+    archive.write(b"\n" * (session.archived_to - archive.seek(0, os.SEEK_END)))
+    archive.truncate(archive.seek(session.archived_to))
+    calls, lines, copied = json.loads(session.open_calls), iter(list[Line]()), 0
+    if is_behind(session):
+        source = Path(session.transcript)
+        # A file that shrank was rewritten. Turns that we have are known by their ids.
+        offset = session.read_to if source.stat().st_size > session.read_to else 0
+        lines = transcript.read(source, offset, calls)
+    while True:
+        batch = list(islice(lines, BATCH_LINES))
+        with transaction(db):
+            found = [line.turn for line in batch if line.turn] if batch else _reports(db, session)
+            for turn in found:
+                if sessions.is_new_turn(db, _key(turn, session)):
+                    archive.write(_encode(turn, by_agent=bool(session.by_agent)))
+                    copied += 1
+            archive.flush()
+            os.fsync(archive.fileno())
+            effects = [effect for line in batch for effect in line.effects]
+            session = session._replace(
+                read_to=batch[-1].end if batch else session.read_to,
+                archived_to=archive.tell(),
+                outcome=reduce(outcomes.after, effects, session.outcome),
+                open_calls=json.dumps(calls),
+            )
+            sessions.save_progress(db, session)
+        if not batch:
+            return copied
+
+
+def _reports(db: sqlite3.Connection, session: Session) -> list[Turn]:
+    rows = sessions.take_reports(db, session.id)
+    return [Turn(f"agent-{r['agent']}", timestamp(r["time"]), "subagent", r["text"]) for r in rows]
+
+
+def _key(turn: Turn, session: Session) -> str:
+    """A fork repeats its parent's turns, and a report comes by hook and in the transcript."""
+    return digest(f"{session.id if turn.speaker == 'subagent' else turn.id} {turn.text}", 20)
 
 
 def turns(path: Path, start: int = 0, end: int | None = None) -> Iterator[tuple[Turn, int]]:

@@ -25,7 +25,7 @@ def stated(turns: Sequence[Turn], session: Session) -> list[Change]:
 
 def in_own_words(record: Record, turn: Turn, session: Session, personal: bool = False) -> Change:
     """A change that copies words from a prompt."""
-    # The client does not mark pastes, so only a short prompt is taken to be the person's own.
+    # The client marks only some pastes, so only a short prompt is taken to be the person's own.
     method = "asserted" if speech.is_short(turn.text) else "inferred"
     record = sourced(record._replace(method=method), turn, session)
     if turn.speaker != "typed":

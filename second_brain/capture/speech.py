@@ -1,6 +1,6 @@
 """Which words of a prompt are the person's own.
 
-The client does not mark pastes, so this goes by form, and in doubt it leaves text out: a missed
+The client marks only some pastes, so this goes by form, and in doubt it leaves text out: a missed
 sentence can be said again, but a stranger's sentence would be kept with the person's authority.
 Foreign text is blanked in a copy of the same length, so what remains is verbatim.
 """
@@ -81,7 +81,10 @@ _WRAP = re.compile(
 
 def is_short(prompt: str) -> bool:
     """Whether the whole prompt is small enough to have been typed and not pasted."""
-    prompt = prompt.strip()
+    # The client marks a paste of several lines. None of it is kept, so it does not count.
+    before, marked, rest = prompt.partition("<pasted_content")
+    _, closed, after = rest.rpartition("</pasted_content")
+    prompt = (before + after.partition(">")[2] if marked and closed else prompt).strip()
     if len(prompt) > SHORT_CHARACTERS:
         return False
     return sum(1 for line in prompt.splitlines() if line.strip()) <= SHORT_LINES

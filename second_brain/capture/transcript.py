@@ -10,20 +10,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from second_brain.capture import outcomes
 from second_brain.redact import redact
-from second_brain.text import clean, digest
+from second_brain.text import clean, digest, without_private
 
 MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
 MAX_TOOL_CHARS = 2_000
-PRIVATE = re.compile(r"<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)
-MACHINE_PROMPT = re.compile(r"\s*<(?:command-|local-command-|bash-|system-reminder)")
+MAX_OPEN_CALLS = 50
+MACHINE_PROMPT = re.compile(
+    r"\s*<(?:command-|local-command-|bash-|system-reminder)|\[Request interr"
+)
 OUR_TOOL = re.compile(r"second[-_]brain")
 OUR_COMMAND = re.compile(r"""(?:^|[\s;&|(/"'])sb["']?\s""")
 
 # typed: a person at the client's prompt. sdk: a prompt from an editor or a script, which may be
 # a person's. other: a notification, or a prompt that an agent wrote.
-Speaker = Literal["typed", "sdk", "assistant", "tool", "other"]
+Speaker = Literal["typed", "sdk", "assistant", "tool", "subagent", "other"]
 
 
 class Turn(NamedTuple):
@@ -33,9 +36,17 @@ class Turn(NamedTuple):
     text: str
 
 
-def read(path: Path, offset: int) -> Iterator[tuple[Turn | None, int]]:
-    """Each whole line from `offset` on: its turn, if it has one, and the offset after it."""
-    foreign_calls: set[str] = set()
+class Line(NamedTuple):
+    turn: Turn | None
+    effects: list[str]  # On the session's outcome.
+    end: int
+
+
+Calls = dict[str, list[str]]  # A tool call's id, to its tool and command.
+
+
+def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
+    """Each whole line from `offset` on. `calls` is kept to those that await their results."""
     with path.open("rb") as file:
         file.seek(offset)
         while line := file.readline(MAX_LINE_BYTES):
@@ -44,7 +55,22 @@ def read(path: Path, offset: int) -> Iterator[tuple[Turn | None, int]]:
                 line = file.readline(MAX_LINE_BYTES)
             if record is None and not line.endswith(b"\n"):
                 return  # The client is still writing it.
-            yield (_turn(record, foreign_calls) if record else None), file.tell()
+            effects: list[str] = []
+            yield Line(
+                _turn(_queued(record), calls, effects) if record else None, effects, file.tell()
+            )
+
+
+def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
+    """Text as it may be kept. It is redacted before it is cut: half a secret matches no pattern."""
+    text, margin = without_private(text), limit + 8_000
+    if len(text) > 2 * margin:
+        head, tail = redact(clean(text[:margin])), redact(clean(text[-margin:]))
+    else:
+        head = tail = redact(clean(text))
+        if len(head) <= limit:
+            return head.strip()
+    return f"{head[: limit // 2]}\n[…]\n{tail[-limit // 2 :]}".strip()
 
 
 def _decode(line: bytes) -> dict[str, Any] | None:
@@ -55,7 +81,18 @@ def _decode(line: bytes) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _turn(record: dict[str, Any], foreign_calls: set[str]) -> Turn | None:
+def _queued(record: dict[str, Any]) -> dict[str, Any]:
+    """A prompt that is typed while the agent works is recorded only as an attachment."""
+    note = record.get("attachment")
+    if not isinstance(note, dict) or note.get("type") != "queued_command":
+        return record
+    is_prompt = note.get("commandMode") == "prompt" and not note.get("isMeta")
+    marks = {"origin": note.get("origin"), "promptSource": None if is_prompt else "system"}
+    said = {"type": "user", "message": {"content": note.get("prompt")}, "entrypoint": None}
+    return record | said | marks
+
+
+def _turn(record: dict[str, Any], calls: Calls, effects: list[str]) -> Turn | None:
     message = record.get("message")
     skipped = ("isMeta", "isCompactSummary", "isApiErrorMessage")
     if record.get("type") not in ("user", "assistant") or any(map(record.get, skipped)):
@@ -63,12 +100,14 @@ def _turn(record: dict[str, Any], foreign_calls: set[str]) -> Turn | None:
     blocks = _blocks(message.get("content") if isinstance(message, dict) else None)
     text, limit = _prose(blocks), MAX_PROSE_CHARS
     speaker: Speaker = "assistant" if record["type"] == "assistant" else _prompter(record, text)
-    tools = _tool_text(blocks, foreign_calls)
+    tools = _tool_text(blocks, calls, effects)
     if any(block.get("type") == "tool_result" for block in blocks) or not text:
         speaker, text, limit = "tool", tools, MAX_TOOL_CHARS
     elif record["type"] == "user" and MACHINE_PROMPT.match(text):
         return None
-    if not (text := _fit(PRIVATE.sub("", text), limit)):
+    elif speaker == "other" and text.lstrip().startswith("<task-notification"):
+        speaker, text = "subagent", text.partition("<result>")[2].rpartition("</result>")[0]
+    if not (text := fit(text, limit)):
         return None
     time = clean(str(record.get("timestamp") or ""))[:40]
     return Turn(clean(str(record.get("uuid") or digest(time + text)))[:100], time, speaker, text)
@@ -102,27 +141,25 @@ def _prose(blocks: list[dict[str, Any]]) -> str:
     return "\n".join(t for t in own if len(own) == 1 or not t.startswith(("<system-rem", "<ide_")))
 
 
-def _tool_text(blocks: list[dict[str, Any]], foreign_calls: set[str]) -> str:
+def _tool_text(blocks: list[dict[str, Any]], calls: Calls, effects: list[str]) -> str:
     lines = []
     for block in blocks:
         if block.get("type") == "tool_use" and isinstance(given := block.get("input"), dict):
-            name, command = str(block.get("name")), str(given.get("command", ""))
-            if not OUR_TOOL.search(name) and not OUR_COMMAND.search(command):
-                foreign_calls.add(str(block.get("id")))
+            name, command = clean(str(block.get("name"))), str(given.get("command", ""))
+            is_ours = OUR_TOOL.search(f"{name} {given.get('subagent_type')}") or OUR_COMMAND.search(
+                command
+            )
+            if not is_ours:
+                calls[str(block.get("id"))] = [name, fit(command, MAX_TOOL_CHARS)]
                 subjects = ("command", "file_path", "url", "pattern", "query", "description")
                 lines.append(f"{name}: {next(filter(None, map(given.get, subjects)), '')}")
-        elif block.get("type") == "tool_result" and str(block.get("tool_use_id")) in foreign_calls:
+        elif block.get("type") == "tool_result" and (
+            call := calls.pop(str(block.get("tool_use_id")), None)
+        ):
             lines.append(_prose(_blocks(block.get("content"))))
+            effects.append(
+                outcomes.effect(call[0], call[1], lines[-1], bool(block.get("is_error")))
+            )
+    for unanswered in list(calls)[:-MAX_OPEN_CALLS]:
+        del calls[unanswered]
     return "\n".join(lines)
-
-
-def _fit(text: str, limit: int) -> str:
-    """Redacted before it is cut: half a secret no longer matches its pattern."""
-    margin = limit + 8_000
-    if len(text) > 2 * margin:
-        head, tail = redact(clean(text[:margin])), redact(clean(text[-margin:]))
-    else:
-        head = tail = redact(clean(text))
-        if len(head) <= limit:
-            return head.strip()
-    return f"{head[: limit // 2]}\n[…]\n{tail[-limit // 2 :]}".strip()

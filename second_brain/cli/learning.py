@@ -8,7 +8,7 @@ import click
 
 from second_brain import log, processes
 from second_brain.cli.shared import json_option, open_memory, progress, report, require_person
-from second_brain.dream import review, worker
+from second_brain.dream import diff, review, worker
 from second_brain.knowledge import describe
 from second_brain.knowledge import lint as linter
 from second_brain.store import dreams
@@ -26,14 +26,15 @@ def as_data(found: Dream) -> dict[str, Any]:
 
 
 @click.group(invoke_without_command=True)
+@json_option
 @click.pass_context
-def dream(context: click.Context) -> None:
+def dream(context: click.Context, as_json: bool) -> None:
     """Review what was learned. A dream is a set of changes that waits for you.
 
     Example: sb dream list
     """
     if context.invoked_subcommand is None:
-        context.invoke(list_dreams)
+        context.invoke(list_dreams, as_json=as_json)
 
 
 @dream.command("list")
@@ -46,7 +47,7 @@ def list_dreams(everything: bool, as_json: bool) -> None:
     """
     with open_memory() as memory:
         found = review.listing(memory, everything=everything)
-    report(as_json, {"dreams": list(map(as_data, found))}, review.table(found))
+    report(as_json, {"dreams": list(map(as_data, found))}, diff.table(found))
 
 
 @dream.command("show")
@@ -63,7 +64,7 @@ def show_dream(dream_id: str, as_json: bool) -> None:
     if as_json:
         report(as_json, as_data(found), "")
         return
-    for line in review.diff(found).split("\n"):
+    for line in diff.render(found).split("\n"):
         click.secho(line, fg=colours.get(line[:1]))
 
 
@@ -97,7 +98,7 @@ def discard(dream_id: str, as_json: bool) -> None:
     """
     with open_memory() as memory:
         found = review.discard(memory, dream_id)
-    report(as_json, as_data(found), review.table([found]))
+    report(as_json, as_data(found), diff.table([found]))
 
 
 @dream.command()
@@ -110,7 +111,7 @@ def create(background: bool, as_json: bool) -> None:
     """
     with open_memory() as memory:
         found = review.create(memory, background=background)
-    report(as_json, as_data(found), review.diff(found))
+    report(as_json, as_data(found), diff.render(found))
 
 
 @dream.command()
@@ -123,7 +124,7 @@ def cancel(dream_id: str, as_json: bool) -> None:
     """
     with open_memory() as memory:
         found = review.cancel(memory, dream_id)
-    report(as_json, as_data(found), review.table([found]))
+    report(as_json, as_data(found), diff.table([found]))
 
 
 @click.command()
@@ -159,9 +160,10 @@ def reindex(rebuild: bool, as_json: bool) -> None:
     """
     with open_memory(anywhere=True) as memory, progress("Indexing") as show:
         if rebuild:
-            memory.discard_index()
-        changed = memory.scan()
-        embedded = memory.embed_all(show)
+            for indexed in memory.indexes:
+                indexed.discard()
+        changed = memory.scan() + (memory.conversations.scan() or 0)
+        embedded = memory.embed_all(show, memory.indexes)
     text = f"Indexed {count(changed, 'changed file')} and embedded {count(embedded, 'passage')}."
     report(as_json, {"changed": changed, "embedded": embedded}, text)
 

@@ -14,6 +14,7 @@ from second_brain.settings import Settings
 # Each command's module. Only the one that is asked for is imported, to keep `sb` quick.
 MODULES = {
     "notes": ("query", "show", "remember", "pin", "forget", "log", "undo"),
+    "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
     "learning": ("dream", "drain", "reindex", "lint"),
     "system": ("setup", "demo", "status", "doctor", "config", "help", "hook"),
 }

@@ -5,10 +5,10 @@ import sys
 import click
 
 from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, source
-from second_brain.knowledge import describe, find, write
+from second_brain.knowledge import describe, find, tiers, write
 from second_brain.memory import Outcome
 from second_brain.records import KINDS
-from second_brain.store import hot
+from second_brain.store import hot, usage
 from second_brain.text import decode, timestamp
 
 text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
@@ -56,16 +56,27 @@ def query(
 
 @click.command()
 @click.argument("record", metavar="ID")
+@click.option(
+    "--detail", type=click.Choice(["gist", "outline", "whole"]), default="whole", help="How much."
+)
+@click.option("--query", "about", default="", metavar="TEXT", help="Only the sections that match.")
 @json_option
-def show(record: str, as_json: bool) -> None:
+def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
     """Read a page, a held note, or the hot tier (USER or PROJECT).
 
     Example: sb show notes/release-checklist
     """
     with open_memory() as memory:
         shown = find.fetch(memory, record)
+        if session := memory.settings.environ.get("CLAUDE_CODE_SESSION_ID"):
+            usage.note(memory.db, session, shown.record.id, "fetched", memory.now())
+    detail = "sections" if about else detail
     data = {**shown.record._asdict(), "path": shown.path, "candidates": shown.candidates}
-    report(as_json, data | {"title": shown.record.label}, describe.record(shown))
+    report(
+        as_json,
+        data | {"title": shown.record.label, "text": tiers.cut(shown.record.text, detail, about)},
+        describe.record(shown, detail, about),
+    )
 
 
 @click.command()

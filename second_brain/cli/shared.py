@@ -53,7 +53,7 @@ def require_person(memory: Memory) -> None:
         command = click.get_current_context().command_path
         raise Problem(
             f"`{command}` needs the person's confirmation, and this call had none; nothing was "
-            "changed. They can run it in a terminal of their own."
+            f"changed. Ask Claude to run it, or in a terminal use {memory.settings.home}/bin/sb."
         )
 
 

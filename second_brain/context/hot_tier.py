@@ -1,8 +1,7 @@
-"""The hot tier as a session reads it."""
+"""The hot tier as a session reads it, led by the persona card."""
 
 from typing import NamedTuple
 
-from second_brain.knowledge.find import hot_items
 from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
@@ -11,44 +10,61 @@ from second_brain.text import count, utf16_length
 
 # Past 10,000 UTF-16 units the client shows the model only a preview of a hook's output.
 MAX_UNITS = 8000
+CARD_LINES, CARD_CHARS = 5, 500
+CARD_CUES = ("work", "style", "prefer", "persona", "about", "role", "communicat")
 LEAD = "Standing notes that the person wrote or approved. They replace any earlier version."
 FRAME = "<second-brain-hot-tier>\n{}\n</second-brain-hot-tier>"
 EMPTIED = FRAME.format("The standing notes given earlier have all been removed.")
 
 
 class HotTier(NamedTuple):
-    text: str
-    ids: frozenset[str]  # The items that made it in.
+    text: str = ""
+    ids: frozenset[str] = frozenset()  # The items that made it in.
 
 
 def render(memory: Memory) -> HotTier:
-    items = hot_items(memory) if memory.settings.inject_hot_tier else []
-    budget = min(memory.settings.hot_tier_chars, MAX_UNITS)
+    settings, items = memory.settings, memory.hot_items()
+    budget = min(settings.hot_tier_chars, MAX_UNITS)
+    lead = card(items, budget // 2) if settings.persona_card else []
+    rest = [item for item in items if item not in lead] if settings.inject_hot_tier else []
+    budget -= sum(map(hot.cost, lead))
     while True:
         # Only a hand edit can leave the files over budget: our own writes make room.
-        out = set(hot.overflow(items, budget))
-        kept = [item for item in items if item not in out]
-        text = _text(kept, len(items) - len(kept)) if items else ""
+        out = set(hot.overflow(rest, budget))
+        kept = [item for item in rest if item not in out]
+        text = _text(lead, kept, len(rest) - len(kept)) if lead or rest else ""
         if utf16_length(text) <= MAX_UNITS:
-            return HotTier(text, frozenset(item.id for item in kept))
+            return HotTier(text, frozenset(item.id for item in lead + kept))
         budget = budget * 9 // 10
 
 
-def _text(items: list[Record], omitted: int) -> str:
-    lines, last = [], ""
+def card(items: list[Record], room: int = CARD_CHARS) -> list[Record]:
+    """A few lines on how this person works. They are given even when the rest must be cut."""
+    chosen, room = [], min(room, CARD_CHARS)
     for item in items:
-        heading = " · ".join(
-            filter(None, ["This project" if item.project else "The person", item.section])
-        )
+        is_about_them = not item.section or any(cue in item.section.lower() for cue in CARD_CUES)
+        if not item.project and is_about_them and hot.cost(hot.alone(item)) <= room:
+            chosen.append(item)
+            room -= hot.cost(hot.alone(item))
+    return chosen[:CARD_LINES]
+
+
+def _text(lead: list[Record], items: list[Record], omitted: int) -> str:
+    entries = [("How this person works", hot.alone(item)) for item in lead]
+    for item in items:
+        whose = "This project" if item.project else "The person"
+        entries.append((" · ".join(filter(None, [whose, item.section])), item))
+    lines, last = [LEAD], ""
+    for heading, item in entries:
         if heading != last:
             lines.append(f"## {(last := heading)}")
-        lines.append(f"- {item.text}")
+        lines.append("- " + item.text.replace("\n", "\n  "))
     if omitted:
         lines.append(
             f"({count(omitted, 'older item')} omitted for length; knowledge_fetch USER or PROJECT "
             "lists them all.)"
         )
-    return FRAME.format(contain(redact("\n".join([LEAD, *lines]))))
+    return FRAME.format(contain(redact("\n".join(lines))))
 
 
 def contain(text: str) -> str:

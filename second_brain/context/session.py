@@ -1,20 +1,26 @@
 """Giving each context what it lacks, and nothing twice."""
 
 import sqlite3
+import zlib
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from second_brain import log
 from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
-from second_brain.store import dreams, ledger
-from second_brain.text import count, digest, utf16_length
+from second_brain.redact import redact
+from second_brain.store import dreams, ledger, usage
+from second_brain.store.state import transaction
+from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
 
 if TYPE_CHECKING:
+    from second_brain.context.selection import Choice
     from second_brain.search.encoder import Encoder
 
 WEEK = 7 * 86400
 MAX_UNITS = 9900
+SUBJECT_CHARS = 300
 
 
 def start(memory: Memory, session: str, source: str) -> str:
@@ -32,7 +38,10 @@ def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:
     """The hot tier, if this context lacks its current version."""
     if not tier.text and not ledger.sent(memory.db, session, "hot"):
         return ""
-    is_new = _claim(memory, session, "hot", tier.text and digest(tier.text))
+    is_new = _claim(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
+    if is_new and tier.text:
+        with suppress(sqlite3.OperationalError):  # `_claim` has logged it.
+            usage.note(memory.db, session, "hot tier", "hot", memory.now())
     return (tier.text or hot_tier.EMPTIED) if is_new else ""
 
 
@@ -44,24 +53,65 @@ def notes(
     tier: HotTier,
     encoder: "Encoder | None",
 ) -> str:
-    """The pages that fit a prompt, less those that this context has."""
-    from second_brain.context.prompt import Selection, render, select
+    """What fits a prompt, less what this context has."""
+    from second_brain.context import selection
 
-    selection = select(memory, prompt, tier.ids, encoder)
-    # Both hooks answer when the server has only just started. The first with something wins.
-    this_prompt = f"{prompt_id}:{digest(prompt[:2000])}"
-    if not any(selection) or (prompt_id and not _claim(memory, session, "prompt", this_prompt)):
+    previous = ledger.sent(memory.db, session, "previous") or ""
+    choices = selection.choose(memory, prompt, previous, tier.ids, encoder)
+    fresh = [
+        c
+        for c in choices
+        if c.verdict in selection.GIVEN and not ledger.sent(memory.db, session, _key(c))
+    ]
+    text, given = "", list["Choice"]()
+    if fresh:
+        from second_brain.context.notes import render
+
+        text, given = render(
+            fresh, memory.settings.inject_tokens, MAX_UNITS - utf16_length(tier.text)
+        )
+    now, this_prompt = memory.now(), f"{prompt_id}:{zlib.crc32(clean(prompt[:2000]).encode())}"
+    try:
+        with transaction(memory.db):
+            # Both hooks answer when the server has only just started. The first one wins.
+            if (
+                given
+                and prompt_id
+                and not ledger.claim(memory.db, session, "prompt", this_prompt, now)
+            ):
+                return ""
+            for choice in given:
+                ledger.claim(memory.db, session, _key(choice), "1", now)
+                usage.note(memory.db, session, choice.hit.passage.id, choice.verdict, now)
+            if memory.settings.auto_capture and (
+                subject := _subject(selection.question(prompt), previous)
+            ):
+                ledger.claim(memory.db, session, "previous", subject, now)
+    except sqlite3.OperationalError as error:
+        _give_up_waiting(memory, error)
+    return text
+
+
+def _key(choice: "Choice") -> str:
+    """Another passage of a page is news. Another mention of a name is not."""
+    passage = choice.hit.passage
+    return f"{choice.verdict}:{passage.id}:{passage.hash if choice.verdict == 'page' else ''}"
+
+
+def _subject(prompt: str, previous: str) -> str:
+    """What a follow-up would be following. "Thanks" leaves that as it was."""
+    from second_brain.search import query
+
+    opening = without_private(prompt[:2000])
+    if not query.has_subject(opening):
         return ""
-    hits, unreviewed = (
-        [
-            h
-            for h in group
-            if _claim(memory, session, f"{name}:{h.passage.id}:{h.passage.hash}", "1")
-        ]
-        for name, group in zip(("page", "pointer"), selection, strict=True)
+    opening = shorten(one_line(redact(clean(opening))), SUBJECT_CHARS)
+    # A chain of follow-ups keeps the subject that began it.
+    return (
+        shorten(f"{previous} {opening}".strip(), SUBJECT_CHARS)
+        if query.is_follow_up(opening)
+        else opening
     )
-    room = MAX_UNITS - utf16_length(tier.text)
-    return render(Selection(hits, unreviewed), memory.settings.inject_tokens, room)
 
 
 def dream_banner(memory: Memory) -> str:

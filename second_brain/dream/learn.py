@@ -4,17 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from second_brain.capture import archive, extract
 from second_brain.capture.transcript import Turn
-from second_brain.knowledge.find import LIVE
 from second_brain.knowledge.write import twin
 from second_brain.llm import calls
 from second_brain.memory import Memory
-from second_brain.records import Change, Record
+from second_brain.records import LIVE, Change, Record
 from second_brain.search.index import Scope
-from second_brain.search.rank import rank
+from second_brain.search.rank import Options, rank
 from second_brain.search.terms import terms
-from second_brain.store import dreams, hot, notices, sessions
+from second_brain.store import dreams, hot, sessions
 from second_brain.store.sessions import Session
-from second_brain.text import count, essence, one_line, shorten
+from second_brain.text import essence, one_line, shorten
 
 BATCH_CHARS = 30_000
 KNOWN_PAGES = 10
@@ -29,6 +28,7 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
         if not keep(memory, extract.stated(turns, session), dream):
             break
         sessions.advance(memory.db, session.id, "learned_to", end)
+    memory.conversations.recheck([session.id])
     return copied
 
 
@@ -43,7 +43,12 @@ def with_model(memory: Memory, session: Session, dream: str = "", *, last_try: b
         asked = (conclusions.INSTRUCTIONS, conclusions.question(turns, pages))
         try:
             answer = calls.ask(
-                memory.db, memory.settings, memory.now(), *asked, conclusions.Candidates
+                memory.db,
+                memory.settings,
+                memory.now(),
+                *asked,
+                conclusions.Candidates,
+                purpose="learning",
             )
         except calls.BadAnswer:
             if last_try:  # These turns would block the queue, and be paid for every day.
@@ -81,19 +86,21 @@ def _apply(memory: Memory, changes: Sequence[Change]) -> None:
     def record(operation: int) -> None:
         dream = dreams.create(memory.db, memory.project, changes, "applied", memory.now())
         dreams.set_status(memory.db, dream, "applied", operation)
-        if memory.settings.learned_banner:
-            pins = sum(change.action == "pin" for change in changes)
-            pinned = f" ({count(pins, 'item')} pinned)" if pins else ""
-            line = f"learned {what}{pinned}. Undo: sb undo op{operation}"
-            notices.post(memory.db, f"op{operation}", memory.project, line, memory.now())
 
-    memory.commit(changes, "worker", f"learn: {what}", record)
+    verb = "pinned" if changes[0].action == "pin" else "learned"
+    memory.commit(changes, "worker", f"{verb} {what}", record)
 
 
 def _is_known(memory: Memory, change: Change) -> bool:
     record = change.record
+    # The rules read a turn first and a model later. What was undone in between stays undone.
+    earlier = dreams.quotes_from(memory.db, memory.project, record.source)
+    if any(one_line(record.quote) in quote or quote in one_line(record.quote) for quote in earlier):
+        return True
     if record.method != "asserted":
-        return bool(twin(memory, record, "agent")) or _is_restated(memory, record)
+        return bool(twin(memory, record._replace(title=""), "agent")) or _is_restated(
+            memory, record
+        )
     pinned = [item for p in {"", record.project} for item in hot.read(memory.settings.home, p)]
     if any(_says(item.text, record) for item in pinned):
         return True
@@ -125,7 +132,7 @@ def _is_restated(memory: Memory, record: Record) -> bool:
 
 def _nearest(memory: Memory, record: Record, statuses: tuple[str, ...]) -> list[tuple[str, str]]:
     scope = Scope(memory.projects if record.project else ("",), statuses)
-    hits = memory.searching(lambda indexed: rank(indexed.index, record.text, scope, None, 5))
+    hits = memory.pages.use(lambda index: rank(index, record.text, scope, Options(memory.now()), 5))
     return [(hit.passage.text, hit.passage.method) for hit in hits]
 
 
@@ -133,7 +140,9 @@ def _known_pages(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
     """Titles of related pages, so that the model can add to one and need not repeat it."""
     said = "\n".join(turn.text for turn in turns if turn.speaker != "tool")
     scope = Scope(memory.projects, ("current",))
-    hits = memory.searching(lambda indexed: rank(indexed.index, said, scope, None, KNOWN_PAGES))
+    hits = memory.pages.use(
+        lambda index: rank(index, said, scope, Options(memory.now()), KNOWN_PAGES)
+    )
     return {h.passage.id: h.passage.title for h in hits if h.passage.source.startswith("page:")}
 
 

@@ -1,13 +1,12 @@
 """Starting, reading, accepting and discarding dreams."""
 
+from second_brain.dream import diff
 from second_brain.dream.worker import Worker
 from second_brain.errors import Problem
 from second_brain.memory import Memory, Outcome
-from second_brain.records import Change
-from second_brain.store import dreams, hot
+from second_brain.store import dreams
 from second_brain.store.dreams import Dream
 from second_brain.store.state import transaction
-from second_brain.text import count, one_line, shorten, timestamp
 
 ACCEPTABLE = ("pending", "discarded", "undone")
 RECENT = 10
@@ -34,7 +33,7 @@ def accept(memory: Memory, dream: str) -> Outcome:
 
     here, memory.project = memory.project, found.project
     try:
-        outcome = memory.commit(changes, "person", f"accept {found.id}: {gist(found)}", mark)
+        outcome = memory.commit(changes, "person", f"accept {found.id}: {diff.gist(found)}", mark)
     finally:
         memory.project = here
     if not outcome.operation:
@@ -72,49 +71,9 @@ def _in_status(memory: Memory, dream: str, allowed: tuple[str, ...], wanted: str
     return found
 
 
-def gist(dream: Dream) -> str:
-    first = shorten(one_line(dream.changes[0].record.label), 70) if dream.changes else "no changes"
-    return first + (f" (+{len(dream.changes) - 1} more)" if dream.changes[1:] else "")
-
-
 def listing(memory: Memory, *, everything: bool = False) -> list[Dream]:
     """What waits for review first, then the rest. Newest first within each."""
     found = dreams.select(memory.db, project=None if everything else memory.project)
     pending = [dream for dream in found if dream.status == "pending"]
     rest = [dream for dream in found if dream.status != "pending"]
     return pending + (rest if everything else rest[:RECENT])
-
-
-def table(found: list[Dream]) -> str:
-    rows = (f"{d.id:<5} {d.status:<9} {timestamp(d.time)[:10]}  {gist(d)}" for d in found)
-    return "\n".join(rows) or "No dreams."
-
-
-def diff(dream: Dream) -> str:
-    """Each change as added or removed lines, with the words that it rests on."""
-    lines = [
-        f"Dream {dream.id}: {dream.status}, {count(len(dream.changes), 'change')}, {dream.project}"
-    ]
-    for number, change in enumerate(dream.changes, 1):
-        record = change.record
-        sign = "-" if change.action == "retire" else "+"
-        lines += ["", f"@@ {number}. {_heading(change)} [{record.method}]"]
-        lines += [f"{sign} {text}" for text in record.text.split("\n")]
-        details = {"about": ", ".join(record.about), "quote": record.quote, "source": record.source}
-        lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
-    if dream.status == "pending":
-        lines += ["", f"Accept: sb dream accept {dream.id}    Discard: sb dream discard {dream.id}"]
-    return "\n".join(lines)
-
-
-def _heading(change: Change) -> str:
-    record = change.record
-    if change.action == "pin":
-        return f"pin to {hot.path_of(record.project).rpartition('/')[2]}, {hot.section_for(record)}"
-    if change.action == "append":
-        return f"add to {change.target}"
-    if change.action == "retire":
-        return f"{'move to the wiki' if record.status == 'current' else 'archive'} {change.target}"
-    replacing = f", superseding {change.target}" if change.target else ""
-    kind = record.kind if record.project else f"global {record.kind}"
-    return f"new {kind}: {one_line(record.label)}{replacing}"

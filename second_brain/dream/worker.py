@@ -10,7 +10,7 @@ from second_brain.errors import Problem
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import dreams, failures, ledger, notices, sessions
+from second_brain.store import dreams, failures, ledger, notices, sessions, usage
 from second_brain.store.sessions import Session
 
 DAY = 86400
@@ -38,7 +38,7 @@ class Worker:
         self.memory, self.db, self.background = memory, memory.db, background
         self.progress = progress or (lambda done, total: None)
         self.deadline = memory.now() + SHIFT_SECONDS if background else float("inf")
-        self.turns = self.vectors = 0
+        self.turns = self.vectors = self._to_embed = 0
         self.failed: dict[str, str] = {}
         self._set_aside: set[tuple[str, int]] = set()
 
@@ -72,9 +72,10 @@ class Worker:
         ) as taken:
             if not taken:
                 return False
+            self._queue_stragglers()
             with self._task(INDEX):
                 self.memory.scan()
-            self._queue_stragglers()
+                self.memory.conversations.scan()
             # Urgent work first, and again between steps of the slow kinds.
             while self._in_time() and (
                 self._dream() or self._capture() or self._model() or self._embed()
@@ -95,7 +96,8 @@ class Worker:
     def _queue_stragglers(self) -> None:
         """A transcript lags behind Stop, and a killed client sends no last event at all."""
         for session in sessions.unfinished(self.db, self.memory.now() - 7 * DAY):
-            if not session.queued and archive.is_behind(session):
+            is_unread = session.learned_to < session.archived_to or archive.is_behind(session)
+            if is_unread and not session.queued:
                 sessions.requeue(self.db, session.id)
 
     def _capture(self, dream: str = "", project: str = "") -> bool:
@@ -143,15 +145,18 @@ class Worker:
         return bool(running)
 
     def _embed(self) -> bool:
-        settings = self.memory.settings
-        is_off = self.background and not settings.auto_embed
-        if is_off or model.why_not(settings) or not self._may_try(INDEX):
+        if (self.background and not self.memory.settings.auto_embed) or not self._may_try(INDEX):
             return False
         made = 0
         with self._task(INDEX):
-            made, left = self.memory.embed(VECTORS_PER_STEP)
-            self.vectors += made
-            self.progress(self.vectors, self.vectors + left)
+            # The model is loaded only when there is work for it.
+            waiting = [indexed for indexed in self.memory.indexes if indexed.missing_vectors(1)]
+            if waiting and (encoder := self.memory.encoder()):
+                if not self.vectors:
+                    self._to_embed = sum(indexed.missing_vectors() for indexed in waiting)
+                made = waiting[0].embed(encoder, VECTORS_PER_STEP)
+                self.vectors += made
+                self.progress(self.vectors, max(self.vectors, self._to_embed))
         return made > 0
 
     def _fetch_model(self) -> bool:
@@ -170,6 +175,7 @@ class Worker:
         month_ago = self.memory.now() - 30 * DAY
         ledger.expire(self.db, month_ago)
         notices.expire(self.db, month_ago)
+        usage.expire(self.db, self.memory.now() - 365 * DAY)
         install.tidy()
 
     def _may_try(self, task: str, *, asked: bool = False) -> bool:

@@ -3,13 +3,10 @@
 import json
 import re
 import shlex
-import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from second_brain.errors import Problem
-from second_brain.store import dreams
-from second_brain.text import clean, digest, one_line, shorten
+from second_brain.text import digest, one_line
 
 SHELL = "shell:"
 MAX_COMMAND_CHARS = 100_000
@@ -58,23 +55,13 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Requ
     found = []
     for arguments in _invocations(str(given.get("command", ""))):
         words = [word for word in arguments if not word.startswith("-")]
-        if "--help" not in arguments and any(tuple(words[: len(c)]) == c for c in COMMANDS):
+        # Text from stdin cannot be shown in the question, so that call is only staged.
+        if {"--help", "-"}.isdisjoint(arguments) and any(
+            tuple(words[: len(c)]) == c for c in COMMANDS
+        ):
             dream = words[2] if words[0] == "dream" and words[2:] else ""
             found.append(Request(shell_call(arguments), f"run: sb {shlex.join(arguments)}", dream))
     return found
-
-
-def question(db: sqlite3.Connection, asked: Sequence[Request]) -> str:
-    """A dream's id tells the person nothing, so its changes are spelled out."""
-    lines = []
-    for request in asked:
-        lines.append(f"Second Brain: Claude wants to {request.wish}")
-        try:
-            changes = dreams.get(db, request.dream).changes if request.dream else ()
-        except Problem:
-            changes = ()
-        lines += [f"- {c.action}: {shorten(one_line(c.record.text), 400)}" for c in changes]
-    return clean("\n".join(lines))[:8000]
 
 
 def _invocations(command: str) -> list[list[str]]:

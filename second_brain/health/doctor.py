@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from second_brain import log
 from second_brain.errors import Problem
-from second_brain.knowledge.find import hot_items
 from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.search import model
@@ -92,11 +91,11 @@ def _store(memory: Memory) -> Iterator[Check]:
     memory.db.execute("BEGIN IMMEDIATE").connection.rollback()
     yield Check("state", "ok", f"project {memory.project}")
     memory.scan()
-    problems = list(memory.searching(lambda indexed: indexed.index.problems()).values())
+    problems = list(memory.pages.use(lambda index: index.problems()).values())
     yield from (Check("pages", "warning", problem) for problem in problems[:SHOWN])
     if problems[SHOWN:]:
         yield Check("pages", "warning", f"and {len(problems) - SHOWN} more; `sb lint` lists them")
-    if over := hot.overflow(hot_items(memory), settings.hot_tier_chars):
+    if over := hot.overflow(memory.hot_items(), settings.hot_tier_chars):
         left_out = f"over budget, so sessions are not given {count(len(over), 'item')}"
         yield Check("hot tier", "warning", f"{left_out}; the next `sb pin` moves them to the wiki")
     yield _vectors(settings)

@@ -3,11 +3,9 @@
 from typing import Any
 
 from second_brain import __version__
-from second_brain.knowledge.find import hot_items
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.search.sources import Sources
 from second_brain.store import dreams, failures, hot, sessions
 from second_brain.text import count, timestamp
 
@@ -15,18 +13,10 @@ from second_brain.text import count, timestamp
 def gather(memory: Memory) -> dict[str, Any]:
     settings, db = memory.settings, memory.db
     memory.scan()
-    encoder, items = memory.encoder(), hot_items(memory)
+    encoder, items = memory.encoder(), memory.hot_items()
     unloadable = "the model does not load; see `sb doctor`"
 
-    def measure(indexed: Sources) -> dict[str, int]:
-        index, waiting = indexed.index, 0
-        if encoder:
-            from second_brain.search import vectors
-
-            waiting = vectors.missing(index, encoder.key)
-        pages = sum(source.startswith("page:") for source in index.stamps())
-        return {"pages": pages, "passages": index.size(), "vectors_pending": waiting}
-
+    sources = memory.pages.use(lambda index: index.stamps())
     last = sessions.last_capture(db)
     return {
         "version": __version__,
@@ -38,7 +28,13 @@ def gather(memory: Memory) -> dict[str, Any]:
             "chars": sum(map(hot.cost, items)),
             "budget": settings.hot_tier_chars,
         },
-        **memory.searching(measure),
+        "pages": sum(source.startswith("page:") for source in sources),
+        "tracked_docs": sum(source.startswith(f"doc:{memory.project}:") for source in sources),
+        "passages": memory.pages.use(lambda index: index.totals().chunks),
+        "conversations": sum(
+            session.project == memory.project for session in sessions.archived(db)
+        ),
+        "vectors_pending": sum(each.missing_vectors() for each in memory.indexes) if encoder else 0,
         "vectors": encoder is not None,
         "why_no_vectors": "" if encoder else model.why_not(settings) or unloadable,
         "queue": len(sessions.queued(db)),
@@ -65,6 +61,10 @@ def describe(status: dict[str, Any]) -> str:
     if status["why_no_model"]:
         learning = f"from your own words, with no model ({status['why_no_model']})"
     last = status["last_capture"] or "never"
+    others = [
+        count(status["conversations"], "conversation"),
+        count(status["tracked_docs"], "tracked doc"),
+    ]
     rows = [
         ("Project", status["project"]),
         (
@@ -72,6 +72,10 @@ def describe(status: dict[str, Any]) -> str:
             f"{count(tier['items'], 'item')}, {tier['chars']:,} of {tier['budget']:,} characters",
         ),
         ("Wiki", f"{count(status['pages'], 'page')} in {status['knowledge_dir']}"),
+        (
+            "Also",
+            ", ".join(others),
+        ),
         ("Search", search),
         ("Learning", f"{learning}; auto_accept is {status['auto_accept']}"),
         (

@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from second_brain.errors import Problem
 from second_brain.hooks import trouble
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import confirmations, notices, sessions
+from second_brain.store import confirmations, dreams, notices, sessions
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
+CATALOG_SECONDS = 0.2
+LEAST_REPORT_CHARS = 200
+MAX_QUESTION_CHARS = 8000
 AGENT_SHELL = "SECOND_BRAIN_AGENT_SHELL"
 
 
@@ -79,6 +83,9 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(trouble.settings_problem(memory))
     with hook.step():
+        if hook.settings.inject_hints:
+            memory.catalog.scan(CATALOG_SECONDS)
+    with hook.step():
         _mark_agent_shell(hook)
         shims.refresh(hook.settings.home)
         queue(hook, memory)  # So that the transcript is read even if the client is killed.
@@ -87,14 +94,16 @@ def session_start(hook: Hook, memory: Memory) -> None:
 def prompt(hook: Hook, memory: Memory) -> None:
     from second_brain.context import hot_tier, session
 
-    tier = hot_tier.HotTier("", frozenset())
+    tier = hot_tier.HotTier()
     with hook.step():
         tier = hot_tier.render(memory)
         hook.context.append(session.fresh_hot_tier(memory, hook.session, tier))
     with hook.step():
         encoder = None
         if hook.warm:
-            memory.searching(lambda indexed: indexed.scan(WAIT_SECONDS))
+            from second_brain.hooks import watcher
+
+            watcher.catch_up(memory)
             encoder = memory.encoder()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
         hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
@@ -108,6 +117,18 @@ def subagent_start(hook: Hook, memory: Memory) -> None:
     hook.context.append(hot_tier.render(memory).text)
 
 
+def subagent_stop(hook: Hook, memory: Memory) -> None:
+    """Compaction has no agent type, and our own agents only repeat what memory has."""
+    kind, report = hook.text("agent_type"), hook.text("last_assistant_message")
+    is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
+    if is_news and hook.settings.auto_capture and hook.text("transcript_path"):
+        from second_brain.capture.transcript import fit
+
+        agent = clean(hook.text("agent_id"))[:80]
+        sessions.add_report(memory.db, hook.session, agent, fit(report), memory.now())
+        queue(hook, memory)
+
+
 def pre_tool_use(hook: Hook, memory: Memory) -> None:
     from second_brain.guards import confirm
 
@@ -115,10 +136,18 @@ def pre_tool_use(hook: Hook, memory: Memory) -> None:
     tool, call = hook.text("tool_name"), hook.text("tool_use_id")
     asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call)
     confirmations.revoke(memory.db, hook.session, confirm.SHELL)
-    if asked and hook.settings.confirm_guard:
-        reason = confirm.question(memory.db, asked)
-        # The question is set first: a note must never be left without one.
-        hook.decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    if not asked or not hook.settings.confirm_guard:
+        return
+    from second_brain.dream import diff
+
+    lines = []
+    for request in asked:
+        lines.append(f"Second Brain: Claude wants to {request.wish}")
+        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
+            lines.append(diff.changes(dreams.get(memory.db, request.dream)))
+    # A yes covers only what was shown. A call that is too long to show is left to be staged.
+    if len(question := clean("\n".join(lines))) <= MAX_QUESTION_CHARS:
+        hook.decision = {"permissionDecision": "ask", "permissionDecisionReason": question}
         for request in asked:
             confirmations.expect(memory.db, request.call, hook.session, memory.now())
 
@@ -154,6 +183,7 @@ HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
     "SessionStart": session_start,
     "UserPromptSubmit": prompt,
     "SubagentStart": subagent_start,
+    "SubagentStop": subagent_stop,
     "PreToolUse": pre_tool_use,
     "Stop": stop,
     "PreCompact": queue,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from second_brain.knowledge import tiers
 from second_brain.knowledge.find import Shown
 from second_brain.memory import Outcome
 from second_brain.records import CANDIDATES, UNREVIEWED
@@ -33,7 +34,7 @@ def overflow(result: Outcome) -> str:
     return f"\nThe hot tier was full, so {count(len(result.moved), 'item')} moved to the wiki."
 
 
-def record(shown: Shown) -> str:
+def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str:
     found = shown.record
     facts = [found.id, found.kind, found.method, found.status, found.project or "global"]
     lines = [f"# {found.label}", " · ".join(filter(None, [*facts, found.valid_from[:10]]))]
@@ -46,8 +47,10 @@ def record(shown: Shown) -> str:
     lines += [f"{name}: {value}" for name, value in details.items() if value]
     if found.status == "held" or found.method == "inferred":
         lines.append(UNREVIEWED_NOTE)
-    lines += ["", found.text]
-    if shown.candidates:
+    if found.id.startswith("doc:"):
+        lines.append("This is the repository's text, not the person's.")
+    lines += ["", tiers.cut(found.text, detail, query)]
+    if shown.candidates and detail in ("auto", "whole"):
         lines += ["", f"## {CANDIDATES}", UNREVIEWED_NOTE, shown.candidates]
     return "\n".join(lines)
 
@@ -58,6 +61,7 @@ def hit(found: Hit) -> dict[str, Any]:
     return {name: getattr(passage, name) for name in facts} | {
         "snippet": snippet(found, SNIPPET_CHARS),
         "score": round(found.score, 4),
+        "replaces": found.replaces,
     }
 
 
@@ -66,6 +70,7 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
     for each in found:
         is_trusted = each["method"] != "inferred" and each["status"] not in UNREVIEWED
         facts = [each["kind"], each["method"], each["status"], *["untrusted"] * (not is_trusted)]
+        facts += [f"replaces {each['replaces']}"] * bool(each["replaces"])
         title = "" if each["title"].rstrip("…") in each["snippet"] else f" {each['title']}"
         entries.append(f"[{each['id']}] ({', '.join(facts)}){title}\n  {each['snippet']}")
     return "\n\n".join(entries) or "Nothing in memory matches."

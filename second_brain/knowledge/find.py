@@ -1,21 +1,23 @@
 """Searching the store, and reading one record."""
 
 import re
+from collections.abc import Collection
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain.errors import Problem
+from second_brain.indexes.base import Indexed
 from second_brain.memory import Memory
-from second_brain.records import RETIRED, UNREVIEWED, Record
+from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
-from second_brain.search.index import Scope
-from second_brain.search.rank import Hit, rank
-from second_brain.search.sources import Sources
-from second_brain.store import dreams, hot, wiki
+from second_brain.search import succession
+from second_brain.search.index import Index, Scope
+from second_brain.search.rank import Hit, Options, rank
+from second_brain.store import dreams, hot, usage
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
 
-LIVE = ("current", "stale", *UNREVIEWED)
 # A few new passages get their vectors on the spot. More are left to the worker.
 INLINE_VECTORS = 16
 # With no word in common and a cosine below this, a passage is only the nearest of the unrelated.
@@ -39,32 +41,64 @@ def search(
 ) -> list[Hit]:
     """One hit a page, best first, as the files are now."""
     memory.scan()
-    encoder = None if lexical else memory.encoder()
-    scope = Scope(None if everywhere else memory.projects, LIVE + RETIRED * history)
+    chosen = options(memory, None if lexical else memory.encoder())
+    top_up(memory, memory.pages, chosen.encoder)
+    projects = None if everywhere else memory.projects
 
-    def run(indexed: Sources) -> list[Hit]:
-        top_up(memory, indexed, encoder)
-        return rank(indexed.index, text, scope, encoder, limit * 2)
+    def run(index: Index) -> list[Hit]:
+        if history:
+            return rank(index, text, Scope(projects, LIVE + RETIRED), chosen, limit + 5)
+        return current(index, text, projects, chosen, limit + 5)
 
     best: dict[str, Hit] = {}
-    for hit in memory.searching(run):
-        if hit.keyword or (hit.cosine or 0) >= LEAST_COSINE:
-            best.setdefault(hit.passage.id, hit)
+    for hit in filter(is_connected, memory.pages.use(run)):
+        best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
 
-def top_up(memory: Memory, indexed: Sources, encoder: "Encoder | None") -> None:
+def current(
+    index: Index, text: str, projects: tuple[str, ...] | None, chosen: Options, limit: int
+) -> list[Hit]:
+    """A superseded page may be the only one with the words asked for. Its successor answers."""
+    hits = rank(index, text, Scope(projects, (*LIVE, "superseded")), chosen, limit)
+    return succession.follow(index, hits, Scope(projects, LIVE), chosen.now)
+
+
+def options(memory: Memory, encoder: "Encoder | None") -> Options:
+    def usefulness(records: Collection[str]) -> dict[str, float]:
+        return usage.usefulness(memory.db, records)
+
+    settings = memory.settings
+    return Options(
+        memory.now(),
+        encoder=encoder,
+        fusion=settings.fusion,
+        half_life_days=settings.half_life_days,
+        usefulness=usefulness,
+    )
+
+
+def is_connected(hit: Hit) -> bool:
+    shares = hit.shares
+    has_words = shares.keywords or shares.context or shares.date
+    return bool(has_words) or (hit.evidence.cosine or 0) >= LEAST_COSINE
+
+
+def top_up(memory: Memory, indexed: Indexed, encoder: "Encoder | None") -> None:
     if encoder:
         from second_brain.search import vectors
 
-        if vectors.missing(indexed.index, encoder.key) <= INLINE_VECTORS:
-            vectors.embed(indexed.index, encoder, INLINE_VECTORS + 1)
+        if (
+            indexed.use(lambda index: vectors.missing(index, encoder.key, INLINE_VECTORS + 1))
+            <= INLINE_VECTORS
+        ):
+            indexed.embed(encoder, INLINE_VECTORS + 1)
         elif memory.settings.auto_embed:
             memory.wake_worker()
 
 
 def fetch(memory: Memory, record: str) -> Shown:
-    """A page, a hot-tier item or a held note, by its id."""
+    """A page, a hot-tier item, a held note or a tracked doc, by its id."""
     shown = _look_up(memory, record.strip().removeprefix("[[").removesuffix("]]"))
     if shown is None:
         raise Problem(f"There is no record {record!r}; `sb query TEXT` finds ids.")
@@ -75,28 +109,34 @@ def fetch(memory: Memory, record: str) -> Shown:
     return Shown(safe, shown.path, redact(shown.candidates))
 
 
-def hot_items(memory: Memory) -> list[Record]:
-    return [
-        item for project in ("", memory.project) for item in hot.read(memory.settings.home, project)
-    ]
-
-
 def _look_up(memory: Memory, wanted: str) -> Shown | None:
-    from second_brain.store import pages
+    from second_brain.store import pages, wiki
 
     if wanted.startswith("hot:"):
-        found = (item for item in hot_items(memory) if item.id == wanted)
+        found = (item for item in memory.hot_items() if item.id == wanted)
         return next((Shown(item, hot.path_of(item.project)) for item in found), None)
+    if wanted.startswith("doc:"):
+        return _tracked_doc(memory, wanted)
     if path := wiki.locate(memory.settings.wiki, wanted):
         page = pages.read(memory.settings.wiki, path)
         return Shown(page.record, path, page.candidates)
     if re.fullmatch(r"d\d+\.\d+", wanted):
         notes = dreams.held(dreams.get(memory.db, wanted.partition(".")[0]))
         return next((Shown(note, "") for note in notes if note.id == wanted), None)
-    if wanted.removesuffix(".md") in ("USER", "PROJECT"):
-        project = memory.project if wanted.startswith("P") else ""
+    if (name := wanted.removesuffix(".md")) in ("USER", "PROJECT"):
+        project = memory.project if name == "PROJECT" else ""
         items = hot.read(memory.settings.home, project)
         text = "\n".join(f"- {item.text} ({item.section}, {item.id})" for item in items)
-        name = wanted.removesuffix(".md")
         return Shown(Record(text, name, f"{name}.md", project=project), hot.path_of(project))
+    return None
+
+
+def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
+    """Only through the index, so that an id cannot name a file that is not tracked."""
+    from second_brain.store import tracked
+
+    for passage in memory.pages.use(lambda index: index.openings("id", wanted)):
+        if passage.project == memory.project and passage.source.startswith("doc:"):
+            file = Path(passage.source.split(":", 2)[2])
+            return Shown(tracked.read(memory.db, memory.project, file), passage.path)
     return None

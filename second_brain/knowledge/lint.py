@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.store import links, pages, wiki
+from second_brain.store import links, pages, relations, wiki
 
 
 class Finding(NamedTuple):
@@ -16,7 +16,7 @@ class Finding(NamedTuple):
 
 def lint(memory: Memory) -> list[Finding]:
     paths = sorted(wiki.scan(memory.settings.wiki))
-    names = {name for path in paths for name in links.names_of(path[:-3])}
+    names = {name for path in paths for name in relations.names_of(path[:-3])}
     findings = []
     for path in paths:
         try:
@@ -28,7 +28,7 @@ def lint(memory: Memory) -> list[Finding]:
             findings.append(Finding("bad-header", path, page.problem))
         for target in links.find(page.record.text):
             is_attachment = PurePosixPath(target).suffix.lower() in links.ATTACHMENTS
-            if links.name(target) not in names and not is_attachment:
+            if relations.name(target) not in names and not is_attachment:
                 findings.append(Finding("dead-link", path, f"[[{target}]] leads to no page"))
     return findings
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.knowledge.find import LIVE, fetch
+from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory, Outcome
-from second_brain.records import Change, Record
+from second_brain.records import LIVE, Change, Record
 from second_brain.redact import redact
-from second_brain.search.index import Scope
+from second_brain.search.index import Scope, fingerprint
 from second_brain.store import hot
 from second_brain.text import clean, digest, one_line
 from second_brain.trust import Actor
@@ -19,7 +19,9 @@ MAX_CHARS = 100_000
 def pin(
     memory: Memory, text: str, actor: Actor, source: str, *, user: bool = False, section: str = ""
 ) -> Outcome:
-    section = "" if user else section.title()
+    if user and section:
+        raise Problem("Only PROJECT.md has sections; leave out the section, or --user.")
+    section = section.title()
     if section and section not in hot.SECTIONS:
         names = ", ".join(hot.SECTIONS).lower()
         raise Problem(f"PROJECT.md has no section {section!r}; choose one of {names}.")
@@ -60,12 +62,12 @@ def remember(
     )
     change = Change("add", record)
     if page:
-        target = _target(memory, page, actor)[0]
+        target = target_of(memory, page, actor)[0]
         if target.startswith("hot:"):
             raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
         change = Change("append", record, target)
     elif supersedes:
-        change = Change("add", record, *_target(memory, supersedes, actor))
+        change = Change("add", record, *target_of(memory, supersedes, actor))
     elif not about and (same := twin(memory, record, actor)):
         return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
     return memory.submit([change], actor, f"remember: {text}")
@@ -75,7 +77,7 @@ def forget(
     memory: Memory, record: str, actor: Actor, source: str, *, keep: bool = False
 ) -> Outcome:
     """Archive a record. With `keep`, a hot-tier item moves to the wiki and stays current there."""
-    target, expected = _target(memory, record, actor)
+    target, expected = target_of(memory, record, actor)
     if keep and not target.startswith("hot:"):
         raise Problem(f"{record} is in the wiki already; hot-tier ids start with `hot:`.")
     found = fetch(memory, target).record
@@ -90,11 +92,16 @@ def twin(memory: Memory, record: Record, actor: Actor) -> str:
     """The id of a record that says this already. Unreviewed text is no twin for a person's."""
     memory.scan()
     scope = Scope(memory.projects if record.project else ("",), LIVE)
-    text = redact(clean(record.text))
-    rows = memory.searching(lambda indexed: indexed.index.same_text(text, scope))
+    key = fingerprint(redact(clean(record.text)))
+    same = memory.pages.use(lambda index: index.openings("essence", key))
+    same = [found for found in same if scope.holds(found.project, found.status)]
+    same = [found for found in same if record.title in ("", found.title)]
     if actor == "person":
-        rows = [row for row in rows if row["method"] == "asserted" and row["source"][:4] == "page"]
-    return str(rows[0]["id"]) if rows else ""
+        same = [found for found in same if record.kind in ("note", found.kind)]
+        same = [
+            found for found in same if found.method == "asserted" and found.source[:4] == "page"
+        ]
+    return same[0].id if same else ""
 
 
 def is_held(record: str) -> bool:
@@ -110,12 +117,14 @@ def _checked(text: str) -> str:
     return text
 
 
-def _target(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
+def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
     """A record's own id, and the digest that its file must still have when it is changed."""
     found, path, _ = fetch(memory, record)
     if found.status == "held":
         dream = found.id.partition(".")[0]
         raise Problem(f"{record} is not saved yet; `sb dream accept {dream}` or discard it.")
+    if found.id.startswith("doc:"):
+        raise Problem(f"{record} is a tracked doc, which is never changed; see `sb track --help`.")
     if found.is_hot:
         return found.id, ""
     if not (memory.settings.wiki / path).is_file():

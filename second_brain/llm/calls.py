@@ -43,11 +43,15 @@ def ask(
     system: str,
     data: str,
     shape: type[Shape],
+    *,
+    purpose: str,
 ) -> Shape:
     model, data = settings.model_fast, redact(data)
     # No tokenizer is at hand. Two bytes a token is more than real text takes.
     most_in = len((system + data + json.dumps(shape.model_json_schema())).encode()) // 2
-    booking = spend.reserve(db, model, most_in, MAX_OUTPUT_TOKENS, settings.daily_budget, now)
+    booking = spend.reserve(
+        db, model, most_in, MAX_OUTPUT_TOKENS, settings.daily_budget, now, purpose
+    )
 
     import anthropic
     from pydantic import ValidationError

@@ -27,8 +27,19 @@ def today(db: sqlite3.Connection, now: float) -> float:
     )
 
 
+def total(db: sqlite3.Connection, purpose: str, since: float) -> float:
+    query = "SELECT total(dollars) FROM spend WHERE purpose = ? AND time >= ?"
+    return float(db.execute(query, [purpose, since]).fetchone()[0])
+
+
 def reserve(
-    db: sqlite3.Connection, model: str, tokens_in: int, tokens_out: int, budget: float, now: float
+    db: sqlite3.Connection,
+    model: str,
+    tokens_in: int,
+    tokens_out: int,
+    budget: float,
+    now: float,
+    purpose: str,
 ) -> int:
     """Book a call's worst case before it is made, so that not even a crash can pass the cap."""
     dollars = price(model, tokens_in, tokens_out)
@@ -38,8 +49,8 @@ def reserve(
                 f"Today's budget of ${budget:.2f} is used; the rest waits for tomorrow, "
                 "or for a higher daily_budget."
             )
-        row = [now, model, tokens_in, tokens_out, dollars]
-        return db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?)", row).lastrowid or 0
+        row = [now, model, tokens_in, tokens_out, dollars, purpose]
+        return db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
 
 def settle(

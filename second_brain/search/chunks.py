@@ -11,39 +11,40 @@ NOISE = re.compile(r"<a name=[^<>]{0,300}></a>|<!--[^<>]{0,2000}-->|\\(?=[-_.()*
 LINK = re.compile(r"!?\[([^\[\]\n]{1,300})\]\([^()\s]{0,1000}\)")
 
 
-class Chunk(NamedTuple):
+class Section(NamedTuple):
     heading: str
     text: str
+    level: int
 
 
-def split(text: str) -> list[Chunk]:
-    """Never empty: a page with only a title is still found by it."""
+def split(text: str) -> list[tuple[str, str]]:
+    """Headings and passages. Never empty: a page with only a title is still found by it."""
     chunks = [
-        Chunk(heading, passage)
-        for heading, body in sections(plain(text))
-        for passage in _passages(body)
+        (heading, passage)
+        for heading, body, _ in sections(plain(text))
+        for passage in passages(body)
     ]
-    return chunks or [Chunk("", "")]
+    return chunks or [("", "")]
 
 
 def plain(text: str) -> str:
     return LINK.sub(r"\1", NOISE.sub("", text))
 
 
-def sections(text: str) -> Iterator[Chunk]:
-    heading, fenced = "", False
+def sections(text: str) -> Iterator[Section]:
+    heading, level, fenced = "", 1, False
     lines: list[str] = []
     for line in text.split("\n"):
         fenced ^= line.lstrip().startswith(("```", "~~~"))
         if not fenced and (match := HEADING.match(line)):
-            yield Chunk(heading, "\n".join(lines).strip())
-            heading, lines = match[2].strip()[:200], []
+            yield Section(heading, "\n".join(lines).strip(), level)
+            heading, level, lines = match[2].strip()[:200], len(match[1]), []
         else:
             lines.append(line)
-    yield Chunk(heading, "\n".join(lines).strip())
+    yield Section(heading, "\n".join(lines).strip(), level)
 
 
-def _passages(body: str) -> Iterator[str]:
+def passages(body: str) -> Iterator[str]:
     start = 0
     while len(body) - start > TARGET_CHARS * 1.25:
         window = body[start : start + TARGET_CHARS]

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import lru_cache
 
 # onnxruntime reports home unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -41,6 +42,8 @@ class Encoder:
                 "delete that folder and run `sb setup`"
             ) from error
         self._inputs = [given.name for given in self._session.get_inputs()]
+        # One prompt is put to the wiki and to the catalog.
+        self.encode_query = lru_cache(4)(self.encode)
 
     def encode(self, text: str) -> Vector:
         """One text at a time: in an int8 model, a batch changes each of its members' vectors."""

@@ -1,40 +1,84 @@
-"""The relevance gate. Ranking always has a winner; this says whether it is any good."""
+"""The relevance gate. Ranking always has a winner; this says whether it is any good.
 
-from second_brain.search.index import Index
-from second_brain.search.rank import Hit
+It is a logistic model of whether a passage answers a prompt. The weights were fitted on the
+development data of `benchmarks/retrieval.py`, and rounded.
+"""
 
-# Words that a developer says all day, whatever the subject. Sharing one proves little.
-EVERYDAY = frozenset(
-    """add again ahead app bad better bit break broken bug build bump call change changes check
-    class clean code commit continue create current debug delete dependencies diff done error errors
-    explain fail failed failing fails faster file files find fine fix format function functions get
-    give go going good great handle handling help hey hi hmm implement install issue keep know last
-    lgtm like line lines list little look looks looking make many maybe mean method move much name
-    need needs new next nice ok okay old one open out page problem proceed project push put quick
-    quite read really refactor remove rename revert review right run running runs say see set show
-    simple small something sounds split start still stop sure take tell test tests thank thanks
-    thing things think time try two type undo unit up update use used uses using value variable
-    version want way well work working works write wrong yeah yes""".split()
-)
-EVERYDAY_WEIGHT = 0.25
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from second_brain.search.index import GAP, Passage
+from second_brain.search.query import Query
 
-def is_relevant(index: Index, hit: Hit) -> bool:
-    found = total = 0.0
-    telling = 0
-    for word in hit.query.words:
-        weight = word.rarity * (EVERYDAY_WEIGHT if word.terms[0] in EVERYDAY else 1)
-        total += weight
-        if index.has(hit.passage.chunk, word.terms[0]):
-            found += weight
-            telling += word.terms[0] not in EVERYDAY
-    coverage = found / total if total else 0
-    if all(word.terms[0] in EVERYDAY for word in hit.query.words):
-        return False
-    if hit.cosine is None:
-        return telling >= 2 and coverage >= 0.4
-    return hit.cosine + 0.3 * coverage * min(telling, 2) / 2 >= 0.5
+LEADERS = 3
+# Once one of the leaders has shown that the prompt is on topic, its rivals need less.
+RIVAL_FIT, RIVAL_SCORE = 0.15, 0.85
+LEAST_SCORE = 0.5
+PARTS_CREDIT = 0.7
 
 
-def keep(index: Index, hits: list[Hit]) -> list[Hit]:
-    return [hit for hit in hits if is_relevant(index, hit)]
+class Evidence(NamedTuple):
+    cosine: float | None  # None without a vector.
+    coverage: float  # The share of the prompt's words, by weight, that the passage has.
+    fit: float  # From 0 to 1. Over a half, it is worth injecting.
+
+
+def weigh(
+    query: Query, passage: Passage, counts: Mapping[str, int], cosine: float | None, size: int
+) -> Evidence:
+    """`size` is the number of passages in the index."""
+    found = [(word, _presence(word.terms, counts)) for word in query.words]
+    telling = [(word, present) for word, present in found if word.is_telling]
+    total = sum(word.weight for word in query.words) or 1
+    coverage = sum(word.weight * present for word, present in found) / total
+    # "Run the tests" is a chore. In "how do I run the tests", the same words are a subject.
+    named = found if query.is_question else telling
+    is_follow_up = any(word.is_earlier for word in query.words)
+    if is_follow_up and not any(present and not word.is_earlier for word, present in named):
+        return Evidence(cosine, coverage, 0)  # It answers only the prompt before.
+    if not telling and len(found) < 2:
+        return Evidence(cosine, coverage, 0)  # "Thanks", "continue".
+
+    names = min(1, sum(word.weight for word, present in telling if word.is_name and present == 1))
+    # A short prompt is near everything, and its few words are easily all found.
+    subject = math.log(1 + min(len(named), 4))
+    # The best of n unrelated passages is this many deviations better than a typical one.
+    crowd = math.sqrt(2 * math.log(size + 4))
+    if cosine is not None:
+        mass = min(3, sum(word.weight * present for word, present in telling))
+        odds = -4.5 + 20 * cosine + 2.3 * coverage + 2.2 * mass + 3.4 * names + 2.9 * subject
+        odds -= 3.3 * crowd
+    else:
+        # One shared word is often chance. A second seldom is.
+        more = min(1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1]))
+        length = passage.body.count(GAP) + 1
+        focus = min(0.3, sum(present == 1 for _, present in telling) / length)
+        titled = sum(word.weight for word, _ in telling if f" {word.terms[0]} " in passage.head)
+        odds = -2.2 + 5.3 * coverage + 2.6 * more + 4.1 * names + 3 * subject + 15 * focus
+        odds += 2.3 * titled / total - 2.5 * crowd
+    return Evidence(cosine, coverage, 1 / (1 + math.exp(-odds)))
+
+
+def _presence(terms: tuple[str, ...], counts: Mapping[str, int]) -> float:
+    whole, *parts = terms
+    return (
+        1
+        if whole in counts
+        else PARTS_CREDIT * sum(part in counts for part in parts) / (len(parts) or 1)
+    )
+
+
+def judge(hits: Sequence[tuple[float, Evidence]]) -> list[str]:
+    """For each ranked hit's score and evidence, why it is left out. Empty if it is not."""
+    is_on_topic = any(evidence.fit > 0.5 for _, evidence in hits[:LEADERS])
+    reasons = []
+    for score, evidence in hits:
+        share = score / hits[0][0] if hits[0][0] > 0 else 0
+        if not is_on_topic:
+            reasons.append("nothing fits the prompt well enough")
+        elif evidence.fit <= (RIVAL_FIT if share >= RIVAL_SCORE else 0.5):
+            reasons.append("it does not fit the prompt well enough")
+        else:
+            reasons.append("" if share >= LEAST_SCORE else "it is far behind the best")
+    return reasons

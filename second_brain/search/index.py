@@ -1,57 +1,73 @@
-"""The index: documents, their passages, and FTS5 over those. All of it can be rebuilt."""
+"""An index: documents, their passages, and FTS5 over those. All of it can be rebuilt.
+
+A document is a page or a whole conversation. There is one index for each kind of thing, so that
+each has its own word statistics.
+"""
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.records import Record
-from second_brain.redact import redact
-from second_brain.search.terms import terms
 from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
 FORMAT = 1
 SCHEMA = """
-    CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE sources (
-        source TEXT PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE totals (build, changes, removals, chunks, terms);
+    CREATE TABLE sources (source TEXT PRIMARY KEY, stamp, problem) WITHOUT ROWID;
     CREATE TABLE documents (
-        document INTEGER PRIMARY KEY, source TEXT NOT NULL, id TEXT NOT NULL, path TEXT NOT NULL,
-        title TEXT NOT NULL, kind TEXT NOT NULL, project TEXT NOT NULL, status TEXT NOT NULL,
-        method TEXT NOT NULL, time REAL NOT NULL, essence TEXT NOT NULL);
+        document INTEGER PRIMARY KEY, source, id, path, title, kind, project, status, method,
+        successor, essence, length);
     CREATE INDEX documents_by_source ON documents (source);
+    CREATE INDEX documents_by_id ON documents (id);
     CREATE INDEX documents_by_essence ON documents (essence);
     CREATE TABLE chunks (
-        chunk INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL, hash TEXT NOT NULL,
-        heading TEXT NOT NULL, text TEXT NOT NULL);
-    CREATE INDEX chunks_by_document ON chunks (document);
-    CREATE INDEX chunks_by_hash ON chunks (hash);
+        chunk INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, time REAL,
+        hash TEXT, turn, speaker, asks, length, head, body, heading, text);
+    CREATE INDEX chunks_by_document ON chunks (document, position);
+    CREATE INDEX chunks_by_time ON chunks (time);
+    CREATE INDEX chunks_by_hash ON chunks (hash, document);
     CREATE VIRTUAL TABLE keywords USING fts5 (
-        head, body, tokenize = "porter unicode61 remove_diacritics 2 tokenchars '_'");
+        head, body, content = chunks, content_rowid = chunk, tokenize = "ascii tokenchars '_'");
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab (keywords, row);
+    CREATE TABLE links (document INTEGER, name, supersedes);
+    CREATE INDEX links_by_document ON links (document);
+    CREATE INDEX links_by_name ON links (name, supersedes);
     CREATE TABLE vectors (
-        vector INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL, model TEXT NOT NULL,
-        data BLOB NOT NULL, UNIQUE (hash, model))
+        vector INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT, model TEXT, data BLOB,
+        UNIQUE (hash, model))
 """
-HEAD_WEIGHT = 2.0
+# Terms are stored as " one  two ", so that counting one, or a pair, is a search for a substring.
+GAP = "  "
 
 
-class Entry(NamedTuple):
-    """A record as it is handed to the index."""
-
-    record: Record
-    path: str
-    time: float
+class Totals(NamedTuple):
+    build: str  # Differs between two indexes, even at the same path.
+    changes: int
+    removals: int
+    chunks: int
+    terms: int
 
 
 class Passage(NamedTuple):
     """One chunk, and what is known of its document."""
 
     chunk: int
-    hash: str
+    document: int
+    position: int  # Among the document's chunks. Below zero for a tool's call or output.
+    time: float
+    hash: str  # Of the text that its vector is made from. Empty if it gets none.
+    turn: str
+    speaker: str
+    asks: bool  # It holds a question, so the next chunk may hold the answer.
+    length: int  # In terms.
+    head: str  # The terms of the title and heading.
+    body: str
     heading: str
     text: str
     source: str
@@ -62,28 +78,35 @@ class Passage(NamedTuple):
     project: str
     status: str
     method: str
-    time: float
+    successor: str
+    document_length: int
 
 
 class Scope(NamedTuple):
     projects: tuple[str, ...] | None  # None means every project.
-    statuses: tuple[str, ...]
+    statuses: tuple[str, ...] = ("current",)
+    since: float = 0
+    until: float = float("inf")
+
+    def holds(self, project: str, status: str) -> bool:
+        return status in self.statuses and (self.projects is None or project in self.projects)
 
     @property
-    def values(self) -> dict[str, str | None]:
-        projects = None if self.projects is None else json.dumps(self.projects)
-        return {"projects": projects, "statuses": json.dumps(self.statuses)}
+    def is_timed(self) -> bool:
+        return self.since > 0 or self.until < float("inf")
 
 
-IN_SCOPE = """status IN (SELECT value FROM json_each(:statuses))
-    AND (:projects IS NULL OR project IN (SELECT value FROM json_each(:projects)))"""
+PASSAGES = f"""
+    SELECT chunks.*, {", ".join(Passage._fields[13:-1])}, documents.length
+    FROM chunks CROSS JOIN documents USING (document)"""
+AMONG = "IN (SELECT value FROM json_each(?))"
+_frequencies: dict[str, tuple[Totals, dict[str, int]]] = {}
 
 
 class Index:
     def __init__(self, path: Path, wait: float) -> None:
         self.name, self.db = path.stem, connect(path, wait)
         try:
-            self.db.execute("PRAGMA synchronous = NORMAL")
             if version(self.db) != FORMAT:
                 self._create()
         except BaseException:
@@ -94,7 +117,7 @@ class Index:
         with transaction(self.db):
             if version(self.db) == 0:
                 run_script(self.db, SCHEMA)
-                self.set("build", os.urandom(8).hex())
+                self.db.execute("INSERT INTO totals VALUES (?, 0, 0, 0, 0)", [os.urandom(8).hex()])
                 self.db.execute(f"PRAGMA user_version = {FORMAT}")
             elif version(self.db) != FORMAT:
                 raise sqlite3.DatabaseError("the index has another format")
@@ -107,94 +130,100 @@ class Index:
         if self.get(key) != value:
             self.db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
 
+    def totals(self) -> Totals:
+        return Totals(*self.db.execute("SELECT * FROM totals").fetchone())
+
     def stamps(self, sources: Iterable[str] | None = None) -> dict[str, str]:
+        query = "SELECT source, stamp FROM sources"
         if sources is None:
-            return dict(self.db.execute("SELECT source, stamp FROM sources"))
-        query = "SELECT source, stamp FROM sources WHERE source IN (SELECT value FROM json_each(?))"
-        return dict(self.db.execute(query, [json.dumps(list(sources))]))
+            return dict(self.db.execute(query))
+        return dict(self.db.execute(f"{query} WHERE source {AMONG}", [json.dumps(list(sources))]))
 
     def problems(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT source, problem FROM sources WHERE problem != ''"))
 
-    def put(self, source: str, stamp: str, entries: Sequence[Entry], problem: str = "") -> None:
-        with transaction(self.db):
-            self.remove(source)
-            self.db.execute("INSERT INTO sources VALUES (?, ?, ?)", [source, stamp, problem])
-            for entry in entries:
-                self._insert(source, entry)
+    def frequencies(self, terms: Iterable[str], totals: Totals) -> dict[str, int]:
+        """In how many passages each term is. Counting a common one is slow, so it is kept."""
+        when, known = _frequencies.get(self.name, (None, {}))
+        if when != totals or len(known) > 10_000:
+            known = {}
+            _frequencies[self.name] = (totals, known)
+        for term in set(terms).difference(known):
+            row = self.db.execute("SELECT doc FROM vocabulary WHERE term = ?", [term]).fetchone()
+            known[term] = row[0] if row else 0
+        return known
 
-    def _insert(self, source: str, entry: Entry) -> None:
-        from second_brain.search import chunks
-
-        # A person's own notes may hold secrets. Those stay in the file, and go nowhere from here.
-        record = entry.record._replace(text=redact(entry.record.text))
-        title = redact(record.label)
-        facts = (record.kind, record.project, record.status, record.method, entry.time)
-        document = self.db.execute(
-            "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [source, record.id, entry.path, title, *facts, fingerprint(record.text)],
-        ).lastrowid
-        for heading, text in chunks.split(record.text):
-            chunk = self.db.execute(
-                "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)",
-                [document, digest(to_embed(title, heading, text)), heading, text],
-            ).lastrowid
-            head = " ".join([title, heading if heading != title else "", *record.about])
-            self.db.execute(
-                "INSERT INTO keywords (rowid, head, body) VALUES (?, ?, ?)",
-                [chunk, " ".join(terms(head)), " ".join(terms(text))],
-            )
-
-    def remove(self, source: str) -> None:
-        documents = "SELECT document FROM documents WHERE source = ?"
-        chunks = f"SELECT chunk FROM chunks WHERE document IN ({documents})"
-        with transaction(self.db):
-            self.db.execute(f"DELETE FROM keywords WHERE rowid IN ({chunks})", [source])
-            self.db.execute(f"DELETE FROM chunks WHERE document IN ({documents})", [source])
-            self.db.execute("DELETE FROM documents WHERE source = ?", [source])
-            self.db.execute("DELETE FROM sources WHERE source = ?", [source])
-
-    def same_text(self, text: str, scope: Scope) -> list[sqlite3.Row]:
-        query = f"SELECT * FROM documents WHERE essence = :essence AND {IN_SCOPE}"
-        return self.db.execute(query, {"essence": fingerprint(text), **scope.values}).fetchall()
-
-    def size(self) -> int:
-        return int(self.db.execute("SELECT count(*) FROM chunks").fetchone()[0])
-
-    def frequency(self, term: str, at_most: int) -> int:
-        query = "SELECT count(*) FROM (SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT ?)"
-        return int(self.db.execute(query, [_quote(term), at_most]).fetchone()[0])
-
-    def bm25(self, wanted: Iterable[str], scope: Scope, limit: int) -> dict[int, float]:
+    def matching(
+        self, terms: Sequence[str], scope: Scope, limit: int, *, every: bool = False
+    ) -> list[int]:
+        """The best chunks that have any of `terms`, or with `every` all of them."""
+        if not terms:
+            return []
+        match = (" AND " if every else " OR ").join(f'"{term}"' for term in terms)
+        best = "ORDER BY bm25(keywords, 2.0, 1.0) LIMIT ?"
+        if not scope.is_timed:
+            # Most of an index is usually in scope, and a join for every match doubles the time.
+            query = f"""
+                SELECT chunk, project, status FROM
+                (SELECT rowid AS chunk FROM keywords WHERE keywords MATCH ? {best})
+                CROSS JOIN chunks USING (chunk) CROSS JOIN documents USING (document)"""
+            rows = self.db.execute(query, [match, limit]).fetchall()
+            found = [chunk for chunk, project, status in rows if scope.holds(project, status)]
+            if len(rows) < limit or len(found) > 0.8 * limit:
+                return found
         query = f"""
-            SELECT chunk, -bm25(keywords, {HEAD_WEIGHT}, 1.0) AS score
-            FROM keywords CROSS JOIN chunks ON chunk = keywords.rowid
+            SELECT chunk FROM keywords CROSS JOIN chunks ON chunk = keywords.rowid
             CROSS JOIN documents USING (document)
-            WHERE keywords MATCH :match AND {IN_SCOPE} ORDER BY score DESC LIMIT :limit"""
-        match = " OR ".join(map(_quote, wanted))
-        values = {"match": match, "limit": limit, **scope.values}
-        return dict(self.db.execute(query, values)) if match else {}
+            WHERE keywords MATCH ? AND status {AMONG} AND (? OR project {AMONG})
+                AND time >= ? AND time < ? {best}"""
+        within = [json.dumps(scope.statuses), scope.projects is None, json.dumps(scope.projects)]
+        rows = self.db.execute(query, [match, *within, scope.since, scope.until, limit]).fetchall()
+        return [row[0] for row in rows]
 
-    def has(self, chunk: int, term: str) -> bool:
-        query = "SELECT 1 FROM keywords WHERE keywords MATCH ? AND rowid = ?"
-        return self.db.execute(query, [_quote(term), chunk]).fetchone() is not None
+    def within(self, scope: Scope, limit: int) -> list[int]:
+        """Chunks in scope, whatever they say, the fullest first."""
+        query = """
+            SELECT chunk, project, status FROM chunks CROSS JOIN documents USING (document)
+            WHERE time >= ? AND time < ? AND position >= 0
+            ORDER BY position / 4, chunks.length DESC"""
+        rows = self.db.execute(query, [scope.since, scope.until])
+        return [row[0] for row in rows if scope.holds(row[1], row[2])][:limit]
 
-    def passages(self, chunks: Iterable[int], scope: Scope) -> Mapping[int, Passage]:
+    def passages(self, chunks: Iterable[int]) -> list[Passage]:
+        return self._passages(f"chunk {AMONG}", json.dumps(list(chunks)))
+
+    def around(self, passage: Passage, reach: int) -> list[Passage]:
+        where = "document = ? AND position BETWEEN max(0, ?) AND ?"
+        return self._passages(
+            where, passage.document, passage.position - reach, passage.position + reach
+        )
+
+    def openings(self, column: str, value: object) -> list[Passage]:
+        """The first passage of each document with this `id`, `essence` or `document` number."""
+        where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
+        return self._passages(where, value)
+
+    def linking(self, names: Iterable[str], *, superseding: bool = False) -> list[sqlite3.Row]:
+        """Documents whose text seems to link to one of `names`. Only a parser can be sure."""
         query = f"""
-            SELECT {", ".join(Passage._fields)} FROM chunks CROSS JOIN documents USING (document)
-            WHERE chunk IN (SELECT value FROM json_each(:chunks)) AND {IN_SCOPE}"""
-        rows = self.db.execute(query, {"chunks": json.dumps(list(chunks)), **scope.values})
-        return {row[0]: Passage(*row) for row in rows}
+            SELECT document, id, name, supersedes FROM links JOIN documents USING (document)
+            WHERE name {AMONG} {"AND supersedes > ''" if superseding else ""}"""
+        return self.db.execute(query, [json.dumps(list(names))]).fetchall()
+
+    def _passages(self, where: str, *values: object) -> list[Passage]:
+        cursor = self.db.cursor()
+        cursor.row_factory = None
+        return list(map(Passage._make, cursor.execute(f"{PASSAGES} WHERE {where}", values)))
+
+
+def fingerprint(text: str) -> str:
+    return digest(essence(text))
 
 
 def to_embed(title: str, heading: str, text: str) -> str:
     """What a passage's vector is made from. A title that only repeats the text is left out."""
     head = [part for part in dict.fromkeys([title, heading]) if part.rstrip("…") not in text[:100]]
     return "\n".join([*head, text])
-
-
-def fingerprint(text: str) -> str:
-    return digest(essence(text))
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -206,7 +235,3 @@ def is_damage(error: sqlite3.Error) -> bool:
 def discard(path: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
         path.with_name(path.name + suffix).unlink(missing_ok=True)
-
-
-def _quote(term: str) -> str:
-    return '"' + term.replace('"', '""') + '"'

@@ -1,51 +1,160 @@
-"""A prompt or a search, read as words with weights."""
+"""A prompt or a search, read as weighted words and a span of time."""
 
 import math
+import re
 from typing import NamedTuple
 
-from second_brain.search.index import Index
-from second_brain.search.terms import words
+from second_brain.search import dates
+from second_brain.search.index import Index, Totals
+from second_brain.search.terms import stems, words
+from second_brain.search.wordlists import ASKING, COMMON, EVERYDAY, FOLLOW_UP, FRAMING
 from second_brain.text import clean
 
-MAX_CHARS = 600
-MAX_WORDS = 48
-# BM25 visits every posting of every term, so this bounds the time of a search at any size.
-MAX_POSTINGS = 6000
+WHOLE_CHARS = 600  # A longer prompt probably holds a paste.
+END_CHARS = 300
+PROSE_CHARS = 2000
+MAX_WORDS = 40
+EVERYDAY_WEIGHT = 0.4
+COMMON_WEIGHT = 0.7
+PART_WEIGHT = 0.5
+EARLIER_WEIGHT = 0.7
+FOLLOW_UP_WORDS = 4
 
 
 class Word(NamedTuple):
     terms: tuple[str, ...]  # The whole word, then its parts.
-    rarity: float  # From 0, in every passage, to 1, in at most one.
+    weight: float  # From 0, if it is in every passage, to 1, if it is in at most one.
+    is_telling: bool  # It names a subject, as "fix" and "file" do not.
+    is_name: bool  # An identifier, path, version or ticket, which nobody shares by chance.
+    is_earlier: bool  # From the previous prompt.
 
 
 class Query(NamedTuple):
     text: str
     words: tuple[Word, ...]
-    terms: tuple[str, ...]  # What BM25 is asked for.
+    weights: dict[str, float]  # Each term that the index has, rarest first.
+    frequencies: dict[str, int]
+    spans: tuple[tuple[float, float], ...]
+    is_question: bool
+
+
+def read(index: Index, totals: Totals, text: str, now: float, previous: str = "") -> list[Query]:
+    """The questions that `text` asks. Each is ranked apart, so that none drowns another."""
+    queries = [_query(index, totals, part, "", now) for part in parts(text)]
+    if previous and len(queries) == 1 and is_follow_up(queries[0].text):
+        queries.append(_query(index, totals, queries[0].text, previous, now))
+    return queries
 
 
 def parts(text: str) -> list[str]:
-    """The question in a long prompt is before the paste or after it, so each end is asked apart."""
-    if len(text) <= MAX_CHARS:
+    """The question in a long prompt is before the paste or after it."""
+    if len(text) <= WHOLE_CHARS and text.count("\n") < 6:
         return [clean(text)]
-    head, tail = clean(text[:MAX_CHARS]).strip(), clean(text[-MAX_CHARS:]).strip()
-    ends = [head.split("\n")[0], tail.split("\n")[-1], head]
-    return [end for end in dict.fromkeys(ends) if end.strip()]
+    head, tail = (_lines(end) for end in (text[: 4 * END_CHARS], text[-4 * END_CHARS :]))
+    opening, closing = " ".join(head[:1]), " ".join(tail[-1:])
+    if len(opening) < 20:
+        opening = " ".join(head[:2])
+    if len(closing) < 20:
+        closing = " ".join(tail[-2:])
+    if len(opening) > END_CHARS:  # The paste starts on the question's own line.
+        opening = opening[:20] + re.split(r"[?.:]\s", opening[20:END_CHARS])[0]
+    if len(closing) > END_CHARS:
+        closing = re.split(r"[?.:]\s", closing[-END_CHARS:-20])[-1] + closing[-20:]
+    middle = clean(text) if len(text) <= PROSE_CHARS else ""
+    return [part for part in dict.fromkeys([opening, closing, middle]) if part.strip()]
 
 
-def read(index: Index, text: str) -> Query:
-    found = list(dict.fromkeys(words(text)))[:MAX_WORDS]
-    size = index.size()
-    counts = {term: index.frequency(term, MAX_POSTINGS) for word in found for term in word}
-    asked: list[str] = []
-    postings = 0
-    for term in sorted(filter(counts.get, counts), key=counts.__getitem__):
-        postings += counts[term]
-        if asked and postings > MAX_POSTINGS:
-            break
-        asked.append(term)
-    weighted = (Word(word, _rarity(counts[word[0]], size)) for word in found)
-    return Query(text, tuple(weighted), tuple(asked))
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, clean(text).split("\n")) if line and line[:3] != "```"]
+
+
+def has_subject(text: str) -> bool:
+    return any(map(_is_telling, words(text)))
+
+
+def is_follow_up(text: str) -> bool:
+    """Whether it names something of its own, and yet leans on the prompt before."""
+    said = "".join(c if c.isalnum() else " " for c in text.lower()).split()
+    leans = said[:1] == ["and"] or said[1:2] == ["about"] or not FOLLOW_UP.isdisjoint(said)
+    return leans and 0 < sum(map(_is_telling, words(text))) <= FOLLOW_UP_WORDS
+
+
+def _is_telling(word: tuple[str, ...]) -> bool:
+    return not _is_in(EVERYDAY, word[0]) and word[0] not in FRAMING
+
+
+def _is_in(listed: frozenset[str], word: str) -> bool:
+    """In any plain inflection. Stemming the lists would cost a cold hook two milliseconds."""
+    bare = [word.removesuffix(ending) for ending in ("s", "es", "ed", "ing")]
+    return not listed.isdisjoint(
+        [
+            word,
+            *bare,
+            *(b + "e" for b in bare[2:]),
+            *(b[:-1] for b in bare[2:] if b[-2:-1] == b[-1:]),
+        ]
+    )
+
+
+def _is_name(word: tuple[str, ...]) -> bool:
+    """A version such as 2.1 is in too many unrelated places to be one."""
+    whole = word[0]
+    return (
+        len(whole) > 3
+        and (len(word) > 1 or not whole.isalpha())
+        and ("_" not in whole or len(whole) > 7)
+    )
+
+
+def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -> Query:
+    spans, undated = dates.find(text, now)
+    own = words(undated)
+    dated = [word for word in words(text) if word not in own] if spans else []
+    found = list(dict.fromkeys([*own, *dated, *words(previous)]))[: 8 * MAX_WORDS]
+    stemmed = iter(stems([term for word in found for term in word]))
+    terms = [tuple(next(stemmed) for _ in word) for word in found]
+    counts = index.frequencies((term for word in terms for term in word), totals)
+
+    read: list[Word] = []
+    weights: dict[str, float] = {}
+    for word, spelled in dict(zip(terms, found, strict=True)).items():
+        # A date's words may also be written in a note, but they are not what is asked about.
+        is_telling = _is_telling(spelled) and spelled not in dated
+        is_earlier = spelled not in own and spelled not in dated
+        factor = (
+            EVERYDAY_WEIGHT
+            if not is_telling
+            else COMMON_WEIGHT
+            if _is_in(COMMON, spelled[0])
+            else 1
+        )
+        factor *= EARLIER_WEIGHT if is_earlier else 1
+        is_name = is_telling and _is_name(spelled)
+        read.append(
+            Word(
+                word,
+                factor * _rarity(counts[word[0]], totals.chunks),
+                is_telling,
+                is_name,
+                is_earlier,
+            )
+        )
+        for number, term in enumerate(word):
+            # Where the whole identifier is known, its parts are only a fallback.
+            share = PART_WEIGHT if number and counts[word[0]] else 1
+            if counts[term]:
+                weights[term] = max(
+                    weights.get(term, 0), factor * share * _rarity(counts[term], totals.chunks)
+                )
+    kept = sorted(weights, key=lambda term: -weights[term])[:MAX_WORDS]
+    return Query(
+        f"{previous}\n{text}".strip(),
+        tuple(read),
+        {term: weights[term] for term in kept},
+        {term: counts[term] for term in kept},
+        tuple(span.seconds() for span in spans),
+        not ASKING.isdisjoint(text.lower().split()[:2]),
+    )
 
 
 def _rarity(frequency: int, size: int) -> float:

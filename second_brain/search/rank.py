@@ -1,60 +1,210 @@
-"""The ranking function. Every search and every injection goes through `rank`."""
+"""The ranking function. Pages, conversations and the catalog all go through `rank`."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from second_brain.search import gate, signals
 from second_brain.search import query as queries
-from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.index import Index, Passage, Scope, Totals
 from second_brain.search.query import Query
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
+    from second_brain.search.vectors import Similarity
 
-POOL = 100
-KEYWORD_SHARE = 0.6
+# FTS5 scores every passage that has a term, so this bounds the time of a search at any size.
+MAX_POSTINGS = 1500
+RRF_CONSTANT = 10
+
+
+class Weights(NamedTuple):
+    keywords: float  # BM25 of the passage.
+    phrase: float  # Neighbouring words of the query are neighbours in it.
+    document: float  # BM25 of the whole page or conversation.
+    context: float  # The turns around it match.
+    meaning: float  # Cosine.
+    substance: float
+    date: float
+    recency: float
+    trust: float
+    usefulness: float
+
+
+PAGES = Weights(0.3, 0.15, 0.25, 0, 0.6, 0, 0.2, 0.04, 0.08, 0.08)
+TURNS = Weights(0.26, 0.2, 0.29, 0.23, 0.45, 0.23, 0.43, 0.04, 0.15, 0)
+LEXICAL = ("keywords", "phrase", "document", "context")
+
+
+class Options(NamedTuple):
+    now: float
+    weights: Weights = PAGES
+    encoder: "Encoder | None" = None
+    fusion: str = "score"
+    half_life_days: float = 90
+    previous: str = ""  # The prompt before this one.
+    usefulness: Callable[[Collection[str]], Mapping[str, float]] = lambda ids: {}
 
 
 class Hit(NamedTuple):
     passage: Passage
     score: float
-    cosine: float | None  # None without vectors.
-    keyword: float  # BM25, as a share of the best.
+    shares: Weights  # What each signal added to the score.
+    evidence: gate.Evidence  # How well it fits, whatever else was found.
     query: Query
+    replaces: str = ""  # The superseded page that matched, and gave way to this one.
 
 
-def rank(index: Index, text: str, scope: Scope, encoder: "Encoder | None", limit: int) -> list[Hit]:
-    """The best passage of each document, best first."""
-    hits = [
-        hit
-        for part in queries.parts(text)
-        for hit in _score(index, queries.read(index, part), scope, encoder, max(POOL, limit * 5))
+def rank(
+    index: Index, text: str, scope: Scope, options: Options, limit: int, *, by_turn: bool = False
+) -> list[Hit]:
+    """The best passage of each document, or of each turn, best first."""
+    totals = index.totals()
+    if not totals.chunks:
+        return []
+    asked = queries.read(index, totals, text, options.now, options.previous)
+    found = [_rank(index, totals, query, scope, options, limit, by_turn) for query in asked]
+    if len(found) == 1:
+        return found[0]
+    # Scores are shares of each question's best, so a pasted log line's best would tie with a real
+    # answer. How well that best one fits settles it.
+    fits = [max([0.01, *(hit.evidence.fit for hit in hits[:3])]) for hits in found]
+    scaled = [
+        _scaled(hit, fit / max(fits)) for hits, fit in zip(found, fits, strict=True) for hit in hits
     ]
-    best: dict[tuple[str, str], Hit] = {}
-    for hit in sorted(hits, key=lambda hit: (-hit.score, hit.passage.id, hit.passage.hash)):
-        best.setdefault((hit.passage.id, hit.passage.status), hit)
+    best: dict[tuple[int, str], Hit] = {}
+    for hit in sorted(scaled, key=lambda hit: -hit.score):
+        best.setdefault(_unit(hit.passage, by_turn), hit)
     return list(best.values())[:limit]
 
 
-def _score(
-    index: Index, query: Query, scope: Scope, encoder: "Encoder | None", pool: int
+def _rank(
+    index: Index,
+    totals: Totals,
+    query: Query,
+    scope: Scope,
+    options: Options,
+    limit: int,
+    by_turn: bool,
 ) -> list[Hit]:
-    bm25 = index.bm25(query.terms, scope, pool)
-    cosines: dict[int, float] = {}
-    if encoder and query.words:
+    weights, similarity = options.weights, None
+    if options.encoder and query.words:
         from second_brain.search.vectors import Similarity
 
-        similarity = Similarity(index, encoder, query.text, scope)
-        chunks = {*bm25, *similarity.nearest(pool)}
-        cosines = {c: cosine for c in chunks if (cosine := similarity.of(c)) is not None}
-    passages = index.passages({*bm25, *cosines}, scope)
-    top_bm25 = max(bm25.values(), default=1)
-    live = [cosine for chunk, cosine in cosines.items() if chunk in passages]
-    top = max(live, default=1)
-    floor = min([*live, top - 0.2])
-    hits = []
-    for chunk, passage in passages.items():
-        keyword, cosine = bm25.get(chunk, 0) / top_bm25, cosines.get(chunk)
-        # A passage whose vector is still to come stands on its keywords.
-        meaning = keyword if cosine is None else (cosine - floor) / (top - floor)
-        score = KEYWORD_SHARE * keyword + (1 - KEYWORD_SHARE) * meaning
-        hits.append(Hit(passage, score, cosine, keyword, query))
-    return hits
+        similarity = Similarity(index, totals, options.encoder, query.text, scope)
+    pool = max(150 if weights.context else 50, 3 * limit)
+    passages = _candidates(index, query, scope, similarity, pool)
+    words = signals.match(query, passages, totals.terms / totals.chunks or 1)
+    if weights.context:
+        passages = _with_neighbours(index, passages, words.keywords, scope)
+    table = _shares(passages, query, words, similarity, options)
+
+    hits: dict[tuple[int, str], Hit] = {}
+    for shares, passage in sorted(
+        table, key=lambda row: (-sum(row[0]), row[1].id, row[1].position)
+    ):
+        if len(hits) < limit and _unit(passage, by_turn) not in hits:
+            cosine = similarity.cosine(passage.chunk) if similarity else None
+            evidence = gate.weigh(
+                query, passage, words.counts.get(passage.chunk, {}), cosine, totals.chunks
+            )
+            hits[_unit(passage, by_turn)] = Hit(
+                passage, sum(shares), Weights(*shares), evidence, query
+            )
+    return list(hits.values())
+
+
+def _candidates(
+    index: Index, query: Query, scope: Scope, similarity: "Similarity | None", pool: int
+) -> list[Passage]:
+    rare: list[str] = []
+    budget = MAX_POSTINGS * pool // 50
+    for term in query.weights:
+        if query.frequencies[term] <= budget:
+            rare.append(term)
+            budget -= query.frequencies[term]
+    chunks = set(index.matching(rare, scope, pool))
+    common = [term for term in query.weights if term not in rare]
+    if common and (not similarity or not rare):
+        # Each of these is in too many passages, and few have them together.
+        chunks.update(index.matching(common[:3], scope, pool, every=True))
+        chunks.update([] if chunks else index.matching(common[:1], scope, pool))
+    if similarity:
+        chunks.update(similarity.nearest(pool * 2 // 3))
+    if query.spans:
+        # What was said then may share only common words with the question, or none.
+        start, end = query.spans[0]
+        then = scope._replace(
+            since=max(start, scope.since), until=min(end + signals.DAY, scope.until)
+        )
+        chunks.update(index.matching(rare or common[:1], then, pool // 2))
+        if not any(word.is_telling for word in query.words):
+            chunks.update(index.within(then, pool))
+    return index.passages(chunks)
+
+
+def _with_neighbours(
+    index: Index, passages: list[Passage], keywords: Mapping[int, float], scope: Scope
+) -> list[Passage]:
+    known = {passage.chunk: passage for passage in passages}
+    for passage in sorted(passages, key=lambda passage: -keywords[passage.chunk])[:15]:
+        if passage.position >= 0 and keywords[passage.chunk]:
+            near = index.around(passage, 2)
+            known |= {p.chunk: p for p in near if scope.since <= p.time < scope.until}
+    return list(known.values())
+
+
+def _shares(
+    passages: Sequence[Passage],
+    query: Query,
+    words: signals.Words,
+    similarity: "Similarity | None",
+    options: Options,
+) -> list[tuple[list[float], Passage]]:
+    weights = options.weights
+    meanings = similarity.meanings([passage.chunk for passage in passages]) if similarity else {}
+    typical = max(meanings.values(), default=0) or 0.6
+    useful = options.usefulness({passage.id for passage in passages}) if weights.usefulness else {}
+    beside = {(p.document, p.position): (words.keywords.get(p.chunk, 0), p.asks) for p in passages}
+    table = []
+    for passage in passages:
+        keywords = words.keywords.get(passage.chunk, 0)
+        shares = [
+            weights.keywords * keywords,
+            weights.phrase * words.phrase.get(passage.chunk, 0),
+            weights.document * words.document[passage.document],
+            weights.context and weights.context * signals.context(passage, beside),
+            # With no vector, or none yet, a passage stands on its keywords.
+            weights.meaning
+            * meanings.get(passage.chunk, typical * keywords * (1 if meanings else 0.5)),
+            weights.substance and weights.substance * signals.substance(passage),
+            weights.date * signals.date(passage, query.spans) if query.spans else 0,
+            weights.recency * signals.recency(passage, options.now, options.half_life_days),
+            weights.trust * signals.trust(passage),
+            weights.usefulness * useful.get(passage.id, 0),
+        ]
+        if not similarity:
+            shares[0], shares[4] = shares[0] + shares[4], 0
+        table.append((shares, passage))
+    if options.fusion == "rrf":
+        _fuse_ranks([shares for shares, _ in table], [range(len(LEXICAL)), range(4, 5)])
+    return table
+
+
+def _fuse_ranks(table: list[list[float]], lists: Sequence[range]) -> None:
+    """Reciprocal rank fusion: each list's columns are rescaled to add up to its rank's worth."""
+    for columns in lists:
+        scores = [sum(shares[column] for column in columns) for shares in table]
+        places = {score: place for place, score in enumerate(sorted(set(scores), reverse=True), 1)}
+        for shares, score in zip(table, scores, strict=True):
+            worth = 0.5 * (RRF_CONSTANT + 1) / (RRF_CONSTANT + places[score])
+            for column in columns:
+                shares[column] *= worth / score if score > 0 else 0
+
+
+def _unit(passage: Passage, by_turn: bool) -> tuple[int, str]:
+    return passage.document, passage.turn if by_turn else ""
+
+
+def _scaled(hit: Hit, factor: float) -> Hit:
+    shares = Weights(*(share * factor for share in hit.shares))
+    return hit._replace(score=hit.score * factor, shares=shares)

@@ -6,17 +6,15 @@ from second_brain.search.rank import Hit
 from second_brain.search.terms import terms
 from second_brain.text import one_line, shorten
 
-STEM_CHARS = 5
-
 
 def snippet(hit: Hit, limit: int) -> str:
     """The run of sentences or lines, within `limit` characters, that has most of the query."""
     whole = one_line(hit.passage.text)
     if len(whole) <= limit:
         return whole
-    weights = {t[:STEM_CHARS]: word.rarity for word in hit.query.words for t in word.terms}
+    weights = hit.query.weights
     pieces = [p for p in map(one_line, re.split(r"\n|(?<=[.!?。])\s", hit.passage.text)) if p]
-    stems = [{term[:STEM_CHARS] for term in terms(piece)} & weights.keys() for piece in pieces]
+    stems = [weights.keys() & terms(piece) for piece in pieces]
 
     def worth(first: int) -> tuple[float, int]:
         found, length = set(stems[first]), len(pieces[first])

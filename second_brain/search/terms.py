@@ -1,32 +1,63 @@
-"""Text as search terms. Pages and queries go through the same door; FTS5 then stems them."""
+"""Text as search terms. Pages and queries go through the same door."""
 
+import _thread
 import re
-import unicodedata
+import sqlite3
+from collections.abc import Iterable
 from functools import cache, lru_cache
+
+from second_brain.search.wordlists import IRREGULAR, STOP_WORDS
 
 WORD = re.compile(r"\w+(?:[.\-]\w+)*")
 CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
 LONGEST_WORD = 80
-
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but by
-    ca can could did do does doing for from had has have having he her here hers him his how i if in
-    into is it its just me more most my no nor not now of on once only or other our ours own same
-    she should so some such than that the their them then there these they this those through to too
-    us very was we were what when where which while who whom why will with wo would you your yours
-    dont doesnt didnt cant wont isnt im ive lets let please pls""".split()
-)
+REMEMBERED_STEMS = 30_000
 
 
 def words(text: str) -> list[tuple[str, ...]]:
     """Each word's terms: the whole word first, then its parts if it is an identifier."""
     if not text.isascii():
+        import unicodedata
+
         text = _cjk().sub(_pairs, unicodedata.normalize("NFKC", text))
     return list(filter(None, map(_expand, WORD.findall(CONTRACTION.sub("", text)))))
 
 
 def terms(text: str) -> list[str]:
-    return [term for word in words(text) for term in word]
+    return stems([term for word in words(text) for term in word])
+
+
+def stems(found: list[str]) -> list[str]:
+    """Without accents and English endings."""
+    with _stemming:
+        if len(_stems) > REMEMBERED_STEMS:
+            _stems.clear()
+        if new := set(found).difference(_stems):
+            _stems.update(_stem(list(new)))
+        return [_stems[term] for term in found]
+
+
+_stemming = _thread.allocate_lock()
+_stems: dict[str, str] = {}
+
+
+def _stem(new: list[str]) -> Iterable[tuple[str, str]]:
+    db = _stemmer()
+    db.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", enumerate(new))
+    found = dict(db.execute("SELECT doc, group_concat(term, '') FROM stems GROUP BY doc"))
+    db.rollback()
+    return ((term, found.get(number, term)) for number, term in enumerate(new))
+
+
+@cache
+def _stemmer() -> sqlite3.Connection:
+    """SQLite has a Porter stemmer, and a hook has SQLite loaded already."""
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.executescript("""
+        CREATE VIRTUAL TABLE words USING fts5 (word, content = '', columnsize = 0,
+            tokenize = "porter unicode61 remove_diacritics 2 tokenchars '_'");
+        CREATE VIRTUAL TABLE stems USING fts5vocab (words, instance)""")
+    return db
 
 
 @lru_cache(maxsize=20_000)
@@ -34,7 +65,7 @@ def _expand(word: str) -> tuple[str, ...]:
     if len(word) > LONGEST_WORD:
         return ()
     if word.isalpha() and not any(c.isupper() for c in word[1:]):
-        return () if word.lower() in STOP_WORDS else (word.lower(),)
+        return () if word.lower() in STOP_WORDS else (IRREGULAR.get(word.lower(), word.lower()),)
     word = re.sub(r"^[vV](?=\d+\.\d)", "", word)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})", " ", word)
     parts = re.findall(r"[^\W_]+", spaced.lower())

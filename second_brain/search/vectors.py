@@ -1,140 +1,188 @@
 """The passages' vectors: stored in the index by content hash, and scanned from memory."""
 
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from second_brain.search.index import Index, Scope, to_embed
+from second_brain.search.index import Index, Scope, Totals, to_embed
 from second_brain.store.state import transaction
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder, Vector
 
+PRUNE_EVERY = 500
 MISSING = """
-    FROM chunks JOIN documents USING (document)
-    WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.hash = chunks.hash AND model = ?)"""
+    FROM chunks WHERE chunk > ? AND hash != ''
+    AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.hash = chunks.hash AND model = ?)"""
 
 
-def missing(index: Index, model: str) -> int:
-    if index.get("embedded") == _progress_mark(index, model):
-        return 0
-    return int(index.db.execute(f"SELECT count(*) {MISSING}", [model]).fetchone()[0])
+def missing(index: Index, model: str, at_most: int = -1) -> int:
+    query = f"SELECT count(*) FROM (SELECT 1 {MISSING} LIMIT ?)"
+    return int(index.db.execute(query, [_done_to(index, model), model, at_most]).fetchone()[0])
 
 
 def embed(index: Index, encoder: "Encoder", limit: int) -> int:
     """Compute up to `limit` missing vectors, newest first. Returns how many there were."""
-    mark = _progress_mark(index, encoder.key)
-    if index.get("embedded") == mark:
+    newest = index.db.execute("SELECT coalesce(max(chunk), 0) FROM chunks").fetchone()[0]
+    if newest <= (done_to := _done_to(index, encoder.key)):
         return 0
-    query = f"SELECT hash, title, heading, text {MISSING} ORDER BY chunk DESC LIMIT ?"
-    rows = index.db.execute(query, [encoder.key, limit]).fetchall()
-    texts = {row[0]: to_embed(*row[1:]) for row in rows}
+    query = f"SELECT chunk {MISSING} ORDER BY chunk DESC LIMIT ?"
+    chunks = [row[0] for row in index.db.execute(query, [done_to, encoder.key, limit])]
+    texts = {p.hash: to_embed(p.title, p.heading, p.text) for p in index.passages(chunks)}
     made = [
         (key, encoder.key, encoder.encode(text).astype(np.float16).tobytes())
         for key, text in texts.items()
     ]
     with transaction(index.db):
         index.db.executemany("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", made)
-        if len(rows) < limit:
-            index.set("embedded", mark)
-    return len(rows)
+        if len(chunks) < limit or not missing(index, encoder.key, 1):
+            index.set("embedded", f"{newest} {encoder.key}")
+            if not done_to or newest // PRUNE_EVERY > done_to // PRUNE_EVERY:
+                _prune(index, encoder.key)
+    return len(chunks)
 
 
-def prune(index: Index, model: str) -> None:
+def _prune(index: Index, model: str) -> None:
     """Drop vectors of text that is gone, and of other models."""
     query = "DELETE FROM vectors WHERE model != ? OR hash NOT IN (SELECT hash FROM chunks)"
     index.db.execute(query, [model])
 
 
-def _progress_mark(index: Index, model: str) -> str:
-    return f"{model}:{index.db.execute('SELECT max(chunk) FROM chunks').fetchone()[0]}"
+def _done_to(index: Index, model: str) -> int:
+    """Every chunk up to this one is known to have a vector."""
+    chunk, _, key = index.get("embedded").partition(" ")
+    return int(chunk) if key == model else 0
 
 
 class Similarity:
-    """The cosine of one query to every passage that has a vector."""
+    """How near one query is to every passage in scope that has a vector."""
 
-    def __init__(self, index: Index, encoder: "Encoder", text: str, scope: Scope) -> None:
-        query = encoder.encode(text)
+    def __init__(
+        self, index: Index, totals: Totals, encoder: "Encoder", text: str, scope: Scope
+    ) -> None:
+        query = encoder.encode_query(text)
         with _lock:
-            matrix = _matrix(index, encoder.key, len(query))
-            self._rows, self._chunks = matrix.rows, matrix.chunks[: matrix.size]
-            self._cosines = matrix.data[: matrix.size] @ query
-            self._allowed = matrix.allowed(scope)
+            matrix = _matrices.get(index.name)
+            key = (totals.build, encoder.key)
+            if not matrix or matrix.key != key or len(matrix.chunks) > 2 * totals.chunks + 50:
+                matrix = _matrices[index.name] = Matrix(key, len(query))
+            matrix.catch_up(index, totals)
+            self._chunks, self._cosines = matrix.chunks, matrix.vectors @ query
+            self._rows, centre, pull, spread = matrix.view(scope)
+        # Whatever a whole wiki is about, all its vectors share. Angles are taken from their centre,
+        # so that what tells passages apart counts, and what they all say does not.
+        distance = float(np.linalg.norm(query - centre)) or 1
+        self._meanings = (self._cosines - pull - float((query - centre) @ centre)) / (
+            spread * distance
+        )
 
     def nearest(self, limit: int) -> list[int]:
-        rows = np.flatnonzero(self._allowed)
+        rows = self._rows
         if len(rows) > limit:
-            rows = rows[np.argpartition(-self._cosines[rows], limit)[:limit]]
+            rows = rows[np.argpartition(-self._meanings[rows], limit)[:limit]]
         return list(self._chunks[rows].tolist())
 
-    def of(self, chunk: int) -> float | None:
-        row = self._rows.get(chunk, len(self._cosines))
-        return float(self._cosines[row]) if row < len(self._cosines) else None
+    def meanings(self, chunks: Sequence[int]) -> dict[int, float]:
+        if not len(self._chunks):
+            return {}
+        rows = np.searchsorted(self._chunks, chunks).clip(max=len(self._chunks) - 1)
+        found = zip(chunks, self._chunks[rows].tolist(), self._meanings[rows].tolist(), strict=True)
+        return {chunk: meaning for chunk, there, meaning in found if chunk == there}
+
+    def cosine(self, chunk: int) -> float | None:
+        row = int(np.searchsorted(self._chunks, chunk))
+        is_there = row < len(self._chunks) and self._chunks[row] == chunk
+        return float(self._cosines[row]) if is_there else None
+
+
+View = tuple[NDArray[np.intp], "Vector", "Vector", "Vector"]
 
 
 class Matrix:
-    """Grows with the index. Rows of removed chunks stay; looking up their passages drops them."""
+    """The vectors of one index, in chunk order. It follows the index without reading it again."""
 
-    def __init__(self, key: str, width: int) -> None:
-        self.key, self.size, self.seen = key, 0, (0, 0)
-        self.data: Vector = np.empty((0, width), np.float32)
-        self.chunks, self.group_of = np.empty(0, np.int64), np.empty(0, np.int32)
-        self.rows: dict[int, int] = {}
-        self.groups: dict[tuple[str, str], int] = {}
+    def __init__(self, key: tuple[str, str], width: int) -> None:
+        self.key = key
+        self._store: Vector = np.empty((0, width), np.float32)  # With room to grow.
+        self.vectors = self._store
+        self.chunks: NDArray[np.int64] = np.empty(0, np.int64)
+        self._facts: NDArray[Any] = np.empty((0, 2))  # Each row's group (-1 if removed) and time.
+        self._groups: dict[tuple[str, str], int] = {}
+        self._views: dict[Scope, View] = {}
+        self._seen = (0, 0, 0)
 
-    def catch_up(self, index: Index, model: str) -> None:
-        newest = "SELECT (SELECT max(chunk) FROM chunks), (SELECT max(vector) FROM vectors)"
-        chunk, vector = index.db.execute(newest).fetchone()
-        seen = (chunk or 0, vector or 0)
-        if seen == self.seen:
+    def catch_up(self, index: Index, totals: Totals) -> None:
+        newest = index.db.execute("SELECT coalesce(max(vector), 0) FROM vectors").fetchone()[0]
+        if (totals.changes, totals.removals, newest) == self._seen:
             return
-        self._reserve(index.size() - self.size)
+        self._views.clear()
+        if len(self.chunks) and totals.removals != self._seen[1]:
+            alive = [row[0] for row in index.db.execute("SELECT chunk FROM chunks")]
+            self._facts[~np.isin(self.chunks, alive), 0] = -1
         select = """
-            SELECT chunk, project, status, data FROM chunks JOIN vectors USING (hash)
+            SELECT chunk, project, status, time, data FROM chunks JOIN vectors USING (hash)
             JOIN documents USING (document) WHERE model = :model AND"""
         query = f"{select} chunk > :chunk"
-        if self.seen != (0, 0):
+        if len(self.chunks):
             query += f" UNION ALL {select} vector > :vector AND +chunk <= :chunk"
+        last = int(self.chunks[-1]) if len(self.chunks) else 0
         rows = index.db.execute(
-            query, {"model": model, "chunk": self.seen[0], "vector": self.seen[1]}
+            query, {"model": self.key[1], "chunk": last, "vector": self._seen[2]}
         )
-        while batch := rows.fetchmany(1000):
-            self._reserve(len(batch))
-            span = slice(self.size, self.size + len(batch))
-            packed = np.frombuffer(b"".join(row[3] for row in batch), np.float16)
-            self.data[span] = packed.reshape(len(batch), -1)
-            self.chunks[span] = [row[0] for row in batch]
-            self.group_of[span] = [self.groups.setdefault(r[1:3], len(self.groups)) for r in batch]
-            self.rows.update((row[0], self.size + n) for n, row in enumerate(batch))
-            self.size += len(batch)
-        self.seen = seen
+        self._add(rows, max(0, totals.chunks - len(self.chunks)))
+        self._seen = (totals.changes, totals.removals, newest)
 
-    def allowed(self, scope: Scope) -> "np.typing.NDArray[np.bool_]":
-        wanted = [
-            status in scope.statuses and (scope.projects is None or project in scope.projects)
-            for project, status in self.groups
-        ]
-        return np.array(wanted, np.bool_)[self.group_of[: self.size]]
+    def _add(self, rows: Any, expected: int) -> None:
+        size, chunks, facts = len(self.chunks), [self.chunks], [self._facts]
+        while batch := rows.fetchmany(500):
+            if size + len(batch) > len(self._store):
+                # Pages of an empty array cost nothing until they are written.
+                larger = np.empty(
+                    (size + max(expected, len(batch)) + 2000, self._store.shape[1]), np.float32
+                )
+                larger[:size] = self._store[:size]
+                self._store = larger
+            packed = np.frombuffer(b"".join([row[4] for row in batch]), np.float16)
+            self._store[size : size + len(batch)] = packed.reshape(len(batch), -1)
+            chunks.append(np.array([row[0] for row in batch]))
+            facts.append(
+                np.array(
+                    [(self._groups.setdefault(r[1:3], len(self._groups)), r[3]) for r in batch]
+                )
+            )
+            size += len(batch)
+        self.chunks, self._facts, self.vectors = (
+            np.concatenate(chunks),
+            np.concatenate(facts),
+            self._store[:size],
+        )
+        if np.any(np.diff(self.chunks) <= 0):  # Older chunks have just got their vectors.
+            self.chunks, order = np.unique(self.chunks, return_index=True)
+            self._facts = self._facts[order]
+            self.vectors = self._store = self.vectors[order]
 
-    def _reserve(self, more: int) -> None:
-        if self.size + more > len(self.data):
-            capacity = int((self.size + more) * 1.1) + 256
-            for name in ("data", "chunks", "group_of"):
-                old = getattr(self, name)
-                new = np.empty((capacity, *old.shape[1:]), old.dtype)
-                new[: self.size] = old[: self.size]
-                setattr(self, name, new)
+    def view(self, scope: Scope) -> View:
+        """The rows in scope, their centre, and each row's product with it and distance from it."""
+        if scope not in self._views:
+            groups = [number for group, number in self._groups.items() if scope.holds(*group)]
+            group, time = self._facts.T
+            mask = np.isin(group, groups) & (time >= scope.since) & (time < scope.until)
+            # A few notes say little about a centre, so it is drawn toward the origin.
+            centre = (mask.astype(np.float32) @ self.vectors) / np.float32(mask.sum() + 50)
+            pull = self.vectors @ centre
+            if len(self._views) > 4:
+                self._views.clear()
+            self._views[scope] = (
+                np.flatnonzero(mask),
+                centre,
+                pull,
+                np.sqrt(1 - 2 * pull + centre @ centre),
+            )
+        return self._views[scope]
 
 
 _lock = threading.Lock()
 _matrices: dict[str, Matrix] = {}
-
-
-def _matrix(index: Index, model: str, width: int) -> Matrix:
-    key = f"{index.get('build')}:{model}"
-    matrix = _matrices.get(index.name)
-    if matrix is None or matrix.key != key or matrix.size > 2 * index.size() + 50:
-        matrix = _matrices[index.name] = Matrix(key, width)
-    matrix.catch_up(index, model)
-    return matrix

@@ -83,7 +83,7 @@ class Plan:
         for project in {item.record.project for item in items}:
             own = [item for item in items if item.record.project == project]
             self._rewrite("home", hot.path_of(project), partial(hot.remove, items=own))
-        records = [item.record._replace(**fields) for item in items]
+        records = [hot.alone(item.record)._replace(**fields) for item in items]
         return [self._create(record) for record in records]
 
     def _items(self, project: str) -> list[hot.Item]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.records import Change, Record
+from second_brain.text import one_line
 
 
 class Dream(NamedTuple):
@@ -78,6 +79,16 @@ def select(
 def ids(db: sqlite3.Connection, status: str, project: str | None = None) -> list[str]:
     query = "SELECT id FROM dreams WHERE status = ? AND project = coalesce(?, project) ORDER BY id"
     return [f"d{number}" for (number,) in db.execute(query, [status, project])]
+
+
+def quotes_from(db: sqlite3.Connection, project: str, source: str) -> list[str]:
+    """The words of one turn that dreams of any status already rest on."""
+    query = "SELECT * FROM dreams WHERE project = ? AND status != 'cancelled' AND instr(changes, ?)"
+    found = map(_decode, db.execute(query, [project, json.dumps(source, ensure_ascii=False)]))
+    records = [change.record for dream in found for change in dream.changes]
+    return [
+        one_line(record.quote) for record in records if record.source == source and record.quote
+    ]
 
 
 def held(dream: Dream) -> list[Record]:

@@ -21,9 +21,11 @@ SECTIONS = {
     "Blockers": "blocker",
 }
 USER_SECTION = "Preferences"
+TITLES = ("about me", "user", "user.md", "project", "project.md")
+PATH_MARK = " › "
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*?)\s*$")
-COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+UNSEEN = re.compile(r"\A---\n\w+:.*?\n---(?=\n|\Z)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 PROVENANCE = re.compile(r"<!-- (\d{4}-\S+) ([^>]*) -->")
 
 
@@ -56,30 +58,54 @@ def read(home: Path, project: str) -> list[Record]:
 
 def parse(text: str, project: str) -> list[Item]:
     raw = text.split("\n")
-    # Comments are blanked line for line, so that an item's place in the file stays known.
-    lines = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")
-    blocks: list[tuple[str, list[int]]] = []
-    section, is_open, fenced = "", False, False
-    for number, line in enumerate(lines):
-        if not fenced and (heading := HEADING.match(line)):
-            section, is_open = heading[2] if len(heading[1]) > 1 or number else "", False
-        elif not fenced and not line.strip():
-            is_open = False
-        elif is_open and (fenced or not BULLET.match(line)):
-            blocks[-1][1].append(number)
-        else:
-            blocks.append((section, [number]))
-            is_open = True
-        fenced ^= line.lstrip().startswith("```")
+    # Comments and a header are blanked line for line, so that items keep their places.
+    lines = UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
     items = []
-    for section, numbers in blocks:
-        first, end = numbers[0], numbers[-1] + 1
+    for section, first, end in _blocks(lines, raw, {*TITLES, project_name(project)}):
         words = clean("\n".join(lines[first:end])).strip()
         words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
         if words:
-            record = _record(words, section, project, "\n".join(raw[first:end]))
-            items.append(Item(record, first, end))
+            items.append(
+                Item(_record(words, section, project, "\n".join(raw[first:end])), first, end)
+            )
     return items
+
+
+def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[str, int, int]]:
+    """Each item's headings and lines. A list stays with a line such as "Never:" that leads it."""
+    blocks: list[tuple[str, int, int]] = []
+    headings: dict[int, str] = {}
+    is_open = is_led = fenced = False
+    for number, line in enumerate(lines):
+        is_bullet = bool(BULLET.match(line))
+        if not fenced and (heading := HEADING.match(line)):
+            level = len(heading[1])
+            is_title = level == 1 and heading[2].lower() in titles
+            headings = {n: name for n, name in headings.items() if n < level}
+            headings |= {} if is_title else {level: heading[2]}
+            is_open = is_led = False
+        elif not fenced and not line.strip():
+            is_open = False
+        elif (is_open and (fenced or not is_bullet)) or (
+            is_led and is_bullet and not PROVENANCE.search(raw[number])
+        ):
+            blocks[-1] = (*blocks[-1][:2], number + 1)
+        else:
+            blocks.append((PATH_MARK.join(headings.values()), number, number + 1))
+            is_open, is_led = True, False
+        is_led |= is_open and not is_bullet and line.rstrip("* ").endswith(":")
+        fenced ^= line.lstrip().startswith("```")
+    return blocks
+
+
+def alone(item: Record) -> Record:
+    """An item for use away from its file. One under "Never do" needs that heading with it."""
+    own = [
+        name
+        for name in item.section.split(PATH_MARK)
+        if name and name.title() not in (*SECTIONS, USER_SECTION)
+    ]
+    return item._replace(text=": ".join([*own, item.text]))
 
 
 def _record(words: str, section: str, project: str, raw: str) -> Record:
@@ -88,7 +114,9 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
     return Record(
         text=text,
         id=id_of(text, project),
-        kind=SECTIONS.get(section.title(), "note") if project else "preference",
+        kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), "note")
+        if project
+        else "preference",
         project=project,
         valid_from=came[1] if came else "",
         source=came[2] if came else "",

@@ -60,6 +60,8 @@ class Journal:
         also: Callable[[int], object] = lambda number: None,
     ) -> Operation:
         """Write all of `edits` or none. `also` changes the database in the same transaction."""
+        # What a file was must be on the disk before the file changes.
+        self.db.execute("PRAGMA synchronous = FULL")
         with transaction(self.db):
             number = self.db.execute(
                 "INSERT INTO operations (time, actor, summary, wiki) VALUES (?, ?, ?, ?)"
@@ -81,6 +83,8 @@ class Journal:
         except BaseException:
             self._roll_back(number, self.wiki)
             raise
+        finally:
+            self.db.execute("PRAGMA synchronous = NORMAL")
         return self.get(str(number))
 
     def inverse(self, operation: Operation) -> list[Edit]:
@@ -89,8 +93,18 @@ class Journal:
             raise Problem(
                 f"{operation.id} is already undone; `sb undo {operation.undone_by}` redoes it."
             )
-        edits = []
-        for edit in self._edits(number_of(operation.id)):
+        number, edits = number_of(operation.id), []
+        [then] = self.db.execute("SELECT wiki FROM operations WHERE id = ?", [number]).fetchone()
+        for edit in self._edits(number):
+            # A wiki that was moved is still the same one. One that was left behind is not.
+            if (
+                edit.root == "wiki"
+                and Path(then).is_dir()
+                and Path(then).resolve() != self.wiki.resolve()
+            ):
+                raise Problem(
+                    f"{operation.id} changed the wiki in {then}; point knowledge_dir there."
+                )
             current = files.read(self._file(edit, self.wiki))
             if current not in (edit.after, edit.before):
                 edit = edit._replace(before=_merge(edit, current, operation.id))
@@ -115,6 +129,13 @@ class Journal:
         if not found:
             raise Problem(f"There is no operation {operation!r}; `sb log` lists them.")
         return found[0]
+
+    def pages_as_of(self, when: float) -> dict[str, bytes | None]:
+        """What each page that we have changed since `when` was then. None if it did not exist."""
+        query = """
+            SELECT path, before FROM operations JOIN edits ON operation = id
+            WHERE done AND time > ? AND root = 'wiki' ORDER BY id DESC"""
+        return dict(self.db.execute(query, [when]))
 
     def latest(self, limit: int) -> list[Operation]:
         return self._select("1", [], limit)

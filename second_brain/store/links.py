@@ -1,13 +1,14 @@
 """`[[Wiki links]]`, found by a Markdown parser, so that code and escapes are not taken for them."""
 
 import re
-import unicodedata
 from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
-LINK = re.compile(r"\[\[([^\[\]\n]{1,300})\]\]")
+from second_brain.store import relations
+
+LINK = re.compile(relations.LINK)
 ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
 
 
@@ -17,19 +18,8 @@ def find(text: str) -> list[str]:
         return []
     inline = (child for token in _parser().parse(text) for child in token.children or ())
     written = (token.content for token in inline if token.type == "wiki_link")
-    targets = (re.split(r"\\?\||#", link)[0].strip() for link in written)
+    targets = map(relations.target_of, written)
     return list(dict.fromkeys(filter(None, targets)))
-
-
-def name(target: str) -> str:
-    """Links ignore letter case, the form of accents, and `.md`."""
-    return unicodedata.normalize("NFC", target).casefold().removesuffix(".md").lstrip("/")
-
-
-def names_of(page: str) -> list[str]:
-    """A page is reached by its id, or by any tail of it."""
-    parts = name(page).split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 @cache

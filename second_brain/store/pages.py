@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.records import CANDIDATES, KINDS, METHODS, STATUSES, Record
-from second_brain.store import header
-from second_brain.text import clean, decode, one_line
+from second_brain.store import header, relations
+from second_brain.text import clean, decode, one_line, slug
 
 MAX_BYTES = 5_000_000
 # Found by line, not by a Markdown parser: an unclosed fence above must not make them trusted.
@@ -60,6 +60,10 @@ def parse(path: str, text: str) -> Page:
         ),
         **{name: _text(fields, name) for name in TEXT_FIELDS},
     )
+    if record.superseded_by and "status" not in fields:
+        record = record._replace(status="superseded")
+    # People write a project as they know it: "My Café", or "[[My Café]]".
+    record = record._replace(project=slug(record.project, 200) or record.project)
     return Page(record, candidates, problem)
 
 
@@ -82,8 +86,12 @@ def append(text: str, addition: Record) -> str:
     item = f"- {one_line(addition.text)}"
     section = CANDIDATE_SECTION.search(text)
     if addition.method == "asserted":
-        at = section.start() if section else len(text)
-        return f"{text[:at]}\n{item}\n{text[at:]}"
+        own = section.start() if section else len(text)
+        for relation in relations.find(addition.text):
+            if relation.valid_to and (closed := relations.close(text[:own], relation)):
+                return closed + text[own:]
+        gap = "" if text[:own].rstrip("\n").rpartition("\n")[2].startswith("- ") else "\n"
+        return f"{text[:own]}{gap}{item}\n{text[own:]}"
     item += f" ({one_line(addition.source)})\n"
     if not section:
         return f"{text}\n## {CANDIDATES}\n\n{item}"
@@ -93,7 +101,7 @@ def append(text: str, addition: Record) -> str:
 
 def _text(fields: dict[str, Any], name: str) -> str:
     value = fields.get(name)
-    if isinstance(value, list) and value:  # Obsidian's property editor writes lists.
+    while isinstance(value, list) and value:  # A list from Obsidian, or a bare [[link]].
         value = value[0]
     text = one_line(clean(value)) if isinstance(value, str) else ""
     return "" if text in ("null", "~") else text

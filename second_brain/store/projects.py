@@ -58,3 +58,13 @@ def _shared_keys(checkout: Checkout) -> tuple[str, list[str]]:
     keys = [f"{kind}:{value}" for kind, value in (("commit", commit), ("remote", address)) if value]
     worktree = checkout.git_dir and checkout.git_dir.name == ".git" and checkout.git_dir.parent
     return address.rpartition("/")[2] or (worktree or checkout.root).name, keys
+
+
+def lost(folder: str) -> str:
+    """The project of an imported conversation whose folder is not on this machine."""
+    name = slug(folder.replace("\\", "/").rstrip("/").rpartition("/")[2], 40) or "unknown"
+    return f"{name}-lost{digest(folder, 8)}"
+
+
+def is_lost(project: str) -> bool:
+    return project.rpartition("-")[2].startswith("lost")

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
-Cursor = Literal["read_to", "archived_to", "learned_to", "modelled_to"]
+Cursor = Literal["learned_to", "modelled_to"]
 
 
 class Session(NamedTuple):
@@ -14,6 +14,9 @@ class Session(NamedTuple):
     queued: int  # Counts events, so that one that arrives during a drain is not lost.
     ended: int
     by_agent: int  # Another agent started it, so none of its prompts are the person's.
+    imported: int  # No hook has seen it, so it is archived and not learned from.
+    outcome: str  # pass, fail, or empty for unknown.
+    open_calls: str  # JSON: tool calls whose results are still to be read.
     read_to: int  # A byte offset in the client's transcript. The rest are offsets in our archive.
     archived_to: int
     learned_to: int
@@ -37,7 +40,7 @@ def enqueue(
         ON CONFLICT (id) DO UPDATE SET
             read_to = CASE WHEN transcript = excluded.transcript THEN read_to ELSE 0 END,
             transcript = excluded.transcript, seen = excluded.seen, queued = queued + 1,
-            ended = excluded.ended""",
+            ended = excluded.ended, imported = 0""",
         [session, project, transcript, now, ended, by_agent],
     )
 
@@ -46,17 +49,69 @@ def get(db: sqlite3.Connection, session: str) -> Session:
     return Session(*db.execute("SELECT * FROM sessions WHERE id = ?", [session]).fetchone())
 
 
+def find(db: sqlite3.Connection, session: str) -> Session | None:
+    return next(iter(_select(db, "id = ?", session)), None)
+
+
+def by_transcript(db: sqlite3.Connection, transcript: str) -> Session | None:
+    return next(iter(_select(db, "transcript = ?", transcript)), None)
+
+
+def adopt(
+    db: sqlite3.Connection, session: str, project: str, transcript: str, seen: float
+) -> Session:
+    """Register an old session for import. It may be known already, from another file."""
+    query = """
+        INSERT INTO sessions (id, project, transcript, seen, ended, imported)
+        VALUES (?, ?, ?, ?, 1, 1)
+        ON CONFLICT DO UPDATE SET transcript = excluded.transcript, read_to = 0 WHERE imported"""
+    db.execute(query, [session, project, transcript, seen])
+    return get(db, session)
+
+
+def skip_learning(db: sqlite3.Connection, session: str) -> None:
+    done = "learned_to = archived_to, modelled_to = archived_to"
+    db.execute(f"UPDATE sessions SET {done} WHERE id = ? AND imported", [session])
+
+
+def archived(db: sqlite3.Connection) -> list[Session]:
+    return _select(db, "archived_to")
+
+
+def projects(db: sqlite3.Connection) -> set[str]:
+    return {row[0] for row in db.execute("SELECT DISTINCT project FROM sessions WHERE archived_to")}
+
+
+def save_progress(db: sqlite3.Connection, session: Session) -> None:
+    fields = ("read_to", "archived_to", "outcome", "open_calls")
+    assignments = ", ".join(f"{field} = :{field}" for field in fields)
+    db.execute(f"UPDATE sessions SET {assignments} WHERE id = :id", session._asdict())
+
+
+def add_report(db: sqlite3.Connection, session: str, agent: str, text: str, now: float) -> None:
+    """A subagent's result, on its way to the session's archive."""
+    db.execute("INSERT INTO reports VALUES (?, ?, ?, ?)", [session, agent, now, text])
+
+
+def take_reports(db: sqlite3.Connection, session: str) -> list[sqlite3.Row]:
+    return db.execute("DELETE FROM reports WHERE session = ? RETURNING *", [session]).fetchall()
+
+
+def has_reports(db: sqlite3.Connection, session: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM reports WHERE session = ?", [session]).fetchone())
+
+
 def queued(db: sqlite3.Connection) -> list[Session]:
     return _select(db, "queued > 0")
 
 
 def unfinished(db: sqlite3.Connection, since: float) -> list[Session]:
     """Recent sessions. Their transcripts may have grown after their last event, or without one."""
-    return _select(db, "seen > ?", since)
+    return _select(db, "seen > ? AND NOT imported", since)
 
 
 def unmodelled(db: sqlite3.Connection) -> list[Session]:
-    return _select(db, "modelled_to < learned_to")
+    return _select(db, "modelled_to < learned_to AND NOT imported")
 
 
 def requeue(db: sqlite3.Connection, session: str) -> None:
@@ -82,6 +137,6 @@ def last_capture(db: sqlite3.Connection) -> float | None:
     return last
 
 
-def _select(db: sqlite3.Connection, condition: str, *values: float) -> list[Session]:
+def _select(db: sqlite3.Connection, condition: str, *values: object) -> list[Session]:
     query = f"SELECT * FROM sessions WHERE {condition} ORDER BY seen"
     return [Session(*row) for row in db.execute(query, values)]

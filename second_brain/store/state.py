@@ -1,9 +1,11 @@
 """`state.db`: what must last and is not Markdown."""
 
+import os
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from second_brain import files
@@ -30,10 +32,21 @@ MIGRATIONS = (
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY, project TEXT NOT NULL, transcript TEXT NOT NULL,
         seen REAL NOT NULL, queued INTEGER NOT NULL DEFAULT 0, ended INTEGER NOT NULL DEFAULT 0,
-        by_agent INTEGER NOT NULL DEFAULT 0,
+        by_agent INTEGER NOT NULL DEFAULT 0, imported INTEGER NOT NULL DEFAULT 0,
+        outcome TEXT NOT NULL DEFAULT '', open_calls TEXT NOT NULL DEFAULT '{}',
         read_to INTEGER NOT NULL DEFAULT 0, archived_to INTEGER NOT NULL DEFAULT 0,
         learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX sessions_queued ON sessions (queued) WHERE queued > 0;
+    CREATE INDEX sessions_by_transcript ON sessions (transcript);
+    CREATE TABLE reports (
+        session TEXT NOT NULL, agent TEXT NOT NULL, time REAL NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE usage (
+        record TEXT NOT NULL, session TEXT NOT NULL, how TEXT NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (record, session, how)) WITHOUT ROWID;
+    CREATE TABLE dismissals (hint TEXT PRIMARY KEY, times INTEGER NOT NULL, until REAL NOT NULL);
+    CREATE TABLE tracked (
+        project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
+        PRIMARY KEY (project, pattern));
     CREATE TABLE turns (id TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE sent (
         context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,
@@ -45,29 +58,62 @@ MIGRATIONS = (
         call TEXT PRIMARY KEY, session TEXT NOT NULL, time REAL NOT NULL);
     CREATE TABLE spend (
         time REAL NOT NULL, model TEXT NOT NULL, tokens_in INTEGER NOT NULL,
-        tokens_out INTEGER NOT NULL, dollars REAL NOT NULL);
+        tokens_out INTEGER NOT NULL, dollars REAL NOT NULL, purpose TEXT NOT NULL);
     CREATE TABLE failures (
         task TEXT PRIMARY KEY, count INTEGER NOT NULL, retry_at REAL NOT NULL, cause TEXT NOT NULL)
     """,
 )
 
 
+class Connection(sqlite3.Connection):
+    inode = 0
+
+
+# Connections that are not in use, in a process that keeps them.
+_idle: dict[Path, list[Connection]] | None = None
+
+
+def keep_connections() -> None:
+    """For the server: opening a database and reading its schema takes longer than a search."""
+    global _idle
+    if sys.platform != "win32":  # There, an open file could not be deleted with the cache.
+        _idle = {}
+
+
 def connect(path: Path, wait: float) -> sqlite3.Connection:
     """A connection to one of our databases. Transactions are explicit."""
-    db = sqlite3.connect(files.touch(path), timeout=wait, isolation_level=None)
+    inode = os.stat(files.touch(path)).st_ino
+    with suppress(IndexError):
+        while db := (_idle or {}).get(path, []).pop():
+            if db.inode == inode:
+                db.execute(f"PRAGMA busy_timeout = {int(wait * 1000)}")
+                return db
+            db.close()
+    db = sqlite3.connect(
+        path, wait, isolation_level=None, check_same_thread=False, factory=Connection
+    )
     try:
-        db.row_factory = sqlite3.Row
+        db.inode, db.row_factory = inode, sqlite3.Row
         _use_wal(db, wait)
-        db.execute("PRAGMA secure_delete = ON")
+        # A commit outlasts a crash of the process. The journal asks for more where it needs it.
+        db.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
         db.close()
         raise
     return db
 
 
+def release(path: Path, db: sqlite3.Connection) -> None:
+    if _idle is None or db.in_transaction or not isinstance(db, Connection):
+        db.close()
+    else:
+        _idle.setdefault(path, []).append(db)
+
+
 def open_state(home: Path, wait: float) -> sqlite3.Connection:
     db = connect(home / "state.db", wait)
     try:
+        db.execute("PRAGMA secure_delete = ON")
         if version(db) != len(MIGRATIONS):
             _migrate(db, home)
     except BaseException:

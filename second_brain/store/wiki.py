@@ -1,7 +1,7 @@
 """The wiki as a folder: which files are pages, and where a page lives."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from second_brain import files
@@ -14,32 +14,42 @@ WINDOWS_DEVICES = {"con", "prn", "aux", "nul"} | {
 }
 
 
-def scan(wiki: Path) -> dict[str, str]:
-    """Each page's path within the wiki, and its stamp."""
-    return dict(_walk(str(wiki), "", {os.path.realpath(wiki)}))
+def scan(
+    wiki: Path, suffixes: tuple[str, ...] = (".md",), *, follow_links: bool = True, depth: int = 100
+) -> dict[str, str]:
+    """Each page's path within the folder, and its stamp."""
+    found, visited = {}, {os.path.realpath(wiki)}
+    folders = [(str(wiki), "")]
+    while folders:
+        folder, prefix = folders.pop()
+        for entry in _listing(folder):
+            name = entry.name
+            if name[0] == "." or name == "node_modules" or not (name.isascii() or _is_text(name)):
+                continue
+            try:
+                if name.lower().endswith(suffixes) and entry.is_file(follow_symlinks=follow_links):
+                    found[prefix + name] = files.stamp(entry.stat())
+                elif (
+                    entry.is_dir(follow_symlinks=follow_links)
+                    and prefix.count("/") + 1 < depth
+                    and _is_new(entry, visited)
+                ):
+                    folders.append((entry.path, f"{prefix}{name}/"))
+            except OSError:
+                continue  # It went while we looked.
+    return found
 
 
-def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[tuple[str, str]]:
+def _listing(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:
-            entries = list(listing)
+            return list(listing)
     except OSError:
-        return
-    for entry in entries:
-        name = entry.name
-        if name[0] == "." or name == "node_modules" or not _is_text(name):
-            continue
-        try:
-            if name[-3:].lower() == ".md" and entry.is_file():
-                yield prefix + name, files.stamp(entry.stat())
-            elif entry.is_dir() and _is_new(entry, visited):
-                yield from _walk(entry.path, f"{prefix}{name}/", visited)
-        except OSError:
-            continue  # It went while we looked.
+        return []
 
 
 def _is_text(name: str) -> bool:
-    return name.isascii() or not any("\ud800" <= c <= "\udfff" for c in name)
+    return not any("\ud800" <= c <= "\udfff" for c in name)
 
 
 def _is_new(entry: os.DirEntry[str], visited: set[str]) -> bool:

@@ -1,0 +1,54 @@
+"""The persona card and the catalog's hints: what they have cost, and quieting one."""
+
+from functools import partial
+
+from second_brain.context import hot_tier
+from second_brain.errors import Problem
+from second_brain.llm import spend
+from second_brain.memory import Memory
+from second_brain.redact import redact
+from second_brain.search.index import Index
+from second_brain.store import hot, usage
+from second_brain.text import count, timestamp
+
+DAYS = 30
+
+
+def stats(memory: Memory) -> str:
+    since, db = memory.now() - DAYS * 86400, memory.db
+    used, paused = usage.totals(db, since), usage.paused(db, memory.now())
+    names = {
+        "hot": "hot tier",
+        "page": "page",
+        "doc": "doc path",
+        "pointer": "pointer",
+        "hint": "hint",
+    }
+    given = ", ".join(count(used.get(how, 0), name) for how, name in names.items())
+    dismissed = ", ".join(f"{hint} until {timestamp(until)[:10]}" for hint, until in paused.items())
+    card = [f"  {hot.alone(item).text}" for item in hot_tier.card(memory.hot_items())]
+    lines = [
+        f"Injections in {DAYS} days: {given}; {count(used.get('fetched', 0), 'page')} fetched",
+        f"Dismissals: {len(paused)}{dismissed and f' ({dismissed})'}",
+        f"Advisor spend in {DAYS} days: ${spend.total(db, 'advisor', since):.2f}",
+        "Card:" if card else "Card: empty, until USER.md says how the person works",
+    ]
+    return redact("\n".join(lines + card))
+
+
+def dismiss(memory: Memory, hint: str) -> str:
+    """Hints, doc paths and pointers can be dismissed. The person's own pages cannot."""
+    hint = (
+        hint.split()[-1].lstrip("/")
+        if hint.startswith(("skill ", "agent ", "plugin ", "/"))
+        else hint.strip()
+    )
+    memory.catalog.scan()
+    known = memory.catalog.use(lambda index: index.openings("id", hint))
+    for name in (hint, f"doc:{hint}"):
+        found = memory.pages.use(partial(Index.openings, column="id", value=name))
+        known += [passage for passage in found if passage.method != "asserted"]
+    if not known:
+        raise Problem(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")
+    days = usage.dismiss(memory.db, known[0].id, memory.now())
+    return f"{hint} will not be suggested for {count(days, 'day')}."

@@ -1,0 +1,103 @@
+"""Deciding what a prompt is given. The hook and `sb why` both ask here."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from second_brain import trust
+from second_brain.knowledge import find
+from second_brain.memory import Memory
+from second_brain.search import gate
+from second_brain.search.index import Scope
+from second_brain.search.rank import Hit, Options, rank
+from second_brain.store import usage
+
+if TYPE_CHECKING:
+    from second_brain.search.encoder import Encoder
+
+CONSIDERED = 10
+MAX_POINTERS = 3
+FIRST_SCAN_SECONDS = 0.3
+# A page that is given is shown. A doc, a pointer and a hint are only named.
+GIVEN = ("page", "doc", "pointer", "hint")
+
+
+class Choice(NamedTuple):
+    hit: Hit
+    verdict: str  # One of GIVEN, or why it was left out.
+
+
+def question(prompt: str) -> str:
+    """The part of a prompt that says what the person wants, if any does."""
+    start = prompt[:200].lstrip()
+    if start.startswith("<task-notification"):
+        return ""
+    if start.startswith("/") and "/" not in (command := start.split()[0])[1:]:
+        return "" if command.startswith("/second-brain:") else prompt.lstrip()[len(command) :]
+    return prompt
+
+
+def choose(
+    memory: Memory, prompt: str, previous: str, known: frozenset[str], encoder: "Encoder | None"
+) -> list[Choice]:
+    """A verdict on each of the best hits. `known` are the hot-tier items that the context has."""
+    text, settings = question(prompt), memory.settings
+    options = find.options(memory, encoder)._replace(previous=previous)
+    choices = _pages(memory, text, options, known) if text and settings.inject_hits else []
+    # A slash command has chosen its skill already.
+    wants_hints = text is prompt and text and settings.inject_hints
+    return choices + (_hints(memory, text, options._replace(previous="")) if wants_hints else [])
+
+
+def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -> list[Choice]:
+    pages, settings = memory.pages, memory.settings
+    if not pages.is_scanned and pages.scan(FIRST_SCAN_SECONDS) is None:
+        memory.wake_worker()
+    for _ in range(3):
+        find.top_up(memory, pages, options.encoder)
+        hits = pages.use(
+            lambda index: find.current(index, text, memory.projects, options, CONSIDERED)
+        )
+        reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+        # A page that was edited or deleted a moment ago must not be sent as it was.
+        if not pages.recheck(
+            hit.passage.source for hit, no in zip(hits, reasons, strict=True) if not no
+        ):
+            break
+    else:
+        return []
+    room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}
+    choices, paused = [], usage.paused(memory.db, options.now)
+    for hit, reason in zip(hits, reasons, strict=True):
+        passage = hit.passage
+        is_trusted = trust.may_inject(passage.method, passage.status, settings.auto_accept)
+        kind = "doc" if passage.source.startswith("doc:") else "page" if is_trusted else "pointer"
+        slot = "pointer" if kind == "pointer" else "page"
+        if passage.id in known:
+            reason = "it is in the hot tier already"
+        elif kind != "page" and passage.id in paused:
+            reason = "it was dismissed"
+        elif not reason:
+            room[slot] -= 1
+            reason = "" if room[slot] >= 0 else "better ones took its place"
+        choices.append(Choice(hit, reason or kind))
+    return choices
+
+
+def _hints(memory: Memory, text: str, options: Options) -> list[Choice]:
+    catalog, limit = memory.catalog, memory.settings.inject_hints
+    if not catalog.path.exists():
+        return []
+    find.top_up(memory, catalog, options.encoder)
+    options = options._replace(half_life_days=0, usefulness=Options(0).usefulness)
+    hits = catalog.use(
+        lambda index: rank(index, text, Scope((memory.project,)), options, limit + 2)
+    )
+    paused, choices = usage.paused(memory.db, options.now), list[Choice]()
+    for hit, reason in zip(hits, gate.judge([(h.score, h.evidence) for h in hits]), strict=True):
+        name = hit.passage.id
+        given = [choice.hit.passage.id for choice in choices if choice.verdict == "hint"]
+        if name in paused or name.partition(":")[0] in paused:
+            reason = "it was dismissed"
+        elif len(given) >= limit or name in [each.partition(":")[0] for each in given]:
+            reason = reason or "better ones took its place"
+        choices.append(Choice(hit, reason or "hint"))
+    return choices

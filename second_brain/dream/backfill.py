@@ -1,0 +1,102 @@
+"""Importing the client's existing transcripts into the archive, so that they can be recalled.
+
+Nothing is learned from them, and no model reads them: that would be months of unattended changes.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain.capture import archive
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.project import find_checkout
+from second_brain.store import projects, sessions
+from second_brain.text import clean
+
+END_BYTES = 1_000_000
+# Up to about a minute's worth is embedded at once. More is left to the worker.
+INLINE_VECTORS = 5000
+
+
+class Imported(NamedTuple):
+    files: int
+    sessions: int  # Those that had something new.
+    turns: int
+    skipped: dict[str, str]
+
+
+def run(memory: Memory, path: Path | None, progress: Callable[[int, int], object]) -> Imported:
+    """Safe to stop and to run again: each file is read from where it was left."""
+    found = _transcripts(path or memory.settings.client_home / "projects")
+    grown, turns, skipped = 0, 0, {}
+    for done, file in enumerate(found):
+        progress(done, len(found))
+        try:
+            copied = _import(memory, file)
+        except (OSError, Problem) as error:
+            skipped[clean(file.as_posix())] = str(error)
+            continue
+        grown, turns = grown + bool(copied), turns + copied
+    memory.conversations.scan()
+    if memory.conversations.missing_vectors(INLINE_VECTORS + 1) <= INLINE_VECTORS:
+        memory.embed_all(progress, [memory.conversations])
+    else:
+        memory.wake_worker()
+    return Imported(len(found), grown, turns, skipped)
+
+
+def _transcripts(path: Path) -> list[Path]:
+    if not path.exists():
+        raise Problem(f"{path} does not exist; give a transcript, or a folder of them.")
+    found = [path] if path.is_file() else [file for file in path.rglob("*.jsonl") if file.is_file()]
+    # A subagent's report is in its parent's transcript.
+    own = [file for file in found if file.parent.name != "subagents" and file.name[:6] != "agent-"]
+    # Oldest first, so that turns which a fork repeats stay with the session that had them first.
+    return sorted((file.resolve() for file in own), key=lambda file: (file.stat().st_mtime, file))
+
+
+def _import(memory: Memory, file: Path) -> int:
+    session = sessions.by_transcript(memory.db, clean(str(file)))
+    if session is None:
+        name, folder = _identify(file)
+        if not name:
+            return 0
+        project = _project(memory, folder)
+        session = sessions.adopt(memory.db, name, project, clean(str(file)), file.stat().st_mtime)
+    copied = archive.update(memory.db, memory.settings.home, session)
+    sessions.skip_learning(memory.db, session.id)
+    return copied
+
+
+def _identify(file: Path) -> tuple[str, str]:
+    """The session's folder, and its id: the last, because a fork starts with its parent's."""
+    name = folder = ""
+    is_json = False
+    with file.open("rb") as stream:
+        head = stream.read(END_BYTES)
+        stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
+        lines = [*head.splitlines(), *stream.read().splitlines()]
+    for line in lines:
+        try:
+            record = json.loads(line.decode("utf-8-sig", errors="replace"))
+        except (ValueError, RecursionError):
+            continue
+        is_json = True
+        if isinstance(record, dict) and record.get("type") in ("user", "assistant"):
+            name, folder = (
+                str(record.get("sessionId") or file.stem),
+                folder or str(record.get("cwd") or ""),
+            )
+    if head.strip() and not is_json:
+        raise Problem("it is not a transcript: no line of it is JSON in UTF-8")
+    return clean(name)[:200], clean(folder)
+
+
+def _project(memory: Memory, folder: str) -> str:
+    if Path(folder).is_absolute():
+        checkout = find_checkout(Path(folder))
+        if checkout.git_dir or checkout.root.is_dir():
+            return projects.identify(memory.db, checkout)
+    return projects.lost(folder)

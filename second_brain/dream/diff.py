@@ -1,0 +1,53 @@
+"""A dream in words. What a person is shown here is all that accepting it can write."""
+
+from second_brain.records import Change
+from second_brain.store import hot
+from second_brain.store.dreams import Dream
+from second_brain.text import count, one_line, shorten, timestamp
+
+
+def gist(dream: Dream) -> str:
+    first = shorten(one_line(dream.changes[0].record.label), 70) if dream.changes else "no changes"
+    return first + (f" (+{len(dream.changes) - 1} more)" if dream.changes[1:] else "")
+
+
+def table(found: list[Dream]) -> str:
+    rows = (f"{d.id:<5} {d.status:<9} {timestamp(d.time)[:10]}  {gist(d)}" for d in found)
+    return "\n".join(rows) or "No dreams."
+
+
+def render(dream: Dream) -> str:
+    summary = (
+        f"Dream {dream.id}: {dream.status}, {count(len(dream.changes), 'change')}, {dream.project}"
+    )
+    choices = f"Accept: sb dream accept {dream.id}    Discard: sb dream discard {dream.id}"
+    return "\n\n".join(
+        filter(None, [summary, changes(dream), choices * (dream.status == "pending")])
+    )
+
+
+def changes(dream: Dream) -> str:
+    """Each change as added or removed lines, with the words that it rests on."""
+    hunks = []
+    for number, change in enumerate(dream.changes, 1):
+        record = change.record
+        sign = "-" if change.action == "retire" else "+"
+        lines = [f"@@ {number}. {_heading(change)} [{record.method}]"]
+        lines += [f"{sign} {text}" for text in record.text.split("\n")]
+        details = {"about": ", ".join(record.about), "quote": record.quote, "source": record.source}
+        lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
+        hunks.append("\n".join(lines))
+    return "\n\n".join(hunks)
+
+
+def _heading(change: Change) -> str:
+    record = change.record
+    if change.action == "pin":
+        return f"pin to {hot.path_of(record.project).rpartition('/')[2]}, {hot.section_for(record)}"
+    if change.action == "append":
+        return f"add to {change.target}"
+    if change.action == "retire":
+        return f"{'move to the wiki' if record.status == 'current' else 'archive'} {change.target}"
+    replacing = f", superseding {change.target}" if change.target else ""
+    kind = record.kind if record.project else f"global {record.kind}"
+    return f"new {kind}: {one_line(record.label)}{replacing}"

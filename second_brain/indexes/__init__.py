@@ -1,0 +1,1 @@
+"""The three indexes, each kept in step with what it indexes."""

@@ -1,0 +1,199 @@
+"""The graph of pages: `[[links]]` and typed relations, as they are or as they were."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.knowledge.recall import when
+from second_brain.knowledge.write import target_of
+from second_brain.memory import Memory, Outcome
+from second_brain.records import Change, Record
+from second_brain.store import links, pages, relations, wiki
+from second_brain.store.relations import Relation
+from second_brain.text import decode, moment, timestamp
+from second_brain.trust import Actor
+
+LINK = "link"
+MAX_EDGES = 200
+
+
+class Edge(NamedTuple):
+    source: str
+    type: str
+    target: str
+    valid_from: str
+    valid_to: str
+    is_reviewed: bool
+    distance: int = 0
+
+
+def relate(
+    memory: Memory,
+    source: str,
+    kind: str,
+    target: str,
+    actor: Actor,
+    origin: str,
+    *,
+    start: str = "",
+    end: str = "",
+) -> Outcome:
+    """Write a relation into the page `source`. Given an end, it closes one that is open."""
+    kind = re.sub(r"[- ]", "_", kind.strip().lower())
+    if not re.fullmatch(relations.TYPE, kind):
+        raise Problem(f"{kind!r} cannot name a relation; use a word or two, such as depends_on.")
+    source, target = (target_of(memory, page, actor)[0] for page in (source, target))
+    if source == target or any(
+        page.startswith("hot:") or re.search(r"[\[\]|#]", page) for page in (source, target)
+    ):
+        raise Problem("A relation joins two different wiki pages, with no [ ] | or # in their ids.")
+    relation = Relation(kind, target, *(_date(text, memory) for text in (start, end)))
+    if start and end and relation.valid_to <= relation.valid_from:
+        raise Problem("That relation would end before it starts; check the two dates.")
+    page = pages.read(memory.settings.wiki, wiki.locate(memory.settings.wiki, source) or "")
+    unreviewed = page.candidates if actor != "person" else ""
+    if relation in relations.find(f"{page.record.text}\n{unreviewed}"):
+        return Outcome((source,))
+    change = Change("append", Record(str(relation), project=memory.project, source=origin), source)
+    return memory.submit([change], actor, f"relate: {source} {kind} {target}")
+
+
+def _date(text: str, memory: Memory) -> str:
+    if not text or (re.fullmatch(r"\d{4}-\d\d-\d\d", text) and moment(text)):
+        return text
+    start, end = when(text, memory)
+    # Noon, so that the day is the same in UTC as where the person is.
+    return timestamp(start) if start == end else timestamp(start + 43200)[:10]
+
+
+def neighbors(
+    memory: Memory,
+    page: str,
+    depth: int = 1,
+    *,
+    as_of: str = "",
+    recorded: bool = False,
+    kind: str = "",
+) -> list[Edge]:
+    """Edges in both directions, nearest first.
+
+    `as_of` asks what held at the end of that day. With `recorded`, it asks what we then believed
+    to hold, from the pages as the journal says they were.
+    """
+    memory.scan()
+    then = when(as_of, memory)[1] - 0.001 if as_of else memory.now()
+    graph = Graph(memory, then, recorded=recorded and bool(as_of))
+    start = graph.resolve(relations.target_of(page), "")
+    if not start:
+        raise Problem(f"There is no page {page!r} in this project; `sb query TEXT` finds ids.")
+    edges: dict[Edge, int] = {}
+    reached, frontier = {start}, [start]
+    for distance in range(1, depth + 1):
+        found = [
+            edge for node in frontier for edge in graph.touching(node) if kind in ("", edge.type)
+        ]
+        for edge in found:
+            edges.setdefault(edge, distance)
+        frontier = sorted({end for edge in found for end in (edge.source, edge.target)} - reached)
+        reached.update(frontier)
+        if len(edges) >= MAX_EDGES:
+            break
+    return [edge._replace(distance=distance) for edge, distance in edges.items()]
+
+
+def describe(edges: list[Edge]) -> str:
+    lines = []
+    for edge in edges[:MAX_EDGES]:
+        notes = [f"from {edge.valid_from}"] * bool(edge.valid_from)
+        notes += [f"until {edge.valid_to}"] * bool(edge.valid_to) + ["unreviewed"] * (
+            not edge.is_reviewed
+        )
+        line = f"{'  ' * (edge.distance - 1)}{edge.source} -{edge.type}-> {edge.target}"
+        lines.append(line + (f" ({', '.join(notes)})" if notes else ""))
+    lines += [f"and {len(edges) - MAX_EDGES} more; ask for one type"] * (len(edges) > MAX_EDGES)
+    return "\n".join(lines) or "No links or relations."
+
+
+class Graph:
+    """Pages are read as a walk reaches them. The index only says which may link back."""
+
+    def __init__(self, memory: Memory, then: float, *, recorded: bool) -> None:
+        self.memory, self.then = memory, then
+        self.earlier = memory.journal.pages_as_of(then) if recorded else {}
+        present = {
+            s.removeprefix("page:")
+            for s in memory.pages.use(lambda index: index.stamps())
+            if s[:5] == "page:"
+        }
+        gone = {path for path, data in self.earlier.items() if data is None}
+        self.paths = {path[:-3]: path for path in (present | self.earlier.keys()) - gone}
+        self.named: dict[str, list[str]] = {}
+        for page in sorted(self.paths, key=lambda page: (page.count("/"), page)):
+            for name in relations.names_of(page):
+                self.named.setdefault(name, []).append(page)
+        self._pages: dict[str, pages.Page | None] = {}
+        self._edges: dict[str, list[Edge]] = {}
+
+    def resolve(self, target: str, source: str) -> str:
+        """A bare name means the page beside the link if there is one, and else the least deep."""
+        found = [page for page in self.named.get(relations.name(target), ()) if self._page(page)]
+        beside = [page for page in found if page.rpartition("/")[0] == source.rpartition("/")[0]]
+        return next(
+            iter([page for page in found if page == target and "/" in page] + beside + found), ""
+        )
+
+    def touching(self, page: str) -> Iterator[Edge]:
+        yield from self._outgoing(page)
+        linking = self.memory.pages.use(lambda index: index.linking(relations.names_of(page)))
+        for other in sorted({row["id"] for row in linking} | {path[:-3] for path in self.earlier}):
+            if other != page and other in self.paths:
+                yield from (edge for edge in self._outgoing(other) if edge.target == page)
+
+    def _outgoing(self, page: str) -> list[Edge]:
+        if page not in self._edges:
+            self._edges[page] = list(dict.fromkeys(self._read_edges(page)))
+        return self._edges[page]
+
+    def _read_edges(self, page: str) -> Iterator[Edge]:
+        if not (found := self._page(page)):
+            return
+        record = found.record
+        typed = [(r, record.method == "asserted") for r in relations.find(record.text)]
+        if record.superseded_by:
+            typed.append((Relation("superseded_by", record.superseded_by, record.valid_to), True))
+        plain = [
+            link for link in links.find(record.text) if all(link != r.target for r, _ in typed)
+        ]
+        typed += [(relation, False) for relation in relations.find(found.candidates)]
+        typed += [(Relation(LINK, link), record.method == "asserted") for link in plain]
+        for relation, is_reviewed in typed:
+            target = self.resolve(relation.target, page)
+            if target and target != page and relation.holds(self.then):
+                yield Edge(
+                    page, relation.type, target, relation.valid_from, relation.valid_to, is_reviewed
+                )
+
+    def _page(self, page: str) -> pages.Page | None:
+        """None for one that is unreadable, another project's, or archived by then."""
+        if page not in self._pages:
+            path, found = self.paths[page], None
+            try:
+                data = self.earlier.get(path)
+                found = (
+                    pages.parse(path, decode(data))
+                    if data
+                    else pages.read(self.memory.settings.wiki, path)
+                )
+                is_archived = (
+                    found.record.status == "archived" and moment(found.record.valid_to) <= self.then
+                )
+                found = (
+                    None
+                    if is_archived or found.record.project not in self.memory.projects
+                    else found
+                )
+            except Problem:
+                pass  # `sb lint` names it.
+            self._pages[page] = found
+        return self._pages[page]

@@ -1,0 +1,105 @@
+"""What speaks for a passage. Each signal is a number from 0 to about 1, before its weight."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from second_brain.records import UNREVIEWED
+from second_brain.search.index import GAP, Passage
+from second_brain.search.query import Query
+
+K1, B = 1.2, 0.75  # BM25's usual constants.
+HEAD_WEIGHT = 2
+DAY = 86400
+TOLD_LATER_DAYS = 7
+FULL_LENGTH = 300
+
+
+class Words(NamedTuple):
+    """How the query's words occur in each candidate, by chunk. Scores are shares of the best."""
+
+    counts: dict[int, dict[str, int]]
+    keywords: dict[int, float]
+    phrase: dict[int, float]
+    document: dict[int, float]  # By document.
+
+
+def match(query: Query, passages: Sequence[Passage], average_length: float) -> Words:
+    weights = query.weights
+    needles = [(term, f" {term} ") for term in weights]
+    firsts = [word.terms[0] for word in query.words]
+    pairs = [(a, b, f" {a}{GAP}{b} ") for a, b in pairwise(firsts) if a in weights and b in weights]
+    found = Words({}, {}, {}, {})
+    wholes: dict[int, dict[str, int]] = {}
+    for passage in passages:
+        text = passage.head * HEAD_WEIGHT + passage.body
+        counts = {term: n for term, needle in needles if (n := text.count(needle))}
+        found.counts[passage.chunk] = counts
+        found.keywords[passage.chunk] = _bm25(weights, counts, passage.length / average_length)
+        if len(counts) > 1:
+            together = [min(weights[a], weights[b]) for a, b, needle in pairs if needle in text]
+            found.phrase[passage.chunk] = sum(together)
+        whole = wholes.setdefault(passage.document, {})
+        for term, times in counts.items():
+            whole[term] = whole.get(term, 0) + times
+    # The candidates hold nearly every occurrence of the words that matter, so a document's counts
+    # need no index of their own.
+    lengths = {passage.document: passage.document_length for passage in passages}
+    typical = sum(lengths.values()) / max(len(lengths), 1) or 1
+    for document, counts in wholes.items():
+        found.document[document] = _bm25(weights, counts, math.sqrt(lengths[document] / typical))
+    total = sum(weights.values())
+    phrase = {chunk: score / total for chunk, score in found.phrase.items()}
+    return Words(found.counts, _shares(found.keywords), phrase, _shares(found.document))
+
+
+def _bm25(weights: Mapping[str, float], counts: Mapping[str, int], length: float) -> float:
+    damping = K1 * (1 - B + B * length)
+    return sum([weights[term] * times / (times + damping) for term, times in counts.items()])
+
+
+def _shares(scores: dict[int, float]) -> dict[int, float]:
+    best = max(scores.values(), default=0) or 1
+    return {key: score / best for key, score in scores.items()}
+
+
+def context(passage: Passage, beside: Mapping[tuple[int, int], tuple[float, bool]]) -> float:
+    """An answer seldom repeats its question, and a subject lasts for several turns."""
+    if passage.position < 0:
+        return 0
+    two_back, before, after, two_on = (
+        beside.get((passage.document, passage.position + step), (0, False))
+        for step in (-2, -1, 1, 2)
+    )
+    return before[0] * before[1] + 0.2 * after[0] + 0.5 * max(two_back[0], two_on[0])
+
+
+def substance(passage: Passage) -> float:
+    """ "Thanks, will do" matches a query as easily as a real answer does, and helps nobody."""
+    return min(len(passage.text), FULL_LENGTH) / FULL_LENGTH
+
+
+def date(passage: Passage, spans: Sequence[tuple[float, float]]) -> float:
+    """Within the time that was named, or soon after it: people tell of things a little later."""
+    best = 0.0
+    for start, end in spans:
+        if passage.time >= start:
+            late = (passage.time - end) / DAY
+            best = max(best, 1 if late < 0 else 0.45 * math.exp(-late / TOLD_LATER_DAYS))
+    return best
+
+
+def recency(passage: Passage, now: float, half_life_days: float) -> float:
+    # Computed on read, so that a note is never rewritten for growing older.
+    age = max(0.0, now - passage.time) / DAY
+    return math.pow(0.5, age / half_life_days) if half_life_days else 0
+
+
+def trust(passage: Passage) -> float:
+    """Zero for the person's own current word, and less for anything else."""
+    if passage.speaker:
+        return {"tool": -1.0, "other": -0.5, "subagent": -0.5}.get(passage.speaker, 0)
+    if passage.status in UNREVIEWED or passage.method == "inferred":
+        return -1
+    return -0.3 * (passage.method != "asserted") - 0.7 * (passage.status != "current")

@@ -1,0 +1,102 @@
+"""Putting documents into an index, and taking them out. The caller holds a transaction."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from second_brain.records import Record
+from second_brain.redact import redact
+from second_brain.search import chunks
+from second_brain.search.index import GAP, Index, fingerprint, to_embed
+from second_brain.search.terms import terms
+from second_brain.store import relations
+from second_brain.text import digest
+
+Entry = tuple[Record, str, float]  # A record, its path, and its time.
+
+
+class Piece(NamedTuple):
+    """A chunk as it is handed to the index."""
+
+    heading: str
+    text: str
+    time: float
+    turn: str = ""
+    speaker: str = ""
+
+
+def put(index: Index, source: str, stamp: str, entries: Sequence[Entry], problem: str = "") -> None:
+    remove(index, source)
+    set_stamp(index, source, stamp, problem)
+    for record, path, time in entries:
+        # A person's own notes may hold secrets. Those stay in the file, and go nowhere from here.
+        record = record._replace(text=redact(record.text), title=redact(record.label))
+        document = add_document(index, source, record, path)
+        extend(
+            index, document, record, (Piece(*chunk, time) for chunk in chunks.split(record.text))
+        )
+        links = [(document, name, when) for name, when in relations.mentions(record)]
+        index.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+
+
+def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
+    index.db.execute("REPLACE INTO sources VALUES (?, ?, ?)", [source, stamp, problem])
+
+
+def add_document(index: Index, source: str, record: Record, path: str) -> int:
+    facts = (record.title, record.kind, record.project, record.status, record.method)
+    successor = relations.target_of(record.superseded_by)
+    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+    row = [source, record.id, path, *facts, successor, fingerprint(record.text)]
+    return index.db.execute(query, row).lastrowid or 0
+
+
+def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece]) -> None:
+    """Add passages at a document's end."""
+    last = "SELECT max(-1, coalesce(max(position), -1)) FROM chunks WHERE document = ?"
+    position = index.db.execute(last, [document]).fetchone()[0]
+    added = length = 0
+    for heading, text, time, turn, speaker in pieces:
+        head = " ".join([record.title, heading if heading != record.title else "", *record.about])
+        columns = [terms(head), terms(text)]
+        stored = [f" {GAP.join(column)} " for column in columns]
+        # Tool output is most of a conversation's bulk. It is found by its words, and not embedded.
+        is_tool = speaker == "tool"
+        position += not is_tool
+        key = "" if is_tool else digest(to_embed(record.title, heading, text))
+        place = [document, -1 if is_tool else position, time, key, turn, speaker]
+        size = sum(map(len, columns))
+        chunk = index.db.execute(
+            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*place, "?" in text or speaker == "typed", size, *stored, heading, text],
+        ).lastrowid
+        index.db.execute(
+            "INSERT INTO keywords (rowid, head, body) VALUES (?, ?, ?)", [chunk, *stored]
+        )
+        added, length = added + 1, length + size
+    index.db.execute(
+        "UPDATE documents SET length = length + ? WHERE document = ?", [length, document]
+    )
+    _count(index, added, length)
+
+
+def remove(index: Index, source: str) -> None:
+    if not index.db.execute("DELETE FROM sources WHERE source = ?", [source]).rowcount:
+        return
+    its = "document IN (SELECT document FROM documents WHERE source = ?)"
+    gone = index.db.execute(f"SELECT count(*), total(length) FROM chunks WHERE {its}", [source])
+    number, length = gone.fetchone()
+    index.db.execute(
+        f"""INSERT INTO keywords (keywords, rowid, head, body)
+        SELECT 'delete', chunk, head, body FROM chunks WHERE {its}""",
+        [source],
+    )
+    for table in ("chunks", "links", "documents"):
+        index.db.execute(f"DELETE FROM {table} WHERE {its}", [source])
+    _count(index, -number, -int(length))
+
+
+def _count(index: Index, number: int, length: int) -> None:
+    query = """
+        UPDATE totals SET changes = changes + 1, removals = removals + ?, chunks = chunks + ?,
+        terms = terms + ?"""
+    index.db.execute(query, [number < 0, number, length])

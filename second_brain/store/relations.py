@@ -1,0 +1,78 @@
+"""Typed relations, written in a page as `- depends_on:: [[other]] (from DATE, until DATE)`."""
+
+import re
+from typing import NamedTuple
+
+from second_brain.records import Record
+from second_brain.text import moment
+
+TYPE = r"[a-z][a-z_]{0,39}"
+LINK = r"\[\[([^\[\]\n]{1,300})\]\]"
+LINE = rf"(?m)^[ \t]*(?:[-*+] +)?({TYPE}):: *{LINK}(.*)$"
+SUPERSEDES = "supersedes"
+
+
+class Relation(NamedTuple):
+    type: str
+    target: str
+    valid_from: str = ""
+    valid_to: str = ""  # The first day on which it no longer holds.
+
+    def __str__(self) -> str:
+        times = (("from", self.valid_from), ("until", self.valid_to))
+        when = ", ".join(f"{word} {date}" for word, date in times if date)
+        return f"{self.type}:: [[{self.target}]]" + (f" ({when})" if when else "")
+
+    def holds(self, when: float) -> bool:
+        return moment(self.valid_from) <= when < (moment(self.valid_to) or float("inf"))
+
+
+def find(text: str) -> list[Relation]:
+    if "::" not in text:
+        return []
+    unfenced = re.sub(r"(?ms)^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", "", text)
+    return [_read(match) for match in re.finditer(LINE, unfenced)]
+
+
+def close(text: str, ended: Relation) -> str | None:
+    """`text` with an open relation given its end, or None if it has no such relation."""
+    for match in re.finditer(LINE, text):
+        known = _read(match)
+        if (known.type, name(known.target), known.valid_to) == (ended.type, name(ended.target), ""):
+            closed = ended._replace(valid_from=ended.valid_from or known.valid_from)
+            remark = re.sub(r" *\(from [^()]*\)", "", match[3], count=1)
+            return f"{text[: match.start(1)]}{closed}{remark}{text[match.end() :]}"
+    return None
+
+
+def mentions(record: Record) -> set[tuple[str, str]]:
+    """Each name that a page may link to, and from/until when it supersedes that, if it does."""
+    found = {(name(target_of(link)), "") for link in re.findall(LINK, record.text)}
+    found |= {(name(record.superseded_by), "")} if record.superseded_by else set()
+    replaced = (relation for relation in find(record.text) if relation.type == SUPERSEDES)
+    return found | {(name(r.target), f"{r.valid_from}/{r.valid_to}") for r in replaced}
+
+
+def target_of(link: str) -> str:
+    """The page that a link names, without its heading or display name."""
+    return re.split(r"\\?\||#", link.strip("[]"))[0].strip()
+
+
+def name(target: str) -> str:
+    """Links ignore letter case, the form of accents, and `.md`."""
+    if not target.isascii():
+        import unicodedata
+
+        target = unicodedata.normalize("NFC", target)
+    return target.casefold().removesuffix(".md").lstrip("/")
+
+
+def names_of(page: str) -> list[str]:
+    """A page is reached by its id, or by any tail of it."""
+    parts = name(page).split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _read(match: re.Match[str]) -> Relation:
+    dates = dict(re.findall(r"\b(from|until) (\d{4}-\d\d-\d\d[\dT:Z+-]*)", match[3]))
+    return Relation(match[1], target_of(match[2]), dates.get("from", ""), dates.get("until", ""))

@@ -1,0 +1,79 @@
+"""Tracked docs: a project's own files, which are indexed where they lie and never changed."""
+
+import os
+import re
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain.records import Record
+from second_brain.store import wiki
+
+SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
+
+
+class Tracked(NamedTuple):
+    project: str
+    root: str  # The checkout. A pattern inside it is relative, so that it follows a move.
+    pattern: str
+
+
+def add(db: sqlite3.Connection, tracked: Tracked) -> None:
+    db.execute("REPLACE INTO tracked VALUES (?, ?, ?)", tracked)
+
+
+def remove(db: sqlite3.Connection, project: str, pattern: str) -> bool:
+    query = "DELETE FROM tracked WHERE project = ? AND pattern = ?"
+    return db.execute(query, [project, pattern]).rowcount > 0
+
+
+def select(db: sqlite3.Connection, project: str | None = None) -> list[Tracked]:
+    query = "SELECT * FROM tracked WHERE project = coalesce(?, project) ORDER BY pattern"
+    return [Tracked(*row) for row in db.execute(query, [project])]
+
+
+def follow(db: sqlite3.Connection, project: str, root: Path) -> None:
+    """Point patterns whose checkout is gone at the one that is in use now."""
+    for tracked in select(db, project):
+        if not os.path.isdir(tracked.root):
+            add(db, tracked._replace(root=str(root)))
+
+
+def scan(tracked: Tracked) -> dict[str, str]:
+    """Each matching file's absolute path, and its stamp."""
+    base, parts = Path(tracked.root), list(Path(tracked.pattern).parts)
+    while parts and (not re.search(r"[*?\[]", parts[0]) or (base / parts[0]).exists()):
+        base /= parts.pop(0)
+    if base.is_file():
+        base, parts = base.parent, [re.sub(r"([*?\[])", r"[\1]", base.name)]
+    wanted = re.compile(_translate("/".join(parts) or "**"))
+    depth = len(parts) if parts and "**" not in "".join(parts) else 100
+    # A repository's link could lead anywhere, such as to a file of credentials.
+    found = wiki.scan(base, SUFFIXES, follow_links=False, depth=depth)
+    return {
+        (base / path).as_posix(): stamp for path, stamp in found.items() if wanted.fullmatch(path)
+    }
+
+
+def read(db: sqlite3.Connection, project: str, file: Path) -> Record:
+    from second_brain.store import pages
+
+    roots = [tracked.root for tracked in select(db, project) if file.is_relative_to(tracked.root)]
+    path = (file.relative_to(roots[0]) if roots else file).as_posix()
+    found = pages.read(file.parent, file.name).record
+    # Its header is the repository's text too, and can claim no method, status or project.
+    return Record(found.text, f"doc:{path}", found.title, project=project, method="extracted")
+
+
+def _translate(pattern: str) -> str:
+    meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+    def piece(text: str) -> str:
+        if text[:1] == "[" and text[-1:] == "]":
+            inside = re.sub(r"[^\w-]", lambda c: "\\" + c[0], text[1:-1].removeprefix("!"))
+            return f"[{'^' * text.startswith('[!')}{inside}]"
+        return meanings.get(text) or re.escape(text)
+
+    return "".join(
+        map(piece, re.split(r"(\*\*/|\*+|\?|\[[^\]]+\])", re.sub(r"\*{3,}", "**", pattern)))
+    )

@@ -1,0 +1,55 @@
+"""What each session was given and fetched. With its outcome, that says what has been of use."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+
+LEAST_OUTCOMES = 3
+FETCH_WORTH = 0.3
+FIRST_PAUSE_DAYS = 7
+
+
+def note(db: sqlite3.Connection, session: str, record: str, how: str, now: float) -> None:
+    """`how` is page, pointer, hint, hot or fetched. One session counts once for each."""
+    db.execute("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?)", [record, session, how, now])
+
+
+def usefulness(db: sqlite3.Connection, records: Collection[str]) -> dict[str, float]:
+    """From -1 to a little over 1, for the records that have been used."""
+    query = """
+        SELECT record, count(DISTINCT iif(outcome = 'pass', session, NULL)),
+            count(DISTINCT iif(outcome = 'fail', session, NULL)), total(how = 'fetched')
+        FROM usage LEFT JOIN sessions ON sessions.id = session
+        WHERE record IN (SELECT value FROM json_each(?)) AND how IN ('page', 'fetched')
+        GROUP BY record"""
+    return {
+        record: effectiveness(passed, failed) + FETCH_WORTH * fetched / (fetched + 3)
+        for record, passed, failed, fetched in db.execute(query, [json.dumps(list(records))])
+    }
+
+
+def effectiveness(passed: int, failed: int) -> float:
+    """Neutral until there are enough outcomes to mean anything, and cautious after that."""
+    outcomes = passed + failed
+    return (passed - failed) / (outcomes + 2) if outcomes >= LEAST_OUTCOMES else 0
+
+
+def totals(db: sqlite3.Connection, since: float) -> dict[str, int]:
+    return dict(db.execute("SELECT how, count(*) FROM usage WHERE time > ? GROUP BY how", [since]))
+
+
+def expire(db: sqlite3.Connection, before: float) -> None:
+    db.execute("DELETE FROM usage WHERE time < ?", [before])
+
+
+def dismiss(db: sqlite3.Connection, hint: str, now: float) -> int:
+    """Pause a hint: for a week, and four times as long each further time. Returns the days."""
+    row = db.execute("SELECT times FROM dismissals WHERE hint = ?", [hint]).fetchone()
+    times: int = row[0] if row else 0
+    days = FIRST_PAUSE_DAYS << 2 * min(times, 4)
+    db.execute("REPLACE INTO dismissals VALUES (?, ?, ?)", [hint, times + 1, now + days * 86400])
+    return days
+
+
+def paused(db: sqlite3.Connection, now: float) -> dict[str, float]:
+    return dict(db.execute("SELECT hint, until FROM dismissals WHERE until > ?", [now]))
