@@ -45,18 +45,19 @@ def weigh(
     subject = math.log(1 + min(len(named), 4))
     # The best of n unrelated passages is this many deviations better than a typical one.
     crowd = math.sqrt(2 * math.log(size + 4))
+    # One shared word is often chance, or another sense of it. A second seldom is.
+    is_lone = sum(present > 0 for _, present in found) < 2 and not names and coverage < 0.5
     if cosine is not None:
-        mass = min(3, sum(word.weight * present for word, present in telling))
+        mass = min(3, sum(word.weight * present for word, present in telling)) * (0.5 if is_lone else 1)
         odds = -4.5 + 20 * cosine + 2.3 * coverage + 2.2 * mass + 3.4 * names + 2.9 * subject
         odds -= 3.3 * crowd
     else:
-        # One shared word is often chance. A second seldom is.
         more = min(1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1]))
         length = passage.body.count(GAP) + 1
         focus = min(0.3, sum(present == 1 for _, present in telling) / length)
         titled = sum(word.weight for word, _ in telling if f" {word.terms[0]} " in passage.head)
         odds = -2.2 + 5.3 * coverage + 2.6 * more + 4.1 * names + 3 * subject + 15 * focus
-        odds += 2.3 * titled / total - 2.5 * crowd
+        odds += 2.3 * titled / total - 2.5 * crowd - 2 * is_lone
     return Evidence(cosine, coverage, 1 / (1 + math.exp(-odds)))
 
 
