@@ -35,7 +35,8 @@ _SHAPES = (
     ("google-key", "GOCSPX-", r"[\w-]{20,}+"),
     ("google-token", "ya29.", r"[\w.-]{20,}+(?<!\.\.\.)"),
     ("huggingface-token", "hf_", r"[A-Za-z0-9]{30,}+"),
-    ("slack-token", "x", r"(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{9,}+"),
+    ("slack-token", "xox", r"[abeprs]-\d[A-Za-z0-9-]{9,}+"),
+    ("slack-token", "xapp-", r"\d[A-Za-z0-9-]{9,}+"),
     ("slack-webhook", "hooks.slack.com/", r"(?:services|workflows|triggers)/[\w/]{20,}+"),
     ("stripe-key", "sk_", r"(?:live|test)_[A-Za-z0-9]{16,}+"),
     ("stripe-key", "rk_", r"(?:live|test)_[A-Za-z0-9]{16,}+"),
@@ -136,6 +137,13 @@ def _fold(text: str) -> str:
     return text.encode("ascii", "replace").lower().decode("ascii")
 
 
+def _literal(pattern: str) -> str:
+    """The text that every match starts with. Looking for it is far cheaper than compiling."""
+    bare = pattern.removeprefix("\\")
+    end = next(at for at, character in enumerate(bare) if at and character in "\\([?")
+    return bare[: end - (bare[end] == "?")]
+
+
 def _by_shape(text: str) -> Iterator[_Span]:
     for kind, prefix, rest in _SHAPES:
         if prefix not in text:
@@ -150,6 +158,8 @@ def _by_shape(text: str) -> Iterator[_Span]:
 def _by_place(text: str) -> Iterator[_Span]:
     folded = _fold(text)
     for kind, pattern in _PLACES:
+        if _literal(pattern) not in folded:
+            continue
         for match in _compiled(pattern).finditer(folded):
             start, end = match.span(1)
             value = text[start:end]
@@ -161,7 +171,7 @@ def _by_place(text: str) -> Iterator[_Span]:
 def _by_label(text: str) -> Iterator[_Span]:
     folded = _fold(text)
     for lead in (_FLAG, *(label + _ASSIGNMENT for label in _LABELS)):
-        if lead[:2] not in folded:
+        if _literal(lead) not in folded:
             continue
         pattern = _compiled(lead + _VALUE)
         # Logs repeat themselves, and judging a value costs far more than finding it.

@@ -4,6 +4,8 @@ import codecs
 import time
 from datetime import UTC, datetime
 
+CONTROLS = dict.fromkeys({*range(32), 127} - {9, 10})
+
 
 def encoding_of(data: bytes) -> str:
     """The encoding that reads `data` and writes it back unchanged, byte order mark included."""
@@ -26,8 +28,7 @@ def decode(data: bytes) -> str:
 
 def clean(text: str) -> str:
     """Text that SQLite, files and terminals all take: no lone surrogates or control codes."""
-    controls = dict.fromkeys({*range(32), 127} - {9, 10})
-    return text.encode("utf-8", errors="replace").decode("utf-8").translate(controls)
+    return text.encode("utf-8", errors="replace").decode("utf-8").translate(CONTROLS)
 
 
 def one_line(text: str) -> str:

@@ -4,18 +4,17 @@ import os
 import threading
 from functools import lru_cache
 
+from second_brain.errors import Problem
+from second_brain.search.arrays import np
+from second_brain.search.model import Model
+
 # onnxruntime reports home unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import numpy as np
 import onnxruntime
 import tokenizers
-from numpy.typing import NDArray
 
-from second_brain.errors import Problem
-from second_brain.search.model import Model
-
-Vector = NDArray[np.float32]
+Vector = np.ndarray[tuple[int, ...], np.dtype[np.float32]]
 MAX_TOKENS = 256
 
 _loading = threading.Lock()

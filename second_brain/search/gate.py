@@ -48,7 +48,9 @@ def weigh(
     # One shared word is often chance, or another sense of it. A second seldom is.
     is_lone = sum(present > 0 for _, present in found) < 2 and not names and coverage < 0.5
     if cosine is not None:
-        mass = min(3, sum(word.weight * present for word, present in telling)) * (0.5 if is_lone else 1)
+        mass = min(3, sum(word.weight * present for word, present in telling)) * (
+            0.5 if is_lone else 1
+        )
         odds = -4.5 + 20 * cosine + 2.3 * coverage + 2.2 * mass + 3.4 * names + 2.9 * subject
         odds -= 3.3 * crowd
     else:

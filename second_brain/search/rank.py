@@ -11,6 +11,8 @@ from second_brain.search.query import Query
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
     from second_brain.search.vectors import Similarity
+else:
+    Encoder = object  # A quoted type in a named tuple is compiled, which costs a millisecond.
 
 # FTS5 scores every passage that has a term, so this bounds the time of a search at any size.
 MAX_POSTINGS = 1500
@@ -38,7 +40,7 @@ LEXICAL = ("keywords", "phrase", "document", "context")
 class Options(NamedTuple):
     now: float
     weights: Weights = PAGES
-    encoder: "Encoder | None" = None
+    encoder: Encoder | None = None
     fusion: str = "score"
     half_life_days: float = 90
     previous: str = ""  # The prompt before this one.

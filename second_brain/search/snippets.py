@@ -14,6 +14,7 @@ def snippet(hit: Hit, limit: int) -> str:
         return whole
     weights = hit.query.weights
     pieces = [p for p in map(one_line, re.split(r"\n|(?<=[.!?。])\s", hit.passage.text)) if p]
+    terms(whole)  # Stems are remembered, and one batch is quicker than one for each piece.
     stems = [weights.keys() & terms(piece) for piece in pieces]
 
     def worth(first: int) -> tuple[float, int]:

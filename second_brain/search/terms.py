@@ -19,7 +19,8 @@ def words(text: str) -> list[tuple[str, ...]]:
     if not text.isascii():
         import unicodedata
 
-        text = _cjk().sub(_pairs, unicodedata.normalize("NFKC", text))
+        text = unicodedata.normalize("NFKC", text)
+        text = _cjk().sub(_pairs, text) if max(text) >= "\u3040" else text
     return list(filter(None, map(_expand, WORD.findall(CONTRACTION.sub("", text)))))
 
 

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from second_brain.search.arrays import np
 from second_brain.search.index import Index, Scope, Totals, to_embed
 from second_brain.store.state import transaction
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from second_brain.search.encoder import Encoder, Vector
 
 PRUNE_EVERY = 500
@@ -98,7 +98,7 @@ class Similarity:
         return float(self._cosines[row]) if is_there else None
 
 
-View = tuple[NDArray[np.intp], "Vector", "Vector", "Vector"]
+View = tuple["NDArray[np.intp]", "Vector", "Vector", "Vector"]
 
 
 class Matrix:

@@ -4,13 +4,14 @@ An item is a list entry or a paragraph. A comment at its end says when and whenc
 """
 
 import re
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
 from second_brain.project import project_name
 from second_brain.records import Record
-from second_brain.text import clean, decode, digest, essence, one_line
+from second_brain.text import clean, decode, essence, one_line
 
 # Each section of PROJECT.md, and the kind of record that belongs there.
 SECTIONS = {
@@ -125,7 +126,7 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
 
 
 def id_of(text: str, project: str) -> str:
-    return "hot:" + digest(f"{project}\n{essence(text)}", 8)
+    return f"hot:{zlib.crc32(clean(f'{project} {essence(text)}').encode()):08x}"
 
 
 def section_for(record: Record) -> str:
