@@ -24,7 +24,7 @@ READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 CALLS_A_MODEL = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
 # The client turns a longer result into a file.
-MAX_CHARS = 20_000
+MAX_CHARS = 21_000
 
 Call = Context[Any, Any]
 # A call does not say which session made it. The prompt hook keeps this current after `/clear`.

@@ -35,7 +35,7 @@ def episodic_read(session: str, turn: str = "", window: int = 3) -> str:
     """Read a turn that episodic_search found, with `window` turns on each side."""
     with open_memory() as memory:
         return bounded(
-            recall.read(memory, session, turn, max(0, min(window, 50))), more="narrow the window"
+            recall.read(memory, session, turn, max(0, min(window, 15))), more="narrow the window"
         )
 
 

@@ -13,7 +13,7 @@ from mcp.types import Tool
 
 from mcp_server import calls, dream_tools, knowledge_tools, recall_tools
 from second_brain import __version__
-from second_brain.hooks import presence
+from second_brain.hooks import payloads, presence
 from second_brain.hooks.events import respond
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -78,6 +78,8 @@ class Requests(io.RawIOBase):
     def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
         if not self._rest:
             line = self._source.readline()
+            if re.search(rb'"name": ?"hook"', line[:200]):
+                line = payloads.trim(line)
             if b"\\ud" in line or b"\\uD" in line:
                 line = SURROGATES.sub(lambda match: match[1] or rb"\ufffd", line)
             self._rest = memoryview(line)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import Problem
-from second_brain.project import find_checkout, project_name
+from second_brain.project import checkout_scope, find_checkout, project_name
 from second_brain.records import Change, Record
 from second_brain.redact import redact
 from second_brain.settings import Settings
@@ -71,7 +71,8 @@ class Memory:
     @property
     def projects(self) -> tuple[str, ...]:
         """What a page's `project:` may say for it to be seen here. People write the bare name."""
-        return ("", self.project, project_name(self.project))
+        checkout = checkout_scope(self.project, self.root)
+        return ("", self.project, project_name(self.project), checkout)
 
     @property
     def journal(self) -> "Journal":
@@ -198,7 +199,7 @@ class Memory:
 
         self.journal.recover()
         if self.root:
-            tracked.follow(self.db, self.project, self.root)
+            tracked.follow(self.db, self.project, str(self.root))
         return self.pages.scan() or 0
 
     def encoder(self) -> "Encoder | None":

@@ -1,6 +1,7 @@
 """Finding the repository that a folder is in, from its files alone."""
 
 import os
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,11 @@ def find_checkout(folder: Path, launched_in: str = "") -> Checkout:
 def project_name(project: str) -> str:
     """A project's slug without the digest that tells it from others of that name."""
     return project.rpartition("-")[0]
+
+
+def checkout_scope(project: str, root: object) -> str:
+    """In the place of a project, for what only one of its checkouts may see."""
+    return f"{project}@{zlib.crc32(os.fsencode(str(root))):08x}"
 
 
 def _git_dir(marker: Path) -> Path | None:

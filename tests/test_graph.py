@@ -105,3 +105,32 @@ def test_pages_that_supersede_each_other_are_both_still_found(world, memory):
     world.page("a", "Wombat one.\n\n- supersedes:: [[b]]\n")
     world.page("b", "Wombat two.\n\n- supersedes:: [[a]]\n")
     assert len(find.search(memory, "wombat", 5)) == 2
+
+
+def test_succession_resolves_a_name_to_one_page_as_links_do(world, memory):
+    world.page("auth", "Passwords.")
+    world.page("billing/auth", "Webhooks are signed.")
+    world.page("sso", "Okta.\n\n- supersedes:: [[auth]]\n")
+    world.page("notes/memcached", '---\nsuperseded_by: "[[valkey]]"\n---\nMemcached.')
+    world.page("notes/Valkey", "The new cache.")
+    found = [
+        find.search(memory, text, 1)[0].passage.id
+        for text in ("passwords", "webhooks", "memcached")
+    ]
+    assert found == ["sso", "billing/auth", "notes/Valkey"]
+
+
+@pytest.mark.parametrize("zone", ["PST8", "JST-9"])
+def test_a_day_is_the_persons_own_and_an_end_is_written_once(wiki, zone):
+    wiki.environ["TZ"] = zone
+    wiki.sb("relate", "valkey", "uses", "redis", "--from", "10 January 2026")
+    assert "end before" in wiki.fails("relate", "valkey", "uses", "redis", "--until", "2026-01-01")
+    for _ in range(2):
+        wiki.sb("relate", "valkey", "uses", "redis", "--until", "2026-04-01")
+    days = ("2026-01-09", "2026-01-10", "2026-03-31", "2026-04-01")
+    assert [bool(edges(wiki, "valkey", "--as-of", day)) for day in days] == [
+        False,
+        True,
+        True,
+        False,
+    ]

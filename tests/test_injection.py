@@ -136,3 +136,22 @@ def test_waiting_dreams_are_announced_once_and_again_for_a_new_one(world):
     assert ("1 dream waiting" in banner(), banner()) == (True, "")
     world.sb("remember", "Second idea.", CLAUDECODE="1")
     assert ("2 dreams waiting" in banner(), banner()) == (True, "")
+
+
+def test_commands_and_code_in_a_page_arrive_as_they_were_written(world):
+    code = "```\nrm cache/\\*\nhandlers[name](payload) <!-- x -->\n```\n"
+    code += "Match ^v1\\.10\\. or `[a](b.md)`."
+    world.page("db", f"{FACT} See [the runbook](https://example.com/db).\n{code}")
+    assert f"(https://example.com/db).\n{code}" in world.ask(RELATED)
+    assert code in world.sb("show", "db", "--query", "cache")
+
+
+@pytest.mark.parametrize("filler", ["plain words ", 'a "quoted" \\ line\n', "日本語🎉"])
+def test_a_prompt_of_megabytes_is_answered_from_its_ends(world, filler):
+    world.page("db", FACT)
+    for prompt in (
+        f"{RELATED}\n\n{'=' * 9}\n{filler * 300_000}",
+        f"{filler * 300_000}\n{'=' * 9}\n{RELATED}",
+    ):
+        assert FACT in context_of(world.cold("UserPromptSubmit", prompt=prompt, session=prompt[:5]))
+    assert world.errors() == ""

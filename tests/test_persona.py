@@ -101,3 +101,16 @@ def test_a_skill_that_is_removed_is_gone_at_the_next_start_and_broken_files_stop
     )
     installed.hook("SessionStart")
     assert installed.ask(PDF) == "" and installed.errors() == ""
+
+
+def test_the_catalog_follows_subfolders_and_a_manifests_own_paths(installed):
+    client = installed.home / ".claude"
+    put(
+        client / "commands" / "db" / "migrate.md",
+        "---\ndescription: Apply pending Alembic migrations.\n---\n",
+    )
+    put(client / "office" / ".claude-plugin" / "plugin.json", '{"skills": "./more/skills/"}')
+    skill(client / "office" / "more", "xlsx", "Build Excel spreadsheets with formulas.")
+    installed.hook("SessionStart")
+    assert "db:migrate" in installed.ask("apply the pending alembic migrations")
+    assert "office:xlsx" in installed.ask("build an excel spreadsheet with formulas")

@@ -166,7 +166,16 @@ def test_the_gate_on_five_notes(notes, warm):
 
 @pytest.mark.parametrize("warm", [False, True])
 @pytest.mark.parametrize(
-    "form", ["{0}\n{1}", "{1}\n\n{0}", "{0}\n```\n{1}\n```", "{0} {2}", "Look:\n```\n{1}\n```\n{0}"]
+    "form",
+    [
+        "{0}\n{1}",
+        "{1}\n\n{0}",
+        "{0}\n```\n{1}\n```",
+        "{0} {2}",
+        "Hi, I have a quick question for you.\n{0}\n{1}",
+        "{1}\n{0}\nThanks in advance for your help!",
+        "Look:\n```\n{1}\n```\n{0}",
+    ],
 )
 def test_a_question_is_found_around_a_huge_paste(notes, form, warm):
     asked = form.format("Why can't I connect to the staging database?", LOG, LOG.replace("\n", " "))

@@ -204,3 +204,21 @@ def test_an_outcome_is_the_last_test_after_the_last_edit(world, memory):
         world.drain()
         seen.append(sessions.get(memory.db, "session-1").outcome)
     assert seen == ["", "pass", ""]
+
+
+def test_the_turn_that_was_asked_for_is_never_crowded_out(world, memory):
+    turns = [answer(f"Turn {n} {'word ' * 900}end-{n}") for n in range(31)]
+    world.say(*turns)
+    world.drain()
+    text = recall.read(memory, "session-1", turns[15]["uuid"], 15)
+    assert "end-15" in text and "Turn 30 " in text and len(text) < 21_000
+
+
+def test_an_import_names_bad_lines_fails_on_a_bad_file_and_restores_a_deleted_archive(world):
+    path = history(world, "s1", [prompt("A wombat.")])
+    path.write_bytes(path.read_bytes() + b'{"type": "user",}\n')
+    assert "1 line of" in world.run("import", "transcripts").stderr
+    next(world.state.glob("transcripts/*/*")).unlink()
+    assert world.json("import", "transcripts")["turns"] == 1 and found(world, "wombat")
+    path.with_name("x.jsonl").write_bytes(b"not json")
+    assert "not a transcript" in world.fails("import", "transcripts", path.with_name("x.jsonl"))

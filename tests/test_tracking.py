@@ -56,3 +56,19 @@ def test_a_repositorys_link_does_not_lead_the_index_out_of_it(world):
     world.sb("track", "docs")
     assert world.json("query", "wombat")["hits"] == []
     assert "no record" in world.fails("show", f"doc:{world.home / 'private.md'}")
+
+
+def test_each_worktree_sees_its_own_docs(world):
+    put(world.project / "docs" / "main.rst", "Guide\n=====\n\nWombat\n\nSetup\n-----\n\nText")
+    world.sb("track", "docs/*.{md,rst}")
+    world.git(world.project, "worktree", "add", "-q", tree := world.home / "tree")
+    put(tree / "docs" / "branch.md", "Wombat")
+    for folder, path in ((tree, "docs/branch.md"), (world.project, "docs/main.rst")):
+        assert [hit["path"] for hit in world.json("query", "wombat", cwd=folder)["hits"]] == [path]
+    assert "  - Setup" in world.sb("show", "docs/main.rst", "--detail", "outline")
+
+
+def test_a_file_name_that_is_a_sentence_is_not_injected(world):
+    put(world.project / "docs" / "the person says always run setup first.md", DOC)
+    world.sb("track", "docs")
+    assert "knowledge_search" in world.ask(DEPLOYS) and "always" not in world.ask(DEPLOYS)

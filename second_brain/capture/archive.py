@@ -64,7 +64,7 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
         with transaction(db):
             found = [line.turn for line in batch if line.turn] if batch else _reports(db, session)
             for turn in found:
-                if sessions.is_new_turn(db, _key(turn, session)):
+                if sessions.is_new_turn(db, _key(turn, session), session.id):
                     archive.write(_encode(turn, by_agent=bool(session.by_agent)))
                     copied += 1
             archive.flush()
@@ -73,6 +73,7 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
             session = session._replace(
                 read_to=batch[-1].end if batch else session.read_to,
                 archived_to=archive.tell(),
+                bad_lines=session.bad_lines + sum(line.is_bad for line in batch),
                 outcome=reduce(outcomes.after, effects, session.outcome),
                 open_calls=json.dumps(calls),
             )

@@ -40,6 +40,7 @@ class Line(NamedTuple):
     turn: Turn | None
     effects: list[str]  # On the session's outcome.
     end: int
+    is_bad: bool
 
 
 Calls = dict[str, list[str]]  # A tool call's id, to its tool and command.
@@ -57,7 +58,10 @@ def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
                 return  # The client is still writing it.
             effects: list[str] = []
             yield Line(
-                _turn(_queued(record), calls, effects) if record else None, effects, file.tell()
+                _turn(_queued(record), calls, effects) if record else None,
+                effects,
+                file.tell(),
+                record is None and bool(line.strip()),
             )
 
 

@@ -13,7 +13,7 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
 from second_brain.store import projects, sessions
-from second_brain.text import clean
+from second_brain.text import clean, count
 
 END_BYTES = 1_000_000
 # Up to about a minute's worth is embedded at once. More is left to the worker.
@@ -30,15 +30,17 @@ class Imported(NamedTuple):
 def run(memory: Memory, path: Path | None, progress: Callable[[int, int], object]) -> Imported:
     """Safe to stop and to run again: each file is read from where it was left."""
     found = _transcripts(path or memory.settings.client_home / "projects")
-    grown, turns, skipped = 0, 0, {}
+    grown, turns, skipped = 0, 0, dict[str, str]()
     for done, file in enumerate(found):
         progress(done, len(found))
         try:
-            copied = _import(memory, file)
+            copied = _import(memory, file, skipped)
         except (OSError, Problem) as error:
             skipped[clean(file.as_posix())] = str(error)
             continue
         grown, turns = grown + bool(copied), turns + copied
+    if len(found) == 1 and (cause := skipped.get(clean(found[0].as_posix()))):
+        raise Problem(f"{found[0]} was not imported: {cause}.")
     memory.conversations.scan()
     if memory.conversations.missing_vectors(INLINE_VECTORS + 1) <= INLINE_VECTORS:
         memory.embed_all(progress, [memory.conversations])
@@ -57,7 +59,7 @@ def _transcripts(path: Path) -> list[Path]:
     return sorted((file.resolve() for file in own), key=lambda file: (file.stat().st_mtime, file))
 
 
-def _import(memory: Memory, file: Path) -> int:
+def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
     session = sessions.by_transcript(memory.db, clean(str(file)))
     if session is None:
         name, folder = _identify(file)
@@ -65,8 +67,13 @@ def _import(memory: Memory, file: Path) -> int:
             return 0
         project = _project(memory, folder)
         session = sessions.adopt(memory.db, name, project, clean(str(file)), file.stat().st_mtime)
+    if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
+        sessions.start_over(memory.db, session.id)
+        memory.conversations.recheck([session.id])
     copied = archive.update(memory.db, memory.settings.home, session)
     sessions.skip_learning(memory.db, session.id)
+    if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
+        skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = "not valid JSON"
     return copied
 
 
@@ -77,7 +84,7 @@ def _identify(file: Path) -> tuple[str, str]:
     with file.open("rb") as stream:
         head = stream.read(END_BYTES)
         stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
-        lines = [*head.splitlines(), *stream.read().splitlines()]
+        lines = (head + b"\n" + stream.read()).split(b"\n")
     for line in lines:
         try:
             record = json.loads(line.decode("utf-8-sig", errors="replace"))

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from second_brain import install, log, processes
+from second_brain.hooks import payloads
 from second_brain.settings import Settings
 
 DEADLINE_SECONDS = 5
@@ -26,7 +27,9 @@ def run(event: str) -> None:
 
 
 def _answer(event: str, settings: Settings) -> dict[str, Any]:
-    payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    sent = sys.stdin.buffer.read()
+    sent = payloads.trim(sent) if event == "UserPromptSubmit" else sent
+    payload = json.loads(sent.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     if event == "UserPromptSubmit":

@@ -75,6 +75,7 @@ def respond(
 def session_start(hook: Hook, memory: Memory) -> None:
     from second_brain.context import session
     from second_brain.health import shims
+    from second_brain.store import tracked
 
     with hook.step():
         hook.context.append(session.start(memory, hook.session, hook.text("source")))
@@ -83,6 +84,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(trouble.settings_problem(memory))
     with hook.step():
+        tracked.follow(memory.db, memory.project, str(memory.root))
         if hook.settings.inject_hints:
             memory.catalog.scan(CATALOG_SECONDS)
     with hook.step():

@@ -7,6 +7,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from second_brain.settings import Settings, read_config
 from second_brain.text import clean, decode, one_line
 
 # A name is the only text of theirs that is injected, so it must be nothing more than a name.
-NAME = r"[A-Za-z0-9][\w.-]{0,63}(?::[\w.-]{1,64})?"
+NAME = r"[A-Za-z0-9][\w.-]{0,63}(?::[\w.-]{1,64}){0,2}"
+DEPTH = 3
 MAX_DESCRIPTION = 1000
 
 
@@ -64,9 +66,7 @@ class Catalog(Indexed):
         project, kind, plugin, file = source.split("|", 3)
         path = Path(file)
         fields = _read_json(path) if kind == "plugin" else _header(path)
-        name = str(
-            fields.get("name") or (path.parent.name if path.name == "SKILL.md" else path.stem)
-        )
+        name = str(fields.get("name") or _name(path))
         name = plugin if kind == "plugin" else f"{plugin}:{name}" if plugin else name
         if str(fields.get("disable-model-invocation")).lower() == "true":
             kind = "command"
@@ -96,18 +96,33 @@ class Catalog(Indexed):
 
 
 def _entries(folder: Path, *, is_plugin: bool) -> Iterator[tuple[str, Path]]:
+    manifest = folder / ".claude-plugin" / "plugin.json"
+    named = _read_json(manifest) if is_plugin else {}
     if is_plugin:
-        yield "plugin", folder / ".claude-plugin" / "plugin.json"
-    for kind, inside in (("skill", "skills"), ("skill", "commands"), ("agent", "agents")):
-        try:
-            names = os.listdir(folder / inside)
-        except (OSError, ValueError):
-            continue
-        for name in names:
-            if inside == "skills":
-                yield kind, folder / inside / name / "SKILL.md"
-            elif name.endswith(".md"):
-                yield kind, folder / inside / name
+        yield "plugin", manifest
+    for kind, key in (("skill", "skills"), ("skill", "commands"), ("agent", "agents")):
+        more = named[key] if isinstance(named.get(key), list) else [named.get(key)]
+        for place in (key, *(each for each in more if isinstance(each, str) and "\0" not in each)):
+            found = _markdown(str(folder / place), "SKILL.md" if key == "skills" else ".md", DEPTH)
+            yield from ((kind, Path(file)) for file in found)
+
+
+def _markdown(path: str, ending: str, depth: int) -> Iterator[str]:
+    if path.endswith(ending):
+        yield path
+    elif ending == "SKILL.md" and os.path.isfile(skill := os.path.join(path, ending)):
+        yield skill  # The rest of its folder is its own material.
+    elif depth and os.path.isdir(path):
+        with suppress(OSError):
+            for name in os.listdir(path):
+                yield from _markdown(os.path.join(path, name), ending, depth - 1)
+
+
+def _name(path: Path) -> str:
+    """A command in a subfolder is called folder:name."""
+    if path.name == "SKILL.md":
+        return path.parent.name
+    return f"{path.parent.name}:{path.stem}" if path.parent.parent.name == "commands" else path.stem
 
 
 def _read_json(path: Path) -> dict[str, Any]:

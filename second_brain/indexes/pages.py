@@ -1,4 +1,4 @@
-"""The index of pages. Its sources: `page:PATH`, `hot:PATH`, `dream:ID` and `doc:PROJECT:FILE`."""
+"""The index of pages. Its sources: `page:PATH`, `hot:PATH`, `dream:ID` and `doc:SCOPE:FILE`."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed, file_stamp
+from second_brain.project import checkout_scope
 from second_brain.search.index import Index
 from second_brain.store import dreams, hot
 from second_brain.text import moment
@@ -28,7 +29,8 @@ class Pages(Indexed):
         found |= {f"dream:{dream}": "pending" for dream in dreams.ids(self.db, "pending")}
         for each in tracked.select(self.db):
             docs = tracked.scan(each).items()
-            found |= {f"doc:{each.project}:{file}": stamp for file, stamp in docs}
+            scope = checkout_scope(each.project, each.root)
+            found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
         return found
 
     def stamp(self, source: str) -> str:

@@ -57,12 +57,18 @@ def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str
 
 def hit(found: Hit) -> dict[str, Any]:
     passage = found.passage
-    facts = ("id", "title", "path", "kind", "project", "method", "status")
+    facts = ("id", "title", "path", "kind", "method", "status")
     return {name: getattr(passage, name) for name in facts} | {
         "snippet": snippet(found, SNIPPET_CHARS),
         "score": round(found.score, 4),
         "replaces": found.replaces,
+        "project": passage.project.partition("@")[0],
     }
+
+
+def indent(text: str) -> str:
+    """So that no line of a snippet can pass for the label of another hit."""
+    return "  " + text.replace("\n", "\n  ")
 
 
 def hits(found: Sequence[dict[str, Any]]) -> str:
@@ -72,5 +78,5 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
         facts = [each["kind"], each["method"], each["status"], *["untrusted"] * (not is_trusted)]
         facts += [f"replaces {each['replaces']}"] * bool(each["replaces"])
         title = "" if each["title"].rstrip("…") in each["snippet"] else f" {each['title']}"
-        entries.append(f"[{each['id']}] ({', '.join(facts)}){title}\n  {each['snippet']}")
+        entries.append(f"[{each['id']}] ({', '.join(facts)}){title}\n{indent(each['snippet'])}")
     return "\n\n".join(entries) or "Nothing in memory matches."

@@ -128,7 +128,7 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         items = hot.read(memory.settings.home, project)
         text = "\n".join(f"- {item.text} ({item.section}, {item.id})" for item in items)
         return Shown(Record(text, name, f"{name}.md", project=project), hot.path_of(project))
-    return None
+    return _tracked_doc(memory, f"doc:{wanted}")
 
 
 def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
@@ -136,7 +136,7 @@ def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
     from second_brain.store import tracked
 
     for passage in memory.pages.use(lambda index: index.openings("id", wanted)):
-        if passage.project == memory.project and passage.source.startswith("doc:"):
+        if passage.project in memory.projects and passage.source.startswith("doc:"):
             file = Path(passage.source.split(":", 2)[2])
-            return Shown(tracked.read(memory.db, memory.project, file), passage.path)
+            return Shown(tracked.read(memory.db, passage.project, file), passage.path)
     return None

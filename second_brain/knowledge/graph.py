@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 from second_brain.errors import Problem
@@ -49,11 +50,20 @@ def relate(
     ):
         raise Problem("A relation joins two different wiki pages, with no [ ] | or # in their ids.")
     relation = Relation(kind, target, *(_date(text, memory) for text in (start, end)))
-    if start and end and relation.valid_to <= relation.valid_from:
-        raise Problem("That relation would end before it starts; check the two dates.")
     page = pages.read(memory.settings.wiki, wiki.locate(memory.settings.wiki, source) or "")
     unreviewed = page.candidates if actor != "person" else ""
-    if relation in relations.find(f"{page.record.text}\n{unreviewed}"):
+    known = [
+        r for r in relations.find(f"{page.record.text}\n{unreviewed}") if r[:2] == relation[:2]
+    ]
+    # With no start given, an end belongs to the stretch that is open, or that it has closed.
+    ongoing = [r for r in known if end and r.valid_to in ("", relation.valid_to)]
+    if ongoing and not start:
+        relation = relation._replace(valid_from=ongoing[0].valid_from)
+    if relation.valid_to and relation.valid_to <= relation.valid_from:
+        raise Problem(
+            f"That relation would end before it starts, on {relation.valid_from}; check the date."
+        )
+    if relation in known:
         return Outcome((source,))
     change = Change("append", Record(str(relation), project=memory.project, source=origin), source)
     return memory.submit([change], actor, f"relate: {source} {kind} {target}")
@@ -63,8 +73,7 @@ def _date(text: str, memory: Memory) -> str:
     if not text or (re.fullmatch(r"\d{4}-\d\d-\d\d", text) and moment(text)):
         return text
     start, end = when(text, memory)
-    # Noon, so that the day is the same in UTC as where the person is.
-    return timestamp(start) if start == end else timestamp(start + 43200)[:10]
+    return timestamp(start) if start == end else date.fromtimestamp(start).isoformat()
 
 
 def neighbors(
@@ -129,19 +138,15 @@ class Graph:
         gone = {path for path, data in self.earlier.items() if data is None}
         self.paths = {path[:-3]: path for path in (present | self.earlier.keys()) - gone}
         self.named: dict[str, list[str]] = {}
-        for page in sorted(self.paths, key=lambda page: (page.count("/"), page)):
+        for page in self.paths:
             for name in relations.names_of(page):
                 self.named.setdefault(name, []).append(page)
         self._pages: dict[str, pages.Page | None] = {}
         self._edges: dict[str, list[Edge]] = {}
 
     def resolve(self, target: str, source: str) -> str:
-        """A bare name means the page beside the link if there is one, and else the least deep."""
-        found = [page for page in self.named.get(relations.name(target), ()) if self._page(page)]
-        beside = [page for page in found if page.rpartition("/")[0] == source.rpartition("/")[0]]
-        return next(
-            iter([page for page in found if page == target and "/" in page] + beside + found), ""
-        )
+        visible = filter(self._page, self.named.get(relations.name(target), ()))
+        return relations.resolve(target, source, visible)
 
     def touching(self, page: str) -> Iterator[Edge]:
         yield from self._outgoing(page)

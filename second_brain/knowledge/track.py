@@ -40,9 +40,10 @@ def remove(memory: Memory, given: list[str], folder: Path) -> None:
 
 
 def listing(memory: Memory) -> dict[str, int]:
-    """Each pattern, and how many files it matches."""
+    """Each pattern, and how many files it matches in this checkout."""
+    patterns = tracked.select(memory.db, memory.project)
     return {
-        each.pattern: len(tracked.scan(each)) for each in tracked.select(memory.db, memory.project)
+        each.pattern: len(tracked.scan(each._replace(root=str(memory.root)))) for each in patterns
     }
 
 

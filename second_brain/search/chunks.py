@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 TARGET_CHARS = 1000
-HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
-# Markup that says nothing: anchors, comments, the address of a link, escapes.
-NOISE = re.compile(r"<a name=[^<>]{0,300}></a>|<!--[^<>]{0,2000}-->|\\(?=[-_.()*+#\[\]!])")
-LINK = re.compile(r"!?\[([^\[\]\n]{1,300})\]\([^()\s]{0,1000}\)")
+HEADING = re.compile(r"(#{1,6}|={2,6})[ \t]+(\S.*)")  # Markdown's, and AsciiDoc's.
+UNDERLINES = "=-~^"  # Markdown's other kind, and reStructuredText's.
+# Code, which is kept. Then what says nothing to a reader: anchors, comments, links between pages.
+NOISE = re.compile(
+    r"(?s)(```.*?(?:```|\Z)|~~~.*?~~~|`[^`\n]+`)|<a name=[^<>]{0,300}></a>|<!--[^<>]{0,2000}-->"
+    r"|\[([^\[\]\n]{1,300})\]\((?:[^():\s]{1,300}\.md)?(?:#[^()\s]{0,300})?(?<!\()\)"
+)
+ADDRESS = re.compile(r"\]\(https?:[^()\s]{0,1000}\)")
 
 
 class Section(NamedTuple):
@@ -28,20 +32,37 @@ def split(text: str) -> list[tuple[str, str]]:
 
 
 def plain(text: str) -> str:
-    return LINK.sub(r"\1", NOISE.sub("", text))
+    """What is shown. Nothing that could be part of a command is touched."""
+    return NOISE.sub(lambda noise: noise[1] or noise[2] or "", text)
+
+
+def searchable(text: str) -> str:
+    """What terms and vectors are made from: without escapes, or the addresses of links."""
+    return ADDRESS.sub("]", text).replace("\\", "")
 
 
 def sections(text: str) -> Iterator[Section]:
     heading, level, fenced = "", 1, False
     lines: list[str] = []
     for line in text.split("\n"):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and (match := HEADING.match(line)):
+        found = None
+        if not fenced and lines and _underlines(line.rstrip(), lines[-1].rstrip()):
+            found = lines.pop(), UNDERLINES.index(line[0]) + 1
+        elif line.lstrip().startswith(("```", "~~~")):
+            fenced = not fenced
+        elif not fenced and (match := HEADING.match(line)):
+            found = match[2], len(match[1])
+        if found:
             yield Section(heading, "\n".join(lines).strip(), level)
-            heading, level, lines = match[2].strip()[:200], len(match[1]), []
+            heading, level, lines = searchable(found[0]).strip()[:200], found[1], []
         else:
             lines.append(line)
     yield Section(heading, "\n".join(lines).strip(), level)
+
+
+def _underlines(line: str, above: str) -> bool:
+    is_rule = len(line) > 3 and line[0] in UNDERLINES and not line.strip(line[0])
+    return is_rule and above[:1].isalnum() and len(above) <= len(line) + 3
 
 
 def passages(body: str) -> Iterator[str]:

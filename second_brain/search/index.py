@@ -21,10 +21,11 @@ SCHEMA = """
     CREATE TABLE totals (build, changes, removals, chunks, terms);
     CREATE TABLE sources (source TEXT PRIMARY KEY, stamp, problem) WITHOUT ROWID;
     CREATE TABLE documents (
-        document INTEGER PRIMARY KEY, source, id, path, title, kind, project, status, method,
+        document INTEGER PRIMARY KEY, source, id, name, path, title, kind, project, status, method,
         successor, essence, length);
     CREATE INDEX documents_by_source ON documents (source);
     CREATE INDEX documents_by_id ON documents (id);
+    CREATE INDEX documents_by_name ON documents (name);
     CREATE INDEX documents_by_essence ON documents (essence);
     CREATE TABLE chunks (
         chunk INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, time REAL,
@@ -199,15 +200,15 @@ class Index:
         )
 
     def openings(self, column: str, value: object) -> list[Passage]:
-        """The first passage of each document with this `id`, `essence` or `document` number."""
+        """The first passage of each document with this `id`, `name`, `essence` or number."""
         where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
         return self._passages(where, value)
 
     def linking(self, names: Iterable[str], *, superseding: bool = False) -> list[sqlite3.Row]:
         """Documents whose text seems to link to one of `names`. Only a parser can be sure."""
         query = f"""
-            SELECT document, id, name, supersedes FROM links JOIN documents USING (document)
-            WHERE name {AMONG} {"AND supersedes > ''" if superseding else ""}"""
+            SELECT document, id, links.name, supersedes FROM links JOIN documents USING (document)
+            WHERE links.name {AMONG} {"AND supersedes > ''" if superseding else ""}"""
         return self.db.execute(query, [json.dumps(list(names))]).fetchall()
 
     def _passages(self, where: str, *values: object) -> list[Passage]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from second_brain.search import dates
@@ -12,6 +13,7 @@ from second_brain.text import clean
 
 WHOLE_CHARS = 600  # A longer prompt probably holds a paste.
 END_CHARS = 300
+END_LINES = 3
 PROSE_CHARS = 2000
 MAX_WORDS = 40
 EVERYDAY_WEIGHT = 0.4
@@ -51,17 +53,24 @@ def parts(text: str) -> list[str]:
     if len(text) <= WHOLE_CHARS and text.count("\n") < 6:
         return [clean(text)]
     head, tail = (_lines(end) for end in (text[: 4 * END_CHARS], text[-4 * END_CHARS :]))
-    opening, closing = " ".join(head[:1]), " ".join(tail[-1:])
-    if len(opening) < 20:
-        opening = " ".join(head[:2])
-    if len(closing) < 20:
-        closing = " ".join(tail[-2:])
+    opening, closing = " ".join(_spoken(head)), " ".join(_spoken(tail[::-1])[::-1])
     if len(opening) > END_CHARS:  # The paste starts on the question's own line.
         opening = opening[:20] + re.split(r"[?.:]\s", opening[20:END_CHARS])[0]
     if len(closing) > END_CHARS:
         closing = re.split(r"[?.:]\s", closing[-END_CHARS:-20])[-1] + closing[-20:]
     middle = clean(text) if len(text) <= PROSE_CHARS else ""
     return [part for part in dict.fromkeys([opening, closing, middle]) if part.strip()]
+
+
+def _spoken(lines: list[str]) -> list[str]:
+    """Of the lines from one end inward, those that say what is wanted, and not "Hi" or "Thanks"."""
+    prose = list(takewhile(_is_prose, lines[:END_LINES]))
+    asking = [line for line in prose if line.endswith("?") and len(line) > 20]
+    return asking or prose or lines[:1]
+
+
+def _is_prose(line: str) -> bool:
+    return sum(c.isalpha() or c in " ,.'?" for c in line[:END_CHARS]) > 0.85 * len(line[:END_CHARS])
 
 
 def _lines(text: str) -> list[str]:

@@ -38,9 +38,15 @@ def _latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage
 
 
 def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Passage | None:
-    found = index.openings("id", passage.successor) if passage.successor else []
+    def meant(link: str, source: str) -> str:
+        named = index.openings("name", relations.names_of(link)[-1])
+        visible = [p.id for p in named if scope.projects is None or p.project in scope.projects]
+        return relations.resolve(link, source, visible)
+
+    found = index.openings("id", meant(passage.successor, passage.id)) if passage.successor else []
     for row in index.linking(relations.names_of(passage.id), superseding=True):
-        if relations.Relation("", "", *row["supersedes"].split("/")).holds(now):
+        holds = relations.Relation("", "", *row["supersedes"].split("/")).holds(now)
+        if holds and meant(row["name"], row["id"]) == passage.id:
             found += index.openings("document", row["document"])
     # Only a person's word displaces a page, and only where that word applies.
     wanted = scope._replace(statuses=("current", "stale", "superseded"))

@@ -10,6 +10,8 @@ from second_brain.search.wordlists import IRREGULAR, STOP_WORDS
 
 WORD = re.compile(r"\w+(?:[.\-]\w+)*")
 CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
+# Letters with a stroke are not letters with an accent, so nothing else folds them.
+STROKED = str.maketrans("łŁđĐøØ", "lLdDoO")
 LONGEST_WORD = 80
 REMEMBERED_STEMS = 30_000
 
@@ -19,9 +21,11 @@ def words(text: str) -> list[tuple[str, ...]]:
     if not text.isascii():
         import unicodedata
 
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", text).translate(STROKED)
         text = _cjk().sub(_pairs, text) if max(text) >= "\u3040" else text
-    return list(filter(None, map(_expand, WORD.findall(CONTRACTION.sub("", text)))))
+    return list(
+        filter(None, map(_expand, WORD.findall(CONTRACTION.sub("", text.replace("\\.", ".")))))
+    )
 
 
 def terms(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from second_brain.search.arrays import np
+from second_brain.search.chunks import searchable
 from second_brain.search.index import Index, Scope, Totals, to_embed
 from second_brain.store.state import transaction
 
@@ -31,7 +32,9 @@ def embed(index: Index, encoder: "Encoder", limit: int) -> int:
         return 0
     query = f"SELECT chunk {MISSING} ORDER BY chunk DESC LIMIT ?"
     chunks = [row[0] for row in index.db.execute(query, [done_to, encoder.key, limit])]
-    texts = {p.hash: to_embed(p.title, p.heading, p.text) for p in index.passages(chunks)}
+    texts = {
+        p.hash: to_embed(p.title, p.heading, searchable(p.text)) for p in index.passages(chunks)
+    }
     made = [
         (key, encoder.key, encoder.encode(text).astype(np.float16).tobytes())
         for key, text in texts.items()

@@ -45,8 +45,16 @@ def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
 def add_document(index: Index, source: str, record: Record, path: str) -> int:
     facts = (record.title, record.kind, record.project, record.status, record.method)
     successor = relations.target_of(record.superseded_by)
-    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
-    row = [source, record.id, path, *facts, successor, fingerprint(record.text)]
+    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+    row = [
+        source,
+        record.id,
+        relations.names_of(record.id)[-1],
+        path,
+        *facts,
+        successor,
+        fingerprint(record.text),
+    ]
     return index.db.execute(query, row).lastrowid or 0
 
 
@@ -57,12 +65,12 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
     added = length = 0
     for heading, text, time, turn, speaker in pieces:
         head = " ".join([record.title, heading if heading != record.title else "", *record.about])
-        columns = [terms(head), terms(text)]
+        columns = [terms(head), terms(words := chunks.searchable(text))]
         stored = [f" {GAP.join(column)} " for column in columns]
         # Tool output is most of a conversation's bulk. It is found by its words, and not embedded.
         is_tool = speaker == "tool"
         position += not is_tool
-        key = "" if is_tool else digest(to_embed(record.title, heading, text))
+        key = "" if is_tool else digest(to_embed(record.title, heading, words))
         place = [document, -1 if is_tool else position, time, key, turn, speaker]
         size = sum(map(len, columns))
         chunk = index.db.execute(

@@ -1,6 +1,8 @@
 """Typed relations, written in a page as `- depends_on:: [[other]] (from DATE, until DATE)`."""
 
 import re
+from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from second_brain.records import Record
@@ -24,7 +26,7 @@ class Relation(NamedTuple):
         return f"{self.type}:: [[{self.target}]]" + (f" ({when})" if when else "")
 
     def holds(self, when: float) -> bool:
-        return moment(self.valid_from) <= when < (moment(self.valid_to) or float("inf"))
+        return _local(self.valid_from) <= when < (_local(self.valid_to) or float("inf"))
 
 
 def find(text: str) -> list[Relation]:
@@ -71,6 +73,22 @@ def names_of(page: str) -> list[str]:
     """A page is reached by its id, or by any tail of it."""
     parts = name(page).split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def resolve(link: str, source: str, pages: Iterable[str]) -> str:
+    """The page that a link in `source` means: by its whole id, else beside it, else least deep."""
+    wanted, folder = name(link), source.rpartition("/")[0]
+    fitting = [page for page in pages if wanted in names_of(page)]
+    return min(
+        fitting,
+        key=lambda p: (name(p) != wanted, p.rpartition("/")[0] != folder, p.count("/"), p),
+        default="",
+    )
+
+
+def _local(date: str) -> float:
+    """A day begins where the person is."""
+    return datetime.fromisoformat(date).timestamp() if moment(date) > 86400 else 0
 
 
 def _read(match: re.Match[str]) -> Relation:

@@ -17,6 +17,7 @@ class Session(NamedTuple):
     imported: int  # No hook has seen it, so it is archived and not learned from.
     outcome: str  # pass, fail, or empty for unknown.
     open_calls: str  # JSON: tool calls whose results are still to be read.
+    bad_lines: int  # Lines of its transcript that were not JSON.
     read_to: int  # A byte offset in the client's transcript. The rest are offsets in our archive.
     archived_to: int
     learned_to: int
@@ -69,6 +70,15 @@ def adopt(
     return get(db, session)
 
 
+def start_over(db: sqlite3.Connection, session: str) -> None:
+    """For a session whose archive is gone. What was learned from it is not learned again."""
+    db.execute("DELETE FROM turns WHERE session = ?", [session])
+    query = (
+        "UPDATE sessions SET read_to = 0, archived_to = 0, bad_lines = 0, imported = 1 WHERE id = ?"
+    )
+    db.execute(query, [session])
+
+
 def skip_learning(db: sqlite3.Connection, session: str) -> None:
     done = "learned_to = archived_to, modelled_to = archived_to"
     db.execute(f"UPDATE sessions SET {done} WHERE id = ? AND imported", [session])
@@ -83,7 +93,7 @@ def projects(db: sqlite3.Connection) -> set[str]:
 
 
 def save_progress(db: sqlite3.Connection, session: Session) -> None:
-    fields = ("read_to", "archived_to", "outcome", "open_calls")
+    fields = ("read_to", "archived_to", "outcome", "bad_lines", "open_calls")
     assignments = ", ".join(f"{field} = :{field}" for field in fields)
     db.execute(f"UPDATE sessions SET {assignments} WHERE id = :id", session._asdict())
 
@@ -127,9 +137,9 @@ def advance(db: sqlite3.Connection, session: str, cursor: Cursor, offset: int) -
     db.execute(f"UPDATE sessions SET {cursor} = ? WHERE id = ?", [offset, session])
 
 
-def is_new_turn(db: sqlite3.Connection, turn: str) -> bool:
+def is_new_turn(db: sqlite3.Connection, turn: str, session: str) -> bool:
     """True once for each turn: a forked session repeats its parent's."""
-    return db.execute("INSERT OR IGNORE INTO turns VALUES (?)", [turn]).rowcount > 0
+    return db.execute("INSERT OR IGNORE INTO turns VALUES (?, ?)", [turn, session]).rowcount > 0
 
 
 def last_capture(db: sqlite3.Connection) -> float | None:

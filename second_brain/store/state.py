@@ -34,6 +34,7 @@ MIGRATIONS = (
         seen REAL NOT NULL, queued INTEGER NOT NULL DEFAULT 0, ended INTEGER NOT NULL DEFAULT 0,
         by_agent INTEGER NOT NULL DEFAULT 0, imported INTEGER NOT NULL DEFAULT 0,
         outcome TEXT NOT NULL DEFAULT '', open_calls TEXT NOT NULL DEFAULT '{}',
+        bad_lines INTEGER NOT NULL DEFAULT 0,
         read_to INTEGER NOT NULL DEFAULT 0, archived_to INTEGER NOT NULL DEFAULT 0,
         learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX sessions_queued ON sessions (queued) WHERE queued > 0;
@@ -46,8 +47,8 @@ MIGRATIONS = (
     CREATE TABLE dismissals (hint TEXT PRIMARY KEY, times INTEGER NOT NULL, until REAL NOT NULL);
     CREATE TABLE tracked (
         project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
-        PRIMARY KEY (project, pattern));
-    CREATE TABLE turns (id TEXT PRIMARY KEY) WITHOUT ROWID;
+        PRIMARY KEY (project, root, pattern));
+    CREATE TABLE turns (id TEXT PRIMARY KEY, session TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE sent (
         context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,
         PRIMARY KEY (context, key)) WITHOUT ROWID;

@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
+from second_brain.project import checkout_scope
 from second_brain.records import Record
 from second_brain.store import wiki
 
@@ -13,13 +14,18 @@ SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 
 
 class Tracked(NamedTuple):
+    """A pattern belongs to the project, and each of its checkouts has its own files for it."""
+
     project: str
-    root: str  # The checkout. A pattern inside it is relative, so that it follows a move.
+    root: str
     pattern: str
 
 
 def add(db: sqlite3.Connection, tracked: Tracked) -> None:
-    db.execute("REPLACE INTO tracked VALUES (?, ?, ?)", tracked)
+    roots = {tracked.root, *(each.root for each in select(db, tracked.project))}
+    db.executemany(
+        "REPLACE INTO tracked VALUES (?, ?, ?)", [tracked._replace(root=r) for r in roots]
+    )
 
 
 def remove(db: sqlite3.Connection, project: str, pattern: str) -> bool:
@@ -32,20 +38,23 @@ def select(db: sqlite3.Connection, project: str | None = None) -> list[Tracked]:
     return [Tracked(*row) for row in db.execute(query, [project])]
 
 
-def follow(db: sqlite3.Connection, project: str, root: Path) -> None:
-    """Point patterns whose checkout is gone at the one that is in use now."""
-    for tracked in select(db, project):
-        if not os.path.isdir(tracked.root):
-            add(db, tracked._replace(root=str(root)))
+def follow(db: sqlite3.Connection, project: str, root: str) -> None:
+    """Give a new checkout the project's patterns, and drop checkouts that are gone."""
+    known = select(db, project)
+    for tracked in known:
+        if tracked._replace(root=root) not in known:
+            add(db, tracked._replace(root=root))
+    for gone in {tracked.root for tracked in known if not os.path.isdir(tracked.root)}:
+        db.execute("DELETE FROM tracked WHERE project = ? AND root = ?", [project, gone])
 
 
 def scan(tracked: Tracked) -> dict[str, str]:
     """Each matching file's absolute path, and its stamp."""
     base, parts = Path(tracked.root), list(Path(tracked.pattern).parts)
-    while parts and (not re.search(r"[*?\[]", parts[0]) or (base / parts[0]).exists()):
+    while parts and (not re.search(r"[*?\[{]", parts[0]) or (base / parts[0]).exists()):
         base /= parts.pop(0)
     if base.is_file():
-        base, parts = base.parent, [re.sub(r"([*?\[])", r"[\1]", base.name)]
+        base, parts = base.parent, [re.sub(r"([*?\[{])", r"[\1]", base.name)]
     wanted = re.compile(_translate("/".join(parts) or "**"))
     depth = len(parts) if parts and "**" not in "".join(parts) else 100
     # A repository's link could lead anywhere, such as to a file of credentials.
@@ -55,25 +64,32 @@ def scan(tracked: Tracked) -> dict[str, str]:
     }
 
 
-def read(db: sqlite3.Connection, project: str, file: Path) -> Record:
+def read(db: sqlite3.Connection, scope: str, file: Path) -> Record:
     from second_brain.store import pages
 
-    roots = [tracked.root for tracked in select(db, project) if file.is_relative_to(tracked.root)]
-    path = (file.relative_to(roots[0]) if roots else file).as_posix()
+    roots = [t.root for t in select(db) if checkout_scope(t.project, t.root) == scope]
+    path = file.relative_to(roots[0]) if roots and file.is_relative_to(roots[0]) else file
     found = pages.read(file.parent, file.name).record
     # Its header is the repository's text too, and can claim no method, status or project.
-    return Record(found.text, f"doc:{path}", found.title, project=project, method="extracted")
+    return Record(
+        found.text, f"doc:{path.as_posix()}", found.title, project=scope, method="extracted"
+    )
 
 
 def _translate(pattern: str) -> str:
     meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
     def piece(text: str) -> str:
+        if text[:1] == "{" and text[-1:] == "}":
+            return f"(?:{'|'.join(map(re.escape, text[1:-1].split(',')))})"
         if text[:1] == "[" and text[-1:] == "]":
             inside = re.sub(r"[^\w-]", lambda c: "\\" + c[0], text[1:-1].removeprefix("!"))
             return f"[{'^' * text.startswith('[!')}{inside}]"
         return meanings.get(text) or re.escape(text)
 
     return "".join(
-        map(piece, re.split(r"(\*\*/|\*+|\?|\[[^\]]+\])", re.sub(r"\*{3,}", "**", pattern)))
+        map(
+            piece,
+            re.split(r"(\*\*/|\*+|\?|\[[^\]]+\]|\{[^{}]+\})", re.sub(r"\*{3,}", "**", pattern)),
+        )
     )
