@@ -1,5 +1,6 @@
 """The MCP server: the tools, and the prompt hook that runs beside the warm embedding model."""
 
+import ctypes
 import io
 import json
 import os
@@ -92,6 +93,9 @@ def warm_up(settings: Settings) -> None:
     # A failure here comes up again on the first prompt, where it is logged and reported.
     with suppress(Exception), Memory(settings) as memory:
         memory.encoder()
+    # Loading the model leaves ten megabytes free, which glibc keeps unless it is asked.
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def serve() -> None:

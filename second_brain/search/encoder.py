@@ -25,11 +25,10 @@ class Encoder:
     def __init__(self, model: Model) -> None:
         self.key = model.key
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
+        # Waking a second thread takes longer than a prompt does, and the other cores are not ours.
+        options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
-        # Idle threads would otherwise spin, and take a core from the person's own work.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._tokenizer = tokenizers.Tokenizer.from_file(str(model.tokenizer)).compile()
             self._session = onnxruntime.InferenceSession(

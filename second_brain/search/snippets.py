@@ -3,7 +3,6 @@
 import re
 
 from second_brain.search.rank import Hit
-from second_brain.search.terms import terms
 from second_brain.text import shorten
 
 # A sentence or a line, with the space after it. Line ends stay, because commands depend on them.
@@ -16,8 +15,9 @@ def snippet(hit: Hit, limit: int) -> str:
     if len(whole) <= limit:
         return whole
     weights, pieces = hit.query.weights, PIECE.findall(whole)
-    terms(whole)  # Stems are remembered, and one batch is quicker than one for each piece.
-    stems = [weights.keys() & terms(piece) for piece in pieces]
+    # A stem is nearly always the start of its word. Stemming the text would be ten times slower.
+    starts = {stem: stem.replace("_", ".").removesuffix("i") for stem in weights}
+    stems = [{s for s, start in starts.items() if start in piece} for piece in map(str.lower, pieces)]
 
     def worth(first: int) -> tuple[float, int]:
         found, length = set(stems[first]), len(pieces[first])
