@@ -1,5 +1,6 @@
 """`sb`. Hooks branch off here, before anything slow is imported."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,7 @@ if not __package__:  # Run as a file by the launcher, with an isolated path.
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
+        gc.disable()  # It lives for milliseconds, and imports alone would set off collections.
         from second_brain.hooks import cold
 
         cold.run(arguments[1] if len(arguments) > 1 else "")

@@ -35,7 +35,7 @@ SCHEMA = """
     CREATE INDEX chunks_by_hash ON chunks (hash, document);
     CREATE VIRTUAL TABLE keywords USING fts5 (
         head, body, content = chunks, content_rowid = chunk, tokenize = "ascii tokenchars '_'");
-    CREATE VIRTUAL TABLE vocabulary USING fts5vocab (keywords, row);
+    CREATE TABLE vocabulary (term TEXT PRIMARY KEY, chunks INTEGER) WITHOUT ROWID;
     CREATE TABLE links (document INTEGER, name, supersedes);
     CREATE INDEX links_by_document ON links (document);
     CREATE INDEX links_by_name ON links (name, supersedes);
@@ -101,7 +101,6 @@ PASSAGES = f"""
     SELECT chunks.*, {", ".join(Passage._fields[13:-1])}, documents.length
     FROM chunks CROSS JOIN documents USING (document)"""
 AMONG = "IN (SELECT value FROM json_each(?))"
-_frequencies: dict[str, tuple[Totals, dict[str, int]]] = {}
 
 
 class Index:
@@ -143,16 +142,10 @@ class Index:
     def problems(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT source, problem FROM sources WHERE problem != ''"))
 
-    def frequencies(self, terms: Iterable[str], totals: Totals) -> dict[str, int]:
-        """In how many passages each term is. Counting a common one is slow, so it is kept."""
-        when, known = _frequencies.get(self.name, (None, {}))
-        if when != totals or len(known) > 10_000:
-            known = {}
-            _frequencies[self.name] = (totals, known)
-        for term in set(terms).difference(known):
-            row = self.db.execute("SELECT doc FROM vocabulary WHERE term = ?", [term]).fetchone()
-            known[term] = row[0] if row else 0
-        return known
+    def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
+        """In how many passages each term is. FTS5 could count them, but not in constant time."""
+        rows = self.db.execute(f"SELECT * FROM vocabulary WHERE term {AMONG}", [json.dumps(terms)])
+        return dict.fromkeys(terms, 0) | dict(rows)
 
     def matching(
         self, terms: Sequence[str], scope: Scope, limit: int, *, every: bool = False

@@ -122,7 +122,7 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
     found = list(dict.fromkeys([*own, *dated, *words(previous)]))[: 8 * MAX_WORDS]
     stemmed = iter(stems([term for word in found for term in word]))
     terms = [tuple(next(stemmed) for _ in word) for word in found]
-    counts = index.frequencies((term for word in terms for term in word), totals)
+    counts = index.frequencies([term for word in terms for term in word])
 
     read: list[Word] = []
     weights: dict[str, float] = {}

@@ -126,7 +126,10 @@ def _candidates(
             budget -= query.frequencies[term]
     chunks = set(index.matching(rare, scope, pool))
     common = [term for term in query.weights if term not in rare]
-    if common and (not similarity or not rare):
+    weigh = query.weights.__getitem__
+    if common and (
+        not rare or (not similarity and sum(map(weigh, common)) > sum(map(weigh, rare)))
+    ):
         # Each of these is in too many passages, and few have them together.
         chunks.update(index.matching(common[:3], scope, pool, every=True))
         chunks.update([] if chunks else index.matching(common[:1], scope, pool))

@@ -17,7 +17,9 @@ def snippet(hit: Hit, limit: int) -> str:
     weights, pieces = hit.query.weights, PIECE.findall(whole)
     # A stem is nearly always the start of its word. Stemming the text would be ten times slower.
     starts = {stem: stem.replace("_", ".").removesuffix("i") for stem in weights}
-    stems = [{s for s, start in starts.items() if start in piece} for piece in map(str.lower, pieces)]
+    stems = [
+        {s for s, start in starts.items() if start in piece} for piece in map(str.lower, pieces)
+    ]
 
     def worth(first: int) -> tuple[float, int]:
         found, length = set(stems[first]), len(pieces[first])

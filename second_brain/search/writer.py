@@ -1,5 +1,6 @@
 """Putting documents into an index, and taking them out. The caller holds a transaction."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
     """Add passages at a document's end."""
     last = "SELECT max(-1, coalesce(max(position), -1)) FROM chunks WHERE document = ?"
     position = index.db.execute(last, [document]).fetchone()[0]
-    added = length = 0
+    added, length, vocabulary = 0, 0, Counter[str]()
     for heading, text, time, turn, speaker in pieces:
         head = " ".join([record.title, heading if heading != record.title else "", *record.about])
         columns = [terms(head), terms(words := chunks.searchable(text))]
@@ -81,18 +82,23 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
             "INSERT INTO keywords (rowid, head, body) VALUES (?, ?, ?)", [chunk, *stored]
         )
         added, length = added + 1, length + size
+        vocabulary.update({*columns[0], *columns[1]})
     index.db.execute(
         "UPDATE documents SET length = length + ? WHERE document = ?", [length, document]
     )
-    _count(index, added, length)
+    _count(index, added, length, vocabulary)
 
 
 def remove(index: Index, source: str) -> None:
     if not index.db.execute("DELETE FROM sources WHERE source = ?", [source]).rowcount:
         return
     its = "document IN (SELECT document FROM documents WHERE source = ?)"
-    gone = index.db.execute(f"SELECT count(*), total(length) FROM chunks WHERE {its}", [source])
-    number, length = gone.fetchone()
+    number, length, vocabulary = 0, 0, Counter[str]()
+    for size, stored in index.db.execute(
+        f"SELECT length, head || body FROM chunks WHERE {its}", [source]
+    ):
+        number, length = number + 1, length + size
+        vocabulary.subtract(set(stored.split()))
     index.db.execute(
         f"""INSERT INTO keywords (keywords, rowid, head, body)
         SELECT 'delete', chunk, head, body FROM chunks WHERE {its}""",
@@ -100,10 +106,16 @@ def remove(index: Index, source: str) -> None:
     )
     for table in ("chunks", "links", "documents"):
         index.db.execute(f"DELETE FROM {table} WHERE {its}", [source])
-    _count(index, -number, -int(length))
+    _count(index, -number, -length, vocabulary)
 
 
-def _count(index: Index, number: int, length: int) -> None:
+def _count(index: Index, number: int, length: int, vocabulary: Counter[str]) -> None:
+    upsert = "INSERT INTO vocabulary VALUES (?, ?) ON CONFLICT DO UPDATE"
+    upsert += " SET chunks = chunks + excluded.chunks"
+    index.db.executemany(upsert, vocabulary.items())
+    if number < 0:
+        gone = "DELETE FROM vocabulary WHERE term = ? AND chunks <= 0"
+        index.db.executemany(gone, zip(vocabulary))
     query = """
         UPDATE totals SET changes = changes + 1, removals = removals + ?, chunks = chunks + ?,
         terms = terms + ?"""
