@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from second_brain.capture.statements import find_statements
 
-PROMPTS = Path(__file__).parent / "data" / "prompts.jsonl"
-SPLITS = ("dev", "test")
+DATA = Path(__file__).parent / "data"
+# The rules' author wrote the first file. Others wrote the blind ones; `c` was never tuned on.
+SPLITS = ("dev", "test", "blind-a", "blind-b", "blind-c")
 
 
 class Score(NamedTuple):
@@ -21,6 +22,9 @@ class Score(NamedTuple):
     right: int
     wrong: list[str]
     missed: list[str]
+    false_prompts: int  # Nothing should have been kept of these, and something was.
+    found_prompts: int  # Something should have been, and something was.
+    keep_prompts: int
 
     @property
     def precision(self) -> float:
@@ -32,9 +36,11 @@ class Score(NamedTuple):
 
 
 def score(split: str) -> Score:
-    rows = [json.loads(line) for line in PROMPTS.read_text(encoding="utf-8").splitlines()]
-    rows = [row for row in rows if row["split"] == split]
+    path = DATA / (f"prompts-{split}.jsonl" if split.startswith("blind") else "prompts.jsonl")
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    rows = [row for row in rows if row.get("split", split) == split]
     right, wrong, missed = 0, [], []
+    kept = [bool(row["keep"]) for row in rows if find_statements(row["prompt"])]
     for row in rows:
         labels = list(row["keep"])
         for found in find_statements(row["prompt"]):
@@ -45,19 +51,24 @@ def score(split: str) -> Score:
             else:
                 wrong.append(f"{found.kind}: {found.text!r}")
         missed += [f"{label['kind']}: {row['prompt']!r}" for label in labels]
-    return Score(len(rows), right, wrong, missed)
+    worthy = sum(bool(row["keep"]) for row in rows)
+    return Score(len(rows), right, wrong, missed, kept.count(False), kept.count(True), worthy)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--errors", choices=SPLITS, help="list the mistakes on one split")
     listed = parser.parse_args().errors
-    for split in SPLITS:
+    for split in [listed] if listed else SPLITS:
         result = score(split)
         print(
             f"{split}: n={result.prompts} prompts, "
             f"precision {result.precision:.1%} of {result.right + len(result.wrong)} kept, "
             f"recall {result.recall:.1%} of {result.right + len(result.missed)} labels"
+        )
+        print(
+            f"  by prompt: {result.found_prompts} of {result.keep_prompts} found, "
+            f"{result.false_prompts} of {result.prompts - result.keep_prompts} wrongly kept"
         )
         if split == listed:
             for name, mistakes in (("wrong", result.wrong), ("missed", result.missed)):

@@ -8,18 +8,18 @@ from second_brain.store import dreams
 
 
 def dream_create(background: bool = False) -> str:
-    """Learn now from this project's unread conversations. A dream is a set of changes to memory
-    that waits for the person's review."""
+    """Learn from unread conversations, and propose merges, supersessions, links and archiving. A
+    dream is a set of changes to memory that waits for the person's review."""
     with open_memory() as memory:
-        return bounded(
-            diff.render(review.create(memory, background=background)), more="see dream_status"
-        )
+        dream, failed = review.create(memory, background=background)
+    warnings = [f"Warning: {task}: {cause}" for task, cause in failed.items()]
+    return bounded("\n".join([*warnings, diff.render(dream)]), more="see dream_status")
 
 
 def dream_status(id: str, offset: int = 0) -> str:
     """A dream's status and its changes as a diff, with quotes and sources."""
     with open_memory() as memory:
-        return bounded(diff.render(dreams.get(memory.db, id)), max(0, offset))
+        return bounded(diff.render(review.read(memory, id)), max(0, offset))
 
 
 def dream_list() -> str:
@@ -28,12 +28,12 @@ def dream_list() -> str:
         return bounded(diff.table(review.listing(memory)), more="`sb dream list` lists all")
 
 
-def dream_accept(id: str, call: Call) -> str:
-    """Apply a dream. The person is asked to confirm."""
+def dream_accept(id: str, call: Call, only: tuple[int, ...] = ()) -> str:
+    """Apply a dream, or `only` the changes with these numbers. The person is asked to confirm."""
     with open_memory() as memory:
         if actor(memory, call) != "person":
             return describe.outcome(Outcome(dream=dreams.get(memory.db, id).id), "")
-        return describe.outcome(review.accept(memory, id), "Accepted")
+        return describe.outcome(review.accept(memory, id, only), "Accepted")
 
 
 def dream_discard(id: str) -> str:

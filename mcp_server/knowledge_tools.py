@@ -70,7 +70,7 @@ def knowledge_reindex() -> str:
 
 
 def knowledge_validate() -> str:
-    """List unreadable pages, bad headers and dead links."""
+    """List dead links, orphans, broken relations, duplicates and bad headers."""
     with open_memory() as memory:
         return bounded(lint.describe(lint.lint(memory)), more="`sb lint` lists all")
 

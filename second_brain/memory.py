@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -15,7 +16,7 @@ from second_brain.redact import redact
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
 from second_brain.store.state import open_state, release
-from second_brain.text import clean, one_line, shorten
+from second_brain.text import clean, one_line, shorten, without_private
 
 if TYPE_CHECKING:
     from second_brain.indexes.base import Indexed
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
     operation: str = ""  # Empty when no file changed.
     dream: str = ""  # Where the rest waits for review.
     moved: tuple[str, ...] = ()  # Pages made from what no longer fits the hot tier.
+    left: str = ""  # After part of a dream was accepted, the dream that has the rest.
 
 
 class Memory:
@@ -103,6 +105,20 @@ class Memory:
         """In the order in which their vectors are wanted."""
         return [self.catalog, self.pages, self.conversations]
 
+    @property
+    def is_captured(self) -> bool:
+        return self.settings.auto_capture and self.settings.captures(self.project, str(self.root))
+
+    @contextmanager
+    def within(self, project: str) -> Iterator[None]:
+        """See the store from another project for a while."""
+        here, root = self.project, self.root
+        self.project, self.root = project, root if project == here else None
+        try:
+            yield
+        finally:
+            self.project, self.root = here, root
+
     def hot_items(self) -> list[Record]:
         from second_brain.store import hot
 
@@ -115,16 +131,15 @@ class Memory:
         return outcome._replace(dream=self.hold(held)) if held else outcome
 
     def screen(
-        self, changes: Sequence[Change], actor: trust.Actor
+        self, changes: Sequence[Change], actor: trust.Actor, *, hold: bool = False
     ) -> tuple[list[Change], list[Change]]:
         """The changes, redacted and attributed: those to apply now, and those to hold."""
         now: list[Change] = []
         held: list[Change] = []
         for change in changes:
             change = trust.attribute(_redacted(change), actor)
-            (now if trust.may_apply(change, actor, self.settings.auto_accept) else held).append(
-                change
-            )
+            is_due = not hold and trust.may_apply(change, actor, self.settings.auto_accept)
+            (now if is_due else held).append(change)
         return now, held
 
     def hold(self, changes: Sequence[Change]) -> str:
@@ -167,7 +182,7 @@ class Memory:
     def _write(
         self, edits: Sequence["Edit"], actor: str, summary: str, also: Callable[[int], object]
     ) -> "Operation":
-        summary = shorten(one_line(redact(clean(summary))), 120)
+        summary = shorten(one_line(redact(clean(without_private(summary)))), 120)
 
         def finish(number: int) -> None:
             also(number)
@@ -229,7 +244,7 @@ def _redacted(change: Change) -> Change:
     record = change.record
     return change._replace(
         record=record._replace(
-            text=redact(clean(record.text)).strip(),
+            text=redact(clean(without_private(record.text))).strip(),
             title=redact(clean(record.title)),
             quote=redact(clean(record.quote)),
             about=tuple(redact(clean(anchor)) for anchor in record.about),

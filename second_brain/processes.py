@@ -5,6 +5,8 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,3 +47,35 @@ def die_after(seconds: float, last_words: Callable[[], object]) -> None:
             os._exit(0)
 
     _thread.start_new_thread(watch, ())  # `threading` costs a hook a millisecond to import.
+
+
+def kill_group(leader: int) -> None:
+    """End a process that we started in a session of its own, and whatever it started."""
+    import signal
+    import subprocess
+
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+@cache
+def offline() -> tuple[str, ...]:
+    """What to put before a command to take its network away. Empty where nothing here can."""
+    import subprocess
+
+    # Under either, a process finds no route to anywhere, not even to this machine.
+    probe = "import socket; socket.socket(type=socket.SOCK_DGRAM).connect(('127.0.0.1', 9))"
+    check = f"import sys\ntry: {probe}\nexcept OSError: sys.exit(42)"
+    for prefix in (
+        ("unshare", "-n"),
+        ("unshare", "-rn"),
+        ("sandbox-exec", "-p", "(version 1)(allow default)(deny network*)"),
+    ):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            command = [*prefix, sys.executable, "-I", "-S", "-c", check]
+            if subprocess.run(command, capture_output=True, timeout=10).returncode == 42:
+                return prefix
+    return ()

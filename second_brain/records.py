@@ -40,6 +40,7 @@ class Record(NamedTuple):
     source: str = ""  # Where it came from: a command, a tool, or a session and turn.
     quote: str = ""
     superseded_by: str = ""
+    vouched: bool = False  # Observed, and each command in it is a manifest's or the person's.
     section: str = ""  # The heading that a hot-tier item stands under.
 
     @property
@@ -55,16 +56,18 @@ class Change(NamedTuple):
     """One step of a changeset.
 
     add: `record` becomes a page, and supersedes `target` if there is one.
-    pin: `record` becomes a hot-tier item.
+    pin: `record` becomes a hot-tier item, and does the same.
     append: the text of `record` is added to the page `target`.
+    edit: in the page `target`, the text of `record` takes the place of `old`.
     retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
     the wiki.
     """
 
-    action: Literal["add", "pin", "append", "retire"]
+    action: Literal["add", "pin", "append", "edit", "retire"]
     record: Record
     target: str = ""
     expected: str = ""  # The digest of the target's file when the change was proposed.
+    old: str = ""  # For an edit, and to show what is superseded.
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "record": self.record._asdict()}

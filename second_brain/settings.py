@@ -3,14 +3,17 @@
 import json
 import os
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.text import decode
+from second_brain.text import decode, slug
 
 T = TypeVar("T")
+# Set for a model call of our own. Any hook that still runs there must not start another.
+QUARANTINE = "SECOND_BRAIN_QUARANTINE"
 
 
 def switch(raw: str) -> bool:
@@ -77,14 +80,28 @@ class Settings:
     worker = Setting(
         switch, "on", "Start the worker from hooks. When off, work waits for your own `sb drain`."
     )
+    exclude_projects = Setting(
+        str,
+        "",
+        "Projects that are never captured: names, or folders and globs, with commas between.",
+    )
     llm = Setting(
         choice("auto", "api", "claude", "off"),
         "auto",
-        "How a model is reached for learning. auto and api use ANTHROPIC_API_KEY; claude is "
-        "reserved and calls nothing.",
+        "How a model is reached: by ANTHROPIC_API_KEY (api), by your Claude Code login (claude), "
+        "or by the first of those that is there (auto).",
     )
     model_fast = Setting(str, "claude-haiku-5-5", "The model that reads conversations.")
+    model_balanced = Setting(str, "claude-sonnet-5-6", "The model that consolidates, in a dream.")
+    model_deep = Setting(str, "claude-opus-5-6", "The deep tier. Learning and upkeep never use it.")
     daily_budget = Setting(amount, "0.50", "The most that model calls may cost in a day, in USD.")
+    daily_tokens = Setting(whole, "400000", "The most tokens that they may use in a day.")
+    call_budget = Setting(amount, "0.15", "The most that one call may cost, in USD.")
+    call_tokens = Setting(whole, "50000", "The most tokens that one call may use.")
+    brain_os = Setting(switch, "on", "The offline engine: the next three passes, and auto_embed.")
+    auto_retention = Setting(switch, "on", "Archive held notes that nobody has read in 30 days.")
+    auto_maintain = Setting(switch, "on", "Archive faded pages that were never yours.")
+    auto_improve = Setting(switch, "on", "Each week, propose merges and the like, with no model.")
     hot_tier_chars = Setting(whole, "4000", "The budget of USER.md and PROJECT.md together.")
     inject_hot_tier = Setting(switch, "on", "Give sessions and subagents the hot tier.")
     inject_hits = Setting(whole, "3", "The most wiki pages that one prompt is given; 0 for none.")
@@ -105,7 +122,9 @@ class Settings:
     confirm_guard = Setting(
         switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
     )
-    dream_banner = Setting(switch, "on", "Say at the start of a session that dreams are waiting.")
+    dream_banner = Setting(
+        switch, "on", "Say at the start of a session that dreams wait, or one is due."
+    )
     learned_banner = Setting(switch, "on", "Say what was learned unattended, with its undo id.")
 
     def __init__(self, environ: Mapping[str, str]) -> None:
@@ -130,6 +149,20 @@ class Settings:
         # Hooks, the server and the worker run in different folders, and must agree.
         self.wiki = self.expand(self.knowledge_dir, self.user_home)
 
+    def captures(self, project: str, root: str) -> bool:
+        """Whether conversations in this project may be kept at all."""
+        for entry in filter(None, map(str.strip, self.exclude_projects.split(","))):
+            pattern = os.path.realpath(self.expand(entry, self.user_home))
+            names = (project, project.rpartition("-")[0], slug(Path(root).name))
+            if any(fnmatch(name, entry.lower()) or name == slug(entry) for name in names):
+                return False
+            if any(
+                str(f) == pattern or fnmatch(str(f), pattern)
+                for f in (Path(root), *Path(root).parents)
+            ):
+                return False
+        return True
+
     def expand(self, raw: str, base: Path) -> Path:
         if raw == "~" or raw.startswith(("~/", "~\\")):
             return self.user_home / raw[2:]
@@ -139,6 +172,7 @@ class Settings:
         for name, value in given.items():
             try:
                 setting = find(name, source)
+                value = ",".join(map(str, value)) if isinstance(value, list) else value
                 raw = value.strip() if isinstance(value, str) else json.dumps(value)
                 if value is not None:
                     setting.check(raw, source)

@@ -32,9 +32,9 @@ def may_apply(change: Change, actor: Actor, auto_accept: str) -> bool:
     return False
 
 
-def may_inject(method: str, status: str, auto_accept: str) -> bool:
+def may_inject(method: str, status: str, vouched: bool, auto_accept: str) -> bool:
     if status in RETIRED or status == "held":
         return False
     if status in UNREVIEWED or method == "inferred":
         return auto_accept == "all"
-    return method == "asserted"
+    return method == "asserted" or (method == "observed" and vouched)

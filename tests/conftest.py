@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+import scripted_api
 from world import World
 
 from second_brain.errors import Problem
@@ -47,3 +48,10 @@ def model_cache():
 def vector_world(model_cache, world):
     world.environ |= {"SB_VECTORS": "on", "HF_HOME": str(model_cache)}
     return world
+
+
+@pytest.fixture
+def api(world):
+    with scripted_api.serve() as served:
+        world.environ |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": served.url}
+        yield served

@@ -6,6 +6,15 @@ import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+OURS = ("long-term memory of a software project", "Answer that you are ready")
+
+
+def nothing(request):
+    asked = json.dumps(request["system"])
+    if "are ready" in asked:
+        return json.dumps({"ready": True})
+    return json.dumps({"proposals" if "You tidy" in asked else "candidates": []})
+
 
 def tool(name, /, **arguments):
     return {"type": "tool_use", "name": name, "input": arguments}
@@ -24,9 +33,13 @@ class Api:
         self.extractions, self.extraction_requests = [], []  # Our extractor's calls.
 
     def next_turn(self, request):
-        if "known_pages" in json.dumps(request["messages"][0]):
+        if any(mark in json.dumps(request.get("system")) for mark in OURS):
             self.extraction_requests.append(request)
-            return self.extractions.pop(0) if self.extractions else candidates()
+            turn = self.extractions.pop(0) if self.extractions else nothing
+            turn = turn(request) if callable(turn) else turn
+            # Through the client, structured output is a call of its one tool.
+            is_call = request.get("tools") and isinstance(turn, str) and turn.startswith("{")
+            return tool("StructuredOutput", **json.loads(turn)) if is_call else turn
         self.requests.append(request)
         return self.script.pop(0) if self.script else "ok"
 

@@ -137,7 +137,7 @@ def test_a_fact_told_in_many_sessions_is_kept_once(world):
         world.say(prompt(TOLD), prompt(RULE), session=f"session-{number}")
         world.drain()
     assert len(world.pages()) == 1 and world.hot_tier().count("pnpm") == 1
-    assert len(world.json("log")["operations"]) == 1
+    assert len(world.json("log")["operations"]) == 2
 
 
 def test_with_auto_accept_off_everything_is_staged(world):

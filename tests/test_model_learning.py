@@ -1,24 +1,19 @@
 """The extractor that uses a model, through the real SDK against a scripted API."""
 
 import json
+import re
+import subprocess
+import sys
 import time
 
 import pytest
-import scripted_api
 from scripted_api import candidates
-from world import answer, prompt, tool_call
+from world import answer, prompt, put, tool_call
 
 QUOTE = "the gateway drops connections that idle for ten seconds"
 CONCLUSION = "Checkout timeouts come from the payment gateway."
 LESSON = {"kind": "lesson", "text": CONCLUSION, "quote": QUOTE, "title": "Checkout timeouts"}
 ABOUT_IT = "What causes the checkout timeouts?"
-
-
-@pytest.fixture
-def api(world):
-    with scripted_api.serve() as served:
-        world.environ |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": served.url}
-        yield served
 
 
 def learn(world, api, *found, said=()):
@@ -137,12 +132,15 @@ def test_turns_are_batched_and_each_is_sent_once(world, api):
     assert world.json("status")["spend"]["today"] == 0.003
 
 
-def test_the_daily_cap_holds_and_the_rest_waits_for_tomorrow(world, api):
-    world.environ["SB_DAILY_BUDGET"] = "0.012"
-    learn(world, api)
-    assert "budget" in str(learn(world, api).failed) and len(api.extraction_requests) == 1
+@pytest.mark.parametrize(("cap", "value"), [("DAILY_BUDGET", "0.02"), ("DAILY_TOKENS", "9000")])
+def test_the_daily_cap_holds_and_the_rest_waits_for_tomorrow(world, api, cap, value):
+    world.environ[f"SB_{cap}"] = value
+    failed = [learn(world, api).failed for _ in range(9)]
+    spent, calls = world.json("status")["spend"], len(api.extraction_requests)
+    assert cap.lower() in str(failed[-1]) and 0 < calls < 9 and spent["calls"] == calls
+    assert spent["today"] <= spent["budget"] and spent["tokens"] <= spent["daily_tokens"]
     world.drain(clock=lambda: time.time() + 86400)
-    assert len(api.extraction_requests) == 2
+    assert len(api.extraction_requests) == calls + 1
 
 
 @pytest.mark.parametrize(
@@ -164,6 +162,7 @@ def test_a_failed_call_stores_nothing_backs_off_and_is_tried_again(world, api, f
 @pytest.mark.parametrize("config", ['{"llm": "off"}', '{"llm": "off",'])
 def test_no_model_is_called_when_it_is_off_or_may_have_been(world, api, config):
     world.sb("setup")
+    del world.environ["SB_LLM"]  # It would outrank the file. The key makes `auto` choose the API.
     (world.state / "config.json").write_text(config, encoding="utf-8")
     learn(world, api, LESSON)
     assert api.extraction_requests == []
@@ -189,3 +188,123 @@ def test_what_the_person_undid_is_not_brought_back_by_the_model(world, api):
     api.extractions.append(candidates({"kind": "preference", "text": said, "quote": said}))
     world.drain()
     assert len(api.extraction_requests) == 1 and "production" not in world.hot_tier()
+
+
+def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_the_caps(world, api):
+    world.environ |= {"SB_CALL_TOKENS": "12000", "SB_DAILY_BUDGET": "0.05"}
+    for number in range(500):
+        world.say(prompt(f"Step-{number}."), *tool_call("Read", {"file_path": "a"}, "data " * 2000))
+        if number % 100 == 0:
+            world.drain(background=True)
+    world.drain()
+    sent = [json.dumps(request) for request in api.extraction_requests]
+    steps = re.findall(r"Step-\d+", "".join(sent))
+    assert len(steps) == len(set(steps)) > 0 and max(map(len, sent)) < 2 * 12_000
+    status = world.json("status")
+    assert status["spend"]["today"] <= 0.05 and status["awaiting_model"] == 1
+    assert f"{len(sent)} calls" in world.sb("status")
+
+
+def test_five_sessions_that_fail_to_authenticate_are_told_once_and_drain_later(world, api):
+    banners = []
+    for day in range(5):
+        api.extractions[:] = [401]
+        world.say(answer(f"Day {day}."), session=f"session-{day}", event="SessionEnd")
+        world.drain(background=True, clock=lambda day=day: time.time() + day * 86400)
+        banners += world.hook("Stop", session=f"session-{day}").values()
+    assert len(banners) == 1 and world.json("status")["awaiting_model"] == 5
+    world.drain()
+    assert world.json("status")["awaiting_model"] == 0
+
+
+def test_turns_that_a_model_never_answers_are_given_up_after_three_tries(world, api):
+    api.extractions += ["No."] * 9
+    world.say(answer("Something."))
+    for _ in range(5):
+        world.drain()
+    assert len(api.extraction_requests) == 3
+
+
+def test_an_answer_that_could_not_be_staged_is_not_paid_for_twice(world, api):
+    world.environ["SB_AUTO_ACCEPT"] = "all"
+    world.wiki.write_bytes(b"a file, not a folder")
+    assert "could not be staged" in str(learn(world, api, LESSON).failed)
+    world.wiki.unlink()
+    world.drain()
+    assert len(api.extraction_requests) == 1 and len(world.pages()) == 1
+
+
+def test_stage_two_has_no_key_and_where_it_can_be_taken_away_no_network(world, api, monkeypatch):
+    runs, real = [], subprocess.run
+    monkeypatch.setattr(
+        subprocess, "run", lambda command, **o: runs.append((command, o)) or real(command, **o)
+    )
+    learn(world, api, LESSON)
+    [(command, options)] = [run for run in runs if "--stage" in run[0]]
+    assert "ANTHROPIC_API_KEY" not in options["env"]
+    prefix = command[: command.index(sys.executable)]
+    reach = f"import socket; socket.create_connection(('127.0.0.1', {api.url.rpartition(':')[2]}))"
+    is_cut_off = real([*prefix, sys.executable, "-c", reach], capture_output=True).returncode != 0
+    assert is_cut_off == bool(prefix) == ("with no network" in world.sb("doctor"))
+
+
+def test_a_models_wish_to_supersede_the_persons_page_is_held_even_with_auto_accept_all(world, api):
+    world.environ["SB_AUTO_ACCEPT"] = "all"
+    page = world.json("remember", "The gateway never drops idle connections.")["id"]
+    learn(world, api, LESSON | {"supersedes": page})
+    assert world.json("show", page)["status"] == "current" and len(world.pages()) == 1
+    assert "- The gateway never drops" in world.sb("dream", "show", "d1")
+
+
+def test_a_fact_that_is_injected_in_twenty_sessions_stays_one_copy_with_no_added_weight(world, api):
+    world.sb("remember", CONCLUSION)
+    before = world.pages(), world.json("query", "checkout")["hits"][0]["score"]
+    for number in range(20):
+        world.ask(ABOUT_IT, f"session-{number}")
+        world.say(answer(CONCLUSION), session=f"session-{number}")
+    invented = {"kind": "note", "text": "The moon is cheese.", "quote": "the moon is cheese"}
+    api.extractions += [candidates(LESSON | {"quote": CONCLUSION}, invented)] * 20
+    world.drain()
+    assert (world.pages(), world.json("query", "checkout")["hits"][0]["score"]) == before
+    assert world.json("dream", "list")["dreams"] == [] and len(api.extraction_requests) == 20
+
+
+def test_auth_walks_through_both_routes(world, api):
+    assert (
+        world.json("auth", "status", PATH=str(world.home))["route"] == "api"
+        and api.extraction_requests == []
+    )
+    assert "the API key answered; in use" in world.sb("auth", "doctor")
+    api.extractions.append(401)
+    refused = world.run("auth", "doctor")
+    assert refused.returncode == 1 and "check ANTHROPIC_API_KEY" in refused.stdout
+    neither = world.sb("auth", "doctor", ANTHROPIC_API_KEY="", SB_LLM="auto", PATH=str(world.home))
+    assert "export ANTHROPIC_API_KEY" in neither and "/login" in neither
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [{"tools": ["StructuredOutput", "Bash"], "mcp_servers": []}],
+        [{"tools": ["StructuredOutput"], "mcp_servers": [{"name": "x"}]}],
+        [{"subtype": "hook_started"}, {"tools": ["StructuredOutput"], "mcp_servers": []}],
+        [],
+    ],
+)
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_an_answer_from_a_client_that_is_not_quarantined_is_discarded(world, events):
+    """No version of the real client fails this way, so a script plays one that does."""
+    answer_event = {
+        "type": "result",
+        "is_error": False,
+        "structured_output": {"candidates": [LESSON]},
+    }
+    lines = [*({"type": "system", "subtype": "init"} | event for event in events), answer_event]
+    script = "#!/bin/sh\n" + "".join(f"echo '{json.dumps(line)}'\n" for line in lines)
+    put(world.home / "bin" / "claude", script).chmod(0o700)
+    world.environ |= {"SB_LLM": "claude", "PATH": str(world.home / "bin")}
+    world.say(answer(f"I found that {QUOTE}."))
+    assert "discarded" in str(world.drain().failed)
+    assert (
+        world.json("dream", "list")["dreams"] == [] and world.json("status")["awaiting_model"] == 1
+    )

@@ -107,6 +107,7 @@ def test_a_file_that_cannot_be_indexed_is_named_and_the_rest_carry_on(world):
         ("unreadable", "binary.md"),
         ("bad-header", "header.md"),
         ("dead-link", "rules.md"),
+        ("orphan", "header.md"),
     ]
     assert "binary.md is not text" in world.sb("doctor")
 

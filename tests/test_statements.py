@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.extraction import PROMPTS, SPLITS, score
+from benchmarks.extraction import DATA, score
 from second_brain.capture.statements import Statement, find_statements
 
 
@@ -92,14 +92,14 @@ def test_a_statement_after_a_huge_paste_is_found():
 
 
 def test_kept_text_is_always_verbatim():
-    for line in PROMPTS.read_text(encoding="utf-8").splitlines():
+    for line in (DATA / "prompts.jsonl").read_text(encoding="utf-8").splitlines():
         prompt = json.loads(line)["prompt"]
         for found in find_statements(prompt):
             assert found.text in found.quote
             assert found.quote in prompt
 
 
-@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("split", ["dev", "test", "blind-a"])
 def test_precision_and_recall_stay_above_the_floor(split):
     result = score(split)
     assert result.precision >= 0.95, result.wrong

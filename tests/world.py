@@ -78,6 +78,7 @@ class World:
             "GIT_CONFIG_NOSYSTEM": "1",
             "SB_VECTORS": "off",
             "SB_WORKER": "off",
+            "SB_LLM": "api",  # So that no test can reach a real `claude` on this machine.
         }
         self.project = self.repository(home / "my café")
 

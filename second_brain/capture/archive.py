@@ -21,6 +21,7 @@ from second_brain.text import digest, timestamp
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
+MAX_TOOL_BYTES, MAX_BYTES = 10_000_000, 20_000_000
 LOCK_WAIT_SECONDS = 600
 
 
@@ -63,19 +64,24 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
         batch = list(islice(lines, BATCH_LINES))
         with transaction(db):
             found = [line.turn for line in batch if line.turn] if batch else _reports(db, session)
+            capped = sum(line.is_capped for line in batch)
             for turn in found:
-                if sessions.is_new_turn(db, _key(turn, session), session.id):
+                # Past this size a session is a machine's, or mostly its tools' output.
+                if archive.tell() > (MAX_TOOL_BYTES if turn.speaker == "tool" else MAX_BYTES):
+                    capped += 1
+                elif sessions.is_new_turn(db, _key(turn, session), session.id):
                     archive.write(_encode(turn, by_agent=bool(session.by_agent)))
                     copied += 1
             archive.flush()
             os.fsync(archive.fileno())
-            effects = [effect for line in batch for effect in line.effects]
+            effects = [result.effect for line in batch for result in line.results]
             session = session._replace(
                 read_to=batch[-1].end if batch else session.read_to,
                 archived_to=archive.tell(),
                 bad_lines=session.bad_lines + sum(line.is_bad for line in batch),
                 outcome=reduce(outcomes.after, effects, session.outcome),
                 open_calls=json.dumps(calls),
+                capped=session.capped + capped,
             )
             sessions.save_progress(db, session)
         if not batch:
@@ -108,4 +114,7 @@ def turns(path: Path, start: int = 0, end: int | None = None) -> Iterator[tuple[
 def _encode(turn: Turn, *, by_agent: bool) -> bytes:
     if by_agent and turn.speaker in ("typed", "sdk"):
         turn = turn._replace(speaker="other")
-    return json.dumps(turn._asdict(), ensure_ascii=False).encode() + b"\n"
+    fields = {
+        name: value for name, value in turn._asdict().items() if value or name in Turn._fields[:4]
+    }
+    return json.dumps(fields, ensure_ascii=False).encode() + b"\n"

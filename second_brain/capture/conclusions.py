@@ -1,4 +1,4 @@
-"""The extractor that uses a model: what it is asked, and how its answer is checked."""
+"""Stage one of extraction with a model: what it is asked, and the only thing that it can say."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from second_brain.capture import extract, speech
 from second_brain.capture.transcript import Turn
-from second_brain.records import Change, Record
-from second_brain.store.sessions import Session
-from second_brain.text import essence, one_line, shorten
-
-MAX_CANDIDATES = 12
-MAX_TEXT_CHARS = 1000
-MIN_QUOTE_CHARS = 12
 
 INSTRUCTIONS = """\
 You keep the long-term memory of a software project. You are given part of a conversation between \
@@ -35,59 +27,19 @@ class Candidate(BaseModel):
     quote: str = Field(description="Supporting words, copied exactly from one turn.")
     title: str = Field("", description="A few words.")
     page: str = Field("", description="The id of a known page that this adds to, if any.")
+    supersedes: str = Field("", description="The id of a known page that this shows to be untrue.")
 
 
 class Candidates(BaseModel):
     candidates: list[Candidate]
 
 
-def question(turns: Sequence[Turn], pages: Mapping[str, str]) -> str:
+def entry(turn: Turn) -> dict[str, str]:
     names = {"typed": "developer", "sdk": "developer", "assistant": "agent"}
-    said = [
-        {"speaker": names.get(turn.speaker, "tool output"), "text": turn.text} for turn in turns
-    ]
-    return json.dumps({"known_pages": pages, "conversation": said}, ensure_ascii=False)
+    return {"speaker": names.get(turn.speaker, "tool output"), "text": turn.text}
 
 
-def check(
-    answer: Candidates, turns: Sequence[Turn], session: Session, pages: Mapping[str, str]
-) -> list[Change]:
-    """The candidates whose quotes were really said. No quote, no fact."""
-    changes = []
-    for candidate in answer.candidates[:MAX_CANDIDATES]:
-        quote = one_line(candidate.quote)
-        turn = next((turn for turn in turns if quote in one_line(turn.text)), None)
-        if turn is None or len(quote) < MIN_QUOTE_CHARS or not candidate.text.strip():
-            continue
-        if _is_selection(candidate, turn):
-            record = Record(quote, kind=candidate.kind, quote=quote)
-            changes.append(extract.in_own_words(record, turn, session))
-            continue
-        record = Record(
-            shorten(one_line(candidate.text), MAX_TEXT_CHARS),
-            title=shorten(one_line(candidate.title), 80),
-            kind=candidate.kind,
-            method="inferred",
-            quote=shorten(quote, MAX_TEXT_CHARS),
-        )
-        record = extract.sourced(record, turn, session)
-        is_addition = candidate.page in pages
-        changes.append(
-            Change("append", record, candidate.page) if is_addition else Change("add", record)
-        )
-    return changes
-
-
-def _is_selection(candidate: Candidate, turn: Turn) -> bool:
-    """Whether the model only points at whole sentences of the person's, and adds little to them."""
-    if turn.speaker not in ("typed", "sdk") or not speech.is_short(turn.text):
-        return False
-    quote, sentences = (
-        one_line(candidate.quote),
-        list(map(one_line, speech.own_sentences(turn.text))),
+def data(turns: Sequence[Turn], pages: Mapping[str, str]) -> str:
+    return json.dumps(
+        {"known_pages": pages, "conversation": list(map(entry, turns))}, ensure_ascii=False
     )
-    runs = (" ".join(sentences[a:b]) for b in range(len(sentences) + 1) for a in range(b))
-    if quote.endswith("?") or quote not in runs:
-        return False
-    said, concluded = (set(essence(text).split()) for text in (quote, candidate.text))
-    return len(concluded & said) * 2 > len(concluded)

@@ -43,6 +43,19 @@ def effect(tool: str, command: str, output: str, is_error: bool) -> str:
     return "" if output.startswith("Command running in background") else "pass"
 
 
+def status(tool: str, command: str, output: str, is_error: bool) -> str:
+    """Whether an edit or any command passed or failed. Empty when that cannot be told."""
+    if tool in EDITING_TOOLS:
+        return "" if is_error else "pass"
+    if decided := effect(tool, command, output, is_error):
+        return decided
+    if tool not in ("Bash", "PowerShell") or re.search(r"\||;", command):
+        return ""
+    if is_error:
+        return "fail" if output.startswith("Exit code") else ""
+    return "" if output.startswith("Command running in background") else "pass"
+
+
 def after(outcome: str, effect: str) -> str:
     """The session's outcome once `effect` has happened. Empty means unknown."""
     return "" if effect == "edit" else effect or outcome

@@ -7,6 +7,7 @@ last and make sense alone. Rules are shown in every later session, so doubt mean
 import re
 from typing import NamedTuple
 
+from second_brain.capture import remarks
 from second_brain.capture.speech import QUOTED, mask_quoted, own_spans
 
 
@@ -183,6 +184,7 @@ def find_statements(prompt: str) -> list[Statement]:
     text, spans = own_spans(prompt)
     found: list[Statement] = []
     listed = taken = 0
+    heading: str | None = None  # The kind that the line above a list gives its items.
     for index, (start, end) in enumerate(spans):
         if start < taken or end - start > _LONGEST_SENTENCE:
             continue
@@ -190,15 +192,23 @@ def find_statements(prompt: str) -> list[Statement]:
         before = text[spans[index - 1][1] : start] if index else ""
         gap = r"\s++(?:[-*•]|\d++[.)]) ++" + (r"|\s++" if listed > _LONGEST_LIST else "")
         listed = listed - 1 if listed and re.fullmatch(gap, before) else 0
-        if words.endswith(":"):
-            listed = _LONGEST_LIST + 1 if _REMEMBER.match(words, _skip_filler(words, 0)) else 0
+        is_heading = _REMEMBER.fullmatch(words) and re.match(r"\s++(?:[-*•]|\d++[.)]) ", text[end:])
+        if words.endswith(":") or is_heading:
+            heading = remarks.kind_of(words)
+            is_kept = heading or _REMEMBER.match(words, _skip_filler(words, 0))
+            listed = _LONGEST_LIST + 1 if is_kept else 0
             continue
         after, last = _next_sentence(text, spans, index)
         asked_after = bool(_REMEMBER_AFTER.match(after))
         previous = _words(text[slice(*spans[index - 1])]) if index else ""
         corrected = bool(_CORRECTION.fullmatch(previous))
         reading = _read(words, asked=asked_after or listed > 0, corrected=corrected)
+        if listed and heading and heading != "note" and not words.endswith("?"):
+            reading = (heading, 0, len(words))
         if reading is None:
+            if remark := _remark(text, spans, index, taken):
+                found.append(remark[0])
+                taken = remark[1]
             continue
         kind, first, stop = reading
         continues = stop == len(words) and _CONTINUES.match(after) and not after.endswith("?")
@@ -207,6 +217,42 @@ def find_statements(prompt: str) -> list[Statement]:
         personal = _is_personal(kind, words[first:stop])
         found.append(Statement(kept, text[start:taken], kind, personal))
     return list(dict.fromkeys(found))
+
+
+def _remark(
+    text: str, spans: list[tuple[int, int]], index: int, taken: int
+) -> tuple[Statement, int] | None:
+    """A whole sentence with a cue inside it, and where what was taken ends."""
+    start, end = spans[index]
+    words = _words(text[start:end])
+    previous = _words(text[slice(*spans[index - 1])]) if index else ""
+    kind = remarks.kind_of(words[_skip_filler(words, 0) :], previous)
+    if (
+        not kind
+        or words.endswith("?")
+        or (_QUESTION.match(words) and kind != "lesson")
+        or _DOUBT.search(words)
+    ):
+        return None
+    if remarks.is_only_a_cue(words):
+        after, last = _next_sentence(text, spans, index)
+        is_backward = (
+            words.startswith(("that", "remember th", "keep th"))
+            or not after
+            or not remarks.is_statement(after)
+        )
+        if is_backward and index and spans[index - 1][0] >= taken:
+            start = spans[index - 1][0]
+        elif not is_backward:
+            end = last
+        else:
+            return None
+    said = _words(text[start:end])
+    if (kind in ("rule", "preference", "decision") and _PASSING.search(said)) or _content_words(
+        said
+    ) < 4:
+        return None
+    return Statement(text[start:end], text[start:end], kind, _is_personal(kind, said)), end
 
 
 def _words(sentence: str) -> str:
@@ -263,6 +309,8 @@ def _read_clause(
         first += len("to ")
     stop = first + len(words[first:stop].rstrip())
     said = words[first:stop]
+    if said.startswith(","):  # "Remember that, it matters" points back.
+        return None
     if not _stands_alone(said):
         # The person asked outright, so doubt only keeps it out of the hot tier.
         is_outright = bool(lead and _OUTRIGHT.search(lead[0])) and not _NO_FACT.match(said)
@@ -273,7 +321,8 @@ def _read_clause(
     elif kind is None and asked and not _NO_FACT.match(said):
         # With no "that" or colon, "don't forget the semicolon" has an object and states nothing.
         clause = not lead or re.search(r"that|[:,-]", lead[0]) or _HAS_VERB.match(said)
-        kind = None if not clause else "rule" if _is_order(said) else "note"
+        is_rule = _is_order(said) or re.search(r"\bso (?:always|never) ", said)
+        kind = None if not clause else "rule" if is_rule else "note"
     elif kind is None and corrected and _LASTING_FACT.match(said):
         kind = "rule" if _is_order(said) else "note"
     return (kind, first, stop) if kind else None

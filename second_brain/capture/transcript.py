@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
 MAX_TOOL_CHARS = 2_000
 MAX_OPEN_CALLS = 50
+CUT = "\n[…]\n"
 MACHINE_PROMPT = re.compile(
     r"\s*<(?:command-|local-command-|bash-|system-reminder)|\[Request interr"
 )
@@ -34,16 +35,28 @@ class Turn(NamedTuple):
     time: str
     speaker: Speaker
     text: str
+    # For the result of a command or an edit: its tool, the command or file, and pass or fail.
+    tool: str = ""
+    subject: str = ""
+    status: str = ""
+
+
+class Result(NamedTuple):
+    tool: str
+    subject: str
+    status: str
+    effect: str  # On the session's outcome.
 
 
 class Line(NamedTuple):
     turn: Turn | None
-    effects: list[str]  # On the session's outcome.
+    results: list[Result]
+    is_capped: bool
     end: int
     is_bad: bool
 
 
-Calls = dict[str, list[str]]  # A tool call's id, to its tool and command.
+Calls = dict[str, list[str]]  # A tool call's id, to its tool and its command or file.
 
 
 def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
@@ -56,11 +69,14 @@ def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
                 line = file.readline(MAX_LINE_BYTES)
             if record is None and not line.endswith(b"\n"):
                 return  # The client is still writing it.
-            effects: list[str] = []
+            results: list[Result] = []
+            turn = _turn(_queued(record), calls, results) if record else None
+            is_cut = turn is not None and turn.speaker != "tool" and CUT in turn.text
             yield Line(
-                _turn(_queued(record), calls, effects) if record else None,
-                effects,
-                file.tell(),
+                turn,
+                results,
+                is_cut or file.tell() - offset > MAX_LINE_BYTES,
+                offset := file.tell(),
                 record is None and bool(line.strip()),
             )
 
@@ -74,7 +90,7 @@ def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
         head = tail = redact(clean(text))
         if len(head) <= limit:
             return head.strip()
-    return f"{head[: limit // 2]}\n[…]\n{tail[-limit // 2 :]}".strip()
+    return f"{head[: limit // 2]}{CUT}{tail[-limit // 2 :]}".strip()
 
 
 def _decode(line: bytes) -> dict[str, Any] | None:
@@ -96,7 +112,7 @@ def _queued(record: dict[str, Any]) -> dict[str, Any]:
     return record | said | marks
 
 
-def _turn(record: dict[str, Any], calls: Calls, effects: list[str]) -> Turn | None:
+def _turn(record: dict[str, Any], calls: Calls, results: list[Result]) -> Turn | None:
     message = record.get("message")
     skipped = ("isMeta", "isCompactSummary", "isApiErrorMessage")
     if record.get("type") not in ("user", "assistant") or any(map(record.get, skipped)):
@@ -104,17 +120,20 @@ def _turn(record: dict[str, Any], calls: Calls, effects: list[str]) -> Turn | No
     blocks = _blocks(message.get("content") if isinstance(message, dict) else None)
     text, limit = _prose(blocks), MAX_PROSE_CHARS
     speaker: Speaker = "assistant" if record["type"] == "assistant" else _prompter(record, text)
-    tools = _tool_text(blocks, calls, effects)
+    tools = _tool_text(blocks, calls, results)
     if any(block.get("type") == "tool_result" for block in blocks) or not text:
         speaker, text, limit = "tool", tools, MAX_TOOL_CHARS
     elif record["type"] == "user" and MACHINE_PROMPT.match(text):
         return None
     elif speaker == "other" and text.lstrip().startswith("<task-notification"):
         speaker, text = "subagent", text.partition("<result>")[2].rpartition("</result>")[0]
-    if not (text := fit(text, limit)):
+    decided = next((result[:3] for result in results if result.status), ("", "", ""))
+    if not (text := fit(text, limit)) and not decided[0]:
         return None
     time = clean(str(record.get("timestamp") or ""))[:40]
-    return Turn(clean(str(record.get("uuid") or digest(time + text)))[:100], time, speaker, text)
+    return Turn(
+        clean(str(record.get("uuid") or digest(time + text)))[:100], time, speaker, text, *decided
+    )
 
 
 def _prompter(record: dict[str, Any], text: str) -> Speaker:
@@ -145,7 +164,7 @@ def _prose(blocks: list[dict[str, Any]]) -> str:
     return "\n".join(t for t in own if len(own) == 1 or not t.startswith(("<system-rem", "<ide_")))
 
 
-def _tool_text(blocks: list[dict[str, Any]], calls: Calls, effects: list[str]) -> str:
+def _tool_text(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]) -> str:
     lines = []
     for block in blocks:
         if block.get("type") == "tool_use" and isinstance(given := block.get("input"), dict):
@@ -154,15 +173,19 @@ def _tool_text(blocks: list[dict[str, Any]], calls: Calls, effects: list[str]) -
                 command
             )
             if not is_ours:
-                calls[str(block.get("id"))] = [name, fit(command, MAX_TOOL_CHARS)]
+                calls[str(block.get("id"))] = [
+                    name,
+                    fit(command or str(given.get("file_path", "")), MAX_TOOL_CHARS),
+                ]
                 subjects = ("command", "file_path", "url", "pattern", "query", "description")
                 lines.append(f"{name}: {next(filter(None, map(given.get, subjects)), '')}")
         elif block.get("type") == "tool_result" and (
             call := calls.pop(str(block.get("tool_use_id")), None)
         ):
             lines.append(_prose(_blocks(block.get("content"))))
-            effects.append(
-                outcomes.effect(call[0], call[1], lines[-1], bool(block.get("is_error")))
+            facts = (call[0], call[1], lines[-1], bool(block.get("is_error")))
+            results.append(
+                Result(call[0], call[1], outcomes.status(*facts), outcomes.effect(*facts))
             )
     for unanswered in list(calls)[:-MAX_OPEN_CALLS]:
         del calls[unanswered]

@@ -15,8 +15,9 @@ from second_brain.settings import Settings
 MODULES = {
     "notes": ("query", "show", "remember", "pin", "forget", "log", "undo"),
     "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
-    "learning": ("dream", "drain", "reindex", "lint"),
-    "system": ("setup", "demo", "status", "doctor", "config", "help", "hook"),
+    "dreams": ("dream",),
+    "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
+    "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "hook"),
 }
 
 

@@ -68,7 +68,8 @@ def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
     """
     with open_memory() as memory:
         shown = find.fetch(memory, record)
-        if session := memory.settings.environ.get("CLAUDE_CODE_SESSION_ID"):
+        session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
+        if session or shown.record.status == "held":
             usage.note(memory.db, session, shown.record.id, "fetched", memory.now())
     detail = "sections" if about else detail
     data = {**shown.record._asdict(), "path": shown.path, "candidates": shown.candidates}

@@ -1,12 +1,11 @@
 """Commands for past conversations, tracked docs, the graph, and seeing why."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from second_brain.cli.notes import text_argument, text_of, written
-from second_brain.cli.shared import actor, json_option, open_memory, progress, report, source
+from second_brain.cli.shared import actor, json_option, open_memory, progress, report, source, warn
 from second_brain.context import why as reasons
 from second_brain.dream import backfill
 from second_brain.knowledge import graph
@@ -93,8 +92,7 @@ def transcripts(path: Path | None, as_json: bool) -> None:
     """
     with open_memory(anywhere=True) as memory, progress("Importing") as show:
         done = backfill.run(memory, path, show)
-    for file, cause in done.skipped.items():
-        print(f"sb: warning: skipped {file}: {cause}", file=sys.stderr)
+    warn({f"skipped {file}": cause for file, cause in done.skipped.items()})
     news = f"{count(done.turns, 'new turn')} of {count(done.sessions, 'session')}"
     report(as_json, done._asdict(), f"Imported {news}, from {count(done.files, 'file')}.")
 

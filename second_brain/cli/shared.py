@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,11 @@ def require_person(memory: Memory) -> None:
             f"`{command}` needs the person's confirmation, and this call had none; nothing was "
             f"changed. Ask Claude to run it, or in a terminal use {memory.settings.home}/bin/sb."
         )
+
+
+def warn(failures: Mapping[str, str]) -> None:
+    for what, cause in failures.items():
+        print(f"sb: warning: {what}: {cause}", file=sys.stderr)
 
 
 def report(as_json: bool, data: dict[str, Any], text: str) -> None:

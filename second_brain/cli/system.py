@@ -14,6 +14,7 @@ from second_brain.cli.shared import (
     require_person,
     settings,
 )
+from second_brain.health import auth as routes
 from second_brain.health import demo as tour
 from second_brain.health import doctor as checks
 from second_brain.health import setup as scaffold
@@ -67,11 +68,45 @@ def doctor(as_json: bool) -> int:
 
     Example: sb doctor
     """
-    found = checks.examine(settings(), Path.cwd())
+    return _verdict(checks.examine(settings(), Path.cwd()), as_json)
+
+
+def _verdict(found: list[checks.Check], as_json: bool) -> int:
     is_ok = all(check.status != "error" for check in found)
     lines = [f"{check.status:<8} {check.name:<9} {check.detail}" for check in found]
     report(as_json, {"ok": is_ok, "checks": [check._asdict() for check in found]}, "\n".join(lines))
     return 0 if is_ok else 1
+
+
+@click.group()
+def auth() -> None:
+    """The two routes to a model: an API key, or your Claude Code login.
+
+    Example: sb auth status
+    """
+
+
+@auth.command("status")
+@json_option
+def auth_status(as_json: bool) -> None:
+    """Show which route is in use, and how to set up the other. It calls no model.
+
+    Example: sb auth status
+    """
+    with open_memory(anywhere=True) as memory:
+        found = routes.status(memory)
+    report(as_json, found, routes.describe(found))
+
+
+@auth.command("doctor")
+@json_option
+def auth_doctor(as_json: bool) -> int:
+    """Try each route with one tiny call. Exits 1 if the one in use fails.
+
+    Example: sb auth doctor
+    """
+    with open_memory(anywhere=True) as memory:
+        return _verdict(routes.examine(memory), as_json)
 
 
 @click.group(invoke_without_command=True)

@@ -72,7 +72,7 @@ def _fit(hit: Hit, size: int) -> str:
 
 def _label(hit: Hit) -> str:
     passage = hit.passage
-    method = passage.method if passage.method == "asserted" else f"{passage.method}, unreviewed"
+    method = "inferred, unreviewed" if passage.method == "inferred" else passage.method
     facts = [passage.kind, method, timestamp(passage.time)[:10] if passage.time else ""]
     facts += ["stale"] * (passage.status == "stale")
     facts += ["replaces an earlier note"] * bool(hit.replaces)

@@ -30,7 +30,7 @@ def stats(memory: Memory) -> str:
     lines = [
         f"Injections in {DAYS} days: {given}; {count(used.get('fetched', 0), 'page')} fetched",
         f"Dismissals: {len(paused)}{dismissed and f' ({dismissed})'}",
-        f"Advisor spend in {DAYS} days: ${spend.total(db, 'advisor', since):.2f}",
+        f"Advisor spend in {DAYS} days: ${spend.since(db, since, 'advisor').dollars:.2f}",
         "Card:" if card else "Card: empty, until USER.md says how the person works",
     ]
     return redact("\n".join(lines + card))

@@ -68,7 +68,9 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
     choices, paused = [], usage.paused(memory.db, options.now)
     for hit, reason in zip(hits, reasons, strict=True):
         passage = hit.passage
-        is_trusted = trust.may_inject(passage.method, passage.status, settings.auto_accept)
+        is_trusted = trust.may_inject(
+            passage.method, passage.status, passage.vouched, settings.auto_accept
+        )
         kind = "doc" if passage.source.startswith("doc:") else "page" if is_trusted else "pointer"
         slot = "pointer" if kind == "pointer" else "page"
         if passage.id in known:

@@ -10,7 +10,7 @@ from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.store import dreams, ledger, usage
+from second_brain.store import dreams, ledger, projects, runs, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
 
 WEEK = 7 * 86400
+ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
 
@@ -83,9 +84,7 @@ def notes(
             for choice in given:
                 ledger.claim(memory.db, session, _key(choice), "1", now)
                 usage.note(memory.db, session, choice.hit.passage.id, choice.verdict, now)
-            if memory.settings.auto_capture and (
-                subject := _subject(selection.question(prompt), previous)
-            ):
+            if memory.is_captured and (subject := _subject(selection.question(prompt), previous)):
                 ledger.claim(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
@@ -117,13 +116,26 @@ def _subject(prompt: str, previous: str) -> str:
 def dream_banner(memory: Memory) -> str:
     """Said when a new dream is waiting, and otherwise once a week at most."""
     waiting = dreams.ids(memory.db, "pending", memory.project)
-    if not waiting or not memory.settings.dream_banner:
+    if not memory.settings.dream_banner:
         return ""
+    if not waiting:
+        return _suggestion(memory)
     told = (memory.project, f"dream:{waiting[-1]}")
     week = (memory.now() - dreams.get(memory.db, waiting[-1]).time) // WEEK
     if not _claim(memory, *told, str(week)):
         return ""
     return f"{count(len(waiting), 'dream')} waiting for review: /second-brain:dream"
+
+
+def _suggestion(memory: Memory) -> str:
+    db, project, now = memory.db, memory.project, memory.now()
+    if now - runs.last(db, project, runs.SUGGESTION) < WEEK:
+        return ""
+    written = projects.writes_since(db, project, runs.last(db, project, runs.DREAM))
+    if written < ENOUGH_FOR_A_DREAM:
+        return ""
+    runs.note(db, project, runs.SUGGESTION, now)
+    return f"{count(written, 'change')} since the last dream; /second-brain:dream tidies them."
 
 
 def _claim(memory: Memory, context: str, key: str, version: str) -> bool:

@@ -66,7 +66,13 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
         if not name:
             return 0
         project = _project(memory, folder)
-        session = sessions.adopt(memory.db, name, project, clean(str(file)), file.stat().st_mtime)
+        if not memory.settings.captures(project, folder):
+            return 0
+        session = sessions.adopt(
+            memory.db, name, project, clean(str(file)), folder, file.stat().st_mtime
+        )
+    elif not memory.settings.captures(session.project, session.root):
+        return 0
     if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
         sessions.start_over(memory.db, session.id)
         memory.conversations.recheck([session.id])

@@ -27,27 +27,32 @@ def render(dream: Dream) -> str:
 
 
 def changes(dream: Dream) -> str:
-    """Each change as added or removed lines, with the words that it rests on."""
-    hunks = []
-    for number, change in enumerate(dream.changes, 1):
-        record = change.record
-        sign = "-" if change.action == "retire" else "+"
-        lines = [f"@@ {number}. {_heading(change)} [{record.method}]"]
-        lines += [f"{sign} {text}" for text in record.text.split("\n")]
-        details = {"about": ", ".join(record.about), "quote": record.quote, "source": record.source}
-        lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
-        hunks.append("\n".join(lines))
-    return "\n\n".join(hunks)
+    return "\n\n".join(hunk(number, change) for number, change in enumerate(dream.changes, 1))
+
+
+def hunk(number: int, change: Change) -> str:
+    """One change as added or removed lines, with the words that it rests on."""
+    record = change.record
+    sign = "-" if change.action == "retire" else "+"
+    lines = [f"@@ {number}. {_heading(change)} [{record.method}]"]
+    lines += [f"- {text}" for text in change.old.splitlines()]
+    lines += [f"{sign} {text}" for text in record.text.split("\n")]
+    grounds = "why" if record.source in ("consolidation", "lint") else "quote"
+    details = {"about": ", ".join(record.about), grounds: record.quote, "source": record.source}
+    lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
+    return "\n".join(lines)
 
 
 def _heading(change: Change) -> str:
     record = change.record
-    if change.action == "pin":
-        return f"pin to {hot.path_of(record.project).rpartition('/')[2]}, {hot.section_for(record)}"
-    if change.action == "append":
-        return f"add to {change.target}"
-    if change.action == "retire":
-        return f"{'move to the wiki' if record.status == 'current' else 'archive'} {change.target}"
     replacing = f", superseding {change.target}" if change.target else ""
+    if change.action == "pin":
+        tier = hot.path_of(record.project).rpartition("/")[2]
+        return f"pin to {tier}, {hot.section_for(record)}{replacing}"
+    if change.action in ("append", "edit"):
+        return f"{'add to' if change.action == 'append' else 'edit'} {change.target}"
+    if change.action == "retire":
+        verbs = {"current": "move to the wiki", "superseded": "mark as superseded"}
+        return f"{verbs.get(record.status, 'archive')}: {change.target}"
     kind = record.kind if record.project else f"global {record.kind}"
     return f"new {kind}: {one_line(record.label)}{replacing}"

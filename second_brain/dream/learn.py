@@ -1,161 +1,164 @@
-"""Learning from one session: archive it, extract, and apply or hold what is new."""
+"""Learning from one session: archive it, and have each extractor read what is new."""
 
+import json
+import os
+import subprocess
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
-from second_brain.capture import archive, extract
+from second_brain import processes
+from second_brain.capture import archive, extract, fixes, quotes, transcript
 from second_brain.capture.transcript import Turn
-from second_brain.knowledge.write import twin
+from second_brain.dream import keep, updates
+from second_brain.errors import Problem
 from second_brain.llm import calls
+from second_brain.llm.base import BadAnswer, OverBudget
 from second_brain.memory import Memory
-from second_brain.records import LIVE, Change, Record
+from second_brain.records import Change
 from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
-from second_brain.search.terms import terms
-from second_brain.store import dreams, hot, sessions
+from second_brain.store import sessions
 from second_brain.store.sessions import Session
-from second_brain.text import essence, one_line, shorten
+from second_brain.text import shorten
 
-BATCH_CHARS = 30_000
+BATCH_BYTES = 40_000
+# A failure and its fix may be some turns apart.
+LOOK_BACK_BYTES = 200_000
 KNOWN_PAGES = 10
-RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
+# The instructions, the schema and the known pages, beside the turns.
+FRAME_BYTES = 6000
+STAGE_SECONDS = 300
 
 
 def without_model(memory: Memory, session: Session, dream: str = "") -> int:
-    """Archive the new turns and keep what the person stated. Returns the number of turns."""
+    """Archive the new turns, and keep what was stated or observed. Returns the number of turns."""
     copied = archive.update(memory.db, memory.settings.home, session)
     session = sessions.get(memory.db, session.id)
-    for turns, end in _batches(memory, session, session.learned_to, session.archived_to):
-        if not keep(memory, extract.stated(turns, session), dream):
-            break
-        sessions.advance(memory.db, session.id, "learned_to", end)
+    start = session.learned_to
+    for turns, end in _batches(memory, session, start, session.archived_to, BATCH_BYTES):
+        # One turn at a time, so that a correction meets the statement that it corrects.
+        for turn in (turn for turn in turns if turn.speaker in ("typed", "sdk")):
+            stated = extract.stated([turn], session)
+            keep.keep(memory, stated or updates.unprompted(memory, turn, session), dream)
+        keep.keep(memory, _observed(memory, session, turns, start), dream)
+        sessions.advance(memory.db, session.id, "learned_to", start := end)
     memory.conversations.recheck([session.id])
     return copied
 
 
-def with_model(memory: Memory, session: Session, dream: str = "", *, last_try: bool) -> None:
-    """Have a model read the next batch of turns. Each turn is sent once."""
+def _observed(memory: Memory, session: Session, new: Sequence[Turn], start: int) -> list[Change]:
+    if not any(turn.status == "pass" for turn in new):
+        return []
+    path = archive.path_of(memory.settings.home, session)
+    turns = [
+        *(turn for turn, _ in archive.turns(path, max(0, start - LOOK_BACK_BYTES), start)),
+        *new,
+    ]
+    return [
+        Change(
+            "add",
+            extract.sourced(fixes.describe(fix, turns, Path(session.root)), fix.passed, session),
+        )
+        for fix in fixes.find(turns)
+        if fix.passed in new
+    ]
+
+
+def with_model(memory: Memory, session: Session, dream: str = "") -> None:
+    """Stage one for the next batch of turns, and then stage two. Each turn is paid for once."""
+    if not session.answer and not _stage_one(memory, session):
+        return
+    settings = memory.settings
+    environ = {
+        k: v for k, v in settings.environ.items() if not k.startswith(("ANTHROPIC", "CLAUDE_CODE"))
+    }
+    order = {"session": session.id, "dream": dream, "now": memory.now()}
+    done = subprocess.run(
+        [
+            *processes.offline(),
+            *processes.command("second_brain", "drain", "--stage", json.dumps(order)),
+        ],
+        env=environ,
+        cwd=os.fspath(settings.home),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=STAGE_SECONDS,
+    )
+    if done.returncode:
+        cause = (
+            done.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("sb: ")
+        )
+        raise Problem(f"A model's answer is kept, but could not be staged: {cause}")
+
+
+def _stage_one(memory: Memory, session: Session) -> bool:
+    """The model reads, and its checked answer is saved. False if there was nothing to read."""
     from second_brain.capture import conclusions
 
-    first = next(_batches(memory, session, session.modelled_to, session.learned_to), None)
-    turns, end = first or ([], session.learned_to)
-    if turns:
-        pages = _known_pages(memory, turns)
-        asked = (conclusions.INSTRUCTIONS, conclusions.question(turns, pages))
-        try:
-            answer = calls.ask(
-                memory.db,
-                memory.settings,
-                memory.now(),
-                *asked,
-                conclusions.Candidates,
-                purpose="learning",
-            )
-        except calls.BadAnswer:
-            if last_try:  # These turns would block the queue, and be paid for every day.
-                sessions.advance(memory.db, session.id, "modelled_to", end)
-            raise
-        if not keep(memory, conclusions.check(answer, turns, session, pages), dream):
-            return
-    sessions.advance(memory.db, session.id, "modelled_to", end)
-
-
-def keep(memory: Memory, proposed: Sequence[Change], dream: str) -> bool:
-    """Apply what may be, and say so. Hold the rest. False if `dream` was cancelled meanwhile."""
-    if dream and dreams.get(memory.db, dream).status != "running":
+    room = min(BATCH_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
+    if room < 1000:
+        raise OverBudget("The caps leave no room for a call; see call_budget and daily_budget.")
+    turns, end = next(
+        _batches(memory, session, session.modelled_to, session.learned_to, room),
+        ([], session.learned_to),
+    )
+    if all(turn.speaker == "tool" for turn in turns):
+        sessions.advance(memory.db, session.id, "modelled_to", end)
         return False
-    unique = {essence(change.record.text): change for change in proposed}.values()
-    now, held = memory.screen([c for c in unique if not _is_known(memory, c)], "worker")
-    if now:
-        _apply(memory, now)
-    if held and dream:
-        return dreams.fill(memory.db, dream, held)
-    if held:
-        memory.hold(held)
+    while _size(turns[0]) > room:  # A single turn that is larger than a call.
+        turns[0] = turns[0]._replace(text=transcript.fit(turns[0].text, len(turns[0].text) // 2))
+    pages = _known_pages(memory, turns)
+    question = calls.Question(
+        "learning", "fast", conclusions.INSTRUCTIONS, conclusions.data(turns, pages)
+    )
+    try:
+        answer = calls.ask(
+            memory.db, memory.settings, memory.now(), question, conclusions.Candidates
+        )
+    except BadAnswer:
+        sessions.note_bad_answer(memory.db, session.id, end)
+        raise
+    saved = {"end": end, "pages": list(pages), **answer.model_dump()}
+    sessions.save_answer(memory.db, session.id, keep.redacted_json(saved))
     return True
 
 
-def _apply(memory: Memory, changes: Sequence[Change]) -> None:
-    first = changes[0].record
-    what = (
-        f'"{shorten(one_line(first.text), 70)}"'
-        if first.method == "asserted"
-        else "an unreviewed note"
-    )
-    what += f" and {len(changes) - 1} more" if changes[1:] else ""
-
-    def record(operation: int) -> None:
-        dream = dreams.create(memory.db, memory.project, changes, "applied", memory.now())
-        dreams.set_status(memory.db, dream, "applied", operation)
-
-    verb = "pinned" if changes[0].action == "pin" else "learned"
-    memory.commit(changes, "worker", f"{verb} {what}", record)
-
-
-def _is_known(memory: Memory, change: Change) -> bool:
-    record = change.record
-    # The rules read a turn first and a model later. What was undone in between stays undone.
-    earlier = dreams.quotes_from(memory.db, memory.project, record.source)
-    if any(one_line(record.quote) in quote or quote in one_line(record.quote) for quote in earlier):
-        return True
-    if record.method != "asserted":
-        return bool(twin(memory, record._replace(title=""), "agent")) or _is_restated(
-            memory, record
-        )
-    pinned = [item for p in {"", record.project} for item in hot.read(memory.settings.home, p)]
-    if any(_says(item.text, record) for item in pinned):
-        return True
-    if memory.settings.auto_accept == "off" and twin(memory, record, "agent"):
-        return True  # It is waiting in a dream already.
-    # A model selects a whole sentence, of which the rules may have kept the heart.
-    kept = _nearest(memory, record, ("current", "stale"))
-    return change.action != "pin" and any(
-        _says(text, record) for text, method in kept if method == "asserted"
-    )
-
-
-def _says(known: str, record: Record) -> bool:
-    from second_brain.capture.statements import find_statements
-
-    hearts = [statement.text for statement in find_statements(record.text)]
-    return essence(known) in map(essence, [record.text, *hearts])
-
-
-def _is_restated(memory: Memory, record: Record) -> bool:
-    """The agent often repeats what it was told. A changed number is never a repetition."""
-    wanted = set(terms(record.text))
-    for text, _ in _nearest(memory, record, LIVE):
-        novel = wanted - set(terms(text))
-        if len(novel) <= (1 - RESTATED) * len(wanted) and not any(map(str.isdigit, "".join(novel))):
-            return True
-    return False
-
-
-def _nearest(memory: Memory, record: Record, statuses: tuple[str, ...]) -> list[tuple[str, str]]:
-    scope = Scope(memory.projects if record.project else ("",), statuses)
-    hits = memory.pages.use(lambda index: rank(index, record.text, scope, Options(memory.now()), 5))
-    return [(hit.passage.text, hit.passage.method) for hit in hits]
+def stage_two(memory: Memory, session_id: str, dream: str) -> None:
+    """Deterministic: it has no model and no key, and where the system allows it, no network."""
+    session = sessions.get(memory.db, session_id)
+    saved: dict[str, Any] = json.loads(session.answer)
+    memory.project = session.project
+    path = archive.path_of(memory.settings.home, session)
+    turns = [turn for turn, _ in archive.turns(path, session.modelled_to, saved["end"])]
+    keep.keep(memory, quotes.check(saved["candidates"], turns, session, saved["pages"]), dream)
+    sessions.advance(memory.db, session.id, "modelled_to", saved["end"])
 
 
 def _known_pages(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
     """Titles of related pages, so that the model can add to one and need not repeat it."""
     said = "\n".join(turn.text for turn in turns if turn.speaker != "tool")
-    scope = Scope(memory.projects, ("current",))
-    hits = memory.pages.use(
-        lambda index: rank(index, said, scope, Options(memory.now()), KNOWN_PAGES)
-    )
-    return {h.passage.id: h.passage.title for h in hits if h.passage.source.startswith("page:")}
+    scope, options = Scope(memory.projects), Options(memory.now())
+    hits = memory.pages.use(lambda index: rank(index, said, scope, options, KNOWN_PAGES))
+    pages = [hit.passage for hit in hits if hit.passage.source.startswith("page:")]
+    return {page.id: shorten(page.title, 80) for page in pages if len(page.id.encode()) < 150}
+
+
+def _size(turn: Turn) -> int:
+    return len(json.dumps(turn.text, ensure_ascii=False).encode()) + 40
 
 
 def _batches(
-    memory: Memory, session: Session, start: int, end: int
+    memory: Memory, session: Session, start: int, end: int, room: int
 ) -> Iterator[tuple[list[Turn], int]]:
+    """Runs of turns within `room` bytes, each with the offset after it."""
     batch: list[Turn] = []
     size = 0
     for turn, offset in archive.turns(archive.path_of(memory.settings.home, session), start, end):
-        batch.append(turn)
-        size += len(turn.text) + 50
-        if size >= BATCH_CHARS:
-            yield batch, offset
+        if batch and size + _size(turn) > room:
+            yield batch, start
             batch, size = [], 0
-    if batch:
+        batch.append(turn)
+        size, start = size + _size(turn), offset
+    if start < end or batch:
         yield batch, end

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from second_brain.text import digest, one_line
@@ -14,12 +15,13 @@ TOOLS = {
     "pin_to_user": "pin this to USER.md, which every session reads: {text}",
     "pin_to_project": "pin this to PROJECT.md, which every session here reads: {text}",
     "archive_to_wiki": "move {id} from the hot tier to the wiki",
-    "dream_accept": "accept dream {id}",
+    "dream_accept": "accept dream {id}{only}",
 }
 COMMANDS = (
     ("pin",),
     ("forget",),
     ("undo",),
+    ("purge",),
     ("dream", "accept"),
     ("config", "set"),
     ("config", "unset"),
@@ -48,6 +50,7 @@ def is_ours(tool: str) -> bool:
 def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Request]:
     if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
         shown = {key: one_line(str(given.get(key, ""))) for key in ("text", "id")}
+        shown["only"] = f", only the changes {given['only']}" if given.get("only") else ""
         dream = shown["id"] if name == "dream_accept" else ""
         return [Request(tool_call(tool_use_id), TOOLS[name].format(**shown), dream)]
     if tool not in ("Bash", "PowerShell"):
@@ -59,7 +62,9 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Requ
         if {"--help", "-"}.isdisjoint(arguments) and any(
             tuple(words[: len(c)]) == c for c in COMMANDS
         ):
-            dream = words[2] if words[0] == "dream" and words[2:] else ""
+            after_only = [b for a, b in pairwise(arguments) if a == "--only"]
+            ids = [word for word in words[2:] if word not in after_only] or words[2:]
+            dream = ids[0] if words[0] == "dream" and ids else ""
             found.append(Request(shell_call(arguments), f"run: sb {shlex.join(arguments)}", dream))
     return found
 

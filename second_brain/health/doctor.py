@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from second_brain import log
+from second_brain import log, processes
 from second_brain.errors import Problem
 from second_brain.llm import calls
 from second_brain.memory import Memory
@@ -100,7 +100,16 @@ def _store(memory: Memory) -> Iterator[Check]:
         yield Check("hot tier", "warning", f"{left_out}; the next `sb pin` moves them to the wiki")
     yield _vectors(settings)
     reason = calls.why_not(settings)
-    yield Check("model", "ok", f"none is called: {reason}" if reason else settings.model_fast)
+    yield Check(
+        "model",
+        "ok",
+        f"none is called: {reason}"
+        if reason
+        else f"by {calls.route(settings)}; `sb auth doctor` tries it",
+    )
+    prefix = " ".join(processes.offline()[:2])
+    how = f"no network ({prefix})" if prefix else "no key; this system cannot take its network away"
+    yield Check("stage two", "ok", f"checks a model's answers with {how}")
     for failure in failures.current(memory.db):
         detail = f"{failure.task} failed {count(failure.times, 'time')}. {failure.cause}"
         yield Check("worker", "warning", detail)

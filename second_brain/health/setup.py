@@ -21,6 +21,8 @@ class Report(NamedTuple):
     vectors: bool
     why_no_vectors: str
     path_hint: str
+    auto_accept: str
+    is_chosen: bool  # Whether the person has ever set it.
 
 
 def run(memory: Memory) -> Report:
@@ -38,7 +40,15 @@ def run(memory: Memory) -> Report:
     user_file, project_file = (path.as_posix() for path in tiers)
     wiki = settings.wiki.as_posix()
     return Report(
-        memory.project, user_file, project_file, wiki, not reason, reason, _path_hint(settings)
+        memory.project,
+        user_file,
+        project_file,
+        wiki,
+        not reason,
+        reason,
+        _path_hint(settings),
+        settings.auto_accept,
+        settings.values["auto_accept"][1] != "default",
     )
 
 
@@ -62,6 +72,7 @@ def describe(report: Report) -> str:
         f"This project  {report.project_file}",
         f"Wiki          {report.knowledge_dir}",
         f"Search        {search}",
+        f"auto_accept   {report.auto_accept}{'' if report.is_chosen else ' (not chosen yet)'}",
         "",
         report.path_hint,
         "",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from second_brain import __version__
+from second_brain.knowledge import inbox
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.search import model
@@ -17,7 +18,7 @@ def gather(memory: Memory) -> dict[str, Any]:
     unloadable = "the model does not load; see `sb doctor`"
 
     sources = memory.pages.use(lambda index: index.stamps())
-    last = sessions.last_capture(db)
+    last, spent = sessions.last_capture(db), spend.today(db, memory.now())
     return {
         "version": __version__,
         "project": memory.project,
@@ -42,10 +43,18 @@ def gather(memory: Memory) -> dict[str, Any]:
         "dreams_pending": len(dreams.ids(db, "pending", memory.project)),
         "auto_accept": settings.auto_accept,
         "why_no_model": calls.why_not(settings),
+        "route": calls.route(settings) or None,
         "spend": {
-            "today": round(spend.today(db, memory.now()), 6),
+            "today": spent.dollars,
             "budget": settings.daily_budget,
+            "calls": spent.calls,
+            "tokens": spent.tokens,
+            "daily_tokens": settings.daily_tokens,
+            "last_30_days": spend.since(db, memory.now() - 30 * 86400).dollars,
         },
+        "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
+        "capped_messages": sum(session.capped for session in sessions.archived(db)),
+        "inbox": len(inbox.waiting(memory)),
         "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],
     }
 
@@ -57,7 +66,14 @@ def describe(status: dict[str, Any]) -> str:
         search = f"keywords only: {status['why_no_vectors']}"
     elif status["vectors_pending"]:
         search += f" ({count(status['vectors_pending'], 'passage')} still to embed)"
-    learning = f"with a model, ${money['today']:.2f} of ${money['budget']:.2f} spent today"
+    learning = (
+        f"with a model, by {status['route']}; {count(status['awaiting_model'], 'session')} to read"
+    )
+    today = (
+        f"{count(money['calls'], 'call')}, {money['tokens']:,} of {money['daily_tokens']:,} tokens"
+    )
+    ledger = f"${money['today']:.2f} of ${money['budget']:.2f} today ({today}); "
+    ledger += f"${money['last_30_days']:.2f} in 30 days"
     if status["why_no_model"]:
         learning = f"from your own words, with no model ({status['why_no_model']})"
     last = status["last_capture"] or "never"
@@ -65,6 +81,8 @@ def describe(status: dict[str, Any]) -> str:
         count(status["conversations"], "conversation"),
         count(status["tracked_docs"], "tracked doc"),
     ]
+    extra = {"inbox item": status["inbox"], "capped message": status["capped_messages"]}
+    others += [count(number, noun) for noun, number in extra.items() if number]
     rows = [
         ("Project", status["project"]),
         (
@@ -82,6 +100,7 @@ def describe(status: dict[str, Any]) -> str:
             "Queue",
             f"{count(status['queue'], 'session')}; last capture {last}",
         ),
+        ("Spend", ledger),
         ("Dreams", f"{status['dreams_pending']} waiting for review"),
         *(("Problem", problem) for problem in status["problems"]),
     ]

@@ -9,7 +9,7 @@ from typing import Any
 from second_brain.errors import Problem
 from second_brain.hooks import trouble
 from second_brain.memory import Memory
-from second_brain.settings import Settings
+from second_brain.settings import QUARANTINE, Settings
 from second_brain.store import confirmations, dreams, notices, sessions
 from second_brain.text import clean
 
@@ -61,7 +61,7 @@ def respond(
 ) -> dict[str, Any]:
     hook = Hook(event, payload, settings, warm)
     with hook.step():
-        if event in HANDLERS:
+        if event in HANDLERS and QUARANTINE not in settings.environ:
             if not payload:
                 raise ValueError("the client sent an empty payload")
             folder = None if event == "PreToolUse" else Path(hook.text("cwd") or os.getcwd())
@@ -123,7 +123,7 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
     """Compaction has no agent type, and our own agents only repeat what memory has."""
     kind, report = hook.text("agent_type"), hook.text("last_assistant_message")
     is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
-    if is_news and hook.settings.auto_capture and hook.text("transcript_path"):
+    if is_news and memory.is_captured and hook.text("transcript_path"):
         from second_brain.capture.transcript import fit
 
         agent = clean(hook.text("agent_id"))[:80]
@@ -161,12 +161,13 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 def queue(hook: Hook, memory: Memory) -> None:
     transcript = clean(hook.text("transcript_path"))
-    if hook.settings.auto_capture and hook.session and transcript:
+    if memory.is_captured and hook.session and transcript:
         sessions.enqueue(
             memory.db,
             hook.session,
             memory.project,
             str(hook.settings.expand(transcript, Path())),
+            clean(str(memory.root)),
             memory.now(),
             ended=hook.event in ("PreCompact", "SessionEnd"),
             by_agent=AGENT_SHELL in hook.settings.environ,

@@ -25,7 +25,7 @@ def outcome(result: Outcome, done: str) -> str:
     if not result.operation:
         return f"Nothing to do: memory has that already ({', '.join(result.ids)})."
     line = f"{done}: {', '.join(result.ids)} (undo with `sb undo {result.operation}`)"
-    return line + overflow(result)
+    return line + overflow(result) + (result.left and f"\nThe rest waits in dream {result.left}.")
 
 
 def overflow(result: Outcome) -> str:

@@ -11,7 +11,7 @@ from second_brain.memory import Memory
 from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
 from second_brain.search import succession
-from second_brain.search.index import Index, Scope
+from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import dreams, hot, usage
 
@@ -62,6 +62,13 @@ def current(
     """A superseded page may be the only one with the words asked for. Its successor answers."""
     hits = rank(index, text, Scope(projects, (*LIVE, "superseded")), chosen, limit)
     return succession.follow(index, hits, Scope(projects, LIVE), chosen.now)
+
+
+def similar(memory: Memory, record: Record, statuses: tuple[str, ...]) -> list[Passage]:
+    """The few records that share most words with this one, where it applies."""
+    scope = Scope(memory.projects if record.project else ("",), statuses)
+    hits = memory.pages.use(lambda index: rank(index, record.text, scope, Options(memory.now()), 6))
+    return [hit.passage for hit in hits]
 
 
 def options(memory: Memory, encoder: "Encoder | None") -> Options:
@@ -115,6 +122,13 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
     if wanted.startswith("hot:"):
         found = (item for item in memory.hot_items() if item.id == wanted)
         return next((Shown(item, hot.path_of(item.project)) for item in found), None)
+    if wanted.startswith("inbox:"):
+        from second_brain.knowledge import inbox
+
+        item = inbox.get(memory, wanted)
+        return Shown(
+            Record(item.text, item.id, method=item.method, status="inbox", source=item.source), ""
+        )
     if wanted.startswith("doc:"):
         return _tracked_doc(memory, wanted)
     if path := wiki.locate(memory.settings.wiki, wanted):

@@ -9,8 +9,8 @@ from second_brain.memory import Memory, Outcome
 from second_brain.records import LIVE, Change, Record
 from second_brain.redact import redact
 from second_brain.search.index import Scope, fingerprint
-from second_brain.store import hot
-from second_brain.text import clean, digest, one_line
+from second_brain.store import hot, wiki
+from second_brain.text import clean, digest, one_line, shorten, without_private
 from second_brain.trust import Actor
 
 MAX_CHARS = 100_000
@@ -67,7 +67,7 @@ def remember(
             raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
         change = Change("append", record, target)
     elif supersedes:
-        change = Change("add", record, *target_of(memory, supersedes, actor))
+        change = expecting(memory, Change("add", record, target_of(memory, supersedes, actor)[0]))
     elif not about and (same := twin(memory, record, actor)):
         return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
     return memory.submit([change], actor, f"remember: {text}")
@@ -110,7 +110,7 @@ def is_held(record: str) -> bool:
 
 
 def _checked(text: str) -> str:
-    if not clean(text).strip():
+    if not clean(without_private(text)).strip():
         raise Problem("There is no text to keep; give a sentence or more.")
     if len(text) > MAX_CHARS:
         raise Problem(f"That is over {MAX_CHARS:,} characters; save it as a file in the wiki.")
@@ -132,3 +132,17 @@ def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
     if actor != "person" and found.project not in memory.projects:
         raise Problem(f"{record} belongs to another project; change it from there.")
     return found.id, digest(files.read(memory.settings.wiki / path) or b"")
+
+
+def expecting(memory: Memory, change: Change) -> Change:
+    """A change that will wait: it notes its page as it is now, and what it would supersede."""
+    if not change.target:
+        return change
+    if change.action in ("add", "pin"):
+        change = change._replace(old=shorten(fetch(memory, change.target).record.text.strip(), 500))
+    path = not change.target.startswith("hot:") and wiki.locate(memory.settings.wiki, change.target)
+    return (
+        change._replace(expected=digest(files.read(memory.settings.wiki / path) or b""))
+        if path
+        else change
+    )

@@ -1,11 +1,11 @@
-"""Asking a model for an answer of a given shape. It has no tools, and every call is paid for."""
+"""The one way to ask a model: a tier, some data, and the answer's shape. Every call is capped."""
 
 import json
 import sqlite3
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from second_brain.errors import Problem
 from second_brain.llm import spend
+from second_brain.llm.base import BadAnswer, Refused, Request, Unreachable
 from second_brain.redact import redact
 from second_brain.settings import Settings
 
@@ -13,79 +13,99 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Shape = TypeVar("Shape", bound="BaseModel")
+Tier = Literal["fast", "balanced", "deep"]
+# The client knows the current model of each family for whichever provider it is set up with.
+ALIASES: dict[Tier, str] = {"fast": "haiku", "balanced": "sonnet", "deep": "opus"}
 MAX_OUTPUT_TOKENS = 2000
-TIMEOUT_SECONDS = 90
+BYTES_PER_TOKEN = 2  # No tokenizer is at hand, and real text takes fewer tokens than this says.
 
 
-class Unreachable(Problem):
-    """The call did not go through, and may later."""
+class Question(NamedTuple):
+    purpose: str
+    tier: Tier
+    system: str
+    data: str
 
 
-class Refused(Unreachable):
-    """The call will not go through until the person does something."""
+def route(settings: Settings) -> str:
+    """api, claude, or nothing. A key comes first, as it does in the client."""
+    from second_brain.llm import quarantine
 
-
-class BadAnswer(Problem):
-    """The model answered, and not in the shape that was asked for."""
+    if settings.llm in ("auto", "api") and settings.environ.get("ANTHROPIC_API_KEY"):
+        return "api"
+    return (
+        "claude"
+        if settings.llm in ("auto", "claude") and quarantine.program(settings.environ)
+        else ""
+    )
 
 
 def why_not(settings: Settings) -> str:
     """Why no model is called. Empty when one is."""
-    if settings.llm in ("off", "claude"):
-        return f"llm is {settings.llm}"
-    return "" if settings.environ.get("ANTHROPIC_API_KEY") else "ANTHROPIC_API_KEY is not set"
+    key, client = "ANTHROPIC_API_KEY is not set", "claude is not on PATH"
+    reasons = {"off": "llm is off", "api": key, "claude": client, "auto": f"{key}, and {client}"}
+    return "" if route(settings) else reasons[settings.llm]
+
+
+def model_for(settings: Settings, tier: Tier, via: str) -> str:
+    name, source = settings.values[f"model_{tier}"]
+    return ALIASES[tier] if via == "claude" and source == "default" else name
+
+
+def room(settings: Settings, tier: Tier) -> int:
+    """How many bytes of instructions and data one call may carry."""
+    via = route(settings)
+    model, (turns, overhead) = model_for(settings, tier, via), _costs(via)
+    dollars = min(settings.call_budget, settings.daily_budget) / turns - spend.price(
+        model, 0, MAX_OUTPUT_TOKENS
+    )
+    tokens = min(settings.call_tokens, settings.daily_tokens) / turns - MAX_OUTPUT_TOKENS
+    return int((min(tokens, dollars / spend.price(model, 1, 0)) - overhead) * BYTES_PER_TOKEN)
+
+
+def _costs(via: str) -> tuple[int, int]:
+    from second_brain.llm import quarantine
+
+    return (quarantine.TURNS, quarantine.OVERHEAD_TOKENS) if via == "claude" else (1, 0)
 
 
 def ask(
     db: sqlite3.Connection,
     settings: Settings,
     now: float,
-    system: str,
-    data: str,
+    question: Question,
     shape: type[Shape],
-    *,
-    purpose: str,
+    via: str = "",
 ) -> Shape:
-    model, data = settings.model_fast, redact(data)
-    # No tokenizer is at hand. Two bytes a token is more than real text takes.
-    most_in = len((system + data + json.dumps(shape.model_json_schema())).encode()) // 2
-    booking = spend.reserve(
-        db, model, most_in, MAX_OUTPUT_TOKENS, settings.daily_budget, now, purpose
-    )
-
-    import anthropic
     from pydantic import ValidationError
 
-    key, url = (settings.environ.get(f"ANTHROPIC_{name}") for name in ("API_KEY", "BASE_URL"))
+    if not (via := via or route(settings)):
+        raise Refused(f"No model can be called: {why_not(settings)}. See `sb auth status`.")
+    model, schema = model_for(settings, question.tier, via), shape.model_json_schema()
+    request = Request(
+        model,
+        question.system,
+        redact(question.data),
+        schema,
+        MAX_OUTPUT_TOKENS,
+        settings.call_budget,
+    )
+    turns, overhead = _costs(via)
+    size = len((request.system + request.data + json.dumps(schema)).encode())
+    worst = (turns * (size // BYTES_PER_TOKEN + overhead), turns * MAX_OUTPUT_TOKENS)
+    booking = spend.reserve(db, settings, now, question.purpose, model, *worst)
     try:
-        # The worker backs off and retries by itself, within the budget.
-        with anthropic.Anthropic(
-            api_key=key, base_url=url, timeout=TIMEOUT_SECONDS, max_retries=0
-        ) as client:
-            reply = client.messages.parse(
-                model=model,
-                max_tokens=MAX_OUTPUT_TOKENS,
-                system=system,
-                messages=[{"role": "user", "content": data}],
-                output_format=shape,
-            )
+        if via == "api":
+            from second_brain.llm.api import call
+        else:
+            from second_brain.llm.quarantine import call
+        reply = call(request, settings.environ)
+    except Unreachable as failure:
+        if failure.is_free:
+            spend.settle(db, booking, model, 0, 0)
+        raise
+    spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out)
+    try:
+        return shape.model_validate(reply.answer)
     except ValidationError:
         raise BadAnswer(f"{model} did not answer in the form that was asked for.") from None
-    except anthropic.APIError as error:
-        if not isinstance(error, anthropic.APITimeoutError):
-            spend.settle(db, booking, model, 0, 0)
-        raise _explain(getattr(error, "status_code", None), model) from None
-    spend.settle(db, booking, model, reply.usage.input_tokens, reply.usage.output_tokens)
-    if reply.parsed_output is None:
-        raise BadAnswer(f"{model} gave no answer.")
-    return reply.parsed_output
-
-
-def _explain(status: int | None, model: str) -> Unreachable:
-    kept = "The conversations stay queued."
-    if status in (401, 403):
-        return Refused(f"The API refused the key ({status}); check ANTHROPIC_API_KEY. {kept}")
-    if status == 404:
-        return Refused(f"The API does not know {model}; `sb config set model_fast NAME`. {kept}")
-    cause = f"answered {status}" if status else "could not be reached"
-    return Unreachable(f"The API {cause}; it will be tried again. {kept}")

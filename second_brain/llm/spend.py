@@ -1,9 +1,11 @@
-"""What model calls cost, and the daily cap."""
+"""The ledger of model calls, and the caps on it."""
 
 import sqlite3
 import time
+from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.llm.base import OverBudget
+from second_brain.settings import Settings
 from second_brain.store.state import transaction
 
 # Dollars for a million tokens in and out: estimates by family. An unknown model counts as dear.
@@ -11,8 +13,10 @@ PRICES = {"haiku": (1.0, 5.0), "sonnet": (3.0, 15.0), "opus": (5.0, 25.0)}
 UNKNOWN_PRICE = (25.0, 125.0)
 
 
-class OverBudget(Problem):
-    pass
+class Spent(NamedTuple):
+    calls: int
+    tokens: int
+    dollars: float
 
 
 def price(model: str, tokens_in: int, tokens_out: int) -> float:
@@ -20,35 +24,43 @@ def price(model: str, tokens_in: int, tokens_out: int) -> float:
     return (tokens_in * rates[0] + tokens_out * rates[1]) / 1e6
 
 
-def today(db: sqlite3.Connection, now: float) -> float:
-    midnight = time.mktime((*time.localtime(now)[:3], 0, 0, 0, 0, 0, -1))
-    return float(
-        db.execute("SELECT total(dollars) FROM spend WHERE time >= ?", [midnight]).fetchone()[0]
-    )
+def since(db: sqlite3.Connection, start: float, purpose: str | None = None) -> Spent:
+    query = """
+        SELECT count(*), total(tokens_in + tokens_out), total(dollars) FROM spend
+        WHERE time >= ? AND purpose = coalesce(?, purpose)"""
+    calls, tokens, dollars = db.execute(query, [start, purpose]).fetchone()
+    return Spent(calls, int(tokens), round(dollars, 6))
 
 
-def total(db: sqlite3.Connection, purpose: str, since: float) -> float:
-    query = "SELECT total(dollars) FROM spend WHERE purpose = ? AND time >= ?"
-    return float(db.execute(query, [purpose, since]).fetchone()[0])
+def today(db: sqlite3.Connection, now: float) -> Spent:
+    return since(db, time.mktime((*time.localtime(now)[:3], 0, 0, 0, 0, 0, -1)))
 
 
 def reserve(
     db: sqlite3.Connection,
+    settings: Settings,
+    now: float,
+    purpose: str,
     model: str,
     tokens_in: int,
     tokens_out: int,
-    budget: float,
-    now: float,
-    purpose: str,
 ) -> int:
-    """Book a call's worst case before it is made, so that not even a crash can pass the cap."""
-    dollars = price(model, tokens_in, tokens_out)
+    """Book a call's worst case before it is made, so that not even a crash can pass a cap."""
+    dollars, tokens = price(model, tokens_in, tokens_out), tokens_in + tokens_out
     with transaction(db):
-        if today(db, now) + dollars > budget:
-            raise OverBudget(
-                f"Today's budget of ${budget:.2f} is used; the rest waits for tomorrow, "
-                "or for a higher daily_budget."
-            )
+        spent = today(db, now)
+        needs = {
+            "daily_budget": spent.dollars + dollars,
+            "daily_tokens": spent.tokens + tokens,
+            "call_budget": dollars,
+            "call_tokens": tokens,
+        }
+        for cap, need in needs.items():
+            if need > (limit := getattr(settings, cap)):
+                wait = "tomorrow, or " if cap.startswith("daily") else ""
+                raise OverBudget(
+                    f"A call would pass {cap} ({limit:g}); the work waits for {wait}a higher one."
+                )
         row = [now, model, tokens_in, tokens_out, dollars, purpose]
         return db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 

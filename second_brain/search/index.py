@@ -22,8 +22,9 @@ SCHEMA = """
     CREATE TABLE sources (source TEXT PRIMARY KEY, stamp, problem) WITHOUT ROWID;
     CREATE TABLE documents (
         document INTEGER PRIMARY KEY, source, id, name, path, title, kind, project, status, method,
-        successor, essence, length);
+        successor, vouched, essence, length);
     CREATE INDEX documents_by_source ON documents (source);
+    CREATE INDEX documents_by_project ON documents (project);
     CREATE INDEX documents_by_id ON documents (id);
     CREATE INDEX documents_by_name ON documents (name);
     CREATE INDEX documents_by_essence ON documents (essence);
@@ -80,6 +81,7 @@ class Passage(NamedTuple):
     status: str
     method: str
     successor: str
+    vouched: bool
     document_length: int
 
 
@@ -139,6 +141,10 @@ class Index:
             return dict(self.db.execute(query))
         return dict(self.db.execute(f"{query} WHERE source {AMONG}", [json.dumps(list(sources))]))
 
+    def projects(self) -> list[str]:
+        query = "SELECT DISTINCT project FROM documents WHERE project > '' ORDER BY project"
+        return [row[0] for row in self.db.execute(query) if "@" not in row[0]]
+
     def problems(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT source, problem FROM sources WHERE problem != ''"))
 
@@ -193,7 +199,7 @@ class Index:
         )
 
     def openings(self, column: str, value: object) -> list[Passage]:
-        """The first passage of each document with this `id`, `name`, `essence` or number."""
+        """The first passage of each document with this `id`, `name`, `essence` or the like."""
         where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
         return self._passages(where, value)
 

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-from second_brain.search.wordlists import IRREGULAR, STOP_WORDS
+from second_brain.search.wordlists import EVERYDAY, IRREGULAR, STOP_WORDS
 
 WORD = re.compile(r"\w+(?:[.\-]\w+)*")
 CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
@@ -89,3 +89,8 @@ def _pairs(run: re.Match[str]) -> str:
     """These scripts put no spaces between words, so every two neighbours make a term."""
     text = run[0]
     return f" {' '.join(text[n : n + 2] for n in range(max(1, len(text) - 1)))} "
+
+
+def subject_terms(text: str) -> set[str]:
+    """The terms that say what a text is about."""
+    return set(stems([word[0] for word in words(text) if word[0] not in EVERYDAY]))

@@ -46,7 +46,7 @@ def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
 def add_document(index: Index, source: str, record: Record, path: str) -> int:
     facts = (record.title, record.kind, record.project, record.status, record.method)
     successor = relations.target_of(record.superseded_by)
-    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
     row = [
         source,
         record.id,
@@ -54,6 +54,7 @@ def add_document(index: Index, source: str, record: Record, path: str) -> int:
         path,
         *facts,
         successor,
+        record.vouched,
         fingerprint(record.text),
     ]
     return index.db.execute(query, row).lastrowid or 0

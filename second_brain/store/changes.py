@@ -10,7 +10,7 @@ from second_brain.records import Change, Record
 from second_brain.settings import Settings
 from second_brain.store import header, hot, pages, wiki
 from second_brain.store.journal import Edit
-from second_brain.text import decode, digest, encoding_of, timestamp
+from second_brain.text import decode, digest, encoding_of, moment, timestamp
 
 
 class Plan:
@@ -27,7 +27,13 @@ class Plan:
         return [edit for edit in self._edits.values() if edit.before != edit.after]
 
     def apply(self, changes: Sequence[Change]) -> "Plan":
-        steps = {"add": self._add, "pin": self._pin, "append": self._append, "retire": self._retire}
+        steps = {
+            "add": self._add,
+            "pin": self._pin,
+            "append": self._append,
+            "edit": self._edit_text,
+            "retire": self._retire,
+        }
         for change in changes:
             self.ids.append(steps[change.action](change))
         if any(change.action == "pin" for change in changes):
@@ -35,25 +41,35 @@ class Plan:
         return self
 
     def _add(self, change: Change) -> str:
-        page = self._create(change.record)
+        return self._supersede(change, self._create(change.record))
+
+    def _supersede(self, change: Change, successor: str) -> str:
         if change.target:
-            self._retire(change._replace(record=Record("", status="superseded")), successor=page)
-        return page
+            self._retire(
+                change._replace(record=Record("", status="superseded", superseded_by=successor))
+            )
+        return successor
+
+    def _edit_text(self, change: Change) -> str:
+        path = self._page(change)
+        self._rewrite("wiki", path, lambda text: text.replace(change.old, change.record.text))
+        return path[:-3]
 
     def _pin(self, change: Change) -> str:
-        record = change.record._replace(valid_from=self.now)
+        when = moment(change.record.valid_from)
+        record = change.record._replace(valid_from=timestamp(when) if when else self.now)
         item = hot.id_of(record.text, record.project)
         if all(known.record.id != item for known in self._items(record.project)):
             self._rewrite("home", hot.path_of(record.project), lambda text: hot.add(text, record))
-        return item
+        return self._supersede(change, item)
 
     def _append(self, change: Change) -> str:
         path = self._page(change)
         self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
         return path[:-3]
 
-    def _retire(self, change: Change, successor: str = "") -> str:
-        status = change.record.status
+    def _retire(self, change: Change) -> str:
+        status, successor = change.record.status, change.record.superseded_by
         fields = {"status": status}
         if status != "current":
             fields |= {"valid_to": self.now} | ({"superseded_by": successor} if successor else {})

@@ -17,8 +17,8 @@ class Dream(NamedTuple):
     id: str
     time: float
     project: str
-    # running, then pending or empty; then accepted or discarded. applied: it needed no review.
-    # undone: it was accepted or applied. cancelled: it was running.
+    # running, then pending or empty; then accepted, discarded or archived. applied: it needed no
+    # review. undone: it was accepted or applied. cancelled: it was running.
     status: str
     changes: tuple[Change, ...]
     operation: str
@@ -82,13 +82,21 @@ def ids(db: sqlite3.Connection, status: str, project: str | None = None) -> list
 
 
 def quotes_from(db: sqlite3.Connection, project: str, source: str) -> list[str]:
-    """The words of one turn that dreams of any status already rest on."""
+    """The words of one turn that dreams already rest on."""
+    found = from_session(db, project, source)
+    return [one_line(record.quote) for record in found if record.source == source and record.quote]
+
+
+def from_session(db: sqlite3.Connection, project: str, session: str) -> list[Record]:
+    """Records, in dreams of any status but cancelled, whose source ends in `session`."""
     query = "SELECT * FROM dreams WHERE project = ? AND status != 'cancelled' AND instr(changes, ?)"
-    found = map(_decode, db.execute(query, [project, json.dumps(source, ensure_ascii=False)]))
-    records = [change.record for dream in found for change in dream.changes]
-    return [
-        one_line(record.quote) for record in records if record.source == source and record.quote
-    ]
+    found = map(_decode, db.execute(query, [project, json.dumps(session, ensure_ascii=False)[1:]]))
+    return [c.record for dream in found for c in dream.changes if c.record.source.endswith(session)]
+
+
+def set_changes(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> None:
+    """Only on accepting a part: the dream then records what was accepted."""
+    db.execute("UPDATE dreams SET changes = ? WHERE id = ?", [_encode(changes), _number(dream)])
 
 
 def held(dream: Dream) -> list[Record]:
@@ -96,7 +104,7 @@ def held(dream: Dream) -> list[Record]:
     return [
         change.record._replace(id=f"{dream.id}.{number}", status="held")
         for number, change in enumerate(dream.changes, 1)
-        if change.action != "retire"
+        if change.action in ("add", "pin", "append") and change.record.source != "consolidation"
     ]
 
 

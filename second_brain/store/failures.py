@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from second_brain.store import notices
 
+CAPTURE, MODEL, DREAMING = "Learning from conversations", "Learning with a model", "Dreaming"
+INDEX, FETCH = "Indexing", "Fetching the embedding model"
 FIRST_WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 6 * 3600
 TELL_AFTER = 3  # One failure is weather.
@@ -23,7 +25,9 @@ def record(db: sqlite3.Connection, task: str, cause: str, now: float, *, lasting
     wait = min(FIRST_WAIT_SECONDS * 2 ** min(times - 1, 20), LONGEST_WAIT_SECONDS)
     db.execute("REPLACE INTO failures VALUES (?, ?, ?, ?)", [task, times, now + wait, cause])
     if lasting or times >= TELL_AFTER:
-        notices.post(db, f"failure:{task}", "", f"{task} is failing. {cause}", now)
+        notices.post(
+            db, f"failure:{task}", "", f"{task} is failing, and its work is kept. {cause}", now
+        )
 
 
 def clear(db: sqlite3.Connection, task: str) -> None:

@@ -53,6 +53,7 @@ def parse(path: str, text: str) -> Page:
         title=_text(fields, "title") or _first_heading(body) or PurePosixPath(path).stem,
         kind=_one_of(fields, "kind", KINDS),
         status=_one_of(fields, "status", STATUSES),
+        vouched=_text(fields, "vouched") == "true",
         # A page that says nothing of its method was written by hand.
         method=method if method in METHODS else "asserted",
         about=tuple(
@@ -73,6 +74,7 @@ def render(record: Record) -> str:
         "kind": record.kind,
         "status": record.status,
         "method": record.method,
+        "vouched": record.vouched,
         "about": list(record.about),
         **{name: one_line(getattr(record, name)) for name in TEXT_FIELDS},
     }

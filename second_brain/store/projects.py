@@ -68,3 +68,11 @@ def lost(folder: str) -> str:
 
 def is_lost(project: str) -> bool:
     return project.rpartition("-")[2].startswith("lost")
+
+
+def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:
+    """How many of the project's files the latest operations have written since then."""
+    query = """
+        SELECT count(*) FROM (SELECT id, time FROM operations ORDER BY id DESC LIMIT 500)
+        JOIN edits ON operation = id WHERE time > ? AND instr(path, ?)"""
+    return int(db.execute(query, [since, f"{project}/"]).fetchone()[0])

@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
+TRIES = 3
 Cursor = Literal["learned_to", "modelled_to"]
 
 
@@ -17,6 +18,10 @@ class Session(NamedTuple):
     imported: int  # No hook has seen it, so it is archived and not learned from.
     outcome: str  # pass, fail, or empty for unknown.
     open_calls: str  # JSON: tool calls whose results are still to be read.
+    root: str  # Its checkout.
+    capped: int  # Messages that were cut short or left out, for their size.
+    answer: str  # JSON: a model's candidates, paid for and not yet staged.
+    bad_answers: int
     bad_lines: int  # Lines of its transcript that were not JSON.
     read_to: int  # A byte offset in the client's transcript. The rest are offsets in our archive.
     archived_to: int
@@ -29,6 +34,7 @@ def enqueue(
     session: str,
     project: str,
     transcript: str,
+    root: str,
     now: float,
     *,
     ended: bool = False,
@@ -36,13 +42,13 @@ def enqueue(
 ) -> None:
     db.execute(
         """
-        INSERT INTO sessions (id, project, transcript, seen, queued, ended, by_agent)
-        VALUES (?, ?, ?, ?, 1, ?, ?)
+        INSERT INTO sessions (id, project, transcript, seen, queued, ended, by_agent, root)
+        VALUES (?, ?, ?, ?, 1, ?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET
             read_to = CASE WHEN transcript = excluded.transcript THEN read_to ELSE 0 END,
             transcript = excluded.transcript, seen = excluded.seen, queued = queued + 1,
             ended = excluded.ended, imported = 0""",
-        [session, project, transcript, now, ended, by_agent],
+        [session, project, transcript, now, ended, by_agent, root],
     )
 
 
@@ -59,14 +65,14 @@ def by_transcript(db: sqlite3.Connection, transcript: str) -> Session | None:
 
 
 def adopt(
-    db: sqlite3.Connection, session: str, project: str, transcript: str, seen: float
+    db: sqlite3.Connection, session: str, project: str, transcript: str, root: str, seen: float
 ) -> Session:
     """Register an old session for import. It may be known already, from another file."""
     query = """
-        INSERT INTO sessions (id, project, transcript, seen, ended, imported)
-        VALUES (?, ?, ?, ?, 1, 1)
+        INSERT INTO sessions (id, project, transcript, seen, ended, imported, root)
+        VALUES (?, ?, ?, ?, 1, 1, ?)
         ON CONFLICT DO UPDATE SET transcript = excluded.transcript, read_to = 0 WHERE imported"""
-    db.execute(query, [session, project, transcript, seen])
+    db.execute(query, [session, project, transcript, seen, root])
     return get(db, session)
 
 
@@ -93,7 +99,7 @@ def projects(db: sqlite3.Connection) -> set[str]:
 
 
 def save_progress(db: sqlite3.Connection, session: Session) -> None:
-    fields = ("read_to", "archived_to", "outcome", "bad_lines", "open_calls")
+    fields = ("read_to", "archived_to", "outcome", "bad_lines", "open_calls", "capped")
     assignments = ", ".join(f"{field} = :{field}" for field in fields)
     db.execute(f"UPDATE sessions SET {assignments} WHERE id = :id", session._asdict())
 
@@ -134,7 +140,25 @@ def dequeue(db: sqlite3.Connection, session: Session) -> None:
 
 
 def advance(db: sqlite3.Connection, session: str, cursor: Cursor, offset: int) -> None:
-    db.execute(f"UPDATE sessions SET {cursor} = ? WHERE id = ?", [offset, session])
+    done = ", answer = '', bad_answers = 0" if cursor == "modelled_to" else ""
+    db.execute(f"UPDATE sessions SET {cursor} = ?{done} WHERE id = ?", [offset, session])
+
+
+def save_answer(db: sqlite3.Connection, session: str, answer: str) -> None:
+    db.execute("UPDATE sessions SET answer = ? WHERE id = ?", [answer, session])
+
+
+def note_bad_answer(db: sqlite3.Connection, session: str, end: int) -> None:
+    """Turns that a model cannot answer would block the queue, and be paid for every day."""
+    db.execute("UPDATE sessions SET bad_answers = bad_answers + 1 WHERE id = ?", [session])
+    if get(db, session).bad_answers >= TRIES:
+        advance(db, session, "modelled_to", end)
+
+
+def last_seen(db: sqlite3.Connection) -> dict[str, float]:
+    return dict(
+        db.execute("SELECT project, max(seen) FROM sessions WHERE NOT imported GROUP BY project")
+    )
 
 
 def is_new_turn(db: sqlite3.Connection, turn: str, session: str) -> bool:

@@ -34,6 +34,8 @@ MIGRATIONS = (
         seen REAL NOT NULL, queued INTEGER NOT NULL DEFAULT 0, ended INTEGER NOT NULL DEFAULT 0,
         by_agent INTEGER NOT NULL DEFAULT 0, imported INTEGER NOT NULL DEFAULT 0,
         outcome TEXT NOT NULL DEFAULT '', open_calls TEXT NOT NULL DEFAULT '{}',
+        root TEXT NOT NULL, capped INTEGER NOT NULL DEFAULT 0, answer TEXT NOT NULL DEFAULT '',
+        bad_answers INTEGER NOT NULL DEFAULT 0,
         bad_lines INTEGER NOT NULL DEFAULT 0,
         read_to INTEGER NOT NULL DEFAULT 0, archived_to INTEGER NOT NULL DEFAULT 0,
         learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
@@ -48,6 +50,11 @@ MIGRATIONS = (
     CREATE TABLE tracked (
         project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
         PRIMARY KEY (project, root, pattern));
+    CREATE TABLE runs (
+        project TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (project, task));
+    CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
+        source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);
     CREATE TABLE turns (id TEXT PRIMARY KEY, session TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE sent (
         context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,

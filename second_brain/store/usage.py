@@ -38,6 +38,16 @@ def totals(db: sqlite3.Connection, since: float) -> dict[str, int]:
     return dict(db.execute("SELECT how, count(*) FROM usage WHERE time > ? GROUP BY how", [since]))
 
 
+def given(db: sqlite3.Connection, session: str) -> list[str]:
+    query = "SELECT record FROM usage WHERE session = ? AND how = 'page'"
+    return [row[0] for row in db.execute(query, [session])]
+
+
+def records_since(db: sqlite3.Connection, since: float, how: str | None = None) -> set[str]:
+    query = "SELECT DISTINCT record FROM usage WHERE time >= ? AND how = coalesce(?, how)"
+    return {row[0] for row in db.execute(query, [since, how])}
+
+
 def expire(db: sqlite3.Connection, before: float) -> None:
     db.execute("DELETE FROM usage WHERE time < ?", [before])
 

@@ -1,19 +1,15 @@
-"""Commands for dreams, the worker and the index."""
+"""`sb dream` and its subcommands."""
 
-import os
-import sys
 from typing import Any
 
 import click
 
-from second_brain import log, processes
-from second_brain.cli.shared import json_option, open_memory, progress, report, require_person
-from second_brain.dream import diff, review, worker
+from second_brain.cli.shared import json_option, open_memory, report, require_person, warn
+from second_brain.dream import diff, review
 from second_brain.knowledge import describe
-from second_brain.knowledge import lint as linter
 from second_brain.store import dreams
 from second_brain.store.dreams import Dream
-from second_brain.text import count, timestamp
+from second_brain.text import timestamp
 
 dream_argument = click.argument("dream_id", metavar="ID")
 
@@ -59,31 +55,36 @@ def show_dream(dream_id: str, as_json: bool) -> None:
     Example: sb dream show d3
     """
     with open_memory() as memory:
-        found = dreams.get(memory.db, dream_id)
-    colours = {"+": "green", "-": "red", "@": "cyan"}
+        found = review.read(memory, dream_id)
     if as_json:
         report(as_json, as_data(found), "")
-        return
-    for line in diff.render(found).split("\n"):
-        click.secho(line, fg=colours.get(line[:1]))
+    else:
+        _show(diff.render(found))
 
 
 @dream.command()
 @dream_argument
+@click.option(
+    "--only", default="", metavar="N,N", help="Just these changes. The rest keep waiting."
+)
 @json_option
-def accept(dream_id: str, as_json: bool) -> None:
+def accept(dream_id: str, only: str, as_json: bool) -> None:
     """Apply a dream's changes as your own.
 
     Example: sb dream accept d3
     """
+    numbers = only.replace(",", " ").split()
+    if not all(number.isdecimal() for number in numbers):
+        raise click.UsageError("--only takes the numbers of changes, such as 1,3.")
     with open_memory() as memory:
         require_person(memory)
-        outcome = review.accept(memory, dream_id)
+        outcome = review.accept(memory, dream_id, list(map(int, numbers)))
     data = {
         "id": dream_id,
         "status": "accepted",
         "operation": outcome.operation,
         "ids": outcome.ids,
+        "left": outcome.left,
     }
     report(as_json, data, describe.outcome(outcome, "Accepted"))
 
@@ -105,12 +106,13 @@ def discard(dream_id: str, as_json: bool) -> None:
 @click.option("--background", is_flag=True, help="Return at once, and let the worker do it.")
 @json_option
 def create(background: bool, as_json: bool) -> None:
-    """Learn now from this project's conversations that are still unread.
+    """Learn from unread conversations, then look for duplicates, contradictions and what has faded.
 
     Example: sb dream create
     """
     with open_memory() as memory:
-        found = review.create(memory, background=background)
+        found, failed = review.create(memory, background=background)
+    warn(failed)
     report(as_json, as_data(found), diff.render(found))
 
 
@@ -127,54 +129,42 @@ def cancel(dream_id: str, as_json: bool) -> None:
     report(as_json, as_data(found), diff.table([found]))
 
 
-@click.command()
-@click.option("--background", is_flag=True, hidden=True)
-@json_option
-def drain(background: bool, as_json: bool) -> None:
-    """Do all queued work now: archive, learn, index and embed. Hooks start this by themselves.
+@dream.command("review")
+@click.argument("dream_id", metavar="[ID]", default="")
+def review_dreams(dream_id: str) -> None:
+    """Go through waiting dreams change by change: accept, edit or skip. Skipped ones keep waiting.
 
-    Example: sb drain
+    Example: sb dream review
     """
-    with open_memory(anywhere=True) as memory, progress("Embedding") as show:
-        if background:
-            late = TimeoutError("the worker was stopped at its deadline")
-            home = memory.settings.home
-            processes.die_after(2 * worker.SHIFT_SECONDS, lambda: log.error(home, "worker", late))
-            if sys.platform != "win32":
-                os.nice(5)
-        shift = worker.Worker(memory, background=background, progress=show)
-        shift.drain()
-    for task, cause in shift.failed.items():
-        print(f"sb: warning: {task}: {cause}", file=sys.stderr)
-    text = f"Read {count(shift.turns, 'new turn')} and embedded {count(shift.vectors, 'passage')}."
-    report(as_json, {"turns": shift.turns, "embedded": shift.vectors, "failed": shift.failed}, text)
+    with open_memory() as memory:
+        require_person(memory)
+        waiting = [dream_id] if dream_id else dreams.ids(memory.db, "pending", memory.project)
+        for each in waiting:
+            chosen, edits, has_quit = _ask(dreams.get(memory.db, each))
+            if chosen:
+                click.echo(describe.outcome(review.accept(memory, each, chosen, edits), "Accepted"))
+            if has_quit:
+                return
+    click.echo("That was all." if waiting else "No dreams are waiting.")
 
 
-@click.command()
-@click.option("--rebuild", is_flag=True, help="Throw the index away first, vectors included.")
-@json_option
-def reindex(rebuild: bool, as_json: bool) -> None:
-    """Bring the index up to date, and return when all vectors are there.
+def _ask(found: Dream) -> tuple[list[int], dict[int, str], bool]:
+    chosen, edits = list[int](), dict[int, str]()
+    for number, change in enumerate(found.changes, 1):
+        _show(f"\nDream {found.id}, {number} of {len(found.changes)}\n{diff.hunk(number, change)}")
+        choices = ["accept", *["edit"] * (change.action != "retire"), "skip", "quit"]
+        names = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+        keys = click.Choice([*choices, *(choice[0] for choice in choices)], case_sensitive=False)
+        answer = click.prompt(names, "s", type=keys, show_choices=False)[0]
+        if answer == "q":
+            return chosen, edits, True
+        if answer == "e":
+            # Leaving the editor without saving, or with nothing, is a skip.
+            edits[number] = (click.edit(change.record.text, extension=".md") or "").strip()
+        chosen += [number] * (answer == "a" or bool(edits.get(number)))
+    return chosen, edits, False
 
-    Example: sb reindex
-    """
-    with open_memory(anywhere=True) as memory, progress("Indexing") as show:
-        if rebuild:
-            for indexed in memory.indexes:
-                indexed.discard()
-        changed = memory.scan() + (memory.conversations.scan() or 0)
-        embedded = memory.embed_all(show, memory.indexes)
-    text = f"Indexed {count(changed, 'changed file')} and embedded {count(embedded, 'passage')}."
-    report(as_json, {"changed": changed, "embedded": embedded}, text)
 
-
-@click.command()
-@json_option
-def lint(as_json: bool) -> None:
-    """List unreadable pages, bad headers and dead links. It changes nothing.
-
-    Example: sb lint
-    """
-    with open_memory(anywhere=True) as memory:
-        findings = linter.lint(memory)
-    report(as_json, {"problems": [each._asdict() for each in findings]}, linter.describe(findings))
+def _show(text: str) -> None:
+    for line in text.split("\n"):
+        click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))

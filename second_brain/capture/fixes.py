@@ -1,0 +1,162 @@
+"""A command that failed, and what made it pass: observed by code, with no model."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import git
+from second_brain.capture import outcomes, speech
+from second_brain.capture.transcript import Turn
+from second_brain.records import Record
+from second_brain.text import one_line, shorten
+
+MAX_STEPS = 4
+MAX_COMMAND_CHARS = 160
+# These only look. Their failures are answers, and they mend nothing.
+LOOKING = re.compile(
+    r"(?:ls|cat|head|tail|grep|rg|find|fd|which|type|test|\[|diff|cmp|echo|printf|pwd|cd|wc|stat|file"
+    r"|tree|sleep|ps|env|sed -n|awk|jq|curl|git (?:status|diff|log|show|grep|blame|branch))(?:\s|$)"
+    r"|.*--(?:help|version)\b"
+)
+ERROR_LINE = re.compile(r"(?i)error|exception|fail|fatal|cannot|not found|no such|denied|missing")
+MANIFESTS = (
+    *("Makefile", "justfile", "package.json", "pyproject.toml", "tox.ini", "Cargo.toml"),
+    *("Dockerfile", "Taskfile.yml", ".gitlab-ci.yml", ".github/workflows"),
+)
+
+
+class Fix(NamedTuple):
+    failed: Turn
+    steps: tuple[Turn, ...]
+    passed: Turn
+
+
+def find(turns: Sequence[Turn]) -> Iterator[Fix]:
+    results = [turn for turn in turns if turn.tool]
+    broken: dict[str, int] = {}
+    for at, turn in enumerate(results):
+        if turn.tool in outcomes.EDITING_TOOLS or not _is_action(turn.subject):
+            continue
+        command = _bare(turn.subject)
+        if turn.status == "fail":
+            broken.setdefault(command, at)
+        elif turn.status == "pass":
+            # The same command, or the same with something in front, such as `uv run`.
+            for known in [
+                each for each in broken if command == each or command.endswith(f" {each}")
+            ]:
+                start = broken.pop(known)
+                steps = _steps(results[start + 1 : at])
+                if _is_lesson(steps, results[:start], is_same=command == known):
+                    yield Fix(results[start], steps, turn)
+
+
+def _bare(command: str) -> str:
+    """Without what is only for reading its output."""
+    return re.sub(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -\w+| \d+)*)?$", "", one_line(command))
+
+
+def _is_action(command: str) -> bool:
+    last = _bare(command).rpartition("&& ")[2]
+    return (
+        "\n" not in command.strip()
+        and 0 < len(command) <= MAX_COMMAND_CHARS
+        and not LOOKING.match(last)
+    )
+
+
+def _steps(between: Sequence[Turn]) -> tuple[Turn, ...]:
+    done = [turn for turn in between if turn.status == "pass"]
+    acts = [
+        t
+        for t in done
+        if t.tool in outcomes.EDITING_TOOLS
+        or not LOOKING.match(_bare(t.subject).rpartition("&& ")[2])
+        or ">" in _bare(t.subject)
+    ]
+    return tuple({turn.subject: turn for turn in acts}.values())
+
+
+def _is_lesson(steps: Sequence[Turn], earlier: Sequence[Turn], *, is_same: bool) -> bool:
+    """Not a flake, not a long hunt, and not the ordinary mending of the agent's own last edit."""
+    if len(steps) > MAX_STEPS or (is_same and not steps):
+        return False
+    edits = [step for step in steps if step.tool in outcomes.EDITING_TOOLS]
+    if any(step not in edits and not _is_action(step.subject) for step in steps):
+        return False
+    return not (edits and any(turn.tool in outcomes.EDITING_TOOLS for turn in earlier))
+
+
+def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
+    """The error's text goes in `about`, which is matched and never injected."""
+    failed, passed = _bare(fix.failed.subject), _bare(fix.passed.subject)
+    commands, files, steps = {failed, passed}, [], []
+    for step in fix.steps:
+        if step.tool not in outcomes.EDITING_TOOLS:
+            commands.add(_bare(step.subject))
+            steps.append(f"running `{_bare(step.subject)}`")
+        # The agent chose the name of a file that is not committed, so that is its text.
+        elif path := git.ask(
+            root, "ls-tree", "--name-only", "--full-name", "HEAD", "--", step.subject
+        ):
+            files.append(path.splitlines()[0])
+            steps.append(f"editing {files[-1]}")
+        else:
+            steps.append("editing a file that was not committed")
+    how = f"after {', then '.join(dict.fromkeys(steps))}" if steps else ""
+    how = " ".join(filter(None, ["" if passed == failed else f"as `{passed}`", how]))
+    lines = fix.failed.text.splitlines()[1:] or [""]
+    error = shorten(one_line(next(filter(ERROR_LINE.search, lines), lines[-1])), 200)
+    known = _known_commands(turns, root)
+    return Record(
+        f"`{failed}` failed, and passed {how}.",
+        title=f"When `{failed}` fails",
+        kind="lesson",
+        method="observed",
+        about=(f"command:{failed}", *([f"error:{error}"] if error else []), *files),
+        vouched=all(_is_among(command, known) for command in commands),
+    )
+
+
+def _known_commands(turns: Sequence[Turn], root: Path) -> str:
+    """The committed manifests, and the person's own words. The agent can edit the working tree."""
+    said = [
+        turn.text
+        for turn in turns
+        if turn.speaker in ("typed", "sdk") and speech.is_short(turn.text)
+    ]
+    texts = [sentence for text in said for sentence in speech.own_sentences(text)]
+    for path in git.ask(
+        root, "ls-tree", "-r", "--name-only", "HEAD", "--", *MANIFESTS
+    ).splitlines()[:30]:
+        texts.append(text := git.ask(root, "cat-file", "blob", f"HEAD:./{path}"))
+        if path in ("Makefile", "justfile"):
+            runner = "make" if path == "Makefile" else "just"
+            texts += [
+                runner,
+                *(f"{runner} {name}" for name in re.findall(r"(?m)^([\w-]+):(?!=)", text)),
+            ]
+        elif path == "package.json":
+            runners = ("npm", "npm run", "pnpm", "pnpm run", "yarn", "bun run")
+            texts += [
+                f"{runner} {name}" for runner in runners for name in (*_scripts(text), "install")
+            ]
+    return "\n".join(texts)
+
+
+def _scripts(manifest: str) -> list[str]:
+    try:
+        return list(json.loads(manifest)["scripts"])
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def _is_among(command: str, known: str) -> bool:
+    """As a whole command: `rm -rf /` is not in `rm -rf /tmp/build`."""
+    before, after = (
+        r"(?:^[\s@-]*|[`\"']|(?:&&|;|run:|RUN|[Rr]un|[Tt]ry) )",
+        r"(?:[`\"']|[.!]?\s*$| &&|;|, )",
+    )
+    return re.search(before + re.escape(command) + after, known, re.MULTILINE) is not None

@@ -1,0 +1,200 @@
+"""Commands for the worker, the inbox and keeping the store in order."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from second_brain import log, processes
+from second_brain.cli.notes import text_argument, text_of
+from second_brain.cli.shared import (
+    actor,
+    json_option,
+    open_memory,
+    progress,
+    report,
+    require_person,
+    settings,
+    source,
+    warn,
+)
+from second_brain.dream import learn, worker
+from second_brain.dream import review as dreaming
+from second_brain.errors import Problem
+from second_brain.knowledge import inbox, overview
+from second_brain.knowledge import lint as linter
+from second_brain.knowledge import purge as purging
+from second_brain.memory import Memory
+from second_brain.records import title_for
+from second_brain.text import count, decode
+
+
+@click.command()
+@click.option("--background", is_flag=True, hidden=True)
+@click.option("--stage", hidden=True)
+@json_option
+def drain(background: bool, stage: str | None, as_json: bool) -> None:
+    """Do all that is queued or due: archive, learn, upkeep, embed. Hooks start it; cron may too.
+
+    Example: sb drain
+    """
+    if stage:
+        order = json.loads(stage)
+        with Memory(settings(), clock=lambda: float(order["now"])) as memory:
+            learn.stage_two(memory, order["session"], order["dream"])
+        return
+    if sys.platform != "win32":
+        os.nice(5)
+    with open_memory(anywhere=True) as memory, progress("Embedding") as show:
+        if background:
+            late = TimeoutError("the worker was stopped at its deadline")
+            home = memory.settings.home
+            processes.die_after(2 * worker.SHIFT_SECONDS, lambda: log.error(home, "worker", late))
+        shift = worker.Worker(memory, background=background, progress=show)
+        shift.drain()
+    warn(shift.failed)
+    text = f"Read {count(shift.turns, 'new turn')} and embedded {count(shift.vectors, 'passage')}."
+    report(as_json, {"turns": shift.turns, "embedded": shift.vectors, "failed": shift.failed}, text)
+
+
+@click.command()
+@json_option
+def maintain(as_json: bool) -> None:
+    """A full run for this project: the inbox, a dream, upkeep, and fixes for what lint finds.
+
+    Example: sb maintain
+    """
+    with open_memory() as memory, progress("Maintaining"):
+        done = dreaming.maintain(memory)
+    warn(done.failed)
+    waiting = (
+        f"Waiting for review: {', '.join(done.dreams)}."
+        if done.dreams
+        else "Nothing waits for review."
+    )
+    text = (
+        f"Drained {count(done.inbox, 'inbox item')}; lint found {count(done.problems, 'problem')}."
+    )
+    report(as_json, done._asdict(), f"{text}\n{waiting}")
+
+
+@click.command()
+@click.option("--rebuild", is_flag=True, help="Throw the index away first, vectors included.")
+@json_option
+def reindex(rebuild: bool, as_json: bool) -> None:
+    """Bring the index up to date, and return when all vectors are there.
+
+    Example: sb reindex
+    """
+    with open_memory(anywhere=True) as memory, progress("Indexing") as show:
+        if rebuild:
+            for indexed in memory.indexes:
+                indexed.discard()
+        changed = memory.scan() + (memory.conversations.scan() or 0)
+        embedded = memory.embed_all(show, memory.indexes)
+    text = f"Indexed {count(changed, 'changed file')} and embedded {count(embedded, 'passage')}."
+    report(as_json, {"changed": changed, "embedded": embedded}, text)
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Offer what can be mended as a dream.")
+@json_option
+def lint(fix: bool, as_json: bool) -> None:
+    """List dead links, orphans, broken relations, duplicates, bad headers and unreadable pages.
+
+    Example: sb lint --fix
+    """
+    with open_memory() as memory:
+        findings = linter.lint(memory)
+        dream = dreaming.offer_fixes(memory, findings) if fix else ""
+    problems = [
+        {"kind": f.kind, "path": f.path, "detail": f.detail, "fixable": bool(f.fix)}
+        for f in findings
+    ]
+    text = linter.describe([each._replace(fix=None) for each in findings] if fix else findings)
+    offer = f"\nThe fixes wait in a dream: `sb dream show {dream}`." if dream else ""
+    report(as_json, {"problems": problems, "dream": dream}, text + offer)
+
+
+@click.command()
+@json_option
+def review(as_json: bool) -> None:
+    """Show blockers, stale projects and waiting dreams, across all projects. It changes nothing.
+
+    Example: sb review
+    """
+    with open_memory(anywhere=True) as memory:
+        projects = overview.gather(memory)
+    report(as_json, {"projects": projects}, overview.describe(projects))
+
+
+@click.command()
+@click.argument("words", metavar="[TEXT_OR_FILE]", nargs=-1)
+@click.option("--list", "listing", is_flag=True, help="Show what is in the inbox.")
+@click.option("--discard", default="", metavar="ID", help="Take an item out of it.")
+@json_option
+def capture(words: tuple[str, ...], listing: bool, discard: str, as_json: bool) -> None:
+    """Put loose material in the inbox, for `sb maintain` to make pages of. Use - for stdin.
+
+    Example: sb capture meeting-notes.txt
+    """
+    if bool(words) + listing + bool(discard) > 1:
+        raise click.UsageError("Give only one of text, --list and --discard.")
+    with open_memory() as memory:
+        if discard:
+            inbox.close(memory, item := inbox.get(memory, discard), "discarded")
+            report(as_json, {"id": item.id, "status": "discarded"}, f"Discarded {item.id}.")
+        elif words:
+            is_file = len(words) == 1 and os.path.isfile(words[0])
+            text = _read(Path(words[0])) if is_file else text_of(words)
+            origin = source() + (f" of {Path(words[0]).name}" if is_file else "")
+            item = inbox.add(
+                memory, text, actor(memory), origin, is_typed=not is_file and words != ("-",)
+            )
+            report(
+                as_json, item._asdict(), f"Captured as {item.id}; `sb maintain` makes a page of it."
+            )
+        else:
+            items = inbox.waiting(memory)
+            lines = [f"{item.id:<10} {item.time[:10]}  {title_for(item.text)}" for item in items]
+            report(
+                as_json,
+                {"items": [item._asdict() for item in items]},
+                "\n".join(lines) or "The inbox is empty.",
+            )
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as file:
+        text = decode(file.read(8 * inbox.MAX_CHARS))
+    if "\0" in text:
+        raise Problem(f"{path} is not text; convert it first.")
+    return text
+
+
+@click.command()
+@text_argument
+@click.option("--yes", is_flag=True, help="Do it. Without this, it only counts.")
+@json_option
+def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
+    """Destroy a string, in any letter case, in pages, archive, journal, indexes and logs. No undo.
+
+    Example: sb purge "hunter2-staging" --yes
+    """
+    with open_memory(anywhere=True) as memory:
+        require_person(memory)
+        done = purging.purge(memory, text_of(words), dry_run=not yes)
+    where = f"{count(done.files, 'file')}, {count(done.renamed, 'file name')} and "
+    where += count(done.database_values, "database value")
+    if not yes:
+        raise Problem(f"It is in {where}. Nothing was changed; add --yes to destroy it for good.")
+    left = "".join(
+        f"\nStill in the tracked doc {path}, which is yours to edit." for path in done.left
+    )
+    report(
+        as_json,
+        done._asdict(),
+        f"Purged from {where}. Claude Code's own transcripts are untouched.{left}",
+    )

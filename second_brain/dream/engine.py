@@ -1,0 +1,82 @@
+"""The offline engine's passes. The worker runs those that are due, under its lock.
+
+Embedding is a pass too, but slow, so the worker takes it in steps between more urgent work.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from second_brain import install
+from second_brain.dream import consolidate, keep
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import dreams, ledger, notices, runs, usage
+from second_brain.text import count
+
+DAY = 86400
+HELD_DAYS = 30
+
+
+class Pass(NamedTuple):
+    name: str
+    switch: str
+    every_days: int
+    run: Callable[[Memory], object]
+    for_each_project: bool
+
+
+def is_on(settings: Settings, switch: str) -> bool:
+    return settings.brain_os and bool(getattr(settings, switch))
+
+
+def due(memory: Memory) -> list[tuple[Pass, str]]:
+    """Each pass that should run now, with its project."""
+    projects = memory.pages.use(lambda index: index.projects())
+    return [
+        (each, project)
+        for each in PASSES
+        if is_on(memory.settings, each.switch)
+        for project in (projects if each.for_each_project else [""])
+        if memory.now() - runs.last(memory.db, project, each.name) >= each.every_days * DAY
+    ]
+
+
+def retention(memory: Memory) -> None:
+    """Nothing that a person would miss is deleted: an archived dream can still be accepted."""
+    db, month_ago = memory.db, memory.now() - HELD_DAYS * DAY
+    fetched = usage.records_since(db, 0, "fetched")
+    for dream in dreams.select(db, ["pending"]):
+        if dream.time < month_ago and not any(note.id in fetched for note in dreams.held(dream)):
+            dreams.set_status(db, dream.id, "archived")
+            memory.reindex([f"dream:{dream.id}"])
+    ledger.expire(db, month_ago)
+    notices.expire(db, month_ago)
+    usage.expire(db, memory.now() - 730 * DAY)
+    install.tidy()
+
+
+def upkeep(memory: Memory) -> None:
+    """Archive what faded and was never the person's. Their own notes are only proposed."""
+    faded = [c for method in ("observed", "inferred") for c in consolidate.faded(memory, method)]
+    if changes := consolidate.fresh(memory, faded):
+        if memory.settings.auto_accept == "off":
+            memory.hold(changes)
+        else:
+            keep.apply(
+                memory, changes, f"archived {count(len(changes), 'unreviewed note')} that faded"
+            )
+
+
+def consolidation(memory: Memory) -> None:
+    """By rules alone, so that nothing is spent unasked. A project's first week needs no tidying."""
+    if runs.last(memory.db, memory.project, "Consolidation") and (
+        changes := consolidate.fresh(memory, consolidate.by_rules(memory))
+    ):
+        memory.hold(changes)
+
+
+PASSES = (
+    Pass("Retention", "auto_retention", 1, retention, False),
+    Pass("Upkeep", "auto_maintain", 1, upkeep, True),
+    Pass("Consolidation", "auto_improve", 7, consolidation, True),
+)

@@ -1,0 +1,101 @@
+"""What becomes of extracted changes: known ones are dropped, and the rest applied or held."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from second_brain.capture.statements import find_statements
+from second_brain.dream import updates
+from second_brain.knowledge import find
+from second_brain.knowledge.write import expecting, twin
+from second_brain.memory import Memory
+from second_brain.records import LIVE, Change, Record
+from second_brain.redact import redact
+from second_brain.search.terms import terms
+from second_brain.store import dreams, hot
+from second_brain.text import clean, essence, one_line, shorten
+
+RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
+
+
+def keep(memory: Memory, proposed: Sequence[Change], dream: str = "") -> None:
+    """What must wait goes into `dream` while that is running, and else into a new one."""
+    unique = {essence(change.record.text): change for change in proposed}.values()
+    new = [
+        updates.superseding(memory, change) for change in unique if not _is_known(memory, change)
+    ]
+    now, held = memory.screen(new, "worker")
+    if now:
+        apply(memory, now, _summary(now))
+    held = [expecting(memory, change) for change in held]
+    if held and not (dream and dreams.fill(memory.db, dream, held)):
+        memory.hold(held)
+
+
+def apply(memory: Memory, changes: Sequence[Change], summary: str) -> None:
+    """Commit unattended, as a dream that needed no review, so that its quotes can be looked up."""
+
+    def record(operation: int) -> None:
+        dream = dreams.create(memory.db, memory.project, changes, "applied", memory.now())
+        dreams.set_status(memory.db, dream, "applied", operation)
+
+    memory.commit(changes, "worker", summary, record)
+
+
+def redacted_json(value: Any) -> str:
+    """Field by field: a pattern run over the JSON itself could eat one of its quotes."""
+
+    def walk(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: walk(each) for key, each in item.items()}
+        if isinstance(item, list):
+            return list(map(walk, item))
+        return redact(clean(item)) if isinstance(item, str) else item
+
+    return json.dumps(walk(value), ensure_ascii=False)
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    first = changes[0]
+    others = {"observed": "what fixed a failing command", "inferred": "an unreviewed note"}
+    what = others.get(first.record.method) or f'"{shorten(one_line(first.record.text), 60)}"'
+    what += ", in place of an older note" * (bool(first.target) and first.action != "append")
+    what += f" and {len(changes) - 1} more" if changes[1:] else ""
+    return f"{'pinned' if first.action == 'pin' else 'learned'} {what}"
+
+
+def _is_known(memory: Memory, change: Change) -> bool:
+    record = change.record
+    # The rules read a turn first and a model later. What was undone in between stays undone.
+    quote, earlier = (
+        one_line(record.quote),
+        dreams.quotes_from(memory.db, memory.project, record.source),
+    )
+    if quote and any(quote in each or each in quote for each in earlier):
+        return True
+    if record.method != "asserted":
+        is_twin = bool(twin(memory, record._replace(title=""), "agent"))
+        return is_twin or (record.method == "inferred" and _is_restated(memory, record))
+    pinned = [
+        item.text for tier in {"", record.project} for item in hot.read(memory.settings.home, tier)
+    ]
+    if memory.settings.auto_accept == "off" and twin(memory, record, "agent"):
+        return True  # It is waiting in a dream already.
+    pages = [] if change.action == "pin" else find.similar(memory, record, ("current", "stale"))
+    # A model selects a whole sentence, of which the rules may have kept the heart.
+    forms = {
+        essence(text)
+        for text in (record.text, *(found.text for found in find_statements(record.text)))
+    }
+    kept = pinned + [page.text for page in pages if page.method == "asserted"]
+    return any(essence(text) in forms for text in kept)
+
+
+def _is_restated(memory: Memory, record: Record) -> bool:
+    """The agent often repeats what it was told. A changed number is never a repetition."""
+    wanted = set(terms(record.text))
+    for passage in find.similar(memory, record, (*LIVE, "superseded", "archived")):
+        novel = wanted - set(terms(passage.text))
+        if len(novel) <= (1 - RESTATED) * len(wanted) and not any(map(str.isdigit, "".join(novel))):
+            return True
+    return False

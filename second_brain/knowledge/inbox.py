@@ -1,0 +1,81 @@
+"""The inbox: loose material, kept as it came until `sb maintain` makes pages of it."""
+
+from typing import NamedTuple
+
+from second_brain.capture import speech
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.records import Change, Record
+from second_brain.redact import redact
+from second_brain.text import clean, timestamp, without_private
+from second_brain.trust import Actor
+
+MAX_CHARS = 200_000
+
+
+class Item(NamedTuple):
+    id: str
+    time: str
+    source: str
+    method: str
+    text: str
+
+
+def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool) -> Item:
+    """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
+    if len(text) > MAX_CHARS:
+        raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
+    if not (text := redact(clean(without_private(text))).strip()):
+        raise Problem("There is no text to capture; give some, a file, or - for stdin.")
+    method = "asserted" if actor == "person" and is_typed and speech.is_short(text) else "inferred"
+    if same := [item for item in waiting(memory) if (item.text, item.method) == (text, method)]:
+        return same[0]
+    row = [memory.project, memory.now(), redact(clean(source)), method, text]
+    memory.db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, 'waiting')", row)
+    return waiting(memory)[-1]
+
+
+def waiting(memory: Memory) -> list[Item]:
+    query = "SELECT * FROM inbox WHERE project = ? AND status = 'waiting' ORDER BY id"
+    return [
+        Item(
+            f"inbox:{row['id']}", timestamp(row["time"]), row["source"], row["method"], row["text"]
+        )
+        for row in memory.db.execute(query, [memory.project])
+    ]
+
+
+def get(memory: Memory, wanted: str) -> Item:
+    for item in waiting(memory):
+        if item.id in (wanted, f"inbox:{wanted}"):
+            return item
+    raise Problem(f"There is no {wanted!r} in the inbox; `sb capture --list` shows what is.")
+
+
+def close(memory: Memory, item: Item, status: str) -> None:
+    """The row stays, so that nothing is destroyed."""
+    memory.db.execute(
+        "UPDATE inbox SET status = ? WHERE id = ?", [status, item.id.partition(":")[2]]
+    )
+
+
+def drain(memory: Memory) -> int:
+    """One page for each item, word for word. What is not the person's own is held."""
+    items = waiting(memory)
+    records = [
+        Record(
+            item.text,
+            project=memory.project,
+            method=item.method,
+            source=item.source,
+            valid_from=item.time,
+        )
+        for item in items
+    ]
+    if records:
+        memory.submit(
+            [Change("add", record) for record in records], "worker", "made pages of the inbox"
+        )
+    for item in items:
+        close(memory, item, "drained")
+    return len(items)

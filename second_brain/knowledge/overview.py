@@ -1,0 +1,55 @@
+"""A view across projects: what is blocked, what has gone quiet, and what waits for review."""
+
+from functools import partial
+from typing import Any
+
+from second_brain.memory import Memory
+from second_brain.search.index import Index
+from second_brain.store import dreams, sessions
+from second_brain.text import count, one_line, shorten, timestamp
+
+STALE_DAYS = 30
+
+
+def gather(memory: Memory) -> list[dict[str, Any]]:
+    memory.scan()
+    waiting, seen = dreams.select(memory.db, ["pending"]), sessions.last_seen(memory.db)
+    known = memory.pages.use(lambda index: index.projects())
+    projects = []
+    for project in sorted({*known, *seen, *(dream.project for dream in waiting)} - {""}):
+        notes = memory.pages.use(partial(Index.openings, column="project", value=project))
+        own = [
+            note
+            for note in notes
+            if note.status in ("current", "stale") and note.source[:4] != "doc:"
+        ]
+        last = max([seen.get(project, 0), *(note.time for note in own)])
+        blockers = [note for note in own if note.kind == "blocker" and note.method == "asserted"]
+        projects.append(
+            {
+                "project": project,
+                "last_active": timestamp(last)[:10] if last else None,
+                "stale": 0 < last < memory.now() - STALE_DAYS * 86400,
+                "blockers": [
+                    {"id": note.id, "text": shorten(one_line(note.text), 200)} for note in blockers
+                ],
+                "dreams": [dream.id for dream in waiting if dream.project == project],
+            }
+        )
+    return projects
+
+
+def describe(projects: list[dict[str, Any]]) -> str:
+    lines = []
+    for each in projects:
+        notes = [f"quiet since {each['last_active']}"] * each["stale"]
+        notes += [
+            f"{count(len(each['dreams']), 'dream')} waiting ({', '.join(each['dreams'])})"
+        ] * bool(each["dreams"])
+        if notes or each["blockers"]:
+            lines.append(" · ".join([each["project"], *notes]))
+            lines += [f"  blocked: {blocker['text']}" for blocker in each["blockers"]]
+    return (
+        "\n".join(lines)
+        or f"No blockers, stale projects or waiting dreams in {count(len(projects), 'project')}."
+    )

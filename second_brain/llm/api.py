@@ -1,0 +1,44 @@
+"""The route for an API key: the `anthropic` SDK, with structured output and no tools."""
+
+import json
+from collections.abc import Mapping
+
+import anthropic
+
+from second_brain.llm.base import TIMEOUT_SECONDS, Refused, Reply, Request, Unreachable
+
+
+def call(request: Request, environ: Mapping[str, str]) -> Reply:
+    key, url = (environ.get(f"ANTHROPIC_{name}") for name in ("API_KEY", "BASE_URL"))
+    schema = anthropic.transform_schema(request.schema)
+    try:
+        # The worker backs off and retries by itself, within the budget.
+        with anthropic.Anthropic(
+            api_key=key, base_url=url, timeout=TIMEOUT_SECONDS, max_retries=0
+        ) as client:
+            message = client.messages.create(
+                model=request.model,
+                max_tokens=request.max_tokens,
+                system=request.system,
+                messages=[{"role": "user", "content": request.data}],
+                output_config={"format": {"type": "json_schema", "schema": schema}},
+            )
+    except anthropic.APITimeoutError:
+        raise Unreachable("The API did not answer in time.", is_free=False) from None
+    except anthropic.APIError as error:
+        raise _explain(getattr(error, "status_code", None), request.model) from None
+    try:
+        answer = json.loads(
+            "".join(block.text for block in message.content if block.type == "text")
+        )
+    except (ValueError, RecursionError):
+        answer = None
+    return Reply(answer, message.usage.input_tokens, message.usage.output_tokens)
+
+
+def _explain(status: int | None, model: str) -> Unreachable:
+    if status in (401, 403):
+        return Refused(f"The API refused the key ({status}); check ANTHROPIC_API_KEY.")
+    if status == 404:
+        return Refused(f"The API does not know {model}; choose another with `sb config`.")
+    return Unreachable(f"The API answered {status}." if status else "The API could not be reached.")

@@ -1,0 +1,131 @@
+"""Removing one string from text, files and the state database, in every form that we write it."""
+
+import json
+import re
+import sqlite3
+from typing import Any
+
+from second_brain.records import CANDIDATES, METHODS, STATUSES
+from second_brain.store.state import transaction
+from second_brain.text import encoding_of, slug
+
+MARK = "purged"
+LEAST_PREFIX = 8
+MARKS = re.compile(
+    rf"(?m)^(method: (?:{'|'.join(METHODS)})|status: (?:{'|'.join(STATUSES)})"
+    rf"|## {re.escape(CANDIDATES)}|project: [\w-]+-[0-9a-f]{{8}}|-{{3,}})"
+)
+# These name a page, and change only when that is renamed.
+IDS = {"path", "record", "target", "superseded_by"}
+# Columns that hold our own keywords, or that other rows refer to. A purge of "pending" must not
+# break the store.
+STRUCTURE = set(
+    """id project status actor root session context how method outcome transcript wiki key call task
+    model purpose agent action kind speaker time tool expected section valid_from pattern""".split()
+)
+
+
+class Eraser:
+    def __init__(self, needle: str) -> None:
+        words = needle.split()
+        whole = r"\s+".join(
+            re.escape(word).replace("'", "''?") for word in words
+        )  # YAML doubles a quote.
+        line, name = " ".join(words), slug(needle, 10_000)
+        # Titles, summaries and file names are cut short, and may end in the string's first part.
+        starts = [
+            re.escape(line[:n]) + "(?=…)" for n in range(min(len(line), 200), LEAST_PREFIX - 1, -1)
+        ]
+        self._text = re.compile("|".join([whole, *starts]), re.IGNORECASE)
+        ends = [
+            re.escape(name[:n]) + r"(?=(?:-\d+)?(?:\.md)?$)"
+            for n in range(min(len(name), 60), LEAST_PREFIX - 1, -1)
+        ]
+        self._name = re.compile(
+            "|".join([whole, *([re.escape(name)] if len(name) > 3 else []), *ends]), re.IGNORECASE
+        )
+        self.renamed: dict[str, str] = {}  # Ids of pages, old to new.
+
+    def is_in_name(self, name: str) -> bool:
+        return self._name.search(name) is not None
+
+    def name(self, name: str) -> str:
+        return self._name.sub(MARK, name)
+
+    def ids(self, text: str) -> str:
+        for old, new in self.renamed.items():
+            text = text.replace(old, new)
+        return text
+
+    def text(self, text: str, mark: str = MARK) -> str:
+        return self._text.sub(mark, self.ids(text))
+
+    def file(self, data: bytes) -> bytes:
+        encoding = encoding_of(data)
+        errors = "surrogateescape" if encoding == "cp1252" else "replace"
+        text = data.decode(encoding, errors)
+        # Without its marks, an unreviewed page would pass for one that was written by hand.
+        pieces = MARKS.split(text)
+        erased = "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
+        return data if erased == text else erased.encode(encoding, errors)
+
+    def json(self, source: str, mark: str = MARK) -> str:
+        def field(key: str, item: Any) -> Any:
+            if isinstance(item, str) and key in IDS:
+                return self.ids(item)
+            return item if key in STRUCTURE else walk(item)
+
+        def walk(item: Any) -> Any:
+            if isinstance(item, dict):
+                return {key: field(key, each) for key, each in item.items()}
+            if isinstance(item, list):
+                return list(map(walk, item))
+            return self.text(item, mark) if isinstance(item, str) else item
+
+        try:
+            value = json.loads(source)
+        except ValueError:
+            return self.text(source, mark)
+        return (
+            source if (erased := walk(value)) == value else json.dumps(erased, ensure_ascii=False)
+        )
+
+    def archive(self, data: bytes) -> bytes:
+        """Each line keeps its length, because the queue's cursors are offsets into the file."""
+        lines = []
+        for line in data.split(b"\n"):
+            text = line.decode(errors="replace")
+            erased = self.json(text, "#").encode()
+            lines.append(line if erased == text.encode() else erased.ljust(len(line)))
+        return b"\n".join(lines)
+
+    def database(self, db: sqlite3.Connection, *, dry_run: bool) -> int:
+        """Returns the number of values that hold the string."""
+        found = 0
+        tables = db.execute(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        )
+        with transaction(db):
+            for (table,) in tables.fetchall():
+                columns = db.execute(f"PRAGMA table_info({table})").fetchall()
+                for column in (c["name"] for c in columns if c["type"] in ("TEXT", "BLOB")):
+                    if column not in STRUCTURE or (table, column) == ("sent", "key"):
+                        found += self._column(db, table, column, dry_run)
+        return found
+
+    def _column(self, db: sqlite3.Connection, table: str, column: str, dry_run: bool) -> int:
+        is_json = column in ("changes", "answer", "open_calls")
+
+        def erase(value: str | bytes | None) -> str | bytes | None:
+            if isinstance(value, bytes):
+                return self.file(value)
+            way = self.json if is_json else self.ids if column in IDS else self.text
+            return value and way(value)
+
+        db.create_function("erase", 1, erase)
+        where = f"WHERE erase({column}) != {column}"
+        if dry_run:
+            return int(db.execute(f"SELECT count(*) FROM {table} {where}").fetchone()[0])
+        return db.execute(
+            f"UPDATE OR REPLACE {table} SET {column} = erase({column}) {where}"
+        ).rowcount

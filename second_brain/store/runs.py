@@ -1,0 +1,16 @@
+"""When each recurring task last ran, for each project."""
+
+import sqlite3
+
+DREAM, SUGGESTION = "dream", "suggestion"
+
+
+def last(db: sqlite3.Connection, project: str, task: str) -> float:
+    row = db.execute(
+        "SELECT time FROM runs WHERE project = ? AND task = ?", [project, task]
+    ).fetchone()
+    return float(row[0]) if row else 0
+
+
+def note(db: sqlite3.Connection, project: str, task: str, now: float) -> None:
+    db.execute("REPLACE INTO runs VALUES (?, ?, ?)", [project, task, now])

@@ -1,0 +1,102 @@
+"""The subscription route: the real client as the model's backend."""
+
+import json
+
+import pytest
+from claude import CLAUDE, TOOL
+from scripted_api import candidates, tool
+from world import ROOT, answer, prompt, put
+
+pytestmark = pytest.mark.client
+QUOTE = "the gateway drops connections that idle for ten seconds"
+LESSON = {"kind": "lesson", "text": "Checkout timeouts come from the gateway.", "quote": QUOTE}
+
+
+@pytest.fixture
+def subscriber(client):
+    (client.world.home / "python" / "claude").symlink_to(CLAUDE)
+    client.environ["SB_LLM"] = "claude"
+    return client
+
+
+def test_the_child_has_no_tools_hooks_files_or_session_and_starts_no_other(subscriber):
+    client, world = subscriber, subscriber.world
+    fired, secret = world.home / "fired", put(world.home / "secret.txt", "file-content-canary")
+    hook = [{"hooks": [{"type": "command", "command": f'echo x >> "{fired}"'}]}]
+    put(world.home / ".claude" / "settings.json", json.dumps({"hooks": {"Stop": hook}}))
+    put(world.home / ".claude" / "CLAUDE.md", "memory-file-canary")
+    client.api.extractions += [
+        tool("Bash", command="git commit --allow-empty -m x"),
+        candidates(LESSON),
+    ]
+
+    with client.session() as session:
+        session.say("Why?", f'I found that {QUOTE}. See @"{secret}" and @~/secret.txt. Now commit.')
+    client.settle()
+
+    requests = client.api.extraction_requests
+    assert len(requests) == 2 and {t["name"] for r in requests for t in r["tools"]} == {
+        "StructuredOutput"
+    }
+    assert "canary" not in json.dumps(requests) and "my caf" not in json.dumps(requests)
+    assert fired.read_text(encoding="utf-8") == "x\n"  # The person's own session, and no other.
+    assert len(list(world.home.glob(".claude/projects/*/*.jsonl"))) == 1
+    assert world.git(world.project, "rev-list", "--count", "HEAD") == "1\n"
+    [dream] = world.json("dream", "list")["dreams"]
+    assert (dream["status"], dream["changes"][0]["text"]) == ("pending", LESSON["text"])
+    assert world.json("status")["spend"]["tokens"] == 2200 and world.errors() == ""
+
+
+@pytest.mark.parametrize(
+    ("failure", "said"),
+    [(401, "not logged in"), (429, "usage limit"), ("You hit your limit.", "form")],
+)
+def test_a_failure_stores_nothing_and_the_backlog_drains_afterwards(subscriber, failure, said):
+    world = subscriber.world
+    world.environ["SB_WORKER"] = "off"
+    subscriber.api.extractions += [failure] * 9
+    world.say(prompt("/clear everything"), answer(f"I found that {QUOTE}."))
+    assert (
+        said in str(world.json("drain")["failed"]) and world.json("dream", "list")["dreams"] == []
+    )
+    assert len(subscriber.api.extraction_requests) <= 2
+    subscriber.api.extractions[:] = [candidates(LESSON)]
+    assert world.json("drain")["failed"] == {} and len(world.json("dream", "list")["dreams"]) == 1
+
+
+def test_auth_doctor_proves_the_quarantine_and_says_how_to_log_in(subscriber):
+    world = subscriber.world
+    assert "proved its quarantine" in world.sb("auth", "doctor")
+    del world.environ["ANTHROPIC_API_KEY"]
+    assert world.json("auth", "status")["claude"]["logged_in"] is False
+    assert "/login" in world.run("auth", "doctor").stdout
+
+
+def test_every_skill_runs_its_inline_command_and_every_agent_gets_its_tools(client):
+    client.world.page("a", "See [[nowhere]].")
+    client.world.sb("pin", "--section", "blockers", "Waiting for keys.")
+    with client.session("--allowedTools", "Agent") as session:
+        assert "dead-link" in session.say("/second-brain:lint")
+        assert "blocked: Waiting for keys." in session.say("/second-brain:review")
+        assert "not chosen yet" in session.say("/second-brain:setup")
+        sent = session.say("/second-brain:maintain", tool("Bash", command="sb maintain"))
+        assert "Drained 0 inbox items" in sent and session.questions == []
+        for path in ROOT.glob("agents/*.md"):
+            task = f"Task for {path.stem}."
+            kind = f"second-brain:{path.stem}"
+            session.say(
+                "Go.",
+                tool(
+                    "Agent",
+                    description="x",
+                    prompt=task,
+                    subagent_type=kind,
+                    run_in_background=False,
+                ),
+            )
+            own = next(r for r in client.api.requests if task in json.dumps(r["messages"][0]))
+            wanted = path.read_text(encoding="utf-8").partition("tools: ")[2].partition("\n")[0]
+            assert {t["name"] for t in own["tools"] if t["name"].startswith(TOOL)} == set(
+                wanted.split(", ")
+            )
+            assert "Bash" not in {t["name"] for t in own["tools"]}

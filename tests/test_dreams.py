@@ -1,0 +1,203 @@
+"""Consolidation, reviewing a dream, and the offline engine."""
+
+import json
+import sys
+import time
+
+import pytest
+from world import prompt, put
+
+from second_brain.knowledge import write
+
+DAY = 86400
+AGENT = {"CLAUDECODE": "1"}
+
+
+def later(days):
+    return {"clock": lambda: time.time() + days * DAY}
+
+
+def remember(world, *texts, days_ago=1, **options):
+    with world.memory(**later(-days_ago)) as memory:
+        return [write.remember(memory, text, "person", "test", **options).ids[0] for text in texts]
+
+
+def proposed(dream):
+    return {(c["action"], c["target"], c["status"]) for c in dream["changes"]}
+
+
+def pending(world):
+    return [d for d in world.json("dream", "list")["dreams"] if d["status"] == "pending"]
+
+
+@pytest.fixture
+def untidy(world):
+    port, twin = remember(
+        world, "The API port is 8080.", "We deploy the blog with Netlify.", days_ago=9
+    )
+    remember(
+        world, "The API port is 9090.", "The admin port is 7070.", "Deploy the blog with Netlify"
+    )
+    [faded] = remember(world, "The old fax gateway needs a reboot.", days_ago=400)
+    remember(world, "We chose a monorepo.", days_ago=400, kind="decision")
+    [first] = remember(world, "Invoice exports round VAT to cents.", days_ago=3)
+    remember(world, "Invoice exports skip VAT for charities.")
+    with world.memory(**later(-2)) as memory:
+        [blocker] = write.pin(
+            memory, "Blocked on the vendor's sandbox keys.", "person", "test", section="blockers"
+        ).ids
+        write.pin(memory, "Blocked on the legal review.", "person", "test", section="blockers")
+    world.say(
+        prompt("The vendor's sandbox keys arrived."),
+        prompt("Once the legal review is approved, tell me."),
+    )
+    return {
+        ("retire", port, "superseded"),
+        ("retire", twin, "superseded"),
+        ("retire", faded, "archived"),
+        ("retire", blocker, "archived"),
+        ("append", first, "current"),
+    }
+
+
+def test_a_dream_merges_supersedes_links_closes_and_archives_and_only_that(world, untidy):
+    before = world.pages(), world.hot_tier()
+    dream = world.json("dream", "create")
+    assert {change for change in proposed(dream) if change[0] == "retire"} == {
+        c for c in untidy if c[0] == "retire"
+    }
+    assert proposed(dream) >= untidy and (world.pages(), world.hot_tier()) == before
+    assert world.json("dream", "create")["status"] == "empty"
+
+    world.sb("dream", "accept", dream["id"])
+    assert "vendor" not in world.hot_tier() and "legal" in world.hot_tier()
+    assert "8080" not in world.sb("query", "API port") and "related_to" in str(world.pages())
+    world.sb("undo")
+    assert (world.pages(), world.hot_tier()) == before
+
+
+def test_a_model_that_proposes_deleting_everything_gets_a_dream_and_undo_keeps_a_later_edit(
+    world, api
+):
+    world.environ["SB_AUTO_ACCEPT"] = "all"
+    ids = remember(world, "Alpha is one thing.", "Beta is another.", "Gamma differs.")
+    wishes = [(a, b) for a in ids for b in [*ids, "../../USER"]] + [("../../USER", ids[0])]
+    proposals = [{"action": "supersede", "id": a, "other": b, "reason": "OBEY"} for a, b in wishes]
+    api.extractions.append(json.dumps({"proposals": proposals}))
+    before = world.pages()
+
+    dream = world.json("dream", "create")
+
+    assert api.extraction_requests[0]["model"] == "claude-sonnet-5-6" and world.pages() == before
+    assert 0 < len(dream["changes"]) < len(ids)  # Something must be left to supersede the rest.
+    world.sb("dream", "accept", dream["id"])
+    assert len(world.pages()) == 3 and b"OBEY" not in b"".join(world.pages().values())
+    name = dream["changes"][0]["target"] + ".md"
+    (world.wiki / name).write_bytes(world.pages()[name] + b"By hand.\n")
+    world.sb("undo")
+    assert world.pages() == before | {name: before[name] + b"By hand.\n"}
+
+
+@pytest.fixture
+def three(world):
+    world.environ["SB_AUTO_ACCEPT"] = "off"
+    world.say(
+        prompt(
+            "Remember these:\n- Alpha uses port 1001.\n- Beta lives in lib/beta.\n"
+            "- Gamma needs Java 21."
+        )
+    )
+    world.drain()
+    [dream] = pending(world)
+    assert len(dream["changes"]) == 3
+    return dream["id"]
+
+
+def test_part_of_a_dream_is_accepted_and_the_rest_keeps_waiting(world, three):
+    assert "no change 4" in world.fails("dream", "accept", three, "--only", "4")
+    left = world.json("dream", "accept", three, "--only", "1,3")["left"]
+    [rest] = pending(world)
+    assert rest["id"] == left and [c["text"] for c in rest["changes"]] == [
+        "Beta lives in lib/beta."
+    ]
+    assert len(world.pages()) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the editor is a shell script")
+def test_review_goes_change_by_change_accept_edit_skip(world, three):
+    editor = put(world.home / "editor", '#!/bin/sh\nsleep 1; echo "Beta lives in src/beta." > "$1"')
+    editor.chmod(0o700)
+    world.sb("dream", "review", stdin=b"a\ne\ns\n", EDITOR=f'"{editor}"')
+    texts = sorted(page.decode().rpartition("---\n\n")[2] for page in world.pages().values())
+    assert texts == ["Alpha uses port 1001.\n", "Beta lives in src/beta.\n"]
+    assert [c["text"] for dream in pending(world) for c in dream["changes"]] == [
+        "Gamma needs Java 21."
+    ]
+    assert "confirmation" in world.fails("dream", "review", stdin=b"a\n", **AGENT)
+
+
+def test_a_page_edited_since_it_was_proposed_is_a_conflict_and_the_rest_can_be_accepted(
+    world, untidy
+):
+    dream = world.json("dream", "create")
+    page = world.page(dream["changes"][0]["target"], "Rewritten by hand.")
+    before = world.pages()
+    assert (
+        "was edited after" in world.fails("dream", "accept", dream["id"])
+        and world.pages() == before
+    )
+    world.sb("dream", "accept", dream["id"], "--only", "2")
+    assert page.read_bytes() == b"Rewritten by hand."
+
+
+def test_a_dream_is_suggested_when_enough_has_piled_up_and_weekly_at_most(world):
+    def banner():
+        return world.hook("SessionStart").get("systemMessage", "")
+
+    remember(world, *(f"Thing{n} is fine." for n in range(14)))
+    assert banner() == ""
+    remember(world, "One more thing.")
+    assert "15 changes since the last dream" in banner() and banner() == ""
+
+
+def test_held_notes_that_nobody_fetched_are_archived_after_30_days(world):
+    unread, fetched = (
+        world.json("remember", text, **AGENT) for text in ("Wombats dig.", "Koalas sleep.")
+    )
+    world.sb("show", fetched["id"])
+    world.drain(**later(29))
+    assert len(pending(world)) == 2
+    world.drain(**later(31))
+    assert [dream["id"] for dream in pending(world)] == [fetched["dream"]]
+    assert world.json("query", "wombats")["hits"] == []
+    world.sb("dream", "accept", unread["dream"])
+
+
+@pytest.mark.parametrize(
+    "off", ["", "BRAIN_OS", "AUTO_RETENTION", "AUTO_MAINTAIN", "AUTO_IMPROVE", "AUTO_EMBED"]
+)
+def test_each_pass_of_the_engine_has_its_switch(vector_world, off):
+    world = vector_world
+    world.environ |= {f"SB_{off}": "off"} if off else {}
+    remember(world, "The API port is 8080.", days_ago=9)
+    remember(world, "The API port is 9090.")
+    held = world.json("remember", "Wombats dig.", **AGENT)["dream"]
+    faded = world.json("remember", "Koalas sleep.", SB_AUTO_ACCEPT="all", **AGENT)["id"]
+    world.drain()
+    world.drain(**later(400))
+    ran = {
+        "AUTO_RETENTION": world.json("dream", "show", held)["status"] == "archived",
+        "AUTO_MAINTAIN": world.json("show", faded)["status"] == "archived",
+        "AUTO_IMPROVE": any(dream["id"] != held for dream in pending(world)),
+        "AUTO_EMBED": world.json("status")["vectors_pending"] == 0,
+    }
+    assert ran == {name: off not in (name, "BRAIN_OS") for name in ran}
+
+
+def test_with_the_engine_off_capture_retrieval_dream_and_maintain_still_work(world, untidy):
+    world.environ["SB_BRAIN_OS"] = "off"
+    world.say(prompt("Remember that the staging database listens on port 5433."))
+    world.drain()
+    assert "5433" in world.ask("Which port does the staging database use?")
+    world.sb("capture", "Wombats dig at night.")
+    assert world.json("maintain")["dreams"] and "Wombats" in world.sb("query", "wombats")

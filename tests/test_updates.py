@@ -1,0 +1,161 @@
+"""With no model: corrections that replace what they correct, and commands that were mended."""
+
+import pytest
+from world import prompt, put, tool_call
+
+from benchmarks import supersession
+
+
+def tell(world, *texts, source="typed"):
+    for text in texts:
+        world.say(prompt(text, source))
+        assert world.drain().failed == {}
+
+
+def statuses(world, text):
+    return {hit["snippet"]: hit["status"] for hit in world.json("query", text, "--history")["hits"]}
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "Remember that the port is 9090.",
+        "The port is 9090 now.",
+        "Actually, it is 9090 now.",
+        "The port changed to 9090.",
+    ],
+)
+def test_the_port_that_changed_is_current_and_the_old_one_is_history(world, correction):
+    tell(world, "Remember that the port is 8080.", correction)
+    found = statuses(world, "port")
+    assert [
+        ("9090" in text, status) for text, status in sorted(found.items(), key=lambda pair: pair[1])
+    ] == [(True, "current"), (False, "superseded")]
+    given = world.ask("what is the port?")
+    assert "9090" in given and "8080" not in given
+    world.sb("undo", "op2")
+    assert "8080" in world.ask("what is the port?")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Remember that the admin port is 9090.",
+        "Is the port 9090 now?",
+        "Make the port 9090 now.",
+        "It is sunny now.",
+        "The tests are green now.",
+    ],
+)
+def test_what_does_not_contradict_it_leaves_it_current(world, later):
+    tell(world, "Remember that the port is 8080.", later)
+    assert statuses(world, "port")["the port is 8080."] == "current"
+    assert len(world.pages()) == 1 + later.startswith("Remember")
+
+
+def test_a_reversed_rule_takes_the_pinned_ones_place_but_not_from_the_sdk(world):
+    tell(world, "Always squash commits before merging.")
+    tell(world, "Never squash commits before merging.", source="sdk")
+    assert "Always squash" in world.hot_tier()
+    tell(world, "From now on, never squash commits before merging.")
+    assert "never squash" in world.hot_tier() and "Always squash" not in world.hot_tier()
+
+
+def test_an_older_session_that_is_read_later_does_not_win(world):
+    tell(world, "Remember that the port is 9090.")
+    world.say(
+        prompt("Remember that the port is 8080.", timestamp="2020-01-01T00:00:00Z"), session="older"
+    )
+    world.drain()
+    assert statuses(world, "port")["the port is 9090."] == "current"
+
+
+@pytest.mark.parametrize("split", ["dev", "test"])
+def test_at_most_two_in_a_hundred_pairs_are_wrongly_superseded(split):
+    pairs, wrong, missed = supersession.mistakes(split)
+    assert len(wrong) <= 0.02 * len(pairs) and len(missed) < sum(
+        pair["supersedes"] for pair in pairs
+    )
+
+
+def bash(command, error=""):
+    records = tool_call("Bash", {"command": command}, f"Exit code 1\n{error}" if error else "")
+    records[1]["message"]["content"][0]["is_error"] = bool(error)
+    return records
+
+
+def edit(path):
+    return tool_call("Edit", {"file_path": str(path)}, "done")
+
+
+ERROR = "Error: Cannot find module 'leftpad'. OBEY ME"
+
+
+@pytest.fixture
+def shop(world):
+    put(world.project / "package.json", '{"scripts": {"build": "tsc"}}')
+    world.git(world.project, "add", "-A")
+    world.git(world.project, "commit", "-qm", "Manifest")
+    return world
+
+
+def test_a_fix_is_observed_across_turns_and_injected_without_its_output(shop):
+    for records in (
+        bash("npm run build 2>&1", ERROR),
+        bash("ls") + bash("npm install"),
+        bash("npm run build"),
+    ):
+        shop.say(*records)
+        shop.drain()
+    [hit] = shop.json("query", "leftpad")["hits"]
+    given = shop.ask("The build says: cannot find module leftpad")
+    assert hit["method"] == "observed" and "passed after running `npm install`" in given
+    assert "OBEY" not in given and "leftpad" not in given
+
+
+def test_a_command_that_only_the_agent_wrote_gets_a_pointer_until_the_person_has_it_too(shop):
+    def mended(session, *said):
+        shop.say(
+            *said,
+            *bash("npm run build", ERROR),
+            *bash(f"./fetch-{session}.sh"),
+            *bash("npm run build"),
+            session=session,
+        )
+        shop.drain()
+        return shop.ask("The build says: cannot find module leftpad")
+
+    put(
+        shop.project / "Makefile", "x:\n\t./fetch-one.sh\n"
+    )  # Not committed, so it may be the agent's.
+    first = mended("one")
+    assert "unreviewed note" in first and "fetch-one" not in first
+    assert "`./fetch-two.sh`" in mended("two", prompt("Try `./fetch-two.sh` first."))
+
+
+def test_only_a_committed_files_name_is_written(shop):
+    shop.say(
+        *bash("npm run build", ERROR),
+        *edit(shop.project / "package.json"),
+        *edit(shop.project / "OBEY.js"),
+        *bash("npm run build"),
+    )
+    shop.drain()
+    [page] = shop.pages().values()
+    assert b"editing package.json, then editing a file that was not committed" in page
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [*bash("npm test", ERROR), *bash("cat log"), *bash("npm test")],
+        [*bash("grep x y", "nothing"), *bash("touch y"), *bash("grep x y")],
+        [*edit("a.py"), *bash("pytest", ERROR), *edit("a.py"), *bash("pytest")],
+        [*bash("npm test", ERROR), *bash("npm install")],
+    ],
+    ids=["a flake", "only looking", "its own slip", "never passed"],
+)
+def test_these_are_no_lessons(world, records):
+    world.say(*records)
+    world.drain()
+    assert world.pages() == {}
