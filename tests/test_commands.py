@@ -7,7 +7,14 @@ import sys
 import pytest
 from world import ROOT
 
+from second_brain.cli.main import MODULES
+
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the launcher is a shell script")
+
+
+@pytest.mark.parametrize("command", [names[0] for names in MODULES.values()])
+def test_a_command_loads_with_no_other_imported_before_it(world, command):
+    assert f"sb {command}" in world.sb(command, "--help", fresh=True)
 
 
 def test_setup_scaffolds_the_tiers_and_a_second_run_changes_nothing(world):

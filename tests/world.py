@@ -1,12 +1,20 @@
 """Drives the product as a person and the client do: real processes, files and repositories."""
 
+import atexit
+import gc
 import json
 import os
+import pkgutil
 import shutil
+import signal
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 import uuid
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from second_brain.hooks.events import respond
@@ -100,15 +108,14 @@ class World:
     def memory(self, folder=None, **options):
         return Memory(Settings(self.environ), folder or self.project, **options)
 
-    def run(self, *arguments, cwd=None, stdin=b"", **environ):
-        done = subprocess.run(
-            [*SB, *map(str, arguments)],
-            cwd=cwd or self.project,
-            env=self.environ | environ,
-            input=stdin,
-            capture_output=True,
-            timeout=300,
-        )
+    def run(self, *arguments, cwd=None, stdin=b"", fresh=False, **environ):
+        """`fresh` starts a new interpreter, for a test of what only shows in one, like imports."""
+        command, environ = [*SB, *map(str, arguments)], self.environ | environ
+        options = {"cwd": cwd or self.project, "env": environ, "input": stdin, "timeout": 300}
+        if fresh or arguments[:1] == ("hook",) or not _can_fork(environ):
+            done = subprocess.run(command, capture_output=True, **options)
+        else:
+            done = _run_forked(command, **options)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 
@@ -185,3 +192,95 @@ class World:
     def errors(self):
         log = self.state / "logs" / "errors.log"
         return log.read_text(encoding="utf-8") if log.exists() else ""
+
+
+# Imports are most of what a command costs, so commands run in forks of a parent that has done them.
+# Each still has a process, an environment and module state of its own, and enters by `__main__`.
+_idle_parents = []
+
+
+def _can_fork(environ):
+    """Forking is safe only on Linux, and some variables are read only as Python starts."""
+    at_start = ("LANG", "LC_", "PYTHON", "LD_")
+    return sys.platform == "linux" and not any(name.startswith(at_start) for name in environ)
+
+
+def _run_forked(command, *, cwd, env, input, timeout):
+    """As `subprocess.run` with captured output, for a command line that starts with SB."""
+    try:
+        parent = _idle_parents.pop()
+    except IndexError:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        start = f"import sys; sys.path[:0] = {[str(ROOT), str(ROOT / 'tests')]!a}; import world"
+        parent = subprocess.Popen(
+            [sys.executable, "-I", "-c", f"{start}; world._be_parent()"], env={}, cwd="/", **pipes
+        )
+        atexit.register(parent.communicate)
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_bytes(input)
+        request = [command[2:], os.path.abspath(cwd), env, streams, timeout]
+        parent.stdin.write(json.dumps(request, default=os.fspath).encode() + b"\n")
+        parent.stdin.flush()
+        status = int(parent.stdout.readline())
+        _idle_parents.append(parent)
+        if status == -signal.SIGALRM:
+            raise subprocess.TimeoutExpired(command, timeout)
+        return subprocess.CompletedProcess(command, status, *(s.read_bytes() for s in streams[1:]))
+
+
+def _preload():
+    package = import_module("second_brain")
+    for module in pkgutil.walk_packages(package.__path__, "second_brain."):
+        # onnxruntime is left out: it has threads, and a fork has only the one that made it.
+        if module.name != "second_brain.search.encoder":
+            with suppress(Exception):  # The command that needs it will fail, and say why.
+                import_module(module.name)
+    for name in ("ruamel.yaml", "rank_bm25", "rich.progress"):  # Imported inside functions.
+        import_module(name)
+    gc.freeze()  # Or each fork's collections would copy every page.
+
+
+def _await_fork():
+    """Returns only in a fork, with its request."""
+    with open(os.dup(0), "rb") as requests:
+        for line in requests:
+            if not (child := os.fork()):
+                return json.loads(line)
+            os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    os._exit(0)
+
+
+def _become(argv, cwd, env, streams, timeout):
+    signal.alarm(timeout)
+    for number, path in enumerate(streams):
+        with open(path, "ab" if number else "rb") as file:
+            os.dup2(file.fileno(), number)
+    os.chdir(cwd)
+    os.environ.update(env)
+    time.tzset()
+    sys.argv = argv
+
+
+def _status_of_main():
+    try:
+        import_module("second_brain.__main__").main()
+    except SystemExit as end:
+        if end.code is None or isinstance(end.code, int):
+            return end.code or 0
+        print(end.code, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _be_parent():
+    _preload()
+    _become(*_await_fork())
+    status = _status_of_main()
+    # What a normal exit does, short of the slow unloading of every module.
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    gc.collect()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
