@@ -9,6 +9,7 @@ from second_brain.memory import Memory
 from second_brain.store import failures
 
 NAMES = {"api": "API key", "claude": "subscription"}
+KEY_FIRST = "it bills ANTHROPIC_API_KEY while that is set"
 
 
 def status(memory: Memory) -> dict[str, Any]:
@@ -39,6 +40,8 @@ def describe(found: dict[str, Any]) -> str:
         else "claude is not on PATH",
         "Models": ", ".join(f"{tier} {name}" for tier, name in found["models"].items()),
     }
+    if found["route"] == "claude" and found["api"]["key"]:
+        rows["In use"] = f"claude, but {KEY_FIRST}"
     return "\n".join(f"{name:<13} {value}" for name, value in rows.items())
 
 
@@ -76,11 +79,10 @@ def examine(memory: Memory) -> list[Check]:
                 checks.append(Check(via, "error" if is_used else "warning", str(problem)))
                 continue
             proof = ", and proved its quarantine" if via == "claude" else ""
-            checks.append(
-                Check(via, "ok", f"the {NAMES[via]} answered{proof}" + "; in use" * is_used)
-            )
-            if is_used:
-                failures.clear(
-                    memory.db, failures.MODEL
-                )  # The backlog need not wait out its pause.
+            said = f"the {NAMES[via]} answered{proof}"
+            if via == "claude" and settings.environ.get("ANTHROPIC_API_KEY"):
+                said = f"claude answered{proof}, but {KEY_FIRST}"
+            checks.append(Check(via, "ok", said + "; in use" * is_used))
+            if is_used:  # The backlog need not wait out its pause.
+                failures.clear(memory.db, failures.MODEL)
     return checks

@@ -7,6 +7,8 @@ import anthropic
 
 from second_brain.llm.base import TIMEOUT_SECONDS, Refused, Reply, Request, Unreachable
 
+NEVER_SENT = ("ConnectError", "ProxyError", "UnsupportedProtocol", "LocalProtocolError")
+
 
 def call(request: Request, environ: Mapping[str, str]) -> Reply:
     key, url = (environ.get(f"ANTHROPIC_{name}") for name in ("API_KEY", "BASE_URL"))
@@ -25,6 +27,10 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
             )
     except anthropic.APITimeoutError:
         raise Unreachable("The API did not answer in time.", is_free=False) from None
+    except anthropic.APIConnectionError as error:
+        # A connection that broke after the request went out may have been billed.
+        was_sent = type(error.__cause__).__name__ not in NEVER_SENT
+        raise Unreachable("The API could not be reached.", is_free=not was_sent) from None
     except anthropic.APIError as error:
         raise _explain(getattr(error, "status_code", None), request.model) from None
     try:

@@ -18,8 +18,9 @@ class Request(NamedTuple):
 
 class Reply(NamedTuple):
     answer: object  # Parsed JSON, not yet checked. None if there was none.
-    tokens_in: int
+    tokens_in: int  # 0 if it is not known.
     tokens_out: int
+    dollars: float = 0  # What the client reports. It knows which model an alias stood for.
 
 
 class Unreachable(Problem):

@@ -104,7 +104,8 @@ def ask(
         if failure.is_free:
             spend.settle(db, booking, model, 0, 0)
         raise
-    spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out)
+    if reply.tokens_in:  # Otherwise the worst case stays booked.
+        spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out, reply.dollars)
     try:
         return shape.model_validate(reply.answer)
     except ValidationError:

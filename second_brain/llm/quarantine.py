@@ -20,6 +20,7 @@ FLAGS = (
     *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
     *("--no-session-persistence", "--settings", '{"disableAllHooks":true}'),
     *("--permission-mode", "dontAsk", "--output-format", "stream-json", "--verbose"),
+    "--include-partial-messages",
 )
 # Each turn sends everything again. One to answer, and one to mend a wrong answer.
 TURNS = 2
@@ -119,9 +120,16 @@ def _read(lines: Iterable[bytes]) -> Reply:
             )
         if kind[0] == "result":
             return _reply(event)
+        # The client would ask three more times, outside --max-turns and beyond what was booked.
+        if kind[0] == "stream_event" and _stop_reason(event) == "max_tokens":
+            return Reply(None, 0, 0)
     raise Unreachable(
         "`claude -p` ended with no result; update Claude Code.", is_free=not is_attested
     )
+
+
+def _stop_reason(event: dict[str, Any]) -> object:
+    return ((event.get("event") or {}).get("delta") or {}).get("stop_reason")
 
 
 def _reply(result: dict[str, Any]) -> Reply:
@@ -131,11 +139,12 @@ def _reply(result: dict[str, Any]) -> Reply:
         sum(usage.get(key) or 0 for key in read),
         usage.get("output_tokens") or 0,
     )
+    dollars = result.get("total_cost_usd") or 0
     # A refused login and a rate limit both come with the subtype "success", as ordinary text.
     if result.get("is_error") is False:
-        return Reply(result.get("structured_output"), tokens_in, tokens_out)
+        return Reply(result.get("structured_output"), tokens_in, tokens_out, dollars)
     if tokens_in:
-        return Reply(None, tokens_in, tokens_out)
+        return Reply(None, tokens_in, tokens_out, dollars)
     said = str(result.get("result")).lower()
     if result.get("api_error_status") in (401, 403) or any(
         cue in said for cue in ("login", "logged", "authenticat")

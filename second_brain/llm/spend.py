@@ -66,7 +66,13 @@ def reserve(
 
 
 def settle(
-    db: sqlite3.Connection, booking: int, model: str, tokens_in: int, tokens_out: int
+    db: sqlite3.Connection,
+    booking: int,
+    model: str,
+    tokens_in: int,
+    tokens_out: int,
+    reported: float = 0,
 ) -> None:
+    dollars = max(reported, price(model, tokens_in, tokens_out))
     query = "UPDATE spend SET tokens_in = ?, tokens_out = ?, dollars = ? WHERE rowid = ?"
-    db.execute(query, [tokens_in, tokens_out, price(model, tokens_in, tokens_out), booking])
+    db.execute(query, [tokens_in, tokens_out, dollars, booking])
