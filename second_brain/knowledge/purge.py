@@ -19,7 +19,7 @@ class Purged(NamedTuple):
     files: int
     renamed: int
     database_values: int
-    left: list[str]  # Tracked docs that hold it. They are the repository's, and are never changed.
+    left: list[str]  # The places that still hold it, in words.
 
 
 def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
@@ -30,7 +30,7 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
     home, eraser = memory.settings.home, Eraser(text)
     # What is still unread would bring it back a moment later.
     for session in [] if dry_run else sessions.unfinished(memory.db, 0):
-        if memory.settings.captures(session.project, session.root):
+        if memory.settings.auto_capture and memory.settings.captures(session.project, session.root):
             archive.update(memory.db, home, session)
     with memory.journal.locked(), locks.hold(home / "run" / "archive.lock", 600):
         moves = _moves(memory, eraser)
@@ -45,26 +45,44 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
             for old, new in moves.items():
                 old.rename(new)
             _scrub(memory)
-    docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
-    left = [doc.as_posix() for doc in docs if eraser.file(data := files.read(doc) or b"") != data]
-    return Purged(changed, len(moves), values, left)
+    return Purged(changed, len(moves), values, _left(memory, Eraser(text)))
 
 
 def _moves(memory: Memory, eraser: Eraser) -> dict[Path, Path]:
     """A page is named for its first words. So is one that now exists only in the journal."""
     root, moves = memory.settings.wiki, dict[Path, Path]()
     present = wiki.scan(root)
-    journalled = [
-        row[0] for row in memory.db.execute("SELECT DISTINCT path FROM edits WHERE root = 'wiki'")
-    ]
+    holding = {path for path in present if _holds(eraser, files.read(root / path))}
+    journalled = set()
+    for path, *versions in memory.db.execute(
+        "SELECT path, before, after FROM edits WHERE root = 'wiki'"
+    ):
+        journalled.add(path)
+        if any(_holds(eraser, version) for version in versions):
+            holding.add(path)
     for path in {*present, *journalled}:
         folder, slash, name = path[:-3].rpartition("/")
-        if eraser.is_in_name(name):
-            new = f"{folder}{slash}{eraser.name(name)}-{digest(path, 4)}"
+        if (erased := eraser.name(name, holds_it=path in holding)) != name:
+            new = f"{folder}{slash}{erased}-{digest(path, 4)}"
             eraser.renamed[path[:-3]] = new
             moves |= {root / path: root / f"{new}{path[-3:]}"} if path in present else {}
-    eraser.renamed = dict(sorted(eraser.renamed.items(), key=lambda pair: -len(pair[0])))
     return moves
+
+
+def _holds(eraser: Eraser, data: bytes | None) -> bool:
+    return data is not None and eraser.file(data) != data
+
+
+def _left(memory: Memory, eraser: Eraser) -> list[str]:
+    """What holds the string and is not ours to change: tracked docs, folders and attachments."""
+    root = memory.settings.wiki
+    docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
+    left = [f"the tracked doc {doc.as_posix()}" for doc in docs if _holds(eraser, files.read(doc))]
+    for path in map(Path, wiki.scan(root, ("",))):
+        for each in [path] * (path.suffix.lower() != ".md") + list(path.parents):
+            if eraser.name(each.name, holds_it=False) != each.name:
+                left.append(f"the name of {(root / each).as_posix()}")
+    return list(dict.fromkeys(left))
 
 
 def _stored(memory: Memory, eraser: Eraser) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:

@@ -11,6 +11,7 @@ from second_brain.text import encoding_of, slug
 
 MARK = "purged"
 LEAST_PREFIX = 8
+CUT_NAME = 30  # A shorter file name was not cut short.
 MARKS = re.compile(
     rf"(?m)^(method: (?:{'|'.join(METHODS)})|status: (?:{'|'.join(STATUSES)})"
     rf"|## {re.escape(CANDIDATES)}|project: [\w-]+-[0-9a-f]{{8}}|-{{3,}})"
@@ -25,6 +26,14 @@ STRUCTURE = set(
 )
 
 
+def _mention(page: str) -> re.Pattern[str]:
+    """A page's id, or its name in a link. Anywhere else, a bare name is an ordinary word."""
+    whole, name = re.escape(page), re.escape(page.rpartition("/")[2])
+    linked = rf"(?:(?<=\[\[)|(?<=superseded_by: ))(?:{whole}|{name})(?=\.md|[\]|#\r\n])"
+    anywhere = [rf"(?<![\w/-]){whole}(?![\w/-])"] * ("/" in page)
+    return re.compile("|".join([linked, *anywhere]), re.IGNORECASE)
+
+
 class Eraser:
     def __init__(self, needle: str) -> None:
         words = needle.split()
@@ -36,29 +45,38 @@ class Eraser:
         starts = [
             re.escape(line[:n]) + "(?=…)" for n in range(min(len(line), 200), LEAST_PREFIX - 1, -1)
         ]
-        self._text = re.compile("|".join([whole, *starts]), re.IGNORECASE)
+        # YAML, JSON and Python's repr escape some characters.
+        forms = [json.dumps(line, ensure_ascii=each)[1:-1] for each in (True, False)]
+        escaped = [re.escape(form) for form in dict.fromkeys([*forms, repr(line)[1:-1]])]
+        self._text = re.compile("|".join([*escaped, whole, *starts]), re.IGNORECASE)
+        slugs = [re.escape(name)] if len(name) > 3 else []
         ends = [
-            re.escape(name[:n]) + r"(?=(?:-\d+)?(?:\.md)?$)"
+            re.escape(name[:n]) + r"(?=(?:-\d+)?$)"
             for n in range(min(len(name), 60), LEAST_PREFIX - 1, -1)
         ]
-        self._name = re.compile(
-            "|".join([whole, *([re.escape(name)] if len(name) > 3 else []), *ends]), re.IGNORECASE
-        )
+        bounded = [rf"(?<![^\W_]){each}(?![^\W_])" for each in slugs]
+        self._name = re.compile("|".join([whole, *bounded]), re.IGNORECASE)
+        self._derived_name = re.compile("|".join([whole, *slugs]), re.IGNORECASE)
+        self._cut_name = re.compile("|".join([whole, *slugs, *ends]), re.IGNORECASE)
         self.renamed: dict[str, str] = {}  # Ids of pages, old to new.
 
-    def is_in_name(self, name: str) -> bool:
-        return self._name.search(name) is not None
+    def name(self, name: str, *, holds_it: bool) -> str:
+        """A page's name without the string. A mere likeness counts only if the page holds it."""
+        if not holds_it:
+            return self._name.sub(MARK, name)
+        return (self._cut_name if len(name) >= CUT_NAME else self._derived_name).sub(MARK, name)
 
-    def name(self, name: str) -> str:
-        return self._name.sub(MARK, name)
-
-    def ids(self, text: str) -> str:
-        for old, new in self.renamed.items():
-            text = text.replace(old, new)
-        return text
+    def id(self, value: str) -> str:
+        """A value that is one page's id or path, and nothing else."""
+        stem = value[:-3] if value.lower().endswith(".md") else value
+        return self.renamed.get(value) or self.renamed.get(stem, stem) + value[len(stem) :]
 
     def text(self, text: str, mark: str = MARK) -> str:
-        return self._text.sub(mark, self.ids(text))
+        for old, new in self.renamed.items():
+            if old.rpartition("/")[2].lower() in text.lower():
+                shown = new if mark == MARK else mark
+                text = _mention(old).sub(shown.replace("\\", r"\\"), text)
+        return self._text.sub(mark, text)
 
     def file(self, data: bytes) -> bytes:
         encoding = encoding_of(data)
@@ -72,7 +90,7 @@ class Eraser:
     def json(self, source: str, mark: str = MARK) -> str:
         def field(key: str, item: Any) -> Any:
             if isinstance(item, str) and key in IDS:
-                return self.ids(item)
+                return self.id(item)
             return item if key in STRUCTURE else walk(item)
 
         def walk(item: Any) -> Any:
@@ -119,7 +137,7 @@ class Eraser:
         def erase(value: str | bytes | None) -> str | bytes | None:
             if isinstance(value, bytes):
                 return self.file(value)
-            way = self.json if is_json else self.ids if column in IDS else self.text
+            way = self.json if is_json else self.id if column in IDS else self.text
             return value and way(value)
 
         db.create_function("erase", 1, erase)
