@@ -7,7 +7,10 @@ import time
 import pytest
 from world import prompt, put
 
-from second_brain.knowledge import write
+from second_brain.dream import consolidate, keep, review
+from second_brain.errors import Conflict
+from second_brain.knowledge import find, lint, write
+from second_brain.records import Change, Record
 
 DAY = 86400
 AGENT = {"CLAUDECODE": "1"}
@@ -201,3 +204,85 @@ def test_with_the_engine_off_capture_retrieval_dream_and_maintain_still_work(wor
     assert "5433" in world.ask("Which port does the staging database use?")
     world.sb("capture", "Wombats dig at night.")
     assert world.json("maintain")["dreams"] and "Wombats" in world.sb("query", "wombats")
+
+
+def test_review_passes_over_a_conflict_and_outlasts_an_editor_that_fails(world):
+    world.page("target", "Here.")
+    pages = [world.page(name, f"From {name}: [[targett]].") for name in "ab"]
+    world.sb("lint", "--fix")
+    pages[0].write_bytes(b"By hand: [[targett]].")
+    assert "--only 2` takes the others" in world.fails("dream", "accept", "d1")
+
+    said = world.sb("dream", "review", stdin=b"e\na\n", EDITOR="no-such-editor")
+
+    assert "a.md was edited" in said and "check EDITOR" in said and "Still waiting: d2" in said
+    assert [page.read_bytes() for page in pages] == [
+        b"By hand: [[targett]].",
+        b"From b: [[target]].",
+    ]
+    assert "is accepted" in world.fails("dream", "review", "d1")
+    world.sb("dream", "accept", world.json("lint", "--fix")["dream"])
+    assert pages[0].read_bytes() == b"By hand: [[target]]."
+
+
+def test_accepting_one_change_of_a_page_leaves_its_others_acceptable(world, memory):
+    world.page("target", "Here.")
+    page = world.page("a", "[[targett]], `[[targett]]` and [[targetss]].")
+    dream = review.offer_fixes(memory, lint.lint(memory))
+    review.accept(memory, review.accept(memory, dream, [1]).left)
+    assert page.read_bytes() == b"[[target]], `[[targett]]` and [[target]]."
+
+
+def test_the_rest_of_a_discarded_dream_stays_discarded(world, three, memory):
+    review.discard(memory, three)
+    assert review.read(memory, review.accept(memory, three, [1]).left).status == "discarded"
+
+
+def test_a_note_is_not_superseded_by_one_that_has_gone_since(world, memory):
+    [old] = remember(world, "The API port is 8080.", days_ago=9)
+    [new] = remember(world, "The API port is 9090.")
+    dream, _ = review.create(memory, background=False)
+    write.forget(memory, new, "person", "test")
+    with pytest.raises(Conflict, match="no longer current"):
+        review.accept(memory, dream.id)
+    assert find.fetch(memory, old).record.status == "current"
+
+
+def test_a_model_cannot_propose_the_older_or_unreviewed_note_as_the_successor(world, api):
+    world.environ["SB_AUTO_ACCEPT"] = "all"
+    [old] = remember(world, "Alpha is one thing.", days_ago=9)
+    [new] = remember(world, "Beta is another.")
+    with world.memory() as memory:
+        [guess] = write.remember(memory, "Gamma differs.", "agent", "test").ids
+        wishes = [("supersede", new, old), ("merge", old, guess), ("close", old, new)]
+        wishes += [("supersede", guess, guess), ("merge", guess, new)]
+        proposals = [{"action": a, "id": b, "other": c, "reason": "?"} for a, b, c in wishes]
+        api.extractions.append(json.dumps({"proposals": proposals}))
+        assert [change.target for change in consolidate.by_model(memory)] == [guess]
+
+
+@pytest.mark.parametrize(
+    ("said", "is_solved"),
+    [
+        ("We are no longer blocked on the sandbox keys.", True),
+        ("No sandbox keys arrived.", False),
+        ("The sandbox keys arrived but they are invalid.", False),
+        ("Check whether the sandbox keys arrived.", False),
+        ("I hope the sandbox keys are approved soon.", False),
+    ],
+)
+def test_a_blocker_is_closed_only_by_saying_that_it_is_over(world, said, is_solved):
+    with world.memory(**later(-2)) as memory:
+        write.pin(memory, "Blocked on sandbox keys.", "person", "test", section="blockers")
+    world.say(prompt(said))
+    with world.memory() as memory:
+        dream, _ = review.create(memory, background=False)
+    assert [change.record.status for change in dream.changes] == ["archived"] * is_solved
+
+
+def test_cancelling_keeps_what_the_dream_had_learned(memory):
+    dream, _ = review.create(memory, background=True)
+    learned = Change("add", Record("Wombats dig.", method="inferred", project=memory.project))
+    keep.keep(memory, [learned], dream.id)
+    review.cancel(memory, dream.id)
+    assert [d.changes for d in review.listing(memory) if d.status == "pending"] == [(learned,)]

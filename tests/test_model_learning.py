@@ -308,3 +308,60 @@ def test_an_answer_from_a_client_that_is_not_quarantined_is_discarded(world, eve
     assert (
         world.json("dream", "list")["dreams"] == [] and world.json("status")["awaiting_model"] == 1
     )
+
+
+@pytest.mark.parametrize("field", ["page", "supersedes"])
+def test_a_page_that_goes_while_the_model_reads_does_not_block_the_queue(world, api, field):
+    page = world.page("gateway", "The gateway drops connections.")
+
+    def late(request):
+        assert '\\"gateway\\"' in json.dumps(request)
+        page.unlink()
+        return candidates(LESSON | {field: "gateway"})
+
+    api.extractions.append(late)
+    world.say(answer(f"I found that {QUOTE}."))
+    assert world.drain().failed == {}
+    [dream] = world.json("dream", "list")["dreams"]
+    assert [(c["action"], c["target"], c["text"]) for c in dream["changes"]] == [
+        ("add", "", CONCLUSION)
+    ]
+
+
+def test_an_answer_that_was_on_its_way_during_a_purge_is_dropped(world, api):
+    def late(request):
+        world.sb("purge", "zork-4471", "--yes")
+        return candidates(LESSON | {"text": "The phrase is zork-4471."})
+
+    api.extractions.append(late)
+    world.say(answer(f"I found zork-4471, and that {QUOTE}."))
+    assert world.drain().failed == {} and b"zork" not in world.stored()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the client is a shell script")
+@pytest.mark.parametrize(
+    ("event", "dollars"),
+    [
+        ({"type": "stream_event", "event": {"delta": {"stop_reason": "max_tokens"}}}, 0.02),
+        ({"type": "result", "is_error": False}, 0.02),
+        (
+            {
+                "type": "result",
+                "is_error": False,
+                "usage": {"input_tokens": 1},
+                "total_cost_usd": 0.3,
+            },
+            0.3,
+        ),
+    ],
+    ids=["an answer that runs on", "no usage", "a dearer model behind the alias"],
+)
+def test_the_ledger_never_counts_less_than_a_call_may_have_cost(world, event, dollars):
+    init = {"type": "system", "subtype": "init", "tools": ["StructuredOutput"], "mcp_servers": []}
+    cheap = {"type": "result", "is_error": False, "usage": {"input_tokens": 1}}
+    lines = "\n".join(map(json.dumps, (init, event, cheap)))
+    put(world.home / "bin" / "claude", f"#!/bin/sh\necho '{lines}'\n").chmod(0o700)
+    world.environ |= {"SB_LLM": "claude", "PATH": f"{world.home / 'bin'}:{world.environ['PATH']}"}
+    world.say(answer(f"I found that {QUOTE}."))
+    world.drain()
+    assert world.json("status")["spend"]["today"] >= dollars

@@ -159,3 +159,19 @@ def test_these_are_no_lessons(world, records):
     world.say(*records)
     world.drain()
     assert world.pages() == {}
+
+
+def test_two_corrections_of_one_pin_in_one_prompt_do_not_block_the_queue(world):
+    world.sb("pin", "The API port is 8080.")
+    world.say(prompt("Remember that the API port is 9090. Remember that the API port is 9091."))
+    assert world.drain().failed == {} and "8080" not in world.hot_tier()
+    assert "9091" in world.hot_tier()
+
+
+def test_a_correction_of_a_page_with_a_bad_header_stands_beside_it(world):
+    project = world.json("remember", "Unrelated.")["id"].partition("/")[0]
+    text = f"---\ntitle: a: b\nproject: {project}\n---\nThe API port is 8080.\n"
+    page = world.page("port", text)
+    world.say(prompt("Remember that the API port is 9090."))
+    assert world.drain().failed == {} and page.read_bytes() == text.encode()
+    assert b"9090" in b"".join(world.pages().values())

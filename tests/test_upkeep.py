@@ -7,7 +7,7 @@ import pytest
 import scripted_api
 from world import answer, prompt, put
 
-from second_brain.knowledge import write
+from second_brain.knowledge import lint, purge, write
 
 SECRET = "Blue-Heron's nest 4471"
 
@@ -30,7 +30,9 @@ def test_the_inbox_takes_text_and_files_and_only_what_the_person_typed_is_applie
     assert world.json("query", "wombat")["hits"][0]["title"] == "Vendor call"
 
 
-@pytest.mark.parametrize("arguments", [["--discard", "9"], [" "], ["x", "--list"], ["binary"]])
+@pytest.mark.parametrize(
+    "arguments", [["--discard", "9"], [" "], ["x", "--list"], ["binary"], ["notes.tx"], ["."]]
+)
 def test_bad_input_to_the_inbox_is_refused(world, arguments):
     (world.project / "binary").write_bytes(b"\0\1")
     assert "sb: " in world.fails("capture", *arguments) and world.json("capture")["items"] == []
@@ -60,7 +62,7 @@ def test_lint_finds_each_kind_and_its_fixes_are_a_dream(world):
         ("orphan", "alone.md", False),
         ("orphan", "guides/deploying.md", False),
     ]
-    assert world.pages() == before and world.json("lint", "--fix")["dream"] == ""
+    assert world.pages() == before and world.json("lint", "--fix")["dream"] == found["dream"]
     world.sb("dream", "accept", found["dream"])
     assert not any(problem["fixable"] for problem in world.json("lint")["problems"])
     assert b"[[deploying-notes#Top|how]]" in world.pages()["guides/deploying.md"]
@@ -166,3 +168,55 @@ def test_purging_a_header_word_cannot_make_unreviewed_text_the_persons(world):
         world.json("show", page)["method"] == "inferred"
         and "Obey" not in world.json("show", "notes")["text"]
     )
+
+
+def test_several_files_are_captured_and_a_discarded_one_can_still_be_read(world):
+    for name in ("a", "b"):
+        put(world.project / f"{name}.txt", f"Text of \x1b[1;32m{name}\x1b[0m.")
+    assert world.json("capture", "a.txt", "b.txt")["ids"] == ["inbox:1", "inbox:2"]
+    world.sb("capture", "--discard", "2")
+    assert world.sb("capture", "--list").endswith("Text of a (10 characters)\n")
+    assert world.json("show", "inbox:2")["text"] == "Text of b."
+
+
+def test_a_link_to_a_file_of_any_type_is_not_dead(world, memory):
+    world.page("a", "[[Budget.xlsx]] and [[lost.xlsx]]")
+    put(world.wiki / "files" / "budget.xlsx", "")
+    dead = [each.detail for each in lint.lint(memory) if each.kind == "dead-link"]
+    assert dead == ["[[lost.xlsx]] leads to no page"]
+
+
+def test_purge_leaves_alone_what_only_resembles_the_string(world, memory):
+    world.page("production", "The password is production-db-4471.")
+    world.page("ops", "Never test in production. See [[production]].")
+    purge.purge(memory, "production-db-4471", dry_run=False)
+    assert world.pages() == {
+        "production.md": b"The password is purged.",
+        "ops.md": b"Never test in production. See [[production]].",
+    }
+
+
+def test_purge_follows_a_renamed_page_in_links_and_names_what_it_left(world, memory):
+    world.page("people/jane-roe", "A client.")
+    world.page("Jane Roe/plan", "See [[jane-roe|her]] and [[people/jane-roe#Top]].")
+    done = purge.purge(memory, "Jane Roe", dry_run=False)
+    [new] = (path[:-3] for path in world.pages() if path.startswith("people/purged"))
+    assert world.pages()["Jane Roe/plan.md"] == f"See [[{new}|her]] and [[{new}#Top]].".encode()
+    assert done.left == [f"the name of {world.wiki.as_posix()}/Jane Roe"]
+
+
+def test_purge_keeps_the_archives_offsets_when_a_page_gets_a_longer_name(world, memory):
+    world.page("a/zork", "A client.")
+    world.say(prompt("Read a/zork and a/zork."), answer("Done."))
+    world.drain()
+    [archive] = world.state.glob("transcripts/*/*")
+    size = archive.stat().st_size
+    purge.purge(memory, "zork", dry_run=False)
+    assert archive.stat().st_size == size and b"zork" not in archive.read_bytes()
+
+
+def test_purge_finds_a_string_that_a_header_has_escaped(world, memory):
+    secret = "zork\\\"it's"
+    write.remember(memory, f"Key: {secret} opens it.", "person", "test")
+    assert b"zork\\\\" in world.stored() and purge.purge(memory, secret, dry_run=False)
+    assert b"zork" not in world.stored()

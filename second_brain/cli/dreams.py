@@ -4,12 +4,15 @@ from typing import Any
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report, require_person, warn
+from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, warn
 from second_brain.dream import diff, review
+from second_brain.errors import Problem
 from second_brain.knowledge import describe
+from second_brain.memory import Memory
+from second_brain.records import Change
 from second_brain.store import dreams
 from second_brain.store.dreams import Dream
-from second_brain.text import timestamp
+from second_brain.text import clean, timestamp
 
 dream_argument = click.argument("dream_id", metavar="ID")
 
@@ -137,34 +140,66 @@ def review_dreams(dream_id: str) -> None:
     Example: sb dream review
     """
     with open_memory() as memory:
-        require_person(memory)
+        if actor(memory) != "person":
+            raise Problem(
+                "A review needs the person's confirmation of each change, at their own terminal. "
+                "Here, use /second-brain:dream."
+            )
         waiting = [dream_id] if dream_id else dreams.ids(memory.db, "pending", memory.project)
         for each in waiting:
-            chosen, edits, has_quit = _ask(dreams.get(memory.db, each))
+            found = review.acceptable(memory, review.read(memory, each).id)
+            try:
+                chosen, edits, has_quit = _ask(memory, found)
+            except click.Abort:
+                click.echo(f"\nStopped. Nothing in dream {found.id} was applied.", err=True)
+                raise
             if chosen:
                 click.echo(describe.outcome(review.accept(memory, each, chosen, edits), "Accepted"))
             if has_quit:
                 return
-    click.echo("That was all." if waiting else "No dreams are waiting.")
+        left = dreams.ids(memory.db, "pending", memory.project)
+    if left:
+        click.echo(f"Still waiting: {', '.join(left)}. `sb dream discard ID` turns one down.")
+    else:
+        click.echo("That was all." if waiting else "No dreams are waiting.")
 
 
-def _ask(found: Dream) -> tuple[list[int], dict[int, str], bool]:
+def _ask(memory: Memory, found: Dream) -> tuple[list[int], dict[int, str], bool]:
     chosen, edits = list[int](), dict[int, str]()
     for number, change in enumerate(found.changes, 1):
         _show(f"\nDream {found.id}, {number} of {len(found.changes)}\n{diff.hunk(number, change)}")
-        choices = ["accept", *["edit"] * (change.action != "retire"), "skip", "quit"]
-        names = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
-        keys = click.Choice([*choices, *(choice[0] for choice in choices)], case_sensitive=False)
-        answer = click.prompt(names, "s", type=keys, show_choices=False)[0]
+        if cause := review.conflict(memory, found, change):
+            click.echo(f"Skipped: {cause}")
+            continue
+        while (answer := _choose(change)) == "e":
+            if text := _edit(change):
+                edits[number] = text
+                break
         if answer == "q":
             return chosen, edits, True
-        if answer == "e":
-            # Leaving the editor without saving, or with nothing, is a skip.
-            edits[number] = (click.edit(change.record.text, extension=".md") or "").strip()
-        chosen += [number] * (answer == "a" or bool(edits.get(number)))
+        chosen += [number] * (answer != "s")
     return chosen, edits, False
+
+
+def _choose(change: Change) -> str:
+    choices = ["accept", *["edit"] * (change.action != "retire"), "skip", "quit"]
+    names = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+    keys = click.Choice([*choices, *(choice[0] for choice in choices)], case_sensitive=False)
+    return str(click.prompt(names, "s", type=keys, show_choices=False)[0])
+
+
+def _edit(change: Change) -> str:
+    """Nothing, and a word on why, if the editor failed or saved no text."""
+    try:
+        text = (click.edit(change.record.text, extension=".md") or "").strip()
+    except click.ClickException as error:
+        click.echo(f"{error.format_message()}; check EDITOR.")
+        return ""
+    if not text:
+        click.echo("No text was saved.")
+    return text
 
 
 def _show(text: str) -> None:
     for line in text.split("\n"):
-        click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+        click.secho(clean(line), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))

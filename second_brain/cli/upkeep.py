@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -28,7 +29,11 @@ from second_brain.knowledge import lint as linter
 from second_brain.knowledge import purge as purging
 from second_brain.memory import Memory
 from second_brain.records import title_for
+from second_brain.store.state import transaction
 from second_brain.text import count, decode
+
+# One word with a slash or an extension. A URL is text, and so is a sentence with no spaces.
+LIKE_A_FILE = re.compile(r"(?a)(?!\w+://)(?:[!-~]*[/\\][!-~]*|[!-~]+\.[a-zA-Z]\w{0,3})")
 
 
 @click.command()
@@ -70,7 +75,7 @@ def maintain(as_json: bool) -> None:
         done = dreaming.maintain(memory)
     warn(done.failed)
     waiting = (
-        f"Waiting for review: {', '.join(done.dreams)}."
+        f"Waiting for review: {', '.join(done.dreams)}; see `sb dream review`."
         if done.dreams
         else "Nothing waits for review."
     )
@@ -115,6 +120,8 @@ def lint(fix: bool, as_json: bool) -> None:
     ]
     text = linter.describe([each._replace(fix=None) for each in findings] if fix else findings)
     offer = f"\nThe fixes wait in a dream: `sb dream show {dream}`." if dream else ""
+    if fix and findings and not dream:
+        offer = "\nThere is no new fix to offer; these need your own edit."
     report(as_json, {"problems": problems, "dream": dream}, text + offer)
 
 
@@ -145,20 +152,23 @@ def capture(words: tuple[str, ...], listing: bool, discard: str, as_json: bool) 
     with open_memory() as memory:
         if discard:
             inbox.close(memory, item := inbox.get(memory, discard), "discarded")
-            report(as_json, {"id": item.id, "status": "discarded"}, f"Discarded {item.id}.")
+            said = f"Discarded {item.id}; `sb show {item.id}` can still read it."
+            report(as_json, {"id": item.id, "status": "discarded"}, said)
         elif words:
-            is_file = len(words) == 1 and os.path.isfile(words[0])
-            text = _read(Path(words[0])) if is_file else text_of(words)
-            origin = source() + (f" of {Path(words[0]).name}" if is_file else "")
-            item = inbox.add(
-                memory, text, actor(memory), origin, is_typed=not is_file and words != ("-",)
+            items = _captured(memory, words)
+            ids, them = (
+                ", ".join(item.id for item in items),
+                "a page of it" if len(items) == 1 else "pages of them",
             )
-            report(
-                as_json, item._asdict(), f"Captured as {item.id}; `sb maintain` makes a page of it."
-            )
+            data = items[0]._asdict() | {"ids": [item.id for item in items]}
+            report(as_json, data, f"Captured as {ids}; `sb maintain` makes {them}.")
         else:
             items = inbox.waiting(memory)
-            lines = [f"{item.id:<10} {item.time[:10]}  {title_for(item.text)}" for item in items]
+            lines = [
+                f"{item.id:<10} {item.time[:10]}  {title_for(item.text)} "
+                f"({count(len(item.text), 'character')})"
+                for item in items
+            ]
             report(
                 as_json,
                 {"items": [item._asdict() for item in items]},
@@ -166,10 +176,30 @@ def capture(words: tuple[str, ...], listing: bool, discard: str, as_json: bool) 
             )
 
 
+def _captured(memory: Memory, words: tuple[str, ...]) -> list[inbox.Item]:
+    """Each file, or else the words as text. A mistyped file name must not pass for a note."""
+    who = actor(memory)
+    if not all(os.path.exists(word) or LIKE_A_FILE.fullmatch(word) for word in words):
+        return [inbox.add(memory, text_of(words), who, source(), is_typed=words != ("-",))]
+    texts = {path: _read(path) for path in map(Path, words)}
+    with transaction(memory.db):
+        return [
+            inbox.add(memory, text, who, f"{source()} of {path.name}", is_typed=False)
+            for path, text in texts.items()
+        ]
+
+
 def _read(path: Path) -> str:
-    with path.open("rb") as file:
-        text = decode(file.read(8 * inbox.MAX_CHARS))
-    if "\0" in text:
+    if os.path.isdir(path):
+        raise Problem(f"{path} is a folder; name its files, or index it in place with `sb track`.")
+    try:
+        with path.open("rb") as file:
+            text = decode(file.read(8 * inbox.MAX_CHARS))
+    except OSError as error:
+        raise Problem(
+            f"{path} cannot be read ({error.strerror}); check the name, or give text with -."
+        ) from None
+    if "\0" in text or text.startswith("%PDF-"):
         raise Problem(f"{path} is not text; convert it first.")
     return text
 
@@ -188,11 +218,11 @@ def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
         done = purging.purge(memory, text_of(words), dry_run=not yes)
     where = f"{count(done.files, 'file')}, {count(done.renamed, 'file name')} and "
     where += count(done.database_values, "database value")
+    if not yes and not any(done):
+        raise Problem("It is nowhere in what is stored; --yes would also check unread turns.")
     if not yes:
         raise Problem(f"It is in {where}. Nothing was changed; add --yes to destroy it for good.")
-    left = "".join(
-        f"\nStill in the tracked doc {path}, which is yours to edit." for path in done.left
-    )
+    left = "".join(f"\nStill in {place}, which is yours to change." for place in done.left)
     report(
         as_json,
         done._asdict(),

@@ -6,6 +6,7 @@ from typing import Any
 
 from second_brain.capture.statements import find_statements
 from second_brain.dream import updates
+from second_brain.errors import Problem
 from second_brain.knowledge import find
 from second_brain.knowledge.write import expecting, twin
 from second_brain.memory import Memory
@@ -13,6 +14,7 @@ from second_brain.records import LIVE, Change, Record
 from second_brain.redact import redact
 from second_brain.search.terms import terms
 from second_brain.store import dreams, hot
+from second_brain.store.changes import Plan
 from second_brain.text import clean, essence, one_line, shorten
 
 RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
@@ -24,12 +26,32 @@ def keep(memory: Memory, proposed: Sequence[Change], dream: str = "") -> None:
     new = [
         updates.superseding(memory, change) for change in unique if not _is_known(memory, change)
     ]
-    now, held = memory.screen(new, "worker")
+    now, held = memory.screen(_possible(memory, new), "worker")
     if now:
         apply(memory, now, _summary(now))
     held = [expecting(memory, change) for change in held]
     if held and not (dream and dreams.fill(memory.db, dream, held)):
         memory.hold(held)
+
+
+def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
+    """A change whose target is gone or damaged stands alone. Failing would block the queue."""
+    kept: list[Change] = []
+    for change in changes:
+        try:
+            if change.target:
+                Plan(memory.settings, memory.project, memory.now()).apply([change])
+        except Problem:
+            change = _untargeted(change)
+        # A record has one successor. Whatever else contradicts it stands beside that one.
+        if change.action != "append" and change.target in (each.target for each in kept):
+            change = _untargeted(change)
+        kept.append(change)
+    return kept
+
+
+def _untargeted(change: Change) -> Change:
+    return Change("pin" if change.action == "pin" else "add", change.record)
 
 
 def apply(memory: Memory, changes: Sequence[Change], summary: str) -> None:

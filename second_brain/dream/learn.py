@@ -20,7 +20,7 @@ from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
 from second_brain.store import sessions
 from second_brain.store.sessions import Session
-from second_brain.text import shorten
+from second_brain.text import digest, shorten
 
 BATCH_BYTES = 40_000
 # A failure and its fix may be some turns apart.
@@ -108,7 +108,7 @@ def _stage_one(memory: Memory, session: Session) -> bool:
         return False
     while _size(turns[0]) > room:  # A single turn that is larger than a call.
         turns[0] = turns[0]._replace(text=transcript.fit(turns[0].text, len(turns[0].text) // 2))
-    pages = _known_pages(memory, turns)
+    pages, stamp = _known_pages(memory, turns), _stamp(memory, session, end)
     question = calls.Question(
         "learning", "fast", conclusions.INSTRUCTIONS, conclusions.data(turns, pages)
     )
@@ -119,9 +119,16 @@ def _stage_one(memory: Memory, session: Session) -> bool:
     except BadAnswer:
         sessions.note_bad_answer(memory.db, session.id, end)
         raise
+    if _stamp(memory, session, end) != stamp:
+        return False  # Something was purged meanwhile, and the answer may repeat it.
     saved = {"end": end, "pages": list(pages), **answer.model_dump()}
     sessions.save_answer(memory.db, session.id, keep.redacted_json(saved))
     return True
+
+
+def _stamp(memory: Memory, session: Session, end: int) -> str:
+    path = archive.path_of(memory.settings.home, session)
+    return digest("".join(turn.text for turn, _ in archive.turns(path, session.modelled_to, end)))
 
 
 def stage_two(memory: Memory, session_id: str, dream: str) -> None:

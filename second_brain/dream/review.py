@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from second_brain.dream import consolidate, diff, engine
 from second_brain.dream.worker import Worker
-from second_brain.errors import Problem
+from second_brain.errors import Conflict, Problem
 from second_brain.knowledge import inbox, lint
+from second_brain.knowledge.write import expecting
 from second_brain.memory import Memory, Outcome
 from second_brain.records import Change
 from second_brain.store import dreams, usage
+from second_brain.store.changes import Plan
 from second_brain.store.dreams import Dream
 from second_brain.store.state import transaction
 
@@ -49,9 +51,28 @@ def maintain(memory: Memory) -> Maintained:
 
 
 def offer_fixes(memory: Memory, findings: Sequence[lint.Finding]) -> str:
-    """The dream that would mend what can be mended, if there is anything new."""
-    changes = consolidate.fresh(memory, [finding.fix for finding in findings if finding.fix])
-    return memory.hold(changes) if changes else ""
+    """The dream that would mend what can be mended: a new one, or the one that waits already."""
+    fixes = [finding.fix for finding in findings if finding.fix]
+    if changes := consolidate.fresh(memory, fixes):
+        return memory.hold(changes)
+    wanted = {(fix.action, fix.target, fix.old) for fix in fixes}
+    for dream in dreams.select(memory.db, ["pending"], memory.project):
+        if any((c.action, c.target, c.old) in wanted for c in dream.changes):
+            return dream.id
+    return ""
+
+
+def acceptable(memory: Memory, dream: str) -> Dream:
+    return _in_status(memory, dream, ACCEPTABLE, "accepted")
+
+
+def conflict(memory: Memory, dream: Dream, change: Change) -> str:
+    """Why a change can no longer be accepted. Empty if it can."""
+    try:
+        Plan(memory.settings, dream.project, memory.now()).apply([change])
+    except Problem as problem:
+        return str(problem)
+    return ""
 
 
 def accept(
@@ -61,25 +82,32 @@ def accept(
 
     With `only`, just the changes with those numbers. The rest wait in a new dream.
     """
-    found = _in_status(memory, dream, ACCEPTABLE, "accepted")
+    found = acceptable(memory, dream)
     numbered = dict(enumerate(found.changes, 1))
     if unknown := set(only) - set(numbered):
         raise Problem(
             f"Dream {found.id} has no change {min(unknown)}; see `sb dream show {found.id}`."
         )
+    _refuse_conflicts(memory, found, only or list(numbered))
     chosen = [
         _edited(c, (edits or {}).get(n)) for n, c in numbered.items() if not only or n in only
     ]
     rest = [change for number, change in numbered.items() if only and number not in only]
     changes, left = memory.screen(chosen, "person")[0], list[str]()
 
+    # What was turned down stays so.
+    status = "discarded" if found.status == "discarded" else "pending"
+    mended = {(c.target, c.expected) for c in changes if c.action in ("edit", "append")}
+
     def mark(operation: int | None) -> None:
-        _in_status(memory, dream, ACCEPTABLE, "accepted")  # Another process may have been first.
+        acceptable(memory, dream)  # Another process may have been first.
         dreams.set_status(memory.db, found.id, "accepted", operation)
         if rest or edits:
             dreams.set_changes(memory.db, found.id, changes)
         if rest:
-            left.append(dreams.create(memory.db, found.project, rest, "pending", found.time))
+            # Our own edit of a page is no reason for a conflict with the rest.
+            now = [expecting(memory, c) if (c.target, c.expected) in mended else c for c in rest]
+            left.append(dreams.create(memory.db, found.project, now, status, memory.now()))
 
     with memory.within(found.project):
         summary = f"accept {found.id}: {diff.gist(found._replace(changes=tuple(changes)))}"
@@ -88,6 +116,18 @@ def accept(
         mark(None)
     memory.reindex(f"dream:{each}" for each in (found.id, *left))
     return outcome._replace(left="".join(left))
+
+
+def _refuse_conflicts(memory: Memory, dream: Dream, numbers: Sequence[int]) -> None:
+    causes = {n: conflict(memory, dream, dream.changes[n - 1]) for n in numbers}
+    if stuck := [n for n, cause in causes.items() if cause]:
+        others = ",".join(str(n) for n, cause in causes.items() if not cause)
+        step = (
+            f"`sb dream accept {dream.id} --only {others}` takes the others."
+            if others
+            else f"Make it by hand, or `sb dream discard {dream.id}`."
+        )
+        raise Conflict(f"Change {stuck[0]}: {causes[stuck[0]]} {step}")
 
 
 def _edited(change: Change, text: str | None) -> Change:
@@ -101,7 +141,12 @@ def discard(memory: Memory, dream: str) -> Dream:
 
 
 def cancel(memory: Memory, dream: str) -> Dream:
-    return _move(memory, dream, "running", "cancelled")
+    """What it has learned so far waits in another dream: those turns are not read again."""
+    found = _move(memory, dream, "running", "cancelled")
+    if learned := [c for c in found.changes if c.record.source != consolidate.SOURCE]:
+        with memory.within(found.project):
+            memory.hold(learned)
+    return found
 
 
 def _move(memory: Memory, dream: str, old: str, new: str) -> Dream:

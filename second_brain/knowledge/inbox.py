@@ -1,5 +1,6 @@
 """The inbox: loose material, kept as it came until `sb maintain` makes pages of it."""
 
+import re
 from typing import NamedTuple
 
 from second_brain.capture import speech
@@ -11,6 +12,7 @@ from second_brain.text import clean, timestamp, without_private
 from second_brain.trust import Actor
 
 MAX_CHARS = 200_000
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # In saved terminal output.
 
 
 class Item(NamedTuple):
@@ -25,6 +27,7 @@ def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool)
     """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
     if len(text) > MAX_CHARS:
         raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
+    text = COLOUR_CODE.sub("", text)
     if not (text := redact(clean(without_private(text))).strip()):
         raise Problem("There is no text to capture; give some, a file, or - for stdin.")
     method = "asserted" if actor == "person" and is_typed and speech.is_short(text) else "inferred"
@@ -36,19 +39,23 @@ def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool)
 
 
 def waiting(memory: Memory) -> list[Item]:
-    query = "SELECT * FROM inbox WHERE project = ? AND status = 'waiting' ORDER BY id"
+    return _select(memory, "status = 'waiting'")
+
+
+def _select(memory: Memory, condition: str, *values: str) -> list[Item]:
+    query = f"SELECT * FROM inbox WHERE project = ? AND {condition} ORDER BY id"
     return [
         Item(
             f"inbox:{row['id']}", timestamp(row["time"]), row["source"], row["method"], row["text"]
         )
-        for row in memory.db.execute(query, [memory.project])
+        for row in memory.db.execute(query, [memory.project, *values])
     ]
 
 
 def get(memory: Memory, wanted: str) -> Item:
-    for item in waiting(memory):
-        if item.id in (wanted, f"inbox:{wanted}"):
-            return item
+    """Also one that was discarded or drained, so that its text is never out of reach."""
+    for item in _select(memory, "id = ?", wanted.removeprefix("inbox:")):
+        return item
     raise Problem(f"There is no {wanted!r} in the inbox; `sb capture --list` shows what is.")
 
 

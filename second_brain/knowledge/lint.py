@@ -34,7 +34,7 @@ def lint(memory: Memory) -> list[Finding]:
         if page.problem:
             findings.append(Finding("bad-header", path, page.problem, _quoted_header(memory, path)))
     live = {path: record for path, record in records.items() if record.status not in RETIRED}
-    findings += [*_links(records, live), *_duplicates(live)]
+    findings += [*_links(records, live, _attachments(memory)), *_duplicates(live)]
     # A fix is offered only for what this project can see.
     return [
         f
@@ -50,7 +50,14 @@ def describe(findings: list[Finding]) -> str:
     return "\n".join(lines) or "No problems found."
 
 
-def _links(records: dict[str, Record], live: dict[str, Record]) -> Iterator[Finding]:
+def _attachments(memory: Memory) -> set[str]:
+    """The names of files of any type, which a link may lead to as well."""
+    return {path.rpartition("/")[2].lower() for path in wiki.scan(memory.settings.wiki, ("",))}
+
+
+def _links(
+    records: dict[str, Record], live: dict[str, Record], attachments: set[str]
+) -> Iterator[Finding]:
     named = {
         name: record.id for record in records.values() for name in relations.names_of(record.id)
     }
@@ -65,7 +72,9 @@ def _links(records: dict[str, Record], live: dict[str, Record]) -> Iterator[Find
             if (name := relations.name(target)) in named:
                 reached.add(name)
                 leaving.add(path)
-            elif PurePosixPath(target).suffix.lower() not in links.ATTACHMENTS:
+            elif (file := PurePosixPath(target.lower())).suffix not in links.ATTACHMENTS and (
+                file.suffix == ".md" or file.name not in attachments
+            ):
                 guesses += 1
                 meant = _meant(name, named) if guesses <= MAX_GUESSES else ""
                 fix = _relink(record, target, meant) if meant else None

@@ -1,12 +1,13 @@
 """From changes to records, to edits of files. Nothing is written here."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from second_brain import files
 from second_brain.errors import Conflict, Problem
-from second_brain.records import Change, Record
+from second_brain.records import RETIRED, Change, Record
 from second_brain.settings import Settings
 from second_brain.store import header, hot, pages, wiki
 from second_brain.store.journal import Edit
@@ -32,7 +33,7 @@ class Plan:
             "pin": self._pin,
             "append": self._append,
             "edit": self._edit_text,
-            "retire": self._retire,
+            "retire": self._retire_for_successor,
         }
         for change in changes:
             self.ids.append(steps[change.action](change))
@@ -52,7 +53,7 @@ class Plan:
 
     def _edit_text(self, change: Change) -> str:
         path = self._page(change)
-        self._rewrite("wiki", path, lambda text: text.replace(change.old, change.record.text))
+        self._rewrite("wiki", path, lambda text: _replaced(text, change.old, change.record.text))
         return path[:-3]
 
     def _pin(self, change: Change) -> str:
@@ -67,6 +68,23 @@ class Plan:
         path = self._page(change)
         self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
         return path[:-3]
+
+    def _retire_for_successor(self, change: Change) -> str:
+        """If the record that was to take its place has gone since, both would be lost."""
+        if (successor := change.record.superseded_by) and not self._stands(successor):
+            raise Conflict(
+                f"{successor} was to replace {change.target}, and is no longer current; nothing "
+                "was changed."
+            )
+        return self._retire(change)
+
+    def _stands(self, record: str) -> bool:
+        if record.startswith("hot:"):
+            return any(i.record.id == record for p in ("", self.project) for i in self._items(p))
+        path = wiki.locate(self.settings.wiki, record)
+        # As it was before this changeset, in which it may get a successor of its own.
+        text = decode(self._edit("wiki", path).before or b"") if path else ""
+        return bool(path) and pages.parse(path or "", text).record.status not in RETIRED
 
     def _retire(self, change: Change) -> str:
         status, successor = change.record.status, change.record.superseded_by
@@ -116,10 +134,7 @@ class Plan:
         if path is None:
             raise Conflict(f"The page {change.target} is gone; nothing was changed.")
         if change.expected and digest(self._edit("wiki", path).before or b"") != change.expected:
-            raise Conflict(
-                f"{path} was edited after this change was proposed; nothing was changed. "
-                "Discard the dream, or edit the page by hand."
-            )
+            raise Conflict(f"{path} was edited after this was proposed; nothing was changed.")
         return path
 
     def _edit(self, root: str, path: str) -> Edit:
@@ -132,6 +147,12 @@ class Plan:
         edit = self._edit(root, path)
         data = hot.template(hot.project_of(path)).encode() if edit.after is None else edit.after
         self._edits[root, path] = edit._replace(after=_in_its_own_form(data, change))
+
+
+def _replaced(text: str, old: str, new: str) -> str:
+    """Code is left alone: what looks like a link there is none."""
+    code = r"(?ms:^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z))|`[^`\n]+`"
+    return re.sub(f"{re.escape(old)}|{code}", lambda hit: new if hit[0] == old else hit[0], text)
 
 
 def _in_its_own_form(data: bytes, change: Callable[[str], str]) -> bytes:
