@@ -116,3 +116,32 @@ def test_precision_and_recall_stay_above_the_floor(split):
 def test_what_is_asked_for_outright_is_kept_as_a_note_even_if_it_may_not_last(fact):
     [found] = find_statements(f"Remember that {fact}")
     assert (found.text, found.kind) == (fact, "note")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "the build is blocked by a lint error, fix it",
+        "Count all the lines of code in this project",
+        "Are all the tests in this repo passing",
+        "In this repo, all tests are failing after the upgrade",
+        "I'd really like a dark mode toggle on the settings page",
+        "We should have decided on this earlier",
+        "Save this, then run the tests",
+        "The lesson is not showing up in the course list",
+        "No, the variable is count, not total",
+    ],
+)
+def test_a_cue_in_a_sentence_about_the_task_in_hand_is_no_memory(said):
+    assert find_statements(said) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "no, order_id is not the invoice number. an order is split over many invoices.",
+        "The probe queried the database. Moral of the story, that restarts every pod at once.",
+    ],
+)
+def test_a_sentence_that_is_half_a_thought_is_kept_with_its_other_half(said):
+    assert [found.text for found in find_statements(said)] == [said]

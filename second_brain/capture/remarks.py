@@ -152,6 +152,21 @@ def is_only_a_cue(words: str) -> bool:
     return len(words.split()) <= (10 if is_pointing else 4)
 
 
+def is_half(words: str) -> bool:
+    """Whether it says only what is not so. What is so tends to follow."""
+    is_denial = re.search(r"\b(?:(?:is|are|do|does)(?: not|n'?t))\b", words)
+    return bool(is_denial) and not re.search(r"\w{4}[,;:] |instead|because|lesson", words)
+
+
+def is_other_half(words: str) -> bool:
+    return is_statement(words) and bool(re.search(r"\b(?:is|are|only|instead|always)\b", words))
+
+
+def is_afterthought(words: str) -> bool:
+    """Whether it draws a moral from the sentence before it, and needs that to be understood."""
+    return bool(re.match(r"(?:moral of the story|(?:good|hard|painful) lesson), ", words))
+
+
 def is_statement(words: str) -> bool:
     is_errand = re.match(r"(?:pls|please|anyway|now|so|can you)\b", words)
     return not (is_errand or words.endswith("?") or _has(NOT_STATED, words))

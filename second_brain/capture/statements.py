@@ -7,7 +7,7 @@ last and make sense alone. Rules are shown in every later session, so doubt mean
 import re
 from typing import NamedTuple
 
-from second_brain.capture import remarks
+from second_brain.capture import momentary, remarks
 from second_brain.capture.speech import QUOTED, mask_quoted, own_spans
 
 
@@ -205,6 +205,8 @@ def find_statements(prompt: str) -> list[Statement]:
         reading = _read(words, asked=asked_after or listed > 0, corrected=corrected)
         if listed and heading and heading != "note" and not words.endswith("?"):
             reading = (heading, 0, len(words))
+        if not (asked_after or listed) and _is_momentary(words, reading, previous):
+            continue
         if reading is None:
             if remark := _remark(text, spans, index, taken):
                 found.append(remark[0])
@@ -217,6 +219,12 @@ def find_statements(prompt: str) -> list[Statement]:
         personal = _is_personal(kind, words[first:stop])
         found.append(Statement(kept, text[start:taken], kind, personal))
     return list(dict.fromkeys(found))
+
+
+def _is_momentary(words: str, reading: tuple[str, int, int] | None, previous: str) -> bool:
+    said = words[_skip_filler(words, 0) :]
+    kind = reading[0] if reading else remarks.kind_of(said, previous)
+    return kind is not None and momentary.is_momentary(kind, said)
 
 
 def _remark(
@@ -247,6 +255,11 @@ def _remark(
             end = last
         else:
             return None
+    elif remarks.is_half(words):
+        after, last = _next_sentence(text, spans, index)
+        end = last if after and remarks.is_other_half(after) else end
+    elif remarks.is_afterthought(words) and index and spans[index - 1][0] >= taken:
+        start = spans[index - 1][0]
     said = _words(text[start:end])
     if (kind in ("rule", "preference", "decision") and _PASSING.search(said)) or _content_words(
         said
