@@ -12,6 +12,14 @@ from second_brain.search import model
 from second_brain.settings import Settings
 
 
+def pytest_configure():
+    """Homes go on a file system in memory where there is a roomy one: fsync is free there."""
+    if os.path.ismount("/dev/shm") and os.access("/dev/shm", os.W_OK):
+        found = os.statvfs("/dev/shm")
+        if found.f_bavail * found.f_frsize > 4 << 30 and not found.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     """A person with one repository, whose paths have spaces and accents. Search is by keyword."""

@@ -69,6 +69,8 @@ def start(world, plugin, count=1):
 def test_concurrent_starts_install_once_and_an_update_installs_again(world, plugin, installer):
     if installer == "uv":
         (plugin / "python" / "uv").symlink_to(os.path.join(os.path.dirname(sys.executable), "uv"))
+        # Or pip would be installed too, to have a try at the absent package.
+        (plugin / "requirements" / "vectors.txt").write_bytes(b"")
     wheel = release(plugin, 1)
     assert [out for out, _ in start(world, plugin, 4)] == ["1\n"] * 4
     [record] = world.home.glob(".cache/second-brain/**/sample-1.dist-info/INSTALLER")

@@ -1,10 +1,19 @@
 """Memory follows the repository, not the folder's name."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from second_brain import git
+
+
+@pytest.fixture
+def tmp_path():
+    """On disk, which gives a deleted file's inode to the next. Memory does not."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder).resolve()
 
 
 def project(world, folder, **options):

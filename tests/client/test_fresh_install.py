@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from claude import TOOL
@@ -20,7 +21,9 @@ def install(client, marketplace):
 
 
 def offer_wheels(client):
-    client.environ |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": (ROOT / ".cache" / "wheels").as_uri()}
+    """To uv, which is quicker. tests/test_install.py covers pip, as does fetching these wheels."""
+    (client.world.home / "python" / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+    client.environ |= {"UV_OFFLINE": "1", "UV_FIND_LINKS": (ROOT / ".cache" / "wheels").as_uri()}
 
 
 def test_the_plugin_and_its_marketplace_pass_strict_validation(bare_client):
@@ -43,6 +46,7 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
         assert first.init["mcp_servers"][0]["status"] == "connected"
         assert [line for line in first.banners if "installing" in line] == first.banners[:1] != []
         # The tools arrive in the same session, once the packages have.
+        wait_for(lambda: list(world.home.glob(".cache/second-brain/environments/*/ready")), 200)
         wait_for(lambda: f"{TOOL}knowledge_stats" in first.say("And now?"))
         assert "keywords and vectors" in first.say("Stats?", tool(f"{TOOL}knowledge_stats"))
         assert "export PATH=" in first.say("/second-brain:setup")
