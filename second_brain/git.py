@@ -6,24 +6,33 @@ import subprocess
 from pathlib import Path
 
 TIMEOUT_SECONDS = 3
+# A partial clone would fetch what it lacks, by a program that its configuration names.
+HARMLESS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 def ask(folder: Path, *arguments: str) -> str:
     """What git prints, or nothing when it is missing, slow or has no answer."""
+    return (output(folder, *arguments) or b"").decode(errors="replace").strip()
+
+
+def output(
+    folder: Path, *arguments: str, given: bytes = b"", seconds: float = TIMEOUT_SECONDS
+) -> bytes | None:
+    """None when git is missing, slow or fails."""
     # Inside a git hook, these would point every question at that hook's repository.
     steering = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
     environ = {name: value for name, value in os.environ.items() if name not in steering}
     try:
         result = subprocess.run(
             ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],
-            env={**environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
+            env=environ | HARMLESS,
+            input=given,
             capture_output=True,
-            timeout=TIMEOUT_SECONDS,
+            timeout=seconds,
         )
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return result.stdout.decode(errors="replace").strip() if result.returncode == 0 else ""
+        return None
+    return result.stdout if result.returncode == 0 else None
 
 
 def first_commit(folder: Path) -> str:

@@ -19,6 +19,7 @@ from second_brain.store.state import open_state, release
 from second_brain.text import clean, one_line, shorten, without_private
 
 if TYPE_CHECKING:
+    from second_brain.code.codemap import CodeMap
     from second_brain.indexes.base import Indexed
     from second_brain.search.encoder import Encoder
     from second_brain.store.journal import Edit, Journal, Operation
@@ -66,7 +67,7 @@ class Memory:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for name in {"pages", "conversations", "catalog"}.intersection(vars(self)):
+        for name in {"pages", "conversations", "catalog", "code"}.intersection(vars(self)):
             getattr(self, name).close()
         release(self.settings.home / "state.db", self.db)
 
@@ -99,6 +100,12 @@ class Memory:
         from second_brain.indexes.catalog import Catalog
 
         return Catalog(self.db, self.settings, self.wait, self.project, self.root)
+
+    @cached_property
+    def code(self) -> "CodeMap":
+        from second_brain.code.codemap import CodeMap
+
+        return CodeMap(self.settings, self.root or Path.cwd(), self.wait)
 
     @property
     def indexes(self) -> list["Indexed"]:

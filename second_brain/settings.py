@@ -98,7 +98,9 @@ class Settings:
     daily_tokens = Setting(whole, "400000", "The most tokens that they may use in a day.")
     call_budget = Setting(amount, "0.15", "The most that one call may cost, in USD.")
     call_tokens = Setting(whole, "50000", "The most tokens that one call may use.")
-    brain_os = Setting(switch, "on", "The offline engine: the next three passes, and auto_embed.")
+    brain_os = Setting(
+        switch, "on", "The offline engine: the next three passes, auto_embed and auto_codemap."
+    )
     auto_retention = Setting(switch, "on", "Archive held notes that nobody has read in 30 days.")
     auto_maintain = Setting(switch, "on", "Archive faded pages that were never yours.")
     auto_improve = Setting(switch, "on", "Each week, propose merges and the like, with no model.")
@@ -119,6 +121,15 @@ class Settings:
         str, "Xenova/all-MiniLM-L6-v2", "A Hugging Face repository or folder with an ONNX model."
     )
     auto_embed = Setting(switch, "on", "Fetch that model and compute vectors in the background.")
+    auto_codemap = Setting(switch, "on", "Build the code map in the background, and follow edits.")
+    code_exclude = Setting(
+        str,
+        "node_modules,vendor,third_party,.venv,venv,site-packages",
+        "What the code map leaves out beside .gitignore: names or globs, with commas between.",
+    )
+    code_file_kb = Setting(whole, "1000", "The size above which it leaves a file out.")
+    code_brief_tokens = Setting(whole, "400", "A session's overview of the code; 0 for none.")
+    code_pack_tokens = Setting(whole, "350", "The pack for a first coding prompt; 0 for none.")
     confirm_guard = Setting(
         switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
     )

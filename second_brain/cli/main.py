@@ -15,6 +15,8 @@ from second_brain.settings import Settings
 MODULES = {
     "notes": ("query", "show", "remember", "pin", "forget", "log", "undo"),
     "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
+    "code": ("code",),
+    "evals": ("eval",),
     "dreams": ("dream",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "hook"),

@@ -91,6 +91,28 @@ def notes(
     return text
 
 
+def code_brief(memory: Memory, given: list[str]) -> str:
+    from second_brain.repository import briefing
+
+    return _if_room(briefing.brief(memory), given)
+
+
+def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> str:
+    """For a context's first coding task. After that, the agent knows the tools and its way."""
+    from second_brain.context.selection import question
+
+    if ledger.sent(memory.db, session, "pack") or not memory.code.path.exists():
+        return ""
+    from second_brain.repository import briefing
+
+    text = _if_room(briefing.for_task(memory, question(prompt)), given)
+    return text if text and _claim(memory, session, "pack", "1") else ""
+
+
+def _if_room(text: str, given: list[str]) -> str:
+    return text if utf16_length("\n\n".join([*given, text])) <= MAX_UNITS else ""
+
+
 def _key(choice: "Choice") -> str:
     """Another passage of a page is news. Another mention of a name is not."""
     passage = choice.hit.passage

@@ -4,13 +4,16 @@ Embedding is a pass too, but slow, so the worker takes it in steps between more 
 """
 
 from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import install
+from second_brain.code.codemap import CodeMap
 from second_brain.dream import consolidate, keep
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import dreams, ledger, notices, runs, usage
+from second_brain.store import checkouts, dreams, ledger, notices, runs, usage
 from second_brain.text import count
 
 DAY = 86400
@@ -46,13 +49,27 @@ def retention(memory: Memory) -> None:
     db, month_ago = memory.db, memory.now() - HELD_DAYS * DAY
     fetched = usage.records_since(db, 0, "fetched")
     for dream in dreams.select(db, ["pending"]):
-        if dream.time < month_ago and not any(note.id in fetched for note in dreams.held(dream)):
+        names = [dream.id, *(note.id for note in dreams.held(dream))]
+        if dream.time < month_ago and not any(name in fetched for name in names):
             dreams.set_status(db, dream.id, "archived")
             memory.reindex([f"dream:{dream.id}"])
     ledger.expire(db, month_ago)
     notices.expire(db, month_ago)
     usage.expire(db, memory.now() - 730 * DAY)
+    for root in (root for root in checkouts.roots(db) if not Path(root).exists()):
+        CodeMap(memory.settings, Path(root), memory.wait).discard()  # A worktree that is gone.
+        checkouts.forget(db, root)
     install.tidy()
+
+
+def map_code(memory: Memory, root: Path) -> None:
+    """Not by the calendar, but when a session starts in a checkout or edits it."""
+    if not is_on(memory.settings, "auto_codemap") or not root.is_dir():
+        return
+    from second_brain.repository import briefing
+
+    with closing(CodeMap(memory.settings, root, memory.wait)) as code:
+        code.ask(briefing.save)
 
 
 def upkeep(memory: Memory) -> None:

@@ -180,6 +180,7 @@ def listing(memory: Memory, *, everything: bool = False) -> list[Dream]:
 def read(memory: Memory, dream: str) -> Dream:
     """A dream that someone has looked at is not archived for being unread."""
     found = dreams.get(memory.db, dream)
-    for note in dreams.held(found) if found.status == "pending" else ():
-        usage.note(memory.db, "", note.id, "fetched", memory.now())
+    names = [found.id, *(note.id for note in dreams.held(found))]
+    for name in names if found.status == "pending" else ():
+        usage.note(memory.db, "", name, "fetched", memory.now())
     return found

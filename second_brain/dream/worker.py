@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from second_brain import locks, log
 from second_brain.capture import archive
@@ -11,8 +12,8 @@ from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import dreams, failures, runs, sessions
-from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MODEL
+from second_brain.store import checkouts, dreams, failures, runs, sessions
+from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session
 
 DAY = 86400
@@ -61,7 +62,14 @@ class Worker:
             if taken:
                 self._catch_up()
                 # Urgent work first, and again between steps of the slow kinds.
-                steps = (self._dream, self._capture, self._model, self._pass, self._embed)
+                steps = (
+                    self._dream,
+                    self._capture,
+                    self._model,
+                    self._map,
+                    self._pass,
+                    self._embed,
+                )
                 while self._in_time() and any(step() for step in steps):
                     pass
             return taken
@@ -70,7 +78,7 @@ class Worker:
         return self.memory.now() < self.deadline
 
     def _waiting(self) -> bool:
-        return bool(self._queue() or dreams.ids(self.db, "running"))
+        return bool(self._queue() or dreams.ids(self.db, "running") or checkouts.wanted(self.db))
 
     def _queue(self) -> list[Session]:
         return [s for s in sessions.queued(self.db) if (s.id, s.queued) not in self._set_aside]
@@ -146,6 +154,14 @@ class Worker:
             runs.note(self.db, project, runs.DREAM, memory.now())
             memory.reindex([f"dream:{dream}"])
         return bool(running)
+
+    def _map(self) -> bool:
+        for wanted in checkouts.wanted(self.db)[:1]:
+            checkouts.settle(self.db, wanted)
+            with self._task(MAPPING, wanted.project):
+                engine.map_code(self.memory, Path(wanted.root))
+            return True
+        return False
 
     def _pass(self) -> bool:
         for each, project in [] if INDEX in self.failed else engine.due(self.memory)[:1]:

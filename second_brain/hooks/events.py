@@ -10,7 +10,7 @@ from second_brain.errors import Problem
 from second_brain.hooks import trouble
 from second_brain.memory import Memory
 from second_brain.settings import QUARANTINE, Settings
-from second_brain.store import confirmations, dreams, notices, sessions
+from second_brain.store import checkouts, confirmations, dreams, notices, sessions
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
@@ -80,6 +80,9 @@ def session_start(hook: Hook, memory: Memory) -> None:
     with hook.step():
         hook.context.append(session.start(memory, hook.session, hook.text("source")))
     with hook.step():
+        hook.context.append(session.code_brief(memory, hook.context))
+        _want_map(memory)
+    with hook.step():
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(trouble.settings_problem(memory))
@@ -109,6 +112,9 @@ def prompt(hook: Hook, memory: Memory) -> None:
             encoder = memory.encoder()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
         hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
+    with hook.step():
+        task = hook.text("prompt")
+        hook.context.append(session.code_pack(memory, hook.session, task, hook.context))
     hook.banners += notices.take(memory.db, memory.project)
     confirmations.revoke(memory.db, hook.session)
 
@@ -154,6 +160,20 @@ def pre_tool_use(hook: Hook, memory: Memory) -> None:
             confirmations.expect(memory.db, request.call, hook.session, memory.now())
 
 
+def post_tool_use(hook: Hook, memory: Memory) -> None:
+    if _want_map(memory):
+        memory.wake_worker()
+
+
+def _want_map(memory: Memory) -> bool:
+    """Only a repository is mapped unasked. Any other folder may be a whole disk."""
+    settings, root = memory.settings, memory.root or Path()
+    is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
+    if is_wanted := is_wanted and ((root / ".git").exists() or memory.code.path.exists()):
+        checkouts.want(memory.db, clean(str(root)), memory.project)
+    return is_wanted
+
+
 def stop(hook: Hook, memory: Memory) -> None:
     queue(hook, memory)
     hook.banners += notices.take(memory.db, memory.project)
@@ -188,6 +208,7 @@ HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
     "SubagentStart": subagent_start,
     "SubagentStop": subagent_stop,
     "PreToolUse": pre_tool_use,
+    "PostToolUse": post_tool_use,
     "Stop": stop,
     "PreCompact": queue,
     "SessionEnd": queue,

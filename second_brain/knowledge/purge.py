@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from second_brain import files, locks
 from second_brain.capture import archive
+from second_brain.code import database
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.store import sessions, tracked, wiki
@@ -98,6 +99,8 @@ def _scrub(memory: Memory) -> None:
     """Old values linger in free pages and in the write-ahead log, and the indexes hold stems."""
     for indexed in memory.indexes:
         indexed.discard()
+    for path in (memory.settings.home / "cache" / "code").glob("*.db"):
+        database.discard(path)
     memory.db.execute("VACUUM")
     if memory.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise Problem(

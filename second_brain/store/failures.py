@@ -6,7 +6,7 @@ from typing import NamedTuple
 from second_brain.store import notices
 
 CAPTURE, MODEL, DREAMING = "Learning from conversations", "Learning with a model", "Dreaming"
-INDEX, FETCH = "Indexing", "Fetching the embedding model"
+INDEX, FETCH, MAPPING = "Indexing", "Fetching the embedding model", "Mapping the code"
 FIRST_WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 6 * 3600
 TELL_AFTER = 3  # One failure is weather.

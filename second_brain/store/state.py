@@ -52,6 +52,7 @@ MIGRATIONS = (
         PRIMARY KEY (project, root, pattern));
     CREATE TABLE runs (
         project TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (project, task));
+    CREATE TABLE checkouts (root TEXT PRIMARY KEY, project TEXT NOT NULL, times INTEGER NOT NULL);
     CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);

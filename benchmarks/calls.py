@@ -1,0 +1,101 @@
+"""The code map's calls, against an independent oracle: jedi for Python, `tsc` for TypeScript.
+
+Run from the repository's root:
+
+    python -m benchmarks.calls REPOSITORY WORK --jedi PYTHON [--files 150]
+    python -m benchmarks.calls REPOSITORY WORK --typescript NODE_MODULES/typescript
+
+The oracle names the declarations that each call's name leads to. A call counts for recall when one
+of them is a function, a class or a member in the repository. An edge counts for precision when the
+oracle has any answer for its call; the edges of calls that it cannot resolve are counted apart.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+from second_brain.code import facts
+from second_brain.code.codemap import CodeMap
+from second_brain.settings import Settings
+from second_brain.text import digest
+
+HERE = Path(__file__).parent
+Site = tuple[str, int]
+
+
+def our_edges(code: CodeMap) -> dict[Site, dict[tuple[str, str], set[int]]]:
+    """For each line, the path and name of each target, and the lines on which that is declared."""
+    query = """
+        SELECT caller.path, edges.line, callee.path, name, symbols.line FROM edges
+        JOIN symbols ON key = target JOIN files callee ON callee.id = symbols.file
+        JOIN files caller ON caller.id = edges.file WHERE how = ?"""
+    found: dict[Site, dict[tuple[str, str], set[int]]] = defaultdict(lambda: defaultdict(set))
+    for path, line, target, name, declared in code.db.execute(query, [facts.CALLS]):
+        found[path, line][target, name].add(declared)
+    return found
+
+
+def score(code: CodeMap, calls: list[dict], show: int) -> None:
+    ours, by_line = our_edges(code), defaultdict(list)
+    for call in calls:
+        by_line[call["path"], call["line"]].append(call)
+    right, wrong, unjudged, found, missed = 0, [], 0, 0, []
+    for site, on_line in by_line.items():
+        edges = {key: {(key[0], n) for n in lines} for key, lines in ours.get(site, {}).items()}
+        for call in (each for each in on_line if each["counts"]):
+            if any(places & set(map(tuple, call["targets"])) for places in edges.values()):
+                found += 1
+            else:
+                missed.append(f"{site[0]}:{site[1]} {call['name']} -> {call['targets'][:1]}")
+        answers = {tuple(target) for call in on_line for target in call["targets"]}
+        for (path, name), places in edges.items():
+            own = [call for call in on_line if call["name"] == name] or on_line
+            if places & answers:
+                right += 1
+            elif all(call["targets"] for call in own):
+                wrong.append(f"{site[0]}:{site[1]} {path}#{name}, not {own[0]['targets'][:2]}")
+            else:
+                unjudged += 1
+    print(f"precision {100 * right / (right + len(wrong)):.1f}  n={right + len(wrong):,} edges")
+    print(f"recall    {100 * found / (found + len(missed)):.1f}  n={found + len(missed):,} calls")
+    print(f"{unjudged:,} more edges are for calls that the oracle cannot resolve")
+    for label, cases in (("wrong", wrong), ("missed", missed)):
+        for case in sorted(random.Random(0).sample(cases, min(show, len(cases)))):
+            print(f"{label}: {case}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("repository", type=lambda path: Path(path).resolve())
+    parser.add_argument("work", type=Path, help="a folder for the map and the oracle's answers")
+    oracle = parser.add_mutually_exclusive_group(required=True)
+    oracle.add_argument("--jedi", help="an interpreter that has jedi")
+    oracle.add_argument("--typescript", help="the folder of the typescript package")
+    parser.add_argument("--files", type=int, help="a random sample of this many files")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--show", type=int, default=0, help="list this many errors of each kind")
+    given = parser.parse_args()
+
+    code = CodeMap(Settings({**os.environ, "SB_HOME": str(given.work)}), given.repository, 30)
+    code.update()
+    endings = (".py",) if given.jedi else (".ts", ".tsx")
+    paths = [file.path for file in code.files.values() if file.path.endswith(endings)]
+    paths = random.Random(given.seed).sample(paths, min(given.files or len(paths), len(paths)))
+    kept = given.work / f"oracle-{digest(f'{given.repository} {paths}')}.json"
+    if not kept.exists():
+        command = [given.jedi, HERE / "oracles" / "jedi_calls.py"]
+        if given.typescript:
+            command = ["node", HERE / "oracles" / "tsc_calls.cjs", given.typescript]
+        asked = json.dumps(paths).encode()
+        kept.write_bytes(subprocess.check_output([*command, given.repository], input=asked))
+    score(code, json.loads(kept.read_bytes()), given.show)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The Code tools."""
+
+from typing import Literal
+
+from mcp_server.calls import READS, bounded, open_memory
+from second_brain.code import overview
+from second_brain.code.codemap import CodeMap
+from second_brain.repository import answers, pack, wording
+
+MAX_TOKENS = 6000
+NARROW = "ask for less"
+
+
+def _tokens(budget: int) -> int:
+    return max(50, min(budget, MAX_TOKENS))
+
+
+def code_map(task: str = "", budget: int = 1000) -> str:
+    """The files and symbols that this repository relies on most, or those around `task`, within
+    `budget` tokens."""
+    with open_memory() as memory:
+        found = memory.code.ask(lambda code: answers.overview(code, task, _tokens(budget)))
+    return bounded(overview.describe(found), more=NARROW)
+
+
+def code_symbol(
+    query: str,
+    action: Literal["explain", "callers", "find", "outline"] = "explain",
+    source: bool = False,
+    limit: int = 20,
+) -> str:
+    """`query` is name, Class.name or path#name. explain: signature, callers, callees, history,
+    notes, and with `source` its text. callers: resolved across files. find: by part of a name.
+    outline: what the file at path `query` defines."""
+    limit = max(1, limit)
+    with open_memory() as memory:
+
+        def answer(code: CodeMap) -> str:
+            if action == "outline":
+                return wording.outline(answers.outline(code, query))
+            if action == "find":
+                return wording.symbols(answers.find(code, query, limit))
+            if action == "callers":
+                return wording.callers(answers.callers(code, query), limit)
+            return wording.explanation(answers.explain(memory, code, query, source=source), limit)
+
+        return bounded(memory.code.ask(answer), more=NARROW)
+
+
+def code_neighbors(target: str, depth: int = 1, limit: int = 20) -> str:
+    """What a change to a file or symbol can break: callers, importers, affected tests, and files
+    that change with it."""
+    with open_memory() as memory:
+        found = memory.code.ask(lambda code: answers.neighbors(code, target, max(1, min(depth, 6))))
+    return bounded(wording.neighbors(found, max(1, limit)), more=NARROW)
+
+
+def code_pack(task: str, budget: int = 1500, extracted_only: bool = False) -> str:
+    """Start a coding task here: its likeliest files and symbols, blast radius, contracts,
+    precedent and what the map cannot see, within `budget` tokens."""
+    with open_memory() as memory:
+        found = memory.code.ask(
+            lambda code: pack.build(
+                memory, code, task, 10, _tokens(budget), extracted=extracted_only
+            )
+        )
+    return bounded(pack.describe(found), more=NARROW)
+
+
+TOOLS = ((code_map, READS), (code_symbol, READS), (code_neighbors, READS), (code_pack, READS))

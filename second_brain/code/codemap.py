@@ -1,0 +1,134 @@
+"""One checkout's map, open, and kept as fresh as the files."""
+
+import sqlite3
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from second_brain import locks, log
+from second_brain.code import database, languages
+from second_brain.errors import Problem
+from second_brain.settings import Settings
+from second_brain.store.state import release
+
+if TYPE_CHECKING:
+    from second_brain.code.history import History
+    from second_brain.code.relevance import Corpus
+
+T = TypeVar("T")
+BUILD_SECONDS = 1800
+
+
+class File(NamedTuple):
+    id: int
+    path: str
+    language: str
+    lines: int
+    words: int
+
+
+class CodeMap:
+    def __init__(self, settings: Settings, root: Path, wait: float) -> None:
+        self.settings, self.root, self.wait = settings, root, wait
+        self.path = database.path_for(settings.home, root)
+        self.is_fresh = False
+        self.changed = 0  # The files that the last update found new, different or gone.
+        self._postings: dict[str, list[tuple[int, str]]] = {}
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        return database.open_map(self.path, self.root, self.wait)
+
+    def close(self) -> None:
+        if "db" in vars(self):
+            release(self.path, vars(self).pop("db"))
+
+    @property
+    def is_built(self) -> bool:
+        try:
+            return self.path.exists() and database.get(self.db, "by git") is not None
+        except sqlite3.DatabaseError:
+            return False
+
+    def ask(
+        self, work: Callable[["CodeMap"], T], progress: Callable[[int, int], object] | None = None
+    ) -> T:
+        """Run `work` on the map as the files are now. A damaged or outdated map is built anew."""
+        try:
+            self.update(progress)
+            return work(self)
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError and "no such" not in str(error):
+                raise
+            if "another release" not in str(error):
+                log.error(self.settings.home, "the code map, now rebuilt", error)
+        self.discard()
+        self.update(progress)
+        return work(self)
+
+    def discard(self) -> None:
+        if "db" in vars(self):
+            vars(self).pop("db").close()
+        with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS):
+            database.discard(self.path)
+
+    def update(self, progress: Callable[[int, int], object] | None = None) -> None:
+        from second_brain.code import sources
+
+        if self.root in (self.settings.user_home.resolve(), Path(self.root.anchor)):
+            raise Problem(f"{self.root} is not a project, so it is not mapped; go into one first.")
+        with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS) as taken:
+            if not taken:
+                raise Problem("Another process is still building the code map; try again later.")
+            limits = (self.settings.code_exclude, self.settings.code_file_kb * 1000)
+            found, excluded, by_git = sources.scan(self.root, self.path.parent / "git", *limits)
+            stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
+            stale = sorted(p for p, s in found.items() if not s.stamp or stamps.get(p) != s.stamp)
+            gone = sorted(stamps.keys() - found.keys())
+            unfinished = self.db.execute("SELECT 1 FROM files WHERE NOT is_resolved").fetchone()
+            self.changed = 0
+            if stale or gone or unfinished:
+                from second_brain.code.build import Build
+
+                build = Build(self.db, self.path, self.root, progress or (lambda done, total: None))
+                self.changed = build.run(found, stale, gone)
+            database.put(self.db, "excluded", excluded)
+            database.put(self.db, "by git", by_git)
+        self.is_fresh = True
+        self._postings = {}
+        for derived in ("files", "history"):
+            vars(self).pop(derived, None)
+
+    @cached_property
+    def files(self) -> dict[int, File]:
+        """Those whose text is in the map, by id."""
+        query = """
+            SELECT id, path, language, lines, words FROM files
+            WHERE left_out = '' AND language != ? ORDER BY path"""
+        return {row[0]: File(*row) for row in self.db.execute(query, [languages.MANIFEST])}
+
+    def postings(self, word: str) -> list[tuple[int, str]]:
+        """The files that have a word, and how it stands in each."""
+        if word not in self._postings:
+            query = "SELECT doc, substr(term, ?) FROM postings WHERE term > ? AND term < ?"
+            rows = self.db.execute(query, [len(word) + 2, f"{word}_", f"{word}`"])
+            self._postings[word] = [(file, mark) for file, mark in rows]
+        return self._postings[word]
+
+    @property
+    def corpus(self) -> "Corpus":
+        from second_brain.code.relevance import Corpus
+
+        files = self.files
+        return Corpus(
+            {file.path: file.words for file in files.values()},
+            lambda word: [(files[n].path, mark) for n, mark in self.postings(word) if n in files],
+        )
+
+    @cached_property
+    def history(self) -> "History":
+        """A hook has no time to ask git, and takes it as the last update left it."""
+        from second_brain.code import history
+
+        return history.current(self.db, self.root) if self.is_fresh else history.stored(self.db)

@@ -1,0 +1,93 @@
+"""One checkout's map on disk. It is a cache: whatever is wrong with it, it is built anew."""
+
+import marshal
+import os
+import sqlite3
+import zlib
+from pathlib import Path
+from typing import Any
+
+from second_brain import __version__
+from second_brain.store.state import connect, run_script, transaction
+
+# A release may read code differently, so each has maps of its own making.
+FORMAT = zlib.crc32(f"{__version__} {marshal.version}".encode()) >> 1
+SCHEMA = """
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value);
+    CREATE TABLE files (
+        id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, language TEXT NOT NULL,
+        stamp TEXT NOT NULL, hash TEXT NOT NULL, left_out TEXT NOT NULL,
+        has_errors INTEGER NOT NULL, lines INTEGER NOT NULL, words INTEGER NOT NULL,
+        is_resolved INTEGER NOT NULL);
+    CREATE TABLE facts (file INTEGER PRIMARY KEY, scopes BLOB, uses BLOB, tokens BLOB);
+    CREATE TABLE questions (file INTEGER PRIMARY KEY, asked BLOB NOT NULL);
+    CREATE TABLE provides (key TEXT, file INTEGER, PRIMARY KEY (key, file)) WITHOUT ROWID;
+    CREATE INDEX provides_by_file ON provides (file);
+    CREATE TABLE symbols (
+        file INTEGER, number INTEGER, key INTEGER, name TEXT COLLATE NOCASE, qualified TEXT,
+        kind TEXT, line INTEGER, end_line INTEGER, start INTEGER, head_end INTEGER,
+        PRIMARY KEY (file, number)) WITHOUT ROWID;
+    CREATE INDEX symbols_by_name ON symbols (name);
+    CREATE INDEX symbols_by_key ON symbols (key);
+    CREATE TABLE edges (
+        file INTEGER, target INTEGER, how INTEGER, line INTEGER, user INTEGER,
+        PRIMARY KEY (file, target, how, line, user)) WITHOUT ROWID;
+    CREATE INDEX edges_by_target ON edges (target);
+    CREATE TABLE links (
+        file INTEGER, target INTEGER, imports INTEGER, uses INTEGER,
+        PRIMARY KEY (file, target)) WITHOUT ROWID;
+    CREATE INDEX links_by_target ON links (target);
+    CREATE TABLE commits (id TEXT PRIMARY KEY, facts BLOB NOT NULL);
+    CREATE VIRTUAL TABLE words USING fts5 (
+        tokens, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_'");
+    CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance)
+"""
+
+
+def path_for(home: Path, root: Path) -> Path:
+    """By the checkout's folder, so that each worktree sees its own files."""
+    name = os.fsencode(root)
+    return home / "cache" / "code" / f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.db"
+
+
+def open_map(path: Path, root: Path, wait: float) -> sqlite3.Connection:
+    db = connect(path, wait)
+    try:
+        if (found := db.execute("PRAGMA user_version").fetchone()[0]) not in (0, FORMAT):
+            raise sqlite3.DatabaseError("the map was made by another release")
+        if not found:
+            with transaction(db):
+                if not db.execute("PRAGMA user_version").fetchone()[0]:
+                    run_script(db, SCHEMA)
+                    put(db, "root", os.fsencode(root))
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def discard(path: Path) -> None:
+    for suffix in (".db", ".db-wal", ".db-shm", ".brief"):
+        path.with_suffix(suffix).unlink(missing_ok=True)
+
+
+def get(db: sqlite3.Connection, key: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
+    return row[0] if row else None
+
+
+def put(db: sqlite3.Connection, key: str, value: object) -> None:
+    if get(db, key) != value:
+        db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
+
+
+def pack(value: Any) -> bytes:
+    return zlib.compress(marshal.dumps(value), 1)
+
+
+def unpack(blob: bytes) -> Any:
+    try:
+        return marshal.loads(zlib.decompress(blob))
+    except zlib.error as error:
+        raise sqlite3.DatabaseError(f"the map is damaged ({error})") from None

@@ -1,0 +1,103 @@
+"""What is known of one file from its text alone, in a form that is the same for every language.
+
+An expression is a name of the file's top level, None for unknown, or a tuple that starts with one
+of the operators below. Local variables are replaced by what they were given, so an expression
+holds no position, and a function's body can change without changing what other files see.
+"""
+
+from typing import Any, NamedTuple
+
+from second_brain.text import digest
+
+Expr = str | tuple[Any, ...] | None
+
+NAME = "name"  # (NAME, scope, name): a name as seen from inside a class or a module.
+MEMBER = "."  # (MEMBER, x, name)
+CALL = "()"  # (CALL, x): what calling x gives.
+INSTANCE = ":"  # (INSTANCE, x): a value of the type x.
+GENERIC = "<>"  # (GENERIC, x, arguments)
+EITHER = "|"  # (EITHER, alternatives)
+ITEM = "#"  # (ITEM, x, n): of a tuple. Of a container, 0 is what a loop gets and -1 an index.
+UNWRAP = "?"  # (UNWRAP, x): awaited, or taken out of an Option or a Result.
+PARAMETER = "parameter"  # (PARAMETER, f, n): the declared type of f's nth parameter.
+IMPORT = "import"  # (IMPORT, specifier)
+DEFINED = "def"  # (DEFINED, scope)
+SUPER = "super"  # (SUPER, scope)
+VARIABLE = "var"  # (VARIABLE, qualified name, x): a variable or a field that is a symbol.
+OUTSIDE = "outside"  # (OUTSIDE, name): a literal, or something from a library.
+PACKAGE = "package"  # (PACKAGE, name): a namespace that several files add to.
+KNOWN = "known"  # (KNOWN, value): only while resolving.
+
+LITERAL = (OUTSIDE, "")
+NOTHING = (OUTSIDE, "null")
+
+# Names in a scope's table that no program can use.
+ITSELF = ""  # Its Definition.
+WILDCARDS = "*"  # Whatever lends it all of its names.
+SIGNATURES = "()"  # The ways in which an instance can be called.
+
+FUNCTIONS = frozenset({"function", "method", "property", "macro"})
+TYPES = frozenset({"class", "interface", "struct", "enum", "trait"})
+
+# How one place uses another.
+CALLS, REFERS, EXTENDS, IMPORTS, MAY_CALL = range(5)
+
+
+class Definition(NamedTuple):
+    kind: str
+    symbol: str  # Its qualified name. Empty if it is anonymous.
+    parent: str  # The scope around it.
+    bases: tuple[Expr, ...]
+    parameters: tuple[Expr, ...]
+    gives: Expr  # What a function returns, an alias stands for, or an `impl` is for.
+
+
+class Symbol(NamedTuple):
+    qualified: str
+    kind: str
+    line: int
+    end_line: int
+    start: int  # The bytes of its signature.
+    head_end: int
+
+
+class Use(NamedTuple):
+    how: int
+    expr: Expr
+    line: int
+    user: int  # An index into the file's symbols, or -1 at its top level.
+
+
+# By scope and name, with a space between. Only built-in types, so that `marshal` can store it.
+Table = dict[str, tuple[Any, ...]]
+
+
+class Facts(NamedTuple):
+    table: Table
+    symbols: list[Symbol]
+    uses: list[Use]
+    provides: list[str]  # Keys by which other files find this one, such as a package's members.
+    has_errors: bool = False
+
+
+def key_of(path: str, qualified: str) -> int:
+    """A symbol is known by its name and not its line, so its callers outlive an edit of its file.
+
+    With no path, this is the key of the calls that could not be resolved and have that name.
+    """
+    return int(digest(f"{path}\0{qualified}", 15), 16)
+
+
+def either(alternatives: list[Expr]) -> Expr:
+    found = tuple(dict.fromkeys(each for each in alternatives if each and each != NOTHING))
+    return (EITHER, found[:8]) if found[1:] else found[0] if found else None
+
+
+def member(owner: Expr, *names: str) -> Expr:
+    for name in names:
+        owner = (MEMBER, owner, name)
+    return owner
+
+
+def container(name: str, *arguments: Expr) -> Expr:
+    return (GENERIC, (OUTSIDE, name), arguments) if any(arguments) else (OUTSIDE, name)

@@ -1,0 +1,230 @@
+"""What a language may override, and the rules from which its tables of node types are made."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from second_brain.code import facts
+from second_brain.code.facts import Expr
+from second_brain.code.reader import Reader, text
+from second_brain.code.resolver import GIVES, MODULE, Entry, Resolver, Value, known
+from second_brain.code.scopes import Maker, Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Captures = dict[str, list["Node"]]
+Rule = Callable[[Reader, "Node", Scope], Expr]
+Rules = Mapping[str, Rule]
+Steps = tuple[tuple[Any, ...], ...]  # From a whole value to the part that one name gets.
+Targets = Iterator[tuple["Node", Steps]]
+
+
+class Language:
+    grammar: str
+    queries: tuple[str, ...]
+    values: ClassVar[Rules] = {}  # By node type.
+    types: ClassVar[Rules] = {}
+
+    runs_in_order = False  # A name means nothing before the statement that defines it.
+    hoists = False  # A local is local throughout its scope.
+    sees_members = False  # A method sees the members of its class by their bare names.
+    modules_nest = True  # A module sees the names of the one around it.
+    has_globals = False  # A name that is declared nowhere may be another file's.
+    types_callbacks = False  # A callback's parameters take their types from the callee's.
+    call_member = facts.SIGNATURES
+    never_called = frozenset({"interface", "type", "module", "object", "trait"})
+    transparent: frozenset[str] = frozenset()  # Generic types that act as their first argument.
+    wrappers: frozenset[str] = frozenset()  # Those that do once they are unwrapped.
+    # Methods of a library's containers: those that give an element, and those that give the like.
+    gives_element: frozenset[str] = frozenset()
+    gives_same: frozenset[str] = frozenset()
+
+    # Reading.
+
+    def prepare(self, source: bytes) -> bytes:
+        """May change the text that is parsed, but not the place of anything in it."""
+        return source
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        raise NotImplementedError(role)
+
+    def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
+        """A definition's kind, and the scope that it is a member of."""
+        return kind, around
+
+    def enter(self, reader: Reader, scope: Scope, node: "Node") -> None:
+        """Called for each definition, when its scope is new."""
+
+    def finish(self, reader: Reader) -> None:
+        """Called when every node has been handled."""
+
+    def label(self, name: str) -> str:
+        return name
+
+    def key(self, kind: str, name: str) -> str:
+        """For languages in which a field and a method may share a name."""
+        return name
+
+    def targets(self, pattern: "Node") -> Targets:
+        yield pattern, ()
+
+    def parameter(self, reader: Reader, node: "Node", scope: Scope, declared: Maker) -> Maker:
+        return declared
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        return reader.value(node, scope)
+
+    # Resolving.
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        """What an import in `path` means. Nothing, if it is a library's."""
+        return []
+
+    def exported(self, resolver: Resolver, module: Value, name: str) -> list[Entry]:
+        return resolver.declared(module.path, "", name)
+
+    def in_package(self, resolver: Resolver, package: str, name: str) -> list[Entry]:
+        paths = resolver.world.providers(f"{package}:{name}")
+        return [entry for path in paths for entry in resolver.declared(path, "", name)]
+
+    def files_of(self, resolver: Resolver, value: Value) -> list[str]:
+        return [value.path] if value.kind == MODULE and value.path else []
+
+    def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
+        return known([Value(facts.OUTSIDE, "", name)])
+
+    def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
+        """Blocks elsewhere that add members to a type."""
+        return []
+
+    def builtin(self, value: Value, name: str) -> list[Entry]:
+        name = name.removesuffix("()")
+        if value.kind == facts.OUTSIDE and value.arguments:
+            if name in self.gives_element:
+                return giving(*value.arguments[0 if value.id in self.wrappers else -1])
+            if name in self.gives_same:
+                return giving(value)
+            if name == "values":
+                return giving(Value(facts.OUTSIDE, "", "list", value.arguments[-1:]))
+        return []
+
+
+def giving(*values: Value) -> list[Entry]:
+    return known([Value(GIVES, arguments=(values,))])
+
+
+def first_file(resolver: Resolver, *paths: str) -> list[Value]:
+    normal = map(posixpath.normpath, paths)
+    return next(([Value(MODULE, path)] for path in normal if resolver.world.has(path)), [])
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Each ends in a slash, but for the last, which is the repository's root and empty."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path and path + "/"
+
+
+def nearest(paths: list[str], here: str) -> list[str]:
+    """Of several files that provide one thing, the one whose folders are most like this one's."""
+    parts = here.split("/")
+    shared = {path: len(posixpath.commonprefix([path.split("/"), parts])) for path in paths}
+    return sorted(paths, key=lambda path: -shared[path])[:1]
+
+
+def children(node: "Node | None") -> list["Node"]:
+    return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def child(node: "Node", which: str | int) -> "Node | None":
+    if isinstance(which, str):
+        return node.child_by_field_name(which)
+    found = children(node)
+    return found[which] if -len(found) <= which < len(found) else None
+
+
+def name(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return reader.lookup(reader.text(node), node.start_byte, scope)
+
+
+def defined(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return reader.defined(reader.scopes[node.id]) if node.id in reader.scopes else None
+
+
+def constant(expr: Expr) -> Rule:
+    return lambda reader, node, scope: expr
+
+
+def value_of(which: str | int) -> Rule:
+    return lambda reader, node, scope: reader.value(child(node, which), scope)
+
+
+def type_of(which: str | int) -> Rule:
+    return lambda reader, node, scope: reader.type(child(node, which), scope)
+
+
+def then(rule: Rule, operator: str, *arguments: object) -> Rule:
+    def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
+        subject = rule(reader, node, scope)
+        return (operator, subject, *arguments) if subject else None
+
+    return apply
+
+
+def member(owner: str, field: str) -> Rule:
+    def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
+        named = node.child_by_field_name(field)
+        subject = reader.value(node.child_by_field_name(owner), scope)
+        return (facts.MEMBER, subject, reader.text(named)) if named else None
+
+    return apply
+
+
+def any_of(*rules: Rule) -> Rule:
+    return lambda reader, node, scope: facts.either([rule(reader, node, scope) for rule in rules])
+
+
+def any_type(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return facts.either([reader.type(each, scope) for each in children(node)])
+
+
+def container(kind: str, *rules: Rule) -> Rule:
+    return lambda reader, node, scope: facts.container(
+        kind, *(rule(reader, node, scope) for rule in rules)
+    )
+
+
+def tuple_of(rule: Callable[[Reader, "Node", Scope], Expr]) -> Rule:
+    return lambda reader, node, scope: facts.container(
+        "tuple", *(rule(reader, each, scope) for each in children(node)[:6])
+    )
+
+
+def generic(base: str | int, arguments: str | int) -> Rule:
+    def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
+        kind = reader.type(child(node, base), scope)
+        given = [each for each in children(child(node, arguments)) if each.type != "lifetime"]
+        found = tuple(reader.type(each, scope) for each in given[:6])
+        return (facts.GENERIC, kind, found) if kind and any(found) else kind
+
+    return apply
+
+
+def type_variable(reader: Reader, name: "Node", bound: "Node | None", scope: Scope) -> None:
+    """It stands for its bound, and hides any type of the same name."""
+    alias = Scope("type", scope.end, scope)
+    alias.id = reader.new_id(scope, f"<{text(name)}")
+    alias.declared = lambda: reader.type(bound, scope)
+    scope.variables[text(name)] = alias
+
+
+def type_name(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    spelled, inside = text(node), scope
+    while spelled not in inside.variables and inside.parent:
+        inside = inside.parent
+    alias = inside.variables.get(spelled)
+    found = reader.defined(alias) if alias else reader.lookup(spelled, 1 << 61, scope)
+    return (facts.INSTANCE, found) if found else None

@@ -1,0 +1,166 @@
+"""Go. A package is a folder, and `go.mod` says by what path it is imported."""
+
+import posixpath
+import re
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from second_brain.code import facts
+from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, PACKAGE, UNWRAP, Expr
+from second_brain.code.languages import base
+from second_brain.code.languages.base import Captures, Language, Targets, child, children
+from second_brain.code.reader import Reader, text
+from second_brain.code.resolver import Resolver, Value
+from second_brain.code.scopes import Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+METHODS = "methods:"
+
+
+def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    function = reader.value(child(node, "function"), scope)
+    first = child(child(node, "arguments") or node, 0)
+    if function in ("new", "make"):
+        return reader.type(first, scope)
+    if function == "append":
+        return reader.value(first, scope)
+    return (CALL, function) if function else None
+
+
+def _several(rule: base.Rule) -> base.Rule:
+    def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
+        found = [rule(reader, each, scope) for each in children(node)[:6]]
+        return found[0] if len(found) == 1 else facts.container("tuple", *found)
+
+    return apply
+
+
+def _last_name(node: "Node | None") -> str:
+    """Of `*pkg.Name[T]`."""
+    return text(node).partition("[")[0].lstrip("*").rpartition(".")[2].strip()
+
+
+class Go(Language):
+    grammar, queries = "tree_sitter_go", ("go",)
+    wrappers = frozenset({"tuple"})
+    never_called = Language.never_called | {"class", "struct"}  # Those are conversions.
+    values: ClassVar[base.Rules] = {
+        "identifier": base.name,
+        "selector_expression": base.member("operand", "field"),
+        "call_expression": _call,
+        "expression_list": _several(Reader.value),
+        "index_expression": base.then(base.value_of("operand"), ITEM, -1),
+        "func_literal": base.defined,
+        "parenthesized_expression": base.value_of(0),
+        **dict.fromkeys(("unary_expression", "slice_expression"), base.value_of("operand")),
+        **dict.fromkeys(
+            ("composite_literal", "type_assertion_expression", "type_conversion_expression"),
+            base.type_of("type"),
+        ),
+        "interpreted_string_literal": base.constant(LITERAL),
+    }
+    types: ClassVar[base.Rules] = {
+        "type_identifier": base.type_name,
+        "identifier": base.type_name,
+        "qualified_type": lambda reader, node, scope: (
+            INSTANCE,
+            facts.member(text(child(node, "package")), text(child(node, "name"))),
+        ),
+        "selector_expression": base.then(Reader.value, INSTANCE),
+        "generic_type": base.type_of("type"),
+        "parameter_list": _several(base.type_of("type")),
+        "map_type": base.container("map", base.type_of("key"), base.type_of("value")),
+        "struct_type": base.then(base.defined, INSTANCE),
+        "function_type": base.defined,
+        **dict.fromkeys(
+            ("slice_type", "array_type", "implicit_length_array_type"),
+            base.container("list", base.type_of("element")),
+        ),
+        **dict.fromkeys(("pointer_type", "parenthesized_type", "type_constraint"), base.type_of(0)),
+    }
+
+    def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
+        """The methods of a type in one file are gathered, as if they stood in one block."""
+        if node.type != "method_declaration":
+            return kind, around
+        receiver = child(child(node, "receiver") or node, 0)
+        owner = _last_name(receiver and child(receiver, "type"))
+        block = reader.root.variables.get(METHODS + owner)
+        if not block:
+            block = reader.root.variables[METHODS + owner] = Scope("impl", 0, reader.root)
+            block.id, block.prefix = reader.new_id(reader.root, METHODS + owner), owner + "."
+            reader.root.bind(METHODS + owner, partial(reader.defined, block))
+        return kind, block
+
+    def enter(self, reader: Reader, scope: Scope, node: "Node") -> None:
+        if scope.kind == "class":  # `type Chain []Handler` has the elements of what it is made of.
+            scope.declared = partial(reader.type, child(node, "type"), scope)
+
+    def targets(self, pattern: "Node") -> Targets:
+        if pattern.type != "expression_list":
+            yield pattern, ()
+            return
+        for number, node in enumerate(names := children(pattern)):
+            yield node, () if len(names) == 1 else ((ITEM, number),) if number else ((UNWRAP,),)
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        if role == "package":
+            # A package of external tests shares its folder, and none of its names.
+            suffix = "_test" if text(node).endswith("_test") else ""
+            reader.package = f"go:{posixpath.dirname(reader.path)}{suffix}"
+            scope.bind("*", lambda: (PACKAGE, reader.package))
+        elif role == "import":
+            spelled = text(child(node, "path"))[1:-1]
+            usual = re.sub(
+                r"^go-|[-.]go$", "", re.sub(r"[/.]v\d+$", "", spelled).rpartition("/")[2]
+            )
+            name = text(child(node, "name")) or usual
+            reader.imports("*" if name == "." else name, (facts.IMPORT, spelled), node, scope)
+        elif role == "embedded":
+            make = partial(reader.type, node, scope.parent or scope)
+            scope.bases.append(make)
+            scope.bind(_last_name(node), make)
+            reader.use(facts.EXTENDS, make, node, scope)
+        elif role == "variable":
+            base.type_variable(reader, node, captures["type"][0], scope)
+        elif role == "range":
+            for name_node, which in zip(children(captures["name"][0]), (None, -1), strict=False):
+                rule = (
+                    base.then(base.value_of("right"), ITEM, which) if which else base.constant(None)
+                )
+                reader.bind(name_node, partial(rule, reader, node, scope), scope, node.end_byte)
+        elif role == "case":
+            inside = Scope("block", node.end_byte, scope)
+            alias = child(node.parent or node, "alias")
+            if alias and len(node.children_by_field_name("type")) == 1:
+                inside.bind(text(alias), partial(reader.type, child(node, "type"), scope))
+            return inside
+        elif not node.parent or node.parent.id not in reader.scopes:
+            return reader.open("struct", node, None, scope)
+        return None
+
+    def finish(self, reader: Reader) -> None:
+        own = [s.qualified for s in reader.symbols if "." not in s.qualified]
+        own += [name for name in reader.root.names if name.startswith(METHODS)]
+        reader.provides += [f"{reader.package}:{name}" for name in own]
+        reader.provides += [] if reader.path.endswith("_test.go") else [reader.package]
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        for prefix in (specifier + "/", *base.folders_above(specifier)):
+            for manifest in base.nearest(resolver.world.providers(f"go.mod:{prefix}"), path):
+                folder = posixpath.join(posixpath.dirname(manifest), specifier[len(prefix) :])
+                return [Value(PACKAGE, "", "go:" + folder.rstrip("/"))]
+        return []
+
+    def files_of(self, resolver: Resolver, value: Value) -> list[str]:
+        return resolver.world.providers(value.id) if value.kind == PACKAGE else []
+
+    def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
+        name = METHODS + resolver.definition(value).symbol
+        packages = resolver.world.get(value.path, "", "*") or [(PACKAGE, "")]
+        blocks = self.in_package(resolver, packages[0][1], name)
+        return [block for entry in blocks for block in resolver.evaluate(*entry)]

@@ -1,0 +1,151 @@
+"""Java. A class is found by its package's name, wherever its file lies."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from second_brain.code import facts
+from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, PACKAGE, TYPES, Expr
+from second_brain.code.languages import base
+from second_brain.code.languages.base import Captures, Language, child, children
+from second_brain.code.reader import Reader, text
+from second_brain.code.resolver import Entry, Resolver, Value, known
+from second_brain.code.scopes import Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+ROOT = (PACKAGE, "java:")
+
+
+def _method(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    name, owner = text(child(node, "name")) + "()", child(node, "object")
+    if owner:
+        return facts.member(reader.value(owner, scope), name)
+    return reader.lookup(name, node.start_byte, scope)
+
+
+def _this(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    inside = scope.nearest(TYPES)
+    if not inside:
+        return None
+    found = reader.defined(inside)
+    return (facts.SUPER, inside.id) if node.type == "super" else (INSTANCE, found)
+
+
+def _field(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    owner, name = reader.value(child(node, "object"), scope), text(child(node, "field"))
+    return (INSTANCE, owner) if name == "this" else facts.member(owner, name)
+
+
+def _class(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
+    """The class that a type names, and not a value of it."""
+    found = reader.type(child(node, 0) if node and node.type == "generic_type" else node, scope)
+    return found[1] if isinstance(found, tuple) and found[0] == INSTANCE else None
+
+
+def _scoped(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return (INSTANCE, facts.member(_class(reader, child(node, 0), scope), text(child(node, -1))))
+
+
+def _reference(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    owner = reader.value(child(node, 0), scope) or _class(reader, child(node, 0), scope)
+    name = text(node.children[-1])
+    return owner if name == "new" else facts.member(owner, name + "()")
+
+
+class Java(Language):
+    grammar, queries = "tree_sitter_java", ("java",)
+    sees_members = True
+    never_called = frozenset({"type"})
+    gives_element = frozenset("get orElse orElseThrow next poll peek pop remove getFirst".split())
+    gives_same = frozenset({"iterator", "stream", "filter", "findFirst"})
+    values: ClassVar[base.Rules] = {
+        "identifier": base.name,
+        "this": _this,
+        "super": _this,
+        "field_access": _field,
+        "method_invocation": base.then(_method, CALL),
+        "method_reference": _reference,
+        "array_access": base.then(base.value_of("array"), ITEM, -1),
+        "parenthesized_expression": base.value_of(0),
+        "ternary_expression": base.value_of("consequence"),
+        "string_literal": base.constant(LITERAL),
+        "class_literal": base.constant(LITERAL),
+        **dict.fromkeys(("object_creation_expression", "cast_expression"), base.type_of("type")),
+    }
+    types: ClassVar[base.Rules] = {
+        "type_identifier": base.type_name,
+        "scoped_type_identifier": _scoped,
+        "generic_type": base.generic(0, 1),
+        "array_type": base.container("list", base.type_of("element")),
+        **dict.fromkeys(("wildcard", "annotated_type"), base.type_of(-1)),
+        **dict.fromkeys(("catch_type", "type_bound"), base.any_type),
+    }
+
+    def key(self, kind: str, name: str) -> str:
+        return f"{name}()" if kind == "function" else name
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        if node.type == "identifier" and node.parent:
+            return _method(reader, node.parent, scope)
+        if node.type not in ("this", "super"):
+            return _class(reader, node, scope)
+        inside = scope.nearest(TYPES)
+        if not inside or node.type == "this":
+            return reader.defined(inside) if inside else None
+        above = inside.bases[0]() if inside.bases else None
+        while isinstance(above, tuple) and above[0] in (facts.GENERIC, INSTANCE):
+            above = above[1]
+        return above
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        if role == "package":
+            reader.package = "".join(text(node).split())
+        elif role == "import":
+            parts = "".join(text(child(node, 0)).split()).split(".")
+            if children(node)[-1].type == "asterisk":
+                reader.imports("*", facts.member(ROOT, *parts), node, scope)
+                return None
+            reader.imports(parts[-1], facts.member(ROOT, *parts), node, scope)
+            if any(word.type == "static" for word in node.children):
+                method = parts.pop() + "()"
+                reader.imports(method, facts.member(ROOT, *parts, method), node, scope)
+        elif role == "anonymous":
+            inside = reader.open("class", node, None, scope)
+            inside.bases.append(partial(reader.type, child(node.parent or node, "type"), scope))
+            return inside
+        elif role == "variable":
+            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+        elif role == "constant":
+            reader.bind(node, lambda: (INSTANCE, reader.defined(scope)), scope, 0)
+        else:
+            name = child(node, "name")
+            accessor = Scope("method", node.end_byte, scope)
+            accessor.id, accessor.symbol = (
+                reader.new_id(scope, text(name)),
+                scope.prefix + text(name),
+            )
+            accessor.declared = partial(reader.type, child(node, "type"), scope)
+            scope.bind(text(name) + "()", partial(reader.defined, accessor))
+        return None
+
+    def finish(self, reader: Reader) -> None:
+        own = [symbol.qualified for symbol in reader.symbols if "." not in symbol.qualified]
+        reader.provides += [f"java:{reader.package}:{name}" for name in own]
+        # Its own package comes before any wildcard.
+        wildcards = reader.root.names.pop("*", [])
+        reader.root.bind("*", lambda: (PACKAGE, f"java:{reader.package}"))
+        reader.root.names["*"] += wildcards
+
+    def in_package(self, resolver: Resolver, package: str, name: str) -> list[Entry]:
+        for path in base.nearest(resolver.world.providers(f"{package}:{name}"), resolver.path):
+            return resolver.declared(path, "", name)
+        return known([Value(PACKAGE, "", f"{package}{'' if package == ROOT[1] else '.'}{name}")])
+
+    def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
+        is_package = name.islower() and not name.endswith("()")
+        return known(
+            [Value(PACKAGE, "", f"java:{name}") if is_package else Value(facts.OUTSIDE, "", name)]
+        )

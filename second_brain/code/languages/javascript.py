@@ -1,0 +1,263 @@
+"""JavaScript and TypeScript: their expressions, definitions and bindings."""
+
+import re
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from second_brain.code import facts
+from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, PARAMETER, UNWRAP, Expr
+from second_brain.code.languages import base, node_modules
+from second_brain.code.languages.base import Captures, Language, Targets, child, children
+from second_brain.code.reader import Reader, text, unknown
+from second_brain.code.resolver import Entry, Resolver, Value
+from second_brain.code.scopes import Maker, Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
+DECLARATIONS = ("variable_declarator", "public_field_definition")
+UNSEPARATED = re.compile(rb"((?:[\w\]})'\"]|[^=]>|\*/)\n\s{0,80}) (?=<[\sA-Z])")
+LITERALS = "string template_string number true false regex".split()
+
+
+def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    function, first = child(node, "function"), child(child(node, "arguments") or node, 0)
+    is_bare = function and function.type in ("identifier", "import")
+    if is_bare and first and first.type == "string" and text(function) in ("require", "import"):
+        return node_modules.imported(first)
+    callee = reader.value(function, scope)
+    if isinstance(callee, tuple) and callee[0] == facts.MEMBER and callee[2] == "bind":
+        return callee[1]  # type: ignore[no-any-return]
+    return (CALL, callee) if callee else None
+
+
+def _this(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    inside = scope.nearest({"class", "interface"})
+    method = scope.nearest({"method"})
+    if method and method.parent and method.parent.kind == "object":
+        inside = method.parent
+    return (INSTANCE, reader.defined(inside)) if inside else None
+
+
+def _super(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    inside = scope.nearest({"class"})
+    return (facts.SUPER, inside.id) if inside and reader.defined(inside) else None
+
+
+def _cast(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    if len(parts := children(node)) < 2:  # `as const`
+        return reader.value(child(node, 0), scope)
+    return reader.type(parts[1], scope)
+
+
+def _operation(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    operator = text(child(node, "operator"))
+    sides = {"??": ("left", "right"), "||": ("left", "right"), "&&": ("right",)}.get(operator, ())
+    return facts.either([reader.value(child(node, side), scope) for side in sides])
+
+
+def _indexed(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    whole, index = reader.type(child(node, 0), scope), text(child(node, 1))
+    if not whole:
+        return None
+    return facts.member(whole, index[1:-1]) if index[:1] in "'\"" else (ITEM, whole, -1)
+
+
+def _expected(reader: Reader, function: "Node", scope: Scope) -> Expr:
+    """The type that a function is wanted as, where it stands."""
+    above = function.parent
+    while above and above.type in ("parenthesized_expression", "ternary_expression"):
+        function, above = above, above.parent
+    if not above:
+        return None
+    if above.type in DECLARATIONS:
+        return reader.type(child(above, "type"), scope)
+    if above.type in ("as_expression", "satisfies_expression"):
+        return reader.type(child(above, 1), scope)
+    if above.type in ("return_statement", "arrow_function"):
+        return scope.owner.declared() if scope.owner.declared else None
+    if above.type == "pair" and above.parent:
+        whole = _expected(reader, above.parent, scope.parent or scope)
+        return whole and facts.member(whole, text(child(above, "key")))
+    if above.type == "arguments" and (call := above.parent):
+        callee = reader.value(child(call, "function"), scope)
+        if call.type == "new_expression":
+            callee = facts.member(reader.value(child(call, "constructor"), scope), "constructor")
+        return callee and (PARAMETER, callee, children(above).index(function))
+    return None
+
+
+def _from_context(reader: Reader, function: "Node", scope: Scope, number: int) -> Expr:
+    expected = _expected(reader, function, scope)
+    return (PARAMETER, expected, number) if expected else None
+
+
+class JavaScript(Language):
+    grammar = "tree_sitter_javascript"
+    queries: tuple[str, ...] = ("untyped", "javascript", "jsx")
+    hoists = has_globals = types_callbacks = True
+    transparent = frozenset("Readonly Partial Required NonNullable Omit Pick Awaited".split())
+    wrappers = frozenset({"Promise", "PromiseLike"})
+    gives_element = frozenset({"get", "at", "pop", "shift", "find"})
+    gives_same = frozenset({"filter", "slice", "concat", "sort", "reverse"})
+    values: ClassVar[base.Rules] = {
+        "identifier": base.name,
+        "member_expression": base.member("object", "property"),
+        "call_expression": _call,
+        "new_expression": base.then(base.value_of("constructor"), INSTANCE),
+        "await_expression": base.then(base.value_of(0), UNWRAP),
+        "subscript_expression": base.then(base.value_of("object"), ITEM, -1),
+        "this": _this,
+        "super": _super,
+        "as_expression": _cast,
+        "binary_expression": _operation,
+        "ternary_expression": base.any_of(base.value_of(1), base.value_of(2)),
+        "assignment_expression": base.value_of("right"),
+        "augmented_assignment_expression": base.any_of(base.value_of(0), base.value_of(1)),
+        "array": base.container("list", base.value_of(0)),
+        "object": base.then(base.defined, INSTANCE),
+        **dict.fromkeys((*FUNCTIONS, "class"), base.defined),
+        **dict.fromkeys(
+            ("parenthesized_expression", "non_null_expression", "satisfies_expression"),
+            base.value_of(0),
+        ),
+        **dict.fromkeys(("null", "undefined"), base.constant(NOTHING)),
+        **dict.fromkeys(LITERALS, base.constant(LITERAL)),
+    }
+    types: ClassVar[base.Rules] = {
+        "type_identifier": base.type_name,
+        "nested_type_identifier": base.then(base.member("module", "name"), INSTANCE),
+        "generic_type": base.generic("name", "type_arguments"),
+        "array_type": base.container("list", base.type_of(0)),
+        "tuple_type": base.container("list", base.any_type),
+        "object_type": base.then(base.defined, INSTANCE),
+        "function_type": base.defined,
+        "this_type": _this,
+        "type_query": base.value_of(0),
+        "lookup_type": _indexed,
+        "conditional_type": base.any_of(base.type_of("consequence"), base.type_of("alternative")),
+        "predefined_type": lambda reader, node, scope: LITERAL if node.text == b"string" else None,
+        **dict.fromkeys(("union_type", "intersection_type"), base.any_type),
+        **dict.fromkeys(
+            ("type_annotation", "parenthesized_type", "readonly_type", "rest_type"), base.type_of(0)
+        ),
+        # What a class extends is an expression.
+        **dict.fromkeys(
+            ("identifier", "member_expression", "call_expression"),
+            base.then(Reader.value, INSTANCE),
+        ),
+    }
+
+    def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
+        is_accessor = node.type in ("method_definition", "method_signature") and any(
+            part.type in ("get", "set") for part in node.children
+        )
+        return ("property" if is_accessor else kind), around
+
+    def enter(self, reader: Reader, scope: Scope, node: "Node") -> None:
+        body = child(node, "body")
+        if declared := child(node, "return_type"):
+            scope.declared = partial(reader.type, declared, scope)
+        elif node.type == "arrow_function" and body and body.type != "statement_block":
+            scope.returns.append(partial(reader.value, body, scope))
+        if node.type == "call_signature" and scope.parent:
+            scope.parent.bind(facts.SIGNATURES, partial(reader.defined, scope))
+
+    def parameter(self, reader: Reader, node: "Node", scope: Scope, declared: Maker) -> Maker:
+        whole = node.parent
+        if declared is unknown and whole:
+            is_alone = whole.type == "arrow_function"
+            listed = whole if whole.type == "formal_parameters" else whole.parent
+            function = whole if is_alone else listed and listed.parent
+            if function and function.type in FUNCTIONS and scope.parent:
+                number = len(scope.parameters)
+                return partial(_from_context, reader, function, scope.parent, number)
+        is_field = whole and whole.children[0].type in ("accessibility_modifier", "readonly")
+        if is_field and scope.parent:
+            reader.bind(node, declared, scope.parent, 0)
+        if node.type == "rest_pattern":
+            return lambda: (ITEM, found, 0) if (found := declared()) else None
+        return declared
+
+    def targets(self, pattern: "Node") -> Targets:
+        if pattern.type.endswith(("identifier", "identifier_pattern")):
+            yield pattern, ()
+        elif pattern.type in ("assignment_pattern", "object_assignment_pattern"):
+            yield from self.targets(children(pattern)[0])
+        elif pattern.type == "rest_pattern":
+            yield from ((node, ((CALL,),)) for node in children(pattern))
+        elif pattern.type in ("array_pattern", "object_pattern"):
+            for number, part in enumerate(children(pattern)):
+                key = text(child(part, "key"))
+                for node, steps in self.targets(child(part, "value") or part):
+                    named = (facts.MEMBER, key or text(node))
+                    step = (ITEM, number) if pattern.type == "array_pattern" else named
+                    yield node, (step, *steps)
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        found = reader.value(node, scope)
+        return facts.member(found, "constructor") if found and node.type == "super" else found
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        if role == "scope":
+            is_body = scope.end == node.end_byte and node.type == "statement_block"
+            return None if is_body else Scope("block", node.end_byte, scope)
+        if role == "shape":
+            if node.parent and node.parent.id in reader.scopes and scope.kind == "interface":
+                return None
+            return reader.open("interface", node, None, scope)
+        if role == "attached":
+            inside = reader.open("function", node, captures["name"][0], scope)
+            self.enter(reader, inside, node)
+            return inside
+        if role == "shorthand":
+            scope.bind(text(node), partial(base.name, reader, node, scope))
+        elif role == "variable":
+            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+        elif role == "assignment":
+            self._assignment(reader, node, scope)
+        else:
+            node_modules.read(reader, role, node, scope)
+        return None
+
+    def _assignment(self, reader: Reader, node: "Node", scope: Scope) -> None:
+        left, make = children(node)[0], partial(reader.value, child(node, "right"), scope)
+        owner, name = text(child(left, "object")), text(child(left, "property") or left)
+        if left.type == "identifier":
+            inside: Scope | None = scope
+            while inside and name not in inside.names:
+                inside = inside.parent
+            # A variable with a type or a first value keeps that.
+            if inside and not inside.is_table and inside.names[name][0].make is unknown:
+                inside.bind(name, make, node.end_byte if inside.owner is scope.owner else 0)
+        elif owner == "this":
+            if (inside := scope.nearest({"class"})) and name not in inside.names:
+                inside.bind(name, make)
+        elif owner in ("exports", "module.exports"):
+            node_modules.export(reader, name, make)
+        elif (owner, name) == ("module", "exports"):
+            node_modules.export(reader, "=", make)
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        return node_modules.find(resolver, path, specifier)
+
+    def exported(self, resolver: Resolver, module: Value, name: str) -> list[Entry]:
+        return node_modules.exported(resolver, module, name)
+
+
+class TypeScript(JavaScript):
+    grammar = "tree_sitter_typescript:language_typescript"
+    queries: tuple[str, ...] = ("typescript", "javascript")
+
+    def prepare(self, source: bytes) -> bytes:
+        """The grammar needs a separator before a generic call signature, and has no `type *`."""
+        separated = UNSEPARATED.sub(rb"\1;", source)
+        return separated.replace(b"export type *", b"export      *")
+
+
+class Tsx(JavaScript):
+    grammar = "tree_sitter_typescript:language_tsx"
+    queries = ("typescript", "javascript", "jsx")

@@ -1,0 +1,96 @@
+"""C, C++, C# and Ruby: symbols and imports. Their calls are known by name only."""
+
+import posixpath
+from typing import TYPE_CHECKING
+
+from second_brain.code import facts
+from second_brain.code.facts import IMPORT, PACKAGE, Expr
+from second_brain.code.languages import base
+from second_brain.code.languages.base import Captures, Language, child
+from second_brain.code.reader import Reader, text
+from second_brain.code.resolver import MODULE, Resolver, Value
+from second_brain.code.scopes import Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Outlined(Language):
+    def label(self, name: str) -> str:
+        return "".join(name.replace("::", ".").split())
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        return facts.member(None, text(node))
+
+    def finish(self, reader: Reader) -> None:
+        reader.provides.append("file:" + posixpath.basename(reader.path))
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        """Beside the file, or else the nearest with that ending: search paths are the build's."""
+        if specifier.startswith("./"):
+            if found := base.first_file(
+                resolver, posixpath.join(posixpath.dirname(path), specifier)
+            ):
+                return found
+            specifier = specifier[2:]
+        named = resolver.world.providers("file:" + posixpath.basename(specifier))
+        fitting = [each for each in named if self.may_be(f"/{each}", specifier)]
+        return [Value(MODULE, each) for each in base.nearest(fitting, path)]
+
+    def may_be(self, path: str, specifier: str) -> bool:
+        return path.endswith(f"/{specifier}")
+
+
+class C(Outlined):
+    grammar = "tree_sitter_c"
+    queries: tuple[str, ...] = ("c",)
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        if role == "include":
+            spelled = text(node)[1:-1]
+            # `<time.h>` is the system's, even if the repository has a file of that name.
+            system = spelled if "/" in spelled else f"include/{spelled}"
+            specifier = f"./{spelled}" if node.type == "string_literal" else system
+            reader.imports("", (IMPORT, specifier), node, scope)
+            return None
+        name = child(node, "declarator")
+        while name and name.type.endswith("declarator"):
+            name = child(name, "declarator") or child(name, 0)
+        is_local = scope.kind in facts.FUNCTIONS  # There, `Lock lock(mutex);` looks the same.
+        return reader.open("function", node, name, scope) if name and not is_local else None
+
+
+class Cpp(C):
+    grammar, queries = "tree_sitter_cpp", ("c", "cpp")
+
+
+class CSharp(Outlined):
+    grammar, queries = "tree_sitter_c_sharp", ("csharp",)
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> None:
+        if role == "namespace":
+            reader.provides.append(f"namespace:{text(node)}")
+        else:
+            reader.imports("", (PACKAGE, f"namespace:{text(child(node, -1))}"), node, scope)
+
+    def files_of(self, resolver: Resolver, value: Value) -> list[str]:
+        return resolver.world.providers(value.id)
+
+
+class Ruby(Outlined):
+    grammar, queries = "tree_sitter_ruby", ("ruby",)
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> None:
+        start = "./" if text(captures["name"][0]) == "require_relative" else ""
+        reader.imports("", (IMPORT, f"{start}{text(node).removesuffix('.rb')}.rb"), node, scope)
+
+    def may_be(self, path: str, specifier: str) -> bool:
+        return path == f"/{specifier}" or path.endswith(
+            tuple(f"/{folder}/{specifier}" for folder in ("lib", "test", "spec"))
+        )

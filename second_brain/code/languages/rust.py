@@ -1,0 +1,270 @@
+"""Rust. `mod` items say which file is whose child, and `Cargo.toml` what a crate is called."""
+
+import posixpath
+import re
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from second_brain.code import facts
+from second_brain.code.facts import CALL, IMPORT, INSTANCE, ITEM, LITERAL, OUTSIDE, UNWRAP, Expr
+from second_brain.code.languages import base
+from second_brain.code.languages.base import Captures, Language, Targets, child, children
+from second_brain.code.reader import Reader, text
+from second_brain.code.resolver import MODULE, Entry, Resolver, Value, known
+from second_brain.code.scopes import Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+IMPLS = "impl:"
+# A macro's arguments are not parsed. These take expressions, so without the `!` they are calls.
+PLAIN_MACROS = re.compile(
+    rb"\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format|panic|dbg|bail|ensure"
+    rb"|anyhow|trace|debug|info|warn|error)!(?=\()"
+)
+POINTERS = frozenset("Box Rc Arc Cow Pin Ref RefMut MutexGuard Lazy LazyLock".split())
+
+
+def _path_start(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    spelled, module = text(node), scope.nearest({"module"})
+    if spelled == "Self":
+        inside = scope.nearest({"impl", "trait", "struct", "enum"})
+        return reader.defined(inside) if inside else None
+    if spelled == "super" and module:
+        module = module.parent and module.parent.nearest({"module"})
+    elif spelled in ("crate", "super"):
+        return (IMPORT, spelled)
+    elif spelled != "self":
+        kind = base.type_name(reader, node, scope)
+        return kind[1] if kind else None
+    return reader.defined(module) if module else (IMPORT, "self")
+
+
+def _path(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
+    parts: list[str] = []
+    while node and node.type in ("scoped_identifier", "scoped_type_identifier", "generic_type"):
+        if node.type != "generic_type":
+            parts.insert(0, text(child(node, "name")))
+        node = child(node, "path") or child(node, "type")
+    if node and node.type == "bracketed_type":
+        start = reader.type(child(child(node, 0) or node, "type") or child(node, 0), scope)
+    else:
+        start = _path_start(reader, node, scope) if node else parts.pop(0) if parts else None
+    return facts.member(start, *parts[:20])
+
+
+def _self(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    inside = scope.nearest({"impl", "trait"})
+    return (INSTANCE, reader.defined(inside)) if inside else None
+
+
+def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    function, arguments = children(node)[0], child(node, "arguments") or node
+    if function.type in ("identifier", "scoped_identifier"):
+        spelled = text(function)
+        if spelled in ("Some", "Ok"):
+            return facts.container("Option", reader.value(child(arguments, 0), scope))
+        if spelled.removesuffix("::new") in POINTERS:
+            return reader.value(child(arguments, 0), scope)
+    callee = reader.language.callee(reader, function, scope)
+    return (CALL, callee) if callee else None
+
+
+def _field(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return facts.member(reader.value(child(node, "value"), scope), "." + text(child(node, "field")))
+
+
+def _type_path(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    return (INSTANCE, found) if (found := _path(reader, node, scope)) else None
+
+
+def _child_stems(path: str, inline: str, name: str) -> list[str]:
+    """A crate's root and a `mod.rs` have their children beside them, and others in a folder."""
+    beside, within = posixpath.dirname(path), path.removesuffix(".rs")
+    is_top = posixpath.basename(path) in ("mod.rs", "lib.rs", "main.rs")
+    is_own_crate = posixpath.basename(beside) in ("tests", "examples", "benches", "bin")
+    folders = [beside] if is_top else [within, beside] if is_own_crate else [within]
+    return [posixpath.join(folder, inline.replace(".", "/") + name) for folder in folders]
+
+
+class Rust(Language):
+    grammar, queries = "tree_sitter_rust", ("rust",)
+    modules_nest = False
+    transparent = POINTERS
+    wrappers = frozenset({"Option", "Result", "RefCell", "Mutex", "RwLock"})
+    gives_element = frozenset(
+        "unwrap expect unwrap_or unwrap_or_else unwrap_or_default borrow borrow_mut".split()
+    )
+    gives_same = frozenset(
+        """iter iter_mut into_iter as_ref as_mut as_deref clone cloned copied take ok ok_or rev
+        ok_or_else map_err context with_context lock read write filter skip""".split()
+    )
+    values: ClassVar[base.Rules] = {
+        "identifier": base.name,
+        "self": _self,
+        "scoped_identifier": _path,
+        "field_expression": _field,
+        "call_expression": _call,
+        "struct_expression": base.type_of("name"),
+        "type_cast_expression": base.type_of("type"),
+        "try_expression": base.then(base.value_of(0), UNWRAP),
+        "index_expression": base.then(base.value_of(0), ITEM, -1),
+        "array_expression": base.container("list", base.value_of(0)),
+        "tuple_expression": base.tuple_of(Reader.value),
+        "closure_expression": base.defined,
+        "string_literal": base.constant(LITERAL),
+        "reference_expression": base.value_of("value"),
+        **dict.fromkeys(
+            ("await_expression", "parenthesized_expression", "unary_expression"), base.value_of(0)
+        ),
+    }
+    types: ClassVar[base.Rules] = {
+        "type_identifier": _type_path,
+        "scoped_type_identifier": _type_path,
+        "generic_type": base.generic("type", "type_arguments"),
+        "array_type": base.container("list", base.type_of("element")),
+        "tuple_type": base.tuple_of(Reader.type),
+        "primitive_type": base.constant(LITERAL),
+        **dict.fromkeys(("reference_type", "pointer_type", "type_binding"), base.type_of("type")),
+        **dict.fromkeys(("dynamic_type", "abstract_type"), base.type_of("trait")),
+        **dict.fromkeys(("trait_bounds", "bounded_type"), base.any_type),
+    }
+
+    def prepare(self, source: bytes) -> bytes:
+        # Spoiled, so that it cannot be taken for a function of the same name.
+        calls = PLAIN_MACROS.sub(rb"\1_", source)
+        return re.sub(rb"\bvec!(?=\[)", b"    ", calls)
+
+    def key(self, kind: str, name: str) -> str:
+        is_field = kind == "field" and not name.isupper()
+        return f".{name}" if is_field else f"{name}!" if kind == "macro" else name
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        if node.type == "generic_function":
+            node = children(node)[0]
+        if node.type == "field_expression":
+            return base.member("value", "field")(reader, node, scope)
+        if node.type == "identifier" and node.parent and node.parent.type == "macro_invocation":
+            name = text(node) + "!"
+            is_here = name in reader.root.names
+            return name if is_here else reader.lookup(name, node.start_byte, scope)
+        return reader.value(node, scope)
+
+    def targets(self, pattern: "Node") -> Targets:
+        if pattern.type in ("identifier", "field_identifier", "shorthand_field_identifier"):
+            is_item = pattern.parent and pattern.parent.type in ("const_item", "static_item")
+            if is_item or not text(pattern)[:1].isupper():
+                yield pattern, ()
+            return
+        kind = child(pattern, "type")
+        for number, part in enumerate(each for each in children(pattern) if each != kind):
+            step: base.Steps = ((ITEM, number),) if pattern.type == "tuple_pattern" else ()
+            if kind:
+                step = ((UNWRAP,),) if text(kind) in ("Some", "Ok") else ((facts.MEMBER, "?"),)
+            if part.type != "scoped_identifier" and part.type != "field_identifier":
+                yield from ((node, step + steps) for node, steps in self.targets(part))
+
+    def read(
+        self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
+    ) -> Scope | None:
+        name = text(captures["name"][0]) if "name" in captures else ""
+        if role == "impl":
+            return self._impl(reader, node, scope)
+        if role == "use":
+            self._use(reader, node, None, scope)
+        elif role == "mod":
+            stems = _child_stems(reader.path, scope.prefix, name)
+            reader.provides += [f"mod:{stem}" for stem in stems]
+            reader.imports(name, (IMPORT, "\0".join(stems)), node, scope)
+        elif role == "crate":
+            scope.bind(text(captures["value"][0]), lambda: name)
+        elif role == "variable":
+            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+        elif role == "variant":
+            scope.bind(name, lambda: (INSTANCE, reader.defined(scope)))
+        elif role == "fields":
+            for number, field in enumerate(node.children_by_field_name("type")):
+                scope.bind(f".{number}", partial(reader.type, field, scope))
+        else:
+            match = node
+            while match.parent and match.type != "match_expression":
+                match = match.parent
+            matched = partial(reader.value, child(match, "value"), scope.parent or scope)
+            reader.bind(node, matched, scope, node.end_byte)
+        return None
+
+    def _impl(self, reader: Reader, node: "Node", around: Scope) -> Scope:
+        named = kind = child(node, "type")
+        while named and named.type != "type_identifier":
+            named = child(named, "name") or child(named, "type")
+        scope = reader.open("impl", node, named, around)
+        scope.declared = partial(reader.type, kind, scope)
+        reader.root.bind(IMPLS + text(named), partial(reader.defined, scope))
+        reader.provides.append(IMPLS + text(named))
+        return scope
+
+    def _use(self, reader: Reader, node: "Node", prefix: Expr, scope: Scope) -> None:
+        def joined(path: "Node | None") -> Expr:
+            first, *rest = ["".join(part.split()) for part in text(path).strip(": ").split("::")]
+            if prefix or not path:
+                return facts.member(prefix, *(p for p in (first, *rest) if p and p != "self"))
+            while path.type == "scoped_identifier" and (inner := child(path, 0)):
+                path = inner
+            return facts.member(_path_start(reader, path, scope), *rest)
+
+        if node.type in ("use_list", "scoped_use_list"):
+            whole = joined(child(node, "path"))
+            for each in children(child(node, "list") or node):
+                self._use(reader, each, whole, scope)
+        elif node.type == "use_wildcard":
+            reader.imports("*", joined(child(node, 0)), node, scope)
+        elif node.type == "use_as_clause":
+            reader.imports(text(child(node, "alias")), joined(child(node, "path")), node, scope)
+        elif expr := joined(node):
+            name = expr if isinstance(expr, str) else expr[-1]
+            # `use serde;` adds nothing, and would hide the crate behind itself.
+            reader.imports("" if name == expr else name, expr, node, scope)
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        if specifier not in ("self", "super", "crate"):
+            stems = specifier.split("\0")
+            return base.first_file(
+                resolver, *(s + end for s in stems for end in (".rs", "/mod.rs"))
+            )
+        for _ in range({"self": 0, "super": 1, "crate": 30}[specifier]):
+            stem = path.removesuffix(".rs").removesuffix("/mod")
+            if not (parents := resolver.world.providers(f"mod:{stem}")):
+                break
+            path = parents[0]
+        return [Value(MODULE, path)]
+
+    def exported(self, resolver: Resolver, module: Value, name: str) -> list[Entry]:
+        if name == "super":
+            return known(self.module(resolver, module.path, name))
+        return resolver.declared(module.path, "", name)
+
+    def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
+        for manifest in base.nearest(resolver.world.providers(f"crate:{name}"), path):
+            library = resolver.world.get(manifest, "", "library") or ()
+            if found := base.first_file(resolver, *library):
+                return known(found)
+        return super().missing(resolver, path, name)
+
+    def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
+        key = IMPLS + resolver.definition(value).symbol.rpartition(".")[2]
+        blocks = [
+            block
+            for path in resolver.world.providers(key)
+            for expr in resolver.world.get(path, "", key) or ()
+            for block in resolver.evaluate(path, expr)
+            if value in resolver.instance(block)
+        ]
+        # A type's own methods come before a trait's.
+        return sorted(blocks, key=lambda block: bool(resolver.definition(block).bases))
+
+    def builtin(self, value: Value, name: str) -> list[Entry]:
+        if value.path and name in ("clone", "default", "to_owned"):
+            return base.giving(value._replace(kind=INSTANCE))
+        if value.arguments and name in ("get", "get_mut", "first", "last", "pop", "next"):
+            return base.giving(Value(OUTSIDE, "", "Option", value.arguments[-1:]))
+        return super().builtin(value, name)

@@ -1,0 +1,61 @@
+"""Spreading files over all cores, in processes that end when their parent does."""
+
+import gc
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from multiprocessing import get_context, parent_process
+from threading import Thread
+from typing import TypeVar
+
+from second_brain.errors import Problem
+
+T = TypeVar("T")
+R = TypeVar("R")
+MAX_PROCESSES = 8
+FILES_PER_JOB = 24
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MAX_PROCESSES)
+
+
+class Pool:
+    def __init__(self) -> None:
+        # Not forked: the server has threads, and open databases.
+        self._executor = ProcessPoolExecutor(cores(), get_context("spawn"), _start)
+
+    def map(self, job: Callable[[list[T]], list[R]], items: list[T]) -> Iterator[R]:
+        """In order, and never far ahead of the caller, so that memory stays flat."""
+        waiting: deque[Future[list[R]]] = deque()
+        try:
+            for at in range(0, len(items), FILES_PER_JOB):
+                waiting.append(self._executor.submit(job, items[at : at + FILES_PER_JOB]))
+                if len(waiting) > 8 * cores():
+                    yield from waiting.popleft().result()
+            while waiting:
+                yield from waiting.popleft().result()
+        except BrokenProcessPool:
+            raise Problem(
+                "A process that was reading code died; try again, or leave a folder out with "
+                "code_exclude."
+            ) from None
+
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
+
+
+def _start() -> None:
+    import signal
+
+    def follow() -> None:
+        if parent := parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
+    gc.set_threshold(200_000, 5, 5)  # Reading makes millions of small tuples.
+    Thread(target=follow, daemon=True).start()

@@ -1,0 +1,210 @@
+"""Which files a task needs. The pack and `sb eval code` both rank with this."""
+
+import heapq
+import math
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from second_brain.code import words
+from second_brain.code.history import SWEEP_FILES, Commit, History
+from second_brain.code.sources import is_test, subject_of
+
+# Long files that repeat a word are often the right ones, so these saturate later than for prose.
+K1, B = 3.0, 0.5
+MAX_WORDS = 32
+HALF_LIFE_COMMITS = 300
+SEEDS = 10
+# Fitted by benchmarks/pack.py.
+WEIGHTS = {
+    "text": 3.6,
+    "coverage": 0.0,
+    "path": 2.1,
+    "name": 0.0,
+    "defines": 1.2,
+    "precedent": 1.2,
+    "subjects": 1.3,
+    "recent": 0.0,
+    "churn": 0.0,
+    "test": 0.0,
+    "co-change": 3.5,
+    "twin": 0.0,
+}
+CODE_LIKE = re.compile(
+    r"`[^`\n]{1,80}`|\w+(?:\.\w+)+|\w+\(|\w*(?:_|[a-z][A-Z])\w*|(?<=[ (])[A-Z]\w+"
+)
+Scores = dict[str, float]
+
+
+class Corpus(NamedTuple):
+    lengths: Mapping[str, int]  # Every file, and its number of words.
+    postings: Callable[[str], Iterable[tuple[str, str]]]  # For a word: paths, and how it stands.
+
+
+class Ranked(NamedTuple):
+    path: str
+    score: float
+    signals: Scores
+
+
+def task_words(task: str) -> list[str]:
+    return list(words.count(task[:2000]))[:MAX_WORDS]
+
+
+def code_words(task: str) -> set[str]:
+    """Those that are spelled as code is."""
+    marked = " ".join(CODE_LIKE.findall(task[:2000]))
+    return {words.whole(name) for name in words.IDENTIFIER.findall(marked)} - {""}
+
+
+def rank(corpus: Corpus, history: History, task: str, limit: int) -> list[Ranked]:
+    """Nothing, if no word of the task is in the code or in its history."""
+    found = signals(corpus, history, task)
+    total = _combined(found)
+    return [
+        Ranked(path, total[path], {n: WEIGHTS[n] * s[path] for n, s in found.items() if path in s})
+        for path in _best(total, limit)
+    ]
+
+
+def by_keywords(corpus: Corpus, task: str, limit: int) -> list[str]:
+    """The baseline: BM25 on content alone."""
+    return _best(_from_text(corpus, task)["text"], limit)
+
+
+def signals(corpus: Corpus, history: History, task: str) -> dict[str, Scores]:
+    found = _from_text(corpus, task) | _from_subjects(history, task)
+    if not any(found.values()):
+        return {}
+    found |= _from_activity(history)
+    paths = corpus.lengths
+    found = {name: _scaled({p: v for p, v in s.items() if p in paths}) for name, s in found.items()}
+    if "test" not in task_words(task):
+        found["test"] = {path: 1 for path in _best(_combined(found), 200) if is_test(path)}
+    first = _combined(found)
+    seeds = {path: first[path] for path in _best(first, SEEDS)}
+    return found | _from_seeds(seeds, history, paths)
+
+
+def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
+    lengths, spelled = corpus.lengths, code_words(task)
+    average = sum(lengths.values()) / (len(lengths) or 1) or 1
+    found = {
+        name: defaultdict[str, float](float)
+        for name in ("text", "coverage", "path", "name", "defines")
+    }
+    for word in task_words(task):
+        marks: dict[str, list[str]] = {"p": [], "d": []}
+        counts = {}
+        for path, mark in corpus.postings(word):
+            if mark in marks:
+                marks[mark].append(path)
+            else:
+                counts[path] = int(mark)
+        rarity = _rarity(len(counts), len(lengths))
+        for path, times in counts.items():
+            damping = K1 * (1 - B + B * lengths[path] / average)
+            found["text"][path] += rarity * times / (times + damping)
+            found["coverage"][path] += rarity
+        rarity = _rarity(len(marks["p"]), len(lengths))
+        for path in marks["p"]:
+            found["path"][path] += rarity
+            if words.whole(subject_of(path)) == word:
+                found["name"][path] += rarity
+        rarity = _rarity(len(marks["d"]), len(lengths))
+        for path in marks["d"]:
+            found["defines"][path] += rarity * (1 if word in spelled else 0.2)
+    return dict(found)
+
+
+def matching_commits(history: History, task: str) -> dict[int, float]:
+    """By age, how well each past subject matches, up to 1."""
+    scores, commits = defaultdict[int, float](float), history.commits
+    for word in task_words(task):
+        spaced = f" {word} "
+        ages = [age for age, commit in enumerate(commits) if spaced in commit.words]
+        rarity = _rarity(len(ages), len(commits))
+        for age in ages:
+            scores[age] += rarity / (1.3 + commits[age].words.count(" ") / 7)
+    best = max(scores.values(), default=1)
+    return {age: score / best for age, score in scores.items()}
+
+
+def precedent(history: History, task: str, paths: set[str], limit: int) -> list[Commit]:
+    matches = matching_commits(history, task)
+    near = (
+        history.commits[a]
+        for a in sorted(matches, key=lambda a: (-matches[a], a))[:30]
+        if matches[a] > 0.5
+    )
+    return [c for c in near if len(c.paths) <= SWEEP_FILES and paths.intersection(c.paths)][:limit]
+
+
+def _from_subjects(history: History, task: str) -> dict[str, Scores]:
+    """Past commits vote for the files that they changed."""
+    matches = matching_commits(history, task)
+    closest = set(heapq.nsmallest(30, matches, key=lambda age: (-matches[age], age)))
+    near, all_of_them = defaultdict[str, float](float), defaultdict[str, float](float)
+    for age, match in matches.items():
+        paths = history.commits[age].paths
+        for path in paths if len(paths) <= SWEEP_FILES else ():
+            vote = match**2 / math.sqrt(len(paths))
+            all_of_them[path] += vote * match * 0.5 ** (age / HALF_LIFE_COMMITS)
+            if age in closest:
+                near[path] += vote
+    return {"precedent": near, "subjects": {p: math.sqrt(v) for p, v in all_of_them.items()}}
+
+
+def _from_activity(history: History) -> dict[str, Scores]:
+    """Work comes in runs on the same files, and some files are in most work."""
+    recent, churn = defaultdict[str, float](float), defaultdict[str, float](float)
+    for age, commit in enumerate(history.commits[: 4 * HALF_LIFE_COMMITS]):
+        for path in commit.paths if len(commit.paths) <= SWEEP_FILES else ():
+            share = 1 / math.sqrt(len(commit.paths))
+            churn[path] += share * 0.5 ** (age / HALF_LIFE_COMMITS)
+            if age < 30:
+                recent[path] = max(recent[path], share * 0.5 ** (age / 5))
+    return {"recent": recent, "churn": {p: math.log1p(3 * v) for p, v in churn.items()}}
+
+
+def _from_seeds(seeds: Scores, history: History, paths: Mapping[str, int]) -> dict[str, Scores]:
+    """The best files so far bring those that change with them, and their tests or subjects."""
+    best = max(seeds.values(), default=0)
+    together, twins = defaultdict[str, float](float), defaultdict[str, float](float)
+    by_subject = defaultdict(list)
+    for path in paths:
+        by_subject[subject_of(path)].append(path)
+    for seed, score in seeds.items():
+        weight = math.exp((score - best) / 2)
+        for other, _, strength in history.together(seed):
+            if other in paths:
+                together[other] += weight * strength
+        others = [p for p in by_subject[subject_of(seed)] if is_test(p) != is_test(seed)]
+        beside = [p for p in others if posixpath.dirname(p) == posixpath.dirname(seed)]
+        for other in beside or others:
+            twins[other] = max(twins[other], weight / len(beside or others))
+    return {"co-change": {p: math.sqrt(v) for p, v in together.items()}, "twin": twins}
+
+
+def _rarity(having: int, total: int) -> float:
+    return math.log(1 + (total - having + 0.5) / (having + 0.5))
+
+
+def _scaled(scores: Scores) -> Scores:
+    best = max(scores.values(), default=0) or 1
+    return {path: score / best for path, score in scores.items()}
+
+
+def _combined(found: dict[str, Scores]) -> Scores:
+    total = defaultdict[str, float](float)
+    for name, scores in found.items():
+        weight = WEIGHTS[name]
+        for path, score in scores.items():
+            total[path] += weight * score
+    return total
+
+
+def _best(total: Scores, limit: int) -> list[str]:
+    return heapq.nsmallest(limit, total, key=lambda path: (-total[path], path))

@@ -1,0 +1,1 @@
+"""The product measuring itself, on its user's own work."""

@@ -1,0 +1,1 @@
+"""Questions about the code, answered from the map, git and the wiki together."""

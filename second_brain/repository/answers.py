@@ -1,0 +1,234 @@
+"""What `sb code` and the code tools answer. Each takes a fresh map and gives plain data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from second_brain.code import database, facts, languages, symbols, usage
+from second_brain.code.codemap import CodeMap
+from second_brain.code.facts import CALLS, EXTENDS, REFERS
+from second_brain.code.symbols import Found
+from second_brain.code.usage import Site
+from second_brain.memory import Memory
+from second_brain.text import timestamp
+
+if TYPE_CHECKING:
+    from second_brain.code.history import Commit
+
+Answer = dict[str, Any]
+EXAMPLES = 20
+MAX_EXPLAINED = 3
+
+
+def status(code: CodeMap) -> Answer:
+    db, files, history = code.db, code.files.values(), code.history
+    edges = dict(db.execute("SELECT how, count(*) FROM edges GROUP BY how"))
+    lines = {file.path: file.lines for file in files}
+    return {
+        "root": code.root.as_posix(),
+        "files": len(files),
+        "changed": code.changed,
+        "lines": sum(lines.values()),
+        "languages": dict(Counter(file.language for file in files).most_common()),
+        "symbols": db.execute("SELECT count(*) FROM symbols").fetchone()[0],
+        "calls": edges.get(CALLS, 0),
+        "unresolved_calls": edges.get(facts.MAY_CALL, 0),
+        "commits": len(history.commits),
+        "hotspots": [{"path": path, "commits": n} for path, n in history.hotspots(lines)[:5]],
+        "left_out": [
+            {"reason": reason, "count": len(paths), "paths": paths[:EXAMPLES]}
+            for reason, paths in left_out(code).items()
+        ],
+        "gaps": gaps(code),
+    }
+
+
+def left_out(code: CodeMap) -> dict[str, list[str]]:
+    """The files of which the map has nothing or only a part, by reason."""
+    found = defaultdict(list)
+    query = "SELECT path, language, left_out, has_errors FROM files ORDER BY path"
+    for path, language, reason, has_errors in code.db.execute(query):
+        if reason or has_errors:
+            found[reason or "syntax errors, so read in part"].append(path)
+        elif language not in (*languages.PARSED, languages.MANIFEST):
+            found[f"{language} is not indexed"].append(path)
+    return dict(found)
+
+
+def gaps(code: CodeMap) -> list[str]:
+    found = [code.history.gap]
+    if excluded := database.get(code.db, "excluded"):
+        found.append(f"code_exclude leaves out {excluded:,} files.")
+    if not database.get(code.db, "by git"):
+        found.append("git could not list the files, so .gitignore was not honoured.")
+    return list(filter(None, found))
+
+
+def find(code: CodeMap, text: str, limit: int) -> Answer:
+    read = symbols.Text(code)
+    return {"symbols": [_described(each, read) for each in symbols.search(code, text, limit)]}
+
+
+def _described(found: Found, read: symbols.Text) -> Answer:
+    return found.facts() | {"end_line": found.end_line, "signature": read.signature(found)}
+
+
+def outline(code: CodeMap, wanted: str) -> Answer:
+    path, read = symbols.file(code, wanted), symbols.Text(code)
+    query = "SELECT lines, has_errors FROM files WHERE path = ?"
+    lines, has_errors = code.db.execute(query, [path]).fetchone()
+    imports = """
+        SELECT used.path FROM files user JOIN links ON links.file = user.id
+        JOIN files used ON used.id = target WHERE user.path = ? AND imports ORDER BY used.path"""
+    return {
+        "path": path,
+        "lines": lines,
+        "has_errors": bool(has_errors),
+        "imports": [row[0] for row in code.db.execute(imports, [path])],
+        "symbols": [_described(each, read) for each in symbols.in_file(code, path)],
+    }
+
+
+def callers(code: CodeMap, wanted: str) -> Answer:
+    return _callers(code, symbols.named(code, wanted))
+
+
+def _callers(code: CodeMap, found: list[Found]) -> Answer:
+    targets = {key: each.id for each in found for key in usage.called_as(each)}
+    certain = listed(usage.sites(code, targets, CALLS), targets)
+    taken = {(site["path"], site["line"]) for site in certain}
+    unsure = {s: why for s, why in usage.possible(code, found).items() if s[:2] not in taken}
+    return {
+        "symbols": [each.facts() for each in found],
+        "callers": certain,
+        "possible": [_site(site) | {"reason": why} for site, why in unsure.items()],
+        "references": listed(usage.sites(code, targets, REFERS), targets),
+        "subtypes": listed(usage.sites(code, [each.key for each in found], EXTENDS), targets),
+        "unknowns": _unseen(code, found),
+        "method": "extracted",
+    }
+
+
+def _site(site: Site) -> Answer:
+    return {"path": site.path, "line": site.line, "symbol": site.symbol}
+
+
+def listed(sites: Iterable[Site], targets: Mapping[int, str]) -> list[Answer]:
+    """One entry a line, though a call through an alias has two targets."""
+    return list({s[:3]: _site(s) | {"target": targets[s.target]} for s in sites}.values())
+
+
+def _unseen(code: CodeMap, found: list[Found]) -> list[str]:
+    outlined = sorted({each.language for each in found} & languages.OUTLINED)
+    unknowns = [f"Calls in {name} are not indexed, so all are only possible." for name in outlined]
+    if any(each.kind in ("property", "field", "variable") for each in found):
+        unknowns.append("Reads of a variable, a field or a property are not indexed, only calls.")
+    if named := symbols.unparsed_mentions(code, found[0].name):
+        unknowns.append(f"It is also named in files that are not indexed: {', '.join(named[:5])}")
+    return unknowns
+
+
+def explain(memory: Memory, code: CodeMap, wanted: str, *, source: bool) -> Answer:
+    found, read = symbols.named(code, wanted), symbols.Text(code)
+    if len(found) > MAX_EXPLAINED:
+        return {"symbols": [_described(each, read) for each in found], "ambiguous": True}
+    explained = []
+    for each in found:
+        known = _described(each, read) | _callers(code, [each])
+        del known["symbols"]
+        known["callees"] = [callee.facts() for callee in usage.used_by(code, each, CALLS)]
+        known["bases"] = [base.facts() for base in usage.used_by(code, each, EXTENDS)]
+        known["history"] = history_of(code, each.path, each.name)
+        known["notes"] = notes_about(memory, each)
+        explained.append(known | ({"source": read.source(each)} if source else {}))
+    return {"symbols": explained, "ambiguous": False}
+
+
+def history_of(code: CodeMap, path: str, name: str = "") -> Answer:
+    """Of the file. Commits whose subjects name the symbol come first."""
+    commits = code.history.of(path)
+    naming = [commit for commit in commits if name and name in commit.subject][:2]
+    return {
+        "commits": len(commits),
+        "owners": [{"name": who, "commits": n} for who, n in code.history.owners(path)[:3]],
+        "latest": [commit_facts(commit) for commit in list(dict.fromkeys(naming + commits))[:3]],
+    }
+
+
+def commit_facts(commit: "Commit") -> Answer:
+    return {"commit": commit.id, "date": timestamp(commit.time)[:10], "subject": commit.subject}
+
+
+def notes_about(memory: Memory, found: Found) -> list[Answer]:
+    """Pages that have it in `about`, or whose text spells it as code is spelled."""
+    from second_brain.errors import Problem
+    from second_brain.knowledge import describe
+    from second_brain.knowledge import find as pages
+
+    is_distinct = not found.name.isalpha() or not (found.name.islower() or found.name.istitle())
+    spellings = [f"`{found.name}", f"{found.name}(", *[found.name] * is_distinct]
+    spellings += [found.qualified] * (found.qualified != found.name)
+    anchors, kept = {found.path, found.id, f"{found.path}#{found.name}"}, []
+    for hit in pages.search(memory, f"{found.qualified} {found.path}", 12, lexical=True):
+        try:
+            about = pages.fetch(memory, hit.passage.id).record.about
+        except Problem:
+            continue
+        if anchors.intersection(about) or any(each in hit.passage.text for each in spellings):
+            kept.append(describe.hit(hit))
+    return kept[:3]
+
+
+def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
+    from second_brain.code import radius
+
+    is_path = "#" not in wanted and ("/" in wanted or _is_file_name(code, wanted))
+    if is_path:
+        paths = [symbols.file(code, wanted)]
+        found = symbols.distinct(symbols.in_file(code, paths[0]))
+    else:
+        named = symbols.named(code, wanted)
+        paths, found = sorted({each.path for each in named}), radius.with_members(code, named)
+    reached = radius.rings(code, found, max(depth, radius.TEST_DEPTH))
+    own = {each.key for each in found}
+    calling = {
+        site[:3]: _site(site) | {"depth": steps}
+        for steps, ring in reversed(list(enumerate(reached[:depth], 1)))
+        for site in ring
+        if site.user not in own and not (is_path and site.path in paths)
+    }
+    tests = radius.tests(code, paths, reached)
+    return {
+        "target": paths if is_path else [each.id for each in named],
+        "callers": sorted(calling.values(), key=lambda each: each["depth"]),
+        "possible": [] if is_path else _callers(code, named)["possible"],
+        "importers": [{"path": path} for path in usage.linked_to(code, paths, importing=True)],
+        "tests": [{"path": p, "reason": why, "method": how} for p, (why, how) in tests.items()],
+        "co_change": [
+            {"path": path, "together": shared, "of": total, "method": "derived"}
+            for path, shared, total in radius.changed_with(code, paths)
+        ],
+        "history": history_of(code, paths[0]),
+        "unknowns": list(filter(None, [code.history.gap]))
+        + (_unseen(code, named) if not is_path else []),
+    }
+
+
+def _is_file_name(code: CodeMap, wanted: str) -> bool:
+    """`Model.go` may be a method too, so a file of that name has to exist."""
+    names = (row[0].rpartition("/")[2] for row in code.db.execute("SELECT path FROM files"))
+    return "." in wanted and (wanted in names or (code.root / wanted).exists())
+
+
+def overview(code: CodeMap, task: str, tokens: int) -> Answer:
+    import math
+
+    from second_brain.code import overview, relevance
+    from second_brain.code.sources import is_test
+
+    best = relevance.rank(code.corpus, code.history, task, 10) if task else []
+    leaning = {
+        each.path: math.exp((each.score - best[0].score) / 2) / (4 if is_test(each.path) else 1)
+        for each in best
+    }
+    return overview.within(code, tokens, leaning)

@@ -1,0 +1,182 @@
+"""The context pack: where a task lives and what it can break, within a budget."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from second_brain.code import facts, languages, radius, relevance, symbols, usage, words
+from second_brain.code.codemap import CodeMap
+from second_brain.code.facts import CALLS, EXTENDS, IMPORTS, REFERS
+from second_brain.code.overview import BYTES_PER_TOKEN
+from second_brain.code.relevance import Ranked
+from second_brain.code.sources import is_test
+from second_brain.code.symbols import Found
+from second_brain.memory import Memory
+from second_brain.repository import answers
+from second_brain.repository.answers import Answer
+from second_brain.text import count
+
+ANCHOR_FILES, MAX_ANCHORS, MAX_CLAIMS = 4, 6, 8
+# Each facet, with how one of its claims reads. When room is short, they take turns in this order.
+FACETS: dict[str, Callable[[Answer], str]] = {
+    "anchors": lambda c: f"{c['path']}#{c['symbol']}:{c['line']} {c['signature']}",
+    "unknowns": lambda c: str(c["text"]),
+    "constraints": lambda c: str(c["text"]),
+    "memory": lambda c: f"[{c['id']}] ({c['status']}) {c['snippet']}",
+    "blast_radius": lambda c: f"{c['path']} {c['reason']}",
+    "runbook": lambda c: str(c["text"]),
+    "contracts": lambda c: (
+        f"{c['path']}#{c['symbol']} is used by {count(c['users'], 'other file')}"
+    ),
+    "precedent": lambda c: f"{c['commit']} {c['date']} {c['subject']} ({', '.join(c['files'])})",
+}
+
+
+def build(
+    memory: Memory, code: CodeMap, task: str, limit: int, tokens: int, *, extracted: bool = False
+) -> Answer:
+    ranked = relevance.rank(code.corpus, code.history, task, limit)
+    found = anchors(code, ranked, task)
+    read, paths = symbols.Text(code), [each.path for each in ranked]
+    claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
+    claims["anchors"] = [_extracted(a.facts(), signature=read.signature(a)) for a in found]
+    claims["blast_radius"] = list(_radius(code, found))
+    claims["contracts"] = _contracts(code, found)
+    claims["precedent"] = [
+        _extracted(answers.commit_facts(commit), files=[p for p in paths if p in commit.paths][:3])
+        for commit in relevance.precedent(code.history, task, set(paths), 4)
+    ]
+    claims["memory"] = [] if extracted else _memory(memory, task)
+    claims["unknowns"] = [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
+    if extracted:
+        claims = {n: [c for c in each if c["method"] == "extracted"] for n, each in claims.items()}
+    files = [
+        {"path": each.path, "score": round(each.score, 2), "method": "derived", "why": _why(each)}
+        for each in ranked
+    ]
+    return _fitted({"task": task[:200], "files": files}, claims, tokens)
+
+
+def _extracted(claim: Answer, **more: object) -> Answer:
+    return {**claim, **more, "method": "extracted"}
+
+
+def _why(ranked: Ranked) -> list[str]:
+    return [name for name, share in Counter(ranked.signals).most_common(3) if share > 0.3]
+
+
+def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
+    """The symbols of the best files whose names say what the task says."""
+    wanted, spelled = set(relevance.task_words(task)), relevance.code_words(task)
+    best = [each for each in ranked if "test" in wanted or not is_test(each.path)][:ANCHOR_FILES]
+    inside = {each.path: symbols.distinct(symbols.in_file(code, each.path)) for each in best}
+    everything = [found for each in inside.values() for found in each]
+    often = Counter(word for found in everything for word in set(words.split(found.name)))
+    scores = {}
+    for place, file in enumerate(best):
+        for found in inside[file.path]:
+            own = set(words.split(found.name))
+            owner = set(words.count(found.qualified)) - own
+            weights = {
+                w: math.log(1 + len(everything) / (1 + often[w])) for w in wanted & (own | owner)
+            }
+            score = sum(weight * (1 if w in own else 0.5) for w, weight in weights.items())
+            score *= math.sqrt(len(own & wanted) / (len(own) or 1))
+            score *= 2 if words.whole(found.name) in spelled else 1
+            score *= 1 if found.kind in facts.FUNCTIONS | facts.TYPES else 0.5
+            scores[found] = score / (1 + place / 3)
+    least = max(scores.values(), default=0) / 3
+    return [s for s in sorted(scores, key=lambda s: -scores[s]) if scores[s] > least][:MAX_ANCHORS]
+
+
+def _radius(code: CodeMap, found: list[Found]) -> Iterator[Answer]:
+    found = found[:3]
+    paths = list(dict.fromkeys(each.path for each in found))
+    names = {key: each.qualified for each in found for key in usage.called_as(each)}
+    reached = radius.rings(code, found, 3)
+    uses = Counter(
+        (s.path, names[s.target]) for ring in reached[:1] for s in ring if not radius.in_test(s)
+    )
+    for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:4]:
+        yield _extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
+    for path, (why, method) in list(radius.tests(code, paths, reached).items())[:3]:
+        yield {"path": path, "kind": "test", "reason": f"is a test that {why}", "method": method}
+    for path, shared, total in radius.changed_with(code, paths[:1])[:2]:
+        why = f"changed with {paths[0]} in {shared} of {total} commits"
+        yield {"path": path, "kind": "co-change", "reason": why, "method": "derived"}
+
+
+def _contracts(code: CodeMap, found: list[Found]) -> list[Answer]:
+    """What code outside the anchors' files relies on in them. Tests are no such code."""
+    paths = list(dict.fromkeys(each.path for each in found))[:2]
+    inside = {s.key: s for path in paths for s in symbols.distinct(symbols.in_file(code, path))}
+    uses = usage.files_using(code, inside, CALLS, REFERS, EXTENDS, IMPORTS)
+    users = Counter(key for key, path in uses if path != inside[key].path and not is_test(path))
+    order = sorted(users, key=lambda key: (inside[key] not in found, -users[key], inside[key].id))
+    return [_extracted(inside[key].facts(), users=users[key]) for key in order[:5]]
+
+
+def _memory(memory: Memory, task: str) -> list[Answer]:
+    from second_brain.knowledge import describe, find
+    from second_brain.search import gate
+
+    hits = find.search(memory, task, 5, lexical=True)
+    reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+    return [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:3]
+
+
+def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:
+    if not paths:
+        yield "No word of the task is in the indexed code or its history."
+    spelled = (
+        name
+        for each in relevance.CODE_LIKE.findall(task[:2000])
+        for name in re.findall(r"\w{4,60}", each)
+    )
+    absent = [
+        n for n in dict.fromkeys(spelled) if not n.istitle() and not code.postings(words.whole(n))
+    ]
+    if absent and paths:
+        yield f"Nowhere in the indexed code: {', '.join(absent[:5])}."
+    spoken = {languages.name_for(path) for path in paths}
+    for name in sorted(spoken - (languages.PARSED.keys() - languages.OUTLINED)):
+        what = f"Calls in {name} are" if name in languages.OUTLINED else f"{name} is"
+        yield f"{what} not indexed, so the blast radius is partial."
+    folders = {path.rpartition("/")[0] for path in paths[:ANCHOR_FILES]}
+    for reason, skipped in answers.left_out(code).items():
+        near = [
+            p
+            for p in skipped
+            if p in paths or (p.rpartition("/")[0] in folders and "syntax" not in reason)
+        ]
+        if near or not paths:
+            yield f"Left out ({reason}): {', '.join((near or skipped)[:3])}."
+    yield from filter(None, [code.history.gap])
+    if paths:
+        yield "Calls by reflection, strings or untyped values are not seen."
+
+
+def _fitted(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answer:
+    """Files come first. Then each facet gets its best claim, and so on while there is room."""
+    pack |= {name: [] for name in FACETS} | {"omitted": 1}
+    limit, wanted = tokens * BYTES_PER_TOKEN, len(pack["files"]) + sum(map(len, claims.values()))
+    while len(pack["files"]) > 1 and len(describe(pack).encode()) > limit:
+        pack["files"].pop()
+    for turn in range(MAX_CLAIMS + 1):
+        for name, each in claims.items():
+            if len(pack[name]) == turn < len(each):
+                pack[name].append(each[turn])
+                if len(describe(pack).encode()) > limit:
+                    pack[name].pop()
+    return pack | {"omitted": wanted - sum(len(pack[name]) for name in ("files", *FACETS))}
+
+
+def describe(pack: Answer) -> str:
+    lines = ["Files, likeliest first (derived):"] * bool(pack["files"])
+    lines += [f"  {each['path']}" for each in pack["files"]]
+    for name, word in FACETS.items():
+        lines += [f"{name.replace('_', ' ').capitalize()}:"] * bool(pack[name])
+        for claim in pack[name]:
+            lines.append(f"  {word(claim)}" + f" [{claim['method']}]" * (name != "unknowns"))
+    return "\n".join(lines + ["(A larger budget has more.)"] * bool(pack["omitted"]))

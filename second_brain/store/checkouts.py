@@ -1,0 +1,32 @@
+"""The checkouts whose code map the worker should bring up to date."""
+
+import sqlite3
+from typing import NamedTuple
+
+
+class Wanted(NamedTuple):
+    root: str
+    project: str
+    times: int  # So that an edit during an update is not lost.
+
+
+def want(db: sqlite3.Connection, root: str, project: str) -> None:
+    query = "INSERT INTO checkouts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
+    db.execute(query, [root, project])
+
+
+def wanted(db: sqlite3.Connection) -> list[Wanted]:
+    return [Wanted(*row) for row in db.execute("SELECT * FROM checkouts WHERE times")]
+
+
+def settle(db: sqlite3.Connection, done: Wanted) -> None:
+    query = "UPDATE checkouts SET times = max(0, times - ?) WHERE root = ?"
+    db.execute(query, [done.times, done.root])
+
+
+def roots(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT root FROM checkouts")]
+
+
+def forget(db: sqlite3.Connection, root: str) -> None:
+    db.execute("DELETE FROM checkouts WHERE root = ?", [root])
