@@ -233,6 +233,10 @@ def isolate(options: argparse.Namespace) -> None:
     product = Product(options, options.work / "first-use")
     certificates = {name: os.environ[name] for name in CERTIFICATES if name in os.environ}
     product.box.setting(**certificates).run([product.sb_path, "--version"])
+    restart_isolated()
+
+
+def restart_isolated() -> None:
     command = ["unshare", "--net", "--map-root-user", sys.executable, *sys.orig_argv[1:]]
     os.execvpe("unshare", command, {"PATH": os.environ["PATH"], ISOLATED: "1"})
 

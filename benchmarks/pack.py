@@ -37,9 +37,9 @@ def examples(mapped: CodeMap, limit: int) -> list[Example]:
 
 
 def fit(data: list[Example]) -> np.ndarray:
-    """Newton's method, with a little ridge."""
+    """Newton's method, in short steps and with a little ridge."""
     weights = np.zeros(len(relevance.WEIGHTS))
-    for _ in range(25):
+    for _ in range(15):
         slope, curve = -0.5 * weights, 0.5 * np.eye(len(weights))
         for rows, right, _ in (each for each in data if each[1].any()):
             odds = np.exp(rows @ weights - (rows @ weights).max())
@@ -47,7 +47,8 @@ def fit(data: list[Example]) -> np.ndarray:
             expected = chances @ rows
             slope += rows[right].mean(axis=0) - expected
             curve += (rows.T * chances) @ rows - np.outer(expected, expected)
-        weights += 0.5 * np.linalg.solve(curve, slope)
+        step = np.linalg.solve(curve, slope)
+        weights += step / max(1, np.abs(step).max())
     return weights
 
 

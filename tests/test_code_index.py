@@ -39,7 +39,11 @@ def random_file(chance):
             f"export class {x} extends {y} {{ {z}() {{ this.{x}() }} }}",
             f"{x}().{y}()",
         ],
-        "go": [f"type {x} struct {{ {y} }}", f"func (r {x}) {y}() {{ r.{z}(); {z}() }}", f"func {x}() {{}}"],
+        "go": [
+            f"type {x} struct {{ {y} }}",
+            f"func (r {x}) {y}() {{ r.{z}(); {z}() }}",
+            f"func {x}() {{}}",
+        ],
         "rs": [
             "mod a; mod c;",
             f"pub use {chance.choice(['a', 'super', 'crate::c'])}::*;",
@@ -97,7 +101,10 @@ def test_after_any_edits_switches_and_rewrites_it_equals_a_cold_build(world, see
             moved.replace(root / f"{chance.choice('ab')}{moved.suffix}")
         elif act < 0.72:
             mapped = chance.choice(["pkg/*", "*"])
-            put(root / "tsconfig.json", f'{{"compilerOptions": {{"paths": {{"@/*": ["{mapped}"]}}}}}}')
+            put(
+                root / "tsconfig.json",
+                f'{{"compilerOptions": {{"paths": {{"@/*": ["{mapped}"]}}}}}}',
+            )
         elif act < 0.88:
             commit(*["--amend"] * (act < 0.8))
         else:
@@ -108,7 +115,9 @@ def test_after_any_edits_switches_and_rewrites_it_equals_a_cold_build(world, see
 
 
 def test_many_files_are_read_on_all_cores_with_the_same_result(world, monkeypatch):
-    files = {f"m{n}.py": f"from m{n + 1} import f{n + 1}\ndef f{n}(): f{n + 1}()" for n in range(200)}
+    files = {
+        f"m{n}.py": f"from m{n + 1} import f{n + 1}\ndef f{n}(): f{n + 1}()" for n in range(200)
+    }
     write(world.project, files)
     assert world.json("code", "index", fresh=True)["calls"] == 199
     monkeypatch.setattr(build, "POOL_FILES", 10_000)

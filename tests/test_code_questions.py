@@ -57,7 +57,9 @@ def test_callers_have_the_promised_shape_and_an_unknown_name_gets_a_suggestion(s
 
 
 def test_a_symbol_is_explained_and_its_source_given_only_on_request(shop):
-    shop.sb("remember", "Half-even was tried and lost money.", "--about", "shop/money.py#round_cents")
+    shop.sb(
+        "remember", "Half-even was tried and lost money.", "--about", "shop/money.py#round_cents"
+    )
     shop.sb("remember", "Cents are round coins.")
     text = shop.sb("code", "explain", "round_cents")
     assert "def round_cents(amount: float, places: int = 2) -> float\n" in text
@@ -111,7 +113,9 @@ def test_a_pack_has_its_facets_with_their_methods_within_its_budget(shop):
     assert "format_price" in pack["unknowns"][0]["text"]
 
     facts = shop.json("code", "pack", task, "--extracted-only")
-    facets = [claims for name, claims in facts.items() if isinstance(claims, list) and name != "files"]
+    facets = [
+        claims for name, claims in facts.items() if isinstance(claims, list) and name != "files"
+    ]
     assert {claim["method"] for claims in facets for claim in claims} == {"extracted"}
     assert len(shop.sb("code", "pack", task, "--budget", "100")) <= 100 * 3.3
     assert len(shop.json("code", "pack", task, "-k", "2")["files"]) == 2

@@ -16,21 +16,19 @@ from second_brain.code.sources import is_test, subject_of
 K1, B = 3.0, 0.5
 MAX_WORDS = 32
 HALF_LIFE_COMMITS = 300
-SEEDS = 10
+SEEDS, CANDIDATES = 10, 200
 # Fitted by benchmarks/pack.py.
 WEIGHTS = {
-    "text": 3.6,
-    "coverage": 0.0,
-    "path": 2.1,
-    "name": 0.0,
-    "defines": 1.2,
-    "precedent": 1.2,
-    "subjects": 1.3,
-    "recent": 0.0,
-    "churn": 0.0,
-    "test": 0.0,
-    "co-change": 3.5,
-    "twin": 0.0,
+    "text": 2.5,
+    "coverage": 1.5,
+    "path": 2.2,
+    "defines": 0.3,
+    "precedent": 0.7,
+    "subjects": 1.5,
+    "recent": 0.8,
+    "test": 1.5,
+    "co-change": 0.8,
+    "twin": 1.1,
 }
 CODE_LIKE = re.compile(
     r"`[^`\n]{1,80}`|\w+(?:\.\w+)+|\w+\(|\w*(?:_|[a-z][A-Z])\w*|(?<=[ (])[A-Z]\w+"
@@ -78,11 +76,11 @@ def signals(corpus: Corpus, history: History, task: str) -> dict[str, Scores]:
     found = _from_text(corpus, task) | _from_subjects(history, task)
     if not any(found.values()):
         return {}
-    found |= _from_activity(history)
+    found["recent"] = _recent(history)
     paths = corpus.lengths
     found = {name: _scaled({p: v for p, v in s.items() if p in paths}) for name, s in found.items()}
-    if "test" not in task_words(task):
-        found["test"] = {path: 1 for path in _best(_combined(found), 200) if is_test(path)}
+    if "test" in task_words(task):
+        found["test"] = dict.fromkeys(filter(is_test, _best(_combined(found), CANDIDATES)), 1)
     first = _combined(found)
     seeds = {path: first[path] for path in _best(first, SEEDS)}
     return found | _from_seeds(seeds, history, paths)
@@ -92,8 +90,7 @@ def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
     lengths, spelled = corpus.lengths, code_words(task)
     average = sum(lengths.values()) / (len(lengths) or 1) or 1
     found = {
-        name: defaultdict[str, float](float)
-        for name in ("text", "coverage", "path", "name", "defines")
+        name: defaultdict[str, float](float) for name in ("text", "coverage", "path", "defines")
     }
     for word in task_words(task):
         marks: dict[str, list[str]] = {"p": [], "d": []}
@@ -111,8 +108,6 @@ def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
         rarity = _rarity(len(marks["p"]), len(lengths))
         for path in marks["p"]:
             found["path"][path] += rarity
-            if words.whole(subject_of(path)) == word:
-                found["name"][path] += rarity
         rarity = _rarity(len(marks["d"]), len(lengths))
         for path in marks["d"]:
             found["defines"][path] += rarity * (1 if word in spelled else 0.2)
@@ -157,16 +152,13 @@ def _from_subjects(history: History, task: str) -> dict[str, Scores]:
     return {"precedent": near, "subjects": {p: math.sqrt(v) for p, v in all_of_them.items()}}
 
 
-def _from_activity(history: History) -> dict[str, Scores]:
-    """Work comes in runs on the same files, and some files are in most work."""
-    recent, churn = defaultdict[str, float](float), defaultdict[str, float](float)
-    for age, commit in enumerate(history.commits[: 4 * HALF_LIFE_COMMITS]):
+def _recent(history: History) -> Scores:
+    """Work comes in runs on the same files."""
+    found: Scores = {}
+    for age, commit in enumerate(history.commits[:30]):
         for path in commit.paths if len(commit.paths) <= SWEEP_FILES else ():
-            share = 1 / math.sqrt(len(commit.paths))
-            churn[path] += share * 0.5 ** (age / HALF_LIFE_COMMITS)
-            if age < 30:
-                recent[path] = max(recent[path], share * 0.5 ** (age / 5))
-    return {"recent": recent, "churn": {p: math.log1p(3 * v) for p, v in churn.items()}}
+            found[path] = max(found.get(path, 0), 0.5 ** (age / 5) / math.sqrt(len(commit.paths)))
+    return found
 
 
 def _from_seeds(seeds: Scores, history: History, paths: Mapping[str, int]) -> dict[str, Scores]:

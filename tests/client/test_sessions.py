@@ -130,3 +130,19 @@ def test_every_skill_loads_and_only_two_are_offered_to_the_model(client):
         assert "dream_status" in session.say("/second-brain:dream")
     assert "second-brain:query" in sent and "second-brain:using-second-brain" in sent
     assert "second-brain:setup" not in sent and f"{TOOL}hook" not in sent
+
+
+def test_the_code_map_is_built_unasked_follows_an_edit_and_answers_a_tool_call(client):
+    root, allowed = client.world.project, f"Write,{TOOL}code_symbol"
+    (root / "money.py").write_text("def round_cents(): pass\n", encoding="utf-8")
+    with client.session() as first:
+        first.say("Hello")
+    client.settle()
+    with client.session("--allowedTools", allowed) as second:
+        assert "money.py: round_cents" in second.say("Hello")
+        added = "import money\ndef issue_refund(): money.round_cents()\n"
+        second.say("Go on", tool("Write", file_path=str(root / "refunds.py"), content=added))
+        wait_for(lambda: "refunds.py: issue_refund:2" in second.say("Fix issue_refund"), 30)
+        asked = tool(f"{TOOL}code_symbol", query="round_cents", action="callers")
+        assert "refunds.py: issue_refund 2" in second.say("Who calls it?", asked)
+    assert not second.hook_errors and client.world.errors() == ""
