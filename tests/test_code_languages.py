@@ -284,7 +284,7 @@ def test_c_cpp_csharp_and_ruby_have_symbols_and_imports(world, given):
 def test_code_that_goes_in_circles_or_on_for_ever_still_gives_a_map(world, given):
     given(
         {
-            "a.py": "from b import *\nclass A(B): pass\nx = y\ndef f(): return f().g()\nA().h(); x()",
+            "a.py": "from b import *\nclass A(B): pass\nx = y\ndef f(): return f().g()\nA().h(x())",
             "b.py": "from a import *\nclass B(A): pass\ny = x",
             "chain.js": "function go() {}\ngo()" + "\n.next()" * 3000,
             "deep.py": "def deep(): pass\nx = " + "(\n" * 3000 + "deep()" + ")\n" * 3000,

@@ -4,6 +4,7 @@ A changed file is read again. Another is resolved again only if it once put a qu
 is now different, so editing a function's body costs one file, and renaming it costs its callers.
 """
 
+import os
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterable
@@ -44,6 +45,8 @@ class Build:
             with transaction(self.db):
                 self._read(found, stale, gone)
                 self._unsettle()
+                if self.files:
+                    database.put(self.db, "build", os.urandom(8))
             self._resolve()
         finally:
             if self._pool:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from second_brain import locks, log
 from second_brain.code import database, languages
@@ -82,8 +82,9 @@ class CodeMap:
             if not taken:
                 raise Problem("Another process is still building the code map; try again later.")
             limits = (self.settings.code_exclude, self.settings.code_file_kb * 1000)
-            found, excluded, by_git = sources.scan(self.root, self.path.parent / "git", *limits)
             stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
+            scratch = self.path.parent / "git"
+            found, excluded, by_git = sources.scan(self.root, scratch, *limits, stamps)
             stale = sorted(p for p, s in found.items() if not s.stamp or stamps.get(p) != s.stamp)
             gone = sorted(stamps.keys() - found.keys())
             unfinished = self.db.execute("SELECT 1 FROM files WHERE NOT is_resolved").fetchone()
@@ -108,6 +109,20 @@ class CodeMap:
             WHERE left_out = '' AND language != ? ORDER BY path"""
         return {row[0]: File(*row) for row in self.db.execute(query, [languages.MANIFEST])}
 
+    def remembered(self, name: str, work: Callable[[], T]) -> T:
+        """The plain data that `work` gives, kept until a file or the history changes."""
+        from second_brain.code import history
+
+        history.update(self.db, self.root)
+        state = [database.get(self.db, key) for key in ("build", "head", "excluded", "by git")]
+        blob = database.get(self.db, f"kept {name}")
+        kept: list[Any] = database.unpack(blob) if blob else [None]
+        if kept[0] != state:
+            kept = [state, work()]
+            database.put(self.db, f"kept {name}", database.pack(kept))
+        found: T = kept[1]
+        return found
+
     def postings(self, word: str) -> list[tuple[int, str]]:
         """The files that have a word, and how it stands in each."""
         if word not in self._postings:
@@ -131,4 +146,6 @@ class CodeMap:
         """A hook has no time to ask git, and takes it as the last update left it."""
         from second_brain.code import history
 
-        return history.current(self.db, self.root) if self.is_fresh else history.stored(self.db)
+        if self.is_fresh:
+            history.update(self.db, self.root)
+        return history.stored(self.db)

@@ -77,8 +77,8 @@ class History:
         return [(p, len(self.by_path[p])) for p in sorted(heat, key=lambda p: (-heat[p], p))]
 
 
-def current(db: sqlite3.Connection, root: Path) -> History:
-    """As of the checkout's HEAD. Only commits that the map has not seen are read."""
+def update(db: sqlite3.Connection, root: Path) -> None:
+    """To the checkout's HEAD. Only commits that the map has not seen are read."""
     from second_brain import git
 
     asked = ("rev-parse", "--is-shallow-repository", "HEAD")
@@ -86,7 +86,7 @@ def current(db: sqlite3.Connection, root: Path) -> History:
     if len(state) != 2:
         database.put(db, "history", database.pack(([], "There is no git history.")))
         database.put(db, "head", "")
-        return stored(db)
+        return
     is_shallow, head = state[0] == "true", state[1]
     # A shallow clone can be deepened under the same HEAD.
     key = f"{head} {git.ask(root, 'rev-list', '--count', 'HEAD')}" if is_shallow else head
@@ -99,7 +99,6 @@ def current(db: sqlite3.Connection, root: Path) -> History:
             # git may have been too slow, or lacked objects. Then the next call tries again.
             database.put(db, "head", key if found else "")
             database.put(db, "history", database.pack((list(follow_renames(found)), gap)))
-    return stored(db)
 
 
 def stored(db: sqlite3.Connection) -> History:

@@ -13,7 +13,7 @@ from second_brain.code.facts import Facts, Table, key_of
 from second_brain.code.resolver import Resolver
 from second_brain.text import decode, digest
 
-TABLES_IN_MEMORY = 400
+TABLES_IN_MEMORY = 250
 # Questions about the repository as a whole are asked of these, in the place of a path.
 EXISTS, PROVIDES = "\0exists", "\0provides"
 

@@ -57,5 +57,5 @@ def _start() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
-    gc.set_threshold(200_000, 5, 5)  # Reading makes millions of small tuples.
+    gc.set_threshold(30_000, 3, 5)  # Reading makes millions of small tuples.
     Thread(target=follow, daemon=True).start()

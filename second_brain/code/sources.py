@@ -3,8 +3,9 @@
 import os
 import re
 import stat
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,7 @@ TEST = (
     r"|^test/|(?:^|/)(?:test_[^/]*|tests?\.py|conftest\.py)$"
     r"|[._-](?:test|spec)s?\.\w+$|[a-z](?:Tests?|IT)\.(?:java|cs|kt)$"
 )
+EXCLUDED = "excluded"
 NESTED = "a submodule or another repository"
 
 
@@ -43,21 +45,32 @@ class Listing(NamedTuple):
     by_git: bool
 
 
-def scan(root: Path, scratch: Path, exclude: str, max_bytes: int) -> Listing:
-    is_excluded = matcher(exclude)
-    listed = _by_git(root, scratch)
-    paths = _by_walking(root, is_excluded) if listed is None else listed
-    found, excluded, base, now = {}, 0, os.path.join(root, ""), time.time_ns()
-    for path in paths:
+def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterable[str]) -> Listing:
+    """The `known` paths are looked at while git lists the rest, since most will still be there."""
+    is_excluded, base, now = matcher(exclude), os.path.join(root, ""), time.time_ns()
+
+    def look_at(path: str) -> Source | str | None:
+        if path.endswith("/"):
+            return None if is_excluded(path) else Source("", "nested", NESTED)
         if not (language := languages.name_for(path)):
-            if path.endswith("/") and not is_excluded(path):
-                found[_printable(path)] = Source("", "nested", NESTED)
-        elif is_excluded(path):
-            excluded += 1
-        elif not path.isprintable():
-            found[_printable(path)] = Source(language, "name", "its name is not text")
-        elif source := _look_at(base + path, language, max_bytes, now):
-            found[path] = source
+            return None
+        if is_excluded(path):
+            return EXCLUDED
+        if not path.isprintable():
+            return Source(language, "name", "a file whose name is not text")
+        return _look_at(base + path, language, max_bytes, now)
+
+    answer: list[list[str] | None] = []
+    listing = threading.Thread(target=lambda: answer.append(_by_git(root, scratch)))
+    listing.start()
+    seen = {path: look_at(path) for path in known}
+    listing.join()
+    listed = answer[0] if answer else None
+    found, excluded = {}, 0
+    for path in _by_walking(root, is_excluded) if listed is None else listed:
+        if isinstance(source := seen.get(path) or look_at(path), Source):
+            found[path if path.isprintable() else _printable(path)] = source
+        excluded += source is EXCLUDED
     if len(found) > MAX_FILES:
         raise Problem(f"{root} has over {MAX_FILES:,} source files; narrow it with code_exclude.")
     return Listing(found, excluded, listed is not None)

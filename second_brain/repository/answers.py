@@ -21,13 +21,16 @@ MAX_EXPLAINED = 3
 
 
 def status(code: CodeMap) -> Answer:
+    return code.remembered("status", lambda: _status(code)) | {"changed": code.changed}
+
+
+def _status(code: CodeMap) -> Answer:
     db, files, history = code.db, code.files.values(), code.history
     edges = dict(db.execute("SELECT how, count(*) FROM edges GROUP BY how"))
     lines = {file.path: file.lines for file in files}
     return {
         "root": code.root.as_posix(),
         "files": len(files),
-        "changed": code.changed,
         "lines": sum(lines.values()),
         "languages": dict(Counter(file.language for file in files).most_common()),
         "symbols": db.execute("SELECT count(*) FROM symbols").fetchone()[0],
