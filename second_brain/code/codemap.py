@@ -33,6 +33,7 @@ class CodeMap:
         self.settings, self.root, self.wait = settings, root, wait
         self.path = database.path_for(settings.home, root)
         self.is_fresh = False
+        self.listed: list[str] = []  # Every file that is not ignored, as of the last update.
         self.changed = 0  # The files that the last update found new, different or gone.
         self._postings: dict[str, list[tuple[int, str]]] = {}
 
@@ -84,7 +85,7 @@ class CodeMap:
             limits = (self.settings.code_exclude, self.settings.code_file_kb * 1000)
             stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
             scratch = self.path.parent / "git"
-            found, excluded, by_git = sources.scan(self.root, scratch, *limits, stamps)
+            found, excluded, by_git, self.listed = sources.scan(self.root, scratch, *limits, stamps)
             stale = sorted(p for p, s in found.items() if not s.stamp or stamps.get(p) != s.stamp)
             gone = sorted(stamps.keys() - found.keys())
             unfinished = self.db.execute("SELECT 1 FROM files WHERE NOT is_resolved").fetchone()

@@ -43,6 +43,7 @@ class Listing(NamedTuple):
     sources: dict[str, Source]
     excluded: int
     by_git: bool
+    paths: list[str]  # Every file, code or not.
 
 
 def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterable[str]) -> Listing:
@@ -67,13 +68,13 @@ def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterabl
     listing.join()
     listed = answer[0] if answer else None
     found, excluded = {}, 0
-    for path in _by_walking(root, is_excluded) if listed is None else listed:
+    for path in (paths := _by_walking(root, is_excluded) if listed is None else listed):
         if isinstance(source := seen.get(path) or look_at(path), Source):
             found[path if path.isprintable() else _printable(path)] = source
         excluded += source is EXCLUDED
     if len(found) > MAX_FILES:
         raise Problem(f"{root} has over {MAX_FILES:,} source files; narrow it with code_exclude.")
-    return Listing(found, excluded, listed is not None)
+    return Listing(found, excluded, listed is not None, paths)
 
 
 def _printable(path: str) -> str:
