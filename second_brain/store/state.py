@@ -53,6 +53,10 @@ MIGRATIONS = (
     CREATE TABLE runs (
         project TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (project, task));
     CREATE TABLE checkouts (root TEXT PRIMARY KEY, project TEXT NOT NULL, times INTEGER NOT NULL);
+    CREATE TABLE verdicts (
+        project TEXT NOT NULL, command TEXT NOT NULL, definition TEXT NOT NULL,
+        exit_code INTEGER NOT NULL, seconds REAL, time REAL NOT NULL, source TEXT NOT NULL,
+        revision TEXT NOT NULL, PRIMARY KEY (project, command, definition));
     CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);
