@@ -25,6 +25,7 @@ COMMANDS = (
     ("dream", "accept"),
     ("config", "set"),
     ("config", "unset"),
+    ("code", "verify"),
 )
 WRAPPERS = "env command exec time timeout nice nohup sudo xargs uv if then do else { !".split()
 
@@ -58,6 +59,8 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Requ
     found = []
     for arguments in _invocations(str(given.get("command", ""))):
         words = [word for word in arguments if not word.startswith("-")]
+        if words[:2] == ["code", "verify"] and "--yes" not in arguments:
+            continue  # A dry run.
         # Text from stdin cannot be shown in the question, so that call is only staged.
         if {"--help", "-"}.isdisjoint(arguments) and any(
             tuple(words[: len(c)]) == c for c in COMMANDS

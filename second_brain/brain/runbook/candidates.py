@@ -1,0 +1,82 @@
+"""A command that a reader has found, and where readers look."""
+
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from second_brain.claims import Repository
+
+# Where a command comes from, the likeliest to be the main one first.
+TARGET, SCRIPT, CONVENTION, PIPELINE, VARIANT, FALLBACK = range(6)
+# Their manifests are samples or other people's, and say nothing of how to work here.
+ASIDE = re.compile(
+    r"(?:^|/)(?:_*(?:examples?|samples?|fixtures?|templates?|tests?|bench(?:es|marks?)?)_*|testdata"
+    r"|node_modules|vendor|third[-_]party|fuzz|\.devcontainer|[^/]*\{\{[^/]*)/"
+)
+NAMES = {
+    "install": ("install", "setup", "bootstrap", "deps"),
+    "build": ("build", "compile", "all"),
+    "test": ("test", "tests", "unit", "e2e"),
+    "lint": ("lint", "typecheck", "type-check", "check", "typing", "mypy", "vet", "style", "clippy",
+             "format", "fmt"),
+    "run": ("dev", "start", "serve", "server", "run", "up"),
+}  # fmt: skip
+UNWANTED = re.compile(
+    r"(?i)(?<![a-z])(?:deploy|publish|release|clean|push|upload|destroy|drop|reset|prune|purge"
+    r"|uninstall|prod|production|fix|write|update|watch|debug)(?![a-z])"
+)
+
+
+class Candidate(NamedTuple):
+    command: str
+    purpose: str
+    path: str
+    line: int
+    origin: int
+    body: str = ""  # All that it stands for, as far as the file says.
+    name: str = ""  # Of the script or target.
+    suffixes: tuple[str, ...] = ()  # Of the source files that its tool is for.
+    folder: str | None = None  # By default, that of `path`.
+
+    @property
+    def where(self) -> str:
+        return posixpath.dirname(self.path) if self.folder is None else self.folder
+
+
+def manifests(view: Repository, *patterns: str) -> list[str]:
+    return [path for path in view.named(*patterns) if not ASIDE.search(path)]
+
+
+def nearest(paths: set[str], folder: str, *names: str) -> str:
+    """The first of these files in the folder, or else in the closest folder above it."""
+    while True:
+        for name in names:
+            if (path := posixpath.join(folder, name)) in paths:
+                return path
+        if not folder:
+            return ""
+        folder = posixpath.dirname(folder)
+
+
+def table(value: Any, *keys: str) -> dict[str, Any]:
+    """A nested mapping, or an empty one where the file has something else."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def named_task(
+    runner: str, name: str, body: str, path: str, line: int, origin: int
+) -> list[Candidate]:
+    """A script or a target, if its name tells a purpose."""
+    if not re.fullmatch(r"\w[\w:.-]*", name) or UNWANTED.search(name):
+        return []
+    first = "type-check" if name == "type-check" else re.split(r"[:._-]", name)[0]
+    first = "test" if re.fullmatch(r"(?:unit|integration|e2e|run)[:_-]?tests?", name) else first
+    purpose = next((purpose for purpose, names in NAMES.items() if first in names), "")
+    if name == "check" and re.search(r"(?:\b|py|vi)tests?\b|\bjest\b", body):
+        purpose = "test"
+    if not purpose or (first != name and first in ("all", "install", "setup", "deps", "run", "up")):
+        return []
+    origin = origin if name in NAMES[purpose] or name == "check" else VARIANT
+    return [Candidate(f"{runner} {name}", purpose, path, line, origin, body, name)]

@@ -1,0 +1,72 @@
+"""What a command's text gives away of what it would do. A program that it calls is not read."""
+
+import re
+
+DESTRUCTIVE = "deploys, publishes or deletes"
+GLOBAL = "installs outside the checkout"
+REWRITES = "may rewrite source files"
+
+SERVER = re.compile(
+    r"(?<![\w./-])(?:uvicorn|gunicorn|hypercorn|daphne|granian|nodemon|http-server|live-server"
+    r"|webpack-dev-server|runserver|http\.server|watchexec|ptw|puma|sphinx-autobuild|bootRun"
+    r"|spring-boot:run|(?:flask|streamlit)\b[^\n;&|]* run|rails s(?:erver)?|cargo watch|php -S"
+    r"|(?:next|nuxt|nuxi|astro|remix|wrangler|fastapi|vite|storybook|react-scripts|nest|expo|ng|webpack"
+    r"|mkdocs|jekyll|hugo|vitepress|vue-cli-service) (?:dev|start|serve|server|preview)"
+    r"|(?:vitest|tsx) watch|cypress open|celery\b[^\n;&|]* (?:worker|beat)|tail -f)(?![\w./-])"
+    r"|(?:^|[;&|]|npx) *(?:serve|air|vite(?! +(?:build|optimize)))(?![\w./=-])"
+    r"|compose\b[^\n;&|]* up\b(?![^\n;&|]*--(?:abort-on|exit-code))"
+    r"|--(?:watch(?:All)?|reload|serve|ui|looponfail)(?![\w-]|[= ]false)"
+    r"|\b(?:tsc|rollup|webpack|vitest|mocha|babel|sass)\b[^\n;&|]* -c?w\b"
+    r"|\b(?:node|python3?|bun|tsx) +\S*\bserver?(?:\.\w+)?(?!\S)",
+    re.MULTILINE,
+)
+HARM = re.compile(
+    r"(?<![\w-])(?:deploy|publish|semantic-release|release-it|goreleaser|gh-pages"
+    r"|sudo|ssh|scp|kubectl"
+    r"|twine upload|gh release|(?:docker|git|gem|compose) push|git (?:clean|reset|checkout|commit|tag)"
+    r"|(?:terraform|tofu|pulumi) (?:apply|destroy|up)|helm (?:install|upgrade|uninstall)|aws s3"
+    r"|dropdb|(?i:drop (?:database|table|schema))|db:(?:drop|reset)|migrate reset|manage\.py flush"
+    r"|(?:system|volume|image) prune|volume rm|mkfs|release:perform)(?![\w/-])"
+    r"|--push\b|\bdown\b[^\n;&|]* (?:-v|--volumes)\b|\| *(?:ba|z)?sh\b"
+    r"|\brsync\b[^\n;&|]*(?::|--delete)"
+    r"|\b(?:run|make|just|yarn|pnpm) +release\b|\bfind +[/~]"
+)
+REMOVAL = re.compile(r"(?<![\w-])(?:rm|rimraf|del-cli)((?: +[^\s;&|]+)+)")
+OUTPUT = re.compile(
+    r"(?![/~$]|.*\.\.)(?:.*/)?(?:\.?(?:dist|_?build|out|output|target|bin|lib|esm?|cjs|types|coverage"
+    r"|htmlcov|te?mp|next|nuxt|\w*cache\w*|node_modules)(?:[/.-].*)?"
+    r"|[^/]*\.(?:out|o|a|so|log|tmp|pyc|egg-info|tsbuildinfo))"
+)
+INSTALLS_GLOBALLY = re.compile(
+    r"(?<!uv )\bpip3? install|\b(?:go|cargo|gem|brew|apt|apt-get|pipx|tool) install\b"
+    r"|\b(?:npm|pnpm) (?:i|install|add)\b[^\n;&|]* (?:-g|--global)\b|/usr/(?:local/)?bin/?(?!\w)"
+)
+REWRITING = re.compile(
+    r"--(?:fix|write|apply)(?![\w-])|\bpre-commit run"
+    r"|\b(?:gofmt|goimports|gofumpt|misspell|prettier)\b[^\n;&|]* -w\b"
+    r"|(?<![\w-])(?:black|isort|ruff format|(?:go|cargo|deno) fmt)\b(?![^\n;&|]*--(?:check|diff))"
+)
+FETCHES = re.compile(
+    r"\b(?:(?:npm|pnpm|yarn|bun|poetry|pdm|pipenv|pip3?|bundle|composer) (?:install|ci|i)"
+    r"|uv sync|mod download|cargo fetch)\b"
+)
+
+
+def is_server(text: str) -> bool:
+    """A server or a watcher: it does not end by itself."""
+    return SERVER.search(_acting(text)) is not None
+
+
+def hazard(text: str) -> str:
+    text = _acting(text)
+    removed = (word.strip("'\"") for found in REMOVAL.findall(text) for word in found.split())
+    if HARM.search(text) or any(
+        not OUTPUT.fullmatch(w) for w in removed if not re.match(r"-|\d?>", w)
+    ):
+        return DESTRUCTIVE
+    return GLOBAL if INSTALLS_GLOBALLY.search(text) else REWRITES if REWRITING.search(text) else ""
+
+
+def _acting(text: str) -> str:
+    """Without comments and messages, whose words do nothing."""
+    return re.sub(r"(?m)^\s*#.*|\becho +(?:\"[^\"$`\n]*\"|'[^'\n]*')", "", text)

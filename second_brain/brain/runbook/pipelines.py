@@ -1,0 +1,141 @@
+"""The commands that CI runs, and those that Docker and Compose files imply."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from second_brain.brain import formats
+from second_brain.brain.runbook.candidates import FALLBACK, PIPELINE, Candidate, manifests, table
+from second_brain.claims import Repository
+from second_brain.text import one_line
+
+COMPOSE = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+SHIPPING = re.compile(r"(?i)deploy|publish|release|autofix|bench|nightly|stale")
+# These need CI's variables, machine or toolchain, or are more than one command.
+NOT_PORTABLE = re.compile(
+    r"[$`|;&<>(){}%\\]|--target\b| \+\w|\bclean\b|\s[/~]|--(?:version|help)\b"
+)
+WRAPPER = re.compile(
+    r"(?:(?:uv|poetry|pdm|pipenv) run(?: +(?:--(?:group|extra|with|python) +\S+|-\S+))* +"
+    r"|(?:npx|bunx|uvx) +|(?:pnpm|bundle) exec +)?(?:python3? +(?:-\w+ +)??(?:-m +)?)?"
+)
+PURPOSE = {
+    "lint": r"ruff (?:check|format)|flake8|mypy|pyright|pylint|black|isort|eslint|prettier|rubocop"
+    r"|biome (?:check|ci|lint)|golangci-lint run|go vet|staticcheck|cargo (?:clippy|fmt)"
+    r"|pre-commit run|tsc .*--noEmit"
+    r"|(?:\./)?(?:scripts?|bin|ci)/(?:lint|check)(?:\.sh)?",
+    "test": r"pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest"
+    r"|(?:go|cargo|dotnet|mix|swift|deno|rake|playwright) test|cargo nextest run|coverage run"
+    r"|(?:\S*/)?(?:manage\.py test|runtests\.py)"
+    r"|(?:\./)?(?:mvnw?|gradlew?)\b.* (?:test|verify|check)"
+    r"|(?:\./)?(?:scripts?|bin|ci)/tests?(?:\.sh)?",
+    "build": r"(?:go|cargo|dotnet|swift|uv|poetry) build"
+    r"|(?:\./)?(?:scripts?|bin|ci)/build(?:\.sh)?",
+}
+TASK = re.compile(r"(?:npm|pnpm|yarn|bun|make|just) ")
+SHELL_SCRIPT = re.compile(r"(?:\./)?((?:scripts?|bin|ci)/\S+)")
+
+
+def commands(view: Repository) -> Iterator[Candidate]:
+    for path in view.named(".github/workflows/*.yml", ".github/workflows/*.yaml"):
+        if path.startswith(".github/") and not SHIPPING.search(path):
+            yield from _steps(view, path, _github(document(view, path)))
+    if ".gitlab-ci.yml" in view.paths:
+        yield from _steps(view, ".gitlab-ci.yml", _gitlab(document(view, ".gitlab-ci.yml")))
+    for path in manifests(view, "Dockerfile"):
+        # One in a folder of its own is usually built from elsewhere, and that cannot be guessed.
+        if (
+            "/" not in path
+            or posixpath.join(posixpath.dirname(path), ".dockerignore") in view.paths
+        ):
+            lines = "\n".join(f"# {line}" for line in view.read(path).strip().splitlines())
+            yield Candidate("docker build .", "build", path, 1, FALLBACK, lines)
+    for path in manifests(view, *COMPOSE):
+        if table(document(view, path), "services"):
+            line = formats.line_of(view.read(path), "services:")
+            yield Candidate("docker compose up", "run", path, line, FALLBACK)
+
+
+def document(view: Repository, path: str) -> dict[str, Any]:
+    """A YAML file, with every scalar as text. A malformed one is named with its line, and empty."""
+    import yaml
+
+    # libyaml parses several times faster, but its composer crashes on deep nesting.
+    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    if yaml.__with_libyaml__:
+        loader = type(
+            "Loader", (yaml.composer.Composer, loader), {"__init__": loader.__init__, "anchors": {}}
+        )
+    try:
+        return table(next(iter(list(yaml.load_all(view.read(path), loader))[-1:]), None))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or error
+        view.problem(path, mark.line + 1 if mark else 1, f"not valid YAML: {cause}")
+        return {}
+
+
+def _github(workflow: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Each step's job, folder and script."""
+    for name in table(workflow, "jobs"):
+        job = table(workflow, "jobs", name)
+        if re.search("windows", str(job.get("runs-on"))[:200]) or "environment" in job:
+            continue
+        defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
+        for step in map(table, _listed(job.get("steps"))):
+            folder, script = (defaults | step).get("working-directory", ""), step.get("run")
+            if isinstance(folder, str) and isinstance(script, str):
+                yield name, folder, script
+
+
+def _gitlab(pipeline: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    for name in pipeline:
+        job = table(pipeline, name)
+        if "environment" not in job and job.get("stage") != "deploy":
+            steps = [*_listed(job.get("before_script")), *_listed(job.get("script"))]
+            yield (
+                name,
+                "",
+                "\n".join(s for step in steps for s in _listed(step) if isinstance(s, str)),
+            )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _steps(
+    view: Repository, path: str, steps: Iterator[tuple[str, str, str]]
+) -> Iterator[Candidate]:
+    text = view.read(path)
+    for job, start, script in steps:
+        if SHIPPING.search(job):
+            continue
+        for folder, command in _plain_commands(start, script):
+            is_here = not folder or any(each.startswith(f"{folder}/") for each in view.paths)
+            if is_here and (purpose := _purpose(command)) is not None:
+                line = formats.line_of(text, f"{job}:", command[:30])
+                file = SHELL_SCRIPT.match(command)
+                body = view.read(posixpath.join(folder, file[1])) if file else ""
+                yield Candidate(command, purpose, path, line, PIPELINE, body, folder=folder)
+
+
+def _plain_commands(folder: str, script: str) -> Iterator[tuple[str, str]]:
+    """Those that a person could type as they stand, each after its folder."""
+    if re.search(r"<<|\bpushd\b|(?m:^\s*(?:if|for|while) )", script):
+        return
+    for part in re.split(r"\n|&&", script.replace("\\\n", " ")):
+        command = one_line(part.partition(" #")[0])
+        if re.search(r"(?<![\w-])cd\b", command):
+            folder = posixpath.join(folder, command.removeprefix("cd "))
+        elif not NOT_PORTABLE.search(command):
+            where = posixpath.normpath(folder)
+            yield "" if where == "." else where, command
+
+
+def _purpose(command: str) -> str | None:
+    """Empty for a script or a target: it has its own claim, which CI only speaks for."""
+    bare = WRAPPER.sub("", command, count=1)
+    found = (name for name, tools in PURPOSE.items() if re.match(f"(?:{tools})(?!\\S)", bare))
+    return next(found, "" if TASK.match(command) else None)

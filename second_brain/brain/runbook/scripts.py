@@ -1,0 +1,169 @@
+"""Commands that a project has named: scripts in `package.json`, Make targets and just recipes."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from second_brain.brain import formats
+from second_brain.brain.runbook.candidates import (
+    CONVENTION,
+    SCRIPT,
+    TARGET,
+    Candidate,
+    manifests,
+    named_task,
+    nearest,
+    table,
+)
+from second_brain.claims import Repository
+
+JAVASCRIPT = (".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".svelte")
+LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+}
+CALLS = re.compile(
+    r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|concurrently|turbo|make|just|MAKE)\b([^\n;&|]*)"
+)
+VARIABLE = re.compile(r"(?m)^(?:export +|override +)?([\w.-]+)[ \t]*(?::{1,2}|[?+!])?=[ \t]*(.*)")
+USE = re.compile(r"\$[({](?:call +)?([\w.-]+)(?:[)}]|,)|\{\{ *([\w-]+) *\}\}")
+RULE = re.compile(r"@?([^\s:=#][^:=#]*)::?(?!:?=)(.*)")
+RECIPE = re.compile(r"@?([\w-]+)((?: +[^\s:=]+(?:=(?:'[^']*'|\"[^\"]*\"|[^\s:]+))?)*) *:(?!=)(.*)")
+MAX_BODY_CHARS = 100_000
+
+
+class Rule(NamedTuple):
+    line: int
+    needs: list[str]
+    steps: list[str]
+    takes_arguments: bool = False
+
+
+def commands(view: Repository) -> Iterator[Candidate]:
+    paths = set(view.paths)
+    for path in manifests(view, "package.json"):
+        yield from (each._replace(suffixes=JAVASCRIPT) for each in _package(view, paths, path))
+    for path in manifests(view, "Makefile", "makefile", "GNUmakefile"):
+        yield from _targets(view, path, "make")
+    for path in manifests(view, "justfile", "Justfile", ".justfile"):
+        yield from _targets(view, path, "just")
+
+
+def _package(view: Repository, paths: set[str], path: str) -> Iterator[Candidate]:
+    if not (manifest := formats.json(view, path)):
+        return
+    text, folder = view.read(path), posixpath.dirname(path)
+    lock = nearest(paths, folder, *LOCKS)
+    tool = str(manifest.get("packageManager")).partition("@")[0]
+    tool = tool if tool in LOCKS.values() else LOCKS.get(posixpath.basename(lock), "npm")
+    has_needs = any(key in manifest for key in ("dependencies", "devDependencies", "workspaces"))
+    scripts = {k: v for k, v in table(manifest, "scripts").items() if isinstance(v, str)}
+
+    def body(name: str) -> str:
+        def after(each: str) -> list[str]:
+            return [n for n in (f"pre{each}", f"post{each}") if n in scripts] + _called(
+                scripts.get(each, ""), scripts
+            )
+
+        return "\n".join(scripts[each] for each in _reached(name, after) if each in scripts)
+
+    # A workspace is installed once, where its lock file is.
+    if posixpath.dirname(lock) == folder if lock else has_needs:
+        on_install = "\n".join(filter(None, map(body, ("install", "prepare"))))
+        yield Candidate(f"{tool} install", "install", path, 1, CONVENTION, on_install)
+    for name, script in scripts.items():
+        if name != "install" and script.strip() and "no test specified" not in script:
+            runner = "npm" if tool == "npm" and name in ("test", "start") else f"{tool} run"
+            line = formats.line_of(text, '"scripts"', f'"{name}"')
+            yield from named_task(runner, name, body(name), path, line, SCRIPT)
+
+
+def _called(body: str, names: Iterable[str]) -> list[str]:
+    words = {
+        w for rest in CALLS.findall(body) for w in re.findall(r"\w[\w:.*-]*", rest.lstrip(":"))
+    }
+    words |= {word.partition(":")[2] for word in words if word.startswith("npm:")}
+    globs = [word for word in words if "*" in word]
+    return [name for name in names if name in words or any(fnmatchcase(name, g) for g in globs)]
+
+
+def _reached(start: str, after: Callable[[str], list[str]]) -> list[str]:
+    found = [start]
+    for name in found:
+        found += [each for each in dict.fromkeys(after(name)) if each not in found]
+    return found
+
+
+def _targets(view: Repository, path: str, tool: str) -> Iterator[Candidate]:
+    text = view.read(path)
+    variables: dict[str, str] = {}
+    for name, value in VARIABLE.findall(text.replace("\\\n", " ")):
+        variables[name] = f"{variables.get(name, '')} {value}".strip()
+    variables |= dict(re.findall(r"(?ms)^define +([\w.-]+)[^\n]*\n(.*?)^endef", text))
+    rules = _rules(view, path, text, tool)
+
+    def steps(name: str) -> str:
+        return _expanded("\n".join(rules[name].steps), variables)
+
+    def after(name: str) -> list[str]:
+        needs = re.findall(r"[^\s()]+", _expanded(" ".join(rules[name].needs), variables))
+        return [each for each in needs if each in rules] + _called(steps(name), rules)
+
+    for name, rule in rules.items():
+        if not rule.takes_arguments and named_task(tool, name, "", path, rule.line, TARGET):
+            body = "\n".join(filter(None, map(steps, _reached(name, after))))
+            yield from named_task(tool, name, body or " ".join(rule.needs), path, rule.line, TARGET)
+
+
+def _rules(view: Repository, path: str, text: str, tool: str) -> dict[str, Rule]:
+    rules: dict[str, Rule] = {}
+    current: list[Rule] = []
+    needs_tabs = tool == "make" and ".RECIPEPREFIX" not in text
+    for number, line in _lines(text):
+        is_spaced = line[0] == " " and not (needs_tabs and re.match(r"[^\"']*[:=]|\s*\$", line))
+        if line[0] != "\t" and not is_spaced:
+            heads = _heads(line.strip(), number, tool, rules)
+            current = [rules.setdefault(name, rule) for name, rule in heads]
+            continue
+        if is_spaced and needs_tabs and current and not current[0].steps:
+            view.problem(path, number, "a recipe's line must start with a tab")
+        for rule in current:
+            rule.steps.append(line.strip().lstrip("@+-"))
+    return rules
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """With continued lines joined, and without those that neither end nor add to a recipe."""
+    number = 1
+    for line in re.split(r"(?<!\\)\n", text):
+        if line.strip() and not re.match(r" *(?:#|(?:ifn?eq|ifn?def|else|endif)\b)", line):
+            yield number, re.sub(r"\\\n\s*", "", line) or " "
+        number += line.count("\n") + 1
+
+
+def _heads(line: str, number: int, tool: str, rules: dict[str, Rule]) -> Iterator[tuple[str, Rule]]:
+    """The rules that a line starts. In Make, several lines may add to one."""
+    if tool == "just":
+        if head := RECIPE.fullmatch(line.partition(" #")[0]):
+            is_required = re.search(r" [^*\s=]+(?!\S)", re.sub(r"=(['\"]).*?\1", "=x", head[2]))
+            yield head[1], Rule(number, head[3].split(), [], bool(is_required))
+    elif head := RULE.fullmatch(line.partition("#")[0]):
+        needs, _, step = head[2].partition(";")
+        for name in head[1].split():
+            rule = rules.get(name) or Rule(number, [], [])
+            rule.needs.extend(needs.split())
+            rule.steps.extend(filter(None, [step.strip()]))
+            yield name, rule
+
+
+def _expanded(text: str, variables: dict[str, str]) -> str:
+    for _ in range(4):  # Variables may name each other in a circle.
+        if len(text) < MAX_BODY_CHARS:
+            text = USE.sub(lambda use: variables.get(use[1] or use[2], use[0])[:2000], text)
+    return text

@@ -1,0 +1,28 @@
+"""How each runbook command last ended. A verdict is about one definition of the command."""
+
+import sqlite3
+from typing import NamedTuple
+
+TIMED_OUT = 124  # As `timeout` reports it.
+
+
+class Verdict(NamedTuple):
+    command: str  # With its folder, as in the claim's id.
+    definition: str
+    exit_code: int
+    seconds: float | None
+    time: float
+    source: str  # `verify` or `session`.
+    revision: str = ""
+
+
+def record(db: sqlite3.Connection, project: str, verdict: Verdict) -> None:
+    db.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [project, *verdict])
+
+
+def of(db: sqlite3.Connection, project: str) -> dict[tuple[str, str], Verdict]:
+    """By command and definition: two worktrees may each have their own."""
+    rows = db.execute(
+        f"SELECT {', '.join(Verdict._fields)} FROM verdicts WHERE project = ?", [project]
+    )
+    return {(row[0], row[1]): Verdict(*row) for row in rows}
