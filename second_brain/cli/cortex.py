@@ -1,0 +1,55 @@
+"""`sb cortex`: questions across repositories."""
+
+from pathlib import Path
+
+import click
+
+from second_brain.cli.shared import json_option, report, settings
+
+roster_option = click.option(
+    "--roster",
+    "given",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The roster. By default, cortex.toml here or above, or else in SB_HOME.",
+)
+
+
+@click.group()
+def cortex() -> None:
+    """Ask across the repositories of a roster. Their files and indexes are only read.
+
+    Example: sb cortex impact Invoice.total
+    """
+
+
+@cortex.command("roster")
+@roster_option
+@json_option
+def members(given: Path | None, as_json: bool) -> None:
+    """List the repositories, what each publishes and depends on, and what is wrong with any.
+
+    Example: sb cortex roster --roster ~/work/cortex.toml
+    """
+    from second_brain.cortex import answers, roster, wording
+
+    found = answers.members(settings(), roster.find(settings(), Path.cwd(), given))
+    report(as_json, found, wording.members(found))
+
+
+@cortex.command()
+@click.argument("words", metavar="TARGET", nargs=-1, required=True)
+@roster_option
+@click.option(
+    "-k", "limit", type=click.IntRange(1, 10**6), default=30, help="How many to show, as text."
+)
+@json_option
+def impact(words: tuple[str, ...], given: Path | None, limit: int, as_json: bool) -> None:
+    """List who else uses a route, a symbol, a field or a package. Each hit is resolved or textual.
+
+    Example: sb cortex impact "GET /users/{id}"
+    """
+    from second_brain.cortex import answers, roster, wording
+
+    found = answers.impact(settings(), roster.find(settings(), Path.cwd(), given), " ".join(words))
+    report(as_json, found, wording.impact(found, limit))

@@ -1,0 +1,1 @@
+"""Questions across repositories, answered from their code maps without writing to them."""

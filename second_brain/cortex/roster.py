@@ -1,0 +1,82 @@
+"""The TOML file that says which repositories belong together."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.settings import Settings
+from second_brain.text import decode
+
+FILE = "cortex.toml"
+EXAMPLE = '[[repo]]\npath = "../billing"'
+HEADER = re.compile(r"""\s*\[\[\s*["']?repo["']?\s*\]\]""")
+
+
+class Listed(NamedTuple):
+    name: str
+    root: Path
+
+
+def find(settings: Settings, folder: Path, given: Path | None) -> Path:
+    places = [given] if given else [p / FILE for p in (folder, *folder.parents, settings.home)]
+    for place in places:
+        if os.path.isfile(place):
+            return place.absolute()
+    cause = f"{given} is not a file" if given else f"No {FILE} is here, above or in {settings.home}"
+    raise Problem(f"{cause}. Write a roster with these two lines for each repository:\n{EXAMPLE}")
+
+
+def read(file: Path, user_home: Path) -> list[Listed]:
+    try:
+        text = decode(file.read_bytes())
+        document = tomllib.loads(text)
+    except OSError as error:
+        raise Problem(f"{file} cannot be read ({error.strerror}); check its permissions.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Problem(_syntax(file, text, str(error))) from None
+    lines, tables = text.split("\n"), document.get("repo")
+    if not tables or not isinstance(tables, list) or document.keys() != {"repo"}:
+        key = re.escape(next((key for key in document if key != "repo"), "repo"))
+        line = next((n for n, each in enumerate(lines, 1) if re.match(rf"[\s\[]*{key}", each)), 1)
+        raise Problem(f"{file}:{line}: a roster has only [[repo]] tables; give each a path.")
+    starts = [number for number, line in enumerate(lines, 1) if HEADER.match(line)]
+    found: list[Listed] = []
+    for number, table in enumerate(tables):
+        try:
+            found.append(_listed(table, file.parent, user_home, found))
+        except ValueError as error:
+            raise Problem(f"{file}:{starts[number] if starts else 1}: {error}.") from None
+    return found
+
+
+def _syntax(file: Path, text: str, message: str) -> str:
+    cause, _, place = message.rpartition(" (at ")
+    lines = text.rstrip().split("\n")
+    line = min(int(found[0]) if (found := re.search(r"\d+", place)) else len(lines), len(lines))
+    step = "write folders with / between them" if "\\" in lines[line - 1] else "correct that line"
+    return f"{file}:{line}: not valid TOML ({cause}); {step}."
+
+
+def _listed(table: object, folder: Path, user_home: Path, before: list[Listed]) -> Listed:
+    if not isinstance(table, dict):
+        raise ValueError('each repo must be a table; write [[repo]], and path = "…" below it')
+    if unknown := sorted(table.keys() - {"path", "name"}):
+        raise ValueError(f"this repo has the unknown key {unknown[0]!r}; use path and name")
+    path, name = table.get("path"), table.get("name")
+    if not isinstance(path, str) or not path:
+        raise ValueError('this repo has no path; add one in quotes, like path = "../billing"')
+    if re.search(r"[\0-\x1f]", path):
+        raise ValueError("this repo's path has an escape in it; write folders with / between them")
+    is_at_home = re.match(r"~(?:$|[/\\])", path)
+    root = Path(os.path.realpath(user_home / path[2:] if is_at_home else folder / path))
+    if name is not None and not (isinstance(name, str) and re.fullmatch(r"[^:#]+", name)):
+        raise ValueError("this repo's name must be text with no : or # in it; change it")
+    listed = Listed(name or root.name, root)
+    if any(each.root == root for each in before):
+        raise ValueError(f"{path} is listed twice; remove one")
+    if any(each.name == listed.name for each in before):
+        raise ValueError(f'two repos are called {listed.name!r}; give this one name = "…"')
+    return listed

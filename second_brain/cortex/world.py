@@ -1,0 +1,134 @@
+"""The members' maps as one `World`, each in a folder of its own, so that imports cross over."""
+
+import posixpath
+import re
+from functools import lru_cache
+from typing import Any
+
+from second_brain.code import facts, languages
+from second_brain.code.facts import Table
+from second_brain.code.jobs import TABLES_IN_MEMORY, with_folders
+from second_brain.code.languages.python import Python
+from second_brain.code.resolver import Resolver, Value
+from second_brain.cortex import packages
+from second_brain.cortex.members import Member
+
+# A Go package and a Rust module are provided under a key that holds their path.
+PLACED_KEY = re.compile(r"(go:|mod:)(@\d+@)/?(.*)")
+MANIFEST_PATHS = (" library", " others", " base")
+Holder = tuple[str, str, str]  # A path, a type's scope in it, and a member's key.
+
+
+class United:
+    def __init__(self, members: list[Member]) -> None:
+        self.members = members
+        self._by_folder = {member.folder: member for member in members}
+        self.packages = {member: packages.published(member) for member in members}
+        self._present = with_folders(f"{m.folder}/{path}" for m in members for path in m.paths)
+        self._providers: dict[str, list[str]] = {}
+        self._stored = lru_cache(TABLES_IN_MEMORY)(self._load)
+        # The file that was last read again. Its expressions only fit the table made with them.
+        self.reread: dict[str, Table] = {}
+
+    def split(self, path: str) -> tuple[Member, str]:
+        folder, _, inner = path.partition("/")
+        return self._by_folder[folder], inner
+
+    def table(self, path: str) -> Table:
+        return self.reread[path] if path in self.reread else self._stored(path)
+
+    def _load(self, path: str) -> Table:
+        if path not in self._present:
+            return {}
+        member, inner = self.split(path)
+        table: Table = member.facts("scopes", inner) or {}
+        if languages.name_for(inner) == languages.MANIFEST:
+            for key in table.keys() & MANIFEST_PATHS:
+                table[key] = tuple(p and _within(member.folder, p) for p in table[key])
+        elif inner.endswith((".go", ".rs")):
+            table = {key: moved(entry, member.folder, inner) for key, entry in table.items()}
+        return table
+
+    def get(self, path: str, scope: str, name: str) -> tuple[Any, ...] | None:
+        return self.table(path).get(f"{scope} {name}")
+
+    def has(self, path: str) -> bool:
+        return path in self._present
+
+    def providers(self, key: str) -> list[str]:
+        if key not in self._providers:
+            asked, own = self.members, key
+            if placed := PLACED_KEY.fullmatch(key):
+                asked, own = [self._by_folder[placed[2]]], placed[1] + placed[3]
+            query = "SELECT path FROM provides JOIN files ON id = file WHERE key = ? ORDER BY path"
+            self._providers[key] = [f"{m.folder}/{r[0]}" for m in asked for r in m.rows(query, own)]
+        return self._providers[key]
+
+
+def _within(folder: str, path: str) -> str:
+    return posixpath.normpath(f"{folder}/{path}")
+
+
+def moved(expr: Any, folder: str, path: str) -> Any:
+    """A stored expression, as it would be had its file been read inside `folder`."""
+    if not isinstance(expr, tuple):
+        return expr
+    if len(expr) == 2 and isinstance(name := expr[1], str):
+        if expr[0] == facts.PACKAGE and name.startswith("go:"):
+            return (facts.PACKAGE, f"go:{folder}{'/' * ('/' in path)}{name[3:]}")
+        is_rust = expr[0] == facts.IMPORT and path.endswith(".rs")
+        if is_rust and name not in ("self", "super", "crate"):
+            return (facts.IMPORT, "\0".join(f"{folder}/{stem}" for stem in name.split("\0")))
+    return tuple(moved(each, folder, path) for each in expr)
+
+
+class Alone:
+    """One member's part of the world."""
+
+    def __init__(self, world: United, member: Member) -> None:
+        self.get, self.has = world.get, world.has
+        self._world, self._start = world, f"{member.folder}/"
+
+    def providers(self, key: str) -> list[str]:
+        return [path for path in self._world.providers(key) if path.startswith(self._start)]
+
+
+class PublishedPython(Python):
+    """Of another member, only what it publishes can be imported: not its `tests` or its scripts."""
+
+    def __init__(self, world: United) -> None:
+        self.world = world
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        home, top = self.world.split(path)[0], specifier.partition(".")[0]
+        places = [(home, path)] + [
+            (member, f"{member.folder}/{package.folder}_.py")
+            for member, listed in self.world.packages.items()
+            for package in listed
+            if package.ecosystem == "python" and package.name == top
+        ]
+        found: list[Value] = []
+        for member, place in places:
+            alone = Resolver(Alone(self.world, member), self, place)
+            found += super().module(alone, place, specifier)
+        # The folders of a namespace package add up. A real module stands alone.
+        return [value for value in found if value.path][:1] or found
+
+
+class Across(Resolver):
+    def __init__(self, world: United, path: str) -> None:
+        name = languages.name_for(path)
+        language = PublishedPython(world) if name == "Python" else languages.load(name)
+        super().__init__(world, language, path)
+
+    def holders(self, value: Value, key: str) -> list[Holder]:
+        """Where a type and its ancestors declare a member, nearest first."""
+        if value.kind not in (facts.DEFINED, facts.INSTANCE, facts.SUPER):
+            return []
+        is_alias = self.definition(value).kind in ("type", "impl")
+        return [
+            (each.path, each.id, key)
+            for kind in (self.instance(value) if is_alias else [value])
+            for each in (self._line(kind)[value.kind == facts.SUPER :] if kind.path else ())
+            if each.path and self.world.get(each.path, each.id, key) is not None
+        ]
