@@ -5,7 +5,7 @@ from typing import Literal
 from mcp_server.calls import READS, bounded, open_memory
 from second_brain.code import overview
 from second_brain.code.codemap import CodeMap
-from second_brain.repository import answers, pack, wording
+from second_brain.repository import answers, knowing, pack, wording
 
 MAX_TOKENS = 6000
 NARROW = "ask for less"
@@ -67,4 +67,12 @@ def code_pack(task: str, budget: int = 1500, extracted_only: bool = False) -> st
     return bounded(pack.describe(found), more=NARROW)
 
 
-TOOLS = ((code_map, READS), (code_symbol, READS), (code_neighbors, READS), (code_pack, READS))
+def code_rules(path: str = ".") -> str:
+    """The constraints on a path (zones, owners, contracts, hotspots), and the commands that build
+    and test it, each marked as proven or not."""
+    with open_memory() as memory:
+        found = memory.code.ask(lambda code: knowing.rules(memory, code, path))
+    return bounded(knowing.describe_rules(found), more=NARROW)
+
+
+TOOLS = tuple((t, READS) for t in (code_map, code_symbol, code_neighbors, code_pack, code_rules))

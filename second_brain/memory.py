@@ -255,5 +255,6 @@ def _redacted(change: Change) -> Change:
             title=redact(clean(record.title)),
             quote=redact(clean(record.quote)),
             about=tuple(redact(clean(anchor)) for anchor in record.about),
+            tags=tuple(redact(clean(tag)) for tag in record.tags),
         )
     )

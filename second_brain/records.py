@@ -21,6 +21,8 @@ STATUSES = ("current", "stale", *RETIRED)
 UNREVIEWED = ("held", "candidate")
 CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed additions to a page.
 LIVE = ("current", "stale", *UNREVIEWED)
+SEVERITIES = ("low", "medium", "high", "critical")
+LISTS = ("about", "tags", "seen")
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 
 
@@ -41,6 +43,11 @@ class Record(NamedTuple):
     quote: str = ""
     superseded_by: str = ""
     vouched: bool = False  # Observed, and each command in it is a manifest's or the person's.
+    severity: str = ""  # Of a failure: one of SEVERITIES.
+    tags: tuple[str, ...] = ()
+    commit: str = ""  # The checkout's, when it was learned.
+    branch: str = ""  # `name@base`, if that was not the main branch.
+    seen: tuple[str, ...] = ()  # `digest anchor`, for each file and symbol in `about`, as it was.
     section: str = ""  # The heading that a hot-tier item stands under.
 
     @property
@@ -74,7 +81,8 @@ class Change(NamedTuple):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Change":
-        record = Record(**{**data["record"], "about": tuple(data["record"]["about"])})
+        lists = {name: tuple(data["record"].get(name, ())) for name in LISTS}
+        record = Record(**{**data["record"], **lists})
         return cls(**{**data, "record": record})
 
 

@@ -130,6 +130,8 @@ class Settings:
     code_file_kb = Setting(whole, "1000", "The size above which it leaves a file out.")
     code_brief_tokens = Setting(whole, "400", "A session's overview of the code; 0 for none.")
     code_pack_tokens = Setting(whole, "350", "The pack for a first coding prompt; 0 for none.")
+    code_warnings = Setting(switch, "on", "Say once what constrains a file that is read or edited.")
+    zone_guard = Setting(switch, "on", "Deny the agent's edits in zones that have block_agents.")
     confirm_guard = Setting(
         switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
     )

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from second_brain import log
@@ -15,6 +15,8 @@ from second_brain.redact import redact
 from second_brain.text import clean
 
 KEY = "provider "
+# Hooks and Cortex read these as they were last compiled, so indexing keeps them current.
+READ_AS_STORED = ("behaviour", "operations", "constraints")
 # Code assigns these: only a person declares, and only a run observes.
 RESERVED = ("asserted", "observed")
 
@@ -57,7 +59,7 @@ def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
 
 
 def stored(db: sqlite3.Connection, *names: str) -> Brain:
-    """As they were last compiled, by these providers or by all. It reads no file and writes nothing."""
+    """As last compiled, by these providers or by all. It reads no file and writes nothing."""
     rows = db.execute(f"SELECT key, value FROM meta WHERE key GLOB '{KEY}*' ORDER BY key")
     wanted = (blob for key, blob in rows if not names or key.removeprefix(KEY) in names)
     return settle([_unpacked(database.unpack(blob)["report"]) for blob in wanted])
@@ -120,6 +122,7 @@ def fault_in(claim: Claim) -> str:
         "an unknown layer": claim.layer in LAYERS,
         "an unknown method": claim.method in METHODS,
         "an unknown status": claim.status in STATUSES,
+        "data that is not an object": isinstance(claim.data, Mapping),
         "a bad path or line": isinstance(claim.path, str) and isinstance(claim.line, int),
     }
     return next((fault for fault, holds in checks.items() if not holds), "")

@@ -1,4 +1,4 @@
-"""Reading a repository's TOML, JSON and YAML. A malformed file is named with its line, and empty."""
+"""Reading a repository's TOML and JSON. A malformed file is named with its line, and empty."""
 
 import re
 from typing import Any

@@ -11,6 +11,9 @@ ENTRY_POINTS = "second_brain.providers"
 OURS = {
     "contents": ("corpus", "structure"),
     "purpose": ("intent",),
+    "routes": ("behaviour",),
+    "runtime": ("behaviour",),
+    "runbook": ("operations",),
     "semantics": ("semantics",),
     "ownership": ("constraints",),
     "risks": ("constraints",),

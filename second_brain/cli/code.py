@@ -4,12 +4,18 @@ from collections.abc import Callable
 
 import click
 
+from second_brain.cli.groups import Commands
 from second_brain.cli.shared import json_option, open_memory, progress, report
 from second_brain.code.codemap import CodeMap
 from second_brain.memory import Memory
 from second_brain.repository import answers, wording
 from second_brain.repository.answers import Answer
 
+MODULES = {
+    "routes": ("routes",),
+    "runbook": ("runbook", "verify"),
+    "brain": ("rules", "atlas", "export", "drift", "diff", "validate", "providers"),
+}
 task_argument = click.argument("words", metavar="TASK", nargs=-1, required=True)
 limit_option = click.option(
     "-k", "limit", type=click.IntRange(1, 10**6), default=30, help="How many to show, as text."
@@ -21,7 +27,7 @@ def ask(question: Callable[[Memory, CodeMap], Answer]) -> Answer:
         return memory.code.ask(lambda mapped: question(memory, mapped), advance)
 
 
-@click.group()
+@click.group(cls=Commands, modules=MODULES)
 def code() -> None:
     """Ask about this repository's code. Each command brings the map up to date first.
 
@@ -42,7 +48,7 @@ def index(rebuild: bool, as_json: bool) -> None:
     def build(memory: Memory, mapped: CodeMap) -> Answer:
         if not briefing.brief(memory):  # Later, the worker keeps it current.
             briefing.save(mapped)
-        return answers.status(mapped)
+        return mapped.remembered("compiled", lambda: _compile(mapped)) | answers.status(mapped)
 
     if rebuild:
         with open_memory() as memory:
@@ -51,15 +57,26 @@ def index(rebuild: bool, as_json: bool) -> None:
     report(as_json, found, wording.status(found))
 
 
+def _compile(mapped: CodeMap) -> Answer:
+    from second_brain.brain import compiler
+
+    compiler.current(mapped, compiler.READ_AS_STORED)
+    return {}
+
+
 @code.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what the map holds, and what it left out.
+    """Show what the map holds and left out, and count records by layer, method and status.
 
     Example: sb code status --json
     """
-    found = ask(lambda memory, mapped: answers.status(mapped))
-    report(as_json, found, wording.status(found))
+    from second_brain.repository import knowing
+
+    found = ask(
+        lambda memory, code: answers.status(code) | knowing.counts(knowing.brain(memory, code))
+    )
+    report(as_json, found, "\n".join([wording.status(found), *knowing.describe_counts(found)]))
 
 
 @code.command("map")

@@ -3,19 +3,19 @@
 import io
 import os
 import sys
-from importlib import import_module
 
 import click
 
 from second_brain import __version__, log
+from second_brain.cli.groups import Commands
 from second_brain.errors import Problem
 from second_brain.settings import Settings
 
-# Each command's module. Only the one that is asked for is imported, to keep `sb` quick.
 MODULES = {
     "notes": ("query", "show", "remember", "pin", "forget", "log", "undo"),
     "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
     "code": ("code",),
+    "cortex": ("cortex",),
     "evals": ("eval",),
     "dreams": ("dream",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
@@ -23,19 +23,9 @@ MODULES = {
 }
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in MODULES.values() for name in names]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module, names in MODULES.items():
-            if cmd_name in names:
-                found = vars(import_module(f"second_brain.cli.{module}")).values()
-                return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
-        return None
-
-
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, modules=MODULES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="Second Brain")
 def sb() -> None:
     """A memory for Claude Code. The project is the one that the working directory is in.

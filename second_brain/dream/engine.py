@@ -66,10 +66,12 @@ def map_code(memory: Memory, root: Path) -> None:
     """Not by the calendar, but when a session starts in a checkout or edits it."""
     if not is_on(memory.settings, "auto_codemap") or not root.is_dir():
         return
+    from second_brain.brain import compiler
     from second_brain.repository import briefing
 
     with closing(CodeMap(memory.settings, root, memory.wait)) as code:
         code.ask(briefing.save)
+        compiler.current(code, compiler.READ_AS_STORED)
 
 
 def upkeep(memory: Memory) -> None:

@@ -1,59 +1,21 @@
 """One function turns an event and its payload into a reply, for cold hooks and warm ones."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.errors import Problem
-from second_brain.hooks import trouble
+from second_brain.hooks import tools, trouble
+from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.settings import QUARANTINE, Settings
-from second_brain.store import checkouts, confirmations, dreams, notices, sessions
+from second_brain.store import confirmations, notices, sessions
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
 CATALOG_SECONDS = 0.2
 LEAST_REPORT_CHARS = 200
-MAX_QUESTION_CHARS = 8000
 AGENT_SHELL = "SECOND_BRAIN_AGENT_SHELL"
-
-
-class Hook:
-    """One event on its way to a reply."""
-
-    def __init__(
-        self, event: str, payload: Mapping[str, Any], settings: Settings, warm: bool
-    ) -> None:
-        self.event, self.payload, self.settings, self.warm = event, payload, settings, warm
-        self.session = clean(self.text("session_id"))[:200]
-        self.context: list[str] = []  # For the model.
-        self.banners: list[str] = []  # For the person.
-        self.decision: dict[str, str] = {}
-
-    def text(self, key: str) -> str:
-        value = self.payload.get(key)
-        return value if isinstance(value, str) else ""
-
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """A step that fails is logged, and the reply goes out with what the others gave."""
-        try:
-            yield
-        except Exception as error:  # noqa: BLE001 - nothing may break a session.
-            self.banners.append(trouble.report(self.settings.home, self.event, error))
-
-    def reply(self) -> dict[str, Any]:
-        reply: dict[str, Any] = {}
-        specific = dict(self.decision)
-        if context := "\n\n".join(filter(None, self.context)):
-            specific["additionalContext"] = context
-        if specific:
-            reply["hookSpecificOutput"] = {"hookEventName": self.event, **specific}
-        if banners := [f"Second Brain: {line}" for line in dict.fromkeys(self.banners) if line]:
-            reply["systemMessage"] = "\n".join(banners)
-        return reply
 
 
 def respond(
@@ -81,7 +43,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.context.append(session.start(memory, hook.session, hook.text("source")))
     with hook.step():
         hook.context.append(session.code_brief(memory, hook.context))
-        _want_map(memory)
+        tools.want_map(memory)
     with hook.step():
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
@@ -137,43 +99,6 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
         queue(hook, memory)
 
 
-def pre_tool_use(hook: Hook, memory: Memory) -> None:
-    from second_brain.guards import confirm
-
-    given = hook.payload.get("tool_input")
-    tool, call = hook.text("tool_name"), hook.text("tool_use_id")
-    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call)
-    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
-    if not asked or not hook.settings.confirm_guard:
-        return
-    from second_brain.dream import diff
-
-    lines = []
-    for request in asked:
-        lines.append(f"Second Brain: Claude wants to {request.wish}")
-        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
-            lines.append(diff.changes(dreams.get(memory.db, request.dream)))
-    # A yes covers only what was shown. A call that is too long to show is left to be staged.
-    if len(question := clean("\n".join(lines))) <= MAX_QUESTION_CHARS:
-        hook.decision = {"permissionDecision": "ask", "permissionDecisionReason": question}
-        for request in asked:
-            confirmations.expect(memory.db, request.call, hook.session, memory.now())
-
-
-def post_tool_use(hook: Hook, memory: Memory) -> None:
-    if _want_map(memory):
-        memory.wake_worker()
-
-
-def _want_map(memory: Memory) -> bool:
-    """Only a repository is mapped unasked. Any other folder may be a whole disk."""
-    settings, root = memory.settings, memory.root or Path()
-    is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
-    if is_wanted := is_wanted and ((root / ".git").exists() or memory.code.path.exists()):
-        checkouts.want(memory.db, clean(str(root)), memory.project)
-    return is_wanted
-
-
 def stop(hook: Hook, memory: Memory) -> None:
     queue(hook, memory)
     hook.banners += notices.take(memory.db, memory.project)
@@ -207,8 +132,9 @@ HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
     "UserPromptSubmit": prompt,
     "SubagentStart": subagent_start,
     "SubagentStop": subagent_stop,
-    "PreToolUse": pre_tool_use,
-    "PostToolUse": post_tool_use,
+    "PreToolUse": tools.before,
+    "PostToolUse": tools.after,
+    "PostToolUseFailure": tools.after,
     "Stop": stop,
     "PreCompact": queue,
     "SessionEnd": queue,

@@ -205,6 +205,7 @@ def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
         "target": paths if is_path else [each.id for each in named],
         "callers": sorted(calling.values(), key=lambda each: each["depth"]),
         "possible": [] if is_path else _callers(code, named)["possible"],
+        "clients": _clients(code, paths if is_path else [], found, reached),
         "importers": [{"path": path} for path in usage.linked_to(code, paths, importing=True)],
         "tests": [{"path": p, "reason": why, "method": how} for p, (why, how) in tests.items()],
         "co_change": [
@@ -215,6 +216,20 @@ def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
         "unknowns": list(filter(None, [code.history.gap]))
         + (_unseen(code, named) if not is_path else []),
     }
+
+
+def _clients(
+    code: CodeMap, paths: list[str], found: list[Found], reached: list[list[Site]]
+) -> list[Answer]:
+    """Front-end calls whose handlers are these symbols, or come to them."""
+    from second_brain.brain import compiler
+    from second_brain.brain.routes import matching
+
+    known = compiler.current(code, ["behaviour"])
+    ids = {s.id for s in found} | {f"{s.path}#{s.symbol}" for ring in reached for s in ring}
+    calls = matching.clients_of(known, set(paths), set()) if paths else []
+    calls += matching.clients_of(known, set(), ids) if ids else []
+    return list({(each["path"], each["line"]): each for each in calls}.values())
 
 
 def _is_file_name(code: CodeMap, wanted: str) -> bool:

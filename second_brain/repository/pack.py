@@ -5,6 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from second_brain.brain import compiler, constraints
+from second_brain.brain.routes import matching
+from second_brain.brain.runbook import evidence
+from second_brain.claims import Claim
 from second_brain.code import facts, languages, radius, relevance, symbols, usage, words
 from second_brain.code.codemap import CodeMap
 from second_brain.code.facts import CALLS, EXTENDS, IMPORTS, REFERS
@@ -13,7 +17,7 @@ from second_brain.code.relevance import Ranked
 from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
 from second_brain.memory import Memory
-from second_brain.repository import answers
+from second_brain.repository import answers, knowing
 from second_brain.repository.answers import Answer
 from second_brain.text import count
 
@@ -46,6 +50,17 @@ def build(
     claims["precedent"] = [
         _extracted(answers.commit_facts(commit), files=[p for p in paths if p in commit.paths][:3])
         for commit in relevance.precedent(code.history, task, set(paths), 4)
+    ]
+    known = knowing.brain(memory, code, compiler.READ_AS_STORED)
+    near = list(dict.fromkeys([*(each.path for each in found), *paths[:3]]))
+    holding = {c.id: c for path in near for c in constraints.applying(known.claims, path)}
+    declared_first = sorted(holding.values(), key=lambda claim: claim.method != "asserted")
+    claims["constraints"] = list(map(knowing.constraint, declared_first[:MAX_CLAIMS]))
+    claims["runbook"] = _runbook(known, near[0] if near else "")
+    claims["blast_radius"] += [
+        {**each, "kind": "client", "reason": f"calls {each['route']}"}
+        for each in matching.clients_of(known, set(), {a.id for a in found})[:3]
+        if found
     ]
     claims["memory"] = [] if extracted else _memory(memory, task)
     claims["unknowns"] = [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
@@ -115,6 +130,20 @@ def _contracts(code: CodeMap, found: list[Found]) -> list[Answer]:
     users = Counter(key for key, path in uses if path != inside[key].path and not is_test(path))
     order = sorted(users, key=lambda key: (inside[key] not in found, -users[key], inside[key].id))
     return [_extracted(inside[key].facts(), users=users[key]) for key in order[:5]]
+
+
+def _runbook(known: compiler.Brain, path: str) -> list[Answer]:
+    """The main command for each kind of check, and any that is known to fail."""
+    chosen: dict[str, Claim] = {}
+    for claim in evidence.for_path(known.claims, path):
+        if claim.status == "refuted" or claim.data["purpose"] in ("test", "lint", "build"):
+            chosen.setdefault(
+                claim.id if claim.status == "refuted" else claim.data["purpose"], claim
+            )
+    order = sorted(
+        chosen.values(), key=lambda c: (c.status != "refuted", c.data["purpose"] != "test")
+    )
+    return list(map(knowing.command, order))
 
 
 def _memory(memory: Memory, task: str) -> list[Answer]:

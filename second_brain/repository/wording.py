@@ -149,6 +149,8 @@ def neighbors(found: Answer, limit: int) -> str:
         title = "Callers" if depth == 1 else f"Their callers, {depth} steps away"
         lines += _section(title, [s for s in found["callers"] if s["depth"] == depth], limit)
     lines += ["No resolved callers."] * (not found["callers"])
+    clients = [f"{each['path']}:{each['line']} ({each['route']})" for each in found["clients"]]
+    lines += _row("Called over HTTP by (derived)", clients, limit)
     lines += _row("Importers", [each["path"] for each in found["importers"]], limit)
     for reason in dict.fromkeys(each["reason"] for each in found["tests"]):
         same = [each["path"] for each in found["tests"] if each["reason"] == reason]

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.records import CANDIDATES, KINDS, METHODS, STATUSES, Record
+from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record
 from second_brain.store import header, relations
 from second_brain.text import clean, decode, one_line, slug
 
@@ -15,7 +15,15 @@ CANDIDATE_SECTION = re.compile(
     rf"^#{{1,6}}[ \t]+{re.escape(CANDIDATES)}[ \t]*$\n?((?:(?!#{{1,2}}[ \t]).*\n?)*)",
     re.MULTILINE | re.IGNORECASE,
 )
-TEXT_FIELDS = ("project", "valid_from", "valid_to", "source", "quote", "superseded_by")
+TEXT_FIELDS: tuple[str, ...] = (
+    "project",
+    "valid_from",
+    "valid_to",
+    "source",
+    "quote",
+    "superseded_by",
+)
+TEXT_FIELDS += ("severity", "commit", "branch")
 
 
 class Page(NamedTuple):
@@ -45,7 +53,8 @@ def parse(path: str, text: str) -> Page:
         fields, problem = header.salvage(source or ""), str(error)
     candidates = "".join(CANDIDATE_SECTION.findall(body)).strip()
     body = CANDIDATE_SECTION.sub("", body).strip("\n")
-    about = fields.get("about", [])
+    plain: dict[str, Any] = {name: _text(fields, name) for name in TEXT_FIELDS}
+    plain |= {name: _texts(fields, name) for name in LISTS}
     method = _text(fields, "method").lower()
     record = Record(
         text=body,
@@ -56,10 +65,7 @@ def parse(path: str, text: str) -> Page:
         vouched=_text(fields, "vouched") == "true",
         # A page that says nothing of its method was written by hand.
         method=method if method in METHODS else "asserted",
-        about=tuple(
-            a for a in (about if isinstance(about, list) else [about]) if isinstance(a, str)
-        ),
-        **{name: _text(fields, name) for name in TEXT_FIELDS},
+        **plain,
     )
     if record.superseded_by and "status" not in fields:
         record = record._replace(status="superseded")
@@ -76,7 +82,9 @@ def render(record: Record) -> str:
         "method": record.method,
         "vouched": record.vouched,
         "about": list(record.about),
+        "tags": list(record.tags),
         **{name: one_line(getattr(record, name)) for name in TEXT_FIELDS},
+        "seen": list(record.seen),
     }
     filled = {name: value for name, value in fields.items() if value}
     return f"---\n{header.dump(filled)}---\n\n{record.text.strip()}\n"
@@ -107,6 +115,13 @@ def _text(fields: dict[str, Any], name: str) -> str:
         value = value[0]
     text = one_line(clean(value)) if isinstance(value, str) else ""
     return "" if text in ("null", "~") else text
+
+
+def _texts(fields: dict[str, Any], name: str) -> tuple[str, ...]:
+    value = fields.get(name, [])
+    return tuple(
+        v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str) and v
+    )
 
 
 def _one_of(fields: dict[str, Any], name: str, options: tuple[str, ...]) -> str:

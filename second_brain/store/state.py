@@ -57,6 +57,17 @@ MIGRATIONS = (
         project TEXT NOT NULL, command TEXT NOT NULL, definition TEXT NOT NULL,
         exit_code INTEGER NOT NULL, seconds REAL, time REAL NOT NULL, source TEXT NOT NULL,
         revision TEXT NOT NULL, PRIMARY KEY (project, command, definition));
+    CREATE TABLE attempts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, task TEXT NOT NULL,
+        approach TEXT NOT NULL, parent INTEGER, status TEXT NOT NULL, method TEXT NOT NULL,
+        claimant TEXT NOT NULL, time REAL NOT NULL, expires REAL NOT NULL, details TEXT NOT NULL);
+    CREATE INDEX attempts_by_project ON attempts (project, status);
+    CREATE TABLE tasks (
+        session TEXT PRIMARY KEY, project TEXT NOT NULL, time REAL NOT NULL, details TEXT NOT NULL);
+    CREATE TABLE work (
+        session TEXT PRIMARY KEY, project TEXT NOT NULL, time REAL NOT NULL, goal TEXT NOT NULL,
+        outcome TEXT NOT NULL, details TEXT NOT NULL);
+    CREATE INDEX work_by_project ON work (project, time);
     CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);

@@ -146,3 +146,20 @@ def test_the_code_map_is_built_unasked_follows_an_edit_and_answers_a_tool_call(c
         asked = tool(f"{TOOL}code_symbol", query="round_cents", action="callers")
         assert "refunds.py: issue_refund 2" in second.say("Who calls it?", asked)
     assert not second.hook_errors and client.world.errors() == ""
+
+
+def test_a_zone_denies_an_edit_a_read_warns_and_a_run_is_evidence(client):
+    root, zone = (
+        client.world.project,
+        "[[zones]]\npaths = ['{}']\nreason = '{}'\nblock_agents = {}\n",
+    )
+    zones = zone.format("paid.py", "Audited", "true") + zone.format("Makefile", "Brittle", "false")
+    (root / ".second-brain.toml").write_text(zones, encoding="utf-8")
+    (root / "Makefile").write_text("test:\n\tfalse\n", encoding="utf-8")
+    client.world.sb("code", "index")
+    with client.session("--allowedTools", "Write,Read,Bash") as session:
+        sent = session.say("Go", tool("Write", file_path=str(root / "paid.py"), content="x = 1"))
+        assert "Audited" in sent and not (root / "paid.py").exists()
+        assert "Brittle" in session.say("Go", tool("Read", file_path=str(root / "Makefile")))
+        session.say("Go", tool("Bash", command="make test"))
+    assert "refuted" in client.world.sb("code", "rules") and not session.hook_errors

@@ -1,0 +1,57 @@
+"""Which constraints hold for a path, and how each reads."""
+
+import sys
+from collections.abc import Iterable
+
+from second_brain.brain import globs
+from second_brain.claims import Claim
+
+KINDS = ("zone", "owner", "contract", "hotspot", "untested", "single-author")
+
+
+def applying(claims: Iterable[Claim], path: str) -> list[Claim]:
+    """Declared ones first. A folder has those of the files in it as well."""
+    found, owners = [], []
+    for claim in (each for each in claims if each.layer == "constraints"):
+        if claim.kind == "owner":
+            owners += [claim] * globs.matches(claim.name, path)
+        elif claim.kind == "zone":
+            found += [claim] * any(_covers(pattern, path) for pattern in claim.data["paths"])
+        elif not path or f"{claim.path}/".startswith(f"{path}/"):
+            found.append(claim)
+    # The last line of CODEOWNERS that fits decides, and it may name nobody.
+    found += [c for c in sorted(owners, key=lambda each: each.line)[-1:] if c.data["owners"]]
+    return sorted(found, key=lambda c: (*KINDS, c.kind).index(c.kind))
+
+
+def _covers(pattern: str, path: str) -> bool:
+    if sys.platform in ("darwin", "win32"):  # There, another case is the same file.
+        pattern, path = pattern.lower(), path.lower()
+    # Whoever writes `billing/*` to keep agents out means the folders in it too.
+    return globs.matches(pattern + "*" * pattern.endswith("/*"), path)
+
+
+def blocks(claim: Claim) -> bool:
+    return claim.kind == "zone" and claim.method == "asserted" and claim.data["block_agents"]
+
+
+def describe(claim: Claim) -> str:
+    """Ours hold no prose but a zone's, which people declared, so a session may be told them."""
+    data = claim.data
+    if claim.kind == "zone":
+        parts = [f'It is in the zone "{claim.name}"', data["reason"].rstrip(".")]
+        parts += ["Agents may not edit it"] * data["block_agents"]
+        reviewers = ", ".join(data["required_reviewers"])
+        parts += [f"A change needs review by {reviewers}"] * bool(reviewers)
+        return ". ".join(filter(None, parts)) + "."
+    if claim.kind == "owner":
+        return f"CODEOWNERS gives it to {', '.join(data['owners'][:5])}."
+    if claim.kind == "contract":
+        return f"{data['users']} other files rely on it, most on {', '.join(data['symbols'])}."
+    if claim.kind == "hotspot":
+        return f"It is a hotspot, with {data['commits']} commits."
+    if claim.kind == "untested":
+        return f"It has {data['commits']} commits, and no test is known to cover it."
+    if claim.kind == "single-author":
+        return f"One author made all {data['commits']} of its commits."
+    return str(data.get("summary", claim.name))

@@ -1,0 +1,27 @@
+"""What the repository is made of: its languages, and what each module offers and imports."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from second_brain.brain.view import View
+from second_brain.claims import Claim
+from second_brain.code import languages
+from second_brain.code.sources import is_test
+
+
+def extract(view: View) -> Iterator[Claim]:
+    code = view.code
+    for name, number in Counter(file.language for file in code.files.values()).items():
+        is_parsed = name in languages.PARSED
+        yield Claim(f"language:{name}", "corpus", {"files": number, "parsed": is_parsed})
+    imports, names = defaultdict[int, list[str]](list), defaultdict[int, set[str]](set)
+    for file, target in code.db.execute("SELECT file, target FROM links WHERE imports"):
+        imports[file] += [code.files[target].path] if target in code.files else []
+    # What stands at the top level, and its members, unless it is marked private.
+    public = "qualified NOT GLOB '*.*.*' AND name NOT GLOB '[_#]*' AND kind != 'impl'"
+    for file, qualified in code.db.execute(f"SELECT file, qualified FROM symbols WHERE {public}"):
+        names[file].add(qualified)
+    for number, file in code.files.items():
+        offered = [] if is_test(file.path) else sorted(names[number])
+        data = {"language": file.language, "imports": sorted(imports[number]), "symbols": offered}
+        yield Claim(f"module:{file.path}", "structure", data, file.path, 1)

@@ -1,0 +1,81 @@
+"""Bounded contexts: folders, joined where their imports show them to be one part."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+MAX_CONTEXTS = 12
+# A folder with more of the code than this is looked into.
+LARGE_SHARE = 0.3
+
+
+class Context(NamedTuple):
+    name: str  # Its largest folder.
+    folders: list[str]
+    files: list[str]
+    cohesion: float | None  # The share of its files' imports that stay inside it.
+    uses: dict[str, int]  # Other contexts, and the number of imports that lead there.
+
+
+def find(paths: list[str], links: list[tuple[str, str]]) -> list[Context]:
+    parts = _folders(paths, "", len(paths))
+    home = {path: folder for folder, inside in parts.items() for path in inside}
+    members = {folder: [folder] for folder in parts}
+    flow = Counter((home[a], home[b]) for a, b in links if a in home and b in home)
+    while pair := _inseparable(parts, flow) or _smallest(parts, flow):
+        small, large = pair
+        inside, folders = parts.pop(small), members.pop(small)
+        if large != small:
+            parts[large] += inside
+            members[large] += folders
+        before, flow = flow, Counter()
+        for ends, number in before.items():
+            a, b = (large if end == small else end for end in ends)
+            flow[a, b] += number
+    contexts = []
+    for name in sorted(parts):
+        uses = {b: n for (a, b), n in sorted(flow.items()) if a == name and b != name}
+        total = flow[name, name] + sum(uses.values())
+        cohesion = round(flow[name, name] / total, 2) if total else None
+        contexts.append(Context(name, sorted(members[name]), sorted(parts[name]), cohesion, uses))
+    return contexts
+
+
+def _folders(paths: list[str], folder: str, total: int) -> dict[str, list[str]]:
+    inner = defaultdict(list)
+    for path in paths:
+        child, slash, _ = path[len(folder) :].partition("/")
+        inner[folder + child + slash if slash else folder].append(path)
+    parts: dict[str, list[str]] = {}
+    for name, inside in sorted(inner.items()):
+        is_large = name != folder and len(inside) > LARGE_SHARE * total
+        split = _folders(inside, name, total) if is_large else {}
+        # Dozens of like folders, such as plug-ins, are one part to a newcomer.
+        is_collection = len(split) > MAX_CONTEXTS and len(inside) < total / 2
+        parts |= split if split and not is_collection else {name or "./": inside}
+    return parts
+
+
+def _inseparable(
+    parts: dict[str, list[str]], flow: Counter[tuple[str, str]]
+) -> tuple[str, str] | None:
+    """Two folders that each import the other more than they import themselves."""
+    for (a, b), number in sorted(flow.items(), key=lambda pair: (-pair[1], pair[0])):
+        if a != b and number > max(1, flow[a, a]) and flow[b, a] > max(1, flow[b, b]):
+            return (a, b) if len(parts[a]) < len(parts[b]) else (b, a)
+    return None
+
+
+def _smallest(
+    parts: dict[str, list[str]], flow: Counter[tuple[str, str]]
+) -> tuple[str, str] | None:
+    """With too many parts, the smallest joins the one that it is most tied to, or is left out."""
+    if len(parts) <= MAX_CONTEXTS:
+        return None
+    small = min(parts, key=lambda name: (len(parts[name]), name))
+
+    def tie(other: str) -> tuple[int, bool, str]:
+        is_above = small.startswith(other.removeprefix("./"))
+        return flow[small, other] + flow[other, small], is_above, other
+
+    best = max((name for name in parts if name != small), key=tie)
+    return small, best if any(tie(best)[:2]) else small

@@ -1,0 +1,72 @@
+"""What the repository says that it is for, and where it has written its reasons down."""
+
+import re
+from collections.abc import Iterator
+
+from second_brain.brain import formats
+from second_brain.claims import Claim, Repository
+from second_brain.text import one_line, shorten
+
+GUIDES = (
+    r"(?i)(?:^|^docs?/|^\.github/)(?:contributing|architecture|design|hacking|development)\.\w+$"
+)
+DECISIONS = r"(?i)(?:^|/)(?:adrs?|decisions|rfcs?)/[^/]+\.(?:md|rst|adoc)$"
+DEFINES = r"\b(?:is (?:an?|the)|provides|lets you|helps)\b"
+MAX_DOCUMENTS = 40
+SUMMARY_CHARS = 400
+
+
+def extract(repository: Repository) -> Iterator[Claim]:
+    yield from _from_manifests(repository)
+    readmes = [p for p in repository.paths if re.fullmatch(r"(?i)readme(\.(md|rst|txt))?", p)]
+    for path in readmes[:1]:
+        text = repository.read(path)
+        if opening := _opening(text):
+            yield Claim("purpose:readme", "intent", {"text": opening[0]}, path, opening[1])
+    for role, pattern in (("guide", GUIDES), ("decision", DECISIONS)):
+        for path in list(filter(re.compile(pattern).search, repository.paths))[:MAX_DOCUMENTS]:
+            title = re.search(r"(?m)^#+ +(.+)", repository.read(path))
+            data = {"role": role, "title": shorten(_plain(title[1]), 100) if title else ""}
+            yield Claim(f"document:{path}", "intent", data, path, 1)
+
+
+def _from_manifests(repository: Repository) -> Iterator[Claim]:
+    for path in ("Cargo.toml", "go.mod", "package.json", "pyproject.toml"):
+        text, found = repository.read(path), None
+        if path == "go.mod" and (module := re.search(r"(?m)^module\s+(\S+)", text)):
+            found = {"name": module[1]}
+        elif path == "package.json":
+            found = formats.json(repository, path)
+        elif text and path.endswith(".toml"):
+            parsed = formats.toml(repository, path)
+            found = parsed.get("project") or parsed.get("package")
+        if isinstance(found, dict) and isinstance(name := found.get("name"), str):
+            said = found.get("description")
+            data = {"name": name, "text": _summary(said) if isinstance(said, str) else ""}
+            yield Claim("purpose:package", "intent", data, path, formats.line_of(text, name))
+
+
+def _opening(text: str) -> tuple[str, int] | None:
+    """The first paragraph that says what it is, past the titles, badges and announcements."""
+    found = []
+    text = re.sub(r"(?s)```.*?```|<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text[:20_000])
+    for block in re.finditer(r"(?m)(?:^(?!#|[-=]{3}).*\S.*\n?)+", text):
+        prose = _plain(block[0])
+        is_markup = block[0].lstrip().startswith(("|", "..", "- ", "* ", "[!", "> [!"))
+        if len(prose.split()) >= 8 and re.search(r"[.!:](?:\s|$)", prose) and not is_markup:
+            found.append((_summary(prose), text.count("\n", 0, block.start()) + 1))
+    return next(iter([each for each in found[:3] if re.search(DEFINES, each[0])] or found), None)
+
+
+def _plain(markup: str) -> str:
+    text = re.sub(r"!\[[^\]]{0,300}\]\([^)]{0,500}\)|</?[a-z][^<>]{0,500}>", "", markup)
+    text = re.sub(r"\[([^\[\]]{0,300})\](?:\([^)]{0,500}\)|\[[^\]]{0,80}\])?", r"\1", text)
+    return one_line(re.sub(r"(?m)^> ?|[*`]|(?<!\w)_|_(?!\w)", "", text))
+
+
+def _summary(text: str) -> str:
+    text = one_line(text)
+    end = text.rfind(". ", 0, SUMMARY_CHARS)
+    return (
+        text[: end + 1] if len(text) > SUMMARY_CHARS and end > 0 else shorten(text, SUMMARY_CHARS)
+    )

@@ -1,0 +1,87 @@
+"""Zones that people declare in `.second-brain.toml`. Only these may stop an edit.
+
+The hook reads the file itself, so that a zone holds from the moment it is saved, map or no map.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from second_brain.brain.formats import toml_line
+from second_brain.claims import Claim, Repository
+from second_brain.text import one_line, shorten
+
+FILE = ".second-brain.toml"
+HEADER = re.compile(r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]")
+KEYS = ("name", "paths", "reason", "required_reviewers", "block_agents")
+Problems = list[tuple[int, str]]
+
+
+def applies(repository: Repository) -> bool:
+    return bool(repository.read(FILE))
+
+
+def extract(repository: Repository) -> list[Claim]:
+    zones, problems = parse(repository.read(FILE))
+    for line, message in problems:
+        repository.problem(FILE, line, message)
+    return zones
+
+
+def parse(text: str) -> tuple[list[Claim], Problems]:
+    problems: Problems = []
+    zones: dict[str, Claim] = {}
+    for line, table in _tables(text, problems):
+        if zone := _zone(table, line, problems):
+            taken = zone.id in zones
+            zone = zone._replace(id=f"{zone.id} ({len(zones) + 1})") if taken else zone
+            zones[zone.id] = zone
+    return list(zones.values()), problems
+
+
+def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
+    """Each zone is parsed alone, so that a slip in one does not lift the others."""
+    import tomllib
+
+    starts = [0, *(found.start() for found in HEADER.finditer(text)), len(text)]
+    for start, end in pairwise(starts):
+        before = text.count("\n", 0, start)
+        piece = "\n" * before + text[start:end]
+        try:
+            parsed = tomllib.loads(piece)
+        except (ValueError, RecursionError) as error:
+            problems.append((toml_line(error, piece), f"not valid TOML, so it is ignored: {error}"))
+            continue
+        for key, tables in parsed.items():
+            if key in ("zone", "zones") and isinstance(tables, list):
+                yield from ((before + 1, table) for table in tables)
+            else:
+                problems.append((before + 1, f"`{key}` means nothing here; start with [[zones]]"))
+
+
+def _zone(table: Any, line: int, problems: Problems) -> Claim | None:
+    fields = dict(table) if isinstance(table, dict) else {}
+    fields.setdefault("required_reviewers", fields.pop("reviewers", []))
+    paths, reviewers = (_strings(fields.get(key)) for key in ("paths", "required_reviewers"))
+    faults = [f"`{key}` is not one of {', '.join(KEYS)}" for key in fields if key not in KEYS]
+    if not isinstance(blocks := fields.get("block_agents", False), bool):
+        faults.append("block_agents must be true or false, without quotes")
+    faults += ['it needs paths, such as ["billing/**"]'] * (not paths)
+    problems += [(line, f"in this zone, {fault}") for fault in faults]
+    if not paths:
+        return None
+    data = {
+        "paths": paths,
+        "reason": shorten(one_line(str(fields.get("reason", ""))), 300),
+        "required_reviewers": [shorten(one_line(each), 80) for each in reviewers[:10]],
+        "block_agents": str(blocks).lower() == "true",
+    }
+    name = shorten(one_line(str(fields.get("name") or paths[0])), 80)
+    return Claim(f"zone:{name}", "constraints", data, FILE, line, "asserted", source="zones")
+
+
+def _strings(value: Any) -> list[str]:
+    return [
+        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+    ]

@@ -1,0 +1,86 @@
+"""What is said, or refused, when a session reads or edits a file of a repository."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from second_brain import files
+from second_brain.memory import Memory
+from second_brain.project import find_checkout
+from second_brain.store import ledger
+from second_brain.text import decode
+
+if TYPE_CHECKING:
+    from second_brain.claims import Claim
+
+ZONES = ".second-brain.toml"
+FRAME = "<second-brain-code>\n{}\n</second-brain-code>"
+MAX_WARNINGS = 4
+
+
+class Place(NamedTuple):
+    root: Path
+    path: str
+
+
+def place(file: str, cwd: str) -> Place:
+    """By where the file really is, so that no link or other checkout gets round a zone."""
+    real = Path(os.path.realpath(Path(cwd, file)))
+    root = find_checkout(real.parent, cwd).root
+    return Place(root, real.relative_to(root).as_posix())
+
+
+def zones(root: Path) -> tuple[list["Claim"], list[str]]:
+    """And what is wrong with their file."""
+    if not (root / ZONES).is_file():
+        return [], []
+    from second_brain.brain.zones import parse
+
+    found, problems = parse(decode((files.read(root / ZONES) or b"")[:1_000_000]))
+    return found, [f"{ZONES}:{line}: {message}" for line, message in problems]
+
+
+def refusal(where: Place) -> tuple[str, str]:
+    """The decision on an edit and its reason, or nothing."""
+    if not (declared := zones(where.root)[0]):
+        return "", ""
+    from second_brain.brain import constraints
+
+    blocking = list(filter(constraints.blocks, declared))
+    for zone in constraints.applying(blocking, where.path):
+        return "deny", (
+            f"Second Brain (zone): {where.path} was not changed. {constraints.describe(zone)} Show "
+            f"the person the change that you propose, or ask them to alter the zone in {ZONES}."
+        )
+    if blocking and where.path == ZONES:
+        return (
+            "ask",
+            f"Second Brain: Claude wants to edit {ZONES}, which keeps it out of some files.",
+        )
+    return "", ""
+
+
+def warning(memory: Memory, context: str, where: Place) -> str:
+    """Once for each file in a context. A rule that covers many files is said for the first only."""
+    from second_brain.code.codemap import CodeMap
+
+    claims = zones(where.root)[0]
+    with closing(CodeMap(memory.settings, where.root, memory.wait)) as code:
+        if code.is_built:
+            from second_brain.brain import compiler
+
+            claims += compiler.stored(code.db, "ownership", "risks").claims
+    if not claims:
+        return ""
+    from second_brain.brain import constraints
+    from second_brain.context.hot_tier import contain
+    from second_brain.redact import redact
+
+    lines = [
+        f"{constraints.describe(claim)} [{claim.method}]"
+        for claim in constraints.applying(claims, where.path)[:MAX_WARNINGS]
+        if ledger.claim(memory.db, context, f"caution:{claim.id}", "1", memory.now())
+    ]
+    lead = "About the file just used. These are cautions, and code_rules says more:"
+    return FRAME.format(contain(redact("\n".join([lead, *lines])))) if lines else ""

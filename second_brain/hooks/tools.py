@@ -1,0 +1,104 @@
+"""The hooks around a tool's call."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from second_brain.errors import Problem
+from second_brain.hooks.reply import Hook
+from second_brain.memory import Memory
+from second_brain.store import checkouts, confirmations, dreams, ledger
+from second_brain.text import clean
+
+EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+SHELLS = ("Bash", "PowerShell")
+MAX_QUESTION_CHARS = 8000
+
+
+def before(hook: Hook, memory: Memory) -> None:
+    if hook.text("tool_name") in EDITS:
+        _about_file(hook, memory)
+    else:
+        _confirm(hook, memory)
+
+
+def after(hook: Hook, memory: Memory) -> None:
+    tool = hook.text("tool_name")
+    if tool in SHELLS:
+        _witness(hook, memory)
+    elif hook.event == "PostToolUse":
+        with hook.step():
+            _about_file(hook, memory)
+        if tool in EDITS and want_map(memory):
+            memory.wake_worker()
+
+
+def _about_file(hook: Hook, memory: Memory) -> None:
+    from second_brain.context import cautions
+
+    if not (file := hook.given("file_path", "notebook_path")):
+        return
+    where = cautions.place(file, hook.text("cwd") or os.getcwd())
+    if hook.event == "PreToolUse" and hook.settings.zone_guard:
+        hook.decide(*cautions.refusal(where))
+        for problem in cautions.zones(where.root)[1][:1]:
+            if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
+                hook.banners.append(problem)
+    if hook.settings.code_warnings and not hook.decision:
+        hook.context.append(cautions.warning(memory, hook.listener, where))
+
+
+def _witness(hook: Hook, memory: Memory) -> None:
+    """A runbook command that Claude ran is evidence, as one that the person verified is."""
+    failed = re.match(r"Exit code (\d{1,3})\b", hook.text("error"))
+    has_ended = failed or hook.event == "PostToolUse"
+    given, took = hook.payload.get("tool_input"), hook.payload.get("duration_ms")
+    if not has_ended or not isinstance(given, dict) or given.get("run_in_background"):
+        return
+    if memory.root and memory.code.is_built:
+        from second_brain.brain.runbook import evidence
+
+        evidence.witness(
+            memory.db,
+            memory.project,
+            memory.code.db,
+            memory.root,
+            Path(hook.text("cwd") or memory.root),
+            hook.given("command"),
+            int(failed[1]) if failed else 0,
+            took / 1000 if isinstance(took, int | float) else None,
+            memory.now(),
+        )
+
+
+def want_map(memory: Memory) -> bool:
+    """Only a repository is mapped unasked. Any other folder may be a whole disk."""
+    settings, root = memory.settings, memory.root or Path()
+    is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
+    if is_wanted := is_wanted and ((root / ".git").exists() or memory.code.path.exists()):
+        checkouts.want(memory.db, clean(str(root)), memory.project)
+    return is_wanted
+
+
+def _confirm(hook: Hook, memory: Memory) -> None:
+    from second_brain.guards import confirm
+
+    given = hook.payload.get("tool_input")
+    tool, call = hook.text("tool_name"), hook.text("tool_use_id")
+    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call)
+    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
+    if not asked or not hook.settings.confirm_guard:
+        return
+    from second_brain.dream import diff
+
+    lines = []
+    for request in asked:
+        lines.append(f"Second Brain: Claude wants to {request.wish}")
+        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
+            lines.append(diff.changes(dreams.get(memory.db, request.dream)))
+    # A yes covers only what was shown. A call that is too long to show is left to be staged.
+    if len(question := clean("\n".join(lines))) <= MAX_QUESTION_CHARS:
+        hook.decide("ask", question)
+        for request in asked:
+            confirmations.expect(memory.db, request.call, hook.session, memory.now())
