@@ -1,0 +1,251 @@
+"""A source file as a flat list of terms, alike in every language. A name is replaced by its value.
+
+| Kind      | text          | parts             | named                                |
+|-----------|---------------|-------------------|--------------------------------------|
+| TEXT      | the string    |                   |                                      |
+| JOIN      |               | what is added up  |                                      |
+| EITHER    |               | the alternatives  |                                      |
+| LIST      |               | the items         |                                      |
+| ITEM      |               | the list          |                                      |
+| OBJECT    |               | what is spread in | the entries                          |
+| NAME      | a free name   |                   |                                      |
+| IMPORT    | the specifier |                   |                                      |
+| MEMBER    | its name      | its owner         |                                      |
+| CALL      | the last name | callee, arguments | keywords, and `@`: what it decorates |
+| FUNCTION  | its name      | what it returns   | parameters, and `@1`…: decorators    |
+| CLASS     | its name      | its bases         | members, and decorators              |
+| PARAMETER | name and type | its default       |                                      |
+"""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from second_brain.redact import redact
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+NOTHING, TEXT, JOIN, EITHER, LIST, ITEM, OBJECT, NAME, IMPORT = range(9)
+MEMBER, CALL, FUNCTION, CLASS, PARAMETER = range(9, 14)
+MAX_DEPTH = 200
+VERBS = ("get", "post", "put", "patch", "delete", "head", "options")
+# Terms are stored, and any string may be a secret. So one is kept only if it looks like a path,
+# is given a name like a path's, or is among the first arguments of a call that takes a path.
+PATH = re.compile(r"(?:[A-Z]+ +)?(?:/|https?://)\S*|\S*/")
+PATH_NAME = re.compile(r"(?i)prefix|path|url|base|method|route|version|rule|endpoint|api|^name$")
+SECRET_NAME = re.compile(r"(?i)secret|token|pass|pwd|key|credential")
+TAKES_PATH = dict.fromkeys(
+    """all any route api_route add_url_rule add_api_route websocket path re_path url include use
+    basepath group handlefunc nest mount register field set_field objecttype fetch ky axios
+    require_http_methods api_view""".split()
+    + list(VERBS),
+    1,
+) | dict.fromkeys(("on", "handle", "match", "request", "newrequest"), 2)
+TAKES_PATH["newrequestwithcontext"] = 3
+
+
+class Term(NamedTuple):
+    kind: int
+    text: str = ""
+    parts: tuple[int, ...] = ()
+    named: Mapping[str, int] = {}
+    line: int = 0
+    owner: int = 0  # The function or class in which it stands.
+
+
+Rule = Callable[["Lowering", "Node"], int]
+
+
+class Lowering:
+    """One walk over a syntax tree. Term 0 is whatever is not understood."""
+
+    def __init__(self, rules: Mapping[str, Rule], source: bytes) -> None:
+        self.rules, self.source = rules, source
+        self.terms = [Term(NOTHING, named={})]
+        self.scope: ChainMap[str, int] = ChainMap()
+        # Beside the file's own names: `.field`, `export:name`, and `*` for wildcard imports.
+        self.top = self.scope.maps[0]
+        self.owner = self.branches = self._depth = 0
+        self.returns: list[int] = []
+        self._strings: dict[int, str] = {}
+
+    def run(self, root: "Node") -> tuple[list[tuple[Any, ...]], dict[str, int]]:
+        self.inside(root)
+        return list(map(tuple, self.terms)), dict(self.top)
+
+    def value(self, node: "Node | None") -> int:
+        if node is None or self._depth > MAX_DEPTH:
+            return 0
+        self._depth += 1
+        found = self.rules.get(node.type, Lowering.inside)(self, node)
+        self._depth -= 1
+        return found
+
+    def field(self, node: "Node", name: str) -> int:
+        return self.value(node.child_by_field_name(name))
+
+    def values(self, node: "Node | None") -> list[int]:
+        return [self.value(n) for n in node.named_children if not n.is_extra] if node else []
+
+    def inside(self, node: "Node") -> int:
+        for each in node.named_children:
+            self.value(each)
+        return 0
+
+    def text(self, node: "Node | None", field: str = "") -> str:
+        node = node.child_by_field_name(field) if node and field else node
+        return self.source[node.start_byte : node.end_byte].decode(errors="replace") if node else ""
+
+    def add(
+        self,
+        kind: int,
+        text: str = "",
+        parts: Iterable[int] = (),
+        named: Mapping[str, int] | None = None,
+        line: int = 0,
+    ) -> int:
+        self.terms.append(Term(kind, text, tuple(parts), named or {}, line, self.owner))
+        return len(self.terms) - 1
+
+    def string(self, text: str) -> int:
+        number = self.add(NOTHING)
+        if len(text) < 300:
+            self._strings[number] = text
+            if not text or PATH.fullmatch(text):
+                self.keep(number)
+        return number
+
+    def keep(self, number: int, depth: int = 0) -> None:
+        if (text := self._strings.pop(number, None)) is not None:
+            text = re.sub(r"(?<=//)[^/]*@|(?<=\?)\w+=.*", "", text)
+            self.terms[number] = Term(TEXT, redact(text) if len(text) > 24 else text, named={})
+        elif self.terms[number].kind in (JOIN, EITHER, LIST, ITEM) and depth < 4:
+            for part in self.terms[number].parts:
+                self.keep(part, depth + 1)
+
+    def labelled(self, name: str, number: int) -> int:
+        if PATH_NAME.search(name) and not SECRET_NAME.search(name):
+            self.keep(number)
+        return number
+
+    def bind(self, name: str, number: int) -> None:
+        self.scope[name] = self.labelled(name, number)
+
+    def assign(self, name: str, number: int) -> None:
+        """In a branch, the name may also keep its former value."""
+        home = next((names for names in self.scope.maps if name in names), self.top)
+        if self.branches and home.get(name):
+            number = self.add(EITHER, "", (home[name], number))
+        home[name] = self.labelled(name, number)
+
+    def share(self, key: str, number: int) -> None:
+        """One more value for a key of the whole file."""
+        if self.labelled(key, number):
+            before = self.top.get(key)
+            self.top[key] = self.add(EITHER, "", (before, number)) if before else number
+
+    def member(self, owner: int, name: str, line: int = 0) -> int:
+        return self.add(MEMBER, name, (owner,), None, line)
+
+    def call(self, callee: int, arguments: list[int], named: dict[str, int], node: "Node") -> int:
+        called = self.terms[callee]
+        name = called.text if called.kind in (NAME, MEMBER, FUNCTION, IMPORT) else ""
+        for each in arguments[: TAKES_PATH.get(name.lower(), 0)]:
+            self.keep(each)
+        line = (node.child_by_field_name("arguments") or node).start_point[0] + 1
+        return self.add(CALL, name, (callee, *arguments), named, line)
+
+    def function(
+        self, node: "Node", name: "Node | None", parameters: Iterable[tuple[str, str, int]]
+    ) -> int:
+        """Each parameter has a name, a type and a default. Its term's line is its position."""
+        number, listed = self.add(NOTHING), list(parameters)
+        outer = self.scope, self.owner, self.returns, self.branches
+        self.scope, self.owner, self.returns, self.branches = self.scope.new_child(), number, [], 0
+        for at, (each, kind, default) in enumerate(listed):
+            kind = "" if '"' in kind or "'" in kind else kind[:80]
+            self.bind(each, self.add(PARAMETER, f"{each} {kind}", [default], None, at))
+            self.labelled(each, default)
+        named = dict(self.scope.maps[0])
+        returns = (*filter(None, [self.field(node, "body"), *self.returns]),)
+        self.scope, self.owner, self.returns, self.branches = outer
+        line = (name or node).start_point[0] + 1
+        self.terms[number] = Term(FUNCTION, self.text(name), returns, named, line, self.owner)
+        return number
+
+    def type(self, node: "Node", bases: list[int]) -> int:
+        number, outer = self.add(NOTHING), (self.scope, self.owner)
+        self.scope, self.owner = self.scope.new_child(), number
+        self.field(node, "body")
+        members = dict(self.scope.maps[0])
+        self.scope, self.owner = outer
+        line = (node.child_by_field_name("name") or node).start_point[0] + 1
+        name = self.text(node, "name")
+        self.terms[number] = Term(CLASS, name, tuple(bases), members, line, self.owner)
+        self.bind(name, number)
+        return number
+
+
+def name(low: Lowering, node: "Node") -> int:
+    spelled = low.text(node)
+    for names in low.scope.maps:
+        if spelled in names:
+            return names[spelled]
+    return low.add(NAME, spelled, line=node.start_point[0] + 1)
+
+
+def member(owner: str, field: str) -> Rule:
+    def rule(low: Lowering, node: "Node") -> int:
+        return low.member(low.field(node, owner), low.text(node, field), node.end_point[0] + 1)
+
+    return rule
+
+
+def call(low: Lowering, node: "Node") -> int:
+    callee = low.field(node, "function") or low.field(node, "constructor")
+    return low.call(callee, low.values(node.child_by_field_name("arguments")), {}, node)
+
+
+def quoted(low: Lowering, node: "Node") -> int:
+    return low.string(low.text(node)[1:-1])
+
+
+def first(low: Lowering, node: "Node") -> int:
+    return next(iter(low.values(node)), 0)
+
+
+def items(low: Lowering, node: "Node") -> int:
+    return low.add(LIST, "", low.values(node))
+
+
+def binary(low: Lowering, node: "Node") -> int:
+    sides = low.field(node, "left"), low.field(node, "right")
+    operator = low.text(node, "operator")
+    kind = JOIN if operator == "+" else EITHER if operator in ("||", "??", "or") else NOTHING
+    return low.add(kind, "", sides) if kind else 0
+
+
+def returned(low: Lowering, node: "Node") -> int:
+    low.returns.append(first(low, node))
+    return 0
+
+
+def branch(low: Lowering, node: "Node") -> int:
+    low.branches += 1
+    low.inside(node)
+    low.branches -= 1
+    return 0
+
+
+def block(low: Lowering, node: "Node") -> int:
+    """Its value is that of its last expression, as in Rust."""
+    low.scope = low.scope.new_child()
+    found = low.values(node)
+    low.scope = low.scope.parents
+    return found[-1] if found else 0
+
+
+def skip(low: Lowering, node: "Node") -> int:
+    return 0
