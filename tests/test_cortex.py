@@ -213,8 +213,6 @@ def test_a_route_is_matched_to_the_requests_that_reach_it(world):
         export const posts = (id) => fetch(`/users/${id}/posts`)
         """
     join(world, api={"app.py": server}, web={"users.js": client})
-    for name in ("api", "web"):
-        world.sb("code", "routes", cwd=world.home / name)
 
     for target in ("/users/{id}", "/users/:id", "GET /users/1"):
         assert set(hits(world, target)) == marked(world.home / "web", ["users.js"])
@@ -222,7 +220,7 @@ def test_a_route_is_matched_to_the_requests_that_reach_it(world):
     with closing(sqlite3.connect(map_of(world, "web"), isolation_level=None)) as db:
         db.execute("DELETE FROM meta WHERE key = 'provider routes'")
     assert ("users.js", 1, "textual") in hits(world, "GET /users/1")
-    assert "run `sb code routes`" in world.sb("cortex", "impact", "GET /users/1")
+    assert "Only the text of web" in world.sb("cortex", "impact", "GET /users/1")
 
 
 def test_a_member_that_is_behind_says_so_and_its_new_files_count(pair):

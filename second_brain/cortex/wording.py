@@ -62,5 +62,5 @@ def impact(found: Answer, limit: int) -> str:
         skipped = " was not searched" if repo["error"] else ""
         lines.append(f"{repo['name']}{skipped}: {_trouble(repo)}")
     if names := found["routes_not_compiled"]:
-        lines.append(f"Only the text of {_some(names)} was searched; run `sb code routes` there.")
+        lines.append(f"Only the text of {_some(names)} was searched; run `sb code index` there.")
     return "\n".join(lines)
