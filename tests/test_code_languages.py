@@ -292,3 +292,156 @@ def test_code_that_goes_in_circles_or_on_for_ever_still_gives_a_map(world, given
         }
     )
     assert users(world, "go") == users(world, "deep") == ["<module>"]
+
+
+def test_rust_follows_locals_patterns_and_branches(world, given):
+    given(
+        {
+            "src/lib.rs": """
+                struct T; struct U; struct W { t: T } struct N(U, T);
+                enum E { A(T), B { t: T }, C(U) }
+                impl T { fn new() -> Result<Self, ()> { todo!() } fn m(&self) {} }
+                impl U { fn m(&self) {} }
+                fn parameter(t: &T) { t.m() }
+                fn local() { let t = T::new().unwrap(); t.m() }
+                fn variant(e: E) { match e { E::A(t) => t.m(), _ => {} } }
+                fn named(e: E) { if let E::B { t } = e { t.m() } }
+                fn other_variant(e: E) { if let E::C(t) = e { t.m() } }
+                fn unpacked(w: W) { let W { t: x } = w; x.m() }
+                fn skipped(n: N) { let N(_, t) = n; t.m() }
+                fn pair(p: (U, T)) { p.1.m() }
+                fn matched() { let t = match T::new() { Ok(x) => x, Err(_) => return }; t.m() }
+                fn block(u: U) { let t = { let u = T::new()?; u }; t.m() }
+                fn last(n: N) { let N(.., t) = n; t.m() }
+                fn closure(o: Option<T>) { o.map(|t| t.m()); }
+                """,
+        }
+    )
+    sure = "parameter local variant named unpacked skipped pair matched block"
+    assert users(world, "T.m") == sure.split()
+    assert users(world, "U.m") == ["other_variant"]
+    assert users(world, "T.m", "possible") == ["last", "closure"]
+
+
+def test_rust_follows_moved_modules_and_lent_macros_and_admits_extension_traits(world, given):
+    given(
+        {
+            "src/lib.rs": """
+                #[macro_use] mod macros;
+                #[path = "unix.rs"] mod system;
+                trait Shout { fn shout(&self) {} }
+                impl Shout for String {}
+                fn f(s: String) { system::open(); mine!(); s.shout() }
+                """,
+            "src/macros.rs": "macro_rules! mine { () => {} }",
+            "src/unix.rs": "pub fn open() {}",
+            "other/src/lib.rs": "fn another_crate() { mine!() }",
+        }
+    )
+    assert users(world, "open") == users(world, "mine") == ["f"]
+    assert users(world, "shout", "possible") == ["f"]
+
+
+def test_go_follows_named_containers_channels_generics_and_a_package_s_own_name(world, given):
+    given(
+        {
+            "go.mod": "module example.com/m",
+            "core/v1/a.go": "package v1\nfunc A() {}",
+            "a.go": """
+                package m
+                import "example.com/m/core/v1"
+                type T struct{}
+                type U struct{}
+                func (t *T) M() {}
+                type Ts []*T
+                type Maker func() *T
+                type Loop Loop
+                func G[X any](x X) *T { return nil }
+                func Two() (a, b *T) { return }
+                var u, t = U{}, T{}
+                func named(ts Ts) { for _, v := range ts { v.M() } }
+                func variadic(ts ...*T) { ts[0].M() }
+                func drained(ch chan *T) { for v := range ch { v.M() } }
+                func selected(ch chan *T) { select { case v := <-ch: v.M() } }
+                func made(f Maker) { f().M() }
+                func generic() { G[int](1).M() }
+                func second() { _, b := Two(); b.M() }
+                func listed() { t.M() }
+                func other(l Loop) { u.M(); l[0].M(); l(); v1.A() }
+                """,
+        }
+    )
+    assert users(world, "M") == "named variadic drained selected made generic second listed".split()
+    assert users(world, "G") == ["generic"]
+    assert users(world, "v1/a.go#A") == ["other"]
+
+
+def test_java_follows_patterns_and_varargs(world, given):
+    given(
+        {
+            "A.java": """
+                class T { void m() {} }
+                record R(T t) {}
+                class A {
+                  void switched(Object o) { switch (o) { case T x -> x.m(); default -> {} } }
+                  void unpacked(Object o) { if (o instanceof R(T x)) x.m(); }
+                  void many(T... all) { all[0].m(); }
+                }
+                """,
+        }
+    )
+    assert users(world, "T.m") == ["A.switched", "A.unpacked", "A.many"]
+
+
+def test_javascript_follows_prototypes_and_knows_whose_this_it_is(world, given):
+    given(
+        {
+            "shapes.js": """
+                var draw = require('draw')
+                function Shape() { this.pen = new Pen(); this.area() }
+                Shape.prototype.area = function () { this.pen.down(); draw() }
+                function Square() { Shape.call(this) }
+                Square.prototype = Object.create(Shape.prototype)
+                class Pen {
+                  down() {}
+                  arrow() { later(() => this.down()) }
+                  plain() { later(function () { this.down() }) }
+                }
+                var app = module.exports = Object.create(null)
+                app.use = function () { this.set() }
+                app.set = function () {}
+                app.Square = Square
+                """,
+            "use.js": """
+                const app = require('./shapes'), { Square } = require('./shapes')
+                function main() { app.set(); new Square().area() }
+                """,
+        }
+    )
+    assert users(world, "Shape.area") == ["Shape", "main"]
+    assert users(world, "Pen.down") == ["Shape.area", "Pen.arrow"]
+    assert users(world, "app.set") == ["app.use", "main"]
+    assert users(world, "Shape", "references") == ["Square"]
+    assert outline(world, "use.js") == (["function main"], ["shapes.js"])
+
+
+def test_macros_that_decorate_cpp_do_not_hide_a_class(world, given):
+    given(
+        {
+            "db.h": """
+                class DB_EXPORT Store : public Base {
+                 public:
+                  void Put() LOCKS_EXCLUDED(mutex_);
+                  int size_ GUARDED_BY(mutex_);
+                };
+                class DB final { void Get(); };
+                """,
+        }
+    )
+    wanted = ["class Store", "method Store.Put", "class DB", "method DB.Get"]
+    assert outline(world, "db.h")[0] == wanted
+
+
+def test_generic_and_conditional_calls_in_csharp_are_possible_callers(world, given):
+    given({"A.cs": "class A { void Go<T>() {} void B() { Go<int>(); } void C(A a) { a?.Go(); } }"})
+    assert users(world, "Go", "possible") == ["A.B", "A.C"]

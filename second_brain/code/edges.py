@@ -120,6 +120,9 @@ def _open_name(resolver: Resolver, expr: Expr) -> str:
     if isinstance(expr, str):
         is_open = resolver.language.has_globals and not resolver.declared(resolver.path, "", expr)
         return expr if is_open else ""
-    if not expr or expr[0] != facts.MEMBER or resolver.entries(resolver.path, expr):
+    if not expr or expr[0] != facts.MEMBER:
+        return ""
+    is_explained = resolver.entries(resolver.path, expr)
+    if is_explained and not resolver.language.may_be_ours(resolver, expr[1], expr[2]):
         return ""
     return f".{expr[2]}".removesuffix("()")

@@ -51,6 +51,7 @@ class Reader:
         self.language, self.path = language, path
         self.root = Scope("file", 1 << 62, None)
         self.scopes: dict[int, Scope] = {}  # By node.
+        self.blocks: dict[int, Scope] = {}
         self.symbols: list[Symbol] = []
         self.provides: list[str] = []
         self.package, self.source = "", b""
@@ -94,7 +95,8 @@ class Reader:
         elif role == "return":
             scope.owner.returns.append(partial(self.value, node, scope))
         elif role == "block":
-            return Scope("block", node.end_byte, scope)
+            self.blocks[node.id] = Scope("block", node.end_byte, scope)
+            return self.blocks[node.id]
         elif role == "reference":
             self.use(facts.REFERS, partial(self.value, node, scope), node, scope)
         elif role == "base":
@@ -178,9 +180,11 @@ class Reader:
             name, part = self.text(node), make
             for step in steps:
                 part = partial(_step, part, *step)
-            kind = "variable" if scope.kind in ("file", "module") else "field"
+            is_field = scope.is_table and scope.kind not in ("file", "module")
+            kind = "field" if is_field else "variable"
             key = self.language.key(kind, name)
-            if scope.is_table and (scope.symbol or not scope.parent) and name != "_":
+            is_visible = scope.is_table and (scope.symbol or not scope.parent) and name != "_"
+            if is_visible and not self.language.is_import(pattern):
                 part = partial(_variable, scope.prefix + name, part)
                 if key not in scope.names and scope.kind != "object":
                     self._symbol(scope.prefix + name, kind, pattern.parent or node, node)

@@ -105,6 +105,9 @@ class Resolver:
             is_wrapped = value.kind == facts.OUTSIDE and value.id in self.language.wrappers
             return (value.arguments or [()])[0] if is_wrapped else [value]
         count, wanted = len(value.arguments), expr[2]
+        if value.kind == facts.INSTANCE:
+            plain = (v for v in self.language.underlying(self, value) if v.kind == facts.OUTSIDE)
+            return [item for each in plain for item in self._apply(each, path, expr)]
         if value.kind != facts.OUTSIDE or not count:
             return ()
         if value.id == "tuple":
@@ -123,11 +126,14 @@ class Resolver:
         if definition.kind in ("type", "impl"):
             return self.evaluate(value.path, definition.gives)
         is_type = definition.kind in TYPES or definition.kind == "object"
+        if definition.kind == "function":  # A constructor, if something adds to its prototype.
+            is_type = bool(self.language.extensions(self, value))
         return [value._replace(kind=facts.INSTANCE)] if is_type else ()
 
     def _signatures(self, value: Value) -> list[Value]:
         if value.kind == facts.INSTANCE:
-            return self._all(self.members(value, self.language.call_member))
+            own = self._all(self.members(value, self.language.call_member))
+            return [*own, *self.language.underlying(self, value)]
         if value.kind == MODULE:
             return self._all(self.members(value, "="))
         return [value] if value.kind == facts.DEFINED else []

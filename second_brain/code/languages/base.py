@@ -68,6 +68,10 @@ class Language:
         """For languages in which a field and a method may share a name."""
         return name
 
+    def is_import(self, pattern: "Node") -> bool:
+        """Whether a variable only holds an import, and so is no symbol."""
+        return False
+
     def targets(self, pattern: "Node") -> Targets:
         yield pattern, ()
 
@@ -99,6 +103,14 @@ class Language:
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
         """Blocks elsewhere that add members to a type."""
         return []
+
+    def underlying(self, resolver: Resolver, value: Value) -> tuple[Value, ...]:
+        """The container or function that an instance of a named type is."""
+        return ()
+
+    def may_be_ours(self, resolver: Resolver, owner: Expr, name: str) -> bool:
+        """Whether a method that seems to be a library's may yet be one of the repository's."""
+        return False
 
     def builtin(self, value: Value, name: str) -> list[Entry]:
         name = name.removesuffix("()")

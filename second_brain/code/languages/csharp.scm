@@ -11,5 +11,10 @@
 (constructor_declaration name: (_) @name) @define.function
 (local_function_statement name: (_) @name) @define.function
 (property_declaration name: (_) @name) @define.property
-(invocation_expression function: [(identifier) @call (member_access_expression name: (identifier) @call)])
-(object_creation_expression type: (identifier) @call)
+(invocation_expression function: [
+  (identifier) @call
+  (generic_name (identifier) @call)
+  (member_access_expression name: [(identifier) @call (generic_name (identifier) @call)])
+  (member_binding_expression name: (identifier) @call)
+  (conditional_access_expression (member_binding_expression name: (identifier) @call))])
+(object_creation_expression type: [(identifier) @call (generic_name (identifier) @call)])

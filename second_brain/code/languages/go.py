@@ -10,17 +10,17 @@ from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, PACKAGE, UNWR
 from second_brain.code.languages import base
 from second_brain.code.languages.base import Captures, Language, Targets, child, children
 from second_brain.code.reader import Reader, text
-from second_brain.code.resolver import Resolver, Value
+from second_brain.code.resolver import Entry, Resolver, Value
 from second_brain.code.scopes import Scope
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-METHODS = "methods:"
+METHODS, IMPORTED = "methods:", "imported:"
 
 
 def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    function = reader.value(child(node, "function"), scope)
+    function = reader.language.callee(reader, children(node)[0], scope)
     first = child(child(node, "arguments") or node, 0)
     if function in ("new", "make"):
         return reader.type(first, scope)
@@ -29,12 +29,35 @@ def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
     return (CALL, function) if function else None
 
 
-def _several(rule: base.Rule) -> base.Rule:
-    def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
-        found = [rule(reader, each, scope) for each in children(node)[:6]]
-        return found[0] if len(found) == 1 else facts.container("tuple", *found)
+def _several(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    found = [reader.value(each, scope) for each in children(node)[:6]]
+    return found[0] if len(found) == 1 else facts.container("tuple", *found)
 
-    return apply
+
+def _results(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    found = [
+        reader.type(child(each, "type"), scope)
+        for each in children(node)
+        for _ in each.children_by_field_name("name") or [each]
+    ]
+    return found[0] if len(found) == 1 else facts.container("tuple", *found[:6])
+
+
+def _unary(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    operand = reader.value(child(node, "operand"), scope)
+    return (ITEM, operand, -1) if operand and node.children[0].type == "<-" else operand
+
+
+def _conversion(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    """The grammar cannot tell `Make[T](x)` from a conversion. Calling a type gives one of it."""
+    found = reader.type(kind := child(node, "type"), scope)
+    is_generic = kind and kind.type == "generic_type" and isinstance(found, tuple)
+    return (CALL, found[1]) if found and is_generic else found
+
+
+def _slice(element: str) -> base.Rule:
+    """A loop over it gets an index first."""
+    return base.container("list", base.constant(LITERAL), base.type_of(element))
 
 
 def _last_name(node: "Node | None") -> str:
@@ -50,15 +73,14 @@ class Go(Language):
         "identifier": base.name,
         "selector_expression": base.member("operand", "field"),
         "call_expression": _call,
-        "expression_list": _several(Reader.value),
+        "expression_list": _several,
         "index_expression": base.then(base.value_of("operand"), ITEM, -1),
         "func_literal": base.defined,
         "parenthesized_expression": base.value_of(0),
-        **dict.fromkeys(("unary_expression", "slice_expression"), base.value_of("operand")),
-        **dict.fromkeys(
-            ("composite_literal", "type_assertion_expression", "type_conversion_expression"),
-            base.type_of("type"),
-        ),
+        "unary_expression": _unary,
+        "slice_expression": base.value_of("operand"),
+        "type_conversion_expression": _conversion,
+        **dict.fromkeys(("composite_literal", "type_assertion_expression"), base.type_of("type")),
         "interpreted_string_literal": base.constant(LITERAL),
     }
     types: ClassVar[base.Rules] = {
@@ -70,13 +92,14 @@ class Go(Language):
         ),
         "selector_expression": base.then(Reader.value, INSTANCE),
         "generic_type": base.type_of("type"),
-        "parameter_list": _several(base.type_of("type")),
+        "parameter_list": _results,
+        "channel_type": base.container("channel", base.type_of("value")),
+        "variadic_parameter_declaration": _slice("type"),
         "map_type": base.container("map", base.type_of("key"), base.type_of("value")),
         "struct_type": base.then(base.defined, INSTANCE),
         "function_type": base.defined,
         **dict.fromkeys(
-            ("slice_type", "array_type", "implicit_length_array_type"),
-            base.container("list", base.type_of("element")),
+            ("slice_type", "array_type", "implicit_length_array_type"), _slice("element")
         ),
         **dict.fromkeys(("pointer_type", "parenthesized_type", "type_constraint"), base.type_of(0)),
     }
@@ -99,11 +122,20 @@ class Go(Language):
             scope.declared = partial(reader.type, child(node, "type"), scope)
 
     def targets(self, pattern: "Node") -> Targets:
-        if pattern.type != "expression_list":
-            yield pattern, ()
-            return
-        for number, node in enumerate(names := children(pattern)):
-            yield node, () if len(names) == 1 else ((ITEM, number),) if number else ((UNWRAP,),)
+        above = pattern.parent
+        names = children(pattern) if pattern.type == "expression_list" else [pattern]
+        if above and above.type == "var_spec" and not child(above, "type"):
+            names = above.children_by_field_name("name")
+        for number, node in enumerate(each for each in names if each.is_named):
+            if pattern.type == "expression_list" or node == pattern:
+                step = (ITEM, number) if number else (UNWRAP,)
+                yield node, (step,) if names[1:] else ()
+
+    def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
+        if node.type == "generic_type":
+            found = reader.type(node, scope)
+            return found[1] if isinstance(found, tuple) else None
+        return reader.value(node, scope)
 
     def read(
         self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
@@ -112,6 +144,7 @@ class Go(Language):
             # A package of external tests shares its folder, and none of its names.
             suffix = "_test" if text(node).endswith("_test") else ""
             reader.package = f"go:{posixpath.dirname(reader.path)}{suffix}"
+            reader.provides.append(f"{reader.package} is {text(node)}")
             scope.bind("*", lambda: (PACKAGE, reader.package))
         elif role == "import":
             spelled = text(child(node, "path"))[1:-1]
@@ -120,6 +153,8 @@ class Go(Language):
             )
             name = text(child(node, "name")) or usual
             reader.imports("*" if name == "." else name, (facts.IMPORT, spelled), node, scope)
+            if not child(node, "name"):
+                scope.bind(IMPORTED, lambda: (facts.IMPORT, spelled))
         elif role == "embedded":
             make = partial(reader.type, node, scope.parent or scope)
             scope.bases.append(make)
@@ -128,10 +163,8 @@ class Go(Language):
         elif role == "variable":
             base.type_variable(reader, node, captures["type"][0], scope)
         elif role == "range":
-            for name_node, which in zip(children(captures["name"][0]), (None, -1), strict=False):
-                rule = (
-                    base.then(base.value_of("right"), ITEM, which) if which else base.constant(None)
-                )
+            for name_node, which in zip(children(captures["name"][0]), (0, -1), strict=False):
+                rule = base.then(base.value_of("right"), ITEM, which)
                 reader.bind(name_node, partial(rule, reader, node, scope), scope, node.end_byte)
         elif role == "case":
             inside = Scope("block", node.end_byte, scope)
@@ -155,6 +188,17 @@ class Go(Language):
                 folder = posixpath.join(posixpath.dirname(manifest), specifier[len(prefix) :])
                 return [Value(PACKAGE, "", "go:" + folder.rstrip("/"))]
         return []
+
+    def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
+        """A package need not be named for its folder."""
+        for expr in resolver.world.get(path, "", IMPORTED) or ():
+            for each in resolver.evaluate(path, expr):
+                if each.kind == PACKAGE and resolver.world.providers(f"{each.id} is {name}"):
+                    return [(path, expr)]
+        return super().missing(resolver, path, name)
+
+    def underlying(self, resolver: Resolver, value: Value) -> tuple[Value, ...]:
+        return resolver.evaluate(value.path, resolver.definition(value).gives)
 
     def files_of(self, resolver: Resolver, value: Value) -> list[str]:
         return resolver.world.providers(value.id) if value.kind == PACKAGE else []

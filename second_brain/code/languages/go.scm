@@ -19,13 +19,15 @@
 (interface_type (type_elem [(type_identifier) (qualified_type)] @base))
 (field_declaration name: (_) @bind type: (_) @type)
 (parameter_declaration name: (_) @bind type: (_) @type)
-(variadic_parameter_declaration name: (_) @bind)
+(variadic_parameter_declaration name: (_) @bind) @type
 (type_parameter_declaration name: (_) @variable type: (_) @type)
 (var_spec name: (identifier) @bind type: (_)? @type value: (_)? @value)
 (const_spec name: (identifier) @bind type: (_)? @type)
 (short_var_declaration left: (_) @bind right: (_) @value)
+(receive_statement left: (_) @bind right: (_) @value)
 (type_switch_statement alias: (_) @bind)
 (range_clause left: (_) @name right: (_) @value) @range
 
 (call_expression function: (_) @call)
+(type_conversion_expression type: (generic_type) @call)
 (argument_list [(identifier) (selector_expression)] @reference)

@@ -69,6 +69,7 @@ class Java(Language):
         "array_access": base.then(base.value_of("array"), ITEM, -1),
         "parenthesized_expression": base.value_of(0),
         "ternary_expression": base.value_of("consequence"),
+        "assignment_expression": base.value_of("left"),
         "string_literal": base.constant(LITERAL),
         "class_literal": base.constant(LITERAL),
         **dict.fromkeys(("object_creation_expression", "cast_expression"), base.type_of("type")),
@@ -78,6 +79,7 @@ class Java(Language):
         "scoped_type_identifier": _scoped,
         "generic_type": base.generic(0, 1),
         "array_type": base.container("list", base.type_of("element")),
+        "spread_parameter": base.container("list", base.type_of(-2)),
         **dict.fromkeys(("wildcard", "annotated_type"), base.type_of(-1)),
         **dict.fromkeys(("catch_type", "type_bound"), base.any_type),
     }

@@ -11,7 +11,8 @@
 (method_declaration type: (_) @returns name: (_) @name) @define.function
 (constructor_declaration name: (_) @name) @define.function
 (lambda_expression) @define.function
-[(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)] @block
+[(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)
+ (switch_rule)] @block
 
 (superclass (_) @base)
 (super_interfaces (type_list (_) @base))
@@ -21,7 +22,9 @@
 (enum_constant name: (_) @constant)
 (record_declaration parameters: (formal_parameters (formal_parameter) @component))
 (formal_parameter type: (_) @type name: (_) @bind)
-(spread_parameter (variable_declarator name: (_) @bind))
+(spread_parameter (variable_declarator name: (_) @bind)) @type
+(type_pattern (_) @type . (identifier) @bind)
+(record_pattern_component (_) @type . (identifier) @bind)
 (lambda_expression parameters: (identifier) @bind)
 (inferred_parameters (identifier) @bind)
 (catch_formal_parameter (catch_type) @type name: (_) @bind)

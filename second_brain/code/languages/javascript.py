@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from second_brain.code import facts
 from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, PARAMETER, UNWRAP, Expr
-from second_brain.code.languages import base, node_modules
+from second_brain.code.languages import base, node_modules, prototypes
 from second_brain.code.languages.base import Captures, Language, Targets, child, children
 from second_brain.code.reader import Reader, text, unknown
 from second_brain.code.resolver import Entry, Resolver, Value
@@ -26,18 +26,17 @@ def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
     is_bare = function and function.type in ("identifier", "import")
     if is_bare and first and first.type == "string" and text(function) in ("require", "import"):
         return node_modules.imported(first)
+    if node.id in reader.scopes:  # `Object.create(…)`
+        return (INSTANCE, reader.defined(reader.scopes[node.id]))
     callee = reader.value(function, scope)
     if isinstance(callee, tuple) and callee[0] == facts.MEMBER and callee[2] == "bind":
         return callee[1]  # type: ignore[no-any-return]
     return (CALL, callee) if callee else None
 
 
-def _this(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    inside = scope.nearest({"class", "interface"})
-    method = scope.nearest({"method"})
-    if method and method.parent and method.parent.kind == "object":
-        inside = method.parent
-    return (INSTANCE, reader.defined(inside)) if inside else None
+def _member(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    owner, name = reader.value(child(node, "object"), scope), text(child(node, "property"))
+    return (INSTANCE, owner) if name == "prototype" and owner else facts.member(owner, name)
 
 
 def _super(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -103,12 +102,12 @@ class JavaScript(Language):
     gives_same = frozenset({"filter", "slice", "concat", "sort", "reverse"})
     values: ClassVar[base.Rules] = {
         "identifier": base.name,
-        "member_expression": base.member("object", "property"),
+        "member_expression": _member,
         "call_expression": _call,
         "new_expression": base.then(base.value_of("constructor"), INSTANCE),
         "await_expression": base.then(base.value_of(0), UNWRAP),
         "subscript_expression": base.then(base.value_of("object"), ITEM, -1),
-        "this": _this,
+        "this": prototypes.this,
         "super": _super,
         "as_expression": _cast,
         "binary_expression": _operation,
@@ -133,7 +132,7 @@ class JavaScript(Language):
         "tuple_type": base.container("list", base.any_type),
         "object_type": base.then(base.defined, INSTANCE),
         "function_type": base.defined,
-        "this_type": _this,
+        "this_type": prototypes.this,
         "type_query": base.value_of(0),
         "lookup_type": _indexed,
         "conditional_type": base.any_of(base.type_of("consequence"), base.type_of("alternative")),
@@ -161,6 +160,8 @@ class JavaScript(Language):
             scope.declared = partial(reader.type, declared, scope)
         elif node.type == "arrow_function" and body and body.type != "statement_block":
             scope.returns.append(partial(reader.value, body, scope))
+        if scope.kind == "function" and body and node.type != "arrow_function":
+            prototypes.bind_this(reader, scope, node)
         if node.type == "call_signature" and scope.parent:
             scope.parent.bind(facts.SIGNATURES, partial(reader.defined, scope))
 
@@ -180,8 +181,14 @@ class JavaScript(Language):
             return lambda: (ITEM, found, 0) if (found := declared()) else None
         return declared
 
+    def is_import(self, pattern: "Node") -> bool:
+        value = child(pattern.parent or pattern, "value")
+        while value and value.type == "member_expression":
+            value = child(value, "object")
+        return bool(value and text(child(value, "function")) == "require")
+
     def targets(self, pattern: "Node") -> Targets:
-        if pattern.type.endswith(("identifier", "identifier_pattern")):
+        if pattern.type.endswith(("identifier", "identifier_pattern", "this")):
             yield pattern, ()
         elif pattern.type in ("assignment_pattern", "object_assignment_pattern"):
             yield from self.targets(children(pattern)[0])
@@ -210,10 +217,13 @@ class JavaScript(Language):
                 return None
             return reader.open("interface", node, None, scope)
         if role == "attached":
-            inside = reader.open("function", node, captures["name"][0], scope)
+            inside = prototypes.attach(reader, node, captures["name"][0], scope)
             self.enter(reader, inside, node)
             return inside
-        if role == "shorthand":
+        if role == "created":
+            above = partial(reader.value, captures["value"][0], scope)
+            reader.open("object", node, None, scope).bases.append(above)
+        elif role == "shorthand":
             scope.bind(text(node), partial(base.name, reader, node, scope))
         elif role == "variable":
             base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
@@ -234,12 +244,18 @@ class JavaScript(Language):
             if inside and not inside.is_table and inside.names[name][0].make is unknown:
                 inside.bind(name, make, node.end_byte if inside.owner is scope.owner else 0)
         elif owner == "this":
-            if (inside := scope.nearest({"class"})) and name not in inside.names:
-                inside.bind(name, make)
+            prototypes.add_field(reader, name, make, scope)
         elif owner in ("exports", "module.exports"):
             node_modules.export(reader, name, make)
         elif (owner, name) == ("module", "exports"):
             node_modules.export(reader, "=", make)
+        elif name == "prototype" and (block := prototypes.block_for(reader, left, scope)):
+            block.bases.append(make)
+        elif block := prototypes.block_for(reader, child(left, "object"), scope):
+            block.bind(name, make)
+
+    def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
+        return prototypes.extensions(resolver, value)
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
         return node_modules.find(resolver, path, specifier)

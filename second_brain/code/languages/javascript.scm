@@ -34,6 +34,10 @@
 (new_expression constructor: (_) @call)
 (arguments (identifier) @reference)
 (decorator (identifier) @reference)
+(call_expression function: (member_expression object: (_) @reference property: (_) @_how)
+  (#any-of? @_how "call" "apply"))
+(call_expression function: (member_expression) @_create arguments: (arguments . (_) @value)
+  (#eq? @_create "Object.create")) @created
 (import_statement) @import
 (export_statement) @export
 (call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @load)

@@ -1,6 +1,7 @@
 """C, C++, C# and Ruby: symbols and imports. Their calls are known by name only."""
 
 import posixpath
+import re
 from typing import TYPE_CHECKING
 
 from second_brain.code import facts
@@ -13,6 +14,14 @@ from second_brain.code.scopes import Scope
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+# Macros that the grammar cannot place. With one, a class reads as a function and loses its members.
+DECORATIONS = re.compile(
+    rb"(?:(?<=\bclass )|(?<=\bstruct ))[A-Z][A-Z\d_]+(?= (?!final\b)\w+\s*(?:final\s*)?[:{])"
+    rb"|^[ \t]*[A-Z][A-Z\d_]*_(?:EXPORT|API)(?= \w)"
+    rb"|(?<!define) [A-Z_]*(?:GUARDED_BY|LOCKS_REQUIRED|LOCKS_EXCLUDED)\([^()\n]*\)",
+    re.MULTILINE,
+)
 
 
 class Outlined(Language):
@@ -44,6 +53,9 @@ class Outlined(Language):
 class C(Outlined):
     grammar = "tree_sitter_c"
     queries: tuple[str, ...] = ("c",)
+
+    def prepare(self, source: bytes) -> bytes:
+        return DECORATIONS.sub(lambda macro: b" " * len(macro[0]), source)
 
     def read(
         self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope

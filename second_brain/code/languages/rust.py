@@ -16,12 +16,13 @@ from second_brain.code.scopes import Scope
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-IMPLS = "impl:"
+IMPLS, TRAIT_METHODS, MACROS = "impl:", "trait method:", "macro:"
 # A macro's arguments are not parsed. These take expressions, so without the `!` they are calls.
 PLAIN_MACROS = re.compile(
     rb"\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format|panic|dbg|bail|ensure"
     rb"|anyhow|trace|debug|info|warn|error)!(?=\()"
 )
+DERIVED = ("clone", "default", "to_owned")
 POINTERS = frozenset("Box Rc Arc Cow Pin Ref RefMut MutexGuard Lazy LazyLock".split())
 
 
@@ -78,6 +79,40 @@ def _type_path(reader: Reader, node: "Node", scope: Scope) -> Expr:
     return (INSTANCE, found) if (found := _path(reader, node, scope)) else None
 
 
+def _outcome(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    """Of a block, an `if` or a `match`: whatever its branches end in."""
+    if node.type == "match_expression":
+        arms = [arm for arm in children(child(node, "body"))[:8] if arm.id in reader.blocks]
+        return facts.either([reader.value(child(a, "value"), reader.blocks[a.id]) for a in arms])
+    if not (inside := reader.blocks.get(node.id)):
+        return None
+    if node.type == "if_expression":
+        branches = (child(node, "consequence"), child(node, "alternative"))
+        return facts.either([reader.value(each, inside) for each in branches])
+    last = child(node, -1)
+    if last and last.type == "expression_statement" and last.children[-1].type != ";":
+        last = child(last, 0)
+    return reader.value(last, inside)
+
+
+def _part(kind: "Node", field: str) -> base.Steps:
+    """From what a pattern such as `Some(x)`, `Shape::Dot(x)` or `Point { x }` matches, to `x`."""
+    if text(kind) in ("Some", "Ok"):
+        return ((UNWRAP,),)
+    variant = f".{text(child(kind, 'name'))}" if kind.type.startswith("scoped") else ""
+    return ((facts.MEMBER, f"{variant}.{field}"),)
+
+
+def _moved_to(module: "Node") -> str:
+    """What `#[path = "…"]` names."""
+    above = module.prev_named_sibling
+    while above and (above.type == "attribute_item" or above.is_extra):
+        if found := re.fullmatch(r'#\[path\s*=\s*"(.+)\.rs"\]', text(above)):
+            return found[1]
+        above = above.prev_named_sibling
+    return ""
+
+
 def _child_stems(path: str, inline: str, name: str) -> list[str]:
     """A crate's root and a `mod.rs` have their children beside them, and others in a folder."""
     beside, within = posixpath.dirname(path), path.removesuffix(".rs")
@@ -112,6 +147,8 @@ class Rust(Language):
         "array_expression": base.container("list", base.value_of(0)),
         "tuple_expression": base.tuple_of(Reader.value),
         "closure_expression": base.defined,
+        **dict.fromkeys(("block", "if_expression", "match_expression"), _outcome),
+        **dict.fromkeys(("unsafe_block", "else_clause"), base.value_of(0)),
         "string_literal": base.constant(LITERAL),
         "reference_expression": base.value_of("value"),
         **dict.fromkeys(
@@ -157,10 +194,17 @@ class Rust(Language):
                 yield pattern, ()
             return
         kind = child(pattern, "type")
-        for number, part in enumerate(each for each in children(pattern) if each != kind):
-            step: base.Steps = ((ITEM, number),) if pattern.type == "tuple_pattern" else ()
-            if kind:
-                step = ((UNWRAP,),) if text(kind) in ("Some", "Ok") else ((facts.MEMBER, "?"),)
+        parts = [p for p in pattern.children if p.type == "_" or (p.is_named and not p.is_extra)]
+        is_counted = True  # After `..`, a part's place is not known.
+        for number, part in enumerate(each for each in parts if each != kind):
+            is_counted = is_counted and part.type != "remaining_field_pattern"
+            step: base.Steps = ()
+            if kind or pattern.type == "tuple_pattern":
+                field = text(child(part, "name")) if part.type == "field_pattern" else ""
+                field = field or (str(number) if is_counted else "?")
+                step = _part(kind, field) if kind else ((facts.MEMBER, f".{field}"),)
+            elif pattern.type == "slice_pattern":
+                step = ((ITEM, -1),)
             if part.type != "scoped_identifier" and part.type != "field_identifier":
                 yield from ((node, step + steps) for node, steps in self.targets(part))
 
@@ -174,6 +218,8 @@ class Rust(Language):
             self._use(reader, node, None, scope)
         elif role == "mod":
             stems = _child_stems(reader.path, scope.prefix, name)
+            if moved := _moved_to(node):
+                stems = [posixpath.normpath(posixpath.join(posixpath.dirname(reader.path), moved))]
             reader.provides += [f"mod:{stem}" for stem in stems]
             reader.imports(name, (IMPORT, "\0".join(stems)), node, scope)
         elif role == "crate":
@@ -182,9 +228,9 @@ class Rust(Language):
             base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
         elif role == "variant":
             scope.bind(name, lambda: (INSTANCE, reader.defined(scope)))
+            self._fields(reader, child(node, "body") or node, f".{name}", scope)
         elif role == "fields":
-            for number, field in enumerate(node.children_by_field_name("type")):
-                scope.bind(f".{number}", partial(reader.type, field, scope))
+            self._fields(reader, node, "", scope)
         else:
             match = node
             while match.parent and match.type != "match_expression":
@@ -192,6 +238,20 @@ class Rust(Language):
             matched = partial(reader.value, child(match, "value"), scope.parent or scope)
             reader.bind(node, matched, scope, node.end_byte)
         return None
+
+    def _fields(self, reader: Reader, body: "Node", prefix: str, scope: Scope) -> None:
+        for number, kind in enumerate(body.children_by_field_name("type")):
+            scope.bind(f"{prefix}.{number}", partial(reader.type, kind, scope))
+        for field in (each for each in children(body) if each.type == "field_declaration"):
+            make = partial(reader.type, child(field, "type"), scope)
+            scope.bind(f"{prefix}.{text(child(field, 'name'))}", make)
+
+    def enter(self, reader: Reader, scope: Scope, node: "Node") -> None:
+        around, name = scope.parent, text(child(node, "name"))
+        if around and around.kind == "trait":
+            reader.provides.append(TRAIT_METHODS + name)
+        elif around is reader.root and scope.kind == "macro":
+            reader.provides.append(f"{MACROS}{name}!")
 
     def _impl(self, reader: Reader, node: "Node", around: Scope) -> Scope:
         named = kind = child(node, "type")
@@ -248,6 +308,12 @@ class Rust(Language):
             library = resolver.world.get(manifest, "", "library") or ()
             if found := base.first_file(resolver, *library):
                 return known(found)
+        # `#[macro_use]` lends a macro to the rest of its crate, with no import.
+        lenders = resolver.world.providers(MACROS + name) if name.endswith("!") else []
+        crate = lenders and self.module(resolver, path, "crate")
+        near = [each for each in lenders if self.module(resolver, each, "crate") == crate]
+        if len(near) == 1:
+            return resolver.declared(near[0], "", name)
         return super().missing(resolver, path, name)
 
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
@@ -262,8 +328,19 @@ class Rust(Language):
         # A type's own methods come before a trait's.
         return sorted(blocks, key=lambda block: bool(resolver.definition(block).bases))
 
+    def may_be_ours(self, resolver: Resolver, owner: Expr, name: str) -> bool:
+        """Our trait can be given to any type, and `Deref` lends our type another's methods."""
+        if resolver.world.providers(TRAIT_METHODS + name):
+            return True
+        owners = resolver.evaluate(resolver.path, owner)
+        return name not in DERIVED and any(each.kind == INSTANCE for each in owners)
+
     def builtin(self, value: Value, name: str) -> list[Entry]:
-        if value.path and name in ("clone", "default", "to_owned"):
+        if name.startswith("."):  # A field of a library's type may hold one of ours.
+            parts = value.arguments if value.id == "tuple" else ()
+            found = [part for number, part in enumerate(parts) if name == f".{number}"]
+            return known(found[0]) if found and found[0] else [("", None)]
+        if value.path and name in DERIVED:
             return base.giving(value._replace(kind=INSTANCE))
         if value.arguments and name in ("get", "get_mut", "first", "last", "pop", "next"):
             return base.giving(Value(OUTSIDE, "", "Option", value.arguments[-1:]))

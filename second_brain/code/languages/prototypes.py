@@ -1,0 +1,98 @@
+"""JavaScript without classes: `Shape.prototype.area = function …`, `app.use = …`, and `this`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from second_brain.code.facts import INSTANCE, Expr
+from second_brain.code.languages.base import child
+from second_brain.code.reader import Reader, text, unknown
+from second_brain.code.resolver import Resolver, Value
+from second_brain.code.scopes import Maker, Scope
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+ADDED = "added:"
+GLOBALS = frozenset({"exports", "module", "window", "global", "globalThis", "self"})
+
+
+def _block(reader: Reader, name: str, owner: Maker, scope: Scope) -> Scope:
+    """What a file assigns to one object is gathered, as if it stood in one block."""
+    around = scope.owner
+    if not (block := around.variables.get(ADDED + name)):
+        block = around.variables[ADDED + name] = Scope("impl", 0, around)
+        block.id, block.prefix = reader.new_id(around, ADDED + name), f"{around.prefix}{name}."
+        block.declared = owner
+        reader.root.bind(ADDED, partial(reader.defined, block))
+    return block
+
+
+def block_for(reader: Reader, target: "Node | None", scope: Scope) -> Scope | None:
+    """For `Name.prototype` anywhere, and for `name` at a file's top level."""
+    if target and target.type == "member_expression":
+        is_prototype = text(child(target, "property")) == "prototype"
+        target = child(target, "object") if is_prototype else None
+    elif scope.owner is not reader.root:
+        return None
+    if not target or target.type != "identifier" or text(target) in GLOBALS:
+        return None
+    return _block(reader, text(target), partial(reader.value, target, scope), scope)
+
+
+def attach(reader: Reader, node: "Node", name: "Node", scope: Scope) -> Scope:
+    """The scope of a function that is assigned to a member."""
+    target = child(name.parent or name, "object")
+    block = block_for(reader, target, scope)
+    inside = reader.open("function", node, name, block or scope)
+    inside.parent = scope
+    if block and node.type != "arrow_function":
+        inside.bind("this", partial(reader.value, target, scope))
+    return inside
+
+
+def bind_this(reader: Reader, scope: Scope, node: "Node") -> None:
+    """A plain function has a `this` of its own. By custom, a constructor has a capital."""
+    if "this" not in scope.names:
+        is_constructor = text(child(node, "name"))[:1].isupper()
+        scope.bind(
+            "this", (lambda: (INSTANCE, reader.defined(scope))) if is_constructor else unknown
+        )
+
+
+def holder(scope: Scope) -> Scope | None:
+    """The class, object or function that says what `this` is."""
+    inside: Scope | None = scope
+    while inside and inside.kind not in ("class", "interface") and "this" not in inside.names:
+        is_member = inside.kind in ("method", "property")
+        if is_member and inside.parent and inside.parent.kind == "object":
+            return inside.parent
+        inside = inside.parent
+    return inside
+
+
+def this(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    if not (inside := holder(scope)):
+        return None
+    if inside.is_table:
+        return (INSTANCE, reader.defined(inside))
+    return reader.lookup("this", node.start_byte, inside)
+
+
+def add_field(reader: Reader, name: str, make: Maker, scope: Scope) -> None:
+    """`this.name = …`, in a class or in a constructor function."""
+    inside = holder(scope)
+    owner = inside.symbol.rpartition(".")[2] if inside else ""
+    if inside and inside.parent and inside.kind == "function" and owner[:1].isupper():
+        _block(reader, owner, partial(reader.defined, inside), inside.parent).bind(name, make)
+    elif inside and inside.kind == "class" and name not in inside.names:
+        inside.bind(name, make)
+
+
+def extensions(resolver: Resolver, value: Value) -> list[Value]:
+    return [
+        block
+        for expr in resolver.world.get(value.path, "", ADDED) or ()
+        for block in resolver.evaluate(value.path, expr)
+        for owner in resolver.evaluate(value.path, resolver.definition(block).gives)
+        if (owner.path, owner.id) == (value.path, value.id)
+    ]
