@@ -175,3 +175,10 @@ def test_the_evaluation_sees_nothing_of_a_tested_commit_or_later(shop):
     assert found["n"] == 4 and found["interval"][0] <= found["gain"] <= found["interval"][1]
     assert "not yet a result" in shop.sb("eval", "code")
     assert "No commit" in shop.fails("eval", "code", "--rev", "--all")
+
+
+def test_everyday_verbs_make_no_task_and_a_task_needs_no_verb(shop):
+    shop.sb("code", "index")
+    for chat in ("I have to move my money", "give us the money", "how does your checkout work"):
+        assert shop.ask(chat, "one") == ""
+    assert "shop/money.py" in shop.ask("money is off by cents at checkout", "one")

@@ -11,12 +11,20 @@ FRAME = "<second-brain-code>\n" + LEAD + "\n{}\n</second-brain-code>"
 FILES = 6
 # What one asks for when code is to change, or to be understood.
 WORK = re.compile(
-    r"(?i)\b(?:add|allow|chang|creat|debug|delet|deprecat|disabl|drop|enabl|extract|fix|handl"
-    r"|implement|improv|introduc|investigat|mak|migrat|mov|optimi[sz]|port|prevent|refactor|remov"
-    r"|renam|replac|rewrit|simplif|speed|split|support|trac|updat|us|validat|writ|avoid|ensur"
-    r"|return|rais|throw|crash|fail|leak|break)(?:e|es|s|y|ing|ed)?\b"
-    r"|\b(?:bug|broken|regression|where (?:is|are|do|does)|how (?:is|are|does))\b"
+    r"(?i)\b(?:add|allow|debug|delet|deprecat|disabl|document|enabl|extract|fix|handl|implement"
+    r"|introduc|investigat|migrat|optimi[sz]|port|prevent|refactor|remov|renam|replac|rewrit"
+    r"|simplif|speed|split|support|trac|validat|avoid|ensur|rais|throw|crash|fail|leak|skip)"
+    r"(?:e|es|s|y|ing|ed)?\b|\b(?:bug|broken|regression|feat|perf|tests?)\b"
 )
+# People say these of anything, so they count only beside a name that the code has.
+LOOSE_WORK = re.compile(
+    r"(?i)\b(?:break|chang|creat|drop|improv|mak|mov|return|updat|writ)(?:e|es|s|ing|ed)?\b"
+    r"|\b(?:us(?:e|es|ing|ed)|where (?:is|are|do|does)|how (?:is|are|does))\b"
+)
+ASKING = re.compile(
+    r"(?i)\b(?:(?:can|could|would|will) you|i(?: want|'d like| need)(?: you)?|help me|let's)\b"
+)
+PERSONAL = re.compile(r"(?i)\b(?:i|me|my|you|your|us)\b")
 
 
 def save(code: CodeMap) -> None:
@@ -62,7 +70,8 @@ def _is_task(code: CodeMap, task: str) -> bool:
     from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 
     plain = {words.stem(word) for word in EVERYDAY | STOP_WORDS | {"each", "every"}}
-    said = [word for word in relevance.task_words(WORK.sub(" ", task)) if word not in plain]
+    subject = LOOSE_WORK.sub(" ", WORK.sub(" ", task))
+    said = [word for word in relevance.task_words(subject) if word not in plain]
     marks = {word: {mark for _, mark in code.postings(word)} for word in said}
     named = {word for word in said if marks[word] & {"d", "p"}}
     spelled = {
@@ -71,4 +80,12 @@ def _is_task(code: CodeMap, task: str) -> bool:
     if named & spelled:  # `parse_header` is code, whatever is said of it.
         return True
     known = sum(map(bool, marks.values()))
-    return bool(WORK.search(task)) and known >= 0.6 * len(said) and bool(named or known > 1)
+    if known < 0.6 * len(said):
+        return False
+    if WORK.search(task):
+        return bool(named or known > 1)
+    if PERSONAL.search(ASKING.sub(" ", task)):
+        return len(named) > 2
+    if LOOSE_WORK.search(task):
+        return bool(named) and known > 1
+    return len(named) > 1 and known >= 0.75 * len(said)
