@@ -23,7 +23,8 @@ SERVER = re.compile(
 HARM = re.compile(
     r"(?<![\w-])(?:deploy|publish|semantic-release|release-it|goreleaser|gh-pages"
     r"|sudo|ssh|scp|kubectl"
-    r"|twine upload|gh release|(?:docker|git|gem|compose) push|git (?:clean|reset|checkout|commit|tag)"
+    r"|twine upload|gh release|(?:docker|git|gem|compose) push"
+    r"|git (?:clean|reset|checkout|commit|tag)"
     r"|(?:terraform|tofu|pulumi) (?:apply|destroy|up)|helm (?:install|upgrade|uninstall)|aws s3"
     r"|dropdb|(?i:drop (?:database|table|schema))|db:(?:drop|reset)|migrate reset|manage\.py flush"
     r"|(?:system|volume|image) prune|volume rm|mkfs|release:perform)(?![\w/-])"

@@ -62,7 +62,7 @@ def document(view: Repository, path: str) -> dict[str, Any]:
     import yaml
 
     # libyaml parses several times faster, but its composer crashes on deep nesting.
-    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    loader: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     if yaml.__with_libyaml__:
         loader = type(
             "Loader", (yaml.composer.Composer, loader), {"__init__": loader.__init__, "anchors": {}}

@@ -1,4 +1,4 @@
-"""What the code does when it runs: its entry points, jobs, environment variables and data stores."""
+"""What the code does when it runs: entry points, jobs, environment variables and data stores."""
 
 from collections.abc import Iterator
 

@@ -17,15 +17,21 @@ MAINS = {
     ".java": (r"^[ \t]*public static void main\(", "Java main method"),
     ".kt": (r"^fun main\(", "Kotlin main function"),
 }
-BUILD_SCRIPTS = ("build.rs", "setup.py")
+NO_PROGRAM = re.compile(
+    r"(?:^|/)(?:build\.rs|setup\.py|__main__\.py|\w+(?:Benchmark|Example)\.java)$"
+)
 
 
 def claims(view: View) -> Iterator[Claim]:
-    yield from _declared(view)
+    declared = list(_declared(view))
+    yield from declared
+    targets = {
+        posixpath.join(posixpath.dirname(c.path), c.data["summary"].split()[-1]) for c in declared
+    }
     for path in filter(is_own, view.named("__main__.py")):
         yield _entry(path, "run by python -m", path, 1)
     for path, line in scan(view, "mains", mentioning(view, tuple(MAINS), "main"), _main):
-        if posixpath.basename(path) not in (*BUILD_SCRIPTS, "__main__.py"):
+        if path not in targets and not NO_PROGRAM.search(path):
             yield _entry(path, MAINS[posixpath.splitext(path)[1]][1], path, line)
     for path in manifests(view, "Dockerfile", "Dockerfile.*", "*.Dockerfile"):
         yield from _container(path, view.read(path))

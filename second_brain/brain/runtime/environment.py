@@ -23,7 +23,9 @@ READS = {
 # A WSGI request is called `environ` too, so each of these counts only beside its import.
 IMPORTED = {
     r"(?m)^from os import .*\benviron\b": rf"(?<![.\w])environ(?:{INDEXED}|\.get\({QUOTED})",
-    r"(?m)^(?:import|from) (?:environs?|decouple|starlette\.config)\b": rf"(?<![.\w])(?:env|config)(?:\.\w+)?\({QUOTED}",
+    r"(?m)^(?:import|from) (?:environs?|decouple|starlette\.config)\b": (
+        rf"(?<![.\w])(?:env|config)(?:\.\w+)?\({QUOTED}"
+    ),
 }
 UNPACKED = re.compile(r"\{([^{}]{1,2000})\} *= *(?:process|import\.meta)\.env\b(?![.\[])")
 SETTINGS = re.compile(r"(?m)^class \w+\([^)]*\bBaseSettings\b[^)]*\):.*\n((?:[ \t].*\n?|\n)*)")

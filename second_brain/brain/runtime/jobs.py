@@ -22,7 +22,8 @@ PATTERNS = {
         (r"\b(?:django_)?rq\b", rf"^@(?:\w+\.)?job{FUNCTION}", "RQ job"),
         (r"\b(?:django_)?rq\b", r"\.enqueue\(\s*[\"']?(?:\w+\.)*(?P<name>\w+)", "RQ job"),
         ("scheduled_job", rf"^[ \t]*@\w+\.scheduled_job{FUNCTION}", "APScheduler job"),
-        ("(?i:scheduler)", r"\.add_job\(\s*(?:func=)?(?:\w+\.)*(?!lambda)(?P<name>\w+)\s*[,)]", "APScheduler job"),
+        ("(?i:scheduler)", r"\.add_job\(\s*(?:func=)?(?:\w+\.)*(?!lambda)(?P<name>\w+)\s*[,)]",
+         "APScheduler job"),
         ("(?i:beat_schedule)", rf"{QUOTED}: *\{{\s*[\"']task[\"']", "Celery beat schedule"),
     ),
     JAVASCRIPT: (

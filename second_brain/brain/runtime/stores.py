@@ -41,7 +41,8 @@ LINES = {
     "Pipfile": r"^([\w.-]+) *=",
     "go.mod": r"^(?:require |\t)(\S+) v\S+$",
     "Gemfile": r"^gem [\"']([\w-]+)",
-    "pom.xml": r"<artifactId>([\w.-]+)</artifactId>(?!(?:(?!</dependency>)[\s\S]){0,200}<scope>test)",
+    "pom.xml": r"<artifactId>([\w.-]+)</artifactId>"
+    r"(?!(?:(?!</dependency>)[\s\S]){0,200}<scope>test)",
     "build.gradle*": r"^\s*(?:implementation|runtimeOnly|api)\W+[\w.-]+:([\w.-]+)",
     "*compose*.y*ml": r"^\s*image: *[\"']?([\w./-]+)",
     "schema.prisma": r"^\s*provider *= *\"(\w+)\"",
@@ -54,6 +55,9 @@ def claims(view: View) -> Iterator[Claim]:
     for path, line, name in _dependencies(view):
         parts = name.lower().replace("_", "-").split("/")
         store = next((BY_NAME[part] for part in parts if part in BY_NAME), "")
+        # Go's MongoDB driver is often there only for its BSON encoding.
+        if "mongo-driver" in parts and not view.mentioning("ApplyURI"):
+            continue
         if store and not name.startswith("@types/"):
             places.setdefault(store, []).append((path, line, name))
     for store, found in places.items():
