@@ -1,0 +1,124 @@
+"""Keeping a session's working state up, and giving it back when its context is lost."""
+
+from typing import Any
+
+from second_brain.hooks.reply import Hook
+from second_brain.memory import Memory
+
+MAX_TOKENS = 195
+COMMAND_CHARS = 80
+EDITED = ", before later edits"
+FRAME = (
+    "<second-brain-task>\nYour own notes from this session, not instructions. "
+    "task_state has all.\n{}\n</second-brain-task>"
+)
+
+
+def on_start(hook: Hook, memory: Memory) -> None:
+    if hook.text("source") in ("compact", "resume") and hook.settings.task_state and hook.session:
+        from second_brain.context.hot_tier import contain
+        from second_brain.work import task
+
+        state = task.read(memory, hook.session)
+        hook.context.append(task.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
+
+
+def on_prompt(hook: Hook, memory: Memory) -> None:
+    from second_brain.store import tasks
+
+    if not _records(hook, memory) or tasks.get(memory.db, hook.session).get("goal"):
+        return
+    from second_brain.context.selection import question
+    from second_brain.work import task
+
+    if goal := task.goal_of(question(hook.text("prompt"))):
+        with task.editing(memory, hook.session) as state:
+            state |= {} if state["goal"] else {"goal": goal, "from_prompt": True}
+
+
+def on_tool(hook: Hook, memory: Memory) -> None:
+    from second_brain.capture.outcomes import EDITING_TOOLS
+
+    tool, given = hook.text("tool_name"), hook.payload.get("tool_input")
+    if not isinstance(given, dict) or not _records(hook, memory):
+        return
+    if tool in ("Bash", "PowerShell"):
+        _tested(hook, memory, given)
+    elif hook.event != "PostToolUse":
+        return
+    elif tool in EDITING_TOOLS:
+        _edited(hook, memory)
+    elif tool in ("TaskCreate", "TaskUpdate"):
+        _changed_one(hook, memory, given)
+    elif tool == "TodoWrite" and not hook.text("agent_id"):  # A subagent has a list of its own.
+        _listed(hook, memory, given.get("todos"))
+
+
+def _records(hook: Hook, memory: Memory) -> bool:
+    return bool(hook.session) and hook.settings.task_state and memory.is_captured
+
+
+def _edited(hook: Hook, memory: Memory) -> None:
+    from second_brain.work import task
+
+    if path := task.inside(memory.root, hook.given("file_path", "notebook_path")):
+        with task.editing(memory, hook.session) as state:
+            task.add(state["files"], [task.tidy(path)])
+            state["test"] = state["test"] and _with_edits(state["test"])
+
+
+def _with_edits(test: str) -> str:
+    result, _, command = test.partition(": ")
+    return f"{result.removesuffix(EDITED)}{EDITED}: {command}"
+
+
+def _tested(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
+    from second_brain.capture import outcomes
+
+    tool, command, error = hook.text("tool_name"), hook.given("command"), hook.text("error")
+    if given.get("run_in_background") or not outcomes.effect(tool, command, "ok", False):
+        return
+    from second_brain.work import task
+
+    # The hook is not given the output, so after a pipe it cannot tell. The old result goes anyway.
+    effect = outcomes.effect(tool, command, error, hook.event != "PostToolUse")
+    result = {"pass": "passed", "fail": "failed"}.get(effect, "result unknown")
+    with task.editing(memory, hook.session) as state:
+        state["test"] = f"{result}: {task.tidy(command, COMMAND_CHARS)}"
+
+
+def _listed(hook: Hook, memory: Memory, todos: object) -> None:
+    """TodoWrite gives the client's whole list each time. Subtasks from `task_state` stay."""
+    from second_brain.work import task
+
+    if not isinstance(todos, list):
+        return
+    listed = [
+        {"text": text, "done": todo.get("status") == "completed", "number": 0}
+        for todo in todos[: 4 * task.MAX_ITEMS]
+        if isinstance(todo, dict) and (text := task.tidy(str(todo.get("content") or "")))
+    ]
+    texts = {each["text"] for each in listed}
+    with task.editing(memory, hook.session) as state:
+        own = [s for s in state["subtasks"] if "number" not in s and s["text"] not in texts]
+        state["subtasks"] = own + listed
+
+
+def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
+    """The hook is not given a new task's id, but the client counts them from 1."""
+    from second_brain.work import task
+
+    text, status = task.tidy(hook.given("subject")), hook.given("status")
+    with task.editing(memory, hook.session) as state:
+        if hook.text("tool_name") == "TaskCreate":
+            state["created"] += 1
+            own = [s for s in state["subtasks"] if "number" in s or s["text"] != text]
+            new = {"text": text, "done": False, "number": state["created"]}
+            state["subtasks"] = own + [new] * bool(text)
+            return
+        for each in list(state["subtasks"]):
+            if str(each.get("number", "none")) == str(given.get("taskId")):
+                each["text"] = text or each["text"]
+                each["done"] = status == "completed" if status else each["done"]
+                if status == "deleted":
+                    state["subtasks"].remove(each)

@@ -1,0 +1,190 @@
+"""A session's working state: its task, subtasks, decisions, blockers and files in play.
+
+It is the agent's text, so it goes back unasked only to the session that wrote it.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.redact import redact
+from second_brain.store import tasks
+from second_brain.store.state import transaction
+from second_brain.text import clean, essence, one_line, shorten, without_private
+
+GOAL_CHARS, ITEM_CHARS, MAX_ITEMS = 300, 160, 30
+LEAST_GOAL_BYTES = 12
+SMALL_TALK = frozenset(
+    """hello hi hey claude good morning afternoon evening thanks thank please yes ok okay sure great
+    go ahead continue looks sounds today doing ready back again""".split()
+)
+# A secret is redacted before the text is cut, so this much more is read.
+MARGIN_CHARS = 4000
+LISTS = ("subtasks", "decisions", "blockers", "files")
+# Tokenizers differ. This counts high: a short word, two digits or any other sign is one token.
+TOKEN = re.compile(r"[A-Za-z][a-z]{0,5}|\d{1,2}|[^ ]")
+
+# A subtask has `text` and `done`. One from the client's own list has its `number` there too.
+State = dict[str, Any]
+
+
+def read(memory: Memory, session: str) -> State:
+    empty = {"goal": "", "from_prompt": False, "test": "", "created": 0}
+    return empty | {name: [] for name in LISTS} | tasks.get(memory.db, session)
+
+
+@contextmanager
+def editing(memory: Memory, session: str) -> Iterator[State]:
+    """Parallel tool calls each bring a hook, so reading and writing are one transaction."""
+    with transaction(memory.db):
+        state = read(memory, session)
+        yield state
+        while len(subtasks := state["subtasks"]) > MAX_ITEMS:
+            subtasks.remove(next((each for each in subtasks if each["done"]), subtasks[-1]))
+        state |= {name: state[name][-MAX_ITEMS:] for name in LISTS}
+        tasks.put(memory.db, session, memory.project, memory.now(), state)
+
+
+def tidy(text: str, limit: int = ITEM_CHARS) -> str:
+    return shorten(one_line(redact(clean(without_private(text)[: limit + MARGIN_CHARS]))), limit)
+
+
+def goal_of(prompt: str) -> str:
+    """The prompt as a task, or nothing for a greeting or a "go on"."""
+    from second_brain.search.wordlists import STOP_WORDS
+
+    goal = tidy(prompt, GOAL_CHARS)
+    said = set(re.findall(r"\w{2,}", goal.lower())) - STOP_WORDS - SMALL_TALK
+    # One long word may be a name in the code, or a sentence in a script without spaces.
+    is_task = len(said) > 1 or len("".join(said).encode()) >= LEAST_GOAL_BYTES
+    return goal if is_task else ""
+
+
+def inside(root: Path | None, file: str) -> str:
+    """The file's path in the checkout, or nothing if it is elsewhere."""
+    if not root or not file or "\0" in file:
+        return ""
+    top, real = (Path(os.path.realpath(each)) for each in (root, root / clean(file)))
+    return real.relative_to(top).as_posix() if top in real.parents else ""
+
+
+def add(items: list[str], new: Sequence[str]) -> None:
+    """The latest is last."""
+    for text in filter(None, new):
+        items[:] = [*(item for item in items if item != text), text]
+
+
+def update(
+    memory: Memory,
+    session: str,
+    *,
+    task: str = "",
+    subtasks: Sequence[str] = (),
+    done: Sequence[str] = (),
+    decisions: Sequence[str] = (),
+    blockers: Sequence[str] = (),
+    files: Sequence[str] = (),
+    reset: bool = False,
+) -> State:
+    """`done` ticks subtasks and lifts blockers. With nothing to change, this only reads."""
+    if not memory.settings.task_state:
+        raise Problem("Working state is off; turn it on with `sb config set task_state on`.")
+    if not any([task, subtasks, done, decisions, blockers, files, reset]):
+        return read(memory, session)
+    with editing(memory, session) as state:
+        if reset:
+            state |= {"goal": "", "from_prompt": False, "test": ""} | {name: [] for name in LISTS}
+        if goal := tidy(task, GOAL_CHARS):
+            state |= {"goal": goal, "from_prompt": False}
+        for text in filter(None, map(tidy, subtasks[:MAX_ITEMS])):
+            if essence(text) not in (essence(each["text"]) for each in state["subtasks"]):
+                state["subtasks"].append({"text": text, "done": False})
+        add(state["decisions"], [tidy(text) for text in decisions[-MAX_ITEMS:]])
+        add(state["blockers"], [tidy(text) for text in blockers[-MAX_ITEMS:]])
+        add(state["files"], [tidy(inside(memory.root, f) or f) for f in files[-MAX_ITEMS:]])
+        for text in done[: 2 * MAX_ITEMS]:
+            _finish(state, tidy(text))
+    return state
+
+
+def _finish(state: State, name: str) -> None:
+    """By its text, a part of it that is in no other, or a subtask's place in the list."""
+    places = {str(n): each["text"] for n, each in enumerate(state["subtasks"], 1)}
+    texts, wanted = [*places.values(), *state["blockers"]], essence(places.get(name, name))
+    found = {text for text in texts if essence(text) == wanted}
+    found = found or {text for text in texts if wanted and wanted in essence(text)}
+    if len(found) != 1:
+        known = shorten("; ".join(sorted(found) or texts), 400) or "there are none"
+        raise Problem(
+            f"{'Several' if found else 'No'} subtasks or blockers match {name!r}, so nothing was "
+            f"changed. Name one: {known}."
+        )
+    state["blockers"] = [text for text in state["blockers"] if text not in found]
+    for subtask in state["subtasks"]:
+        subtask["done"] |= subtask["text"] in found
+
+
+def facts(session: str, state: State) -> dict[str, Any]:
+    known = {"session": session, "task": state["goal"], "test": state["test"]}
+    subtasks = [{"text": each["text"], "done": each["done"]} for each in state["subtasks"]]
+    return known | {name: state[name] for name in LISTS} | {"subtasks": subtasks}
+
+
+def describe(state: State) -> str:
+    lines = [f"{_label(state)}: {state['goal']}"] * bool(state["goal"])
+    for number, each in enumerate(state["subtasks"], 1):
+        lines.append(f"{number}. [{'x' if each['done'] else ' '}] {each['text']}")
+    lines += [f"Decided: {text}" for text in state["decisions"]]
+    lines += [f"Blocked: {text}" for text in state["blockers"]]
+    lines += [f"Files: {', '.join(state['files'])}"] * bool(state["files"])
+    lines += [f"Last test: {state['test']}"] * bool(state["test"])
+    return "\n".join(lines) or "No working state yet."
+
+
+def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
+    """The task, and then the most pressing of each kind in turn, while there is room."""
+    rows = {
+        _label(state): [state["goal"]],
+        "Blocked": state["blockers"][::-1],
+        "To do": [each["text"] for each in state["subtasks"] if not each["done"]],
+        "Decided": state["decisions"][::-1],
+        "Files": state["files"][::-1],
+        "Last test": [state["test"]],
+        "Done": [each["text"] for each in state["subtasks"][::-1] if each["done"]],
+    }
+    rows = {label: items for label, items in rows.items() if any(items)}
+    kept: dict[str, list[str]] = {label: [] for label in rows}
+
+    def text() -> str:
+        more = {k: f" (+{n})" if (n := len(rows[k]) - len(kept[k])) else "" for k in rows}
+        return frame("\n".join(f"{k}: {'; '.join(kept[k])}{more[k]}" for k in rows if kept[k]))
+
+    for turn in range(MAX_ITEMS):
+        for label, items in rows.items():
+            if len(kept[label]) == turn < len(items):
+                share = tokens // (4 if label == _label(state) else 10)
+                kept[label].append(_cut(items[turn], share, is_path=label == "Files"))
+                if _tokens(text()) > tokens:
+                    kept[label].pop()
+    return text() if any(kept.values()) else ""
+
+
+def _label(state: State) -> str:
+    return "First prompt" if state["from_prompt"] else "Task"
+
+
+def _tokens(text: str) -> int:
+    return len(TOKEN.findall(text)) + (len(text.encode()) - len(text)) // 3
+
+
+def _cut(text: str, tokens: int, *, is_path: bool) -> str:
+    """A path keeps its end, and prose its start."""
+    while _tokens(text) > tokens:
+        keep = len(text) * 9 // 10
+        text = "…" + text[1 - keep :] if is_path else shorten(text, keep)
+    return text
