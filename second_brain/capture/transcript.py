@@ -36,6 +36,7 @@ class Turn(NamedTuple):
     speaker: Speaker
     text: str
     # For the result of a command or an edit: its tool, the command or file, and pass or fail.
+    # A file that was read has the first two.
     tool: str = ""
     subject: str = ""
     status: str = ""
@@ -127,7 +128,7 @@ def _turn(record: dict[str, Any], calls: Calls, results: list[Result]) -> Turn |
         return None
     elif speaker == "other" and text.lstrip().startswith("<task-notification"):
         speaker, text = "subagent", text.partition("<result>")[2].rpartition("</result>")[0]
-    decided = next((result[:3] for result in results if result.status), ("", "", ""))
+    decided = next((r[:3] for r in results if r.status or r.tool == "Read"), ("", "", ""))
     if not (text := fit(text, limit)) and not decided[0]:
         return None
     time = clean(str(record.get("timestamp") or ""))[:40]

@@ -30,6 +30,8 @@ WEIGHTS = {
     "co-change": 0.8,
     "twin": 1.1,
 }
+# Not fitted, for lack of real sessions to fit it on. It is set level with past commits' subjects.
+ALL_WEIGHTS = WEIGHTS | {"sessions": 1.5}
 CODE_LIKE = re.compile(
     r"`[^`\n]{1,80}`|\w+(?:\.\w+)+|\w+\(|\w*(?:_|[a-z][A-Z])\w*|(?<=[ (])[A-Z]\w+"
 )
@@ -57,12 +59,14 @@ def code_words(task: str) -> set[str]:
     return {words.whole(name) for name in words.IDENTIFIER.findall(marked)} - {""}
 
 
-def rank(corpus: Corpus, history: History, task: str, limit: int) -> list[Ranked]:
-    """Nothing, if no word of the task is in the code or in its history."""
-    found = signals(corpus, history, task)
-    total = _combined(found)
+def rank(
+    corpus: Corpus, history: History, task: str, limit: int, votes: Scores | None = None
+) -> list[Ranked]:
+    """`votes` are earlier sessions'. Nothing, if they, the code and its history have no match."""
+    found = signals(corpus, history, task, votes)
+    total, weights = _combined(found), ALL_WEIGHTS
     return [
-        Ranked(path, total[path], {n: WEIGHTS[n] * s[path] for n, s in found.items() if path in s})
+        Ranked(path, total[path], {n: weights[n] * s[path] for n, s in found.items() if path in s})
         for path in _best(total, limit)
     ]
 
@@ -72,13 +76,16 @@ def by_keywords(corpus: Corpus, task: str, limit: int) -> list[str]:
     return _best(_from_text(corpus, task)["text"], limit)
 
 
-def signals(corpus: Corpus, history: History, task: str) -> dict[str, Scores]:
-    found = _from_text(corpus, task) | _from_subjects(history, task)
-    if not any(found.values()):
+def signals(
+    corpus: Corpus, history: History, task: str, votes: Scores | None = None
+) -> dict[str, Scores]:
+    found, paths = _from_text(corpus, task) | _from_subjects(history, task), corpus.lengths
+    voted = {path: vote for path, vote in (votes or {}).items() if path in paths}
+    if not voted and not any(found.values()):
         return {}
     found["recent"] = _recent(history)
-    paths = corpus.lengths
     found = {name: _scaled({p: v for p, v in s.items() if p in paths}) for name, s in found.items()}
+    found["sessions"] = voted
     if "test" in task_words(task):
         found["test"] = dict.fromkeys(filter(is_test, _best(_combined(found), CANDIDATES)), 1)
     first = _combined(found)
@@ -192,7 +199,7 @@ def _scaled(scores: Scores) -> Scores:
 def _combined(found: dict[str, Scores]) -> Scores:
     total = defaultdict[str, float](float)
     for name, scores in found.items():
-        weight = WEIGHTS[name]
+        weight = ALL_WEIGHTS[name]
         for path, score in scores.items():
             total[path] += weight * score
     return total

@@ -21,6 +21,7 @@ from second_brain.search.rank import Options, rank
 from second_brain.store import sessions
 from second_brain.store.sessions import Session
 from second_brain.text import digest, shorten
+from second_brain.work.sessions import observe
 
 BATCH_BYTES = 40_000
 # A failure and its fix may be some turns apart.
@@ -42,6 +43,7 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
             stated = extract.stated([turn], session)
             keep.keep(memory, stated or updates.unprompted(memory, turn, session), dream)
         keep.keep(memory, _observed(memory, session, turns, start), dream)
+        observe(memory, session, turns)
         sessions.advance(memory.db, session.id, "learned_to", start := end)
     memory.conversations.recheck([session.id])
     return copied

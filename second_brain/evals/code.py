@@ -6,22 +6,21 @@ from typing import Any
 
 from second_brain.code import relevance
 from second_brain.code.codemap import CodeMap
+from second_brain.code.history import MAX_COMMITS, History
 from second_brain.errors import Problem
 from second_brain.evals import commits, intervals
+from second_brain.store.work import KEPT, Work
 from second_brain.text import count
+from second_brain.work import sessions
 
 ENOUGH_CASES = 30
+SETUPS = {"history": "with git history", "no_history": "with history off"}
 
 
 def run(
     code: CodeMap, limit: int, k: int, start: str, progress: Callable[[int, int], object]
 ) -> dict[str, Any]:
-    cases = commits.cases(code, limit, start)
-    if not cases:
-        raise Problem(
-            f"No commit up to {start} makes a task: one that changes 1 to {commits.MAX_CHANGED} "
-            "source files, with a subject of three words. In a shallow clone, fetch more history."
-        )
+    cases = _cases(code, limit, start)
     past, rows = commits.Past(code), []
     for done, case in enumerate(cases, 1):
         corpus, history = past.before(case)
@@ -44,6 +43,49 @@ def run(
     }
 
 
+def run_with_memory(
+    code: CodeMap, limit: int, k: int, start: str, progress: Callable[[int, int], object]
+) -> dict[str, Any]:
+    """The same tasks with and without earlier sessions, for which earlier tasks stand in."""
+    every = _cases(code, MAX_COMMITS, start)
+    cases, goals = every[:limit], {case.commit[:10]: case.task for case in every}
+    past, rows = commits.Past(code), list[dict[str, Any]]()
+    for done, case in enumerate(cases, 1):
+        corpus, history = past.before(case)
+        # From the parent's history, so that no later commit and no other branch is among them.
+        before = [commit for commit in history.commits if commit.id in goals][:KEPT]
+        earlier = [Work(c.id, c.time, goals[c.id], edited=c.paths) for c in before]
+        votes = sessions.tally(earlier, case.task)
+        rows.append({"commit": case.commit, "sessions": len(earlier), "voted": sorted(votes)})
+        for setup, known in zip(SETUPS, (history, History()), strict=True):
+            rows[-1][setup] = {
+                arm: recall([r.path for r in relevance.rank(corpus, known, case.task, k, v)], case)
+                for arm, v in (("without", None), ("with", votes))
+            }
+        progress(done, len(cases))
+    compared = {setup: _compared([row[setup] for row in rows]) for setup in SETUPS}
+    return {"n": len(rows), "k": k, **compared, "cases": rows}
+
+
+def _compared(rows: list[dict[str, float]]) -> dict[str, Any]:
+    ours, theirs = ([100 * row[arm] for row in rows] for arm in ("with", "without"))
+    return {
+        "without": round(fmean(theirs), 1),
+        "with": round(fmean(ours), 1),
+        "gain": round(fmean(ours) - fmean(theirs), 1),
+        "interval": [round(end, 1) for end in intervals.paired(ours, theirs)],
+    }
+
+
+def _cases(code: CodeMap, limit: int, start: str) -> list[commits.Case]:
+    if not (cases := commits.cases(code, limit, start)):
+        raise Problem(
+            f"No commit up to {start} makes a task: one that changes 1 to {commits.MAX_CHANGED} "
+            "source files, with a subject of three words. In a shallow clone, fetch more history."
+        )
+    return cases
+
+
 def recall(paths: Sequence[str], case: commits.Case) -> Any:
     return len(case.answer.intersection(paths)) / len(case.answer)
 
@@ -57,7 +99,28 @@ def describe(found: dict[str, Any]) -> str:
         f"Difference {found['gain']:+.1f} points (95% interval {low:+.1f} to {high:+.1f}).",
         "Each task is a commit's subject, ranked on its parent's files and history alone.",
     ]
-    lines += [f"Under {ENOUGH_CASES} tasks, this is not yet a result."] * (
-        found["n"] < ENOUGH_CASES
-    )
-    return "\n".join(lines)
+    return "\n".join(lines + _caveat(found))
+
+
+def describe_with_memory(found: dict[str, Any]) -> str:
+    lines = [
+        f"Of the files that {count(found['n'], 'past commit')} changed, the top {found['k']} held:",
+        f"{'':18}  no sessions  sessions  difference (95% interval)",
+    ]
+    for setup, label in SETUPS.items():
+        each, (low, high) = found[setup], found[setup]["interval"]
+        lines.append(
+            f"  {label}  {each['without']:10.1f}%  {each['with']:7.1f}%  "
+            f"{each['gain']:+.1f} points ({low:+.1f} to {high:+.1f})"
+        )
+    most = max(row["sessions"] for row in found["cases"])
+    lines += [
+        f"Earlier commits, up to {most} for a task, stand for sessions: their subjects and files.",
+        "They repeat what git history already tells the pack, so the first row can show little.",
+        "The second is the case of a shallow clone, or of work that is not yet committed.",
+    ]
+    return "\n".join(lines + _caveat(found))
+
+
+def _caveat(found: dict[str, Any]) -> list[str]:
+    return [f"Under {ENOUGH_CASES} tasks, this is not yet a result."] * (found["n"] < ENOUGH_CASES)

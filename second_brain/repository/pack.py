@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 
 from second_brain.brain import compiler, constraints
 from second_brain.brain.routes import matching
@@ -19,7 +20,8 @@ from second_brain.code.symbols import Found
 from second_brain.memory import Memory
 from second_brain.repository import answers, knowing
 from second_brain.repository.answers import Answer
-from second_brain.text import count
+from second_brain.text import count, shorten
+from second_brain.work import sessions
 
 ANCHOR_FILES, MAX_ANCHORS, MAX_CLAIMS = 4, 6, 8
 # Each facet, with how one of its claims reads. When room is short, they take turns in this order.
@@ -27,7 +29,7 @@ FACETS: dict[str, Callable[[Answer], str]] = {
     "anchors": lambda c: f"{c['path']}#{c['symbol']}:{c['line']} {c['signature']}",
     "unknowns": lambda c: str(c["text"]),
     "constraints": lambda c: str(c["text"]),
-    "memory": lambda c: f"[{c['id']}] ({c['status']}) {c['snippet']}",
+    "memory": lambda c: _session(c) if "goal" in c else _page(c),
     "blast_radius": lambda c: f"{c['path']} {c['reason']}",
     "runbook": lambda c: str(c["text"]),
     "contracts": lambda c: (
@@ -40,7 +42,7 @@ FACETS: dict[str, Callable[[Answer], str]] = {
 def build(
     memory: Memory, code: CodeMap, task: str, limit: int, tokens: int, *, extracted: bool = False
 ) -> Answer:
-    ranked = relevance.rank(code.corpus, code.history, task, limit)
+    ranked = relevance.rank(code.corpus, code.history, task, limit, sessions.votes(memory, task))
     found = anchors(code, ranked, task)
     read, paths = symbols.Text(code), [each.path for each in ranked]
     claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
@@ -63,7 +65,8 @@ def build(
         if found
     ]
     claims["memory"] = [] if extracted else _memory(memory, task)
-    claims["unknowns"] = [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
+    claims["unknowns"] = _disputes(memory, paths, claims)
+    claims["unknowns"] += [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
     if extracted:
         claims = {n: [c for c in each if c["method"] == "extracted"] for n, each in claims.items()}
     files = [
@@ -152,7 +155,37 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
 
     hits = find.search(memory, task, 5, lexical=True)
     reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
-    return [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:3]
+    pages = [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:3]
+    # In turns, so that a small budget has room for the best of each.
+    turns = zip_longest(pages, sessions.similar(memory, task, 2))
+    return [each for turn in turns for each in turn if each]
+
+
+def _page(hit: Answer) -> str:
+    status = "; ".join(filter(None, [hit["status"], hit.get("remark")]))
+    return f"[{hit['id']}] ({status}) {hit['snippet']}"
+
+
+def _session(earlier: Answer) -> str:
+    verb, files = ("edited", earlier["edited"]) if earlier["edited"] else ("read", earlier["files"])
+    more = f" and {len(files) - 3} more" * (len(files) > 3)
+    ended = {"pass": "tests passed", "fail": "tests failed"}.get(
+        earlier["outcome"], "outcome unknown"
+    )
+    return (
+        f'{earlier["date"]} session "{shorten(earlier["goal"], 100)}" '
+        f"{verb} {', '.join(files[:3])}{more}; {ended}"
+    )
+
+
+def _disputes(memory: Memory, paths: list[str], claims: dict[str, list[Answer]]) -> list[Answer]:
+    from second_brain.knowledge import disputes
+
+    ids = [
+        c["id"] for name in ("memory", "constraints", "runbook") for c in claims[name] if "id" in c
+    ]
+    ids += [f"{each['path']}#{each['symbol']}" for each in claims["anchors"]]
+    return [{"text": text, "method": "inferred"} for text in disputes.for_pack(memory, paths, ids)]
 
 
 def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:

@@ -1,0 +1,113 @@
+"""Earlier sessions as evidence: which were like this task, and which files they needed."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from second_brain.capture.outcomes import EDITING_TOOLS
+from second_brain.capture.transcript import Turn
+from second_brain.code import words
+from second_brain.code.relevance import Scores, task_words
+from second_brain.memory import Memory
+from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
+from second_brain.store import tasks, work
+from second_brain.store.sessions import Session
+from second_brain.store.state import transaction
+from second_brain.store.work import Work
+from second_brain.text import timestamp
+from second_brain.work.task import add, goal_of, inside
+
+MAX_FILES = 50
+# The client can resume a session for 30 days, unless it is told to keep them longer.
+STATE_SECONDS = 90 * 86400
+# Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.
+LEAST_TO_VOTE, LEAST_TO_SHOW = 0.15, 0.3
+VOTERS = 10
+# A failed session may have been in the wrong files, and most files that are read are only passed.
+OUTCOME_SHARE = {"pass": 1.0, "": 0.8, "fail": 0.4}
+READ_SHARE = 0.3
+
+
+def observe(memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
+    """Add archived turns to the session's record. Seeing them twice changes nothing."""
+    root = Path(session.root)
+    prompts = (goal_of(turn.text) for turn in turns if turn.speaker in ("typed", "sdk"))
+    goal = next(filter(None, prompts), "")
+    changed = [inside(root, t.subject) for t in turns if t.tool in EDITING_TOOLS and t.status]
+    opened = [inside(root, turn.subject) for turn in turns if turn.tool == "Read"]
+    with transaction(memory.db):
+        old = work.get(memory.db, session.id) or Work(session.id, session.seen)
+        edited, read = list(old.edited), list(old.read)
+        add(edited, changed)
+        add(read, opened)
+        read = [path for path in read if path not in edited]
+        files = tuple(edited[-MAX_FILES:]), tuple(read[-MAX_FILES:])
+        new = Work(session.id, session.seen, old.goal or goal, session.outcome, *files)
+        if new.goal or edited or read:
+            work.put(memory.db, session.project, new)
+        tasks.expire(memory.db, memory.now() - STATE_SECONDS)
+
+
+def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
+    """This project's sessions that were like the task, the closest first."""
+    found = _alike(work.of_project(memory.db, memory.project), task)
+    return [
+        {
+            "session": each.session,
+            "date": timestamp(each.time)[:10],
+            "goal": each.goal,
+            "files": [*each.edited, *each.read],
+            "edited": list(each.edited),
+            "outcome": each.outcome or "unknown",
+            "method": "observed",
+        }
+        for likeness, each in found[:limit]
+        if likeness >= LEAST_TO_SHOW
+    ]
+
+
+def votes(memory: Memory, task: str) -> Scores:
+    return tally(work.of_project(memory.db, memory.project), task)
+
+
+def tally(earlier: Sequence[Work], task: str) -> Scores:
+    """For each file, up to 1. It is not scaled, so a faint likeness stays a faint vote."""
+    found: Scores = {}
+    for likeness, each in _alike(earlier, task)[:VOTERS]:
+        weight = likeness * OUTCOME_SHARE.get(each.outcome, 0)
+        for paths, share in ((each.edited, 1), (each.read, READ_SHARE)):
+            for path in paths:
+                vote = weight * share / math.sqrt(len(paths))
+                found[path] = 1 - (1 - found.get(path, 0)) * (1 - vote)
+    return found
+
+
+def _alike(earlier: Sequence[Work], task: str) -> list[tuple[float, Work]]:
+    """By the cosine of their words, where a rare word counts for more."""
+    wanted = _telling(task)
+    said = [(_telling(each.goal), each) for each in earlier if each.edited or each.read]
+    often = Counter(word for own, _ in said for word in own)
+
+    def mass(these: frozenset[str]) -> float:
+        # As if there were twenty more sessions: among three, no word is common yet.
+        return math.fsum(math.log((len(said) + 20) / (often[w] or 1)) ** 2 for w in these)
+
+    found = [
+        (mass(own & wanted) / math.sqrt(mass(own) * mass(wanted)), each)
+        for own, each in said
+        if own & wanted
+    ]
+    return sorted((pair for pair in found if pair[0] >= LEAST_TO_VOTE), key=lambda pair: -pair[0])
+
+
+@lru_cache(maxsize=2 * work.KEPT)
+def _telling(text: str) -> frozenset[str]:
+    return frozenset(task_words(text)) - _plain_words()
+
+
+@cache
+def _plain_words() -> frozenset[str]:
+    return frozenset(words.stem(word) for word in EVERYDAY | STOP_WORDS)
