@@ -6,6 +6,7 @@ from mcp_server import calls
 from mcp_server.calls import READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.health import status
 from second_brain.knowledge import describe, find, lint, tiers, write
+from second_brain.knowledge.disputes import raise_one
 from second_brain.store import usage
 from second_brain.text import count
 
@@ -37,10 +38,16 @@ def knowledge_remember(
     about: tuple[str, ...] = (),
     supersedes: str = "",
     page: str = "",
+    disputes: str = "",
 ) -> str:
-    """Save something that you found out, for the person to review. `about`: paths or path#symbol.
-    `supersedes`: the id that it replaces. `page`: an id to add it to instead."""
+    """Save something that you found out, for the person to review. `about`: path, path#symbol,
+    command:… or error:…. `supersedes`: the id that it replaces. `page`: an id to add it to
+    instead. `disputes`: the id of a note or a claim that it contradicts."""
     with open_memory() as memory:
+        if disputes:
+            outcome = raise_one(memory, disputes, text, "agent", "knowledge_remember")
+            said = describe.outcome(outcome, "Saved")
+            return f"The claim stands, and packs will show your dispute. {said}"
         outcome = write.remember(
             memory,
             text,

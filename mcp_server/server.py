@@ -13,7 +13,15 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.types import Tool
 
-from mcp_server import calls, code_tools, dream_tools, knowledge_tools, recall_tools
+from mcp_server import (
+    attempt_tools,
+    calls,
+    code_tools,
+    dream_tools,
+    knowledge_tools,
+    recall_tools,
+    task_tools,
+)
 from second_brain import __version__
 from second_brain.hooks import payloads, presence
 from second_brain.hooks.events import respond
@@ -76,7 +84,7 @@ def build() -> Server:
     server = Server(
         "second-brain", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR"
     )
-    groups = (knowledge_tools, recall_tools, dream_tools, code_tools)
+    groups = (knowledge_tools, recall_tools, dream_tools, code_tools, task_tools, attempt_tools)
     for tool, annotations in (each for group in groups for each in group.TOOLS):
         server.add_tool(tool, annotations=annotations, structured_output=False)
     server.add_tool(hook, structured_output=False)

@@ -117,10 +117,10 @@ class Memory:
         return self.settings.auto_capture and self.settings.captures(self.project, str(self.root))
 
     @contextmanager
-    def within(self, project: str) -> Iterator[None]:
+    def within(self, project: str, checkout: Path | None = None) -> Iterator[None]:
         """See the store from another project for a while."""
         here, root = self.project, self.root
-        self.project, self.root = project, root if project == here else None
+        self.project, self.root = project, checkout or (root if project == here else None)
         try:
             yield
         finally:

@@ -66,11 +66,12 @@ class Change(NamedTuple):
     pin: `record` becomes a hot-tier item, and does the same.
     append: the text of `record` is added to the page `target`.
     edit: in the page `target`, the text of `record` takes the place of `old`.
+    confirm: the page `target` is tied to the code as `record` is.
     retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
     the wiki.
     """
 
-    action: Literal["add", "pin", "append", "edit", "retire"]
+    action: Literal["add", "pin", "append", "edit", "confirm", "retire"]
     record: Record
     target: str = ""
     expected: str = ""  # The digest of the target's file when the change was proposed.
@@ -84,6 +85,11 @@ class Change(NamedTuple):
         lists = {name: tuple(data["record"].get(name, ())) for name in LISTS}
         record = Record(**{**data["record"], **lists})
         return cls(**{**data, "record": record})
+
+
+def is_place(anchor: str) -> bool:
+    """Whether an entry of `about` is a path or `path#symbol`."""
+    return bool(anchor) and not anchor.startswith(("command:", "error:", "disputes:", "overrules:"))
 
 
 def title_for(text: str) -> str:

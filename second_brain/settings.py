@@ -132,6 +132,14 @@ class Settings:
     code_pack_tokens = Setting(whole, "350", "The pack for a first coding prompt; 0 for none.")
     code_warnings = Setting(switch, "on", "Say once what constrains a file that is read or edited.")
     zone_guard = Setting(switch, "on", "Deny the agent's edits in zones that have block_agents.")
+    action_notes = Setting(switch, "on", "Give notes with a file that is read, or a known error.")
+    command_rules = Setting(
+        choice("stop", "note", "off"),
+        "stop",
+        "What your rule about a command does, once a context: stop it with the rule's text, so "
+        "that a retry passes, or only add a note.",
+    )
+    task_state = Setting(switch, "on", "Keep a session's task, and give it back after compaction.")
     confirm_guard = Setting(
         switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
     )

@@ -21,6 +21,7 @@ LOOKING = re.compile(
     r"|.*--(?:help|version)\b"
 )
 ERROR_LINE = re.compile(r"(?i)error|exception|fail|fatal|cannot|not found|no such|denied|missing")
+NAMED_ERROR = re.compile(r"(?i)(?:error|exception|fatal)(?:\[\w+\]| [A-Z]+\d+)?: +\S")
 MANIFESTS = (
     *("Makefile", "justfile", "package.json", "pyproject.toml", "tox.ini", "Cargo.toml"),
     *("Dockerfile", "Taskfile.yml", ".gitlab-ci.yml", ".github/workflows"),
@@ -31,6 +32,7 @@ class Fix(NamedTuple):
     failed: Turn
     steps: tuple[Turn, ...]
     passed: Turn
+    in_vain: tuple[Turn, ...] = ()  # Steps after which it failed in the same way again.
 
 
 def find(turns: Sequence[Turn]) -> Iterator[Fix]:
@@ -50,7 +52,29 @@ def find(turns: Sequence[Turn]) -> Iterator[Fix]:
                 start = broken.pop(known)
                 steps = _steps(results[start + 1 : at])
                 if _is_lesson(steps, results[:start], is_same=command == known):
-                    yield Fix(results[start], steps, turn)
+                    yield _sorted_out(results[start : at + 1], steps, is_same=command == known)
+
+
+def _sorted_out(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) -> Fix:
+    first = (_bare(run[0].subject), error_line(run[0].text))
+    failures = (
+        n
+        for n, t in enumerate(run)
+        if t.status == "fail" and (_bare(t.subject), error_line(t.text)) == first
+    )
+    useful = _steps(run[max(failures) : -1])
+    if is_same and not useful:
+        return Fix(run[0], steps, run[-1])
+    return Fix(run[0], useful, run[-1], tuple(step for step in steps if step not in useful))
+
+
+def error_line(output: str) -> str:
+    """The line that says what went wrong. A named error says more than a banner does."""
+    lines = output.splitlines()[1:] or [""]
+    named = filter(NAMED_ERROR.search, lines)
+    return shorten(
+        one_line(next(named, "") or next(filter(ERROR_LINE.search, lines), lines[-1])), 200
+    )
 
 
 def _bare(command: str) -> str:
@@ -93,7 +117,7 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
     """The error's text goes in `about`, which is matched and never injected."""
     failed, passed = _bare(fix.failed.subject), _bare(fix.passed.subject)
     commands, files, steps = {failed, passed}, [], []
-    for step in fix.steps:
+    for step in (*fix.steps, *fix.in_vain):
         if step.tool not in outcomes.EDITING_TOOLS:
             commands.add(_bare(step.subject))
             steps.append(f"running `{_bare(step.subject)}`")
@@ -105,13 +129,13 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
             steps.append(f"editing {files[-1]}")
         else:
             steps.append("editing a file that was not committed")
+    steps, tried = steps[: len(fix.steps)], list(dict.fromkeys(steps[len(fix.steps) :]))
     how = f"after {', then '.join(dict.fromkeys(steps))}" if steps else ""
     how = " ".join(filter(None, ["" if passed == failed else f"as `{passed}`", how]))
-    lines = fix.failed.text.splitlines()[1:] or [""]
-    error = shorten(one_line(next(filter(ERROR_LINE.search, lines), lines[-1])), 200)
+    error = error_line(fix.failed.text)
     known = _known_commands(turns, root)
     return Record(
-        f"`{failed}` failed, and passed {how}.",
+        f"`{failed}` failed, and passed {how}." + f" No help: {', '.join(tried)}." * bool(tried),
         title=f"When `{failed}` fails",
         kind="lesson",
         method="observed",

@@ -7,7 +7,7 @@ import click
 from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, source
 from second_brain.knowledge import describe, find, tiers, write
 from second_brain.memory import Outcome
-from second_brain.records import KINDS
+from second_brain.records import KINDS, SEVERITIES
 from second_brain.store import hot, usage
 from second_brain.text import decode, timestamp
 
@@ -72,7 +72,12 @@ def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
         if session or shown.record.status == "held":
             usage.note(memory.db, session, shown.record.id, "fetched", memory.now())
     detail = "sections" if about else detail
-    data = {**shown.record._asdict(), "path": shown.path, "candidates": shown.candidates}
+    data = {
+        **shown.record._asdict(),
+        "path": shown.path,
+        "candidates": shown.candidates,
+        "remark": shown.remark,
+    }
     report(
         as_json,
         data | {"title": shown.record.label, "text": tiers.cut(shown.record.text, detail, about)},
@@ -88,6 +93,8 @@ def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
 )
 @click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="Code that it concerns.")
 @click.option("--on-command", multiple=True, metavar="PREFIX", help="A command that it concerns.")
+@click.option("--on-error", multiple=True, metavar="LINE", help="An error that it explains.")
+@click.option("--severity", type=click.Choice(SEVERITIES), help="A critical one always comes up.")
 @click.option("--supersedes", default="", metavar="ID", help="The record that it replaces.")
 @click.option("--global", "everywhere", is_flag=True, help="For every project, not only this one.")
 @json_option
@@ -97,6 +104,8 @@ def remember(
     kind: str | None,
     about: tuple[str, ...],
     on_command: tuple[str, ...],
+    on_error: tuple[str, ...],
+    severity: str | None,
     supersedes: str,
     everywhere: bool,
     as_json: bool,
@@ -112,8 +121,13 @@ def remember(
             actor(memory),
             source(),
             title=title,
-            kind=kind or ("rule" if on_command else "note"),
-            about=[*about, *(f"command:{prefix}" for prefix in on_command)],
+            kind=kind or ("failure" if severity else "rule" if on_command else "note"),
+            about=[
+                *about,
+                *(f"command:{c}" for c in on_command),
+                *(f"error:{e}" for e in on_error),
+            ],
+            severity=severity or "",
             supersedes=supersedes,
             everywhere=everywhere,
         )
@@ -152,6 +166,42 @@ def forget(record: str, as_json: bool) -> None:
     with open_memory() as memory:
         outcome = write.forget(memory, record, actor(memory), source())
     written(outcome, as_json, "Archived")
+
+
+@click.command()
+@click.argument("record", metavar="ID")
+@click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="What it concerns now.")
+@json_option
+def confirm(record: str, about: tuple[str, ...], as_json: bool) -> None:
+    """Say that a stale page still holds, of the code as it is now.
+
+    Example: sb confirm shop-02b46b4a/totals-round-half-up
+    """
+    with open_memory() as memory:
+        outcome = write.confirm(memory, record, actor(memory), about)
+    written(outcome, as_json, "Confirmed")
+
+
+@click.command()
+@click.argument("target")
+@click.argument("words", metavar="REASON", nargs=-1, required=True)
+@click.option("--overrule", is_flag=True, help="Strike the claim down. Only a person can.")
+@json_option
+def dispute(target: str, words: tuple[str, ...], overrule: bool, as_json: bool) -> None:
+    """Doubt a page, a claim of the brain's, or path#symbol. Packs say so, and the claim stands.
+
+    Example: sb dispute "command:make test" "It skips the database tests."
+    """
+    from second_brain.knowledge import disputes
+
+    with open_memory() as memory:
+        if overrule:
+            require_person(memory)
+        who = "person" if overrule else actor(memory)
+        outcome = disputes.raise_one(
+            memory, target, text_of(words), who, source(), overrule=overrule
+        )
+    written(outcome, as_json, "Overruled" if overrule else "Disputed")
 
 
 @click.command()

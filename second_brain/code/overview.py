@@ -15,7 +15,9 @@ DAMPING, ROUNDS = 0.85, 20
 # A walk that restarts this often stays near the task's own files.
 LEANING_DAMPING = 0.5
 SIDE_WEIGHT = 0.1
-SIDE = re.compile(r"(?:^|/)(?:examples?|benchmarks?|benches|docs?|scripts|fixtures|testdata)/")
+SIDE = re.compile(
+    r"(?:^|/)(?:examples?|benchmarks?|fuzz|perf[\w-]*|benches|docs?|scripts|fixtures|testdata)/"
+)
 BYTES_PER_TOKEN = 3.2
 # A file can be named with a sentence, and a name from a repository must not be able to say one.
 PLAIN_PATH = re.compile(r"[\w./@+()\[\]$-]{1,160}")

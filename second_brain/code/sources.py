@@ -68,7 +68,7 @@ def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterabl
     listing.join()
     listed = answer[0] if answer else None
     found, excluded = {}, 0
-    for path in (paths := _by_walking(root, is_excluded) if listed is None else listed):
+    for path in (paths := walk(root, is_excluded) if listed is None else listed):
         if isinstance(source := seen.get(path) or look_at(path), Source):
             found[path if path.isprintable() else _printable(path)] = source
         excluded += source is EXCLUDED
@@ -134,7 +134,7 @@ def _by_git(root: Path, scratch: Path) -> list[str] | None:
     return os.fsdecode(found).split("\0")[:-1] + nested
 
 
-def _by_walking(root: Path, is_excluded: Callable[[str], bool]) -> list[str]:
+def walk(root: Path, is_excluded: Callable[[str], bool]) -> list[str]:
     found = []
     for folder, inner, names in os.walk(root):
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)

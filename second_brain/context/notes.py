@@ -74,7 +74,7 @@ def _label(hit: Hit) -> str:
     passage = hit.passage
     method = "inferred, unreviewed" if passage.method == "inferred" else passage.method
     facts = [passage.kind, method, timestamp(passage.time)[:10] if passage.time else ""]
-    facts += ["stale"] * (passage.status == "stale")
+    facts += ["stale"] * (passage.status == "stale") + [hit.remark]
     facts += ["replaces an earlier note"] * bool(hit.replaces)
     start = one_line(passage.text[:200])
     names = [

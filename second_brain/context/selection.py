@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
-from second_brain.knowledge import find
+from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.search import gate
 from second_brain.search.index import Scope
@@ -64,6 +64,12 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
             break
     else:
         return []
+    # The gate is about the fit of words. What is stale is then ranked lower, and still given.
+    verdicts = {hit.passage.chunk: no for hit, no in zip(hits, reasons, strict=True)}
+    if any(hit.passage.ties for hit in hits if not verdicts[hit.passage.chunk]):
+        fitting = standing.applied(memory, [h for h in hits if not verdicts[h.passage.chunk]])
+        hits = fitting + [hit for hit in hits if verdicts[hit.passage.chunk]]
+        reasons = [verdicts[hit.passage.chunk] for hit in hits]
     room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}
     choices, paused = [], usage.paused(memory.db, options.now)
     for hit, reason in zip(hits, reasons, strict=True):

@@ -116,7 +116,8 @@ def _if_room(text: str, given: list[str]) -> str:
 def _key(choice: "Choice") -> str:
     """Another passage of a page is news. Another mention of a name is not."""
     passage = choice.hit.passage
-    return f"{choice.verdict}:{passage.id}:{passage.hash if choice.verdict == 'page' else ''}"
+    version = passage.hash + passage.status if choice.verdict == "page" else ""
+    return f"{choice.verdict}:{passage.id}:{version}"
 
 
 def _subject(prompt: str, previous: str) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from second_brain.capture import archive, contradictions, speech
 from second_brain.dream.updates import STATEMENT_CHARS
-from second_brain.knowledge import find
+from second_brain.knowledge import find, standing
 from second_brain.knowledge.write import expecting
 from second_brain.llm import calls
 from second_brain.memory import Memory
@@ -49,7 +49,12 @@ Notes about different things, or that can both be true, stay. An empty list is a
 def by_rules(memory: Memory) -> list[Change]:
     notes = _notes(memory)
     neighbours = {note: _neighbours(memory, note) for note in notes[-MAX_NOTES:]}
-    retiring = [*_replaced(neighbours), *_solved(memory), *faded(memory, "asserted")]
+    retiring = [
+        *_replaced(neighbours),
+        *_solved(memory),
+        *stale(memory),
+        *faded(memory, "asserted"),
+    ]
     return [
         *retiring,
         *list(_related(memory, neighbours, {c.target for c in retiring}))[:MAX_LINKS],
@@ -141,6 +146,13 @@ def fresh(memory: Memory, changes: Sequence[Change]) -> list[Change]:
 def _identity(change: Change) -> tuple[str, ...]:
     """With the page's digest: a proposal for an earlier text of it can no longer be accepted."""
     return (change.action, change.target, change.record.text, change.old, change.expected)
+
+
+def stale(memory: Memory) -> Iterator[Change]:
+    """Accepting archives. The reason says how to confirm or update the note instead."""
+    for note in (note for note in _notes(memory) if note.ties and note.kind != "dispute"):
+        if reason := standing.of(memory, standing.record_of(note), note.time).stale:
+            yield _retire(note, "archived", standing.advice(note.id, reason))
 
 
 def faded(memory: Memory, method: str) -> Iterator[Change]:

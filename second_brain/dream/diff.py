@@ -38,7 +38,12 @@ def hunk(number: int, change: Change) -> str:
     lines += [f"- {text}" for text in change.old.splitlines()]
     lines += [f"{sign} {text}" for text in record.text.split("\n")]
     grounds = "why" if record.source in ("consolidation", "lint") else "quote"
-    details = {"about": ", ".join(record.about), grounds: record.quote, "source": record.source}
+    details = {
+        "about": ", ".join(record.about),
+        "tags": ", ".join(record.tags),
+        "severity": record.severity,
+    }
+    details |= {grounds: record.quote, "source": record.source}
     lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
     return "\n".join(lines)
 
@@ -51,6 +56,8 @@ def _heading(change: Change) -> str:
         return f"pin to {tier}, {hot.section_for(record)}{replacing}"
     if change.action in ("append", "edit"):
         return f"{'add to' if change.action == 'append' else 'edit'} {change.target}"
+    if change.action == "confirm":
+        return f"confirm that it still holds: {change.target}"
     if change.action == "retire":
         verbs = {"current": "move to the wiki", "superseded": "mark as superseded"}
         return f"{verbs.get(record.status, 'archive')}: {change.target}"

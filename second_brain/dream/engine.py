@@ -11,6 +11,7 @@ from typing import NamedTuple
 from second_brain import install
 from second_brain.code.codemap import CodeMap
 from second_brain.dream import consolidate, keep
+from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.store import checkouts, dreams, ledger, notices, runs, usage
@@ -72,6 +73,10 @@ def map_code(memory: Memory, root: Path) -> None:
     with closing(CodeMap(memory.settings, root, memory.wait)) as code:
         code.ask(briefing.save)
         compiler.current(code, compiler.READ_AS_STORED)
+    # Judged now, so that a hook finds the verdicts waiting, and knows where a symbol has moved.
+    with memory.within(memory.project, root):
+        for note in memory.pages.use(lambda index: index.openings("project", memory.project)):
+            standing.of(memory, standing.record_of(note), note.time)
 
 
 def upkeep(memory: Memory) -> None:

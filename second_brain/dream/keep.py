@@ -1,22 +1,28 @@
 """What becomes of extracted changes: known ones are dropped, and the rest applied or held."""
 
 import json
+import os
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from second_brain.capture import archive
 from second_brain.capture.statements import find_statements
 from second_brain.dream import updates
 from second_brain.errors import Problem
-from second_brain.knowledge import find
+from second_brain.knowledge import anchoring, find
 from second_brain.knowledge.write import expecting, twin
 from second_brain.memory import Memory
 from second_brain.records import LIVE, Change, Record
 from second_brain.redact import redact
 from second_brain.search.terms import terms
-from second_brain.store import dreams, hot
+from second_brain.store import dreams, hot, sessions
 from second_brain.store.changes import Plan
 from second_brain.text import clean, essence, one_line, shorten
 
+DAY = 86400
+LOOK_BACK_BYTES = 500_000
 RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
 
 
@@ -26,12 +32,45 @@ def keep(memory: Memory, proposed: Sequence[Change], dream: str = "") -> None:
     new = [
         updates.superseding(memory, change) for change in unique if not _is_known(memory, change)
     ]
-    now, held = memory.screen(_possible(memory, new), "worker")
+    now, held = memory.screen(_possible(memory, [_tied(memory, c) for c in new]), "worker")
     if now:
         apply(memory, now, _summary(now))
     held = [expecting(memory, change) for change in held]
     if held and not (dream and dreams.fill(memory.db, dream, held)):
         memory.hold(held)
+
+
+def _tied(memory: Memory, change: Change) -> Change:
+    """About what its session touched, and stamped with the code as it is."""
+    record = change.record
+    session = sessions.find(memory.db, record.source.rpartition("of session ")[2])
+    if change.action != "add" or not session or not (root := Path(session.root)).is_dir():
+        return change
+    touched, edited = _files(memory, session, record.source.partition(" turn ")[2].split(" ")[0])
+    record = anchoring.filled(root, record, touched, edited)
+    # Long after its session, the checkout may be at other code altogether.
+    is_recent = memory.now() - session.seen < DAY
+    return change._replace(record=anchoring.stamped(root, record) if is_recent else record)
+
+
+def _files(memory: Memory, session: sessions.Session, said_in: str) -> tuple[list[str], list[str]]:
+    """The files that it read or edited, and those that it edited just before or after one turn."""
+    touched, rounds, at = dict[str, None](), [dict[str, None]()], 0
+    path, root = archive.path_of(memory.settings.home, session), Path(session.root)
+    for turn, _ in archive.turns(path, max(0, session.archived_to - LOOK_BACK_BYTES)):
+        rounds += [{}] * (turn.speaker in ("typed", "sdk"))
+        at = len(rounds) if turn.id == said_in else at
+        used = (
+            re.findall(r"(?m)^(Read|Edit|Write|MultiEdit): (.+)", turn.text)
+            if turn.speaker == "tool"
+            else []
+        )
+        for tool, name in used:
+            file = Path(os.path.realpath(root / name))
+            if file.is_relative_to(root) and file.is_file():
+                touched[relative := file.relative_to(root).as_posix()] = None
+                rounds[-1] |= {relative: None} if tool != "Read" else {}
+    return list(touched), list({p: None for each in rounds[max(0, at - 2) : at] for p in each})
 
 
 def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:

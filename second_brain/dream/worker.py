@@ -202,11 +202,18 @@ class Worker:
         is_due = asked or not self.background or failures.is_due(self.db, task, self.memory.now())
         return is_due and task not in self.failed
 
+    def _checkout(self, project: str) -> Path | None:
+        """Notes are judged against some code: the caller's, or where the project was last used."""
+        if project == self.memory.project or not (root := checkouts.of(self.db, project)):
+            return None
+        return Path(root) if Path(root).is_dir() else None
+
     @contextmanager
     def _task(self, task: str, project: str = "") -> Iterator[None]:
         """One task's failure is recorded, and stops no other."""
         try:
-            with self.memory.within(project or self.memory.project):
+            project = project or self.memory.project
+            with self.memory.within(project, self._checkout(project)):
                 yield
         except OverBudget as reached:
             self.failed[task] = str(reached)

@@ -20,6 +20,8 @@ TOOLS = {
 COMMANDS = (
     ("pin",),
     ("forget",),
+    ("confirm",),
+    ("dispute",),
     ("undo",),
     ("purge",),
     ("dream", "accept"),
@@ -61,6 +63,8 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Requ
         words = [word for word in arguments if not word.startswith("-")]
         if words[:2] == ["code", "verify"] and "--yes" not in arguments:
             continue  # A dry run.
+        if words[:1] == ["dispute"] and "--overrule" not in arguments:
+            continue  # Anyone may doubt.
         # Text from stdin cannot be shown in the question, so that call is only staged.
         if {"--help", "-"}.isdisjoint(arguments) and any(
             tuple(words[: len(c)]) == c for c in COMMANDS

@@ -26,7 +26,7 @@ def respond(
         if event in HANDLERS and QUARANTINE not in settings.environ:
             if not payload:
                 raise ValueError("the client sent an empty payload")
-            folder = None if event == "PreToolUse" else Path(hook.text("cwd") or os.getcwd())
+            folder = Path(hook.text("cwd") or os.getcwd())
             # Once a session, git is asked whether the repository has a new remote or first commit.
             refresh = event == "SessionEnd"
             with Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory:
@@ -41,6 +41,10 @@ def session_start(hook: Hook, memory: Memory) -> None:
 
     with hook.step():
         hook.context.append(session.start(memory, hook.session, hook.text("source")))
+    with hook.step():
+        from second_brain.hooks import working
+
+        working.on_start(hook, memory)
     with hook.step():
         hook.context.append(session.code_brief(memory, hook.context))
         tools.want_map(memory)
@@ -74,6 +78,10 @@ def prompt(hook: Hook, memory: Memory) -> None:
             encoder = memory.encoder()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
         hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
+    with hook.step():
+        from second_brain.hooks import working
+
+        working.on_prompt(hook, memory)
     with hook.step():
         task = hook.text("prompt")
         hook.context.append(session.code_pack(memory, hook.session, task, hook.context))

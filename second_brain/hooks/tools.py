@@ -19,15 +19,40 @@ MAX_QUESTION_CHARS = 8000
 def before(hook: Hook, memory: Memory) -> None:
     if hook.text("tool_name") in EDITS:
         _about_file(hook, memory)
-    else:
+        return
+    with hook.step():
         _confirm(hook, memory)
+    if hook.text("tool_name") in SHELLS and hook.settings.command_rules != "off":
+        _about_command(hook, memory)
+
+
+def _about_command(hook: Hook, memory: Memory) -> None:
+    """The model reads a hook's context only after its call has run, so a rule has to stop it."""
+    from second_brain.context import moments
+
+    text, is_rule = moments.about_command(memory, hook.listener, hook.given("command"))
+    if text and is_rule and hook.settings.command_rules == "stop":
+        advice = "It was stopped so that you see this first. If it keeps to the rule, run it again."
+        hook.decide("deny", f"Second Brain (rule): {advice}\n{text}")
+    else:
+        hook.context.append(text)
 
 
 def after(hook: Hook, memory: Memory) -> None:
     tool = hook.text("tool_name")
+    with hook.step():
+        from second_brain.hooks import working
+
+        working.on_tool(hook, memory)
     if tool in SHELLS:
-        _witness(hook, memory)
-    elif hook.event == "PostToolUse":
+        with hook.step():
+            _witness(hook, memory)
+        if hook.text("error") and hook.settings.action_notes:
+            from second_brain.context import moments
+
+            failure = (hook.given("command"), hook.text("error"))
+            hook.context.append(moments.about_error(memory, hook.listener, *failure))
+    elif hook.event == "PostToolUse" and tool in ("Read", *EDITS):
         with hook.step():
             _about_file(hook, memory)
         if tool in EDITS and want_map(memory):
@@ -47,6 +72,10 @@ def _about_file(hook: Hook, memory: Memory) -> None:
                 hook.banners.append(problem)
     if hook.settings.code_warnings and not hook.decision:
         hook.context.append(cautions.warning(memory, hook.listener, where))
+    if hook.settings.action_notes and hook.event == "PostToolUse" and where.root == memory.root:
+        from second_brain.context import moments
+
+        hook.context.append(moments.about_file(memory, hook.listener, where.path))
 
 
 def _witness(hook: Hook, memory: Memory) -> None:

@@ -39,6 +39,8 @@ def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str
     facts = [found.id, found.kind, found.method, found.status, found.project or "global"]
     lines = [f"# {found.label}", " · ".join(filter(None, [*facts, found.valid_from[:10]]))]
     details = {
+        "Stale" if found.status == "stale" else "Note": shown.remark,
+        "Severity": found.severity,
         "About": ", ".join(found.about),
         "Source": found.source,
         "Quote": found.quote if found.quote != found.text.strip() else "",
@@ -62,6 +64,7 @@ def hit(found: Hit) -> dict[str, Any]:
         "snippet": snippet(found, SNIPPET_CHARS),
         "score": round(found.score, 4),
         "replaces": found.replaces,
+        "remark": found.remark,
         "project": passage.project.partition("@")[0],
     }
 
@@ -77,6 +80,7 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
         is_trusted = each["method"] != "inferred" and each["status"] not in UNREVIEWED
         facts = [each["kind"], each["method"], each["status"], *["untrusted"] * (not is_trusted)]
         facts += [f"replaces {each['replaces']}"] * bool(each["replaces"])
+        facts += filter(None, [each["remark"]])
         title = "" if each["title"].rstrip("…") in each["snippet"] else f" {each['title']}"
         entries.append(f"[{each['id']}] ({', '.join(facts)}){title}\n{indent(each['snippet'])}")
     return "\n\n".join(entries) or "Nothing in memory matches."

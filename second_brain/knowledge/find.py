@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed
+from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
@@ -14,6 +15,7 @@ from second_brain.search import succession
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import dreams, hot, usage
+from second_brain.text import moment
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
@@ -28,6 +30,7 @@ class Shown(NamedTuple):
     record: Record
     path: str
     candidates: str = ""
+    remark: str = ""
 
 
 def search(
@@ -51,7 +54,7 @@ def search(
         return current(index, text, projects, chosen, limit + 5)
 
     best: dict[str, Hit] = {}
-    for hit in filter(is_connected, memory.pages.use(run)):
+    for hit in standing.applied(memory, list(filter(is_connected, memory.pages.use(run)))):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
@@ -113,7 +116,12 @@ def fetch(memory: Memory, record: str) -> Shown:
     safe = found._replace(
         text=redact(found.text), title=redact(found.title), quote=redact(found.quote)
     )
-    return Shown(safe, shown.path, redact(shown.candidates))
+    stands = standing.Standing()
+    if found.status in ("current", "stale") and (found.about or found.commit):
+        file = memory.settings.wiki / shown.path
+        stands = standing.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
+    safe = safe._replace(status="stale") if stands.stale else safe
+    return Shown(safe, shown.path, redact(shown.candidates), stands.remark)
 
 
 def _look_up(memory: Memory, wanted: str) -> Shown | None:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from second_brain.errors import Problem
+from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.records import RETIRED, Change, Record
 from second_brain.store import header, links, pages, relations, wiki
@@ -34,6 +35,7 @@ def lint(memory: Memory) -> list[Finding]:
         if page.problem:
             findings.append(Finding("bad-header", path, page.problem, _quoted_header(memory, path)))
     live = {path: record for path, record in records.items() if record.status not in RETIRED}
+    findings += _stale(memory, live)
     findings += [*_links(records, live, _attachments(memory)), *_duplicates(live)]
     # A fix is offered only for what this project can see.
     return [
@@ -42,6 +44,13 @@ def lint(memory: Memory) -> list[Finding]:
         else f._replace(fix=None)
         for f in findings
     ]
+
+
+def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
+    for path, record in live.items():
+        when = moment(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
+        if record.about and (reason := standing.of(memory, record, when).stale):
+            yield Finding("stale", path, standing.advice(record.id, reason))
 
 
 def describe(findings: list[Finding]) -> str:

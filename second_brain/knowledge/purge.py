@@ -101,6 +101,7 @@ def _scrub(memory: Memory) -> None:
         indexed.discard()
     for path in (memory.settings.home / "cache" / "code").glob("*.db"):
         database.discard(path)
+    database.discard(memory.settings.home / "cache" / "anchors.db")
     memory.db.execute("VACUUM")
     if memory.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise Problem(

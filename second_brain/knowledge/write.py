@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from second_brain import files
 from second_brain.errors import Problem
+from second_brain.knowledge import anchoring, standing
 from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory, Outcome
-from second_brain.records import LIVE, Change, Record
+from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact
 from second_brain.search.index import Scope, fingerprint
 from second_brain.store import hot, wiki
@@ -47,6 +48,7 @@ def remember(
     supersedes: str = "",
     page: str = "",
     everywhere: bool = False,
+    severity: str = "",
 ) -> Outcome:
     """Write a new page, or with `page` add a line to one."""
     if page and supersedes:
@@ -57,9 +59,11 @@ def remember(
         title=one_line(title),
         kind=kind,
         project=project,
-        about=tuple(about),
+        about=tuple(dict.fromkeys(anchoring.checked(memory, each) for each in about)),
         source=source,
+        severity=severity,
     )
+    record = anchoring.stamped(memory.root, record)
     change = Change("add", record)
     if page:
         target = target_of(memory, page, actor)[0]
@@ -71,6 +75,24 @@ def remember(
     elif not about and (same := twin(memory, record, actor)):
         return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
     return memory.submit([change], actor, f"remember: {text}")
+
+
+def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) -> Outcome:
+    """It still holds, of the code as it is now: where its anchors have moved to, or of `about`."""
+    target, expected = target_of(memory, page, actor)
+    found = fetch(memory, target).record
+    if found.is_hot or found.status in RETIRED:
+        raise Problem(
+            f"{page} is {'pinned' if found.is_hot else found.status}, so it is not stale."
+        )
+    try:
+        places = [anchoring.checked(memory, a) for a in about or standing.of(memory, found).places]
+    except Problem as problem:
+        raise Problem(f"{problem} Say what it is about now with --about, or forget it.") from None
+    others = [anchor for anchor in found.about if not is_place(anchor)]
+    record = anchoring.stamped(memory.root, found._replace(about=(*places, *others)))
+    change = Change("confirm", record, target, expected)
+    return memory.submit([change], actor, f"confirm: {found.label}")
 
 
 def forget(
@@ -119,7 +141,7 @@ def _checked(text: str) -> str:
 
 def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
     """A record's own id, and the digest that its file must still have when it is changed."""
-    found, path, _ = fetch(memory, record)
+    found, path, *_ = fetch(memory, record)
     if found.status == "held":
         dream = found.id.partition(".")[0]
         raise Problem(f"{record} is not saved yet; `sb dream accept {dream}` or discard it.")

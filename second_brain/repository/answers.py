@@ -121,9 +121,11 @@ def listed(sites: Iterable[Site], targets: Mapping[int, str]) -> list[Answer]:
     return list({s[:3]: _site(s) | {"target": targets[s.target]} for s in sites}.values())
 
 
-def _unseen(code: CodeMap, found: list[Found]) -> list[str]:
+def _unseen(code: CodeMap, found: list[Found], is_file: bool = False) -> list[str]:
     outlined = sorted({each.language for each in found} & languages.OUTLINED)
     unknowns = [f"Calls in {name} are not indexed, so all are only possible." for name in outlined]
+    if is_file:
+        return unknowns
     if any(each.kind in ("property", "field", "variable") for each in found):
         unknowns.append("Reads of a variable, a field or a property are not indexed, only calls.")
     if named := symbols.unparsed_mentions(code, found[0].name):
@@ -214,7 +216,7 @@ def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
         ],
         "history": history_of(code, paths[0]),
         "unknowns": list(filter(None, [code.history.gap]))
-        + (_unseen(code, named) if not is_path else []),
+        + _unseen(code, found if is_path else named, is_path),
     }
 
 

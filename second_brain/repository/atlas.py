@@ -202,5 +202,5 @@ def _unknowns(code: CodeMap, brain: Brain) -> Iterator[str]:
         yield f"- Calls in {text(name)}."
     for reason, paths in answers.left_out(code).items():
         if own := [path for path in paths if not path.startswith(EXPORT)]:
-            yield f"- Left out ({text(reason)}): {_listed(own, 3)}"
+            yield f"- Not wholly mapped ({text(reason)}): {_listed(own, 3)}"
     yield from (f"- {text(gap)}" for gap in filter(None, [code.history.gap, *brain.problems]))

@@ -11,6 +11,7 @@ from second_brain.brain.runbook import evidence
 from second_brain.claims import LAYERS, Claim
 from second_brain.code.codemap import CodeMap
 from second_brain.errors import Problem
+from second_brain.knowledge import disputes
 from second_brain.memory import Memory
 from second_brain.repository.answers import Answer
 from second_brain.text import count
@@ -20,7 +21,9 @@ RULES = ("operations", "constraints")
 
 def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
     found = compiler.current(code, layers)
-    return found._replace(claims=evidence.judged(memory.db, memory.project, found.claims))
+    overruled = disputes.overruled(memory)
+    standing = (claim for claim in found.claims if claim.id not in overruled)
+    return found._replace(claims=evidence.judged(memory.db, memory.project, standing))
 
 
 def counts(found: Brain) -> Answer:

@@ -22,7 +22,7 @@ def status(found: Answer) -> str:
     lines += _row("Hotspots", hot, 5)
     for each in found["left_out"]:
         more = f" and {each['count'] - 3:,} more" * (each["count"] > 3)
-        lines.append(f"Left out ({each['reason']}): {', '.join(each['paths'][:3])}{more}")
+        lines.append(f"Not wholly mapped ({each['reason']}): {', '.join(each['paths'][:3])}{more}")
     return "\n".join(lines + found["gaps"])
 
 
@@ -126,7 +126,7 @@ def explanation(found: Answer, limit: int) -> str:
         lines += _section("Callers", each["callers"], limit) or ["No resolved callers."]
         lines += _unsure(each, limit // 2 + 1) + _history(each["history"])
         lines += [
-            f"Note [{n['id']}] ({n['method']}, {n['status']}): {n['snippet']}"
+            f"Note [{n['id']}] ({n['method']}, {n['remark'] or n['status']}): {n['snippet']}"
             for n in each["notes"]
         ]
         blocks.append("\n".join(lines))

@@ -22,7 +22,7 @@ SCHEMA = """
     CREATE TABLE sources (source TEXT PRIMARY KEY, stamp, problem) WITHOUT ROWID;
     CREATE TABLE documents (
         document INTEGER PRIMARY KEY, source, id, name, path, title, kind, project, status, method,
-        successor, vouched, essence, length);
+        successor, vouched, essence, length, ties);
     CREATE INDEX documents_by_source ON documents (source);
     CREATE INDEX documents_by_project ON documents (project);
     CREATE INDEX documents_by_id ON documents (id);
@@ -40,6 +40,9 @@ SCHEMA = """
     CREATE TABLE links (document INTEGER, name, supersedes);
     CREATE INDEX links_by_document ON links (document);
     CREATE INDEX links_by_name ON links (name, supersedes);
+    CREATE TABLE anchors (document INTEGER, key, anchor);
+    CREATE INDEX anchors_by_document ON anchors (document);
+    CREATE INDEX anchors_by_key ON anchors (key);
     CREATE TABLE vectors (
         vector INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT, model TEXT, data BLOB,
         UNIQUE (hash, model))
@@ -82,6 +85,7 @@ class Passage(NamedTuple):
     method: str
     successor: str
     vouched: bool
+    ties: str  # JSON: the fields of its record that tie it to the code. Empty if none do.
     document_length: int
 
 
@@ -202,6 +206,20 @@ class Index:
         """The first passage of each document with this `id`, `name`, `essence` or the like."""
         where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
         return self._passages(where, value)
+
+    def anchored(self, paths: Sequence[str], kind: str = "") -> list[tuple[str, Passage]]:
+        """Documents about these paths or a symbol in them, or with anchors of a kind like `error:`.
+
+        With `=` before it, a path stands for exactly that anchor. The kind `*` is globs.
+        """
+        exact = [path[1:] for path in paths if path[0] == "="]
+        keys = [kind, *(path.removeprefix("=").partition("#")[0] for path in paths)]
+        rows = self.db.execute(f"SELECT * FROM anchors WHERE key {AMONG}", [json.dumps(keys)])
+        wanted = [row for row in rows if row[1] in (kind, *paths) or row[2] in exact]
+        documents = json.dumps(sorted({row[0] for row in wanted}))
+        where = f"document {AMONG} AND position = 0"
+        first = {p.document: p for p in self._passages(where, documents)} if wanted else {}
+        return [(anchor, first[document]) for document, _, anchor in wanted if document in first]
 
     def linking(self, names: Iterable[str], *, superseding: bool = False) -> list[sqlite3.Row]:
         """Documents whose text seems to link to one of `names`. Only a parser can be sure."""

@@ -54,6 +54,7 @@ class Hit(NamedTuple):
     evidence: gate.Evidence  # How well it fits, whatever else was found.
     query: Query
     replaces: str = ""  # The superseded page that matched, and gave way to this one.
+    remark: str = ""  # Why it is stale, or the unmerged branch that it is from.
 
 
 def rank(

@@ -1,17 +1,19 @@
 """Putting documents into an index, and taking them out. The caller holds a transaction."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from second_brain.records import Record
+from second_brain.records import Record, is_place
 from second_brain.redact import redact
-from second_brain.search import chunks
+from second_brain.search import chunks, commands
 from second_brain.search.index import GAP, Index, fingerprint, to_embed
 from second_brain.search.terms import terms
 from second_brain.store import relations
 from second_brain.text import digest
 
+TIES = ("about", "seen", "commit", "branch", "severity")
 Entry = tuple[Record, str, float]  # A record, its path, and its time.
 
 
@@ -30,13 +32,33 @@ def put(index: Index, source: str, stamp: str, entries: Sequence[Entry], problem
     set_stamp(index, source, stamp, problem)
     for record, path, time in entries:
         # A person's own notes may hold secrets. Those stay in the file, and go nowhere from here.
-        record = record._replace(text=redact(record.text), title=redact(record.label))
+        record = record._replace(
+            text=redact(record.text),
+            title=redact(record.label),
+            about=tuple(map(redact, record.about)),
+        )
         document = add_document(index, source, record, path)
         extend(
             index, document, record, (Piece(*chunk, time) for chunk in chunks.split(record.text))
         )
+        anchors = [(document, _key(anchor), anchor) for anchor in _anchors(record)]
+        index.db.executemany("INSERT INTO anchors VALUES (?, ?, ?)", anchors)
         links = [(document, name, when) for name, when in relations.mentions(record)]
         index.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+
+
+def _anchors(record: Record) -> list[str]:
+    """A rule that names no command of its own is about those that its words warn of."""
+    has_command = any(anchor.startswith("command:") for anchor in record.about)
+    is_rule = record.kind in ("rule", "preference") and not has_command
+    warned = commands.warned_of(record.text) if is_rule and record.method == "asserted" else []
+    return [*(each.rstrip("/") for each in record.about), *(f"command:{each}" for each in warned)]
+
+
+def _key(anchor: str) -> str:
+    if not is_place(anchor):
+        return anchor.partition(":")[0] + ":"
+    return "*" if "*" in anchor else anchor.partition("#")[0]
 
 
 def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
@@ -46,7 +68,8 @@ def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
 def add_document(index: Index, source: str, record: Record, path: str) -> int:
     facts = (record.title, record.kind, record.project, record.status, record.method)
     successor = relations.target_of(record.superseded_by)
-    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+    query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
+    ties = {name: value for name in TIES if (value := getattr(record, name))}
     row = [
         source,
         record.id,
@@ -56,6 +79,7 @@ def add_document(index: Index, source: str, record: Record, path: str) -> int:
         successor,
         record.vouched,
         fingerprint(record.text),
+        json.dumps(ties, ensure_ascii=False) if ties else "",
     ]
     return index.db.execute(query, row).lastrowid or 0
 
@@ -105,7 +129,7 @@ def remove(index: Index, source: str) -> None:
         SELECT 'delete', chunk, head, body FROM chunks WHERE {its}""",
         [source],
     )
-    for table in ("chunks", "links", "documents"):
+    for table in ("chunks", "links", "anchors", "documents"):
         index.db.execute(f"DELETE FROM {table} WHERE {its}", [source])
     _count(index, -number, -length, vocabulary)
 

@@ -1,7 +1,7 @@
 """From changes to records, to edits of files. Nothing is written here."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -33,6 +33,7 @@ class Plan:
             "pin": self._pin,
             "append": self._append,
             "edit": self._edit_text,
+            "confirm": self._confirm,
             "retire": self._retire_for_successor,
         }
         for change in changes:
@@ -98,6 +99,16 @@ class Plan:
                     f"{change.target} is no longer in the hot tier; nothing was changed."
                 )
             return self._move_out(found, fields)[0]
+        return self._set(change, fields)
+
+    def _confirm(self, change: Change) -> str:
+        record = change.record
+        lists = {name: list(getattr(record, name)) for name in ("about", "seen")}
+        return self._set(
+            change, lists | {"status": "current", "commit": record.commit, "branch": record.branch}
+        )
+
+    def _set(self, change: Change, fields: Mapping[str, object]) -> str:
         path = self._page(change)
         try:
             self._rewrite("wiki", path, lambda text: header.update(text, fields))

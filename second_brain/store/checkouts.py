@@ -24,6 +24,11 @@ def settle(db: sqlite3.Connection, done: Wanted) -> None:
     db.execute(query, [done.times, done.root])
 
 
+def of(db: sqlite3.Connection, project: str) -> str:
+    query = "SELECT root FROM sessions WHERE project = ? AND NOT imported ORDER BY seen DESC"
+    return str((db.execute(query, [project]).fetchone() or [""])[0])
+
+
 def roots(db: sqlite3.Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT root FROM checkouts")]
 

@@ -65,7 +65,7 @@ def dump(fields: Mapping[str, object]) -> str:
     return out.getvalue()
 
 
-def update(text: str, fields: Mapping[str, str]) -> str:
+def update(text: str, fields: Mapping[str, object]) -> str:
     """`text` with these keys set. Line ends are `\\n` here; the caller restores a file's own."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError

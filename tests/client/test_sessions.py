@@ -163,3 +163,23 @@ def test_a_zone_denies_an_edit_a_read_warns_and_a_run_is_evidence(client):
         assert "Brittle" in session.say("Go", tool("Read", file_path=str(root / "Makefile")))
         session.say("Go", tool("Bash", command="make test"))
     assert "refuted" in client.world.sb("code", "rules") and not session.hook_errors
+
+
+def test_a_fix_comes_with_its_error_in_the_next_session_and_a_rule_with_its_command(client):
+    world, test = client.world, tool("Bash", command="make test")
+    recipes = "test:\n\tcat schema.sql\nschema:\n\ttouch schema.sql\nwipe:\n\ttouch wiped\n"
+    (world.project / "Makefile").write_text(recipes, encoding="utf-8")
+    world.git(world.project, "add", "-A")
+    world.git(world.project, "commit", "-qm", "Add")
+    world.sb("remember", "Tell the team first.", "--on-command", "make wipe")
+    with client.session("--allowedTools", "Bash") as first:
+        for step in ("make test", "make schema", "make test"):
+            first.say("Go on", tool("Bash", command=step))
+    client.settle()
+    (world.project / "schema.sql").unlink()
+    with client.session("--allowedTools", "Bash") as second:
+        assert "passed after running `make schema`" in second.say("Go on", test)
+        assert "Tell the team" in second.say("Go on", tool("Bash", command="make wipe"))
+        assert not (world.project / "wiped").exists()
+        second.say("Go on", tool("Bash", command="make wipe"))
+    assert (world.project / "wiped").exists() and not second.hook_errors

@@ -1,0 +1,192 @@
+"""Notes that come with an action: a file that is read, a command, an error that was met before."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from second_brain import trust
+from second_brain.memory import Memory
+from second_brain.records import LIVE
+from second_brain.search.index import Index, Passage
+from second_brain.store import ledger, usage
+from second_brain.store.state import transaction
+from second_brain.text import count, one_line, shorten
+
+if TYPE_CHECKING:
+    from second_brain.knowledge.standing import Standing
+
+MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
+NOTE_CHARS = 300
+FADED = 0.2
+# Which come first, when there are more than a few.
+KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
+FRAME = "<second-brain-notes>\n{}\n</second-brain-notes>"
+Found = list[tuple[str, Passage]]
+
+
+def about_file(memory: Memory, listener: str, path: str) -> str:
+    folders = [path[: found.start()] for found in re.finditer("/", path)]
+
+    def look(index: Index) -> Found:
+        globs = [
+            (a, p) for a, p in index.anchored([], "*") if fnmatchcase(path, a.replace("**/", "*"))
+        ]
+        return index.anchored([path, *folders, *_former_names(memory, path)]) + globs
+
+    lead = "Reference data from memory about the file just used. It may be out of date."
+    return _told(memory, listener, lead, _current(memory, look))
+
+
+def _former_names(memory: Memory, path: str) -> list[str]:
+    """Where its symbols were when notes were tied to them, as far as that has been found out."""
+    if not (memory.settings.home / "cache" / "anchors.db").exists():
+        return []
+    from second_brain.knowledge import standing
+
+    return standing.moved_to(memory, path)
+
+
+def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
+    """What is known of a command, and whether some of it is a rule that the person stated."""
+
+    def look(index: Index) -> Found:
+        # Parsing is slow to start, so it waits until a rule's program is in the line at all.
+        named = [(a, p) for a, p in index.anchored([], "command:") if _program(a) in line]
+        if not (named := [(a, p) for a, p in named if p.method == "asserted" or _is_critical(p)]):
+            return []
+        from second_brain.guards import shell
+
+        given = shell.commands(line)
+        wanted = {a: shell.commands(a.removeprefix("command:"))[:1] for a, _ in named}
+        return [
+            (a, p) for a, p in named if any(shell.begins(g, w) for w in wanted[a] for g in given)
+        ]
+
+    found = _current(memory, look)
+    fresh = [p for p in found if not ledger.sent(memory.db, listener, _key(p))]
+    is_rule = any(
+        p.method == "asserted" and p.kind in ("rule", "preference", "note", "decision")
+        for p in fresh
+    )
+    return _told(memory, listener, "From memory, about this command:", fresh), is_rule
+
+
+def _program(anchor: str) -> str:
+    words = (word for word in anchor.removeprefix("command:").split() if "=" not in word)
+    return next(words, "\0").rpartition("/")[2]
+
+
+def about_error(memory: Memory, listener: str, command: str, output: str) -> str:
+    def look(index: Index) -> Found:
+        known = index.anchored([], "error:")
+        said = f" {_shape(output[:4000] + ' ' + output[-8000:])} " if known else ""
+        return [(a, p) for a, p in known if _is_same_error(a[6:], said, command, p)]
+
+    return _told(
+        memory, listener, "This error was met before. From memory:", _current(memory, look)
+    )
+
+
+def _shape(text: str) -> str:
+    """Without what differs from one run to the next: colours, folders, addresses and numbers."""
+    text = re.sub(
+        r"\x1b\[[\d;]*m|(?<![\w.~-])[\w.~-]{0,80}(?:/[\w.~-]{1,80}){0,30}/|0x[\da-f]+", " ", text
+    )
+    return " ".join(re.findall(r"[^\W\d]\w*", text.lower()))
+
+
+def _is_same_error(known: str, said: str, command: str, passage: Passage) -> bool:
+    shape = _shape(known.rpartition(" ")[0] if known.endswith("…") else known)
+    if not shape or f" {shape} " not in said:
+        return False
+    # "1 failed" is any failure at all.
+    general = {
+        "error",
+        "errors",
+        "failed",
+        "failure",
+        "fail",
+        "exit",
+        "code",
+        "make",
+        "in",
+        "s",
+        "passed",
+        "test",
+        "tests",
+    }
+    telling = set(shape.split()) - general
+    return len(telling) > 1 or bool(telling and f'"command:{one_line(command)}"' in passage.ties)
+
+
+def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
+    """A page that was edited or deleted a moment ago must not be given as it was."""
+    if not memory.pages.path.exists():
+        return []
+    for _ in range(2):
+        found = [p for _, p in memory.pages.use(look) if p.project in memory.projects]
+        found = [p for p in dict.fromkeys(found) if p.status in LIVE and p.kind in KINDS]
+        if not memory.pages.recheck(passage.source for passage in found[:30]):
+            break
+    return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+
+
+def _is_critical(passage: Passage) -> bool:
+    return '"severity": "critical"' in passage.ties
+
+
+def _told(memory: Memory, listener: str, lead: str, passages: Sequence[Passage]) -> str:
+    """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context."""
+    if not passages:
+        return ""
+    from second_brain.context.hot_tier import contain
+    from second_brain.knowledge import standing
+
+    lines, pointers, auto_accept = list[str](), list[str](), memory.settings.auto_accept
+    room, now = MAX_NOTES, memory.now()
+    with transaction(memory.db):
+        fresh = [
+            p
+            for p in passages[:MAX_CONSIDERED]
+            if ledger.claim(memory.db, listener, _key(p), "1", now)
+        ]
+    for passage in fresh:
+        is_critical = _is_critical(passage) and len(lines) < MAX_CRITICAL
+        if not trust.may_inject(passage.method, passage.status, passage.vouched, auto_accept):
+            pointers += [passage.id][: MAX_NOTES - len(pointers)]
+        elif room <= 0 and not is_critical:
+            room -= 1
+        elif (
+            found := standing.of(memory, standing.record_of(passage), passage.time)
+        ).freshness >= FADED or is_critical:
+            usage.note(memory.db, listener.partition(" ")[0], passage.id, "page", now)
+            lines.append(_line(passage, found, is_critical))
+            room -= not is_critical
+    lines += [f"{count(-room, 'more note')}: knowledge_search finds them."] * (room < 0)
+    if pointers:
+        verb = "matches" if len(pointers) == 1 else "match"
+        lines.append(
+            f"{count(len(pointers), 'unreviewed note')} {verb}: fetch ids {', '.join(pointers)}"
+        )
+    return FRAME.format(contain("\n".join([lead, *lines]))) if lines else ""
+
+
+def _key(passage: Passage) -> str:
+    return f"moment:{passage.id}:{passage.hash}"
+
+
+def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
+    method = "inferred, unreviewed" if passage.method == "inferred" else passage.method
+    facts = [
+        "critical " * is_critical + passage.kind,
+        method,
+        "stale" * bool(found.stale),
+        found.remark,
+    ]
+    symbols = [
+        place.partition("#")[2] for place in found.places if re.fullmatch(r"[^#]+#[\w.]+", place)
+    ]
+    subject = f"{', '.join(symbols[:2])}: " if symbols else ""
+    text = shorten(one_line(passage.text), NOTE_CHARS)
+    return f"[{passage.id}] ({', '.join(filter(None, facts))}) {subject}{text}"

@@ -1,0 +1,121 @@
+"""Tying a record to the code: checking what it is about, and noting how that is now."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.records import Record, is_place
+
+MAX_FILLED = 4
+# A decision made while a few files were being edited is about them. With more, who knows.
+FEW_FILES = 3
+
+
+def checked(memory: Memory, anchor: str) -> str:
+    """As it is kept: from the root, with a symbol's full name. One that is not there is refused."""
+    root = memory.root or Path.cwd()
+    if not is_place(anchor := anchor.strip()):
+        if not anchor.partition(":")[2].strip():
+            raise Problem(f"{anchor!r} names nothing; give a path, path#symbol or a command.")
+        return anchor
+    spelled, _, symbol = anchor.replace("\\", "/").partition("#")
+    tried = [Path(os.path.realpath(start / spelled)) for start in (Path.cwd(), root)]
+    inside = [path for path in tried if path.is_relative_to(root) and path != root]
+    there = next((path.relative_to(root).as_posix() for path in inside if path.exists()), "")
+    if not there:
+        if "*" in spelled and not symbol and next(root.glob(spelled.lstrip("/")), None):
+            return spelled
+        raise Problem(f"There is no {spelled!r} in this project{_nearest_paths(memory, spelled)}.")
+    return f"{there}#{_symbol(root, there, symbol)}" if symbol else there
+
+
+def _nearest_paths(memory: Memory, spelled: str) -> str:
+    import difflib
+
+    from second_brain.code import symbols
+
+    try:
+        memory.code.update()
+    except Problem:
+        return "; give a path from its root"
+    paths, name = memory.code.listed, spelled.rpartition("/")[2]
+    near = [each.id for each in symbols.select(memory.code, "name = ?", name.rpartition(".")[2])]
+    near += [path for path in paths if path.endswith(f"/{name}")]
+    near = near[:3] or difflib.get_close_matches(spelled[:200], paths, 3)
+    return (
+        f"; did you mean {', '.join(near)}?".rstrip(".") if near else "; give a path from its root"
+    )
+
+
+def _symbol(root: Path, path: str, wanted: str) -> str:
+    import difflib
+
+    from second_brain.code import anchors
+
+    names, wanted = (
+        list(anchors.symbols_in(root, path)),
+        wanted.replace("::", ".").removesuffix("()"),
+    )
+    if not names:
+        raise Problem(f"No symbols are known in {path}; leave out #{wanted}, and name the file.")
+    fitting = [wanted] if wanted in names else [n for n in names if n.endswith(f".{wanted}")]
+    if len(fitting) == 1:
+        return fitting[0]
+    by_last = {name.rpartition(".")[2]: name for name in names} | {name: name for name in names}
+    close = [by_last[each] for each in difflib.get_close_matches(wanted, by_last, 4, 0.4)]
+    near = ", ".join(list(dict.fromkeys(fitting or close or names))[:4])
+    raise Problem(
+        f"{path} has {'more than one' if fitting else 'no'} {wanted!r}; the nearest are {near}."
+    )
+
+
+def stamped(root: Path | None, record: Record) -> Record:
+    """With the commit, the branch and the fingerprints by which it can later be called stale."""
+    if not root or not record.project:
+        return record
+    from second_brain.code import branches
+
+    commit, branch = branches.position(root) if (root / ".git").exists() else ("", "")
+    seen = []
+    if places := list(filter(is_place, record.about)):
+        from second_brain.code import anchors
+
+        seen = [f"{was} {place}" for place in places if (was := anchors.fingerprint(root, place))]
+    return record._replace(commit=commit, branch=branch, seen=tuple(seen))
+
+
+def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[str]) -> Record:
+    """About the files of a session, and the symbols in them, that its text names."""
+    if record.about or not record.project or not touched:
+        return record
+    from second_brain.code import anchors
+
+    said = set(re.findall(r"[\w./-]*\w", record.text))
+    # A plain word is a name only where it is written as code.
+    spelled = set(
+        re.findall(
+            r"(?<=`)[\w.]+|[\w.]+(?=\()|[\w.]*(?:[a-z][A-Z]|\w_\w|[a-z]\.[a-z_]\w*)[\w.]*\w",
+            record.text,
+        )
+    )
+    found: list[str] = []
+    for path in touched[-30:]:
+        data = anchors.content(root, path) or b""
+        has_one = any(name.rpartition(".")[2].encode() in data for name in spelled)
+        names = (
+            [
+                n
+                for n in anchors.symbols_in(root, path)
+                if has_one and {n, n.rpartition(".")[2]} & spelled
+            ]
+            if has_one
+            else []
+        )
+        is_named = any(f"/{path}".endswith(f"/{word}") for word in said if "." in word)
+        found += [f"{path}#{name}" for name in names[:2]] or [path] * is_named
+    if not found and record.kind in ("decision", "lesson", "failure") and len(edited) <= FEW_FILES:
+        found = list(edited)
+    return record._replace(about=tuple(found[:MAX_FILLED]))

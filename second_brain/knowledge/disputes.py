@@ -1,0 +1,95 @@
+"""Disputes: anyone may doubt a claim, and it stands until a person overrules it."""
+
+from collections.abc import Iterable
+
+from second_brain.errors import Problem
+from second_brain.knowledge import anchoring, find, write
+from second_brain.memory import Memory, Outcome
+from second_brain.records import LIVE, Change, Record, is_place
+from second_brain.search.index import Passage
+from second_brain.text import one_line, shorten
+from second_brain.trust import Actor
+
+DISPUTES, OVERRULES = "disputes:", "overrules:"
+
+
+def raise_one(
+    memory: Memory, target: str, reason: str, actor: Actor, source: str, *, overrule: bool = False
+) -> Outcome:
+    if not reason.strip():
+        raise Problem("A dispute needs a reason; say what you saw that contradicts the claim.")
+    name, places, page = _subject(memory, target.strip())
+    about = ((OVERRULES if overrule else DISPUTES) + name, *places)
+    title = shorten(f"{'Overruled' if overrule else 'Disputed'}: {name}", 80)
+    record = Record(
+        reason[: write.MAX_CHARS], "", title, "dispute", memory.project, about=about, source=source
+    )
+    changes = [Change("add", record)]
+    if overrule and page:
+        refuted = Record(page.label, status="refuted", source=source)
+        changes.append(Change("retire", refuted, *write.target_of(memory, name, actor)))
+    return memory.submit(changes, actor, f"{'overrule' if overrule else 'dispute'}: {name}")
+
+
+def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None]:
+    """A record, a claim of the brain's, or what the map says of a file or a symbol."""
+    try:
+        page = find.fetch(memory, target).record
+        return page.id, list(filter(is_place, page.about)), page
+    except Problem:
+        pass
+    from second_brain.brain import compiler
+
+    claims = memory.code.ask(compiler.current).claims
+    for claim in (claim for claim in claims if claim.id == target):
+        return claim.id, [claim.path] * bool(claim.path), None
+    try:
+        place = anchoring.checked(memory, target) if is_place(target) else ""
+    except Problem:
+        place = ""
+    if not place:
+        import difflib
+
+        near = difflib.get_close_matches(target[:200], [claim.id for claim in claims], 3)
+        hint = (
+            f"did you mean {', '.join(near)}?"
+            if near
+            else "give a page's id, a claim's id, or path#symbol."
+        )
+        raise Problem(f"There is nothing called {shorten(target, 100)!r} to dispute; {hint}")
+    return place, [place], None
+
+
+def _standing(memory: Memory, prefix: str) -> list[tuple[str, Passage]]:
+    found = memory.pages.use(lambda index: index.anchored([], prefix))
+    return [
+        (a, p)
+        for a, p in found
+        if p.project in memory.projects and p.status in LIVE and p.kind == "dispute"
+    ]
+
+
+def overruled(memory: Memory) -> set[str]:
+    """The ids of claims. Only a person's word counts."""
+    memory.scan()
+    found = _standing(memory, OVERRULES)
+    return {
+        a.removeprefix(OVERRULES) for a, p in found if p.method == "asserted" and p.status != "held"
+    }
+
+
+def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
+    from second_brain.knowledge.standing import record_of
+
+    near, lines = {*paths, *ids}, []
+    decided = overruled(memory)
+    for anchor, passage in _standing(memory, DISPUTES) + _standing(memory, OVERRULES):
+        name, places = anchor.partition(":")[2], record_of(passage).about[1:]
+        is_near = name in near or any(place.partition("#")[0] in near for place in places)
+        reason = shorten(one_line(passage.text), 200)
+        if is_near and name not in decided:
+            who = "by the person" if passage.method == "asserted" else "by an agent, unreviewed"
+            lines.append(f"{name} is disputed {who}, and stands: {reason} [{passage.id}]")
+        elif is_near and anchor.startswith(OVERRULES) and passage.method == "asserted":
+            lines.append(f"{name} was overruled by the person: {reason} [{passage.id}]")
+    return lines
