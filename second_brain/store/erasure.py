@@ -24,6 +24,7 @@ STRUCTURE = set(
     """id project status actor root session context how method outcome transcript wiki key call task
     model purpose agent action kind speaker time tool expected section valid_from pattern""".split()
 )
+TEXT_ANYWAY = {("sent", "key"), ("attempts", "task")}
 
 
 def _mention(page: str) -> re.Pattern[str]:
@@ -87,8 +88,12 @@ class Eraser:
         erased = "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
         return data if erased == text else erased.encode(encoding, errors)
 
-    def json(self, source: str, mark: str = MARK) -> str:
+    def json(self, source: str, mark: str = MARK, *, is_free: bool = False) -> str:
+        """With `is_free`, any key may hold somebody's text."""
+
         def field(key: str, item: Any) -> Any:
+            if is_free:
+                return walk(item)
             if isinstance(item, str) and key in IDS:
                 return self.id(item)
             return item if key in STRUCTURE else walk(item)
@@ -127,7 +132,7 @@ class Eraser:
             for (table,) in tables.fetchall():
                 columns = db.execute(f"PRAGMA table_info({table})").fetchall()
                 for column in (c["name"] for c in columns if c["type"] in ("TEXT", "BLOB")):
-                    if column not in STRUCTURE or (table, column) == ("sent", "key"):
+                    if column not in STRUCTURE or (table, column) in TEXT_ANYWAY:
                         found += self._column(db, table, column, dry_run)
         return found
 
@@ -137,6 +142,8 @@ class Eraser:
         def erase(value: str | bytes | None) -> str | bytes | None:
             if isinstance(value, bytes):
                 return self.file(value)
+            if column == "details":
+                return value and self.json(value, is_free=True)
             way = self.json if is_json else self.id if column in IDS else self.text
             return value and way(value)
 

@@ -1,0 +1,167 @@
+"""`sb attempt`, and the commands that draw on what was learned."""
+
+from pathlib import Path
+
+import click
+
+from second_brain.cli.shared import actor, json_option, open_memory, report
+from second_brain.memory import Memory
+from second_brain.records import SEVERITIES
+from second_brain.store import attempts as ledger
+from second_brain.text import count
+from second_brain.work import advice, attempts, distill
+
+global_option = click.option(
+    "--global", "with_global", is_flag=True, help="Include USER.md and global pages."
+)
+
+
+def claimant(memory: Memory) -> str:
+    environ = memory.settings.environ
+    fallback = "the agent's shell" if environ.get("CLAUDECODE") else "the person"
+    return environ.get("CLAUDE_CODE_SESSION_ID") or fallback
+
+
+@click.group()
+def attempt() -> None:
+    """Reserve an approach before trying it, so that no dead end is walked twice.
+
+    Example: sb attempt claim "Fix the flaky login test" "Raise the timeout"
+    """
+
+
+@attempt.command()
+@click.argument("task")
+@click.argument("approach")
+@click.option("--parent", default="", metavar="ID", help="The attempt that this one follows.")
+@click.option("--retry", default="", metavar="REASON", help="Why a failed approach may work now.")
+@click.option(
+    "--lease",
+    type=click.IntRange(1, 7 * 86_400),
+    default=attempts.LEASE_SECONDS,
+    metavar="SECONDS",
+    help="How long the claim holds. By default, 30 minutes.",
+)
+@json_option
+def claim(task: str, approach: str, parent: str, retry: str, lease: int, as_json: bool) -> None:
+    """Claim an approach. It is refused if it is in progress or has failed, in any words.
+
+    Example: sb attempt claim "Fix the flaky login test" "Mock the clock" --parent a1
+    """
+    with open_memory() as memory:
+        who = claimant(memory), actor(memory)
+        made = attempts.claim(memory, task, approach, *who, parent=parent, retry=retry, lease=lease)
+    report(as_json, advice.data(made), advice.claimed(made))
+
+
+@attempt.command()
+@click.argument("attempt_id", metavar="ID")
+@click.argument("outcome", type=click.Choice(ledger.OUTCOMES), required=False)
+@click.option("--run", "command", metavar="COMMAND", help="Run this: its exit status decides.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=600,
+    metavar="SECONDS",
+    help="For --run. By default, 10 minutes.",
+)
+@click.option("--note", default="", help="Why it worked or failed.")
+@click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="Code that it concerns.")
+@click.option("--tag", "tags", multiple=True, help="A subject that it concerns.")
+@click.option("--severity", type=click.Choice(SEVERITIES), help="Of a failure.")
+@json_option
+def finish(
+    attempt_id: str,
+    outcome: str | None,
+    command: str | None,
+    timeout: int,
+    note: str,
+    about: tuple[str, ...],
+    tags: tuple[str, ...],
+    severity: str | None,
+    as_json: bool,
+) -> None:
+    """Record how an attempt ended, or let a command decide.
+
+    Example: sb attempt finish a2 --run "pytest tests/test_login.py" --note "it reads the time"
+    """
+    with open_memory() as memory:
+        who, run = actor(memory), None
+        holder = None if who == "person" else claimant(memory)
+        if command is not None:
+            # A mistake in the other arguments should not cost a whole test run.
+            attempts.finishable(memory, attempt_id, holder, by_run=True)
+            attempts.places(memory, about)
+            run = attempts.observe(memory, command, Path.cwd(), timeout)
+        result = attempts.finish(
+            memory,
+            attempt_id,
+            outcome or "",
+            who,
+            claimant=holder,
+            note=note,
+            paths=about,
+            tags=tags,
+            severity=severity or "",
+            run=run,
+        )
+    record = {"record": "".join(result.reflected.ids[:1]), "dream": result.reflected.dream}
+    data = advice.data(result.attempt) | record | {"contradicted": result.contradicted}
+    report(as_json, data, advice.finished(result))
+
+
+@attempt.command("list")
+@click.option("-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many.")
+@json_option
+def list_attempts(limit: int, as_json: bool) -> None:
+    """List this project's attempts, newest first. `sb suggest` has those for one task.
+
+    Example: sb attempt list -n 5
+    """
+    with open_memory() as memory:
+        found = ledger.select(memory.db, memory.project, memory.now())[:limit]
+    report(as_json, {"attempts": list(map(advice.data, found))}, advice.listing(found))
+
+
+@click.command()
+@click.argument("words", metavar="TASK", nargs=-1, required=True)
+@click.option("-k", "limit", type=click.IntRange(1, 100), default=5, help="How many of each.")
+@json_option
+def suggest(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Show what worked and what failed on tasks like this one.
+
+    Example: sb suggest "The checkout test is flaky"
+    """
+    with open_memory() as memory:
+        found = advice.suggest(memory, " ".join(words), limit)
+    report(as_json, advice.advice_data(found), advice.advice_text(found))
+
+
+@click.command("distill")
+@click.argument("place", metavar="PATH", type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Overwrite a file that this command did not write.")
+@global_option
+@json_option
+def distill_skill(place: Path, force: bool, with_global: bool, as_json: bool) -> None:
+    """Write a SKILL.md from this project's trusted, current records. PATH is it or its folder.
+
+    Example: sb distill .claude/skills/project-knowledge
+    """
+    with open_memory() as memory:
+        file, written, left = distill.distill(memory, place, force=force, with_global=with_global)
+    text = f"Wrote {count(len(written), 'record')} to {file}."
+    text += f" {left:,} older ones did not fit." * bool(left)
+    data = {"path": file.as_posix(), "records": [each.id for each in written], "left_out": left}
+    report(as_json, data, text)
+
+
+@click.command()
+@global_option
+@json_option
+def export(with_global: bool, as_json: bool) -> None:
+    """Print this project's records and attempts as JSON, with or without --json.
+
+    Example: sb export > memory.json
+    """
+    with open_memory() as memory:
+        report(True, distill.export(memory, with_global=with_global), "")

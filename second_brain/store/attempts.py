@@ -1,0 +1,134 @@
+"""The ledger of attempts. Its text is the agent's, and is only ever given as a tool result."""
+
+import json
+import sqlite3
+from typing import Any, NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.redact import redact
+from second_brain.store.state import transaction
+from second_brain.text import clean, one_line, shorten, without_private
+
+OPEN = "in_progress"
+OUTCOMES = ("succeeded", "failed", "abandoned")
+MAX_CHARS = 500
+COMMAND_CHARS = 200
+
+
+class Run(NamedTuple):
+    """A command that really ran. Only code that saw it run makes one."""
+
+    command: str
+    exit_code: int
+    error: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        command, error = tidy(self.command, COMMAND_CHARS), tidy(self.error, COMMAND_CHARS)
+        return Run(command, self.exit_code, error if self.exit_code else "")._asdict()
+
+
+class Attempt(NamedTuple):
+    number: int
+    task: str
+    approach: str
+    parent: int | None
+    status: str  # OPEN, one of OUTCOMES, or "expired", which is computed on read.
+    method: str  # Of the outcome. Empty until there is one.
+    claimant: str
+    time: float
+    expires: float
+    details: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        return f"a{self.number}"
+
+    @property
+    def run(self) -> Run | None:
+        return Run(**self.details["run"]) if self.details.get("run") else None
+
+    @property
+    def note(self) -> str:
+        return str(self.details.get("note", ""))
+
+
+def tidy(text: str, limit: int = MAX_CHARS) -> str:
+    # Redacted before it is cut, or half a secret would no longer look like one.
+    return shorten(one_line(redact(clean(without_private(text[:100_000])))), limit)
+
+
+def add(db: sqlite3.Connection, project: str, attempt: Attempt) -> Attempt:
+    values = (project, *attempt[1:-1], json.dumps(attempt.details, ensure_ascii=False))
+    added = db.execute(
+        "INSERT INTO attempts (project, task, approach, parent, status, method, claimant, time,"
+        " expires, details) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        values,
+    )
+    return attempt._replace(number=added.lastrowid or 0)
+
+
+def save(db: sqlite3.Connection, attempt: Attempt) -> None:
+    details = json.dumps(attempt.details, ensure_ascii=False)
+    db.execute(
+        "UPDATE attempts SET status = ?, method = ?, expires = ?, details = ? WHERE id = ?",
+        (attempt.status, attempt.method, attempt.expires, details, attempt.number),
+    )
+
+
+def select(db: sqlite3.Connection, project: str, now: float) -> list[Attempt]:
+    """Newest first."""
+    rows = db.execute("SELECT * FROM attempts WHERE project = ? ORDER BY id DESC", (project,))
+    return [_decode(row, now) for row in rows]
+
+
+def get(db: sqlite3.Connection, project: str, attempt: str, now: float) -> Attempt:
+    number = attempt.strip().removeprefix("a")
+    query = "SELECT * FROM attempts WHERE project = ? AND id = ?"
+    if number.isascii() and (row := db.execute(query, (project, number)).fetchone()):
+        return _decode(row, now)
+    raise Problem(f"This project has no attempt {tidy(attempt, 40)!r}; see `sb attempt list`.")
+
+
+def held_by(db: sqlite3.Connection, project: str, claimant: str, now: float) -> list[Attempt]:
+    rows = db.execute(
+        "SELECT * FROM attempts WHERE project = ? AND status = ? AND claimant = ? AND expires > ?",
+        (project, OPEN, claimant, now),
+    )
+    return [_decode(row, now) for row in rows]
+
+
+def note_run(
+    db: sqlite3.Connection,
+    project: str,
+    session: str,
+    command: str,
+    exit_code: int,
+    error_line: str,
+    now: float,
+) -> None:
+    """A test ran in this session, so its open attempt has a result that nobody merely claimed."""
+    _note(db, project, session, Run(command, exit_code, error_line), now)
+
+
+def note_edit(db: sqlite3.Connection, project: str, session: str, now: float) -> None:
+    """The last test result no longer speaks for the code."""
+    _note(db, project, session, None, now)
+
+
+def _note(db: sqlite3.Connection, project: str, session: str, run: Run | None, now: float) -> None:
+    if not held_by(db, project, session, now):  # The usual case takes no write lock.
+        return
+    with transaction(db):
+        held = held_by(db, project, session, now)
+        # With several open, as subagents have, nothing says which one a test was of.
+        result = run.to_json() if run and len(held) == 1 else None
+        for each in held:
+            renewed = now + each.details["lease"]  # Its claimant is evidently alive.
+            save(db, each._replace(expires=renewed, details=each.details | {"run": result}))
+
+
+def _decode(row: sqlite3.Row, now: float) -> Attempt:
+    fields = {name: row[name] for name in Attempt._fields[1:-1]}
+    if row["status"] == OPEN and row["expires"] <= now:
+        fields["status"] = "expired"
+    return Attempt(row["id"], **fields, details=json.loads(row["details"]))
