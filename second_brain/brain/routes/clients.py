@@ -58,9 +58,9 @@ def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
     if not first:
         return []
     if call.source.family == "javascript":
-        for options in (each for each in call.parts[1:3] if each.term.kind == OBJECT):
-            method, url = options.given("method"), options.given("url", "path")
-            if url and (method or name in VERBS) and not options.given("handler", "responses"):
+        for entries in (each for each in call.parts[1:3] if each.term.kind == OBJECT):
+            method, url = entries.given("method"), entries.given("url", "path")
+            if url and (method or name in VERBS) and not entries.given("handler", "responses"):
                 bases = _bases(program, call.receiver or call.parts[0]) or [""]
                 return _combined(
                     program.texts(method) if method else [name], bases, program.texts(url)
@@ -71,15 +71,12 @@ def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
     if name in ("NewRequest", "NewRequestWithContext", "request") and call.given(1):
         at, bases = int(name.endswith("Context")), _bases(program, call.receiver)
         return _combined(program.texts(call.given(at)), bases, program.texts(call.given(at + 1)))
-    if call.source.family != "javascript" or name not in (
-        "",
-        "fetch",
-        "$fetch",
-        "useFetch",
-        "default",
-        "=",
-    ):
-        return []
+    is_bare = name in ("", "fetch", "$fetch", "useFetch", "default", "=")
+    return _fetched(program, call, first) if is_bare and call.source.family == "javascript" else []
+
+
+def _fetched(program: Program, call: Ref, first: Ref) -> list[tuple[str, str]]:
+    """`fetch(url, options)`, and a client that is called in the same way."""
     is_fetch = FETCH.fullmatch(program.origin(call.parts[0]))
     bases = _bases(program, call.parts[0]) or ([""] if is_fetch else [])
     if not bases:

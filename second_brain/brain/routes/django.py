@@ -9,7 +9,7 @@ from second_brain.brain.routes.terms import CALL, CLASS, LIST, MEMBER, VERBS
 from second_brain.code.sources import is_test
 
 REQUIRED = {"require_GET": ["GET"], "require_POST": ["POST"], "require_safe": ["GET", "HEAD"]}
-# A viewset's action: its method, whether it is of one object, and the library's classes that have it.
+# A viewset's action: its method, whether it is of one object, and the bases that have it.
 ACTIONS = {
     "list": ("GET", False, "ListModelMixin ReadOnlyModelViewSet"),
     "create": ("POST", False, "CreateModelMixin"),

@@ -94,7 +94,7 @@ def _in_python(program: Program, source: Source) -> Found:
 def _field(
     program: Program, made: Ref, name: str, value: Ref
 ) -> tuple[str, Ref | None, str] | None:
-    """A member's name in the schema, its resolver and its library, if it is a field that has one."""
+    """A member's name in the schema, its resolver and its library, if it has a resolver."""
     camel = re.sub(r"(?<=[^_])_(\w)", lambda found: found[1].upper(), name)
     is_function = value.term.kind == FUNCTION
     for mark in value.decorators if is_function else [value] if value.term.kind == CALL else []:

@@ -20,6 +20,10 @@ HOLDS_ROUTER = re.compile(
     r"|gin\.(Engine|I?Route)|ServeMux|Router\b|\b(Hono|Express|Flask|FastAPI)\b"
 )
 NAMES_FIELD = re.compile(r"(?i)router|engine|mux|group|^(r|app|api|server)$")
+# These keep their meaning where axum's own source is in the repository.
+AXUM = re.compile(
+    r"Router\.new|\w*\.(route|nest|merge|\w*layer|with_state|fallback\w*|get|post|put|patch|delete)"
+)
 
 
 class Module(NamedTuple):
@@ -63,7 +67,7 @@ class Program:
             return self._all(ref.parts)
         if term.kind == terms.ITEM:
             found += self.items(ref.parts[0]) if term.parts else []
-        elif term.kind == terms.IMPORT:
+        elif term.kind == terms.IMPORT and term.text != "express":
             found += self.modules(ref.source.path, term.text)
         elif term.kind == NAME:
             found += self._name(ref)
@@ -92,7 +96,8 @@ class Program:
             return [v for lender in self.values(source.get("*")) for v in self.member(lender, name)]
         if source.family == "go":
             return self._in_package(posixpath.dirname(source.path), name)
-        return [*self.sources.mapped(ref)] if source.family == "rust" else []
+        is_mapped = source.family == "rust" and name not in (*terms.VERBS, "any")
+        return [*self.sources.mapped(ref)] if is_mapped else []
 
     def _member(self, ref: Ref) -> list[Value]:
         source, name, (owner,) = ref.source, ref.term.text, ref.parts
@@ -104,7 +109,8 @@ class Program:
         elif source.family == "go" and NAMES_FIELD.search(name):
             found = self.values(source.get(f".{name}"))
             found = found or self._in_package(posixpath.dirname(source.path), f".{name}")
-        return found or [*self.sources.mapped(ref)]
+        is_axum = source.family == "rust" and AXUM.fullmatch(f"{owner.term.text}.{name}")
+        return found or ([] if is_axum else [*self.sources.mapped(ref)])
 
     def member(self, value: Value, name: str) -> list[Value]:
         key = value, name
@@ -164,7 +170,7 @@ class Program:
         return self._all(self.sources.open(path).get(name) for path in inside)
 
     def callers(self, function: Ref) -> list[Ref]:
-        """A test's calls say nothing of the application, so they count only for a test's function."""
+        """A test's calls say nothing of the application, so only its own functions have them."""
         if function not in self._callers:
             home, name, found = function.source, function.term.text, []
             self._callers[function] = []

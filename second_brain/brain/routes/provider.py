@@ -32,6 +32,7 @@ SIGNS = {
         "routers": rf"\.({VERB}|all)\(\s*(['\"`][/*]|`\$|[\w.]+\s*[,+]|\[)|\.(use|route)\(|Hono\b",
         "clients": rf"[fF]etch(<.*>)?\(|axios|ky\b|url:|path: *[`'\"]/.*\s*method:"
         rf"|\.({VERB}|{VERB.upper()})(<.*>)?\(\s*['\"`]",
+        "generated": r"(?is)\A.{0,300}generated",
         "resolvers": r"(Query|Mutation|Subscription)\s*[:,]",
     },
     "go": {
@@ -60,7 +61,8 @@ def claims(view: View) -> Iterator[Claim]:
     yield from (_served("resolver", each) for each in fields)
     handlers = clients.Handlers(each for each in routes if not is_test(each.path))
     for source in showing("clients"):
-        for request in clients.requests(program, source, source.path in generated):
+        is_generated = source.path in generated or "generated" in signs[source.path][0]
+        for request in clients.requests(program, source, is_generated):
             yield _requested(request, handlers.of(request))
     selected = {path: signs[path][1] for path in paths}
     selected |= {p: graphql.operations(p, view.read(p)) for p in view.named("*.graphql", "*.gql")}

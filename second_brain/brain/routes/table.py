@@ -73,6 +73,9 @@ class Table:
                 found += (
                     above if mount.replaces else _extended(above, router.prefix, router.framework)
                 )
+            known = [prefix for prefix, _ in found if UNKNOWN not in prefix]
+            if 0 < len(known) < len(found):
+                found = [(prefix, COMPUTED) for prefix in known]
             alone = [("", "" if router.is_root else UNMOUNTED)]
             found = found or _extended(alone, router.prefix, router.framework)
             self._prefixes[router] = list(dict.fromkeys(found))[:MAX_PREFIXES]

@@ -68,6 +68,8 @@ def _declared(low: Lowering, node: "Node") -> int:
 
 def _variable(low: Lowering, node: "Node") -> int:
     target, value = node.child_by_field_name("name"), low.field(node, "value")
+    if low.text(target) == "express":  # Even when it is required by a path, as in its own examples.
+        value = low.add(IMPORT, "express")
     if target and target.type == "identifier":
         low.bind(low.text(target), value)
     for each in target.named_children if target and target.type == "object_pattern" else ():
