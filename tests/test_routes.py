@@ -65,6 +65,12 @@ def test_flask_follows_blueprints_into_a_factory(compiled):
             class Tax(MethodView):
                 def post(self): pass
             bp.add_url_rule("/tax", view_func=Tax.as_view("tax"))
+            from flask_restx import Api, Namespace
+            tags = Namespace("tags")
+            Api(bp).add_namespace(tags)
+            @tags.route("/all")
+            class Tags(Resource):
+                def get(self): pass
             @cache.get("/no-router")
             def other(): pass
             """,
@@ -72,6 +78,7 @@ def test_flask_follows_blueprints_into_a_factory(compiled):
     assert table(compiled(files)) == {
         "GET /v2/carts/<int:id>": "cart",
         "PUT /v2/carts/<int:id>": "cart",
+        "GET /v2/tags/all": "Tags.get",
         "POST /v2/tax": "Tax.post",
     }
 

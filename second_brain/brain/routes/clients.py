@@ -59,7 +59,8 @@ def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
         return []
     if call.source.family == "javascript":
         for entries in (each for each in call.parts[1:3] if each.term.kind == OBJECT):
-            method, url = entries.given("method"), entries.given("url", "path")
+            keys = ("url", "path") if "request" in name.lower() else ("url",)
+            method, url = entries.given("method"), entries.given(*keys)
             if url and (method or name in VERBS) and not entries.given("handler", "responses"):
                 bases = _bases(program, call.receiver or call.parts[0]) or [""]
                 return _combined(

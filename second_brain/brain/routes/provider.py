@@ -15,15 +15,17 @@ from second_brain.brain.view import View
 from second_brain.claims import Claim
 from second_brain.code.sources import is_test
 
+# A framework's own tests are mostly routes, and would cost half as much again as its whole map.
+MAX_TEST_CHARS = 10_000
 VERB = "get|post|put|patch|delete|head|options"
 WORDS = f"""{VERB.replace("|", " ")} all any use route router rule blueprint urlpatterns urlconf
-    register handle match nest merge fetch axios ky url path requests httpx query mutation
+    register namespace handle match nest merge fetch axios ky url path requests httpx query mutation
     subscription strawberry graphene gql graphql""".split()
 # Parsing is the cost, so a file is parsed only if its text shows one of these signs.
 SIGNS = {
     "python": {
         "routers": rf"@[\w.]+\.({VERB}|route|api_route|websocket)\("
-        r"|\.(register_blueprint|include_router|mount|add_url_rule|add_api_route)\(",
+        r"|\.(register_blueprint|include_router|mount|add_namespace|add_url_rule|add_api_route)\(",
         "django": r"urlpatterns\b|\nROOT_URLCONF|outer\.register\(",
         "clients": r"import (requests|httpx)\b|from (requests|httpx) ",
         "resolvers": r"import (strawberry|graphene)|from (strawberry|graphene|ariadne)|\.field\(",
@@ -71,6 +73,8 @@ def claims(view: View) -> Iterator[Claim]:
 
 
 def _signs(path: str, text: str) -> tuple[list[str], list[tuple[str, int]]]:
+    if is_test(path) and len(text) > MAX_TEST_CHARS:
+        return [], []
     family = syntax.family(path)
     # A test's requests go to a mock as often as not, and are no client of the application.
     wanted = {s: p for s, p in SIGNS[family].items() if s != "clients" or not is_test(path)}

@@ -14,6 +14,7 @@ MAKERS = {
     "python": (
         (r"(.*\.)?Flask", "Flask", True),
         (r"(flask.*\.)?Blueprint", "Flask", False),
+        (r"flask_rest\w+\.Namespace", "Flask", False),
         (r"(.*\.)?FastAPI", "FastAPI", True),
         (r"(.*\.)?APIRouter", "FastAPI", False),
     ),
@@ -39,7 +40,7 @@ DECLARING = {
     "rust": ("route", "route_service"),
 }
 MOUNTING = {
-    "python": ("register_blueprint", "include_router", "mount"),
+    "python": ("register_blueprint", "include_router", "mount", "add_namespace"),
     "javascript": ("use", "route"),
     "go": (),
     "rust": ("nest", "nest_service", "merge"),
@@ -93,8 +94,15 @@ class Routers:
             return self.routers(call.receiver)
         bases = [base for each in program.refs(call.parts[0], CLASS) for base in each.parts]
         names = [program.origin(each) for each in (call.parts[0], *bases)]
+        if re.fullmatch(r"flask_rest\w+\.Api", names[0]):
+            api = Router(call, "Flask", False, tuple(program.texts(call.given("prefix"))))
+            for parent in self.routers(call.given("app", 0)):
+                self.table.mount(api, Mount(parent, [""], call.source.path))
+            return [api]
         kinds = [kind for each in names for kind in _kinds(call, each)][:1]
         own = tuple(program.texts(call.given("url_prefix", "prefix"))) if kinds else ()
+        if kinds and names[0].endswith(".Namespace"):
+            own = tuple(program.texts(call.given("path", "name", 0)))
         return [Router(call, *kind, own) for kind in kinds]
 
     def _mount(self, parent: Router, call: Ref) -> None:
@@ -102,13 +110,15 @@ class Routers:
         if name in ("register_blueprint", "include_router"):
             prefix = call.given("url_prefix", "prefix")
             arguments = list(filter(None, [call.given("router", "blueprint", 0)]))
+        elif name == "add_namespace":
+            prefix, arguments = call.given("path", 1), arguments[:1]
         elif name == "mount":
             prefix, arguments = call.given("path", 0), list(filter(None, [call.given("app", 1)]))
         elif arguments[1:] and (name != "use" or self._is_path(arguments[0])):
             prefix, arguments = arguments[0], arguments[1:]
         if name == "use" and parent.framework != "Express":
             return
-        replaces = name == "register_blueprint" and prefix is not None
+        replaces = name in ("register_blueprint", "add_namespace") and prefix is not None
         mount = Mount(parent, self.program.words(prefix) or [""], call.source.path, replaces)
         for child in (router for each in arguments for router in self.routers(each)):
             self.table.mount(child, mount)

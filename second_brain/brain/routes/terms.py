@@ -39,7 +39,7 @@ SECRET_NAME = re.compile(r"(?i)secret|token|pass|pwd|key|credential")
 TAKES_PATH = dict.fromkeys(
     """all any route api_route add_url_rule add_api_route websocket path re_path url include use
     basepath group handlefunc nest mount register field set_field objecttype fetch ky axios
-    require_http_methods api_view""".split()
+    require_http_methods api_view namespace""".split()
     + list(VERBS),
     1,
 ) | dict.fromkeys(("on", "handle", "match", "request", "newrequest"), 2)
