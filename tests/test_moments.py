@@ -5,6 +5,7 @@ from codebase import write
 from world import context_of, prompt, record, tool_call
 
 from second_brain.search.commands import warned_of
+from second_brain.work import attempts
 
 RULE = "Run make with -j1, or the linker runs out of memory."
 ERROR = "Exit code 1\nTraceback:\n/tmp/{0}/a.py:{0}: ModuleNotFoundError: No module named '{1}'"
@@ -107,6 +108,14 @@ def test_reading_a_file_brings_a_few_notes_once_and_every_critical_one(world):
     assert read(world, "pay/bank.py") == "" and "Outage" in read(world, "pay/bank.py", agent_id="a")
     world.environ["SB_ACTION_NOTES"] = "off"
     assert read(world, "pay/card.py", session="new") == ""
+
+
+def test_an_open_attempt_has_the_result_of_the_test_that_claude_ran(world, memory):
+    attempts.claim(memory, "Mend the login test", "Mock the clock", "session-1", "agent")
+    ran = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
+    world.hook("PostToolUseFailure", error=ERROR.format(1, "yaml"), **ran)
+    done = attempts.finish(memory, "a1", "succeeded", "agent", claimant="session-1").attempt
+    assert (done.status, done.method) == ("failed", "observed")
 
 
 def test_an_error_met_before_brings_what_fixed_it_and_what_did_not(world):

@@ -101,7 +101,8 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
     """For a context's first coding task. After that, the agent knows the tools and its way."""
     from second_brain.context.selection import question
 
-    if ledger.sent(memory.db, session, "pack") or not memory.code.path.exists():
+    is_mapped = (memory.settings.home / "cache" / "code").exists()
+    if not is_mapped or ledger.sent(memory.db, session, "pack"):
         return ""
     from second_brain.repository import briefing
 

@@ -44,6 +44,7 @@ def after(hook: Hook, memory: Memory) -> None:
         from second_brain.hooks import working
 
         working.on_tool(hook, memory)
+        _inform_attempt(hook, memory)
     if tool in SHELLS:
         with hook.step():
             _witness(hook, memory)
@@ -78,10 +79,35 @@ def _about_file(hook: Hook, memory: Memory) -> None:
         hook.context.append(moments.about_file(memory, hook.listener, where.path))
 
 
+def _inform_attempt(hook: Hook, memory: Memory) -> None:
+    """An open attempt gets the result of a test that really ran, until the next edit."""
+    from second_brain.store import attempts
+
+    place, now = (memory.db, memory.project, hook.session), memory.now()
+    if not attempts.held_by(*place, now):
+        return
+    from second_brain.capture import fixes, outcomes
+    from second_brain.capture.transcript import fit
+
+    command, error = hook.given("command"), hook.text("error")
+    given = hook.payload.get("tool_input")
+    is_background = isinstance(given, dict) and given.get("run_in_background")
+    effect = outcomes.effect(hook.text("tool_name"), command, error, hook.event != "PostToolUse")
+    if effect == "edit":
+        attempts.note_edit(*place, now)
+    elif effect and not is_background:
+        code = _exit_code(hook) or int(effect == "fail")
+        attempts.note_run(*place, fit(command, 300), code, fixes.error_line(fit(error)), now)
+
+
+def _exit_code(hook: Hook) -> int:
+    failed = re.match(r"Exit code (\d{1,3})\b", hook.text("error"))
+    return int(failed[1]) if failed else 0
+
+
 def _witness(hook: Hook, memory: Memory) -> None:
     """A runbook command that Claude ran is evidence, as one that the person verified is."""
-    failed = re.match(r"Exit code (\d{1,3})\b", hook.text("error"))
-    has_ended = failed or hook.event == "PostToolUse"
+    has_ended = _exit_code(hook) or hook.event == "PostToolUse"
     given, took = hook.payload.get("tool_input"), hook.payload.get("duration_ms")
     if not has_ended or not isinstance(given, dict) or given.get("run_in_background"):
         return
@@ -95,7 +121,7 @@ def _witness(hook: Hook, memory: Memory) -> None:
             memory.root,
             Path(hook.text("cwd") or memory.root),
             hook.given("command"),
-            int(failed[1]) if failed else 0,
+            _exit_code(hook),
             took / 1000 if isinstance(took, int | float) else None,
             memory.now(),
         )

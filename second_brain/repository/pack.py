@@ -1,6 +1,5 @@
 """The context pack: where a task lives and what it can break, within a budget."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,9 +9,10 @@ from second_brain.brain import compiler, constraints
 from second_brain.brain.routes import matching
 from second_brain.brain.runbook import evidence
 from second_brain.claims import Claim
-from second_brain.code import facts, languages, radius, relevance, symbols, usage, words
+from second_brain.code import languages, radius, relevance, symbols, usage, words
 from second_brain.code.codemap import CodeMap
 from second_brain.code.facts import CALLS, EXTENDS, IMPORTS, REFERS
+from second_brain.code.focus import ANCHOR_FILES, anchors
 from second_brain.code.overview import BYTES_PER_TOKEN
 from second_brain.code.relevance import Ranked
 from second_brain.code.sources import is_test
@@ -23,7 +23,7 @@ from second_brain.repository.answers import Answer
 from second_brain.text import count, shorten
 from second_brain.work import sessions
 
-ANCHOR_FILES, MAX_ANCHORS, MAX_CLAIMS = 4, 6, 8
+MAX_CLAIMS = 8
 # Each facet, with how one of its claims reads. When room is short, they take turns in this order.
 FACETS: dict[str, Callable[[Answer], str]] = {
     "anchors": lambda c: f"{c['path']}#{c['symbol']}:{c['line']} {c['signature']}",
@@ -82,30 +82,6 @@ def _extracted(claim: Answer, **more: object) -> Answer:
 
 def _why(ranked: Ranked) -> list[str]:
     return [name for name, share in Counter(ranked.signals).most_common(3) if share > 0.3]
-
-
-def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
-    """The symbols of the best files whose names say what the task says."""
-    wanted, spelled = set(relevance.task_words(task)), relevance.code_words(task)
-    best = [each for each in ranked if "test" in wanted or not is_test(each.path)][:ANCHOR_FILES]
-    inside = {each.path: symbols.distinct(symbols.in_file(code, each.path)) for each in best}
-    everything = [found for each in inside.values() for found in each]
-    often = Counter(word for found in everything for word in set(words.split(found.name)))
-    scores = {}
-    for place, file in enumerate(best):
-        for found in inside[file.path]:
-            own = set(words.split(found.name))
-            owner = set(words.count(found.qualified)) - own
-            weights = {
-                w: math.log(1 + len(everything) / (1 + often[w])) for w in wanted & (own | owner)
-            }
-            score = sum(weight * (1 if w in own else 0.5) for w, weight in weights.items())
-            score *= math.sqrt(len(own & wanted) / (len(own) or 1))
-            score *= 2 if words.whole(found.name) in spelled else 1
-            score *= 1 if found.kind in facts.FUNCTIONS | facts.TYPES else 0.5
-            scores[found] = score / (1 + place / 3)
-    least = max(scores.values(), default=0) / 3
-    return [s for s in sorted(scores, key=lambda s: -scores[s]) if scores[s] > least][:MAX_ANCHORS]
 
 
 def _radius(code: CodeMap, found: list[Found]) -> Iterator[Answer]:

@@ -1,0 +1,49 @@
+"""Whether a prompt asks for work on this code. Most prompts come here, so it imports little."""
+
+import re
+from collections.abc import Collection
+
+from second_brain.code import words
+from second_brain.code.codemap import CodeMap
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(map(words.stem, text.split()))
+
+
+# What one asks for when code is to change, or to be understood.
+WORK = _stems(
+    """add allow debug delete deprecate disable document enable extract fix handle implement
+    introduce investigate migrate optimise optimize port prevent refactor remove rename replace
+    rewrite simplify speed split support trace validate avoid ensure raise throw crash fail leak
+    skip bug broken regression feat perf test"""
+)
+# People say these of anything, so they count only beside a name that the code has.
+LOOSE_WORK = _stems("break change create drop improve make move return update write use used using")
+LOCATING = ("where is", "where are", "where do", "how is", "how are", "how does")
+ASKING = "can you|could you|would you|will you|i want you|i want|i d like|i need you|i need|help me"
+PERSONAL = frozenset("i me my you your us".split())
+MAX_WORDS = 32
+
+
+def is_task(code: CodeMap, prompt: str, everyday: Collection[str]) -> bool:
+    spoken = words.IDENTIFIER.findall(prompt)
+    stems = {words.stem(word.lower()) for word in spoken}
+    plain = {*map(words.stem, everyday), *WORK, *LOOSE_WORK, "each", "every"}
+    said = [word for word in words.count(prompt) if word not in plain][:MAX_WORDS]
+    marks = {word: {mark for _, mark in code.postings(word)} for word in said}
+    named = {word for word in said if marks[word] & {"d", "p"}}
+    # `parse_header` is code, whatever is said of it.
+    if named & {words.whole(name) for name in spoken if words.split(name)[1:]}:
+        return True
+    known = sum(map(bool, marks.values()))
+    if known < 0.6 * len(said):
+        return False
+    if stems & WORK:
+        return bool(named or known > 1)
+    line = " ".join(spoken).lower()
+    if PERSONAL.intersection(re.sub(ASKING, " ", line).split()):
+        return len(named) > 2
+    if stems & LOOSE_WORK or any(phrase in line for phrase in LOCATING):
+        return bool(named) and known > 1
+    return len(named) > 1 and known >= 0.75 * len(said)
