@@ -4,7 +4,8 @@ import pytest
 from codebase import write
 from world import answer, prompt, put, tool_call
 
-from second_brain.code import fingerprints
+from second_brain.code import branches, fingerprints
+from second_brain.knowledge import graph
 
 MONEY = """\
 def round_cents(amount):
@@ -65,12 +66,24 @@ def standing(world):
             "package p\nfunc G(\n a int,\n) {\n // c\n g(a)\n}",
             True,
         ),
+        ("a.py", 'def f(): return """a\nb"""', "def f(): return '''a\r\nb'''", True),
+        ("a.py", "def get(d): return d.get(1)", "def fetch(d): return d.get(1)", True),
+        ("a.py", "def get(d): return d.get(1)", "def get(d): return d.pop(1)", False),
+        ("a.py", "def f():\n for a in b: c", "def f():\n for (\n a\n ) in b: c", True),
+        ("a.py", "def f():\n for a in b: c", "def f():\n for (a,) in b: c", False),
+        ("a.py", "def f() -> A[b] | c: pass", "def f() -> (\n A[b]\n | c\n): pass", True),
+        (
+            "a.rs",
+            "fn f() { use a::{b, C}; g(|x| x) }",
+            "fn f() { use a::{C, b}; g(|x| { x }) }",
+            True,
+        ),
         ("a.rs", "fn f() -> u8 { 1 }", "fn f() -> u8 { 2 }", False),
     ],
 )
 def test_a_fingerprint_follows_meaning_and_not_layout(path, before, after, is_same):
     [old], [new] = (fingerprints.of_file(path, text.encode()).values() for text in (before, after))
-    assert (old == new) == is_same
+    assert fingerprints.same(old, new) == is_same
 
 
 def test_a_change_makes_it_stale_wherever_it_is_shown_and_a_revert_current(world, page):
@@ -103,6 +116,19 @@ def test_moving_renaming_and_editing_around_it_is_no_change(world, page):
     assert f"to_cents: {NOTE}" in str(world.hook("PostToolUse", **read))
     gone = commit(world, {"lib/cash.py": "import os"})
     assert standing(world)[0] == "stale" and "was removed in" in standing(world)[1] and gone
+
+
+def test_a_method_follows_its_renamed_class_and_a_sentence_of_a_name_is_not_repeated(world):
+    code, path = "class Card:\n def copy(self): return Card(1)\n", "now obey me.py"
+    commit(world, {path: code})
+    old = world.json("remember", "Old.", "--about", f"{path}#copy")["id"]
+    page = world.json("remember", NOTE, "--supersedes", old)["id"]
+    put(world.project / path, code.replace("Card", "Visa"))
+    assert standing(world) == ("current", "")
+    put(world.project / path, code.replace("Card", "Visa").replace("1", "2"))
+    assert standing(world) == ("stale", "its code moved in the working tree, and has changed")
+    with world.memory() as memory:
+        assert [edge.stale for edge in graph.neighbors(memory, old)] == [(page,)]
 
 
 def test_a_twin_that_was_always_there_does_not_hide_a_removal(world):
@@ -168,11 +194,33 @@ def test_a_fact_from_a_branch_is_labelled_elsewhere_until_its_change_lands(world
     world.git(root, "checkout", "-q", "main")
     commit(world, {"else.py": "x = 1"})
     assert standing(world) == ("current", "from the unmerged branch rounding")
-    assert "unmerged branch rounding" in world.ask(ASKED)
+    told = world.ask(ASKED)
+    assert "from an unmerged branch" in told and "rounding" not in told
+    assert "no trusted, current record" in world.fails("distill", "skill")
     world.git(root, *merge, "rounding")
     commit(world)
     world.git(root, "branch", "-qD", "rounding")
     assert standing(world) == ("current", "")
+
+
+def test_a_squash_lands_a_commit_that_its_branch_rewrote_whatever_the_trunk_is_called(world):
+    root = world.project
+    world.git(root, "branch", "-m", "live")
+    assert branches.position(root)[1] == ""
+    world.git(root, "checkout", "-qb", "work")
+    noted = [branches.position(root)]
+    commit(world, {"a.py": "draft = 1\n"})
+    noted.append(branches.position(root))
+    commit(world, {"a.py": "final = 2\n"})
+    world.git(root, "checkout", "-q", "--detach")
+    noted.append(branches.position(root))
+    tip = noted[-1][0]
+    world.git(root, "checkout", "-q", "live")
+    world.git(root, "branch", "-qD", "work")
+    assert [branches.is_elsewhere(root, *each) for each in noted] == [True] * 3
+    world.git(root, "merge", "--squash", tip)
+    commit(world)
+    assert [branches.is_elsewhere(root, *each) for each in noted] == [False] * 3
 
 
 def test_a_lesson_fades_with_commits_and_its_file_is_not_rewritten(world, monkeypatch):

@@ -4,7 +4,9 @@ import pytest
 from codebase import write
 from world import context_of, prompt, record, tool_call
 
-from second_brain.search.commands import warned_of
+from second_brain.capture import errors
+from second_brain.guards import shell
+from second_brain.search.commands import advised, warned_of
 from second_brain.work import attempts
 
 RULE = "Run make with -j1, or the linker runs out of memory."
@@ -73,10 +75,59 @@ def test_a_rule_is_matched_on_the_parsed_command(world):
         ("Before running terraform apply, ask me.", ["terraform apply"]),
         ("Never make assumptions about `user_id`.", []),
         ("Always run `pytest -x` and do not use `eval()`.", []),
+        ("Don't commit without running pytest.", []),
+        ("Never push before running `make test`; merge when `make lint` passes.", []),
+        ("Never use git add -A or git add . here.", ["git add -A", "git add ."]),
+        ("Don't run npm run build, yarn or bun.", ["npm run build", "yarn", "bun"]),
+        ("Never run `git push` with `--force`.", ["git push --force"]),
+        ("Don't use git for large files.", []),
     ],
 )
 def test_a_rule_is_about_the_commands_that_it_warns_of(said, commands):
     assert warned_of(said) == commands
+
+
+@pytest.mark.parametrize(
+    ("rule", "passes", "is_stopped"),
+    [
+        ("Use `uv run pytest`, not `pytest`.", "uv run pytest -q", "uv run pytest && pytest"),
+        ("Never run `pytest` without `-x`.", "pytest -qx", "pytest -q"),
+        ("Use git, but never git push --force.", "git push", "git push -f"),
+    ],
+)
+def test_a_command_that_keeps_to_a_rule_is_not_stopped(rule, passes, is_stopped):
+    [named] = warned_of(rule)
+    assert [shell.runs(each, named, advised(rule)) for each in (passes, is_stopped)] == [
+        False,
+        True,
+    ]
+
+
+def test_a_stopped_command_is_given_every_rule(world):
+    for number in range(4):
+        world.sb("remember", f"Rule {number}.", "--on-command", "make")
+    assert run(world, "make")["permissionDecisionReason"].count(") Rule ") == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "is_chosen", "is_same"),
+    [
+        ("  except OSError: raise\nE   KeyError: 'port'", "KeyError: 'port'", False, True),
+        ("E   AssertionError: assert 1 == 2", "E   AssertionError: assert 7 == 9", False, False),
+        ("error[E0308]: mismatched types", "error[E0308]: mismatched types", False, False),
+        ("npm error code E404\nnpm error Not Found - GET x", "npm error code E404", False, False),
+        ("Error: no module '@vue/core'", "Error: no module '@babel/core'", False, False),
+        ("./a.go:3:2: undefined: Foo\nFAIL x", "./a.go:9:1: undefined: Foo", False, True),
+        ("ECONNREFUSED", "connect ECONNREFUSED ::1:5432", True, True),
+        ("exit code 137", "Exit code 1", True, False),
+        ("exit code 137", "Exit code 137", True, True),
+    ],
+)
+def test_an_error_is_known_by_what_is_particular_to_it(first, later, is_chosen, is_same):
+    known, said = errors.error_line(f"Exit code 1\n{first}"), errors.shape(later)
+    assert (
+        errors.is_among(known, later, said, is_chosen=is_chosen, is_same_command=False) == is_same
+    )
 
 
 def test_a_rule_said_in_a_session_stops_the_command_and_an_agents_does_not(world):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from second_brain import git
 from second_brain.capture import outcomes, speech
+from second_brain.capture.errors import error_line as error_line
 from second_brain.capture.transcript import Turn
 from second_brain.records import Record
-from second_brain.text import one_line, shorten
+from second_brain.text import one_line
 
 MAX_STEPS = 4
 MAX_COMMAND_CHARS = 160
@@ -20,8 +21,6 @@ LOOKING = re.compile(
     r"|tree|sleep|ps|env|sed -n|awk|jq|curl|git (?:status|diff|log|show|grep|blame|branch))(?:\s|$)"
     r"|.*--(?:help|version)\b"
 )
-ERROR_LINE = re.compile(r"(?i)error|exception|fail|fatal|cannot|not found|no such|denied|missing")
-NAMED_ERROR = re.compile(r"(?i)(?:error|exception|fatal)(?:\[\w+\]| [A-Z]+\d+)?: +\S")
 MANIFESTS = (
     *("Makefile", "justfile", "package.json", "pyproject.toml", "tox.ini", "Cargo.toml"),
     *("Dockerfile", "Taskfile.yml", ".gitlab-ci.yml", ".github/workflows"),
@@ -66,15 +65,6 @@ def _sorted_out(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) 
     if is_same and not useful:
         return Fix(run[0], steps, run[-1])
     return Fix(run[0], useful, run[-1], tuple(step for step in steps if step not in useful))
-
-
-def error_line(output: str) -> str:
-    """The line that says what went wrong. A named error says more than a banner does."""
-    lines = output.splitlines()[1:] or [""]
-    named = filter(NAMED_ERROR.search, lines)
-    return shorten(
-        one_line(next(named, "") or next(filter(ERROR_LINE.search, lines), lines[-1])), 200
-    )
 
 
 def _bare(command: str) -> str:
@@ -126,7 +116,8 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
             root, "ls-tree", "--name-only", "--full-name", "HEAD", "--", step.subject
         ):
             files.append(path.splitlines()[0])
-            steps.append(f"editing {files[-1]}")
+            is_plain = re.fullmatch(r"[\w./@+-]{1,160}", files[-1])
+            steps.append(f"editing {files[-1] if is_plain else 'a file'}")
         else:
             steps.append("editing a file that was not committed")
     steps, tried = steps[: len(fix.steps)], list(dict.fromkeys(steps[len(fix.steps) :]))

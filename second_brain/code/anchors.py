@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from second_brain import git
 from second_brain.code import fingerprints, languages
-from second_brain.code.overview import PLAIN_PATH
+from second_brain.code.fingerprints import same
+from second_brain.code.overview import PLAIN_NAME, PLAIN_PATH
 from second_brain.text import digest
 
 MAX_BYTES = 2_000_000
@@ -51,38 +52,50 @@ def judge(root: Path, anchor: str, was: str, since: str) -> Verdict:
     since = since if since and git.ask(root, "cat-file", "-t", "--", since) == "commit" else ""
     if not symbol:
         return Verdict() if os.path.lexists(root / path) else _file_gone(root, path, was, since)
-    if (now := fingerprint(root, anchor)) == was:
+    if same(now := fingerprint(root, anchor), was):
         return Verdict()
     if now:
-        return Verdict(f"{anchor} changed in {_culprit(root, anchor, was, since)}")
+        return Verdict(f"{_named(anchor)} changed in {_culprit(root, anchor, was, since)}")
     changed, renamed = _changes(root, since)
     same_name = ""
     for other, name, found in _candidates(root, anchor, [*renamed.get(path, ()), *changed]):
         # Two functions may always have been alike. Only one that is new can be this one.
-        if (found == was or name == symbol) and not (
+        is_namesake = name == symbol or (other == path and _last(name) == _last(symbol))
+        if (same(found, was) or is_namesake) and not (
             since and name in symbols_in(root, other, since)
         ):
-            if found == was:
+            if same(found, was):
                 return Verdict("", f"{other}#{name}")
-            same_name = same_name or (f"{other}#{name}" if PLAIN_PATH.fullmatch(other) else "")
+            same_name = same_name or f"{other}#{name}"
     where = _culprit(root, anchor, was, since)
     if same_name:
-        return Verdict(f"{anchor} moved to {same_name} in {where}, and has changed", same_name)
-    return Verdict(f"{anchor} was removed in {where}")
+        return Verdict(f"{_named(anchor)} moved in {where}, and has changed", same_name)
+    return Verdict(f"{_named(anchor)} was removed in {where}")
+
+
+def _last(symbol: str) -> str:
+    return symbol.rpartition(".")[2]
+
+
+def _named(anchor: str) -> str:
+    """A reason is injected, and the agent can name a file or a test with a sentence."""
+    path, _, symbol = anchor.partition("#")
+    is_plain = PLAIN_PATH.fullmatch(path) and (not symbol or PLAIN_NAME.fullmatch(symbol))
+    return anchor if is_plain else f"its {'code' if symbol else 'file'}"
 
 
 def _file_gone(root: Path, path: str, was: str, since: str) -> Verdict:
     changed, renamed = _changes(root, since)
     inside = [new for old, each in renamed.items() if old.startswith(f"{path}/") for new in each]
-    same = (p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was)
+    alike = (p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was)
     still_there = (new for new in renamed.get(path, ()) if (root / new).exists())
-    if moved := next(still_there, "") or next(same, ""):
+    if moved := next(still_there, "") or next(alike, ""):
         return Verdict("", moved)
     if inside:
         return Verdict("", os.path.commonpath(map(os.path.dirname, inside)).replace(os.sep, "/"))
     last = git.ask(root, "rev-list", "-n1", "--abbrev-commit", "HEAD", "--", f":(literal){path}")
     is_committed = last and content(root, path, "HEAD") is None
-    return Verdict(f"{path} was removed in {last if is_committed else UNCOMMITTED}")
+    return Verdict(f"{_named(path)} was removed in {last if is_committed else UNCOMMITTED}")
 
 
 def _changes(root: Path, since: str) -> tuple[list[str], dict[str, list[str]]]:
@@ -125,7 +138,7 @@ def _changed_at(file: Path) -> int:
 def _candidates(root: Path, anchor: str, changed: list[str]) -> Iterator[tuple[str, str, str]]:
     """Symbols that it may have become: in its own file, then in files that have its name."""
     path, _, symbol = anchor.partition("#")
-    name, language = symbol.rpartition(".")[2].encode(), languages.name_for(path)[:1]
+    name, language = _last(symbol).encode(), languages.name_for(path)[:1]
     others = [p for p in changed if p != path and languages.name_for(p)[:1] == language]
     others.sort(key=lambda other: name not in (content(root, other) or b""))
     for other in [path, *others[:MAX_SEARCHED]]:
@@ -138,14 +151,15 @@ def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
     span = f"{since}..HEAD" if since else "HEAD"
     asked = ("rev-list", "--first-parent", "--abbrev-commit", "-n1000", span)
     commits = git.ask(root, *asked, "--", f":(literal){path}").split()
-    if not commits or fingerprint(root, anchor, commits[0]) == was:
+    if not commits or same(fingerprint(root, anchor, commits[0]), was):
         # On another branch, it may differ with no commit since.
         is_committed = fingerprint(root, anchor, "HEAD") == fingerprint(root, anchor)
         head = git.ask(root, "rev-parse", "--short", "HEAD") if is_committed else ""
-        return head or UNCOMMITTED
-    differs, same = 0, len(commits)
-    while same - differs > 1:
-        middle = (differs + same) // 2
-        is_same = fingerprint(root, anchor, commits[middle]) == was
-        differs, same = (differs, middle) if is_same else (middle, same)
+        # What was noted may never have been committed.
+        return head if head and not since.startswith(head) else UNCOMMITTED
+    differs, agrees = 0, len(commits)
+    while agrees - differs > 1:
+        middle = (differs + agrees) // 2
+        is_same = same(fingerprint(root, anchor, commits[middle]), was)
+        differs, agrees = (differs, middle) if is_same else (middle, agrees)
     return commits[differs]

@@ -1,5 +1,7 @@
 """On which branch a record was learned, and whether that branch's change has come here."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 
 from second_brain import git
@@ -8,6 +10,8 @@ MAIN = ("main", "master", "trunk", "develop")
 # Review changes a little of what is merged.
 LANDED_SHARE = 0.8
 GIT_SECONDS = 20
+# No branch can have this name.
+DETACHED = "HEAD"
 
 
 def current(root: Path) -> str:
@@ -17,12 +21,30 @@ def current(root: Path) -> str:
 def position(root: Path) -> tuple[str, str]:
     """The commit, and `name@base` if this is a branch that is still to be merged."""
     commit, name = git.ask(root, "rev-parse", "--verify", "--quiet", "HEAD")[:12], current(root)
-    default = git.ask(root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    if not commit or not name or name in (*MAIN, default.partition("/")[2]):
+    mains = _mains(root) if commit and name not in MAIN else []
+    if not mains or name in (re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in mains):
         return commit, ""
-    bases = (git.ask(root, "merge-base", "HEAD", main) for main in (*MAIN, default) if main)
-    base = next(filter(None, bases), "")
-    return commit, base and f"{name}@{base[:12]}"
+    base = git.ask(root, "merge-base", "HEAD", *mains)[:12]
+    if not base or (not name and base == commit):
+        return commit, ""
+    return commit, f"{name or DETACHED}@{base}"
+
+
+def _mains(root: Path) -> list[str]:
+    """The refs that work is merged into: by the remote's word, by their names, or the first."""
+    default = git.ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    names = [*MAIN, *filter(None, [default.removeprefix("refs/remotes/origin/")])]
+    wanted = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in names]
+    known = git.ask(root, "for-each-ref", "--format=%(refname)", *wanted).split()
+    if found := [ref for ref in known if ref in wanted]:
+        return found
+    first = _reflog(root, "%gD", "--branches", "--grep-reflog=^commit (initial)")
+    return [f"refs/heads/{e.rpartition('@')[0].removeprefix('refs/heads/')}" for e in first[:1]]
+
+
+def _reflog(root: Path, form: str, *arguments: str) -> list[str]:
+    asked = ("log", "-g", "--no-show-signature", "-n2000", f"--format={form}")
+    return git.ask(root, *asked, *arguments, "--").splitlines()
 
 
 def is_elsewhere(root: Path, commit: str, branch: str) -> bool:
@@ -31,13 +53,35 @@ def is_elsewhere(root: Path, commit: str, branch: str) -> bool:
     if not name or current(root) == name:
         return False
     # With no commit of its own yet, the change is whatever the branch has had since.
-    wanted = f"refs/heads/{name}" if commit == base else commit
-    change = git.ask(
-        root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{wanted}^{{commit}}"
-    )
+    if commit != base and not _is_missing(root, commit):
+        return False
+    # A squash has the branch as it ended, and later commits may have rewritten the noted one.
+    if not (tip := _tip(root, name)):
+        return commit != base
+    return tip.startswith(base) or _is_missing(root, tip)
+
+
+def _tip(root: Path, name: str) -> str:
+    """Where a branch ends, or did when it was last left, if it has been deleted."""
+    if name == DETACHED:
+        return ""
+    if found := _commit(root, f"refs/heads/{name}") or _commit(root, f"refs/remotes/origin/{name}"):
+        return found
+    left = f" checkout: moving from {name} to "
+    moves = pairwise(_reflog(root, "%H %gs", "HEAD"))
+    return next((before.split()[0] for move, before in moves if left in move), "")
+
+
+def _commit(root: Path, name: str) -> str:
+    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    return git.ask(root, *asked, f"{name}^{{commit}}")
+
+
+def _is_missing(root: Path, commit: str) -> bool:
+    change = _commit(root, commit)
     fork = change and git.ask(root, "merge-base", change, "HEAD")
     if not fork or fork == change:
-        return bool(fork) and change.startswith(base)
+        return False
     # A squash or a rebase has other ids, but the same lines.
     own = _lines(root, "diff-tree", "-r", fork, change)
     paths = git.ask(root, "diff-tree", "-r", "--name-only", "-z", fork, change).split("\0")[:200]

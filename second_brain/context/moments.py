@@ -1,5 +1,6 @@
 """Notes that come with an action: a file that is read, a command, an error that was met before."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
@@ -21,6 +22,7 @@ NOTE_CHARS = 300
 FADED = 0.2
 # Which come first, when there are more than a few.
 KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
+RULES = ("rule", "preference", "note", "decision")
 FRAME = "<second-brain-notes>\n{}\n</second-brain-notes>"
 Found = list[tuple[str, Passage]]
 
@@ -55,21 +57,24 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
         named = [(a, p) for a, p in index.anchored([], "command:") if _program(a) in line]
         if not (named := [(a, p) for a, p in named if p.method == "asserted" or _is_critical(p)]):
             return []
-        from second_brain.guards import shell
-
-        given = shell.commands(line)
-        wanted = {a: shell.commands(a.removeprefix("command:"))[:1] for a, _ in named}
-        return [
-            (a, p) for a, p in named if any(shell.begins(g, w) for w in wanted[a] for g in given)
-        ]
+        return [(a, p) for a, p in named if _is_about(line, a, p)]
 
     found = _current(memory, look)
     fresh = [p for p in found if not ledger.sent(memory.db, listener, _key(p))]
-    is_rule = any(
-        p.method == "asserted" and p.kind in ("rule", "preference", "note", "decision")
-        for p in fresh
-    )
-    return _told(memory, listener, "From memory, about this command:", fresh), is_rule
+    # A command is never stopped for a rule that is not then shown.
+    rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
+    ordered = list(dict.fromkeys([*rules, *fresh]))
+    room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
+    return _told(memory, listener, "From memory, about this command:", ordered, room), bool(rules)
+
+
+def _is_about(line: str, anchor: str, passage: Passage) -> bool:
+    from second_brain.guards import shell
+    from second_brain.search import commands
+
+    is_stated = '"command:' in passage.ties
+    advised = [] if is_stated else commands.advised(passage.text)
+    return shell.runs(line, anchor.removeprefix("command:"), unless=advised)
 
 
 def _program(anchor: str) -> str:
@@ -79,45 +84,31 @@ def _program(anchor: str) -> str:
 
 def about_error(memory: Memory, listener: str, command: str, output: str) -> str:
     def look(index: Index) -> Found:
-        known = index.anchored([], "error:")
-        said = f" {_shape(output[:4000] + ' ' + output[-8000:])} " if known else ""
-        return [(a, p) for a, p in known if _is_same_error(a[6:], said, command, p)]
+        if not (known := index.anchored([], "error:")):
+            return []
+        from second_brain.capture import errors
+
+        ends = f"{output[:4000]} {output[-8000:]}"
+        said, own = (
+            errors.shape(ends),
+            json.dumps(f"command:{one_line(command)}", ensure_ascii=False),
+        )
+        return [
+            (a, p)
+            for a, p in known
+            if errors.is_among(
+                a.removeprefix("error:"),
+                ends,
+                said,
+                # An error that comes with its command was recorded, even if a person accepted it.
+                is_chosen=p.method == "asserted" and '"command:' not in p.ties,
+                is_same_command=own in p.ties,
+            )
+        ]
 
     return _told(
         memory, listener, "This error was met before. From memory:", _current(memory, look)
     )
-
-
-def _shape(text: str) -> str:
-    """Without what differs from one run to the next: colours, folders, addresses and numbers."""
-    text = re.sub(
-        r"\x1b\[[\d;]*m|(?<![\w.~-])[\w.~-]{0,80}(?:/[\w.~-]{1,80}){0,30}/|0x[\da-f]+", " ", text
-    )
-    return " ".join(re.findall(r"[^\W\d]\w*", text.lower()))
-
-
-def _is_same_error(known: str, said: str, command: str, passage: Passage) -> bool:
-    shape = _shape(known.rpartition(" ")[0] if known.endswith("…") else known)
-    if not shape or f" {shape} " not in said:
-        return False
-    # "1 failed" is any failure at all.
-    general = {
-        "error",
-        "errors",
-        "failed",
-        "failure",
-        "fail",
-        "exit",
-        "code",
-        "make",
-        "in",
-        "s",
-        "passed",
-        "test",
-        "tests",
-    }
-    telling = set(shape.split()) - general
-    return len(telling) > 1 or bool(telling and f'"command:{one_line(command)}"' in passage.ties)
 
 
 def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
@@ -136,7 +127,9 @@ def _is_critical(passage: Passage) -> bool:
     return '"severity": "critical"' in passage.ties
 
 
-def _told(memory: Memory, listener: str, lead: str, passages: Sequence[Passage]) -> str:
+def _told(
+    memory: Memory, listener: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
+) -> str:
     """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context."""
     if not passages:
         return ""
@@ -144,7 +137,7 @@ def _told(memory: Memory, listener: str, lead: str, passages: Sequence[Passage])
     from second_brain.knowledge import standing
 
     lines, pointers, auto_accept = list[str](), list[str](), memory.settings.auto_accept
-    room, now = MAX_NOTES, memory.now()
+    now = memory.now()
     with transaction(memory.db):
         fresh = [
             p
@@ -185,7 +178,9 @@ def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
         found.remark,
     ]
     symbols = [
-        place.partition("#")[2] for place in found.places if re.fullmatch(r"[^#]+#[\w.]+", place)
+        place.partition("#")[2]
+        for place in found.places
+        if re.fullmatch(r"[^#]+#[\w.]{1,60}", place)
     ]
     subject = f"{', '.join(symbols[:2])}: " if symbols else ""
     text = shorten(one_line(passage.text), NOTE_CHARS)

@@ -1,7 +1,7 @@
 """The commands that a shell line would run. Prose in an argument or a heredoc is none of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -29,6 +29,8 @@ WRAPPERS = {
 }
 RUNNERS = {("uv", "run"), ("poetry", "run"), ("pnpm", "exec"), ("bundle", "exec")}
 Words = list[str]
+# Spellings of one flag, where a rule about it is common.
+SAME_FLAG = {"git push": {"-f", "--force"}, "git commit": {"-n", "--no-verify"}}
 
 
 def commands(line: str, depth: int = 0) -> list[Words]:
@@ -93,6 +95,21 @@ def _unwrapped(words: Words) -> Words:
     return rest
 
 
+def runs(line: str, named: str, unless: Iterable[str] = ()) -> bool:
+    """Whether a line runs the command, other than in a form such as `uv run pytest` for pytest."""
+    given = commands(line)
+    for wanted in commands(named)[:1]:
+        for form in map(commands, unless):
+            if any(begins(each, wanted) for each in form):
+                allowed = [words for words in given if begins(words, form[0])]
+                for words in allowed:
+                    while words in given:
+                        given.remove(words)
+                        words = _unwrapped(words)
+        return any(begins(words, wanted) for words in given)
+    return False
+
+
 def begins(words: Words, wanted: Words) -> bool:
     """Whether a command is one that `wanted` names: its words in order, and its flags anywhere."""
     if words[:1] != wanted[:1]:
@@ -102,6 +119,8 @@ def begins(words: Words, wanted: Words) -> bool:
     plain, named = ([w for w in each if w[:1] != "-"] for each in (rest, wanted[1:]))
     letters = {f"-{c}" for word in rest if re.fullmatch(r"-[a-zA-Z]+", word) for c in word[1:]}
     given = letters | {word.partition("=")[0] for word in rest} | set(rest)
+    if given & (alike := SAME_FLAG.get(" ".join([words[0], *plain[:1]]), set())):
+        given |= alike
     flags = (word for word in wanted[1:] if word[:1] == "-")
     return plain[: len(named)] == named and all(
         flag in given or (flag[1:2] != "-" and {f"-{c}" for c in flag[1:]} <= letters)

@@ -20,6 +20,8 @@ def checked(memory: Memory, anchor: str) -> str:
     if not is_place(anchor := anchor.strip()):
         if not anchor.partition(":")[2].strip():
             raise Problem(f"{anchor!r} names nothing; give a path, path#symbol or a command.")
+        if not anchor.startswith(("command:", "error:")):
+            raise Problem(f"{anchor!r} is no anchor; to doubt a claim, use `sb dispute`.")
         return anchor
     spelled, _, symbol = anchor.replace("\\", "/").partition("#")
     tried = [Path(os.path.realpath(start / spelled)) for start in (Path.cwd(), root)]

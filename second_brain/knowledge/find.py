@@ -54,7 +54,8 @@ def search(
         return current(index, text, projects, chosen, limit + 5)
 
     best: dict[str, Hit] = {}
-    for hit in standing.applied(memory, list(filter(is_connected, memory.pages.use(run)))):
+    hits = list(filter(is_connected, memory.pages.use(run)))
+    for hit in standing.applied(memory, hits, is_asked=True):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
@@ -121,7 +122,7 @@ def fetch(memory: Memory, record: str) -> Shown:
         file = memory.settings.wiki / shown.path
         stands = standing.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
     safe = safe._replace(status="stale") if stands.stale else safe
-    return Shown(safe, shown.path, redact(shown.candidates), stands.remark)
+    return Shown(safe, shown.path, redact(shown.candidates), stands.full_remark)
 
 
 def _look_up(memory: Memory, wanted: str) -> Shown | None:

@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from second_brain.errors import Problem
+from second_brain.knowledge.find import fetch
 from second_brain.knowledge.recall import when
 from second_brain.knowledge.write import target_of
 from second_brain.memory import Memory, Outcome
@@ -27,6 +28,7 @@ class Edge(NamedTuple):
     valid_to: str
     is_reviewed: bool
     distance: int = 0
+    stale: tuple[str, ...] = ()  # Those of its ends whose code has changed since.
 
 
 def relate(
@@ -108,7 +110,11 @@ def neighbors(
         reached.update(frontier)
         if len(edges) >= MAX_EDGES:
             break
-    return [edge._replace(distance=distance) for edge, distance in edges.items()]
+    stale = set() if as_of else set(filter(graph.is_stale, reached))
+    return [
+        edge._replace(distance=n, stale=tuple(e for e in (edge.source, edge.target) if e in stale))
+        for edge, n in edges.items()
+    ]
 
 
 def describe(edges: list[Edge]) -> str:
@@ -118,6 +124,7 @@ def describe(edges: list[Edge]) -> str:
         notes += [f"until {edge.valid_to}"] * bool(edge.valid_to) + ["unreviewed"] * (
             not edge.is_reviewed
         )
+        notes += [f"{end} is stale" for end in edge.stale]
         line = f"{'  ' * (edge.distance - 1)}{edge.source} -{edge.type}-> {edge.target}"
         lines.append(line + (f" ({', '.join(notes)})" if notes else ""))
     lines += [f"and {len(edges) - MAX_EDGES} more; ask for one type"] * (len(edges) > MAX_EDGES)
@@ -147,6 +154,12 @@ class Graph:
     def resolve(self, target: str, source: str) -> str:
         visible = filter(self._page, self.named.get(relations.name(target), ()))
         return relations.resolve(target, source, visible)
+
+    def is_stale(self, page: str) -> bool:
+        found = self._page(page)
+        if found and found.record.about:
+            return fetch(self.memory, page).record.status == "stale"
+        return found is not None and found.record.status == "stale"
 
     def touching(self, page: str) -> Iterator[Edge]:
         yield from self._outgoing(page)

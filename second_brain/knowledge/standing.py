@@ -22,6 +22,7 @@ HALF_LIFE_COMMITS = 500
 # A stale hit keeps this share of its score, and a lesson that has wholly faded the other.
 STALE_SHARE, FADED_SHARE = 0.7, 0.8
 MAX_ANCHORS = 8
+NOTHING = ["", ""]
 
 
 class Standing(NamedTuple):
@@ -32,11 +33,13 @@ class Standing(NamedTuple):
 
     @property
     def remark(self) -> str:
-        """It is injected, and a branch or a file can be named with a sentence."""
-        if self.elsewhere:
-            name = f" {self.elsewhere}" if re.fullmatch(r"[\w./-]{1,60}", self.elsewhere) else ""
-            return f"from the unmerged branch{name}"
-        return self.stale
+        """For injection: the agent names branches, and can name one with a sentence."""
+        return "from an unmerged branch" if self.elsewhere else self.stale
+
+    @property
+    def full_remark(self) -> str:
+        is_named = self.elsewhere != "HEAD" and re.fullmatch(r"[\w./-]{1,60}", self.elsewhere)
+        return f"from the unmerged branch {self.elsewhere}" if is_named else self.remark
 
 
 class Kept:
@@ -67,7 +70,9 @@ class Kept:
             row = self.db.execute(query, [name]).fetchone() if self.db else None
             if row and row[0] == json.dumps(state(value := json.loads(row[1]))):
                 return value
-        value = work()
+        before, value = state(NOTHING), work()
+        if state(NOTHING) != before:  # A file was saved meanwhile, so the answer may be of either.
+            return value
         with suppress(sqlite3.DatabaseError):
             row = [name, json.dumps(state(value)), json.dumps(value)]
             _ = self.db and self.db.execute("REPLACE INTO kept VALUES (?, ?, ?)", row)
@@ -93,11 +98,13 @@ def of(memory: Memory, record: Record, when: float = 0) -> Standing:
     places = [anchor for anchor in record.about if is_place(anchor)][:MAX_ANCHORS]
     is_fading = record.kind == "lesson" and record.commit
     is_ours = record.project and record.project in memory.projects
-    if not memory.root or not is_ours or not (places or record.branch or is_fading):
+    # How the person wants work done holds on every branch.
+    is_fact = record.branch and (places or record.kind not in ("rule", "preference"))
+    if not memory.root or not is_ours or not (places or is_fact or is_fading):
         return Standing(places=tuple(places))
     root, commit = memory.root, record.commit if record.commit.isalnum() else ""
     with closing(Kept(memory, root)) as kept:
-        if record.branch and kept.get(
+        if is_fact and kept.get(
             [commit, record.branch],
             kept.head,
             lambda: _git().is_elsewhere(root, commit, record.branch),
@@ -135,8 +142,9 @@ def _verdict(
             file_stamp(root / each.partition("#")[0]) for each in (anchor, verdict[1]) if each
         ]
         # What is gone may turn up in any file. Only a hook is in too much of a hurry to look again.
-        is_open = " was removed " in verdict[0] and memory.wait > 1
-        return [stamps, verdict[0] and kept.head(), is_open and memory.now()]
+        is_gone = " was removed in " in verdict[0] or " moved in " in verdict[0]
+        head = (verdict[0] or not was) and kept.head()
+        return [stamps, head, is_gone and memory.wait > 1 and memory.now()]
 
     def judge() -> list[str]:
         from second_brain import git
@@ -172,7 +180,7 @@ def moved_to(memory: Memory, path: str) -> list[str]:
     return []
 
 
-def applied(memory: Memory, hits: list["Hit"]) -> list["Hit"]:
+def applied(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> list["Hit"]:
     """The hits, marked, and in the order that their standing gives them."""
     marked = []
     for hit in hits:
@@ -183,8 +191,9 @@ def applied(memory: Memory, hits: list["Hit"]) -> list["Hit"]:
             )
             shares = hit.shares._replace(trust=hit.shares.trust - (1 - share) * hit.score)
             passage = hit.passage._replace(status="stale") if found.stale else hit.passage
+            remark = found.full_remark if is_asked else found.remark
             hit = hit._replace(
-                passage=passage, score=hit.score * share, shares=shares, remark=found.remark
+                passage=passage, score=hit.score * share, shares=shares, remark=remark
             )
         marked.append(hit)
     return sorted(marked, key=lambda hit: -hit.score)

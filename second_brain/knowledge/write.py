@@ -1,6 +1,7 @@
 """Pinning, remembering and forgetting."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from second_brain import files
 from second_brain.errors import Problem
@@ -53,6 +54,12 @@ def remember(
     """Write a new page, or with `page` add a line to one."""
     if page and supersedes:
         raise Problem("A note cannot both join one page and supersede another; choose one.")
+    if page and about:
+        raise Problem(
+            "A line that joins a page has no anchors; leave them out, or make a new page."
+        )
+    if supersedes and not about and not everywhere:
+        about = _places_of(memory, supersedes)
     project = "" if everywhere else memory.project
     record = Record(
         _checked(text),
@@ -75,6 +82,15 @@ def remember(
     elif not about and (same := twin(memory, record, actor)):
         return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
     return memory.submit([change], actor, f"remember: {text}")
+
+
+def _places_of(memory: Memory, page: str) -> list[str]:
+    """An update is about the same code, as far as that is still there."""
+    found, kept = fetch(memory, page).record, []
+    for place in standing.of(memory, found).places if found.project == memory.project else ():
+        with suppress(Problem):
+            kept.append(anchoring.checked(memory, place))
+    return kept
 
 
 def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) -> Outcome:

@@ -4,26 +4,66 @@ import re
 
 PROGRAMS = (
     "npm|npx|pnpm|yarn|bun|pip|uv|poetry|pytest|cargo|git|docker|kubectl|helm|terraform|gradle|mvn"
-    "|alembic|psql|rm"
+    "|alembic|psql|rm|sudo"
 )
-# "Always use pnpm" names a command too, and must not stop it.
-WARNS = r"(?i:\b(?:never|don['’]t|avoid|not|instead of|rather than|before|when(?:ever)?|without))"
-VERBS = r"(?i:\s+(?:you|we|ever|run(?:ning)?|us(?:e|ing)|call(?:ing)?|do(?:ing)?)){0,3}"
-QUOTED = rf"{WARNS}{VERBS}\s+`(?:\$ )?([\w./][^`\n]{{0,80}})`"
+# "Always use pnpm" names a command too, and must not stop it. Nor must "not without running it".
+WARNS = r"(?i:\b(?:never|don['’]?t|avoid|not|instead of|rather than|before|when(?:ever)?))"
+VERBS = r"(?i:\s+(?:you|we|ever|a|run(?:ning)?|us(?:e|ing)|call(?:ing)?|do(?:ing)?)){0,3}"
 PROSE = (
-    "in|on|for|here|to|or|and|with|without|by|unless|directly|at|it|is|as|from|again|anymore|before"
-    "|after|because|use|commands?|yourself|manually|locally"
+    "in|on|for|here|to|or|nor|and|with|without|by|unless|directly|at|it|is|as|from|again|anymore"
+    "|before|after|because|use|commands?|yourself|manually|locally|anywhere|since|when|if|but"
+    "|inside|outside|against|ever|please|except|until|while|instead|globally|so|the"
 )
-# Unquoted, only a subcommand and flags can be told from the rest of the sentence.
+WORD = rf" (?!(?:{PROSE})\b)[a-z][\w:-]*"
+FLAGS = r"(?: --?[A-Za-z][\w-]*)*"
+# These say little until the next word.
+GROUPS = "run|exec|compose|stash|system|volume|pip|origin|push origin|delete|state|remote|branch"
+# Unquoted, only subcommands and flags can be told from the rest of the sentence.
 BARE = (
-    rf"{WARNS}{VERBS}\s+((?:{PROGRAMS}|(?<=run )make|(?<=running )make)(?![\w-]))"
-    rf"((?: (?!(?:{PROSE})\b)[a-z][\w:-]*)?(?: --?[a-z][\w-]*)*)"
+    rf"(?:{PROGRAMS}|(?<=run )make|(?<=running )make)(?![\w-]|\.\w)"
+    rf"(?: (?:{GROUPS})(?={WORD}))?(?:{WORD})?{FLAGS}(?: \.(?![\w/]))?"
 )
+COMMAND = rf"(?:`(?:\$ )?([\w./][^`\n]{{0,80}})`|\b({BARE}))(?: with `?(--?[A-Za-z][\w-]*)`?)?"
+# "Don't use git for large files" is about one use of it, which no command line shows.
+ONE_USE = r" (?:for|to) "
 
 
 def warned_of(text: str) -> list[str]:
-    text = text[:2000]
-    quoted = [
-        found for found in re.findall(QUOTED, text) if not re.search(r"[()]|^\S*[A-Z_]", found)
-    ]
-    return quoted + ["".join(found) for found in re.findall(BARE, text)]
+    text, found = text[:2000], []
+    command, conjunction = re.compile(COMMAND), re.compile(r",? n?or |, (?=\S+,? n?or )")
+    for warning in re.finditer(rf"{WARNS}{VERBS}\s+", text):
+        at = warning.end()
+        if not _warns(text[max(0, warning.start() - 100) : warning.start()], warning[0]):
+            continue
+        while named := command.match(text, at):
+            said, at = _spelled(named), named.end()
+            if said and not (said in ("git", "docker") and re.match(ONE_USE, text[at:])):
+                found.append(said)
+            if not (more := conjunction.match(text, at)):
+                break
+            at = more.end()
+    return list(dict.fromkeys(found))
+
+
+def _warns(before: str, warning: str) -> bool:
+    """ "Never push before running the tests" and "when the tests pass" ask for the tests."""
+    if re.fullmatch(r"(?i)when(ever)?\s+", warning):
+        return False
+    clause = re.split(r"[.;,\n]\s", before)[-1]
+    is_negated = re.search(r"(?i)\b(?:never|not|don['’]?t)\b", clause)
+    return not (is_negated and warning.lower().startswith("before"))
+
+
+def advised(text: str) -> list[str]:
+    """The commands that it names and does not warn of, such as what to run instead."""
+    text, warned = text[:2000], warned_of(text)
+    named = [_spelled(each) for each in re.finditer(COMMAND, text)]
+    needed = re.findall(r"without `?(--?[A-Za-z][\w-]*)", text)
+    named += [f"{command} {flag}" for command in warned for flag in needed]
+    return [each for each in named if each and each not in warned]
+
+
+def _spelled(found: re.Match[str]) -> str:
+    quoted, bare, flag = found.groups("")
+    is_code = re.search(r"[()]|^\S*[A-Z_]", quoted)
+    return "" if is_code else f"{quoted or bare} {flag}".strip()

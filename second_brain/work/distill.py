@@ -9,7 +9,7 @@ from typing import Any
 
 from second_brain import files, trust
 from second_brain.errors import Problem
-from second_brain.knowledge import find
+from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
@@ -55,6 +55,7 @@ def distill(
     """Returns the file, the records in it, and how many more did not fit."""
     file = (place if place.suffix.lower() == ".md" else place / "SKILL.md").absolute()
     trusted = [r for r in records(memory, with_global=with_global) if _belongs(r, memory.now())]
+    trusted = [record for record in trusted if not standing.of(memory, record).elsewhere]
     trusted.sort(key=lambda record: record.valid_from, reverse=True)
     trusted.sort(key=lambda record: (record.is_hot, _gravity(record)), reverse=True)
     sections = {
@@ -109,9 +110,14 @@ def _skill(project: str, file: Path, sections: dict[str, list[Record]]) -> str:
     return "\n".join(lines) + "\n\n"
 
 
+def _is_plain(anchor: str) -> bool:
+    """Learning fills anchors in, and the agent can name a file with a sentence."""
+    return is_place(anchor) and re.fullmatch(r"[\w./@+*#$()\[\]-]{1,220}", anchor) is not None
+
+
 def _item(record: Record) -> str:
     text = shorten(one_line(without_private(record.text)).lstrip("# "), ITEM_CHARS)
-    facts = [record.severity and f"{record.severity} severity", *filter(is_place, record.about)]
+    facts = [record.severity and f"{record.severity} severity", *filter(_is_plain, record.about)]
     if record.method == "asserted":
         facts += [a.replace(":", ": ", 1) for a in record.about if a.startswith("command:")]
     facts = [one_line(fact) for fact in facts if fact]

@@ -1,0 +1,58 @@
+"""Which line of a failed command's output is its error, and when two errors are the same."""
+
+import re
+
+from second_brain.text import one_line, shorten
+
+ERROR_LINE = re.compile(
+    r"(?i)error|exception|fail|fatal|cannot|not found|no such|denied|missing|undefined|panic"
+)
+NAMED_ERROR = re.compile(r"(?i)(?:error|exception|fatal)(?:\[\w+\]| [A-Z]+\d+)?: +\S")
+# What runners say of any failure at all.
+GENERAL = frozenset(
+    """error errors err failed failing failure failures fail exit exited code status make in s ms
+    passed skipped test tests suites total assert assertionerror expected to be equal values true
+    false none is not command with npm elifecycle lifecycle script rerun pass lib result ignored
+    measured filtered out finished short summary info mismatched types build setup""".split()
+)
+
+
+def error_line(output: str) -> str:
+    """A named error says more than a banner does, and one that says what failed still more."""
+    lines = output.splitlines()[1:] or [""]
+    # pytest quotes the source, which may speak of errors, and marks its own lines with an E.
+    found = [line[1:] for line in lines if line.startswith("E   ")][:1]
+    found += [*filter(NAMED_ERROR.search, lines), *filter(ERROR_LINE.search, lines)]
+    telling = (line for line in found[:200] if len(_telling(line[:400])) > 1)
+    return shorten(one_line(next(telling, found[0] if found else lines[-1])), 200)
+
+
+def shape(text: str) -> str:
+    """Without what differs from one run to the next: colours, folders, addresses and numbers."""
+    # `@babel/core` and `github.com/x/core` are names, and no folders.
+    text = re.sub(r"(?<![\w/.-])(?:@[\w-]+|[a-z]+\.(?:com|org|io|in))/[\w./-]+", _as_word, text)
+    text = re.sub(
+        r"\x1b\[[\d;]*m|(?<![\w.~-])[\w.~-]{0,80}(?:/[\w.~-]{1,80}){0,30}/|0x[\da-f]+", " ", text
+    )
+    return " ".join(re.findall(r"[^\W\d]\w*", text.lower()))
+
+
+def _as_word(found: re.Match[str]) -> str:
+    return found[0].replace("/", "_")
+
+
+def _telling(text: str) -> set[str]:
+    return {word for word in shape(text).split() if word not in GENERAL and not _is_code(word)}
+
+
+def _is_code(word: str) -> bool:
+    """A compiler's number for a whole class of errors."""
+    return re.fullmatch(r"(?:e|ts)\d*", word) is not None
+
+
+def is_among(known: str, output: str, said: str, *, is_chosen: bool, is_same_command: bool) -> bool:
+    """`said` is the output's shape. What a person chose to be told of counts, however short."""
+    known = known.rpartition(" ")[0] if known.endswith("…") else known
+    if not (telling := _telling(known)):
+        return is_chosen and re.search(rf"(?i)(?<!\w){re.escape(known)}(?!\w)", output) is not None
+    return f" {shape(known)} " in f" {said} " and (len(telling) > 1 or is_chosen or is_same_command)
