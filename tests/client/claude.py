@@ -6,10 +6,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from world import ROOT, World, wait_for
+
+from second_brain import locks
 
 CLAUDE = ROOT / ".cache" / "client" / "node_modules" / ".bin" / "claude"
 TOOL = "mcp__plugin_second-brain_kb__"
@@ -73,10 +76,18 @@ class Client:
             watchdog = threading.Timer(240, os.killpg, [process.pid, signal.SIGKILL])
             watchdog.start()
             try:
+                self._await_server()
                 yield Session(process, self.api)
             finally:
                 process.communicate()
                 watchdog.cancel()
+
+    def _await_server(self):
+        """As a person's typing does. On a busy machine, a prompt could beat the server's start."""
+        is_installed = any(self.world.home.glob(".cache/second-brain/environments/*/ready"))
+        if is_installed or "SB_PYTHON" in self.environ:
+            wait_for(lambda: any(map(locks.is_held, self.world.state.glob("run/servers/*"))), 60)
+            time.sleep(0.3)  # For the handshake, which follows at once.
 
     def processes(self):
         """The ids of live processes that have this home."""

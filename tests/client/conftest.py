@@ -26,7 +26,7 @@ def bare_client(tmp_path):
 def client(bare_client):
     """The plugin runs from this checkout, on the test run's own packages."""
     bare_client.plugin = ["--plugin-dir", str(ROOT)]
-    bare_client.environ |= {"SB_PYTHON": sys.executable, "SB_VECTORS": "off"}
+    bare_client.environ |= {"SB_PYTHON": sys.executable, "SB_VECTORS": "off", "SB_LLM": "off"}
     return bare_client
 
 

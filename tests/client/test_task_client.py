@@ -49,6 +49,4 @@ def test_the_task_survives_compact_and_resume_and_reaches_no_other_session(clien
         assert GOAL not in sent and sent.count("No working state yet") == 2
     with client.session("--resume", first) as resumed:
         assert GOAL in notes(resumed.say("Back again"))
-    # On a busy machine the server may start after a first prompt, which the cold hook answers.
-    failed = {hook["hook_name"] for hook in session.hook_errors + resumed.hook_errors}
-    assert failed <= {"UserPromptSubmit"} and client.world.errors() == ""
+    assert not session.hook_errors and not resumed.hook_errors and client.world.errors() == ""
