@@ -103,10 +103,11 @@ def test_a_command_that_keeps_to_a_rule_is_not_stopped(rule, passes, is_stopped)
     ]
 
 
-def test_a_stopped_command_is_given_every_rule(world):
-    for number in range(4):
-        world.sb("remember", f"Rule {number}.", "--on-command", "make")
-    assert run(world, "make")["permissionDecisionReason"].count(") Rule ") == 4
+def test_a_stopped_command_is_given_every_rule_that_still_holds(world):
+    ids = [world.json("remember", f"Rule {n}.", "--on-command", "make")["id"] for n in range(5)]
+    world.sb("relate", ids[1], "supersedes", ids[0])
+    reason = run(world, "make")["permissionDecisionReason"]
+    assert [n for n in range(5) if f"Rule {n}." in reason] == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(

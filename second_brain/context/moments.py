@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from second_brain import trust
 from second_brain.memory import Memory
 from second_brain.records import LIVE
-from second_brain.search.index import Index, Passage
+from second_brain.search.index import Index, Passage, Scope
 from second_brain.store import ledger, usage
 from second_brain.store.state import transaction
 from second_brain.text import count, one_line, shorten
@@ -120,7 +120,21 @@ def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
         found = [p for p in dict.fromkeys(found) if p.status in LIVE and p.kind in KINDS]
         if not memory.pages.recheck(passage.source for passage in found[:30]):
             break
+    found = memory.pages.use(lambda index: _unreplaced(memory, index, found)) if found else []
     return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+
+
+def _unreplaced(memory: Memory, index: Index, found: list[Passage]) -> list[Passage]:
+    """A `supersedes` relation in a later page leaves the earlier one's status as it was."""
+    from second_brain.store import relations
+
+    names = [name for passage in found for name in relations.names_of(passage.id)]
+    if not index.linking(names, superseding=True):
+        return found
+    from second_brain.search.succession import _latest
+
+    scope, now = Scope(memory.projects, LIVE), memory.now()
+    return [p for p in found if _latest(index, p, scope, now).id == p.id]
 
 
 def _is_critical(passage: Passage) -> bool:

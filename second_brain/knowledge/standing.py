@@ -166,15 +166,19 @@ def advice(page: str, reason: str) -> str:
 
 
 def moved_to(memory: Memory, path: str) -> list[str]:
-    """The files from which anchors are known to have come to this one."""
+    """The anchors that are known to have moved to this file, or to a folder that it is in."""
     with closing(Kept(memory, memory.root or Path())) as kept, suppress(sqlite3.DatabaseError):
         query = "SELECT key, value FROM kept WHERE instr(value, ?)"
-        rows = kept.db.execute(query, [f", {json.dumps(path)[:-1]}"]) if kept.db else ()
+        rows = (
+            kept.db.execute(query, [f", {json.dumps(path.partition('/')[0])[:-1]}"])
+            if kept.db
+            else ()
+        )
         found = [(json.loads(key), json.loads(value)[1]) for key, value in rows]
         here = [
             key
             for key, now_at in found
-            if key[0] == str(kept.root) and now_at.partition("#")[0] == path
+            if key[0] == str(kept.root) and f"{path}/".startswith(f"{now_at.partition('#')[0]}/")
         ]
         return [f"={key[1]}" for key in here]
     return []
