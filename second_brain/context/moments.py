@@ -131,10 +131,10 @@ def _unreplaced(memory: Memory, index: Index, found: list[Passage]) -> list[Pass
     names = [name for passage in found for name in relations.names_of(passage.id)]
     if not index.linking(names, superseding=True):
         return found
-    from second_brain.search.succession import _latest
+    from second_brain.search.succession import latest
 
     scope, now = Scope(memory.projects, LIVE), memory.now()
-    return [p for p in found if _latest(index, p, scope, now).id == p.id]
+    return [p for p in found if latest(index, p, scope, now).id == p.id]
 
 
 def _is_critical(passage: Passage) -> bool:

@@ -86,7 +86,7 @@ def _inform_attempt(hook: Hook, memory: Memory) -> None:
     place, now = (memory.db, memory.project, hook.session), memory.now()
     if not attempts.held_by(*place, now):
         return
-    from second_brain.capture import fixes, outcomes
+    from second_brain.capture import errors, outcomes
     from second_brain.capture.transcript import fit
 
     command, error = hook.given("command"), hook.text("error")
@@ -97,7 +97,7 @@ def _inform_attempt(hook: Hook, memory: Memory) -> None:
         attempts.note_edit(*place, now)
     elif effect and not is_background:
         code = _exit_code(hook) or int(effect == "fail")
-        attempts.note_run(*place, fit(command, 300), code, fixes.error_line(fit(error)), now)
+        attempts.note_run(*place, fit(command, 300), code, errors.error_line(fit(error)), now)
 
 
 def _exit_code(hook: Hook) -> int:

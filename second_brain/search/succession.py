@@ -18,7 +18,7 @@ def follow(index: Index, hits: list[Hit], scope: Scope, now: float) -> list[Hit]
         if passage.status == "superseded" or not replaced.isdisjoint(
             relations.names_of(passage.id)
         ):
-            passage = _latest(index, passage, scope, now)
+            passage = latest(index, passage, scope, now)
         if passage is not hit.passage:
             # Its own best passage is the one to show, if it matched too.
             passage = own[passage.document].passage if passage.document in own else passage
@@ -28,7 +28,7 @@ def follow(index: Index, hits: list[Hit], scope: Scope, now: float) -> list[Hit]
     return list(kept.values())
 
 
-def _latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
+def latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
     chain = [passage]
     while len(chain) < LONGEST_CHAIN and (later := _successor(index, chain[-1], scope, now)):
         if any(later.id == earlier.id for earlier in chain):
