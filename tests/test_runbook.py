@@ -70,6 +70,21 @@ def test_each_folder_has_its_own_tools_and_nothing_ships(world):
     assert [claim.data["folder"] for claim in near] == ["api"] * 4 + [""] * 4
 
 
+def test_a_script_is_judged_by_those_that_it_hands_on_to_and_an_image_by_what_it_copies(world):
+    top = {"test": "npm test --workspace web", "lint": "cd web && npm run lint", "build": "tsc"}
+    web = {"test": "playwright test --ui", "lint": "eslint --fix", "build": "vite dev"}
+    files = {
+        "package.json": json.dumps({"scripts": top}),
+        "web/package.json": json.dumps({"scripts": web}),
+        "web/Makefile": "test:\n\tnpm test\n",
+        "web/Dockerfile": "FROM node\nCOPY ./web /app\nCMD vite dev\n",
+    }
+    write(world.project, files)
+    planned = world.json("code", "verify")
+    due = [each["id"].removeprefix("command:") for each in planned["commands"]]
+    assert due == ["npm run build", "docker build -f web/Dockerfile ."]
+
+
 def test_a_malformed_file_is_named_and_loses_nothing_else(world):
     broken = {"package.json": '{\n"scripts": oops}', "compose.yaml": "a: 1\nb: c: d\n"}
     write(world.project, broken | {".gitlab-ci.yml": "[" * 50_000, "go.mod": "module a\n"})

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,7 @@ PURPOSE = {
     "build": r"(?:go|cargo|dotnet|swift|uv|poetry) build"
     r"|(?:\./)?(?:scripts?|bin|ci)/build(?:\.sh)?",
 }
+COPIED = re.compile(r"(?im)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?!-)([\w./-]+) ")
 TASK = re.compile(r"(?:npm|pnpm|yarn|bun|make|just) ")
 SHELL_SCRIPT = re.compile(r"(?:\./)?((?:scripts?|bin|ci)/\S+)")
 
@@ -44,17 +46,31 @@ def commands(view: Repository) -> Iterator[Candidate]:
     if ".gitlab-ci.yml" in view.paths:
         yield from _steps(view, ".gitlab-ci.yml", _gitlab(document(view, ".gitlab-ci.yml")))
     for path in manifests(view, "Dockerfile"):
-        # One in a folder of its own is usually built from elsewhere, and that cannot be guessed.
-        if (
-            "/" not in path
-            or posixpath.join(posixpath.dirname(path), ".dockerignore") in view.paths
-        ):
-            lines = "\n".join(f"# {line}" for line in view.read(path).strip().splitlines())
-            yield Candidate("docker build .", "build", path, 1, FALLBACK, lines)
+        yield from _image(view, path)
     for path in manifests(view, *COMPOSE):
         if table(document(view, path), "services"):
             line = formats.line_of(view.read(path), "services:")
             yield Candidate("docker compose up", "run", path, line, FALLBACK)
+
+
+def _image(view: Repository, path: str) -> Iterator[Candidate]:
+    """It is built from the folder that has the files that it copies."""
+    text, folder = view.read(path), posixpath.dirname(path)
+    steps = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
+    # Marked as quoted: they run in the image, so they are no hazard here.
+    body = "\n".join(f"#> {line}" for line in steps)
+    copied = {posixpath.normpath(each) for each in COPIED.findall(text)} - {"."}
+
+    def held(start: str) -> int:
+        wanted = (posixpath.join(start, each, "") for each in copied)
+        return sum(any(f"{p}/".startswith(each) for p in view.paths) for each in wanted)
+
+    if folder and held("") > held(folder):
+        yield Candidate(
+            f"docker build -f {shlex.quote(path)} .", "build", path, 1, FALLBACK, body, folder=""
+        )
+    elif not folder or held(folder) or posixpath.join(folder, ".dockerignore") in view.paths:
+        yield Candidate("docker build .", "build", path, 1, FALLBACK, body)
 
 
 def document(view: Repository, path: str) -> dict[str, Any]:

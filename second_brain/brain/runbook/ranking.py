@@ -1,6 +1,7 @@
 """From all that the readers found, the few commands that a newcomer needs, the main one first."""
 
 import posixpath
+import re
 from collections import Counter
 
 from second_brain.brain.runbook import hazards
@@ -21,6 +22,8 @@ FROM_CI = 2
 MAX_COMMAND_CHARS = 100
 # A language with under a fifth of the files of the main one only serves it.
 MINOR = 5
+# A comment changes nothing that a command does, so it is no drift and ends no verdict.
+COMMENT = re.compile(r"\n[ \t]*#(?![!>]).*")
 
 
 def claims(view: Repository, found: list[Candidate]) -> list[Claim]:
@@ -110,7 +113,7 @@ def _claim(each: Candidate, rank: int) -> Claim:
         "rank": rank,
         "is_server": is_named_server or hazards.is_server(_text(each)),
         "hazard": hazards.hazard(_text(each)),
-        "definition": digest(_text(each), 12),
+        "definition": digest(COMMENT.sub("", _text(each)), 12),
     }
     name = f"{each.where}: {each.command}" if each.where else each.command
     method = "extracted" if each.name or each.origin == PIPELINE else "derived"

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from second_brain.brain import formats
 from second_brain.brain.runbook.candidates import (
@@ -29,7 +30,13 @@ LOCKS = {
     "package-lock.json": "npm",
 }
 CALLS = re.compile(
-    r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|concurrently|turbo|make|just|MAKE)\b([^\n;&|]*)"
+    r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all|concurrently|turbo|lerna|nx|make|just|MAKE)\b"
+    r"([^\n;&|]*)"
+)
+RUNS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|bun|turbo|lerna|nx)\b")
+ELSEWHERE = re.compile(
+    r"(?<![\w-])(?:cd|turbo|lerna|nx|workspaces?|-[rwCF]|-?-ws"
+    r"|--(?:filter|workspaces?|recursive|prefix|cwd|dir))(?![\w-])"
 )
 VARIABLE = re.compile(r"(?m)^(?:export +|override +)?([\w.-]+)[ \t]*(?::{1,2}|[?+!])?=[ \t]*(.*)")
 USE = re.compile(r"\$[({](?:call +)?([\w.-]+)(?:[)}]|,)|\{\{ *([\w-]+) *\}\}")
@@ -47,32 +54,66 @@ class Rule(NamedTuple):
 
 def commands(view: Repository) -> Iterator[Candidate]:
     paths = set(view.paths)
-    for path in manifests(view, "package.json"):
-        yield from (each._replace(suffixes=JAVASCRIPT) for each in _package(view, paths, path))
+    packages = {path: formats.json(view, path) for path in manifests(view, "package.json")}
+    found = [
+        each._replace(suffixes=JAVASCRIPT)
+        for path, manifest in packages.items()
+        for each in _package(view, paths, path, manifest)
+    ]
     for path in manifests(view, "Makefile", "makefile", "GNUmakefile"):
-        yield from _targets(view, path, "make")
+        found += _targets(view, path, "make")
     for path in manifests(view, "justfile", "Justfile", ".justfile"):
-        yield from _targets(view, path, "just")
+        found += _targets(view, path, "just")
+    for each in found:
+        yield each._replace(body="\n".join([each.body, *_handed_on(each, packages)]))
 
 
-def _package(view: Repository, paths: set[str], path: str) -> Iterator[Candidate]:
-    if not (manifest := formats.json(view, path)):
+def _handed_on(task: Candidate, packages: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """The scripts of other manifests that it calls. One of those may be a server, or deploy."""
+    for line in filter(RUNS_SCRIPTS.search, task.body.splitlines()):
+        others = {path: each for path, each in packages.items() if path != task.path}
+        words = {posixpath.basename(word.rstrip("/")) for word in re.findall(r"[\w./-]+", line)}
+        meant = [
+            path
+            for path, manifest in others.items()
+            if {posixpath.basename(posixpath.dirname(path)), _short_name(manifest)} & words - {""}
+        ]
+        if not ELSEWHERE.search(line):
+            meant = [path for path in others if posixpath.dirname(path) == task.where]
+        elif not meant or "..." in line:
+            meant = [path for path in others if path.startswith(posixpath.join(task.where, ""))]
+        for scripts in (_scripts(others[path]) for path in meant):
+            yield from (_body(scripts, name) for name in _called(line, scripts))
+
+
+def _short_name(manifest: dict[str, Any]) -> str:
+    return str(manifest.get("name", "")).rpartition("/")[2]
+
+
+def _scripts(manifest: dict[str, Any]) -> dict[str, str]:
+    return {k: v for k, v in table(manifest, "scripts").items() if isinstance(v, str)}
+
+
+def _body(scripts: dict[str, str], name: str) -> str:
+    def after(each: str) -> list[str]:
+        around = [n for n in (f"pre{each}", f"post{each}") if n in scripts]
+        return around + _called(scripts.get(each, ""), scripts)
+
+    return "\n".join(scripts[each] for each in _reached(name, after) if each in scripts)
+
+
+def _package(
+    view: Repository, paths: set[str], path: str, manifest: dict[str, Any]
+) -> Iterator[Candidate]:
+    if not manifest:
         return
     text, folder = view.read(path), posixpath.dirname(path)
     lock = nearest(paths, folder, *LOCKS)
     tool = str(manifest.get("packageManager")).partition("@")[0]
     tool = tool if tool in LOCKS.values() else LOCKS.get(posixpath.basename(lock), "npm")
     has_needs = any(key in manifest for key in ("dependencies", "devDependencies", "workspaces"))
-    scripts = {k: v for k, v in table(manifest, "scripts").items() if isinstance(v, str)}
-
-    def body(name: str) -> str:
-        def after(each: str) -> list[str]:
-            return [n for n in (f"pre{each}", f"post{each}") if n in scripts] + _called(
-                scripts.get(each, ""), scripts
-            )
-
-        return "\n".join(scripts[each] for each in _reached(name, after) if each in scripts)
-
+    scripts = _scripts(manifest)
+    body = partial(_body, scripts)
     # A workspace is installed once, where its lock file is.
     if posixpath.dirname(lock) == folder if lock else has_needs:
         on_install = "\n".join(filter(None, map(body, ("install", "prepare"))))
