@@ -1,16 +1,18 @@
 """Providers, constraints, the Atlas and the export."""
 
 import json
+import sqlite3
 import sys
 from itertools import permutations
+from pathlib import Path
 
 import pytest
 from codebase import write
 from markdown_it import MarkdownIt
 from world import context_of, put
 
-from second_brain import Claim
-from second_brain.brain import compiler, globs
+from second_brain import Claim, Provider
+from second_brain.brain import compiler, contexts, globs, providers, shapes
 
 SHOP = {
     "README.md": "# Shop\n\n![badge](x.svg)\n\nShop sells tea to people who like their tea hot.",
@@ -110,6 +112,51 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
     del sys.modules["teas"]
 
 
+def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypatch, capsys):
+    from second_brain.repository import answers, atlas, exporting, knowing, pack
+
+    route = {"method": "GET", "route": "/tea", "handler": ""}
+    part = {"files": 1, "folders": [], "cohesion": None, "uses": {"nowhere": 1}, "terms": []}
+    run = {"command": "brew", "folder": "", "purpose": "test", "rank": 0, "definition": "1"}
+
+    def odd(repository):
+        print("chatter")
+        repository.read(Path("README.md"))
+        for kind, shape in shapes.SHAPES.items():
+            yield Claim(f"{kind}:empty", "constraints")
+            yield Claim(f"{kind}:wrong", "constraints", {key: [1] for key in shape})
+        yield Claim("route:GET /tea", "constraints", route)
+        yield Claim("context:tea", "constraints", part)
+        yield Claim("command:brew", "constraints", run | {"exit_code": 0}, method="observed")
+        yield Claim("rule:tea", "constraints", {"paths": 1}, "billing/money.py")
+        yield Claim("far:away", "constraints", path="x" * 300)
+
+    failing = {
+        "database": lambda r: sqlite3.connect(":memory:").execute("oops"),
+        "tuple": lambda r: [("a:b", "intent")],
+        "nan": lambda r: [Claim("a:b", "intent", {"n": float("nan")})],
+        "object": lambda r: [Claim("a:b", "intent", from_history=object())],
+    }
+    others = [Provider(name, ("intent",), extract) for name, extract in failing.items()]
+    others.append(Provider("odd", ("constraints",), odd))
+    monkeypatch.setattr(providers, "others", lambda: [(each, "1") for each in others])
+
+    def everything(code):
+        found = knowing.brain(memory, code)
+        knowing.faults(code, found)
+        answers.neighbors(code, "round_invoice", 1)
+        pack.build(memory, code, "fix round_invoice", 5, 2000)
+        exporting.write(memory, code)
+        return found, atlas.render(code, found), knowing.rules(memory, code, "billing/money.py")
+
+    with shop.memory() as memory:
+        found, page, rules = memory.code.ask(everything)
+    assert {report.name for report in found.reports if report.error} == set(failing)
+    assert sum("left out" in each for each in found.problems) == 2 * len(shapes.SHAPES)
+    assert "1 route" in page and "`brew` (not verified)" in knowing.describe_rules(rules)
+    assert capsys.readouterr().out == ""
+
+
 def test_a_conflict_is_settled_by_provenance_in_any_order():
     rivals = [
         Claim("port:web", "behaviour", {"is": 1}, "a.yml", 1, "derived", source="a"),
@@ -164,6 +211,13 @@ def test_only_a_declared_zone_denies_an_edit_and_it_needs_no_map(shop):
         (shop.project / "alias").symlink_to("billing")
         assert decision(touch(shop, "PreToolUse", "alias/tax.py")) == "deny"
     shop.environ["SB_ZONE_GUARD"] = "off"
+    assert decision(touch(shop, "PreToolUse", "billing/tax.py")) is None
+
+
+def test_a_zone_can_make_an_exception(shop):
+    spared = ZONES.replace('"billing/**"', '"billing/**", "!tax.py"')
+    write(shop.project, {".second-brain.toml": spared})
+    assert decision(touch(shop, "PreToolUse", "billing/money.py")) == "deny"
     assert decision(touch(shop, "PreToolUse", "billing/tax.py")) is None
 
 
@@ -232,6 +286,16 @@ def test_the_atlas_says_what_it_is_how_to_run_it_its_parts_and_its_gaps(shop):
     assert "made of: page, invoice" in atlas and "That needs a person" in atlas
 
 
+def test_a_small_back_end_has_parts_and_a_monorepos_small_packages_are_one():
+    def names(sizes):
+        files = {f"{folder}{n}": folder[:3] for folder, size in sizes.items() for n in range(size)}
+        return [part.name for part in contexts.find(files, [])]
+
+    assert names({"web/": 80, "api/db/": 8, "api/v1/": 8}) == ["api/db/", "api/v1/", "web/"]
+    found = names({"a": 3} | {f"libs/{n}/": 2 for n in range(20)})
+    assert "libs/*/" in found and "./" not in found
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses such names")
 def test_text_from_a_repository_stays_text_in_the_atlas_and_its_diagram(shop):
     evil = '<img src=x> [a](http:evil) `b` "]; click p0 call x() %%'
@@ -282,6 +346,43 @@ def test_drift_is_a_change_to_the_code_and_not_to_history_or_lines(shop):
     shop.sb("code", "drift", "--check")
     assert "module:web/home.py" in [c["id"] for c in shop.json("code", "diff", "HEAD")["changed"]]
     assert "No difference" in shop.sb("code", "diff", ".", ".second-brain")
+
+
+def test_a_front_end_call_is_in_the_radius_and_the_diagram_and_its_lines_are_no_drift(world):
+    api = "from fastapi import FastAPI\napp = FastAPI()\n@app.get('/teas')\ndef list_teas(): pass\n"
+    files = {
+        "README.md": "# T\n\n## Features\n\n- Green.\n- Black\n- White\n\n## Use\n\n"
+        "Click the button at the top of this page to begin.",
+        "api/main.py": api,
+        "web/menu.ts": "export function menu() { return fetch('/teas') }",
+        "Dockerfile": "FROM python\n",
+    }
+    write(world.project, files)
+    [client] = world.json("code", "neighbors", "list_teas")["clients"]
+    assert (client["path"], client["method"]) == ("web/menu.ts", "derived")
+    assert "web/menu.ts calls GET /teas [derived]" in world.sb("code", "pack", "fix list_teas")
+    world.sb("code", "export")
+    page = exported(world)["ATLAS.md"].decode()
+    for said in ("p1 -.->|1 HTTP| p0", "(FastAPI application)", "> Green; Black; White."):
+        assert said in page
+
+    private = "def _a():\n    def b(): pass\nclass _C:\n    def d(self): pass\n"
+    moved = {"api/main.py": f"# A comment.\n{api}{private}", "Dockerfile": "# Base.\nFROM python\n"}
+    write(world.project, moved)
+    world.sb("code", "drift", "--check")
+
+
+def test_odd_claims_in_an_export_are_kept_or_named(shop):
+    write(shop.project, {".second-brain": ""})
+    assert "nothing was written" in shop.fails("code", "export")
+    (shop.project / ".second-brain").unlink()
+    odd = [{"id": f"{kind}:x", "layer": "intent"} for kind in shapes.SHAPES]
+    file = shop.project / ".second-brain" / "intent.jsonl"
+    put(file, "\n".join(map(json.dumps, odd)))
+    shop.sb("code", "export")
+    assert b'"zone:x"' in exported(shop)["intent.jsonl"]
+    put(file, json.dumps(odd[0] | {"source": []}))
+    assert "intent.jsonl:1: the claim has a source" in shop.json("code", "drift")["problems"][0]
 
 
 def test_verified_and_asserted_claims_carry_forward_and_a_bad_line_loses_nothing(shop):

@@ -2,13 +2,16 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, redirect_stdout
 from typing import Any, NamedTuple
 
 from second_brain import log
 from second_brain.brain import providers
+from second_brain.brain.shapes import fault_in, misfit
 from second_brain.brain.view import Inputs, View
-from second_brain.claims import LAYERS, METHODS, STATUSES, Claim, Provider
+from second_brain.claims import LAYERS, Claim, Provider
 from second_brain.code import database
 from second_brain.code.codemap import CodeMap
 from second_brain.redact import redact
@@ -19,6 +22,8 @@ KEY = "provider "
 READ_AS_STORED = ("behaviour", "operations", "constraints")
 # Code assigns these: only a person declares, and only a run observes.
 RESERVED = ("asserted", "observed")
+# What a run adds to a command. It is evidence about the code, and no part of it.
+VERDICT = ("exit_code", "seconds", "verified_at", "verified_by")
 
 
 class Report(NamedTuple):
@@ -85,12 +90,15 @@ def _report(inputs: Inputs, provider: Provider, version: str) -> Report:
     view = View(inputs, provider.name)
     report = Report(provider.name, tuple(provider.layers), "not applicable", "", view.problems, [])
     try:
-        if provider.applies(view):
-            claims = list(_checked(provider.extract(view), provider, is_ours=not version))
-            report = report._replace(outcome="ran", claims=claims)
-    except sqlite3.Error:
-        raise
-    except (Exception, SystemExit) as error:  # noqa: BLE001 - one provider must not stop the rest.
+        # What another package prints would spoil JSON, and the server's protocol.
+        with redirect_stdout(sys.stderr) if version else nullcontext():
+            if provider.applies(view):
+                claims = _checked(provider.extract(view), provider, view, is_ours=not version)
+                report = report._replace(outcome="ran", claims=list(claims))
+    except (Exception, SystemExit) as error:
+        # One provider must not stop the rest, but a damaged map has to be made again.
+        if isinstance(error, sqlite3.Error) and not version:
+            raise
         log.error(inputs.code.settings.home, f"provider {provider.name}", error)
         report = report._replace(outcome="failed", error=log.describe(error))
     report = report._replace(problems=[redact(clean(each)) for each in report.problems])
@@ -105,27 +113,33 @@ def _unpacked(plain: Sequence[Any]) -> Report:
     return Report._make([*plain[:-1], list(map(Claim._make, plain[-1]))])
 
 
-def _checked(claims: Iterable[Claim], provider: Provider, *, is_ours: bool) -> Iterable[Claim]:
-    for claim in claims:
-        if fault := fault_in(claim) or (
-            claim.layer not in provider.layers and "an undeclared layer"
+def _checked(
+    claims: Iterable[Claim], provider: Provider, view: View, *, is_ours: bool
+) -> Iterable[Claim]:
+    for given in claims:
+        if not isinstance(given, Claim):
+            raise TypeError(f"it gave a {type(given).__name__}, where a Claim was expected")
+        if fault := fault_in(given) or (
+            given.layer not in provider.layers and "an undeclared layer"
         ):
-            raise ValueError(f"the claim {claim.id!r} has {fault}")
-        method = "extracted" if claim.method in RESERVED and not is_ours else claim.method
-        safe = _safe({"id": claim.id, "path": claim.path, "data": dict(claim.data)})
-        yield claim._replace(**safe, method=method, source=provider.name, commit="")
+            raise ValueError(f"the claim {given.id!r} has {fault}")
+        safe = _safe({"id": given.id, "path": given.path, "data": dict(given.data)})
+        claim = given._replace(**safe, source=provider.name, commit="")
+        claim = claim if is_ours else _unprivileged(claim)
+        if not is_ours and (field := misfit(claim)):
+            why = f"{provider.name} gave {claim.id} without a proper `{field}`, so it is left out"
+            view.problem(claim.path or provider.name, claim.line, why)
+        else:
+            yield claim
 
 
-def fault_in(claim: Claim) -> str:
-    checks = {
-        "an id that is not kind:name": isinstance(claim.id, str) and claim.kind and claim.name,
-        "an unknown layer": claim.layer in LAYERS,
-        "an unknown method": claim.method in METHODS,
-        "an unknown status": claim.status in STATUSES,
-        "data that is not an object": isinstance(claim.data, Mapping),
-        "a bad path or line": isinstance(claim.path, str) and isinstance(claim.line, int),
-    }
-    return next((fault for fault, holds in checks.items() if not holds), "")
+def _unprivileged(claim: Claim) -> Claim:
+    """Another package's claim in plain types, with no standing that only people and runs give."""
+    claim = Claim._make(json.loads(json.dumps(claim, allow_nan=False)))
+    if claim.kind == "command":
+        data = {key: value for key, value in claim.data.items() if key not in VERDICT}
+        claim = claim._replace(data=data, status="hypothesis")
+    return claim._replace(method="extracted") if claim.method in RESERVED else claim
 
 
 def _safe(value: Any) -> Any:

@@ -16,12 +16,18 @@ def applying(claims: Iterable[Claim], path: str) -> list[Claim]:
         if claim.kind == "owner":
             owners += [claim] * globs.matches(claim.name, path)
         elif claim.kind == "zone":
-            found += [claim] * any(_covers(pattern, path) for pattern in claim.data["paths"])
+            found += [claim] * _is_inside(claim.data["paths"], path)
         elif not path or f"{claim.path}/".startswith(f"{path}/"):
             found.append(claim)
     # The last line of CODEOWNERS that fits decides, and it may name nobody.
     found += [c for c in sorted(owners, key=lambda each: each.line)[-1:] if c.data["owners"]]
     return sorted(found, key=lambda c: (*KINDS, c.kind).index(c.kind))
+
+
+def _is_inside(patterns: list[str], path: str) -> bool:
+    """The last pattern that fits decides, and one that starts with `!` makes an exception."""
+    fitting = [each for each in patterns if _covers(each.removeprefix("!"), path)]
+    return bool(fitting) and not fitting[-1].startswith("!")
 
 
 def _covers(pattern: str, path: str) -> bool:

@@ -1,5 +1,6 @@
 """What the repository is made of: its languages, and what each module offers and imports."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -7,6 +8,8 @@ from second_brain.brain.view import View
 from second_brain.claims import Claim
 from second_brain.code import languages
 from second_brain.code.sources import is_test
+
+PRIVATE, PRIVATE_IN_GO = re.compile(r"(?:^|\.)[_#]"), re.compile(r"(?:^|\.)[_a-z]")
 
 
 def extract(view: View) -> Iterator[Claim]:
@@ -17,10 +20,14 @@ def extract(view: View) -> Iterator[Claim]:
     imports, names = defaultdict[int, list[str]](list), defaultdict[int, set[str]](set)
     for file, target in code.db.execute("SELECT file, target FROM links WHERE imports"):
         imports[file] += [code.files[target].path] if target in code.files else []
-    # What stands at the top level, and its members, unless it is marked private.
-    public = "qualified NOT GLOB '*.*.*' AND name NOT GLOB '[_#]*' AND kind != 'impl'"
-    for file, qualified in code.db.execute(f"SELECT file, qualified FROM symbols WHERE {public}"):
-        names[file].add(qualified)
+    # What stands at the top level, and its members, unless its name marks it private.
+    query = "SELECT file, qualified, kind FROM symbols WHERE qualified NOT GLOB '*.*.*'"
+    rows = [row for row in code.db.execute(query) if row[2] != "impl" and row[0] in code.files]
+    functions = {(file, name) for file, name, kind in rows if kind == "function"}
+    for file, qualified, _ in rows:
+        private = PRIVATE_IN_GO if code.files[file].language == "Go" else PRIVATE
+        if not private.search(qualified) and (file, qualified.rpartition(".")[0]) not in functions:
+            names[file].add(qualified)
     for number, file in code.files.items():
         offered = [] if is_test(file.path) else sorted(names[number])
         data = {"language": file.language, "imports": sorted(imports[number]), "symbols": offered}

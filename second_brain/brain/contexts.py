@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 MAX_CONTEXTS = 12
-# A folder with more of the code than this is looked into.
+# A folder with more than this of a main language's code is looked into.
 LARGE_SHARE = 0.3
+DEPTHS = (20, 4, 3, 2)
 
 
 class Context(NamedTuple):
@@ -16,8 +17,10 @@ class Context(NamedTuple):
     uses: dict[str, int]  # Other contexts, and the number of imports that lead there.
 
 
-def find(paths: list[str], links: list[tuple[str, str]]) -> list[Context]:
-    parts = _folders(paths, "", len(paths))
+def find(families: dict[str, str], links: list[tuple[str, str]]) -> list[Context]:
+    """`families` has each file's language, with those that import each other counted as one."""
+    splits = (_folders(families, "", Counter(families.values()), depth) for depth in DEPTHS)
+    parts = min(splits, key=lambda each: abs(len(each) - MAX_CONTEXTS))
     home = {path: folder for folder, inside in parts.items() for path in inside}
     members = {folder: [folder] for folder in parts}
     flow = Counter((home[a], home[b]) for a, b in links if a in home and b in home)
@@ -31,27 +34,43 @@ def find(paths: list[str], links: list[tuple[str, str]]) -> list[Context]:
         for ends, number in before.items():
             a, b = (large if end == small else end for end in ends)
             flow[a, b] += number
-    contexts = []
+    contexts, names = [], {name: _name(name, members) for name in parts}
     for name in sorted(parts):
-        uses = {b: n for (a, b), n in sorted(flow.items()) if a == name and b != name}
+        uses = {names[b]: n for (a, b), n in sorted(flow.items()) if a == name and b != name}
         total = flow[name, name] + sum(uses.values())
         cohesion = round(flow[name, name] / total, 2) if total else None
-        contexts.append(Context(name, sorted(members[name]), sorted(parts[name]), cohesion, uses))
+        folders, files = sorted(members[name]), sorted(parts[name])
+        contexts.append(Context(names[name], folders, files, cohesion, uses))
     return contexts
 
 
-def _folders(paths: list[str], folder: str, total: int) -> dict[str, list[str]]:
-    inner = defaultdict(list)
-    for path in paths:
+def _name(name: str, members: dict[str, list[str]]) -> str:
+    """A monorepo's small packages end up together at the top, and are named for their folder."""
+    parents = Counter(folder.rstrip("/").rpartition("/")[0] for folder in sorted(members[name]))
+    [(parent, number)] = parents.most_common(1)
+    return f"{parent}/*/" if name == "./" and parent and number > 3 else name
+
+
+def _folders(
+    families: dict[str, str], folder: str, sizes: Counter[str], depth: int
+) -> dict[str, list[str]]:
+    inner = defaultdict[str, dict[str, str]](dict)
+    for path, family in families.items():
         child, slash, _ = path[len(folder) :].partition("/")
-        inner[folder + child + slash if slash else folder].append(path)
+        inner[folder + child + slash if slash else folder][path] = family
     parts: dict[str, list[str]] = {}
+    total = sizes.total()
     for name, inside in sorted(inner.items()):
-        is_large = name != folder and len(inside) > LARGE_SHARE * total
-        split = _folders(inside, name, total) if is_large else {}
+        # By its own language, or a back end would be one box beside a larger front end.
+        family, number = min(Counter(inside.values()).items(), key=lambda e: (-e[1], e[0]))
+        is_large = len(inside) > LARGE_SHARE * total or (
+            number > max(LARGE_SHARE * sizes[family], MAX_CONTEXTS) and 10 * number > total
+        )
+        goes_on = is_large and name != folder and depth > 1
+        split = _folders(inside, name, sizes, depth - 1) if goes_on else {}
         # Dozens of like folders, such as plug-ins, are one part to a newcomer.
         is_collection = len(split) > MAX_CONTEXTS and len(inside) < total / 2
-        parts |= split if split and not is_collection else {name or "./": inside}
+        parts |= split if split and not is_collection else {name or "./": list(inside)}
     return parts
 
 

@@ -4,15 +4,13 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from second_brain.brain.compiler import fault_in
+from second_brain.brain.shapes import fault_in, misfit
 from second_brain.claims import LAYERS, Claim
 from second_brain.errors import Problem
 from second_brain.text import decode
 
 FORMAT = 1
 MANIFEST, ATLAS = "manifest.json", "ATLAS.md"
-# What a run adds to a command. It is evidence about the code, and no part of it.
-VERDICT = ("exit_code", "seconds", "verified_at", "verified_by")
 
 
 class Export(NamedTuple):
@@ -84,7 +82,13 @@ def compare(old: Mapping[str, Claim], new: Mapping[str, Claim]) -> dict[str, Any
 
 
 def _substance(claim: Claim) -> dict[str, Any]:
-    return {**claim.data, "@path": claim.path, "@method": claim.method, "@status": claim.status}
+    data = dict(claim.data)
+    if claim.kind == "request" and not misfit(claim):
+        data["handlers"] = [
+            f"{each['method']} {each['route']} ({each['handler'] or each['path']})"
+            for each in data["handlers"]
+        ]
+    return {**data, "@path": claim.path, "@method": claim.method, "@status": claim.status}
 
 
 def describe(difference: Mapping[str, Any], limit: int = 40) -> list[str]:

@@ -1,10 +1,12 @@
 """Every provider: ours, and those that other packages add through an entry point."""
 
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any
 
-from second_brain.claims import Claim, Provider, Repository
+from second_brain.claims import LAYERS, Claim, Provider, Repository
 
 ENTRY_POINTS = "second_brain.providers"
 # Each module has `extract`, and may have `applies`. It is imported only when it has to run.
@@ -40,16 +42,29 @@ def others() -> list[tuple[Provider, str]]:
     """Each with its package's version. One that cannot be loaded fails when it is run."""
     from importlib.metadata import entry_points
 
-    found = []
+    found: list[tuple[Provider, str]] = []
     for point in sorted(entry_points(group=ENTRY_POINTS), key=lambda each: each.name):
+        taken = [*OURS, *(each.name for each, _ in found)]
         try:
-            provider = point.load()
-            if not isinstance(provider, Provider) or provider.name in OURS:
-                raise TypeError(f"{point.value} must be a Provider with a name of its own")
+            with redirect_stdout(sys.stderr):
+                provider = _plain(point.load(), point.value)
+            if provider.name in taken:
+                raise TypeError(f"{point.value} must have a name of its own")
         except (Exception, SystemExit) as error:  # noqa: BLE001 - another's code, run for the first time.
-            provider = Provider(point.name, (), _raising(error))
-        found.append((provider, point.dist.version if point.dist else "0"))
+            provider = Provider(
+                point.value if point.name in taken else point.name, (), _raising(error)
+            )
+        found.append((provider, (point.dist and point.dist.version) or "0"))
     return found
+
+
+def _plain(given: object, where: str) -> Provider:
+    if not isinstance(given, Provider) or not isinstance(given.name, str) or not given.name:
+        raise TypeError(f"{where} must be a Provider with a name")
+    if not isinstance(given.layers, tuple | list) or any(x not in LAYERS for x in given.layers):
+        raise TypeError(f"{where} must have a tuple of layers from {', '.join(LAYERS)}")
+    layers = tuple(layer for layer in LAYERS if layer in given.layers)
+    return given._replace(name=str(given.name), layers=layers)
 
 
 def _raising(error: BaseException) -> Callable[[Repository], Iterable[Claim]]:

@@ -12,6 +12,8 @@ GUIDES = (
 )
 DECISIONS = r"(?i)(?:^|/)(?:adrs?|decisions|rfcs?)/[^/]+\.(?:md|rst|adoc)$"
 DEFINES = r"\b(?:is (?:an?|the)|provides|lets you|helps)\b"
+HEADING = r"(?m)^#+ .+|^\w.*\n[-=]{3,}$"
+ABOUT = r"(?i)about|overview|intro|what|why|description|features|summary"
 MAX_DOCUMENTS = 40
 SUMMARY_CHARS = 400
 
@@ -48,14 +50,24 @@ def _from_manifests(repository: Repository) -> Iterator[Claim]:
 
 def _opening(text: str) -> tuple[str, int] | None:
     """The first paragraph that says what it is, past the titles, badges and announcements."""
-    found = []
+    found: list[tuple[str, int]] = []
+    listed = []
     text = re.sub(r"(?s)```.*?```|<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text[:20_000])
     for block in re.finditer(r"(?m)(?:^(?!#|[-=]{3}).*\S.*\n?)+", text):
-        prose = _plain(block[0])
+        prose, before = _plain(block[0]), text[: block.start()]
         is_markup = block[0].lstrip().startswith(("|", "..", "- ", "* ", "[!", "> [!"))
+        # Further down, a paragraph tells how to install or use it.
+        headings = re.findall(HEADING, before)
+        is_early = len(headings) < 2 or re.search(ABOUT, headings[-1])
+        line = before.count("\n") + 1
+        if is_early and len(items := re.findall(r"(?m)^[-*] +(.+)", block[0])) > 2:
+            features = (re.sub(r"^\W+", "", _plain(item)).rstrip(".") for item in items[:6])
+            listed.append((_summary("; ".join(features) + "."), line))
         if len(prose.split()) >= 8 and re.search(r"[.!:](?:\s|$)", prose) and not is_markup:
-            found.append((_summary(prose), text.count("\n", 0, block.start()) + 1))
-    return next(iter([each for each in found[:3] if re.search(DEFINES, each[0])] or found), None)
+            is_fit = is_early or (len(headings) < 4 and re.search(DEFINES, prose))
+            found += [(_summary(prose), line)] * bool(is_fit)
+    defining = [each for each in found[:3] if re.search(DEFINES, each[0])]
+    return next(iter(defining or found or listed), None)
 
 
 def _plain(markup: str) -> str:

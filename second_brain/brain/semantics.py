@@ -13,6 +13,7 @@ from second_brain.code.overview import is_aside
 from second_brain.code.symbols import Found
 
 TERMS, ENTITIES, FIELDS = 24, 12, 8
+FAMILIES = dict.fromkeys(("TypeScript", "TSX"), "JavaScript")
 MODELS = re.compile(r"(?i)(?:^|/)(?:models?|entit(?:y|ies)|schemas?|domain)[/.]")
 # Any program has these, so they say nothing of this one.
 GENERIC = frozenset(
@@ -34,6 +35,10 @@ def extract(view: View) -> Iterator[Claim]:
     code = view.code
     own = {n: f.path for n, f in code.files.items() if f.language in languages.PARSED and f.lines}
     own = {n: path for n, path in own.items() if not is_aside(path) and path[0] != "."} or own
+    family = {n: FAMILIES.get(code.files[n].language, code.files[n].language) for n in own}
+    # A lone script in another language, such as a package formula, is no part.
+    sizes = Counter(family.values())
+    own = {n: path for n, path in own.items() if sizes[family[n]] > 1 or len(own) < 20}
     found = symbols.select(
         code, f"file {symbols.AMONG} AND qualified NOT GLOB 'tests.*'", str(list(own))
     )
@@ -41,7 +46,7 @@ def extract(view: View) -> Iterator[Claim]:
     links = [(own[file], own[target]) for file, target in rows if file in own and target in own]
     said, spelling = _words(found)
     everywhere = Counter(word for each in said.values() for word in each)
-    for context in contexts.find(list(own.values()), links):
+    for context in contexts.find({path: family[n] for n, path in own.items()}, links):
         here = Counter(word for path in context.files for word in said[path])
         telling = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[:6]
         data = context._asdict() | {"files": len(context.files)}

@@ -86,6 +86,7 @@ class View:
         return [path for path in self.paths if fits(f"/{path}")]
 
     def read(self, path: str) -> str:
+        path = str(path)  # It is stored, and another package may give a `Path`.
         data = self._inputs.content(path)
         self.depends_on[path] = digest(data)
         return decode(data)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from second_brain import files, git
 from second_brain.brain import compiler, exports, providers
-from second_brain.brain.compiler import Brain
-from second_brain.brain.exports import VERDICT, Export
+from second_brain.brain.compiler import VERDICT, Brain
+from second_brain.brain.exports import Export
 from second_brain.brain.view import EXPORT
 from second_brain.claims import Claim
 from second_brain.code.codemap import CodeMap
@@ -24,6 +24,8 @@ def in_folder(folder: Path, name: str) -> Export | None:
             raise Problem(
                 f"{name} has a symbolic link in it, which could lead anywhere; remove it."
             )
+        if (folder / file).is_dir():
+            raise Problem(f"{name}/{file} is a folder, where an export has a file; remove it.")
         return files.read(folder / file)
 
     return exports.read(name, content)
@@ -51,6 +53,9 @@ def named(root: Path, wanted: str) -> Export:
 
 
 def write(memory: Memory, code: CodeMap) -> Answer:
+    # In a repository of dotfiles, committing the export would publish all of the person's memory.
+    if (code.root / FOLDER).is_file() or code.root / FOLDER == memory.settings.home.resolve():
+        raise Problem(f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first.")
     found, before = knowing.brain(memory, code), in_checkout(code) or Export({}, [])
     if bad := [each for each in before.problems if exports.MANIFEST not in each]:
         raise Problem(
@@ -69,7 +74,8 @@ def write(memory: Memory, code: CodeMap) -> Answer:
         path = code.root / FOLDER / name
         if path.is_symlink():
             path.unlink()
-        if files.read(path) != data:
+        # Git on Windows may have checked it out with CRLF.
+        if not path.is_file() or (files.read(path) or b"").replace(b"\r\n", b"\n") != data:
             os.makedirs(path.parent, exist_ok=True)  # The repository's, so not private like ours.
             files.replace(path, data, 0o644)
             written.append(f"{FOLDER}/{name}")

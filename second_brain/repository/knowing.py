@@ -67,9 +67,8 @@ def rules(memory: Memory, code: CodeMap, wanted: str) -> Answer:
 
 
 def constraint(claim: Claim, asked_about: str = "") -> Answer:
-    subject = (
-        claim.name if claim.kind == "owner" else ", ".join(claim.data.get("paths", [claim.path]))
-    )
+    paths = claim.data["paths"] if claim.kind == "zone" else [claim.path]
+    subject = claim.name if claim.kind == "owner" else ", ".join(paths)
     lead = "" if subject == asked_about else f"{subject}: "
     return claim.to_json() | {
         "text": lead + constraints.describe(claim),
@@ -101,7 +100,7 @@ def faults(code: CodeMap, found: Brain) -> Answer:
     export = exporting.in_checkout(code)
     paths, problems = set(code.listed), found.problems + (export.problems if export else [])
     for claim in found.claims:
-        if claim.path and claim.path not in paths and not (code.root / claim.path).exists():
+        if claim.path and claim.path not in paths and not os.path.exists(code.root / claim.path):
             problems.append(
                 f"{claim.id} from {claim.source} cites {claim.path}, which is not there"
             )

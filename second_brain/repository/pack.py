@@ -47,7 +47,6 @@ def build(
     read, paths = symbols.Text(code), [each.path for each in ranked]
     claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
     claims["anchors"] = [_extracted(a.facts(), signature=read.signature(a)) for a in found]
-    claims["blast_radius"] = list(_radius(code, found))
     claims["contracts"] = _contracts(code, found)
     claims["precedent"] = [
         _extracted(answers.commit_facts(commit), files=[p for p in paths if p in commit.paths][:3])
@@ -59,11 +58,7 @@ def build(
     declared_first = sorted(holding.values(), key=lambda claim: claim.method != "asserted")
     claims["constraints"] = list(map(knowing.constraint, declared_first[:MAX_CLAIMS]))
     claims["runbook"] = _runbook(known, near[0] if near else "")
-    claims["blast_radius"] += [
-        {**each, "kind": "client", "reason": f"calls {each['route']}"}
-        for each in matching.clients_of(known, set(), {a.id for a in found})[:3]
-        if found
-    ]
+    claims["blast_radius"] = list(_radius(code, known, found))
     claims["memory"] = [] if extracted else _memory(memory, task)
     claims["unknowns"] = _disputes(memory, paths, claims)
     claims["unknowns"] += [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
@@ -84,7 +79,7 @@ def _why(ranked: Ranked) -> list[str]:
     return [name for name, share in Counter(ranked.signals).most_common(3) if share > 0.3]
 
 
-def _radius(code: CodeMap, found: list[Found]) -> Iterator[Answer]:
+def _radius(code: CodeMap, known: compiler.Brain, found: list[Found]) -> Iterator[Answer]:
     found = found[:3]
     paths = list(dict.fromkeys(each.path for each in found))
     names = {key: each.qualified for each in found for key in usage.called_as(each)}
@@ -94,6 +89,13 @@ def _radius(code: CodeMap, found: list[Found]) -> Iterator[Answer]:
     )
     for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:4]:
         yield _extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
+    handlers = {each.id for each in found} | {f"{s.path}#{s.symbol}" for r in reached for s in r}
+    clients: dict[str, Answer] = {}
+    for each in matching.clients_of(known, set(), handlers):
+        clients.setdefault(
+            each["path"], each | {"kind": "client", "reason": f"calls {each['route']}"}
+        )
+    yield from list(clients.values())[:3]
     for path, (why, method) in list(radius.tests(code, paths, reached).items())[:3]:
         yield {"path": path, "kind": "test", "reason": f"is a test that {why}", "method": method}
     for path, shared, total in radius.changed_with(code, paths[:1])[:2]:

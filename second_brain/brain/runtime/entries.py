@@ -33,6 +33,9 @@ def claims(view: View) -> Iterator[Claim]:
     for path, line in scan(view, "mains", mentioning(view, tuple(MAINS), "main"), _main):
         if path not in targets and not NO_PROGRAM.search(path):
             yield _entry(path, MAINS[posixpath.splitext(path)[1]][1], path, line)
+    servers = mentioning(view, (".py",), "fastapi", "flask")
+    for path, (framework, line) in scan(view, "applications", servers, _application):
+        yield _entry(path, f"{framework} application", path, line)
     for path in manifests(view, "Dockerfile", "Dockerfile.*", "*.Dockerfile"):
         yield from _container(path, view.read(path))
 
@@ -44,6 +47,11 @@ def _entry(name: str, summary: str, path: str, line: int) -> Claim:
 def _main(path: str, code: str) -> list[int]:
     found = re.search(MAINS[posixpath.splitext(path)[1]][0], code, re.MULTILINE)
     return [line_at(code, found.start())] if found else []
+
+
+def _application(path: str, code: str) -> list[tuple[str, int]]:
+    found = re.search(r"(?m)^(?: {4})?\w+(?:: *\w+)? *= *(?:\w+\.)?(FastAPI|Flask)\(", code)
+    return [(found[1], line_at(code, found.start()))] if found else []
 
 
 def _declared(view: View) -> Iterator[Claim]:
