@@ -1,0 +1,1 @@
+"""Shorten long command output before the model reads it."""
