@@ -20,7 +20,7 @@ class Noise(NamedTuple):
     # How many lines before a pause say what failed.
     lead: int = 0
 
-    def __call__(self, lines: list[str]) -> list[str]:
+    def drop(self, lines: list[str]) -> list[str]:
         is_noise, pauses, resumes = (
             re.compile(pattern).match for pattern in (self.line, self.pause, self.resume)
         )

@@ -11,12 +11,12 @@ from second_brain.compression import diagnostics, git, listings, noise
 SHORT_LINES = 40
 SHORT_CHARACTERS = 2_000
 # Work is done line by line, and beyond this a hook would be late.
-MAX_LINES = 200_000
+MAX_LINES = 60_000
 MAX_CHARACTERS = 20_000_000
 FEW_COMMITS = 10
 
 Words = list[str]
-Step = Callable[[list[str]], list[str]]
+Step = noise.Noise | Callable[[list[str]], list[str]]
 
 _SILENT = "cd pushd export unset set source . true mkdir touch rm cp mv sleep".split()
 _WRAPPERS = "sudo doas env command exec time nohup nice timeout npx bunx uv poetry pnpm bundle"
@@ -71,8 +71,10 @@ def compress(commands: list[Words], is_filtered: bool, output: str) -> Shortened
     for each in formats:
         before = lines
         for step in each.steps:
-            if not isinstance(step, noise.Noise) or any(sign in plain for sign in step.signs):
+            if not isinstance(step, noise.Noise):
                 lines = step(lines)
+            elif any(sign in plain for sign in step.signs):
+                lines = step.drop(lines)
         if lines != before:
             left_out.append(each.left_out)
     text = "\n".join(b for a, b in pairwise(["", *lines]) if a or b).rstrip("\n")
