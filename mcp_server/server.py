@@ -67,12 +67,13 @@ def hook(
     agent_id: str = "",
     tool_name: str = "",
     tool_input: Any = "",
+    tool_response: Any = "",
     error: str = "",
     duration_ms: Any = "",
 ) -> str:
     payload = dict(locals())
     # The client's templates give text, whatever a field held.
-    for name in ("tool_input", "duration_ms"):
+    for name in ("tool_input", "tool_response", "duration_ms"):
         with suppress(ValueError, TypeError):
             payload[name] = json.loads(payload[name])
     calls.session = session_id or calls.session
@@ -103,7 +104,7 @@ class Requests(io.RawIOBase):
     def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
         if not self._rest:
             line = self._source.readline()
-            if re.search(rb'"name": ?"hook"', line[:200]):
+            if re.search(rb'"name": ?"hook".{0,100}"UserPromptSubmit"', line[:300]):
                 line = payloads.trim(line)
             if b"\\ud" in line or b"\\uD" in line:
                 line = SURROGATES.sub(lambda match: match[1] or rb"\ufffd", line)

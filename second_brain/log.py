@@ -24,7 +24,10 @@ def describe(error: BaseException) -> str:
 
 def error(home: Path, where: str, cause: BaseException) -> None:
     line = f"{timestamp(time.time())} {where}: {describe(cause)}{_place(cause)}\n"
-    log = path(home)
+    append(path(home), line)
+
+
+def append(log: Path, line: str) -> None:
     try:
         with suppress(FileNotFoundError):
             if log.stat().st_size > ROTATE_AT_BYTES:

@@ -123,6 +123,11 @@ def redact(text: str) -> str:
     return text
 
 
+def keys_in(text: str) -> list[str]:
+    """The parts of a text that have the shape of a known kind of key."""
+    return [text[span[0] : span[1]] for span in _by_shape(text)]
+
+
 def _replace(text: str, spans: list[_Span]) -> str:
     parts, done = [], 0
     for start, end, kind in spans:

@@ -140,6 +140,29 @@ class Settings:
         "that a retry passes, or only add a note.",
     )
     task_state = Setting(switch, "on", "Keep a session's task, and give it back after compaction.")
+    tool_guard = Setting(switch, "on", "Stop destructive shell commands, and apply guard_rules.")
+    guard_rules = Setting(
+        str,
+        "",
+        "Your own, such as `terraform destroy,ask:kubectl delete`. They deny unless `ask:`.",
+    )
+    hot_tier_guard = Setting(
+        switch, "on", "Stop the agent's direct writes to Second Brain's files."
+    )
+    wiki_write_guard = Setting(switch, "on", "Stop its direct writes to the wiki.")
+    symlink_guard = Setting(switch, "on", "Stop writes that end in keys or shell start-up files.")
+    credential_guard = Setting(switch, "on", "Ask before a secret leaves the machine.")
+    plan_nudge = Setting(switch, "on", "Suggest a plan, once, when a change spreads without one.")
+    quality_gate = Setting(switch, "on", "Tell the agent of broken syntax and the like in a write.")
+    model_gate = Setting(switch, "off", "Also have the fast tier read the code that a turn wrote.")
+    injection_scan = Setting(switch, "on", "Record tool results that look like injected orders.")
+    simplicity_nudge = Setting(switch, "on", "Remark, once, on a very large single change.")
+    verify_gate = Setting(switch, "on", "Ask once for a test run, when edits have had none.")
+    safety_banner = Setting(switch, "on", "Say in one line what the guards did, if anything.")
+    config_audit = Setting(switch, "on", "Record changes to the client's configuration.")
+    compress_output = Setting(
+        switch, "on", "Shorten long output of tests, git, installers and such."
+    )
     confirm_guard = Setting(
         switch, "on", "Ask you about the agent's pins and accepts. When off, they are only staged."
     )

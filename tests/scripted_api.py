@@ -6,7 +6,11 @@ import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-OURS = ("long-term memory of a software project", "Answer that you are ready")
+OURS = (
+    "You are given one source file",
+    "long-term memory of a software project",
+    "Answer that you are ready",
+)
 
 
 def nothing(request):

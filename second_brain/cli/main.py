@@ -17,6 +17,8 @@ MODULES = {
     "code": ("code",),
     "task": ("task",),
     "attempts": ("attempt", "suggest", "distill", "export"),
+    "safety": ("guard", "audit"),
+    "compress": ("compress",),
     "cortex": ("cortex",),
     "evals": ("eval",),
     "dreams": ("dream",),

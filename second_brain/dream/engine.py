@@ -14,7 +14,7 @@ from second_brain.dream import consolidate, keep
 from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import checkouts, dreams, ledger, notices, runs, usage
+from second_brain.store import audit, checkouts, dreams, ledger, notices, runs, usage
 from second_brain.text import count
 
 DAY = 86400
@@ -56,6 +56,7 @@ def retention(memory: Memory) -> None:
             memory.reindex([f"dream:{dream.id}"])
     ledger.expire(db, month_ago)
     notices.expire(db, month_ago)
+    audit.expire(db, month_ago)
     usage.expire(db, memory.now() - 730 * DAY)
     for root in (root for root in checkouts.roots(db) if not Path(root).exists()):
         CodeMap(memory.settings, Path(root), memory.wait).discard()  # A worktree that is gone.

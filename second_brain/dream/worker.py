@@ -6,13 +6,13 @@ from pathlib import Path
 
 from second_brain import locks, log
 from second_brain.capture import archive
-from second_brain.dream import consolidate, engine, learn
+from second_brain.dream import consolidate, engine, learn, second_look
 from second_brain.errors import Problem
 from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import checkouts, dreams, failures, runs, sessions
+from second_brain.store import audit, checkouts, dreams, failures, runs, sessions
 from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session
 
@@ -66,6 +66,7 @@ class Worker:
                     self._dream,
                     self._capture,
                     self._model,
+                    self._review,
                     self._map,
                     self._pass,
                     self._embed,
@@ -154,6 +155,18 @@ class Worker:
             runs.note(self.db, project, runs.DREAM, memory.now())
             memory.reindex([f"dream:{dream}"])
         return bool(running)
+
+    def _review(self) -> bool:
+        settings = self.memory.settings
+        for session, file in audit.to_review(self.db)[:1] if settings.model_gate else ():
+            # It is advice, and soon out of date, so it is never tried again.
+            audit.clear(self.db, session, f"review {file}")
+            known = sessions.find(self.db, session)
+            if known and not calls.why_not(settings) and self._may_try(MODEL):
+                with self._task(MODEL, known.project):
+                    second_look.review(self.memory, session, Path(file))
+            return True
+        return False
 
     def _map(self) -> bool:
         for wanted in checkouts.wanted(self.db)[:1]:

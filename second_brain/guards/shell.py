@@ -18,6 +18,9 @@ WRAPPERS = {
     "doas": "-u",
     "env": "-u -C",
     "command": "",
+    "builtin": "",
+    "stdbuf": "",
+    "ionice": "-c -n",
     "exec": "",
     "time": "",
     "nohup": "",
@@ -44,7 +47,7 @@ def commands(line: str, depth: int = 0) -> list[Words]:
             flag = next((n for n, w in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c", w)), 0)
             if words[0] in SHELLS and flag:
                 found += commands(words[flag + 1], depth + 1)
-            words = _unwrapped(words)
+            words = unwrapped(words)
     return found
 
 
@@ -58,7 +61,7 @@ def _simple(line: str) -> Iterator[Words]:
 
 
 @cache
-def _parser() -> "Parser":
+def parser() -> "Parser":
     import tree_sitter
     import tree_sitter_bash
 
@@ -66,7 +69,7 @@ def _parser() -> "Parser":
 
 
 def _parsed(line: str) -> Iterator[Words]:
-    waiting = [_parser().parse(line.encode(errors="replace")).root_node]
+    waiting = [parser().parse(line.encode(errors="replace")).root_node]
     while waiting:
         node = waiting.pop()
         if node.type == "command" and (name := node.child_by_field_name("name")):
@@ -83,7 +86,7 @@ def _word(node: "Node") -> str:
     return re.sub(r'\\([\\"$` ])', r"\1", said[1:-1] if node.type == "string" else said)
 
 
-def _unwrapped(words: Words) -> Words:
+def unwrapped(words: Words) -> Words:
     if re.fullmatch(r"python[\d.]*", words[0]) and words[1:2] == ["-m"]:
         return words[2:]
     is_runner = tuple(words[:2]) in RUNNERS
@@ -93,6 +96,12 @@ def _unwrapped(words: Words) -> Words:
     while rest and (rest[0].startswith("-") or re.match(r"\w+=|[\d.]+[smh]?$", rest[0])):
         rest = rest[2 if rest[0] in valued else 1 :]
     return rest
+
+
+def is_filtered(line: str) -> bool:
+    """Whether its output goes through a pipe or into a file, so that what comes back was chosen."""
+    bare = re.sub(r"'[^']*'|\"[^\"]*\"|\|\||2> ?(?:&1|/dev/null)", "", line[:MAX_CHARS])
+    return "|" in bare or ">" in bare
 
 
 def runs(line: str, named: str, unless: Iterable[str] = ()) -> bool:
@@ -105,7 +114,7 @@ def runs(line: str, named: str, unless: Iterable[str] = ()) -> bool:
                 for words in allowed:
                     while words in given:
                         given.remove(words)
-                        words = _unwrapped(words)
+                        words = unwrapped(words)
         return any(begins(words, wanted) for words in given)
     return False
 

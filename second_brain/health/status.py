@@ -7,7 +7,7 @@ from second_brain.knowledge import inbox
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import dreams, failures, hot, sessions
+from second_brain.store import audit, dreams, failures, hot, sessions
 from second_brain.text import count, timestamp
 
 
@@ -54,6 +54,7 @@ def gather(memory: Memory) -> dict[str, Any]:
         },
         "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
         "capped_messages": sum(session.capped for session in sessions.archived(db)),
+        "tokens_saved": audit.total(db, "tokens saved"),
         "inbox": len(inbox.waiting(memory)),
         "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],
     }
@@ -101,6 +102,7 @@ def describe(status: dict[str, Any]) -> str:
             f"{count(status['queue'], 'session')}; last capture {last}",
         ),
         ("Spend", ledger),
+        ("Saved", f"about {count(status['tokens_saved'], 'token')} of output, in 30 days"),
         ("Dreams", f"{status['dreams_pending']} waiting for review"),
         *(("Problem", problem) for problem in status["problems"]),
     ]

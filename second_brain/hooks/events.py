@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.hooks import tools, trouble
+from second_brain.hooks import safety, tools, trouble
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.settings import QUARANTINE, Settings
@@ -108,6 +108,8 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
 
 
 def stop(hook: Hook, memory: Memory) -> None:
+    with hook.step():
+        safety.at_stop(hook, memory)
     queue(hook, memory)
     hook.banners += notices.take(memory.db, memory.project)
 
@@ -143,6 +145,7 @@ HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
     "PreToolUse": tools.before,
     "PostToolUse": tools.after,
     "PostToolUseFailure": tools.after,
+    "ConfigChange": safety.config_change,
     "Stop": stop,
     "PreCompact": queue,
     "SessionEnd": queue,

@@ -17,7 +17,8 @@ class Hook:
         self.session = clean(self.text("session_id"))[:200]
         self.context: list[str] = []  # For the model.
         self.banners: list[str] = []  # For the person.
-        self.decision: dict[str, str] = {}
+        self.decision: dict[str, Any] = {}
+        self.block = ""  # At Stop, why the agent should go on.
 
     def text(self, key: str) -> str:
         value = self.payload.get(key)
@@ -35,8 +36,10 @@ class Hook:
         return " ".join(filter(None, [self.session, clean(self.text("agent_id"))[:80]]))
 
     def decide(self, decision: str, reason: str) -> None:
-        """A denial stands over a question."""
+        """A denial stands over a question. Two questions are put as one, so a yes saw both."""
         if decision and self.decision.get("permissionDecision") != "deny":
+            earlier = self.decision.get("permissionDecisionReason", "") * (decision == "ask")
+            reason = f"{earlier}\n{reason}".strip()
             self.decision = {"permissionDecision": decision, "permissionDecisionReason": reason}
 
     @contextmanager
@@ -48,7 +51,7 @@ class Hook:
             self.banners.append(trouble.report(self.settings.home, self.event, error))
 
     def reply(self) -> dict[str, Any]:
-        reply: dict[str, Any] = {}
+        reply: dict[str, Any] = {"decision": "block", "reason": self.block} if self.block else {}
         specific = dict(self.decision)
         if context := "\n\n".join(filter(None, self.context)):
             specific["additionalContext"] = context

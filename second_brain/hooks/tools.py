@@ -6,24 +6,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain.errors import Problem
+from second_brain.hooks import safety
 from second_brain.hooks.reply import Hook
+from second_brain.hooks.safety import EDITS
 from second_brain.memory import Memory
 from second_brain.store import checkouts, confirmations, dreams, ledger
 from second_brain.text import clean
 
-EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 SHELLS = ("Bash", "PowerShell")
 MAX_QUESTION_CHARS = 8000
 
 
 def before(hook: Hook, memory: Memory) -> None:
-    if hook.text("tool_name") in EDITS:
-        _about_file(hook, memory)
-        return
-    with hook.step():
-        _confirm(hook, memory)
-    if hook.text("tool_name") in SHELLS and hook.settings.command_rules != "off":
-        _about_command(hook, memory)
+    tool = hook.text("tool_name")
+    steps = [_confirm, safety.guard]
+    if tool in EDITS:
+        steps = [safety.guard, _about_file, safety.nudge_to_plan]
+    elif tool in SHELLS and hook.settings.command_rules != "off":
+        steps.append(_about_command)
+    for step in (*steps, safety.account):
+        with hook.step():
+            step(hook, memory)
 
 
 def _about_command(hook: Hook, memory: Memory) -> None:
@@ -45,6 +48,9 @@ def after(hook: Hook, memory: Memory) -> None:
 
         working.on_tool(hook, memory)
         _inform_attempt(hook, memory)
+    for step in (safety.review, safety.compress):
+        with hook.step():
+            step(hook, memory)
     if tool in SHELLS:
         with hook.step():
             _witness(hook, memory)

@@ -102,6 +102,8 @@ def _scrub(memory: Memory) -> None:
     for path in (memory.settings.home / "cache" / "code").glob("*.db"):
         database.discard(path)
     database.discard(memory.settings.home / "cache" / "anchors.db")
+    for path in (memory.settings.home / "cache" / "outputs").glob("*"):
+        path.unlink(missing_ok=True)
     memory.db.execute("VACUUM")
     if memory.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise Problem(

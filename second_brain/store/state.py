@@ -68,6 +68,9 @@ MIGRATIONS = (
         session TEXT PRIMARY KEY, project TEXT NOT NULL, time REAL NOT NULL, goal TEXT NOT NULL,
         outcome TEXT NOT NULL, details TEXT NOT NULL);
     CREATE INDEX work_by_project ON work (project, time);
+    CREATE TABLE tallies (
+        session TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (session, name)) WITHOUT ROWID;
     CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);

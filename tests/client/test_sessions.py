@@ -183,3 +183,18 @@ def test_a_fix_comes_with_its_error_in_the_next_session_and_a_rule_with_its_comm
         assert not (world.project / "wiped").exists()
         second.say("Go on", tool("Bash", command="make wipe"))
     assert (world.project / "wiped").exists() and not second.hook_errors
+
+
+def test_a_guard_denies_and_asks_and_long_output_is_shortened(client):
+    """The commands are harmless, in case a guard should fail: one has no remote to push to."""
+    root = client.world.project
+    client.environ["SB_GUARD_RULES"] = "ask:touch asked"
+    for number in range(200):
+        (root / f"file-number-{number}.txt").write_text("needle\n" * 3, encoding="utf-8")
+    with client.session("--allowedTools", "Bash") as session:
+        assert "(force-push)" in session.say("Go", tool("Bash", command="git push -f origin main"))
+        session.say("Go", tool("Bash", command="touch asked"))
+        assert len(session.questions) == 1 and not (root / "asked").exists()
+        sent = session.say("Go", tool("Bash", command="grep -rn needle ."))
+    assert sent.count("needle") < 200 and "cache/outputs" in sent
+    assert any("1 denied, 1 asked" in line for line in session.banners) and not session.hook_errors

@@ -1,0 +1,93 @@
+"""Judging one call before it runs. The hook and `sb guard explain` both ask here."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from second_brain.guards.verdicts import Scene, Verdict
+
+EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+# A line with none of these words, and no redirection, can break no rule, and is not parsed.
+WATCHED = frozenset(
+    """rm rimraf -delete rsync push reset checkout restore clean stash switch dd shred wipefs mke2fs
+    mkswap blkdiscard sgdisk parted diskutil psql mysql mariadb sqlite3 mongosh mongo redis-cli
+    valkey-cli sqlcmd clickhouse-client dropdb mysqladmin prisma db flush reset_db downgrade artisan
+    pg curl wget fetch http https nc ncat netcat socat ssh scp sftp mail sendmail s3 gsutil gh
+    tee mv cp ln install truncate unlink sed perl ssh-keygen mkfs""".split()
+)
+
+
+class Judgement(NamedTuple):
+    verdicts: list[Verdict]  # Denials first.
+    written: list[str]  # The files that a command would write.
+
+
+def judge(tool: str, given: Mapping[str, Any], scene: Scene) -> Judgement:
+    """Raises `ValueError` for a command that cannot be parsed."""
+    written: list[str] = []
+    found = dict.fromkeys(_verdicts(tool, given, scene, written))
+    return Judgement(sorted(found, key=lambda verdict: verdict.decision != "deny"), written)
+
+
+def _verdicts(
+    tool: str, given: Mapping[str, Any], scene: Scene, written: list[str]
+) -> Iterator[Verdict]:
+    if tool in ("Bash", "PowerShell"):
+        line = str(given.get("command") or "")
+        yield from _own_rules(line, scene)
+        if tool == "PowerShell" or _is_watched(line):
+            yield from _command(tool, line, scene, written)
+    elif tool in EDITS:
+        from second_brain.guards import writes
+
+        file = given.get("file_path") or given.get("notebook_path")
+        yield from (
+            writes.judge(
+                f"{scene.cwd}/{file}" if not re.match(r"[/\\]|\w:", str(file)) else str(file), scene
+            )
+            if file
+            else ()
+        )
+    elif scene.settings.credential_guard and "second-brain" not in tool:
+        from second_brain.guards import network
+
+        hosts = re.findall(r"^\w+://([\w.-]+)", str(given.get("url", "")))
+        yield from network.in_text(json.dumps(given).replace("\\n", "\n"), hosts)
+
+
+def _is_watched(line: str) -> bool:
+    ends = line if len(line) < 50_000 else line[:20_000] + line[-20_000:]
+    is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", ends)
+    return is_redirected or not WATCHED.isdisjoint(re.findall(r"[\w-]+", ends))
+
+
+def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
+    from second_brain.guards import deletes, history, network, script, writes
+
+    read, settings = script.steps, scene.settings
+    if tool == "PowerShell":
+        from second_brain.guards.powershell import steps as read
+    steps = read(line, scene.cwd, settings.user_home.as_posix())[:500]
+    rules = [deletes.recursive, deletes.disks, deletes.databases, history.pushes, network.downloads]
+    for number, step in enumerate(steps):
+        for rule in rules * settings.tool_guard + [network.leaks] * settings.credential_guard:
+            yield from rule(step, scene)
+        if settings.tool_guard and step.program == "git":
+            yield from history.discards(step, scene, steps[:number])
+        for file in writes.targets(step):
+            written.append(file)
+            yield from writes.judge(file, scene)
+
+
+def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:
+    for entry in filter(None, map(str.strip, scene.settings.guard_rules.split(","))):
+        decision, _, named = (
+            entry.partition(":") if entry.startswith(("deny:", "ask:")) else ("deny", "", entry)
+        )
+        if scene.settings.tool_guard and (named.split() or ["\0"])[0] in line:
+            from second_brain.guards import shell
+
+            if shell.runs(line, named):
+                reason = f"The person has a rule against `{named.strip()}`."
+                yield Verdict("own-rule", decision, reason, "ask them to run it.")

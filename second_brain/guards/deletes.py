@@ -1,0 +1,158 @@
+"""Recursive deletes outside the project or of its root, and the wiping of disks and databases."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from second_brain.guards.script import UNKNOWN, Step, found_by, located, text_for
+from second_brain.guards.verdicts import Scene, Verdict, real, shown
+
+TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
+SYSTEM_CACHES = ("/var/lib/apt/lists", "/var/cache")
+CACHES = ".cache .npm .yarn/cache .gradle/caches .m2/repository .cargo/registry Library/Caches"
+EVERYTHING = re.compile(r"(?:/(?:\*{1,2}|\.\*|\.\[.*|\{.*\*.*\}|\*\.\*))+$")
+DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
+CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
+WIPING_SQL = (
+    r"(?im)(?:^|[;'\"=])\s{0,80}(?:drop\s+(?:database|schema|table|owned)\b|truncate\b|flush(?:all|db)\b"
+    r"|delete\s+from\s+\S{1,200}?\s{0,80}(?:;|$(?!\s{0,80}where)))|\.drop(?:Database)?\(\)|deleteMany\(\{\}\)"
+)
+WIPING_TOOLS = (
+    r"^dropdb |^mysqladmin .*\bdrop |prisma migrate reset|prisma db push .*--force-reset"
+    r"|\bdb:(?:drop|reset|purge|wipe)\b|manage\.py (?:flush|reset_db)\b|alembic downgrade base"
+    r"|artisan migrate:(?:fresh|reset)|supabase db reset .*--linked|\bpg:reset"
+)
+
+
+def recursive(step: Step, scene: Scene) -> Iterator[Verdict]:
+    for word in _targets(step):
+        path = located(step.cwd, word)
+        known, mark, _ = path.partition(UNKNOWN)
+        whole = EVERYTHING.sub("", path) or "/"
+        # `rm` takes a link itself, and not what it leads to.
+        folder, name = os.path.split(whole)
+        place = real(whole) if name in ("", ".", "..") or whole != path else real(folder) / name
+        if (
+            mark
+            and known
+            and _is_free(real(f"{known}x"), scene)
+            and real(f"{known}x").parent != scene.root
+        ):
+            continue
+        if mark:
+            reason = f"It deletes {shown(word)} recursively, and what that is cannot be known here."
+            yield Verdict("delete-unknown", "ask", reason, "write the path out.")
+        elif _is_vital(place, scene) or re.fullmatch(r"[A-Za-z]:(?:/\w*)?/?", whole):
+            reason = f"It would delete {shown(place if word[1:2] != ':' else word)} and all in it."
+            yield Verdict(
+                "delete-root", "deny", reason, "name the folders in the project to remove."
+            )
+        elif not _is_free(place, scene) or (word[1:3] == ":/" and sys.platform != "win32"):
+            reason = f"It deletes {shown(word)} recursively, which is outside the project."
+            yield Verdict(
+                "delete-outside", "ask", reason, "move it aside, or let the person delete it."
+            )
+
+
+def _targets(step: Step) -> list[str]:
+    if step.program == "find":
+        return found_by(step) if {"-delete", "rm", "/bin/rm", "shred"} & set(step.words) else []
+    if step.program == "rsync":
+        is_mirror = step.has("", "--delete") and not step.has("n", "--dry-run")
+        return [each for each in step.operands[-1:] if is_mirror and ":" not in each]
+    is_recursive = step.program == "rimraf" or (
+        step.program == "rm" and step.has("rR", "--recursive")
+    )
+    everything = [
+        word
+        for word in step.operands
+        if step.program == "rm" and EVERYTHING.search(word) and word[0] != "."
+    ]
+    return list(
+        filter(None, step.operands if is_recursive else [w for w in everything if w[0] == "/"])
+    )
+
+
+def _is_vital(place: Path, scene: Scene) -> bool:
+    holds_ours = any(each.is_relative_to(place) for each in (scene.root, scene.home))
+    return (
+        holds_ours
+        or place == scene.root / ".git"
+        or (len(place.parts) <= 2 and not _is_free(place / "x", scene))
+    )
+
+
+def _is_free(place: Path, scene: Scene) -> bool:
+    """In the project, a temporary folder or a cache."""
+    caches = [*(scene.home / each for each in CACHES.split()), *map(Path, SYSTEM_CACHES)]
+    if scene.root in place.parents or any(map(place.is_relative_to, caches)):
+        return True
+    return is_temporary(place, scene) and not place.is_relative_to(scene.home)
+
+
+def is_temporary(place: Path, scene: Scene) -> bool:
+    """A project that itself lies in a temporary folder has neighbours there, which are not."""
+    given = [scene.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
+    for folder in (real(each) for each in (*TEMPORARY, *given) if each):
+        if folder in place.parents:
+            first = folder / place.relative_to(folder).parts[0]
+            return not scene.root.is_relative_to(first) or place == scene.root
+    return False
+
+
+def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
+    program, words = step.program, step.words
+    is_formatting = program.startswith(("mkfs", "mke2fs", "mkswap")) or program in (
+        "shred",
+        "blkdiscard",
+        "tee",
+    )
+    is_formatting |= program in ("wipefs", "sgdisk", "parted") and bool(
+        step.has("aZo", "--all", "--zap-all", "mklabel", "rm")
+    )
+    targets = [*step.writes, *(w[3:] for w in words if program == "dd" and w.startswith("of="))]
+    targets += step.operands if is_formatting else step.operands[-1:] if program == "cp" else []
+    is_named = program == "diskutil" and re.search(
+        r"(?i) (?:erase|zero|secureErase)", " ".join(words)
+    )
+    is_windows = program == "wipefs" and not any(word.startswith("/dev") for word in words)
+    if any(map(DEVICE.match, targets)) or is_named or is_windows:
+        yield Verdict(
+            "disk-wipe",
+            "deny",
+            "It would overwrite a disk.",
+            "use an image file, or let the person do it.",
+        )
+    elif (
+        program != "tee"
+        and any(
+            t[:1] == UNKNOWN or t.startswith(f"/dev/{UNKNOWN}") for t in targets[len(step.writes) :]
+        )
+        and program != "cp"
+    ):
+        yield Verdict(
+            "disk-wipe",
+            "ask",
+            "It overwrites something unknown, which may be a disk.",
+            "write the target out.",
+        )
+
+
+def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
+    if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "sed", "awk", "cat"):
+        return
+    line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
+    # A client is often run in a container, or on another machine.
+    is_remote = step.program in ("docker", "docker-compose", "podman", "kubectl", "ssh")
+    clients = {step.program, *(line.split() if is_remote else ())} & {*CLIENTS.split(), "dropdb"}
+    is_wiping = clients and ("dropdb" in clients or re.search(WIPING_SQL, said))
+    is_throwaway = re.search(r"(?i):memory:|(?<![a-z])(?:test|te?mp|ci)(?![a-z])", f"{line} {said}")
+    if (
+        (is_wiping or re.search(WIPING_TOOLS, line))
+        and not is_throwaway
+        and not step.has("", "--help")
+    ):
+        reason = "It wipes data from a database, and nothing says that one is for tests."
+        yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")

@@ -1,0 +1,123 @@
+"""git commands that lose work: forcing a main branch, and discarding what is uncommitted."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from second_brain.guards.deletes import is_temporary
+from second_brain.guards.script import UNKNOWN, Step, located
+from second_brain.guards.verdicts import Scene, Verdict, real, shown
+
+MAIN = ("main", "master", "trunk", "develop", "production", "prod", "stable")
+
+
+def _subcommand(step: Step) -> Step:
+    """The step from its subcommand on, in the folder that `-C` names."""
+    words, cwd = step.words[1:] if step.program == "git" else [], step.cwd
+    while words and words[0].startswith("-"):
+        cwd = located(cwd, words[1]) if words[0] == "-C" and words[1:] else cwd
+        words = words[2 if words[0] in ("-C", "-c") else 1 :]
+    return Step(words, cwd)
+
+
+def _ask(step: Step, *arguments: str) -> str:
+    from second_brain import git
+
+    return git.ask(real(step.cwd), *arguments)
+
+
+def pushes(step: Step, scene: Scene) -> Iterator[Verdict]:
+    push = _subcommand(step)
+    if push.program != "push" or push.has("n", "--dry-run"):
+        return
+    is_leased, specs = push.has("", "--force-with-lease"), push.operands[1:]
+    is_forced = is_leased or push.has("fd", "--force", "--delete", "--mirror")
+    specs = [spec for spec in specs if is_forced or spec[:1] in ("+", ":")]
+    if not is_forced and not specs:
+        return
+    names = [spec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for spec in specs]
+    names = (
+        ["main"]
+        if push.has("", "--all", "--mirror")
+        else names or ["HEAD"] * (not push.has("", "--tags"))
+    )
+    default = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD").partition(
+        "/"
+    )[2]
+    for name in names:
+        name = _ask(push, "symbolic-ref", "-q", "--short", "HEAD") if name == "HEAD" else name
+        instead = "push to a branch of your own, or undo with `git revert`."
+        if name and name in (*MAIN, default):
+            reason = f"It would rewrite or delete {shown(name)} for everyone."
+            yield Verdict("force-push", "ask" if is_leased else "deny", reason, instead)
+        elif name[:1] == UNKNOWN and not is_leased:
+            yield Verdict("force-push", "ask", f"It forces a push to {shown(name)}.", instead)
+
+
+def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+    git = _subcommand(step)
+    if git.program == "stash" and git.operands[:1] in (["clear"], ["drop"]):
+        is_applied = any(
+            _subcommand(e).words[:2] in (["stash", "apply"], ["stash", "pop"]) for e in earlier
+        )
+        if not is_applied and _ask(git, "rev-parse", "-q", "--verify", "refs/stash"):
+            yield Verdict(
+                "discard-work",
+                "ask",
+                "It drops stashed work.",
+                "leave the stash, which costs nothing.",
+            )
+    paths = _discarded(git)
+    saved = (_subcommand(each) for each in earlier)
+    if paths is None or any(
+        s.program == "commit" or (s.program == "stash" and git.program != "clean") for s in saved
+    ):
+        return
+    here = real(git.cwd)
+    if UNKNOWN in git.cwd or _is_disposable(here, scene):
+        return
+    is_whole = not paths or any(path in (".", "./", "*", ":/") for path in paths)
+    specs = [] if any(UNKNOWN in path for path in paths) else paths
+    untracked = "-unormal" if git.program == "clean" else "-uno"
+    lines = _ask(
+        git, "status", "--porcelain", "--ignore-submodules", untracked, "--", *specs
+    ).splitlines()
+    if lost := [line for line in lines if line.startswith("??") == (git.program == "clean")]:
+        reason = f"It would discard uncommitted work in {len(lost)} file{'s' * (len(lost) > 1)}."
+        instead = "`git stash push -u`, with paths if need be, which can be undone."
+        yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
+
+
+def _discarded(git: Step) -> list[str] | None:
+    """The paths whose changes would go. None if none would, and empty for all."""
+    if git.program == "reset" and git.has("", "--hard"):
+        return []
+    if git.program in ("checkout", "switch") and git.has("f", "--force", "--discard-changes"):
+        return []
+    if git.program == "checkout" and not git.has(
+        "bBp", "--ours", "--theirs", "--patch", "--orphan"
+    ):
+        is_marked = "--" in git.words
+        named = git.words[git.words.index("--") + 1 :] if is_marked else git.operands
+        return [
+            p for p in named if is_marked or "*" in p or real(located(git.cwd, p)).exists()
+        ] or None
+    if git.program == "restore" and (
+        not git.has("Sp", "--staged", "--patch") or git.has("W", "--worktree")
+    ):
+        return git.operands or None
+    if git.program == "rm" and git.has("f", "--force") and not git.has("n", "--cached"):
+        return git.operands or None
+    if git.program == "clean" and git.has("f", "--force") and not git.has("nXi", "--dry-run"):
+        return [] if git.has("e", "--exclude") else git.operands
+    return None
+
+
+def _is_disposable(here: Path, scene: Scene) -> bool:
+    """A second worktree, or a clone, that was made in a place for throwaway things."""
+    from second_brain.project import find_checkout
+
+    root = find_checkout(here).root
+    is_elsewhere = root != scene.root or (root / ".git").is_file()
+    return is_elsewhere and (
+        is_temporary(root, scene) or root.parent.parts[-2:] == (".claude", "worktrees")
+    )

@@ -1,0 +1,141 @@
+"""What crosses the network: a download that is run unread, and secrets on their way out."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from second_brain.guards import shell
+from second_brain.guards.script import UNKNOWN, Step
+from second_brain.guards.verdicts import Scene, Verdict, shown
+from second_brain.redact import keys_in
+
+DOWNLOADERS = ("curl", "wget", "fetch")
+INTERPRETERS = r"python[\d.]*|perl|ruby|node|php|fish|ksh|pwsh"
+SENDERS = (
+    *DOWNLOADERS,
+    "http",
+    "https",
+    "nc",
+    "ncat",
+    "netcat",
+    "socat",
+    "ssh",
+    "mail",
+    "sendmail",
+)
+CREDENTIALS = (
+    r"(?:^|[/@=<])(?:\.ssh(?:/(?:id_[\w-]+|\*)?)?|\.aws(?:/(?:credentials)?)?|\.gnupg/?|\.netrc|\.npmrc"
+    r"|\.git-credentials|\.pypirc|\.kube/config|\.docker/config\.json|\.config/(?:gcloud|gh)(?:/.*)?"
+    r"|\.env(?:\.(?:local|prod|production|staging))?|id_(?:rsa|ed25519|ecdsa)|etc/shadow"
+    r"|(?:credentials|service[-_]account[\w-]*)\.json|[\w.-]*(?:key|priv)[\w.-]*\.pem|[\w.-]+\.key)$"
+)
+# The values of these are used to sign in, and are not sent as data.
+SIGNING_IN = (
+    "-i",
+    "--key",
+    "--cert",
+    "-E",
+    "--netrc-file",
+    "-F-",
+    "-H",
+    "--header",
+    "-u",
+    "--user",
+    "--exclude",
+    "-e",
+    "-o",
+    "--output",
+    "-O",
+)
+SECRET_NAME = f"(?i){UNKNOWN}\\w*(?:secret|token|password|api_?key|private_key)\\w*{UNKNOWN}"
+HERE = r"(?://|@|^)(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)"
+# A key is meant to be sent to whoever made it.
+ISSUERS = {
+    "gh": "github.com",
+    "github_": "github.com",
+    "glpat": "gitlab.com",
+    "sk-ant": "anthropic.com",
+    "sk-": "openai.com",
+    "sk_": "stripe.com",
+    "xox": "slack.com",
+    "hf_": "huggingface.co",
+    "AIza": "googleapis.com",
+    "AKIA": "amazonaws.com",
+    "npm_": "npmjs.org",
+}
+INSTEAD = "send only what is needed, and let the person pass on any secret."
+
+
+def downloads(step: Step, scene: Scene) -> Iterator[Verdict]:
+    is_shell = step.program in (*shell.SHELLS, "source", ".", "eval")
+    if not is_shell and not re.fullmatch(INTERPRETERS, step.program):
+        return
+    # With a program of its own, as in `python -c` or `sh install.sh`, the download is only data.
+    reads_code = (
+        step.has("s") if is_shell and step.operands else not step.operands or "-" in step.words[1:2]
+    )
+    is_run = (step.operands or [""])[0].startswith(UNKNOWN) or step.program == "eval"
+    sources = [*(step.fed_by if reads_code else ()), *(step.inner if is_run else ())]
+    if any(source.program in DOWNLOADERS for source in sources):
+        instead = "download it to a file, read it, and then run it."
+        yield Verdict("pipe-to-shell", "ask", "It runs a download that nobody has read.", instead)
+
+
+def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
+    words, line = step.words, " ".join(step.words)
+    is_copy = step.program in ("scp", "rsync", "sftp") and ":" in (step.operands or [""])[-1]
+    is_upload = re.match(
+        r"(?:aws s3|gsutil) (?:cp|sync|mv) .* (?:s3|gs)://|gh (?:gist|issue|pr|release) ", line
+    )
+    hosts = re.findall(r"://(?:[^/@\s]*@)?([\w.\[\]:-]+)", line)
+    is_local = (
+        all(re.search(HERE, host) for host in hosts)
+        if hosts
+        else any(re.search(HERE, w) for w in words)
+    )
+    if not (step.program in SENDERS or is_copy or is_upload) or is_local:
+        return
+    sent = [
+        word for before, word in pairwise(words) if before not in SIGNING_IN and "://" not in word
+    ]
+    # ssh's own arguments are a command for the other machine.
+    files = [*([] if step.program == "ssh" else sent[:-1] if is_copy else sent), *step.reads]
+    feeding = (*step.fed_by, *step.inner)
+    files += [
+        word
+        for each in feeding
+        for word in (*each.operands, *each.reads)
+        if each.program not in ("echo", "ls")
+    ]
+    for file in filter(re.compile(CREDENTIALS).search, (each[-300:] for each in files)):
+        yield Verdict(
+            "credential-flow", "ask", f"It sends {shown(file)} off this machine.", INSTEAD
+        )
+    if any(each.words in (["env"], ["printenv"], ["set"]) for each in feeding):
+        yield Verdict(
+            "credential-flow", "ask", "It sends the whole environment off this machine.", INSTEAD
+        )
+    data = [word for before, word in pairwise(words) if before not in SIGNING_IN]
+    data += [
+        word for each in step.fed_by if each.program in ("echo", "printf") for word in each.words
+    ]
+    if step.program in SENDERS and any(re.search(SECRET_NAME, word[:2000]) for word in data):
+        yield Verdict(
+            "credential-flow", "ask", "It sends a secret variable's value as data.", INSTEAD
+        )
+    yield from in_text(
+        " ".join([line, step.given, *(" ".join(each.words) for each in feeding)]), hosts
+    )
+
+
+def in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:
+    """Only what has the shape of a real key. A labelled value may be anyone's example."""
+    for key in keys_in(text if len(text) < 400_000 else text[:200_000] + text[-200_000:]):
+        issuer = next((host for start, host in ISSUERS.items() if key.startswith(start)), "\0")
+        if not hosts or not all(f".{host}".endswith(f".{issuer}") for host in hosts):
+            yield Verdict(
+                "credential-flow",
+                "ask",
+                "It sends what looks like a real key off this machine.",
+                INSTEAD,
+            )

@@ -1,0 +1,85 @@
+"""The main PowerShell commands, as the steps that a POSIX shell would take for them."""
+
+import re
+from itertools import pairwise
+
+from second_brain.guards.script import TEMPORARY, UNKNOWN, Step, located
+
+TOKEN = re.compile(
+    r"""@'\n.{0,100000}?\n'@|'[^']*'|"[^"]*"|&&|\|\||>>?|[;|\n(){}]|[^\s;|(){}>]+""", re.S
+)
+PROGRAMS = {
+    "rm": "remove-item ri rm del erase rd rmdir",
+    "cd": "set-location sl cd chdir",
+    "curl": "invoke-webrequest iwr invoke-restmethod irm curl wget",
+    "sh": "invoke-expression iex",
+    "cat": "get-content gc cat type",
+    "ls": "get-childitem gci dir ls",
+    "cp": "copy-item move-item copy move cp mv",
+    "tee": "set-content add-content out-file sc ac clear-content",
+    "wipefs": "format-volume clear-disk remove-partition initialize-disk format diskpart",
+    "psql": "invoke-sqlcmd",
+}
+ALIASES = {name: program for program, names in PROGRAMS.items() for name in names.split()}
+VALUED = ("-erroraction", "-ea", "-filter", "-include", "-exclude", "-value", "-encoding")
+
+
+def steps(line: str, cwd: str, home: str) -> list[Step]:
+    found, words, pipe = list[Step](), list[str](), list[Step]()
+    for token in [*TOKEN.findall(line[:100_000]), ";"]:
+        if token not in (";", "|", "\n", "&&", "||", "(", ")", "{", "}"):
+            words.append(token)
+            continue
+        if words:
+            step = _step(words, cwd, home, tuple(pipe))
+            # In `iex (iwr …)` the download comes after what runs it.
+            if token != "|" and found and found[-1].program == "sh" and step.program == "curl":
+                found[-1] = found[-1]._replace(fed_by=(step,))
+            found.append(step)
+            pipe.append(step)
+            cwd = located(cwd, step.operands[0]) if step.program == "cd" and step.operands else cwd
+        words, pipe = [], [] if token in (";", "\n", "&&", "||") else pipe
+    return found
+
+
+def _step(raw: list[str], cwd: str, home: str, fed_by: tuple[Step, ...]) -> Step:
+    raw = raw[2:] if raw[0].lower() in ("cmd", "cmd.exe") and raw[2:] else raw
+    raw = raw[0].strip("\"'").split() if len(raw) == 1 and raw[0][0] in "\"'" else raw
+    name = (raw or [""])[0].lower().removesuffix(".exe")
+    program = "curl" if re.search(r"\.download(?:string|data)$", name) else ALIASES.get(name, name)
+    words, writes = [program], []
+    for before, word in pairwise(raw):
+        if before in (">", ">>"):
+            writes.append(_value(word, cwd, home))
+        elif word not in (">", ">>") and before.lower() not in VALUED:
+            words += [
+                _value(each, cwd, home)
+                for each in (word.split(",") if program == "rm" else [word])
+                if each
+            ]
+    if program == "rm":
+        lowered = {word.lower() for word in words}
+        listing = next((step for step in fed_by if step.program == "ls"), None)
+        is_recursive = "/s" in lowered or any(word[:2] == "-r" for word in lowered)
+        targets = [w for w in words[1:] if w[:1] != "-" and w.lower() not in ("/s", "/q", "/f")]
+        if listing and not targets:
+            is_all = len(fed_by) == 1 and not {"-filter", "-include"} & set(
+                map(str.lower, listing.words)
+            )
+            targets = [f"{each}/{'*' if is_all else 'x'}" for each in listing.operands or ["."]]
+        words = [] if "-whatif" in lowered else ["rm", *["-r"] * is_recursive, *targets]
+    return Step(words, cwd, tuple(writes), fed_by=fed_by)
+
+
+def _value(word: str, cwd: str, home: str) -> str:
+    if word[:1] == "'":
+        return word.strip("'").replace("\\", "/")
+    known = {"home": home, "userprofile": home, "pwd": cwd, "temp": TEMPORARY, "tmp": TEMPORARY}
+    known["profile"] = f"{home}/Documents/PowerShell/profile.ps1"
+    word = re.sub(r"^~(?=$|[\\/])", "$HOME", word.strip('"')).replace("\\", "/")
+    named = r"\$(?:env:)?(\w+)|%(\w+)%"
+    return re.sub(
+        named,
+        lambda m: known.get((name := m[1] or m[2]).lower(), f"{UNKNOWN}{name}{UNKNOWN}"),
+        word,
+    )

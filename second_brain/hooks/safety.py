@@ -1,0 +1,211 @@
+"""The guards, the gates and the nudges, as hooks."""
+
+import json
+import os
+import re
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from second_brain import files, log
+from second_brain.hooks.reply import Hook
+from second_brain.memory import Memory
+from second_brain.store import audit
+from second_brain.text import clean, count, decode, digest
+
+EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+PLANS = ("TodoWrite", "TaskCreate", "ExitPlanMode")
+SEVERAL_FILES, LARGE_LINES = 4, 500
+CHECKS = r"\b(?:lint|check|typecheck|build|vet|clippy|tsc|mypy|pyright|ruff|eslint|test|verify)\b"
+SAVED = "tokens saved"
+
+
+def guard(hook: Hook, memory: Memory) -> None:
+    from second_brain.guards import calls
+    from second_brain.guards.verdicts import Scene
+
+    given, cwd = hook.payload.get("tool_input"), hook.text("cwd") or os.getcwd()
+    scene = Scene(hook.settings, memory.root or Path(cwd), cwd)
+    try:
+        found = calls.judge(hook.text("tool_name"), given if isinstance(given, dict) else {}, scene)
+    except (ValueError, RecursionError) as error:
+        log.error(hook.settings.home, "guard, which let it pass", error)
+        return
+    for verdict in found.verdicts[:1]:
+        hook.decide(verdict.decision, verdict.message)
+    for file in found.written if hook.settings.zone_guard else ():
+        from second_brain.context import cautions
+
+        hook.decide(*cautions.refusal(cautions.place(file, cwd)))
+
+
+def account(hook: Hook, memory: Memory) -> None:
+    """After all that may decide. Every message of ours names its rule in brackets."""
+    decision = hook.decision.get("permissionDecision", "")
+    if decision:
+        named = re.match(r"Second Brain \(([\w-]+)\)", hook.decision["permissionDecisionReason"])
+        _note(hook, memory, named[1] if named else "confirm", decision)
+    with suppress(sqlite3.OperationalError):  # A locked database must not cost the verdict.
+        audit.add(memory.db, hook.session, "guarded", memory.now())
+
+
+def _note(hook: Hook, memory: Memory, rule: str, decision: str) -> None:
+    subject = hook.given("command", "file_path", "url") if memory.is_captured else ""
+    subject = f"{hook.text('tool_name')} {subject or hook.text('file_path')}".strip()
+    audit.record(hook.settings.home, hook.session, rule, decision, subject, memory.now())
+    with suppress(sqlite3.OperationalError):
+        audit.add(memory.db, hook.session, decision, memory.now())
+
+
+def nudge_to_plan(hook: Hook, memory: Memory) -> None:
+    db, session, file = memory.db, hook.session, hook.given("file_path", "notebook_path")
+    counts = audit.tallies(db, session)
+    if (
+        not hook.settings.plan_nudge
+        or "planned" in counts
+        or hook.text("agent_id")
+        or hook.decision
+    ):
+        return
+    edited = {name for name in counts if name.startswith("file ")} | {f"file {digest(file, 8)}"}
+    audit.add(db, session, f"file {digest(file, 8)}", memory.now())
+    if len(edited) >= SEVERAL_FILES:
+        audit.add(db, session, "planned", memory.now())
+        hook.context.append(
+            f"Second Brain (plan-first): this change now spans {len(edited)} files with no plan. "
+            "If more is to come, list the steps first; code_neighbors shows what they can break."
+        )
+
+
+def review(hook: Hook, memory: Memory) -> None:
+    """After a call. Nothing here blocks."""
+    tool, response = hook.text("tool_name"), hook.payload.get("tool_response")
+    if tool in PLANS or tool.endswith("kb__task_state"):
+        audit.add(memory.db, hook.session, "planned", memory.now())
+    elif tool in EDITS and hook.event == "PostToolUse":
+        _written(hook, memory)
+    elif tool not in EDITS and hook.settings.injection_scan and "second-brain" not in tool:
+        from second_brain.guards import quality
+
+        said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
+        for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
+            _note(hook, memory, f"injection-{kind}", "flag")
+    if tool in ("Bash", "PowerShell"):
+        from second_brain.capture import outcomes
+
+        command = re.sub(r"'[^']*'|\"[^\"]*\"", "", hook.given("command")[:4000])
+        is_looking = re.match(r"\s*(?:git|ls|cat|grep|rg|find|echo)\b[^;&|]*$", command)
+        if outcomes.effect(tool, command, "ok", False) or (
+            re.search(CHECKS, command) and not is_looking
+        ):
+            audit.clear(memory.db, hook.session, "unverified")
+
+
+def _written(hook: Hook, memory: Memory) -> None:
+    from second_brain.code.languages import PARSED, name_for
+    from second_brain.guards import quality
+
+    file = Path(hook.text("cwd"), hook.given("file_path", "notebook_path"))
+    given = hook.payload.get("tool_input")
+    edits = given.get("edits") if isinstance(given, dict) else None
+    more = (
+        [str(e.get("new_string")) for e in edits if isinstance(e, dict)]
+        if isinstance(edits, list)
+        else []
+    )
+    added = "\n".join([hook.given("content", "new_string", "new_source"), *more])
+    is_code = name_for(file.name) in PARSED
+    if is_code and memory.root and Path(os.path.realpath(file)).is_relative_to(memory.root):
+        audit.add(memory.db, hook.session, "unverified", memory.now())
+        if hook.settings.model_gate and memory.is_captured:
+            audit.add(memory.db, hook.session, f"wrote {clean(str(file))}", memory.now())
+    if hook.settings.quality_gate and file.is_file() and file.stat().st_size < 5_000_000:
+        for rule, fault in quality.faults(file.as_posix(), decode(files.read(file) or b""), added):
+            _note(hook, memory, rule, "flag")
+            hook.context.append(f"Second Brain ({rule}), of the file just written: {fault}")
+    is_large = is_code and added.count("\n") > LARGE_LINES and hook.settings.simplicity_nudge
+    if is_large and audit.add(memory.db, hook.session, "large", memory.now()) == 1:
+        hook.context.append(
+            f"Second Brain (simplicity): that was {count(added.count(chr(10)), 'line')} in one "
+            "change. Would less do, or does the repository have some of it already?"
+        )
+
+
+def compress(hook: Hook, memory: Memory) -> None:
+    """The result is replaced, and never the command: that would change the permission check."""
+    response, line = hook.payload.get("tool_response"), hook.given("command")
+    if (
+        not hook.settings.compress_output
+        or not isinstance(response, dict)
+        or hook.text("tool_name") != "Bash"
+    ):
+        return
+    output = "\n".join(filter(None, (str(response.get(key) or "") for key in ("stdout", "stderr"))))
+    # An output that the client has put in a file is here only in part.
+    if len(output) < 1500 or any(
+        map(response.get, ("isImage", "interrupted", "persistedOutputPath"))
+    ):
+        return
+    from second_brain.compression import saved, shorten
+    from second_brain.guards import shell
+
+    if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
+        text = saved.reply(found, saved.keep(hook.settings.home, output))
+        hook.decision["updatedToolOutput"] = {**response, "stdout": text, "stderr": ""}
+        audit.add(memory.db, hook.session, SAVED, memory.now(), (len(output) - len(text)) // 4)
+
+
+def at_stop(hook: Hook, memory: Memory) -> None:
+    db, session = memory.db, hook.session
+    counts = audit.tallies(db, session)
+    if hook.settings.model_gate:
+        audit.release(db, session)
+    is_due = (
+        counts.get("unverified")
+        and "verify" not in counts
+        and not hook.payload.get("stop_hook_active")
+    )
+    if is_due and hook.settings.verify_gate and (command := _test_command(memory)):
+        audit.add(db, session, "verify", memory.now())
+        audit.record(hook.settings.home, session, "verify-gate", "nudge", command, memory.now())
+        hook.block = (
+            f"Second Brain (verify-gate): code was edited, and no test or check has run since. Run "
+            f"`{command}`, or tell the person that the change is untested. This is asked only once."
+        )
+    news = sum(counts.get(name, 0) for name in ("deny", "ask", "flag")) - counts.get("told", 0)
+    if news > 0 and hook.settings.safety_banner and not hook.block:
+        audit.add(db, session, "told", memory.now(), news)
+        hook.banners.append(f"{audit.summary(counts)}. /second-brain:audit has the details.")
+
+
+def _test_command(memory: Memory) -> str:
+    """It is the repository's text, so only one of a few plain words is named."""
+    if not memory.code.is_built:
+        return ""
+    from second_brain.brain import compiler
+    from second_brain.brain.runbook import evidence
+
+    known = evidence.judged(
+        memory.db, memory.project, compiler.stored(memory.code.db, "runbook").claims
+    )
+    for claim in evidence.in_order(known):
+        folder, command = claim.data["folder"], claim.data["command"]
+        is_plain = re.fullmatch(r"[\w./-]*", folder) and re.fullmatch(
+            r"[\w./:=-]+(?: [\w./:=-]+){0,5}", command
+        )
+        if (
+            claim.data["purpose"] == "test"
+            and is_plain
+            and not claim.data.get("hazard")
+            and not claim.data.get("is_server")
+        ):
+            return f"cd {folder} && " * bool(folder) + str(command)
+    return ""
+
+
+def config_change(hook: Hook, memory: Memory) -> None:
+    if hook.settings.config_audit:
+        subject = f"{hook.text('source')} {hook.text('file_path')}"
+        audit.record(
+            hook.settings.home, hook.session, "config-change", "noted", subject, memory.now()
+        )

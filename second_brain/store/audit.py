@@ -1,0 +1,79 @@
+"""What the guards said, in a rotated log, and each session's counts."""
+
+import json
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from second_brain import files, log
+from second_brain.redact import redact
+from second_brain.text import clean, one_line, shorten, timestamp, without_private
+
+SUBJECT_CHARS = 200
+
+
+def path(home: Path) -> Path:
+    return home / "logs" / "audit.log"
+
+
+def record(home: Path, session: str, rule: str, decision: str, subject: str, now: float) -> None:
+    # Redacted before it is cut: half a secret matches no pattern.
+    said = shorten(one_line(redact(clean(without_private(subject[:20_000])))), SUBJECT_CHARS)
+    entry = {"time": timestamp(now), "session": session, "rule": rule, "decision": decision}
+    log.append(path(home), json.dumps(entry | {"subject": said}, ensure_ascii=False) + "\n")
+
+
+def entries(home: Path) -> list[dict[str, Any]]:
+    found = []
+    for file in (path(home).with_suffix(".log.1"), path(home)):
+        for line in (files.read(file) or b"").splitlines():
+            with suppress(ValueError):
+                found.append(json.loads(line))
+    return found
+
+
+def add(db: sqlite3.Connection, session: str, name: str, now: float, number: int = 1) -> int:
+    """Returns the new count. Unlike the ledger of what was sent, these outlast a compaction."""
+    query = """
+        INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+        SET number = number + excluded.number, time = excluded.time RETURNING number"""
+    return int(db.execute(query, [session, name, number, now]).fetchall()[0][0])
+
+
+def clear(db: sqlite3.Connection, session: str, name: str) -> None:
+    db.execute("DELETE FROM tallies WHERE session = ? AND name = ?", [session, name])
+
+
+def release(db: sqlite3.Connection, session: str) -> None:
+    """The turn is over, so the files that it wrote can be read once, as they ended up."""
+    query = "UPDATE OR REPLACE tallies SET name = 'review' || substr(name, 6) WHERE session = ?"
+    db.execute(f"{query} AND name GLOB 'wrote *'", [session])
+
+
+def to_review(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    rows = db.execute("SELECT session, substr(name, 8) FROM tallies WHERE name GLOB 'review *'")
+    return [(session, file) for session, file in rows]
+
+
+def tallies(db: sqlite3.Connection, session: str) -> dict[str, int]:
+    return dict(db.execute("SELECT name, number FROM tallies WHERE session = ?", [session]))
+
+
+def total(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute("SELECT total(number) FROM tallies WHERE name = ?", [name]).fetchone()[0])
+
+
+def expire(db: sqlite3.Connection, before: float) -> None:
+    db.execute("DELETE FROM tallies WHERE time < ?", [before])
+
+
+def summary(counts: dict[str, int]) -> str:
+    guarded, stopped = counts.get("guarded", 0), counts.get("deny", 0) + counts.get("ask", 0)
+    share = (
+        f"{100 * (guarded - stopped) // guarded}% of {guarded} guarded actions passed; "
+        if guarded
+        else ""
+    )
+    names = {"deny": "denied", "ask": "asked", "flag": "flagged"}
+    return share + ", ".join(f"{counts.get(key, 0)} {name}" for key, name in names.items())
