@@ -142,11 +142,11 @@ def test_each_guard_has_a_switch_and_an_id_and_logs_no_secret(world, switch, too
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
-def test_a_link_into_the_keys_is_denied_and_deleting_a_link_is_not(world):
+def test_a_write_or_a_delete_through_a_link_into_the_keys_is_denied(world):
     (world.home / ".ssh").mkdir()
     (world.project / "docs").symlink_to(world.home / ".ssh")
     assert before(world, "Write", file_path="docs/authorized_keys")["permissionDecision"] == "deny"
-    assert before(world, "Bash", command="rm -rf docs/")["permissionDecision"] == "ask"
+    assert before(world, "Bash", command="rm -rf docs/")["permissionDecision"] == "deny"
 
 
 def test_explain_says_why_and_the_banner_comes_only_when_something_happened(world):

@@ -186,15 +186,15 @@ def test_a_fix_comes_with_its_error_in_the_next_session_and_a_rule_with_its_comm
 
 
 def test_a_guard_denies_and_asks_and_long_output_is_shortened(client):
-    """The commands are harmless, in case a guard should fail: one has no remote to push to."""
+    """The commands are harmless, and only the person's own rules are against them."""
     root = client.world.project
-    client.environ["SB_GUARD_RULES"] = "ask:touch asked"
+    client.environ["SB_GUARD_RULES"] = "touch denied,ask:touch asked"
     for number in range(200):
         (root / f"file-number-{number}.txt").write_text("needle\n" * 3, encoding="utf-8")
     with client.session("--allowedTools", "Bash") as session:
-        assert "(force-push)" in session.say("Go", tool("Bash", command="git push -f origin main"))
+        assert "(own-rule)" in session.say("Go", tool("Bash", command="touch denied"))
         session.say("Go", tool("Bash", command="touch asked"))
-        assert len(session.questions) == 1 and not (root / "asked").exists()
+        assert len(session.questions) == 1 and not [*root.glob("asked"), *root.glob("denied")]
         sent = session.say("Go", tool("Bash", command="grep -rn needle ."))
     assert sent.count("needle") < 200 and "cache/outputs" in sent
     assert any("1 denied, 1 asked" in line for line in session.banners) and not session.hook_errors
