@@ -26,6 +26,7 @@ def remember(memory, text, **options):
 
 
 def test_a_remembered_page_is_markdown_with_its_provenance(world):
+    (world.project / "db.py").write_text("def connect(): pass", encoding="utf-8")
     made = world.json(
         "remember", "Staging uses port 5433.", "--about", "db.py#connect", "--on-command", "make db"
     )
@@ -241,7 +242,7 @@ def test_eight_writers_at_once_on_an_empty_home_all_get_through(world):
 
 
 def test_a_secret_reaches_no_file(world):
-    world.sb("remember", f"The key is {KEY}", "--title", KEY, "--about", KEY)
+    world.sb("remember", f"The key is {KEY}", "--title", KEY, "--on-command", f"login {KEY}")
     world.sb("pin", f"Use {KEY}")
     world.sb("pin", f"Or {KEY}", CLAUDECODE="1")
     assert (
