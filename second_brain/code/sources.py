@@ -99,7 +99,9 @@ def why_not(path: str, text: str) -> str:
     """Why a file's content is not worth a map."""
     if "\0" in text[:8000]:
         return "binary"
-    if ".min." in path or (len(text) > 2000 and len(text) > 250 * (text.count("\n") + 1)):
+    # A generated index lists all its exports on one line, and calls are resolved through it.
+    is_dense = len(text) > max(2000, 250 * (text.count("\n") + 1)) and "\nexport {" not in text
+    if ".min." in path or is_dense:
         return "minified"
     return (
         "generated"

@@ -2,11 +2,13 @@
 
 import re
 from functools import cache
-
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from typing import TYPE_CHECKING
 
 from second_brain.store import relations
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
 
 LINK = re.compile(relations.LINK)
 ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
@@ -23,13 +25,15 @@ def find(text: str) -> list[str]:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Slow to import, and the worker seldom needs it.
+
     parser = MarkdownIt()
     parser.inline.ruler.before("link", "wiki_link", _rule)
     return parser
 
 
-def _rule(state: StateInline, silent: bool) -> bool:
+def _rule(state: "StateInline", silent: bool) -> bool:
     match = LINK.match(state.src, state.pos, state.posMax)
     if match:
         if not silent:
