@@ -7,6 +7,7 @@ from claude import CLAUDE, TOOL
 from scripted_api import candidates, tool
 from world import ROOT, answer, prompt, put
 
+READING = ("Read", "Grep", "Glob")
 pytestmark = pytest.mark.client
 QUOTE = "the gateway drops connections that idle for ten seconds"
 LESSON = {"kind": "lesson", "text": "Checkout timeouts come from the gateway.", "quote": QUOTE}
@@ -96,7 +97,9 @@ def test_every_skill_runs_its_inline_command_and_every_agent_gets_its_tools(clie
             )
             own = next(r for r in client.api.requests if task in json.dumps(r["messages"][0]))
             wanted = path.read_text(encoding="utf-8").partition("tools: ")[2].partition("\n")[0]
-            assert {t["name"] for t in own["tools"] if t["name"].startswith(TOOL)} == set(
-                wanted.split(", ")
-            )
+            assert {
+                t["name"]
+                for t in own["tools"]
+                if t["name"].startswith(TOOL) or t["name"] in READING
+            } == set(wanted.split(", "))
             assert "Bash" not in {t["name"] for t in own["tools"]}
