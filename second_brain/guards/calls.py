@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from second_brain.guards.verdicts import Scene, Verdict
 
 EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+MAX_SECONDS = 0.5
 # A line with none of these words, and no redirection, can break no rule, and is not parsed.
 WATCHED = frozenset(
     """rm rimraf -delete rsync push reset checkout restore clean stash switch dd shred wipefs mke2fs
@@ -63,21 +64,40 @@ def _is_watched(line: str) -> bool:
 
 
 def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
+    import time
+
+    from second_brain import log
     from second_brain.guards import deletes, history, network, script, writes
 
     read, settings = script.steps, scene.settings
     if tool == "PowerShell":
         from second_brain.guards.powershell import steps as read
-    steps = read(line, scene.cwd, settings.user_home.as_posix())[:500]
-    rules = [deletes.recursive, deletes.disks, deletes.databases, history.pushes, network.downloads]
-    for number, step in enumerate(steps):
-        for rule in rules * settings.tool_guard + [network.leaks] * settings.credential_guard:
-            yield from rule(step, scene)
-        if settings.tool_guard and step.program == "git":
-            yield from history.discards(step, scene, steps[:number])
+    known = {"HOME": settings.user_home, "CLAUDE_PROJECT_DIR": scene.root, "SB_HOME": settings.home}
+    steps = read(line, scene.cwd, {name: path.as_posix() for name, path in known.items()})
+    rules = [deletes.recursive, deletes.disks, deletes.databases, network.downloads]
+    rules = rules * settings.tool_guard + [network.leaks] * settings.credential_guard
+    deadline, judged = time.process_time() + MAX_SECONDS, set()
+
+    def files(step: script.Step) -> Iterator[Verdict]:
         for file in writes.targets(step):
-            written.append(file)
-            yield from writes.judge(file, scene)
+            if file not in judged and time.process_time() < deadline:
+                judged.add(file)
+                written.append(file)
+                yield from writes.judge(file, scene)
+
+    asked = set[int]()
+    for number, step in enumerate(steps):
+        checks = [rule(step, scene) for rule in rules] + [files(step)]
+        # Each of these may start git, so their number is bounded.
+        if settings.tool_guard and step.program == "git" and len(asked) < 30:
+            if not WATCHED.isdisjoint(step.words):
+                asked.add(number)
+            checks += [r(step, scene, steps[:number]) for r in (history.pushes, history.discards)]
+        for check in checks if time.process_time() < deadline else ():
+            try:
+                yield from check
+            except Exception as error:  # noqa: BLE001 - the other steps are still judged.
+                log.error(settings.home, "guard, which let one step pass", error)
 
 
 def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from second_brain.guards.script import UNKNOWN, Step, found_by, located, text_for
@@ -12,11 +13,17 @@ from second_brain.guards.verdicts import Scene, Verdict, real, shown
 TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
 SYSTEM_CACHES = ("/var/lib/apt/lists", "/var/cache")
 CACHES = ".cache .npm .yarn/cache .gradle/caches .m2/repository .cargo/registry Library/Caches"
-EVERYTHING = re.compile(r"(?:/(?:\*{1,2}|\.\*|\.\[.*|\{.*\*.*\}|\*\.\*))+$")
+CACHES += " .pnpm-store .bun/install/cache go/pkg/mod Library/Developer/Xcode/DerivedData"
+# A tool makes these again, wherever they are.
+REMADE = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .next .turbo".split()
+EVERYTHING = re.compile(
+    r"(?:/(?:\*{1,2}|\.\*|\.\[[^/]{0,40}|\{[^/*]{0,40}\*[^/]{0,40}\}|\*\.\*)){1,4}$"
+)
 DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
 CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
 WIPING_SQL = (
-    r"(?im)(?:^|[;'\"=])\s{0,80}(?:drop\s+(?:database|schema|table|owned)\b|truncate\b|flush(?:all|db)\b"
+    r"(?im)(?:^|;|(?:-[ceQ] {0,9}|\w=|sqlite3 \S{1,200} )['\"]?|redis-cli )"
+    r"\s{0,80}(?:drop\s+(?:database|schema|table|owned)\b|truncate\b|flush(?:all|db)\b"
     r"|delete\s+from\s+\S{1,200}?\s{0,80}(?:;|$(?!\s{0,80}where)))|\.drop(?:Database)?\(\)|deleteMany\(\{\}\)"
 )
 WIPING_TOOLS = (
@@ -27,19 +34,17 @@ WIPING_TOOLS = (
 
 
 def recursive(step: Step, scene: Scene) -> Iterator[Verdict]:
-    for word in _targets(step):
+    for word in [each for target in _targets(step, scene) for each in _spread(target[:1024])][:300]:
         path = located(step.cwd, word)
         known, mark, _ = path.partition(UNKNOWN)
         whole = EVERYTHING.sub("", path) or "/"
         # `rm` takes a link itself, and not what it leads to.
         folder, name = os.path.split(whole)
         place = real(whole) if name in ("", ".", "..") or whole != path else real(folder) / name
-        if (
-            mark
-            and known
-            and _is_free(real(f"{known}x"), scene)
-            and real(f"{known}x").parent != scene.root
-        ):
+        if mark and name in REMADE:
+            continue
+        # `build-$V` cannot be the whole project, but `./$V` can.
+        if mark and known and _is_free(at := real(f"{known}x"), scene) and at != scene.root / "x":
             continue
         if mark:
             reason = f"It deletes {shown(word)} recursively, and what that is cannot be known here."
@@ -56,12 +61,23 @@ def recursive(step: Step, scene: Scene) -> Iterator[Verdict]:
             )
 
 
-def _targets(step: Step) -> list[str]:
+def _spread(word: str) -> list[str]:
+    """The words that `{a,b}` makes."""
+    found = re.search(r"\{([^{},]*,[^{}]*)\}", word)
+    parts = found[1].split(",") if found else []
+    return [word.replace(found[0], part, 1) for part in parts] if found else [word]
+
+
+def _targets(step: Step, scene: Scene) -> list[str]:
+    if step.program == "rm" and "*" in step.operands and real(step.cwd) == scene.home:
+        return ["*"]
     if step.program == "find":
-        return found_by(step) if {"-delete", "rm", "/bin/rm", "shred"} & set(step.words) else []
+        run = {b for a, b in pairwise(step.words) if a in ("-exec", "-execdir", "sudo")}
+        return found_by(step) if "-delete" in step.words or run & {"rm", "/bin/rm", "shred"} else []
     if step.program == "rsync":
         is_mirror = step.has("", "--delete") and not step.has("n", "--dry-run")
-        return [each for each in step.operands[-1:] if is_mirror and ":" not in each]
+        named = step.without("--exclude", "--include", "--filter", "-e").operands
+        return [each for each in named[-1:] if is_mirror and ":" not in each]
     is_recursive = step.program == "rimraf" or (
         step.program == "rm" and step.has("rR", "--recursive")
     )
@@ -79,7 +95,7 @@ def _is_vital(place: Path, scene: Scene) -> bool:
     holds_ours = any(each.is_relative_to(place) for each in (scene.root, scene.home))
     return (
         holds_ours
-        or place == scene.root / ".git"
+        or place in (scene.root / ".git", scene.root / ".git/objects", scene.root / ".git/refs")
         or (len(place.parts) <= 2 and not _is_free(place / "x", scene))
     )
 
@@ -117,7 +133,7 @@ def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
     is_named = program == "diskutil" and re.search(
         r"(?i) (?:erase|zero|secureErase)", " ".join(words)
     )
-    is_windows = program == "wipefs" and not any(word.startswith("/dev") for word in words)
+    is_windows = program == "wipefs" and step.is_powershell
     if any(map(DEVICE.match, targets)) or is_named or is_windows:
         yield Verdict(
             "disk-wipe",
@@ -126,7 +142,8 @@ def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
             "use an image file, or let the person do it.",
         )
     elif (
-        program != "tee"
+        program not in ("tee", "shred")
+        and not any(word.startswith("count=") for word in words)
         and any(
             t[:1] == UNKNOWN or t.startswith(f"/dev/{UNKNOWN}") for t in targets[len(step.writes) :]
         )
@@ -141,14 +158,18 @@ def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
 
 
 def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
-    if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "sed", "awk", "cat"):
+    if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "ag", "sed", "awk", "cat"):
         return
     line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
     # A client is often run in a container, or on another machine.
     is_remote = step.program in ("docker", "docker-compose", "podman", "kubectl", "ssh")
     clients = {step.program, *(line.split() if is_remote else ())} & {*CLIENTS.split(), "dropdb"}
     is_wiping = clients and ("dropdb" in clients or re.search(WIPING_SQL, said))
-    is_throwaway = re.search(r"(?i):memory:|(?<![a-z])(?:test|te?mp|ci)(?![a-z])", f"{line} {said}")
+    is_throwaway = re.search(
+        r"(?i):memory:|(?<![a-z])(?:test|te?mp|ci)(?![a-z])", f"{line} {said} {step.setting}"
+    )
+    # A quoted phrase is prose, unless it is a command for another machine.
+    line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
     if (
         (is_wiping or re.search(WIPING_TOOLS, line))
         and not is_throwaway

@@ -1,6 +1,7 @@
 """git commands that lose work: forcing a main branch, and discarding what is uncommitted."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from second_brain.guards.deletes import is_temporary
@@ -25,7 +26,17 @@ def _ask(step: Step, *arguments: str) -> str:
     return git.ask(real(step.cwd), *arguments)
 
 
-def pushes(step: Step, scene: Scene) -> Iterator[Verdict]:
+def _branch(push: Step, earlier: Sequence[Step]) -> str:
+    """The one that the line has switched to, or else the one that is checked out."""
+    for git in map(_subcommand, reversed(earlier)):
+        if git.program in ("checkout", "switch") and git.operands and "--" not in git.words:
+            is_file = real(located(git.cwd, git.operands[0])).exists()
+            if git.cwd == push.cwd and (git.has("bBcC") or not is_file):
+                return git.operands[0]
+    return _ask(push, "symbolic-ref", "-q", "--short", "HEAD")
+
+
+def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
     push = _subcommand(step)
     if push.program != "push" or push.has("n", "--dry-run"):
         return
@@ -43,8 +54,8 @@ def pushes(step: Step, scene: Scene) -> Iterator[Verdict]:
     default = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD").partition(
         "/"
     )[2]
-    for name in names:
-        name = _ask(push, "symbolic-ref", "-q", "--short", "HEAD") if name == "HEAD" else name
+    for name in dict.fromkeys(names):
+        name = _branch(push, earlier) if name == "HEAD" else name
         instead = "push to a branch of your own, or undo with `git revert`."
         if name and name in (*MAIN, default):
             reason = f"It would rewrite or delete {shown(name)} for everyone."
@@ -67,10 +78,7 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
                 "leave the stash, which costs nothing.",
             )
     paths = _discarded(git)
-    saved = (_subcommand(each) for each in earlier)
-    if paths is None or any(
-        s.program == "commit" or (s.program == "stash" and git.program != "clean") for s in saved
-    ):
+    if paths is None or any(_saves(each, git) for each in earlier):
         return
     here = real(git.cwd)
     if UNKNOWN in git.cwd or _is_disposable(here, scene):
@@ -85,6 +93,15 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
         reason = f"It would discard uncommitted work in {len(lost)} file{'s' * (len(lost) > 1)}."
         instead = "`git stash push -u`, with paths if need be, which can be undone."
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
+
+
+def _saves(step: Step, then: Step) -> bool:
+    git = _subcommand(step)
+    if git.program == "stash":
+        is_push = not {"list", "show", "pop", "apply", "drop", "clear"} & set(git.words[1:2])
+        return is_push and (then.program != "clean" or git.has("ua", "--include-untracked"))
+    is_patch = git.program == "diff" and bool(step.writes) and "/dev/null" not in step.writes
+    return git.program == "commit" or (is_patch and then.program != "clean")
 
 
 def _discarded(git: Step) -> list[str] | None:
@@ -108,7 +125,9 @@ def _discarded(git: Step) -> list[str] | None:
     if git.program == "rm" and git.has("f", "--force") and not git.has("n", "--cached"):
         return git.operands or None
     if git.program == "clean" and git.has("f", "--force") and not git.has("nXi", "--dry-run"):
-        return [] if git.has("e", "--exclude") else git.operands
+        kept = [f":!{b}" for a, b in pairwise(git.words) if a in ("-e", "--exclude")]
+        kept += [f":!{word[10:]}" for word in git.words if word.startswith("--exclude=")]
+        return (git.without("-e", "--exclude").operands or ["."]) + kept
     return None
 
 

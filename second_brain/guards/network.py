@@ -31,24 +31,18 @@ CREDENTIALS = (
 )
 # The values of these are used to sign in, and are not sent as data.
 SIGNING_IN = (
-    "-i",
-    "--key",
-    "--cert",
-    "-E",
-    "--netrc-file",
-    "-F-",
-    "-H",
-    "--header",
-    "-u",
-    "--user",
-    "--exclude",
-    "-e",
-    "-o",
-    "--output",
-    "-O",
+    r"-[sSfLkv]*[iEHubeoO]|--(?:key|cert|netrc-file|header|user|password|oauth2-bearer|cookie|auth"
+    r"|exclude|output|title|body|search|notes)"
 )
-SECRET_NAME = f"(?i){UNKNOWN}\\w*(?:secret|token|password|api_?key|private_key)\\w*{UNKNOWN}"
-HERE = r"(?://|@|^)(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)"
+# So are a header, and a field such as `client_secret=`.
+SIGN_IN_FIELD = (
+    r"(?i)^--(?:header|user|password)=|^[\w-]{1,40}:(?!//)|/bot\0"
+    r"|(?:key|token|secret|password)\W{0,3}[=:]\W{0,3}\0(?!output)"
+)
+# A variable that names its issuer signs in only there.
+ISSUED = r"\0(AWS|GITHUB|ANTHROPIC|OPENAI|STRIPE)_\w*(?:KEY|TOKEN)\0"
+SECRET_NAME = f"(?i){UNKNOWN}\\w*(?:secret|token(?!s)|password|api_?key|private_key)\\w*{UNKNOWN}"
+HERE = r"(?://|@|^)(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[:/]|$)"
 # A key is meant to be sent to whoever made it.
 ISSUERS = {
     "gh": "github.com",
@@ -74,7 +68,10 @@ def downloads(step: Step, scene: Scene) -> Iterator[Verdict]:
     reads_code = (
         step.has("s") if is_shell and step.operands else not step.operands or "-" in step.words[1:2]
     )
-    is_run = (step.operands or [""])[0].startswith(UNKNOWN) or step.program == "eval"
+    reads_code &= not (
+        step.given or step.has("n" if is_shell else "m") or "-mjson.tool" in step.words
+    )
+    is_run = (step.operands or [""])[0].startswith(f"{UNKNOWN}output") or step.program == "eval"
     sources = [*(step.fed_by if reads_code else ()), *(step.inner if is_run else ())]
     if any(source.program in DOWNLOADERS for source in sources):
         instead = "download it to a file, read it, and then run it."
@@ -87,25 +84,32 @@ def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
     is_upload = re.match(
         r"(?:aws s3|gsutil) (?:cp|sync|mv) .* (?:s3|gs)://|gh (?:gist|issue|pr|release) ", line
     )
+    if not (step.program in SENDERS or is_copy or is_upload):
+        return
     hosts = re.findall(r"://(?:[^/@\s]*@)?([\w.\[\]:-]+)", line)
     is_local = (
         all(re.search(HERE, host) for host in hosts)
         if hosts
         else any(re.search(HERE, w) for w in words)
     )
-    if not (step.program in SENDERS or is_copy or is_upload) or is_local:
+    if is_local:
         return
-    sent = [
-        word for before, word in pairwise(words) if before not in SIGNING_IN and "://" not in word
-    ]
+    data = [word for before, word in pairwise(words) if not re.fullmatch(SIGNING_IN, before)]
+    data = [word for word in data if not _signs_in(word[:2000], hosts)]
+    sent = [word for word in data if "://" not in word]
     # ssh's own arguments are a command for the other machine.
-    files = [*([] if step.program == "ssh" else sent[:-1] if is_copy else sent), *step.reads]
+    files = [
+        *([] if step.program == "ssh" else [w for w in sent if not is_copy or ":" not in w]),
+        *step.reads,
+    ]
     feeding = (*step.fed_by, *step.inner)
+    # What is read only to fill a header signs in.
+    is_sent = step.program == "gh" or any(f"{UNKNOWN}output" in word for word in data)
     files += [
         word
-        for each in feeding
-        for word in (*each.operands, *each.reads)
-        if each.program not in ("echo", "ls")
+        for each in (feeding if is_sent else step.fed_by)
+        for word in (*each.operands[each.program == "jq" :], *each.reads)
+        if each.program not in ("echo", "ls", "git")
     ]
     for file in filter(re.compile(CREDENTIALS).search, (each[-300:] for each in files)):
         yield Verdict(
@@ -115,17 +119,27 @@ def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
         yield Verdict(
             "credential-flow", "ask", "It sends the whole environment off this machine.", INSTEAD
         )
-    data = [word for before, word in pairwise(words) if before not in SIGNING_IN]
     data += [
         word for each in step.fed_by if each.program in ("echo", "printf") for word in each.words
     ]
-    if step.program in SENDERS and any(re.search(SECRET_NAME, word[:2000]) for word in data):
+    is_login = "--password-stdin" in line
+    if (
+        step.program in SENDERS
+        and not is_login
+        and any(re.search(SECRET_NAME, word[:2000]) for word in data)
+    ):
         yield Verdict(
             "credential-flow", "ask", "It sends a secret variable's value as data.", INSTEAD
         )
     yield from in_text(
         " ".join([line, step.given, *(" ".join(each.words) for each in feeding)]), hosts
     )
+
+
+def _signs_in(word: str, hosts: list[str]) -> bool:
+    issuers = re.findall(ISSUED, word)
+    is_astray = any(issuer.lower() not in host for issuer in issuers for host in hosts)
+    return not is_astray and bool(re.search(SIGN_IN_FIELD, word))
 
 
 def in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:

@@ -3,10 +3,12 @@
 import re
 from itertools import pairwise
 
-from second_brain.guards.script import TEMPORARY, UNKNOWN, Step, located
+from second_brain.guards.script import MAX_STEPS, MAX_WORDS, TEMPORARY, UNKNOWN, Step, located
 
 TOKEN = re.compile(
-    r"""@'\n.{0,100000}?\n'@|'[^']*'|"[^"]*"|&&|\|\||>>?|[;|\n(){}]|[^\s;|(){}>]+""", re.S
+    r"""@'\r?\n.*?(?:\n'@|\Z)|@"\r?\n.*?(?:\n"@|\Z)|#[^\n]*|"""
+    r"""'[^']*'|"[^"]*"|&&|\|\||>>?|[;|\n(){}]|[^\s;|(){}>]+""",
+    re.S,
 )
 PROGRAMS = {
     "rm": "remove-item ri rm del erase rd rmdir",
@@ -24,14 +26,21 @@ ALIASES = {name: program for program, names in PROGRAMS.items() for name in name
 VALUED = ("-erroraction", "-ea", "-filter", "-include", "-exclude", "-value", "-encoding")
 
 
-def steps(line: str, cwd: str, home: str) -> list[Step]:
+def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
+    home = values["HOME"]
+    known = {"home": home, "userprofile": home, "temp": TEMPORARY, "tmp": TEMPORARY}
+    known["profile"] = f"{home}/Documents/PowerShell/profile.ps1"
     found, words, pipe = list[Step](), list[str](), list[Step]()
     for token in [*TOKEN.findall(line[:100_000]), ";"]:
+        if token[0] == "#" or len(found) >= MAX_STEPS:
+            continue
         if token not in (";", "|", "\n", "&&", "||", "(", ")", "{", "}"):
             words.append(token)
             continue
-        if words:
-            step = _step(words, cwd, home, tuple(pipe))
+        if words[1:2] == ["="] and len(words) == 3 and words[0][0] == "$":
+            known[words[0][1:].lower()] = _value(words[2], cwd, known)[:10_000]
+        elif words:
+            step = _step(words[:MAX_WORDS], cwd, known, tuple(pipe))
             # In `iex (iwr …)` the download comes after what runs it.
             if token != "|" and found and found[-1].program == "sh" and step.program == "curl":
                 found[-1] = found[-1]._replace(fed_by=(step,))
@@ -42,7 +51,7 @@ def steps(line: str, cwd: str, home: str) -> list[Step]:
     return found
 
 
-def _step(raw: list[str], cwd: str, home: str, fed_by: tuple[Step, ...]) -> Step:
+def _step(raw: list[str], cwd: str, known: dict[str, str], fed_by: tuple[Step, ...]) -> Step:
     raw = raw[2:] if raw[0].lower() in ("cmd", "cmd.exe") and raw[2:] else raw
     raw = raw[0].strip("\"'").split() if len(raw) == 1 and raw[0][0] in "\"'" else raw
     name = (raw or [""])[0].lower().removesuffix(".exe")
@@ -50,10 +59,10 @@ def _step(raw: list[str], cwd: str, home: str, fed_by: tuple[Step, ...]) -> Step
     words, writes = [program], []
     for before, word in pairwise(raw):
         if before in (">", ">>"):
-            writes.append(_value(word, cwd, home))
+            writes.append(_value(word, cwd, known))
         elif word not in (">", ">>") and before.lower() not in VALUED:
             words += [
-                _value(each, cwd, home)
+                _value(each, cwd, known)
                 for each in (word.split(",") if program == "rm" else [word])
                 if each
             ]
@@ -68,14 +77,13 @@ def _step(raw: list[str], cwd: str, home: str, fed_by: tuple[Step, ...]) -> Step
             )
             targets = [f"{each}/{'*' if is_all else 'x'}" for each in listing.operands or ["."]]
         words = [] if "-whatif" in lowered else ["rm", *["-r"] * is_recursive, *targets]
-    return Step(words, cwd, tuple(writes), fed_by=fed_by)
+    return Step(words, cwd, tuple(writes), fed_by=fed_by, is_powershell=True)
 
 
-def _value(word: str, cwd: str, home: str) -> str:
+def _value(word: str, cwd: str, known: dict[str, str]) -> str:
     if word[:1] == "'":
         return word.strip("'").replace("\\", "/")
-    known = {"home": home, "userprofile": home, "pwd": cwd, "temp": TEMPORARY, "tmp": TEMPORARY}
-    known["profile"] = f"{home}/Documents/PowerShell/profile.ps1"
+    known = known | {"pwd": cwd}
     word = re.sub(r"^~(?=$|[\\/])", "$HOME", word.strip('"')).replace("\\", "/")
     named = r"\$(?:env:)?(\w+)|%(\w+)%"
     return re.sub(

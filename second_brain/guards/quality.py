@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from second_brain.redact import keys_in
 
 MAX_CHARS = 400_000
-CONFLICT = r"(?m)^<{7} .*\n(?:.*\n){0,2000}?={7}\r?$"
+CONFLICT = r"(?m)^<{7} .*+\n(?:(?!<{7} ).*+\n){0,2000}?={7}\r?$"
 # What a model writes in the place of code that it means to keep.
 PLACEHOLDER = (
-    r"(?im)^[ \t]*(?:#|//|/\*|<!--|--)[ \t]*(?:\.{3}|…)?[ \t]*\(?(?:(?:the )?rest of (?:the )?\w+"
+    r"(?im)^[ \t]*+(?:#|//|/\*|<!--|--)[ \t]*+(?:\.{3}|…)?[ \t]*+\(?"
+    r"(?:(?:the )?rest of (?:the )?\w+"
     r"(?: \w+)? (?:remains?|stays?|is|goes|unchanged|here)\b|(?<=\.\. )(?:existing|previous|rest of"
     r"|remaining|other) \w+|your (?:code|implementation|logic) (?:goes )?here)"
 )
@@ -40,7 +41,10 @@ def faults(path: str, text: str, added: str) -> Iterator[tuple[str, str]]:
     if not is_prose and (found := re.search(PLACEHOLDER, added)):
         line = _line(text, max(0, text.find(found[0])))
         yield "placeholder", f"Line {line} is a comment that stands for code. Was some left out?"
-    if keys_in(added) and not path.rpartition("/")[2].startswith(".env"):
+    # Tests of signing in are full of made-up JSON web tokens.
+    is_test = re.search(r"[/._](?:tests?|spec)[/._]", path)
+    keys = [key for key in keys_in(added) if not (is_test and key.startswith("eyJ"))]
+    if keys and not path.rpartition("/")[2].startswith(".env"):
         yield "secret", "It holds what looks like a real key. Read that from the environment."
 
 

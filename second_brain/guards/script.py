@@ -2,6 +2,9 @@
 
 import os
 import re
+import shlex
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.guards import shell
@@ -11,8 +14,9 @@ if TYPE_CHECKING:
 
 UNKNOWN = "\0"  # It stands on both sides of the name of a value that cannot be known.
 TEMPORARY = "/tmp/made-for-this"
-TEMPORARY_NAME = re.compile(r"(?i)(?:^|_)(?:te?mp|scratch)")
-MAX_DEPTH = 60
+TEMPORARY_NAME = re.compile(r"(?i)tmp|(?:^|_)(?:temp(?!l)|scratch)")
+LISTERS = ("find", "ls", "fd")
+MAX_DEPTH, MAX_STEPS, MAX_WORDS, MAX_PIPE = 60, 500, 300, 200
 
 
 class Step(NamedTuple):
@@ -23,6 +27,8 @@ class Step(NamedTuple):
     given: str = ""  # Text on its standard input.
     fed_by: tuple["Step", ...] = ()  # The steps before it in a pipe.
     inner: tuple["Step", ...] = ()  # Those whose output is in its words.
+    setting: str = ""  # The variables that are set for it alone.
+    is_powershell: bool = False
 
     @property
     def program(self) -> str:
@@ -32,6 +38,11 @@ class Step(NamedTuple):
     def operands(self) -> list[str]:
         at = self.words.index("--") if "--" in self.words else len(self.words)
         return [w for w in self.words[1:at] if w[:1] != "-"] + self.words[at + 1 :]
+
+    def without(self, *options: str) -> "Step":
+        """Without these options and their values."""
+        pairs = pairwise(["", *self.words])
+        return self._replace(words=[b for a, b in pairs if a not in options and b not in options])
 
     def has(self, letters: str, *names: str) -> bool:
         """One of these short flags, in any cluster, or one of the long ones."""
@@ -49,8 +60,8 @@ def located(cwd: str, path: str) -> str:
     return path if is_whole else os.path.join(cwd, path).replace(os.sep, "/")
 
 
-def steps(line: str, cwd: str, home: str) -> list[Step]:
-    script = Script(cwd, {"HOME": home})
+def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
+    script = Script(cwd, dict(values))
     script.read(line)
     return script.steps
 
@@ -58,11 +69,15 @@ def steps(line: str, cwd: str, home: str) -> list[Step]:
 class Script:
     def __init__(self, cwd: str, values: dict[str, str]) -> None:
         self.cwd, self.values, self.steps, self.depth = cwd, values, list[Step](), 0
+        self.pushed: list[str] = []
+        self.turns = 50  # Of loops, after the first of each.
 
     def read(self, line: str) -> None:
         if len(line) > shell.MAX_CHARS:
             # A command that long is a heredoc, and what runs is at its two ends.
             line = f"{line[:20_000]}\n{line[-20_000:]}"
+        # The grammar takes seconds over a pipe of thousands of commands.
+        line = "\n".join("|".join(row.split("|")[:MAX_PIPE]) for row in line.split("\n"))
         top = shell.parser().parse(line.encode(errors="replace")).root_node
         before = len(self.steps)
         self._walk(top, ())
@@ -70,7 +85,7 @@ class Script:
             raise Unreadable("the command could not be parsed")
 
     def _walk(self, node: "Node", fed_by: tuple[Step, ...], **ends: Any) -> None:
-        if self.depth > MAX_DEPTH:
+        if self.depth > MAX_DEPTH or len(self.steps) >= MAX_STEPS:
             return
         self.depth += 1
         kind, parts = node.type, node.named_children
@@ -78,13 +93,11 @@ class Script:
             self._command(node, fed_by, ends)
         elif kind == "variable_assignment":
             name, value = (node.child_by_field_name(each) for each in ("name", "value"))
-            self.values[_text(name)] = self._word(value, []) if value else ""
+            self.values[_text(name)] = self._word(value, [])[:10_000] if value else ""
         elif kind == "redirected_statement":
             self._redirected(node, fed_by)
         elif kind == "for_statement":
-            first, name = node.child_by_field_name("value"), node.child_by_field_name("variable")
-            self.values[_text(name)] = self._word(first, []) if first else _unknown(_text(name))
-            self._walk(parts[-1], ())
+            self._loop(node, ends)
         elif kind != "heredoc_body":
             cwd, start = self.cwd, len(self.steps)
             for part in parts:
@@ -93,11 +106,21 @@ class Script:
             self.cwd = cwd if kind in ("subshell", "command_substitution") else self.cwd
         self.depth -= 1
 
+    def _loop(self, node: "Node", ends: dict[str, Any]) -> None:
+        name, cwd = _text(node.child_by_field_name("variable")), self.cwd
+        given = node.children_by_field_name("value")[: 1 + self.turns]
+        self.turns -= len(given[1:])
+        for value in [self._word(each, []) for each in given] or [_unknown(name)]:
+            self.values[name], self.cwd = value, cwd
+            self._walk(node.named_children[-1], (), **ends)
+
     def _redirected(self, node: "Node", fed_by: tuple[Step, ...]) -> None:
         body, start = node.child_by_field_name("body"), len(self.steps)
         ends, after = self._ends(node)
+        # The grammar takes the words after `2>/dev/null` for more of its targets.
+        late = [n for each in node.children for n in each.children_by_field_name("destination")[1:]]
         if body:
-            self._walk(body, fed_by, **ends)
+            self._walk(body, fed_by, late=late, **ends)
         else:
             self.steps.append(Step([], self.cwd)._replace(**ends))
         # The grammar puts what follows a heredoc's start, as in `<<END | sh`, inside it.
@@ -123,15 +146,27 @@ class Script:
     def _command(self, node: "Node", fed_by: tuple[Step, ...], ends: dict[str, Any]) -> None:
         inner: list[Step] = []
         nodes = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
-        words = [self._word(each, inner) for each in nodes if each]
+        nodes += ends.pop("late", [])
+        words = [self._word(each, inner) for each in nodes[:MAX_WORDS] if each]
+        words[:1] = [word.lstrip("\\") for word in words[:1]]
         while words and (rest := shell.unwrapped([words[0].rpartition("/")[2], *words[1:]])):
             words = _from_xargs(words, rest, fed_by) if words[0].endswith("xargs") else rest
         words = [words[0].rpartition("/")[2], *words[1:]] if words else []
         own = {key: value for key, value in self._ends(node)[0].items() if value}
+        own["setting"] = " ".join(
+            _text(n) for n in node.children if n.type == "variable_assignment"
+        )
         step = Step(words, self.cwd, fed_by=fed_by, inner=tuple(inner))._replace(**ends | own)
         self.steps.append(step)
         if step.program in ("cd", "pushd"):
-            self.cwd = located(self.cwd, (step.operands or [self.values["HOME"]])[0])
+            self.pushed += [self.cwd] * (step.program == "pushd")
+            back = self.values.get("OLDPWD", _unknown("OLDPWD"))
+            to = step.operands or [back if "-" in words else self.values["HOME"]]
+            self.values["OLDPWD"], self.cwd = self.cwd, located(self.cwd, to[0])
+        elif step.program == "popd" and self.pushed:
+            self.cwd = self.pushed.pop()
+        elif step.program == "read" and step.operands:
+            self.values[step.operands[-1]] = (_listed(fed_by) or [_unknown("input")])[0]
         elif code := _code_in(step):
             cwd = self.cwd
             self.read(code.replace(UNKNOWN, "\1"))
@@ -146,7 +181,14 @@ class Script:
             self._walk(node, ())
             inner += self.steps[start:]
             last = " ".join(self.steps[-1].words[:3]) if self.steps[start:] else ""
-            said_by = {"pwd": self.cwd, "git rev-parse --show-toplevel": self.cwd}
+            ran = self.steps[start:]
+            if ran and ran[0].program in LISTERS and _listed(ran):
+                return _listed(ran)[0]
+            if last.startswith(("realpath ", "readlink -f ")) and ran[-1].operands:
+                return located(self.cwd, ran[-1].operands[0])
+            root = self.values["CLAUDE_PROJECT_DIR"]
+            top = root if f"{os.path.normpath(self.cwd)}/".startswith(f"{root}/") else self.cwd
+            said_by = {"pwd": ran[-1].cwd if ran else "", "git rev-parse --show-toplevel": top}
             said_by |= dict.fromkeys(
                 ["git branch --show-current", "git rev-parse --abbrev-ref"], "HEAD"
             )
@@ -174,17 +216,28 @@ def _unknown(name: str) -> str:
 
 def _from_xargs(words: list[str], rest: list[str], fed_by: tuple[Step, ...]) -> list[str]:
     """Its arguments are what the pipe's first command lists."""
+    is_all = rest[0] == "git" and [step.program for step in fed_by] == ["git"]
+    listed = ["."] if is_all else _listed(fed_by)
+    mark = words[words.index("-I") + 1] if "-I" in words[:-1] else "{}"
+    if mark and any(mark in word for word in rest):
+        return [w.replace(mark, each) for w in rest for each in (listed if mark in w else [mark])]
+    return rest + listed
+
+
+def _listed(fed_by: Sequence[Step]) -> list[str]:
+    """What a pipe would print. An `x` stands for only some of what is in a folder."""
     source = fed_by[0] if fed_by else Step([], "")
     is_narrowed = len(fed_by) > 1 or source.program != "ls"
     listed = {
         "echo": source.operands,
         "printf": source.operands[1:] or source.operands,
         "ls": [f"{each}/{'x' if is_narrowed else '*'}" for each in source.operands or ["."]],
+        "fd": [f"{each}/x" for each in source.operands[1:] if "/" in each] or ["x"],
         "find": found_by(source),
-        "git": ["." if rest[0] == "git" and len(fed_by) == 1 else "x"],
+        "git": ["x"],
         "grep": ["x"],
     }
-    return [w for w in rest if w != "{}"] + listed.get(source.program, [_unknown("input")])
+    return listed.get(source.program, [_unknown("input")])
 
 
 def found_by(step: Step) -> list[str]:
@@ -194,7 +247,11 @@ def found_by(step: Step) -> list[str]:
     tests = ("name", "path", "regex", "time", "min", "newer", "empty", "size", "user", "perm")
     # A test after `-delete` comes too late.
     before = words[: words.index("-delete")] if "-delete" in words else words
-    is_narrowed = any(word[:1] == "-" and word.endswith(tests) for word in before)
+    is_narrowed = any(
+        (word[:1] == "-" and word.endswith(tests) and value != "*")
+        or (word in ("-type", "-xtype") and value in ("l", "s", "p"))
+        for word, value in pairwise([*before, ""])
+    )
     return [f"{f}/{'x' if is_narrowed else '*'}" for f in words[: next(ends, None)] or ["."]]
 
 
@@ -202,6 +259,11 @@ def _code_in(step: Step) -> str:
     """Text is code only where a shell is told to run it."""
     if step.program == "eval":
         return " ".join(step.words[1:])
+    if step.program == "find" and "-exec" in step.words:
+        # Deletes are judged on `find` itself.
+        rest = step.words[step.words.index("-exec") + 1 :]
+        is_edit = rest[:1] in (["sed"], ["perl"]) and any(re.match(r"-\w*i", w) for w in rest)
+        return shlex.join(["sed", "-i", "p", *found_by(step)]) if is_edit else ""
     if step.program not in (*shell.SHELLS, "su"):
         return ""
     flag = next((n for n, w in enumerate(step.words[:-1]) if re.fullmatch(r"-[a-z]*c", w)), 0)

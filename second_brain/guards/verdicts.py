@@ -30,7 +30,12 @@ class Scene(NamedTuple):
 
 
 def real(path: str) -> Path:
-    return Path(os.path.realpath(path.replace("\0", "_")))
+    # No system takes a longer path, and resolving one is slow.
+    said = path[:1024].replace("\0", "_")
+    try:
+        return Path(os.path.realpath(said))
+    except UnicodeError:
+        return Path(os.path.realpath(said.encode(errors="replace").decode()))
 
 
 def shown(word: object) -> str:

@@ -1,6 +1,7 @@
 """Writes to places that are not the agent's: our own files, keys, and shell start-up files."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -19,17 +20,30 @@ def targets(step: Step) -> list[str]:
     found = list(step.writes)
     if program in ("tee", "rm", "mv", "truncate", "shred", "unlink"):
         found += operands
+    elif program in ("cp", "install", "ln") and "-t" in step.words[:-1]:
+        folder = step.words[step.words.index("-t") + 1]
+        found += [f"{folder}/{os.path.basename(each)}" for each in step.without("-t").operands]
+    elif program == "sqlite3" and not step.has("", "-readonly"):
+        said = " ".join([*operands[1:], step.given])
+        is_change = re.search(r"(?i)\b(?:insert|update|delete|drop|alter)\s", said)
+        found += operands[:1] if is_change else []
     elif program in ("cp", "install", "ln", "rsync") and operands[1:]:
         into = real(located(step.cwd, operands[-1])).is_dir()
-        found += [f"{operands[-1]}/{os.path.basename(operands[0])}" if into else operands[-1]]
+        found += (
+            [f"{operands[-1]}/{os.path.basename(o)}" for o in operands[:-1]]
+            if into
+            else operands[-1:]
+        )
     elif program in ("sed", "perl") and any(
-        w.startswith(("-i", "-pi", "-Ei", "--in-place")) for w in step.words
+        re.match(r"-[0Enprsz]*i|--in-place", w) for w in step.words
     ):
-        found += list(filter(None, operands))[1:]
+        found += list(filter(None, operands))[
+            not any(w.startswith("--expression=") for w in step.words) :
+        ]
     elif program in ("curl", "wget", "ssh-keygen"):
-        flags = {"curl": ("-o", "--output"), "wget": ("-O",), "ssh-keygen": ("-f",)}[program]
+        flags = {"curl": r"-[a-zA-Z]*o|--output", "wget": r"-[a-z]*O", "ssh-keygen": "-f"}[program]
         is_reading = program == "ssh-keygen" and step.has("lyFR")
-        found += [b for a, b in pairwise(step.words) if a in flags and not is_reading]
+        found += [b for a, b in pairwise(step.words) if re.fullmatch(flags, a) and not is_reading]
     found += [word[3:] for word in step.words if program == "dd" and word.startswith("of=")]
     paths = (located(step.cwd, word) for word in found[:200] if word)
     return [path for path in paths if not path.startswith((UNKNOWN, "/dev/null", "/dev/std"))]

@@ -17,6 +17,8 @@ EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 PLANS = ("TodoWrite", "TaskCreate", "ExitPlanMode")
 SEVERAL_FILES, LARGE_LINES = 4, 500
 CHECKS = r"\b(?:lint|check|typecheck|build|vet|clippy|tsc|mypy|pyright|ruff|eslint|test|verify)\b"
+# To these, `build` and `test` are only names.
+NO_CHECK = r"\s*(?:git|gh|ls|cat|grep|rg|find|echo|cd|rm|mkdir|cp|mv|touch|head|tail|sed|wc|test)\s"
 SAVED = "tokens saved"
 
 
@@ -94,10 +96,8 @@ def review(hook: Hook, memory: Memory) -> None:
         from second_brain.capture import outcomes
 
         command = re.sub(r"'[^']*'|\"[^\"]*\"", "", hook.given("command")[:4000])
-        is_looking = re.match(r"\s*(?:git|ls|cat|grep|rg|find|echo)\b[^;&|]*$", command)
-        if outcomes.effect(tool, command, "ok", False) or (
-            re.search(CHECKS, command) and not is_looking
-        ):
+        parts = (part for part in re.split(r"[;&|\n]", command) if not re.match(NO_CHECK, part))
+        if outcomes.effect(tool, command, "ok", False) or re.search(CHECKS, " ".join(parts)):
             audit.clear(memory.db, hook.session, "unverified")
 
 

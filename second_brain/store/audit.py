@@ -1,6 +1,7 @@
 """What the guards said, in a rotated log, and each session's counts."""
 
 import json
+import re
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,11 @@ from second_brain.redact import redact
 from second_brain.text import clean, one_line, shorten, timestamp, without_private
 
 SUBJECT_CHARS = 200
+# Database clients, whose commands are often logged, take a password after a short flag.
+PASSWORD = (
+    r"(\b(?:(?:redis|valkey)-cli\b[^\n]{0,200}? -a|sqlcmd\b[^\n]{0,200}? -P"
+    r"|(?:sshpass|mongo\w{0,9})\b[^\n]{0,200}? -p) *+)(?:'[^']*+'|\"[^\"]*+\"|\S++)"
+)
 
 
 def path(home: Path) -> Path:
@@ -19,7 +25,8 @@ def path(home: Path) -> Path:
 
 def record(home: Path, session: str, rule: str, decision: str, subject: str, now: float) -> None:
     # Redacted before it is cut: half a secret matches no pattern.
-    said = shorten(one_line(redact(clean(without_private(subject[:20_000])))), SUBJECT_CHARS)
+    said = re.sub(PASSWORD, r"\1[redacted:password]", clean(without_private(subject[:20_000])))
+    said = shorten(one_line(redact(said)), SUBJECT_CHARS)
     entry = {"time": timestamp(now), "session": session, "rule": rule, "decision": decision}
     log.append(path(home), json.dumps(entry | {"subject": said}, ensure_ascii=False) + "\n")
 
