@@ -142,6 +142,7 @@ def _fold(text: str) -> str:
     return text.encode("ascii", "replace").lower().decode("ascii")
 
 
+@cache
 def _literal(pattern: str) -> str:
     """The text that every match starts with. Looking for it is far cheaper than compiling."""
     bare = pattern.removeprefix("\\")

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from second_brain.claims import LAYERS, Claim, Provider, Repository
@@ -40,6 +41,8 @@ def _later(module: str, function: str) -> Callable[[Repository], Any]:
 
 def others() -> list[tuple[Provider, str]]:
     """Each with its package's version. One that cannot be loaded fails when it is run."""
+    if not _may_have_others():
+        return []
     from importlib.metadata import entry_points
 
     found: list[tuple[Provider, str]] = []
@@ -56,6 +59,12 @@ def others() -> list[tuple[Provider, str]]:
             )
         found.append((provider, (point.dist and point.dist.version) or "0"))
     return found
+
+
+def _may_have_others() -> bool:
+    """Asking `importlib.metadata` is a sixth of a pack's time, and the answer is mostly no."""
+    lists = (file for folder in sys.path for file in Path(folder).glob("*-info/entry_points.txt"))
+    return any(ENTRY_POINTS.encode() in file.read_bytes() for file in lists)
 
 
 def _plain(given: object, where: str) -> Provider:

@@ -10,7 +10,9 @@ from second_brain.code.codemap import CodeMap
 from second_brain.memory import Memory
 from second_brain.repository import answers, wording
 from second_brain.repository.answers import Answer
+from second_brain.text import clean
 
+LARGE_FILES = 1000
 MODULES = {
     "routes": ("routes",),
     "runbook": ("runbook", "verify"),
@@ -48,7 +50,9 @@ def index(rebuild: bool, as_json: bool) -> None:
     def build(memory: Memory, mapped: CodeMap) -> Answer:
         if not briefing.brief(memory):  # Later, the worker keeps it current.
             briefing.save(mapped)
-        return mapped.remembered("compiled", lambda: _compile(mapped)) | answers.status(mapped)
+        return mapped.remembered("compiled", lambda: _compile(memory, mapped)) | answers.status(
+            mapped
+        )
 
     if rebuild:
         with open_memory() as memory:
@@ -57,10 +61,18 @@ def index(rebuild: bool, as_json: bool) -> None:
     report(as_json, found, wording.status(found))
 
 
-def _compile(mapped: CodeMap) -> Answer:
-    from second_brain.brain import compiler
+def _compile(memory: Memory, mapped: CodeMap) -> Answer:
+    """After a few edits to a large repository, that takes longer than the map, and can wait."""
+    settings, files = memory.settings, len(mapped.files)
+    has_worker = settings.brain_os and settings.auto_codemap
+    if has_worker and files > LARGE_FILES and mapped.changed < files / 10:
+        from second_brain.store import checkouts
 
-    compiler.current(mapped, compiler.READ_AS_STORED)
+        checkouts.want(memory.db, clean(str(mapped.root)), memory.project)
+    else:
+        from second_brain.brain import compiler
+
+        compiler.current(mapped, compiler.READ_AS_STORED)
     return {}
 
 

@@ -157,6 +157,7 @@ def is_test(path: str) -> bool:
     return re.search(TEST, path) is not None
 
 
+@cache
 def subject_of(path: str) -> str:
     """What a file is named for. A test is named for the same as the file that it tests."""
     folder, _, file = path.rpartition("/")
