@@ -46,6 +46,7 @@ def test_a_rule_stops_its_command_once_a_context_and_the_retry_passes(world):
 
 
 def test_a_rule_is_matched_on_the_parsed_command(world):
+    world.environ["SB_TOOL_GUARD"] = "off"  # It has its own say about forced pushes.
     world.sb("remember", "Never force.", "--on-command", "git push --force")
     world.sb("remember", RULE, "--on-command", "make")
     stopped = [
