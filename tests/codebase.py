@@ -12,6 +12,14 @@ def write(folder, files):
         put(folder / name, textwrap.dedent(text).lstrip("\n"))
 
 
+def commit(world, subject, *paths):
+    for path in paths:
+        with (world.project / path).open("a", encoding="utf-8") as file:
+            file.write("\n")
+    world.git(world.project, "add", "-A")
+    world.git(world.project, "commit", "-qm", subject)
+
+
 def ask(world, question, *arguments, folder=None):
     with world.memory(folder) as memory:
         return memory.code.ask(lambda code: question(code, *arguments))

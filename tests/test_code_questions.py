@@ -1,7 +1,7 @@
 """What the commands, tools and hooks make of the map."""
 
 import pytest
-from codebase import write
+from codebase import commit, write
 from world import context_of, put
 
 SHOP = {
@@ -25,14 +25,6 @@ SHOP = {
     "tests/test_paying.py": "from shop.checkout import pay_invoice\ndef test_it(): pay_invoice()",
     "tests/test_mail.py": "from shop.mail import send_receipt\ndef test_it(): send_receipt()",
 }
-
-
-def commit(world, subject, *paths):
-    for path in paths:
-        with (world.project / path).open("a", encoding="utf-8") as file:
-            file.write("\n")
-    world.git(world.project, "add", "-A")
-    world.git(world.project, "commit", "-qm", subject)
 
 
 @pytest.fixture

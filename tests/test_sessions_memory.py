@@ -1,20 +1,13 @@
 """What a session leaves behind, and what a later pack makes of it."""
 
 import pytest
+from codebase import commit
 from world import prompt, put, tool_call
 
 from second_brain.work import sessions
 
 GOAL = "Customers in Japan are overcharged on refunds"
 LATER = "Refunds overcharged again in Japan"
-
-
-def commit(world, subject, *paths):
-    for path in paths:
-        with (world.project / path).open("a", encoding="utf-8") as file:
-            file.write("\n")
-    world.git(world.project, "add", "-A")
-    world.git(world.project, "commit", "-qm", subject)
 
 
 @pytest.fixture

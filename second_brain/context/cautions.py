@@ -22,17 +22,18 @@ MAX_WARNINGS = 4
 class Place(NamedTuple):
     root: Path
     path: str
+    zones: list["Claim"]  # Those of its repository.
+    problems: list[str]  # What is wrong with their file.
 
 
 def place(file: str, cwd: str) -> Place:
     """By where the file really is, so that no link or other checkout gets round a zone."""
     real = Path(os.path.realpath(Path(cwd, file)))
     root = find_checkout(real.parent, cwd).root
-    return Place(root, real.relative_to(root).as_posix())
+    return Place(root, real.relative_to(root).as_posix(), *_zones(root))
 
 
-def zones(root: Path) -> tuple[list["Claim"], list[str]]:
-    """And what is wrong with their file."""
+def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
     if not (root / ZONES).is_file():
         return [], []
     from second_brain.brain.zones import parse
@@ -43,11 +44,11 @@ def zones(root: Path) -> tuple[list["Claim"], list[str]]:
 
 def refusal(where: Place) -> tuple[str, str]:
     """The decision on an edit and its reason, or nothing."""
-    if not (declared := zones(where.root)[0]):
+    if not where.zones:
         return "", ""
     from second_brain.brain import constraints
 
-    blocking = list(filter(constraints.blocks, declared))
+    blocking = list(filter(constraints.blocks, where.zones))
     for zone in constraints.applying(blocking, where.path):
         return "deny", (
             f"Second Brain (zone): {where.path} was not changed. {constraints.describe(zone)} Show "
@@ -65,7 +66,7 @@ def warning(memory: Memory, context: str, where: Place) -> str:
     """Once for each file in a context. A rule that covers many files is said for the first only."""
     from second_brain.code.codemap import CodeMap
 
-    claims = zones(where.root)[0]
+    claims = list(where.zones)
     with closing(CodeMap(memory.settings, where.root, memory.wait)) as code:
         if code.is_built:
             from second_brain.brain import compiler

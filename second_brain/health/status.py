@@ -54,7 +54,7 @@ def gather(memory: Memory) -> dict[str, Any]:
         },
         "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
         "capped_messages": sum(session.capped for session in sessions.archived(db)),
-        "tokens_saved": audit.total(db, "tokens saved"),
+        "tokens_saved": audit.total(db, audit.SAVED),
         "inbox": len(inbox.waiting(memory)),
         "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],
     }

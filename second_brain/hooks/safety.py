@@ -19,7 +19,6 @@ SEVERAL_FILES, LARGE_LINES = 4, 500
 CHECKS = r"\b(?:lint|check|typecheck|build|vet|clippy|tsc|mypy|pyright|ruff|eslint|test|verify)\b"
 # To these, `build` and `test` are only names.
 NO_CHECK = r"\s*(?:git|gh|ls|cat|grep|rg|find|echo|cd|rm|mkdir|cp|mv|touch|head|tail|sed|wc|test)\s"
-SAVED = "tokens saved"
 
 
 def guard(hook: Hook, memory: Memory) -> None:
@@ -152,7 +151,9 @@ def compress(hook: Hook, memory: Memory) -> None:
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         text = saved.reply(found, saved.keep(hook.settings.home, output))
         hook.decision["updatedToolOutput"] = {**response, "stdout": text, "stderr": ""}
-        audit.add(memory.db, hook.session, SAVED, memory.now(), (len(output) - len(text)) // 4)
+        audit.add(
+            memory.db, hook.session, audit.SAVED, memory.now(), (len(output) - len(text)) // 4
+        )
 
 
 def at_stop(hook: Hook, memory: Memory) -> None:

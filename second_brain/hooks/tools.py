@@ -74,7 +74,7 @@ def _about_file(hook: Hook, memory: Memory) -> None:
     where = cautions.place(file, hook.text("cwd") or os.getcwd())
     if hook.event == "PreToolUse" and hook.settings.zone_guard:
         hook.decide(*cautions.refusal(where))
-        for problem in cautions.zones(where.root)[1][:1]:
+        for problem in where.problems[:1]:
             if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
                 hook.banners.append(problem)
     if hook.settings.code_warnings and not hook.decision:

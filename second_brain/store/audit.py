@@ -12,6 +12,7 @@ from second_brain.redact import redact
 from second_brain.text import clean, one_line, shorten, timestamp, without_private
 
 SUBJECT_CHARS = 200
+SAVED = "tokens saved"
 # Database clients, whose commands are often logged, take a password after a short flag.
 PASSWORD = (
     r"(\b(?:(?:redis|valkey)-cli\b[^\n]{0,200}? -a|sqlcmd\b[^\n]{0,200}? -P"
