@@ -98,6 +98,10 @@ class Settings:
     daily_tokens = Setting(whole, "400000", "The most tokens that they may use in a day.")
     call_budget = Setting(amount, "0.15", "The most that one call may cost, in USD.")
     call_tokens = Setting(whole, "50000", "The most tokens that one call may use.")
+    run_budget = Setting(
+        amount, "5", "The most that a swarm, team, deep review or audit may cost, in USD."
+    )
+    runs_daily_budget = Setting(amount, "25", "The most that swarms and teams may cost in a day.")
     brain_os = Setting(
         switch, "on", "The offline engine: the next three passes, auto_embed and auto_codemap."
     )

@@ -10,6 +10,7 @@ OURS = (
     "You are given one source file",
     "long-term memory of a software project",
     "Answer that you are ready",
+    "You advise an engineer",
 )
 
 
@@ -29,12 +30,17 @@ def candidates(*found):
 
 
 class Api:
-    """A turn is text, a tool call, or an HTTP status. A script that has run out says "ok"."""
+    """A turn is text, a tool call, an HTTP status, or a function from the request to one of those.
+
+    A script that has run out says "ok".
+    """
 
     def __init__(self):
         self.url = ""
         self.script, self.requests = [], []  # The client's conversation.
         self.extractions, self.extraction_requests = [], []  # Our extractor's calls.
+        # Conversations that run side by side: each has a mark in its first message, and a script.
+        self.cast, self.heard = {}, {}
 
     def next_turn(self, request):
         if any(mark in json.dumps(request.get("system")) for mark in OURS):
@@ -44,8 +50,12 @@ class Api:
             # Through the client, structured output is a call of its one tool.
             is_call = request.get("tools") and isinstance(turn, str) and turn.startswith("{")
             return tool("StructuredOutput", **json.loads(turn)) if is_call else turn
-        self.requests.append(request)
-        return self.script.pop(0) if self.script else "ok"
+        opening = json.dumps([request.get("system"), request["messages"][0]], ensure_ascii=False)
+        mark = next((mark for mark in self.cast if mark in opening), None)
+        (self.heard.setdefault(mark, []) if mark else self.requests).append(request)
+        script = self.cast[mark] if mark else self.script
+        turn = script.pop(0) if script else "ok"
+        return turn(request) if callable(turn) else turn
 
 
 @contextmanager

@@ -21,8 +21,14 @@ MODULES = {
     "compress": ("compress",),
     "cortex": ("cortex",),
     "evals": ("eval",),
+    "swarm": ("swarm",),
+    "team": ("team",),
+    "code_review": ("code-review",),
+    "think": ("think",),
+    "doubt": ("doubt",),
     "dreams": ("dream",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
+    "lifecycle": ("upgrade", "uninstall"),
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "hook"),
 }
 

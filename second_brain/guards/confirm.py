@@ -28,6 +28,10 @@ COMMANDS = (
     ("config", "set"),
     ("config", "unset"),
     ("code", "verify"),
+    ("swarm",),
+    ("team", "run"),
+    ("code-review", "dismiss"),
+    ("uninstall",),
 )
 WRAPPERS = "env command exec time timeout nice nohup sudo xargs uv if then do else { !".split()
 

@@ -1,0 +1,1 @@
+"""Agents that work together: the swarm, the team and deep review."""
