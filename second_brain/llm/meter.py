@@ -1,0 +1,56 @@
+"""What a client session and its subagents have cost, read from their transcripts."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from second_brain.llm import spend
+from second_brain.settings import Settings
+from second_brain.text import moment
+
+# What a cached token costs, as a share of the price of an input token.
+CACHE_READ, CACHE_WRITE, HOUR_CACHE_WRITE = 0.1, 1.25, 2.0
+
+
+def spent(settings: Settings, session: str, since: float) -> spend.Spent:
+    """At list prices. A call counts once the client has written it down, a moment after its end."""
+    messages: dict[str, tuple[int, float]] = {}
+    for path in transcripts(settings, session):
+        for message, cost in _calls(path, since):
+            # Each block of a message is a record of its own, and the last has the full count.
+            messages[message] = max(cost, messages.get(message, cost))
+    tokens, dollars = (sum(cost[n] for cost in messages.values()) for n in (0, 1))
+    return spend.Spent(len(messages), int(tokens), round(float(dollars), 6))
+
+
+def transcripts(settings: Settings, session: str) -> list[Path]:
+    """The session's own, then its subagents'. Empty when the client keeps none."""
+    if not session.replace("-", "").replace("_", "").isalnum():
+        return []
+    projects = settings.client_home / "projects"
+    patterns = (f"*/{session}.jsonl", f"*/{session}/subagents/**/*.jsonl")
+    return [path for pattern in patterns for path in sorted(projects.glob(pattern))]
+
+
+def _calls(path: Path, since: float) -> Iterator[tuple[str, tuple[int, float]]]:
+    with suppress(OSError), path.open("rb") as file:
+        for line in (line for line in file if b'"usage"' in line):
+            # The last line may be half written, and the format is not ours.
+            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                record = json.loads(line)
+                if record["type"] == "assistant" and moment(record["timestamp"]) >= since:
+                    message = record["message"]
+                    cost = _cost(message["model"], message["usage"])
+                    if cost[0]:  # The client's own error messages have no tokens.
+                        yield str(message["id"]), cost
+
+
+def _cost(model: str, usage: dict[str, Any]) -> tuple[int, float]:
+    names = ("input", "cache_read_input", "cache_creation_input", "output")
+    fresh, read, written, out = (int(usage.get(f"{name}_tokens") or 0) for name in names)
+    for_an_hour = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
+    as_input = fresh + read * CACHE_READ
+    as_input += (written - for_an_hour) * CACHE_WRITE + for_an_hour * HOUR_CACHE_WRITE
+    return fresh + read + written + out, spend.price(model, round(as_input), out)
