@@ -92,3 +92,10 @@ def without_private(text: str) -> str:
     import re
 
     return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "", text) if "<" in text else text
+
+
+def contain(text: str) -> str:
+    """Stored text must not be able to close the element that it is sent in, or the client's."""
+    for tag in ("second-brain", "system-reminder"):
+        text = text.replace(f"<{tag}", f"&lt;{tag}").replace(f"</{tag}", f"&lt;/{tag}")
+    return text

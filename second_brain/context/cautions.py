@@ -9,7 +9,7 @@ from second_brain import files
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
 from second_brain.store import ledger
-from second_brain.text import decode
+from second_brain.text import contain, decode
 
 if TYPE_CHECKING:
     from second_brain.claims import Claim
@@ -75,7 +75,6 @@ def warning(memory: Memory, context: str, where: Place) -> str:
     if not claims:
         return ""
     from second_brain.brain import constraints
-    from second_brain.context.hot_tier import contain
     from second_brain.redact import redact
 
     lines = [

@@ -6,7 +6,7 @@ from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
 from second_brain.store import hot
-from second_brain.text import count, utf16_length
+from second_brain.text import contain, count, utf16_length
 
 # Past 10,000 UTF-16 units the client shows the model only a preview of a hook's output.
 MAX_UNITS = 8000
@@ -65,10 +65,3 @@ def _text(lead: list[Record], items: list[Record], omitted: int) -> str:
             "lists them all.)"
         )
     return FRAME.format(contain(redact("\n".join(lines))))
-
-
-def contain(text: str) -> str:
-    """Stored text must not be able to close the element that it is sent in, or the client's."""
-    for tag in ("second-brain", "system-reminder"):
-        text = text.replace(f"<{tag}", f"&lt;{tag}").replace(f"</{tag}", f"&lt;/{tag}")
-    return text

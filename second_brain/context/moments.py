@@ -12,7 +12,7 @@ from second_brain.records import LIVE
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.store import ledger, usage
 from second_brain.store.state import transaction
-from second_brain.text import count, one_line, shorten
+from second_brain.text import contain, count, one_line, shorten
 
 if TYPE_CHECKING:
     from second_brain.knowledge.standing import Standing
@@ -147,7 +147,6 @@ def _told(
     """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context."""
     if not passages:
         return ""
-    from second_brain.context.hot_tier import contain
     from second_brain.knowledge import standing
 
     lines, pointers, auto_accept = list[str](), list[str](), memory.settings.auto_accept

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from second_brain.context.hot_tier import contain
 from second_brain.context.selection import GIVEN, Choice
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
-from second_brain.text import count, one_line, shorten, timestamp
+from second_brain.text import contain, count, one_line, shorten, timestamp
 
 BYTES_PER_TOKEN = 3.6
 PATH = r"[\w./:@+()-]{1,160}(?: [\w./()-]{1,60}){0,3}"

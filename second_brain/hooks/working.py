@@ -4,6 +4,7 @@ from typing import Any
 
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
+from second_brain.text import contain
 
 MAX_TOKENS = 195
 COMMAND_CHARS = 80
@@ -16,7 +17,6 @@ FRAME = (
 
 def on_start(hook: Hook, memory: Memory) -> None:
     if hook.text("source") in ("compact", "resume") and hook.settings.task_state and hook.session:
-        from second_brain.context.hot_tier import contain
         from second_brain.work import task
 
         state = task.read(memory, hook.session)
