@@ -21,6 +21,11 @@ def main() -> None:
     from second_brain.errors import Problem
 
     try:
+        if arguments[:1] == ["uninstall"] and not install.activate():
+            from second_brain.cli import removal
+
+            removal.main(arguments[1:])
+            return
         if not install.ensure(background=arguments == ["drain", "--background"]):
             return
     except Problem as problem:

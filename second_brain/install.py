@@ -25,12 +25,15 @@ def is_managed() -> bool:
     return bool(sys.flags.no_site)
 
 
+def folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "second-brain")
+
+
 def environment() -> Path:
     """Named for the lock files and the interpreter, so that a change of either installs anew."""
     pins = b"".join((LOCKS / name).read_bytes() for name in ("core.txt", "vectors.txt"))
     name = zlib.crc32(pins + os.fsencode(sys.executable))
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(caches, "second-brain", "environments", f"py3{sys.version_info.minor}-{name:08x}")
+    return folder() / "environments" / f"py3{sys.version_info.minor}-{name:08x}"
 
 
 def activate(*, quickly: bool = False) -> bool:

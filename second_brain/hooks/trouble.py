@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from second_brain import files, log
-from second_brain.errors import Problem
+from second_brain.errors import Problem, TooNew
 from second_brain.memory import Memory
 from second_brain.store import ledger
 from second_brain.text import digest
@@ -29,7 +29,7 @@ def report(home: Path, event: str, error: Exception) -> str:
         told = home / "logs" / f"told-{digest(cause, 8)}"
         if not times:
             raise OSError("the log cannot be written")
-        if event not in SPEAKING or times < TELL_AFTER:
+        if event not in SPEAKING or (times < TELL_AFTER and not isinstance(error, TooNew)):
             return ""
         if told.exists() and time.time() - told.stat().st_mtime < 7 * DAY:
             return ""

@@ -1,6 +1,7 @@
 """`sb purge`: the one operation that destroys. If interrupted, running it again finishes it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from second_brain.capture import archive
 from second_brain.code import database
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.store import sessions, tracked, wiki
+from second_brain.store import backups, sessions, state, tracked, wiki
 from second_brain.store.erasure import MARK, Eraser
 from second_brain.text import digest
 
@@ -42,11 +43,21 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
                 if not dry_run:
                     files.replace(path, erased)
         values = eraser.database(memory.db, dry_run=dry_run)
+        values += sum(_backup(each, eraser, dry_run) for each in backups.listing(home))
         if not dry_run:
+            backups.discard_draft(home)
             for old, new in moves.items():
                 old.rename(new)
             _scrub(memory)
     return Purged(changed, len(moves), values, _left(memory, Eraser(text)))
+
+
+def _backup(folder: Path, eraser: Eraser, dry_run: bool) -> int:
+    with closing(state.connect(folder / "state.db", 30)) as db:
+        values = eraser.database(db, dry_run=dry_run)
+        if not dry_run:
+            db.execute("VACUUM")
+    return values
 
 
 def _moves(memory: Memory, eraser: Eraser) -> dict[Path, Path]:
@@ -89,6 +100,8 @@ def _left(memory: Memory, eraser: Eraser) -> list[str]:
 def _stored(memory: Memory, eraser: Eraser) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
     home, root = memory.settings.home, memory.settings.wiki
     plain = [home / "USER.md", *home.glob("projects/*/PROJECT.md"), *home.glob("logs/*")]
+    copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
+    plain += [path for path in copies if path.suffix == ".md"]
     yield from (
         (path, eraser.file) for path in (*plain, *(root / page for page in wiki.scan(root)))
     )

@@ -5,11 +5,12 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import Problem, TooNew
 
 # Released steps never change. A new one is added at the end.
 MIGRATIONS = (
@@ -107,8 +108,11 @@ def keep_connections() -> None:
         _idle = {}
 
 
-def connect(path: Path, wait: float) -> sqlite3.Connection:
-    """A connection to one of our databases. Transactions are explicit."""
+def connect(path: Path, wait: float, newest: int | None = None) -> sqlite3.Connection:
+    """A connection to one of our databases. Transactions are explicit.
+
+    One whose version is above `newest` is refused before anything is written to it.
+    """
     inode = os.stat(files.touch(path)).st_ino
     with suppress(IndexError):
         while db := (_idle or {}).get(path, []).pop():
@@ -121,6 +125,8 @@ def connect(path: Path, wait: float) -> sqlite3.Connection:
     )
     try:
         db.inode, db.row_factory = inode, sqlite3.Row
+        if newest is not None and version(db) > newest:
+            _refuse(db, path)
         _use_wal(db, wait)
         # A commit outlasts a crash of the process. The journal asks for more where it needs it.
         db.execute("PRAGMA synchronous = NORMAL")
@@ -138,7 +144,7 @@ def release(path: Path, db: sqlite3.Connection) -> None:
 
 
 def open_state(home: Path, wait: float) -> sqlite3.Connection:
-    db = connect(home / "state.db", wait)
+    db = connect(home / "state.db", wait, len(MIGRATIONS))
     try:
         db.execute("PRAGMA secure_delete = ON")
         if version(db) != len(MIGRATIONS):
@@ -167,10 +173,23 @@ def version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
+def stored_version(home: Path) -> int:
+    """Without migrating. 0 when there is no store yet."""
+    if not (home / "state.db").exists():
+        return 0
+    with closing(connect(home / "state.db", 30, len(MIGRATIONS))) as db:
+        return version(db)
+
+
 def run_script(db: sqlite3.Connection, script: str) -> None:
     """Unlike `executescript`, this stays inside the caller's transaction."""
-    for statement in script.split(";"):
-        db.execute(statement)
+    statement = ""
+    for piece in script.split(";"):
+        statement += f"{piece};"
+        if sqlite3.complete_statement(statement):  # Not within a string or a trigger.
+            db.execute(statement)
+            statement = ""
+    db.execute(statement)
 
 
 def _use_wal(db: sqlite3.Connection, wait: float) -> None:
@@ -187,12 +206,42 @@ def _use_wal(db: sqlite3.Connection, wait: float) -> None:
 
 
 def _migrate(db: sqlite3.Connection, home: Path) -> None:
-    with transaction(db):
-        if version(db) > len(MIGRATIONS):
-            raise Problem(
-                f"{home / 'state.db'} was written by a newer Second Brain and was left alone; "
-                "update the plugin."
-            )
-        for script in MIGRATIONS[version(db) :]:
+    """Every step or none, and only once however many processes try."""
+    if version(db) < len(MIGRATIONS):
+        with transaction(db):
+            if (old := version(db)) < len(MIGRATIONS):
+                _take_steps(db, home, old)
+    if version(db) > len(MIGRATIONS):
+        _refuse(db, home / "state.db")
+
+
+def _take_steps(db: sqlite3.Connection, home: Path, old: int) -> None:
+    try:
+        if old:
+            from second_brain.store import backups
+
+            backups.make(home, old)
+        for script in MIGRATIONS[old:]:
             run_script(db, script)
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    except (OSError, sqlite3.Error) as error:
+        if not old:
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise Problem(
+            f"{home / 'state.db'} could not be backed up and migrated ({cause}), and is as it "
+            f"was. Check the rights and free space of {home}, then run `sb upgrade`."
+        ) from error
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _refuse(db: sqlite3.Connection, path: Path) -> NoReturn:
+    # The last connection to close folds the write-ahead log into the file, unless it only reads.
+    has_log = Path(f"{path}-wal").exists() and Path(f"{path}-wal").stat().st_size
+    if has_log:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as reader:
+            version(reader)
+            db.close()
+    raise TooNew(
+        f"{path} was written by a newer Second Brain and was left alone; update the plugin "
+        "(`claude plugin update second-brain`) and restart Claude Code."
+    )

@@ -1,0 +1,93 @@
+"""`sb uninstall`: removes what can be made again. It needs only the standard library.
+
+Everything goes by its own name, never by its folder: `SB_HOME` may be one that holds other things.
+"""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import files, install, locks
+from second_brain.errors import Problem
+from second_brain.health import shims
+from second_brain.health.upgrade import plugin_id
+from second_brain.settings import Settings
+
+CACHES = re.compile(r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs")
+ENVIRONMENTS = re.compile(r"py3\d+-[0-9a-f]{8}(\.lock|\.log|\.failed)?")
+SHIM = re.compile(rb"#!/bin/sh\nexec '.*/hooks/launch'( mcp)? \"\$@\"\n")
+
+
+class Plan(NamedTuple):
+    remove: list[Path]
+    keep: dict[str, Path]
+    commands: list[str]  # What removes the plugin itself.
+
+
+def plan(settings: Settings) -> Plan:
+    home = settings.home
+    found = _named(install.folder() / "environments", ENVIRONMENTS)
+    found += _named(home / "cache", CACHES) if (home / "state.db").exists() else []
+    scripts = [home / "bin" / name for name in ("sb", "sb-mcp")]
+    found += [p for p in scripts if p.is_file() and SHIM.fullmatch(files.read(p) or b"")]
+    keep = {
+        "wiki": settings.wiki,
+        "your hot tier": home / "USER.md",
+        "projects' hot tiers": home / "projects",
+        "history and dreams": home / "state.db",
+        "conversations": home / "transcripts",
+        "settings": settings.config_path,
+        "backups": home / "backups",
+    }
+    wiki = Path(os.path.realpath(settings.wiki))
+    return Plan(
+        [path for path in found if not wiki.is_relative_to(os.path.realpath(path))],
+        {name: path for name, path in keep.items() if path.exists()},
+        [f"claude plugin uninstall {plugin_id(settings)}"],
+    )
+
+
+def _named(folder: Path, names: re.Pattern[str]) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if names.fullmatch(path.name))
+
+
+def remove(settings: Settings, paths: list[Path]) -> None:
+    busy = [settings.home / "run" / "worker.lock", *(p for p in paths if p.suffix == ".lock")]
+    if any(map(locks.is_held, busy)):
+        raise Problem("Second Brain is at work in the background; nothing was removed. Retry soon.")
+    ours = install.folder()
+    try:
+        # The launcher notes its Python anew on every run, so that file is not worth listing.
+        for path in [*paths, ours / "python"]:
+            if path.is_dir() and not path.is_symlink():
+                (path / "ready").unlink(missing_ok=True)  # Half an environment must not be used.
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Problem(
+            f"{error.filename} cannot be removed ({error.strerror}); close Claude Code, check its "
+            "rights, and run this again."
+        ) from None
+    for folder in (ours / "environments", ours, settings.home / "cache", settings.home / "bin"):
+        with suppress(OSError):  # It holds something else, or is gone.
+            folder.rmdir()
+
+
+def farewell(done: Plan) -> str:
+    lines = ["Kept:", *(f"  {name:<20} {path}" for name, path in done.keep.items())]
+    lines = lines if done.keep else []
+    lines += [
+        "The embedding model stays in the Hugging Face cache, which other programs share.",
+        "",
+        "Now remove the plugin, or its next session will install all this again:",
+        *(f"  {command}" for command in done.commands),
+    ]
+    if not shims.LAUNCHER.is_file():
+        lines.append(
+            "This `sb` is from a Python package: remove it with the tool that installed it."
+        )
+    return "\n".join(lines)
