@@ -1,0 +1,122 @@
+"""A team's plan: its tasks, the waves that they run in, and the tiers that they go to."""
+
+import graphlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations, product
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from second_brain.errors import Problem
+from second_brain.team import ownership
+from second_brain.text import decode, one_line, shorten
+
+# The tier of each try. A task that starts at the top has a second try there.
+LADDERS = {
+    "easy": ("fast", "balanced", "deep"),
+    "medium": ("balanced", "deep"),
+    "hard": ("deep", "deep"),
+}
+MAX_TASKS, MAX_FILES, MAX_FAULTS = 30, 50, 5
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+# One line with no control code, so that what the person is shown is all that runs.
+Command = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\PC*$")]
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
+    description: Prose
+    files: list[str] = Field(min_length=1, max_length=MAX_FILES)
+    depends_on: list[str] = []
+    difficulty: Literal["easy", "medium", "hard"] = "medium"
+    check: Command = ""
+
+    @property
+    def tiers(self) -> tuple[str, ...]:
+        return LADDERS[self.difficulty]
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    goal: Prose
+    tasks: list[Task] = Field(min_length=1, max_length=MAX_TASKS)
+    test: Command = ""
+
+    def waves(self) -> list[list[Task]]:
+        """Each task is in the first wave that comes after all that it depends on."""
+        order = graphlib.TopologicalSorter({task.id: task.depends_on for task in self.tasks})
+        order.prepare()
+        found = []
+        while ready := order.get_ready():
+            found.append([task for task in self.tasks if task.id in ready])
+            order.done(*ready)
+        return found
+
+    def ancestors(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for task in (task for wave in self.waves() for task in wave):
+            found[task.id] = set(task.depends_on).union(*(found[id] for id in task.depends_on))
+        return found
+
+
+def load(path: Path, root: Path) -> Plan:
+    """The plan, with one spelling for each file pattern. Faults come together, to save turns."""
+    try:
+        plan = Plan.model_validate(json.loads(decode(path.read_bytes())))
+    except OSError as error:
+        raise Problem(f"{path} cannot be read ({error.strerror}); give a plan's file.") from None
+    except ValidationError as error:
+        faults = [f"{_place(each['loc'])}: {each['msg']}" for each in error.errors()]
+    except (ValueError, RecursionError) as error:
+        faults = [f"it is not JSON ({error})"]
+    else:
+        faults = [*_graph_faults(plan), *_spell_files(plan, root)] or list(_clashes(plan))
+    if faults:
+        more = [f"and {len(faults) - MAX_FAULTS} more"] * (len(faults) > MAX_FAULTS)
+        listed = "; ".join(shorten(one_line(each), 300) for each in faults[:MAX_FAULTS] + more)
+        raise Problem(f"{path} is not a valid plan: {listed}.\n`sb team --help` has the format.")
+    return plan
+
+
+def _place(parts: tuple[int | str, ...]) -> str:
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts)[1:] or "the plan"
+
+
+def _graph_faults(plan: Plan) -> Iterator[str]:
+    ids = Counter(task.id for task in plan.tasks)
+    yield from (f"{number} tasks have the id {id}" for id, number in ids.items() if number > 1)
+    for task in plan.tasks:
+        for id in (id for id in task.depends_on if id not in ids):
+            yield f"{task.id} depends on {id}, which is not a task"
+    try:
+        plan.waves()
+    except graphlib.CycleError as error:
+        yield f"there is a cycle: {' needs '.join(reversed(error.args[1]))}"
+
+
+def _spell_files(plan: Plan, root: Path) -> Iterator[str]:
+    for task in plan.tasks:
+        for number, given in enumerate(task.files):
+            try:
+                task.files[number] = ownership.pattern(given, root)
+            except Problem as problem:
+                yield f"in {task.id}, {problem}"
+
+
+def _clashes(plan: Plan) -> Iterator[str]:
+    before = plan.ancestors()
+    for one, other in combinations(plan.tasks, 2):
+        if one.id in before[other.id] or other.id in before[one.id]:
+            continue
+        shared = (pair for pair in product(one.files, other.files) if ownership.overlap(*pair))
+        if pair := next(shared, None):
+            yield (
+                f"{one.id} ({pair[0]}) and {other.id} ({pair[1]}) can run in parallel and own "
+                "the same file, so make one depend on the other, or narrow their files"
+            )
