@@ -115,11 +115,14 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
-def redact(text: str) -> str:
-    """Return the text with each secret replaced by ``[redacted:<kind>]``."""
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """Return the text with each secret replaced by ``[redacted:<kind>]``.
+
+    With `keep_lines`, the lines after a secret of several keep their numbers.
+    """
     # Shapes go first so that a labelled key is still named for its vendor.
     for find in (_by_shape, _by_place, _by_label):
-        text = _replace(text, sorted(find(text)))
+        text = _replace(text, sorted(find(text)), keep_lines)
     return text
 
 
@@ -128,11 +131,13 @@ def keys_in(text: str) -> list[str]:
     return [text[span[0] : span[1]] for span in _by_shape(text)]
 
 
-def _replace(text: str, spans: list[_Span]) -> str:
+def _replace(text: str, spans: list[_Span], keep_lines: bool) -> str:
     parts, done = [], 0
     for start, end, kind in spans:
         if start >= done:
             parts += [text[done:start], f"[redacted:{kind}]"]
+        if keep_lines:
+            parts.append("\n" * text.count("\n", max(start, done), end))
         done = max(done, end)
     return "".join([*parts, text[done:]])
 

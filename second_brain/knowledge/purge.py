@@ -1,5 +1,6 @@
 """`sb purge`: the one operation that destroys. If interrupted, running it again finishes it."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -100,6 +101,9 @@ def _left(memory: Memory, eraser: Eraser) -> list[str]:
 def _stored(memory: Memory, eraser: Eraser) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
     home, root = memory.settings.home, memory.settings.wiki
     plain = [home / "USER.md", *home.glob("projects/*/PROJECT.md"), *home.glob("logs/*")]
+    plain += [
+        path for kept in ("run.json", "*.patch", "*.log") for path in home.glob(f"runs/*/{kept}")
+    ]
     copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
     plain += [path for path in copies if path.suffix == ".md"]
     yield from (
@@ -117,6 +121,8 @@ def _scrub(memory: Memory) -> None:
     database.discard(memory.settings.home / "cache" / "anchors.db")
     for path in (memory.settings.home / "cache" / "outputs").glob("*"):
         path.unlink(missing_ok=True)
+    if (reviews := memory.settings.home / "cache" / "reviews").exists():
+        shutil.rmtree(reviews)
     memory.db.execute("VACUUM")
     if memory.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise Problem(
