@@ -1,0 +1,160 @@
+"""What each reviewer is given to read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from second_brain.brain import constraints, globs
+from second_brain.code import fingerprints, history, languages, radius, symbols, usage, words
+from second_brain.code.codemap import CodeMap
+from second_brain.memory import Memory
+from second_brain.records import KINDS
+from second_brain.repository import knowing
+from second_brain.search.index import Scope
+from second_brain.store import attempts
+from second_brain.team.review import dismissals, past, units
+from second_brain.team.review.diffs import Changed
+from second_brain.team.review.targets import Target, ask
+from second_brain.team.review.units import Unit
+from second_brain.text import count, one_line, shorten
+
+MAX_LINES = 30
+PREMISE_ROWS = 600
+
+
+def section(title: str, lines: Iterable[str], empty: str = "None known.") -> str:
+    found = [f"- {line}" for line in dict.fromkeys(lines)]
+    more = [f"- And {len(found) - MAX_LINES} more."] * (len(found) > MAX_LINES)
+    return "\n".join([f"## {title}", *(found[:MAX_LINES] + more or [empty])])
+
+
+class Briefs:
+    def __init__(
+        self, memory: Memory, code: CodeMap, target: Target, changes: Sequence[Changed]
+    ) -> None:
+        """`code` maps the reviewed revision. Constraints are the checkout's, not the change's."""
+        self.memory, self.code, self.target = memory, code, target
+        self.changes = {change.path: change for change in changes}
+        self.claims = knowing.brain(memory, memory.code, ["constraints"]).claims
+        self.dismissed = dismissals.of_project(memory)
+
+    def unit(self, unit: Unit) -> str:
+        paths = units.paths_of(unit)
+        others = [path for path in self.changes if path not in paths]
+        parts = [
+            self._diff(unit),
+            section("Blast radius", self._radius(unit), "No use of the changed code is known."),
+            *self._context(paths),
+            section("Also changed, and read by other reviewers", others, "Nothing."),
+        ]
+        return "\n\n".join(parts)
+
+    def history(self, unit: Unit, changed: Sequence[str]) -> str:
+        """Empty when all of it is new."""
+        paths, told = units.paths_of(unit), list[str]()
+        for path in paths:
+            own = [hunk for hunk in unit if hunk.path == path]
+            told += past.describe(
+                self.memory.code, self.target.base, self.changes[path], own, changed
+            )
+        if not told:
+            return ""
+        gap = filter(None, [self.memory.code.history.gap])
+        parts = [
+            self._diff(unit),
+            "\n".join(["## History", *gap, *told]),
+            *self._context(paths)[1:],
+        ]
+        return "\n\n".join(parts)
+
+    def premise(self, split: Sequence[Unit], skipped: dict[str, str]) -> str:
+        span = f"{self.target.base}..{self.target.head or 'HEAD'}"
+        log = ask(self.memory.code.root, *history.LOG.split(), "--format=%h %s. %b%x00", span, "--")
+        commits = [shorten(one_line(each), 500) for each in log.split("\0") if each.strip()]
+        listed = (
+            f"- unit-{number}.md: {', '.join(units.paths_of(unit))}"
+            for number, unit in enumerate(split, 1)
+        )
+        hunks = [hunk for unit in split for hunk in unit]
+        is_small = sum(len(hunk.rows) for hunk in hunks) <= PREMISE_ROWS
+        parts = [
+            f"## Its description\n{shorten(self.target.description, 6000) or 'It has none.'}",
+            section("Its commits", commits, "None: it is not committed."),
+            self._diff(hunks) if is_small else "\n".join(["## Diffs, beside this brief", *listed]),
+            section("Skipped files", (f"{p} ({why})" for p, why in skipped.items()), "None."),
+            *self._context(list(self.changes)),
+        ]
+        return "\n\n".join(parts)
+
+    def _diff(self, unit: Unit) -> str:
+        lines = ["## Diff"]
+        for path in units.paths_of(unit):
+            change = self.changes[path]
+            status = f"renamed from {change.was}" if change.status == "renamed" else change.status
+            body = "\n      ⋮\n".join(hunk.render() for hunk in unit if hunk.path == path)
+            lines += [f"### {path} ({status})", body]
+        return "\n".join(lines)
+
+    def _context(self, paths: Sequence[str]) -> list[str]:
+        paths = list(dict.fromkeys([*paths, *(self.changes[path].was for path in paths)]))
+        holding = [claim for path in paths for claim in constraints.applying(self.claims, path)]
+        holding.sort(key=lambda claim: claim.method != "asserted")
+        return [
+            section("Constraints", (knowing.constraint(claim)["text"] for claim in holding)),
+            section("Known failures and decisions", self._memory(paths)),
+            section(
+                "Findings that the person dismissed: do not raise them again",
+                (each.describe() for each in self.dismissed if each.path in paths),
+                "None.",
+            ),
+        ]
+
+    def _radius(self, unit: Unit) -> Iterator[str]:
+        paths, found = units.paths_of(unit), units.touched(self.code, unit)
+        for path in paths:
+            yield from self._removed(self.changes[path])
+            language = languages.name_for(path)
+            is_followed = language in languages.PARSED and language not in languages.OUTLINED
+            if not is_followed and language != languages.MANIFEST:
+                yield f"Calls and uses are not indexed for {path}: search for them."
+        reached = radius.rings(self.code, found, 3)
+        for each in found:
+            keys = usage.called_as(each)
+            uses = [s for r in reached[:1] for s in r if s.target in keys and not radius.in_test(s)]
+            if uses:
+                places = ", ".join(f"{s.path}:{s.line} ({s.symbol})" for s in uses[:8])
+                yield f"{each.id} has {count(len(uses), 'use')}: {places}"
+        if unsure := [
+            site for site in usage.possible(self.code, found) if not radius.in_test(site)
+        ]:
+            yield "Possible callers: " + ", ".join(f"{s.path}:{s.line}" for s in unsure[:8])
+        for path, (why, _) in list(radius.tests(self.code, paths, reached).items())[:5]:
+            yield f"{path} is a test that {why}"
+
+    def _removed(self, change: Changed) -> Iterator[str]:
+        """The map has no edge to what is gone, so its name is looked for."""
+        now = {each.qualified for each in symbols.in_file(self.code, change.path)}
+        for name in fingerprints.of_file(change.was, change.old.encode()):
+            if name not in now:
+                postings = self.code.postings(words.whole(name.rpartition(".")[2]))
+                naming = sorted(
+                    {self.code.files[n].path for n, _ in postings if n in self.code.files}
+                )
+                if still := ", ".join(naming[:6]):
+                    yield f"{change.was}#{name} is gone, and its name is still in {still}"
+
+    def _memory(self, paths: Sequence[str]) -> Iterator[str]:
+        """What is about these files or their folders. Text that awaits review is left out."""
+        memory, scope = self.memory, Scope(self.memory.projects, ("current", "stale"))
+        places = [*paths, *{str(folder) for p in paths for folder in PurePosixPath(p).parents}]
+        pages = [
+            page
+            for anchor, page in memory.pages.use(lambda index: index.anchored(places, "*"))
+            if scope.holds(page.project, page.status)
+            and ("*" not in anchor or any(globs.matches(anchor, path) for path in paths))
+            and page.id not in {each.id for each in self.dismissed}
+        ]
+        for page in sorted(pages, key=lambda p: (p.kind != "failure", KINDS.index(p.kind))):
+            yield f"[{page.id}] ({page.kind}, {page.method}) {shorten(one_line(page.text), 500)}"
+        for each in attempts.select(memory.db, memory.project, memory.now()):
+            if each.status == "failed" and set(each.details.get("paths", ())) & set(places):
+                yield f"(failed attempt, {each.method}) {each.task}: {each.approach}. {each.note}"

@@ -1,0 +1,201 @@
+"""The files of a change, redacted, and where they differ. The checkout is only read."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import files, git
+from second_brain.code import sources
+from second_brain.errors import Problem
+from second_brain.redact import redact
+from second_brain.settings import Settings
+from second_brain.team.review.targets import SECONDS, Target, ask
+from second_brain.text import clean, decode
+
+CONTEXT = 3
+HUNK_ROWS = 400
+LINE_CHARS = 400
+MAX_FILES = 1000
+LOCK_FILE = re.compile(
+    r"(?:[.-]lock(?:\.json|\.yaml|\.hcl|b|file)?|(?:^|/)go\.sum|shrinkwrap.json)$"
+)
+
+
+class Row(NamedTuple):
+    mark: str  # A plus, a minus or a space.
+    old: int  # Its number before the change. An added line has that of the next one.
+    new: int
+    text: str
+
+
+class Hunk(NamedTuple):
+    path: str
+    rows: list[Row]
+
+    def render(self) -> str:
+        """A removed line has no number: findings are about the code as it is now."""
+        return "\n".join(
+            f"{'' if r.mark == '-' else r.new:>5} {r.mark} {r.text[:LINE_CHARS]}"
+            + "…" * (len(r.text) > LINE_CHARS)
+            for r in self.rows
+        )
+
+
+class Changed(NamedTuple):
+    path: str
+    was: str  # Its path before.
+    status: str  # added, deleted, renamed or changed.
+    old: str
+    new: str
+    hunks: list[Hunk]
+
+
+def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed], dict[str, str]]:
+    """The files to review, and the others, each with why it is skipped."""
+    listed, is_excluded = _listed(root, target), sources.matcher(settings.code_exclude)
+    skipped = {path: "lock file" for _, _, path in listed if LOCK_FILE.search(path)}
+    skipped |= {path: "in code_exclude" for _, _, path in listed if is_excluded(path)}
+    skipped |= {ascii(p): "its name is not text" for _, _, p in listed if not p.isprintable()}
+    listed = [each for each in listed if each[2] not in skipped and "".join(each).isprintable()]
+    if len(listed) > MAX_FILES:
+        raise Problem(f"The change has {len(listed):,} files; review a range of its commits.")
+    skipped |= dict.fromkeys(_marked_generated(root, [each[2] for each in listed]), "generated")
+    listed, limit = (
+        [each for each in listed if each[2] not in skipped],
+        settings.code_file_kb * 1000,
+    )
+    olds = _blobs(root, [f"{target.base}:{was}" for _, was, _ in listed])
+    if target.head:
+        news = _blobs(root, [f"{target.head}:{path}" for _, _, path in listed])
+    else:
+        news = [_on_disk(root / path, limit) for _, _, path in listed]
+    found = []
+    for (letter, was, path), old, new in zip(listed, olds, news, strict=True):
+        status = {"A": "added", "D": "deleted", "R": "renamed"}.get(letter, "changed")
+        if letter == "S" or max(len(old), len(new)) > limit:
+            skipped[path] = "submodule" if letter == "S" else "larger than code_file_kb"
+        elif why := _why_not(path, old, new):
+            skipped[path] = why
+        elif (change := _compare(path, was, status, _text(old), _text(new))).hunks:
+            found.append(change)
+        elif old != new or target.head:  # Otherwise it was only saved again.
+            skipped[path] = "only its mode, its line ends or a secret changed"
+    return found, skipped
+
+
+def _why_not(path: str, old: bytes, new: bytes) -> str:
+    """A change cannot exempt a file from review by calling it generated."""
+    why = sources.why_not(path, decode(new or old))
+    return "" if why == "generated" and old and not sources.why_not(path, decode(old)) else why
+
+
+def _listed(root: Path, target: Target) -> list[tuple[str, str, str]]:
+    """git's letter, or S for a submodule, with the old path and the new."""
+    # Plumbing, because `git diff` rewrites the index.
+    command = ["diff-tree", "-r"] if target.head else ["diff-index"]
+    revisions = filter(None, [target.base, target.head])
+    raw = git.output(root, *command, "--raw", "-z", "-M", *revisions, "--", seconds=SECONDS)
+    if raw is None:
+        raise Problem("git could not compare the two sides; in a partial clone, fetch them first.")
+    fields, found = iter(os.fsdecode(raw).split("\0")[:-1]), {}
+    for header in fields:
+        letter, was = header.split()[-1][0], next(fields)
+        path = next(fields) if letter in "RC" else was
+        found[path] = ("S" if "160000" in header[1:].split()[:2] else letter, was, path)
+    if not target.head:
+        others = git.output(root, "ls-files", "-zo", "--exclude-standard", seconds=SECONDS)
+        for path in os.fsdecode(others or b"").split("\0")[:-1]:
+            found[path] = ("S" if path[-1] == "/" else "M" if path in found else "A", path, path)
+    return [found[path] for path in sorted(found)]
+
+
+def _marked_generated(root: Path, paths: Sequence[str]) -> list[str]:
+    asked = ("check-attr", "-z", "--stdin", "linguist-generated")
+    said = git.output(root, *asked, given=os.fsencode("\0".join(paths)), seconds=SECONDS)
+    fields = os.fsdecode(said or b"").split("\0")[:-1]
+    return [
+        p for p, value in zip(fields[::3], fields[2::3], strict=True) if value in ("set", "true")
+    ]
+
+
+def _blobs(root: Path, names: Sequence[str]) -> list[bytes]:
+    """Empty for a file that is not there."""
+    given = os.fsencode("".join(f"{name}\n" for name in names))
+    if (data := git.output(root, "cat-file", "--batch", given=given, seconds=SECONDS)) is None:
+        raise Problem("git could not read the files; in a partial clone, fetch them first.")
+    found, at = [], 0
+    for _ in names:
+        end = data.index(b"\n", at)
+        header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)", data[at:end])
+        at = end + 1 + (int(header[2]) + 1 if header else 0)
+        found.append(data[end + 1 : at - 1] if header and header[1] == b"blob" else b"")
+    return found
+
+
+def _on_disk(file: Path, limit: int) -> bytes:
+    if file.is_symlink():  # As git has it. What it leads to is no part of the change.
+        return os.fsencode(os.readlink(file))
+    if not file.is_file():
+        return b""
+    with file.open("rb") as opened:
+        return opened.read(limit + 1)
+
+
+def _text(data: bytes) -> str:
+    return redact(clean(decode(data)), keep_lines=True)
+
+
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _compare(path: str, was: str, status: str, old: str, new: str) -> Changed:
+    hunks = [
+        Hunk(path, rows[at : at + HUNK_ROWS])
+        for rows in _groups(lines_of(old), lines_of(new))
+        for at in range(0, len(rows), HUNK_ROWS)
+    ]
+    # A file that only moved, or is empty, can still break what names it.
+    return Changed(path, was, status, old, new, hunks or [Hunk(path, [])] * (status != "changed"))
+
+
+def _groups(old: list[str], new: list[str]) -> Iterator[list[Row]]:
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
+        rows = []
+        for kind, a, a_end, b, b_end in group:
+            if kind == "equal":
+                rows += [Row(" ", a + n + 1, b + n + 1, old[a + n]) for n in range(a_end - a)]
+            else:
+                rows += [Row("-", n + 1, b + 1, old[n]) for n in range(a, a_end)]
+                rows += [Row("+", a_end + 1, n + 1, new[n]) for n in range(b, b_end)]
+        yield rows
+
+
+def is_checked_out(settings: Settings, root: Path, head: str) -> bool:
+    if not head:
+        return True
+    is_head = ask(root, "rev-parse", "HEAD") == head
+    return is_head and read(settings, root, Target("", head)) == ([], {})
+
+
+def export(settings: Settings, root: Path, head: str, into: Path) -> None:
+    """A revision's text files. No filter or hook of git's runs, and no link is made."""
+    is_excluded, wanted = sources.matcher(settings.code_exclude), {}
+    for entry in filter(None, ask(root, "ls-tree", "-rlz", head).split("\0")):
+        facts, _, path = entry.partition("\t")
+        mode, _, blob, size = facts.split()
+        # git refuses such names on checkout, but a fetched tree can hold them.
+        is_inside = not {"", "..", ".git"} & set(re.split(r"[/\\:]", path.lower()))
+        is_small = mode.startswith("100") and int(size) <= settings.code_file_kb * 1000
+        if is_inside and is_small and not is_excluded(path) and not LOCK_FILE.search(path):
+            wanted[path] = blob
+    files.make_folder(into)
+    paths = list(wanted)
+    for batch in (paths[at : at + 500] for at in range(0, len(paths), 500)):
+        for path, data in zip(batch, _blobs(root, [wanted[path] for path in batch]), strict=True):
+            if b"\0" not in data[:8000]:
+                with open(files.open_private(into / path, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+                    file.write(_text(data).encode())

@@ -1,0 +1,92 @@
+"""Findings that the person dismissed, kept as pages of the wiki."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from second_brain import files
+from second_brain.code.overview import PLAIN_NAME, PLAIN_PATH
+from second_brain.memory import Memory, Outcome
+from second_brain.records import RETIRED, Change, Record
+from second_brain.store import pages
+from second_brain.team.review.places import Source, says_the_same
+from second_brain.text import count, one_line
+
+if TYPE_CHECKING:
+    from second_brain.team.review.findings import Finding
+
+TAG = "dismissed-finding"
+QUOTE = "A model's finding: "
+# The page's `source`: digests of the line and of its surroundings, then the place.
+SOURCE = re.compile(r"review of line (\w+) in (\w+) of (.+?) #(.*)")
+
+
+class Dismissal(NamedTuple):
+    id: str
+    mark: str
+    surroundings: str
+    path: str
+    symbol: str
+    title: str
+    text: str
+
+    def describe(self) -> str:
+        return f'[{self.id}] {self.path} {self.symbol}: "{self.title}". {self.text}'
+
+    def covers(self, finding: "Finding", source: Source, root: Path) -> bool:
+        lines = [n for n in range(1, len(source.lines) + 2) if source.mark(n) == self.mark]
+        if self.path not in (finding.path, source.was):
+            has_moved = self.symbol == finding.symbol and not (root / self.path).exists()
+            if not (has_moved and lines):
+                return False
+        # If its symbol has another name now, the line alone says where it is.
+        if any(name == self.symbol for name, *_ in source.symbols):
+            lines = [n for n in lines if source.span(n)[0] == self.symbol]
+        lines = [n for n in lines if source.mark(n, 1) == self.surroundings] or lines
+        if lines:
+            here = (finding.line, finding.title)
+            return any(source.is_same(here, (line, self.title)) for line in lines)
+        # The line was edited.
+        code = source.code_at(finding.line)
+        return self.symbol == finding.symbol and says_the_same(
+            self.title, finding.title, code, False
+        )
+
+
+def of_project(memory: Memory) -> list[Dismissal]:
+    memory.scan()
+    found = []
+    for page in memory.pages.use(lambda index: index.openings("kind", "decision")):
+        is_ours = page.project in memory.projects and page.source.startswith("page:")
+        if is_ours and TAG.encode() in (files.read(memory.settings.wiki / page.path) or b""):
+            record = pages.read(memory.settings.wiki, page.path).record
+            place = SOURCE.fullmatch(record.source)
+            if place and record.method == "asserted" and record.status not in RETIRED:
+                title, text = record.quote.removeprefix(QUOTE), one_line(record.text)
+                found.append(Dismissal._make([record.id, *place.groups(), title, text]))
+    return found
+
+
+def add(memory: Memory, found: Sequence[tuple["Finding", Source]], reason: str) -> Outcome:
+    """Only for the person's own or confirmed command."""
+    changes = [Change("add", _record(memory, *each, one_line(reason))) for each in found]
+    return memory.submit(changes, "person", f"dismiss {count(len(changes), 'review finding')}")
+
+
+def _record(memory: Memory, finding: "Finding", source: Source, reason: str) -> Record:
+    """The title and text may be injected, so the reviewer's words go in the quote, which is not."""
+    path, symbol, line = finding.path, finding.symbol, finding.line
+    place = f"{path}#{symbol}" if PLAIN_NAME.fullmatch(symbol) else path
+    where = f" in {place}" if PLAIN_PATH.fullmatch(path) else ""
+    return Record(
+        f"Dismissed{where}: {reason}" if reason else "Dismissed, with no reason given.",
+        title=f"Review finding {finding.id}",
+        kind="decision",
+        project=memory.project,
+        # A reason is worth telling a session that opens the file. A bare dismissal is not.
+        about=(place,) if reason else (),
+        tags=(TAG,),
+        source=f"review of line {source.mark(line)} in {source.mark(line, 1)} of {path} #{symbol}",
+        quote=QUOTE + finding.title,
+    )

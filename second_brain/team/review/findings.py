@@ -1,0 +1,125 @@
+"""From the reviewers' answers to findings: checked, merged, scored, and without the dismissed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from second_brain.records import SEVERITIES
+from second_brain.team.review import folder
+from second_brain.team.review.dismissals import Dismissal
+from second_brain.team.review.folder import SCORER, Json, Review
+from second_brain.team.review.places import Source
+from second_brain.text import digest, one_line, shorten
+
+LEAST_CONFIDENCE = 70
+
+
+@dataclass
+class Finding:
+    id: str
+    path: str
+    line: int
+    title: str
+    detail: str
+    severity: str
+    reviewers: list[str] = field(default_factory=list)
+    symbol: str = ""
+    confidence: int | None = None  # The scorer's, from 0 to 100.
+    status: str = "open"  # Or invalid, duplicate, dismissed or unlikely.
+    why: str = ""  # For a duplicate or a dismissed one, the id of the other.
+
+    def drop(self, status: str, why: str) -> None:
+        self.status, self.why = status, why
+
+    def absorb(self, other: "Finding") -> None:
+        self.reviewers = sorted({*self.reviewers, *other.reviewers})
+        self.severity = max(self.severity, other.severity, key=SEVERITIES.index)
+        other.drop("duplicate", self.id)
+
+
+def sources(review: Review) -> dict[str, Source]:
+    stored = folder.load(review.folder / "sources.json") or {}
+    return {path: Source(*each) for path, each in stored.items()}
+
+
+def settle(review: Review, dismissed: Sequence[Dismissal], root: Path) -> list[Finding]:
+    """Computed on read, so that a late answer, a dismissal and an undo all show at once."""
+    known, found = sources(review), list[Finding]()
+    for name, job in review.jobs.items():
+        for entry in review.answer(name) or () if job["agent"] != SCORER else ():
+            finding = _checked(entry, job["agent"], known, review.plan["tree"])
+            if finding.status == "open":
+                _place(finding, known[finding.path], found, dismissed, root)
+            found.append(finding)
+    by_id = {each.id: each for each in found if each.status == "open"}
+    for name, job in review.jobs.items():
+        for verdict in review.answer(name) or () if job["agent"] == SCORER else ():
+            if verdict.get("id") in job["findings"] and verdict["id"] in by_id:
+                _judge(by_id[verdict["id"]], verdict, by_id, dismissed, known)
+    return sorted(found, key=lambda f: (-SEVERITIES.index(f.severity), f.path, f.line))
+
+
+def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Finding:
+    path = entry.get("path", "").replace("\\", "/").removeprefix(f"{tree}/").removeprefix("./")
+    line, title = _number(entry.get("line", "")), shorten(one_line(entry.get("title", "")), 200)
+    severity = entry.get("severity", "").lower()
+    finding = Finding(
+        f"f{digest(f'{path} {line} {title}', 6)}",
+        one_line(path),
+        line or 0,
+        title,
+        entry.get("detail", ""),
+        severity if severity in SEVERITIES else "medium",
+        [agent.removesuffix("-reviewer")],
+    )
+    if not title:
+        finding.drop("invalid", "it has no title")
+    elif path not in known:
+        finding.drop("invalid", "its file is not in the change")
+    elif not known[path].is_in_change(finding.line):
+        finding.drop("invalid", "its line is not in the change")
+    else:
+        finding.symbol = known[path].span(finding.line)[0]
+    return finding
+
+
+def _number(text: str) -> int | None:
+    """The first of a range counts."""
+    first = text.partition("-")[0].partition(".")[0].strip(" %")
+    return int(first) if first.isdecimal() else None
+
+
+def _place(
+    finding: Finding,
+    source: Source,
+    earlier: Sequence[Finding],
+    dismissed: Sequence[Dismissal],
+    root: Path,
+) -> None:
+    for other in earlier:
+        is_rival = other.path == finding.path and other.status in ("open", "dismissed")
+        pair = (finding.line, finding.title), (other.line, other.title)
+        if is_rival and source.is_same(*pair):
+            other.absorb(finding)
+            return
+    if match := next((each for each in dismissed if each.covers(finding, source, root)), None):
+        finding.drop("dismissed", match.id)
+
+
+def _judge(
+    finding: Finding,
+    verdict: Json,
+    by_id: dict[str, Finding],
+    dismissed: Sequence[Dismissal],
+    known: dict[str, Source],
+) -> None:
+    same, paths = verdict.get("same_as", ""), (finding.path, known[finding.path].was)
+    confidence = _number(verdict.get("confidence", ""))
+    finding.confidence = None if confidence is None else min(confidence, 100)
+    if any(each.id == same and each.path in paths for each in dismissed):
+        finding.drop("dismissed", same)
+    # Two findings that each name the other must not both go.
+    elif same in by_id and same != finding.id and by_id[same].status == "open":
+        by_id[same].absorb(finding)
+    elif confidence is not None and confidence < LEAST_CONFIDENCE:
+        finding.drop("unlikely", one_line(verdict.get("reason", "")))

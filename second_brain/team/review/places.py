@@ -1,0 +1,68 @@
+"""Where a finding is, in terms that outlast line numbers, and whether two findings are one."""
+
+from typing import NamedTuple
+
+from second_brain.search.terms import stems, words
+from second_brain.text import digest, essence, one_line
+from second_brain.work import sameness, wording
+
+NEAR_LINES = 3
+LEAST_OVERLAP = 0.6
+# Nearly any defect can be said with or without these.
+FILLER = """may might can could will would when if case cause lead result fail failure error
+    exception crash raise throw return missing check handle not never possible potential bug value
+    function call code line"""
+
+
+class Source(NamedTuple):
+    """A changed file, as reviewed."""
+
+    was: str
+    lines: list[str]
+    changed: list[tuple[int, int]]  # The first and last line of each hunk.
+    symbols: list[tuple[str, int, int]]  # Functions and types, with their first and last lines.
+
+    def span(self, line: int) -> tuple[str, int, int]:
+        around = [each for each in self.symbols if each[1] <= line <= each[2]]
+        return min(around, key=lambda each: each[2] - each[1], default=("", 1, len(self.lines)))
+
+    def is_in_change(self, line: int) -> bool:
+        """In a hunk, or in a symbol that has one. A file that is gone has only its first line."""
+        symbol, first, last = self.span(line)
+        first, last = (first, last) if symbol else (line, line)
+        is_real = 1 <= line <= max(1, len(self.lines))
+        return is_real and any(start <= last and first <= end for start, end in self.changed)
+
+    def mark(self, line: int, reach: int = 0) -> str:
+        """A digest of a line's text, with that of its neighbours up to `reach`."""
+        return digest(one_line(" ".join(self.lines[max(0, line - 1 - reach) : line + reach])), 8)
+
+    def is_same(self, one: tuple[int, str], other: tuple[int, str]) -> bool:
+        """Two lines and titles. Hiding a defect is the worse error, so in doubt they differ."""
+        (line, title), (other_line, other_title) = one, other
+        if abs(line - other_line) > NEAR_LINES or self.span(line) != self.span(other_line):
+            return False
+        # Two calls in a row can have the same fault, and are two faults.
+        return says_the_same(title, other_title, self.code_at(line), line == other_line)
+
+    def code_at(self, line: int) -> str:
+        return " ".join(self.lines[max(0, line - 1 - NEAR_LINES) : line + NEAR_LINES])
+
+
+def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> bool:
+    """Off the very line, the two must also name the same thing in the code."""
+    if is_same_line and (
+        essence(first) == essence(second) or sameness.is_same(first, second, None)
+    ):
+        return True
+    filler = wording.read(FILLER).ideas
+    one, other = (wording.read(title).ideas - filler for title in (first, second))
+    shared, own = one & other, (one - other, other - one)
+    named = wording.read(code).ideas.union(stems([word[0] for word in words(code)]))
+    # One word for another, or another variable, is what a neighbouring defect looks like.
+    if all(own) and (max(map(len, own)) == 1 or all(each & named for each in own)):
+        return False
+    if not is_same_line and not shared & named:
+        return False
+    is_alike = len(shared) >= LEAST_OVERLAP * min(len(one), len(other))
+    return is_alike and len(shared) >= max(2, max(len(one), len(other)) / 2)

@@ -1,0 +1,136 @@
+"""Handing out a review's jobs in waves, within its budget, and saying where it stands."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from second_brain.errors import Problem
+from second_brain.llm import meter
+from second_brain.memory import Memory, Outcome
+from second_brain.team.review import dismissals, findings, folder
+from second_brain.team.review.briefs import section
+from second_brain.team.review.dismissals import Dismissal
+from second_brain.team.review.findings import Finding
+from second_brain.team.review.folder import SCORER, Json, Review
+from second_brain.text import shorten
+
+WAVE = 6
+TRIES = 2
+SCORED_TOGETHER = 15
+
+
+def advance(memory: Memory, review: Review, budget: float | None) -> Json:
+    """The report, with the jobs to start now. There are none when it is over."""
+    plan = review.plan
+    plan["budget"] = plan["budget"] if budget is None else budget
+    _meter(memory, review)
+    if not _due(review):
+        _add_scorers(memory, review)
+    wave = _due(review)[:WAVE] if plan["spent"] < plan["budget"] else []
+    for name in wave:
+        review.jobs[name]["tries"] += 1
+    if not wave:
+        plan["meter"] = None  # What the session does from here on is not the review's.
+    if not _due(review) and not wave:
+        shutil.rmtree(review.folder / "tree", ignore_errors=True)
+    review.save()
+    jobs = [
+        {
+            "job": f"{review.id}/{name}",
+            "agent": f"second-brain:{review.jobs[name]['agent']}",
+            "brief": (review.folder / "jobs" / f"{name}.md").as_posix(),
+            "again": review.jobs[name]["tries"] > 1,
+        }
+        for name in wave
+    ]
+    return report(memory, review) | {"jobs": jobs} | ({"status": "running"} if wave else {})
+
+
+def _due(review: Review) -> list[str]:
+    return [name for name in review.unanswered if review.jobs[name]["tries"] < TRIES]
+
+
+def _meter(memory: Memory, review: Review) -> None:
+    """A review that is taken up again, in this session or another, adds to what it had cost."""
+    plan, session = review.plan, memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    if running := plan["meter"]:
+        spent = meter.spent(memory.settings, running["session"], running["since"])
+        plan["spent"] = round(running["before"] + spent.dollars, 6)
+        plan["metered"] = plan.get("metered") or spent.calls > 0
+    if not running or running["session"] != session:
+        plan["meter"] = {"session": session, "since": memory.now(), "before": plan["spent"]}
+
+
+def _add_scorers(memory: Memory, review: Review) -> None:
+    dismissed = dismissals.of_project(memory)
+    found = [f for f in findings.settle(review, dismissed, memory.code.root) if f.status == "open"]
+    given = {each for job in review.jobs.values() for each in job.get("findings", ())}
+    # By place, so that duplicates meet at one scorer.
+    waiting = sorted((f for f in found if f.id not in given), key=lambda f: (f.path, f.line))
+    for at in range(0, len(waiting), SCORED_TOGETHER):
+        batch = waiting[at : at + SCORED_TOGETHER]
+        number = 1 + sum(job["agent"] == SCORER for job in review.jobs.values())
+        brief = _scorer_brief(review, batch, found, dismissed)
+        review.add_job(f"score-{number}", SCORER, brief, paths=[], findings=[f.id for f in batch])
+
+
+def _scorer_brief(
+    review: Review,
+    batch: Sequence[Finding],
+    found: Sequence[Finding],
+    dismissed: Sequence[Dismissal],
+) -> str:
+    known, parts = findings.sources(review), ["## Findings to score"]
+    for each in batch:
+        units = (
+            n for n, job in review.jobs.items() if n[:4] == "unit" and each.path in job["paths"]
+        )
+        parts.append(
+            f"### {each.id}: {each.title}\n{each.path}:{each.line}, from the "
+            f"{' and '.join(each.reviewers)} reviewer. Its diff is beside this brief, in "
+            f"{', '.join(f'{name}.md' for name in units)}.\n{each.detail}"
+        )
+    paths = {path for each in batch for path in (each.path, known[each.path].was)}
+    others = (f"{f.id} {f.path}:{f.line} {f.title}" for f in found if f not in batch)
+    parts.append(section("Other findings", others, "None."))
+    earlier = (each.describe() for each in dismissed if each.path in paths)
+    return "\n\n".join([*parts, section("Findings that the person dismissed", earlier, "None.")])
+
+
+def report(memory: Memory, review: Review) -> Json:
+    plan = review.plan
+    found = findings.settle(review, dismissals.of_project(memory), memory.code.root)
+    is_stopped = plan["spent"] >= plan["budget"] and _due(review)
+    units = [job["paths"] for name, job in review.jobs.items() if name.startswith("unit")]
+    return {
+        "id": review.id,
+        "status": "running" if plan["meter"] else "stopped" if is_stopped else "finished",
+        "target": plan["label"],
+        "base": plan["base"],
+        "head": plan["head"],
+        "units": units,
+        "findings": [asdict(each) for each in found if each.status == "open"],
+        "dropped": [asdict(each) for each in found if each.status != "open"],
+        "unanswered": {name: review.jobs[name]["paths"] for name in review.unanswered},
+        "skipped": plan["skipped"],
+        "cost": plan["spent"] if plan.get("metered") else None,
+        "budget": plan["budget"],
+    }
+
+
+def dismiss(memory: Memory, ids: Sequence[str], reason: str) -> Outcome:
+    """All of them or none. One that is dismissed already is left as it is."""
+    dismissed, wanted, chosen = dismissals.of_project(memory), dict.fromkeys(ids), []
+    for review in folder.of_project(memory.settings.home, memory.project):
+        known = findings.sources(review)
+        found = findings.settle(review, dismissed, memory.code.root) if wanted else []
+        for each in sorted(found, key=lambda each: each.status == "duplicate"):
+            if each.id in wanted and each.status != "invalid":
+                del wanted[each.id]
+                chosen += [(each, known[each.path])] * (each.status != "dismissed")
+    if wanted:
+        raise Problem(
+            f"No recent review here has the finding {shorten(', '.join(wanted), 80)}; nothing was "
+            "dismissed. `sb code-review report` lists them."
+        )
+    return dismissals.add(memory, chosen, reason)

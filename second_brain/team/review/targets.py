@@ -1,0 +1,148 @@
+"""What is to be reviewed: two revisions, or one and the working tree."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain import git
+from second_brain.errors import Problem
+from second_brain.redact import redact
+from second_brain.text import one_line, shorten
+
+SECONDS = 120
+PULL = re.compile(
+    r"#?(\d{1,9})|(https?://\S+?)(?:/-)?/(?:pulls?|merge_requests)/(\d+)(?:[/?#]\S*)?"
+)
+MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+
+
+class Target(NamedTuple):
+    label: str
+    base: str  # A commit, or the empty tree.
+    head: str = ""  # Empty for the working tree.
+    description: str = ""  # A pull request's.
+
+
+def ask(root: Path, *arguments: str) -> str:
+    return (git.output(root, *arguments, seconds=SECONDS) or b"").decode(errors="replace").strip()
+
+
+def resolve(root: Path, wanted: str, base: str) -> Target:
+    if ask(root, "rev-parse", "--is-inside-work-tree") != "true":
+        raise Problem(
+            f"{root} is not a git repository, so it has no change to review; go into one."
+        )
+    if not wanted:
+        start = _fork(root, _known(root, base), "HEAD") if base else _commit(root, "HEAD")
+        return Target("the working tree", start or _nothing(root))
+    # A short hash can be all digits.
+    if (pull := PULL.fullmatch(wanted)) and not (len(wanted) >= 7 and _commit(root, wanted)):
+        return _pull(root, pull[1] or pull[3], pull[2] or "", base)
+    if ends := re.fullmatch(r"(.*?)\.\.\.?(.*)", wanted):
+        head = _known(root, ends[2] or "HEAD")
+        return Target(wanted, _fork(root, _known(root, base or ends[1] or "HEAD"), head), head)
+    name = wanted if _commit(root, wanted) else f"origin/{wanted}"
+    head = _commit(root, name) or _known(root, wanted)
+    full = ask(root, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
+    if base or (full.startswith(("refs/heads/", "refs/remotes/")) and wanted != "HEAD"):
+        return branch(root, name, base)
+    return Target(f"commit {head[:10]}", _commit(root, f"{head}^") or _nothing(root), head)
+
+
+def branch(root: Path, name: str, base: str = "") -> Target:
+    base = base or next((each for each in MAIN_BRANCHES if _commit(root, each)), "")
+    if not base:
+        raise Problem("The main branch is not known here; name it with --base.")
+    head = _known(root, name)
+    return Target(f"{name} against {base}", _fork(root, _known(root, base), head), head)
+
+
+def _commit(root: Path, name: str) -> str:
+    return ask(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+
+
+def _known(root: Path, name: str) -> str:
+    if not (commit := _commit(root, name)):
+        raise Problem(
+            f"There is no revision {shorten(name, 80)!r} here; give a pull request, a branch, a "
+            "commit or a range, or fetch it first."
+        )
+    return commit
+
+
+def _nothing(root: Path) -> str:
+    return ask(root, "hash-object", "-t", "tree", "--stdin")
+
+
+def _fork(root: Path, base: str, head: str) -> str:
+    if not (found := ask(root, "merge-base", base, head)):
+        raise Problem(
+            "The change and its base have no commit in common; name another with --base, or "
+            "deepen a shallow clone with `git fetch --unshallow`."
+        )
+    return found
+
+
+def _pull(root: Path, number: str, url: str, base: str) -> Target:
+    remote = _remote(root, url)  # First, so that no host is asked but one that git already knows.
+    about = _from_gh(root, f"{url}/pull/{number}" if url else number)
+    if about.get("url"):
+        remote = _remote(root, str(about["url"]).partition("/pull/")[0], remote)
+    heads = [f"refs/pull/{number}/head", f"refs/merge-requests/{number}/head"]
+    listed = _network(root, "ls-remote", "--", remote, "HEAD", *heads)
+    tips = {name: commit for commit, name in map(str.split, listed.splitlines())}
+    if not (head := next((tips[name] for name in heads if name in tips), "")):
+        raise Problem(f"{remote} has no pull request {number}; check the number, or name a branch.")
+    onto = _known(root, base) if base else str(about.get("baseRefOid") or tips.get("HEAD", ""))
+    if missing := [commit for commit in (head, onto) if not _commit(root, commit)]:
+        # Only objects arrive: no ref, tag or FETCH_HEAD changes.
+        quiet = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+        _network(root, "fetch", "-q", *quiet, "--", remote, *missing)
+    said = "\n\n".join(str(about[key]) for key in ("title", "body") if about.get(key))
+    return Target(f"pull request {number}", _fork(root, _known(root, onto), head), head, said)
+
+
+def _remote(root: Path, url: str, otherwise: str = "") -> str:
+    """In a fork, pull requests are made to `upstream`."""
+    names = sorted(ask(root, "remote").split(), key=lambda n: (n != "upstream", n != "origin"))
+    for name in names:
+        address = git.address(ask(root, "config", "--get", f"remote.{name}.url"))
+        if not url or (address and address == git.address(url)):
+            return name
+    if not otherwise:
+        which = f" for {git.address(url)}" if url else ""
+        raise Problem(f"This repository has no remote{which}; add one, or name a branch.")
+    return otherwise
+
+
+def _from_gh(root: Path, pull: str) -> dict[str, Any]:
+    """Without it, the description is missing and the base is the default branch."""
+    if not (gh := shutil.which("gh")):
+        return {}
+    try:
+        done = _run(root, gh, "pr", "view", pull, "--json", "title,body,url,baseRefOid")
+        return dict(json.loads(done.stdout))
+    except (OSError, subprocess.TimeoutExpired, ValueError, TypeError):
+        return {}
+
+
+def _network(root: Path, *arguments: str) -> str:
+    try:
+        done = _run(root, "git", *arguments)
+    except subprocess.TimeoutExpired:
+        raise Problem("The remote did not answer; fetch the branch, and name that.") from None
+    if done.returncode:
+        cause = shorten(redact(one_line(done.stderr.decode(errors="replace"))), 200)
+        raise Problem(f"`git {arguments[0]}` failed ({cause}); fetch the branch, and name that.")
+    return done.stdout.decode(errors="replace")
+
+
+def _run(root: Path, *command: str) -> "subprocess.CompletedProcess[bytes]":
+    environ = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+    return subprocess.run(
+        command, cwd=root, env=environ, input=b"", capture_output=True, timeout=SECONDS
+    )

@@ -1,0 +1,64 @@
+"""A review's state in words. The report is Markdown, so that it can be posted as it is."""
+
+from collections import Counter
+from textwrap import indent
+
+from second_brain.team.review.folder import Json
+from second_brain.text import count
+
+DROPPED = {
+    "duplicate": "duplicate",
+    "unlikely": "likely false",
+    "dismissed": "dismissed by you",
+    "invalid": "outside the change or malformed",
+}
+
+
+def describe(state: Json, *, everything: bool = False) -> str:
+    files = count(len({path for unit in state["units"] for path in unit}), "file")
+    units = count(len(state["units"]), "unit")
+    head = f"Review {state['id']} of {state['target']}: {files} in {units}."
+    if state.get("jobs"):
+        return "\n".join([head, _cost(state, "so far"), *_jobs(state)])
+    lines = [head, ""]
+    for each in state["findings"]:
+        score = "not scored" if each["confidence"] is None else f"confidence {each['confidence']}"
+        lines.append(f"- **{each['title']}** `{each['path']}:{each['line']}`")
+        lines.append(f"  {each['id']}, {each['severity']}, {score}; {', '.join(each['reviewers'])}")
+        lines += [indent(each["detail"], "  ")] * bool(each["detail"])
+    if not state["findings"]:
+        lines.append(f"No findings{' in the part that was reviewed' * bool(state['unanswered'])}.")
+    return "\n".join([*lines, "", *_left_out(state, everything), _cost(state, "in all")])
+
+
+def _jobs(state: Json) -> list[str]:
+    lines = ["Start these agents together, each with the path of its brief as the prompt:"]
+    for job in state["jobs"]:
+        lines.append(f"- {job['agent']}{' (no answer arrived)' * job['again']}: {job['brief']}")
+    return [*lines, f"When all have answered: sb code-review next {state['id']}"]
+
+
+def _left_out(state: Json, everything: bool) -> list[str]:
+    lines = []
+    if kinds := Counter(DROPPED[each["status"]] for each in state["dropped"]):
+        lines.append(f"Dropped: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}.")
+    for each in state["dropped"] if everything else ():
+        place, why = f"{each['path']}:{each['line']}", f"{each['status']}: {each['why']}"
+        lines.append(f"- {each['id']} `{place}` {each['title']} ({why})")
+    if skipped := [f"{path} ({why})" for path, why in state["skipped"].items()]:
+        more = f" and {len(skipped) - 20} more" * (len(skipped) > 20)
+        lines.append(f"Skipped: {', '.join(skipped[:20])}{more}.")
+    for job, paths in state["unanswered"].items():
+        lines.append(f"Not done: {job}{': ' * bool(paths)}{', '.join(paths)}.")
+    if state["status"] == "stopped":
+        go_on = f"sb code-review next {state['id']} --budget USD"
+        lines.append(f"It stopped at its budget. With a higher one, `{go_on}` goes on.")
+    return lines
+
+
+def _cost(state: Json, when: str) -> str:
+    if state["cost"] is not None:
+        return f"Cost {when}: ${state['cost']:.2f} of ${state['budget']:.2f}, at list prices."
+    if state.get("jobs"):
+        return f"Its budget is ${state['budget']:.2f}."
+    return "Its cost is not known: no transcript of a session shows a call."
