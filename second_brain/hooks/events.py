@@ -98,6 +98,11 @@ def subagent_start(hook: Hook, memory: Memory) -> None:
 def subagent_stop(hook: Hook, memory: Memory) -> None:
     """Compaction has no agent type, and our own agents only repeat what memory has."""
     kind, report = hook.text("agent_type"), hook.text("last_assistant_message")
+    if "review" in kind:
+        from second_brain.team.review.hook import take
+
+        fault = take(hook.settings.home, kind, report)
+        hook.block = "" if hook.payload.get("stop_hook_active") else fault
     is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
     if is_news and memory.is_captured and hook.text("transcript_path"):
         from second_brain.capture.transcript import fit
