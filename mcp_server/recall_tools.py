@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mcp_server.calls import READS, WRITES, bounded, open_memory
+from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, bounded, open_memory
 from second_brain.context import persona
 from second_brain.knowledge import describe, graph, recall
 
@@ -73,6 +73,15 @@ def knowledge_neighbors(
     return bounded(graph.describe(edges), more="lower the depth")
 
 
+def persona_think(request: str) -> str:
+    """A paid brief from the deep model on a request: intent, what memory adds, risks, questions.
+    Only when the person asks for one."""
+    from second_brain.context import advisor
+
+    with open_memory() as memory:
+        return bounded(advisor.describe(advisor.think(memory, request)), more="ask for less")
+
+
 def persona_stats() -> str:
     """The persona card, and counts of injections, dismissals and advisor spend."""
     with open_memory() as memory:
@@ -90,6 +99,7 @@ TOOLS = (
     (episodic_read, READS),
     (knowledge_relate, WRITES),
     (knowledge_neighbors, READS),
+    (persona_think, CALLS_A_MODEL),
     (persona_stats, READS),
     (persona_dismiss, WRITES),
 )

@@ -25,6 +25,7 @@ class Question(NamedTuple):
     tier: Tier
     system: str
     data: str
+    max_tokens: int = MAX_OUTPUT_TOKENS  # Of the answer.
 
 
 def route(settings: Settings) -> str:
@@ -52,15 +53,19 @@ def model_for(settings: Settings, tier: Tier, via: str) -> str:
     return ALIASES[tier] if via == "claude" and source == "default" else name
 
 
-def room(settings: Settings, tier: Tier) -> int:
-    """How many bytes of instructions and data one call may carry."""
-    via = route(settings)
+def room(
+    settings: Settings,
+    tier: Tier,
+    max_tokens: int = MAX_OUTPUT_TOKENS,
+    spent: spend.Spent | None = None,
+) -> int:
+    """How many bytes of instructions and data one call may carry, after what is `spent` today."""
+    via, spent = route(settings), spent or spend.Spent(0, 0, 0)
     model, (turns, overhead) = model_for(settings, tier, via), _costs(via)
-    dollars = min(settings.call_budget, settings.daily_budget) / turns - spend.price(
-        model, 0, MAX_OUTPUT_TOKENS
-    )
-    tokens = min(settings.call_tokens, settings.daily_tokens) / turns - MAX_OUTPUT_TOKENS
-    return int((min(tokens, dollars / spend.price(model, 1, 0)) - overhead) * BYTES_PER_TOKEN)
+    dollars = min(settings.call_budget, settings.daily_budget - spent.dollars) / turns
+    tokens = min(settings.call_tokens, settings.daily_tokens - spent.tokens) / turns - max_tokens
+    affordable = (dollars - spend.price(model, 0, max_tokens)) / spend.price(model, 1, 0)
+    return int((min(tokens, affordable) - overhead) * BYTES_PER_TOKEN)
 
 
 def _costs(via: str) -> tuple[int, int]:
@@ -77,6 +82,18 @@ def ask(
     shape: type[Shape],
     via: str = "",
 ) -> Shape:
+    return ask_priced(db, settings, now, question, shape, via)[0]
+
+
+def ask_priced(
+    db: sqlite3.Connection,
+    settings: Settings,
+    now: float,
+    question: Question,
+    shape: type[Shape],
+    via: str = "",
+) -> tuple[Shape, spend.Spent]:
+    """The answer, and what the ledger has for this one call."""
     from pydantic import ValidationError
 
     if not (via := via or route(settings)):
@@ -87,12 +104,12 @@ def ask(
         question.system,
         redact(question.data),
         schema,
-        MAX_OUTPUT_TOKENS,
+        question.max_tokens,
         settings.call_budget,
     )
     turns, overhead = _costs(via)
     size = len((request.system + request.data + json.dumps(schema)).encode())
-    worst = (turns * (size // BYTES_PER_TOKEN + overhead), turns * MAX_OUTPUT_TOKENS)
+    worst = (turns * (size // BYTES_PER_TOKEN + overhead), turns * question.max_tokens)
     booking = spend.reserve(db, settings, now, question.purpose, model, *worst)
     try:
         if via == "api":
@@ -106,7 +123,9 @@ def ask(
         raise
     if reply.tokens_in:  # Otherwise the worst case stays booked.
         spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out, reply.dollars)
+    query = "SELECT 1, tokens_in + tokens_out, round(dollars, 6) FROM spend WHERE rowid = ?"
+    cost = spend.Spent(*db.execute(query, [booking]).fetchone())
     try:
-        return shape.model_validate(reply.answer)
+        return shape.model_validate(reply.answer), cost
     except ValidationError:
         raise BadAnswer(f"{model} did not answer in the form that was asked for.") from None
