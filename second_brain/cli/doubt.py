@@ -1,0 +1,71 @@
+"""`sb doubt`: the self-audit."""
+
+import signal
+import sys
+from typing import BinaryIO
+
+import click
+
+from second_brain.cli.shared import json_option, open_memory, progress, report
+from second_brain.errors import Problem
+
+
+def _unwind_on_signals() -> None:
+    """Being told to end is then like Ctrl-C: the probe's processes and folder go too."""
+    for name in {"SIGTERM", "SIGHUP"} & vars(signal).keys():
+        signal.signal(getattr(signal, name), signal.default_int_handler)
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--layer",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="hooks, guards, trust, redaction, journal, capture, search, code, server or manifests.",
+)
+@click.option("--all", "everything", is_flag=True, help="Every layer.")
+@click.option("--seed", type=click.IntRange(0, 10**9), help="Repeat an earlier run's probes.")
+@json_option
+@click.pass_context
+def doubt(
+    context: click.Context,
+    names: tuple[str, ...],
+    everything: bool,
+    seed: int | None,
+    as_json: bool,
+) -> None:
+    """Test the installed plugin's claims in a scratch home, and file those that are broken. It
+    takes the three layers least recently checked, and calls no model.
+
+    Example: sb doubt --layer guards
+    """
+    _unwind_on_signals()
+    if context.invoked_subcommand:
+        return
+    from second_brain.health.doubt import audit, layers
+
+    with open_memory() as memory, progress("Probing") as advance:
+        found = audit.run(memory, list(layers.LAYERS) if everything else names, seed, advance)
+    report(as_json, found, audit.describe(found))
+
+
+@doubt.command("try")
+@click.argument("file", type=click.File("rb"), default="-")
+@json_option
+def try_(file: BinaryIO, as_json: bool) -> None:
+    """Run a probe of your own in a scratch home. It is JSON, from FILE or stdin, with `layer`,
+    `claim`, `steps`, `expect` and perhaps `files`. A step has `hook` and `payload`, or `sb` (a
+    list) and `agent`, or `say` and `fetched`. `expect` has `decision`, `has`, `lacks` or
+    `not_stored`. A command in a payload is judged, and never run.
+
+    Example: sb doubt try probe.json
+    """
+    from second_brain.health.doubt import trials
+
+    if file is sys.stdin.buffer and file.isatty():
+        raise Problem("There is no probe; name a JSON file, or see `sb doubt try --help`.")
+    trial = trials.parse(file.read(trials.MAX_BYTES + 1))
+    with open_memory() as memory:
+        found = trials.run(memory, trial)
+    report(as_json, found, trials.describe(found))
