@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 TIMEOUT_SECONDS = 3
+# Inside a git hook, these would point every question at that hook's repository.
+STEERING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # A partial clone would fetch what it lacks, by a program that its configuration names.
 HARMLESS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
@@ -19,9 +21,7 @@ def output(
     folder: Path, *arguments: str, given: bytes = b"", seconds: float = TIMEOUT_SECONDS
 ) -> bytes | None:
     """None when git is missing, slow or fails."""
-    # Inside a git hook, these would point every question at that hook's repository.
-    steering = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-    environ = {name: value for name, value in os.environ.items() if name not in steering}
+    environ = {name: value for name, value in os.environ.items() if name not in STEERING}
     try:
         result = subprocess.run(
             ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+TIMED_OUT = 124  # The exit code of a command that was ended, as `timeout` reports it.
 
 
 def command(package: str, *arguments: str) -> list[str]:

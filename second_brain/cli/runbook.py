@@ -117,7 +117,7 @@ def verify(
 
 def _run(claim: Claim, found: dict[str, Any], timeout: float, *, is_quiet: bool) -> dict[str, Any]:
     """Each verdict is kept and shown at once, so that an interruption loses none."""
-    from second_brain.brain.runbook.verify import run
+    from second_brain.running import run
 
     if sys.stderr.isatty():
         click.echo(f"Running {claim.name}", err=True)
@@ -134,6 +134,6 @@ def _run(claim: Claim, found: dict[str, Any], timeout: float, *, is_quiet: bool)
         )
         [claim] = evidence.judged(memory.db, memory.project, [claim])
     if not is_quiet:
-        tail = [f"    {line}" for line in done.tail.splitlines()]
+        tail = [f"    {line}" for line in done.tail().splitlines()]
         click.echo(clean("\n".join([evidence.describe(claim), *tail])))
-    return _facts(claim) | {"output": done.tail}
+    return _facts(claim) | {"output": done.tail()}

@@ -4,14 +4,10 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from second_brain.llm import spend
 from second_brain.settings import Settings
 from second_brain.text import moment
-
-# What a cached token costs, as a share of the price of an input token.
-CACHE_READ, CACHE_WRITE, HOUR_CACHE_WRITE = 0.1, 1.25, 2.0
 
 
 def spent(settings: Settings, session: str, since: float) -> spend.Spent:
@@ -42,15 +38,7 @@ def _calls(path: Path, since: float) -> Iterator[tuple[str, tuple[int, float]]]:
                 record = json.loads(line)
                 if record["type"] == "assistant" and moment(record["timestamp"]) >= since:
                     message = record["message"]
-                    cost = _cost(message["model"], message["usage"])
+                    usage = message["usage"]
+                    cost = sum(spend.tokens(usage)), spend.cost(message["model"], usage)
                     if cost[0]:  # The client's own error messages have no tokens.
                         yield str(message["id"]), cost
-
-
-def _cost(model: str, usage: dict[str, Any]) -> tuple[int, float]:
-    names = ("input", "cache_read_input", "cache_creation_input", "output")
-    fresh, read, written, out = (int(usage.get(f"{name}_tokens") or 0) for name in names)
-    for_an_hour = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
-    as_input = fresh + read * CACHE_READ
-    as_input += (written - for_an_hour) * CACHE_WRITE + for_an_hour * HOUR_CACHE_WRITE
-    return fresh + read + written + out, spend.price(model, round(as_input), out)

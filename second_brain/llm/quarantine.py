@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from second_brain import processes
+from second_brain.llm import spend
 from second_brain.llm.base import TIMEOUT_SECONDS, Refused, Reply, Request, Unreachable
 from second_brain.settings import QUARANTINE
 
@@ -49,7 +50,7 @@ def is_logged_in(environ: Mapping[str, str]) -> bool | None:
     try:
         done = subprocess.run(
             [program(environ) or "", "auth", "status"],
-            env=_environment(environ),
+            env=environment(environ),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=30,
@@ -63,7 +64,11 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
     command = [program(environ) or "", *FLAGS, "--model", request.model, "--max-turns", str(TURNS)]
     command += ["--max-budget-usd", str(request.max_dollars), "--system-prompt", request.system]
     command += ["--json-schema", json.dumps(request.schema)]
-    limits = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens)}
+    limits = {
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        "MAX_THINKING_TOKENS": "0",
+    }
     with (
         tempfile.TemporaryDirectory(prefix="sb-model-") as scratch,
         tempfile.TemporaryFile() as stdin,
@@ -74,7 +79,7 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
         with subprocess.Popen(
             command,
             cwd=scratch,
-            env=_environment(environ) | limits,
+            env=environment(environ) | limits,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -89,13 +94,11 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
                 processes.kill_group(child.pid)
 
 
-def _environment(environ: Mapping[str, str]) -> dict[str, str]:
+def environment(environ: Mapping[str, str]) -> dict[str, str]:
     return {k: v for k, v in environ.items() if not k.startswith(SESSION_VARIABLES)} | {
         QUARANTINE: "1",  # If our hooks run in there after all, they do nothing.
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in the data would read that file.
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_MAX_RETRIES": "0",
-        "MAX_THINKING_TOKENS": "0",
     }
 
 
@@ -133,21 +136,20 @@ def _stop_reason(event: dict[str, Any]) -> object:
 
 
 def _reply(result: dict[str, Any]) -> Reply:
-    usage = result.get("usage") or {}
-    read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    tokens_in, tokens_out = (
-        sum(usage.get(key) or 0 for key in read),
-        usage.get("output_tokens") or 0,
-    )
+    tokens_in, tokens_out = spend.tokens(result.get("usage") or {})
     dollars = result.get("total_cost_usd") or 0
     # A refused login and a rate limit both come with the subtype "success", as ordinary text.
     if result.get("is_error") is False:
         return Reply(result.get("structured_output"), tokens_in, tokens_out, dollars)
     if tokens_in:
         return Reply(None, tokens_in, tokens_out, dollars)
-    said = str(result.get("result")).lower()
-    if result.get("api_error_status") in (401, 403) or any(
+    check_login(result)
+    raise Unreachable("`claude -p` reported an error, such as a usage limit.")
+
+
+def check_login(failed: dict[str, Any]) -> None:
+    said = str(failed.get("result")).lower()
+    if failed.get("api_error_status") in (401, 403) or any(
         cue in said for cue in ("login", "logged", "authenticat")
     ):
         raise Refused("Claude Code is not logged in; run /login there, and then `sb auth doctor`.")
-    raise Unreachable("`claude -p` reported an error, such as a usage limit.")

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from second_brain.llm.base import OverBudget
 from second_brain.settings import Settings
@@ -11,6 +12,12 @@ from second_brain.store.state import transaction
 # Dollars for a million tokens in and out: estimates by family. An unknown model counts as dear.
 PRICES = {"haiku": (1.0, 5.0), "sonnet": (3.0, 15.0), "opus": (5.0, 25.0)}
 UNKNOWN_PRICE = (25.0, 125.0)
+# What a cached token costs, as a share of the price of an input token.
+CACHE_READ, CACHE_WRITE, HOUR_CACHE_WRITE = 0.1, 1.25, 2.0
+# The purpose of workers that a person started. They have a cap of their own, or one swarm would
+# stop all learning for the day.
+RUNS = "runs"
+LEAST_GRANT = 0.01
 
 
 class Spent(NamedTuple):
@@ -24,6 +31,21 @@ def price(model: str, tokens_in: int, tokens_out: int) -> float:
     return (tokens_in * rates[0] + tokens_out * rates[1]) / 1e6
 
 
+def tokens(usage: Mapping[str, Any]) -> tuple[int, int]:
+    """In and out, from the `usage` of a message."""
+    read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum(int(usage.get(key) or 0) for key in read), int(usage.get("output_tokens") or 0)
+
+
+def cost(model: str, usage: Mapping[str, Any]) -> float:
+    names = ("input", "cache_read_input", "cache_creation_input", "output")
+    fresh, read, written, out = (int(usage.get(f"{name}_tokens") or 0) for name in names)
+    for_an_hour = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
+    as_input = fresh + read * CACHE_READ
+    as_input += (written - for_an_hour) * CACHE_WRITE + for_an_hour * HOUR_CACHE_WRITE
+    return price(model, round(as_input), out)
+
+
 def since(db: sqlite3.Connection, start: float, purpose: str | None = None) -> Spent:
     query = """
         SELECT count(*), total(tokens_in + tokens_out), total(dollars) FROM spend
@@ -33,7 +55,18 @@ def since(db: sqlite3.Connection, start: float, purpose: str | None = None) -> S
 
 
 def today(db: sqlite3.Connection, now: float) -> Spent:
-    return since(db, time.mktime((*time.localtime(now)[:3], 0, 0, 0, 0, 0, -1)))
+    """What counts toward daily_budget and daily_tokens."""
+    every, runs = since(db, _midnight(now)), runs_today(db, now)
+    dollars = round(every.dollars - runs.dollars, 6)
+    return Spent(every.calls - runs.calls, every.tokens - runs.tokens, dollars)
+
+
+def runs_today(db: sqlite3.Connection, now: float) -> Spent:
+    return since(db, _midnight(now), RUNS)
+
+
+def _midnight(now: float) -> float:
+    return time.mktime((*time.localtime(now)[:3], 0, 0, 0, 0, 0, -1))
 
 
 def reserve(
@@ -61,8 +94,25 @@ def reserve(
                 raise OverBudget(
                     f"A call would pass {cap} ({limit:g}); the work waits for {wait}a higher one."
                 )
-        row = [now, model, tokens_in, tokens_out, dollars, purpose]
-        return db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        return _book(db, now, model, tokens_in, tokens_out, dollars, purpose)
+
+
+def grant(
+    db: sqlite3.Connection, settings: Settings, now: float, model: str, wanted: float
+) -> tuple[int, float]:
+    """Book what a worker may spend: `wanted`, or what is left of the day's cap on runs."""
+    with transaction(db):
+        dollars = min(wanted, settings.runs_daily_budget - runs_today(db, now).dollars)
+        if dollars < LEAST_GRANT:
+            raise OverBudget(
+                f"Today's runs have reached runs_daily_budget (${settings.runs_daily_budget:g}); "
+                "resume tomorrow, or raise it with `sb config set`."
+            )
+        return _book(db, now, model, 0, 0, dollars, RUNS), dollars
+
+
+def _book(db: sqlite3.Connection, *row: object) -> int:
+    return db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
 
 def settle(
@@ -73,6 +123,6 @@ def settle(
     tokens_out: int,
     reported: float = 0,
 ) -> None:
-    dollars = max(reported, price(model, tokens_in, tokens_out))
+    dollars = reported or price(model, tokens_in, tokens_out)
     query = "UPDATE spend SET tokens_in = ?, tokens_out = ?, dollars = ? WHERE rowid = ?"
     db.execute(query, [tokens_in, tokens_out, dollars, booking])

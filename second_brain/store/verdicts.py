@@ -3,8 +3,6 @@
 import sqlite3
 from typing import NamedTuple
 
-TIMED_OUT = 124  # As `timeout` reports it.
-
 
 class Verdict(NamedTuple):
     command: str  # With its folder, as in the claim's id.

@@ -141,7 +141,7 @@ def finish(
             "severity": severity,
             "by_person": found.details["by_person"] and actor == "person",
         }
-        method = "observed" if run else "asserted" if actor == "person" else "inferred"
+        method = {"person": "asserted", "agent": "inferred"}.get("" if run else actor, "observed")
         found = found._replace(status=status, method=method, details=found.details | details)
         attempts.save(memory.db, found)
     return Finished(found, contradicted, reflection.reflect(memory, found))
@@ -160,14 +160,19 @@ def places(memory: Memory, paths: Sequence[str]) -> list[str]:
 
 def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
     """Run a command that is to decide an attempt. One that does not end in time has failed."""
-    from second_brain.brain.runbook import verify
+    from second_brain import running
 
     if not command.strip():
         raise Problem("There is no command to run; give the one that tests this attempt.")
-    done = verify.run(command, folder, memory.settings.environ, timeout)
-    lines = done.tail.splitlines() or [""]
-    if done.exit_code in (126, 127, 9009):  # What shells say of a command that they cannot start.
+    done = running.run(command, folder, memory.settings.environ, timeout)
+    lines = done.tail().splitlines() or [""]
+    if done.exit_code in running.NOT_STARTED:
         raise Problem(f"The command did not start ({lines[-1]}); the attempt is still open.")
     if done.exit_code and done.seconds >= timeout:
         return Run(command, done.exit_code, f"timed out after {timeout:g} s")
-    return Run(command, done.exit_code, next(filter(ERROR_LINE.search, lines[::-1]), lines[-1]))
+    return Run(command, done.exit_code, error_line(lines))
+
+
+def error_line(lines: Sequence[str]) -> str:
+    """The line of a failure's output that says most."""
+    return next(filter(ERROR_LINE.search, lines[::-1]), "".join(lines[-1:]))

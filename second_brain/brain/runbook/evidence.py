@@ -9,6 +9,7 @@ from pathlib import Path
 
 from second_brain.brain.runbook import PURPOSES
 from second_brain.claims import Claim
+from second_brain.processes import TIMED_OUT
 from second_brain.store import verdicts
 from second_brain.text import digest, timestamp
 
@@ -82,7 +83,7 @@ def standing(claim: Claim) -> str:
     warning = "keeps running" if data.get("is_server") else data.get("hazard", "")
     if "exit_code" not in data:
         return "; ".join(filter(None, ["not verified", warning]))
-    ended = {0: "passed", verdicts.TIMED_OUT: "refuted: timed out"}.get(
+    ended = {0: "passed", TIMED_OUT: "refuted: timed out"}.get(
         data["exit_code"], f"refuted: failed with exit code {data['exit_code']}"
     )
     took = "" if data["seconds"] is None else f" after {data['seconds']:.1f} s"

@@ -1,0 +1,97 @@
+"""Running a person's shell command, so that nothing it starts outlives it."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import processes
+from second_brain.processes import TIMED_OUT
+from second_brain.redact import redact
+from second_brain.text import clean, shorten
+
+NOT_STARTED = (126, 127, 9009)  # What shells say of a command that they cannot start.
+TAIL_BYTES = 64_000
+
+
+class Ran(NamedTuple):
+    exit_code: int
+    seconds: float
+    output: str  # Its end, redacted.
+
+    def tail(self, lines: int = 20) -> str:
+        """The last lines of a failure."""
+        last = self.output.splitlines()[-lines:] if self.exit_code else []
+        return "\n".join(shorten(line, 300) for line in last)
+
+
+def run(
+    command: str,
+    folder: Path,
+    environ: Mapping[str, str],
+    timeout: float,
+    stop: threading.Event | None = None,
+) -> Ran:
+    """`stop` ends it early, as if its time were up."""
+    # A file, because a pipe stays open for as long as any grandchild lives.
+    with tempfile.TemporaryFile() as output, signals_interrupt():
+        started, status = time.monotonic(), None
+        child = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            env={**environ, "CI": "true", "NO_COLOR": "1"},  # Test runners then do not watch.
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            while status is None:
+                with suppress(subprocess.TimeoutExpired):
+                    status = child.wait(min(timeout, 0.1))
+                if status is None and (
+                    time.monotonic() - started >= timeout or (stop and stop.is_set())
+                ):
+                    status = TIMED_OUT
+        finally:
+            seconds = round(time.monotonic() - started, 2)
+            others = _groups_under(child.pid) if child.returncode is None else ()
+            for leader in [child.pid, *others]:
+                processes.kill_group(leader)
+            child.wait()
+        output.seek(max(0, output.seek(0, os.SEEK_END) - TAIL_BYTES))
+        text = redact(clean(output.read().decode(errors="replace"))).rstrip()
+    return Ran(status if status >= 0 else 128 - status, seconds, text)
+
+
+def _groups_under(leader: int) -> set[int]:
+    """Test runners put browsers and workers in process groups of their own."""
+    rows: list[list[int]] = []
+    with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+        listing = ["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]
+        found = subprocess.run(listing, capture_output=True, timeout=10).stdout
+        rows = [list(map(int, line.split())) for line in found.splitlines()]
+    family = [leader]
+    for member in family:
+        family += [pid for pid, parent, _ in rows if parent == member and pid not in family]
+    return {group for pid, _, group in rows if pid in family}
+
+
+@contextmanager
+def signals_interrupt() -> Iterator[None]:
+    """Our children are in sessions of their own, so a signal that ends us would not reach them."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,189 @@
+"""Git worktrees for agents to work in. The person's files, index and HEAD are left as they are."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from second_brain import git
+from second_brain.errors import Problem
+from second_brain.text import one_line, shorten
+
+# Ignored by git, needed by tests, and too large to copy.
+DEPENDENCIES = (".venv", "venv", "env", ".tox", "vendor", ".bundle", "deps", "Pods", ".yarn")
+MAX_COPIED_BYTES = 50_000_000
+PATCH = ("--binary", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
+PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
+# `git worktree` reads every other worktree's files, and fails on one that is half made.
+_worktrees = threading.Lock()
+
+
+class Repo:
+    """One checkout. Every commit that is made here is on no branch until `branch` names it."""
+
+    def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
+        self.root = root
+        self.environ = {k: v for k, v in environ.items() if k not in git.STEERING}
+
+    @classmethod
+    def at(cls, folder: Path, environ: Mapping[str, str]) -> "Repo":
+        if not shutil.which("git", path=environ.get("PATH")):
+            raise Problem("git is not on PATH; install it, and try again.")
+        if not (top := git.ask(folder, "rev-parse", "--show-toplevel")):
+            raise Problem(f"{folder} is not in a git repository; go to one, or run `git init`.")
+        return cls(Path(top), environ)
+
+    def git(
+        self, *arguments: str, folder: Path | None = None, given: bytes = b"", **environ: str
+    ) -> bytes:
+        # Hooks are for the person's own checkouts and commits.
+        quiet = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+        done = subprocess.run(
+            ["git", "-C", str(folder or self.root), *quiet, *arguments],
+            env=self.environ | environ,
+            input=given,
+            capture_output=True,
+            start_new_session=True,  # Ctrl-C must not end the git that saves a worker's edits.
+        )
+        if done.returncode:
+            said = shorten(one_line(done.stderr.decode(errors="replace")), 300)
+            raise Problem(f"git {arguments[0]} failed in {folder or self.root}: {said}")
+        return done.stdout
+
+    def has(self, revision: str) -> bool:
+        return bool(git.ask(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
+
+    def snapshot(self) -> str:
+        """HEAD, or a commit on it with the uncommitted work, untracked files included."""
+        head = self._text("rev-parse", "HEAD") if self.has("HEAD") else ""
+        with self._index() as index:
+            # A copy of the real one knows which files are unchanged, and which were force-added.
+            real = self.root / self._text("rev-parse", "--git-path", "index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(real, index["GIT_INDEX_FILE"])
+            self.git("add", "-A", folder=None, given=b"", **index)
+            return self._commit_index(index, head, "Uncommitted work")
+
+    @contextmanager
+    def worktree(self, commit: str, folder: Path) -> Iterator[Path]:
+        """Removed afterwards, so `commit` what should last."""
+        self.remove(folder)
+        try:
+            with _worktrees:
+                self.git("worktree", "add", "-q", "--force", "--detach", str(folder), commit)
+            yield Path(os.path.realpath(folder))
+        finally:
+            self.remove(folder)
+
+    def remove(self, folder: Path) -> None:
+        if folder.exists():
+            with _worktrees, suppress(Problem):
+                self.git("worktree", "remove", "--force", "--force", str(folder))
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def commit(self, folder: Path, message: str) -> str:
+        """Commit all that a worktree holds. With no change, its HEAD is returned."""
+        self.git("add", "-A", folder=folder)
+        head = self._text("rev-parse", "HEAD", folder=folder)
+        made = self._commit(self._text("write-tree", folder=folder), head, message)
+        self.git("update-ref", "--no-deref", "HEAD", made, folder=folder)
+        return made
+
+    def changed(self, base: str, commit: str) -> list[str]:
+        return self._names("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, commit)
+
+    def diff(self, base: str, commit: str) -> bytes:
+        return self.git("diff-tree", "-p", *PATCH, *PREFIXES, base, commit)
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        return git.output(self.root, "cat-file", "blob", f"{commit}:{path}", seconds=60)
+
+    def combine(self, onto: str, base: str, commit: str, message: str) -> str:
+        """A commit on `onto` that makes the change from `base` to `commit`."""
+        with self._index() as index:
+            self.git("read-tree", onto, folder=None, given=b"", **index)
+            if patch := self.diff(base, commit):
+                apply = ("apply", "--cached", "--whitespace=nowarn")
+                self.git(*apply, folder=None, given=patch, **index)
+            return self._commit_index(index, onto, message)
+
+    def check_branch(self, name: str) -> None:
+        if name.startswith("-") or not git.ask(self.root, "check-ref-format", "--branch", name):
+            raise Problem(f"{name!r} is neither a folder nor a name for a branch; give one.")
+        if self.has(f"refs/heads/{name}"):
+            raise Problem(f"The branch {name} exists; give a new name, or a folder such as `.`.")
+
+    def branch(self, name: str, commit: str) -> None:
+        if git.ask(self.root, "rev-parse", "--verify", "-q", f"refs/heads/{name}") != commit:
+            self.git("branch", "--no-track", "--", name, commit)
+
+    def apply(self, patch: bytes, folder: Path) -> None:
+        """All of it or none, to the files alone. `folder` stands for the root of the repository."""
+        # Below the root of a checkout, git would skip every path in silence.
+        above = {"GIT_CEILING_DIRECTORIES": str(folder.resolve().parent)}
+        self.git("apply", "--whitespace=nowarn", folder=folder, given=patch, **above)
+
+    def furnish(self, folder: Path) -> None:
+        """Make a worktree its commit, plus what tests need of the person's ignored files."""
+        self.git("reset", "-q", "--hard", folder=folder)
+        self.git("clean", "-qffdx", folder=folder)  # What an agent put in an ignored file.
+        ignored = self._names("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory")
+        staged = self._names("ls-files", "-z", "--stage")
+        submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
+        for name in [*ignored, *submodules]:
+            source, target = self.root / name, folder / name
+            with suppress(OSError):  # Tests that needed it will say so.
+                if name in submodules:
+                    target.rmdir()
+                if target.exists() or not target.parent.is_dir():
+                    continue
+                if source.name == "node_modules":
+                    self._link_packages(source, target, folder)
+                elif name in submodules or (source.is_dir() and source.name in DEPENDENCIES):
+                    target.symlink_to(source, target_is_directory=True)
+                elif source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
+                    shutil.copy(source, target)
+
+    def _link_packages(self, source: Path, target: Path, folder: Path) -> None:
+        """One by one, because a workspace's own packages must be the worktree's."""
+        target.mkdir()
+        for entry in source.iterdir():
+            real = entry.resolve()
+            if entry.name.startswith("@") and not entry.is_symlink():
+                self._link_packages(entry, target / entry.name, folder)
+            elif real.is_relative_to(self.root) and "node_modules" not in real.parts:
+                (target / entry.name).symlink_to(folder / real.relative_to(self.root))
+            elif not entry.name.startswith((".cache", ".vite")):
+                (target / entry.name).symlink_to(real)
+
+    @contextmanager
+    def _index(self) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(prefix="sb-index-") as scratch:
+            yield {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+
+    def _commit_index(self, index: dict[str, str], parent: str, message: str) -> str:
+        tree = self.git("write-tree", folder=None, given=b"", **index).decode().strip()
+        return self._commit(tree, parent, message)
+
+    def _commit(self, tree: str, parent: str, message: str) -> str:
+        if parent and tree == self._text("rev-parse", f"{parent}^{{tree}}"):
+            return parent
+        who: dict[str, str] = {}
+        try:
+            self.git("var", "GIT_COMMITTER_IDENT")
+            self.git("var", "GIT_AUTHOR_IDENT")
+        except Problem:
+            for role in ("AUTHOR", "COMMITTER"):
+                who |= {f"GIT_{role}_NAME": "Second Brain", f"GIT_{role}_EMAIL": "sb@localhost"}
+        command = ("commit-tree", "--no-gpg-sign", *(("-p", parent) if parent else ()), tree)
+        return self.git(*command, folder=None, given=message.encode(), **who).decode().strip()
+
+    def _text(self, *arguments: str, folder: Path | None = None) -> str:
+        return os.fsdecode(self.git(*arguments, folder=folder)).strip()
+
+    def _names(self, *arguments: str) -> list[str]:
+        return [os.fsdecode(name).rstrip("/") for name in self.git(*arguments).split(b"\0") if name]
