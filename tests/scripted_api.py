@@ -32,7 +32,7 @@ def candidates(*found):
 class Api:
     """A turn is text, a tool call, an HTTP status, or a function from the request to one of those.
 
-    A script that has run out says "ok".
+    A list of tool calls is made at once. A script that has run out says "ok".
     """
 
     def __init__(self):
@@ -107,15 +107,14 @@ def running(handler):
 
 def _message(turn, model):
     is_text = isinstance(turn, str)
-    block = (
-        {"type": "text", "text": turn} if is_text else {**turn, "id": f"toolu_{uuid.uuid4().hex}"}
-    )
+    calls = [] if is_text else turn if isinstance(turn, list) else [turn]
+    blocks = [{**call, "id": f"toolu_{uuid.uuid4().hex}"} for call in calls]
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": model,
-        "content": [block],
+        "content": [{"type": "text", "text": turn}] if is_text else blocks,
         "stop_reason": "end_turn" if is_text else "tool_use",
         "stop_sequence": None,
         "usage": {"input_tokens": 1000, "output_tokens": 100},
@@ -123,16 +122,16 @@ def _message(turn, model):
 
 
 def _events(message):
-    [block] = message["content"]
-    if block["type"] == "text":
-        empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
-    else:
-        empty = {"input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     yield "message_start", {"message": {**message, "content": [], "stop_reason": None}}
-    yield "content_block_start", {"index": 0, "content_block": block | empty}
-    yield "content_block_delta", {"index": 0, "delta": delta}
-    yield "content_block_stop", {"index": 0}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty = {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield "content_block_start", {"index": index, "content_block": block | empty}
+        yield "content_block_delta", {"index": index, "delta": delta}
+        yield "content_block_stop", {"index": index}
     yield (
         "message_delta",
         {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]},
