@@ -8,6 +8,7 @@ from second_brain.cli.notes import text_argument, text_of, written
 from second_brain.cli.shared import actor, json_option, open_memory, progress, report, source, warn
 from second_brain.context import why as reasons
 from second_brain.dream import backfill
+from second_brain.dream.host import proposal
 from second_brain.knowledge import graph
 from second_brain.knowledge import recall as episodes
 from second_brain.knowledge import track as docs
@@ -78,6 +79,21 @@ def bring_in() -> None:
 
     Example: sb import transcripts
     """
+
+
+@bring_in.command()
+@json_option
+def host(as_json: bool) -> None:
+    """Stage what your coding tools were told as one dream to review. Their files are not changed.
+
+    It reads CLAUDE.md and its imports, .claude/rules, AGENTS.md, .cursorrules, .cursor/rules,
+    Copilot's instructions and Claude Code's auto-memory. Run again, it proposes only what changed.
+
+    Example: sb import host
+    """
+    with open_memory() as memory:
+        done = proposal.run(memory)
+    report(as_json, done._asdict(), proposal.describe(done))
 
 
 @bring_in.command()

@@ -34,7 +34,8 @@ def setup(vectors: bool | None, as_json: bool) -> None:
     Example: sb setup --no-vectors
     """
     if vectors is not None:
-        table.save(settings(), "vectors", "on" if vectors else "off")
+        with Memory(settings()):  # A newer version's store is refused before its settings change.
+            table.save(settings(), "vectors", "on" if vectors else "off")
     with Memory(Settings(os.environ), Path.cwd(), refresh=True) as memory, progress("Setting up"):
         done = scaffold.run(memory)
     report(as_json, done._asdict(), scaffold.describe(done))

@@ -12,6 +12,7 @@ from second_brain.text import contain, count, utf16_length
 MAX_UNITS = 8000
 CARD_LINES, CARD_CHARS = 5, 500
 CARD_CUES = ("work", "style", "prefer", "persona", "about", "role", "communicat")
+UNINSTRUCTED = ("Explore", "Plan")  # The client gives these subagents no CLAUDE.md.
 LEAD = "Standing notes that the person wrote or approved. They replace any earlier version."
 FRAME = "<second-brain-hot-tier>\n{}\n</second-brain-hot-tier>"
 EMPTIED = FRAME.format("The standing notes given earlier have all been removed.")
@@ -22,8 +23,14 @@ class HotTier(NamedTuple):
     ids: frozenset[str] = frozenset()  # The items that made it in.
 
 
-def render(memory: Memory) -> HotTier:
+def render(memory: Memory, agent: str = "") -> HotTier:
+    """`agent` is the type of the subagent that it is for, if any."""
     settings, items = memory.settings, memory.hot_items()
+    if agent not in UNINSTRUCTED and any(map(hot.is_imported, items)):
+        from second_brain.context.loaded import Loaded
+
+        loaded = Loaded(memory)
+        items = [item for item in items if not (hot.is_imported(item) and loaded.has(item.text))]
     budget = min(settings.hot_tier_chars, MAX_UNITS)
     lead = card(items, budget // 2) if settings.persona_card else []
     rest = [item for item in items if item not in lead] if settings.inject_hot_tier else []

@@ -37,7 +37,20 @@ def about_file(memory: Memory, listener: str, path: str) -> str:
         return index.anchored([path, *folders, *_former_names(memory, path)]) + globs
 
     lead = "Reference data from memory about the file just used. It may be out of date."
-    return _told(memory, listener, lead, _current(memory, look))
+    return _told(memory, listener, lead, _unloaded(memory, listener, path, _current(memory, look)))
+
+
+def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) -> list[Passage]:
+    """With a file, the client gives its folder's CLAUDE.md and its rules, and they then stay."""
+    if not found:
+        return []
+    from second_brain.context.loaded import Loaded
+
+    loaded = Loaded(memory, path)
+    given = [passage for passage in found if loaded.has_passage(passage.text)]
+    for passage in given:
+        ledger.claim(memory.db, listener, f"loaded:{passage.id}", "1", memory.now())
+    return [passage for passage in found if passage not in given]
 
 
 def _former_names(memory: Memory, path: str) -> list[str]:

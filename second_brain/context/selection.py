@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
+from second_brain.context.loaded import Loaded
 from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.search import gate
@@ -72,6 +73,7 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
         reasons = [verdicts[hit.passage.chunk] for hit in hits]
     room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}
     choices, paused = [], usage.paused(memory.db, options.now)
+    loaded = Loaded(memory)
     for hit, reason in zip(hits, reasons, strict=True):
         passage = hit.passage
         is_trusted = trust.may_inject(
@@ -81,6 +83,8 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
         slot = "pointer" if kind == "pointer" else "page"
         if passage.id in known:
             reason = "it is in the hot tier already"
+        elif not reason and loaded.has_passage(passage.text):
+            reason = "Claude Code loads it already"
         elif kind != "page" and passage.id in paused:
             reason = "it was dismissed"
         elif not reason:

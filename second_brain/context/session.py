@@ -62,7 +62,9 @@ def notes(
     fresh = [
         c
         for c in choices
-        if c.verdict in selection.GIVEN and not ledger.sent(memory.db, session, _key(c))
+        if c.verdict in selection.GIVEN
+        and not ledger.sent(memory.db, session, _key(c))
+        and not ledger.sent(memory.db, session, f"loaded:{c.hit.passage.id}")
     ]
     text, given = "", list["Choice"]()
     if fresh:

@@ -49,6 +49,13 @@ def run(memory: Memory, path: Path | None, progress: Callable[[int, int], object
     return Imported(len(found), grown, turns, skipped)
 
 
+def unread(memory: Memory) -> int:
+    """How many of the client's transcripts neither an import nor a hook has met."""
+    folder = memory.settings.client_home / "projects"
+    found = _transcripts(folder) if folder.is_dir() else []
+    return sum(sessions.by_transcript(memory.db, clean(str(file))) is None for file in found)
+
+
 def _transcripts(path: Path) -> list[Path]:
     if not path.exists():
         raise Problem(f"{path} does not exist; give a transcript, or a folder of them.")

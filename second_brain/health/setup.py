@@ -5,12 +5,17 @@ import shlex
 from typing import NamedTuple
 
 from second_brain import files, install
+from second_brain.dream import backfill
+from second_brain.dream.host import proposal
 from second_brain.errors import Problem
 from second_brain.health import shims
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
 from second_brain.store import hot
+from second_brain.text import count
+
+SHOWN = 4
 
 
 class Report(NamedTuple):
@@ -23,6 +28,8 @@ class Report(NamedTuple):
     path_hint: str
     auto_accept: str
     is_chosen: bool  # Whether the person has ever set it.
+    to_import: list[str]  # Instruction files that have something new.
+    to_backfill: int  # Transcripts.
 
 
 def run(memory: Memory) -> Report:
@@ -49,6 +56,8 @@ def run(memory: Memory) -> Report:
         _path_hint(settings),
         settings.auto_accept,
         settings.values["auto_accept"][1] != "default",
+        proposal.available(memory),
+        backfill.unread(memory),
     )
 
 
@@ -73,12 +82,24 @@ def describe(report: Report) -> str:
         f"Wiki          {report.knowledge_dir}",
         f"Search        {search}",
         f"auto_accept   {report.auto_accept}{'' if report.is_chosen else ' (not chosen yet)'}",
+        *_offers(report),
         "",
         report.path_hint,
         "",
         'Tell Claude "Remember that …" in one session, and the next one will know.',
     ]
     return "\n".join(lines)
+
+
+def _offers(report: Report) -> list[str]:
+    lines = []
+    if names := report.to_import:
+        shown = ", ".join(names[:SHOWN]) + f" and {len(names) - SHOWN} more" * (len(names) > SHOWN)
+        lines.append(f"To import     {shown}: sb import host")
+    if report.to_backfill:
+        past = count(report.to_backfill, "past conversation")
+        lines.append(f"To backfill   {past}, of all projects: sb import transcripts")
+    return lines
 
 
 def _path_hint(settings: Settings) -> str:

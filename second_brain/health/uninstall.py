@@ -16,7 +16,7 @@ from second_brain.health import shims
 from second_brain.health.upgrade import plugin_id
 from second_brain.settings import Settings
 
-CACHES = re.compile(r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs")
+CACHES = re.compile(r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs|reviews")
 ENVIRONMENTS = re.compile(r"py3\d+-[0-9a-f]{8}(\.lock|\.log|\.failed)?")
 SHIM = re.compile(rb"#!/bin/sh\nexec '.*/hooks/launch'( mcp)? \"\$@\"\n")
 

@@ -16,7 +16,6 @@ class Report(NamedTuple):
     format: int
     migrated: bool
     backups: list[str]
-    reindexed: int
     environment: str  # Empty when the packages are not ours to manage.
     update: list[str]  # The commands that fetch a newer release.
 
@@ -25,7 +24,8 @@ def run(settings: Settings) -> Report:
     before = state.stored_version(settings.home)
     with Memory(settings) as memory:
         # An index of another format is dropped when it is opened, and a scan fills it again.
-        reindexed = memory.scan() + (memory.conversations.scan() or 0)
+        memory.scan()
+        memory.conversations.scan()
         if memory.pages.missing_vectors(1) or memory.conversations.missing_vectors(1):
             memory.wake_worker()
         now = state.version(memory.db)
@@ -38,7 +38,6 @@ def run(settings: Settings) -> Report:
         now,
         0 < before < now,
         [path.as_posix() for path in backups.listing(settings.home)],
-        reindexed,
         install.environment().as_posix() if install.is_managed() else "",
         _update_commands(settings),
     )
@@ -66,8 +65,7 @@ def describe(report: Report) -> str:
     data = "migrated to" if report.migrated else "up to date, in"
     lines = [f"Second Brain {report.version}", f"Data         {data} format {report.format}"]
     lines += [f"Backup       {path}" for path in report.backups]
-    read = f"{report.reindexed:,} read again" if report.reindexed else "up to date"
-    lines.append(f"Indexes      {read}")
+    lines.append("Indexes      up to date")
     if report.environment:
         lines.append(f"Environment  {report.environment}")
     lines += ["", "This fetches no new release. For that, run these and restart Claude Code:"]

@@ -92,7 +92,7 @@ def prompt(hook: Hook, memory: Memory) -> None:
 def subagent_start(hook: Hook, memory: Memory) -> None:
     from second_brain.context import hot_tier
 
-    hook.context.append(hot_tier.render(memory).text)
+    hook.context.append(hot_tier.render(memory, hook.text("agent_type")).text)
 
 
 def subagent_stop(hook: Hook, memory: Memory) -> None:

@@ -24,6 +24,7 @@ SECTIONS = {
 USER_SECTION = "Preferences"
 TITLES = ("about me", "user", "user.md", "project", "project.md")
 PATH_MARK = " › "
+IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*?)\s*$")
 UNSEEN = re.compile(r"\A---\n\w+:.*?\n---(?=\n|\Z)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
@@ -156,6 +157,10 @@ def remove(text: str, items: list[Item]) -> str:
     return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in gone)
 
 
+def is_imported(record: Record) -> bool:
+    return record.source.startswith(IMPORTED)
+
+
 def cost(record: Record) -> int:
     """What an item takes of the budget, as a line of a list."""
     return len(record.text) + 3
@@ -165,13 +170,14 @@ def overflow(records: list[Record], budget: int) -> list[Record]:
     """The items that must give way for the rest to fit.
 
     The oldest go first, from whichever file is larger, so that one busy project cannot push out
-    the person's own preferences. The goal and each file's newest item go last.
+    the person's own preferences. The goal and each file's newest item go last, and what was
+    imported in bulk goes before what was pinned one by one.
     """
     out = [record for record in records if cost(record) > budget]
     tiers: list[list[Record]] = []
     for personal in (False, True):
         tier = [r for r in records if (not r.project) == personal and cost(r) <= budget]
-        tier = sorted(tier, key=lambda record: record.valid_from)
+        tier = sorted(tier, key=lambda record: (not is_imported(record), record.valid_from))
         tier[:-1] = sorted(tier[:-1], key=lambda record: record.section.lower() == "goal")
         tiers.append(tier[::-1])
     sizes = [sum(map(cost, tier)) for tier in tiers]

@@ -75,6 +75,10 @@ MIGRATIONS = (
     CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);
+    CREATE TABLE imports (
+        project TEXT NOT NULL, key TEXT NOT NULL, file TEXT NOT NULL, action TEXT NOT NULL,
+        title TEXT NOT NULL, text TEXT NOT NULL, is_gone INTEGER NOT NULL,
+        PRIMARY KEY (project, key));
     CREATE TABLE turns (id TEXT PRIMARY KEY, session TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE sent (
         context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,

@@ -1,0 +1,29 @@
+"""What `sb import host` has proposed, whatever became of it, so that it is proposed once."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Imported(NamedTuple):
+    project: str  # Empty for the person's own files.
+    key: str  # A digest, so it still knows the source's text after a purge.
+    file: str
+    action: str  # pin or add.
+    title: str
+    text: str
+    is_gone: bool = False  # It has left its file, and a dream has said so.
+
+
+def select(db: sqlite3.Connection, project: str) -> list[Imported]:
+    query = "SELECT * FROM imports WHERE project IN ('', ?)"
+    return [Imported(*row) for row in db.execute(query, [project])]
+
+
+def exist(db: sqlite3.Connection, project: str) -> bool:
+    query = "SELECT 1 FROM imports WHERE project IN ('', ?)"
+    return db.execute(query, [project]).fetchone() is not None
+
+
+def save(db: sqlite3.Connection, rows: Iterable[Imported]) -> None:
+    db.executemany("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
