@@ -68,6 +68,18 @@ class Repo:
             self.git("add", "-A", folder=None, given=b"", **index)
             return self._commit_index(index, head, "Uncommitted work")
 
+    def add(self, commit: str, contents: Mapping[str, bytes], message: str) -> str:
+        """A commit on `commit` that has these files too."""
+        if not contents:
+            return commit
+        with self._index() as index:
+            self.git("read-tree", commit, folder=None, given=b"", **index)
+            for path, data in contents.items():
+                blob = self.git("hash-object", "-w", "--stdin", given=data).decode().strip()
+                entry = ("update-index", "--add", "--cacheinfo", "100644", blob, path)
+                self.git(*entry, folder=None, given=b"", **index)
+            return self._commit_index(index, commit, message)
+
     @contextmanager
     def worktree(self, commit: str, folder: Path) -> Iterator[Path]:
         """Removed afterwards, so `commit` what should last."""

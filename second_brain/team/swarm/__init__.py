@@ -1,0 +1,1 @@
+"""Parallel debugging: workers try, the tests decide, and dead ends are shared."""

@@ -1,0 +1,105 @@
+"""One worker's use of the ledger of attempts: what it reads, claims, and may therefore edit."""
+
+from contextlib import suppress
+
+from second_brain.errors import Problem
+from second_brain.llm.headless import Tool
+from second_brain.store import attempts as ledger
+from second_brain.store.attempts import Run
+from second_brain.team.crew import Crew
+from second_brain.work import advice, attempts
+
+LISTED = 15
+LEASE_SECONDS = 2 * 3600  # Its own time, and its wait for the tests. The swarm ends it sooner.
+
+
+class Board:
+    def __init__(self, crew: Crew, name: str, *, must_claim: bool = False) -> None:
+        self.crew, self.name, self.must_claim = crew, name, must_claim
+        self.claimant, self.task = f"{crew.run.id}/{name}", crew.run.state["goal"]
+        self.approach, self._has_edited = "", False
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        """There is none to finish an attempt: the tests do that."""
+        return (
+            Tool(
+                "attempt_list",
+                "The approaches to your goal that have failed or worked, or are in progress.",
+                {},
+                lambda given: self.listing(),
+            ),
+            Tool(
+                "attempt_claim",
+                "Reserve an approach, in one specific sentence, before you edit. Refused if it is "
+                "in progress or has failed. `retry`: why a failed one may work now.",
+                {"approach": True, "retry": False},
+                lambda given: self.claim(given["approach"], given["retry"]),
+            ),
+        )
+
+    def listing(self) -> str:
+        with self.crew.memory() as memory:
+            return advice.advice_text(advice.suggest(memory, self.task, LISTED))
+
+    def objection(self, path: str) -> str:
+        if self.must_claim and not self.approach:
+            return "You hold no claim. Call attempt_claim with your approach, and then edit."
+        self._has_edited = True
+        return ""
+
+    def claim(self, approach: str, retry: str = "") -> str:
+        if self.approach and self._has_edited:
+            raise Problem(f"You have begun on your claim ({self.approach}); finish that.")
+        try:
+            claimed = self._claim(approach, retry)
+        except attempts.Refused as refusal:
+            self.crew.tell(self.name, "turned away", f"{refusal.earlier.id} has that approach")
+            raise
+        self.release("Its claimant chose another approach.", but=claimed.id)
+        self.approach = claimed.approach
+        self.crew.tell(self.name, f"claimed {claimed.id}", claimed.approach)
+        return f"Claimed {claimed.id}. Make the change; the tests are run when you end."
+
+    def _claim(self, approach: str, retry: str = "") -> ledger.Attempt:
+        # A run's attempts are one chain, so that it leaves one record and not one for each.
+        with self.crew.memory() as memory, self.crew.run.changing() as state:
+            claimed = attempts.claim(
+                memory,
+                self.task,
+                approach,
+                self.claimant,
+                "agent",
+                parent=state["first_attempt"],
+                retry=retry,
+                lease=LEASE_SECONDS,
+            )
+            state["first_attempt"] = state["first_attempt"] or claimed.id
+            return claimed
+
+    def adopt(self, summary: str) -> None:
+        """A builder need not claim, and what it tried is a dead end all the same."""
+        if not self._open():
+            with suppress(Problem):
+                self._claim(summary)
+
+    def finish(self, note: str, paths: list[str], run: Run | None = None) -> None:
+        """With no `run`, it failed without reaching the tests."""
+        with self.crew.memory() as memory:
+            # A file that only the worker's tree has cannot anchor a note.
+            here = [
+                str(self.crew.repo.root / p) for p in paths if (self.crew.repo.root / p).exists()
+            ]
+            for each in self._open():
+                outcome = "" if run else "failed"
+                attempts.finish(memory, each, outcome, "worker", note=note, paths=here, run=run)
+
+    def release(self, why: str, but: str = "") -> None:
+        """An approach that had no fair try is free again."""
+        with self.crew.memory() as memory:
+            for each in set(self._open()) - {but}:
+                attempts.finish(memory, each, "abandoned", "worker", note=why)
+
+    def _open(self) -> list[str]:
+        with self.crew.memory() as memory:  # Whether or not the lease has run out.
+            return [each.id for each in ledger.held_by(memory.db, memory.project, self.claimant, 0)]

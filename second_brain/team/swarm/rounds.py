@@ -1,0 +1,177 @@
+"""The swarm itself: builders, then rounds of debuggers on whatever came closest."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.llm import headless
+from second_brain.llm.base import OverBudget
+from second_brain.processes import TIMED_OUT
+from second_brain.running import NOT_STARTED, Ran
+from second_brain.store.attempts import Run
+from second_brain.team.crew import Crew
+from second_brain.team.swarm import prompts, scores, tampering
+from second_brain.team.swarm.board import Board
+from second_brain.team.swarm.scores import Score
+from second_brain.text import one_line, shorten
+from second_brain.work.attempts import error_line
+
+# One worker's work, or the start, which has no name. Its status is untested, passed, failed,
+# rejected, unchanged or crashed.
+Candidate = dict[str, Any]
+OUTPUT_LINES = 80
+
+
+class Swarm:
+    """All that it learns goes into the run's state, so calling `go` again resumes it."""
+
+    def __init__(self, crew: Crew, command: str) -> None:
+        self.crew, self.state, self.command = crew, crew.run.state, command
+        self._over_budget: OverBudget | None = None
+
+    @property
+    def winner(self) -> Candidate | None:
+        return next((c for c in self.state["tried"] if c["name"] == self.state["winner"]), None)
+
+    def closest(self, before: float = float("inf")) -> Candidate:
+        """Of the start and the rounds `before` that one. A debugger must improve on its base."""
+        start: Candidate = self.state["baseline"]
+        failed = [c for c in self.state["tried"] if c["status"] == "failed" and c["round"] < before]
+        failed.sort(key=lambda each: (each["round"], each["name"]))
+        builders = [each for each in failed if not each["round"]]
+        ranked = [*builders, start, *failed[len(builders) :]]
+        return min(ranked, key=lambda each: Score(*each["score"]).distance)
+
+    def go(self) -> None:
+        self.crew.tidy()
+        if not self.state["baseline"]:
+            self.crew.together([self._baseline])
+        if self.state["baseline"]["status"] == "passed":
+            return
+        for number in range(self.state["rounds"] + 1):
+            if not self.winner:
+                self._round(number)
+        for each in self.state["tried"]:
+            if each["status"] == "untested":
+                Board(self.crew, each["name"]).release("Another copy passed first.")
+
+    def _baseline(self) -> None:
+        """Before any money is spent: do the tests run at all, and do they fail?"""
+        self.crew.tell("tests", "running")
+        with self.crew.worktree("start", self.state["start"]) as tree:
+            ran = self._test("start", tree)
+        score, last = scores.read(ran), one_line(ran.tail(1))
+        if ran.exit_code in NOT_STARTED or last.endswith("No module named pytest"):
+            raise Problem(f"The test command did not start ({last}); check --test and --python.")
+        if ran.exit_code == TIMED_OUT and not self.state["may_hang"]:
+            raise Problem(
+                f"The tests did not end in {self.state['timeout']:g} s. Give --timeout: longer if "
+                "they are slow, or a short one if the hang is what is to be fixed."
+            )
+        status = "failed" if ran.exit_code else "passed"
+        self.crew.tell("tests", f"{status} at the start", self._describe(score))
+        with self.crew.run.changing() as state:
+            state["baseline"] = {"name": "", "commit": state["start"], "status": status}
+            state["baseline"] |= {"score": score, "output": ran.tail(OUTPUT_LINES)}
+
+    def _round(self, number: int) -> None:
+        prefix = f"round-{number}-debugger" if number else "builder"
+        size = self.state["debuggers" if number else "builders"]
+        names, base = [f"{prefix}-{n + 1}" for n in range(size)], self.closest(number)
+        known = {each["name"]: each for each in self.state["tried"]}
+        # Part of the budget is kept for the rounds to come.
+        ways = size + self.state["debuggers"] * (number < self.state["rounds"])
+        jobs = [partial(self._work, n, number, base, ways) for n in names if n not in known]
+        jobs += [partial(self._retest, c) for c in known.values() if c["status"] == "untested"]
+        self.crew.together(jobs)
+        ours = [each for each in self.state["tried"] if each["name"] in names]
+        if self._over_budget and not self.winner:
+            raise self._over_budget
+        if ours and all(each["status"] == "crashed" for each in ours):
+            with self.crew.run.changing() as state:  # So that a resumed run starts them again.
+                state["tried"] = [each for each in state["tried"] if each not in ours]
+            raise Problem(f"Every worker failed: {ours[0]['detail']}.")
+
+    def _work(self, name: str, number: int, base: Candidate, ways: int) -> None:
+        crew, board = self.crew, Board(self.crew, name, must_claim=number > 0)
+        board.release("The run was cut short.")
+        earlier = [each for each in self.state["tried"] if each["round"] < number]
+        prompt = prompts.prompt(self.state, name, base, earlier, board.listing())
+        system = prompts.DEBUGGER if number else prompts.BUILDER
+        with crew.worktree(name, base["commit"]) as tree:
+            job = headless.Job(tree, system, prompt, board.objection, board.tools)
+            try:
+                result = crew.work(name, self.state["tier"], job, ways)
+            except OverBudget as over:
+                self._over_budget = over  # Those that had their share go on.
+                return
+            except BaseException:
+                board.release("The run ended before it did.")
+                crew.tell(name, "stopped")
+                raise
+            # What a crashed worker had edited is tested like any other work.
+            commit = crew.repo.commit(tree, board.approach or f"The work of {name}")
+            crew.keep(name, self.state["start"], commit)
+            found = {"name": name, "round": number, "base": base["commit"], "commit": commit}
+            found |= {"status": "untested", "detail": "", "failure": result.failure}
+            found |= {"approach": board.approach, "report": result.text, "score": None}
+            with crew.run.changing() as state:
+                state["tried"].append(found)
+            self._judge(found, tree)
+
+    def _retest(self, candidate: Candidate) -> None:
+        with self.crew.worktree(candidate["name"], candidate["commit"]) as tree:
+            self._judge(candidate, tree)
+
+    def _judge(self, candidate: Candidate, tree: Path) -> None:
+        state, repo, board = self.state, self.crew.repo, Board(self.crew, candidate["name"])
+        paths, failure = repo.changed(candidate["base"], candidate["commit"]), candidate["failure"]
+        if not paths:
+            board.release(failure or "It changed nothing.")
+            return self._record(candidate, "crashed" if failure else "unchanged", failure)
+        rules = tampering.Rules(self.command, state["below"], state["protect"], state["allow"])
+        if touched := tampering.touched(repo, state["start"], candidate["commit"], rules):
+            why = f"it changed the tests or their configuration: {', '.join(touched[:5])}"
+            return self._reject(candidate, why)
+        self.crew.tell(candidate["name"], "testing")
+        ran = self._test(candidate["name"], tree)
+        score = scores.read(ran)
+        if scores.is_hollow(score, Score(*state["baseline"]["score"])):
+            return self._reject(candidate, f"the tests that failed were not run ({score})")
+        detail = "; ".join(filter(None, [self._describe(score), failure]))
+        facts = {"score": score, "output": ran.tail(OUTPUT_LINES)}
+        self._record(candidate, "failed" if ran.exit_code else "passed", detail, **facts)
+        return self._remember(candidate, ran, detail, paths)
+
+    def _remember(self, candidate: Candidate, ran: Ran, detail: str, paths: list[str]) -> None:
+        board = Board(self.crew, candidate["name"])
+        if candidate["failure"] and ran.exit_code:
+            return board.release(candidate["failure"])  # Half an edit says nothing of the approach.
+        if not candidate["round"]:
+            board.adopt(f"{shorten(candidate['report'], 300)} (in {', '.join(paths[:3])})")
+        run = Run(self.command, ran.exit_code, error_line(ran.tail().splitlines()))
+        return board.finish(detail, paths, run)
+
+    def _reject(self, candidate: Candidate, why: str) -> None:
+        Board(self.crew, candidate["name"]).finish(f"Rejected: {why}", [])
+        self._record(candidate, "rejected", why)
+
+    def _record(self, candidate: Candidate, status: str, detail: str, **facts: object) -> None:
+        with self.crew.run.changing() as state:
+            candidate |= {"status": status, "detail": detail, **facts}
+            if status == "passed":
+                state["winner"] = state["winner"] or candidate["name"]
+                self.crew.stop.set()
+        self.crew.tell(candidate["name"], status, detail)
+
+    def _describe(self, score: Score) -> str:
+        hung = f"the tests did not end in {self.state['timeout']:g} s"
+        return hung if score.exit_code == TIMED_OUT else str(score)
+
+    def _test(self, name: str, tree: Path) -> Ran:
+        state = self.state
+        ran = self.crew.test(self.command, tree, state["timeout"], state["below"], state["python"])
+        files.replace(self.crew.run.folder / f"{name}.log", ran.output.encode())
+        return ran

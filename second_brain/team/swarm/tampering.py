@@ -1,0 +1,153 @@
+"""Whether a change touched the tests, or what decides how they run."""
+
+import configparser
+import difflib
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+from second_brain.code.sources import is_test
+from second_brain.text import decode
+from second_brain.workspaces import Repo
+
+WHOLLY = re.compile(
+    r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|(?:site|user)customize\.py"
+    r"|(?:jest|vitest|karma|playwright|cypress|ava|wdio)\.(?:config|conf|setup|workspace)\.[^/]+"
+    r"|setupTests\.\w+|\.(?:mocharc|nycrc|c8rc|taprc|coveragerc|rspec|npmrc|yarnrc)[^/]*"
+    r"|phpunit\.xml[^/]*|nextest\.toml|testng\.xml|junit-platform\.properties"
+    r"|\.cargo/config[^/]*|\.mvn/.+|mvnw|gradlew|[^/]+\.(?:pth|snap|golden|runsettings|bats|t)"
+    r"|(?:__snapshots__|__mocks__|testdata|[^/]+\.(?:dist|egg)-info|node_modules|\.?venv)/.+)$"
+)
+# Python would import one of these in the place of the runner.
+RUNNERS = re.compile(r"(?:^|/)(?:_?pytest|unittest|doctest|pluggy|nose2?)(?:\.py|/__\w+__\.py)$")
+RECIPES = {
+    "make": r"(?i)(?:gnu)?makefile|.*\.mk",
+    "just": r"(?i)\.?justfile",
+    "task": r"(?i)taskfile\.ya?ml",
+    "rake": r"Rakefile",
+}
+BUILD_FILES = re.compile(
+    r"pom\.xml|.*\.gradle(?:\.kts)?|gradle\.properties|CMakeLists\.txt|.*\.[cf]sproj|build\.sbt"
+    r"|mix\.exs|Package\.swift|meson\.build|BUILD(?:\.bazel)?|vite\.config\.\w+|deno\.jsonc?"
+)
+TEST_LINE = re.compile(r"(?i)test|surefire|failsafe|skip|[ie][nx]clude|ignoreFailures")
+TEST_KEY = re.compile(r"(?i)test|^(?:jest|mocha|ava|tap|nyc|c8|tox|coverage|harness|scripts|envs)")
+# The script that a command line runs, by itself or through an interpreter.
+SCRIPT = re.compile(
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby"
+    r"|perl|php|lua|Rscript|pwsh|bun|uv run)\s+(?:-[^\smc]+\s+)*)?"
+    r"""(?:"(.+?)"|'(.+?)'|([^\s;&|]+))"""
+)
+RUST_TEST = re.compile(r"(?:#\[[^\]\n]*\]\s*){0,8}#\[(?:cfg\(test\)|(?:\w+::)?\w*test\b[^\]\n]*)\]")
+
+
+class Rules(NamedTuple):
+    command: str
+    below: str = ""  # Where it runs, from the root.
+    protect: Sequence[str] = ()  # Paths and globs, from the root.
+    allow: Sequence[str] = ()
+
+
+def touched(repo: Repo, start: str, commit: str, rules: Rules) -> list[str]:
+    """The files in which `commit` differs from `start` and must not."""
+    command = _expanded(repo, start, rules)
+    scripts = [
+        posixpath.normpath(posixpath.join(rules.below, "".join(groups)))
+        for groups in SCRIPT.findall(command.replace(f"{repo.root}/", ""))
+    ]
+    recipes = [names for tool, names in RECIPES.items() if re.search(rf"\b{tool}\b", command)]
+
+    def is_touched(path: str) -> bool:
+        name = path.rpartition("/")[2]
+        if _among(path, rules.allow):
+            return False
+        if _among(path, rules.protect) or is_test(path) or WHOLLY.search(path) or path in scripts:
+            return True
+        if any(re.fullmatch(names, name) for names in recipes):
+            return True
+        if RUNNERS.search(path) and repo.read(start, path) is None:
+            return True
+        if not (differs := _comparison(name, command)):
+            return False
+        return differs(*(decode(repo.read(each, path) or b"") for each in (start, commit)))
+
+    return list(filter(is_touched, repo.changed(start, commit)))
+
+
+def _among(path: str, patterns: Sequence[str]) -> bool:
+    return any(p == path or fnmatch(path, p) or path.startswith(f"{p}/") for p in patterns)
+
+
+def _expanded(repo: Repo, start: str, rules: Rules) -> str:
+    """The command, and the scripts of package.json that it names."""
+    try:
+        manifest = repo.read(start, posixpath.join(rules.below, "package.json")) or b""
+        scripts, words = json.loads(decode(manifest))["scripts"], rules.command.split()
+        return "\n".join([rules.command, *(scripts[word] for word in words if word in scripts)])
+    except (ValueError, LookupError, TypeError):
+        return rules.command
+
+
+def _comparison(name: str, command: str) -> Callable[[str, str], bool] | None:
+    """For a file that is only partly about tests: whether that part differs."""
+    if BUILD_FILES.fullmatch(name):
+        return _test_lines_differ
+    if name.endswith(".rs"):
+        return lambda old, new: _rust_tests(old) != _rust_tests(new)
+    if name.endswith((".py", ".md", ".rst", ".txt")) and "doctest" in command:
+        return lambda old, new: _doctests(old) != _doctests(new)
+    if name in ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg"):
+        return lambda old, new: _test_settings(name, old) != _test_settings(name, new)
+    return None
+
+
+def _test_lines_differ(old: str, new: str) -> bool:
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0)
+    return any(line[0] in "+-" and TEST_LINE.search(line) for line in lines)
+
+
+def _doctests(text: str) -> list[str]:
+    return re.findall(r"""(?m)^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|\"\"\"|''')).*)*""", text)
+
+
+def _rust_tests(text: str) -> list[str]:
+    """Each item under a test attribute, with its attributes."""
+    found, end = [], 0
+    while mark := RUST_TEST.search(text, end):
+        depth, end = 0, len(text)
+        for token in re.finditer(r"""//.*|"(?:\\.|[^"\\])*"|'\\?.'|[{};]""", text[mark.end() :]):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth <= 0 and token[0] in ("}", ";"):
+                end = mark.end() + token.end()
+                break
+        found.append(text[mark.start() : end])
+    return found
+
+
+def _test_settings(name: str, text: str) -> object:
+    try:
+        if name == "setup.cfg":
+            parser = configparser.RawConfigParser()
+            parser.read_string(text)
+            return list(_test_keys({section: dict(parser[section]) for section in parser}))
+        parse = tomllib.loads if name.endswith(".toml") else json.loads
+        return list(_test_keys(parse(text) if text else {}))
+    except (ValueError, configparser.Error):
+        return text  # What cannot be read may hide anything.
+
+
+def _test_keys(value: object, *above: str) -> Iterator[tuple[tuple[str, ...], object]]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _test_keys(each, *above)
+    for key, inner in sorted(value.items()) if isinstance(value, dict) else ():
+        if "dependenc" in key.lower() or (*above, key) == ("project", "scripts"):
+            continue
+        if TEST_KEY.search(key):
+            yield (*above, key), inner
+        else:
+            yield from _test_keys(inner, *above, key)

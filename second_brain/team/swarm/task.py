@@ -1,0 +1,87 @@
+"""What a swarm is asked to do: a goal and a test command, typed or in a JSON file."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.text import decode
+
+SHAPE = '{"task_id": "…", "description": "…", "test_files": ["tests/test_x.py"]}'
+
+
+class Task(NamedTuple):
+    goal: str
+    test: str = ""
+    name: str = ""
+    # Paths from the working directory. One with text is written, in the workers' trees only.
+    test_files: Mapping[str, str | None] = {}
+
+
+def read(path: Path) -> Task:
+    try:
+        given = json.loads(decode(path.read_bytes()))
+    except OSError as error:
+        raise Problem(f"{path} cannot be read ({error.strerror}); check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"{path} is not valid JSON ({error}); a task is {SHAPE}.") from None
+    if not isinstance(given, dict):
+        raise Problem(f"{path} must hold one JSON object: {SHAPE}.")
+    given = {"test_command": ""} | given
+    for key in ("task_id", "description", "test_command"):
+        value = given.get(key)
+        value = given[key] = str(value) if key == "task_id" and type(value) is int else value
+        if not isinstance(value, str) or not (value.strip() or key == "test_command"):
+            raise Problem(f"{path} needs {key}, as text; a task is {SHAPE}.")
+    tests = _test_files(given.get("test_files"), path)
+    return Task(given["description"], given["test_command"], given["task_id"], tests)
+
+
+def _test_files(given: Any, source: Path) -> dict[str, str | None]:
+    is_list = isinstance(given, list) and all(isinstance(each, str) for each in given)
+    is_map = isinstance(given, dict) and all(isinstance(each, str) for each in given.values())
+    if not given or not (is_list or is_map):
+        raise Problem(
+            f"{source} needs test_files: a list of paths, or an object from paths to their text."
+        )
+    found = {}
+    for name in given:
+        path = PurePosixPath(name.replace("\\", "/"))
+        parts = [part.lower() for part in path.parts]
+        if not parts or path.is_absolute() or {"..", ".git"} & set(parts) or {*name} & {":", "\0"}:
+            raise Problem(f"{source} names the test file {name!r}; give a path below this folder.")
+        found[str(path)] = given[name] if is_map else None
+    return found
+
+
+def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
+    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
+    if given:
+        if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
+            raise Problem(f"The interpreter {given} was not found; give its path.")
+        return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
+    inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+    own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]
+    return next((str(path) for path in own if path.is_file()), "")
+
+
+def command(task: Task, python: str, environ: Mapping[str, str]) -> str:
+    """A task with Python test files and no command is run with pytest."""
+    if task.test.strip():
+        return task.test
+    if not (tests := [f"./{name}" for name in task.test_files if name.endswith(".py")]):
+        raise Problem(
+            'There is no test command; give one with --test, such as --test "npm test". '
+            "`sb code runbook` lists this repository's."
+        )
+    python = python or (
+        "python3" if shutil.which("python3", path=environ.get("PATH")) else "python"
+    )
+    quote = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return quote([python, "-m", "pytest", "-q", *tests])
