@@ -159,7 +159,7 @@ def test_it_stops_at_its_budget_and_at_the_days_and_leaves_learning_its_own(worl
     assert (found["status"], found["spent"], found["closest"]) == ("over_budget", 0.6, "builder-1")
     [only] = heard()
     assert only["options"][only["options"].index("--max-budget-usd") + 1] == "0.3000"
-    assert world.json("status")["spend"]["today"] == 0
+    assert {"today": 0, "runs_today": 0.6}.items() <= world.json("status")["spend"].items()
     done = world.run("swarm", "--resume", "--budget", 9, SB_RUNS_DAILY_BUDGET="0.6")
     assert "runs_daily_budget" in done.stdout and len(heard()) == 1
 

@@ -50,6 +50,7 @@ def gather(memory: Memory) -> dict[str, Any]:
             "calls": spent.calls,
             "tokens": spent.tokens,
             "daily_tokens": settings.daily_tokens,
+            "runs_today": spend.runs_today(db, memory.now()).dollars,
             "last_30_days": spend.since(db, memory.now() - 30 * 86400).dollars,
         },
         "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
@@ -74,6 +75,7 @@ def describe(status: dict[str, Any]) -> str:
         f"{count(money['calls'], 'call')}, {money['tokens']:,} of {money['daily_tokens']:,} tokens"
     )
     ledger = f"${money['today']:.2f} of ${money['budget']:.2f} today ({today}); "
+    ledger += f"${money['runs_today']:.2f} on swarms and teams; " * bool(money["runs_today"])
     ledger += f"${money['last_30_days']:.2f} in 30 days"
     if status["why_no_model"]:
         learning = f"from your own words, with no model ({status['why_no_model']})"

@@ -120,6 +120,9 @@ def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]
             swarm.go()
         except OverBudget as over:
             stopped = str(over)
+        finally:
+            with run.changing() as state:  # One that never began holds nothing worth keeping.
+                state["is_over"] = not state["baseline"]
         best = swarm.winner or swarm.closest()
         name = "result" if swarm.winner else "closest"
         patch = swarm.crew.keep(name, run.state["start"], best["commit"])
