@@ -25,6 +25,7 @@ from second_brain.text import clean, one_line, shorten
 
 READING = ("Read", "Glob", "Grep")
 WRITING = ("Edit", "Write")
+SHARE_USED = "it used up its share of the budget"
 SERVER = "plugin_second-brain_kb"  # So that a tool has the name that it has in a session.
 FLAGS = (
     *("-p", "--restricted", "--strict-mcp-config", "--disable-slash-commands"),
@@ -255,7 +256,7 @@ class _Conversation:
         tokens_in, tokens_out = spend.tokens(event.get("usage") or {})
         said, failure = str(event.get("result") or ""), ""
         if event.get("subtype") == "error_max_budget_usd":
-            failure = "it used up its share of the budget"
+            failure = SHARE_USED
         elif event.get("is_error") is not False:
             if not self.so_far.tokens_in:
                 quarantine.check_login(event)
