@@ -133,14 +133,15 @@ class Briefs:
     def _removed(self, change: Changed) -> Iterator[str]:
         """The map has no edge to what is gone, so its name is looked for."""
         now = {each.qualified for each in symbols.in_file(self.code, change.path)}
+        users, files = {change.path, *usage.linked_to(self.code, [change.path])}, self.code.files
         for name in fingerprints.of_file(change.was, change.old.encode()):
-            if name not in now:
-                postings = self.code.postings(words.whole(name.rpartition(".")[2]))
-                naming = sorted(
-                    {self.code.files[n].path for n, _ in postings if n in self.code.files}
-                )
-                if still := ", ".join(naming[:6]):
-                    yield f"{change.was}#{name} is gone, and its name is still in {still}"
+            if name in now:
+                continue
+            postings = self.code.postings(words.whole(name.rpartition(".")[2]))
+            naming = {files[number].path for number, _ in postings if number in files}
+            # A member's name, like `get`, means this member only where its file is used.
+            if still := ", ".join(sorted(naming & users if "." in name else naming)[:6]):
+                yield f"{change.was}#{name} is gone, and its name is still in {still}"
 
     def _memory(self, paths: Sequence[str]) -> Iterator[str]:
         """What is about these files or their folders. Text that awaits review is left out."""

@@ -19,6 +19,7 @@ CONTEXT = 3
 HUNK_ROWS = 400
 LINE_CHARS = 400
 MAX_FILES = 1000
+STATUS = ("status", "--porcelain", "-z", "--no-renames")
 LOCK_FILE = re.compile(
     r"(?:[.-]lock(?:\.json|\.yaml|\.hcl|b|file)?|(?:^|/)go\.sum|shrinkwrap.json)$"
 )
@@ -81,7 +82,7 @@ def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed],
             skipped[path] = why
         elif (change := _compare(path, was, status, _text(old), _text(new))).hunks:
             found.append(change)
-        elif old != new or target.head:  # Otherwise it was only saved again.
+        else:
             skipped[path] = "only its mode, its line ends or a secret changed"
     return found, skipped
 
@@ -106,10 +107,17 @@ def _listed(root: Path, target: Target) -> list[tuple[str, str, str]]:
         path = next(fields) if letter in "RC" else was
         found[path] = ("S" if "160000" in header[1:].split()[:2] else letter, was, path)
     if not target.head:
-        others = git.output(root, "ls-files", "-zo", "--exclude-standard", seconds=SECONDS)
-        for path in os.fsdecode(others or b"").split("\0")[:-1]:
+        # To plumbing, a file that was only saved again has changed.
+        real = {entry[3:] for entry in _names(root, *STATUS, "--untracked-files=no")}
+        real.update(_names(root, "diff-tree", "-rz", "--name-only", target.base, "HEAD", "--"))
+        found = {path: each for path, each in found.items() if path in real}
+        for path in _names(root, "ls-files", "-zo", "--exclude-standard"):
             found[path] = ("S" if path[-1] == "/" else "M" if path in found else "A", path, path)
     return [found[path] for path in sorted(found)]
+
+
+def _names(root: Path, *arguments: str) -> list[str]:
+    return os.fsdecode(git.output(root, *arguments, seconds=SECONDS) or b"").split("\0")[:-1]
 
 
 def _marked_generated(root: Path, paths: Sequence[str]) -> list[str]:
@@ -174,11 +182,11 @@ def _groups(old: list[str], new: list[str]) -> Iterator[list[Row]]:
         yield rows
 
 
-def is_checked_out(settings: Settings, root: Path, head: str) -> bool:
+def is_checked_out(root: Path, head: str) -> bool:
     if not head:
         return True
     is_head = ask(root, "rev-parse", "HEAD") == head
-    return is_head and read(settings, root, Target("", head)) == ([], {})
+    return is_head and git.output(root, *STATUS, "-unormal", seconds=SECONDS) == b""
 
 
 def export(settings: Settings, root: Path, head: str, into: Path) -> None:

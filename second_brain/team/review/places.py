@@ -1,12 +1,14 @@
 """Where a finding is, in terms that outlast line numbers, and whether two findings are one."""
 
+import re
 from typing import NamedTuple
 
-from second_brain.search.terms import stems, words
 from second_brain.text import digest, essence, one_line
 from second_brain.work import sameness, wording
 
 NEAR_LINES = 3
+# Two words in common are only a subject: a lock that is not released, or released too early.
+LEAST_SHARED = 3
 LEAST_OVERLAP = 0.6
 # Nearly any defect can be said with or without these.
 FILLER = """may might can could will would when if case cause lead result fail failure error
@@ -55,14 +57,23 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
         essence(first) == essence(second) or sameness.is_same(first, second, None)
     ):
         return True
-    filler = wording.read(FILLER).ideas
-    one, other = (wording.read(title).ideas - filler for title in (first, second))
+    one, other, named = (_ideas(text) for text in (first, second, code))
     shared, own = one & other, (one - other, other - one)
-    named = wording.read(code).ideas.union(stems([word[0] for word in words(code)]))
     # One word for another, or another variable, is what a neighbouring defect looks like.
     if all(own) and (max(map(len, own)) == 1 or all(each & named for each in own)):
         return False
     if not is_same_line and not shared & named:
         return False
-    is_alike = len(shared) >= LEAST_OVERLAP * min(len(one), len(other))
-    return is_alike and len(shared) >= max(2, max(len(one), len(other)) / 2)
+    if not any(own) and shared:
+        return (
+            not sameness.conflict(wording.read(first), wording.read(second))
+            or len(shared) >= LEAST_SHARED
+        )
+    fewer, more = sorted([len(one), len(other)])
+    return len(shared) >= max(LEAST_SHARED, LEAST_OVERLAP * fewer, more / 2)
+
+
+def _ideas(text: str) -> frozenset[str]:
+    """`ZeroDivisionError` says what "division by zero" does."""
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
+    return wording.read(apart).ideas - wording.read(FILLER).ideas

@@ -34,7 +34,7 @@ def start(memory: Memory, wanted: str, base: str) -> Review:
             "pull request, a branch or a range such as HEAD~3..HEAD, or another --base."
         )
     path = files.make_folder(folder.root(settings.home) / f"r{os.urandom(3).hex()}")
-    tree = root if diffs.is_checked_out(settings, root, target.head) else path / "tree"
+    tree = root if diffs.is_checked_out(root, target.head) else path / "tree"
     plan = {"project": memory.project, "started": started, "tree": tree.as_posix(), "jobs": {}}
     plan |= {"label": target.label, "base": target.base, "head": target.head, "skipped": skipped}
     review = Review(path, plan | {"budget": settings.run_budget, "spent": 0, "meter": None})

@@ -31,7 +31,7 @@ def advance(memory: Memory, review: Review, budget: float | None) -> Json:
         review.jobs[name]["tries"] += 1
     if not wave:
         plan["meter"] = None  # What the session does from here on is not the review's.
-    if not _due(review) and not wave:
+    if not review.unanswered:
         shutil.rmtree(review.folder / "tree", ignore_errors=True)
     review.save()
     jobs = [

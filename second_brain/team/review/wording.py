@@ -48,10 +48,14 @@ def _left_out(state: Json, everything: bool) -> list[str]:
     if skipped := [f"{path} ({why})" for path, why in state["skipped"].items()]:
         more = f" and {len(skipped) - 20} more" * (len(skipped) > 20)
         lines.append(f"Skipped: {', '.join(skipped[:20])}{more}.")
-    for job, paths in state["unanswered"].items():
-        lines.append(f"Not done: {job}{': ' * bool(paths)}{', '.join(paths)}.")
+    if waiting := state["unanswered"]:
+        lines.append(f"Not done: {', '.join(waiting)}.")
+    if unread := [path for job in waiting if job.startswith("unit") for path in waiting[job]]:
+        lines.append(f"Not reviewed: {', '.join(dict.fromkeys(unread))}.")
+    if state["status"] == "running":
+        lines.append(f"It is not finished: /second-brain:code-review-deep {state['id']} goes on.")
     if state["status"] == "stopped":
-        go_on = f"sb code-review next {state['id']} --budget USD"
+        go_on = f"/second-brain:code-review-deep {state['id']} --budget USD"
         lines.append(f"It stopped at its budget. With a higher one, `{go_on}` goes on.")
     return lines
 
