@@ -1,5 +1,6 @@
 """`sb-mcp`: the server on stdio."""
 
+import gc
 import os
 import sys
 
@@ -13,8 +14,11 @@ def main() -> None:
     if sys.argv[1:]:
         print("Usage: sb-mcp\n\nServes Second Brain's tools to an MCP client, on stdin and stdout.")
     elif install.activate():
+        gc.disable()  # Every session waits for these imports, and what they make is for life.
         from mcp_server import server
 
+        gc.freeze()
+        gc.enable()
         server.serve()
     else:
         from mcp_server import standby

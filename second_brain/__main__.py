@@ -17,6 +17,13 @@ def main() -> None:
         cold.run(arguments[1] if len(arguments) > 1 else "")
         return
 
+    import atexit
+
+    # Most of what a command makes is imported code, which is never garbage. Searching it for some,
+    # as it loads and again at exit, took a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
     from second_brain import install
     from second_brain.errors import Problem
 
