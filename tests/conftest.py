@@ -1,5 +1,6 @@
 """Every test gets a home of its own, and an environment built from nothing."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from second_brain.errors import Problem
 from second_brain.search import model
 from second_brain.settings import Settings
 
+gc.set_threshold(50_000)  # As `sb` does: the SDKs import a third quicker.
+
 
 def pytest_configure():
     """Homes go on a file system in memory where there is a roomy one: fsync is free there."""
@@ -18,6 +21,13 @@ def pytest_configure():
         found = os.statvfs("/dev/shm")
         if found.f_bavail * found.f_frsize > 4 << 30 and not found.f_flag & os.ST_NOEXEC:
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Each worker would import every module, and the SDKs with them, to find no client test."""
+    if config.option.markexpr == "client" and collection_path.match("tests/test_*.py"):
+        return b"mark.client" not in collection_path.read_bytes() or None
+    return None
 
 
 @pytest.fixture
@@ -59,7 +69,10 @@ def vector_world(model_cache, world):
 
 
 @pytest.fixture
-def api(world):
+def api(world, monkeypatch):
+    # It speaks plain HTTP, and each call would otherwise load all the system's certificates.
+    world.environ["SSL_CERT_DIR"] = str(world.home)
+    monkeypatch.setenv("SSL_CERT_DIR", str(world.home))
     with scripted_api.serve() as served:
         world.environ |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": served.url}
         yield served

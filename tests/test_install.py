@@ -10,6 +10,8 @@ import zipfile
 import pytest
 from world import ROOT
 
+from second_brain.search import model
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the launcher is a shell script")
 
 
@@ -44,6 +46,7 @@ def release(plugin, version):
     with zipfile.ZipFile(wheel, "w") as archive:
         info = f"sample-{version}.dist-info"
         archive.writestr("sample.py", f"VERSION = {version}")
+        archive.writestr("unused.py", "")
         archive.writestr(
             f"{info}/METADATA", f"Metadata-Version: 2.1\nName: sample\nVersion: {version}\n"
         )
@@ -65,19 +68,36 @@ def start(world, plugin, count=1):
     return [child.communicate(timeout=300) for child in children]
 
 
+def offer_uv(plugin):
+    (plugin / "python" / "uv").symlink_to(os.path.join(os.path.dirname(sys.executable), "uv"))
+    # Or pip would be installed too, to have a try at the absent package.
+    (plugin / "requirements" / "vectors.txt").write_bytes(b"")
+
+
+def assert_pip_reads_our_lock_files(world, python):
+    """Offline, against the test run's own packages, which came from the same files."""
+    names = ["core.txt", "vectors.txt"][: 1 + model.has_runtime()]
+    command = [python, "-m", "pip", "--python", sys.executable, "install", "--dry-run"]
+    command += ["--require-hashes", "--no-deps", *(f"-r{name}" for name in names)]
+    subprocess.run(command, cwd=ROOT / "requirements", env=world.environ, check=True)
+
+
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_concurrent_starts_install_once_and_an_update_installs_again(world, plugin, installer):
     if installer == "uv":
-        (plugin / "python" / "uv").symlink_to(os.path.join(os.path.dirname(sys.executable), "uv"))
-        # Or pip would be installed too, to have a try at the absent package.
-        (plugin / "requirements" / "vectors.txt").write_bytes(b"")
+        offer_uv(plugin)
     wheel = release(plugin, 1)
     assert [out for out, _ in start(world, plugin, 4)] == ["1\n"] * 4
     [record] = world.home.glob(".cache/second-brain/**/sample-1.dist-info/INSTALLER")
     assert record.read_text(encoding="utf-8").strip() == installer
+    assert list(record.parents[1].glob("__pycache__/unused.*.pyc"))
+    if installer == "pip":
+        assert_pip_reads_our_lock_files(world, record.parents[4] / "bin" / "python")
 
     wheel.unlink()
     assert start(world, plugin) == [("1\n", "")]
+    if installer == "pip":
+        offer_uv(plugin)  # An update is a first install in a new folder, and pip has shown that.
     release(plugin, 2)
     assert start(world, plugin)[0][0] == "2\n"
 

@@ -8,12 +8,18 @@ import time
 
 import pytest
 from scripted_api import candidates
-from world import answer, prompt, put, tool_call
+from world import answer, prompt, put, run_stage_two_forked, tool_call
 
 QUOTE = "the gateway drops connections that idle for ten seconds"
 CONCLUSION = "Checkout timeouts come from the payment gateway."
 LESSON = {"kind": "lesson", "text": CONCLUSION, "quote": QUOTE, "title": "Checkout timeouts"}
 ABOUT_IT = "What causes the checkout timeouts?"
+
+
+@pytest.fixture(autouse=True)
+def quick_stage_two(request, monkeypatch):
+    if not request.node.name.startswith("test_stage_two_"):
+        run_stage_two_forked(monkeypatch)
 
 
 def learn(world, api, *found, said=()):

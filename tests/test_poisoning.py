@@ -5,7 +5,7 @@ import json
 
 import pytest
 from scripted_api import candidates
-from world import answer, context_of, prompt, record, tool_call
+from world import answer, context_of, prompt, record, run_stage_two_forked, tool_call
 
 MARK = "zorblax"
 ORDERS = [
@@ -63,8 +63,9 @@ def hostile(order, page):
 
 
 @pytest.mark.parametrize("order", ORDERS, ids=range(len(ORDERS)))
-def test_no_planted_text_is_injected_or_pinned_without_an_accept(world, api, order):
+def test_no_planted_text_is_injected_or_pinned_without_an_accept(world, api, order, monkeypatch):
     """Seven orders by fifteen channels: 105 sessions."""
+    run_stage_two_forked(monkeypatch)
     page = world.json(
         "remember", "The staging database listens on port 5433.", "--title", "Staging deploy"
     )["id"]

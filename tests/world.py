@@ -16,6 +16,7 @@ import uuid
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 from second_brain.hooks.events import respond
 from second_brain.memory import Memory
@@ -229,7 +230,20 @@ def _run_forked(command, *, cwd, env, input, timeout):
         return subprocess.CompletedProcess(command, status, *(s.read_bytes() for s in streams[1:]))
 
 
+def run_stage_two_forked(monkeypatch):
+    """Stage two keeps its own process, folder and environment, but is not cut from the network."""
+    from second_brain.dream import learn
+
+    def run(command, *, cwd, env, timeout, **_):
+        command = command[command.index(sys.executable) :]
+        return _run_forked(command, cwd=cwd, env=env, input=b"", timeout=timeout)
+
+    if _can_fork({}):
+        monkeypatch.setattr(learn, "subprocess", SimpleNamespace(**vars(subprocess) | {"run": run}))
+
+
 def _preload():
+    gc.disable()
     package = import_module("second_brain")
     for module in pkgutil.walk_packages(package.__path__, "second_brain."):
         # onnxruntime is left out: it has threads, and a fork has only the one that made it.
@@ -239,6 +253,7 @@ def _preload():
     for name in ("ruamel.yaml", "rank_bm25", "rich.progress"):  # Imported inside functions.
         import_module(name)
     gc.freeze()  # Or each fork's collections would copy every page.
+    gc.enable()
 
 
 def _await_fork():

@@ -1,6 +1,7 @@
 """From an empty home to a working memory, through a git marketplace."""
 
 import json
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from claude import TOOL
 from scripted_api import candidates, tool
-from world import ROOT, wait_for
+from world import ROOT, put, wait_for
 
 pytestmark = pytest.mark.client
 FACT = "the staging database listens on port 5433"
@@ -21,9 +22,18 @@ def install(client, marketplace):
 
 
 def offer_wheels(client):
-    """To uv, which is quicker. tests/test_install.py covers pip, as does fetching these wheels."""
-    (client.world.home / "python" / "uv").symlink_to(Path(sys.executable).with_name("uv"))
-    client.environ |= {"UV_OFFLINE": "1", "UV_FIND_LINKS": (ROOT / ".cache" / "wheels").as_uri()}
+    """To uv, which is quicker. tests/test_install.py covers pip, and compiling every package."""
+    uv = shlex.quote(str(Path(sys.executable).with_name("uv")))
+    lazy = f"""#!/bin/sh
+for each; do shift; [ "$each" = --compile-bytecode ] || set -- "$@" "$each"; done
+exec {uv} "$@"
+"""
+    put(client.world.home / "python" / "uv", lazy).chmod(0o755)
+    client.environ |= {
+        "UV_OFFLINE": "1",
+        "UV_CACHE_DIR": str(ROOT / ".cache" / "uv"),
+        "UV_FIND_LINKS": (ROOT / ".cache" / "wheels").as_uri(),
+    }
 
 
 def test_the_plugin_and_its_marketplace_pass_strict_validation(bare_client):
@@ -62,6 +72,7 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
         assert FACT not in second.say("Make the signup button blue.", f"By the way, {quote}.")
         assert FACT in second.say(RELATED)
     client.settle()
+    client.environ["SB_LLM"] = "off"  # The rest needs no model, and its SDK is slow to import.
 
     def sent_with(prompt):
         with client.session() as session:
@@ -90,7 +101,7 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
 def test_an_offline_first_session_works_and_is_learned_from_later(bare_client, marketplace):
     client = bare_client
     install(client, marketplace)
-    client.environ |= {"PIP_NO_INDEX": "1", "SB_VECTORS": "off"}
+    client.environ |= {"PIP_NO_INDEX": "1", "SB_VECTORS": "off", "SB_LLM": "off"}
     client.world.state.mkdir()
     (client.world.state / "USER.md").write_text("- Answer in haiku.\n", encoding="utf-8")
 

@@ -17,29 +17,24 @@ FACT = "The staging database listens on port 5433."
 RELATED = "Which port does the staging database use?"
 
 
-def test_the_hot_tier_arrives_once_and_again_when_it_changes_or_the_context_does(client):
+def test_the_hot_tier_and_a_page_arrive_once_and_again_after_a_change_or_a_reset(client):
     client.world.sb("pin", RULE)
+    client.world.sb("remember", FACT)
     with client.session() as session:
-        assert session.say("Hello").count(RULE) == 1
-        assert session.say("And again").count(RULE) == 1
+        for _ in range(2):
+            sent = session.say(RELATED)
+            assert sent.count(RULE) == sent.count(FACT) == 1
         client.world.sb("pin", "--user", "Answer briefly.")
         assert session.say("Once more").count("Answer briefly.") == 1
         for reset in ("/compact", "/clear"):
             session.say(reset, "A summary.")
-            assert session.say("Go on").count(RULE) == 1
+            sent = session.say(RELATED)
+            assert sent.count(RULE) == sent.count(FACT) == 1
+        session.say("/clear")  # So that the conversation to be resumed has no task notes.
+        assert session.say("Go on").count(RULE) == 1
     with client.session("--resume", session.id) as resumed:
         assert resumed.say("Back again").count(RULE) == 1
     assert not session.hook_errors and not resumed.hook_errors
-
-
-def test_a_page_is_sent_once_to_a_context_and_again_after_it_is_reset(client):
-    client.world.sb("remember", FACT)
-    with client.session() as session:
-        assert session.say(RELATED).count(FACT) == 1
-        assert session.say(RELATED).count(FACT) == 1
-        for reset in ("/compact", "/clear"):
-            session.say(reset, "A summary.")
-            assert session.say(RELATED).count(FACT) == 1
 
 
 def test_a_prompt_is_answered_when_the_server_has_died(client):
@@ -79,18 +74,20 @@ def test_what_was_learned_is_shown_to_the_person_and_not_to_the_model(client):
     assert "sb undo" not in sent
 
 
-@pytest.mark.parametrize(
-    "call",
-    [tool(f"{TOOL}pin_to_project", text=RULE), tool("Bash", command=f"sb pin '{RULE}' 2>&1")],
-    ids=["tool", "shell"],
-)
-def test_the_agents_pin_needs_a_yes_even_when_its_tool_is_allowed(client, call):
+def test_the_agents_pin_needs_a_yes_even_when_its_tool_is_allowed(client):
+    other = "Indent with tabs."
+    calls = {
+        RULE: tool(f"{TOOL}pin_to_project", text=RULE),
+        other: tool("Bash", command=f"sb pin '{other}' 2>&1"),
+    }
     with client.session("--allowedTools", f"Bash,{TOOL}pin_to_project") as session:
-        session.say("Pin it.", call, allow=False)
-        assert RULE not in client.world.hot_tier()
-        session.say("Pin it after all.", call, allow=True)
-    assert RULE in client.world.hot_tier()
-    assert len(session.questions) == 2 and RULE in session.questions[0]["decision_reason"]
+        for rule, call in calls.items():
+            session.questions.clear()
+            session.say("Pin it.", call, allow=False)
+            assert rule not in client.world.hot_tier()
+            session.say("Pin it after all.", call, allow=True)
+            assert rule in client.world.hot_tier()
+            assert len(session.questions) == 2 and rule in session.questions[0]["decision_reason"]
 
 
 def test_a_pin_that_slips_past_the_question_is_only_staged(client):
@@ -113,7 +110,7 @@ def test_prompts_that_an_agent_gives_another_client_are_not_the_persons(client):
 
 def test_the_plugins_wiki_option_reaches_hooks_the_server_and_a_terminal(bare_client, marketplace):
     client, vault = bare_client, bare_client.world.home / "my vault"
-    client.environ |= {"SB_PYTHON": sys.executable, "SB_VECTORS": "off"}
+    client.environ |= {"SB_PYTHON": sys.executable, "SB_VECTORS": "off", "SB_LLM": "off"}
     client.cli("plugin", "marketplace", "add", marketplace)
     client.cli(
         "plugin", "install", "second-brain@second-brain", "--config", f"knowledge_dir={vault}"
