@@ -21,6 +21,18 @@ def on_start(hook: Hook, memory: Memory) -> None:
 
         state = task.read(memory, hook.session)
         hook.context.append(task.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
+        hook.context.append(_team_runs(memory, hook.session))
+
+
+def _team_runs(memory: Memory, session: str) -> str:
+    """Only their ids: a ledger holds a model's text, so it comes back as a tool's result."""
+    if not (memory.settings.home / "runs").is_dir():
+        return ""
+    from second_brain.team import runs
+
+    own = [run for run in runs.select(memory, "team") if session in run.state["sessions"]]
+    commands = ", ".join(f"`sb team status {run.id}`" for run in own[:3])
+    return f"Second Brain: this session started a team. Its ledger: {commands}" if own else ""
 
 
 def on_prompt(hook: Hook, memory: Memory) -> None:

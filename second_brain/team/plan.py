@@ -11,11 +11,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from second_brain.errors import Problem
+from second_brain.llm.calls import Tier
 from second_brain.team import ownership
 from second_brain.text import decode, one_line, shorten
 
 # The tier of each try. A task that starts at the top has a second try there.
-LADDERS = {
+LADDERS: dict[str, tuple[Tier, ...]] = {
     "easy": ("fast", "balanced", "deep"),
     "medium": ("balanced", "deep"),
     "hard": ("deep", "deep"),
@@ -37,7 +38,7 @@ class Task(BaseModel):
     check: Command = ""
 
     @property
-    def tiers(self) -> tuple[str, ...]:
+    def tiers(self) -> tuple[Tier, ...]:
         return LADDERS[self.difficulty]
 
 

@@ -1,0 +1,132 @@
+"""`sb team`: one goal, done by workers in waves."""
+
+import math
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from second_brain.cli.shared import json_option, open_memory, report, require_person
+
+if TYPE_CHECKING:
+    from second_brain.team.runs import Run
+
+
+def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and value > 0):
+        raise click.BadParameter("give a number above 0.")
+    return value
+
+
+test_option = click.option(
+    "--test",
+    default="",
+    metavar="COMMAND",
+    help="The gate's tests, run at the root. By default the plan's, or else the runbook's.",
+)
+budget_option = click.option(
+    "--budget",
+    type=float,
+    callback=_finite,
+    metavar="USD",
+    help="The most that the whole run may cost. By default, the setting run_budget.",
+)
+
+
+@click.group()
+def team() -> None:
+    """Have workers do the tasks of a plan in parallel, and get a tested, reviewed branch.
+
+    A plan is a JSON file. Of a task, only id, description and files are required.
+
+    \b
+    {"goal": "Add CSV export", "test": "pytest -q", "tasks": [
+      {"id": "writer", "description": "…", "files": ["app/csv.py"],
+       "depends_on": [], "difficulty": "easy", "check": "pytest -q tests/test_csv.py"}]}
+
+    Example: sb team check plan.json
+    """
+
+
+@team.command()
+@click.argument("plan", type=click.Path(path_type=Path))
+@test_option
+@budget_option
+@json_option
+def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
+    """Validate a plan, and show its waves, tiers and commands. Nothing is run.
+
+    Example: sb team check plan.json
+    """
+    from second_brain.team import ledger, starting
+    from second_brain.workspaces import Repo
+
+    with open_memory() as memory:
+        repo = Repo.at(Path.cwd(), memory.settings.environ)
+        checked = starting.checked(memory, repo.root, plan, test)
+        found = starting.preview(checked, budget or memory.settings.run_budget)
+    report(as_json, found, ledger.describe_plan(found))
+
+
+@team.command("run")
+@click.argument("given", metavar="PLAN|RUN")
+@test_option
+@budget_option
+@click.option(
+    "--into",
+    default="",
+    metavar="BRANCH|FOLDER",
+    help="A new branch for the result, or a checkout such as `.` to apply it to.",
+)
+@click.option("--workers", type=click.IntRange(1, 16), help="How many work at once. 4 by default.")
+@click.option(
+    "--timeout",
+    type=float,
+    callback=_finite,
+    metavar="SECONDS",
+    help="How long the tests, or a task's check, may take. 600 by default.",
+)
+@json_option
+def start(given: str, as_json: bool, **options: Any) -> None:
+    """Run a plan, or resume a run by its id. It exits 0 only if the merge gate passes.
+
+    Example: sb team run plan.json --budget 3
+    """
+    from second_brain.cli import live
+    from second_brain.team import starting, waves
+    from second_brain.team.crew import Crew
+
+    with open_memory() as memory:
+        require_person(memory)
+        repo, run, changes = starting.prepare(memory, given, **options)
+        code = 130
+        with run.held(), live.progress(run) as show, suppress(KeyboardInterrupt):
+            click.echo(f"{run.id}: `sb team status` shows its ledger.", err=True)
+            waves.Team(Crew(memory.settings, repo, run, show), memory).go(changes)
+            code = 1
+    if _show(run, as_json) != "passed":
+        sys.exit(code)
+
+
+@team.command()
+@click.argument("run", default="")
+@json_option
+def status(run: str, as_json: bool) -> None:
+    """Show a run's ledger: its reports, gate, cost and next step. By default, the latest run's.
+
+    Example: sb team status
+    """
+    from second_brain.team import runs
+
+    with open_memory() as memory:
+        _show(runs.find(memory, "team", run), as_json)
+
+
+def _show(run: "Run", as_json: bool) -> str:
+    from second_brain.team import ledger
+
+    found = ledger.facts(run)
+    report(as_json, found, ledger.describe(found))
+    return str(found["status"])

@@ -1,0 +1,148 @@
+"""All that is settled before a team spends anything: its plan, its tests and its limits."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from second_brain import git
+from second_brain.brain import compiler, constraints, zones
+from second_brain.brain.runbook import evidence
+from second_brain.claims import Claim
+from second_brain.errors import Problem
+from second_brain.guards import calls
+from second_brain.guards.verdicts import Scene
+from second_brain.llm import headless
+from second_brain.memory import Memory
+from second_brain.redact import redact
+from second_brain.repository import knowing
+from second_brain.team import gate, ownership, runs
+from second_brain.team.plan import Plan, load
+from second_brain.text import clean
+from second_brain.workspaces import Repo
+
+
+def rules(memory: Memory) -> list[Claim]:
+    """The repository's constraints and commands, as they are now."""
+    found = memory.code.ask(lambda code: knowing.brain(memory, code, compiler.READ_AS_STORED))
+    return list(found.claims)
+
+
+def barred(claims: Sequence[Claim], path: str) -> str:
+    """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
+    blocking = list(filter(constraints.blocks, claims))
+    if blocking and path.casefold() == zones.FILE:
+        return f"{path}: It keeps agents out of some files."
+    found = constraints.applying(blocking, path)
+    return f"{path}: {constraints.describe(found[0])}" if found else ""
+
+
+def checked(memory: Memory, root: Path, path: Path, test: str) -> Plan:
+    """The plan as it would be run and stored, with the test command that the gate would use."""
+    plan, claims = load(path, root), rules(memory)
+    for task in plan.tasks:
+        task.description = redact(clean(task.description))
+        for why in filter(None, (barred(claims, each) for each in ownership.named(task.files))):
+            raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
+    # A model wrote these, and they will not pass through the client's own permission check.
+    for command in filter(None, [plan.test, *(task.check for task in plan.tasks)]):
+        _screen(command, Scene(memory.settings, root, str(root)))
+    plan.goal = redact(clean(plan.goal))
+    plan.test = storable(test.strip() or plan.test or _runbook_test(claims))
+    return plan
+
+
+def storable(command: str) -> str:
+    if redact(command) != command:
+        raise Problem("A command holds a secret, and would be stored; put that in a variable.")
+    return command
+
+
+def _screen(command: str, scene: Scene) -> None:
+    try:
+        verdicts = calls.judge("Bash", {"command": storable(command)}, scene).verdicts
+    except (ValueError, RecursionError):
+        raise Problem(f"The plan's command `{command}` cannot be parsed; correct it.") from None
+    if verdicts:
+        raise Problem(f"The plan may not run `{command}`. {verdicts[0].message}")
+
+
+def _runbook_test(claims: Sequence[Claim]) -> str:
+    tests = [
+        claim
+        for claim in evidence.for_path(claims, "")
+        if claim.data["purpose"] == "test"
+        and not (claim.data.get("hazard") or claim.data.get("is_server"))
+    ]
+    if not tests:
+        raise Problem(
+            "The merge gate needs this repository's tests, and no command for them is known; "
+            'give --test COMMAND, or "test" in the plan.'
+        )
+    return str(min(tests, key=lambda claim: claim.status == "refuted").data["command"])
+
+
+def prepare(
+    memory: Memory, given: str, *, test: str, into: str, **limits: float | None
+) -> tuple[Repo, runs.Run, dict[str, Any]]:
+    """A new run of the plan `given`, or the run with that id, and what to change in its state."""
+    settings = memory.settings
+    changes: dict[str, Any] = {name: value for name, value in limits.items() if value}
+    is_resumed = (
+        given.startswith("team-") and not given.endswith(".json") and not os.path.isfile(given)
+    )
+    run = runs.find(memory, "team", given) if is_resumed else None
+    repo = Repo.at(Path.cwd(), settings.environ)
+    if run and (run.state["project"] != memory.project or not repo.has(run.state["merged"])):
+        raise Problem(f"The work of {run.id} is not in this repository; go to {run.state['root']}.")
+    if into and not (run and into == run.state["branch"]):
+        changes["into"] = _destination(repo, into)
+    if not (run and gate.is_passed(run.state["gate"])):
+        headless.require(settings)
+    if not run:
+        state = _first_state(repo, checked(memory, repo.root, Path(given), test))
+        run = runs.create(memory, "team", settings.run_budget, state | changes)
+    elif test.strip() and not run.state["is_over"]:
+        changes["plan"] = run.state["plan"] | {"test": storable(test.strip())}
+    if session := settings.environ.get("CLAUDE_CODE_SESSION_ID"):
+        changes["sessions"] = sorted({*run.state["sessions"], session})
+    return repo, run, changes
+
+
+def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
+    start = repo.snapshot()
+    return {
+        "plan": plan.model_dump(),
+        "root": str(repo.root),
+        "start": start,
+        "has_uncommitted": start != git.ask(repo.root, "rev-parse", "HEAD"),
+        "merged": start,  # The start, and on it the tasks in `merged_tasks`.
+        "merged_tasks": [],
+        "ledger": [],
+        "gate": None,
+        "tests_before": "",
+        "kept": None,  # The branch that holds `merged` until the gate passes, and its commit.
+        "branch": "",
+        "applied_to": "",
+        "stopped": "",  # Why, if a fault or the budget ended it.
+        "has_ended": False,
+        "sessions": [],
+        "into": "",
+        "workers": 4,
+        "timeout": 600,
+    }
+
+
+def _destination(repo: Repo, into: str) -> str:
+    """A folder's absolute path, or the name of a branch that can be made."""
+    if into not in (".", "..") and not (os.path.isabs(into) or into.startswith(("./", "../"))):
+        repo.check_branch(into)
+        return into
+    if not os.path.isdir(into):
+        raise Problem(f"{into} is not a folder; give a checkout such as `.`, or a branch's name.")
+    return git.ask(Path(into), "rev-parse", "--show-toplevel") or os.path.abspath(into)
+
+
+def preview(plan: Plan, budget: float) -> dict[str, Any]:
+    waves = [[task.model_dump() | {"tiers": task.tiers} for task in w] for w in plan.waves()]
+    return {"goal": plan.goal, "waves": waves, "test": plan.test, "budget": budget}
