@@ -238,6 +238,8 @@ def test_findings_are_checked_merged_and_scored(shop):
     assert state["status"] == "finished" and titles(state) == {ZERO, "Sluggish", "Untyped"}
     text = wording.describe(state, everything=True)
     assert "not scored" in text and "(unlikely: Callers check)" in text and "3 outside" in text
+    progress.dismiss(shop, [ids["Sluggish"]], "")
+    assert titles(progress.report(shop, review)) == {ZERO, "Untyped"}  # Its duplicate stays gone.
     assert not titles(reviewed(shop, (5, ZERO), path="shop.py")[1])
 
 
@@ -337,6 +339,7 @@ def test_the_meter_counts_each_message_once_with_its_subagents_and_cache(world):
 
 
 def test_a_review_stops_at_its_budget_and_goes_on_with_a_higher_one(world, shop):
+    assert "above 0" in world.fails("code-review", "start", "--budget", "nan")
     world.environ["CLAUDE_CODE_SESSION_ID"], now = "s", [int(time.time())]
     with world.memory(clock=lambda: now[0]) as memory:
         review, _ = begin(memory, budget=2)

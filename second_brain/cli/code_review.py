@@ -1,5 +1,6 @@
 """`sb code-review`: the steps of /second-brain:code-review-deep."""
 
+import math
 import sys
 
 import click
@@ -9,10 +10,18 @@ from second_brain.errors import Problem
 from second_brain.team.review import folder, planning, progress, wording
 from second_brain.text import count, decode
 
+
+def _amount(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise click.BadParameter("give an amount above 0.")
+    return value
+
+
 review_argument = click.argument("wanted", metavar="[REVIEW]", default="")
 budget_option = click.option(
     "--budget",
-    type=click.FloatRange(0, 10_000, min_open=True),
+    type=float,
+    callback=_amount,
     metavar="USD",
     help="Hand out no more work past this cost, in place of run_budget.",
 )

@@ -51,11 +51,12 @@ def settle(review: Review, dismissed: Sequence[Dismissal], root: Path) -> list[F
             if finding.status == "open":
                 _place(finding, known[finding.path], found, dismissed, root)
             found.append(finding)
-    by_id = {each.id: each for each in found if each.status == "open"}
+    by_id = {each.id: each for each in found if each.status in ("open", "dismissed")}
     for name, job in review.jobs.items():
         for verdict in review.answer(name) or () if job["agent"] == SCORER else ():
-            if verdict.get("id") in job["findings"] and verdict["id"] in by_id:
-                _judge(by_id[verdict["id"]], verdict, by_id, dismissed, known)
+            scored = by_id.get(verdict.get("id", ""))
+            if scored and scored.status == "open" and scored.id in job["findings"]:
+                _judge(scored, verdict, by_id, dismissed, known)
     return sorted(found, key=lambda f: (-SEVERITIES.index(f.severity), f.path, f.line))
 
 
@@ -119,7 +120,7 @@ def _judge(
     if any(each.id == same and each.path in paths for each in dismissed):
         finding.drop("dismissed", same)
     # Two findings that each name the other must not both go.
-    elif same in by_id and same != finding.id and by_id[same].status == "open":
+    elif same in by_id and same != finding.id and by_id[same].status in ("open", "dismissed"):
         by_id[same].absorb(finding)
     elif confidence is not None and confidence < LEAST_CONFIDENCE:
         finding.drop("unlikely", one_line(verdict.get("reason", "")))
