@@ -13,8 +13,8 @@ from second_brain import git
 from second_brain.errors import Problem
 from second_brain.text import one_line, shorten
 
-# Ignored by git, needed by tests, and too large to copy.
-DEPENDENCIES = (".venv", "venv", "env", ".tox", "vendor", ".bundle", "deps", "Pods", ".yarn")
+# Beside virtual environments: ignored by git, needed by tests, and too large to copy.
+DEPENDENCIES = ("vendor", ".bundle", "deps", "Pods", ".yarn")
 MAX_COPIED_BYTES = 50_000_000
 PATCH = ("--binary", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
 PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
@@ -65,7 +65,8 @@ class Repo:
             real = self.root / self._text("rev-parse", "--git-path", "index")
             with suppress(FileNotFoundError):
                 shutil.copy2(real, index["GIT_INDEX_FILE"])
-            self.git("add", "-A", folder=None, given=b"", **index)
+            but = [f":(exclude,literal){name}" for name in self._installed()]
+            self.git("add", "-A", "--", ".", *but, folder=None, given=b"", **index)
             return self._commit_index(index, head, "Uncommitted work")
 
     def add(self, commit: str, contents: Mapping[str, bytes], message: str) -> str:
@@ -146,7 +147,7 @@ class Repo:
         ignored = self._names("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory")
         staged = self._names("ls-files", "-z", "--stage")
         submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
-        for name in [*ignored, *submodules]:
+        for name in [*ignored, *self._installed(), *submodules]:
             source, target = self.root / name, folder / name
             with suppress(OSError):  # Tests that needed it will say so.
                 if name in submodules:
@@ -155,10 +156,15 @@ class Repo:
                     continue
                 if source.name == "node_modules":
                     self._link_packages(source, target, folder)
-                elif name in submodules or (source.is_dir() and source.name in DEPENDENCIES):
+                elif name in submodules or source.name in DEPENDENCIES or _is_venv(source):
                     target.symlink_to(source, target_is_directory=True)
                 elif source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
                     shutil.copy(source, target)
+
+    def _installed(self) -> list[str]:
+        """Packages that nobody has told git to ignore. They are no part of the person's work."""
+        names = self._names("ls-files", "-z", "-o", "--exclude-standard", "--directory")
+        return [n for n in names if n.endswith("node_modules") or _is_venv(self.root / n)]
 
     def _link_packages(self, source: Path, target: Path, folder: Path) -> None:
         """One by one, because a workspace's own packages must be the worktree's."""
@@ -199,3 +205,7 @@ class Repo:
 
     def _names(self, *arguments: str) -> list[str]:
         return [os.fsdecode(name).rstrip("/") for name in self.git(*arguments).split(b"\0") if name]
+
+
+def _is_venv(path: Path) -> bool:
+    return os.path.isfile(path / "pyvenv.cfg")

@@ -218,20 +218,21 @@ def _git(world):
 def test_tests_get_the_persons_dependencies_and_nothing_that_a_worker_hid(world, repo):
     put(repo / ".gitignore", "node_modules\n.env\nhidden*\n")
     put(repo / ".env", "PORT=1")
+    put(repo / "my env" / "pyvenv.cfg", "")  # Not ignored, and still no part of the work.
     put(repo / "node_modules/left-pad/index.js", "pad")
     put(repo / "packages/core/index.js", "old")
     (repo / "node_modules/@app").mkdir()
     (repo / "node_modules/@app/core").symlink_to("../../packages/core")
     found = Repo.at(repo, world.environ)
     with found.worktree(found.snapshot(), world.home / "tree") as tree:
-        assert not (tree / ".env").exists()
+        assert not (tree / ".env").exists() and not (tree / "my env").exists()
         put(tree / "packages/core/index.js", "new")
         put(tree / "hidden.py", "cheat")
         found.commit(tree, "Work")
         found.furnish(tree)
         names = (".env", "node_modules/left-pad/index.js", "node_modules/@app/core/index.js")
         assert [(tree / name).read_bytes() for name in names] == [b"PORT=1", b"pad", b"new"]
-        assert not (tree / "hidden.py").exists()
+        assert not (tree / "hidden.py").exists() and (tree / "my env" / "pyvenv.cfg").exists()
     assert (repo / "node_modules/left-pad/index.js").exists() and not tree.exists()
 
 

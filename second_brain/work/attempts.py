@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 LEASE_SECONDS = 1800
 MAX_SCOPE = 8
 ERROR_LINE = re.compile(r"(?i)error|exception|fail|fatal|panic|cannot|not found|no such|denied")
+COUNT = re.compile(r"\b\d+ (?:failed|failing|errors?)\b|^FAILED \(")
 
 
 class Refused(Problem):
@@ -174,5 +175,6 @@ def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
 
 
 def error_line(lines: Sequence[str]) -> str:
-    """The line of a failure's output that says most."""
-    return next(filter(ERROR_LINE.search, lines[::-1]), "".join(lines[-1:]))
+    """The line of a failure's output that says most. A count says least."""
+    found = sorted(filter(ERROR_LINE.search, lines[::-1]), key=lambda s: bool(COUNT.search(s)))
+    return found[0] if found else "".join(lines[-1:])
