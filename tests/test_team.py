@@ -97,7 +97,7 @@ def test_waves_build_on_each_other_and_on_uncommitted_work_which_is_left_alone(t
     assert judge["model"] == "opus" and "Read,Glob,Grep" in judge["options"]
     assert found["spent"] == 0.04 and world.json("team", "status") == found
 
-    team.run(found["id"], "--into", ".")
+    team.run("--resume", found["id"], "--into", ".")
     assert (
         team.git("status", "--short").split()[1::2] == "old.txt a.txt b.txt c.txt draft.txt".split()
     )
@@ -143,7 +143,7 @@ def test_a_failed_task_blocks_only_what_needs_it_and_gets_another_try(team):
     assert found["status"] == "failed" and not found["gate"] and "a failed" in found["next"]
     assert team.files(found["branch"]) == ["b.txt", "d.txt", "old.txt"]
     team.cast({mark(id): does(id) for id in "ac"})
-    found = team.run(found["id"], "--into", "feature")
+    found = team.run("--resume", found["id"], "--into", "feature")
     assert [tier for tier, _ in tries(found)["a"]] == ["balanced", "deep", "deep"]
     assert len(team.files("feature")) == 5 and len(team.prompts(mark("b"))) == 1
 
@@ -159,15 +159,15 @@ def test_the_gate_needs_the_tests_and_the_review_and_judges_a_mended_branch_agai
     def mend(text):
         put(team.root / "a.txt", text)
         team.git("commit", "-qam", "Mend")
-        return team.run(found["id"])
+        return team.run("--resume", found["id"])
 
     assert mend("right, sloppily")["next"].startswith("The review rejected it")
     assert "> Blocking, a.txt: It is sloppy." in team.world.sb("team", "status")
     team.cast({JUDGE: [("say", "Looks good!")]})
-    assert team.run(found["id"])["status"] == "failed" and len(team.prompts(JUDGE)) == 1
+    assert team.run("--resume", found["id"])["status"] == "failed" and len(team.prompts(JUDGE)) == 1
     assert "gave no verdict" in mend("right")["stopped"]
     team.cast({})
-    assert team.git("show", f"{team.run(found['id'])['branch']}:a.txt") == "right"
+    assert team.git("show", f"{team.run('--resume', found['id'])['branch']}:a.txt") == "right"
 
 
 def test_it_stops_at_the_budget_and_goes_on_with_a_larger_one(team):
@@ -175,7 +175,17 @@ def test_it_stops_at_the_budget_and_goes_on_with_a_larger_one(team):
     found = team.run(team.plan(task("a"), task("b", after=["a"])), "--budget", "1")
     assert found["status"] == "stopped" and "$1.00 of $1.00" in found["next"]
     assert team.files(found["branch"]) == ["a.txt", "old.txt"] and len(team.heard()) == 1
-    assert team.run(found["id"], "--budget", "2")["spent"] == 1.02
+    assert team.run("--resume", found["id"], "--budget", "2")["spent"] == 1.02
+
+
+def test_a_worker_whose_share_ran_out_is_continued_and_not_escalated(team):
+    team.cast({mark("a", "Finish it"): [("spent",)], mark("a"): [*does("a"), ("spent",)]})
+    found = team.run(team.plan(task("a")))
+    assert "a needs more of the budget" in found["next"] and len(team.heard()) == 2
+    team.cast({mark("a"): [report()]})
+    found = team.run("--resume")
+    assert [tier for tier, _ in tries(found)["a"]] == ["balanced"] * 3
+    assert team.git("show", f"{found['branch']}:a.txt") == "right"
 
 
 def test_ctrl_c_leaves_nothing_running_and_loses_nothing(team, world):
@@ -187,7 +197,7 @@ def test_ctrl_c_leaves_nothing_running_and_loses_nothing(team, world):
         try:
             wait_for(ready.exists)
             id = world.json("team", "status")["id"]
-            assert "still running" in world.fails("team", "run", id)
+            assert "still running" in world.fails("team", "run", "--resume")
         finally:
             process.send_signal(signal.SIGTERM)  # A test run may have SIGINT ignored.
     assert process.returncode == 130 and len(team.git("worktree", "list").splitlines()) == 1
@@ -196,7 +206,7 @@ def test_ctrl_c_leaves_nothing_running_and_loses_nothing(team, world):
     assert world.json("team", "status")["status"] == "interrupted"
     assert b"+half" in (world.state / "runs" / id / "b.1.unfinished.patch").read_bytes()
     team.cast({mark("b"): does("b")})
-    assert tries(team.run(id)) == {"a": [("balanced", "")], "b": [("balanced", "")]}
+    assert tries(team.run("--resume", id)) == {"a": [("balanced", "")], "b": [("balanced", "")]}
 
 
 def test_a_worker_is_told_trusted_memory_and_kept_out_of_zones(team, world):
@@ -226,7 +236,8 @@ def test_bad_input_is_refused_before_anything_is_spent(team, world):
     team.cast({mark("a"): does("a")})
     for arguments, said in [
         (["run", "missing.json"], "cannot be read"),
-        (["run", "team-0101-0000-ffff"], "no team run"),
+        (["run", "--resume", "team-0"], "no team run"),
+        (["run"], "Give a plan"),
         (["run", plan, "--budget", "nan"], "above 0"),
         (["run", plan, "--into", "main"], "main exists"),
         (["status"], "no team run"),
@@ -243,7 +254,7 @@ def test_bad_input_is_refused_before_anything_is_spent(team, world):
 
     found = team.run(plan, "--test", "no-such-runner")
     assert "did not start" in found["next"]
-    hung = team.run(found["id"], "--test", "sleep 600", "--timeout", "0.1")
+    hung = team.run("--resume", found["id"], "--test", "sleep 600", "--timeout", "0.1")
     assert "did not end in 0.1 s" in hung["next"] and not team.heard()
 
 

@@ -14,7 +14,7 @@ def install(world, cast):
     """`cast` maps a mark in a worker's prompt or model to its steps. The first that fits is played.
 
     Steps: ("write", path, text), ("call", tool, arguments), ("say", text), ("answer", data),
-    ("cost", dollars), ("touch", file), ("await", file), ("crash",), ("hang",).
+    ("cost", dollars), ("touch", file), ("await", file), ("crash",), ("hang",), ("spent",).
     Returns a function that gives each worker's mark, model, prompt, and the replies that it got.
     """
     folder = world.home / "stand-in"
@@ -52,6 +52,8 @@ def _step(action, arguments, result):
         return reply["mcp_response"]["result"]["content"][0]["text"]
     if action == "touch":
         open(arguments[0], "wb").close()
+    elif action == "spent":
+        result |= {"subtype": "error_max_budget_usd", "is_error": True}
     elif action == "crash":
         sys.exit("out of memory")
     elif action in ("hang", "await"):
@@ -80,7 +82,7 @@ def _play(folder, options):
         os.replace(log, f"{log}.heard")
         if arguments != [None] and (reply := _step(action, arguments, result)):
             heard["replies"].append(reply)
-    _emit(type="result", subtype="success", **result)
+    _emit(**{"type": "result", "subtype": "success"} | result)
 
 
 if __name__ == "__main__":

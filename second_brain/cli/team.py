@@ -71,7 +71,7 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
 
 
 @team.command("run")
-@click.argument("given", metavar="PLAN|RUN")
+@click.argument("plan", type=click.Path(path_type=Path), required=False)
 @test_option
 @budget_option
 @click.option(
@@ -88,9 +88,16 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
     metavar="SECONDS",
     help="How long the tests, or a task's check, may take. 600 by default.",
 )
+@click.option(
+    "--resume",
+    is_flag=False,
+    flag_value="",
+    metavar="[RUN]",
+    help="Carry on with a run. Alone: the latest.",
+)
 @json_option
-def start(given: str, as_json: bool, **options: Any) -> None:
-    """Run a plan, or resume a run by its id. It exits 0 only if the merge gate passes.
+def start(plan: Path | None, resume: str | None, as_json: bool, **options: Any) -> None:
+    """Run a plan. This costs money. It exits 0 only if the merge gate passes.
 
     Example: sb team run plan.json --budget 3
     """
@@ -98,9 +105,11 @@ def start(given: str, as_json: bool, **options: Any) -> None:
     from second_brain.team import starting, waves
     from second_brain.team.crew import Crew
 
+    if (plan is None) == (resume is None):
+        raise click.UsageError("Give a plan's file, or --resume, and not both.")
     with open_memory() as memory:
         require_person(memory)
-        repo, run, changes = starting.prepare(memory, given, **options)
+        repo, run, changes = starting.prepare(memory, plan, resume or "", **options)
         code = 130
         with run.held(), live.progress(run) as show, suppress(KeyboardInterrupt):
             click.echo(f"{run.id}: `sb team status` shows its ledger.", err=True)

@@ -56,14 +56,14 @@ def _status(state: dict[str, Any], is_running: bool) -> str:
 
 
 def _next(found: dict[str, Any], state: dict[str, Any]) -> str:
-    again, branch = f"`sb team run {found['id']}`", found["branch"]
+    again, branch = f"`sb team run --resume {found['id']}`", found["branch"]
     kept = f" The work so far is on the branch {branch}." * bool(branch)
     if found["status"] == "running":
         return "It is still running."
     if found["status"] == "passed" and found["applied_to"]:
         return f"The work is in {found['applied_to']}, uncommitted, and on the branch {branch}."
     if found["status"] == "passed":
-        apply = f"`sb team run {found['id']} --into .` applies it to your files"
+        apply = f"`sb team run --resume {found['id']} --into .` applies it to your files"
         if state["has_uncommitted"]:
             return f"The work is on the branch {branch}, above your uncommitted work. {apply}."
         return f"The work is on a branch: `git merge {shlex.quote(branch)}` takes it, or {apply}."

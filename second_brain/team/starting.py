@@ -1,6 +1,7 @@
 """All that is settled before a team spends anything: its plan, its tests and its limits."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -83,15 +84,12 @@ def _runbook_test(claims: Sequence[Claim]) -> str:
 
 
 def prepare(
-    memory: Memory, given: str, *, test: str, into: str, **limits: float | None
+    memory: Memory, plan: Path | None, resume: str, *, test: str, into: str, **limits: float | None
 ) -> tuple[Repo, runs.Run, dict[str, Any]]:
-    """A new run of the plan `given`, or the run with that id, and what to change in its state."""
+    """A new run of `plan`, or else the one to resume, and what to change in its state."""
     settings = memory.settings
     changes: dict[str, Any] = {name: value for name, value in limits.items() if value}
-    is_resumed = (
-        given.startswith("team-") and not given.endswith(".json") and not os.path.isfile(given)
-    )
-    run = runs.find(memory, "team", given) if is_resumed else None
+    run = None if plan else runs.find(memory, "team", resume)
     repo = Repo.at(Path.cwd(), settings.environ)
     if run and (run.state["project"] != memory.project or not repo.has(run.state["merged"])):
         raise Problem(f"The work of {run.id} is not in this repository; go to {run.state['root']}.")
@@ -100,7 +98,7 @@ def prepare(
     if not (run and gate.is_passed(run.state["gate"])):
         headless.require(settings)
     if not run:
-        state = _first_state(repo, checked(memory, repo.root, Path(given), test))
+        state = _first_state(repo, checked(memory, repo.root, plan or Path(), test))
         run = runs.create(memory, "team", settings.run_budget, state | changes)
     elif test.strip() and not run.state["is_over"]:
         changes["plan"] = run.state["plan"] | {"test": storable(test.strip())}
@@ -135,7 +133,9 @@ def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
 
 def _destination(repo: Repo, into: str) -> str:
     """A folder's absolute path, or the name of a branch that can be made."""
-    if into not in (".", "..") and not (os.path.isabs(into) or into.startswith(("./", "../"))):
+    # A branch may well be called `docs`, so a bare name is a folder only if that is a checkout.
+    is_path = os.path.isabs(into) or re.match(r"\.\.?(?:[/\\]|$)", into)
+    if not is_path and not os.path.exists(os.path.join(into, ".git")):
         repo.check_branch(into)
         return into
     if not os.path.isdir(into):

@@ -88,7 +88,7 @@ class Team:
 
     def _keep(self) -> None:
         """A branch, so that the work can be looked at and mended, and git does not collect it."""
-        commit, name = self.state["merged"], f"sb/{self.crew.run.id}-unfinished"
+        commit, name = self.state["merged"], f"{self.crew.run.id}-unfinished"
         self._drop_kept()
         if self.repo.has(f"refs/heads/{name}"):
             name += f"-{commit[:7]}"
@@ -118,7 +118,7 @@ class Team:
         state, run = self.state, self.crew.run
         into, is_folder = state["into"], os.path.isabs(state["into"])
         patch = self.crew.keep("result", state["start"], state["merged"])
-        if branch := ("" if is_folder else into) or ("" if state["branch"] else f"sb/{run.id}"):
+        if branch := ("" if is_folder else into) or ("" if state["branch"] else run.id):
             self.repo.branch(branch, state["merged"])
             self._drop_kept()
             self._set(branch=branch, kept=None)
