@@ -151,6 +151,7 @@ def test_a_repository_cannot_have_private_files_read_and_what_is_skipped_is_name
     write(world.project, files | {".claude/settings.json": setting, "AGENTS.md": "x" * 600_000})
     (world.project / "link.md").symlink_to(".env")
     (world.project / ".cursorrules").symlink_to(world.home / "diary.md")
+    (world.project / ".claude/rules").symlink_to(world.home)
     world.git(world.project, "add", "CLAUDE.local.md")
 
     report, _ = bring(world)
@@ -158,7 +159,7 @@ def test_a_repository_cannot_have_private_files_read_and_what_is_skipped_is_name
     assert b"PRIVATE" not in world.stored()
     assert set(report.skipped) == {
         *("~/.ssh/notes.md", "~/diary.md", ".env", "keys.txt", "link.md", ".git/HEAD"),
-        *(".cursorrules", "AGENTS.md"),
+        *(".cursorrules", ".claude/rules", "AGENTS.md"),
     }
     # A CLAUDE.local.md that did not come with the repository is the person's own.
     world.git(world.project, "rm", "--cached", "CLAUDE.local.md")
@@ -259,6 +260,29 @@ def test_what_the_client_loads_is_searchable_and_is_given_only_once_it_no_longer
     assert "tabs" in start(world) and "nightly" in world.ask(LEDGER)
     source.unlink()
     assert "sign releases" not in start(world)
+
+
+def test_a_rule_that_the_client_has_is_not_repeated_at_its_command(world):
+    source = put(world.project / "CLAUDE.md", "## Deploys\n\n- Never run `make deploy`.")
+    bring(world, accept=True)
+    call = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}}
+
+    assert not world.hook("PreToolUse", **call)
+    source.unlink()
+    assert "Never run" in str(world.hook("PreToolUse", **call))
+
+
+def test_of_auto_memory_the_client_loads_only_the_start_of_the_index(world):
+    fact = "The ledger service reconciles invoices nightly in Frankfurt."
+    index = put(auto_memory(world) / "MEMORY.md", fact)
+    bring(world, accept=True)
+
+    assert not world.ask(LEDGER)
+    put(index, "- x\n" * 200 + fact)
+    assert "nightly" in world.ask(LEDGER)
+    put(index, fact)
+    put(world.project / ".claude/settings.json", '{"autoMemoryEnabled": false}')
+    assert "nightly" in world.ask(LEDGER)
 
 
 def test_a_folders_own_file_is_left_to_the_client_once_a_file_there_is_read(world):

@@ -29,7 +29,10 @@ def main(arguments: list[str]) -> None:
     for flag, meaning in FLAGS.items():
         parser.add_argument(flag, action="store_true", help=meaning)
     given = parser.parse_args(arguments)
-    run(Settings(os.environ), dry_run=given.dry_run, yes=given.yes, as_json=given.json)
+    try:
+        run(Settings(os.environ), dry_run=given.dry_run, yes=given.yes, as_json=given.json)
+    except (KeyboardInterrupt, EOFError):
+        sys.exit(130)
 
 
 def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:

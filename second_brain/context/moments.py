@@ -41,14 +41,14 @@ def about_file(memory: Memory, listener: str, path: str) -> str:
 
 
 def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) -> list[Passage]:
-    """With a file, the client gives its folder's CLAUDE.md and its rules, and they then stay."""
+    """Less what the client gives. With a file, that is its folder's CLAUDE.md too, which stays."""
     if not found:
         return []
     from second_brain.context.loaded import Loaded
 
     loaded = Loaded(memory, path)
     given = [passage for passage in found if loaded.has_passage(passage.text)]
-    for passage in given:
+    for passage in given if path else ():
         ledger.claim(memory.db, listener, f"loaded:{passage.id}", "1", memory.now())
     return [passage for passage in found if passage not in given]
 
@@ -72,7 +72,7 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
             return []
         return [(a, p) for a, p in named if _is_about(line, a, p)]
 
-    found = _current(memory, look)
+    found = _unloaded(memory, listener, "", _current(memory, look))
     fresh = [p for p in found if not ledger.sent(memory.db, listener, _key(p))]
     # A command is never stopped for a rule that is not then shown.
     rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]

@@ -113,10 +113,12 @@ def alone(item: Record) -> Record:
 def _record(words: str, section: str, project: str, raw: str) -> Record:
     came = PROVENANCE.search(raw)
     text = words.replace("<\\!--", "<!--")
+    # An import brings its own headings, and pins nothing but instructions.
+    other = "rule" if came and came[2].startswith(IMPORTED) else "note"
     return Record(
         text=text,
         id=id_of(text, project),
-        kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), "note")
+        kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), other)
         if project
         else "preference",
         project=project,

@@ -61,7 +61,7 @@ def mentions(body: str) -> Iterator[str]:
         elif not in_code and (opening := re.match(r"`{3,}(?!.*`)|~{3,}", words)):
             fence = opening[0]
         elif not in_code and "@" in words:
-            plain = re.sub(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<!--.*?-->", " ", words)
+            plain = re.sub(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<!--.*?(?:-->|$)", " ", words)
             for name in re.findall(r"(?:^|[\s*\[])@((?:\\ |[^\s\\*\]#]){1,300})", plain):
                 yield name.replace("\\ ", " ")
 
@@ -74,7 +74,10 @@ def target(settings: Settings, name: str, importer: Path) -> Path | None:
     return None
 
 
-def rules(folder: Path, pattern: str = "*.md") -> list[Path]:
+def rules(folder: Path, pattern: str = "*.md", inside: Path | None = None) -> list[Path]:
+    """A link that leads out of `inside` is not walked, and stands for all that is in it."""
+    if inside and os.path.isdir(folder) and not folder.resolve().is_relative_to(inside):
+        return [folder]
     return sorted(folder.rglob(pattern)) if os.path.isdir(folder) else []
 
 
@@ -151,7 +154,8 @@ def _project_files(settings: Settings, start: Path, touched: Path) -> Iterator[t
         # AGENTS.md only stands in for a CLAUDE.md.
         if not (found or has_claude):
             found = [folder / name for name in AGENTS if os.path.isfile(folder / name)]
-        yield from ((folder, path) for path in (*found, *rules(folder / ".claude" / "rules")))
+        ruled = rules(folder / ".claude" / "rules", inside=folder)
+        yield from ((folder, path) for path in (*found, *ruled))
 
 
 def _as_the_client_reads(path: Path) -> str:

@@ -247,5 +247,5 @@ def _refuse(db: sqlite3.Connection, path: Path) -> NoReturn:
             db.close()
     raise TooNew(
         f"{path} was written by a newer Second Brain and was left alone; update the plugin "
-        "(`claude plugin update second-brain`) and restart Claude Code."
+        "in /plugin, and restart Claude Code."
     )

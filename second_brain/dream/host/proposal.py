@@ -163,8 +163,9 @@ def _pin(project: str, source: Source, section: Section, block: Block) -> Piece:
 
 def _page(project: str, source: Source, section: Section, blocks: list[Block]) -> Piece:
     text = sections.joined(blocks)
-    subject = source.title or section.title
-    subject = "" if subject.lower().endswith(".md") else shorten(one_line(subject), 80)
+    subject = section.title or source.title
+    room = 40 if section.headings else 80
+    subject = "" if subject.lower().endswith(".md") else shorten(one_line(redact(subject)), room)
     names = [subject] * (len(section.headings) < 2) + list(section.headings)
     title = redact(": ".join(filter(None, names))) or title_for(redact(text))
     record = _record(project, source, text, blocks[0].line)

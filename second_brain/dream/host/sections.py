@@ -19,7 +19,7 @@ ORDER = re.compile(
 )
 # What says nothing: imports, an index's links to its own files, and the line that /init writes.
 EMPTY = re.compile(
-    r"(?:@\S+\.\w+ ?)+|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
+    r"(?:@(?=\S*[./])\S++ ?)++|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
     r"|This file provides guidance to .{0,120}|\W*"
 )
 
@@ -62,7 +62,7 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
                 title = name
             else:
                 headings[level] = name
-            sections.append(Section(tuple(headings.values())[-2:], [], title))
+            sections.append(Section(tuple(headings.values())[-3:], [], title))
             continue
         blocks = sections[-1].blocks
         # A list that follows "Never:" means the opposite without it.

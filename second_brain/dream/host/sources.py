@@ -93,7 +93,7 @@ def _entries(
                 is_private = bool(tracked) and path.relative_to(root).as_posix() not in tracked
                 yield Source(path, "project", folder, roams=is_private and ".local." in path.name)
         for name, (pattern, key) in RULES.items():
-            for path in instructions.rules(root / folder / name, pattern):
+            for path in instructions.rules(root / folder / name, pattern, root):
                 yield Source(path, "project", folder, key)
     for path in instructions.rules(instructions.memory_folder(settings, root)):
         yield Source(path, "model", is_standing=False)
