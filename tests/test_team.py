@@ -72,6 +72,11 @@ def tries(found):
 
 def test_waves_build_on_each_other_and_on_uncommitted_work_which_is_left_alone(team, world):
     put(team.root / "draft.txt", "mine")
+    put(team.root / ".venv" / "pyvenv.cfg", "")
+    put(team.root / ".venv" / "bin" / "python", '#!/bin/sh\n[ $UV_NO_SYNC ] && cat "$@"').chmod(
+        0o755
+    )
+    put(team.root / ".git" / "info" / "exclude", ".venv/")
     meeting = world.home / "meeting"
     team.cast(
         {
@@ -81,7 +86,7 @@ def test_waves_build_on_each_other_and_on_uncommitted_work_which_is_left_alone(t
         }
     )
     last = task("c", "c.txt", "old.txt", after=["a"], check="cat a.txt b.txt draft.txt")
-    plan = team.plan(task("a", difficulty="easy"), task("b"), last, test="cat a.txt b.txt c.txt")
+    plan = team.plan(task("a", difficulty="easy"), task("b"), last, test="python a.txt b.txt c.txt")
     shown = world.sb("team", "check", plan, "--budget", "2")
     assert "Wave 2\n  c (medium, after a)" in shown and "$2.00" in shown and not team.heard()
     found = team.run(plan)

@@ -170,6 +170,8 @@ class Crew:
         first = [*(root for root in roots if not (root / "__init__.py").exists()), tree / below]
         own = environ.get("PYTHONPATH", "").replace(str(self.repo.root), str(tree))
         environ["PYTHONPATH"] = os.pathsep.join(filter(None, [own, *map(str, first)]))
+        if any((root / ".venv").is_symlink() for root in (tree, tree / below)):
+            environ["UV_NO_SYNC"] = "1"  # `uv run` would point the person's environment here.
         if python:
             environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", "")])
         # Relative, so that it needs no quoting that the person's path did not.

@@ -13,6 +13,7 @@ from second_brain.running import NOT_STARTED, Ran
 from second_brain.team import briefing
 from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan
+from second_brain.team.swarm.task import interpreter
 from second_brain.text import one_line
 
 MAX_DIFF_CHARS, MAX_FINDINGS = 150_000, 20
@@ -40,7 +41,8 @@ class Review(BaseModel):
 
 
 def test(crew: Crew, name: str, command: str, tree: Path) -> Ran:
-    ran = crew.test(command, tree, crew.run.state["timeout"])
+    python = interpreter("", crew.repo.root, crew.settings.environ)
+    ran = crew.test(command, tree, crew.run.state["timeout"], python=python)
     files.replace(crew.run.folder / f"{name}.log", ran.output.encode())
     return ran
 
