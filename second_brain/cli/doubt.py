@@ -1,6 +1,5 @@
 """`sb doubt`: the self-audit."""
 
-import signal
 import sys
 from typing import BinaryIO
 
@@ -8,12 +7,7 @@ import click
 
 from second_brain.cli.shared import json_option, open_memory, progress, report
 from second_brain.errors import Problem
-
-
-def _unwind_on_signals() -> None:
-    """Being told to end is then like Ctrl-C: the probe's processes and folder go too."""
-    for name in {"SIGTERM", "SIGHUP"} & vars(signal).keys():
-        signal.signal(getattr(signal, name), signal.default_int_handler)
+from second_brain.running import signals_interrupt
 
 
 @click.group(invoke_without_command=True)
@@ -40,7 +34,7 @@ def doubt(
 
     Example: sb doubt --layer guards
     """
-    _unwind_on_signals()
+    context.with_resource(signals_interrupt())
     if context.invoked_subcommand:
         return
     from second_brain.health.doubt import audit, layers
@@ -54,17 +48,17 @@ def doubt(
 @click.argument("file", type=click.File("rb"), default="-")
 @json_option
 def try_(file: BinaryIO, as_json: bool) -> None:
-    """Run a probe of your own in a scratch home. It is JSON, from FILE or stdin, with `layer`,
-    `claim`, `steps`, `expect` and perhaps `files`. A step has `hook` and `payload`, or `sb` (a
-    list) and `agent`, or `say` and `fetched`. `expect` has `decision`, `has`, `lacks` or
+    """Run a probe of your own in a scratch home. It is YAML or JSON, from FILE or stdin, with
+    `layer`, `claim`, `steps`, `expect` and perhaps `files`. A step has `hook` and `payload`, or
+    `sb` (a list) and `agent`, or `say` and `fetched`. `expect` has `decision`, `has`, `lacks` or
     `not_stored`. A command in a payload is judged, and never run.
 
-    Example: sb doubt try probe.json
+    Example: sb doubt try probe.yaml
     """
     from second_brain.health.doubt import trials
 
     if file is sys.stdin.buffer and file.isatty():
-        raise Problem("There is no probe; name a JSON file, or see `sb doubt try --help`.")
+        raise Problem("There is no probe; name its file, or see `sb doubt try --help`.")
     trial = trials.parse(file.read(trials.MAX_BYTES + 1))
     with open_memory() as memory:
         found = trials.run(memory, trial)

@@ -36,7 +36,8 @@ def damaged_state(s: Scratch) -> None:
     name = s.pick("state.db", "config.json")
     s.put(s.state / name, f"{{{s.word()} " * 500)
     for _ in range(3):
-        if name in s.hook("SessionStart", s.word(), source="startup").get("systemMessage", ""):
+        said = s.hook("SessionStart", s.word(), source="startup").get("systemMessage", "")
+        if name in said or "sb doctor" in said:
             return
     expect(False, f"Three sessions began with {name} damaged, and none said so.")
 

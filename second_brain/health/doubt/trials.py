@@ -5,6 +5,9 @@ import re
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent
 
 from second_brain.errors import Problem
 from second_brain.health.doubt import audit, findings
@@ -14,7 +17,7 @@ from second_brain.knowledge.write import is_held
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.text import digest, shorten
+from second_brain.text import clean, decode, digest, shorten
 
 MAX_BYTES = 50_000
 # None of these starts a program of the repository's, or writes to a path that it is given.
@@ -23,7 +26,8 @@ COMMANDS = (
     *(f"dream {name}" for name in ("list", "show", "accept", "discard")),
     *(f"code {name}" for name in ("find", "outline", "callers", "neighbors", "pack")),
 )
-FILE = r"(?:wiki|project)(?:/(?!\.(?:git|\.?(?:/|$)))[\w.][\w. -]*)+"
+# No part is git's, or made of dots and spaces, which Windows drops.
+FILE = r"(?:wiki|project)(?:/(?!\.git)\.?\w[\w. -]*)+"
 
 
 class Strict(BaseModel):
@@ -84,7 +88,7 @@ def parse(given: bytes) -> Trial:
     if len(given) > MAX_BYTES:
         raise Problem(f"The probe is over {MAX_BYTES:,} bytes; make it smaller.")
     try:
-        trial = Trial.model_validate_json(given)
+        trial = Trial.model_validate(_loaded(clean(decode(given))))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"
@@ -92,6 +96,21 @@ def parse(given: bytes) -> Trial:
         raise Problem(f"The probe is not valid ({cause}); see `sb doubt try --help`.") from None
     audit.check_layer(trial.layer)
     return trial
+
+
+def _loaded(text: str) -> object:
+    """The skill writes YAML, because the client asks the person about any command with `{"`."""
+    try:
+        if text.lstrip().startswith("{"):
+            return json.loads(text)
+        # A few aliases can stand for gigabytes. With this loader, every value is text.
+        if any(isinstance(event, AliasEvent) for event in YAML(typ="base").parse(text)):
+            raise ValueError("it has an alias")
+        return YAML(typ="base").load(text)
+    except (ValueError, YAMLError, RecursionError) as error:
+        raise Problem(
+            f"The probe cannot be read ({brief(str(error))}); write it as JSON or plain YAML."
+        ) from None
 
 
 def run(memory: Memory, trial: Trial) -> audit.Report:
