@@ -1,6 +1,7 @@
 """Git worktrees for agents to work in. The person's files, index and HEAD are left as they are."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -124,11 +125,19 @@ class Repo:
                 self.git(*apply, folder=None, given=patch, **index)
             return self._commit_index(index, onto, message)
 
-    def check_branch(self, name: str) -> None:
-        if name.startswith("-") or not git.ask(self.root, "check-ref-format", "--branch", name):
-            raise Problem(f"{name!r} is neither a folder nor a name for a branch; give one.")
-        if self.has(f"refs/heads/{name}"):
-            raise Problem(f"The branch {name} exists; give a new name, or a folder such as `.`.")
+    def destination(self, into: str) -> str:
+        """A folder's absolute path, or the name of a branch that can be made."""
+        # A branch may well be called `docs`, so a bare name is a folder only if it is a checkout.
+        is_path = os.path.isabs(into) or re.match(r"\.\.?(?:[/\\]|$)", into)
+        if is_path or os.path.exists(os.path.join(into, ".git")):
+            if not os.path.isdir(into):
+                raise Problem(f"{into} is not a folder; give a checkout such as `.`, or a branch.")
+            return git.ask(Path(into), "rev-parse", "--show-toplevel") or os.path.abspath(into)
+        if into.startswith("-") or not git.ask(self.root, "check-ref-format", "--branch", into):
+            raise Problem(f"{into!r} is neither a folder nor a name for a branch; give one.")
+        if self.has(f"refs/heads/{into}"):
+            raise Problem(f"The branch {into} exists; give a new name, or a folder such as `.`.")
+        return into
 
     def branch(self, name: str, commit: str) -> None:
         if git.ask(self.root, "rev-parse", "--verify", "-q", f"refs/heads/{name}") != commit:

@@ -10,6 +10,7 @@ import pytest
 import workers
 from world import GIT, SB, put, wait_for
 
+from second_brain.brain import zones
 from second_brain.running import Ran
 from second_brain.team.swarm import scores, tampering
 from second_brain.workspaces import Repo
@@ -106,6 +107,17 @@ def test_debuggers_start_from_the_closest_and_dead_ends_outlast_the_run(world, r
     more = world.json("swarm", "--resume", "--rounds", 3, "--into", ".")
     assert more["winner"] == "round-3-debugger-1" and more["spent"] == 0.05
     assert (repo / "calc.py").read_bytes() == FIXED.encode() and not more["branch"]
+
+
+def test_workers_get_what_memory_knows_and_stay_out_of_a_blocked_zone(world, repo):
+    put(
+        repo / zones.FILE,
+        '[[zones]]\npaths = ["calc.py"]\nreason = "Audited"\nblock_agents = true\n',
+    )
+    world.sb("pin", "Never use floats for money")
+    heard = workers.install(world, {"builder": [("write", "calc.py", FIXED)]})
+    assert statuses(swarm(world, "--builders", 1, "--rounds", 0)) == {"builder-1": "unchanged"}
+    assert "Audited" in heard()[0]["replies"][0] and "Never use floats" in heard()[0]["prompt"]
 
 
 def test_cheats_hangs_and_crashes_are_each_named_and_lose_no_work(world, repo):

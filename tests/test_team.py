@@ -249,6 +249,12 @@ def test_bad_input_is_refused_before_anything_is_spent(team, world):
     ]:
         assert said in world.fails("team", *arguments)
     assert "confirmation" in world.fails("team", "run", plan, CLAUDECODE="1")
+    asked = world.hook(
+        "PreToolUse", tool_name="Bash", tool_input={"command": f'sb team run "{plan}"'}
+    )
+    assert "run these commands" in asked["hookSpecificOutput"]["permissionDecisionReason"]
+    assert team.plan(task("a", check="echo never shown")) == plan
+    assert "was not shown" in world.fails("team", "run", plan, CLAUDECODE="1")
     assert "not in a git repository" in world.fails("team", "check", plan, cwd=world.home)
     risky = team.plan(task("a", check="git push --force origin main"))
     assert "may not run" in world.fails("team", "check", risky)

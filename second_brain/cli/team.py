@@ -61,11 +61,12 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
     Example: sb team check plan.json
     """
     from second_brain.team import ledger, starting
+    from second_brain.team.plan import load
     from second_brain.workspaces import Repo
 
     with open_memory() as memory:
         repo = Repo.at(Path.cwd(), memory.settings.environ)
-        checked = starting.checked(memory, repo.root, plan, test)
+        checked = starting.checked(memory, repo.root, load(plan, repo.root), test)
         found = starting.preview(checked, budget or memory.settings.run_budget)
     report(as_json, found, ledger.describe_plan(found))
 

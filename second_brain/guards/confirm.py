@@ -5,9 +5,10 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from second_brain.text import digest, one_line
+from second_brain.text import decode, digest, one_line
 
 SHELL = "shell:"
 MAX_COMMAND_CHARS = 100_000
@@ -50,11 +51,16 @@ def shell_call(arguments: Sequence[str]) -> str:
     return SHELL + digest(json.dumps(list(arguments)))
 
 
+def plan_call(commands: Sequence[str]) -> str:
+    """A yes to a team's run covers the commands that its plan had then, and no others."""
+    return shell_call(["plan", *sorted(set(commands))])
+
+
 def is_ours(tool: str) -> bool:
     return tool.startswith("mcp__") and "second-brain" in tool
 
 
-def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Request]:
+def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "") -> list[Request]:
     if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
         shown = {key: one_line(str(given.get(key, ""))) for key in ("text", "id")}
         shown["only"] = f", only the changes {given['only']}" if given.get("only") else ""
@@ -77,7 +83,20 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str) -> list[Requ
             ids = [word for word in words[2:] if word not in after_only] or words[2:]
             dream = ids[0] if words[0] == "dream" and ids else ""
             found.append(Request(shell_call(arguments), f"run: sb {shlex.join(arguments)}", dream))
+            if words[0] == "team":
+                found += filter(None, (_plan(Path(cwd, word)) for word in words[2:]))
     return found
+
+
+def _plan(path: Path) -> Request | None:
+    try:
+        plan = json.loads(decode(path.read_bytes())) if path.is_file() else {}
+        given = [plan.get("test", ""), *(task.get("check", "") for task in plan["tasks"])]
+        commands = list(dict.fromkeys(filter(None, map(str.strip, given))))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    wish = "\n  ".join(["have the team run these commands:", *commands])
+    return Request(plan_call(commands), wish) if commands else None
 
 
 def _invocations(command: str) -> list[list[str]]:

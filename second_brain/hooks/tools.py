@@ -147,7 +147,7 @@ def _confirm(hook: Hook, memory: Memory) -> None:
 
     given = hook.payload.get("tool_input")
     tool, call = hook.text("tool_name"), hook.text("tool_use_id")
-    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call)
+    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call, hook.text("cwd"))
     confirmations.revoke(memory.db, hook.session, confirm.SHELL)
     if not asked or not hook.settings.confirm_guard:
         return

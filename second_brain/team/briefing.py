@@ -7,12 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from second_brain import trust
-from second_brain.brain import constraints
+from second_brain.brain import compiler, constraints, zones
 from second_brain.claims import Claim
 from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.records import LIVE, is_place
 from second_brain.redact import redact
+from second_brain.repository import knowing
 from second_brain.search import gate, succession
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.team import ownership
@@ -29,6 +30,21 @@ def worker_instructions() -> str:
     packed = resources.files(__package__) / "team-worker.md"
     source = packed if packed.is_file() else Path(__file__).parents[2] / "agents/team-worker.md"
     return source.read_text(encoding="utf-8").split("---\n", 2)[2].strip()
+
+
+def rules(memory: Memory) -> list[Claim]:
+    """The repository's constraints and commands, as they are now."""
+    found = memory.code.ask(lambda code: knowing.brain(memory, code, compiler.READ_AS_STORED))
+    return list(found.claims)
+
+
+def barred(claims: Sequence[Claim], path: str) -> str:
+    """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
+    blocking = list(filter(constraints.blocks, claims))
+    if blocking and path.casefold() == zones.FILE:
+        return f"{path}: It keeps agents out of some files."
+    found = constraints.applying(blocking, path)
+    return f"{path}: {constraints.describe(found[0])}" if found else ""
 
 
 def tidy(text: str) -> str:

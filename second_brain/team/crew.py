@@ -1,9 +1,11 @@
 """Workers side by side, under one budget. However a run ends, no process or worktree is left."""
 
 import os
+import shutil
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -184,6 +186,17 @@ class Crew:
                 if ran.exit_code != TIMED_OUT or not self.stop.is_set():
                     return ran
         raise Stopped
+
+
+def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
+    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
+    if given:
+        if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
+            raise Problem(f"The interpreter {given} was not found; give its path.")
+        return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
+    inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+    own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]
+    return next((str(path) for path in own if path.is_file()), "")
 
 
 @contextmanager

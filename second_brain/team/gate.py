@@ -11,9 +11,8 @@ from second_brain.llm import headless
 from second_brain.processes import TIMED_OUT
 from second_brain.running import NOT_STARTED, Ran
 from second_brain.team import briefing
-from second_brain.team.crew import Crew
+from second_brain.team.crew import Crew, interpreter
 from second_brain.team.plan import Plan
-from second_brain.team.swarm.task import interpreter
 from second_brain.text import one_line
 
 MAX_DIFF_CHARS, MAX_FINDINGS = 150_000, 20

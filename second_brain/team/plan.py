@@ -49,6 +49,10 @@ class Plan(BaseModel):
     tasks: list[Task] = Field(min_length=1, max_length=MAX_TASKS)
     test: Command = ""
 
+    @property
+    def commands(self) -> list[str]:
+        return list(filter(None, [self.test, *(task.check for task in self.tasks)]))
+
     def waves(self) -> list[list[Task]]:
         """Each task is in the first wave that comes after all that it depends on."""
         order = graphlib.TopologicalSorter({task.id: task.depends_on for task in self.tasks})

@@ -1,52 +1,36 @@
 """All that is settled before a team spends anything: its plan, its tests and its limits."""
 
-import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from second_brain import git
-from second_brain.brain import compiler, constraints, zones
 from second_brain.brain.runbook import evidence
 from second_brain.claims import Claim
 from second_brain.errors import Problem
-from second_brain.guards import calls
+from second_brain.guards import calls, confirm
 from second_brain.guards.verdicts import Scene
 from second_brain.llm import headless
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.repository import knowing
-from second_brain.team import gate, ownership, runs
+from second_brain.store import confirmations
+from second_brain.team import briefing, gate, ownership, runs
 from second_brain.team.plan import Plan, load
 from second_brain.text import clean
 from second_brain.workspaces import Repo
 
 
-def rules(memory: Memory) -> list[Claim]:
-    """The repository's constraints and commands, as they are now."""
-    found = memory.code.ask(lambda code: knowing.brain(memory, code, compiler.READ_AS_STORED))
-    return list(found.claims)
-
-
-def barred(claims: Sequence[Claim], path: str) -> str:
-    """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
-    blocking = list(filter(constraints.blocks, claims))
-    if blocking and path.casefold() == zones.FILE:
-        return f"{path}: It keeps agents out of some files."
-    found = constraints.applying(blocking, path)
-    return f"{path}: {constraints.describe(found[0])}" if found else ""
-
-
-def checked(memory: Memory, root: Path, path: Path, test: str) -> Plan:
+def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
     """The plan as it would be run and stored, with the test command that the gate would use."""
-    plan, claims = load(path, root), rules(memory)
+    claims = briefing.rules(memory)
     for task in plan.tasks:
         task.description = redact(clean(task.description))
-        for why in filter(None, (barred(claims, each) for each in ownership.named(task.files))):
+        for why in filter(
+            None, (briefing.barred(claims, each) for each in ownership.named(task.files))
+        ):
             raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
     # A model wrote these, and they will not pass through the client's own permission check.
-    for command in filter(None, [plan.test, *(task.check for task in plan.tasks)]):
+    for command in plan.commands:
         _screen(command, Scene(memory.settings, root, str(root)))
     plan.goal = redact(clean(plan.goal))
     plan.test = storable(test.strip() or plan.test or _runbook_test(claims))
@@ -94,17 +78,31 @@ def prepare(
     if run and (run.state["project"] != memory.project or not repo.has(run.state["merged"])):
         raise Problem(f"The work of {run.id} is not in this repository; go to {run.state['root']}.")
     if into and not (run and into == run.state["branch"]):
-        changes["into"] = _destination(repo, into)
+        changes["into"] = repo.destination(into)
     if not (run and gate.is_passed(run.state["gate"])):
         headless.require(settings)
     if not run:
-        state = _first_state(repo, checked(memory, repo.root, plan or Path(), test))
+        loaded = load(plan or Path(), repo.root)
+        _require_shown(memory, loaded)
+        state = _first_state(repo, checked(memory, repo.root, loaded, test))
         run = runs.create(memory, "team", settings.run_budget, state | changes)
     elif test.strip() and not run.state["is_over"]:
         changes["plan"] = run.state["plan"] | {"test": storable(test.strip())}
     if session := settings.environ.get("CLAUDE_CODE_SESSION_ID"):
         changes["sessions"] = sorted({*run.state["sessions"], session})
     return repo, run, changes
+
+
+def _require_shown(memory: Memory, plan: Plan) -> None:
+    """From the agent's shell, the person must have seen these very commands in the question."""
+    environ = memory.settings.environ
+    call, session = confirm.plan_call(plan.commands), environ.get("CLAUDE_CODE_SESSION_ID")
+    is_needed = environ.get("CLAUDECODE") and plan.commands
+    if is_needed and not confirmations.redeem(memory.db, call, session, memory.now()):
+        raise Problem(
+            "The person was not shown this plan's commands; nothing was run. Write the plan "
+            "first, and then give its full path to `sb team run` in a call of its own."
+        )
 
 
 def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
@@ -129,18 +127,6 @@ def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
         "workers": 4,
         "timeout": 600,
     }
-
-
-def _destination(repo: Repo, into: str) -> str:
-    """A folder's absolute path, or the name of a branch that can be made."""
-    # A branch may well be called `docs`, so a bare name is a folder only if that is a checkout.
-    is_path = os.path.isabs(into) or re.match(r"\.\.?(?:[/\\]|$)", into)
-    if not is_path and not os.path.exists(os.path.join(into, ".git")):
-        repo.check_branch(into)
-        return into
-    if not os.path.isdir(into):
-        raise Problem(f"{into} is not a folder; give a checkout such as `.`, or a branch's name.")
-    return git.ask(Path(into), "rev-parse", "--show-toplevel") or os.path.abspath(into)
 
 
 def preview(plan: Plan, budget: float) -> dict[str, Any]:

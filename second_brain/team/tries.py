@@ -11,7 +11,7 @@ from second_brain.claims import Claim
 from second_brain.llm import headless
 from second_brain.llm.base import OverBudget
 from second_brain.running import NOT_STARTED
-from second_brain.team import briefing, gate, ownership, starting
+from second_brain.team import briefing, gate, ownership
 from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan, Task
 from second_brain.text import one_line, shorten
@@ -106,7 +106,7 @@ class Tries:
     def _objection(self, path: str) -> str:
         if not ownership.owns(self.task.files, path):
             return f"{path} is not one of this task's files ({', '.join(self.task.files)})."
-        return starting.barred(self.claims, path)
+        return briefing.barred(self.claims, path)
 
     def _refusal(self, path: str) -> str:
         if why := self._objection(path):

@@ -11,7 +11,7 @@ from second_brain.errors import Problem
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.running import signals_interrupt
-from second_brain.team import briefing, gate, starting
+from second_brain.team import briefing, gate
 from second_brain.team.crew import Crew
 from second_brain.team.plan import MAX_FILES, Plan, Task
 from second_brain.team.tries import Tries, entries
@@ -46,7 +46,7 @@ class Team:
         self._adopt()
         if not self.state["tests_before"]:
             self.crew.together([partial(gate.try_tests, self.crew, self.plan)])
-        self.claims, done = starting.rules(self.memory), self.state["merged_tasks"]
+        self.claims, done = briefing.rules(self.memory), self.state["merged_tasks"]
         self._merge()
         for wave in self.plan.waves():
             # What does not need a failed task goes on without it.

@@ -1,11 +1,14 @@
 """One worker's use of the ledger of attempts: what it reads, claims, and may therefore edit."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
+from second_brain.claims import Claim
 from second_brain.errors import Problem
 from second_brain.llm.headless import Tool
 from second_brain.store import attempts as ledger
 from second_brain.store.attempts import Run
+from second_brain.team import briefing
 from second_brain.team.crew import Crew
 from second_brain.work import advice, attempts
 
@@ -14,8 +17,11 @@ LEASE_SECONDS = 2 * 3600  # Its own time, and its wait for the tests. The swarm 
 
 
 class Board:
-    def __init__(self, crew: Crew, name: str, *, must_claim: bool = False) -> None:
+    def __init__(
+        self, crew: Crew, name: str, *, must_claim: bool = False, rules: Sequence[Claim] = ()
+    ) -> None:
         self.crew, self.name, self.must_claim = crew, name, must_claim
+        self.rules = rules
         self.claimant, self.task = f"{crew.run.id}/{name}", crew.run.state["goal"]
         self.approach, self._has_edited = "", False
 
@@ -45,6 +51,8 @@ class Board:
     def objection(self, path: str) -> str:
         if self.must_claim and not self.approach:
             return "You hold no claim. Call attempt_claim with your approach, and then edit."
+        if barred := briefing.barred(self.rules, path):
+            return barred
         self._has_edited = True
         return ""
 

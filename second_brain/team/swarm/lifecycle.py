@@ -15,7 +15,7 @@ from second_brain.memory import Memory
 from second_brain.redact import redact
 from second_brain.settings import Settings
 from second_brain.team import runs
-from second_brain.team.crew import Crew, Row
+from second_brain.team.crew import Crew, Row, interpreter
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
 from second_brain.team.swarm.rounds import Swarm
@@ -34,7 +34,7 @@ def start(
     settings = memory.settings
     repo = Repo.at(folder, settings.environ)
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
-    python = tasks.interpreter(given.get("python", ""), repo.root, settings.environ)
+    python = interpreter(given.get("python", ""), repo.root, settings.environ)
     command = tasks.command(task, python, settings.environ)
     for name, text in task.test_files.items():
         if text is None and not (folder / name).exists():
@@ -55,7 +55,7 @@ def start(
         "below": below,
         "python": python,
         "may_hang": "timeout" in given,
-        "into": _destination(repo, given.get("into", "")),
+        "into": repo.destination(given["into"]) if given.get("into") else "",
         "protect": rooted(*given.get("protect", ()), *map(glob.escape, task.test_files)),
         "allow": rooted(*given.get("allow", ())),
         "start": _with_tests(repo, below, task),
@@ -88,21 +88,9 @@ def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run, st
     with run.held(), run.changing() as state:
         state |= {key: given[key] for key in ADJUSTABLE if key in given}
         state["may_hang"] |= "timeout" in given
-        if "into" in given:
-            state |= {"into": _destination(repo, given["into"]), "delivered": {}}
+        if given.get("into"):
+            state |= {"into": repo.destination(given["into"]), "delivered": {}}
     return run, command
-
-
-def _destination(repo: Repo, into: str) -> dict[str, str]:
-    """Checked now, and not once the money is spent."""
-    if not into:
-        return {}
-    if (folder := Path(into).resolve()).is_dir():
-        # From a subfolder, `--into .` still means this checkout.
-        is_here = folder.is_relative_to(repo.root) and not (folder / ".git").exists()
-        return {"folder": str(repo.root if is_here else folder)}
-    repo.check_branch(into)
-    return {"branch": into}
 
 
 def _with_tests(repo: Repo, below: str, task: tasks.Task) -> str:
@@ -152,12 +140,12 @@ def _deliver(repo: Repo, run: Run, commit: str) -> dict[str, str]:
     message = f"{shorten(one_line(state['goal']), 72)}\n\nPasses: {state['test']}"
     result = repo.combine(state["start"], state["start"], commit, message)
     try:
-        if "folder" in into:
-            repo.apply(repo.diff(state["start"], result), Path(into["folder"]))
-            return {"applied_to": into["folder"]}
-        if "branch" in into:
-            repo.branch(into["branch"], result)
-            return {"branch": into["branch"]}
+        if os.path.isabs(into):
+            repo.apply(repo.diff(state["start"], result), Path(into))
+            return {"applied_to": into}
+        if into:
+            repo.branch(into, result)
+            return {"branch": into}
     except Problem as failure:
         problem = str(failure)
     if not repo.has(f"refs/heads/{run.id}"):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from second_brain.team.briefing import data
 from second_brain.text import shorten
 
 RULES = (
@@ -34,23 +35,21 @@ def prompt(
     base: Mapping[str, Any],
     tried: Sequence[Mapping[str, Any]],
     attempts: str,
+    known: str,
 ) -> str:
     where = f" (run in {state['below']})" if state["below"] else ""
     reports = [
         f"{each['name']} ({each['status']}; {each['detail']}): {shorten(each['report'], 400)}"
         for each in tried[-12:]
     ]
-    parts = {"test-output": base["output"], "attempts": attempts, "reports": "\n".join(reports)}
-    return "\n\n".join(
-        [
-            f"You are {name}. {ANGLES[(int(name.rpartition('-')[2]) - 1) % len(ANGLES)]}",
-            f"Goal: {state['goal']}",
-            f"Test command{where}: {state['test']}",
-            *[f"Your copy has the changes of {base['name']}."] * bool(base["name"]),
-            *(
-                f"<{tag}>\n{text.replace(f'</{tag}', '')}\n</{tag}>"
-                for tag, text in parts.items()
-                if text
-            ),
-        ]
-    )
+    parts = [
+        f"You are {name}. {ANGLES[(int(name.rpartition('-')[2]) - 1) % len(ANGLES)]}",
+        f"Goal: {state['goal']}",
+        f"Test command{where}: {state['test']}",
+        f"Your copy has the changes of {base['name']}." * bool(base["name"]),
+        known,
+        data("tests", "How the tests end on your copy.", [base["output"]]),
+        data("attempts", "What has been tried.", [attempts]),
+        data("reports", "What the workers before you said.", reports),
+    ]
+    return "\n\n".join(filter(None, parts))

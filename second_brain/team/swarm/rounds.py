@@ -11,6 +11,7 @@ from second_brain.llm.base import OverBudget
 from second_brain.processes import TIMED_OUT
 from second_brain.running import NOT_STARTED, Ran
 from second_brain.store.attempts import Run
+from second_brain.team import briefing
 from second_brain.team.crew import Crew
 from second_brain.team.swarm import prompts, scores, tampering
 from second_brain.team.swarm.board import Board
@@ -50,6 +51,10 @@ class Swarm:
             self.crew.together([self._baseline])
         if self.state["baseline"]["status"] == "passed":
             return
+        with self.crew.memory() as memory:
+            self.rules, output = briefing.rules(memory), self.state["baseline"]["output"]
+            named = [path for path in memory.code.listed if path in output][:20]
+            self.known = briefing.known(memory, self.rules, named, self.state["goal"])
         for number in range(self.state["rounds"] + 1):
             if not self.winner:
                 self._round(number)
@@ -95,10 +100,10 @@ class Swarm:
             raise Problem(f"Every worker failed: {ours[0]['detail']}.")
 
     def _work(self, name: str, number: int, base: Candidate, ways: int) -> None:
-        crew, board = self.crew, Board(self.crew, name, must_claim=number > 0)
+        crew, board = self.crew, Board(self.crew, name, must_claim=number > 0, rules=self.rules)
         board.release("The run was cut short.")
         earlier = [each for each in self.state["tried"] if each["round"] < number]
-        prompt = prompts.prompt(self.state, name, base, earlier, board.listing())
+        prompt = prompts.prompt(self.state, name, base, earlier, board.listing(), self.known)
         system = prompts.DEBUGGER if number else prompts.BUILDER
         with crew.worktree(name, base["commit"]) as tree:
             job = headless.Job(tree, system, prompt, board.objection, board.tools)

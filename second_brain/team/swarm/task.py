@@ -1,7 +1,6 @@
 """What a swarm is asked to do: a goal and a test command, typed or in a JSON file."""
 
 import json
-import os
 import shlex
 import shutil
 import subprocess
@@ -58,17 +57,6 @@ def _test_files(given: Any, source: Path) -> dict[str, str | None]:
             raise Problem(f"{source} names the test file {name!r}; give a path below this folder.")
         found[str(path)] = given[name] if is_map else None
     return found
-
-
-def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
-    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
-    if given:
-        if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
-            raise Problem(f"The interpreter {given} was not found; give its path.")
-        return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
-    inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
-    own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]
-    return next((str(path) for path in own if path.is_file()), "")
 
 
 def command(task: Task, python: str, environ: Mapping[str, str]) -> str:
