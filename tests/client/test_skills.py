@@ -11,6 +11,7 @@ from world import ROOT
 
 pytestmark = pytest.mark.client
 PARTS = (".claude-plugin", "agents", "bin", "hooks", "mcp_server", "second_brain", "skills")
+RUN_ELSEWHERE = ("doubt", "think", "lint", "review", "setup", "status", "maintain", "dream")
 
 
 def test_every_skill_and_agent_loads_and_every_inline_command_runs(client):
@@ -19,7 +20,7 @@ def test_every_skill_and_agent_loads_and_every_inline_command_runs(client):
         for name, text in skills.items():
             if "\nuser-invocable: false\n" in text:
                 sent = session.say("Go.", tool("Skill", skill=f"second-brain:{name}"))
-            elif name != "doubt":  # It has the next test.
+            elif name not in RUN_ELSEWHERE:
                 sent = session.say(f"/second-brain:{name}")
             else:
                 continue
