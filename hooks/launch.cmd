@@ -2,7 +2,9 @@
 rem The launcher for Windows, where the client starts the MCP server without a POSIX shell.
 setlocal
 set "package=second_brain"
+set arguments=%*
 if "%~1"=="mcp" set "package=mcp_server"
+if "%~1"=="mcp" set arguments=%2
 set "main=%~dp0..\%package%\__main__.py"
 if defined SB_PYTHON goto given
 
@@ -22,9 +24,9 @@ if "%~1"=="hook" exit /b 0
 exit /b 1
 
 :found
-"%python%" -I -S "%main%" %*
+"%python%" -I -S "%main%" %arguments%
 exit /b %errorlevel%
 
 :given
-"%SB_PYTHON%" -I "%main%" %*
+"%SB_PYTHON%" -I "%main%" %arguments%
 exit /b %errorlevel%

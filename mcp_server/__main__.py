@@ -1,25 +1,32 @@
 """`sb-mcp`: the server on stdio."""
 
-import gc
 import os
 import sys
 
 if not __package__:  # Run as a file by the launcher, with an isolated path.
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
+USAGE = """Usage: sb-mcp [FOLDER]
+
+Serves Second Brain's tools to an MCP client, on stdin and stdout. The project is the one in FOLDER,
+or else in the client's roots, or else in the working directory."""
+
 
 def main() -> None:
     from second_brain import install
 
-    if sys.argv[1:]:
-        print("Usage: sb-mcp\n\nServes Second Brain's tools to an MCP client, on stdin and stdout.")
-    elif install.activate():
-        gc.disable()  # Every session waits for these imports, and what they make is for life.
+    arguments = sys.argv[1:]
+    if arguments[1:] or any(each.startswith("-") for each in arguments):
+        print(USAGE)
+        return
+    try:
+        os.chdir(os.path.expanduser(arguments[0]) if arguments else ".")
+    except OSError as error:
+        sys.exit(f"sb-mcp: {error.filename} cannot be opened ({error.strerror}); name a project.")
+    if install.activate():
         from mcp_server import server
 
-        gc.freeze()
-        gc.enable()
-        server.serve()
+        server.serve(is_placed=bool(arguments))
     else:
         from mcp_server import standby
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +30,16 @@ MAX_CHARS = 21_000
 Call = Context[Any, Any]
 # A call does not say which session made it. The prompt hook keeps this current after `/clear`.
 session = os.environ.get("CLAUDE_CODE_SESSION_ID") or f"server-{os.getpid()}"
+# Whether the person said yes to this call, when asked through the protocol.
+is_confirmed = ContextVar("is_confirmed", default=False)
 
 
 @contextmanager
-def open_memory() -> Iterator[Memory]:
+def open_memory(*, anywhere: bool = False) -> Iterator[Memory]:
     """Opened for each call: tools run on any thread, and settings may change in between."""
     settings = Settings(os.environ)
     try:
-        with Memory(settings, Path.cwd()) as memory:
+        with Memory(settings, None if anywhere else Path.cwd()) as memory:
             yield memory
     except Exception as error:
         if not isinstance(error, Problem):
@@ -48,8 +51,8 @@ def actor(memory: Memory, call: Call) -> Actor:
     """The client sends the id under which our PreToolUse hook asked about this very call."""
     tool_use = dict(call.request_context.meta or {}).get("claudecode/toolUseId")
     noted = confirm.tool_call(str(tool_use))
-    is_confirmed = tool_use and confirmations.redeem(memory.db, noted, None, memory.now())
-    return "person" if is_confirmed else "agent"
+    was_asked = tool_use and confirmations.redeem(memory.db, noted, None, memory.now())
+    return "person" if was_asked or is_confirmed.get() else "agent"
 
 
 def bounded(text: str, offset: int = 0, more: str = "") -> str:

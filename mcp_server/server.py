@@ -11,13 +11,14 @@ from contextlib import suppress
 from typing import Any
 
 from mcp.server import MCPServer
-from mcp.types import Tool
+from mcp.types import CallToolResult, InputRequiredResult, Tool
 
 from mcp_server import (
     attempt_tools,
     calls,
     code_tools,
     dream_tools,
+    guests,
     knowledge_tools,
     recall_tools,
     task_tools,
@@ -42,6 +43,15 @@ SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 
 
 class Server(MCPServer):
+    guest: guests.Guest | None = None
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: calls.Call | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        if self.guest and context and (ask := await self.guest.prepare(name, arguments, context)):
+            return ask
+        return await super().call_tool(name, arguments, context)
+
     async def list_tools(self) -> list[Tool]:
         # The client's hooks can call a tool that is not listed. The model cannot.
         return [_compact(tool) for tool in await super().list_tools() if tool.name != "hook"]
@@ -81,10 +91,10 @@ def hook(
     return json.dumps(respond(event, payload, Settings(os.environ), warm=True) if is_warm else {})
 
 
-def build() -> Server:
-    server = Server(
-        "second-brain", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR"
-    )
+def build(guest: guests.Guest | None = None) -> Server:
+    told = guests.INSTRUCTIONS if guest else INSTRUCTIONS
+    server = Server("second-brain", instructions=told, version=__version__, log_level="ERROR")
+    server.guest = guest
     groups = (knowledge_tools, recall_tools, dream_tools, code_tools, task_tools, attempt_tools)
     for tool, annotations in (each for group in groups for each in group.TOOLS):
         server.add_tool(tool, annotations=annotations, structured_output=False)
@@ -123,11 +133,14 @@ def warm_up(settings: Settings) -> None:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
-def serve() -> None:
+def serve(*, is_placed: bool) -> None:
     settings = Settings(os.environ)
     state.keep_connections()
     threading.Thread(target=warm_up, args=[settings], daemon=True).start()
-    server, original = build(), sys.stdin
+    guest = (
+        None if settings.environ.get("CLAUDE_PLUGIN_ROOT") else guests.Guest(is_placed=is_placed)
+    )
+    server, original = build(guest), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(Requests()), encoding="utf-8")
     with original, presence.announce(settings):
         server.run()

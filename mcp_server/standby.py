@@ -52,7 +52,8 @@ class Standby:
         while len(self.handshake) < 2 or not install.activate(quickly=True):
             time.sleep(POLL_SECONDS)
         pipe = subprocess.PIPE
-        server = subprocess.Popen(processes.command("mcp_server"), stdin=pipe, stdout=pipe)
+        command = processes.command("mcp_server", *["."] * bool(sys.argv[1:]))  # We are there.
+        server = subprocess.Popen(command, stdin=pipe, stdout=pipe)
         assert server.stdin and server.stdout
         if not _replay(self.handshake, server.stdin, server.stdout):
             return

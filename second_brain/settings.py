@@ -14,6 +14,8 @@ from second_brain.text import decode, slug
 T = TypeVar("T")
 # Set for a model call of our own. Any hook that still runs there must not start another.
 QUARANTINE = "SECOND_BRAIN_QUARANTINE"
+# What Claude Code, Cursor, Codex and Gemini CLI set in their agent's shell.
+AGENT_MARKS = ("CLAUDECODE", "CURSOR_AGENT", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI")
 
 
 def switch(raw: str) -> bool:
@@ -196,6 +198,10 @@ class Settings:
         self._take({name: raw for name, raw in given.items() if raw}, "the environment")
         # Hooks, the server and the worker run in different folders, and must agree.
         self.wiki = self.expand(self.knowledge_dir, self.user_home)
+
+    @property
+    def in_agents_shell(self) -> bool:
+        return any(map(self.environ.get, AGENT_MARKS))
 
     def captures(self, project: str, root: str) -> bool:
         """Whether conversations in this project may be kept at all."""

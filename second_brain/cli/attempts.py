@@ -18,7 +18,7 @@ global_option = click.option(
 
 def claimant(memory: Memory) -> str:
     environ = memory.settings.environ
-    fallback = "the agent's shell" if environ.get("CLAUDECODE") else "the person"
+    fallback = "the agent's shell" if memory.settings.in_agents_shell else "the person"
     return environ.get("CLAUDE_CODE_SESSION_ID") or fallback
 
 

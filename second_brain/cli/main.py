@@ -29,7 +29,7 @@ MODULES = {
     "dreams": ("dream",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
     "lifecycle": ("upgrade", "uninstall"),
-    "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "hook"),
+    "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),
 }
 
 

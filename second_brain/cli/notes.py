@@ -4,7 +4,15 @@ import sys
 
 import click
 
-from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, source
+from second_brain.cli.shared import (
+    actor,
+    json_option,
+    open_memory,
+    page_ids,
+    report,
+    require_person,
+    source,
+)
 from second_brain.knowledge import describe, find, tiers, write
 from second_brain.memory import Outcome
 from second_brain.records import KINDS, SEVERITIES
@@ -55,7 +63,7 @@ def query(
 
 
 @click.command()
-@click.argument("record", metavar="ID")
+@click.argument("record", metavar="ID", shell_complete=page_ids)
 @click.option(
     "--detail", type=click.Choice(["gist", "outline", "whole"]), default="whole", help="How much."
 )
@@ -156,7 +164,7 @@ def pin(words: tuple[str, ...], user: bool, section: str | None, as_json: bool) 
 
 
 @click.command()
-@click.argument("record", metavar="ID")
+@click.argument("record", metavar="ID", shell_complete=page_ids)
 @json_option
 def forget(record: str, as_json: bool) -> None:
     """Archive a page or a hot-tier item. Nothing is deleted.
@@ -169,7 +177,7 @@ def forget(record: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("record", metavar="ID")
+@click.argument("record", metavar="ID", shell_complete=page_ids)
 @click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="What it concerns now.")
 @json_option
 def confirm(record: str, about: tuple[str, ...], as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """What every command does alike: open the store, know who is asking, and print."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,14 @@ from second_brain.trust import Actor
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def page_ids(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    """For shell completion."""
+    from second_brain.store import wiki
+
+    ids = (path[:-3] for path in wiki.scan(Settings(os.environ).wiki))
+    return sorted(id for id in ids if id.startswith(typed))
+
+
 def settings() -> Settings:
     found: Settings = click.get_current_context().obj
     return found
@@ -31,9 +40,9 @@ def open_memory(*, anywhere: bool = False) -> Memory:
 
 
 def actor(memory: Memory) -> Actor:
-    """The client sets CLAUDECODE in the agent's shell. A call from there needs the person's yes."""
+    """A call from the agent's shell needs the person's yes."""
     environ = memory.settings.environ
-    if not environ.get("CLAUDECODE"):
+    if not memory.settings.in_agents_shell:
         return "person"
     from second_brain.guards import confirm
     from second_brain.store import confirmations
@@ -44,7 +53,7 @@ def actor(memory: Memory) -> Actor:
 
 def source() -> str:
     """The provenance of a write from this command."""
-    where = " in the agent's shell" if settings().environ.get("CLAUDECODE") else ""
+    where = " in the agent's shell" if settings().in_agents_shell else ""
     return click.get_current_context().command_path + where
 
 

@@ -134,8 +134,12 @@ def config(context: click.Context, as_json: bool) -> None:
         )
 
 
+def _setting_names(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    return [name for name in table.TABLE if name.startswith(typed)]
+
+
 @config.command("set")
-@click.argument("name")
+@click.argument("name", shell_complete=_setting_names)
 @click.argument("value")
 def set_value(name: str, value: str) -> None:
     """Write a setting to config.json.
@@ -146,7 +150,7 @@ def set_value(name: str, value: str) -> None:
 
 
 @config.command()
-@click.argument("name")
+@click.argument("name", shell_complete=_setting_names)
 def unset(name: str) -> None:
     """Remove a setting from config.json.
 
@@ -184,6 +188,23 @@ def show_help(context: click.Context, words: tuple[str, ...]) -> None:
         with page.section("Settings (in config.json, or as SB_NAME in the environment)"):
             page.write_dl([(name, f"{s.meaning} [{s.default}]") for name, s in table.TABLE.items()])
         click.echo("\n" + page.getvalue(), nl=False)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, options, settings and page ids.
+
+    Save it where your shell reads it, or load it in your start-up file. zsh needs compinit first.
+
+    Example: sb completion fish > ~/.config/fish/completions/sb.fish
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(context.find_root().command, {}, "sb", "_SB_COMPLETE").source())
 
 
 @click.command()

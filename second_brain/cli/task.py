@@ -29,7 +29,7 @@ def working_state(as_json: bool, **changes: Any) -> None:
 
     with open_memory() as memory:
         environ = memory.settings.environ
-        if environ.get("CLAUDECODE"):  # An agent never writes into another session's notes.
+        if memory.settings.in_agents_shell:  # An agent never writes into another session's notes.
             session = environ.get("CLAUDE_CODE_SESSION_ID", "")
         else:
             session = tasks.latest(memory.db, memory.project)

@@ -60,12 +60,16 @@ def is_ours(tool: str) -> bool:
     return tool.startswith("mcp__") and "second-brain" in tool
 
 
+def of_tool(name: str, given: Mapping[str, Any], tool_use_id: str) -> Request:
+    shown = {key: one_line(str(given.get(key, ""))) for key in ("text", "id")}
+    shown["only"] = f", only the changes {given['only']}" if given.get("only") else ""
+    dream = shown["id"] if name == "dream_accept" else ""
+    return Request(tool_call(tool_use_id), TOOLS[name].format(**shown), dream)
+
+
 def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "") -> list[Request]:
     if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
-        shown = {key: one_line(str(given.get(key, ""))) for key in ("text", "id")}
-        shown["only"] = f", only the changes {given['only']}" if given.get("only") else ""
-        dream = shown["id"] if name == "dream_accept" else ""
-        return [Request(tool_call(tool_use_id), TOOLS[name].format(**shown), dream)]
+        return [of_tool(name, given, tool_use_id)]
     if tool not in ("Bash", "PowerShell"):
         return []
     found = []

@@ -2,24 +2,21 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from second_brain.errors import Problem
-from second_brain.hooks import safety
+from second_brain.hooks import confirming, safety
 from second_brain.hooks.reply import Hook
 from second_brain.hooks.safety import EDITS
 from second_brain.memory import Memory
-from second_brain.store import checkouts, confirmations, dreams, ledger
+from second_brain.store import checkouts, ledger
 from second_brain.text import clean
 
 SHELLS = ("Bash", "PowerShell")
-MAX_QUESTION_CHARS = 8000
 
 
 def before(hook: Hook, memory: Memory) -> None:
     tool = hook.text("tool_name")
-    steps = [_confirm, safety.guard]
+    steps = [confirming.ask, safety.guard]
     if tool in EDITS:
         steps = [safety.guard, _about_file, safety.nudge_to_plan]
     elif tool in SHELLS and hook.settings.command_rules != "off":
@@ -140,26 +137,3 @@ def want_map(memory: Memory) -> bool:
     if is_wanted := is_wanted and ((root / ".git").exists() or memory.code.path.exists()):
         checkouts.want(memory.db, clean(str(root)), memory.project)
     return is_wanted
-
-
-def _confirm(hook: Hook, memory: Memory) -> None:
-    from second_brain.guards import confirm
-
-    given = hook.payload.get("tool_input")
-    tool, call = hook.text("tool_name"), hook.text("tool_use_id")
-    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call, hook.text("cwd"))
-    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
-    if not asked or not hook.settings.confirm_guard:
-        return
-    from second_brain.dream import diff
-
-    lines = []
-    for request in asked:
-        lines.append(f"Second Brain: Claude wants to {request.wish}")
-        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
-            lines.append(diff.changes(dreams.get(memory.db, request.dream)))
-    # A yes covers only what was shown. A call that is too long to show is left to be staged.
-    if len(question := clean("\n".join(lines))) <= MAX_QUESTION_CHARS:
-        hook.decide("ask", question)
-        for request in asked:
-            confirmations.expect(memory.db, request.call, hook.session, memory.now())

@@ -97,7 +97,7 @@ def _require_shown(memory: Memory, plan: Plan) -> None:
     """From the agent's shell, the person must have seen these very commands in the question."""
     environ = memory.settings.environ
     call, session = confirm.plan_call(plan.commands), environ.get("CLAUDE_CODE_SESSION_ID")
-    is_needed = environ.get("CLAUDECODE") and plan.commands
+    is_needed = memory.settings.in_agents_shell and plan.commands
     if is_needed and not confirmations.redeem(memory.db, call, session, memory.now()):
         raise Problem(
             "The person was not shown this plan's commands; nothing was run. Write the plan "

@@ -1,0 +1,39 @@
+"""Asking the person about a call that only they may allow."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from second_brain.errors import Problem
+from second_brain.guards import confirm
+from second_brain.hooks.reply import Hook
+from second_brain.memory import Memory
+from second_brain.store import confirmations, dreams
+from second_brain.text import clean
+
+MAX_QUESTION_CHARS = 8000
+
+
+def ask(hook: Hook, memory: Memory) -> None:
+    given = hook.payload.get("tool_input")
+    tool, call = hook.text("tool_name"), hook.text("tool_use_id")
+    asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call, hook.text("cwd"))
+    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
+    if text := question(memory, asked, "Claude"):
+        hook.decide("ask", text)
+        for request in asked:
+            confirmations.expect(memory.db, request.call, hook.session, memory.now())
+
+
+def question(memory: Memory, asked: Sequence[confirm.Request], who: str) -> str:
+    """Empty when nothing is to be asked. The call is then only staged."""
+    if not asked or not memory.settings.confirm_guard:
+        return ""
+    from second_brain.dream import diff
+
+    lines = []
+    for request in asked:
+        lines.append(f"Second Brain: {who} wants to {request.wish}")
+        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
+            lines.append(diff.changes(dreams.get(memory.db, request.dream)))
+    text = clean("\n".join(lines))
+    return text if len(text) <= MAX_QUESTION_CHARS else ""  # A yes covers only what was shown.
