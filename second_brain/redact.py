@@ -15,10 +15,10 @@ _BREAK = r"(?:\s|\\{1,4}[nrt])"
 _PEM = (
     r"(?:[A-Z0-9]{1,12} ){0,3}PRIVATE KEY(?: BLOCK)?-----"
     # Whatever lies between the two markers goes, so line numbers and quotes do not matter.
-    r"(?:(?:[^-]|-(?!----)){40,20000}+-----END [A-Z0-9 ]{1,60}-----"
+    r"(?:(?>(?:[^-]|-(?!----)){40,20000})-----END [A-Z0-9 ]{1,60}-----"
     # With no END line, take only what looks like the body, and keep the prose after it.
-    rf"|(?:{_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,80}}+)*+"
-    rf"(?:{_BREAK}*+(?:\d{{1,6}}[\t→:])?[>#\"' -]{{0,8}}+[A-Za-z0-9+/=]{{16,}}+)++"
+    rf"|(?>(?:{_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,80}}+)*)"
+    rf"(?>(?:{_BREAK}*+(?:\d{{1,6}}[\t→:])?[>#\"' -]{{0,8}}+[A-Za-z0-9+/=]{{16,}}+)+)"
     rf"(?:{_BREAK}{{1,2}}+[A-Za-z0-9+/=]{{1,15}}+(?=[\r\n\\\"']|\Z))?)"
 )
 # Kind, literal prefix, the rest.
@@ -44,14 +44,14 @@ _SHAPES = (
     ("npm-token", "npm_", r"[A-Za-z0-9]{30,}+"),
     ("pypi-token", "pypi-Ag", r"[\w-]{30,}+"),
     ("sendgrid-key", "SG.", r"[\w-]{16,40}+\.[\w-]{16,}+"),
-    ("jwt", "eyJ", r"[A-Za-z0-9]{8,}+\.[\w-]{8,}+\.[\w-]*+(?:\.[\w-]{8,}+)*+"),
+    ("jwt", "eyJ", r"[A-Za-z0-9]{8,}+\.[\w-]{8,}+\.[\w-]*+(?>(?:\.[\w-]{8,}+)*)"),
 )
 
 _VALUE = (
     r"""(?:[bru]?(?P<quote>\\?["'`])"""
-    r"""(?P<quoted>(?:(?!(?P=quote))(?:[^\n\\]|\\.)){1,400}+)(?P=quote)"""
+    r"""(?P<quoted>(?>(?:(?!(?P=quote))(?:[^\n\\]|\\.)){1,400}))(?P=quote)"""
     r"""|(?:\\?["'`])?"""
-    r"""(?P<bare>(?:[^\s"'`,;&\\<]|[&,;](?![\w.-]{1,40}=|[\s"'`&]|user id|\Z))++))"""
+    r"""(?P<bare>(?>(?:[^\s"'`,;&\\<]|[&,;](?![\w.-]{1,40}=|[\s"'`&]|user id|\Z))+)))"""
 )
 _ASSIGNMENT = (
     r"(?:_(?:base|value|prod|production|staging|dev|test|live|\d{1,2})|\d)?(?P<sign>"
@@ -85,10 +85,10 @@ _PLACEHOLDER = (
 )
 _CODE = (
     r"[(*&!@:]{0,2}[A-Za-z_][\w.]*+(?:[(\[]|::|->|\?\.)"
-    r"|[A-Za-z_]\w*+(?:\.[A-Za-z_][A-Za-z_]*+\d?)++!?$"
+    r"|[A-Za-z_]\w*+(?>(?:\.[A-Za-z_][A-Za-z_]*+\d?)+)!?$"
 )
 _IDENTIFIER = (
-    r"(?:[A-Z]?[a-z]++|[A-Z]++|[_.:/-]|(?<=[_-]v)\d|(?<=_)\d$|(?<=[Ss])3|(?<=[Ee][Cc])2)++"
+    r"(?>(?:[A-Z]?[a-z]++|[A-Z]++|[_.:/-]|(?<=[_-]v)\d|(?<=_)\d$|(?<=[Ss])3|(?<=[Ee][Cc])2)+)"
 )
 _PLAIN_WORDS = (
     r"(?i:.*(?:pass|pw|secret|token|key).*|str|string|text|bytes|int|bool|boolean|any|none|null|"
@@ -174,7 +174,7 @@ def _by_place(text: str) -> Iterator[_Span]:
         for match in _compiled(pattern).finditer(folded):
             start, end = match.span(1)
             value = text[start:end]
-            named = _compiled(r"(?i:pass(?:word)?)|[A-Z]++(?:_[A-Z]++)++").fullmatch(value)
+            named = _compiled(r"(?i:pass(?:word)?)|[A-Z]++(?>(?:_[A-Z]++)+)").fullmatch(value)
             if not named and not _compiled(_PLACEHOLDER).search(value):
                 yield start, end, kind
 

@@ -1,8 +1,10 @@
 """Fake keys are built from parts, so that no scanner finds one in this file."""
 
 import random
+import re
 
 import pytest
+from world import ROOT
 
 from second_brain.redact import redact
 
@@ -153,3 +155,11 @@ def test_redacting_twice_changes_nothing_more():
 @pytest.mark.parametrize("unit", ["key=", 'token="', "eyJ-", "://a:", "sk-", BEGIN, "curl ", "\\"])
 def test_a_secret_is_found_after_a_flood_of_near_misses(unit):
     assert redact(unit * 50_000 + "\nDB_PASSWORD=hunter2").endswith("=[redacted:password]")
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python before 3.11.5, which Debian 12 has, mismatches them. An atomic group is safe."""
+    for path in ROOT.glob("second_brain/**/*.py"):
+        assert not re.search(
+            r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", path.read_text(encoding="utf-8")
+        ), path

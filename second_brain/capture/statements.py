@@ -32,9 +32,9 @@ _VERB = (
 )
 _PROJECT = r"(?:this|our) (?:repo(?:sitory)?|project|code ?base|team|monorepo|company)"
 _FILLER = re.compile(
-    r"(?:(?:ok(?:ay)?|also|and|but|so|oh|btw|by the way|fyi|please|pls|plz|hey|claude|just|well|"
+    r"(?>(?:(?:ok(?:ay)?|also|and|but|so|oh|btw|by the way|fyi|please|pls|plz|hey|claude|just|well|"
     r"yes|yeah|great|thanks|cool|ugh|again|important|one more thing(?! to)|anyway)"
-    r"\b[\s,:!-]++|[*_]++)*+"
+    r"\b[\s,:!-]++|[*_]++)*)"
 )
 _CLAUSE = re.compile(r"(?:[,;]| [-–—]| and| but) ")
 _REMEMBER = re.compile(
@@ -54,8 +54,9 @@ _REMEMBER_AFTER = re.compile(
     r"mind|don'?t forget(?: that| this| it)?|note that down)(?: for [\w ]{1,20}|,? please)?[.!]*+$"
 )
 _CORRECTION = re.compile(
-    r"(?:(?:no++|nope|wrong|correction|i told you|that'?s (?:wrong|incorrect|outdated|not right))"
-    r"(?:[,.:!]++ ?| [-–—] | (?=no\b|we |the |our |this |actually))|actually,? )++"
+    r"(?>(?:(?:no++|nope|wrong|correction|i told you"
+    r"|that'?s (?:wrong|incorrect|outdated|not right))"
+    r"(?:[,.:!]++ ?| [-–—] | (?=no\b|we |the |our |this |actually))|actually,? )+)"
 )
 _ONWARD = r"(?:from now on|from here on(?: out)?|(?:going|moving) forward(?! with)|henceforth)"
 _DO = (

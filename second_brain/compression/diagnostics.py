@@ -3,12 +3,12 @@
 import re
 
 _PLACED = (
-    r"(?P<path>(?:[A-Z]:)?[^\s:(]++)(?::(?P<at>\d++(?::\d++)?+)|\((?P<ts>\d++,\d++)\)): "
+    r"(?P<path>(?:[A-Z]:)?[^\s:(]++)(?::(?P<at>\d++(?>(?::\d++)?))|\((?P<ts>\d++,\d++)\)): "
     r"(?P<message>.++)"
 )
 _ESLINT = r" ++(\d++:\d++) ++((?:error|warning) .++)"
 _ARROW = r" *+--> ((?:[A-Z]:)?[^:]++):(\d++:\d++)$"
-_GUTTER = r" *+(\d++ ++)?+[|+~-](?: |$|(?<=\|)_)"
+_GUTTER = r" *+(?>(\d++ ++)?)[|+~-](?: |$|(?<=\|)_)"
 # A message with its further lines, and for each file the places that have it.
 Found = dict[str, dict[str, list[str]]]
 

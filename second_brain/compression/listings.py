@@ -97,7 +97,7 @@ def ls(lines: list[str]) -> list[str]:
 
 def tree(lines: list[str]) -> list[str]:
     """As many levels as fit, and at least the first."""
-    branch = re.compile(r"(?:[│| ][ \xa0]{3})*+[├└|`][─-]{2} ").match
+    branch = re.compile(r"(?>(?:[│| ][ \xa0]{3})*)[├└|`][─-]{2} ").match
     depths = [
         match.end() // 4 if (match := branch(line)) and "[error" not in line else 0
         for line in lines

@@ -40,7 +40,7 @@ class Noise(NamedTuple):
 
 PYTEST = Noise(
     ("test session starts", "[100%]"),
-    r"(?:[^\s:]++::(?:(?! FAILED| ERROR| PASSED).)++ PASSED *+|(?:\S++ )?[.s]++ *+)"
+    r"(?:[^\s:]++::(?>(?:(?! FAILED| ERROR| PASSED).)+) PASSED *+|(?:\S++ )?[.s]++ *+)"
     r"(?:\[[ \d%/]++\])?$|(?:\[gw\d++\] \[[ \d%/]++\] )?PASSED [^\s:]++::"
     r"|(?:cachedir|plugins|configfile): ",
     pause=r"=++ (?:FAILURES|ERRORS) =",
@@ -66,7 +66,7 @@ TESTS = (
     ),
     Noise(
         ("\ntest result: ",),
-        r"test (?:(?! \.\.\. ).)++ \.\.\. ok$",
+        r"test (?>(?:(?! \.\.\. ).)+) \.\.\. ok$",
         pause="failures:",
         resume="test result: ",
     ),
