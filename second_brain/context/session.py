@@ -24,15 +24,30 @@ MAX_UNITS = 9900
 SUBJECT_CHARS = 300
 
 
-def start(memory: Memory, session: str, source: str) -> str:
-    """The hot tier. On resume the client itself drops it if the conversation has it already."""
+def start(memory: Memory, session: str, source: str) -> HotTier:
     tier = hot_tier.render(memory)
     if source not in ("resume", "fork"):
         try:
             ledger.reset(memory.db, session)
         except sqlite3.OperationalError as error:
             _give_up_waiting(memory, error)
-    return fresh_hot_tier(memory, session, tier) or tier.text
+    return tier
+
+
+def once(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[str]:
+    """What a start sends: on resume, only what the conversation lacks."""
+
+    def version(*texts: str) -> str:
+        return str(zlib.crc32(clean("".join(texts)).encode()))
+
+    fresh = [fresh_hot_tier(memory, session, tier)]
+    fresh += [text for text in rest if text and _claim(memory, session, version(text), "start")]
+    # The client drops a text that it has had word for word, and it knows best what it has had.
+    if not any(fresh) and ledger.sent(memory.db, session, "start") == version(tier.text, *rest):
+        return [tier.text, *rest]
+    if any(fresh):
+        _claim(memory, session, "start", version(*fresh))
+    return fresh
 
 
 def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:

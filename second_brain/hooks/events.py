@@ -35,12 +35,14 @@ def respond(
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import session
+    from second_brain.context import hot_tier, session
     from second_brain.health import shims
     from second_brain.store import tracked
 
+    tier = hot_tier.HotTier()
     with hook.step():
-        hook.context.append(session.start(memory, hook.session, hook.text("source")))
+        tier = session.start(memory, hook.session, hook.text("source"))
+    hook.context.append(tier.text)
     with hook.step():
         from second_brain.hooks import working
 
@@ -48,6 +50,8 @@ def session_start(hook: Hook, memory: Memory) -> None:
     with hook.step():
         hook.context.append(session.code_brief(memory, hook.context))
         tools.want_map(memory)
+    with hook.step():
+        hook.context = session.once(memory, hook.session, tier, hook.context[1:])
     with hook.step():
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)

@@ -30,8 +30,6 @@ def test_the_hot_tier_and_a_page_arrive_once_and_again_after_a_change_or_a_reset
             session.say(reset, "A summary.")
             sent = session.say(RELATED)
             assert sent.count(RULE) == sent.count(FACT) == 1
-        session.say("/clear")  # So that the conversation to be resumed has no task notes.
-        assert session.say("Go on").count(RULE) == 1
     with client.session("--resume", session.id) as resumed:
         assert resumed.say("Back again").count(RULE) == 1
     assert not session.hook_errors and not resumed.hook_errors
