@@ -1,8 +1,10 @@
-"""`[[Wiki links]]`, found by a Markdown parser, so that code and escapes are not taken for them."""
+"""Links in a page, found by a Markdown parser, so that code and escapes are not taken for them."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.store import relations
 
@@ -11,32 +13,108 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
 
 LINK = re.compile(relations.LINK)
+WRITTEN = re.compile(f"!?{relations.LINK}")
 ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
+ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//")
+MAX_CHARS = 500_000  # Of a page, in which links are looked for.
+
+
+class Link(NamedTuple):
+    target: str  # Empty for a place in the same page.
+    heading: str = ""
+    block: str = ""
+    label: str = ""
+    is_embed: bool = False
+    written: str = ""  # With its brackets. Empty for a Markdown link.
+    address: str = ""  # A path from the linking page, which is tried before `target`.
+
+
+def parse(written: str, *, label_first: bool = False) -> Link:
+    """`[[target#heading|label]]`, with or without brackets. Dendron puts the label first."""
+    inside = match[1] if (match := WRITTEN.fullmatch(written)) else written
+    place, *rest = (part.strip() for part in re.split(r"\\?\|", inside, maxsplit=1))
+    label = "".join(rest)
+    if label and (label_first or label.startswith(relations.DENDRON)):
+        place, label = label, place
+    target, _, anchor = place.partition("#")
+    address = ""
+    if target.startswith(relations.DENDRON):
+        address = f"../{target.removeprefix(relations.DENDRON)}"
+        target = relations.target_of(target)
+    if label_first or address:  # An embed may give an offset, and the heading at which it ends.
+        anchor = re.sub(r"(?:,\d+)?(?::#.*)?$", "", anchor)
+    is_embed = bool(match) and written[0] == "!"
+    return Link(target.strip(), *_anchor(anchor), label, is_embed, written, address)
+
+
+def local(address: str, label: str = "", *, is_embed: bool = False) -> Link | None:
+    """A Markdown link's address as a link, unless it leads out of the wiki."""
+    from urllib.parse import unquote
+
+    if ELSEWHERE.match(address):
+        return None
+    path, _, anchor = address.partition("#")
+    path = unquote(path)
+    return Link(path, *_anchor(unquote(anchor)), label, is_embed, "", path)
+
+
+def every(text: str, *, label_first: bool = False) -> list[Link]:
+    """Wiki-links, embeds and Markdown links to other files, each once, in order."""
+    if not re.search(r"\[\[|\][(:]", text):
+        return []
+    found = (link for link in _read(text[:MAX_CHARS], label_first) if link and link.target)
+    return list(islice(dict.fromkeys(found), relations.MAX_LINKS))
 
 
 def find(text: str) -> list[str]:
-    """The pages that `text` links to, without headings and display names."""
-    if "[[" not in text:
-        return []
-    inline = (child for token in _parser().parse(text) for child in token.children or ())
-    written = (token.content for token in inline if token.type == "wiki_link")
-    targets = map(relations.target_of, written)
-    return list(dict.fromkeys(filter(None, targets)))
+    """The pages that `text` wiki-links to, without headings and display names."""
+    return list(dict.fromkeys(link.target for link in every(text) if link.written))
+
+
+def plugin(parser: "MarkdownIt") -> None:
+    """Gives `wiki_link` tokens: `content` is what the brackets hold, and `markup` all of it."""
+    parser.inline.ruler.before("link", "wiki_link", _rule)
+
+
+def _anchor(anchor: str) -> tuple[str, str]:
+    heading, mark, block = anchor.strip().rpartition("^")
+    is_block = mark and heading[-1:] in ("", "#")
+    return (heading.rstrip("#"), block) if is_block else (anchor.strip(), "")
+
+
+def _read(text: str, label_first: bool) -> Iterator[Link | None]:
+    parser, env = _parser(), dict[str, Any]()
+    for block in parser.parse(text, env):
+        if block.type != "inline" or "[" not in block.content:
+            continue
+        for token in parser.inline.parse(block.content, parser, env, []):
+            if token.type == "wiki_link":
+                link = parse(token.markup, label_first=label_first)
+                # Foam writes where each wiki-link leads at the foot of the page.
+                defined = env.get("references", {}).get(" ".join(token.content.upper().split()))
+                place = defined and local(defined["href"])
+                yield link._replace(address=place.address) if place else link
+            elif token.type in ("link_open", "image"):
+                address = token.attrs.get("href") or token.attrs.get("src") or ""
+                yield local(str(address), is_embed=token.type == "image")
 
 
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # Slow to import, and the worker seldom needs it.
 
-    parser = MarkdownIt()
-    parser.inline.ruler.before("link", "wiki_link", _rule)
+    parser = MarkdownIt().use(plugin)
+    parser.core.ruler.disable("inline")  # Most blocks have no link, and need no second pass.
+    parser.block.ruler.disable("html_block")  # Editors follow links inside <details> too.
     return parser
 
 
 def _rule(state: "StateInline", silent: bool) -> bool:
-    match = LINK.match(state.src, state.pos, state.posMax)
-    if match:
-        if not silent:
-            state.push("wiki_link", "", 0).content = match[1]
-        state.pos = match.end()
-    return bool(match)
+    match = WRITTEN.match(state.src, state.pos, state.posMax)
+    if not match or state.src.startswith("(http", match.end()):  # [[1]](https://…) is a citation.
+        return False
+    if not silent:
+        token = state.push("wiki_link", "", 0)
+        token.content, token.markup = match[1], match[0]
+    state.pos = match.end()
+    return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from second_brain.records import Record
@@ -12,6 +13,9 @@ TYPE = r"[a-z][a-z_]{0,39}"
 LINK = r"\[\[([^\[\]\n]{1,300})\]\]"
 LINE = rf"(?m)^[ \t]*(?:[-*+] +)?({TYPE}):: *{LINK}(.*)$"
 SUPERSEDES = "supersedes"
+DENDRON = "dendron://"
+ADDRESS = r"\](?:\(|: +)(?:<([^<>:\n]{1,300})>|((?:[^()\s:]|\([^()\s]{0,99}\)){1,300})(?![^\s)]))"
+MAX_LINKS = 10_000  # In one page.
 
 
 class Relation(NamedTuple):
@@ -33,7 +37,7 @@ def find(text: str) -> list[Relation]:
     if "::" not in text:
         return []
     unfenced = re.sub(r"(?ms)^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", "", text)
-    return [_read(match) for match in re.finditer(LINE, unfenced)]
+    return [_read(match) for match in islice(re.finditer(LINE, unfenced), MAX_LINKS)]
 
 
 def close(text: str, ended: Relation) -> str | None:
@@ -49,7 +53,16 @@ def close(text: str, ended: Relation) -> str | None:
 
 def mentions(record: Record) -> set[tuple[str, str]]:
     """Each name that a page may link to, and from/until when it supersedes that, if it does."""
-    found = {(name(target_of(link)), "") for link in re.findall(LINK, record.text)}
+    # Dendron puts the label first, so either side may be the page.
+    written = [side for link in re.findall(LINK, record.text) for side in link.split("|", 1)]
+    if addresses := re.findall(ADDRESS, record.text):
+        from urllib.parse import unquote
+
+        written += [unquote(enclosed or bare) for enclosed, bare in addresses]
+    targets = (
+        target_of(each.rstrip("\\")) for each in islice(dict.fromkeys(written), 2 * MAX_LINKS)
+    )
+    found = {(name(re.sub(r"^(?:\.\.?/)+|/$|\.\*$", "", each)), "") for each in targets if each}
     found |= {(name(record.superseded_by), "")} if record.superseded_by else set()
     replaced = (relation for relation in find(record.text) if relation.type == SUPERSEDES)
     return found | {(name(r.target), f"{r.valid_from}/{r.valid_to}") for r in replaced}
@@ -57,6 +70,8 @@ def mentions(record: Record) -> set[tuple[str, str]]:
 
 def target_of(link: str) -> str:
     """The page that a link names, without its heading or display name."""
+    if DENDRON in link:
+        link = link.partition(DENDRON)[2].partition("/")[2]
     return re.split(r"\\?\||#", link.strip("[]"))[0].strip()
 
 
@@ -65,7 +80,7 @@ def name(target: str) -> str:
     if not target.isascii():
         import unicodedata
 
-        target = unicodedata.normalize("NFC", target)
+        target = unicodedata.normalize("NFC", target).replace("\xa0", " ")
     return target.casefold().removesuffix(".md").lstrip("/")
 
 
