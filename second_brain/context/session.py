@@ -10,7 +10,7 @@ from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.store import dreams, ledger, projects, runs, usage
+from second_brain.store import dreams, injections, ledger, projects, runs, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
 
@@ -106,6 +106,22 @@ def notes(
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
     return text
+
+
+def keep(
+    memory: Memory, session: str, given: list[str], prompt: str = "", prompt_id: str = ""
+) -> None:
+    """Note what a prompt was given, so that the person can look. A start has no prompt."""
+    text = "\n\n".join(filter(None, given))
+    if not memory.is_captured or not (text or prompt):
+        return
+    opening = one_line(redact(clean(without_private(prompt[:2000]))))
+    opening = shorten(opening, SUBJECT_CHARS) or "…" * bool(prompt)
+    entry = injections.Injection(session, memory.now(), opening, redact(clean(text)))
+    try:
+        injections.add(memory.db, memory.project, clean(prompt_id)[:200], entry)
+    except sqlite3.OperationalError as error:
+        _give_up_waiting(memory, error)
 
 
 def code_brief(memory: Memory, given: list[str]) -> str:

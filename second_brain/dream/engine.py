@@ -14,7 +14,7 @@ from second_brain.dream import consolidate, keep
 from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import audit, checkouts, dreams, ledger, notices, runs, usage
+from second_brain.store import audit, checkouts, dreams, injections, ledger, notices, runs, usage
 from second_brain.text import count
 
 DAY = 86400
@@ -55,6 +55,7 @@ def retention(memory: Memory) -> None:
             dreams.set_status(db, dream.id, "archived")
             memory.reindex([f"dream:{dream.id}"])
     ledger.expire(db, month_ago)
+    injections.expire(db, month_ago)
     notices.expire(db, month_ago)
     audit.expire(db, month_ago)
     usage.expire(db, memory.now() - 730 * DAY)

@@ -52,6 +52,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
         tools.want_map(memory)
     with hook.step():
         hook.context = session.once(memory, hook.session, tier, hook.context[1:])
+        session.keep(memory, hook.session, hook.context)
     with hook.step():
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
@@ -89,6 +90,10 @@ def prompt(hook: Hook, memory: Memory) -> None:
     with hook.step():
         task = hook.text("prompt")
         hook.context.append(session.code_pack(memory, hook.session, task, hook.context))
+    with hook.step():
+        session.keep(
+            memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
+        )
     hook.banners += notices.take(memory.db, memory.project)
     confirmations.revoke(memory.db, hook.session)
 

@@ -83,6 +83,9 @@ MIGRATIONS = (
     CREATE TABLE sent (
         context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,
         PRIMARY KEY (context, key)) WITHOUT ROWID;
+    CREATE TABLE injections (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL, key TEXT, project TEXT NOT NULL,
+        time REAL NOT NULL, prompt TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (session, key));
     CREATE TABLE notices (
         key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
         shown INTEGER NOT NULL DEFAULT 0);

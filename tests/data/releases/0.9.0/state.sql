@@ -46,6 +46,9 @@ CREATE TABLE inbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
         source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);
 INSERT INTO "inbox" VALUES(1,'shop-a8af08a7',1.79821931869082808491e+09,'sb capture','inferred','Ask the vendor about rate limits.','waiting');
+CREATE TABLE injections (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL, key TEXT, project TEXT NOT NULL,
+        time REAL NOT NULL, prompt TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (session, key));
 CREATE TABLE notices (
         key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
         shown INTEGER NOT NULL DEFAULT 0);

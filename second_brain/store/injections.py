@@ -1,0 +1,39 @@
+"""What the latest prompts were given, word for word, for the person to look at."""
+
+import sqlite3
+import zlib
+from typing import NamedTuple
+
+from second_brain.store.state import transaction
+
+KEPT = 1000
+
+
+class Injection(NamedTuple):
+    session: str
+    time: float
+    prompt: str  # Its opening. Empty for the start of a session.
+    text: str
+
+
+def add(db: sqlite3.Connection, project: str, prompt_id: str, given: Injection) -> None:
+    """The cold and the warm hook may both answer one prompt, and each give a part."""
+    query = """
+        INSERT INTO injections (project, key, session, time, prompt, text) VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET text = trim(text || char(10, 10) || excluded.text, char(10))"""
+    # As in the ledger, a prompt is known by its id and its words together.
+    key = f"{prompt_id}:{zlib.crc32(given.prompt.encode())}" if prompt_id else None
+    with transaction(db):
+        db.execute(query, [project, key, *given])
+        db.execute(
+            "DELETE FROM injections WHERE id <= (SELECT max(id) FROM injections) - ?", [KEPT]
+        )
+
+
+def latest(db: sqlite3.Connection, project: str) -> list[Injection]:
+    query = "SELECT session, time, prompt, text FROM injections WHERE project = ? ORDER BY id DESC"
+    return [Injection(*row) for row in db.execute(query, [project])]
+
+
+def expire(db: sqlite3.Connection, before: float) -> None:
+    db.execute("DELETE FROM injections WHERE time < ?", [before])
