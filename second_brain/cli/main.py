@@ -27,6 +27,7 @@ MODULES = {
     "think": ("think",),
     "doubt": ("doubt",),
     "dreams": ("dream",),
+    "share": ("share",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
     "lifecycle": ("upgrade", "uninstall"),
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from second_brain import locks, log
 from second_brain.capture import archive
 from second_brain.dream import consolidate, engine, learn, second_look
+from second_brain.dream.share import incoming
 from second_brain.errors import Problem
 from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
@@ -23,6 +24,7 @@ SHIFT_SECONDS = 900
 MODEL_BATCH_BYTES = 20_000
 IDLE_SECONDS = 1800
 VECTORS_PER_STEP = 32
+SHARING = "Reading shared pages"
 
 Progress = Callable[[int, int], object]
 
@@ -38,6 +40,7 @@ class Worker:
         self.turns = self.vectors = self._to_embed = 0
         self.failed: dict[str, str] = {}
         self._set_aside: set[tuple[str, int]] = set()
+        self._looked_in: set[tuple[str, str]] = set()
 
     def drain(self) -> None:
         self._shift()
@@ -63,6 +66,7 @@ class Worker:
                 self._catch_up()
                 # Urgent work first, and again between steps of the slow kinds.
                 steps = (
+                    self._receive,
                     self._dream,
                     self._capture,
                     self._model,
@@ -99,6 +103,18 @@ class Worker:
         return self.memory.settings.auto_capture and self.memory.settings.captures(
             session.project, session.root
         )
+
+    def _receive(self) -> bool:
+        """Shared pages, once for each checkout that is in use. Before the queue is emptied."""
+        used = [(each.project, each.root) for each in self._queue()]
+        used += [(each.project, each.root) for each in checkouts.wanted(self.db)]
+        used += [(self.memory.project, str(self.memory.root or ""))]
+        for project, root in dict.fromkeys(used):
+            if root and (project, root) not in self._looked_in:
+                self._looked_in.add((project, root))
+                with self._task(SHARING, project), self.memory.within(project, Path(root)):
+                    incoming.look(self.memory)
+        return False
 
     def _capture(self, dream: str = "", project: str = "") -> bool:
         queue, settings = (

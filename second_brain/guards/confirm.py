@@ -29,6 +29,7 @@ COMMANDS = (
     ("config", "set"),
     ("config", "unset"),
     ("code", "verify"),
+    ("share",),
     ("swarm",),
     ("team", "run"),
     ("code-review", "dismiss"),
@@ -52,7 +53,7 @@ def shell_call(arguments: Sequence[str]) -> str:
 
 
 def plan_call(commands: Sequence[str]) -> str:
-    """A yes to a team's run covers the commands that its plan had then, and no others."""
+    """A yes to a team or a swarm covers the commands that its file had then, and no others."""
     return shell_call(["plan", *sorted(set(commands))])
 
 
@@ -79,6 +80,8 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "
             continue  # A dry run.
         if words[:1] == ["dispute"] and "--overrule" not in arguments:
             continue  # Anyone may doubt.
+        if set(arguments) <= {"share", "--json"}:
+            continue  # It only reports.
         # Text from stdin cannot be shown in the question, so that call is only staged.
         if {"--help", "-"}.isdisjoint(arguments) and any(
             tuple(words[: len(c)]) == c for c in COMMANDS
@@ -87,19 +90,22 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "
             ids = [word for word in words[2:] if word not in after_only] or words[2:]
             dream = ids[0] if words[0] == "dream" and ids else ""
             found.append(Request(shell_call(arguments), f"run: sb {shlex.join(arguments)}", dream))
-            if words[0] == "team":
-                found += filter(None, (_plan(Path(cwd, word)) for word in words[2:]))
+            if words[0] in ("team", "swarm"):
+                named = (word.removeprefix("--task=") for word in arguments[1:])
+                found += filter(None, (_plan(Path(cwd, word)) for word in named))
     return found
 
 
 def _plan(path: Path) -> Request | None:
     try:
         plan = json.loads(decode(path.read_bytes())) if path.is_file() else {}
-        given = [plan.get("test", ""), *(task.get("check", "") for task in plan["tasks"])]
+        given = [plan.get("test_command", "")]
+        if "test_files" not in plan:  # A team's plan, and no swarm's task.
+            given = [plan.get("test", ""), *(task.get("check", "") for task in plan["tasks"])]
         commands = list(dict.fromkeys(filter(None, map(str.strip, given))))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    wish = "\n  ".join(["have the team run these commands:", *commands])
+    wish = "\n  ".join(["run these commands from that file:", *commands])
     return Request(plan_call(commands), wish) if commands else None
 
 

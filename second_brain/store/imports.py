@@ -1,7 +1,7 @@
-"""What `sb import host` has proposed, whatever became of it, so that it is proposed once."""
+"""What `sb import host` and `sb share` have proposed, so that it is proposed only once."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 
@@ -9,19 +9,21 @@ class Imported(NamedTuple):
     project: str  # Empty for the person's own files.
     key: str  # A digest, so it still knows the source's text after a purge.
     file: str
-    action: str  # pin or add.
+    action: str  # pin or add. Sharing has its own, and its own use for the next two.
     title: str
     text: str
     is_gone: bool = False  # It has left its file, and a dream has said so.
 
 
-def select(db: sqlite3.Connection, project: str) -> list[Imported]:
+def select(
+    db: sqlite3.Connection, project: str, actions: Collection[str] = ("pin", "add")
+) -> list[Imported]:
     query = "SELECT * FROM imports WHERE project IN ('', ?)"
-    return [Imported(*row) for row in db.execute(query, [project])]
+    return [Imported(*row) for row in db.execute(query, [project]) if row["action"] in actions]
 
 
 def exist(db: sqlite3.Connection, project: str) -> bool:
-    query = "SELECT 1 FROM imports WHERE project IN ('', ?)"
+    query = "SELECT 1 FROM imports WHERE project IN ('', ?) AND action IN ('pin', 'add')"
     return db.execute(query, [project]).fetchone() is not None
 
 

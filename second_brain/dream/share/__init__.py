@@ -1,0 +1,1 @@
+"""`sb share`: project pages that travel through the repository, one file each."""
