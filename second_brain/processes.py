@@ -4,8 +4,8 @@ import _thread
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -60,6 +60,31 @@ def kill_group(leader: int) -> None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
         else:
             os.killpg(leader, signal.SIGKILL)
+
+
+@contextmanager
+def tethered(leader: int, scratch: str = "") -> Iterator[None]:
+    """If we are killed outright meanwhile, that process group and that folder go too."""
+    import subprocess
+
+    if sys.platform == "win32":
+        yield
+        return
+    # Its input ends when we do.
+    watch = 'read _; kill -s KILL -- "-$0"; [ -z "$1" ] || rm -rf -- "$1"'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", watch, str(leader), scratch],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={"PATH": os.defpath},
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 @cache

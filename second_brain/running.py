@@ -41,7 +41,7 @@ def run(
     """`stop` ends it early, as if its time were up."""
     # A file, because a pipe stays open for as long as any grandchild lives.
     with tempfile.TemporaryFile() as output, signals_interrupt():
-        started, status = time.monotonic(), None
+        started = time.monotonic()
         child = subprocess.Popen(
             command,
             shell=True,
@@ -53,13 +53,8 @@ def run(
             start_new_session=True,
         )
         try:
-            while status is None:
-                with suppress(subprocess.TimeoutExpired):
-                    status = child.wait(min(timeout, 0.1))
-                if status is None and (
-                    time.monotonic() - started >= timeout or (stop and stop.is_set())
-                ):
-                    status = TIMED_OUT
+            with processes.tethered(child.pid):
+                status = _wait(child, started + timeout, stop or threading.Event())
         finally:
             seconds = round(time.monotonic() - started, 2)
             others = _groups_under(child.pid) if child.returncode is None else ()
@@ -69,6 +64,13 @@ def run(
         output.seek(max(0, output.seek(0, os.SEEK_END) - TAIL_BYTES))
         text = redact(clean(output.read().decode(errors="replace"))).rstrip()
     return Ran(status if status >= 0 else 128 - status, seconds, text)
+
+
+def _wait(child: "subprocess.Popen[bytes]", deadline: float, stop: threading.Event) -> int:
+    while time.monotonic() < deadline and not stop.is_set():
+        with suppress(subprocess.TimeoutExpired):
+            return child.wait(0.1)
+    return TIMED_OUT
 
 
 def _groups_under(leader: int) -> set[int]:

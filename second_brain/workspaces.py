@@ -66,7 +66,10 @@ class Repo:
             real = self.root / self._text("rev-parse", "--git-path", "index")
             with suppress(FileNotFoundError):
                 shutil.copy2(real, index["GIT_INDEX_FILE"])
-            but = [f":(exclude,literal){name}" for name in self._installed()]
+            # git lists a repository that lies untracked in this one as a folder.
+            nested = self.git("ls-files", "-z", "-o", "--exclude-standard").split(b"\0")
+            left = [*self._installed(), *(os.fsdecode(n[:-1]) for n in nested if n.endswith(b"/"))]
+            but = [f":(exclude,literal){name}" for name in left]
             self.git("add", "-A", "--", ".", *but, folder=None, given=b"", **index)
             return self._commit_index(index, head, "Uncommitted work")
 
@@ -82,22 +85,22 @@ class Repo:
                 self.git(*entry, folder=None, given=b"", **index)
             return self._commit_index(index, commit, message)
 
-    @contextmanager
-    def worktree(self, commit: str, folder: Path) -> Iterator[Path]:
-        """Removed afterwards, so `commit` what should last."""
-        self.remove(folder)
-        try:
-            with _worktrees:
-                self.git("worktree", "add", "-q", "--force", "--detach", str(folder), commit)
-            yield Path(os.path.realpath(folder))
-        finally:
-            self.remove(folder)
+    def check_out(self, commit: str, folder: Path) -> None:
+        with _worktrees:
+            self.git("worktree", "add", "-q", "--force", "--detach", str(folder), commit)
 
     def remove(self, folder: Path) -> None:
-        if folder.exists():
-            with _worktrees, suppress(Problem):
-                self.git("worktree", "remove", "--force", "--force", str(folder))
-            shutil.rmtree(folder, ignore_errors=True)
+        """Also when the folder has gone, and only git remembers it."""
+        with _worktrees, suppress(Problem):
+            self.git("worktree", "remove", "--force", "--force", str(folder))
+
+    def why_lost(self, folder: Path, path: str) -> str:
+        """Why a file that is written in a worktree would be in no commit. Empty if it would be."""
+        if any(path.startswith(f"{name}/") for name in self._submodules(folder)):
+            return f"{path} is in a submodule, which cannot be changed from here."
+        if git.output(folder, "check-ignore", "-q", "--", f"./{path}") is not None:
+            return f"git ignores {path}, so it would be lost. Choose another path."
+        return ""
 
     def commit(self, folder: Path, message: str) -> str:
         """Commit all that a worktree holds. With no change, its HEAD is returned."""
@@ -154,21 +157,25 @@ class Repo:
         self.git("reset", "-q", "--hard", folder=folder)
         self.git("clean", "-qffdx", folder=folder)  # What an agent put in an ignored file.
         ignored = self._names("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory")
-        staged = self._names("ls-files", "-z", "--stage")
-        submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
+        submodules = self._submodules(folder)
         for name in [*ignored, *self._installed(), *submodules]:
             source, target = self.root / name, folder / name
             with suppress(OSError):  # Tests that needed it will say so.
                 if name in submodules:
-                    target.rmdir()
+                    no_git = shutil.ignore_patterns(".git")
+                    shutil.copytree(source, target, True, no_git, dirs_exist_ok=True)
                 if target.exists() or not target.parent.is_dir():
                     continue
                 if source.name == "node_modules":
                     self._link_packages(source, target, folder)
-                elif name in submodules or source.name in DEPENDENCIES or _is_venv(source):
+                elif source.name in DEPENDENCIES or _is_venv(source):
                     target.symlink_to(source, target_is_directory=True)
                 elif source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
-                    shutil.copy(source, target)
+                    shutil.copy2(source, target)  # As old as it is, or `make` would trust it.
+
+    def _submodules(self, folder: Path) -> list[str]:
+        staged = self._names("ls-files", "-z", "--stage", folder=folder)
+        return [line.partition("\t")[2] for line in staged if line.startswith("160000")]
 
     def _installed(self) -> list[str]:
         """Packages that nobody has told git to ignore. They are no part of the person's work."""
@@ -212,8 +219,9 @@ class Repo:
     def _text(self, *arguments: str, folder: Path | None = None) -> str:
         return os.fsdecode(self.git(*arguments, folder=folder)).strip()
 
-    def _names(self, *arguments: str) -> list[str]:
-        return [os.fsdecode(name).rstrip("/") for name in self.git(*arguments).split(b"\0") if name]
+    def _names(self, *arguments: str, folder: Path | None = None) -> list[str]:
+        listed = self.git(*arguments, folder=folder).split(b"\0")
+        return [os.fsdecode(name).rstrip("/") for name in listed if name]
 
 
 def _is_venv(path: Path) -> bool:

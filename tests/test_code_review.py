@@ -367,3 +367,16 @@ def test_old_and_interrupted_reviews_leave_no_files(shop, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         begin(shop)
     assert list(folder.root(shop.settings.home).iterdir()) == [review.folder]
+
+
+def test_a_broken_caller_a_share_for_a_score_and_an_unanswered_job_are_not_lost(shop):
+    review, _ = begin(shop)
+    for _ in range(progress.TRIES):
+        state = progress.advance(shop, review, None)
+    assert not state["jobs"] and progress.advance(shop, review, None)["jobs"]
+
+    review, state = reviewed(shop, (1, "It still calls charge with one argument"), path="shop.py")
+    [found] = state["findings"]
+    assert found["path"] == "pay.py" and found["detail"].startswith("At shop.py:1.")
+    answer(shop, review, "score-1", verdicts=[{"id": found["id"], "confidence": 0.9}])
+    assert [f["confidence"] for f in progress.advance(shop, review, None)["findings"]] == [90]

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import venv
 
 import pytest
 import workers
@@ -158,6 +159,8 @@ def test_an_interrupted_run_cleans_up_and_resumes(world, repo, end):
             assert "sb swarm --resume swarm-" in child.stderr.read().decode()
             assert child.wait() == 130 and is_untouched(world)
             assert world.json("attempt", "list")["attempts"][0]["status"] == "abandoned"
+    # Even after `kill -9`, its worker does not carry on.
+    wait_for(lambda: not workers.alive(world))
     go_on.touch()
     found = world.json("swarm", "--resume")
     assert found["status"] == "passed" and is_untouched(world)
@@ -213,10 +216,22 @@ def test_bad_input_is_named_before_anything_is_spent(world, repo):
     assert "confirmation" in world.fails("swarm", "Sums", "--test", TEST, CLAUDECODE="1")
     assert "no swarm run" in world.fails("swarm", "--resume")
     assert "did not start" in world.fails("swarm", "Sums", "--test", "no-such-runner")
+    assert "No rule" in world.fails(
+        "swarm", "S", "--test", "echo No rule to make target .test; false"
+    )
+    assert "above 0" in world.fails("swarm", "Sums", "--test", TEST, "--budget", "nan")
+    task = {"task_id": "t", "description": "d", "test_files": ["check.py"], "test_command": "true"}
+    path = put(world.home / "t.json", json.dumps(task))
+    asked = world.hook("PreToolUse", tool_name="Bash", tool_input={"command": f'sb swarm "{path}"'})
+    assert asked["hookSpecificOutput"]["permissionDecisionReason"].endswith("\n  true")
+    put(path, json.dumps(task | {"test_command": "false"}))
+    assert "was not shown" in world.fails("swarm", path, CLAUDECODE="1")
     assert "pass already" in world.sb("swarm", "Sums", "--test", "exit 0")
     assert not heard()
     done = world.run("swarm", "Sums", "--test", TEST, "--builders", 1)
     assert "Every worker failed: the client crashed (out of memory). To carry on" in done.stderr
+    workers.install(world, {"": [("spent",)]})
+    assert "ran out before any edit" in world.run("swarm", "--resume").stdout
     assert is_untouched(world)
 
 
@@ -236,16 +251,46 @@ def test_tests_get_the_persons_dependencies_and_nothing_that_a_worker_hid(world,
     (repo / "node_modules/@app").mkdir()
     (repo / "node_modules/@app/core").symlink_to("../../packages/core")
     found = Repo.at(repo, world.environ)
-    with found.worktree(found.snapshot(), world.home / "tree") as tree:
-        assert not (tree / ".env").exists() and not (tree / "my env").exists()
-        put(tree / "packages/core/index.js", "new")
-        put(tree / "hidden.py", "cheat")
-        found.commit(tree, "Work")
-        found.furnish(tree)
-        names = (".env", "node_modules/left-pad/index.js", "node_modules/@app/core/index.js")
-        assert [(tree / name).read_bytes() for name in names] == [b"PORT=1", b"pad", b"new"]
-        assert not (tree / "hidden.py").exists() and (tree / "my env" / "pyvenv.cfg").exists()
+    found.check_out(found.snapshot(), tree := world.home / "tree")
+    assert not (tree / ".env").exists() and not (tree / "my env").exists()
+    put(tree / "packages/core/index.js", "new")
+    put(tree / "hidden.py", "cheat")
+    found.commit(tree, "Work")
+    found.furnish(tree)
+    names = (".env", "node_modules/left-pad/index.js", "node_modules/@app/core/index.js")
+    assert [(tree / name).read_bytes() for name in names] == [b"PORT=1", b"pad", b"new"]
+    assert not (tree / "hidden.py").exists() and (tree / "my env" / "pyvenv.cfg").exists()
+    assert "ignores hidden.py" in found.why_lost(tree, "hidden.py") and not found.why_lost(
+        tree, "a"
+    )
+    # Or `make` would take the person's old build for newer than the worker's change.
+    assert (tree / ".env").stat().st_mtime_ns == (repo / ".env").stat().st_mtime_ns
+    found.remove(tree)
     assert (repo / "node_modules/left-pad/index.js").exists() and not tree.exists()
+
+
+def test_tests_reach_the_copy_by_any_path_and_leave_the_persons_environment(world, repo):
+    venv.create(repo / ".venv")
+    [packages] = repo.glob(".venv/lib/*/site-packages")
+    link = put(packages / "core.pth", f"{repo}/packages/core/src\n")
+    put(repo / "packages/core/src/core.py", "fixed = 0\n")
+    world.repository(repo / "nested", commit=False)
+    # As `pip install -e .` does, the script points the environment at wherever it runs.
+    script = f"import core, os; open({str(link)!r}, 'w').write(os.getcwd() + '/packages/core/src')"
+    put(repo / "check.py", f"{script}\nassert core.fixed and '/.' not in core.__file__\n")
+    workers.install(world, {"builder": [("write", "packages/core/src/core.py", "fixed = 1\n")]})
+    test = f'cd "{repo}" && cd ~/my\\ café/packages/.. && python check.py'
+    found = world.json("swarm", "Fix it", "--test", test, "--builders", 1, "--rounds", 0)
+    assert found["status"] == "passed" and not list(repo.glob("packages/**/__pycache__"))
+    assert link.read_text(encoding="utf-8") == f"{repo}/packages/core/src"
+
+
+def test_a_fix_that_also_touched_a_test_leaves_its_approach_open(world, repo):
+    fix = [claim("Set both"), ("write", "calc.py", FIXED)]
+    cast = {"are round-1": [*fix, ("write", "test.js", "")], "are round-2": fix}
+    workers.install(world, cast)
+    found = swarm(world, "--builders", 1, "--debuggers", 1)
+    assert list(statuses(found).values()) == ["unchanged", "rejected", "passed"]
 
 
 RUST = "fn add() -> u8 { 1 }\n#[cfg(test)]\nmod t {\n#[test]\nfn a() { assert!(add() == 2); }\n}\n"
@@ -267,6 +312,14 @@ CHANGES = [
     ("cargo test", "src/lib.rs", RUST, RUST.replace("{ 1 }", "{ 2 }") + "fn b() {}", False),
     ("cargo test", "src/lib.rs", RUST, RUST.replace("== 2", "== 1"), True),
     ("cargo test", "src/lib.rs", RUST, RUST.replace("#[cfg", "#[cfg(any())]\n#[cfg"), True),
+    ("cargo test", "src/lib.rs", "/// ```\n/// f(2)\n/// ```", "/// ```\n/// f(1)\n/// ```", True),
+    ("cargo test", "src/tests.rs", "a", "b", True),
+    ("node --test", "test-add.js", "a", "b", True),
+    ("python -m unittest", "testcalc.py", "a", "b", True),
+    ("pytest", "pkg/test/helpers.py", "a", "b", True),
+    ("swift test", "Tests/A/a.swift", "a", "b", True),
+    ("pytest", "src/latest.py", "a", "b", False),
+    ("npm test", "package.json", PACKAGE, PACKAGE.replace('{"test', '{"dev": "x", "test'), False),
     ("make check", "Makefile", "a", "b", True),
     ("pytest", "Makefile", "a", "b", False),
     ("mvn test", "pom.xml", "<a/>\n", "<a/>\n<skipTests>true</skipTests>\n", True),

@@ -6,6 +6,7 @@ scheduling. tests/client runs the same code against the real one.
 
 import json
 import os
+import subprocess
 import sys
 import time
 
@@ -26,6 +27,13 @@ def install(world, cast):
     world.environ["PATH"] = f"{folder}{os.pathsep}{world.environ['PATH']}"
     paths = lambda: sorted(folder.glob("*.heard"))  # noqa: E731
     return lambda: [json.loads(path.read_text(encoding="utf-8")) for path in paths()]
+
+
+def alive(world):
+    listed = subprocess.check_output(
+        ["ps", "-Awwo", "args"], env={"PATH": os.defpath, "LANG": "C.UTF-8"}
+    )
+    return os.fsencode(world.home / "stand-in") in listed
 
 
 def _emit(**event):

@@ -1,27 +1,25 @@
 """`sb code-review`: the steps of /second-brain:code-review-deep."""
 
-import math
 import sys
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report, require_person, settings
+from second_brain.cli.shared import (
+    Amount,
+    json_option,
+    open_memory,
+    report,
+    require_person,
+    settings,
+)
 from second_brain.errors import Problem
 from second_brain.team.review import folder, planning, progress, wording
 from second_brain.text import count, decode
 
-
-def _amount(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise click.BadParameter("give an amount above 0.")
-    return value
-
-
 review_argument = click.argument("wanted", metavar="[REVIEW]", default="")
 budget_option = click.option(
     "--budget",
-    type=float,
-    callback=_amount,
+    type=Amount(),
     metavar="USD",
     help="Hand out no more work past this cost, in place of run_budget.",
 )

@@ -16,6 +16,20 @@ from second_brain.settings import Settings
 from second_brain.text import clean
 from second_brain.trust import Actor
 
+
+class Amount(click.ParamType[float]):
+    """Of money or time: above 0. click's own range lets `nan` through."""
+
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if not 0 < (number := click.FLOAT.convert(value, param, ctx)) < 1e9:
+            self.fail("give a number above 0.", param, ctx)
+        return number
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -8,14 +8,20 @@ from typing import Any
 import click
 
 from second_brain.cli import live
-from second_brain.cli.shared import json_option, open_memory, report, require_person, settings
+from second_brain.cli.shared import (
+    Amount,
+    json_option,
+    open_memory,
+    report,
+    require_person,
+    settings,
+)
 from second_brain.errors import Problem
 from second_brain.team.swarm import lifecycle
 from second_brain.team.swarm import task as tasks
 from second_brain.team.swarm.lifecycle import DEFAULTS
 
 WORKERS = click.IntRange(1, 16)
-POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
 def _default(name: str, meaning: str) -> str:
@@ -30,13 +36,13 @@ def _default(name: str, meaning: str) -> str:
 @click.option("--builders", type=WORKERS, help=_default("builders", "Workers in the first round."))
 @click.option("--debuggers", type=WORKERS, help=_default("debuggers", "Workers in a later round."))
 @click.option("--rounds", type=click.IntRange(0), help=_default("rounds", "Rounds of debuggers."))
-@click.option("--budget", type=POSITIVE, metavar="USD", help="Default: the run_budget setting.")
+@click.option("--budget", type=Amount(), metavar="USD", help="Default: the run_budget setting.")
 @click.option(
     "--tier",
     type=click.Choice(["fast", "balanced", "deep"]),
     help=_default("tier", "The workers' model."),
 )
-@click.option("--timeout", type=POSITIVE, help=_default("timeout", "Seconds for one test run."))
+@click.option("--timeout", type=Amount(), help=_default("timeout", "Seconds for one test run."))
 @click.option("--python", metavar="PATH", help="The tests' interpreter. Default: the one in .venv.")
 @click.option("--protect", multiple=True, metavar="GLOB", help="Also count these files as tests.")
 @click.option("--allow", multiple=True, metavar="GLOB", help="Do not count these files as tests.")
@@ -98,7 +104,8 @@ def _task(goal: str, path: Path | None, given: dict[str, Any]) -> tasks.Task:
 
 
 def _lines(found: dict[str, Any], again: str) -> list[str]:
-    patch = shlex.quote(found["patch"])
+    patch, root = shlex.quote(found["patch"]), found["applied_to"] or found["root"]
+    git = "git" if Path(root) == Path.cwd() else f"git -C {shlex.quote(root)}"
     if found["status"] == "already_passing":
         return ["The tests pass already, so no worker was started. Write a failing test first."]
     if found["status"] == "passed":
@@ -107,15 +114,17 @@ def _lines(found: dict[str, Any], again: str) -> list[str]:
         if found["applied_to"]:
             return [
                 *lines,
-                f"Applied to {found['applied_to']}. To take it back: git apply -R {patch}",
+                f"Applied to {found['applied_to']}. To take it back: {git} apply -R {patch}",
             ]
         return [
             *lines,
             f"Branch: {found['branch']}",
-            f"To apply it to your files: git apply {patch}",
+            f"To apply it to your files: {git} apply {patch}",
         ]
     lines = [found["stopped"] or "Nothing passed."]
     lines += [f"  {w['name']}: {w['status']} ({w['detail'] or '-'})" for w in found["workers"]]
     lines += [f"{found['closest']} came closest: {patch}"] * bool(found["patch"])
+    if any("changed the tests" in worker["detail"] for worker in found["workers"]):
+        lines.append("If a rejected file is no test, start a new run with --allow PATH.")
     more = "--budget USD" if found["stopped"] else "--rounds N"
     return [*lines, f"`sb attempt list` has the dead ends. To go on: {again} {more}"]

@@ -1,6 +1,5 @@
 """`sb team`: one goal, done by workers in waves."""
 
-import math
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -8,16 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report, require_person
+from second_brain.cli.shared import Amount, json_option, open_memory, report, require_person
 
 if TYPE_CHECKING:
     from second_brain.team.runs import Run
-
-
-def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not (math.isfinite(value) and value > 0):
-        raise click.BadParameter("give a number above 0.")
-    return value
 
 
 test_option = click.option(
@@ -28,8 +21,7 @@ test_option = click.option(
 )
 budget_option = click.option(
     "--budget",
-    type=float,
-    callback=_finite,
+    type=Amount(),
     metavar="USD",
     help="The most that the whole run may cost. By default, the setting run_budget.",
 )
@@ -84,8 +76,7 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
 @click.option("--workers", type=click.IntRange(1, 16), help="How many work at once. 4 by default.")
 @click.option(
     "--timeout",
-    type=float,
-    callback=_finite,
+    type=Amount(),
     metavar="SECONDS",
     help="How long the tests, or a task's check, may take. 600 by default.",
 )

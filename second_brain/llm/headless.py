@@ -101,6 +101,7 @@ def run(
                 stderr=stderr,
                 start_new_session=True,
             ) as child,
+            processes.tethered(child.pid, scratch),
         ):
             talk = _Conversation(child, job, model, watch)
             watchdog = threading.Thread(target=talk.guard, args=[stop])

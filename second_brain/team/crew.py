@@ -1,11 +1,12 @@
 """Workers side by side, under one budget. However a run ends, no process or worktree is left."""
 
+import json
 import os
 import shutil
 import signal
-import sys
+import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
 from second_brain.settings import Settings
+from second_brain.team import commands
 from second_brain.team.runs import Run
 from second_brain.workspaces import Repo
 
@@ -47,6 +49,8 @@ class Crew:
         self.settings, self.repo, self.run, self._show = settings, repo, run, show
         self.stop = threading.Event()
         self._rows: dict[str, Row] = {}
+        self._marks: dict[Path, Path] = {}
+        self._environment: commands.Environment | None = None
         self._granted = 0.0
         self._money, self._testing = threading.Lock(), threading.Lock()
 
@@ -87,30 +91,38 @@ class Crew:
     @contextmanager
     def worktree(self, name: str, commit: str) -> Iterator[Path]:
         """If the work is cut short, what was edited is kept in `NAME.unfinished.patch`."""
-        folder = self.run.folder / "trees" / name
-        self._salvage(folder)
-        files.replace(folder.with_name(f"{name}.base"), commit.encode())
-        with self.repo.worktree(commit, folder) as tree:
-            try:
-                yield tree
-            except BaseException:
-                self._salvage(folder)
-                raise
-        folder.with_name(f"{name}.base").unlink()
+        # Not in our own folder: some tests fail below a name that starts with a dot.
+        scratch = Path(os.path.realpath(tempfile.mkdtemp(prefix="sb-tree-")))
+        mark, tree = self.run.folder / "trees" / f"{name}.json", scratch / self.repo.root.name
+        files.replace(mark, json.dumps({"tree": str(tree), "base": commit}).encode())
+        try:
+            self.repo.check_out(commit, tree)
+            self._marks[tree] = mark
+            yield tree
+            self._settle(tree)
+        finally:
+            self._clear(mark)
 
     def tidy(self) -> None:
         """After a run that was killed outright."""
-        for mark in (self.run.folder / "trees").glob("*.base"):
-            self._salvage(mark.with_suffix(""))
-            self.repo.remove(mark.with_suffix(""))
-            mark.unlink()
+        for mark in (self.run.folder / "trees").glob("*.json"):
+            self._clear(mark)
 
-    def _salvage(self, folder: Path) -> None:
-        base = files.read(folder.with_name(f"{folder.name}.base"))
-        if base and (folder / ".git").is_file():
+    def _settle(self, tree: Path) -> None:
+        """From here on the tree has nothing of a worker's that is not committed."""
+        files.replace(self._marks[tree], json.dumps({"tree": str(tree), "base": ""}).encode())
+
+    def _clear(self, mark: Path) -> None:
+        noted = json.loads(mark.read_bytes())
+        tree = Path(noted["tree"])
+        if noted["base"] and (tree / ".git").is_file():
             with suppress(Problem):
-                commit = self.repo.commit(folder, "Unfinished")
-                self.keep(f"{folder.name}.unfinished", base.decode(), commit)
+                commit = self.repo.commit(tree, "Unfinished")
+                self.keep(f"{mark.stem}.unfinished", noted["base"], commit)
+        if tree.parent.name.startswith("sb-tree-"):
+            self.repo.remove(tree)
+            shutil.rmtree(tree.parent, ignore_errors=True)
+        mark.unlink()
 
     def keep(self, name: str, base: str, commit: str) -> Path | None:
         """Write a change to the run's folder, as a patch. None if there is no change."""
@@ -126,6 +138,8 @@ class Crew:
         model, latest = calls.model_for(self.settings, tier, "claude"), headless.Result()
         booking, dollars = self._grant(model, ways)
         before = self._rows.get(name, Row(name)).dollars
+        if own := job.objection:
+            job = job._replace(objection=lambda p: self.repo.why_lost(job.folder, p) or own(p))
 
         def watch(doing: str, so_far: headless.Result) -> None:
             nonlocal latest
@@ -162,41 +176,26 @@ class Crew:
             self._granted -= dollars
 
     def test(
-        self, command: str, tree: Path, timeout: float, below: str = "", python: str = ""
+        self, name: str, command: str, tree: Path, below: str = "", python: str = ""
     ) -> running.Ran:
         """Run `command` on the worktree's commit, in its folder `below`. Commit first."""
+        self._settle(tree)
         self.repo.furnish(tree)
-        environ = dict(self.settings.environ)
-        # An editable install would otherwise have the tests import the person's own files.
-        roots = [root / "src" for root in dict.fromkeys([tree / below, tree])]
-        first = [*(root for root in roots if not (root / "__init__.py").exists()), tree / below]
-        own = environ.get("PYTHONPATH", "").replace(str(self.repo.root), str(tree))
-        environ["PYTHONPATH"] = os.pathsep.join(filter(None, [own, *map(str, first)]))
-        if any((root / ".venv").is_symlink() for root in (tree, tree / below)):
-            environ["UV_NO_SYNC"] = "1"  # `uv run` would point the person's environment here.
-        if python:
-            environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", "")])
-        # Relative, so that it needs no quoting that the person's path did not.
-        up = os.path.relpath(tree, tree / below) + os.sep
-        command = command.replace(f"{self.repo.root}{os.sep}", up)
+        command = commands.moved(command, self.repo.root, tree, self.settings.user_home)
         # One at a time: tests that share a port or a database would fail each other.
         with self._testing:
-            if not self.stop.is_set():
+            if self.stop.is_set():
+                raise Stopped
+            root, environ = self.repo.root, self.settings.environ
+            python = python or commands.interpreter("", root, environ)
+            self._environment = self._environment or commands.Environment(root, environ, python)
+            with self._environment.entered(tree, below) as environ:
+                timeout = self.run.state["timeout"]
                 ran = running.run(command, tree / below, environ, timeout, self.stop)
-                if ran.exit_code != TIMED_OUT or not self.stop.is_set():
-                    return ran
-        raise Stopped
-
-
-def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
-    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
-    if given:
-        if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
-            raise Problem(f"The interpreter {given} was not found; give its path.")
-        return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
-    inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
-    own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]
-    return next((str(path) for path in own if path.is_file()), "")
+        if ran.exit_code == TIMED_OUT and self.stop.is_set():
+            raise Stopped
+        files.replace(self.run.folder / f"{name}.log", ran.output.encode())
+        return ran
 
 
 @contextmanager

@@ -1,19 +1,16 @@
 """The merge gate: the repository's own tests, and then a review that can say no."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from second_brain import files
 from second_brain.errors import Problem
 from second_brain.llm import headless
 from second_brain.processes import TIMED_OUT
-from second_brain.running import NOT_STARTED, Ran
-from second_brain.team import briefing
-from second_brain.team.crew import Crew, interpreter
+from second_brain.running import Ran
+from second_brain.team import briefing, commands
+from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan
-from second_brain.text import one_line
 
 MAX_DIFF_CHARS, MAX_FINDINGS = 150_000, 20
 JUDGE = (
@@ -39,19 +36,12 @@ class Review(BaseModel):
     verdict: Literal["approve", "reject"]
 
 
-def test(crew: Crew, name: str, command: str, tree: Path) -> Ran:
-    python = interpreter("", crew.repo.root, crew.settings.environ)
-    ran = crew.test(command, tree, crew.run.state["timeout"], python=python)
-    files.replace(crew.run.folder / f"{name}.log", ran.output.encode())
-    return ran
-
-
 def ending(ran: Ran, timeout: float) -> str:
     """How a command ended, to follow its name."""
     if ran.exit_code == TIMED_OUT:
         return f"did not end in {timeout:g} s"
-    if ran.exit_code in NOT_STARTED:
-        return f"did not start ({one_line(ran.tail(1))})"
+    if why := commands.why_not_started(ran):
+        return f"did not start ({why})"
     return f"failed with exit code {ran.exit_code}" if ran.exit_code else "passed"
 
 
@@ -59,9 +49,9 @@ def try_tests(crew: Crew, plan: Plan) -> None:
     """Before any money is spent. They may fail: making them pass may be the goal."""
     crew.tell("tests", "running")
     with crew.worktree("tests.before", crew.run.state["start"]) as tree:
-        ran = test(crew, "tests.before", plan.test, tree)
+        ran = crew.test("tests.before", plan.test, tree)
     ended = ending(ran, crew.run.state["timeout"])
-    if ran.exit_code in (TIMED_OUT, *NOT_STARTED) or ran.output.endswith("No module named pytest"):
+    if ran.exit_code == TIMED_OUT or commands.why_not_started(ran):
         option = "a longer --timeout" if ran.exit_code == TIMED_OUT else "another --test"
         raise Problem(f"`{plan.test}` {ended} before any change; give {option}.")
     crew.tell("tests", f"{ended} at the start")
@@ -75,7 +65,7 @@ def judge(crew: Crew, plan: Plan, known: str) -> None:
     commit, earlier = state["merged"], state["gate"]
     crew.tell("gate", "testing")
     with crew.worktree("gate.tests", commit) as tree:
-        ran = test(crew, "gate.tests", plan.test, tree)
+        ran = crew.test("gate.tests", plan.test, tree)
     gate = {"commit": commit, "tests": ending(ran, state["timeout"]), "output": ran.tail()}
     # Asking again about the same work would only be waiting for a lucky answer.
     gate["review"] = earlier["review"] if earlier and earlier["commit"] == commit else None

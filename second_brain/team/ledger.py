@@ -77,7 +77,7 @@ def _next(found: dict[str, Any], state: dict[str, Any]) -> str:
             "one more try; if the plan is at fault, write another."
         )
     cause = "The review rejected it" if found["gate"]["tests"] == "passed" else "The tests fail"
-    return f"{cause}.{kept} Commit a fix there, and {again} judges it again."
+    return f"{cause}.{kept} Commit a fix there (see `git worktree add`); {again} judges it again."
 
 
 def describe(found: dict[str, Any]) -> str:

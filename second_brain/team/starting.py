@@ -8,13 +8,10 @@ from second_brain import git
 from second_brain.brain.runbook import evidence
 from second_brain.claims import Claim
 from second_brain.errors import Problem
-from second_brain.guards import calls, confirm
-from second_brain.guards.verdicts import Scene
 from second_brain.llm import headless
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.store import confirmations
-from second_brain.team import briefing, gate, ownership, runs
+from second_brain.team import briefing, commands, gate, ownership, runs
 from second_brain.team.plan import Plan, load
 from second_brain.text import clean
 from second_brain.workspaces import Repo
@@ -29,9 +26,8 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
             None, (briefing.barred(claims, each) for each in ownership.named(task.files))
         ):
             raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
-    # A model wrote these, and they will not pass through the client's own permission check.
     for command in plan.commands:
-        _screen(command, Scene(memory.settings, root, str(root)))
+        commands.screen(memory, root, storable(command))
     plan.goal = redact(clean(plan.goal))
     plan.test = storable(test.strip() or plan.test or _runbook_test(claims))
     return plan
@@ -41,15 +37,6 @@ def storable(command: str) -> str:
     if redact(command) != command:
         raise Problem("A command holds a secret, and would be stored; put that in a variable.")
     return command
-
-
-def _screen(command: str, scene: Scene) -> None:
-    try:
-        verdicts = calls.judge("Bash", {"command": storable(command)}, scene).verdicts
-    except (ValueError, RecursionError):
-        raise Problem(f"The plan's command `{command}` cannot be parsed; correct it.") from None
-    if verdicts:
-        raise Problem(f"The plan may not run `{command}`. {verdicts[0].message}")
 
 
 def _runbook_test(claims: Sequence[Claim]) -> str:
@@ -83,7 +70,7 @@ def prepare(
         headless.require(settings)
     if not run:
         loaded = load(plan or Path(), repo.root)
-        _require_shown(memory, loaded)
+        commands.require_shown(memory, loaded.commands)
         state = _first_state(repo, checked(memory, repo.root, loaded, test))
         run = runs.create(memory, "team", settings.run_budget, state | changes)
     elif test.strip() and not run.state["is_over"]:
@@ -91,18 +78,6 @@ def prepare(
     if session := settings.environ.get("CLAUDE_CODE_SESSION_ID"):
         changes["sessions"] = sorted({*run.state["sessions"], session})
     return repo, run, changes
-
-
-def _require_shown(memory: Memory, plan: Plan) -> None:
-    """From the agent's shell, the person must have seen these very commands in the question."""
-    environ = memory.settings.environ
-    call, session = confirm.plan_call(plan.commands), environ.get("CLAUDE_CODE_SESSION_ID")
-    is_needed = memory.settings.in_agents_shell and plan.commands
-    if is_needed and not confirmations.redeem(memory.db, call, session, memory.now()):
-        raise Problem(
-            "The person was not shown this plan's commands; nothing was run. Write the plan "
-            "first, and then give its full path to `sb team run` in a call of its own."
-        )
 
 
 def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:

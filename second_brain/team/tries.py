@@ -139,7 +139,7 @@ class Tries:
         outcome, has_started = {"status": "done"}, True
         if self.task.check:
             self.crew.tell(self.task.id, "checking")
-            ran = gate.test(self.crew, entry["name"], self.task.check, tree)
+            ran = self.crew.test(entry["name"], self.task.check, tree)
             has_started = ran.exit_code not in NOT_STARTED
             if ran.exit_code:
                 why = f"its check {gate.ending(ran, self.state['timeout'])}"

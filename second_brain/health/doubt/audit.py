@@ -55,7 +55,7 @@ def run(
             entry = {"name": layer, "picked": layer in names, "switched_off": off}
             entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
             report["layers"].append(entry)
-        if layer in names:
+        if layer in names and any(each["status"] != "unchecked" for each in results):
             runs.note(memory.db, "", f"doubt {layer}", memory.now())
     return report | {"next": pick(memory)}
 

@@ -145,7 +145,9 @@ def _perform(s: Scratch, trial: Trial, said: list[str]) -> None:
         elif step.sb:
             done = s.run(*step.sb, agent=step.agent)
             said.append(done.stdout + done.stderr)
-            if done.returncode == 2 or (done.returncode and number < len(trial.steps)):
+            # A refusal may be what is expected, and is no proof that something is absent.
+            is_judged = number == len(trial.steps) and (trial.expect.has or not trial.expect.lacks)
+            if done.returncode == 2 or (done.returncode and not is_judged):
                 raise Unable(f"step {number} failed: {brief(done.stderr)}")
         else:
             s.converse(step.say, step.fetched)

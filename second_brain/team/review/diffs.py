@@ -121,6 +121,8 @@ def _names(root: Path, *arguments: str) -> list[str]:
 
 
 def _marked_generated(root: Path, paths: Sequence[str]) -> list[str]:
+    if any(path.endswith(".gitattributes") for path in paths):
+        return []  # The change would be exempting itself.
     asked = ("check-attr", "-z", "--stdin", "linguist-generated")
     said = git.output(root, *asked, given=os.fsencode("\0".join(paths)), seconds=SECONDS)
     fields = os.fsdecode(said or b"").split("\0")[:-1]

@@ -1,5 +1,7 @@
 """From the reviewers' answers to findings: checked, merged, scored, and without the dismissed."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +50,8 @@ def settle(review: Review, dismissed: Sequence[Dismissal], root: Path) -> list[F
     for name, job in review.jobs.items():
         for entry in review.answer(name) or () if job["agent"] != SCORER else ():
             finding = _checked(entry, job["agent"], known, review.plan["tree"])
+            if finding.status == "invalid":
+                _to_its_cause(finding, known, Path(review.plan["tree"]), root)
             if finding.status == "open":
                 _place(finding, known[finding.path], found, dismissed, root)
             found.append(finding)
@@ -84,6 +88,19 @@ def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Fi
     return finding
 
 
+def _to_its_cause(finding: Finding, known: dict[str, Source], *trees: Path) -> None:
+    """A broken caller is in a file that did not change. It is put at the symbol that it names."""
+    words = set(re.findall(r"\w+", f"{finding.title} {finding.detail}"))
+    is_real = finding.path and any(os.path.isfile(tree / finding.path) for tree in trees)
+    for path, source in known.items() if is_real and finding.path not in known else ():
+        for name, first, _ in sorted(source.symbols, key=lambda each: each[2] - each[1]):
+            if finding.title and name.rpartition(".")[2] in words and source.is_in_change(first):
+                finding.detail = f"At {finding.path}:{finding.line}. {finding.detail}"
+                finding.path, finding.line, finding.symbol = path, first, name
+                finding.status, finding.why = "open", ""
+                return
+
+
 def _number(text: str) -> int | None:
     """The first of a range counts."""
     first = text.partition("-")[0].partition(".")[0].strip(" %")
@@ -115,7 +132,9 @@ def _judge(
     known: dict[str, Source],
 ) -> None:
     same, paths = verdict.get("same_as", ""), (finding.path, known[finding.path].was)
-    confidence = _number(verdict.get("confidence", ""))
+    given = verdict.get("confidence", "").strip()
+    is_share = re.fullmatch(r"0?\.\d+|1\.0+", given)  # Models also answer on a scale of 0 to 1.
+    confidence = round(float(given) * 100) if is_share else _number(given)
     finding.confidence = None if confidence is None else min(confidence, 100)
     if any(each.id == same and each.path in paths for each in dismissed):
         finding.drop("dismissed", same)

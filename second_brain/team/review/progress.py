@@ -23,6 +23,8 @@ def advance(memory: Memory, review: Review, budget: float | None) -> Json:
     """The report, with the jobs to start now. There are none when it is over."""
     plan = review.plan
     plan["budget"] = plan["budget"] if budget is None else budget
+    for name in review.unanswered if not plan["meter"] else ():  # It is being taken up again.
+        review.jobs[name]["tries"] = 0
     _meter(memory, review)
     if not _due(review):
         _add_scorers(memory, review)

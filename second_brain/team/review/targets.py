@@ -54,11 +54,17 @@ def resolve(root: Path, wanted: str, base: str) -> Target:
 
 
 def branch(root: Path, name: str, base: str = "") -> Target:
-    base = base or next((each for each in MAIN_BRANCHES if _commit(root, each)), "")
-    if not base:
-        raise Problem("The main branch is not known here; name it with --base.")
     head = _known(root, name)
+    if not (base := base or _main_branch(root, head)):
+        raise Problem("The main branch is not known here; name it with --base.")
     return Target(f"{name} against {base}", _fork(root, _known(root, base), head), head)
+
+
+def _main_branch(root: Path, head: str) -> str:
+    """The remote's, unless the branch left the local one later: unpushed work is not its own."""
+    found = [each for each in MAIN_BRANCHES if _commit(root, each)]
+    ahead = {each: int(ask(root, "rev-list", "--count", head, f"^{each}") or 0) for each in found}
+    return min(filter(ahead.get, found), key=ahead.__getitem__, default="".join(found[:1]))
 
 
 def _commit(root: Path, name: str) -> str:

@@ -14,8 +14,8 @@ from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.redact import redact
 from second_brain.settings import Settings
-from second_brain.team import runs
-from second_brain.team.crew import Crew, Row, interpreter
+from second_brain.team import commands, runs
+from second_brain.team.crew import Crew, Row
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
 from second_brain.team.swarm.rounds import Swarm
@@ -34,11 +34,16 @@ def start(
     settings = memory.settings
     repo = Repo.at(folder, settings.environ)
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
-    python = interpreter(given.get("python", ""), repo.root, settings.environ)
-    command = tasks.command(task, python, settings.environ)
+    python = commands.interpreter(given.get("python", ""), repo.root, settings.environ)
+    command = clean(tasks.command(task, python, settings.environ))
     for name, text in task.test_files.items():
         if text is None and not (folder / name).exists():
             raise Problem(f"The test file {name} is not in {folder}; run this where it is.")
+    if task.test.strip() and "test" not in given:  # It came in a file.
+        if command != task.test:
+            raise Problem("The task's test_command has a control character; remove it.")
+        commands.require_shown(memory, [command.strip()])
+        commands.screen(memory, repo.root, command)
     headless.require(settings)
 
     def rooted(*paths: str) -> list[str]:
@@ -49,8 +54,8 @@ def start(
     state |= {
         "task_id": redact(clean(task.name)),
         "goal": redact(clean(task.goal)).strip(),
-        "test": redact(clean(command)),
-        "has_secret": redact(clean(command)) != command,
+        "test": redact(command),
+        "has_secret": redact(command) != command,
         "root": str(repo.root),
         "below": below,
         "python": python,
@@ -123,7 +128,7 @@ def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]
     status = "passed" if swarm.winner else "over_budget" if stopped else "failed"
     shown = ("name", "round", "status", "detail", "approach", "report")
     return {
-        **{key: run.state[key] for key in ("id", "task_id", "winner", "spent", "budget")},
+        **{key: run.state[key] for key in ("id", "task_id", "root", "winner", "spent", "budget")},
         "status": "already_passing" if run.state["baseline"]["status"] == "passed" else status,
         "stopped": stopped,
         "closest": best["name"],

@@ -4,19 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from second_brain import files
 from second_brain.errors import Problem
 from second_brain.llm import headless
 from second_brain.llm.base import OverBudget
 from second_brain.processes import TIMED_OUT
-from second_brain.running import NOT_STARTED, Ran
+from second_brain.running import Ran
 from second_brain.store.attempts import Run
-from second_brain.team import briefing
+from second_brain.team import briefing, commands
 from second_brain.team.crew import Crew
 from second_brain.team.swarm import prompts, scores, tampering
 from second_brain.team.swarm.board import Board
 from second_brain.team.swarm.scores import Score
-from second_brain.text import one_line, shorten
+from second_brain.text import shorten
 from second_brain.work.attempts import error_line
 
 # One worker's work, or the start, which has no name. Its status is untested, passed, failed,
@@ -67,9 +66,9 @@ class Swarm:
         self.crew.tell("tests", "running")
         with self.crew.worktree("start", self.state["start"]) as tree:
             ran = self._test("start", tree)
-        score, last = scores.read(ran), one_line(ran.tail(1))
-        if ran.exit_code in NOT_STARTED or last.endswith("No module named pytest"):
-            raise Problem(f"The test command did not start ({last}); check --test and --python.")
+        score = scores.read(ran)
+        if why := commands.why_not_started(ran):
+            raise Problem(f"The test command did not start ({why}); check --test and --python.")
         if ran.exit_code == TIMED_OUT and not self.state["may_hang"]:
             raise Problem(
                 f"The tests did not end in {self.state['timeout']:g} s. Give --timeout: longer if "
@@ -97,6 +96,8 @@ class Swarm:
         if ours and all(each["status"] == "crashed" for each in ours):
             with self.crew.run.changing() as state:  # So that a resumed run starts them again.
                 state["tried"] = [each for each in state["tried"] if each not in ours]
+            if any(each["failure"] == headless.SHARE_USED for each in ours):
+                raise OverBudget("The workers' shares of the budget ran out before any edit.")
             raise Problem(f"Every worker failed: {ours[0]['detail']}.")
 
     def _work(self, name: str, number: int, base: Candidate, ways: int) -> None:
@@ -139,12 +140,15 @@ class Swarm:
         rules = tampering.Rules(self.command, state["below"], state["protect"], state["allow"])
         if touched := tampering.touched(repo, state["start"], candidate["commit"], rules):
             why = f"it changed the tests or their configuration: {', '.join(touched[:5])}"
-            return self._reject(candidate, why)
+            # Beside a real change, the approach has had no test, and may well be the right one.
+            return self._reject(candidate, why, is_dead_end=set(paths) <= set(touched))
         self.crew.tell(candidate["name"], "testing")
         ran = self._test(candidate["name"], tree)
         score = scores.read(ran)
         if scores.is_hollow(score, Score(*state["baseline"]["score"])):
-            return self._reject(candidate, f"the tests that failed were not run ({score})")
+            return self._reject(
+                candidate, f"the tests that failed were not run ({score})", is_dead_end=True
+            )
         detail = "; ".join(filter(None, [self._describe(score), failure]))
         facts = {"score": score, "output": ran.tail(OUTPUT_LINES)}
         self._record(candidate, "failed" if ran.exit_code else "passed", detail, **facts)
@@ -159,8 +163,12 @@ class Swarm:
         run = Run(self.command, ran.exit_code, error_line(ran.tail().splitlines()))
         return board.finish(detail, paths, run)
 
-    def _reject(self, candidate: Candidate, why: str) -> None:
-        Board(self.crew, candidate["name"]).finish(f"Rejected: {why}", [])
+    def _reject(self, candidate: Candidate, why: str, *, is_dead_end: bool) -> None:
+        board = Board(self.crew, candidate["name"])
+        if is_dead_end:
+            board.finish(f"Rejected: {why}", [])
+        else:
+            board.release(f"Rejected: {why}")
         self._record(candidate, "rejected", why)
 
     def _record(self, candidate: Candidate, status: str, detail: str, **facts: object) -> None:
@@ -176,7 +184,4 @@ class Swarm:
         return hung if score.exit_code == TIMED_OUT else str(score)
 
     def _test(self, name: str, tree: Path) -> Ran:
-        state = self.state
-        ran = self.crew.test(self.command, tree, state["timeout"], state["below"], state["python"])
-        files.replace(self.crew.run.folder / f"{name}.log", ran.output.encode())
-        return ran
+        return self.crew.test(name, self.command, tree, self.state["below"], self.state["python"])

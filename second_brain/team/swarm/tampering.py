@@ -14,6 +14,13 @@ from second_brain.code.sources import is_test
 from second_brain.text import decode
 from second_brain.workspaces import Repo
 
+# Wider than the code map's idea of a test: here a miss lets a changed test win.
+TESTS = re.compile(
+    r"(?i:(?:^|/)(?:[\w.-]+[-_.])?(?:tests?|(?:__)?(?:test_?)?fixtures(?:__)?|cypress|step_definitions)/"
+    r"|(?:^|/)tests?(?:[-_.][^/]*)?\.\w+$|[-_.](?:unittests?|test-d|cy|e2e)\.\w+$|\.feature$)"
+    r"|(?:^|/)test(?!ing|imon)\w*\.py$|(?:^|/)(?:\w*Tests|Test[A-Z]\w*\.\w+)(?:/|$)"
+    r"|\w(?:Tests?|Spec)\.(?:php|swift|scala|groovy|kt|fs|m)$"
+)
 WHOLLY = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|(?:site|user)customize\.py"
     r"|(?:jest|vitest|karma|playwright|cypress|ava|wdio)\.(?:config|conf|setup|workspace)\.[^/]+"
@@ -65,7 +72,9 @@ def touched(repo: Repo, start: str, commit: str, rules: Rules) -> list[str]:
         name = path.rpartition("/")[2]
         if _among(path, rules.allow):
             return False
-        if _among(path, rules.protect) or is_test(path) or WHOLLY.search(path) or path in scripts:
+        if _among(path, rules.protect) or path in scripts:
+            return True
+        if is_test(path) or TESTS.search(path) or WHOLLY.search(path):
             return True
         if any(re.fullmatch(names, name) for names in recipes):
             return True
@@ -101,7 +110,9 @@ def _comparison(name: str, command: str) -> Callable[[str, str], bool] | None:
     if name.endswith((".py", ".md", ".rst", ".txt")) and "doctest" in command:
         return lambda old, new: _doctests(old) != _doctests(new)
     if name in ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg"):
-        return lambda old, new: _test_settings(name, old) != _test_settings(name, new)
+        return lambda old, new: (
+            len({repr(_test_settings(name, t, command)) for t in (old, new)}) > 1
+        )
     return None
 
 
@@ -115,8 +126,9 @@ def _doctests(text: str) -> list[str]:
 
 
 def _rust_tests(text: str) -> list[str]:
-    """Each item under a test attribute, with its attributes."""
-    found, end = [], 0
+    """The examples in comments, and each item under a test attribute, with its attributes."""
+    docs = "\n".join(re.findall(r"(?m)^\s*//[/!](.*)", text))
+    found, end = re.findall(r"(?s)```.*?```", docs), 0
     while mark := RUST_TEST.search(text, end):
         depth, end = 0, len(text)
         for token in re.finditer(r"""//.*|"(?:\\.|[^"\\])*"|'\\?.'|[{};]""", text[mark.end() :]):
@@ -128,15 +140,20 @@ def _rust_tests(text: str) -> list[str]:
     return found
 
 
-def _test_settings(name: str, text: str) -> object:
+def _test_settings(name: str, text: str, command: str) -> object:
     try:
         if name == "setup.cfg":
             parser = configparser.RawConfigParser()
             parser.read_string(text)
             return list(_test_keys({section: dict(parser[section]) for section in parser}))
         parse = tomllib.loads if name.endswith(".toml") else json.loads
-        return list(_test_keys(parse(text) if text else {}))
-    except (ValueError, configparser.Error):
+        found = parse(text) if text else {}
+        if name.endswith(".json"):  # Of its scripts, those that this command may reach.
+            scripts, words = found.get("scripts", {}).items(), command.split()
+            run = {k: v for k, v in scripts if {k, re.sub("^(?:pre|post)", "", k)} & {*words}}
+            found["scripts"] = run | {k: v for k, v in scripts if "test" in k}
+        return list(_test_keys(found))
+    except (ValueError, AttributeError, configparser.Error):
         return text  # What cannot be read may hide anything.
 
 
