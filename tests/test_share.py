@@ -6,8 +6,8 @@ import os
 import pytest
 from world import World, put
 
-from second_brain.dream import review
-from second_brain.dream.share import folder, overview, ties
+from second_brain.dream import diff, review
+from second_brain.dream.share import folder, incoming, overview, ties
 from second_brain.errors import Problem
 from second_brain.guards import confirm
 from second_brain.knowledge import write
@@ -29,16 +29,14 @@ class Person:
     def commit(self):
         self.git("add", "-A")
         self.git("commit", "-qm", "Share")
-        return self.git("rev-parse", "HEAD")[:12]
 
     def push(self):
-        commit = self.commit()
+        self.commit()
         self.git("push", "-q", "origin", "HEAD")
-        return commit
 
     def pull(self):
         self.git("pull", "-q", "--no-rebase", "--no-edit")
-        return self.share()
+        return self.do(incoming.receive)
 
     def do(self, work, *arguments, **options):
         with self.world.memory() as memory:
@@ -57,13 +55,18 @@ class Person:
         return page
 
     def accept(self):
-        [dream] = self.share()["dreams"]
-        return self.do(review.accept, dream)
+        [dream] = self.pending()
+        return self.do(review.accept, dream.id)
+
+    def pending(self):
+        return self.do(lambda memory: dreams.select(memory.db, ["pending"]))
 
     def held(self):
-        self.share()
-        found = self.do(lambda memory: dreams.select(memory.db, ["pending"]))
-        return [(change.action, change.record.text) for dream in found for change in dream.changes]
+        return [(c.action, c.record.text) for dream in self.pending() for c in dream.changes]
+
+    def switch(self, *arguments):
+        self.git("switch", "-q", *arguments)
+        return self.do(incoming.receive)
 
     def records(self):
         return [pages.read(self.world.wiki, path).record for path in sorted(self.world.pages())]
@@ -76,10 +79,14 @@ class Person:
 
 
 @pytest.fixture
-def pair(world, tmp_path):
-    remote = tmp_path / "shop.git"
-    world.git(tmp_path, "clone", "-q", "--bare", world.project, remote)
-    return Person(world, remote), Person(World(tmp_path / "other"), remote)
+def one(world, tmp_path):
+    world.git(tmp_path, "clone", "-q", "--bare", world.project, tmp_path / "shop.git")
+    return Person(world, tmp_path / "shop.git")
+
+
+@pytest.fixture
+def two(one, tmp_path):
+    return Person(World(tmp_path / "other"), tmp_path / "shop.git")
 
 
 def edit(path, old, new):
@@ -88,14 +95,14 @@ def edit(path, old, new):
     put(path, text.replace(old, new))
 
 
-def test_two_peoples_additions_merge_and_are_held_until_accepted(pair):
-    one, two = pair
+def test_two_peoples_additions_merge_and_are_held_until_accepted(one, two):
     for person, text in ((one, "Retry payments three times."), (two, "Never retry refunds.")):
-        ids = [person.remember(text), person.remember("Deploy on Tuesdays.", "Deploys")]
-        assert "Nothing is committed" in person.world.sb("share", *ids)
+        ids = [person.remember(text), person.remember("Deploy with /home/ci/go.", "")]
+        assert "Nothing is committed" in overview.describe(person.share(*ids))
         assert person.git("status", "--short") == "?? .second-brain/\n"
         assert {each["result"] for each in person.share(*ids)["files"]} == {"unchanged"}
-    commit = one.push()
+    one.push()
+    commit = one.git("rev-parse", "HEAD")[:12]
     two.commit()
     two.git("pull", "-q", "--no-rebase", "--no-edit")
     assert len(os.listdir(two.folder)) == 3
@@ -105,7 +112,7 @@ def test_two_peoples_additions_merge_and_are_held_until_accepted(pair):
     reply = two.world.hook("UserPromptSubmit", prompt="How often do we retry payments?")
     assert "sb dream show d1" in reply["systemMessage"] and "three times" not in str(reply)
     assert two.held() == [("add", "Retry payments three times.")]
-    assert f"commit {commit} by Test" in two.world.sb("dream", "show", "d1")
+    assert f"commit {commit} by Test" in diff.render(two.pending()[0])
 
     two.accept()
     assert "three times" in two.world.ask("How often do we retry payments?")
@@ -115,8 +122,7 @@ def test_two_peoples_additions_merge_and_are_held_until_accepted(pair):
     assert two.states() == ["shared"] * 3 and not two.held()
 
 
-def test_what_is_personal_stays_out_and_is_named(pair):
-    one, _ = pair
+def test_what_is_personal_stays_out_and_is_named(one):
     friend, hidden = one.remember("Use jitter.", "Jitter"), one.remember("Soon.", "Layoff plan")
     project, session = friend.partition("/")[0], "0a1b2c3d-1111-4222-8333-444455556666"
     one.world.hook("Stop", session=session)
@@ -165,8 +171,7 @@ def test_what_is_personal_stays_out_and_is_named(pair):
     assert [each["id"] for each in one.share()["shareable"]] == [hidden]
 
 
-def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(pair):
-    one, two = pair
+def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(one, two):
     page = one.publish("Three times.")
     two.pull()
     two.accept()
@@ -200,14 +205,12 @@ def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(
     assert two.held() == [("retire", "Retries")]  # In the place of the revert, which still waited.
     two.accept()
     assert two.knows() == [] and one.states() == two.states() == []
-    two.git("switch", "-q", "old")
-    assert not two.held()
+    assert not two.switch("old").dream
 
 
-def test_a_discarded_page_returns_only_when_it_changes_and_a_renamed_one_never(pair):
-    one, two = pair
+def test_a_discarded_page_returns_only_when_it_changes_and_a_renamed_one_never(one, two):
     one.publish("Three times.")
-    two.do(review.discard, two.pull()["dreams"][0])
+    two.do(review.discard, two.pull().dream)
     assert two.states() == ["absent"]
     edit(one.file, "Three", "Four")
     one.push()
@@ -221,10 +224,9 @@ def test_a_discarded_page_returns_only_when_it_changes_and_a_renamed_one_never(p
     assert two.states() == [] and two.knows() == ["Four times."]
 
 
-def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(pair, tmp_path):
-    one, two = pair
+def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(one, two, tmp_path):
     one.publish("Three times.")
-    assert two.pull()["dreams"]
+    assert two.pull().dream
     found = two.world.json("share", "--trust")
     assert (found["applied"], found["dreams"], found["branch"]) == (1, [], "origin/main")
 
@@ -232,11 +234,12 @@ def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(pai
     edit(one.file, "Three", "Nine")
     one.push()
     two.git("pull", "-q", "origin", "outsider")  # Even onto the local main branch.
+    two.do(incoming.receive)
     assert two.held() == [("add", "Nine times.")] and two.knows() == ["Three times."]
     one.git("push", "-q", "origin", "outsider:main")
-    assert two.pull()["applied"] == 1 and two.knows() == ["Nine times."] and not two.held()
+    assert two.pull().applied == 1 and two.knows() == ["Nine times."] and not two.held()
     two.do(lambda memory: memory.undo(memory.journal.latest(1)[0].id))
-    assert not two.held() and two.knows() == ["Three times."]
+    assert two.do(incoming.receive) == ("", 0) and two.knows() == ["Three times."]
 
     edit(two.world.wiki / f"{two.records()[0].id}.md", "Three times.", "Three times, I find.")
     edit(one.file, "Nine", "Ten")
@@ -256,23 +259,30 @@ def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(pai
     assert two.do(ties.is_trusted) and not two.world.json("share", "--no-trust")["trusted"]
 
 
-def test_trust_does_not_replace_a_correction_that_is_still_to_be_merged(pair):
-    one, two = pair
+def test_an_unmerged_correction_neither_displaces_nor_is_displaced(one, two):
     page = one.publish("Three times.")
     one.do(ties.trust)
     one.git("switch", "-qc", "mine")
     one.share(one.remember("Five times.", supersedes=page))
     one.commit()
     two.pull()
+    two.git("switch", "-qc", "theirs")
     edit(two.folder / one.file.name, "Three", "Two")
-    two.push()
+    two.commit()
+    two.git("worktree", "add", "-q", two.world.home / "tree", "main")
+    two.do(incoming.receive)
+    with two.world.memory(two.world.home / "tree") as memory:
+        incoming.receive(memory)
+    assert [dream.id for dream in two.pending()] == ["d1"]  # The two do not take turns.
+    two.git("push", "-q", "origin", "theirs:main")
+    two.do(incoming.receive)
+    assert two.held() == [("add", "Two times.")]
     one.git("switch", "-q", "main")
     one.pull()
     assert one.held() == [("add", "Two times.")] and one.knows() == ["Five times."]
 
 
-def test_a_file_claims_nothing_and_a_bad_one_is_named(pair):
-    one, _ = pair
+def test_a_file_claims_nothing_and_a_bad_one_is_named(one):
     mine = one.remember("Mine.")
     put(
         one.folder / "bold.md",
@@ -303,18 +313,18 @@ def test_a_file_claims_nothing_and_a_bad_one_is_named(pair):
     assert "::" not in record.text and TOKEN.encode() not in one.world.stored()
     assert not one.world.hot_tier()
 
-    text = (one.folder / "bold.md").read_text("utf-8").replace("\n", "\r\n")
+    text = (one.folder / "bold.md").read_text("utf-8").replace("\n", " \r\n")
     for encoding in ("utf-8-sig", "utf-16"):
         (one.folder / "bold.md").write_bytes(text.encode(encoding))
         assert one.states() == ["shared"]
 
     one.folder.rename(one.world.home / "outside")
     one.folder.symlink_to(one.world.home / "outside")
-    assert "symbolic link" in one.world.fails("share", mine)
+    with pytest.raises(Problem, match="symbolic link"):
+        one.share(mine)
 
 
-def test_the_agent_writes_and_trusts_only_with_the_persons_yes(pair):
-    one, _ = pair
+def test_the_agent_writes_and_trusts_only_with_the_persons_yes(one):
     page, shell = one.remember("Three times."), {"CLAUDECODE": "1"}
     assert not confirm.requests("Bash", {"command": "sb share --json"}, "")
     assert one.world.json("share", **shell)["shareable"] == [{"id": page, "title": "Retries"}]

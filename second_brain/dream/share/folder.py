@@ -63,7 +63,8 @@ def version(record: Record | None) -> str:
     """The same however a file was saved. None is a page that was withdrawn."""
     if record is None:
         return GONE
-    return digest(json.dumps([_fields(record), record.text.strip()]), 12)
+    lines = [line.rstrip() for line in record.text.strip().split("\n")]
+    return digest(json.dumps([_fields(record), lines]), 12)
 
 
 def _fields(record: Record) -> dict[str, object]:
@@ -147,15 +148,13 @@ class Folder:
     def commit_of(self, name: str) -> Commit:
         """The commit that made the file what it is now."""
         commit = self.last_commit(name)
-        return commit if commit.id and self._is_same_in(commit.id, name) else Commit()
+        is_same = commit.id and self._version_in(commit.id, name) == version(self.files.get(name))
+        return commit if is_same else Commit()
 
     def has_had(self, name: str, wanted: str) -> bool:
         """Whether the file has come by way of this version, and not from beside it."""
         commits = self._history.get(name, [])[:MAX_LISTED]
         return any(self._version_in(commit.id, name) == wanted for commit in commits)
-
-    def _is_same_in(self, revision: str, name: str) -> bool:
-        return self._version_in(revision, name) == version(self.files.get(name))
 
     def _version_in(self, revision: str, name: str) -> str:
         data = git.output(self.root, "cat-file", "blob", f"{revision}:{FOLDER}/{name}")
@@ -172,7 +171,7 @@ class Folder:
     @cached_property
     def default_branch(self) -> str:
         """The remote's, if there is one: a pull request can be checked out under any local name."""
-        place = "refs/remotes/origin" if git.origin(self.root) else "refs/heads"
+        place = "refs/remotes/origin" if git.ask(self.root, "remote") else "refs/heads"
         named = git.ask(self.root, "symbolic-ref", "--quiet", f"{place}/HEAD")
         wanted = [*filter(None, [named]), *(f"{place}/{name}" for name in MAIN)]
         known = git.ask(self.root, "for-each-ref", "--format=%(refname)", *wanted).split()
@@ -180,9 +179,15 @@ class Folder:
 
     def is_merged(self, name: str, commit: Commit) -> bool:
         """Whether the default branch has this very version."""
-        branch = self.default_branch
-        has_landed = bool(self.files.get(name)) or self.precedes(commit.id, branch)
-        return bool(branch and commit.id) and has_landed and self._is_same_in(branch, name)
+        record = self.files.get(name)
+        # The branch also lacks a file that never reached it.
+        has_landed = bool(commit.id) and bool(
+            record or self.precedes(commit.id, self.default_branch)
+        )
+        return has_landed and self.merged_version(name) == version(record)
+
+    def merged_version(self, name: str) -> str:
+        return self.default_branch and self._version_in(self.default_branch, name)
 
 
 def obstacle(root: Path, home: Path) -> str:

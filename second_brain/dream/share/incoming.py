@@ -104,9 +104,8 @@ class Receipt:
         change = self._change(name, record, page, commit)
         is_due = self._is_due(name, record, tie, commit)
         if waits and not is_due:
-            is_same = change and is_offered and change[2:] == waits.change[2:]
-            is_older = not is_offered and self.folder.precedes(commit.id, waits.tie.commit)
-            if is_same or is_older:
+            is_same = change and change._replace(record=waits.change.record) == waits.change
+            if is_same if is_offered else not self._overtakes(name, commit, waits.tie):
                 return None
         self._drop(name)
         if change:
@@ -147,9 +146,16 @@ class Receipt:
         if not seen:
             return True
         was_earlier = precedes(seen.commit, tie.commit) or bool(seen.page)
-        return (
-            bool(commit.id) and was_earlier and self.folder.has_had(name, tie.version)
-        )  # A revert.
+        # A revert is news, though its text is not.
+        return bool(commit.id) and was_earlier and self.folder.has_had(name, tie.version)
+
+    def _overtakes(self, name: str, commit: Commit, waiting: Tie) -> bool:
+        """One way only, or two branches would take turns. What is merged comes first."""
+        if self.folder.merged_version(name) == waiting.version:
+            return False
+        if not waiting.commit or self.folder.is_merged(name, commit):
+            return True
+        return bool(commit.id) and self.folder.has_had(name, waiting.version)
 
     def _change(
         self, name: str, record: Record | None, page: Record | None, commit: Commit

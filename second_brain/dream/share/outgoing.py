@@ -15,6 +15,7 @@ from second_brain.errors import Problem
 from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory
 from second_brain.records import RETIRED, Record
+from second_brain.redact import redact
 from second_brain.store import pages
 from second_brain.store.journal import LOCK_WAIT_SECONDS
 from second_brain.text import digest, slug
@@ -70,7 +71,12 @@ class Sharing:
     def _titles(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for page in self.ties.listed.values():
-            found.setdefault(page.title, []).append(page.id)
+            titles = {page.title}
+            is_plain = redact(page.title) == page.title and not set("/\\<[") & set(page.title)
+            if not is_plain and (record := self.ties.record(page.id)):
+                titles.add(self.leaving(record)[0].title)
+            for title in titles:
+                found.setdefault(title, []).append(page.id)
         return found
 
     def _name_of(self, linked: str) -> str:
