@@ -1,8 +1,16 @@
 """Private folders, and writes that happen whole or not at all."""
 
+import errno
 import os
+import stat
 import sys
 from pathlib import Path
+
+MAX_SETTINGS_BYTES = 1_000_000  # Of a file that people write by hand, other than a page.
+
+
+class Refused(OSError):
+    """A file that could take unbounded time or memory to read."""
 
 
 def make_folder(path: Path) -> Path:
@@ -27,11 +35,32 @@ def touch(path: Path) -> Path:
     return path
 
 
-def read(path: Path) -> bytes | None:
+def read(path: Path, limit: int | None = None) -> bytes | None:
+    """None if there is no such file."""
     try:
-        return path.read_bytes()
+        mode = path.stat().st_mode
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or os.path.realpath(path) == os.devnull):
+            raise Refused(errno.EINVAL, "it is a pipe or a device, not a file", str(path))
+        return path.read_bytes() if limit is None else read_at_most(path, limit)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
+    """Also from a pipe, which a person may give as an argument."""
+    with path.open("rb") as file:
+        # Asking for `limit` bytes at once would allocate that many for each small file.
+        data = file.read(min(limit, 2**16))
+        data += file.read(limit + 1 - len(data)) if file.peek(1) else b""
+    if len(data) > limit:
+        raise Refused(errno.EFBIG, f"it is larger than {limit / 10**6:g} MB", str(path))
+    return data
+
+
+def unreadable(name: object, error: OSError) -> str:
+    """The cause and the next step."""
+    step = "shorten or move it" if isinstance(error, Refused) else "check its name and rights"
+    return f"{name} cannot be read ({error.strerror}); {step}."
 
 
 def replace(path: Path, data: bytes | None, mode: int = 0o600) -> None:

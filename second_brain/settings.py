@@ -48,6 +48,8 @@ def amount(raw: str) -> float:
 def folder(raw: str) -> str:
     if not raw or "\0" in raw:
         raise ValueError("the path of a folder")
+    if min(raw) < " ":  # JSON reads "C:\notes" as "C:", a line break and "otes".
+        raise ValueError("the path of a folder, with / or a doubled \\ between its parts")
     return raw
 
 
@@ -260,9 +262,9 @@ def find(name: str, source: str) -> Setting[Any]:
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        config = json.loads(decode(files.read(path) or b"").strip() or "{}")
+        config = json.loads(_text(path).strip() or "{}")
     except OSError as error:
-        raise Problem(f"{path} cannot be read ({error.strerror}); check its rights.") from None
+        raise Problem(files.unreadable(path, error)) from None
     except (ValueError, RecursionError) as error:
         raise Problem(f"{path} is not valid JSON ({error}); mend or delete it.") from None
     if not isinstance(config, dict):
@@ -270,15 +272,19 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
+def _text(path: Path) -> str:
+    return decode(files.read(path, files.MAX_SETTINGS_BYTES) or b"")
+
+
 def _salvage(path: Path) -> dict[str, str]:
     """The plain pairs of a broken file: a stray comma must not move the wiki or end an opt-out."""
     import re
 
     try:
-        text = re.sub(r"(?ms)^\s*(?://|#).*?$|/\* .*?\*/", "", decode(path.read_bytes()))
+        text = re.sub(r"(?ms)^[ \t]*(?://|#).*?$|/\* .*?(?:\*/|\Z)", "", _text(path))
     except OSError:
         return {}
-    pairs = re.findall(r"""["']?(\w+)["']?\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([\w.]+))""", text)
+    pairs = re.findall(r"""["']?\b(\w+)["']?\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([\w.]+))""", text)
     return {name: "".join(raw).replace("\\\\", "\\") for name, *raw in pairs if name in TABLE}
 
 

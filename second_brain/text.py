@@ -5,29 +5,68 @@ import time
 from datetime import UTC, datetime
 
 CONTROLS = dict.fromkeys({*range(32), 127} - {9, 10})
+MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+SAMPLE = 4096
 
 
 def encoding_of(data: bytes) -> str:
     """The encoding that reads `data` and writes it back unchanged, byte order mark included."""
-    if data.startswith(codecs.BOM_UTF16_LE):
-        return "utf-16-le"
-    if data.startswith(codecs.BOM_UTF16_BE):
-        return "utf-16-be"
+    for mark, encoding in MARKS:
+        if data.startswith(mark):
+            return encoding
+    if b"\0" in data[:SAMPLE] and (wide := _unmarked(data)):
+        return wide
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
-        return "cp1252"
+        # Accents of Windows-1252 seldom happen to be valid UTF-8, so a few bad bytes are damage.
+        valid = data.decode("utf-8", "ignore")
+        accents = len(valid) - len(valid.encode("ascii", "ignore"))
+        return "utf-8" if accents >= len(data) - len(valid.encode()) else "cp1252"
     return "utf-8"
+
+
+def _unmarked(data: bytes) -> str:
+    """UTF-16 with no mark: the byte order in which its zeros belong to ASCII characters."""
+    texts = {name: data[:SAMPLE].decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
+    plain = {name: len(text.encode("ascii", "ignore")) for name, text in texts.items()}
+    name = max(plain, key=plain.__getitem__)
+    is_text = "\0" not in texts[name] and len(data) % 2 == 0
+    return name if is_text and plain[name] >= min(4, len(texts[name])) else ""
 
 
 def decode(data: bytes) -> str:
     """A person's file as text for reading: no byte order mark, and plain line ends."""
-    text = data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
+    # Tools of DOS descent end a file with Ctrl-Z.
+    text = data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def composed(text: str) -> str:
+    """One form for an accent, which macOS and some editors write apart from its letter."""
+    if text.isascii() or not any(map(_is_combining, set(text))):
+        return text
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text)
+
+
+def _is_combining(c: str) -> bool:
+    return "\u0300" <= c <= "\u11ff" or c in "\u3099\u309a"
 
 
 def clean(text: str) -> str:
     """Text that SQLite, files and terminals all take: no lone surrogates or control codes."""
+    if "\x1b[" in text:
+        import re
+
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)  # A colour's code would stick to the next word.
     return text.encode("utf-8", errors="replace").decode("utf-8").translate(CONTROLS)
 
 
@@ -46,15 +85,15 @@ def shorten(text: str, limit: int) -> str:
 
 def essence(text: str) -> str:
     """The same string for two texts that differ only in case, spacing and the final stop."""
-    return one_line(text).casefold().rstrip(".!")
+    return one_line(composed(text)).casefold().rstrip(".!")
 
 
 def slug(text: str, limit: int = 60) -> str:
     """Lower-case letters and digits joined by hyphens, safe in a file name on any system."""
     import unicodedata
 
-    composed = unicodedata.normalize("NFKC", text).lower().replace("'", "").replace("’", "")
-    words = "".join(c if c.isalnum() else " " for c in composed).split()
+    lower = unicodedata.normalize("NFKC", text).lower().replace("'", "").replace("’", "")
+    words = "".join(c if c.isalnum() else " " for c in lower).split()
     return "-".join(shorten(" ".join(words), limit).rstrip("…").split())
 
 

@@ -13,7 +13,7 @@ def wiki(world):
     world.page("auth", "Tokens last an hour. See [[redis]].\n")
     world.page("redis", "Sessions are cached in Redis.\n")
     world.page("valkey", "We moved to a fork.\n")
-    world.page("theirs", "---\nproject: another\n---\nSee [[auth]].\n")
+    world.page("theirs", "---\nproject: another-0a1b2c3d\n---\nSee [[auth]].\n")
     return world
 
 

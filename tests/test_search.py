@@ -94,7 +94,7 @@ def test_text_is_found_however_it_is_spelled(memory, world, written, asked):
 
 def test_a_file_that_cannot_be_indexed_is_named_and_the_rest_carry_on(world):
     world.page("binary", b"\0\1\2")
-    world.page("header", "---\ntitle: [oops\nproject: other\n---\nWombat")
+    world.page("header", "---\ntitle: [oops\nproject: other-0a1b2c3d\n---\nWombat")
     world.page(
         "rules",
         "---\nJust a wombat between rules.\n---\nSee [[nowhere]], [[Good#Top|it]], `[[code]]`.",

@@ -29,7 +29,9 @@ def sent(api):
 def test_a_brief_rests_on_what_it_was_given_shows_its_cost_and_is_not_kept(world, api, monkeypatch):
     put(world.project / "hooks.py", "def deliver_webhook(url):\n    return url\n")
     world.page("retries", f"Webhook retry storms took billing down. Token {KEY}.")
-    world.page("elsewhere", "---\nproject: other\n---\nWebhook retry backoff is 3 seconds.")
+    world.page(
+        "elsewhere", "---\nproject: other-0a1b2c3d\n---\nWebhook retry backoff is 3 seconds."
+    )
     world.sb("pin", "Never add a queue.")
     world.sb("remember", "A webhook retry should use jitter.", CLAUDECODE="1")
     world.sb("attempt", "claim", REQUEST, "sleep in the request handler")

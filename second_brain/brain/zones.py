@@ -13,6 +13,7 @@ from second_brain.claims import Claim, Repository
 from second_brain.text import one_line, shorten
 
 FILE = ".second-brain.toml"
+MAX_ZONES = 500
 HEADER = re.compile(r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]")
 KEYS = ("name", "paths", "reason", "required_reviewers", "block_agents")
 Problems = list[tuple[int, str]]
@@ -45,7 +46,10 @@ def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
     import tomllib
 
     starts = [0, *(found.start() for found in HEADER.finditer(text)), len(text)]
-    for start, end in pairwise(starts):
+    if len(starts) > MAX_ZONES + 2:
+        line = text.count("\n", 0, starts[MAX_ZONES + 1]) + 1
+        problems.append((line, f"zones past the first {MAX_ZONES:,} are ignored; merge some"))
+    for start, end in pairwise(starts[: MAX_ZONES + 2]):
         before = text.count("\n", 0, start)
         piece = "\n" * before + text[start:end]
         try:

@@ -8,11 +8,11 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from second_brain.capture import outcomes
 from second_brain.redact import redact
-from second_brain.text import clean, digest, without_private
+from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, without_private
 
 MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
@@ -63,12 +63,14 @@ Calls = dict[str, list[str]]  # A tool call's id, to its tool and its command or
 def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
     """Each whole line from `offset` on. `calls` is kept to those that await their results."""
     with path.open("rb") as file:
+        encoding = wide_encoding(file.read(SAMPLE))
+        end = "\n".encode(encoding or "ascii")
         file.seek(offset)
-        while line := file.readline(MAX_LINE_BYTES):
-            record = None if len(line) == MAX_LINE_BYTES else _decode(line)
-            while len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
-                line = file.readline(MAX_LINE_BYTES)
-            if record is None and not line.endswith(b"\n"):
+        while line := _line(file, end):
+            record = None if len(line) >= MAX_LINE_BYTES else parse(line, encoding)
+            while len(line) >= MAX_LINE_BYTES and not line.endswith(end):
+                line = _line(file, end)
+            if record is None and not line.endswith(end):
                 return  # The client is still writing it.
             results: list[Result] = []
             turn = _turn(_queued(record), calls, results) if record else None
@@ -78,7 +80,7 @@ def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
                 results,
                 is_cut or file.tell() - offset > MAX_LINE_BYTES,
                 offset := file.tell(),
-                record is None and bool(line.strip()),
+                record is None and bool(line.strip(b" \t\r\n\0\x1a\xef\xbb\xbf\xfe\xff")),
             )
 
 
@@ -94,9 +96,27 @@ def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
     return f"{head[: limit // 2]}{CUT}{tail[-limit // 2 :]}".strip()
 
 
-def _decode(line: bytes) -> dict[str, Any] | None:
+def wide_encoding(start: bytes) -> str:
+    """The client writes UTF-8, but a copy made by PowerShell is UTF-16. Empty for any other."""
+    return encoding if (encoding := encoding_of(start[:SAMPLE])).endswith(("-le", "-be")) else ""
+
+
+def _line(file: BinaryIO, end: bytes) -> bytes:
+    if len(end) == 1:
+        return file.readline(MAX_LINE_BYTES)
+    line = bytearray()
+    # The byte of a line break is also half of many other characters.
+    while len(line) < MAX_LINE_BYTES and (piece := file.readline(MAX_LINE_BYTES - len(line))):
+        line += piece + file.read(-len(piece) % len(end))
+        if line.endswith(end):
+            break
+    return bytes(line)
+
+
+def parse(line: bytes, encoding: str = "") -> dict[str, Any] | None:
     try:
-        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+        text = line.decode(encoding, "replace").lstrip("\ufeff") if encoding else decode(line)
+        record = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

@@ -38,7 +38,10 @@ def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
         return [], []
     from second_brain.brain.zones import parse
 
-    found, problems = parse(decode((files.read(root / ZONES) or b"")[:1_000_000]))
+    with (root / ZONES).open("rb") as file:
+        # The zones of a file that is too long still hold, as far as it is read.
+        found, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
+        problems += [(1, "the file is too long to read to its end; shorten it")] * len(file.read(1))
     return found, [f"{ZONES}:{line}: {message}" for line, message in problems]
 
 

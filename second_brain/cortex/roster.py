@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from second_brain import files
 from second_brain.errors import Problem
 from second_brain.settings import Settings
 from second_brain.text import decode
@@ -31,12 +32,14 @@ def find(settings: Settings, folder: Path, given: Path | None) -> Path:
 
 def read(file: Path, user_home: Path) -> list[Listed]:
     try:
-        text = decode(file.read_bytes())
+        text = decode(files.read_at_most(file))
         document = tomllib.loads(text)
     except OSError as error:
-        raise Problem(f"{file} cannot be read ({error.strerror}); check its permissions.") from None
+        raise Problem(files.unreadable(file, error)) from None
     except tomllib.TOMLDecodeError as error:
         raise Problem(_syntax(file, text, str(error))) from None
+    except (ValueError, RecursionError):
+        raise Problem(f"{file} has a value too long or deep to read; mend it.") from None
     lines, tables = text.split("\n"), document.get("repo")
     if not tables or not isinstance(tables, list) or document.keys() != {"repo"}:
         key = re.escape(next((key for key in document if key != "repo"), "repo"))

@@ -3,12 +3,11 @@
 Nothing is learned from them, and no model reads them: that would be months of unattended changes.
 """
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.capture import archive
+from second_brain.capture import archive, transcript
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
@@ -86,7 +85,9 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
     copied = archive.update(memory.db, memory.settings.home, session)
     sessions.skip_learning(memory.db, session.id)
     if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
-        skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = "not valid JSON"
+        skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = (
+            f"not valid JSON, or longer than {transcript.MAX_LINE_BYTES // 10**6} MB"
+        )
     return copied
 
 
@@ -97,20 +98,22 @@ def _identify(file: Path) -> tuple[str, str]:
     with file.open("rb") as stream:
         head = stream.read(END_BYTES)
         stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
-        lines = (head + b"\n" + stream.read()).split(b"\n")
-    for line in lines:
-        try:
-            record = json.loads(line.decode("utf-8-sig", errors="replace"))
-        except (ValueError, RecursionError):
+        encoding = transcript.wide_encoding(head)
+        ends = [
+            each.decode(encoding, "replace").encode() if encoding else each
+            for each in (head, stream.read())
+        ]
+    for line in b"\n".join(ends).split(b"\n"):
+        if (record := transcript.parse(line)) is None:
             continue
         is_json = True
-        if isinstance(record, dict) and record.get("type") in ("user", "assistant"):
+        if record.get("type") in ("user", "assistant"):
             name, folder = (
                 str(record.get("sessionId") or file.stem),
                 folder or str(record.get("cwd") or ""),
             )
     if head.strip() and not is_json:
-        raise Problem("it is not a transcript: no line of it is JSON in UTF-8")
+        raise Problem("it is not a transcript: no line of it is a JSON object")
     return clean(name)[:200], clean(folder)
 
 

@@ -163,12 +163,12 @@ def faded(memory: Memory, method: str) -> Iterator[Change]:
     for note in _notes(memory):
         is_old = days and 0 < note.time < cutoff and note.id not in used
         may_fade = note.kind in ("note", "lesson") and note.source.startswith("page:")
-        # A page that the person wrote by hand has no source, and is theirs to tidy.
+        # A page that the person wrote by hand is theirs to tidy.
         if (
             is_old
             and may_fade
             and note.method == method
-            and find.fetch(memory, note.id).record.source
+            and not find.fetch(memory, note.id).is_by_hand
         ):
             yield _retire(note, "archived", f"no session has used it in {days:g} days")
 

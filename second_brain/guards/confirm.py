@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from second_brain.files import read_at_most
 from second_brain.text import decode, digest, one_line
 
 SHELL = "shell:"
@@ -98,7 +99,7 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "
 
 def _plan(path: Path) -> Request | None:
     try:
-        plan = json.loads(decode(path.read_bytes())) if path.is_file() else {}
+        plan = json.loads(decode(read_at_most(path))) if path.is_file() else {}
         given = [plan.get("test_command", "")]
         if "test_files" not in plan:  # A team's plan, and no swarm's task.
             given = [plan.get("test", ""), *(task.get("check", "") for task in plan["tasks"])]

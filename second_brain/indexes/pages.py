@@ -1,18 +1,22 @@
-"""The index of pages. Its sources: `page:PATH`, `hot:PATH`, `dream:ID` and `doc:SCOPE:FILE`."""
+"""The index of pages. Its sources: `page:PATH`, `hot:PATH`, `dream:ID` and `doc:SCOPE:FILE`.
+
+What a scan passed over is a source too, `skipped:PATH`, whose stamp says why.
+"""
 
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from second_brain import files
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.project import checkout_scope
 from second_brain.search.index import Index
-from second_brain.store import dreams, hot
+from second_brain.store import dreams, hot, projects
 from second_brain.text import moment
 
 if TYPE_CHECKING:
-    from second_brain.search.writer import Entry
+    from second_brain.search.writer import Entry, Labels
 
 
 class Pages(Indexed):
@@ -21,17 +25,26 @@ class Pages(Indexed):
     def sources(self) -> dict[str, str]:
         from second_brain.store import tracked, wiki
 
-        home = self.settings.home
-        found = {f"page:{path}": stamp for path, stamp in wiki.scan(self.settings.wiki).items()}
-        projects = os.listdir(home / "projects") if (home / "projects").is_dir() else []
-        tiers = [hot.path_of(project) for project in ("", *projects)]
+        home, skipped = self.settings.home, dict[str, str]()
+        pages = wiki.scan(self.settings.wiki, skipped=skipped)
+        found = {f"page:{path}": stamp for path, stamp in pages.items()}
+        folders = os.listdir(home / "projects") if (home / "projects").is_dir() else []
+        tiers = [hot.path_of(project) for project in ("", *folders)]
         found |= {f"hot:{path}": stamp for path in tiers if (stamp := file_stamp(home / path))}
         found |= {f"dream:{dream}": "pending" for dream in dreams.ids(self.db, "pending")}
         for each in tracked.select(self.db):
-            docs = tracked.scan(each).items()
+            docs = tracked.scan(each, skipped).items()
             scope = checkout_scope(each.project, each.root)
             found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
-        return found
+        return found | {f"skipped:{path}": why for path, why in wiki.refusals(skipped).items()}
+
+    def _scan(self, index: Index, seconds: float) -> int | None:
+        """A page's bare `project` becomes its scope once a project of that name has been opened."""
+        known = projects.names(self.db)
+        for row in index.names("project"):
+            if (row["name"] in known) != bool(row["project"]):
+                index.db.execute("UPDATE sources SET stamp = '?' WHERE source = ?", [row["source"]])
+        return super()._scan(index, seconds)
 
     def stamp(self, source: str) -> str:
         kind, _, name = source.partition(":")
@@ -45,26 +58,42 @@ class Pages(Indexed):
         from second_brain.search import writer
 
         kind, _, name = source.partition(":")
-        readers = {"page": self._page, "hot": self._hot, "dream": self._dream, "doc": self._doc}
+        readers = {"hot": self._hot, "dream": self._dream, "doc": self._doc}
+        entries, problem, labels = list["Entry"](), stamp, None
         try:
-            entries, problem = readers[kind](name)
-        except (Problem, OSError) as error:
-            entries, problem = [], str(error)
-        writer.put(index, source, stamp, entries, problem)
+            if kind == "page":
+                entries, problem, labels = self._page(name)
+            elif kind != "skipped":
+                entries, problem = readers[kind](name)
+        except Problem as error:
+            problem = str(error)
+        except OSError as error:
+            problem = files.unreadable(error.filename or name, error)
+        writer.put(index, source, stamp, entries, problem, labels)
 
-    def _page(self, path: str) -> tuple[list["Entry"], str]:
-        from second_brain.store import pages
+    def _page(self, path: str) -> tuple[list["Entry"], str, "Labels"]:
+        from second_brain.search.writer import Labels
+        from second_brain.store import markup, pages
 
-        record, candidates, problem = pages.read(self.settings.wiki, path)
-        when = moment(record.valid_from) or (self.settings.wiki / path).stat().st_mtime
+        page = pages.read(self.settings.wiki, path)
+        record, tags, bare = page.record, page.record.tags, ""
+        if page.is_by_hand:
+            record = record._replace(text=markup.shown(record.text))
+            tags = tuple(dict.fromkeys([*tags, *markup.tags(record.text)]))[: pages.MAX_NAMES]
+        if record.project and not pages.is_scope(record.project, ()):
+            bare = record.project
+            record = record if bare in projects.names(self.db) else record._replace(project="")
+        when = page.time or (self.settings.wiki / path).stat().st_mtime
         entries = [(record, path, when)]
-        if candidates and record.status in ("current", "stale"):
-            unreviewed = record._replace(text=candidates, status="candidate", method="inferred")
-            entries.append((unreviewed, path, when))
-        return entries, problem and f"{path}: {problem}; mend the lines between the --- marks."
+        if page.candidates and record.status in ("current", "stale"):
+            held = record._replace(text=page.candidates, status="candidate", method="inferred")
+            entries.append((held, path, when))
+        problem = page.problem and f"{path}: {page.problem}; mend the lines between the --- marks."
+        links = page.linking_text if page.properties or record.text != page.record.text else ""
+        return entries, problem, Labels(page.aliases, tags, page.properties, links, bare)
 
     def _hot(self, path: str) -> tuple[list["Entry"], str]:
-        items = hot.read(self.settings.home, hot.project_of(path))
+        items = hot.load(self.settings.home, hot.project_of(path))
         return [(hot.alone(item), path, moment(item.valid_from)) for item in items], ""
 
     def _dream(self, name: str) -> tuple[list["Entry"], str]:

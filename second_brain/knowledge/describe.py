@@ -42,6 +42,7 @@ def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str
         "Stale" if found.status == "stale" else "Note": shown.remark,
         "Severity": found.severity,
         "About": ", ".join(found.about),
+        "Tags": ", ".join(found.tags),
         "Source": found.source,
         "Quote": found.quote if found.quote != found.text.strip() else "",
         "Superseded by": found.superseded_by,

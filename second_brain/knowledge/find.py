@@ -31,6 +31,7 @@ class Shown(NamedTuple):
     path: str
     candidates: str = ""
     remark: str = ""
+    is_by_hand: bool = False
 
 
 def search(
@@ -112,21 +113,40 @@ def fetch(memory: Memory, record: str) -> Shown:
     """A page, a hot-tier item, a held note or a tracked doc, by its id."""
     shown = _look_up(memory, record.strip().removeprefix("[[").removesuffix("]]"))
     if shown is None:
-        raise Problem(f"There is no record {record!r}; `sb query TEXT` finds ids.")
+        meant = "" if re.match(r"hot:|doc:", record) else _linked(memory, record)
+        if meant and record.strip().startswith("[["):
+            return fetch(memory, meant)
+        hint = f"did you mean {meant!r}?" if meant else "`sb query TEXT` finds ids."
+        raise Problem(f"There is no record {record!r}; {hint}")
     found = shown.record
     safe = found._replace(
-        text=redact(found.text), title=redact(found.title), quote=redact(found.quote)
+        text=redact(found.text),
+        title=redact(found.title),
+        quote=redact(found.quote),
+        tags=tuple(map(redact, found.tags)),
     )
     stands = standing.Standing()
     if found.status in ("current", "stale") and (found.about or found.commit):
         file = memory.settings.wiki / shown.path
         stands = standing.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
     safe = safe._replace(status="stale") if stands.stale else safe
-    return Shown(safe, shown.path, redact(shown.candidates), stands.full_remark)
+    return shown._replace(
+        record=safe, candidates=redact(shown.candidates), remark=stands.full_remark
+    )
+
+
+def _linked(memory: Memory, written: str) -> str:
+    """The page of this project that a link reaches, by its name or an alias."""
+    from second_brain.store.vault import Vault
+
+    memory.scan()
+    paths, aliases = memory.pages.use(lambda i: (i.paths(memory.projects), i.names("alias")))
+    vault = Vault(memory.settings.wiki, paths, (row[:2] for row in aliases))
+    return vault.resolve(vault.parse(written.strip()))[:-3]
 
 
 def _look_up(memory: Memory, wanted: str) -> Shown | None:
-    from second_brain.store import pages, wiki
+    from second_brain.store import pages, projects, wiki
 
     if wanted.startswith("hot:"):
         found = (item for item in memory.hot_items() if item.id == wanted)
@@ -141,8 +161,8 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
     if wanted.startswith("doc:"):
         return _tracked_doc(memory, wanted)
     if path := wiki.locate(memory.settings.wiki, wanted):
-        page = pages.read(memory.settings.wiki, path)
-        return Shown(page.record, path, page.candidates)
+        page = pages.read(memory.settings.wiki, path, projects.names(memory.db))
+        return Shown(page.record, path, page.candidates, is_by_hand=page.is_by_hand)
     if re.fullmatch(r"d\d+\.\d+", wanted):
         notes = dreams.held(dreams.get(memory.db, wanted.partition(".")[0]))
         return next((Shown(note, "") for note in notes if note.id == wanted), None)

@@ -11,8 +11,10 @@ from second_brain.knowledge.recall import when
 from second_brain.knowledge.write import target_of
 from second_brain.memory import Memory, Outcome
 from second_brain.records import Change, Record
-from second_brain.store import links, pages, relations, wiki
+from second_brain.store import pages, projects, relations, wiki
+from second_brain.store.links import Link
 from second_brain.store.relations import Relation
+from second_brain.store.vault import FOLDER_PAGES, Vault
 from second_brain.text import decode, moment, timestamp
 from second_brain.trust import Actor
 
@@ -144,16 +146,17 @@ class Graph:
         }
         gone = {path for path, data in self.earlier.items() if data is None}
         self.paths = {path[:-3]: path for path in (present | self.earlier.keys()) - gone}
-        self.named: dict[str, list[str]] = {}
-        for page in self.paths:
-            for name in relations.names_of(page):
-                self.named.setdefault(name, []).append(page)
+        aliases = memory.pages.use(lambda index: index.names("alias"))
+        self.vault = Vault(memory.settings.wiki, self.paths.values(), (r[:2] for r in aliases))
+        self.known = projects.names(memory.db)
         self._pages: dict[str, pages.Page | None] = {}
         self._edges: dict[str, list[Edge]] = {}
 
-    def resolve(self, target: str, source: str) -> str:
-        visible = filter(self._page, self.named.get(relations.name(target), ()))
-        return relations.resolve(target, source, visible)
+    def resolve(self, target: str | Link, source: str) -> str:
+        """The id of the page that is meant, among those that this project sees."""
+        link = Link(target) if isinstance(target, str) else target
+        found = self.vault.resolve(link, self.paths.get(source, ""), lambda p: self._page(p[:-3]))
+        return found[:-3]
 
     def is_stale(self, page: str) -> bool:
         found = self._page(page)
@@ -163,7 +166,11 @@ class Graph:
 
     def touching(self, page: str) -> Iterator[Edge]:
         yield from self._outgoing(page)
-        linking = self.memory.pages.use(lambda index: index.linking(relations.names_of(page)))
+        names, found = relations.names_of(page), self._page(page)
+        if names[-1] in FOLDER_PAGES:
+            names += relations.names_of(page.rpartition("/")[0])
+        names += map(relations.name, found.aliases if found else ())
+        linking = self.memory.pages.use(lambda index: index.linking(names))
         for other in sorted({row["id"] for row in linking} | {path[:-3] for path in self.earlier}):
             if other != page and other in self.paths:
                 yield from (edge for edge in self._outgoing(other) if edge.target == page)
@@ -180,13 +187,13 @@ class Graph:
         typed = [(r, record.method == "asserted") for r in relations.find(record.text)]
         if record.superseded_by:
             typed.append((Relation("superseded_by", record.superseded_by, record.valid_to), True))
-        plain = [
-            link for link in links.find(record.text) if all(link != r.target for r, _ in typed)
-        ]
+        named = {self.resolve(relation.target, page) for relation, _ in typed}
+        plain = (self.resolve(link, page) for link in self.vault.links(found.linking_text))
         typed += [(relation, False) for relation in relations.find(found.candidates)]
-        typed += [(Relation(LINK, link), record.method == "asserted") for link in plain]
-        for relation, is_reviewed in typed:
-            target = self.resolve(relation.target, page)
+        edges = [(r, self.resolve(r.target, page), is_reviewed) for r, is_reviewed in typed]
+        is_asserted = record.method == "asserted"
+        edges += [(Relation(LINK, to), to, is_asserted) for to in plain if to not in named]
+        for relation, target, is_reviewed in edges:
             if target and target != page and relation.holds(self.then):
                 yield Edge(
                     page, relation.type, target, relation.valid_from, relation.valid_to, is_reviewed
@@ -199,9 +206,9 @@ class Graph:
             try:
                 data = self.earlier.get(path)
                 found = (
-                    pages.parse(path, decode(data))
+                    pages.parse(path, decode(data), self.known)
                     if data
-                    else pages.read(self.memory.settings.wiki, path)
+                    else pages.read(self.memory.settings.wiki, path, self.known)
                 )
                 is_archived = (
                     found.record.status == "archived" and moment(found.record.valid_to) <= self.then

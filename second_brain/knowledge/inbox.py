@@ -1,6 +1,5 @@
 """The inbox: loose material, kept as it came until `sb maintain` makes pages of it."""
 
-import re
 from typing import NamedTuple
 
 from second_brain.capture import speech
@@ -12,7 +11,6 @@ from second_brain.text import clean, timestamp, without_private
 from second_brain.trust import Actor
 
 MAX_CHARS = 200_000
-COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # In saved terminal output.
 
 
 class Item(NamedTuple):
@@ -27,7 +25,6 @@ def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool)
     """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
     if len(text) > MAX_CHARS:
         raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
-    text = COLOUR_CODE.sub("", text)
     if not (text := redact(clean(without_private(text))).strip()):
         raise Problem("There is no text to capture; give some, a file, or - for stdin.")
     method = "asserted" if actor == "person" and is_typed and speech.is_short(text) else "inferred"

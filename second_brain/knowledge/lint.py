@@ -1,6 +1,7 @@
 """What is wrong in the wiki, and where it is certain enough, the change that would mend it."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from second_brain.errors import Problem
 from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.records import RETIRED, Change, Record
-from second_brain.store import header, links, pages, relations, wiki
+from second_brain.store import header, links, markup, pages, projects, relations, wiki
+from second_brain.store.links import Link
+from second_brain.store.pages import Page
+from second_brain.store.vault import Vault
 from second_brain.text import decode, essence, moment
 
 NEARLY = 0.85
@@ -24,19 +28,21 @@ class Finding(NamedTuple):
 
 
 def lint(memory: Memory) -> list[Finding]:
-    findings, records = [], {}
-    for path in sorted(wiki.scan(memory.settings.wiki)):
+    root, skipped, known = memory.settings.wiki, dict[str, str](), projects.names(memory.db)
+    paths, read = sorted(wiki.scan(root, ("",), skipped=skipped)), dict[str, Page]()
+    findings = [Finding("unreadable", *each) for each in wiki.refusals(skipped).items()]
+    for path in (path for path in paths if path.lower().endswith(".md")):
         try:
-            page = pages.read(memory.settings.wiki, path)
+            page = read[path] = pages.read(root, path, known)
         except Problem as problem:
             findings.append(Finding("unreadable", path, str(problem)))
             continue
-        records[path] = page.record
         if page.problem:
             findings.append(Finding("bad-header", path, page.problem, _quoted_header(memory, path)))
+    records = {path: page.record for path, page in read.items()}
     live = {path: record for path, record in records.items() if record.status not in RETIRED}
-    findings += _stale(memory, live)
-    findings += [*_links(records, live, _attachments(memory)), *_duplicates(live)]
+    vault = Vault(root, paths, ((a, path) for path, page in read.items() for a in page.aliases))
+    findings += [*_stale(memory, live), *_links(read, vault), *_duplicates(read), *_twins(paths)]
     # A fix is offered only for what this project can see.
     return [
         f
@@ -59,53 +65,62 @@ def describe(findings: list[Finding]) -> str:
     return "\n".join(lines) or "No problems found."
 
 
-def _attachments(memory: Memory) -> set[str]:
-    """The names of files of any type, which a link may lead to as well."""
-    return {path.rpartition("/")[2].lower() for path in wiki.scan(memory.settings.wiki, ("",))}
-
-
-def _links(
-    records: dict[str, Record], live: dict[str, Record], attachments: set[str]
-) -> Iterator[Finding]:
-    named = {
-        name: record.id for record in records.values() for name in relations.names_of(record.id)
-    }
-    reached, leaving, guesses = set(), set(), 0
-    for path, record in records.items():
-        typed = relations.find(record.text)
-        targets = dict.fromkeys(links.find(record.text), "dead-link")
-        targets |= dict.fromkeys([r.target for r in typed], "broken-relation")
-        if record.superseded_by and not record.superseded_by.startswith("hot:"):
-            targets[relations.target_of(record.superseded_by)] = "broken-relation"
-        for target, kind in targets.items():
-            if (name := relations.name(target)) in named:
-                reached.add(name)
-                leaving.add(path)
-            elif (file := PurePosixPath(target.lower())).suffix not in links.ATTACHMENTS and (
-                file.suffix == ".md" or file.name not in attachments
-            ):
-                guesses += 1
-                meant = _meant(name, named) if guesses <= MAX_GUESSES else ""
-                fix = _relink(record, target, meant) if meant else None
-                yield Finding(
-                    kind,
-                    path,
-                    f"[[{target}]] leads to no page"
-                    + (f"; did you mean [[{meant}]]?" if meant else ""),
-                    fix,
-                )
-        for relation in typed:
+def _links(read: dict[str, Page], vault: Vault) -> Iterator[Finding]:
+    named = {name: p.record.id for p in read.values() for name in relations.names_of(p.record.id)}
+    linked, guesses = set[str](), 0
+    for path, page in read.items():
+        dead: dict[str, Finding] = {}
+        for link, kind in _written(page, vault).items():
+            if found := vault.resolve(link, path):
+                linked |= {path, found} if found in read else set()
+            elif link.target not in dead and _wants_a_page(link, page, vault):
+                guesses += bool(link.written)
+                is_guessed = link.written and guesses <= MAX_GUESSES
+                meant = _meant(relations.name(link.target), named) if is_guessed else ""
+                detail = f"[[{link.target}]]" if link.written else f"the link to {link.target}"
+                detail += " leads to no page" + (f"; did you mean [[{meant}]]?" if meant else "")
+                fix = _relink(page.record, link, meant, vault.is_dendron)
+                dead[link.target] = Finding(kind, path, detail, fix)
+        yield from dead.values()
+        if "[" in (text := page.linking_text)[links.reach(text) :]:
+            yield Finding("too-long", path, "its last links are not followed; split it")
+        for relation in relations.find(page.record.text):
             dates = [moment(date) for date in (relation.valid_from, relation.valid_to) if date]
             if 0 in dates or dates != sorted(dates):
                 yield Finding("broken-relation", path, f"the dates of `{relation}` are impossible")
-    for path, record in live.items():
-        # Notes that we wrote are found by search, and nobody is expected to link them.
-        if (
-            not record.source
-            and path not in leaving
-            and reached.isdisjoint(relations.names_of(record.id))
-        ):
+    for path, page in read.items():
+        # Notes that we wrote are found by search, and Dendron's have their place by their names.
+        is_placed = not page.is_by_hand or (vault.is_dendron and "." in page.record.id)
+        if path not in linked and not is_placed and page.record.status not in RETIRED:
             yield Finding("orphan", path, "no link leads to it or from it")
+
+
+def _written(page: Page, vault: Vault) -> dict[Link, str]:
+    """Each of a page's links, and the kind of finding that it is if it leads nowhere."""
+    typed, successor = (
+        {r.target for r in relations.find(page.record.text)},
+        page.record.superseded_by,
+    )
+    found = vault.links(page.linking_text)
+    if successor and not successor.startswith("hot:"):
+        found.append(vault.parse(f"[[{successor.strip('[]')}]]"))
+        typed.add(found[-1].target)
+    return {link: "broken-relation" if link.target in typed else "dead-link" for link in found}
+
+
+def _wants_a_page(link: Link, page: Page, vault: Vault) -> bool:
+    """Attachments are often left out of a sync, and a Markdown link may lead to code or a site."""
+    suffix = PurePosixPath(link.target.lower()).suffix
+    if suffix in links.ATTACHMENTS or markup.PLACEHOLDER.search(link.target):
+        return False
+    return not vault.is_branch(link) if link.written else suffix == ".md" and page.is_by_hand
+
+
+def _twins(paths: list[str]) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for path in paths:
+        if (twin := first.setdefault(wiki.folded(path), path)) != path:
+            yield Finding("name-clash", path, f"macOS or Windows takes it for {twin}; rename one")
 
 
 def _meant(name: str, named: dict[str, str]) -> str:
@@ -117,27 +132,24 @@ def _meant(name: str, named: dict[str, str]) -> str:
     return found.pop() if len(found) == 1 and len(digits) == 1 else ""
 
 
-def _relink(record: Record, target: str, meant: str) -> Change | None:
-    written = next(
-        (
-            link
-            for link in links.LINK.finditer(record.text)
-            if relations.target_of(link[1]) == target
-        ),
-        None,
-    )
-    if not written:
+def _relink(record: Record, link: Link, meant: str, label_first: bool) -> Change | None:
+    old = link.written.removeprefix("!")
+    if not meant or old not in record.text:
         return None
-    mended = Record(written[0].replace(target, meant, 1), method="derived", source="lint")
-    return Change("edit", mended, record.id, old=written[0])
+    at = old.rfind(link.target) if label_first else old.find(link.target)
+    mended = old[:at] + meant + old[at + len(link.target) :]
+    return Change("edit", Record(mended, method="derived", source="lint"), record.id, old=old)
 
 
-def _duplicates(live: dict[str, Record]) -> Iterator[Finding]:
-    first: dict[tuple[str, str], Record] = {}
+def _duplicates(read: dict[str, Page]) -> Iterator[Finding]:
+    first: dict[tuple[str, ...], Record] = {}
     # The person's copy is the one to keep.
-    for path, record in sorted(live.items(), key=lambda entry: entry[1].method != "asserted"):
-        kept = first.setdefault((record.project, essence(record.text)), record)
-        if kept is not record and record.text.strip():
+    for path, page in sorted(read.items(), key=lambda entry: entry[1].record.method != "asserted"):
+        if (record := page.record).status in RETIRED:
+            continue
+        # Pages made from one template have the same body, and differ in their properties.
+        kept = first.setdefault((record.project, essence(record.text), page.own_header), record)
+        if kept is not record and _has_words(record.text):
             why = f"the same text as {kept.id}"
             retired = Record(
                 record.label, status="superseded", method="derived", source="lint", quote=why
@@ -148,6 +160,11 @@ def _duplicates(live: dict[str, Record]) -> Iterator[Finding]:
                 why,
                 Change("retire", retired._replace(superseded_by=kept.id), record.id),
             )
+
+
+def _has_words(text: str) -> bool:
+    """A daily note may hold only the headings and embeds of its template."""
+    return bool(re.search(r"\w", re.sub(rf"(?m)^#+ .*|{relations.LINK}", "", text)))
 
 
 def _quoted_header(memory: Memory, path: str) -> Change | None:

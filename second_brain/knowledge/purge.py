@@ -64,7 +64,7 @@ def _backup(folder: Path, eraser: Eraser, dry_run: bool) -> int:
 def _moves(memory: Memory, eraser: Eraser) -> dict[Path, Path]:
     """A page is named for its first words. So is one that now exists only in the journal."""
     root, moves = memory.settings.wiki, dict[Path, Path]()
-    present = wiki.scan(root)
+    present = wiki.scan(root, is_whole=True)
     holding = {path for path in present if _holds(eraser, files.read(root / path))}
     journalled = set()
     for path, *versions in memory.db.execute(
@@ -91,7 +91,7 @@ def _left(memory: Memory, eraser: Eraser) -> list[str]:
     root = memory.settings.wiki
     docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
     left = [f"the tracked doc {doc.as_posix()}" for doc in docs if _holds(eraser, files.read(doc))]
-    for path in map(Path, wiki.scan(root, ("",))):
+    for path in map(Path, wiki.scan(root, ("",), is_whole=True)):
         for each in [path] * (path.suffix.lower() != ".md") + list(path.parents):
             if eraser.name(each.name, holds_it=False) != each.name:
                 left.append(f"the name of {(root / each).as_posix()}")
@@ -107,7 +107,8 @@ def _stored(memory: Memory, eraser: Eraser) -> Iterator[tuple[Path, Callable[[by
     copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
     plain += [path for path in copies if path.suffix == ".md"]
     yield from (
-        (path, eraser.file) for path in (*plain, *(root / page for page in wiki.scan(root)))
+        (path, eraser.file)
+        for path in (*plain, *(root / page for page in wiki.scan(root, is_whole=True)))
     )
     yield from ((path, eraser.archive) for path in home.glob("transcripts/*/*.jsonl"))
 

@@ -15,7 +15,7 @@ from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
-FORMAT = 1
+FORMAT = 2
 SCHEMA = """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE totals (build, changes, removals, chunks, terms);
@@ -40,6 +40,8 @@ SCHEMA = """
     CREATE TABLE links (document INTEGER, name, supersedes);
     CREATE INDEX links_by_document ON links (document);
     CREATE INDEX links_by_name ON links (name, supersedes);
+    CREATE TABLE names (document INTEGER, kind, name);
+    CREATE INDEX names_by_document ON names (document);
     CREATE TABLE anchors (document INTEGER, key, anchor);
     CREATE INDEX anchors_by_document ON anchors (document);
     CREATE INDEX anchors_by_key ON anchors (key);
@@ -227,6 +229,18 @@ class Index:
             SELECT document, id, links.name, supersedes FROM links JOIN documents USING (document)
             WHERE links.name {AMONG} {"AND supersedes > ''" if superseding else ""}"""
         return self.db.execute(query, [json.dumps(list(names))]).fetchall()
+
+    def paths(self, projects: Sequence[str]) -> list[str]:
+        """Of the wiki's pages."""
+        query = f"SELECT path FROM documents WHERE project {AMONG} AND source GLOB 'page:*'"
+        return [row[0] for row in self.db.execute(query, [json.dumps(projects)])]
+
+    def names(self, kind: str) -> list[sqlite3.Row]:
+        """Each page's `alias`es, or the bare `project` name in its header."""
+        query = """
+            SELECT names.name, path, source, project FROM names JOIN documents USING (document)
+            WHERE names.kind = ?"""
+        return self.db.execute(query, [kind]).fetchall()
 
     def _passages(self, where: str, *values: object) -> list[Passage]:
         cursor = self.db.cursor()

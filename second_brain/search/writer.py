@@ -25,9 +25,29 @@ class Piece(NamedTuple):
     time: float
     turn: str = ""
     speaker: str = ""
+    names: str = ""
+    properties: str = ""
 
 
-def put(index: Index, source: str, stamp: str, entries: Sequence[Entry], problem: str = "") -> None:
+class Labels(NamedTuple):
+    """What a page has beside its record."""
+
+    aliases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    properties: str = ""  # Found by its words, as if it opened the page.
+    links: str = ""  # All its text that may link, if that is more than the record's.
+    project: str = ""  # A bare name, which is a scope only while a project has it.
+
+
+def put(
+    index: Index,
+    source: str,
+    stamp: str,
+    entries: Sequence[Entry],
+    problem: str = "",
+    labels: Labels | None = None,
+) -> None:
+    """`labels` are those of the first entry."""
     remove(index, source)
     set_stamp(index, source, stamp, problem)
     for record, path, time in entries:
@@ -38,12 +58,19 @@ def put(index: Index, source: str, stamp: str, entries: Sequence[Entry], problem
             about=tuple(map(redact, record.about)),
         )
         document = add_document(index, source, record, path)
-        extend(
-            index, document, record, (Piece(*chunk, time) for chunk in chunks.split(record.text))
-        )
+        own, labels = labels or Labels(), None
+        pieces = [Piece(*chunk, time) for chunk in chunks.split(record.text)]
+        # Tags and aliases name the page as its title does. Once is enough for them to be found.
+        named = redact(" ".join([*own.aliases, *own.tags]))
+        pieces[0] = pieces[0]._replace(names=named, properties=redact(own.properties))
+        extend(index, document, record, pieces)
+        names = [("alias", redact(alias)) for alias in own.aliases]
+        names += [("project", own.project)] * bool(own.project)
+        index.db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(document, *n) for n in names])
         anchors = [(document, _key(anchor), anchor) for anchor in _anchors(record)]
         index.db.executemany("INSERT INTO anchors VALUES (?, ?, ?)", anchors)
-        links = [(document, name, when) for name, when in relations.mentions(record)]
+        linking = record._replace(text=redact(own.links)) if own.links else record
+        links = [(document, name, when) for name, when in relations.mentions(linking)]
         index.db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
 
 
@@ -89,9 +116,10 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
     last = "SELECT max(-1, coalesce(max(position), -1)) FROM chunks WHERE document = ?"
     position = index.db.execute(last, [document]).fetchone()[0]
     added, length, vocabulary = 0, 0, Counter[str]()
-    for heading, text, time, turn, speaker in pieces:
+    for heading, text, time, turn, speaker, names, properties in pieces:
         head = " ".join([record.title, heading if heading != record.title else "", *record.about])
-        columns = [terms(head), terms(words := chunks.searchable(text))]
+        words = chunks.searchable(text)
+        columns = [terms(f"{head} {names}"), terms(f"{words} {properties}")]
         stored = [f" {GAP.join(column)} " for column in columns]
         # Tool output is most of a conversation's bulk. It is found by its words, and not embedded.
         is_tool = speaker == "tool"
@@ -129,7 +157,7 @@ def remove(index: Index, source: str) -> None:
         SELECT 'delete', chunk, head, body FROM chunks WHERE {its}""",
         [source],
     )
-    for table in ("chunks", "links", "anchors", "documents"):
+    for table in ("chunks", "links", "names", "anchors", "documents"):
         index.db.execute(f"DELETE FROM {table} WHERE {its}", [source])
     _count(index, -number, -length, vocabulary)
 

@@ -9,9 +9,9 @@ from second_brain import files
 from second_brain.errors import Conflict, Problem
 from second_brain.records import RETIRED, Change, Record
 from second_brain.settings import Settings
-from second_brain.store import header, hot, pages, wiki
+from second_brain.store import header, hot, markup, pages, rewriting, wiki
 from second_brain.store.journal import Edit
-from second_brain.text import decode, digest, encoding_of, moment, timestamp
+from second_brain.text import decode, digest, moment, timestamp
 
 
 class Plan:
@@ -135,7 +135,8 @@ class Plan:
         return hot.parse(decode(self._edit("home", hot.path_of(project)).after or b""), project)
 
     def _create(self, record: Record) -> str:
-        path = wiki.new_path(record, lambda path: self._edit("wiki", path).after is not None)
+        planned = (path for root, path in self._edits if root == "wiki")
+        path = wiki.new_path(self.settings.wiki, record, planned)
         text = pages.render(record._replace(valid_from=record.valid_from or self.now))
         self._edits["wiki", path] = Edit("wiki", path, None, text.encode())
         return path[:-3]
@@ -150,33 +151,29 @@ class Plan:
 
     def _edit(self, root: str, path: str) -> Edit:
         if (root, path) not in self._edits:
-            data = files.read((self.settings.wiki if root == "wiki" else self.settings.home) / path)
+            file = (self.settings.wiki if root == "wiki" else self.settings.home) / path
+            try:
+                data = files.read(file, pages.MAX_BYTES if root == "wiki" else hot.MAX_BYTES)
+            except files.Refused as error:
+                raise Problem(files.unreadable(file, error)) from None
             self._edits[root, path] = Edit(root, path, data, data)
         return self._edits[root, path]
 
     def _rewrite(self, root: str, path: str, change: Callable[[str], str]) -> None:
         edit = self._edit(root, path)
         data = hot.template(hot.project_of(path)).encode() if edit.after is None else edit.after
-        self._edits[root, path] = edit._replace(after=_in_its_own_form(data, change))
+        try:
+            self._edits[root, path] = edit._replace(after=rewriting.plain(data, change))
+        except UnicodeError as error:
+            cause = "is damaged"
+            if isinstance(error, UnicodeEncodeError):
+                cause = f"is in Windows-1252, which has no {error.object[error.start]!r}"
+            raise Problem(
+                f"{path} {cause}, so nothing was changed. Save it as UTF-8 and try again."
+            ) from None
 
 
 def _replaced(text: str, old: str, new: str) -> str:
     """Code is left alone: what looks like a link there is none."""
-    code = r"(?ms:^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z))|`[^`\n]+`"
-    return re.sub(f"{re.escape(old)}|{code}", lambda hit: new if hit[0] == old else hit[0], text)
-
-
-def _in_its_own_form(data: bytes, change: Callable[[str], str]) -> bytes:
-    """Change a file's text, and keep its encoding, byte order mark and line ends."""
-    encoding = encoding_of(data)
-    errors = "surrogateescape" if encoding == "cp1252" else "replace"
-    text = data.decode(encoding, errors)
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-    if "\n" not in text and "\r" in text:
-        newline = "\r"
-    text = mark + change(text.removeprefix(mark).replace(newline, "\n")).replace("\n", newline)
-    try:
-        return text.encode(encoding, errors)
-    except UnicodeEncodeError:  # The new text has letters that the old code page lacks.
-        return text.encode("utf-8", "replace")
+    either = f"{re.escape(old)}|{markup.CODE}"
+    return re.sub(either, lambda hit: new if hit[0] == old else hit[0], text)

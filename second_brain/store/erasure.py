@@ -4,10 +4,12 @@ import json
 import re
 import sqlite3
 from typing import Any
+from unicodedata import normalize
 
 from second_brain.records import CANDIDATES, METHODS, STATUSES
+from second_brain.store import rewriting
 from second_brain.store.state import transaction
-from second_brain.text import encoding_of, slug
+from second_brain.text import slug
 
 MARK = "purged"
 LEAST_PREFIX = 8
@@ -35,12 +37,17 @@ def _mention(page: str) -> re.Pattern[str]:
     return re.compile("|".join([linked, *anywhere]), re.IGNORECASE)
 
 
+def _letter(letter: str) -> str:
+    """YAML doubles a quote, and an accent may be written apart from its letter."""
+    if (apart := normalize("NFD", letter)) != letter:
+        return f"(?:{letter}|{re.escape(apart)})"
+    return "''?" if letter == "'" else re.escape(letter)
+
+
 class Eraser:
     def __init__(self, needle: str) -> None:
-        words = needle.split()
-        whole = r"\s+".join(
-            re.escape(word).replace("'", "''?") for word in words
-        )  # YAML doubles a quote.
+        words = normalize("NFC", needle).split()
+        whole = r"\s+".join("".join(map(_letter, word)) for word in words)
         line, name = " ".join(words), slug(needle, 10_000)
         # Titles, summaries and file names are cut short, and may end in the string's first part.
         starts = [
@@ -80,13 +87,12 @@ class Eraser:
         return self._text.sub(mark, text)
 
     def file(self, data: bytes) -> bytes:
-        encoding = encoding_of(data)
-        errors = "surrogateescape" if encoding == "cp1252" else "replace"
-        text = data.decode(encoding, errors)
-        # Without its marks, an unreviewed page would pass for one that was written by hand.
-        pieces = MARKS.split(text)
-        erased = "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
-        return data if erased == text else erased.encode(encoding, errors)
+        def erased(text: str) -> str:
+            # Without its marks, an unreviewed page would pass for one that was written by hand.
+            pieces = MARKS.split(text)
+            return "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
+
+        return rewriting.encoded(data, erased)
 
     def json(self, source: str, mark: str = MARK, *, is_free: bool = False) -> str:
         """With `is_free`, any key may hold somebody's text."""

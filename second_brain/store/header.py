@@ -3,15 +3,22 @@
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
+from second_brain.store.markup import PLACEHOLDER
+
 MAX_CHARS = 20_000
 MAX_NESTING = 50
+MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
 # The base loader keeps `1.10`, `NO` and `0123456` as they were written.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# Blank lines may come first, and Pandoc ends a header with dots.
+OPENING = re.compile(r"(?:[ \t]*\n){0,20}-{3,}[ \t]*\n")
+BOUNDARY = re.compile(r"^(?:-{3,}|\.{3})[ \t]*$", re.MULTILINE)
 KEY_LINE = re.compile(r"[\w\"'][^\n:]{0,60}:(\s|$)")
 
 
@@ -21,11 +28,10 @@ class BadHeader(ValueError):
 
 def split(text: str) -> tuple[str | None, str]:
     """The header's source, or None if there is no header, and the body."""
-    handler = YAMLHandler()
-    if not handler.detect(text):
+    if not OPENING.match(text):
         return None, text
     try:
-        source, body = handler.split(text)
+        source, body = YAMLHandler(fm_boundary=BOUNDARY).split(text)
     except ValueError:
         return None, text
     lines = [line for line in source.splitlines() if line.strip() and line[0] != "#"]
@@ -35,24 +41,56 @@ def split(text: str) -> tuple[str | None, str]:
 
 
 def load(source: str) -> dict[str, Any]:
-    # libyaml recurses on nesting, and would take the process down with it.
-    depth = max(source.count(a) - source.count(b) for a, b in ("[]", "{}"))
-    if len(source) > MAX_CHARS or depth > MAX_NESTING or "[" * MAX_NESTING in source:
-        raise BadHeader("the header is too long or too deeply nested")
+    if len(source) > MAX_CHARS:
+        raise BadHeader(f"the header is longer than {MAX_CHARS:,} characters")
     try:
-        fields = yaml.load(source, Loader=LOADER) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+        try:
+            fields = _load(source)
+        except yaml.YAMLError:  # A template becomes YAML only once it is filled in.
+            fields = _load(PLACEHOLDER.sub("", source).replace(":\xa0", ": "))
+    except yaml.YAMLError as error:
         cause = getattr(error, "problem", None) or type(error).__name__
-        raise BadHeader(f"the header is not valid YAML: {cause}") from None
+        mark = getattr(error, "problem_mark", None)
+        place = f" near line {mark.line + 1}" if mark else ""
+        raise BadHeader(f"the header is not valid YAML{place}: {cause}") from None
     if not isinstance(fields, dict):
         raise BadHeader("the header is not a list of `key: value` lines")
     return fields
 
 
+def _load(source: str) -> object:
+    if "*" in source or sum(map(source.count, "[{-?:")) > MAX_NESTING:
+        _measure(source)
+    return yaml.load(source, Loader=LOADER) or {}
+
+
+def _measure(source: str) -> None:
+    """By events: building the values recurses in C, and would take the process down with it."""
+    values, sizes, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
+    for event in yaml.parse(source, Loader=LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            sizes[event.anchor] = MAX_VALUES  # An alias to it from inside never ends.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = values - start
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_NESTING:
+            raise BadHeader(f"the header is nested more than {MAX_NESTING} deep")
+        if values > MAX_VALUES:
+            raise BadHeader(f"the header's aliases stand for more than {MAX_VALUES:,} values")
+
+
 def salvage(source: str) -> dict[str, Any]:
-    """The plain lines of a broken header, so that a slip cannot change a page's scope or trust."""
-    pairs = re.findall(r"^(\w+):[ \t]*(\S.*)$", source[:MAX_CHARS], re.MULTILINE)
-    return {key: value.strip().strip("\"'") for key, value in pairs}
+    """A broken header key by key, so that a slip cannot change a page's scope or trust."""
+    fields: dict[str, Any] = {}
+    entries = re.finditer(r"(?m)^(\w+):(.*)(?:\n(?:[ \t-].*)?$)*", source[:MAX_CHARS])
+    for entry in entries:
+        if value := entry[2].strip():
+            fields[entry[1]] = value.strip("\"'")
+        with suppress(BadHeader):
+            fields |= load(entry[0].expandtabs(2))
+    return fields
 
 
 def dump(fields: Mapping[str, object]) -> str:
@@ -70,26 +108,42 @@ def update(text: str, fields: Mapping[str, object]) -> str:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    source, _ = split(text)
+    source, body = split(text)
     if source is None:
         return f"---\n{dump(fields)}---\n{text}"
-    load(source)
-    lines = text.splitlines(keepends=True)
-    end = next(n for n in range(1, len(lines)) if re.fullmatch(r"-{3,}\s*", lines[n]))
+    # A byte that is not valid in the file's encoding is here as a surrogate, which YAML refuses.
+    readable = re.sub("[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", source)
+    wanted = load(readable) | load(dump(fields))
     try:
-        mapping = YAML().compose("".join(lines[1:end]))
+        mapping = YAML().compose(readable)
     except YAMLError:
         raise BadHeader("the header is not valid YAML") from None
     if mapping and mapping.flow_style:
         raise BadHeader("the header is written in braces, not one key to a line")
-    missing = dict(fields)
-    for key, value in mapping.value if mapping else ():
-        if isinstance(key.value, str) and key.value in fields:
-            first = key.start_mark.line + 1
-            last = value.end_mark.line + (value.end_mark.column > 0) if value.value else first
-            blanks = [""] * (last - first)
-            lines[first : last + 1] = [dump({key.value: fields[key.value]}), *blanks]
-            missing.pop(key.value, None)
-    if missing:
-        lines.insert(end, dump(missing))
-    return "".join(lines)
+    present = [(k, v) for k, v in (mapping.value if mapping else ()) if str(k.value) in fields]
+    edits = [
+        (k.start_mark.index, _end(k, v, source), {k.value: fields[k.value]}) for k, v in present
+    ]
+    missing = {name: v for name, v in fields.items() if all(name != k.value for k, _ in present)}
+    edited, added = source, dump(missing) if missing else ""
+    for start, end, field in reversed(edits):
+        line = dump(field).rstrip("\n")
+        edited, readable = (each[:start] + line + each[end:] for each in (edited, readable))
+    with suppress(BadHeader):
+        if load(readable + added) == wanted:
+            return text[: text.index("\n", text.index("-"))] + edited + added + _rest(text, body)
+    raise BadHeader("the header's anchors or layout would make other keys change too")
+
+
+def _end(key: Any, value: Any, source: str) -> int:
+    """Where an entry's last character is. A block's own mark lies past the comments below it."""
+    while isinstance(value.value, list) and value.value and not value.flow_style:
+        value = value.value[-1][1] if isinstance(value.value[-1], tuple) else value.value[-1]
+    colon = source.index(":", key.end_mark.index) + 1
+    is_empty = value.value == "" and not value.style
+    return colon if is_empty else max(colon, len(source[: value.end_mark.index].rstrip()))
+
+
+def _rest(text: str, body: str) -> str:
+    """The closing line of the header, and all after it."""
+    return text[text.rindex("\n", 0, len(text) - len(body)) + 1 :]

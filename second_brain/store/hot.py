@@ -11,7 +11,7 @@ from typing import NamedTuple
 from second_brain import files
 from second_brain.project import project_name
 from second_brain.records import Record
-from second_brain.text import clean, decode, essence, one_line
+from second_brain.text import clean, composed, decode, essence, one_line
 
 # Each section of PROJECT.md, and the kind of record that belongs there.
 SECTIONS = {
@@ -21,12 +21,13 @@ SECTIONS = {
     "Decisions": "decision",
     "Blockers": "blocker",
 }
+MAX_BYTES = files.MAX_SETTINGS_BYTES
 USER_SECTION = "Preferences"
 TITLES = ("about me", "user", "user.md", "project", "project.md")
 PATH_MARK = " › "
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
-HEADING = re.compile(r"(#{1,6})\s+(.*?)\s*$")
+HEADING = re.compile(r"(#{1,6})\s+(.*\S|)\s*$")
 UNSEEN = re.compile(r"\A---\n\w+:.*?\n---(?=\n|\Z)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 PROVENANCE = re.compile(r"<!-- (\d{4}-\S+) ([^>]*) -->")
 
@@ -54,7 +55,15 @@ def template(project: str) -> str:
 
 
 def read(home: Path, project: str) -> list[Record]:
-    text = decode(files.read(home / path_of(project)) or b"")
+    """Nothing, for a file past its limit: the other tier carries on, and `sb doctor` names it."""
+    try:
+        return load(home, project)
+    except files.Refused:
+        return []
+
+
+def load(home: Path, project: str) -> list[Record]:
+    text = decode(files.read(home / path_of(project), MAX_BYTES) or b"")
     return [item.record for item in parse(text, project)]
 
 
@@ -112,7 +121,7 @@ def alone(item: Record) -> Record:
 
 def _record(words: str, section: str, project: str, raw: str) -> Record:
     came = PROVENANCE.search(raw)
-    text = words.replace("<\\!--", "<!--")
+    text = composed(words).replace("<\\!--", "<!--")
     # An import brings its own headings, and pins nothing but instructions.
     other = "rule" if came and came[2].startswith(IMPORTED) else "note"
     return Record(

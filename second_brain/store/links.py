@@ -62,8 +62,14 @@ def every(text: str, *, label_first: bool = False) -> list[Link]:
     """Wiki-links, embeds and Markdown links to other files, each once, in order."""
     if not re.search(r"\[\[|\][(:]", text):
         return []
-    found = (link for link in _read(text[:MAX_CHARS], label_first) if link and link.target)
-    return list(islice(dict.fromkeys(found), relations.MAX_LINKS))
+    found = (link for link in _read(text[: reach(text)], label_first) if link and link.target)
+    return list(dict.fromkeys(found))
+
+
+def reach(text: str) -> int:
+    """How far into `text` links are looked for. Each bracket is work, whether or not it links."""
+    beyond = islice(re.finditer(r"\[", text[:MAX_CHARS]), 2 * relations.MAX_LINKS, None)
+    return next((bracket.start() for bracket in beyond), min(len(text), MAX_CHARS))
 
 
 def find(text: str) -> list[str]:

@@ -1,15 +1,19 @@
 """A wiki page's text, to and from the record model."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from second_brain import files
 from second_brain.errors import Problem
 from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record
-from second_brain.store import header, relations
-from second_brain.text import clean, decode, one_line, slug
+from second_brain.store import days, header, markup, relations
+from second_brain.text import clean, composed, decode, digest, moment, one_line, slug
 
 MAX_BYTES = 5_000_000
+MAX_NAMES = 100  # Aliases, and tags, of one page.
 # Found by line, not by a Markdown parser: an unclosed fence above must not make them trusted.
 CANDIDATE_SECTION = re.compile(
     rf"^#{{1,6}}[ \t]+{re.escape(CANDIDATES)}[ \t]*$\n?((?:(?!#{{1,2}}[ \t]).*\n?)*)",
@@ -24,54 +28,132 @@ TEXT_FIELDS: tuple[str, ...] = (
     "superseded_by",
 )
 TEXT_FIELDS += ("severity", "commit", "branch")
+# People's own keys. The first that holds a date says how old the page is.
+DATES = ("updated", "modified", "date", "created")
+SUMMARIES = ("description", "desc", "summary")
+PROJECT_SLUG = re.compile(r".+-(?:lost)?[0-9a-f]{8}")
 
 
 class Page(NamedTuple):
     record: Record
     candidates: str  # Unreviewed additions, kept apart from the record's text.
     problem: str
+    aliases: tuple[str, ...] = ()
+    properties: str = ""  # The header's summary and its [[links]], one to a paragraph.
+    time: float = 0  # By the header, if that has a date.
+    is_by_hand: bool = True  # We did not write it.
+    own_header: str = ""  # A digest of the keys that mean nothing to us, if there are any.
+
+    @property
+    def linking_text(self) -> str:
+        return f"{self.properties}\n\n{self.record.text}"
 
 
-def read(wiki: Path, path: str) -> Page:
-    file = wiki / path
+def read(wiki: Path, path: str, known: Collection[str] | None = None) -> Page:
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise Problem(f"{path} is larger than {MAX_BYTES // 10**6} MB; split it.")
-        text = decode(file.read_bytes())
+        data = files.read(wiki / path, MAX_BYTES)
     except OSError as error:
-        raise Problem(f"{path} cannot be read ({error.strerror}); check its rights.") from None
-    if "\0" in text[:4096]:
+        raise Problem(files.unreadable(path, error)) from None
+    if data is None:
+        raise Problem(f"{path} is gone, or is a link to nothing; restore or delete it.")
+    text = decode(data)
+    # A stray zero, or those that a crash leaves at the end, make no binary file.
+    if (start := text[:4096].rstrip("\0")).count("\0") > 1 or "\0" in start[:16]:
         raise Problem(f"{path} is not text; save it as UTF-8, or move it out of the wiki.")
-    return parse(path, text)
+    return parse(path, text, known)
 
 
-def parse(path: str, text: str) -> Page:
+def parse(path: str, text: str, known: Collection[str] | None = None) -> Page:
+    """Given the `known` names of projects, a page that names none of them is global."""
     source, body = header.split(clean(text))
     try:
         fields, problem = header.load(source or ""), ""
     except header.BadHeader as error:
         fields, problem = header.salvage(source or ""), str(error)
+    fields |= {key.lower(): fields[key] for key in ("Title", "Aliases", "Tags") if key in fields}
+    body = markup.drawn(body) if "excalidraw-plugin" in fields else body
     candidates = "".join(CANDIDATE_SECTION.findall(body)).strip()
-    body = CANDIDATE_SECTION.sub("", body).strip("\n")
+    record = _record(path, fields, CANDIDATE_SECTION.sub("", body).strip("\n"))
+    record, bad_date = _dated(record)
+    if known is not None and not is_scope(record.project, known):
+        record = record._replace(project="")
+    own = {key: value for key, value in fields.items() if key not in Record._fields}
+    return Page(
+        record,
+        candidates,
+        problem or bad_date,
+        _names(fields, ("aliases", "alias"), ","),
+        _properties(fields),
+        moment(record.valid_from) or _time(fields),
+        _word(fields, "method") not in METHODS,
+        digest(repr(own)) if own else "",
+    )
+
+
+def is_scope(project: str, known: Collection[str]) -> bool:
+    """`project: Kitchen` in a person's vault is no repository, and must hide nothing."""
+    return project in known or bool(PROJECT_SLUG.fullmatch(project))
+
+
+def _record(path: str, fields: dict[str, Any], body: str) -> Record:
     plain: dict[str, Any] = {name: _text(fields, name) for name in TEXT_FIELDS}
     plain |= {name: _texts(fields, name) for name in LISTS}
-    method = _text(fields, "method").lower()
-    record = Record(
+    plain["tags"] = _names(fields, ("tags", "tag"), r",|\s(?=#)")
+    # People write a project as they know it: "My Café", or "[[My Café]]".
+    plain["project"] = slug(plain["project"], 200) or plain["project"]
+    method = _word(fields, "method")
+    title = _text(fields, "title") or _first_heading(body) or PurePosixPath(path).stem
+    is_replaced = plain["superseded_by"] and _word(fields, "status") not in STATUSES
+    return Record(
         text=body,
         id=path[:-3],
-        title=_text(fields, "title") or _first_heading(body) or PurePosixPath(path).stem,
+        title=composed(title)[:300],
         kind=_one_of(fields, "kind", KINDS),
-        status=_one_of(fields, "status", STATUSES),
-        vouched=_text(fields, "vouched") == "true",
+        status="superseded" if is_replaced else _one_of(fields, "status", STATUSES),
+        vouched=_word(fields, "vouched") == "true",
         # A page that says nothing of its method was written by hand.
         method=method if method in METHODS else "asserted",
         **plain,
     )
-    if record.superseded_by and "status" not in fields:
-        record = record._replace(status="superseded")
-    # People write a project as they know it: "My Café", or "[[My Café]]".
-    record = record._replace(project=slug(record.project, 200) or record.project)
-    return Page(record, candidates, problem)
+
+
+def _dated(record: Record) -> tuple[Record, str]:
+    dates, problem = dict[str, Any](), ""
+    for name in ("valid_from", "valid_to"):
+        try:
+            dates[name] = days.iso(getattr(record, name))
+        except days.BadDate as error:
+            dates[name], problem = "", f"{name}: {error}"
+    return record._replace(**dates), problem
+
+
+def _time(fields: dict[str, Any]) -> float:
+    for name in DATES:
+        with suppress(days.BadDate):
+            if when := moment(days.iso(_text(fields, name))):
+                return when
+    return 0
+
+
+def _names(fields: dict[str, Any], keys: tuple[str, ...], between: str) -> tuple[str, ...]:
+    """From a list, or from one line with commas in it."""
+    found: list[str] = []
+    for key in keys:
+        is_line = isinstance(fields.get(key), str)
+        found += re.split(between, fields[key]) if is_line else _texts(fields, key)
+    names = (one_line(clean(composed(name))).lstrip("#")[:300] for name in found)
+    return tuple(dict.fromkeys(n for n in names if n not in ("", "null", "~")))[:MAX_NAMES]
+
+
+def _properties(fields: dict[str, Any]) -> str:
+    found = [_text(fields, name) for name in SUMMARIES]
+    for key in (key for key in fields if key not in TEXT_FIELDS or key in ("project", "source")):
+        for value in fields[key] if isinstance(fields[key], list) else [fields[key]]:
+            if isinstance(value, list):  # Without quotes, YAML takes [[link]] for lists.
+                found.append(f"[[{_text({key: value}, key)}]]")
+            elif isinstance(value, str):
+                found += (link[0] for link in re.finditer(relations.LINK, clean(value)))
+    return "\n\n".join(filter(None, dict.fromkeys(found)))
 
 
 def render(record: Record) -> str:
@@ -124,8 +206,13 @@ def _texts(fields: dict[str, Any], name: str) -> tuple[str, ...]:
     )
 
 
+def _word(fields: dict[str, Any], name: str) -> str:
+    """One of our keywords, in any letter case and with any punctuation around it."""
+    return slug(_text(fields, name)[:100])
+
+
 def _one_of(fields: dict[str, Any], name: str, options: tuple[str, ...]) -> str:
-    value = _text(fields, name).lower()
+    value = _word(fields, name)
     return value if value in options else options[0]
 
 

@@ -9,7 +9,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from second_brain.project import Checkout
+from second_brain.project import Checkout, project_name
 from second_brain.store.state import transaction
 from second_brain.text import clean, digest, slug
 
@@ -35,6 +35,11 @@ def identify(db: sqlite3.Connection, checkout: Checkout, *, refresh: bool = Fals
             rows = [(key, project) for key in keys]
             db.executemany("INSERT OR IGNORE INTO project_keys VALUES (?, ?)", rows)
     return project
+
+
+def names(db: sqlite3.Connection) -> set[str]:
+    """What people call the projects that have been opened here."""
+    return {project_name(row[0]) for row in db.execute("SELECT DISTINCT project FROM project_keys")}
 
 
 def _find(db: sqlite3.Connection, key: str) -> str:

@@ -48,17 +48,20 @@ def follow(db: sqlite3.Connection, project: str, root: str) -> None:
         db.execute("DELETE FROM tracked WHERE project = ? AND root = ?", [project, gone])
 
 
-def scan(tracked: Tracked) -> dict[str, str]:
-    """Each matching file's absolute path, and its stamp."""
+def scan(tracked: Tracked, skipped: dict[str, str] | None = None) -> dict[str, str]:
+    """Each matching file's absolute path, and its stamp. `skipped` gets overfull folders."""
     base, parts = Path(tracked.root), list(Path(tracked.pattern).parts)
     while parts and (not re.search(r"[*?\[{]", parts[0]) or (base / parts[0]).exists()):
         base /= parts.pop(0)
     if base.is_file():
         base, parts = base.parent, [re.sub(r"([*?\[{])", r"[\1]", base.name)]
     wanted = re.compile(_translate("/".join(parts) or "**"))
-    depth = len(parts) if parts and "**" not in "".join(parts) else 100
+    depth = len(parts) if parts and "**" not in "".join(parts) else wiki.MAX_DEPTH
     # A repository's link could lead anywhere, such as to a file of credentials.
-    found = wiki.scan(base, SUFFIXES, follow_links=False, depth=depth)
+    passed: dict[str, str] = {}
+    found = wiki.scan(base, SUFFIXES, follow_links=False, depth=depth, skipped=passed)
+    if skipped is not None:
+        skipped |= {(base / p).as_posix(): why for p, why in passed.items() if why == wiki.TOO_MANY}
     return {
         (base / path).as_posix(): stamp for path, stamp in found.items() if wanted.fullmatch(path)
     }

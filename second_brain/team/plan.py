@@ -8,12 +8,20 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
 from second_brain.errors import Problem
+from second_brain.files import read_at_most
 from second_brain.llm.calls import Tier
 from second_brain.team import ownership
-from second_brain.text import decode, one_line, shorten
+from second_brain.text import clean, decode, one_line, shorten
 
 # The tier of each try. A task that starts at the top has a second try there.
 LADDERS: dict[str, tuple[Tier, ...]] = {
@@ -22,7 +30,11 @@ LADDERS: dict[str, tuple[Tier, ...]] = {
     "hard": ("deep", "deep"),
 }
 MAX_TASKS, MAX_FILES, MAX_FAULTS = 30, 50, 5
-Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+Prose = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000),
+    AfterValidator(clean),
+]
 # One line with no control code, so that what the person is shown is all that runs.
 Command = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\PC*$")]
 
@@ -73,7 +85,7 @@ class Plan(BaseModel):
 def load(path: Path, root: Path) -> Plan:
     """The plan, with one spelling for each file pattern. Faults come together, to save turns."""
     try:
-        plan = Plan.model_validate(json.loads(decode(path.read_bytes())))
+        plan = Plan.model_validate(json.loads(decode(read_at_most(path))))
     except OSError as error:
         raise Problem(f"{path} cannot be read ({error.strerror}); give a plan's file.") from None
     except ValidationError as error:

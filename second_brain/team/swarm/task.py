@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from second_brain import files
 from second_brain.errors import Problem
-from second_brain.text import decode
+from second_brain.text import clean, decode
 
 SHAPE = '{"task_id": "…", "description": "…", "test_files": ["tests/test_x.py"]}'
 
@@ -25,9 +26,9 @@ class Task(NamedTuple):
 
 def read(path: Path) -> Task:
     try:
-        given = json.loads(decode(path.read_bytes()))
+        given = json.loads(decode(files.read_at_most(path)))
     except OSError as error:
-        raise Problem(f"{path} cannot be read ({error.strerror}); check the path.") from None
+        raise Problem(files.unreadable(path, error)) from None
     except (ValueError, RecursionError) as error:
         raise Problem(f"{path} is not valid JSON ({error}); a task is {SHAPE}.") from None
     if not isinstance(given, dict):
@@ -39,7 +40,7 @@ def read(path: Path) -> Task:
         if not isinstance(value, str) or not (value.strip() or key == "test_command"):
             raise Problem(f"{path} needs {key}, as text; a task is {SHAPE}.")
     tests = _test_files(given.get("test_files"), path)
-    return Task(given["description"], given["test_command"], given["task_id"], tests)
+    return Task(clean(given["description"]), given["test_command"], given["task_id"], tests)
 
 
 def _test_files(given: Any, source: Path) -> dict[str, str | None]:

@@ -1,0 +1,45 @@
+"""Dates as people and their editors write them in a header."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from second_brain.text import moment, timestamp
+
+NAMED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y %B %d", "%Y %b %d")
+CLOCK = re.compile(r"(?i)(?:,? +(?:at +)?|T)(\d\d?):(\d\d)(?::(\d\d))? *([ap]m)? *(?:utc|gmt|z)?$")
+
+
+class BadDate(ValueError):
+    pass
+
+
+def iso(written: str) -> str:
+    """The date in ISO form. One that can be read in two ways is not guessed at."""
+    text = written.strip("[] ")
+    if re.fullmatch(r"\d{10}(?:\d{3})?", text):  # Dendron counts milliseconds.
+        return timestamp(int(text[:10]))
+    if not text or (moment(text) and text[4] == "-"):
+        return text
+    clock = CLOCK.search(text)
+    days = _readings(text[: clock.start()] if clock else text)
+    if len(days) != 1:
+        cause = f"may be {' or '.join(sorted(days))}" if days else "is not a date"
+        raise BadDate(f"{written[:60]!r} {cause}; write it as YYYY-MM-DD")
+    if not clock:
+        return days.pop()
+    hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])
+    return f"{days.pop()}T{hour:02}:{clock[2]}:{clock[3] or '00'}Z"
+
+
+def _readings(text: str) -> set[str]:
+    bare = re.sub(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b", "", text)
+    words = " ".join(re.findall(r"[^\W_]+", bare[:60]))
+    # With dots between its numbers, a date has its day first.
+    numbered = ["%Y %m %d", "%Y%m%d" if len(words) == 8 else "%d %m %Y"]
+    numbered += ["%d %m %Y"] + ["%m %d %Y"] * ("." not in text)
+    found = set()
+    for form in numbered if words.replace(" ", "").isdecimal() else NAMED:
+        with suppress(ValueError):
+            found.add(datetime.strptime(words, form).date().isoformat())
+    return found

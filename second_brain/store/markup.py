@@ -1,0 +1,33 @@
+"""What Obsidian, Foam and Excalidraw add to Markdown, outside code."""
+
+import re
+
+CODE = r"(?ms:^ {0,3}(?P<fence>```|~~~).*?(?:^ {0,3}(?P=fence)|\Z))|`[^`\n]+`"
+# `100%%` in a format string, `%%i` in a batch file and a lone `%%time` open no comment.
+COMMENT = r"(?<![\w%])%%(?:[^%]|%(?!%))*+%%(?!\w)"
+# Foam's list of where each wiki-link leads.
+DEFINITION = r"(?m:^\[[^\]\n]{1,300}\]: +(?:# |<?[^:\n]{1,300}\.md\b).*\n?)"
+TAG = r"(?<!\S)#(?P<tag>[\w/-]{1,100})"
+PLACEHOLDER = re.compile(
+    r"\{\{[^{}\n]{0,200}\}\}|<%[^\n]{0,300}?%>|\$\{[^{}\n]{0,200}\}|\$FOAM_\w+"
+)
+DRAWING = r"(?ms)^#{1,2} (?:Drawing|Embedded [Ff]iles)$.*|^==⚠[^\n]*|^%%$| \^\w{8}$"
+
+
+def shown(text: str) -> str:
+    """Without what its editor hides from a reader."""
+    if "%%" not in text and "]: " not in text:
+        return text
+    hidden = f"(?P<code>{CODE})|{COMMENT}|{DEFINITION}"
+    return re.sub(hidden, lambda match: match["code"] or "", text)
+
+
+def drawn(text: str) -> str:
+    """The words of an Excalidraw file, without its shapes."""
+    return re.sub(DRAWING, "", text)
+
+
+def tags(text: str) -> list[str]:
+    """`#tag` and `#nested/tag`. A number such as #12 is none."""
+    found = (match["tag"] for match in re.finditer(f"{CODE}|{TAG}", text)) if "#" in text else ()
+    return [tag for tag in found if tag and not tag.isdecimal()]

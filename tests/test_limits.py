@@ -1,0 +1,162 @@
+"""Past a limit, the file is named and everything else carries on."""
+
+import json
+import os
+import sys
+
+import pytest
+from world import ROOT, context_of, prompt, put
+
+from second_brain import files
+from second_brain.brain import zones
+from second_brain.capture import archive, transcript
+from second_brain.cortex import roster
+from second_brain.dream import backfill
+from second_brain.errors import Problem
+from second_brain.health import doctor
+from second_brain.knowledge import find, inbox, lint, purge, write
+from second_brain.settings import Settings
+from second_brain.store import header, hot, links, merge, pages, relations, wiki
+from second_brain.team import plan
+from second_brain.team.swarm import task
+
+
+def ids(memory, text):
+    return sorted(hit.passage.id for hit in find.search(memory, text, 20))
+
+
+def named(memory):
+    return {f.path: f.detail for f in lint.lint(memory) if f.kind != "orphan"}
+
+
+def warnings(world):
+    checks = doctor.examine(Settings(world.environ), world.project)
+    return "\n".join(check.detail for check in checks if check.status != "ok")
+
+
+def test_the_docs_give_the_codes_numbers():
+    def size(limit):
+        return f"{limit / 10**6:g} MB"
+
+    stated = {
+        "A page or tracked doc": size(pages.MAX_BYTES),
+        "A header": f"{header.MAX_CHARS:,} characters",
+        "Nesting in a header": f"{header.MAX_NESTING} levels",
+        "YAML aliases": f"{header.MAX_VALUES:,} values once expanded",
+        "Links in a page": f"{relations.MAX_LINKS:,}, in its first {links.MAX_CHARS:,} characters",
+        "A page's aliases, and its tags": f"{pages.MAX_NAMES} each",
+        "Files and folders in the wiki, or under a tracked folder": f"{wiki.MAX_FILES:,}",
+        "Folder depth": f"{wiki.MAX_DEPTH} levels",
+        "`USER.md`, `PROJECT.md`": size(hot.MAX_BYTES),
+        "`config.json`, `cortex.toml`, a task, a plan": size(files.MAX_SETTINGS_BYTES),
+        "`.second-brain.toml`": f"{size(files.MAX_SETTINGS_BYTES)} and {zones.MAX_ZONES} zones",
+        "A transcript's line": size(transcript.MAX_LINE_BYTES),
+        "A turn": f"{transcript.MAX_PROSE_CHARS:,} characters",
+        "A tool's call or output": f"{transcript.MAX_TOOL_CHARS:,} characters",
+        "A session's archive": size(archive.MAX_BYTES),
+        "Tool output in it": size(archive.MAX_TOOL_BYTES),
+        "Text for `sb remember`": f"{write.MAX_CHARS:,} characters",
+        "Text for `sb capture`": f"{inbox.MAX_CHARS:,} characters",
+    }
+    lines = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").splitlines()
+    assert dict(line[2:].split(" | ")[:2] for line in lines if line[:2] == "| ") == stated | {
+        "Input": "Limit"
+    }
+
+
+def test_a_page_past_a_limit_is_named_and_the_rest_carry_on(memory, world):
+    laughs = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
+    headers = {
+        "laughs": (f"a0: &a0 [ha]\n{laughs}", "aliases stand for more than 20,000"),
+        "circle": ("a: &a [*a]", "aliases stand for"),
+        "brackets": (f"a: {'[ ' * 4000}{'] ' * 4000}", "nested more than 50"),
+        "dashes": (f"a:\n{'- ' * 4000}x", "nested more than 50"),
+        "long": (f"a: {'x' * header.MAX_CHARS}", "longer than 20,000"),
+    }
+    for name, (source, _) in headers.items():
+        world.page(name, f"---\nmethod: inferred\n{source}\n---\nWombat {name}")
+    world.page("fine", "---\nusual: &u [a, b]\ntags: *u\n---\nWombat")
+    world.page("links", "[[fine]]\n\n" + "`[[`" * relations.MAX_LINKS + "[[lost]]")
+    os.truncate(world.page("huge", "Wombat"), pages.MAX_BYTES + 1)
+
+    assert ids(memory, "wombat") == sorted([*headers, "fine"])
+    found = named(memory)
+    assert found.keys() == {f"{name}.md" for name in [*headers, "huge", "links"]}
+    for name, (_, cause) in headers.items():
+        assert cause in found[f"{name}.md"] and find.fetch(memory, name).record.method == "inferred"
+    assert "huge.md cannot be read (it is larger than 5 MB)" in found["huge.md"]
+    assert "not followed" in found["links.md"]
+    assert find.fetch(memory, "fine").record.tags == ("a", "b")
+
+
+def test_a_folder_with_too_many_files_is_left_out_but_still_purged(memory, world, monkeypatch):
+    monkeypatch.setattr(wiki, "MAX_FILES", 10)
+    for name in ["top", "z/last", *(f"dump/{n}" for n in range(10))]:
+        world.page(name, f"Wombat {name}")
+    assert ids(memory, "wombat") == ["top", "z/last"]
+    assert list(named(memory)) == ["dump/"] and "dump/ is not read" in warnings(world)
+    assert purge.purge(memory, "wombat", dry_run=True).files == 12
+    monkeypatch.setattr(wiki, "MAX_FILES", 20)
+    assert len(ids(memory, "wombat")) == 12 and warnings(world) == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs pipes, links and any bytes in a name")
+def test_pipes_loops_and_depth_hang_nothing(memory, world):
+    world.page("good", "Wombat")
+    world.page("d/" * wiki.MAX_DEPTH + "deep", "Wombat")
+    world.page(os.fsdecode(b"caf\xe9"), "Wombat")
+    (world.wiki / "round").symlink_to(world.wiki)
+    (world.wiki / "self.md").symlink_to("self.md")
+    (world.wiki / "zero.md").symlink_to("/dev/zero")
+    for pipe in (world.wiki / "pipe.md", world.state / "USER.md", world.state / "config.json"):
+        os.mkfifo(pipe)
+
+    assert ids(memory, "wombat") == ["good"]
+    assert named(memory).keys() == {"caf\\udce9.md", "self.md", "zero.md", "pipe.md", "d/" * 100}
+    assert "config.json cannot be read (it is a pipe" in Settings(world.environ).problems[0]
+    with pytest.raises(Problem, match=r"USER\.md cannot be read \(it is a pipe"):
+        write.pin(memory, "Use tabs.", "person", "test", user=True)
+
+
+def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
+    write.pin(memory, "Use pnpm.", "person", "test")
+    os.truncate(put(world.state / "USER.md", "- Use tabs.\n"), hot.MAX_BYTES + 1)
+    assert "Use pnpm." in context_of(world.hook("SessionStart", source="startup"))
+    assert "USER.md cannot be read (it is larger than 1 MB)" in warnings(world)
+
+
+def test_oversized_settings_are_refused_by_name(world):
+    os.truncate(big := put(world.state / "config.json", "{}"), files.MAX_SETTINGS_BYTES + 1)
+    assert "larger than 1 MB" in Settings(world.environ).problems[0]
+    for read in (
+        task.read,
+        lambda f: plan.load(f, world.home),
+        lambda f: roster.read(f, world.home),
+    ):
+        with pytest.raises(Problem, match=r"config\.json cannot be read \(it is larger than 1 MB"):
+            read(big)
+    with pytest.raises(Problem, match="too long or deep"):
+        roster.read(put(big, "a = " + "[" * 5000), world.home)
+    found, [(line, _)] = zones.parse('[[zones]]\npaths = ["a"]\n' * (zones.MAX_ZONES + 1))
+    assert (len(found), line) == (zones.MAX_ZONES, 2 * zones.MAX_ZONES + 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_transcript_line_past_the_limit_is_skipped_and_named(
+    memory, world, monkeypatch, encoding
+):
+    monkeypatch.setattr(transcript, "MAX_LINE_BYTES", 1000)
+    said = [prompt(text, sessionId="s", cwd="/x") for text in ("上 one", "上" * 3000, "Two")]
+    file = world.home / "s.jsonl"
+    file.write_bytes(
+        "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said).encode(encoding)
+    )
+    skipped = {}
+    assert backfill._import(memory, file, skipped) == 2
+    [(place, why)] = skipped.items()
+    assert place == f"1 line of {file.as_posix()}" and "longer than" in why
+
+
+def test_undo_merges_a_long_page_of_repeated_lines():
+    body = "".join(f"{n % 300}\n" for n in range(60_000))
+    assert merge.revert(body, f"ours\n{body}", f"a\nours\n{body}z\n") == f"a\n{body}z\n"
