@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from second_brain import log, processes
 from second_brain.errors import Problem
+from second_brain.health import drives
 from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.search import model
@@ -41,6 +42,10 @@ def examine(settings: Settings, folder: Path) -> list[Check]:
         _folder("home", settings.home, "SB_HOME"),
         _folder("wiki", settings.wiki, "knowledge_dir"),
     ]
+    if service := drives.service(settings.home, settings.environ):
+        risk = f"{settings.home} is on {service}, which can corrupt its databases"
+        step = "move it to a local disk and set SB_HOME. The wiki may stay there."
+        checks.append(Check("drive", "warning", f"{risk}; {step}"))
     # Read first, so that what these checks log themselves is not listed twice.
     errors = log.recent(settings.home, time.time() - 86400)
     try:
