@@ -24,6 +24,7 @@ MODULES = {
     "swarm": ("swarm",),
     "team": ("team",),
     "code_review": ("code-review",),
+    "ui": ("ui",),
     "think": ("think",),
     "doubt": ("doubt",),
     "dreams": ("dream",),

@@ -1,0 +1,1 @@
+"""`sb ui`: memory in a browser, for as long as the command runs."""

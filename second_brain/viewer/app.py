@@ -1,0 +1,73 @@
+"""From an address to a view, and from its data to HTML. Every request opens the store anew."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Mount, Route, Router
+from starlette.staticfiles import StaticFiles
+
+from second_brain import log
+from second_brain.errors import Problem
+from second_brain.health.doctor import explain
+from second_brain.memory import Memory
+from second_brain.project import project_name
+from second_brain.settings import Settings
+from second_brain.store import dreams
+from second_brain.viewer import views, wording
+
+HERE = Path(__file__).parent
+TEMPLATES = Environment(
+    loader=FileSystemLoader(HERE / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals.update(wording.GLOBALS)
+
+
+def build(environ: Mapping[str, str], folder: Path, prefix: str, *, may_write: bool) -> Router:
+    """Every page lies directly in `prefix`, so links between them are relative."""
+
+    def answer(view: views.View, given: QueryParams, is_write: bool) -> Response:
+        settings = Settings(environ)
+        frame: dict[str, Any] = {"may_write": may_write, "settings": settings, "given": given}
+        frame |= {"project": "", "waiting": 0}
+        try:
+            with Memory(settings, folder) as memory:
+                frame["project"] = project_name(memory.project)
+                frame["waiting"] = len(dreams.ids(memory.db, "pending", memory.project))
+                found = view(memory, given)
+                return found if isinstance(found, Response) else _html(found[0], frame | found[1])
+        except Problem as problem:
+            message, status = str(problem), 409 if is_write else 404
+        except Exception as error:  # noqa: BLE001 - a person gets a sentence, and the log the place.
+            log.error(settings.home, "sb ui", error)
+            message, status = explain(error, settings), 500
+        return _html("problem", frame | {"message": message, "status": status}, status)
+
+    def endpoint(view: views.View) -> Callable[[Request], Awaitable[Response]]:
+        async def respond(request: Request) -> Response:
+            is_write = request.method == "POST"
+            given = QueryParams(await request.body()) if is_write else request.query_params
+            return await run_in_threadpool(answer, view, given, is_write)
+
+        return respond
+
+    routes = [
+        *(Route(f"/{name}", endpoint(view)) for name, view in views.READS.items()),
+        *(Route(f"/{n}", endpoint(view), methods=["POST"]) for n, view in views.WRITES.items()),
+        Mount("/static", StaticFiles(directory=HERE / "static")),
+    ]
+    return Router([Mount(prefix, routes=routes)])
+
+
+def _html(template: str, data: dict[str, Any], status: int = 200) -> Response:
+    text = TEMPLATES.get_template(f"{template}.html").render(data)
+    return HTMLResponse(text.encode(errors="replace"), status)

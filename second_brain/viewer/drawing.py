@@ -1,0 +1,130 @@
+"""Where the dots, lines and labels of a graph go. The templates turn them into SVG."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from second_brain.knowledge.graph import LINK, Edge
+from second_brain.knowledge.network import Node, Part
+from second_brain.text import shorten
+from second_brain.viewer.wording import url
+
+WIDTH, MARGIN_X, MARGIN_Y = 1000, 105, 36
+LETTER, LINE = 7, 16  # The room that a label takes.
+COLOURS = 6
+KIND_COLOURS = {"decision": 1, "lesson": 2, "failure": 3, "rule": 4, "preference": 4, "blocker": 5}
+# Everything is pulled toward a hidden middle, or parts that are not joined would drift apart.
+MIDDLE, PULL = 0, 0.06
+
+Point = tuple[float, float]
+
+
+class Dot(NamedTuple):
+    title: str
+    label: str
+    href: str
+    x: float
+    y: float
+    radius: float
+    colour: int
+    is_faded: bool = False
+    is_labelled: bool = False
+
+
+class Line(NamedTuple):
+    source: int
+    target: int
+    style: str
+
+
+class Picture(NamedTuple):
+    dots: list[Dot]
+    lines: list[Line]
+    legend: dict[str, int]
+    height: int
+
+
+def of_pages(part: Part, nodes: Sequence[Node], edges: Sequence[Edge]) -> Picture:
+    places, height = layout(part.pages, part.pairs)
+    degrees = Counter(page for pair in part.pairs for page in pair)
+    legend = {node.kind: KIND_COLOURS.get(node.kind, 0) for node in nodes}
+    dots = [
+        Dot(
+            node.title,
+            shorten(node.title, 30),
+            url("page", id=node.id),
+            *places[node.id],
+            min(13, 4 + 1.5 * math.sqrt(degrees[node.id])),
+            legend[node.kind],
+            node.is_retired,
+        )
+        for node in nodes
+    ]
+    at = {node.id: number for number, node in enumerate(nodes)}
+    lines = [Line(at[edge.source], at[edge.target], _style(edge)) for edge in edges]
+    return Picture(_labelled(dots), lines, dict(sorted(legend.items())), height)
+
+
+def _style(edge: Edge) -> str:
+    return ("link" if edge.type == LINK else "relation") + " unreviewed" * (not edge.is_reviewed)
+
+
+def of_files(files: Sequence[Mapping[str, Any]], uses: Sequence[tuple[str, str]]) -> Picture:
+    at = {each["path"]: number for number, each in enumerate(files)}
+    places, height = layout(tuple(at), tuple(uses))
+    folders = Counter(path.rpartition("/")[0] for path in at).most_common(COLOURS - 1)
+    legend = {f"{folder or '.'}/": colour for colour, (folder, _) in enumerate(folders, 1)}
+    names = Counter(path.rpartition("/")[2] for path in at)
+    top = max((each["rank"] for each in files), default=0) or 1
+    dots = []
+    for each in files:
+        folder, _, name = (path := each["path"]).rpartition("/")
+        label = shorten("/".join(path.split("/")[-2:]) if names[name] > 1 else name, 30)
+        radius, colour = 4 + 9 * math.sqrt(each["rank"] / top), legend.get(f"{folder or '.'}/", 0)
+        dots.append(Dot(path, label, url("code", path=path), *places[path], radius, colour))
+    legend |= {"elsewhere": 0} if any(not dot.colour for dot in dots) else {}
+    return Picture(_labelled(dots), [Line(at[a], at[b], "link") for a, b in uses], legend, height)
+
+
+@lru_cache(8)
+def layout(
+    names: tuple[str, ...], pairs: tuple[tuple[str, str], ...]
+) -> tuple[dict[str, Point], int]:
+    """Each name's place, the same every time, and the picture's height."""
+    import networkx
+
+    height = min(640, 260 + 12 * len(names))
+    if len(names) < 2:
+        return dict.fromkeys(names, (WIDTH / 2, height / 2)), height
+    graph = networkx.Graph()
+    graph.add_weighted_edges_from((MIDDLE, name, PULL) for name in names)
+    degrees = Counter(name for pair in pairs for name in pair)
+    # A hub's lines pull less, or everything would end up on top of it.
+    graph.add_weighted_edges_from((a, b, min(degrees[a], degrees[b]) ** -0.5) for a, b in pairs)
+    found = networkx.spring_layout(graph, iterations=200, seed=1)
+    xs = _spread([float(found[name][0]) for name in names], MARGIN_X, WIDTH - MARGIN_X)
+    ys = _spread([float(found[name][1]) for name in names], MARGIN_Y, height - MARGIN_Y)
+    return dict(zip(names, zip(xs, ys, strict=True), strict=True)), height
+
+
+def _spread(values: list[float], start: float, end: float) -> list[float]:
+    """Halfway between true to scale and evenly spaced, which opens up a crowded middle."""
+    low, span = min(values), (max(values) - min(values)) or 1
+    ranks = {value: rank / (len(values) - 1) for rank, value in enumerate(sorted(values))}
+    return [round(start + (end - start) * ((v - low) / span + ranks[v]) / 2, 1) for v in values]
+
+
+def _labelled(dots: list[Dot]) -> list[Dot]:
+    """The largest first, wherever a label covers no other. The rest show when pointed at."""
+    taken: list[tuple[float, float, float]] = []
+    for number, dot in sorted(enumerate(dots), key=lambda each: -each[1].radius):
+        y, reach = dot.y + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 4
+        covered = [(d.x, d.y, d.radius) for d in dots if d is not dot and d.radius >= dot.radius]
+        if all(
+            abs(dot.x - x) > reach + r or abs(y - at) > LINE - 3 for x, at, r in taken + covered
+        ):
+            taken.append((dot.x, y, reach))
+            dots[number] = dot._replace(is_labelled=True)
+    return dots

@@ -1,0 +1,181 @@
+"""A note as HTML. Its own HTML stays text, and it can load nothing but the wiki's pictures."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import PurePosixPath
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from second_brain.knowledge.browse import Wiki
+from second_brain.redact import redact
+from second_brain.store import links, markup
+from second_brain.store.links import Link
+from second_brain.text import essence, slug
+from second_brain.viewer.wording import url
+
+PICTURES = {f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
+PICTURES[".jpg"] = "image/jpeg"
+SAFE = re.compile(r"(?i)https?://|mailto:")
+BLOCK = re.compile(r"(?:^|\s)\^([\w-]{1,60})$")
+MAX_CHARS, MAX_EMBEDS = 200_000, 20
+DEAD = Markup('<span class="dead" title="Not in this wiki">')
+
+
+def render(text: str, page: str, wiki: Wiki, *, title: str) -> Markup:
+    note = Note(page, wiki, MAX_EMBEDS)
+    tokens = note.parse(text)
+    if tokens and tokens[0].tag == "h1" and essence(tokens[1].content) == essence(title):
+        tokens = tokens[3:]
+    cut = Markup('<p class="notice">This page is long, so only its start is shown.</p>')
+    return note.html(tokens) + cut * (len(text) > MAX_CHARS)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("js-default", {"html": False, "maxNesting": 20}).use(links.plugin)
+
+
+class Note:
+    """Each token that holds an address is replaced with markup that is made here."""
+
+    def __init__(self, page: str, wiki: Wiki, embeds: int) -> None:
+        self.page, self.wiki, self.embeds = page, wiki, embeds
+        self.closers: list[str] = []  # Of the links that are open.
+
+    def parse(self, text: str) -> list[Token]:
+        tokens = _parser().parse(markup.shown(text[:MAX_CHARS]))
+        for number, token in enumerate(tokens):
+            if align := token.attrs.pop("style", ""):  # The policy allows no inline style.
+                token.attrs["class"] = str(align).partition(":")[2]
+            if token.type == "heading_open":
+                token.attrs["id"] = _anchor(Link("", BLOCK.sub("", tokens[number + 1].content)))
+            if token.children and token.children[-1].type == "text":
+                last = token.children[-1]
+                if match := BLOCK.search(last.content):
+                    last.content, token.meta["block"] = last.content[: match.start()], match[1]
+            if token.children and token.children[0].type == "text" and number > 1:
+                _decorate(tokens[number - 2], token.children[0])
+        return tokens
+
+    def html(self, tokens: Sequence[Token]) -> Markup:
+        for token in tokens:
+            if token.children:
+                token.children = [self._inline(child) for child in token.children]
+                if block := token.meta.get("block"):
+                    mark = Markup('<span id="%s"></span>') % _anchor(Link("", block=block))
+                    token.children.insert(0, _raw(mark))
+        return Markup(_parser().renderer.render(tokens, _parser().options, {}))
+
+    def _inline(self, token: Token) -> Token:
+        if token.type == "wiki_link":
+            return _raw(self._wiki_link(self.wiki.vault.parse(token.markup)))
+        if token.type == "image":
+            return _raw(self._image(str(token.attrs["src"]), token.content))
+        if token.type == "link_open":
+            opening = self._opening(str(token.attrs["href"]))
+            self.closers.append("</a>" if opening.startswith("<a") else "</span>")
+            return _raw(opening)
+        return _raw(self.closers.pop()) if token.type == "link_close" and self.closers else token
+
+    def _opening(self, address: str) -> Markup:
+        if SAFE.match(address):
+            return Markup('<a class="out" rel="noreferrer" target="_blank" href="%s">') % address
+        link = links.local(address)
+        return Markup('<a href="%s">') % found if link and (found := self._href(link)) else DEAD
+
+    def _href(self, link: Link) -> str:
+        place = f"#{_anchor(link)}" if link.heading or link.block else ""
+        if page := self.wiki.resolve(link, self.page):
+            return url("page", id=page) + place
+        path = self.wiki.attachment(link, self.page)
+        return url("attachment", path=path) if path else ""
+
+    def _wiki_link(self, link: Link) -> Markup:
+        page = self.wiki.resolve(link, self.page)
+        if link.is_embed and (shown := self._embed(link, page) if page else self._picture(link)):
+            return shown
+        # Our ids and Dendron's names are for machines. Other vaults' names are part of a sentence.
+        is_id = page and ("/" in link.target or self.wiki.vault.is_dendron)
+        name = self.wiki.title(page) if is_id and link.target else link.target
+        label = link.label or " › ".join(filter(None, [name, link.heading.replace("#", " › ")]))
+        if href := self._href(link):
+            return Markup('<a href="%s">%s</a>') % (href, label or f"^{link.block}")
+        return DEAD + label + Markup("</span>")
+
+    def _image(self, address: str, label: str) -> Markup:
+        link = links.local(address, label)
+        if link and (picture := self._picture(link)):
+            return picture
+        words = escape(f"Image: {label or address[:100]}")
+        if self.closers:
+            return words
+        opening = self._opening(address)
+        return opening + words + Markup("</a>" if opening.startswith("<a") else "</span>")
+
+    def _picture(self, link: Link) -> Markup | None:
+        path = self.wiki.attachment(link, self.page)
+        if PurePosixPath(path).suffix.lower() not in PICTURES:
+            return None
+        size = re.search(r"(?:^|\|)(\d{1,4})(?:x\d+)?$", link.label)
+        label = link.label[: size.start()] if size else link.label
+        width = Markup(' width="%s"') % size[1] if size else ""
+        values = (url("attachment", path=path), label or PurePosixPath(path).name, width)
+        return Markup('<img loading="lazy" src="%s" alt="%s"%s>') % values
+
+    def _embed(self, link: Link, page: str) -> Markup | None:
+        """One level deep. Text that nobody reviewed must not pass for part of this page."""
+        found = self.wiki.page(page)
+        if not self.embeds or not found or found.record.method != "asserted":
+            return None
+        self.embeds -= 1
+        inner = Note(page, self.wiki, 0)
+        if not (tokens := _section(inner.parse(redact(found.record.text)), link)):
+            return None
+        for token in tokens:  # Its places must not hide this page's own.
+            token.attrs.pop("id", None)
+            token.meta.pop("block", None)
+        values = (self._href(link), self.wiki.title(page), inner.html(tokens))
+        return Markup('<div class="embed"><a class="from" href="%s">%s</a>%s</div>') % values
+
+
+def _anchor(link: Link) -> str:
+    """With a prefix, so that no note can take an id that the page itself uses."""
+    return f"b-{link.block}" if link.block else f"h-{slug(link.heading.rpartition('#')[2], 100)}"
+
+
+def _section(tokens: list[Token], link: Link) -> list[Token]:
+    if link.block:
+        at = next((n for n, t in enumerate(tokens) if t.meta.get("block") == link.block), None)
+        if at is None or tokens[at].content.strip() != f"^{link.block}":
+            return [] if at is None else tokens[at - 1 : at + 2]
+        # A mark on a line of its own names the list, quote or table above it.
+        starts = [n for n in range(at - 1) if tokens[n].level == 0 and tokens[n].nesting >= 0]
+        return tokens[starts[-1] : at - 1] if starts else []
+    if not link.heading:
+        return tokens
+    starts = [n for n, token in enumerate(tokens) if token.attrs.get("id") == _anchor(link)]
+    if not starts:
+        return []
+    first, rest = tokens[starts[0]], range(starts[0] + 1, len(tokens))
+    ends = (n for n in rest if tokens[n].type == "heading_open" and tokens[n].tag <= first.tag)
+    return tokens[starts[0] : next(ends, len(tokens))]
+
+
+def _decorate(container: Token, first: Token) -> None:
+    """A task's box, a relation's name and a callout's kind."""
+    if container.type == "list_item_open":
+        first.content = re.sub(r"^\[[xX]\] ", "☑ ", re.sub(r"^\[ \] ", "☐ ", first.content))
+        if relation := re.fullmatch(r"([a-z_]+):: *", first.content):
+            first.content = f"{relation[1].replace('_', ' ').capitalize()} "
+    elif container.type == "blockquote_open" and (
+        callout := re.match(r"\[!([\w-]+)\][+-]? *(.*)", first.content)
+    ):
+        first.type = "html_inline"
+        first.content = f'<b class="callout">{escape(callout[2] or callout[1].title())}</b>'
+
+
+def _raw(html: str) -> Token:
+    return Token("html_inline", "", 0, content=str(html))

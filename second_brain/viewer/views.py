@@ -1,0 +1,154 @@
+"""What each address shows or does. A view returns a template and its data, or a whole response."""
+
+from collections.abc import Callable
+from datetime import date
+from itertools import groupby
+from typing import Any
+
+from starlette.datastructures import QueryParams
+from starlette.responses import FileResponse, RedirectResponse, Response
+
+from second_brain.dream import review
+from second_brain.errors import Problem
+from second_brain.health import costs
+from second_brain.knowledge import browse, describe, find, network
+from second_brain.memory import Memory
+from second_brain.repository import chart
+from second_brain.store import injections
+from second_brain.viewer import drawing, markdown
+from second_brain.viewer.wording import url
+
+Page = tuple[str, dict[str, Any]]
+View = Callable[[Memory, QueryParams], Page | Response]
+FOUND, PROMPTS, OPERATIONS = 25, 50, 15
+
+
+def pages(memory: Memory, given: QueryParams) -> Page:
+    text, start = given.get("q", "").strip(), _number(given.get("start", ""))
+    everywhere, retired = "everywhere" in given, "retired" in given
+    data: dict[str, Any] = {"text": text, "start": start, "hot": memory.hot_items()}
+    if text:
+        found = find.search(memory, text, FOUND, everywhere=everywhere, history=retired)
+        return "pages", data | {"hits": list(map(describe.hit, found))}
+    kind = given.get("kind", "")
+    listing = browse.listing(memory, kind, start, everywhere=everywhere, retired=retired)
+    return "pages", data | {"listing": listing, "step": browse.LISTED}
+
+
+def page(memory: Memory, given: QueryParams) -> Page:
+    reading = browse.read(memory, given.get("id", ""))
+    record = reading.shown.record
+    body = markdown.render(record.text, record.id, reading.wiki, title=record.label)
+    return "page", reading._asdict() | {
+        "record": record,
+        "body": body,
+        "most": browse.MAX_BACKLINKS,
+    }
+
+
+def attachment(memory: Memory, given: QueryParams) -> Response:
+    """Only a plain picture is shown. Anything else is a download, SVG and HTML included."""
+    file = browse.attachment(memory, given.get("path", ""))
+    kind = markdown.PICTURES.get(file.suffix.lower())
+    return FileResponse(
+        file,
+        headers={"Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'"},
+        media_type=kind or "application/octet-stream",
+        filename=None if kind else file.name,
+    )
+
+
+def dreams(memory: Memory, given: QueryParams) -> Page:
+    return "review", {"dreams": review.listing(memory), "log": memory.journal.latest(OPERATIONS)}
+
+
+def dream(memory: Memory, given: QueryParams) -> Page:
+    found = review.read(memory, given.get("id", ""))
+    is_open = found.status in review.ACCEPTABLE
+    changes = [(c, review.conflict(memory, found, c) if is_open else "") for c in found.changes]
+    others = [d.id for d in review.listing(memory) if d.status == "pending" and d.id != found.id]
+    return "dream", {"dream": found, "is_open": is_open, "changes": changes, "others": others}
+
+
+def change(memory: Memory, given: QueryParams) -> Page:
+    return "change", {"revision": browse.revision(memory, given.get("id", ""))}
+
+
+_parts: dict[object, network.Part] = {}
+
+
+def graph(memory: Memory, given: QueryParams) -> Page:
+    if "live" not in given:  # The slider asks many times a second.
+        memory.scan()
+    around, day = given.get("around", ""), network.day_of(given.get("day", ""), memory)
+    today = date.fromtimestamp(memory.now())
+    key = (memory.pages.use(lambda index: index.totals()), memory.projects, around, today)
+    if not (part := _parts.get(key)):
+        _parts.clear()
+        part = _parts[key] = network.part(memory, around)
+    recorded = given.get("clock") == "recorded"
+    nodes, edges = network.on(memory, part, day, recorded=recorded)
+    data = {"part": part, "around": around, "when": day, "today": today, "recorded": recorded}
+    titles = {node.id: node.title for node in nodes}
+    picture = drawing.of_pages(part, nodes, edges)
+    return "graph", data | {"picture": picture, "edges": edges, "titles": titles}
+
+
+def code(memory: Memory, given: QueryParams) -> Page:
+    if path := given.get("path"):
+        return "file", memory.code.ask(lambda mapped: chart.one_file(memory, mapped, path))
+    text = given.get("q", "").strip()
+    try:
+        found = memory.code.ask(lambda mapped: chart.whole(mapped, text))
+    except Problem as problem:
+        return "code", {"text": text, "problem": str(problem)}
+    picture = None if text else drawing.of_files(found["files"], found["uses"])
+    return "code", found | {"text": text, "problem": "", "picture": picture}
+
+
+def prompts(memory: Memory, given: QueryParams) -> Page:
+    start, kept = _number(given.get("start", "")), injections.latest(memory.db, memory.project)
+    shown = groupby(kept[start : start + PROMPTS], lambda each: each.session)
+    data = {"sessions": [(session, list(each)) for session, each in shown], "total": len(kept)}
+    return "prompts", data | {"start": start, "step": PROMPTS, "is_captured": memory.is_captured}
+
+
+def spend(memory: Memory, given: QueryParams) -> Page:
+    return "spend", costs.gather(memory)
+
+
+def accept(memory: Memory, given: QueryParams) -> Response:
+    if not (only := list(map(_number, given.getlist("only")))):
+        raise Problem("No change was ticked, so nothing was accepted. Go back and tick one.")
+    review.accept(memory, given.get("dream", ""), only)
+    return RedirectResponse(url("dream", id=given["dream"]), 303)
+
+
+def discard(memory: Memory, given: QueryParams) -> Response:
+    return RedirectResponse(url("dream", id=review.discard(memory, given.get("dream", "")).id), 303)
+
+
+def undo(memory: Memory, given: QueryParams) -> Response:
+    # Looked up first, because an empty name would mean the latest operation.
+    _, undoing = memory.undo(memory.journal.get(given.get("operation", "")).id)
+    after = url("dream", id=given["dream"]) if "dream" in given else url("change", id=undoing.id)
+    return RedirectResponse(after, 303)
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+READS: dict[str, View] = {
+    "": pages,
+    "page": page,
+    "attachment": attachment,
+    "review": dreams,
+    "dream": dream,
+    "change": change,
+    "graph": graph,
+    "code": code,
+    "prompts": prompts,
+    "spend": spend,
+}
+WRITES: dict[str, View] = {"accept": accept, "discard": discard, "undo": undo}

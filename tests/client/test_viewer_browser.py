@@ -1,0 +1,148 @@
+"""`sb ui` in headless Chromium, by keyboard alone."""
+
+import os
+import shutil
+from datetime import date, timedelta
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+import scripted_api
+from viewing import PNG, viewing
+from world import put
+
+from second_brain.records import Change, Record
+from second_brain.viewer import server
+
+pytestmark = pytest.mark.client
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM, IS_CI = next(filter(None, map(shutil.which, NAMES)), None), os.environ.get("CI")
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture
+def page(world):
+    if not CHROMIUM and not IS_CI:
+        pytest.skip("there is no Chromium; on Debian, install chromium-headless-shell")
+    assert CHROMIUM, ".ci/run should have installed Chromium"
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        opened = browser.new_page(viewport={"width": 1000, "height": 700})
+        opened.set_default_timeout(120_000)
+        yield opened
+        browser.close()
+
+
+@pytest.fixture
+def neighbour():
+    """Another server on this machine: its address, and the headers of each request to it."""
+    heard = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.path}\n{self.headers}")
+            self.send_response(200)
+            self.send_header("content-type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<p>A neighbour")
+
+        def log_message(self, *_):
+            pass
+
+    with scripted_api.running(Listener) as address:
+        yield address, heard
+
+
+def press_on(page, selector, key="Enter"):
+    """Reach it with Tab, see that it shows the focus, and press a key."""
+    page.wait_for_selector(selector)
+    page.wait_for_load_state()
+    focused = page.locator(selector).and_(page.locator(":focus"))
+    for _ in range(40):
+        if focused.count():
+            assert focused.evaluate("e => getComputedStyle(e).outlineStyle") == "solid"
+            return page.keyboard.press(key)
+        page.keyboard.press("Tab")
+    raise AssertionError(f"Tab never reaches {selector}")
+
+
+def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
+    elsewhere, heard = neighbour
+    days = [date.today() - timedelta(ago) for ago in (30, 10)]
+    traps = f"""<script>document.title = "ran"</script> <img src="{elsewhere}/tag.png">
+![remote]({elsewhere}/image.png) ![[plan.svg]] ![[crumb.png]]"""
+    world.page("Redis", f"---\nvalid_from: {days[0]}\n---\nIt lost jobs on failover. {traps}")
+    world.page("Postgres", f"---\nvalid_from: {days[1]}\n---\nIn place of [[Redis]].")
+    put(world.wiki / "plan.svg", f'<svg><image href="{elsewhere}/svg.png"/></svg>')
+    (world.wiki / "crumb.png").write_bytes(PNG)
+    texts = ("Retries need jitter.", "The moon matters.")
+    memory.hold(
+        [Change("add", Record(t, project=memory.project, method="inferred")) for t in texts]
+    )
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+
+    with viewing(world) as viewer:
+        keys = viewer.keys
+        page.goto(server.ticket_file(memory.settings, keys).as_uri(), wait_until="commit")
+        page.wait_for_url(f"{viewer.origin}{keys.folder}/")
+        page.keyboard.type("/failover")
+        page.wait_for_selector("mark:text('failover')")
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/page?id=Redis")
+        assert "<script>" in page.inner_text("article") and page.title().startswith("Redis")
+        [picture] = page.locator("article img").all()
+        assert picture.evaluate("e => e.decode().then(() => e.naturalWidth)") == 1 and heard == []
+
+        # A server on another port is told nothing, and cannot use the person's browser to write.
+        with page.expect_popup() as opened:
+            press_on(page, "a:text('Image: remote')")
+        other = opened.value
+        other.wait_for_selector("text=A neighbour")
+        assert "cookie" not in heard[0].lower() and "referer" not in heard[0].lower()
+        other.set_content(
+            f'<form method=post action="{viewer.origin}{keys.folder}/accept">'
+            "<input name=dream value=d1><input name=only value=1><button>Go</button></form>"
+        )
+        other.click("button")
+        other.wait_for_selector("text=came from another page")
+        other.close()
+
+        press_on(page, "a:text('Show in the graph')")
+        press_on(page, "[data-dot='0']", "ArrowRight")
+        assert page.text_content(":focus title") == "Postgres"
+        assert page.locator("line.near").count() == 1
+        page.keyboard.press("Shift+Tab")
+        page.keyboard.press("Home")
+        page.wait_for_selector("#live :text('0 pages and 0 links')")
+        for _ in range(3):
+            page.keyboard.press("ArrowRight")
+        page.wait_for_selector("#live :text('1 page and 0 links')")
+
+        press_on(page, ".bar a[href=review]")
+        press_on(page, ".rows a:text('Retries need jitter')")
+        press_on(page, "[name=only][value='2']", "Space")
+        press_on(page, "button.main")
+        page.wait_for_selector("text=Accepted.")
+        assert b"jitter" in (stored := b"".join(world.pages().values())) and b"moon" not in stored
+        press_on(page, "button:text('Undo')")
+        press_on(page, "a:text('Next dream')")
+        press_on(page, "button:text('Discard')")
+        page.wait_for_selector("text=Discarded.")
+        assert sorted(world.pages()) == ["Postgres.md", "Redis.md"]
+
+        shade = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
+        light = int(page.evaluate(shade))
+        page.emulate_media(color_scheme="dark")
+        assert int(page.evaluate(shade)) < 64 and light > 192
+        page.set_viewport_size({"width": 360, "height": 700})
+        for view in ("graph", "page?id=Redis", "dream?id=d1", "spend", ""):
+            page.goto(f"{viewer.origin}{keys.folder}/{view}")
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
+        assert complaints == [] and world.errors() == ""
+
+    page.keyboard.type("/jobs")
+    page.wait_for_selector("#gone")

@@ -1,0 +1,383 @@
+"""`sb ui`, over real HTTP."""
+
+import html
+import re
+import signal
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
+from html.parser import HTMLParser
+from urllib.parse import quote
+
+import pytest
+from viewing import PNG, request, viewing
+from world import SB, context_of, put, wait_for
+
+from second_brain.dream import engine
+from second_brain.knowledge import anchoring, browse, network, purge
+from second_brain.records import Change, Record
+from second_brain.store import audit, dreams, injections
+from second_brain.viewer import views
+
+DAY = 86400
+SECRET = "ghp_" + "a1B2c3D4e5" * 4
+TRAP = "<script>x()</script><img src=x onerror=x()>\"'><b trap>"
+
+
+@pytest.fixture
+def viewer(world):
+    with viewing(world) as running:
+        yield running
+    assert world.errors() == ""
+
+
+def elements(page):
+    found, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(page)
+    return found
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.partition("<main")[2])).split())
+
+
+def article(page):
+    return re.search(r"(?s)<article.*</article>", page)[0]
+
+
+def add(memory, text, target="", **fields):
+    record = anchoring.stamped(memory.root, Record(text, project=memory.project, **fields))
+    return memory.submit([Change("add", record, target)], "person", f"remember: {text}")
+
+
+def held(memory, *texts, **fields):
+    records = [Record(t, project=memory.project, method="inferred", **fields) for t in texts]
+    return memory.hold([Change("add", record) for record in records])
+
+
+def test_a_request_needs_the_runs_keys_its_host_and_its_origin(world, memory, viewer):
+    keys, port, dream = viewer.keys, viewer.port, held(memory, "Retries are off.")
+    entry = request(port, "GET", f"/?token={keys.token}")
+    assert (entry.status, entry.getheader("location")) == (303, f"{keys.folder}/")
+    cookie = set(entry.getheader("set-cookie").split("; "))
+    assert cookie == {viewer.cookie, f"Path={keys.folder}", "HttpOnly", "SameSite=lax"}
+
+    form, foreign = f"dream={dream}&only=1", f"notes.example:{port}"
+    refused = [
+        *(request(port, "GET", path) for path in ("/", "/?token=", "/?token=%C3%A9")),
+        request(port, "GET", f"/?token={keys.token}", Host=foreign),
+        request(port, "GET", "/", Cookie=viewer.cookie),
+        *(viewer.send("GET", view, Cookie="") for view in [*views.READS, "static/style.css"]),
+        viewer.send("GET", "", Cookie=viewer.cookie[:-1]),
+        viewer.send("GET", "", Host=foreign),
+        viewer.send("GET", "", Origin="http://127.0.0.1:1"),
+        viewer.send("POST", "accept", form, Cookie=""),
+        viewer.send("POST", "accept", form, Host=foreign, Origin=f"http://{foreign}"),
+        *(
+            viewer.send("POST", "accept", form, Origin=o)
+            for o in ("", "null", "http://127.0.0.1:1")
+        ),
+    ]
+    for response in refused:
+        assert response.status == 403 and not response.getheader("set-cookie")
+        assert keys.folder not in response.text + str(response.headers)
+    assert {viewer.send("GET", f"{view}?{form}").status for view in views.WRITES} == {405}
+    assert world.pages() == {}
+
+    for response in (entry, refused[0], viewer.send("GET", ""), viewer.send("GET", "lost")):
+        policy = response.getheader("content-security-policy")
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+        assert response.getheader("referrer-policy") == "same-origin"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it stands in a shell script for the browser")
+def test_the_command_hands_the_browser_no_secret_and_ends_on_ctrl_c(world):
+    browser = put(world.home / "browser", '#!/bin/sh\necho "$@" >"$0.new"; mv "$0.new" "$0.got"\n')
+    browser.chmod(0o700)
+    options = {"cwd": world.project, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    environ = world.environ | {"BROWSER": str(browser)}
+    with subprocess.Popen([*SB, "ui"], env=environ, text=True, **options) as process:
+        try:
+            line = next(line for line in process.stdout if "http" in line)
+            port, token = re.search(r"http://127.0.0.1:(\d+)/\?token=(\S+)", line).groups()
+            wait_for((world.home / "browser.got").exists)
+            [file] = world.state.glob("run/*.html")
+            assert (world.home / "browser.got").read_text("utf-8").strip() == file.as_uri()
+            assert file.stat().st_mode & 0o077 == 0 and token.encode() not in world.stored()
+            ticket = re.search(r'(/\?token=[^"]+)', file.read_text("utf-8"))[1]
+            assert [request(int(port), "GET", ticket).status for _ in "12"] == [303, 403]
+            assert request(int(port), "GET", f"/?token={token}").status == 303 and not file.exists()
+            assert "leave out --port" in world.fails("ui", "--port", port, "--no-open")
+        finally:
+            process.send_signal(signal.SIGINT)
+        rest = process.stdout.read()
+    assert process.returncode == 0 and token not in rest and "Traceback" not in rest
+    with pytest.raises(ConnectionError):
+        request(int(port), "GET", "/")
+
+
+def test_a_viewer_from_the_agents_shell_changes_nothing(world, memory):
+    dream, operation = held(memory, "Retries are off."), add(memory, "Port 5433.").operation
+    before = world.pages()
+    with viewing(world, CLAUDECODE="1") as viewer:
+        for page in (viewer.get("dream", id=dream), viewer.get("change", id=operation)):
+            assert "read-only" in page and "<button" not in page
+        for view in views.WRITES:
+            assert "your own terminal" in viewer.post(
+                view, 403, dream=dream, only=1, operation=operation
+            )
+    assert world.pages() == before and dreams.get(memory.db, dream).status == "pending"
+
+
+def test_a_dream_is_accepted_in_part_undone_and_discarded(world, memory, viewer):
+    dream = held(memory, "Retries are off.", "The moon matters.", quote="we turned them off")
+    assert "Retries are off" in viewer.get("review") and "unreviewed" in viewer.get(q="moon")
+    shown = viewer.get("dream", id=dream)
+    assert "<ins>The moon matters.</ins>" in shown and "we turned them off" in shown
+    assert "No change was ticked" in viewer.post("accept", 409, dream=dream)
+    assert "no change 0" in viewer.post("accept", 409, dream=dream, only="x")
+
+    assert viewer.post("accept", dream=dream, only=1) == f"dream?id={dream}"
+    [(path, text)] = world.pages().items()
+    [operation] = memory.journal.latest(5)
+    assert b"Retries" in text and b"method: asserted" in text and operation.actor == "person"
+    assert "cannot be accepted" in viewer.post("accept", 409, dream=dream, only=1)
+    assert "no operation" in viewer.post("undo", 409) and path in world.pages()
+    assert viewer.post("undo", operation=operation.id) == "change?id=op2" and world.pages() == {}
+    assert "<del>Retries are off.</del>" in viewer.get("change", id="op2")
+
+    [rest] = dreams.ids(memory.db, "pending")
+    viewer.post("discard", dream=rest)
+    assert "Discarded" in viewer.get("dream", id=rest) and "Nothing is waiting" in viewer.get(
+        "review"
+    )
+
+    world.page("ports", "Port 80.")
+    late = memory.hold([Change("edit", Record("81"), "ports", "an older digest", "80")])
+    assert "disabled" in viewer.get("dream", id=late)
+    assert "was edited after" in viewer.post("accept", 409, dream=late, only=1)
+
+
+def test_a_page_has_its_provenance_history_backlinks_and_staleness(world, memory, viewer):
+    put(world.project / "cart.py", "def total(items):\n    return sum(items)\n")
+    put(world.project / "shop.py", "from cart import total\ndef pay():\n    return total([])\n")
+    world.git(world.project, "add", "-A")
+    world.git(world.project, "commit", "-qm", "Add the cart")
+    [page] = add(memory, "Totals are in cents.", about=("cart.py#total",), source="a review").ids
+    world.page("Refunds", f"- depends_on:: [[{page}]]")
+    world.page("code", f"`[[{page}]]`")
+    shown = words(viewer.get("page", id=page))
+    assert "Source a review" in shown and "Linked from Refunds depends on this Show" in shown
+    assert "by you" in shown and "out of date" not in shown and "Edited by hand" not in shown
+
+    assert "Totals are in cents Imported by shop.py" in words(viewer.get("code", path="cart.py"))
+    assert 'data-ends="1 0"' in viewer.get("code") and "cart.py:1" in viewer.get("code", q="tot")
+
+    put(world.project / "cart.py", "def total(items, tax):\n    return sum(items) * tax\n")
+    world.page(page, world.pages()[f"{page}.md"] + f"The key is {SECRET}\n".encode())
+    shown = words(viewer.get("page", id=page))
+    assert "out of date" in shown and "Edited by hand" in shown and "stale" in words(viewer.get())
+    [operation] = [
+        memory.commit([Change("append", Record("More."), page)], "person", "x").operation
+    ]
+    for shown in (viewer.get("page", id=page), viewer.get("change", id=operation)):
+        assert "The key is [redacted" in shown and SECRET not in shown
+
+
+def test_notes_stay_text_in_every_view(world, memory, viewer):
+    attempts = """[a](javascript:x()) [b](JaVaScRiPt&#58;x()) [c](data:text/html,x) [d](file:///x)
+[e](//notes.example/x) [f](vscode://x) <javascript:x()> ![g](https://notes.example/g.png)
+![h](data:image/png;base64,AA) [![i](//notes.example/i.png)](https://notes.example/) ![[plan.svg]]
+[j](https://notes.example/"onclick="x() "t\\"onclick=x") [[other|<b trap>]] [[<b trap>]]
+
+> [!note] <b trap>
+
+| a |
+|--:|
+| 1 |
+
+```"><b trap>
+```
+"""
+    put(world.wiki / "plan.svg", "<svg onload='x()'/>")
+    put(world.project / "a'b&c.py", "def f(x='<b trap>'):\n    pass\n")
+    world.page("other", "text")
+    fields = dict.fromkeys(["title", "source", "quote", "valid_to"], TRAP) | {"tags": (TRAP,)}
+    made = add(memory, f"pelican {TRAP}\n\n# {TRAP}\n\n{attempts}", about=(TRAP,), **fields)
+    memory.submit([Change("pin", Record(f"`{TRAP}` {TRAP}"))], "person", TRAP)
+    world.ask(f"pelican {TRAP}", TRAP)
+    pages = [viewer.get(view) for view in ("", "review", "graph", "prompts")]
+    pages += [viewer.get(q=f"pelican {TRAP}"), viewer.get("page", id=made.ids[0])]
+    pages += [viewer.get("dream", id=held(memory, TRAP, **fields)), viewer.get("code", q="f")]
+    pages += [viewer.get("change", id=made.operation), viewer.get("page", 404, id=TRAP)]
+    for page in pages:
+        assert "trap&gt;" in page
+        for tag, given in elements(page):
+            assert not [name for name in given if name in ("trap", "style") or name[:2] == "on"]
+            assert tag not in ("script", "img") or given["src"].startswith("static/")
+            if re.match(r"[\w+.-]*:|//", given.get("href", "")):
+                assert given["href"].startswith("https://") and given["rel"] == "noreferrer"
+    assert 'href="https://notes.example/g.png">Image: g</a>' in pages[5]
+
+
+def test_a_vaults_links_embeds_and_attachments(world, viewer):
+    world.page(
+        "Bread", "---\naliases: [Loaf]\n---\n## Dough\nKnead. ^knead\n## Oven\nHot. ![[Home]]"
+    )
+    world.page("guess", "---\nmethod: inferred\n---\nUnchecked words.")
+    text = "[[loaf]] [[Bread#Oven|heat]] [md](Bread.md#Dough) [[Lost]] ![[Bread#^knead]]"
+    world.page("Home", f"{text} ![[Bread#Oven]] ![[guess]] ![[crumb.png|40]] %%hidden%%")
+    put(world.wiki / "files" / "crumb.png", "").write_bytes(PNG)
+    shown = article(viewer.get("page", id="Home"))
+    addresses = [
+        given.get("href") or given["src"] for t, given in elements(shown) if t in ("a", "img")
+    ]
+    assert [address.removeprefix("page?id=") for address in addresses] == [
+        *("Bread", "Bread#h-oven", "Bread#h-dough", "Bread#b-knead", "Bread#h-oven", "Home"),
+        *("guess", "attachment?path=files/crumb.png"),
+    ]
+    assert (shown.count("Knead."), shown.count("Hot.")) == (1, 1) and 'width="40"' in shown
+    assert not re.search("Unchecked|hidden|Dough", shown) and 'wiki">Lost<' in shown
+    assert {"h-oven", "b-knead"} <= {
+        g.get("id") for _, g in elements(viewer.get("page", id="Bread"))
+    }
+
+    assert (
+        viewer.send("GET", "attachment?path=files/crumb.png").getheader("content-type")
+        == "image/png"
+    )
+    for name in ("plan.svg", "page.html"):
+        put(world.wiki / name, TRAP)
+        headers = viewer.send("GET", f"attachment?path={name}").headers
+        assert headers["content-type"] == "application/octet-stream"
+        assert headers["content-disposition"].startswith("attachment")
+        assert "sandbox" in headers["content-security-policy"]
+    outside = put(world.home / "private.png", "private")
+    (world.wiki / "link.png").symlink_to(outside)
+    put(world.wiki / ".obsidian" / "keys.json", "private")
+    for path in (
+        "../private.png",
+        outside,
+        "link.png",
+        ".obsidian/keys.json",
+        "Home.md",
+        "files",
+        "\0",
+    ):
+        assert "no attachment" in viewer.get("attachment", 404, path=path)
+
+
+def test_the_graph_follows_valid_time_and_recorded_time(world, viewer):
+    def ago(days):
+        return (date.today() - timedelta(days)).isoformat()
+
+    def drawn(days, clock):
+        page = viewer.get("graph", day=ago(days), clock=clock)
+        lines = [given["class"] for tag, given in elements(page) if tag == "line"]
+        return sorted(re.findall(r"<title>(\w+)</title>", page)), lines
+
+    world.page("Redis", f"---\nvalid_from: {ago(50)}\n---\nA queue.")
+    # Learned ten days ago, of something that held from 40 days ago to 20.
+    with world.memory(clock=lambda: time.time() - 10 * DAY) as memory:
+        text = f"- uses:: [[Redis]] (from {ago(40)}, until {ago(20)})"
+        add(memory, text, title="Jobs", valid_from=ago(45))
+    assert [drawn(days, "valid") for days in (55, 48, 30, 0)] == [
+        ([], []),
+        (["Redis"], []),
+        (["Jobs", "Redis"], ["relation"]),
+        (["Jobs", "Redis"], []),
+    ]
+    assert [drawn(days, "recorded")[0] for days in (30, 5)] == [["Redis"], ["Jobs", "Redis"]]
+    first = re.search(r'data-first="(.*?)"', viewer.get("graph"))[1]
+    assert ago(52) <= first < ago(50)
+    assert "not a date" in viewer.get("graph", 404, day="soon")
+
+
+def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, viewer, monkeypatch):
+    monkeypatch.setattr(browse, "LISTED", 4)
+    monkeypatch.setattr(network, "DRAWN", 5)
+    monkeypatch.setattr(network, "HUBS", 1)
+    for n in range(9):
+        world.page(f"p{n}", f"---\nvalid_from: 2020-01-0{n + 1}\n---\n[[p{0 if n < 7 else 7}]]")
+    world.page("theirs", "---\nproject: other-0123abcd\n---\npelican [[p0]]")
+    world.page("gone", "---\nstatus: archived\n---\npelican")
+
+    def listed(view="", **query):
+        return re.findall(r'<a href="page\?id=(\w+)"', viewer.get(view, **query))
+
+    assert listed() == ["p8", "p7", "p6", "p5"] and listed(start=8) == ["p0"]
+    assert listed("graph") == ["p0", "p1", "p2", "p3", "p4"] and "of 9 linked" in viewer.get(
+        "graph"
+    )
+    assert set(listed("graph", around="p8")) == {"p7", "p8"}
+    assert listed(q="pelican") == [] and listed(q="pelican", retired="on") == ["gone"]
+    assert listed(q="pelican", everywhere="on") == ["theirs"]
+
+
+def test_a_new_store_says_what_to_do_in_every_view(world):
+    expected = {
+        "": "sb import host",
+        "review": "Nothing is waiting",
+        "graph": "No pages are linked yet",
+        "code": "is not a project",
+        "prompts": "No prompts yet",
+        "spend": "nothing has been spent",
+    }
+    with viewing(world, world.home) as viewer:
+        assert [view for view, hint in expected.items() if hint not in viewer.get(view)] == []
+        for view in ("page", "dream", "change"):
+            assert "Not here" in viewer.get(view, 404, id="../lost")
+
+
+def test_prompts_and_spend_show_what_really_happened(world, memory, viewer):
+    [page] = add(memory, "The staging database listens on port 5433.").ids
+    memory.submit([Change("pin", Record("Use pnpm."))], "person", "pin")
+    start = context_of(world.hook("SessionStart", source="startup"))
+    question = "Which port does the staging database listen on?"
+    given = world.ask(question, "session-1", prompt_id="1")
+    assert world.ask(question, "session-1", prompt_id="1") == ""  # The other hook, a moment later.
+    assert world.ask(question, "session-1", prompt_id="2") == ""
+    kept = [each[2:] for each in injections.latest(memory.db, memory.project)]
+    assert kept == [(question, ""), (question, given), ("", start)] and "5433" in given
+    shown = viewer.get("prompts")
+    assert (
+        f'href="page?id={quote(page)}"' in shown
+        and "nothing was added" in shown
+        and "pnpm" in shown
+    )
+
+    for days, dollars in ((0, 0.25), (3, 1.5), (40, 9)):
+        row = [time.time() - days * DAY, "haiku", 100, 20, dollars, "learning"]
+        memory.db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row)
+        audit.add(memory.db, str(days), audit.SAVED, row[0], 600)
+    shown = words(viewer.get("spend"))
+    assert "Today $0.25" in shown and "Learning haiku 2 240 $1.75" in shown
+    assert "Tokens saved 1,200" in shown and "the 2 prompts" in shown
+
+
+def test_the_record_of_prompts_is_redacted_bounded_purged_and_optional(world, memory, monkeypatch):
+    def kept():
+        return [each.prompt for each in injections.latest(memory.db, memory.project)]
+
+    for setting in ({"SB_AUTO_CAPTURE": "off"}, {"SB_EXCLUDE_PROJECTS": str(world.project)}):
+        monkeypatch.setattr(world, "environ", (before := world.environ) | setting)
+        world.ask("A question about walruses")
+        world.environ = before
+    assert kept() == []
+
+    add(memory, "The pelican server takes the word xylophone.")
+    assert "xylophone" in world.ask("Does the pelican server take xylophone?")
+    world.ask(f"Try {SECRET} <private>my salary</private> " + "again " * 200)
+    assert len(kept()[0]) <= 300 and kept()[0].startswith("Try [redacted")
+    purge.purge(memory, "xylophone", dry_run=False)
+    assert not re.search(b"xylophone|salary|walrus|" + SECRET.encode(), world.stored())
+
+    monkeypatch.setattr(injections, "KEPT", 2)
+    for text in ("one", "two", "three"):
+        world.ask(text)
+    assert kept() == ["three", "two"]
+    with world.memory(clock=lambda: time.time() + 31 * DAY) as later:
+        engine.retention(later)
+    assert kept() == []
