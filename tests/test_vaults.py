@@ -13,7 +13,7 @@ from second_brain.cortex import roster
 from second_brain.dream import backfill
 from second_brain.errors import Problem
 from second_brain.health import doctor, drives
-from second_brain.knowledge import find, graph, lint, purge, write
+from second_brain.knowledge import describe, find, graph, lint, purge, write
 from second_brain.records import Change, Record
 from second_brain.settings import Settings
 from second_brain.store import header, hot, links, pages, wiki
@@ -144,7 +144,10 @@ def test_aliases_tags_and_properties_are_searched_and_hidden_text_is_not(memory,
         assert ids(memory, word) == ["film"], word
     assert ids(memory, "spoiler") == ids(memory, "rectangle") == []
     assert ids(memory, "wombat") + ids(memory, "gateway") == ["batch", "d.excalidraw"]
-    assert find.fetch(memory, "film").record.tags == ("film/noir", "seen")
+    shown = describe.record(find.fetch(memory, "film"))
+    assert "Tags: film/noir, seen\nRainy\ndirector: [[Ridley]]\n" in shown
+    world.page("bare", '---\ncast: ["[[Ford]]", "[[Young]]"]\n---\n')
+    assert find.search(memory, "ford", 1)[0].passage.text == "cast: [[Ford]], [[Young]]"
 
 
 def test_a_persons_own_keys_hide_nothing_until_they_name_a_real_project(memory, world):

@@ -48,6 +48,7 @@ def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str
         "Superseded by": found.superseded_by,
     }
     lines += [f"{name}: {value}" for name, value in details.items() if value]
+    lines += filter(None, shown.properties.split("\n"))
     if found.status == "held" or found.method == "inferred":
         lines.append(UNREVIEWED_NOTE)
     if found.id.startswith("doc:"):

@@ -32,6 +32,7 @@ class Shown(NamedTuple):
     candidates: str = ""
     remark: str = ""
     is_by_hand: bool = False
+    properties: str = ""
 
 
 def search(
@@ -162,7 +163,9 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         return _tracked_doc(memory, wanted)
     if path := wiki.locate(memory.settings.wiki, wanted):
         page = pages.read(memory.settings.wiki, path, projects.names(memory.db))
-        return Shown(page.record, path, page.candidates, is_by_hand=page.is_by_hand)
+        return Shown(
+            page.record, path, page.candidates, "", page.is_by_hand, redact(page.properties)
+        )
     if re.fullmatch(r"d\d+\.\d+", wanted):
         notes = dreams.held(dreams.get(memory.db, wanted.partition(".")[0]))
         return next((Shown(note, "") for note in notes if note.id == wanted), None)

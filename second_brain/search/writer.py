@@ -62,7 +62,9 @@ def put(
         pieces = [Piece(*chunk, time) for chunk in chunks.split(record.text)]
         # Tags and aliases name the page as its title does. Once is enough for them to be found.
         named = redact(" ".join([*own.aliases, *own.tags]))
-        pieces[0] = pieces[0]._replace(names=named, properties=redact(own.properties))
+        first = pieces[0]._replace(names=named, properties=redact(own.properties))
+        # A page of properties alone has nothing else to show.
+        pieces[0] = first if first.text else first._replace(text=first.properties[:1000])
         extend(index, document, record, pieces)
         names = [("alias", redact(alias)) for alias in own.aliases]
         names += [("project", own.project)] * bool(own.project)

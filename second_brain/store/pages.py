@@ -39,7 +39,7 @@ class Page(NamedTuple):
     candidates: str  # Unreviewed additions, kept apart from the record's text.
     problem: str
     aliases: tuple[str, ...] = ()
-    properties: str = ""  # The header's summary and its [[links]], one to a paragraph.
+    properties: str = ""  # The header's summary and its [[links]], a key to a paragraph.
     time: float = 0  # By the header, if that has a date.
     is_by_hand: bool = True  # We did not write it.
     own_header: str = ""  # A digest of the keys that mean nothing to us, if there are any.
@@ -148,11 +148,13 @@ def _names(fields: dict[str, Any], keys: tuple[str, ...], between: str) -> tuple
 def _properties(fields: dict[str, Any]) -> str:
     found = [_text(fields, name) for name in SUMMARIES]
     for key in (key for key in fields if key not in TEXT_FIELDS or key in ("project", "source")):
+        linked = []
         for value in fields[key] if isinstance(fields[key], list) else [fields[key]]:
             if isinstance(value, list):  # Without quotes, YAML takes [[link]] for lists.
-                found.append(f"[[{_text({key: value}, key)}]]")
+                linked.append(f"[[{_text({key: value}, key)}]]")
             elif isinstance(value, str):
-                found += (link[0] for link in re.finditer(relations.LINK, clean(value)))
+                linked += (link[0] for link in re.finditer(relations.LINK, clean(value)))
+        found += [f"{slug(key)}: {', '.join(dict.fromkeys(linked))}"] if linked else []
     return "\n\n".join(filter(None, dict.fromkeys(found)))
 
 
