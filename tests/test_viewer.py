@@ -15,10 +15,11 @@ from viewing import PNG, request, viewing
 from world import SB, context_of, put, wait_for
 
 from second_brain.dream import engine
+from second_brain.errors import Problem
 from second_brain.knowledge import anchoring, browse, network, purge
 from second_brain.records import Change, Record
 from second_brain.store import audit, dreams, injections
-from second_brain.viewer import views
+from second_brain.viewer import server, views
 
 DAY = 86400
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
@@ -109,7 +110,8 @@ def test_the_command_hands_the_browser_no_secret_and_ends_on_ctrl_c(world):
             ticket = re.search(r'(/\?token=[^"]+)', file.read_text("utf-8"))[1]
             assert [request(int(port), "GET", ticket).status for _ in "12"] == [303, 403]
             assert request(int(port), "GET", f"/?token={token}").status == 303 and not file.exists()
-            assert "leave out --port" in world.fails("ui", "--port", port, "--no-open")
+            with pytest.raises(Problem, match="leave out --port"):
+                server.listen(int(port))
         finally:
             process.send_signal(signal.SIGINT)
         rest = process.stdout.read()
@@ -308,9 +310,13 @@ def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, vie
         return re.findall(r'<a href="page\?id=(\w+)"', viewer.get(view, **query))
 
     assert listed() == ["p8", "p7", "p6", "p5"] and listed(start=8) == ["p0"]
-    assert listed("graph") == ["p0", "p1", "p2", "p3", "p4"] and "of 9 linked" in viewer.get(
-        "graph"
-    )
+    assert sorted(listed("graph")) == [
+        "p0",
+        "p1",
+        "p2",
+        "p3",
+        "p4",
+    ] and "of 9 linked" in viewer.get("graph")
     assert set(listed("graph", around="p8")) == {"p7", "p8"}
     assert listed(q="pelican") == [] and listed(q="pelican", retired="on") == ["gone"]
     assert listed(q="pelican", everywhere="on") == ["theirs"]

@@ -52,12 +52,17 @@ def on(memory: Memory, drawn: Part, day: date, *, recorded: bool) -> tuple[list[
     then = min(datetime.combine(day, time.max).timestamp(), memory.now())
     graph, nodes = Wiki(memory, then, recorded=recorded), {}
     for page in drawn.pages:
-        if (found := graph.page(page)) and moment(found.record.valid_from) <= then:
+        if (found := graph.page(page)) and _has_come(found.record.valid_from, then):
             record = found.record
-            is_retired = record.status in RETIRED and moment(record.valid_to) <= then
+            is_retired = record.status in RETIRED and _has_come(record.valid_to, then)
             nodes[page] = Node(page, graph.title(page), record.kind, is_retired)
     edges = [edge for page in nodes for edge in graph.outgoing(page) if edge.target in nodes]
     return list(nodes.values()), edges
+
+
+def _has_come(when: str, then: float) -> bool:
+    """By the rule for relations, so that a page and its relations appear on the same day."""
+    return relations.Relation("", "", when).holds(then)
 
 
 def day_of(text: str, memory: Memory) -> date:

@@ -39,7 +39,7 @@ def one_file(memory: Memory, code: CodeMap, wanted: str) -> Answer:
         if note.project in memory.projects and note.status in ("current", "stale")
     }
     return outline | {
-        "importers": usage.linked_to(code, [path], importing=True),
+        "importers": sorted(usage.linked_to(code, [path], importing=True), key=overview.is_aside),
         "history": answers.history_of(code, path),
         "notes": notes,
     }

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from second_brain.knowledge.graph import LINK, Edge
@@ -13,7 +14,7 @@ from second_brain.viewer.wording import url
 
 WIDTH, MARGIN_X, MARGIN_Y = 1000, 105, 36
 LETTER, LINE = 7, 16  # The room that a label takes.
-COLOURS = 6
+COLOURS, LEAST_GAP, ALWAYS_NAMED = 6, 28, 12
 KIND_COLOURS = {"decision": 1, "lesson": 2, "failure": 3, "rule": 4, "preference": 4, "blocker": 5}
 # Everything is pulled toward a hidden middle, or parts that are not joined would drift apart.
 MIDDLE, PULL = 0, 0.06
@@ -49,22 +50,26 @@ class Picture(NamedTuple):
 def of_pages(part: Part, nodes: Sequence[Node], edges: Sequence[Edge]) -> Picture:
     places, height = layout(part.pages, part.pairs)
     degrees = Counter(page for pair in part.pairs for page in pair)
-    legend = {node.kind: KIND_COLOURS.get(node.kind, 0) for node in nodes}
+    # A person's own vault has no kinds, but it has folders.
+    has_kinds = any(node.kind != "note" for node in nodes)
+    legend = {n.kind: KIND_COLOURS.get(n.kind, 0) for n in nodes} if has_kinds else {}
+    legend = dict(sorted(legend.items())) or _folder_colours(part.pages)
+    scale = min(1.5, 8 / math.sqrt(max(degrees.values(), default=1)))
     dots = [
         Dot(
             node.title,
             shorten(node.title, 30),
             url("page", id=node.id),
             *places[node.id],
-            min(13, 4 + 1.5 * math.sqrt(degrees[node.id])),
-            legend[node.kind],
+            3.5 + scale * math.sqrt(degrees[node.id]),
+            legend.get(node.kind if has_kinds else _folder(node.id), 0),
             node.is_retired,
         )
         for node in nodes
     ]
     at = {node.id: number for number, node in enumerate(nodes)}
     lines = [Line(at[edge.source], at[edge.target], _style(edge)) for edge in edges]
-    return Picture(_labelled(dots), lines, dict(sorted(legend.items())), height)
+    return Picture(_labelled(dots), lines, legend, height)
 
 
 def _style(edge: Edge) -> str:
@@ -74,18 +79,26 @@ def _style(edge: Edge) -> str:
 def of_files(files: Sequence[Mapping[str, Any]], uses: Sequence[tuple[str, str]]) -> Picture:
     at = {each["path"]: number for number, each in enumerate(files)}
     places, height = layout(tuple(at), tuple(uses))
-    folders = Counter(path.rpartition("/")[0] for path in at).most_common(COLOURS - 1)
-    legend = {f"{folder or '.'}/": colour for colour, (folder, _) in enumerate(folders, 1)}
+    legend = _folder_colours(list(at))
     names = Counter(path.rpartition("/")[2] for path in at)
     top = max((each["rank"] for each in files), default=0) or 1
     dots = []
     for each in files:
-        folder, _, name = (path := each["path"]).rpartition("/")
+        name = (path := each["path"]).rpartition("/")[2]
         label = shorten("/".join(path.split("/")[-2:]) if names[name] > 1 else name, 30)
-        radius, colour = 4 + 9 * math.sqrt(each["rank"] / top), legend.get(f"{folder or '.'}/", 0)
+        radius, colour = 4 + 9 * math.sqrt(each["rank"] / top), legend.get(_folder(path), 0)
         dots.append(Dot(path, label, url("code", path=path), *places[path], radius, colour))
-    legend |= {"elsewhere": 0} if any(not dot.colour for dot in dots) else {}
     return Picture(_labelled(dots), [Line(at[a], at[b], "link") for a, b in uses], legend, height)
+
+
+def _folder(path: str) -> str:
+    return f"{path.rpartition('/')[0] or '.'}/"
+
+
+def _folder_colours(paths: Sequence[str]) -> dict[str, int]:
+    folders = [folder for folder, _ in Counter(map(_folder, paths)).most_common()]
+    colours = dict(zip(folders, range(1, COLOURS), strict=False))
+    return colours | ({"elsewhere": 0} if len(folders) >= COLOURS else {})
 
 
 @lru_cache(8)
@@ -106,25 +119,36 @@ def layout(
     found = networkx.spring_layout(graph, iterations=200, seed=1)
     xs = _spread([float(found[name][0]) for name in names], MARGIN_X, WIDTH - MARGIN_X)
     ys = _spread([float(found[name][1]) for name in names], MARGIN_Y, height - MARGIN_Y)
-    return dict(zip(names, zip(xs, ys, strict=True), strict=True)), height
+    points = _apart([complex(x, y) for x, y in zip(xs, ys, strict=True)])
+    places = {n: (round(p.real, 1), round(p.imag, 1)) for n, p in zip(names, points, strict=True)}
+    return places, height
+
+
+def _apart(points: list[complex]) -> list[complex]:
+    """Dots with the same neighbours land on each other."""
+    for _ in range(10):
+        for a, b in combinations(range(len(points)), 2):
+            if (distance := abs(gap := points[b] - points[a] or 1)) < LEAST_GAP:
+                push = gap * (LEAST_GAP / distance - 1) / 2
+                points[a], points[b] = points[a] - push, points[b] + push
+    return points
 
 
 def _spread(values: list[float], start: float, end: float) -> list[float]:
     """Halfway between true to scale and evenly spaced, which opens up a crowded middle."""
     low, span = min(values), (max(values) - min(values)) or 1
     ranks = {value: rank / (len(values) - 1) for rank, value in enumerate(sorted(values))}
-    return [round(start + (end - start) * ((v - low) / span + ranks[v]) / 2, 1) for v in values]
+    return [start + (end - start) * ((v - low) / span + ranks[v]) / 2 for v in values]
 
 
 def _labelled(dots: list[Dot]) -> list[Dot]:
-    """The largest first, wherever a label covers no other. The rest show when pointed at."""
-    taken: list[tuple[float, float, float]] = []
-    for number, dot in sorted(enumerate(dots), key=lambda each: -each[1].radius):
-        y, reach = dot.y + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 4
-        covered = [(d.x, d.y, d.radius) for d in dots if d is not dot and d.radius >= dot.radius]
-        if all(
-            abs(dot.x - x) > reach + r or abs(y - at) > LINE - 3 for x, at, r in taken + covered
-        ):
-            taken.append((dot.x, y, reach))
+    """The largest first, wherever a label has room. The rest show when pointed at."""
+    labels: list[tuple[float, float, float]] = []
+    circles = [(dot.x, dot.y, dot.radius) for dot in dots]
+    for rank, (number, dot) in enumerate(sorted(enumerate(dots), key=lambda d: -d[1].radius)):
+        y, reach = dot.y + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 2
+        others = labels + (circles if rank >= ALWAYS_NAMED else [])
+        if all(abs(dot.x - x) > reach + r or abs(y - at) > LINE - 3 for x, at, r in others):
+            labels.append((dot.x, y, reach))
             dots[number] = dot._replace(is_labelled=True)
     return dots

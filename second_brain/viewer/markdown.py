@@ -83,8 +83,9 @@ class Note:
     def _opening(self, address: str) -> Markup:
         if SAFE.match(address):
             return Markup('<a class="out" rel="noreferrer" target="_blank" href="%s">') % address
-        link = links.local(address)
-        return Markup('<a href="%s">') % found if link and (found := self._href(link)) else DEAD
+        if not (link := links.local(address)):
+            return Markup('<span class="dead" title="Not opened from here: %s">') % address
+        return Markup('<a href="%s">') % found if (found := self._href(link)) else DEAD
 
     def _href(self, link: Link) -> str:
         place = f"#{_anchor(link)}" if link.heading or link.block else ""

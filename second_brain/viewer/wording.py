@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import shlex
 from datetime import date, datetime
 from itertools import islice
 from typing import Any, NamedTuple
@@ -120,4 +121,10 @@ def injected(text: str) -> dict[str, Any]:
 GLOBALS: dict[str, Any] = {
     each.__name__: each
     for each in (url, day, clock, dollars, ticks, excerpt, hunk, compare, injected, count, is_place)
-} | {"gist": diff.gist, "METHODS": METHODS, "ACTORS": ACTORS, "PURPOSES": PURPOSES}
+} | {
+    "gist": diff.gist,
+    "quote": shlex.quote,
+    "METHODS": METHODS,
+    "ACTORS": ACTORS,
+    "PURPOSES": PURPOSES,
+}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler
 
@@ -24,6 +25,8 @@ def page(world):
     if not CHROMIUM and not IS_CI:
         pytest.skip("there is no Chromium; on Debian, install chromium-headless-shell")
     assert CHROMIUM, ".ci/run should have installed Chromium"
+    interfaces = [name for _, name in socket.if_nameindex()]
+    assert interfaces == ["lo"], "run this through scripts/check-client, which cuts the network"
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
@@ -129,6 +132,7 @@ def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
         page.wait_for_selector("text=Accepted.")
         assert b"jitter" in (stored := b"".join(world.pages().values())) and b"moon" not in stored
         press_on(page, "button:text('Undo')")
+        page.wait_for_selector("text=Undone. You can")
         press_on(page, "a:text('Next dream')")
         press_on(page, "button:text('Discard')")
         page.wait_for_selector("text=Discarded.")
