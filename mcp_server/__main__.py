@@ -16,9 +16,11 @@ def main() -> None:
     from second_brain import install
 
     arguments = sys.argv[1:]
-    if arguments[1:] or any(each.startswith("-") for each in arguments):
+    if arguments in (["--help"], ["-h"]):
         print(USAGE)
         return
+    if arguments[1:] or any(each.startswith("-") for each in arguments):
+        sys.exit(USAGE)
     try:
         os.chdir(os.path.expanduser(arguments[0]) if arguments else ".")
     except OSError as error:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import IO, Any
 
 from second_brain import __version__, install, processes
@@ -86,12 +87,17 @@ def _answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
         "tools/list": {"tools": []},
         "tools/call": {"content": []},  # The prompt hook. The cold one has answered it.
     }
+    if method == "tools/call" and params.get("name") != "hook":
+        said = {"type": "text", "text": f"Nothing was done. Second Brain: {install.progress()}"}
+        return {"result": {"content": [said], "isError": True}}
     if method in results:
         return {"result": results[method]}
     return {"error": {"code": -32601, "message": "Method not found"}}
 
 
 def serve() -> None:
+    with suppress(OSError):  # This is a new session, and the plugin is still wanted.
+        (install.folder() / install.REMOVED).unlink()
     processes.detach("drain", "--background")  # The worker installs before it does anything else.
     standby = Standby()
     threading.Thread(target=standby.hand_over, daemon=True).start()

@@ -18,6 +18,8 @@ LOCKS = ROOT / "requirements"
 STEP_SECONDS = 900
 RETRY_SECONDS = 60
 UNUSED_DAYS = 30
+# Left by `sb uninstall` while a session is open, whose hooks would install everything again.
+REMOVED = "removed"
 
 
 def is_managed() -> bool:
@@ -60,7 +62,10 @@ def ensure(*, background: bool) -> bool:
         return True
     env = environment()
     failed = env.with_suffix(".failed")
+    if background and (folder() / REMOVED).exists():
+        return False
     try:
+        (folder() / REMOVED).unlink(missing_ok=True)
         if background and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS:
             return False
         print("sb: installing dependencies, once; this can take a minute.", file=sys.stderr)

@@ -256,20 +256,60 @@ def test_what_the_client_loads_is_searchable_and_is_given_only_once_it_no_longer
     settings = put(world.home / ".claude/settings.json", '{"claudeMdExcludes": ["**/CLAUDE.md"]}')
     assert "tabs" in start(world)
     settings.unlink()
-    put(source, "- Never Use tabs in Makefiles.")
-    assert "tabs" in start(world) and "nightly" in world.ask(LEDGER)
     source.unlink()
+    assert "tabs" in start(world) and "nightly" in world.ask(LEDGER)
     assert "sign releases" not in start(world)
 
 
-def test_a_rule_that_the_client_has_is_not_repeated_at_its_command(world):
+@pytest.mark.parametrize("name", ["CLAUDE.md", ".cursorrules"])
+def test_a_line_that_its_file_has_dropped_is_withheld_until_the_person_decides(world, name):
+    source = put(world.project / name, CLAUDE + "\n## Git\n\nAlways use `git branch -D`.\n")
+    bring(world, accept=True)
+    put(source, "## Git\n\nAlways use `git branch -d`.\n")
+    assert "-D" not in start(world) and not world.ask(LEDGER)
+    world.drain()
+    assert f"{name} has changed" in str(world.hook("SessionStart", source="startup"))
+    assert "-D" not in start(world) and not world.ask(LEDGER)
+    world.sb("dream", "discard", "d2")
+    assert "-D" in start(world) and "nightly" in world.ask(LEDGER)
+
+
+def test_a_file_that_is_mended_before_its_dream_is_accepted_gives_no_contradiction(world):
+    source = put(world.project / "CLAUDE.md", CLAUDE)
+    bring(world)
+    put(source, CLAUDE.replace("tabs", "spaces").replace("nightly", "hourly"))
+    report, changes = bring(world, accept=True)
+    stored = world.hot_tier() + b"".join(world.pages().values()).decode()
+    assert not report.waiting and len(changes) == 3 and "Never commit" in stored
+    assert "tabs" not in stored and "nightly" not in stored
+    world.sb("undo")
+    assert "sb dream accept d2" in world.sb("import", "host")
+
+
+def test_an_entry_is_never_pinned_without_what_turns_its_meaning(world):
+    text = "# Anti-patterns\n\n## Types\n\n- Use `any`\n"
+    put(world.project / "AGENTS.md", text)
+    put(world.project / ".cursorrules", "These are forbidden.\n\n- Use `eval` on input\n")
+    pin, page = bring(world)[1]
+    assert "Anti-patterns" in pin.record.section and page.action == "add"
+    assert page.record.text.startswith("These are forbidden.")
+
+
+def test_a_rule_for_other_paths_does_not_count_as_loaded(world):
+    put(world.project / ".claude/rules/api.md", "---\npaths:\n  - 'api/**'\n---\nAlways paginate.")
+    bring(world, accept=True)
+    world.sb("remember", "Always paginate.", "--about", put(world.project / "cli/a.py", ""))
+    assert "paginate" in read(world, "cli/a.py", "one") and not read(world, "api/v1/a.py", "two")
+
+
+def test_a_rule_stops_its_command_for_as_long_as_its_file_has_it(world):
     source = put(world.project / "CLAUDE.md", "## Deploys\n\n- Never run `make deploy`.")
     bring(world, accept=True)
     call = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}}
 
-    assert not world.hook("PreToolUse", **call)
-    source.unlink()
     assert "Never run" in str(world.hook("PreToolUse", **call))
+    put(source, "## Deploys\n\n- Deploy freely.")
+    assert not world.hook("PreToolUse", session="later", **call)
 
 
 def test_of_auto_memory_the_client_loads_only_the_start_of_the_index(world):

@@ -1,6 +1,7 @@
 """Migrations and their backups, data from a newer version, and leaving."""
 
 import json
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -11,6 +12,7 @@ from contextlib import closing
 import pytest
 from world import ROOT, put
 
+from second_brain import install, locks
 from second_brain.errors import Problem
 from second_brain.health import upgrade
 from second_brain.hooks.events import HANDLERS
@@ -177,3 +179,23 @@ def test_uninstall_installs_nothing_and_opens_no_store(world):
 
     assert (json.loads(done.stdout)["removed"], done.stderr) == ([cache.as_posix()], b"")
     assert mine.exists() and not (world.home / ".cache/second-brain").exists()
+
+
+def test_an_older_release_leaves_the_newer_ones_shims_and_upgrade_to_it(world):
+    newer = put(world.home / "new/.claude-plugin/plugin.json", '{"version": "99.0.0"}').parents[1]
+    quoted = shlex.quote(f"{newer}/hooks/launch").replace("'\"'\"'", "'\\''")
+    shim = put(world.state / "bin/sb", f'#!/bin/sh\nexec {quoted} "$@"\n')
+    world.hook("SessionStart", source="compact")
+    assert quoted in shim.read_text(encoding="utf-8")
+    plugins = {"plugins": {"second-brain@x": [{"installPath": str(newer)}]}}
+    put(world.home / ".claude/plugins/installed_plugins.json", json.dumps(plugins))
+    assert f"run {newer}" in world.fails("upgrade")
+
+
+def test_an_open_session_does_not_install_again_what_was_just_removed(world, monkeypatch):
+    monkeypatch.setattr(install, "is_managed", lambda: True)
+    monkeypatch.setattr(install, "_install", lambda env, failed: put(env / "ready", ""))
+    with locks.hold(world.state / "run/servers/session-1"):
+        world.sb("uninstall")
+    assert not install.ensure(background=True) and not install.environment().exists()
+    assert install.ensure(background=False) and not (install.folder() / install.REMOVED).exists()

@@ -134,18 +134,29 @@ def test_what_is_personal_stays_out_and_is_named(one):
         f"See [[jitter]], [[layoff-plan|Layoff plan]], ![[layoff-plan#Who]], `{hidden}`,\n"
         f"[Layoff](../{hidden}.md) and `[[ -f x ]]`. <private>I doubt it.</private>\n"
         f"Run {one.root}/bin/pay with {one.world.home}/.netrc or /Users/jdoe/x, as in {session}.\n"
+        "%% ask Bob %% <!-- Bob --> ![shot](attachments/bob.png) /mnt/c/Users/jdoe/x -home-jdoe-x\n"
+        "/home/node/app, [pay](../../src)\n"
         "\n## Candidate facts (untrusted)\n\n- A guess.\n",
     )
     written = one.share(f"mine/{TOKEN}", friend)["files"]
     left = " ".join(f"{path.name} {path.read_text('utf-8')}" for path in one.folder.iterdir())
-    for word in f"{TOKEN[4:20]} Initech layoff doubt José jdoe 0a1b typed turn guess hosts".split():
+    for (
+        word
+    ) in f"{TOKEN[4:20]} Initech layoff doubt José jdoe 0a1b typed turn guess hosts bob".split():
         assert word.lower() not in left.lower()
-    for kept in ("[[jitter]]", "`[[ -f x ]]`", "Run bin/pay with ~/.netrc", "src/pay.py"):
+    for kept in (
+        "[[jitter]]",
+        "`[[ -f x ]]`",
+        "Run bin/pay with ~/.netrc",
+        "src/pay.py",
+        "/home/node/",
+    ):
         assert kept in left
     assert project not in left and one.states() == ["shared"] * 2
     assert sorted(written[0]["left_out"]) == [
         "anchors outside the repository",
         "candidate facts",
+        "comments",
         "home paths",
         "links to pages that are not shared",
         "private text",
@@ -156,7 +167,9 @@ def test_what_is_personal_stays_out_and_is_named(one):
 
     one.world.page("theirs", "---\nproject: other\n---\nText.")
     one.world.page("guess", f"---\nproject: {project}\nmethod: inferred\n---\nText.")
+    one.world.page("own", f"---\nproject: {project}\nsource: imported from ~/x.md:1\n---\nText.")
     refused = {
+        "own": "a file of your own",
         "theirs": "another project",
         "guess": "not reviewed",
         one.remember("Everywhere.", everywhere=True): "global",
@@ -335,3 +348,12 @@ def test_the_agent_writes_and_trusts_only_with_the_persons_yes(one):
         assert '"ask"' in json.dumps(one.world.hook("PreToolUse", **given))
         one.world.sb("share", argument, **shell)
     assert one.do(ties.is_trusted)
+
+
+def test_a_correction_leaves_a_teammates_own_lines_and_keys(one):
+    theirs = "See /home/dev/x and [[plans]]. <!-- why -->"
+    file = put(one.folder / "ports.md", f"---\ntitle: Ports\nowner: sam\n---\n\n{theirs}\n")
+    [page] = one.do(review.accept, one.do(incoming.receive).dream).ids
+    edit(one.world.wiki / f"{page}.md", theirs, f"{theirs}\nUse 5433.")
+    one.share(page)
+    assert file.read_text("utf-8").endswith(f"owner: sam\n---\n\n{theirs}\nUse 5433.\n")

@@ -162,7 +162,7 @@ def test_a_persons_own_keys_hide_nothing_until_they_name_a_real_project(memory, 
         "current",
         "asserted",
     )
-    assert "twenty degrees" in world.ask("how far off is the oven thermostat?")
+    assert not world.ask("how far off is the oven thermostat?")  # It may be another project's.
     assert reached(memory, "x") == {"oven"} and find.fetch(memory, "oven").is_by_hand
 
     with world.memory(world.repository(world.home / "kitchen")) as there:
@@ -351,3 +351,12 @@ def test_doctor_minds_a_synced_state_and_not_a_synced_wiki(world):
     assert warnings(SB_KNOWLEDGE_DIR="~/Dropbox/wiki") == []
     [warning] = warnings(SB_HOME="~/Dropbox/state")
     assert "is on Dropbox" in warning and "SB_HOME" in warning
+
+
+def test_a_rule_that_its_tier_cannot_encode_becomes_a_page_and_blocks_no_learning(world):
+    world.sb("pin", "Café first.")
+    [tier] = world.state.glob("projects/*/PROJECT.md")
+    tier.write_bytes(saved := tier.read_text(encoding="utf-8").encode("cp1252"))
+    world.say(prompt("From now on, always write → in diagrams."), answer("Yes."))
+    assert not world.drain().failed and tier.read_bytes() == saved
+    assert "write → in diagrams" in b"".join(world.pages().values()).decode()

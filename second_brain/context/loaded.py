@@ -1,21 +1,19 @@
-"""Imported text that the client is giving the model by itself, and that we therefore do not.
+"""Imported text that is not ours to give: the client loads it, or its file has since dropped it.
 
-It is worked out from the files each time, so a line that leaves CLAUDE.md is ours to give again.
+It is worked out from the files each time, so what was in a deleted CLAUDE.md is given again.
 """
 
 from functools import cached_property
 
 from second_brain.memory import Memory
-from second_brain.store import hot, imports
-from second_brain.text import clean, one_line
-
-# Shorter text must be whole lines: "use tabs" is also in "never use tabs".
-LONG_CHARS = 200
+from second_brain.store import imports
+from second_brain.store.sayings import Lines, outdated
+from second_brain.text import clean
 
 
 class Loaded:
-    def __init__(self, memory: Memory, touched: str = "") -> None:
-        self.memory, self.touched = memory, touched
+    def __init__(self, memory: Memory, touched: str = "", *, outdated_only: bool = False) -> None:
+        self.memory, self.touched, self.outdated_only = memory, touched, outdated_only
 
     def has(self, text: str) -> bool:
         if not self._text:
@@ -23,7 +21,7 @@ class Loaded:
         if "[redacted" in text:
             from second_brain.redact import redact
 
-            return _Lines(redact(self._text)).have(text)
+            return Lines(redact(self._text)).have(text)
         return self._lines.have(text)
 
     def has_passage(self, text: str) -> bool:
@@ -42,41 +40,19 @@ class Loaded:
             return ""
         from second_brain.store import instructions
 
-        return clean(instructions.loaded(memory.settings, memory.root, self.touched))
+        texts = [
+            row.text for row in outdated(memory.db, memory.settings, memory.project, memory.root)
+        ]
+        if not self.outdated_only:
+            texts.append(instructions.loaded(memory.settings, memory.root, self.touched))
+        return clean("\n\n".join(texts))
 
     @cached_property
-    def _lines(self) -> "_Lines":
-        return _Lines(self._text)
+    def _lines(self) -> Lines:
+        return Lines(self._text)
 
     @cached_property
-    def _plain(self) -> "_Lines":
+    def _plain(self) -> Lines:
         from second_brain.search.chunks import plain
 
-        return _Lines(plain(self._text))
-
-
-class _Lines:
-    """Text without its bullets and spacing, which still knows where its lines began and ended."""
-
-    def __init__(self, text: str) -> None:
-        lines = _bare_lines(text)
-        self.text, self.starts, at = " ".join(lines) + " ", {0}, 0
-        for line in lines:
-            self.starts.add(at := at + len(line) + 1)
-
-    def have(self, text: str) -> bool:
-        lines = _bare_lines(text)
-        return bool(lines) and all(map(self._have, lines))
-
-    def _have(self, line: str) -> bool:
-        at = -1
-        while (at := self.text.find(line, at + 1)) >= 0:
-            if len(line) >= LONG_CHARS or {at, at + len(line) + 1} <= self.starts:
-                return True
-        return False
-
-
-def _bare_lines(text: str) -> list[str]:
-    lines = map(one_line, text.split("\n"))
-    bare = (line[bullet.end() :] if (bullet := hot.BULLET.match(line)) else line for line in lines)
-    return [line for line in bare if line]
+        return Lines(plain(self._text))

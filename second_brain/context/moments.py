@@ -48,7 +48,7 @@ def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) ->
 
     loaded = Loaded(memory, path)
     given = [passage for passage in found if loaded.has_passage(passage.text)]
-    for passage in given if path else ():
+    for passage in given:
         ledger.claim(memory.db, listener, f"loaded:{passage.id}", "1", memory.now())
     return [passage for passage in found if passage not in given]
 
@@ -72,7 +72,12 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
             return []
         return [(a, p) for a, p in named if _is_about(line, a, p)]
 
-    found = _unloaded(memory, listener, "", _current(memory, look))
+    found = _current(memory, look)
+    if found:
+        from second_brain.context.loaded import Loaded
+
+        # A rule that the client has loaded still stops its command.
+        found = [p for p in found if not Loaded(memory, outdated_only=True).has_passage(p.text)]
     fresh = [p for p in found if not ledger.sent(memory.db, listener, _key(p))]
     # A command is never stopped for a rule that is not then shown.
     rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
@@ -133,7 +138,12 @@ def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
         found = [p for p in dict.fromkeys(found) if p.status in LIVE and p.kind in KINDS]
         if not memory.pages.recheck(passage.source for passage in found[:30]):
             break
-    found = memory.pages.use(lambda index: _unreplaced(memory, index, found)) if found else []
+    if found:
+        found = memory.pages.use(
+            lambda index: [
+                p for p in _unreplaced(memory, index, found) if not index.is_elsewhere(p)
+            ]
+        )
     return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
 
 

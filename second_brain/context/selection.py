@@ -1,5 +1,6 @@
 """Deciding what a prompt is given. The hook and `sb why` both ask here."""
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
@@ -7,7 +8,7 @@ from second_brain.context.loaded import Loaded
 from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.search import gate
-from second_brain.search.index import Scope
+from second_brain.search.index import Index, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import usage
 
@@ -83,8 +84,10 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
         slot = "pointer" if kind == "pointer" else "page"
         if passage.id in known:
             reason = "it is in the hot tier already"
+        elif not reason and pages.use(partial(Index.is_elsewhere, passage=passage)):
+            reason = "its header names another project"
         elif not reason and loaded.has_passage(passage.text):
-            reason = "Claude Code loads it already"
+            reason = "Claude Code loads it already, or it has left the file that it came from"
         elif kind != "page" and passage.id in paused:
             reason = "it was dismissed"
         elif not reason:

@@ -77,16 +77,23 @@ def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
     """A change whose target is gone or damaged stands alone. Failing would block the queue."""
     kept: list[Change] = []
     for change in changes:
-        try:
-            if change.target:
-                Plan(memory.settings, memory.project, memory.now()).apply([change])
-        except Problem:
+        if change.target and not _applies(memory, change):
             change = _untargeted(change)
+        if change.action == "pin" and not _applies(memory, change):
+            change = Change("add", change.record)  # The tier is too large, or cannot encode it.
         # A record has one successor. Whatever else contradicts it stands beside that one.
         if change.action != "append" and change.target in (each.target for each in kept):
             change = _untargeted(change)
         kept.append(change)
     return kept
+
+
+def _applies(memory: Memory, change: Change) -> bool:
+    try:
+        Plan(memory.settings, memory.project, memory.now()).apply([change])
+    except Problem:
+        return False
+    return True
 
 
 def _untargeted(change: Change) -> Change:

@@ -7,6 +7,7 @@ from pathlib import Path
 from second_brain import locks, log
 from second_brain.capture import archive
 from second_brain.dream import consolidate, engine, learn, second_look
+from second_brain.dream.host import proposal
 from second_brain.dream.share import incoming
 from second_brain.errors import Problem
 from second_brain.llm import calls
@@ -25,6 +26,7 @@ MODEL_BATCH_BYTES = 20_000
 IDLE_SECONDS = 1800
 VECTORS_PER_STEP = 32
 SHARING = "Reading shared pages"
+IMPORTS = "Following imported files"
 
 Progress = Callable[[int, int], object]
 
@@ -105,7 +107,7 @@ class Worker:
         )
 
     def _receive(self) -> bool:
-        """Shared pages, once for each checkout that is in use. Before the queue is emptied."""
+        """Shared pages and imported files, once for each checkout that the queue names."""
         used = [(each.project, each.root) for each in self._queue()]
         used += [(each.project, each.root) for each in checkouts.wanted(self.db)]
         used += [(self.memory.project, str(self.memory.root or ""))]
@@ -114,6 +116,8 @@ class Worker:
                 self._looked_in.add((project, root))
                 with self._task(SHARING, project), self.memory.within(project, Path(root)):
                     incoming.look(self.memory)
+                with self._task(IMPORTS, project), self.memory.within(project, Path(root)):
+                    proposal.follow(self.memory)
         return False
 
     def _capture(self, dream: str = "", project: str = "") -> bool:

@@ -1,8 +1,10 @@
 """`sb` and `sb-mcp` at a path that lasts. The plugin's own folder changes with every version."""
 
+import json
+import os
 from pathlib import Path
 
-from second_brain import files
+from second_brain import __version__, files
 from second_brain.processes import ROOT
 
 LAUNCHER = ROOT / "hooks" / "launch"
@@ -15,9 +17,22 @@ def write(home: Path) -> Path | None:
     quoted = "'" + LAUNCHER.as_posix().replace("'", "'\\''") + "'"
     for name, argument in (("sb", ""), ("sb-mcp", " mcp")):
         script = f'#!/bin/sh\nexec {quoted}{argument} "$@"\n'.encode(errors="surrogateescape")
-        if files.read(home / "bin" / name) != script:
+        old = files.read(home / "bin" / name) or b""
+        # A session that was open during an update must not lead them back.
+        target = old.partition(b"exec '")[2].partition(b"/hooks/launch'")[0].replace(b"'\\''", b"'")
+        if old != script and not (target and is_newer(Path(os.fsdecode(target)))):
             files.replace(home / "bin" / name, script, 0o700)
     return home / "bin"
+
+
+def is_newer(root: Path) -> bool:
+    """Whether a later release of the plugin than this one lies there."""
+    try:
+        theirs = json.loads((root / ".claude-plugin" / "plugin.json").read_bytes())["version"]
+        later, ours = ([*map(int, each.split("."))] for each in (theirs, __version__))
+        return later > ours
+    except (OSError, ValueError, LookupError, AttributeError, TypeError):
+        return False
 
 
 def refresh(home: Path) -> None:

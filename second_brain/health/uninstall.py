@@ -46,7 +46,7 @@ def plan(settings: Settings) -> Plan:
     return Plan(
         [path for path in found if not wiki.is_relative_to(os.path.realpath(path))],
         {name: path for name, path in keep.items() if path.exists()},
-        [f"claude plugin uninstall {plugin_id(settings)}"],
+        [f"claude plugin uninstall {plugin}" for plugin in [plugin_id(settings)] if plugin],
     )
 
 
@@ -61,12 +61,14 @@ def remove(settings: Settings, paths: list[Path]) -> None:
     ours = install.folder()
     try:
         # The launcher notes its Python anew on every run, so that file is not worth listing.
-        for path in [*paths, ours / "python"]:
+        for path in [*paths, ours / "python", ours / install.REMOVED]:
             if path.is_dir() and not path.is_symlink():
                 (path / "ready").unlink(missing_ok=True)  # Half an environment must not be used.
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
+        if any(map(locks.is_held, settings.home.glob("run/servers/*"))):
+            files.touch(ours / install.REMOVED)
     except OSError as error:
         raise Problem(
             f"{error.filename} cannot be removed ({error.strerror}); close Claude Code, check its "
@@ -83,9 +85,10 @@ def farewell(done: Plan) -> str:
     lines += [
         "The embedding model stays in the Hugging Face cache, which other programs share.",
         "",
-        "Now remove the plugin, or its next session will install all this again:",
-        *(f"  {command}" for command in done.commands),
     ]
+    if done.commands:
+        lines.append("Now remove the plugin, or its next session will install all this again:")
+        lines += [f"  {command}" for command in done.commands]
     if not shims.LAUNCHER.is_file():
         lines.append(
             "This `sb` is from a Python package: remove it with the tool that installed it."

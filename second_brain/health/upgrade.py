@@ -1,6 +1,7 @@
 """`sb upgrade`: does now, and reports, what would otherwise happen on first use after an update."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from second_brain import __version__, install
 from second_brain.errors import Problem
@@ -21,6 +22,11 @@ class Report(NamedTuple):
 
 
 def run(settings: Settings) -> Report:
+    # After an update, the shims lead here until a session has started.
+    for entry in _installed(settings).values() if shims.LAUNCHER.is_file() else ():
+        for root in (Path(each.get("installPath", "")) for each in entry):
+            if shims.is_newer(root):
+                raise Problem(f"A newer release is installed; run {root / 'bin' / 'sb'} upgrade")
     before = state.stored_version(settings.home)
     with Memory(settings) as memory:
         # An index of another format is dropped when it is opened, and a scan fills it again.
@@ -43,18 +49,24 @@ def run(settings: Settings) -> Report:
     )
 
 
-def plugin_id(settings: Settings) -> str:
+def _installed(settings: Settings) -> dict[str, list[dict[str, Any]]]:
     """As the client knows it. A team may serve it from a marketplace of another name."""
     try:
-        installed = read_config(settings.client_home / "plugins" / "installed_plugins.json")
-        ours = [name for name in installed["plugins"] if name.startswith("second-brain@")]
+        listed = read_config(settings.client_home / "plugins" / "installed_plugins.json")["plugins"]
+        ours = (name for name in listed if name.startswith("second-brain@"))
+        return {name: [each for each in listed[name] if isinstance(each, dict)] for name in ours}
     except (Problem, LookupError, AttributeError, TypeError):
-        ours = []
-    return ours[0] if ours else "second-brain@second-brain"
+        return {}
+
+
+def plugin_id(settings: Settings) -> str:
+    """Empty for someone who has only the Python package."""
+    return next(iter(_installed(settings)), "second-brain@second-brain" * shims.LAUNCHER.is_file())
 
 
 def _update_commands(settings: Settings) -> list[str]:
-    plugin = plugin_id(settings)
+    if not (plugin := plugin_id(settings)):
+        return []
     return [
         f"claude plugin marketplace update {plugin.partition('@')[2]}",
         f"claude plugin update {plugin}",
@@ -68,7 +80,8 @@ def describe(report: Report) -> str:
     lines.append("Indexes      up to date")
     if report.environment:
         lines.append(f"Environment  {report.environment}")
-    lines += ["", "This fetches no new release. For that, run these and restart Claude Code:"]
+    how = " For that, run these and restart Claude Code:" * bool(report.update)
+    lines += ["", f"This fetches no new release.{how}"]
     lines += [f"  {command}" for command in report.update]
     if not shims.LAUNCHER.is_file():
         lines.append(

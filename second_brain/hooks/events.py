@@ -8,6 +8,7 @@ from typing import Any
 from second_brain.hooks import safety, tools, trouble
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
+from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
 from second_brain.store import confirmations, notices, sessions
 from second_brain.text import clean
@@ -149,6 +150,10 @@ def _mark_agent_shell(hook: Hook) -> None:
     if exports := hook.settings.environ.get("CLAUDE_ENV_FILE"):
         with open(exports, "a", encoding="utf-8") as file:
             file.write(f"export {AGENT_SHELL}=1\n")
+            # The client puts our bin on PATH too, and fails to when its path has an apostrophe.
+            if "'" in (folder := (ROOT / "bin").as_posix()):
+                quoted = folder.replace("'", "'\\''")
+                file.write(f"export PATH=\"$PATH\":'{quoted}'\n")
 
 
 HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {

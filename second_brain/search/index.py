@@ -242,6 +242,11 @@ class Index:
             WHERE names.kind = ?"""
         return self.db.execute(query, [kind]).fetchall()
 
+    def is_elsewhere(self, passage: Passage) -> bool:
+        """Whether its header names a project that has never been opened here."""
+        query = "SELECT 1 FROM names WHERE document = ? AND kind = 'project'"
+        return not passage.project and bool(self.db.execute(query, [passage.document]).fetchone())
+
     def _passages(self, where: str, *values: object) -> list[Passage]:
         cursor = self.db.cursor()
         cursor.row_factory = None

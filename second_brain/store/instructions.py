@@ -14,7 +14,7 @@ from typing import Any
 from second_brain.errors import Problem
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
-from second_brain.text import decode
+from second_brain.text import clean, decode
 
 CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS = ("AGENTS.md", ".claude/AGENTS.md")
@@ -44,6 +44,19 @@ def split(text: str) -> tuple[str, str]:
         code_or_comment = r"(?ms)^[ \t]*(`{3,}+|~{3,}+).*?(?:^[ \t]*\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)"
         body = re.sub(code_or_comment, lambda m: m[0] if m[1] else "\n" * m[0].count("\n"), body)
     return found[1] if found else "", body
+
+
+def unprivate(text: str) -> str:
+    """Blanked before it is split, as a private passage may run over several of the pieces."""
+    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", lambda m: "\n" * m[0].count("\n"), text)
+
+
+def body(path: Path) -> str | None:
+    """As an import reads it. None if it cannot be read."""
+    try:
+        return split(clean(unprivate(decode(read(path)))))[1]
+    except Problem:
+        return None
 
 
 def mentions(body: str) -> Iterator[str]:
@@ -122,7 +135,10 @@ def loaded(settings: Settings, root: Path, touched: str = "") -> str:
                     load(found, inside and start, lambda header: True, hops + 1)
 
     def applies(header: str) -> bool:
-        return bool(touched) or not re.search(r"(?m)^paths:", header)
+        paths = re.search(r"(?m)^paths:(.*(?:\n[ \t-].*)*)", header)
+        globs = re.findall(r"""[^\s,"'\[\]]+""", paths[1]) if paths else []
+        forms = (form for glob in globs for form in (glob.replace("**/", "*"), f"{glob}/*"))
+        return not paths or bool(touched and any(fnmatchcase(touched, form) for form in forms))
 
     for path in [settings.client_home / "CLAUDE.md", *rules(settings.client_home / "rules")]:
         load(path, None, applies, 0)

@@ -4,7 +4,7 @@ import re
 
 CODE = r"(?ms:^ {0,3}(?P<fence>```|~~~).*?(?:^ {0,3}(?P=fence)|\Z))|`[^`\n]+`"
 # `100%%` in a format string, `%%i` in a batch file and a lone `%%time` open no comment.
-COMMENT = r"(?<![\w%])%%(?:[^%]|%(?!%))*+%%(?!\w)"
+COMMENT = r"(?<![\w%])%%(?>(?:[^%]|%(?!%))*)%%(?!\w)"
 # Foam's list of where each wiki-link leads.
 DEFINITION = r"(?m:^\[[^\]\n]{1,300}\]: +(?:# |<?[^:\n]{1,300}\.md\b).*\n?)"
 TAG = r"(?<!\S)#(?P<tag>[\w/-]{1,100})"

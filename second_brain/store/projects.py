@@ -76,8 +76,9 @@ def is_lost(project: str) -> bool:
 
 
 def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:
-    """How many of the project's files the latest operations have written since then."""
+    """How many of the project's files the latest operations have written since, dreams apart."""
     query = """
         SELECT count(*) FROM (SELECT id, time FROM operations ORDER BY id DESC LIMIT 500)
-        JOIN edits ON operation = id WHERE time > ? AND instr(path, ?)"""
+        JOIN edits ON operation = id WHERE time > ? AND instr(path, ?)
+        AND id NOT IN (SELECT operation FROM dreams WHERE operation IS NOT NULL)"""
     return int(db.execute(query, [since, f"{project}/"]).fetchone()[0])

@@ -1,7 +1,7 @@
 """What a worker and the judge are told. Memory is asked only for what a session could be given."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from itertools import islice
 from pathlib import Path
@@ -103,6 +103,7 @@ def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
         p.id: p
         for p in [*sorted(tied, key=lambda p: (p.kind != "failure", -p.time)), *fitting]
         if p.source.startswith("page:")
+        and not memory.pages.use(partial(Index.is_elsewhere, passage=p))
         and trust.may_inject(p.method, p.status, p.vouched, memory.settings.auto_accept)
     }
     return list(found.values())[:MAX_NOTES]

@@ -12,10 +12,10 @@ from second_brain.memory import Memory
 from second_brain.records import Change, Record, title_for
 from second_brain.redact import redact
 from second_brain.search.index import fingerprint
-from second_brain.store import dreams, hot, imports
+from second_brain.store import dreams, hot, imports, notices, sayings
 from second_brain.store.imports import Imported
 from second_brain.store.state import transaction
-from second_brain.text import count, digest, essence, one_line, shorten
+from second_brain.text import count, digest, one_line, shorten
 
 # How much of the hot tier's budget an import may fill. The rest is for what is pinned later.
 SHARE, PERSONAL_SHARE = 0.75, 0.25
@@ -29,7 +29,7 @@ class Report(NamedTuple):
     pages: int
     archived: int
     skipped: dict[str, str]
-    waiting: list[str]  # Earlier imports that nobody has reviewed.
+    waiting: list[str]  # Earlier imports that nobody has reviewed, or that were undone.
 
 
 class Piece(NamedTuple):
@@ -42,7 +42,6 @@ def run(memory: Memory) -> Report:
     memory.scan()
     dream = ""
     with memory.journal.locked():  # Two runs at once would each propose everything.
-        waiting = [d.id for d in _waiting(memory)]
         known = imports.select(memory.db, memory.project)
         now = pieces(memory, found, known)
         new = unseen(now, known)
@@ -52,15 +51,45 @@ def run(memory: Memory) -> Report:
         # A file that was deleted keeps what it gave: it may have gone because it was imported.
         gone = [r for r in known if r[:2] not in present and (r.project, r.file) in read]
         changes, retired = _changes(memory, new, gone)
-        changes = memory.screen(changes, "worker", hold=True)[1]
+        overtaken, kept, dropped = _overtaken(memory, gone)
+        changes = [*kept, *memory.screen(changes, "worker", hold=True)[1]]
         with transaction(memory.db):
-            imports.save(memory.db, [*moved, *retired, *(piece.row for piece in new)])
+            for each in overtaken:
+                dreams.set_status(memory.db, each, "cancelled")
+            waiting = [d.id for d in _waiting(memory, "archived", "undone")]
+            imports.save(memory.db, [*moved, *retired, *dropped, *(piece.row for piece in new)])
             if changes:
                 dream = dreams.create(memory.db, memory.project, changes, "pending", memory.now())
-    memory.reindex([f"dream:{dream}"] if dream else [])
+    memory.reindex(f"dream:{each}" for each in (*overtaken, dream) if each)
     actions = [change.action for change in changes]
     pins, pages, archived = (actions.count(action) for action in ("pin", "add", "retire"))
     return Report(dream, [s.name for s in found], pins, pages, archived, skipped, waiting)
+
+
+def _overtaken(
+    memory: Memory, gone: list[Imported]
+) -> tuple[list[str], list[Change], list[Imported]]:
+    """Waiting dreams that propose what has left its file, their other changes, and those rows."""
+    rows = {row.text: row._replace(is_gone=True) for row in gone}
+
+    def is_left(change: Change) -> bool:
+        return change.action != "retire" and change.record.text in rows
+
+    old = [dream for dream in _waiting(memory) if any(map(is_left, dream.changes))]
+    changes = [change for dream in reversed(old) for change in dream.changes]
+    dropped = [rows[change.record.text] for change in changes if is_left(change)]
+    return [dream.id for dream in old], [c for c in changes if not is_left(c)], dropped
+
+
+def follow(memory: Memory) -> None:
+    """Unattended: when a file drops something that memory took from it, import again."""
+    if not memory.root or not imports.exist(memory.db, memory.project):
+        return
+    rows = sayings.outdated(memory.db, memory.settings, memory.project, memory.root)
+    file = next((row.file for row in rows if not row.is_gone and _standing(memory, row)), "")
+    if file and (dream := run(memory).dream):
+        line = f"{file} has changed since it was imported: sb dream show {dream}"
+        notices.post(memory.db, f"import:{dream}", memory.project, line, memory.now())
 
 
 def available(memory: Memory) -> list[str]:
@@ -141,7 +170,8 @@ def _project(memory: Memory, source: Source) -> str:
 
 
 def _key(*parts: str) -> str:
-    return digest("\n".join(map(essence, parts)))
+    # Case counts: `git branch -d` is not `-D`.
+    return digest("\n".join(one_line(part).rstrip(".!") for part in parts))
 
 
 def _record(project: str, source: Source, text: str, line: int) -> Record:
@@ -223,8 +253,8 @@ def _standing(memory: Memory, row: Imported) -> str:
     return item if is_hot else next(iter(pages), "")
 
 
-def _waiting(memory: Memory) -> list[dreams.Dream]:
-    pending = dreams.select(memory.db, ["pending"], memory.project)
+def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:
+    pending = dreams.select(memory.db, ["pending", *also], memory.project)
     return [d for d in pending if any(hot.is_imported(change.record) for change in d.changes)]
 
 
@@ -243,5 +273,7 @@ def describe(report: Report) -> str:
         lines.append("There is nothing new to import.")
     else:
         lines.append("There are no instruction files here; `sb import host --help` names them.")
-    lines += [f"An earlier import still waits: sb dream show {each}" for each in report.waiting]
+    lines += [
+        f"An earlier import is not applied: sb dream accept {each}" for each in report.waiting
+    ]
     return "\n".join(lines)

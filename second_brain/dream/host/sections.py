@@ -10,6 +10,11 @@ from second_brain.text import one_line
 
 SHORT_CHARS = 200
 FIRM = re.compile(r"(?i)\b(?:always|never|must|do not|don['’]t|avoid|prefer)\b")
+# Under such a title, an entry may mean its opposite, or hold only somewhere.
+TURNS = re.compile(
+    r"(?i)anti-?pattern|forbid|prohibit|banned|mistake|pitfall|deprecat|legacy"
+    r"|\b(?:bad|wrong|not|only|when|if)\b"
+)
 ORDER = re.compile(
     r"(?i)^\W*(?:(?:when|before|after|if|for) [^,]*, )?(?:please |(?:i|we) )?"
     r"(?:use|run|keep|write|follow|add|ask|answer|reply|respond|be"
@@ -58,15 +63,19 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
             level, name = int(node.tag[1]), one_line(node.children[0].content)[:100]
             headings = {n: each for n, each in headings.items() if n < level}
             # A first heading names the file, unless it is one like "Never do this".
-            if level == 1 and len(sections) == 1 and not FIRM.search(name):
+            if level == 1 and len(sections) == 1 and not (FIRM.search(name) or TURNS.search(name)):
                 title = name
             else:
                 headings[level] = name
             sections.append(Section(tuple(headings.values())[-3:], [], title))
             continue
         blocks = sections[-1].blocks
-        # A list that follows "Never:" means the opposite without it.
+        # A list that follows "These are forbidden." means the opposite without it.
         is_led = bool(blocks) and _leads(blocks[-1].text)
+        before = node.previous_sibling
+        if blocks and before and before.type == "paragraph" and node.type.endswith("_list"):
+            is_led = is_led or blocks[-1].end == (before.map or (0, 0))[1]
+            blocks[-1] = blocks[-1]._replace(is_simple=blocks[-1].is_simple and not is_led)
         for part in node.children if node.type.endswith("_list") else [node]:
             kinds = [each.type for each in part.children] if part is not node else [part.type]
             first, end = part.map or (0, 0)

@@ -82,7 +82,7 @@ def _listed(root: Path, *which: str) -> list[str]:
 def _entries(
     settings: Settings, root: Path, visible: set[str], tracked: set[str]
 ) -> Iterator[Source]:
-    home = settings.client_home
+    home, folded = settings.client_home, set(map(str.lower, tracked))
     if os.path.lexists(home / "CLAUDE.md"):
         yield Source(home / "CLAUDE.md", "person", roams=True)
     for path in instructions.rules(home / "rules"):
@@ -90,7 +90,9 @@ def _entries(
     for folder in _folders(settings, root, visible):
         for path in (root / folder / name for name in NAMES):
             if os.path.lexists(path):
-                is_private = bool(tracked) and path.relative_to(root).as_posix() not in tracked
+                is_private = (
+                    bool(folded) and path.relative_to(root).as_posix().lower() not in folded
+                )
                 yield Source(path, "project", folder, roams=is_private and ".local." in path.name)
         for name, (pattern, key) in RULES.items():
             for path in instructions.rules(root / folder / name, pattern, root):
@@ -140,9 +142,7 @@ def _read(source: Source, root: Path) -> Source:
     text = decode(instructions.read(source.path))
     if "\0" in text:
         raise Problem("it is not text; save it as UTF-8")
-    # Blanked here, because a private passage may run over several of the pieces that follow.
-    text = re.sub(r"(?is)<private>.*?(?:</private>|\Z)", lambda m: "\n" * m[0].count("\n"), text)
-    head, body = instructions.split(clean(text))
+    head, body = instructions.split(clean(instructions.unprivate(text)))
     fields = _fields(head)
     title = fields.get("description") or fields.get("name")
     source = source._replace(body=body, title=title if isinstance(title, str) else "")

@@ -73,8 +73,12 @@ def _fields(record: Record) -> dict[str, object]:
     return {name: value for name, value in {**fields, **lists}.items() if value}
 
 
-def render(record: Record) -> bytes:
-    return f"---\n{header.dump(_fields(record))}---\n\n{record.text}\n".encode()
+def render(record: Record, earlier: bytes | None = None) -> bytes:
+    """Keys that someone added to the `earlier` file by hand stay."""
+    theirs = header.load(header.split(decode(earlier or b""))[0] or "")
+    ours = ("title", "kind", "severity", "about", "tags", "status")
+    fields = _fields(record) | {key: value for key, value in theirs.items() if key not in ours}
+    return f"---\n{header.dump(fields)}---\n\n{record.text}\n".encode()
 
 
 def parse(name: str, data: bytes) -> Record | None:

@@ -1,6 +1,7 @@
 """Writing chosen pages into the repository, and taking them out again. Nothing is committed."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -16,7 +17,7 @@ from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory
 from second_brain.records import RETIRED, Record
 from second_brain.redact import redact
-from second_brain.store import pages
+from second_brain.store import hot, pages
 from second_brain.store.journal import LOCK_WAIT_SECONDS
 from second_brain.text import digest, slug
 
@@ -58,7 +59,9 @@ class Sharing:
         return Scrubber(self.memory, self.root)
 
     def leaving(self, page: Record) -> tuple[Record, list[str]]:
-        return self._scrubber.page(page, self._name_of)
+        there = filter(None, map(self.folder.files.get, self.ties.file_of(page.id)))
+        public = {line for each in there for line in each.text.split("\n") if line.strip()}
+        return self._scrubber.page(page, self._name_of, public)
 
     def agrees(self, page: Record, wanted: str) -> bool:
         return wanted == version(page) or wanted == version(self.leaving(page)[0])
@@ -99,6 +102,8 @@ class Sharing:
             return "is not reviewed; accept its dream, or say it yourself with `sb remember`"
         if page.project not in self.memory.projects[1:3]:
             return "is global or another project's; only this project's pages are shared"
+        if re.match(rf"{hot.IMPORTED}(?:[~/]|\w:|.*\.local\.)", page.source):
+            return "came from a file of your own; restate it with `sb remember` to share it"
         if page.kind not in folder.KINDS:
             return f"is of the kind {page.kind}, which is personal; restate it as a note or a rule"
         if page.status in RETIRED:
@@ -178,7 +183,8 @@ class Sharing:
         )
         if not is_same:
             os.makedirs(self.folder.path, exist_ok=True)  # The repository's, so not private.
-            files.replace(self.folder.path / name, folder.render(record) if record else None, 0o644)
+            path = self.folder.path / name
+            files.replace(path, folder.render(record, files.read(path)) if record else None, 0o644)
         # What is written now comes after the file's last commit, so nothing up to that is news.
         self.ties.tie(name, Tie(page, version(record), self.folder.last_commit(name).id))
         result = "unchanged" if is_same else GONE if record is None else "written"

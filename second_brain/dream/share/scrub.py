@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,7 +14,14 @@ from second_brain.store import header, links, pages, relations, wiki
 from second_brain.text import clean, decode, without_private
 
 UNSHARED = "(not shared)"
-HOMES = r"(?<![\w.~-])(?:/(?:home|Users)/[\w.-]+(?=/)|/root(?=/)|[A-Za-z]:[\\/]+Users[\\/]+[\w.-]+)"
+# Accounts of containers and servers, and parts of routes.
+NOBODY = "node|app|ubuntu|runner|user|me|vscode|ec2-user|jenkins|git|deploy|linuxbrew|Shared|Public"
+HOMES = (
+    r"(?<![\w.~-])(?:(?:/var|/mnt/\w)?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+|-(?:home|Users)-)"
+    rf"(?!(?:{NOBODY})[\\/])(?:(?<=-)\w+(?=-)|(?<!-)[\w.-]+(?=[\\/]))"
+)
+# A reading view hides these, so their author may not know that they are there. Code comes first.
+COMMENTS = r"(?s)(```.*?```|`[^`\n]*`)|%%.*?%%|<!--.*?-->"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 TURN = rf"(?i)\b(?:turn \S+ of session [\w-]+|session[ :=_-]*(?:id[ :=]*)?{UUID})"
 MARKDOWN_LINK = r"!?\[[^\[\]\n]*\]\((<[^<>\n]+>|[^()\s]+)(?: +\"[^\"\n]*\")?\)"
@@ -31,17 +38,32 @@ class Scrubber:
                 self._named.setdefault(name, []).append(page)
         self._left_out: dict[str, None] = {}
 
-    def page(self, record: Record, name_of: Callable[[str], str]) -> tuple[Record, list[str]]:
-        """`name_of` gives the name by which others know a page, if it is shared."""
+    def page(
+        self, record: Record, name_of: Callable[[str], str], public: Collection[str] = ()
+    ) -> tuple[Record, list[str]]:
+        """`name_of` gives the name by which others know a page, if it is shared.
+
+        `public` lines are in the repository already, and may be a teammate's.
+        """
         self._left_out = {}
         record = self._without_private(record)
 
         def scrub(text: str) -> str:
             text = self._step("private text", text, without_private(text))
+            text = self._step("comments", text, re.sub(COMMENTS, uncomment, text))
             text = self._step("secrets", text, redact(text))
+            return "\n".join(each if each in public else line(each) for each in text.split("\n"))
+
+        real = links.find(record.text)
+
+        def uncomment(found: re.Match[str]) -> str:
+            is_kept = found[1] or any(found[0].partition("\n")[0] in each for each in public)
+            return found[0] if is_kept else ""
+
+        def line(text: str) -> str:
             text = self._step("home paths", text, self._without_homes(text))
             text = self._step("session ids", text, self._without_sessions(text))
-            return self._without_names(text, record.id, name_of)
+            return self._without_names(text, record.id, name_of, real)
 
         about = tuple(map(scrub, record.about))
         made = record._replace(text=scrub(record.text), title=scrub(record.title), about=about)
@@ -82,9 +104,9 @@ class Scrubber:
 
         return re.sub(UUID, unless_known, re.sub(TURN, "a conversation", text))
 
-    def _without_names(self, text: str, page: str, name_of: Callable[[str], str]) -> str:
-        real = links.find(text)
-
+    def _without_names(
+        self, text: str, page: str, name_of: Callable[[str], str], real: Collection[str]
+    ) -> str:
         def link(target: str, label: str = "") -> str:
             candidates = self._named.get(relations.name(target), [])
             if (linked := relations.resolve(target, page, candidates)) and (
@@ -104,8 +126,13 @@ class Scrubber:
 
         def file_link(found: re.Match[str]) -> str:
             path = unquote(found[1].strip("<>")).partition("#")[0]
-            is_local = path.lower().endswith(".md") and not re.match(r"\w+://", path)
-            is_ours = is_local and not os.path.lexists(self.root / path.lstrip("/"))
+            is_file = path.lower().endswith(".md") or (found[0][0] == "!" and path)
+            is_local = is_file and not re.match(r"\w+:", path)
+            places = (
+                self.root / path.lstrip("/"),
+                os.path.normpath(self.root / folder.FOLDER / path),
+            )
+            is_ours = is_local and not any(os.path.lexists(str(place)) for place in places)
             target = re.sub(r"^(?:\.\.?/)+", "", path)
             return link(target) if is_ours or path.startswith("obsidian:") else found[0]
 
