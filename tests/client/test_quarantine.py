@@ -7,7 +7,7 @@ from claude import CLAUDE, TOOL
 from scripted_api import candidates, tool
 from world import ROOT, answer, prompt, put
 
-READING = ("Read", "Grep", "Glob")
+FILE_TOOLS = ("Read", "Grep", "Glob", "Edit", "Write")
 pytestmark = pytest.mark.client
 QUOTE = "the gateway drops connections that idle for ten seconds"
 LESSON = {"kind": "lesson", "text": "Checkout timeouts come from the gateway.", "quote": QUOTE}
@@ -100,6 +100,6 @@ def test_every_skill_runs_its_inline_command_and_every_agent_gets_its_tools(clie
             assert {
                 t["name"]
                 for t in own["tools"]
-                if t["name"].startswith(TOOL) or t["name"] in READING
+                if t["name"].startswith(TOOL) or t["name"] in FILE_TOOLS
             } == set(wanted.split(", "))
             assert "Bash" not in {t["name"] for t in own["tools"]}
