@@ -132,3 +132,17 @@ def test_a_cold_hook_imports_nothing_heavy(world, event):
         "dataclasses",
     }
     assert "sqlite3" in imported and not imported & heavy
+
+
+def test_a_guard_parses_a_command_without_the_grammar_packages_imports(world):
+    payload = world.payload(tool_name="Bash", tool_input={"command": 'rm -rf "$HOME"'})
+    done = subprocess.run(
+        [SB[0], "-X", "importtime", *SB[1:], "hook", "PreToolUse"],
+        input=json.dumps(payload),
+        env=world.environ,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "tree_sitter" in imported and "tree_sitter_bash" not in imported

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+GRAMMAR = "tree_sitter_bash"
 MAX_CHARS = 200_000
 MAX_DEPTH = 4
 SHELLS = ("sh", "bash", "zsh", "dash")
@@ -63,9 +65,22 @@ def _simple(line: str) -> Iterator[Words]:
 @cache
 def parser() -> "Parser":
     import tree_sitter
-    import tree_sitter_bash
 
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    return tree_sitter.Parser(tree_sitter.Language(_grammar().language()))
+
+
+def _grammar() -> ModuleType:
+    """The compiled part alone if it can be found: the package's imports cost a hook a seventh."""
+    from importlib import import_module
+    from importlib.machinery import ExtensionFileLoader, PathFinder
+
+    package = PathFinder.find_spec(GRAMMAR)
+    folders = (package and package.submodule_search_locations) or []
+    found = PathFinder.find_spec(f"{GRAMMAR}._binding", folders)
+    if not found or not isinstance(found.loader, ExtensionFileLoader):
+        return import_module(GRAMMAR)
+    found.loader.exec_module(binding := found.loader.create_module(found))
+    return binding
 
 
 def _parsed(line: str) -> Iterator[Words]:
