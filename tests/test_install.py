@@ -1,6 +1,7 @@
 """The private environment, installed by the real launcher from a lock file of one small wheel."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import zipfile
 
 import pytest
-from world import ROOT
+from world import ROOT, wait_for
 
 from second_brain.search import model
 
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the launcher is
 def plugin(world):
     """A copy of the plugin whose only command reports the version of its only dependency."""
     root = world.home / "plugin"
-    for folder in ("second_brain", "hooks", "bin"):
+    for folder in ("second_brain", "mcp_server", "hooks", "bin"):
         shutil.copytree(ROOT / folder, root / folder)
     command = "import sample\ndef run(arguments): print(sample.VERSION)"
     (root / "second_brain" / "cli" / "main.py").write_text(command, encoding="utf-8")
@@ -107,3 +108,21 @@ def test_a_package_that_does_not_match_the_lock_is_refused(world, plugin):
         wheel.writestr("extra.py", "")
     [(out, error)] = start(world, plugin)
     assert out == "" and "could not be installed" in error
+
+
+def test_a_tool_that_is_called_before_the_packages_arrive_says_that_nothing_was_done(world, plugin):
+    offer_uv(plugin)
+    release(plugin, 1)
+    calls = [{"name": "knowledge_remember", "arguments": {"text": "A fact."}}, {"name": "hook"}]
+    sent = [{"id": n, "method": "tools/call", "params": call} for n, call in enumerate(calls)]
+    done = subprocess.run(
+        [plugin / "hooks" / "launch", "mcp"],
+        input="".join(json.dumps(message) + "\n" for message in sent),
+        env=world.environ,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    remembered, hook = (json.loads(line)["result"] for line in done.stdout.splitlines())
+    assert remembered["isError"] and "Nothing was done" in remembered["content"][0]["text"]
+    assert hook == {"content": []}
+    wait_for(lambda: list(world.home.glob(".cache/second-brain/environments/*/ready")))
