@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 import workers
@@ -193,6 +194,26 @@ def test_a_json_task_brings_its_tests_and_a_conflict_still_gives_a_branch(world,
     assert "does not apply" in found["problem"] and (repo / "run" / "result.patch").exists()
     assert "test_b" in world.git(repo, "show", f"{found['branch']}:tests/test_calc.py")
     assert world.git(repo, "status", "--porcelain") == " M calc.py\n?? check.py\n"
+
+
+@pytest.mark.parametrize("where", [(), ("--run-dir", "run")])
+def test_a_purge_reaches_a_runs_files_and_leaves_it_readable(world, repo, where):
+    workers.install(world, {"builder": [("write", "calc.py", f"{FIXED}# Zoë Roe\n")]})
+    folder = Path(swarm(world, "--builders", 1, *where, goal="Sum for Zoë\nRoe")["folder"])
+    assert "Roe" in (folder / "result.patch").read_text(encoding="utf-8")
+    for text in ("Zoë Roe", "project", "time"):
+        world.sb("purge", text, "--yes")
+    assert not [path for path in folder.iterdir() if path.is_file() and b"Roe" in path.read_bytes()]
+    assert swarm(world, "--builders", 1)["status"] == "passed"
+
+
+def test_a_purge_leaves_a_run_folder_that_was_put_to_another_use(world, repo):
+    workers.install(world, {"builder": [("write", "calc.py", FIXED)]})
+    swarm(world, "--builders", 1, "--run-dir", "run")
+    (repo / "run" / "run.json").unlink()
+    mine = put(repo / "run" / "mine.log", "Initech")
+    world.sb("purge", "Initech", "--yes")
+    assert mine.read_bytes() == b"Initech"
 
 
 def test_bad_input_is_named_before_anything_is_spent(world, repo):

@@ -11,7 +11,7 @@ from second_brain.capture import archive
 from second_brain.code import database
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.store import backups, sessions, state, tracked, wiki
+from second_brain.store import backups, run_folders, sessions, state, tracked, wiki
 from second_brain.store.erasure import MARK, Eraser
 from second_brain.text import digest
 
@@ -101,9 +101,9 @@ def _left(memory: Memory, eraser: Eraser) -> list[str]:
 def _stored(memory: Memory, eraser: Eraser) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
     home, root = memory.settings.home, memory.settings.wiki
     plain = [home / "USER.md", *home.glob("projects/*/PROJECT.md"), *home.glob("logs/*")]
-    plain += [
-        path for kept in ("run.json", "*.patch", "*.log") for path in home.glob(f"runs/*/{kept}")
-    ]
+    for folder in run_folders.listing(home):
+        plain += [*folder.glob("*.patch"), *folder.glob("*.log")]
+        yield folder / run_folders.STATE, eraser.values
     copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
     plain += [path for path in copies if path.suffix == ".md"]
     yield from (

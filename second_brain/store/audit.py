@@ -9,7 +9,7 @@ from typing import Any
 
 from second_brain import files, log
 from second_brain.redact import redact
-from second_brain.text import clean, one_line, shorten, timestamp, without_private
+from second_brain.text import clean, count, one_line, shorten, timestamp, without_private
 
 SUBJECT_CHARS = 200
 SAVED = "tokens saved"
@@ -79,7 +79,7 @@ def expire(db: sqlite3.Connection, before: float) -> None:
 def summary(counts: dict[str, int]) -> str:
     guarded, stopped = counts.get("guarded", 0), counts.get("deny", 0) + counts.get("ask", 0)
     share = (
-        f"{100 * (guarded - stopped) // guarded}% of {guarded} guarded actions passed; "
+        f"{100 * (guarded - stopped) // guarded}% of {count(guarded, 'guarded action')} passed; "
         if guarded
         else ""
     )

@@ -119,6 +119,10 @@ class Eraser:
             source if (erased := walk(value)) == value else json.dumps(erased, ensure_ascii=False)
         )
 
+    def values(self, data: bytes) -> bytes:
+        """A JSON file whose keys are ours, and must outlast a purge of one of them."""
+        return rewriting.encoded(data, lambda source: self.json(source, is_free=True))
+
     def archive(self, data: bytes) -> bytes:
         """Each line keeps its length, because the queue's cursors are offsets into the file."""
         lines = []

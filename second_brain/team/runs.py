@@ -13,6 +13,8 @@ from typing import Any
 from second_brain import files, locks
 from second_brain.errors import Problem
 from second_brain.memory import Memory
+from second_brain.store import run_folders
+from second_brain.store.run_folders import STATE
 
 FORMAT = 1
 KEPT = 30  # Finished runs. One that can be resumed is never removed.
@@ -37,7 +39,7 @@ class Run:
         """The state, for one thread at a time. What goes in must be redacted already."""
         with self._lock:
             yield self.state
-            files.replace(self.folder / "run.json", json.dumps(self.state, indent=1).encode())
+            files.replace(self.folder / STATE, json.dumps(self.state, indent=1).encode())
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -62,8 +64,7 @@ def create(
     run = Run(folder, common | state)
     try:
         files.replace(folder / ".gitignore", b"*\n")  # It may lie in the person's repository.
-        if folder != home / name:
-            files.replace(home / name / "elsewhere", os.fsencode(folder))
+        run_folders.point(home / name, folder)
         with run.changing():
             return run
     except OSError as error:
@@ -78,7 +79,7 @@ def select(memory: Memory, kind: str) -> list[Run]:
 
 def find(memory: Memory, kind: str, name: str = "") -> Run:
     """By its id or its folder. With neither, the latest."""
-    if name and (Path(name) / "run.json").is_file():
+    if name and (Path(name) / STATE).is_file():
         found = [run for run in [_load(Path(name).absolute())] if run.state["kind"] == kind]
     elif name and (memory.settings.home / "runs" / name).is_dir():
         found = [_load(memory.settings.home / "runs" / name)]
@@ -92,19 +93,18 @@ def find(memory: Memory, kind: str, name: str = "") -> Run:
 
 def _all(memory: Memory) -> list[Run]:
     found = []
-    for folder in (memory.settings.home / "runs").glob("*"):
+    for folder in run_folders.listing(memory.settings.home):
         with suppress(Problem):
             found.append(_load(folder))
     return sorted(found, key=lambda run: -run.state["time"])
 
 
 def _load(folder: Path) -> Run:
-    if elsewhere := files.read(folder / "elsewhere"):
-        folder = Path(os.fsdecode(elsewhere))
+    folder = run_folders.follow(folder)
     try:
-        state = json.loads((folder / "run.json").read_bytes())
+        state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT:
             raise Problem(f"{folder} was written by a newer Second Brain; update the plugin.")
     except (OSError, ValueError, LookupError, TypeError):
-        raise Problem(f"{folder / 'run.json'} cannot be read; start a new run.") from None
+        raise Problem(f"{folder / STATE} cannot be read; start a new run.") from None
     return Run(folder, state)
