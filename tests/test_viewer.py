@@ -322,6 +322,47 @@ def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, vie
     assert listed(q="pelican", everywhere="on") == ["theirs"]
 
 
+def test_an_open_viewer_follows_edits_renames_and_a_rebuilt_index(world, memory, viewer):
+    def seen():
+        """What is drawn, and where the hub's links lead."""
+        drawn = re.findall(r'<a href="page\?id=(\w+)"', viewer.get("graph"))
+        led = re.findall(r'<a href="page\?id=(\w+)"', article(viewer.get("page", id="hub")))
+        return sorted(drawn), led
+
+    world.page("hub", "[[one]] [[two]] [[deux]]")
+    one = world.page("one", "First.")
+    assert seen() == (["hub", "one"], ["one"])
+    two = one.rename(one.with_name("two.md"))
+    assert seen() == (["hub", "two"], ["two"])
+    world.page("two", "---\naliases: [deux]\n---\nSecond.")
+    assert seen() == (["hub", "two"], ["two", "two"])
+    world.page("two", "---\nproject: other-0123abcd\n---\nTheirs, like [[hub]].")
+    assert seen() == ([], []) and "page?id=hub" in article(viewer.get("page", id="two"))
+    two.unlink()
+    # Two new indexes have counted the same changes, of different pages.
+    for name in ("one", "two"):
+        file = world.page(name, "Same.")
+        memory.pages.discard()
+        assert seen() == (["hub", name], [name])
+        file.unlink()
+
+
+def test_a_look_at_the_past_leaves_the_present_whole(world, viewer):
+    def drawn(days):
+        page = viewer.get("graph", day=date.today() - timedelta(days), clock="recorded")
+        return sorted(re.findall(r"<title>(\w+)</title>", page))
+
+    world.page("Home", "[[jobs]] [[Redis]]")
+    world.page("Redis", "A queue.")
+    with world.memory(clock=lambda: time.time() - 10 * DAY) as earlier:
+        add(earlier, "They run at night.", title="Jobs")
+    assert [drawn(days) for days in (20, 0, 20)] == [
+        ["Home", "Redis"],
+        ["Home", "Jobs", "Redis"],
+        ["Home", "Redis"],
+    ]
+
+
 def test_a_new_store_says_what_to_do_in_every_view(world):
     expected = {
         "": "sb import host",

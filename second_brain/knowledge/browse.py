@@ -1,10 +1,12 @@
 """The wiki as a person leafs through it: its pages, and all that is known of one."""
 
+import copy
 import json
 import os
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from second_brain import files
 from second_brain.errors import Problem
@@ -14,15 +16,19 @@ from second_brain.memory import Memory
 from second_brain.records import RETIRED, STATUSES
 from second_brain.redact import redact
 from second_brain.search.index import AMONG, Index, Passage
-from second_brain.store import pages, wiki
+from second_brain.store import pages, projects, wiki
 from second_brain.store.journal import Operation, number_of
 from second_brain.store.links import Link
-from second_brain.store.vault import Vault
+from second_brain.store.vault import Vault, is_dendron
 from second_brain.text import clean, decode
 
 LISTED = 30
 MAX_BACKLINKS = 100
 MAX_REVISIONS = 20
+MAX_KEPT = 50
+
+T = TypeVar("T")
+_kept: dict[Hashable, dict[Hashable, Any]] = {}
 
 
 class Listing(NamedTuple):
@@ -54,8 +60,25 @@ class Reading(NamedTuple):
 class Wiki(Graph):
     """The graph, with what it takes to show a page."""
 
+    @classmethod
+    def at(cls, memory: Memory, then: float, *, recorded: bool = False) -> "Wiki":
+        """Naming every page is the slow part, so the names are shared. Pages are read anew."""
+        key = ("names", is_dendron(memory.settings.wiki))
+        found = copy.copy(kept(memory, key, lambda: cls(memory, then, recorded=False)))
+        earlier = memory.journal.pages_as_of(then) if recorded else {}
+        if any(data is not None and p[:-3] not in found.paths for p, data in earlier.items()):
+            return cls(memory, then, recorded=True)  # One has gone since, and its names with it.
+        found.memory, found.then, found.earlier = memory, then, earlier
+        found.known, found._pages, found._edges = projects.names(memory.db), {}, {}
+        if unborn := {path for path, data in earlier.items() if data is None}:
+            found.paths = {page: path for page, path in found.paths.items() if path not in unborn}
+        return found
+
     def page(self, page: str) -> pages.Page | None:
-        return self._page(page) if page in self.paths else None
+        return self._page(page)
+
+    def _page(self, page: str) -> pages.Page | None:
+        return super()._page(page) if page in self.paths else None
 
     def outgoing(self, page: str) -> list[Edge]:
         return self._outgoing(page) if page in self.paths else []
@@ -73,13 +96,26 @@ class Wiki(Graph):
         return Vault(root, (p for p in wiki.scan(root, ("",)) if not p.lower().endswith(".md")))
 
 
+def kept(memory: Memory, key: Hashable, make: Callable[[], T]) -> T:
+    """What was worked out from the whole index, for as long as no page changes."""
+    # Threads need no lock: the totals only move on, and nothing is taken out of `made`.
+    state = (memory.pages.path, memory.pages.use(lambda index: index.totals()))
+    if (made := _kept.get(state)) is None or len(made) > MAX_KEPT:
+        _kept.clear()
+        made = _kept[state] = {}
+    if key not in made:
+        made[key] = make()
+    found: T = made[key]
+    return found
+
+
 def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired: bool) -> Listing:
     """The newest pages first."""
     statuses = [status for status in STATUSES if retired or status not in RETIRED]
     values = [json.dumps(statuses), everywhere, json.dumps(memory.projects)]
     scope = f"source GLOB 'page:*' AND status {AMONG} AND (? OR project {AMONG})"
     newest = f"""
-        SELECT chunk FROM documents JOIN chunks USING (document)
+        SELECT chunk FROM chunks INDEXED BY chunks_by_time CROSS JOIN documents USING (document)
         WHERE {scope} AND position = 0 AND ? IN ('', kind)
         ORDER BY time DESC, id LIMIT ? OFFSET ?"""
 
@@ -106,7 +142,7 @@ def read(memory: Memory, record: str) -> Reading:
     page, project = shown.record.id, shown.record.project
     # Another project's page is shown with the links that it has there.
     with memory.within(memory.project if project in memory.projects else project):
-        graph = Wiki(memory, memory.now(), recorded=False)
+        graph = Wiki.at(memory, memory.now())
         backlinks = []
         for edge in graph.touching(page) if page in graph.paths else ():
             if edge.target == page:

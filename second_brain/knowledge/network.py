@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from typing import NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.knowledge.browse import Wiki
+from second_brain.knowledge.browse import Wiki, kept
 from second_brain.knowledge.graph import Edge
 from second_brain.memory import Memory
 from second_brain.records import RETIRED
@@ -36,7 +36,16 @@ class Node(NamedTuple):
 
 def part(memory: Memory, around: str = "") -> Part:
     """The pages near one, or else the most linked and those next to them."""
-    near = memory.pages.use(lambda index: _neighbours(index, memory.projects))
+    key = ("part", memory.projects, around, date.fromtimestamp(memory.now()))
+    return kept(memory, key, lambda: _part(memory, around))
+
+
+def _part(memory: Memory, around: str) -> Part:
+    near = kept(
+        memory,
+        ("neighbours", memory.projects),
+        lambda: memory.pages.use(lambda index: _neighbours(index, memory.projects)),
+    )
     busiest = sorted(near, key=lambda page: (-len(near[page]), page))
     chosen = [around] if around else busiest[: HUBS if len(near) > DRAWN else None]
     for _ in range(2):
@@ -50,7 +59,7 @@ def part(memory: Memory, around: str = "") -> Part:
 def on(memory: Memory, drawn: Part, day: date, *, recorded: bool) -> tuple[list[Node], list[Edge]]:
     """What held at the end of that day. With `recorded`, what we then believed to hold."""
     then = min(datetime.combine(day, time.max).timestamp(), memory.now())
-    graph, nodes = Wiki(memory, then, recorded=recorded), {}
+    graph, nodes = Wiki.at(memory, then, recorded=recorded), {}
     for page in drawn.pages:
         if (found := graph.page(page)) and _has_come(found.record.valid_from, then):
             record = found.record
@@ -95,7 +104,7 @@ def _neighbours(index: Index, projects: tuple[str, ...]) -> Mapping[str, set[str
 
 
 def _first_day(memory: Memory, drawn: list[str]) -> date:
-    graph, now = Wiki(memory, 0, recorded=False), memory.now()
+    graph, now = Wiki.at(memory, 0), memory.now()
     times = []
     for found in filter(None, map(graph.page, drawn)):
         times += [moment(found.record.valid_from), moment(found.record.valid_to)]

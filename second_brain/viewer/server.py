@@ -15,7 +15,7 @@ from second_brain import files
 from second_brain.errors import Problem
 from second_brain.indexes.base import load_encoder
 from second_brain.settings import Settings
-from second_brain.viewer import app
+from second_brain.viewer import app, drawing
 from second_brain.viewer.access import Gate, Keys
 
 TICKET_SECONDS = 60
@@ -32,8 +32,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens:
         say(f"Second Brain is at {keys.address(keys.token)}")
         say(READ_ONLY if settings.in_agents_shell else "That address is a password for this run.")
         say("Press Ctrl+C to stop.")
-        # Loaded now, so that the first search need not wait for it.
-        threading.Thread(target=load_encoder, args=[settings], daemon=True).start()
+        threading.Thread(target=_warm_up, args=[settings], daemon=True).start()
         try:
             if opens:
                 _open_browser(settings, keys)
@@ -41,6 +40,12 @@ def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens:
                 server.run([listener])
         finally:
             keys.void_ticket()
+
+
+def _warm_up(settings: Settings) -> None:
+    """So that the first search and the first graph need not wait for what they load."""
+    load_encoder(settings)
+    drawing.layout(("a", "b"), ())
 
 
 def listen(port: int) -> socket.socket:

@@ -74,18 +74,11 @@ def change(memory: Memory, given: QueryParams) -> Page:
     return "change", {"revision": browse.revision(memory, given.get("id", ""))}
 
 
-_parts: dict[object, network.Part] = {}
-
-
 def graph(memory: Memory, given: QueryParams) -> Page:
     if "live" not in given:  # The slider asks many times a second.
         memory.scan()
     around, day = given.get("around", ""), network.day_of(given.get("day", ""), memory)
-    today = date.fromtimestamp(memory.now())
-    key = (memory.pages.use(lambda index: index.totals()), memory.projects, around, today)
-    if not (part := _parts.get(key)):
-        _parts.clear()
-        part = _parts[key] = network.part(memory, around)
+    part, today = network.part(memory, around), date.fromtimestamp(memory.now())
     recorded = given.get("clock") == "recorded"
     nodes, edges = network.on(memory, part, day, recorded=recorded)
     data = {"part": part, "around": around, "when": day, "today": today, "recorded": recorded}
