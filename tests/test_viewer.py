@@ -224,6 +224,43 @@ def test_notes_stay_text_in_every_view(world, memory, viewer):
     assert 'href="https://notes.example/g.png">Image: g</a>' in pages[5]
 
 
+def test_a_secret_is_redacted_in_any_field_and_in_the_hot_tier(world, viewer):
+    fields = [*Record._fields, "summary", "aliases"]
+    for name in fields:
+        world.page(name, f"---\n{name}: {SECRET}\n---\npelican [[title]]")
+    put(world.state / "USER.md", f"- The key is {SECRET}\n")
+    assert [name for name in fields if SECRET in viewer.get("page", id=name)] == []
+    assert "Source [redacted" in words(viewer.get("page", id="source"))
+    for shown in (viewer.get(), viewer.get(q="pelican")):
+        assert "The key is [redacted" in shown and SECRET not in shown
+    assert SECRET not in viewer.get("graph")
+
+
+def test_an_anchor_is_a_link_only_where_the_code_map_has_it(world, memory, viewer):
+    put(world.project / "shop" / "cart.py", "def total():\n    pass\n")
+    put(world.project / "deploy.yml", "port: 5433\n")
+    about = "about: [shop/cart.py#total, shop, deploy.yml, gone.py, 'shop/*.py', 'command:ls a.py']"
+    world.page("ours", f"---\n{about}\n---\nText.")
+    world.page("theirs", f"---\n{about}\nproject: other-0123abcd\n---\nText.")
+    found = [re.findall(r'"(code\?.*?)"', viewer.get("page", id=p)) for p in ("ours", "theirs")]
+    assert found == [["code?path=shop/cart.py#s-total"], []]
+    assert 'id="s-total"' in viewer.get("code", path="shop/cart.py")
+
+
+def test_a_page_shows_its_footnotes_its_properties_and_a_broken_header(world, viewer):
+    world.page(
+        "Ada", "Born in 1815.[^1] [More][site]\n\n[^1]: Wikipedia\n\n[site]: https://a.example"
+    )
+    shown = viewer.get("page", id="Ada")
+    assert "[^1]: Wikipedia" in shown and 'href="https://a.example">More' in shown
+    world.page("Notes", "---\nauthor: '[[Ada]]'\n---\n")
+    shown = viewer.get("page", id="Notes")
+    assert '<a href="page?id=Ada">Ada</a>' in shown and "not understood" not in shown
+    world.page("Plan", "---\nvalid_from: soon\n---\n")
+    shown = words(viewer.get("page", id="Plan"))
+    assert "not understood: valid_from" in shown and "has no text" in shown
+
+
 def test_a_vaults_links_embeds_and_attachments(world, viewer):
     world.page(
         "Bread", "---\naliases: [Loaf]\n---\n## Dough\nKnead. ^knead\n## Oven\nHot. ![[Home]]"
@@ -310,6 +347,7 @@ def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, vie
         return re.findall(r'<a href="page\?id=(\w+)"', viewer.get(view, **query))
 
     assert listed() == ["p8", "p7", "p6", "p5"] and listed(start=8) == ["p0"]
+    assert listed(start=9) == listed(start=99) == ["p0"] and listed(kind="lesson") == listed()
     assert sorted(listed("graph")) == [
         "p0",
         "p1",
@@ -389,6 +427,7 @@ def test_prompts_and_spend_show_what_really_happened(world, memory, viewer):
     kept = [each[2:] for each in injections.latest(memory.db, memory.project)]
     assert kept == [(question, ""), (question, given), ("", start)] and "5433" in given
     shown = viewer.get("prompts")
+    assert viewer.get("prompts", start=3) == shown
     assert (
         f'href="page?id={quote(page)}"' in shown
         and "nothing was added" in shown

@@ -13,7 +13,7 @@ from second_brain.errors import Problem
 from second_brain.knowledge import find, standing
 from second_brain.knowledge.graph import Edge, Graph
 from second_brain.memory import Memory
-from second_brain.records import RETIRED, STATUSES
+from second_brain.records import RETIRED, STATUSES, Record
 from second_brain.redact import redact
 from second_brain.search.index import AMONG, Index, Passage
 from second_brain.store import pages, projects, wiki
@@ -35,6 +35,8 @@ class Listing(NamedTuple):
     entries: list[tuple[Passage, str]]  # Each page's opening, and why it may no longer hold.
     total: int
     kinds: dict[str, int]
+    kind: str  # That is listed. Empty for all.
+    start: int
 
 
 class Rewrite(NamedTuple):
@@ -118,27 +120,45 @@ def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired:
         SELECT chunk FROM chunks INDEXED BY chunks_by_time CROSS JOIN documents USING (document)
         WHERE {scope} AND position = 0 AND ? IN ('', kind)
         ORDER BY time DESC, id LIMIT ? OFFSET ?"""
+    counts = f"SELECT kind, count(*) FROM documents WHERE {scope} GROUP BY 1 ORDER BY 2 DESC"
 
-    def read(index: Index) -> tuple[list[Passage], dict[str, int]]:
-        counts = f"SELECT kind, count(*) FROM documents WHERE {scope} GROUP BY 1 ORDER BY 2 DESC"
+    def read(index: Index) -> list[Passage]:
         chunks = [row[0] for row in index.db.execute(newest, [*values, kind, LISTED, start])]
-        found = sorted(index.passages(chunks), key=lambda passage: chunks.index(passage.chunk))
-        return found, dict(index.db.execute(counts, values))
+        return sorted(index.passages(chunks), key=lambda passage: chunks.index(passage.chunk))
 
     memory.scan()
-    found, kinds = memory.pages.use(read)
+    kinds: dict[str, int] = memory.pages.use(lambda index: dict(index.db.execute(counts, values)))
+    kind = kind if kind in kinds else ""
+    total = kinds[kind] if kind else sum(kinds.values())
+    start = within(start, total, LISTED)
     entries = [
         (each, standing.of(memory, standing.record_of(each), each.time).stale)
         if each.status not in RETIRED
         else (each, "")
-        for each in found
+        for each in memory.pages.use(read)
     ]
-    return Listing(entries, kinds.get(kind, 0) if kind else sum(kinds.values()), kinds)
+    return Listing(entries, total, kinds, kind, start)
+
+
+def within(start: int, total: int, step: int) -> int:
+    """An old address may point past the end of a list that has shrunk. It gets the last part."""
+    return start if start < total else max(0, total - 1) // step * step
+
+
+def redacted(record: Record) -> Record:
+    """A person may have written a secret into any field. The id has to lead to the page."""
+    fields: dict[str, Any] = {
+        name: redact(value) if isinstance(value, str) else tuple(map(redact, value))
+        for name, value in record._asdict().items()
+        if name != "id" and isinstance(value, str | tuple)
+    }
+    return record._replace(**fields)
 
 
 def read(memory: Memory, record: str) -> Reading:
     memory.scan()
     shown = find.fetch(memory, record)
+    shown = shown._replace(record=redacted(shown.record), remark=redact(shown.remark))
     page, project = shown.record.id, shown.record.project
     # Another project's page is shown with the links that it has there.
     with memory.within(memory.project if project in memory.projects else project):
@@ -180,7 +200,7 @@ def revision(memory: Memory, operation: str, only: str | None = None) -> Revisio
 def attachment(memory: Memory, path: str) -> Path:
     """Pages are not handed out as files, because what is shown of them is redacted."""
     root = Path(os.path.realpath(memory.settings.wiki))
-    file = Path(os.path.realpath(root / path)) if "\0" not in path and _is_relative(path) else root
+    file = Path(os.path.realpath(root / path)) if "\0" not in path and is_relative(path) else root
     parts = file.relative_to(root).parts if file.is_relative_to(root) else ()
     is_hidden = any(part[0] == "." for part in parts)
     if not parts or is_hidden or file.suffix.lower() == ".md" or not os.path.isfile(file):
@@ -188,6 +208,6 @@ def attachment(memory: Memory, path: str) -> Path:
     return file
 
 
-def _is_relative(path: str) -> bool:
+def is_relative(path: str) -> bool:
     """On Windows, even resolving a network path would connect to its host."""
     return not Path(path).anchor

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -24,7 +25,7 @@ MAX_CHARS, MAX_EMBEDS = 200_000, 20
 DEAD = Markup('<span class="dead" title="Not in this wiki">')
 
 
-def render(text: str, page: str, wiki: Wiki, *, title: str) -> Markup:
+def render(text: str, page: str, wiki: Wiki, *, title: str = "") -> Markup:
     note = Note(page, wiki, MAX_EMBEDS)
     tokens = note.parse(text)
     if tokens and tokens[0].tag == "h1" and essence(tokens[1].content) == essence(title):
@@ -35,7 +36,15 @@ def render(text: str, page: str, wiki: Wiki, *, title: str) -> Markup:
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("js-default", {"html": False, "maxNesting": 20}).use(links.plugin)
+    parser = MarkdownIt("js-default", {"html": False, "maxNesting": 20}).use(links.plugin)
+    parser.block.ruler.at("reference", _reference)
+    return parser
+
+
+def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A short footnote looks like a link's definition, and would vanish as one."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and reference(state, line, end, silent)
 
 
 class Note:

@@ -1,5 +1,6 @@
 """What each address shows or does. A view returns a template and its data, or a whole response."""
 
+import os
 from collections.abc import Callable
 from datetime import date
 from itertools import groupby
@@ -8,11 +9,14 @@ from typing import Any
 from starlette.datastructures import QueryParams
 from starlette.responses import FileResponse, RedirectResponse, Response
 
+from second_brain.code import languages
 from second_brain.dream import review
 from second_brain.errors import Problem
 from second_brain.health import costs
 from second_brain.knowledge import browse, describe, find, network
 from second_brain.memory import Memory
+from second_brain.records import Record
+from second_brain.redact import redact
 from second_brain.repository import chart
 from second_brain.store import injections
 from second_brain.viewer import drawing, markdown
@@ -26,7 +30,7 @@ FOUND, PROMPTS, OPERATIONS = 25, 50, 15
 def pages(memory: Memory, given: QueryParams) -> Page:
     text, start = given.get("q", "").strip(), _number(given.get("start", ""))
     everywhere, retired = "everywhere" in given, "retired" in given
-    data: dict[str, Any] = {"text": text, "start": start, "hot": memory.hot_items()}
+    data: dict[str, Any] = {"text": text, "hot": list(map(browse.redacted, memory.hot_items()))}
     if text:
         found = find.search(memory, text, FOUND, everywhere=everywhere, history=retired)
         return "pages", data | {"hits": list(map(describe.hit, found))}
@@ -39,11 +43,30 @@ def page(memory: Memory, given: QueryParams) -> Page:
     reading = browse.read(memory, given.get("id", ""))
     record = reading.shown.record
     body = markdown.render(record.text, record.id, reading.wiki, title=record.label)
+    file = reading.wiki.page(record.id)
+    properties = markdown.render(redact(file.properties), record.id, reading.wiki) if file else ""
     return "page", reading._asdict() | {
         "record": record,
         "body": body,
+        "properties": properties,
+        "flaw": redact(file.problem) if file else "",
+        "anchors": {anchor: _in_map(memory, record, anchor) for anchor in record.about},
         "most": browse.MAX_BACKLINKS,
     }
+
+
+def _in_map(memory: Memory, record: Record, anchor: str) -> str:
+    """No address for a folder, a file that is gone or is not code, or another project's."""
+    path, _, symbol = anchor.partition("#")
+    root = memory.root if record.project in memory.projects else None
+    if not (
+        root
+        and browse.is_relative(path)
+        and languages.name_for(path)
+        and os.path.isfile(root / path)
+    ):
+        return ""
+    return url("code", path=path) + f"#s-{symbol}" * bool(symbol)
 
 
 def attachment(memory: Memory, given: QueryParams) -> Response:
@@ -100,7 +123,8 @@ def code(memory: Memory, given: QueryParams) -> Page:
 
 
 def prompts(memory: Memory, given: QueryParams) -> Page:
-    start, kept = _number(given.get("start", "")), injections.latest(memory.db, memory.project)
+    kept = injections.latest(memory.db, memory.project)
+    start = browse.within(_number(given.get("start", "")), len(kept), PROMPTS)
     shown = groupby(kept[start : start + PROMPTS], lambda each: each.session)
     data = {"sessions": [(session, list(each)) for session, each in shown], "total": len(kept)}
     return "prompts", data | {"start": start, "step": PROMPTS, "is_captured": memory.is_captured}

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from second_brain.context.notes import BYTES_PER_TOKEN
 from second_brain.dream import diff
-from second_brain.records import Change, is_place
+from second_brain.records import Change
 from second_brain.store import links, markup
 from second_brain.text import clean, count, moment, one_line, shorten
 
@@ -120,7 +120,7 @@ def injected(text: str) -> dict[str, Any]:
 
 GLOBALS: dict[str, Any] = {
     each.__name__: each
-    for each in (url, day, clock, dollars, ticks, excerpt, hunk, compare, injected, count, is_place)
+    for each in (url, day, clock, dollars, ticks, excerpt, hunk, compare, injected, count)
 } | {
     "gist": diff.gist,
     "quote": shlex.quote,
