@@ -34,6 +34,10 @@ def encoding_of(data: bytes) -> str:
 
 def _unmarked(data: bytes) -> str:
     """UTF-16 with no mark: the byte order in which its zeros belong to ASCII characters."""
+    # PowerShell's `>>` adds UTF-16 to a UTF-8 file, whose own lines must not turn into Chinese.
+    words = data[:SAMPLE].partition(b"\0")[0].decode(errors="surrogateescape").split()
+    if len(words) > 2 and "".join(words).isprintable():
+        return ""
     texts = {name: data[:SAMPLE].decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
     plain = {name: len(text.encode("ascii", "ignore")) for name, text in texts.items()}
     name = max(plain, key=plain.__getitem__)
@@ -44,7 +48,7 @@ def _unmarked(data: bytes) -> str:
 def decode(data: bytes) -> str:
     """A person's file as text for reading: no byte order mark, and plain line ends."""
     # Tools of DOS descent end a file with Ctrl-Z.
-    text = data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff").rstrip("\x1a")
+    text = data.decode(encoding_of(data), errors="replace").lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

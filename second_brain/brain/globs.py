@@ -2,14 +2,16 @@
 
 from fnmatch import fnmatchcase
 
+from second_brain.text import composed
+
 
 def matches(pattern: str, path: str) -> bool:
     """A pattern with no slash inside it fits at any depth, and a folder covers all inside it."""
-    pattern = pattern.strip().replace("\\ ", " ").replace("\\", "/")
+    pattern = composed(pattern).strip().replace("\\ ", " ").replace("\\", "/")
     wanted = [part for part in pattern.split("/") if part not in ("", ".")]
     if "/" not in pattern.rstrip("/"):
         wanted.insert(0, "**")
-    parts, reached = path.split("/"), {0}
+    parts, reached = composed(path).split("/"), {0}
     # The numbers of the path's parts that the pattern so far can have used up. It never backtracks.
     for each in wanted:
         if each == "**":

@@ -169,8 +169,13 @@ def _has_words(text: str) -> bool:
 
 def _quoted_header(memory: Memory, path: str) -> Change | None:
     """The usual slip is one value that needed quotes, such as a title with a colon in it."""
-    source = header.split(decode((memory.settings.wiki / path).read_bytes()))[0] or ""
+    text = decode((memory.settings.wiki / path).read_bytes())
+    # With a bad date, the YAML is sound.
+    source = header.split(text)[0] or "" if header.read(text)[2] else ""
     for line in source.splitlines()[:100]:
+        # The edit is made wherever the line occurs, and quotes would make one value of a list.
+        if text.count(line) > 1 or re.match(r"\w+: *\[(?!\[).*\]$", line):
+            continue
         mended = header.dump(header.salvage(line)).rstrip("\n")
         try:
             if header.salvage(line) and header.load(source.replace(line, mended)):

@@ -67,6 +67,8 @@ class Plan:
 
     def _append(self, change: Change) -> str:
         path = self._page(change)
+        if markup.IS_DRAWING in header.read(decode(self._edit("wiki", path).after or b""))[0]:
+            raise Problem(f"{path} is a drawing, which takes no text; write a new page instead.")
         self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
         return path[:-3]
 

@@ -7,7 +7,13 @@ from datetime import datetime
 from second_brain.text import moment, timestamp
 
 NAMED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y %B %d", "%Y %b %d")
-CLOCK = re.compile(r"(?i)(?:,? +(?:at +)?|T)(\d\d?):(\d\d)(?::(\d\d))? *([ap]m)? *(?:utc|gmt|z)?$")
+CLOCK = re.compile(
+    r"(?i)(?:,? +(?:at +)?|T)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))? *([ap]m)?"
+    r" *(?:utc|gmt|z)?([+-][01]\d:?[0-5]\d)?(?: \(.*\))?$"
+)
+# As in a file's name, or a Zettelkasten's id.
+PACKED = r"((?:19|20)\d\d-?\d\d-?\d\d)(?:(?<=\d{8})|[_ -])(\d\d)[-.]?(\d\d)(?:[-.]?(\d\d))?"
+FILLER = r"(?i)\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|(?<=sep)t\b"
 
 
 class BadDate(ValueError):
@@ -16,9 +22,11 @@ class BadDate(ValueError):
 
 def iso(written: str) -> str:
     """The date in ISO form. One that can be read in two ways is not guessed at."""
-    text = written.strip("[] ")
+    text = written.strip("[] ").partition("|")[0][:100]
     if re.fullmatch(r"\d{10}(?:\d{3})?", text):  # Dendron counts milliseconds.
         return timestamp(int(text[:10]))
+    if packed := re.fullmatch(PACKED, text):
+        text = f"{packed[1].replace('-', '/')} {':'.join(packed.groups('00')[1:])}"
     if not text or (moment(text) and text[4] == "-"):
         return text
     clock = CLOCK.search(text)
@@ -29,12 +37,11 @@ def iso(written: str) -> str:
     if not clock:
         return days.pop()
     hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])
-    return f"{days.pop()}T{hour:02}:{clock[2]}:{clock[3] or '00'}Z"
+    return f"{days.pop()}T{hour:02}:{clock[2]}:{clock[3] or '00'}{clock[5] or 'Z'}"
 
 
 def _readings(text: str) -> set[str]:
-    bare = re.sub(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b", "", text)
-    words = " ".join(re.findall(r"[^\W_]+", bare[:60]))
+    words = " ".join(re.findall(r"[^\W_年月日년월일]+", re.sub(FILLER, "", text)))
     # With dots between its numbers, a date has its day first.
     numbered = ["%Y %m %d", "%Y%m%d" if len(words) == 8 else "%d %m %Y"]
     numbered += ["%d %m %Y"] + ["%m %d %Y"] * ("." not in text)

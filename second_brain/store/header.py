@@ -16,10 +16,14 @@ MAX_NESTING = 50
 MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
 # The base loader keeps `1.10`, `NO` and `0123456` as they were written.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-# Blank lines may come first, and Pandoc ends a header with dots.
-OPENING = re.compile(r"(?:[ \t]*\n){0,20}-{3,}[ \t]*\n")
+RULE = r"-{3,}[ \t]*"
+ENTRIES = r"[a-z][\w-]*:.*\n(?:(?:[\w-]+:|[ \t]|- ).*\n)*+"
+# Blank lines may come first, a template may double the line, and Pandoc ends a header with dots.
+OPENING = re.compile(rf"\s{{0,200}}{RULE}\n(?:{RULE}\n(?={ENTRIES}{RULE}(?:\n|\Z)))?")
 BOUNDARY = re.compile(r"^(?:-{3,}|\.{3})[ \t]*$", re.MULTILINE)
-KEY_LINE = re.compile(r"[\w\"'][^\n:]{0,60}:(\s|$)")
+KEY_LINE = re.compile(r" *[^\s#>*+|:\[-][^\n:]{0,60}:(\s|$)|[a-z_]+:\w")
+PROSE = re.compile(r"\n\n(?![\w -]{1,60}:|[\s-])")
+UNCLOSED = "the header has no closing --- line"
 
 
 class BadHeader(ValueError):
@@ -28,16 +32,42 @@ class BadHeader(ValueError):
 
 def split(text: str) -> tuple[str | None, str]:
     """The header's source, or None if there is no header, and the body."""
-    if not OPENING.match(text):
+    if not (opening := OPENING.match(text)):
         return None, text
     try:
-        source, body = YAMLHandler(fm_boundary=BOUNDARY).split(text)
+        source, body = YAMLHandler(fm_boundary=BOUNDARY).split(f"---\n{text[opening.end() :]}")
     except ValueError:
         return None, text
     lines = [line for line in source.splitlines() if line.strip() and line[0] != "#"]
     if lines and not any(KEY_LINE.match(line) for line in lines):
         return None, text  # Prose between two rules.
     return source, body
+
+
+def read(text: str) -> tuple[dict[str, Any], str, str]:
+    """The keys in lower case, the body, and what is wrong with the header."""
+    source, body = split(text)
+    if source is None and (entries := _unclosed(text)):
+        fields, body, problem = salvage(entries[0]), text[entries.end() :], UNCLOSED
+    else:
+        source = source or ""
+        try:
+            fields, problem = load(source), ""
+        except BadHeader as error:
+            fields, problem = salvage(source), str(error)
+            # Its end may be missing, and what closes it be a rule in the text.
+            body = f"{source[prose.end() :]}---{body}" if (prose := PROSE.search(source)) else body
+    return {name: fields[key] for name, key in _spellings(fields).items()}, body, problem
+
+
+def _unclosed(text: str) -> re.Match[str] | None:
+    opening = OPENING.match(text)
+    return opening and re.compile(ENTRIES).match(text, opening.end())
+
+
+def _spellings(fields: Mapping[str, object]) -> dict[str, str]:
+    """Obsidian's properties ignore letter case. Of two spellings, the lower-case one counts."""
+    return {key.lower(): key.lower() if key.lower() in fields else key for key in fields}
 
 
 def load(source: str) -> dict[str, Any]:
@@ -87,7 +117,9 @@ def salvage(source: str) -> dict[str, Any]:
     entries = re.finditer(r"(?m)^(\w+):(.*)(?:\n(?:[ \t-].*)?$)*", source[:MAX_CHARS])
     for entry in entries:
         if value := entry[2].strip():
-            fields[entry[1]] = value.strip("\"'")
+            inner = value.strip("\"'")  # But in `"Dune" by Herbert`, the quotes are the text's.
+            is_quoted = value[0] in "\"'" and (value[0] == value[-1] or value[0] not in inner)
+            fields[entry[1]] = inner if is_quoted else value
         with suppress(BadHeader):
             fields |= load(entry[0].expandtabs(2))
     return fields
@@ -110,10 +142,14 @@ def update(text: str, fields: Mapping[str, object]) -> str:
 
     source, body = split(text)
     if source is None:
+        if _unclosed(text):
+            raise BadHeader(UNCLOSED)
         return f"---\n{dump(fields)}---\n{text}"
     # A byte that is not valid in the file's encoding is here as a surrogate, which YAML refuses.
     readable = re.sub("[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", source)
-    wanted = load(readable) | load(dump(fields))
+    spelled = _spellings(known := load(readable))
+    fields = {spelled.get(name, name): value for name, value in fields.items()}
+    wanted = known | load(dump(fields))
     try:
         mapping = YAML().compose(readable)
     except YAMLError:
@@ -131,7 +167,8 @@ def update(text: str, fields: Mapping[str, object]) -> str:
         edited, readable = (each[:start] + line + each[end:] for each in (edited, readable))
     with suppress(BadHeader):
         if load(readable + added) == wanted:
-            return text[: text.index("\n", text.index("-"))] + edited + added + _rest(text, body)
+            rest = _rest(text, body)
+            return text[: -len(source + rest)] + edited + added + rest
     raise BadHeader("the header's anchors or layout would make other keys change too")
 
 

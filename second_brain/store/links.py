@@ -90,7 +90,8 @@ def _anchor(anchor: str) -> tuple[str, str]:
 
 def _read(text: str, label_first: bool) -> Iterator[Link | None]:
     parser, env = _parser(), dict[str, Any]()
-    for block in parser.parse(text, env):
+    # CommonMark has no footnotes, and would take `[^1]: [[page]]` for a link's definition.
+    for block in parser.parse(text.replace("\n[^", "\n^"), env):
         if block.type != "inline" or "[" not in block.content:
             continue
         for token in parser.inline.parse(block.content, parser, env, []):

@@ -2,15 +2,18 @@
 
 import re
 
+from second_brain.text import composed
+
 CODE = r"(?ms:^ {0,3}(?P<fence>```|~~~).*?(?:^ {0,3}(?P=fence)|\Z))|`[^`\n]+`"
 # `100%%` in a format string, `%%i` in a batch file and a lone `%%time` open no comment.
 COMMENT = r"(?<![\w%])%%(?>(?:[^%]|%(?!%))*)%%(?!\w)"
-# Foam's list of where each wiki-link leads.
-DEFINITION = r"(?m:^\[[^\]\n]{1,300}\]: +(?:# |<?[^:\n]{1,300}\.md\b).*\n?)"
+# Foam's list of where each wiki-link leads. `[^1]:` opens a footnote.
+DEFINITION = r"(?m:^\[(?!\^)[^\]\n]{1,300}\]: +(?:# |<?[^:\n]{1,300}\.md\b).*\n?)"
 TAG = r"(?<!\S)#(?P<tag>[\w/-]{1,100})"
 PLACEHOLDER = re.compile(
     r"\{\{[^{}\n]{0,200}\}\}|<%[^\n]{0,300}?%>|\$\{[^{}\n]{0,200}\}|\$FOAM_\w+"
 )
+IS_DRAWING = "excalidraw-plugin"  # A key in the header.
 DRAWING = r"(?ms)^#{1,2} (?:Drawing|Embedded [Ff]iles)$.*|^==⚠[^\n]*|^%%$| \^\w{8}$"
 
 
@@ -29,5 +32,5 @@ def drawn(text: str) -> str:
 
 def tags(text: str) -> list[str]:
     """`#tag` and `#nested/tag`. A number such as #12 is none."""
-    found = (match["tag"] for match in re.finditer(f"{CODE}|{TAG}", text)) if "#" in text else ()
-    return [tag for tag in found if tag and not tag.isdecimal()]
+    found = re.finditer(f"{CODE}|{TAG}", composed(text)) if "#" in text else ()
+    return [tag for match in found if (tag := match["tag"]) and not tag.isdecimal()]

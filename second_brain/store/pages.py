@@ -59,19 +59,14 @@ def read(wiki: Path, path: str, known: Collection[str] | None = None) -> Page:
     text = decode(data)
     # A stray zero, or those that a crash leaves at the end, make no binary file.
     if (start := text[:4096].rstrip("\0")).count("\0") > 1 or "\0" in start[:16]:
-        raise Problem(f"{path} is not text; save it as UTF-8, or move it out of the wiki.")
+        raise Problem(f"{path} is not text in one encoding; save it as UTF-8, or move it away.")
     return parse(path, text, known)
 
 
 def parse(path: str, text: str, known: Collection[str] | None = None) -> Page:
     """Given the `known` names of projects, a page that names none of them is global."""
-    source, body = header.split(clean(text))
-    try:
-        fields, problem = header.load(source or ""), ""
-    except header.BadHeader as error:
-        fields, problem = header.salvage(source or ""), str(error)
-    fields |= {key.lower(): fields[key] for key in ("Title", "Aliases", "Tags") if key in fields}
-    body = markup.drawn(body) if "excalidraw-plugin" in fields else body
+    fields, body, problem = header.read(clean(text))
+    body = markup.drawn(body) if markup.IS_DRAWING in fields else body
     candidates = "".join(CANDIDATE_SECTION.findall(body)).strip()
     record = _record(path, fields, CANDIDATE_SECTION.sub("", body).strip("\n"))
     record, bad_date = _dated(record)
@@ -139,8 +134,10 @@ def _names(fields: dict[str, Any], keys: tuple[str, ...], between: str) -> tuple
     """From a list, or from one line with commas in it."""
     found: list[str] = []
     for key in keys:
-        is_line = isinstance(fields.get(key), str)
-        found += re.split(between, fields[key]) if is_line else _texts(fields, key)
+        if isinstance(line := fields.get(key), str):  # A broken list still has its brackets.
+            found += re.split(between, re.sub(r"^\[([^\[\]]*)\]$", r"\1", line))
+        else:
+            found += _texts(fields, key)
     names = (one_line(clean(composed(name))).lstrip("#")[:300] for name in found)
     return tuple(dict.fromkeys(n for n in names if n not in ("", "null", "~")))[:MAX_NAMES]
 
@@ -219,5 +216,5 @@ def _one_of(fields: dict[str, Any], name: str, options: tuple[str, ...]) -> str:
 
 
 def _first_heading(body: str) -> str:
-    match = re.match(r"\s*# +(.{1,300})", body)
+    match = re.match(r"\s*#[ \t\xa0]+(.{1,300})", body)
     return one_line(re.sub(r"<[^<>]*>|\\(?=\W)", "", match[1])) if match else ""
