@@ -286,19 +286,3 @@ def _salvage(path: Path) -> dict[str, str]:
         return {}
     pairs = re.findall(r"""["']?\b(\w+)["']?\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([\w.]+))""", text)
     return {name: "".join(raw).replace("\\\\", "\\") for name, *raw in pairs if name in TABLE}
-
-
-def save(settings: Settings, name: str, raw: str | None) -> None:
-    """Set one key of `config.json`, or remove it when `raw` is None."""
-    config = read_config(settings.config_path)
-    if raw is None and name in config:
-        del config[name]
-    else:
-        setting = find(name, "the command")
-        if raw is None:
-            return
-        setting.check(raw, "the command")
-        relative = setting.parse is folder and not raw.startswith("~")
-        config[name] = os.path.abspath(raw) if relative else raw
-    text = json.dumps(config, indent=2, ensure_ascii=False) + "\n"
-    files.replace(settings.config_path, text.encode())

@@ -21,6 +21,7 @@ from second_brain.health import setup as scaffold
 from second_brain.health import status as overview
 from second_brain.memory import Memory
 from second_brain.settings import Settings
+from second_brain.store.config import save
 
 
 @click.command()
@@ -35,7 +36,7 @@ def setup(vectors: bool | None, as_json: bool) -> None:
     """
     if vectors is not None:
         with Memory(settings()):  # A newer version's store is refused before its settings change.
-            table.save(settings(), "vectors", "on" if vectors else "off")
+            save(settings(), "vectors", "on" if vectors else "off")
     with Memory(Settings(os.environ), Path.cwd(), refresh=True) as memory, progress("Setting up"):
         done = scaffold.run(memory)
     report(as_json, done._asdict(), scaffold.describe(done))
@@ -162,7 +163,7 @@ def unset(name: str) -> None:
 def _save(name: str, value: str | None) -> None:
     with open_memory(anywhere=True) as memory:
         require_person(memory)
-    table.save(settings(), name, value)
+    save(settings(), name, value)
     raw, where = Settings(os.environ).values.get(name, ("gone", "config.json"))
     click.echo(f"{name} is {raw} ({where})")
 

@@ -5,6 +5,7 @@ An item is a list entry or a paragraph. A comment at its end says when and whenc
 
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +29,9 @@ PATH_MARK = " › "
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*\S|)\s*$")
-UNSEEN = re.compile(r"\A---\n\w+:.*?\n---(?=\n|\Z)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
-PROVENANCE = re.compile(r"<!-- (\d{4}-\S+) ([^>]*) -->")
+FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
+PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
 
 
 class Item(NamedTuple):
@@ -69,25 +71,38 @@ def load(home: Path, project: str) -> list[Record]:
 
 def parse(text: str, project: str) -> list[Item]:
     raw = text.split("\n")
-    # Comments and a header are blanked line for line, so that items keep their places.
-    lines = UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
+    lines = _seen(text)
     items = []
     for section, first, end in _blocks(lines, raw, {*TITLES, project_name(project)}):
         words = clean("\n".join(lines[first:end])).strip()
         words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
-        if words:
+        if words.strip("-*_ \n"):  # A rule says nothing.
             items.append(
                 Item(_record(words, section, project, "\n".join(raw[first:end])), first, end)
             )
     return items
 
 
+def _seen(text: str) -> list[str]:
+    """Comments and a header are blanked line for line, so that items keep their places."""
+    return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
+
+
+def _fenced(lines: list[str]) -> Iterator[bool]:
+    """For each line, whether a fence above it is still open."""
+    fence = ""
+    for line in lines:
+        yield bool(fence)
+        if mark := FENCE.match(line):
+            fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
+
+
 def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[str, int, int]]:
     """Each item's headings and lines. A list stays with a line such as "Never:" that leads it."""
     blocks: list[tuple[str, int, int]] = []
     headings: dict[int, str] = {}
-    is_open = is_led = fenced = False
-    for number, line in enumerate(lines):
+    is_open = is_led = False
+    for number, (line, fenced) in enumerate(zip(lines, _fenced(lines), strict=True)):
         is_bullet = bool(BULLET.match(line))
         if not fenced and (heading := HEADING.match(line)):
             level = len(heading[1])
@@ -105,7 +120,6 @@ def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[st
             blocks.append((PATH_MARK.join(headings.values()), number, number + 1))
             is_open, is_led = True, False
         is_led |= is_open and not is_bullet and line.rstrip("* ").endswith(":")
-        fenced ^= line.lstrip().startswith("```")
     return blocks
 
 
@@ -152,8 +166,13 @@ def add(text: str, record: Record) -> str:
     words = one_line(record.text).replace("<!--", "<\\!--")
     entry = f"- {words} <!-- {record.valid_from} {one_line(record.source).replace('>', '')} -->"
     section, lines = section_for(record), text.removesuffix("\n").split("\n")
-    headings = [(n, h[2]) for n, line in enumerate(lines) if (h := HEADING.match(line))]
-    start = next((n for n, name in headings if name.lower() == section.lower()), None)
+    seen = _seen(text)
+    headings = [
+        (n, heading[2])
+        for n, fenced in enumerate(_fenced(seen))
+        if not fenced and (heading := HEADING.match(seen[n]))
+    ]
+    start = next((n for n, name in headings if essence(name) == essence(section)), None)
     if start is None:
         return "\n".join([*lines, "", f"## {section}", "", entry, ""])
     end = next((n for n, _ in headings if n > start), len(lines))

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -188,16 +188,17 @@ def number_of(operation: str) -> int:
 
 
 def _merge(edit: Edit, current: bytes | None, operation: str) -> bytes:
-    from second_brain.store.merge import revert
+    from second_brain.store import merge, rewriting
 
     before = edit.before
     if before is None and edit.root == "home":  # The first pin made the file.
         before = hot.template(hot.project_of(edit.path)).encode()
     if before is not None and edit.after is not None and current is not None:
-        # Latin-1 maps bytes to characters one for one, so no byte of any encoding is lost.
-        merged = revert(*(data.decode("latin-1") for data in (before, edit.after, current)))
-        if merged is not None:
-            return merged.encode("latin-1")
+        # As text, because the file may have been saved in another encoding since.
+        with suppress(UnicodeError):
+            merged = merge.revert(*map(rewriting.text_of, (before, edit.after, current)))
+            if merged is not None:
+                return rewriting.plain(current, lambda _: merged)
     raise Conflict(
         f"{edit.path} has since been changed where {operation} changed it, so nothing was undone. "
         "Undo the later operation first (see `sb log`), or edit the file by hand."

@@ -45,4 +45,6 @@ def revert(before: str, after: str, current: str) -> str | None:
             if [place.get(n) for n in range(first, end)] != list(range(start, stop)):
                 return None
         now[start:stop] = old[old_first:old_end]
-    return "".join(now)
+    # What was once the last line may have no end, and must not run into the next.
+    ended = [line if line.splitlines() != [line] else f"{line}\n" for line in now[:-1]]
+    return "".join(ended + now[-1:])

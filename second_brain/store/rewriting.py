@@ -11,10 +11,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 def encoded(data: bytes, change: Callable[[str], str]) -> bytes:
     """Keeps the encoding, and bytes that are not valid in it. May raise UnicodeEncodeError."""
-    encoding = encoding_of(data)
-    unit = len("\n".encode(encoding))
-    errors = "surrogateescape" if unit == 1 else "surrogatepass"
-    whole = len(data) - len(data) % unit  # A file may be cut off inside a character.
+    encoding, errors, whole = _codec(data)
     return change(data[:whole].decode(encoding, errors)).encode(encoding, errors) + data[whole:]
 
 
@@ -22,12 +19,12 @@ def plain(data: bytes, change: Callable[[str], str]) -> bytes:
     """As `encoded`, but `change` sees no byte order mark, and `\\n` for each line end."""
 
     def with_own_ends(text: str) -> str:
-        mark = "\ufeff" if text.startswith("\ufeff") else ""
+        mark = text[: len(text) - len(text.lstrip("\ufeff"))]
         text = text.removeprefix(mark)
         pairs = text.count("\r\n")
         ends = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
         usual = max(ends, key=ends.__getitem__)
-        before = text.replace("\r\n", "\n").replace("\r", "\n")
+        before = _bare(text)
         after = change(before)
         if ends[usual] == sum(ends.values()):
             return mark + after.replace("\n", usual)
@@ -38,3 +35,21 @@ def plain(data: bytes, change: Callable[[str], str]) -> bytes:
         )
 
     return encoded(data, with_own_ends)
+
+
+def text_of(data: bytes) -> str:
+    """The text that `plain` gives to its change."""
+    encoding, errors, whole = _codec(data)
+    return _bare(data[:whole].decode(encoding, errors))
+
+
+def _codec(data: bytes) -> tuple[str, str, int]:
+    """With the length that can be decoded: a file may be cut off inside a character."""
+    encoding = encoding_of(data)
+    unit = len("\n".encode(encoding))
+    errors = "surrogateescape" if unit == 1 else "surrogatepass"
+    return encoding, errors, len(data) - len(data) % unit
+
+
+def _bare(text: str) -> str:
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
