@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from world import answer, prompt, put
 
+from second_brain.brain import globs
 from second_brain.capture import transcript
 from second_brain.cortex import roster
 from second_brain.dream import backfill
@@ -16,9 +17,9 @@ from second_brain.health import doctor, drives
 from second_brain.knowledge import describe, find, graph, lint, purge, write
 from second_brain.records import Change, Record
 from second_brain.settings import Settings
-from second_brain.store import header, hot, links, pages, wiki
+from second_brain.store import config, header, hot, links, markup, pages, wiki
 from second_brain.team.swarm import task
-from second_brain.text import decode
+from second_brain.text import decode, moment
 
 ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="others fold names")
 
@@ -206,6 +207,8 @@ def test_every_reader_takes_a_file_however_it_was_saved(world, save):
         ("Café crème ".encode() + b"\xe2\x80", "Café crème \ufffd"),
         (b"A stray\0 zero.", "A stray\0 zero."),
         (b"Done.\r\x1a", "Done.\n"),
+        (b"\xef\xbb\xbf\xef\xbb\xbfMarked twice.", "Marked twice."),
+        (b"- Use Redis.\n\n" + "More".encode("utf-16-le"), "- Use Redis.\n\nM\0o\0r\0e\0"),
     ],
 )
 def test_damage_and_other_scripts_do_not_mislead_the_decoder(data, text):
@@ -269,11 +272,106 @@ def test_an_edit_keeps_damage_and_refuses_what_the_encoding_lacks(memory, world)
         "\n\n---\nmethod: inferred\ntags: [a]\n---\nBody",
         "---  \nmethod:\xa0Inferred.\nTags: a\n...\nBody",
         "---\ntitle: @oops: [\nmethod: inferred # so far\ntags:\n\t- a\n---\nBody",
+        "---\n---\nmethod: inferred\ntags:\n  - a\n---\nBody",
+        " ---\n  METHOD: inferred\n  tags: a\n---\nBody",
+        "---\nmethod:inferred\ntags:[#a]\n---\nBody",
+        "---\nmethod: inferred\ntags:\n- a\n\nBody",
     ],
 )
 def test_an_untidy_header_keeps_its_meaning(text):
     record = pages.parse("n.md", text).record
     assert (record.method, record.tags, record.text) == ("inferred", ("a",), "Body")
+
+
+def test_a_header_with_no_end_is_named_and_swallows_no_text():
+    text = "---\nstatus: archived\n\nFirst.\n"
+    assert "no closing ---" in pages.parse("n.md", text).problem
+    with pytest.raises(header.BadHeader, match="no closing"):
+        header.update(text, {"status": "current"})
+    page = pages.parse("n.md", f"{text}\n---\n\nSecond.\n")
+    assert (page.record.status, page.record.text) == ("archived", "First.\n\n---\n\nSecond.")
+    assert page.problem
+
+
+@pytest.mark.parametrize("text", ["---\nStatus: x\n---\nBody", "\n---\n---\nstatus: x\n---\n"])
+def test_an_edit_finds_its_key_in_an_untidy_header(text):
+    assert header.update(text, {"status": "archived"}) == text.replace("x", "archived")
+
+
+def test_a_footnote_is_searched_and_its_link_counts():
+    text = apart("Text #cafés.\n\n[^1]: [[source]]\n[^2]: More in setup.md\n")
+    assert (links.find(text), markup.shown(text), markup.tags(text)) == (
+        ["source"],
+        text,
+        ["cafés"],
+    )
+
+
+def test_a_zone_holds_in_either_form_of_an_accent():
+    assert globs.matches(apart("café/**"), "café/a") and globs.matches("café/**", apart("café/a"))
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_a_setting_is_saved_without_touching_the_others(world, save):
+    text = '{\n\t"guard_rules" : ["café", "a,\\"llm\\": b"],\n\t"inject_hits": 5\n}\n'
+    (file := put(world.state / "config.json", "")).write_bytes(save(text))
+    config.save(Settings(world.environ), "exclude_projects", "上海")
+    assert Settings(world.environ).exclude_projects == "上海"
+    config.save(Settings(world.environ), "exclude_projects", None)
+    config.save(Settings(world.environ), "inject_hits", "700")
+    assert decode(file.read_bytes()) == text.replace("5", '"700"')
+    assert save is mixed_ends or file.read_bytes() == save(text.replace("5", '"700"'))
+    config.save(Settings(world.environ), "guard_rules", None)
+    assert decode(file.read_bytes()) == '{\n\t"inject_hits": "700"\n}\n'
+
+
+@pytest.mark.parametrize("save", [SAVED["bom"], SAVED["crlf"], SAVED["utf-16"]])
+def test_undo_follows_a_file_into_another_encoding(memory, world, save):
+    text = "## Never\n- Café.\n- Tea."
+    (user := put(world.state / "USER.md", "")).write_bytes(text.encode("cp1252"))
+    forgotten = write.forget(memory, hot.id_of("Café.", ""), "person", "test")
+    user.write_bytes(save("## Never\n- Tea."))
+    memory.undo(forgotten.operation)
+    assert user.read_bytes() == save(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Preferences\n- Run:\n```sh\n# build\nmake\n```\n",
+        "## Preferences\n- Run:\n~~~sh\n# build\n```\n~~~\n",
+        "\n--- \ntags: a\n---\n## Preferences\n- Run.\n\n---\n<!--\n# Off\n- Old.\n-->\n",
+    ],
+)
+def test_a_pin_lands_outside_code_and_comments(text):
+    added = hot.add(text, Record("New.", valid_from="2026-01-01", source="test"))
+    assert added == f"{text}- New. <!-- 2026-01-01 test -->\n"
+    assert [item.record.text[:3] for item in hot.parse(added, "")] == ["Run", "New"]
+
+
+def test_lint_repairs_only_what_is_broken(memory, world):
+    world.page("date", '---\ntitle: "A"  # mine\nvalid_from: 01/02/2026\n---\nA')
+    world.page("list", "---\naliases: [@a, b]\n---\nB")
+    world.page("twice", "---\ntitle: a: b\n---\nWrite title: a: b there.")
+    page = world.page("quotes", '---\ntitle: "Dune" by Herbert\n---\nC')
+    [fix] = [finding.fix for finding in lint.lint(memory) if finding.fix]
+    memory.submit([fix], "person", "lint")
+    assert page.read_bytes() == b"---\ntitle: '\"Dune\" by Herbert'\n---\nC"
+
+
+def test_a_drawing_takes_no_text_that_it_would_hide(memory, world):
+    world.page("plan.excalidraw", "---\nexcalidraw-plugin: parsed\n---\n%%\n## Drawing\n{}\n%%")
+    with pytest.raises(Problem, match="is a drawing"):
+        memory.submit([Change("append", Record("Lost."), "plan.excalidraw")], "person", "append")
+
+
+def test_purge_takes_a_key_with_dashes_and_names_the_copies_it_leaves(memory, world):
+    key = "-----BEGIN THING-----\nabcdef"
+    page = world.page("n", f"Key:\n{key}\n")
+    copies = [put(world.wiki / "a.canvas", json.dumps(key)), put(world.wiki / ".trash/n.md", key)]
+    left = purge.purge(memory, key, dry_run=False).left
+    assert decode(page.read_bytes()) == "Key:\npurged\n"
+    assert left == [f"the file {copy.as_posix()}" for copy in copies]
 
 
 def test_dates_are_read_as_written_unless_they_have_two_readings():
@@ -285,7 +383,12 @@ def test_dates_are_read_as_written_unless_they_have_two_readings():
     assert set(map(read, [*same.split("|"), "[[2026-03-25]]"])) == {"2026-03-25"}
     assert read("2026/03/25 2:05 PM") == read("1774447500000") == "2026-03-25T14:05:00Z"
     assert "valid_from: '01/02/2026' may be 2026-01-02 or 2026-02-01" in read("01/02/2026")
-    assert "is not a date" in read("2026-02-30")
+    for date in ("2026-03-25 Wednesday", "2026年3月25日", "25th of March 2026", "2026-03-25|Wed"):
+        assert read(date) == "2026-03-25"
+    for date in ("202603251405", "2026-03-25_14-05", "Wed Mar 25 2026 15:05:00 GMT+0100 (CET)"):
+        assert moment(read(date)) == 1774447500
+    assert read("Sept 5, 2026") == "2026-09-05"
+    assert "is not a date" in read("2026-02-30") and "is not a date" in read("2026/03/25 25:61")
 
 
 def test_a_windows_path_with_single_backslashes_is_not_misread(world):

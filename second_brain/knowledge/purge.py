@@ -16,6 +16,7 @@ from second_brain.store.erasure import MARK, Eraser
 from second_brain.text import digest
 
 LEAST_CHARS = 4
+TEXT_ATTACHMENTS = (".canvas", ".base", ".txt")
 
 
 class Purged(NamedTuple):
@@ -87,10 +88,16 @@ def _holds(eraser: Eraser, data: bytes | None) -> bool:
 
 
 def _left(memory: Memory, eraser: Eraser) -> list[str]:
-    """What holds the string and is not ours to change: tracked docs, folders and attachments."""
+    """What holds it and is not ours to change: tracked docs, folders, attachments and trash."""
     root = memory.settings.wiki
     docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
     left = [f"the tracked doc {doc.as_posix()}" for doc in docs if _holds(eraser, files.read(doc))]
+    for folder, suffixes in (
+        (root, TEXT_ATTACHMENTS),
+        (root / ".trash", (".md", *TEXT_ATTACHMENTS)),
+    ):
+        others = (folder / path for path in wiki.scan(folder, suffixes, is_whole=True))
+        left += [f"the file {f.as_posix()}" for f in others if _holds(eraser, files.read(f))]
     for path in map(Path, wiki.scan(root, ("",), is_whole=True)):
         for each in [path] * (path.suffix.lower() != ".md") + list(path.parents):
             if eraser.name(each.name, holds_it=False) != each.name:

@@ -16,7 +16,7 @@ LEAST_PREFIX = 8
 CUT_NAME = 30  # A shorter file name was not cut short.
 MARKS = re.compile(
     rf"(?m)^(method: (?:{'|'.join(METHODS)})|status: (?:{'|'.join(STATUSES)})"
-    rf"|## {re.escape(CANDIDATES)}|project: [\w-]+-[0-9a-f]{{8}}|-{{3,}})"
+    rf"|## {re.escape(CANDIDATES)}|project: [\w-]+-[0-9a-f]{{8}}|-{{3,}}(?![^\r\n]))"
 )
 # These name a page, and change only when that is renamed.
 IDS = {"path", "record", "target", "superseded_by"}
@@ -47,7 +47,8 @@ def _letter(letter: str) -> str:
 class Eraser:
     def __init__(self, needle: str) -> None:
         words = normalize("NFC", needle).split()
-        whole = r"\s+".join("".join(map(_letter, word)) for word in words)
+        # In JSON, such as a canvas, a line break is an escape.
+        whole = r"(?:\s|\\[nrt])+".join("".join(map(_letter, word)) for word in words)
         line, name = " ".join(words), slug(needle, 10_000)
         # Titles, summaries and file names are cut short, and may end in the string's first part.
         starts = [
