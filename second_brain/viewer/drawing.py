@@ -14,6 +14,7 @@ from second_brain.viewer.wording import url
 
 WIDTH, MARGIN_X, MARGIN_Y = 1000, 105, 36
 LETTER, LINE = 7, 16  # The room that a label takes.
+ZOOMS = (1, 2, 4)  # The style sheet has the same.
 COLOURS, LEAST_GAP, ALWAYS_NAMED = 6, 28, 12
 KIND_COLOURS = {"decision": 1, "lesson": 2, "failure": 3, "rule": 4, "preference": 4, "blocker": 5}
 # Everything is pulled toward a hidden middle, or parts that are not joined would drift apart.
@@ -31,7 +32,7 @@ class Dot(NamedTuple):
     radius: float
     colour: int
     is_faded: bool = False
-    is_labelled: bool = False
+    zoom: int = 0  # The least at which its label has room. 0 if it never has.
 
 
 class Line(NamedTuple):
@@ -143,12 +144,21 @@ def _spread(values: list[float], start: float, end: float) -> list[float]:
 
 def _labelled(dots: list[Dot]) -> list[Dot]:
     """The largest first, wherever a label has room. The rest show when pointed at."""
-    labels: list[tuple[float, float, float]] = []
-    circles = [(dot.x, dot.y, dot.radius) for dot in dots]
-    for rank, (number, dot) in enumerate(sorted(enumerate(dots), key=lambda d: -d[1].radius)):
-        y, reach = dot.y + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 2
-        others = labels + (circles if rank >= ALWAYS_NAMED else [])
-        if all(abs(dot.x - x) > reach + r or abs(y - at) > LINE - 3 for x, at, r in others):
-            labels.append((dot.x, y, reach))
-            dots[number] = dot._replace(is_labelled=True)
+    ranked = sorted(range(len(dots)), key=lambda number: -dots[number].radius)
+    for zoom in ZOOMS:
+        labels = [_label(dot, zoom) for dot in dots if dot.zoom]
+        circles = [(dot.x * zoom, dot.y * zoom, dot.radius) for dot in dots]
+        for rank, number in enumerate(ranked):
+            x, y, reach = label = _label(dots[number], zoom)
+            others = labels + (circles if rank >= ALWAYS_NAMED else [])
+            if not dots[number].zoom and all(
+                abs(x - at) > reach + r or abs(y - level) > LINE - 3 for at, level, r in others
+            ):
+                labels.append(label)
+                dots[number] = dots[number]._replace(zoom=zoom)
     return dots
+
+
+def _label(dot: Dot, zoom: int) -> tuple[float, float, float]:
+    """Its middle and half its width. Zooming moves dots apart, and makes nothing larger."""
+    return dot.x * zoom, dot.y * zoom + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 2

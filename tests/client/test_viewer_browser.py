@@ -70,6 +70,53 @@ def press_on(page, selector, key="Enter"):
     raise AssertionError(f"Tab never reaches {selector}")
 
 
+def test_zooming_a_crowded_graph_makes_room_for_its_labels(world, page):
+    for n in range(80):
+        text = f"---\nvalid_from: 2020-01-01\n---\n[[A rather long name, number {n // 4}]]"
+        world.page(f"A rather long name, number {n}", text)
+    scroll = "document.querySelector('.canvas').scrollLeft"
+
+    def labels():
+        return page.locator(".graph text:visible").count()
+
+    with viewing(world) as viewer:
+        page.goto(viewer.keys.address(viewer.keys.token))
+        page.goto(f"{viewer.origin}{viewer.keys.folder}/graph")
+        few, dot = labels(), page.locator("[data-dot='0'] circle")
+        press_on(page, "[data-dot='0']", "0")
+        before = dot.bounding_box()
+        page.keyboard.type("++++")
+        assert dot.bounding_box() == pytest.approx(before, abs=3)
+        for _ in range(10):
+            page.keyboard.press("ArrowRight")
+            box = page.locator(":focus circle").bounding_box()
+            assert 0 < box["x"] < 1000 and 0 < box["y"] < 700
+
+        page.focus("[type=range]")
+        place = page.evaluate(scroll)
+        page.keyboard.press("ArrowLeft")
+        page.wait_for_url("**/graph?*day=*")
+        assert page.evaluate(scroll) == place and few < 60 and labels() > 75
+
+        press_on(page, "[data-zoom='0']")
+        assert (labels(), page.evaluate(scroll)) == (few, 0)
+        page.evaluate("scrollTo(0, 0)")
+        page.mouse.move(500, 500)
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -100)
+        page.keyboard.up("Control")
+        page.wait_for_selector(".zoomed")
+        place = page.evaluate(scroll)
+        # Between the dots, or a press would follow a link.
+        free = "x => !document.elementFromPoint(x, 500).closest('a')"
+        x = next(x for x in range(400, 600, 10) if page.evaluate(free, x))
+        page.mouse.move(x, 500)
+        page.mouse.down()
+        page.mouse.move(x - 40, 500, steps=4)
+        page.mouse.up()
+        assert place > 0 and page.evaluate(scroll) == pytest.approx(place + 40, abs=1)
+
+
 def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
     elsewhere, heard = neighbour
     days = [date.today() - timedelta(ago) for ago in (30, 10)]
@@ -138,6 +185,7 @@ def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
         page.wait_for_selector("text=Discarded.")
         assert sorted(world.pages()) == ["Postgres.md", "Redis.md"]
 
+        page.wait_for_load_state()
         shade = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
         light = int(page.evaluate(shade))
         page.emulate_media(color_scheme="dark")

@@ -1,6 +1,7 @@
-// Every page works without this. It adds results as you type, the slider, and keys.
+// Every page works without this. It adds results as you type, the slider, zoom and keys.
 
-const DAY = 86400000;
+const DAY = 86400000, MAX_ZOOM = 6;
+const ZOOM_KEYS = { "+": Math.SQRT2, "=": Math.SQRT2, "-": Math.SQRT1_2, 0: 0 };
 const find = (selector) => document.querySelector(selector);
 
 // One request at a time, and always one for the form's last state.
@@ -40,7 +41,9 @@ async function show(address) {
   if (response.status === 403) throw new Error("This run has ended.");
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("#live") ?? page.querySelector("main");
+  const { scrollLeft, scrollTop } = find(".canvas") ?? {};
   find("#live").replaceChildren(...fresh.children);
+  find(".canvas")?.scrollTo(scrollLeft, scrollTop);
   find("#said").textContent = find("#live [data-say]")?.textContent ?? "";
   history.replaceState(null, "", address);
 }
@@ -72,6 +75,48 @@ function highlight({ target }) {
   else delete graph.dataset.chosen;
 }
 
+// The point at x, y stays where it is. The zoom is kept on #live, which outlasts a slider's step.
+function zoom(factor, x, y) {
+  const live = find("#live"), canvas = find(".canvas"), box = canvas.getBoundingClientRect();
+  const before = Number(live.style.getPropertyValue("--zoom") || 1);
+  const after = Math.min(MAX_ZOOM, Math.max(1, before * factor));
+  [x, y] = x === undefined ? [box.width / 2, box.height / 2] : [x - box.left, y - box.top];
+  const left = (canvas.scrollLeft + x) * after / before - x;
+  const top = (canvas.scrollTop + y) * after / before - y;
+  live.style.setProperty("--zoom", after);
+  live.classList.toggle("zoomed", after > 1.01);
+  for (const level of [2, 4]) live.classList.toggle(`zoom-${level}`, after > level - 0.01);
+  canvas.scrollTo(left, top);
+}
+
+function zoomByKey(key) {
+  const dot = find("[data-dot]:focus circle")?.getBoundingClientRect();
+  zoom(ZOOM_KEYS[key], ...(dot ? [dot.x + dot.width / 2, dot.y + dot.height / 2] : []));
+}
+
+// A trackpad's pinch arrives as Ctrl and the wheel. The wheel alone scrolls, as ever.
+function tiePointer(live) {
+  live.addEventListener("click", ({ target }) => target.dataset.zoom && zoomByKey(target.dataset.zoom));
+  live.addEventListener("wheel", (event) => {
+    if (!(event.ctrlKey || event.metaKey) || !event.target.closest(".canvas")) return;
+    event.preventDefault();
+    zoom(1.01 ** -Math.max(-30, Math.min(30, event.deltaY)), event.clientX, event.clientY);
+  }, { passive: false });
+  live.addEventListener("pointerdown", ({ target, pointerId, pointerType, button }) => {
+    if (pointerType === "mouse" && !button && target.matches(".graph, .graph line")) {
+      find(".graph").setPointerCapture(pointerId);
+    }
+  });
+  live.addEventListener("pointermove", ({ target, pointerId, pointerType, movementX, movementY }) => {
+    if (pointerType === "mouse" && target.hasPointerCapture(pointerId)) {
+      find(".canvas").scrollBy(-movementX, -movementY);
+    }
+  });
+  // In a narrow window, start at the picture's middle.
+  const canvas = find(".canvas");
+  canvas?.scrollTo((canvas.scrollWidth - canvas.clientWidth) / 2, 0);
+}
+
 // A graph is one stop for Tab. Arrows go through its dots, or down a list of results.
 function step(event) {
   const dot = event.target.closest("[data-dot]");
@@ -83,10 +128,11 @@ function step(event) {
   const next = dot ? stops.at((at + way) % stops.length) : stops[at + way];
   if (dot) [dot.tabIndex, next.tabIndex] = [-1, 0];
   next?.focus();
+  // Focus alone leaves a dot where it is if only its label's end is in sight.
+  if (dot) next.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function toSearch(event) {
-  if (event.target.matches("input[type=search], input[type=date], select")) return;
   event.preventDefault();
   if (find("#search")) find("#search").select();
   else location.assign("./#search");
@@ -94,9 +140,13 @@ function toSearch(event) {
 
 document.querySelectorAll("form[data-live]").forEach(keepLive);
 document.querySelectorAll("[data-first]").forEach(tieSlider);
+document.querySelectorAll("#live").forEach(tiePointer);
 document.addEventListener("pointerover", highlight);
 document.addEventListener("focusin", highlight);
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  (event.key === "/" ? toSearch : step)(event);
+  const isTyping = event.target.matches("input[type=search], input[type=date], select");
+  if (!isTyping && event.key === "/") toSearch(event);
+  else if (!isTyping && event.key in ZOOM_KEYS && find(".canvas")) zoomByKey(event.key);
+  else step(event);
 });
