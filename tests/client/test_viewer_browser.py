@@ -117,6 +117,19 @@ def test_zooming_a_crowded_graph_makes_room_for_its_labels(world, page):
         assert place > 0 and page.evaluate(scroll) == pytest.approx(place + 40, abs=1)
 
 
+def test_a_slip_of_the_hand_writes_nothing(world, memory, page):
+    texts = ("Retries need jitter.", "The moon matters.")
+    memory.hold([Change("add", Record(text, method="inferred")) for text in texts])
+    with viewing(world) as viewer:
+        page.goto(viewer.keys.address(viewer.keys.token))
+        page.goto(f"{viewer.origin}{viewer.keys.folder}/dream?id=d1")
+        page.evaluate("sent = []; onsubmit = e => { e.preventDefault(); sent.push(e) }; 0")
+        press_on(page, "[name=only][value='2']")
+        assert page.evaluate("sent.length") == 0 and not page.is_checked("[name=only][value='2']")
+        page.dblclick("button.main")
+        assert page.evaluate("sent.length") == 1
+
+
 def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
     elsewhere, heard = neighbour
     days = [date.today() - timedelta(ago) for ago in (30, 10)]

@@ -138,6 +138,19 @@ function toSearch(event) {
   else location.assign("./#search");
 }
 
+// Enter on a box would accept all that is ticked, and a double click would send the form twice.
+function steady(form) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.type !== "checkbox") return;
+    event.preventDefault();
+    event.target.click();
+  });
+  form.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.matches("button")) event.preventDefault();
+  });
+}
+
+document.querySelectorAll("form[method=post]").forEach(steady);
 document.querySelectorAll("form[data-live]").forEach(keepLive);
 document.querySelectorAll("[data-first]").forEach(tieSlider);
 document.querySelectorAll("#live").forEach(tiePointer);
