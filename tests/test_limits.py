@@ -123,6 +123,17 @@ def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
     os.truncate(put(world.state / "USER.md", "- Use tabs.\n"), hot.MAX_BYTES + 1)
     assert "Use pnpm." in context_of(world.hook("SessionStart", source="startup"))
     assert "USER.md cannot be read (it is larger than 1 MB)" in warnings(world)
+    write.pin(memory, "Use uv.", "person", "test")
+    assert [item.text for item in hot.read(world.state, memory.project)] == ["Use pnpm.", "Use uv."]
+    with pytest.raises(Problem, match=r"USER\.md cannot be read"):
+        write.pin(memory, "Use tea.", "person", "test", user=True)
+    with pytest.raises(Problem, match=r"USER\.md cannot be read"):
+        find.fetch(memory, "USER")
+
+
+def test_a_transcript_that_opens_with_a_long_line_is_imported(world):
+    said = prompt("a" * 2 * backfill.END_BYTES, sessionId="s", cwd="/x")
+    assert backfill._identify(put(world.home / "s.jsonl", json.dumps(said) + "\n")) == ("s", "/x")
 
 
 def test_oversized_settings_are_refused_by_name(world):

@@ -96,7 +96,9 @@ def _identify(file: Path) -> tuple[str, str]:
     name = folder = ""
     is_json = False
     with file.open("rb") as stream:
-        head = stream.read(END_BYTES)
+        # To the end of a line, which a pasted image makes long, and of a wide character.
+        head = stream.read(END_BYTES) + stream.readline(transcript.MAX_LINE_BYTES)
+        head += stream.read(-len(head) % 4)
         stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
         encoding = transcript.wide_encoding(head)
         ends = [

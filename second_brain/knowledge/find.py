@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from second_brain import files
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed
 from second_brain.knowledge import standing
@@ -171,7 +172,10 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         return next((Shown(note, "") for note in notes if note.id == wanted), None)
     if (name := wanted.removesuffix(".md")) in ("USER", "PROJECT"):
         project = memory.project if name == "PROJECT" else ""
-        items = hot.read(memory.settings.home, project)
+        try:
+            items = hot.load(memory.settings.home, project)
+        except files.Refused as error:
+            raise Problem(files.unreadable(error.filename, error)) from None
         text = "\n".join(f"- {item.text} ({item.section}, {item.id})" for item in items)
         return Shown(Record(text, name, f"{name}.md", project=project), hot.path_of(project))
     return _tracked_doc(memory, f"doc:{wanted}")

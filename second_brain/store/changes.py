@@ -134,7 +134,11 @@ class Plan:
         return [self._create(record) for record in records]
 
     def _items(self, project: str) -> list[hot.Item]:
-        return hot.parse(decode(self._edit("home", hot.path_of(project)).after or b""), project)
+        try:
+            data = self._edit("home", hot.path_of(project)).after
+        except Problem:  # A file past its limit stops only an edit of that file.
+            return []
+        return hot.parse(decode(data or b""), project)
 
     def _create(self, record: Record) -> str:
         planned = (path for root, path in self._edits if root == "wiki")
