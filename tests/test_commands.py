@@ -92,6 +92,9 @@ def test_the_environment_beats_the_config_which_beats_the_plugins_option(world):
         (["config", "set", "llm", "maybe"], "one of auto"),
         (["config", "set", "colour", "red"], "no setting"),
         (["remember", "x", "--supersedes", "gone"], "sb query"),
+        (["remember", "x", "--about", "x" * 300], "give a path from its root.\n"),
+        (["code", "outline", "x" * 300], "sb code map"),
+        pytest.param(["track", "x" * 300], "too long for a file's name", marks=posix_only),
     ],
 )
 def test_an_error_is_a_line_with_the_cause_and_the_next_step(world, arguments, said):

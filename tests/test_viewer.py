@@ -234,6 +234,7 @@ def test_a_secret_is_redacted_in_any_field_and_in_the_hot_tier(world, viewer):
     for shown in (viewer.get(), viewer.get(q="pelican")):
         assert "The key is [redacted" in shown and SECRET not in shown
     assert SECRET not in viewer.get("graph")
+    assert [name for name in fields if SECRET in world.sb("show", name, "--json")] == []
 
 
 def test_an_anchor_is_a_link_only_where_the_code_map_has_it(world, memory, viewer):

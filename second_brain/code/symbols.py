@@ -155,7 +155,7 @@ def file(code: CodeMap, wanted: str) -> str:
             tried.insert(-1, full.relative_to(code.root).as_posix())
     rows = {row[0]: row for row in code.db.execute("SELECT path, language, left_out FROM files")}
     fitting = [path for path in tried if path in rows][:1]
-    if not fitting and any((code.root / path).is_file() for path in tried[:-1]):
+    if not fitting and any(os.path.isfile(code.root / path) for path in tried[:-1]):
         why = (
             "it is ignored or excluded" if languages.name_for(wanted) else "its kind is not parsed"
         )

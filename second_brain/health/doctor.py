@@ -1,5 +1,6 @@
 """Checks that each part works. They run even when the store does not open."""
 
+import errno
 import os
 import shutil
 import sqlite3
@@ -17,7 +18,7 @@ from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
 from second_brain.store import failures, hot
-from second_brain.text import count
+from second_brain.text import count, shorten
 
 SHOWN = 5
 
@@ -73,6 +74,8 @@ def explain(error: Exception, settings: Settings) -> str:
         )
     if code == sqlite3.SQLITE_BUSY:
         return f"A database in {settings.home} is locked by another program; close it and retry."
+    if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+        return f"{shorten(str(error.filename), 200)} is too long for a file's name; check it."
     if isinstance(error, OSError | sqlite3.OperationalError):
         return f"{log.describe(error)}. Check the rights and free space of {settings.home}."
     return f"{log.describe(error)}. This is a bug; {log.path(settings.home)} has the place."

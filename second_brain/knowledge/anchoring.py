@@ -26,15 +26,15 @@ def checked(memory: Memory, anchor: str) -> str:
     spelled, _, symbol = anchor.replace("\\", "/").partition("#")
     tried = [Path(os.path.realpath(start / spelled)) for start in (Path.cwd(), root)]
     inside = [path for path in tried if path.is_relative_to(root) and path != root]
-    there = next((path.relative_to(root).as_posix() for path in inside if path.exists()), "")
+    there = next((path.relative_to(root).as_posix() for path in inside if os.path.exists(path)), "")
     if not there:
         if "*" in spelled and not symbol and next(root.glob(spelled.lstrip("/")), None):
             return spelled
-        raise Problem(f"There is no {spelled!r} in this project{_nearest_paths(memory, spelled)}.")
+        raise Problem(f"There is no {spelled!r} in this project; {_next_step(memory, spelled)}")
     return f"{there}#{_symbol(root, there, symbol)}" if symbol else there
 
 
-def _nearest_paths(memory: Memory, spelled: str) -> str:
+def _next_step(memory: Memory, spelled: str) -> str:
     import difflib
 
     from second_brain.code import symbols
@@ -42,14 +42,12 @@ def _nearest_paths(memory: Memory, spelled: str) -> str:
     try:
         memory.code.update()
     except Problem:
-        return "; give a path from its root"
+        return "give a path from its root."
     paths, name = memory.code.listed, spelled.rpartition("/")[2]
     near = [each.id for each in symbols.select(memory.code, "name = ?", name.rpartition(".")[2])]
     near += [path for path in paths if path.endswith(f"/{name}")]
     near = near[:3] or difflib.get_close_matches(spelled[:200], paths, 3)
-    return (
-        f"; did you mean {', '.join(near)}?".rstrip(".") if near else "; give a path from its root"
-    )
+    return f"did you mean {', '.join(near)}?" if near else "give a path from its root."
 
 
 def _symbol(root: Path, path: str, wanted: str) -> str:

@@ -13,7 +13,7 @@ from second_brain.errors import Problem
 from second_brain.knowledge import find, standing
 from second_brain.knowledge.graph import Edge, Graph
 from second_brain.memory import Memory
-from second_brain.records import RETIRED, STATUSES, Record
+from second_brain.records import RETIRED, STATUSES
 from second_brain.redact import redact
 from second_brain.search.index import AMONG, Index, Passage
 from second_brain.store import pages, projects, wiki
@@ -145,20 +145,9 @@ def within(start: int, total: int, step: int) -> int:
     return start if start < total else max(0, total - 1) // step * step
 
 
-def redacted(record: Record) -> Record:
-    """A person may have written a secret into any field. The id has to lead to the page."""
-    fields: dict[str, Any] = {
-        name: redact(value) if isinstance(value, str) else tuple(map(redact, value))
-        for name, value in record._asdict().items()
-        if name != "id" and isinstance(value, str | tuple)
-    }
-    return record._replace(**fields)
-
-
 def read(memory: Memory, record: str) -> Reading:
     memory.scan()
     shown = find.fetch(memory, record)
-    shown = shown._replace(record=redacted(shown.record), remark=redact(shown.remark))
     page, project = shown.record.id, shown.record.project
     # Another project's page is shown with the links that it has there.
     with memory.within(memory.project if project in memory.projects else project):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain import files
 from second_brain.errors import Problem
@@ -121,20 +121,25 @@ def fetch(memory: Memory, record: str) -> Shown:
         hint = f"did you mean {meant!r}?" if meant else "`sb query TEXT` finds ids."
         raise Problem(f"There is no record {record!r}; {hint}")
     found = shown.record
-    safe = found._replace(
-        text=redact(found.text),
-        title=redact(found.title),
-        quote=redact(found.quote),
-        tags=tuple(map(redact, found.tags)),
-    )
+    safe = redacted(found)
     stands = standing.Standing()
     if found.status in ("current", "stale") and (found.about or found.commit):
         file = memory.settings.wiki / shown.path
         stands = standing.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
     safe = safe._replace(status="stale") if stands.stale else safe
     return shown._replace(
-        record=safe, candidates=redact(shown.candidates), remark=stands.full_remark
+        record=safe, candidates=redact(shown.candidates), remark=redact(stands.full_remark)
     )
+
+
+def redacted(record: Record) -> Record:
+    """A person may have written a secret into any field. The id has to lead to the page."""
+    fields: dict[str, Any] = {
+        name: redact(value) if isinstance(value, str) else tuple(map(redact, value))
+        for name, value in record._asdict().items()
+        if name != "id" and isinstance(value, str | tuple)
+    }
+    return record._replace(**fields)
 
 
 def _linked(memory: Memory, written: str) -> str:

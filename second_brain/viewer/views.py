@@ -30,7 +30,7 @@ FOUND, PROMPTS, OPERATIONS = 25, 50, 15
 def pages(memory: Memory, given: QueryParams) -> Page:
     text, start = given.get("q", "").strip(), _number(given.get("start", ""))
     everywhere, retired = "everywhere" in given, "retired" in given
-    data: dict[str, Any] = {"text": text, "hot": list(map(browse.redacted, memory.hot_items()))}
+    data: dict[str, Any] = {"text": text, "hot": list(map(find.redacted, memory.hot_items()))}
     if text:
         found = find.search(memory, text, FOUND, everywhere=everywhere, history=retired)
         return "pages", data | {"hits": list(map(describe.hit, found))}
