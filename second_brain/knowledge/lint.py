@@ -170,8 +170,9 @@ def _has_words(text: str) -> bool:
 def _quoted_header(memory: Memory, path: str) -> Change | None:
     """The usual slip is one value that needed quotes, such as a title with a colon in it."""
     text = decode((memory.settings.wiki / path).read_bytes())
-    # With a bad date, the YAML is sound.
-    source = header.split(text)[0] or "" if header.read(text)[2] else ""
+    if not header.read(text)[2]:  # With a bad date, the YAML is sound.
+        return None
+    source = header.split(text)[0] or ""
     for line in source.splitlines()[:100]:
         # The edit is made wherever the line occurs, and quotes would make one value of a list.
         if text.count(line) > 1 or re.match(r"\w+: *\[(?!\[).*\]$", line):

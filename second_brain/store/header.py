@@ -17,7 +17,7 @@ MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
 # The base loader keeps `1.10`, `NO` and `0123456` as they were written.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 RULE = r"-{3,}[ \t]*"
-ENTRIES = r"[a-z][\w-]*:.*\n(?:(?:[\w-]+:|[ \t]|- ).*\n)*+"
+ENTRIES = r"[a-z][\w-]*:.*\n(?>(?:(?:[\w-]+:|[ \t]|- ).*\n)*)"
 # Blank lines may come first, a template may double the line, and Pandoc ends a header with dots.
 OPENING = re.compile(rf"\s{{0,200}}{RULE}\n(?:{RULE}\n(?={ENTRIES}{RULE}(?:\n|\Z)))?")
 BOUNDARY = re.compile(r"^(?:-{3,}|\.{3})[ \t]*$", re.MULTILINE)
