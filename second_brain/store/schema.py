@@ -1,0 +1,88 @@
+"""The tables of `state.db`, as numbered migrations."""
+
+# Released steps never change. A new one is added at the end.
+MIGRATIONS = (
+    """
+    CREATE TABLE operations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, actor TEXT NOT NULL,
+        summary TEXT NOT NULL, wiki TEXT NOT NULL, done INTEGER NOT NULL DEFAULT 0,
+        undoes INTEGER, undone_by INTEGER);
+    CREATE INDEX operations_unfinished ON operations (done) WHERE done = 0;
+    CREATE TABLE edits (
+        operation INTEGER NOT NULL, root TEXT NOT NULL, path TEXT NOT NULL,
+        before BLOB, after BLOB);
+    CREATE INDEX edits_by_operation ON edits (operation);
+    CREATE TABLE dreams (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, project TEXT NOT NULL,
+        status TEXT NOT NULL, changes TEXT NOT NULL, operation INTEGER);
+    CREATE INDEX dreams_by_status ON dreams (status, project);
+    CREATE TABLE project_keys (key TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX project_keys_by_project ON project_keys (project);
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, project TEXT NOT NULL, transcript TEXT NOT NULL,
+        seen REAL NOT NULL, queued INTEGER NOT NULL DEFAULT 0, ended INTEGER NOT NULL DEFAULT 0,
+        by_agent INTEGER NOT NULL DEFAULT 0, imported INTEGER NOT NULL DEFAULT 0,
+        outcome TEXT NOT NULL DEFAULT '', open_calls TEXT NOT NULL DEFAULT '{}',
+        root TEXT NOT NULL, capped INTEGER NOT NULL DEFAULT 0, answer TEXT NOT NULL DEFAULT '',
+        bad_answers INTEGER NOT NULL DEFAULT 0,
+        bad_lines INTEGER NOT NULL DEFAULT 0,
+        read_to INTEGER NOT NULL DEFAULT 0, archived_to INTEGER NOT NULL DEFAULT 0,
+        learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX sessions_queued ON sessions (queued) WHERE queued > 0;
+    CREATE INDEX sessions_by_transcript ON sessions (transcript);
+    CREATE TABLE reports (
+        session TEXT NOT NULL, agent TEXT NOT NULL, time REAL NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE usage (
+        record TEXT NOT NULL, session TEXT NOT NULL, how TEXT NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (record, session, how)) WITHOUT ROWID;
+    CREATE TABLE dismissals (hint TEXT PRIMARY KEY, times INTEGER NOT NULL, until REAL NOT NULL);
+    CREATE TABLE tracked (
+        project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
+        PRIMARY KEY (project, root, pattern));
+    CREATE TABLE runs (
+        project TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (project, task));
+    CREATE TABLE checkouts (root TEXT PRIMARY KEY, project TEXT NOT NULL, times INTEGER NOT NULL);
+    CREATE TABLE verdicts (
+        project TEXT NOT NULL, command TEXT NOT NULL, definition TEXT NOT NULL,
+        exit_code INTEGER NOT NULL, seconds REAL, time REAL NOT NULL, source TEXT NOT NULL,
+        revision TEXT NOT NULL, PRIMARY KEY (project, command, definition));
+    CREATE TABLE attempts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, task TEXT NOT NULL,
+        approach TEXT NOT NULL, parent INTEGER, status TEXT NOT NULL, method TEXT NOT NULL,
+        claimant TEXT NOT NULL, time REAL NOT NULL, expires REAL NOT NULL, details TEXT NOT NULL);
+    CREATE INDEX attempts_by_project ON attempts (project, status);
+    CREATE TABLE tasks (
+        session TEXT PRIMARY KEY, project TEXT NOT NULL, time REAL NOT NULL, details TEXT NOT NULL);
+    CREATE TABLE work (
+        session TEXT PRIMARY KEY, project TEXT NOT NULL, time REAL NOT NULL, goal TEXT NOT NULL,
+        outcome TEXT NOT NULL, details TEXT NOT NULL);
+    CREATE INDEX work_by_project ON work (project, time);
+    CREATE TABLE tallies (
+        session TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (session, name)) WITHOUT ROWID;
+    CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT NOT NULL, time REAL NOT NULL,
+        source TEXT NOT NULL, method TEXT NOT NULL, text TEXT NOT NULL, status TEXT NOT NULL);
+    CREATE TABLE imports (
+        project TEXT NOT NULL, key TEXT NOT NULL, file TEXT NOT NULL, action TEXT NOT NULL,
+        title TEXT NOT NULL, text TEXT NOT NULL, is_gone INTEGER NOT NULL,
+        PRIMARY KEY (project, key));
+    CREATE TABLE turns (id TEXT PRIMARY KEY, session TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE sent (
+        context TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, time REAL NOT NULL,
+        PRIMARY KEY (context, key)) WITHOUT ROWID;
+    CREATE TABLE injections (
+        id INTEGER PRIMARY KEY, session TEXT NOT NULL, key TEXT, project TEXT NOT NULL,
+        time REAL NOT NULL, prompt TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (session, key));
+    CREATE TABLE notices (
+        key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
+        shown INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE confirmations (
+        call TEXT PRIMARY KEY, session TEXT NOT NULL, time REAL NOT NULL);
+    CREATE TABLE spend (
+        time REAL NOT NULL, model TEXT NOT NULL, tokens_in INTEGER NOT NULL,
+        tokens_out INTEGER NOT NULL, dollars REAL NOT NULL, purpose TEXT NOT NULL);
+    CREATE TABLE failures (
+        task TEXT PRIMARY KEY, count INTEGER NOT NULL, retry_at REAL NOT NULL, cause TEXT NOT NULL)
+    """,
+)
