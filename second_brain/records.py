@@ -24,6 +24,9 @@ LIVE = ("current", "stale", *UNREVIEWED)
 SEVERITIES = ("low", "medium", "high", "critical")
 LISTS = ("about", "tags", "seen")
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
+# The client's tools that change a file, and those that run a command.
+EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+SHELL_TOOLS = ("Bash", "PowerShell")
 
 
 class Record(NamedTuple):

@@ -6,20 +6,18 @@ from pathlib import Path
 
 from second_brain.hooks import confirming, safety
 from second_brain.hooks.reply import Hook
-from second_brain.hooks.safety import EDITS
 from second_brain.memory import Memory
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.store import checkouts, ledger
 from second_brain.text import clean
-
-SHELLS = ("Bash", "PowerShell")
 
 
 def before(hook: Hook, memory: Memory) -> None:
     tool = hook.text("tool_name")
     steps = [confirming.ask, safety.guard]
-    if tool in EDITS:
+    if tool in EDIT_TOOLS:
         steps = [safety.guard, _about_file, safety.nudge_to_plan]
-    elif tool in SHELLS and hook.settings.command_rules != "off":
+    elif tool in SHELL_TOOLS and hook.settings.command_rules != "off":
         steps.append(_about_command)
     for step in (*steps, safety.account):
         with hook.step():
@@ -48,7 +46,7 @@ def after(hook: Hook, memory: Memory) -> None:
     for step in (safety.review, safety.compress):
         with hook.step():
             step(hook, memory)
-    if tool in SHELLS:
+    if tool in SHELL_TOOLS:
         with hook.step():
             _witness(hook, memory)
         if hook.text("error") and hook.settings.action_notes:
@@ -56,10 +54,10 @@ def after(hook: Hook, memory: Memory) -> None:
 
             failure = (hook.given("command"), hook.text("error"))
             hook.context.append(moments.about_error(memory, hook.listener, *failure))
-    elif hook.event == "PostToolUse" and tool in ("Read", *EDITS):
+    elif hook.event == "PostToolUse" and tool in ("Read", *EDIT_TOOLS):
         with hook.step():
             _about_file(hook, memory)
-        if tool in EDITS and want_map(memory):
+        if tool in EDIT_TOOLS and want_map(memory):
             memory.wake_worker()
 
 
