@@ -22,6 +22,8 @@ WEEK = 7 * 86400
 ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
+START_CHARS = 4000
+LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
 
 
 def start(memory: Memory, session: str, source: str) -> HotTier:
@@ -125,9 +127,14 @@ def keep(
 
 
 def code_brief(memory: Memory, given: list[str]) -> str:
+    """It gives way to the hot tier, line by line, so that the two have one budget."""
     from second_brain.repository import briefing
 
-    return _if_room(briefing.brief(memory), given)
+    room = max(memory.settings.hot_tier_chars, START_CHARS) - len(given[0])
+    lines = briefing.brief(memory).splitlines()
+    while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > room:
+        del lines[-2]  # The last is the end of its frame.
+    return _if_room("\n".join(lines), given)
 
 
 def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> str:
