@@ -16,6 +16,7 @@ from second_brain.redact import redact
 from second_brain.repository import knowing
 from second_brain.search import gate, succession
 from second_brain.search.index import Index, Passage, Scope
+from second_brain.settings import Settings
 from second_brain.team import ownership
 from second_brain.team.plan import Plan, Task
 from second_brain.text import clean, contain, one_line, shorten
@@ -38,9 +39,9 @@ def rules(memory: Memory) -> list[Claim]:
     return list(found.claims)
 
 
-def barred(claims: Sequence[Claim], path: str) -> str:
+def barred(settings: Settings, rules: Sequence[Claim], path: str) -> str:
     """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
-    blocking = list(filter(constraints.blocks, claims))
+    blocking = list(filter(constraints.blocks, rules)) if settings.zone_guard else []
     if blocking and path.casefold() == zones.FILE:
         return f"{path}: It keeps agents out of some files."
     found = constraints.applying(blocking, path)
@@ -77,36 +78,49 @@ def for_worker(
     return "\n\n".join(filter(None, parts))
 
 
-def known(memory: Memory, claims: Sequence[Claim], patterns: Sequence[str], text: str) -> str:
-    """Of some files and a task's words. A zone also covers a file that is about to be made."""
-    owned = islice((p for p in memory.code.listed if ownership.owns(patterns, p)), MAX_FILES)
-    holding: dict[str, str] = {}
-    for path in [*owned, *ownership.named(patterns)]:
-        for claim in constraints.applying(claims, path):
-            where = claim.path if claim.kind not in ("zone", "owner") else path
-            holding.setdefault(claim.id, f"{where}: {constraints.describe(claim)} [{claim.method}]")
-    # Zones come before what was only measured, whichever file they are for.
-    rules = sorted(holding.values(), key=lambda line: not line.endswith("[asserted]"))
-    lines = [f"- {shorten(one_line(item.text), NOTE_CHARS)}" for item in memory.hot_items()]
-    lines = lines * memory.settings.inject_hot_tier + rules[:MAX_CONSTRAINTS]
+def known(memory: Memory, rules: Sequence[Claim], patterns: Sequence[str], text: str) -> str:
+    """Of some files and a task's words. Each part follows the switch that it has in a session."""
+    lines = []
+    if memory.settings.inject_hot_tier:
+        lines += [f"- {shorten(one_line(item.text), NOTE_CHARS)}" for item in memory.hot_items()]
+    if memory.settings.code_warnings:
+        lines += _constraints(memory, rules, patterns)
     lines += [_line(memory, passage) for passage in _notes(memory, patterns, text)]
     return data("memory", "What memory knows that bears on this. It may be out of date.", lines)
 
 
+def _constraints(memory: Memory, rules: Sequence[Claim], patterns: Sequence[str]) -> list[str]:
+    """A zone also covers a file that is about to be made."""
+    owned = islice((p for p in memory.code.listed if ownership.owns(patterns, p)), MAX_FILES)
+    holding: dict[str, str] = {}
+    for path in [*owned, *ownership.named(patterns)]:
+        for rule in constraints.applying(rules, path):
+            where = path if rule.kind in ("zone", "owner") else rule.path
+            holding.setdefault(rule.id, f"{where}: {constraints.describe(rule)} [{rule.method}]")
+    # Zones come before what was only measured, whichever file they are for.
+    lines = sorted(holding.values(), key=lambda line: not line.endswith("[asserted]"))
+    return lines[:MAX_CONSTRAINTS]
+
+
 def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
     """Those tied to the task's files, failures first, and then those that fit its words."""
-    hits = find.search(memory, text, MAX_NOTES, lexical=True)
-    reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
-    fitting = [hit.passage for hit, no in zip(hits, reasons, strict=True) if not no]
-    tied = memory.pages.use(lambda index: _tied(memory, index, patterns))
-    found = {
+    settings, found = memory.settings, list[Passage]()
+    memory.scan()
+    if settings.action_notes:
+        tied = memory.pages.use(lambda index: _tied(memory, index, patterns))
+        found += sorted(tied, key=lambda p: (p.kind != "failure", -p.time))
+    if settings.inject_hits:
+        hits = find.search(memory, text, MAX_NOTES, lexical=True)
+        reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+        found += [hit.passage for hit, no in zip(hits, reasons, strict=True) if not no]
+    trusted = {
         p.id: p
-        for p in [*sorted(tied, key=lambda p: (p.kind != "failure", -p.time)), *fitting]
+        for p in found
         if p.source.startswith("page:")
         and not memory.pages.use(partial(Index.is_elsewhere, passage=p))
-        and trust.may_inject(p.method, p.status, p.vouched, memory.settings.auto_accept)
+        and trust.may_inject(p.method, p.status, p.vouched, settings.auto_accept)
     }
-    return list(found.values())[:MAX_NOTES]
+    return list(trusted.values())[:MAX_NOTES]
 
 
 def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage]:

@@ -19,17 +19,16 @@ from second_brain.workspaces import Repo
 
 def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
     """The plan as it would be run and stored, with the test command that the gate would use."""
-    claims = briefing.rules(memory)
+    rules = briefing.rules(memory)
     for task in plan.tasks:
         task.description = redact(clean(task.description))
-        for why in filter(
-            None, (briefing.barred(claims, each) for each in ownership.named(task.files))
-        ):
-            raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
+        for path in ownership.named(task.files):
+            if why := briefing.barred(memory.settings, rules, path):
+                raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
     for command in plan.commands:
         commands.screen(memory, root, storable(command))
     plan.goal = redact(clean(plan.goal))
-    plan.test = storable(test.strip() or plan.test or _runbook_test(claims))
+    plan.test = storable(test.strip() or plan.test or _runbook_test(rules))
     return plan
 
 
@@ -39,10 +38,10 @@ def storable(command: str) -> str:
     return command
 
 
-def _runbook_test(claims: Sequence[Claim]) -> str:
+def _runbook_test(rules: Sequence[Claim]) -> str:
     tests = [
         claim
-        for claim in evidence.for_path(claims, "")
+        for claim in evidence.for_path(rules, "")
         if claim.data["purpose"] == "test"
         and not (claim.data.get("hazard") or claim.data.get("is_server"))
     ]

@@ -43,10 +43,10 @@ def _delete(tree: Path, paths: Sequence[str]) -> None:
 
 class Tries:
     def __init__(
-        self, crew: Crew, plan: Plan, task: Task, claims: Sequence[Claim], known: str, ways: int
+        self, crew: Crew, plan: Plan, task: Task, rules: Sequence[Claim], known: str, ways: int
     ) -> None:
         self.crew, self.plan, self.task, self.state = crew, plan, task, crew.run.state
-        self.claims, self.known, self.ways = claims, known, ways
+        self.rules, self.known, self.ways = rules, known, ways
         self.refused: list[str] = []
 
     def go(self) -> OverBudget | None:
@@ -106,7 +106,7 @@ class Tries:
     def _objection(self, path: str) -> str:
         if not ownership.owns(self.task.files, path):
             return f"{path} is not one of this task's files ({', '.join(self.task.files)})."
-        return briefing.barred(self.claims, path)
+        return briefing.barred(self.crew.settings, self.rules, path)
 
     def _refusal(self, path: str) -> str:
         if why := self._objection(path):

@@ -46,7 +46,7 @@ class Team:
         self._adopt()
         if not self.state["tests_before"]:
             self.crew.together([partial(gate.try_tests, self.crew, self.plan)])
-        self.claims, done = briefing.rules(self.memory), self.state["merged_tasks"]
+        self.rules, done = briefing.rules(self.memory), self.state["merged_tasks"]
         self._merge()
         for wave in self.plan.waves():
             # What does not need a failed task goes on without it.
@@ -57,7 +57,7 @@ class Team:
             self.crew.together([partial(gate.judge, self.crew, self.plan, known)])
 
     def _known(self, patterns: list[str], text: str) -> str:
-        return briefing.known(self.memory, self.claims, patterns, text)
+        return briefing.known(self.memory, self.rules, patterns, text)
 
     def _wave(self, tasks: list[Task]) -> None:
         crew, workers, jobs = self.crew, self.state["workers"], []
@@ -65,7 +65,7 @@ class Team:
         for task in tasks:
             crew.tell(task.id, "waiting")
             known = self._known(task.files, task.description)
-            jobs.append(Tries(crew, self.plan, task, self.claims, known, ways).go)
+            jobs.append(Tries(crew, self.plan, task, self.rules, known, ways).go)
         try:
             stops = crew.together(jobs, workers)
         finally:

@@ -51,7 +51,7 @@ class Board:
     def objection(self, path: str) -> str:
         if self.must_claim and not self.approach:
             return "You hold no claim. Call attempt_claim with your approach, and then edit."
-        if barred := briefing.barred(self.rules, path):
+        if barred := briefing.barred(self.crew.settings, self.rules, path):
             return barred
         self._has_edited = True
         return ""
