@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from second_brain.code import facts
 from second_brain.code.facts import (
@@ -43,13 +43,14 @@ def find(resolver: Resolver, uses: list[tuple[int, Expr, int, int]]) -> Edges:
 
 
 def _meanings(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, str]]:
+    """Each target's key, or 0 for a whole file, then how it is used, and its path."""
     here = resolver.path
     if how == IMPORTS:
-        targets = [*_imported(resolver, expr), *_declared(resolver, here, expr, how, 0)]
+        targets = [*_imported(resolver, expr), *_declared(resolver, here, expr, how)]
     elif how == EXTENDS:
         targets = [_symbol(resolver, value, how) for value in resolver.evaluate(here, expr)]
     else:
-        targets = list(_declared(resolver, here, expr, how, 0))
+        targets = list(_declared(resolver, here, expr, how))
     found = [
         (key_of(path, name) if name else 0, how, path)
         for path, name in dict.fromkeys(targets)
@@ -60,7 +61,9 @@ def _meanings(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, 
     return found
 
 
-def _declared(resolver: Resolver, path: str, expr: Expr, how: int, hops: int) -> Iterator[Target]:
+def _declared(
+    resolver: Resolver, path: str, expr: Expr, how: int, hops: int = 0
+) -> Iterator[Target]:
     """A variable that is called is a target, and so is the function that it is another name for."""
     if not expr or hops > MAX_HOPS:
         return
@@ -76,13 +79,10 @@ def _declared(resolver: Resolver, path: str, expr: Expr, how: int, hops: int) ->
     else:
         for value in resolver.evaluate(path, expr):
             if value.kind == MODULE and how == CALLS:
-                yield from _declared(resolver, "", _member(value, "="), how, hops + 1)
+                whole = facts.member((facts.KNOWN, value), facts.WHOLE)
+                yield from _declared(resolver, "", whole, how, hops + 1)
             elif value.kind == facts.DEFINED:
                 yield _symbol(resolver, value, how)
-
-
-def _member(value: Value, name: str) -> tuple[Any, ...]:
-    return (facts.MEMBER, (facts.KNOWN, value), name)
 
 
 def _is_alias(expr: Expr) -> bool:

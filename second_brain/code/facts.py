@@ -17,7 +17,7 @@ CALL = "()"  # (CALL, x): what calling x gives.
 INSTANCE = ":"  # (INSTANCE, x): a value of the type x.
 GENERIC = "<>"  # (GENERIC, x, arguments)
 EITHER = "|"  # (EITHER, alternatives)
-ITEM = "#"  # (ITEM, x, n): of a tuple. Of a container, 0 is what a loop gets and -1 an index.
+ITEM = "#"  # (ITEM, x, n): the nth of a tuple. Of a container, n is LOOPED or INDEXED.
 UNWRAP = "?"  # (UNWRAP, x): awaited, or taken out of an Option or a Result.
 PARAMETER = "parameter"  # (PARAMETER, f, n): the declared type of f's nth parameter.
 IMPORT = "import"  # (IMPORT, specifier)
@@ -28,16 +28,24 @@ OUTSIDE = "outside"  # (OUTSIDE, name): a literal, or something from a library.
 PACKAGE = "package"  # (PACKAGE, name): a namespace that several files add to.
 KNOWN = "known"  # (KNOWN, value): only while resolving.
 
+LOOPED, INDEXED = 0, -1  # A loop over a mapping gets its keys, and an index its values.
+# Past these, the rest is unknown.
+MAX_ALTERNATIVES, MAX_ARGUMENTS = 8, 6
+
 LITERAL = (OUTSIDE, "")
 NOTHING = (OUTSIDE, "null")
 
 # Names in a scope's table that no program can use.
 ITSELF = ""  # Its Definition.
 WILDCARDS = "*"  # Whatever lends it all of its names.
+WHOLE = "="  # What a module is, where that is one value, as with `module.exports = …`.
 SIGNATURES = "()"  # The ways in which an instance can be called.
 
 FUNCTIONS = frozenset({"function", "method", "property", "macro"})
 TYPES = frozenset({"class", "interface", "struct", "enum", "trait"})
+
+TOP_LEVEL = "<module>"  # Shown in the place of a symbol, for what stands outside any.
+KEY_DIGITS = 15  # The most that fit an integer of SQLite.
 
 # How one place uses another.
 CALLS, REFERS, EXTENDS, IMPORTS, MAY_CALL = range(5)
@@ -85,18 +93,23 @@ def key_of(path: str, qualified: str) -> int:
 
     With no path, this is the key of the calls that could not be resolved and have that name.
     """
-    return int(digest(f"{path}\0{qualified}", 15), 16)
+    return int(digest(f"{path}\0{qualified}", KEY_DIGITS), 16)
 
 
 def either(alternatives: list[Expr]) -> Expr:
     found = tuple(dict.fromkeys(each for each in alternatives if each and each != NOTHING))
-    return (EITHER, found[:8]) if found[1:] else found[0] if found else None
+    return (EITHER, found[:MAX_ALTERNATIVES]) if found[1:] else next(iter(found), None)
 
 
 def member(owner: Expr, *names: str) -> Expr:
     for name in names:
         owner = (MEMBER, owner, name)
     return owner
+
+
+def type_of(expr: Expr) -> Expr:
+    """The type itself, from a value of it."""
+    return expr[1] if isinstance(expr, tuple) and expr[0] == INSTANCE else None
 
 
 def container(name: str, *arguments: Expr) -> Expr:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from second_brain.code import languages
+from second_brain.code import languages, syntax
 from second_brain.code.reader import Reader
 from second_brain.text import decode, digest
 
@@ -28,16 +28,20 @@ ALIKE = {
     "member_type": "attribute",
 }
 QUOTES = frozenset({"string_start", "string_end", '"', "'"})
+DIGITS = 12
+NO_NAME = -1
 
 
 class Locator(Reader):
+    """After `read`, it has each symbol's nodes, and the bytes at which its name starts."""
+
     def __init__(self, path: str) -> None:
         super().__init__(languages.load(languages.name_for(path)), path)
         self.nodes: dict[str, list[Node]] = defaultdict(list)
         self.name_starts: dict[str, set[int]] = defaultdict(set)
 
-    def _symbol(self, qualified: str, kind: str, node: "Node", name: "Node") -> None:
-        super()._symbol(qualified, kind, node, name)
+    def add_symbol(self, qualified: str, kind: str, node: "Node", name: "Node") -> None:
+        super().add_symbol(qualified, kind, node, name)
         above = node.parent
         # A function that is assigned stands after its name, and a decorator before its function.
         if above and (name.start_byte < node.start_byte or above.type == "decorated_definition"):
@@ -53,8 +57,8 @@ def of_file(path: str, data: bytes) -> dict[str, str]:
         return {}
     locator = Locator(path)
     try:
-        locator.read(decode(data).replace("\r\n", "\n").encode(errors="replace"))
-    except (RecursionError, LookupError):
+        locator.read(decode(data).encode(errors="replace"))
+    except syntax.UNREADABLE:
         return {}
     return {qualified: _fingerprint(locator, qualified) for qualified in locator.nodes}
 
@@ -69,9 +73,9 @@ def _fingerprint(locator: Locator, qualified: str) -> str:
     names = {name: f"§{n}" for n, name in enumerate(reversed(qualified.split(".")))}
     readings = (
         ["§0" if at in starts[qualified] else said for said, at in tokens],
-        [names.get(said, said) if at >= 0 else said for said, at in tokens],
+        [names.get(said, said) if at != NO_NAME else said for said, at in tokens],
     )
-    return "+".join(dict.fromkeys(digest("\0".join(each), 12) for each in readings))
+    return "+".join(dict.fromkeys(digest("\0".join(each), DIGITS) for each in readings))
 
 
 def _tokens(reader: Reader, nodes: list["Node"]) -> Iterator[tuple[str, int]]:
@@ -79,25 +83,27 @@ def _tokens(reader: Reader, nodes: list["Node"]) -> Iterator[tuple[str, int]]:
     waiting: list[Node | None] = list(reversed(nodes))
     while waiting:
         if (node := waiting.pop()) is None:
-            yield "}", -1
+            yield "}", NO_NAME
         elif "comment" in (kind := node.type) or kind in PUNCTUATION or _is_docstring(node):
             continue
         elif kind == "string" and (plain := _plain_string(reader, node)) is not None:
             is_key = node.parent and node.parent.type == "pair" and not node.prev_named_sibling
-            yield plain if is_key and not reader.path.endswith(".py") else f'"{plain}', -1
+            yield plain if is_key and not reader.path.endswith(".py") else f'"{plain}', NO_NAME
         elif not node.child_count:
             said = reader.text(node)
             if kind == "jsx_text":
-                yield from ((word, -1) for word in said.split())
+                yield from ((word, NO_NAME) for word in said.split())
             elif kind not in QUOTES and not (kind == "|" and _is_union(node.parent)):
                 yield said, node.start_byte
         elif kind == "use_list":  # Rust's formatter sorts it.
-            yield from ((word, -1) for word in sorted(re.findall(r"\w+|\*", reader.text(node))))
+            yield from (
+                (word, NO_NAME) for word in sorted(re.findall(r"\w+|\*", reader.text(node)))
+            )
         elif inner := _only_part(node):
             waiting.append(inner)
         else:
             if kind not in WRAPPING and not (kind == "binary_operator" and _is_union(node)):
-                yield ALIKE.get(kind, kind), -1
+                yield ALIKE.get(kind, kind), NO_NAME
                 waiting.append(None)
             waiting += reversed(node.children)
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from second_brain.code import database, edges, languages, manifests, sources, words
+from second_brain.code import database, edges, languages, manifests, sources, syntax, words
 from second_brain.code.facts import Facts, Table, key_of
 from second_brain.code.resolver import Resolver
 from second_brain.text import decode, digest
@@ -82,8 +82,7 @@ def _facts(name: str, path: str, text: str) -> Facts:
 
     try:
         return Reader(languages.load(name), path).read(text.encode(errors="replace"))
-    except (RecursionError, LookupError):
-        # Nesting without end, or a tree so broken that a node lacks a part that it always has.
+    except syntax.UNREADABLE:
         return Facts({}, [], [], [], has_errors=True)
 
 

@@ -11,83 +11,64 @@
 Any other role goes to the language's own `read`.
 """
 
-from functools import cache, partial
-from importlib import import_module
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
-from second_brain.code import facts
+from second_brain.code import facts, syntax
 from second_brain.code.facts import Expr, Facts, Symbol, Use
-from second_brain.code.scopes import HOISTED, Binding, Maker, Scope
+from second_brain.code.scopes import HOISTED, NAMESPACES, NEVER, Binding, Maker, Scope, unknown
+from second_brain.code.syntax import Captures, captured
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser, Query
+    from tree_sitter import Node
 
-    from second_brain.code.languages.base import Captures, Language, Rules
+    from second_brain.code.languages.base import Language, Rules
 
-DETAILS = frozenset({"name", "returns", "value", "type", "each"})
+DEFINE = "define."
 # Generated code can chain thousands of calls. Past these, a value is unknown.
-MAX_DEPTH, MAX_SIZE = 60, 60
+MAX_DEPTH, MAX_SIZE, MAX_BINDINGS, MAX_RETURNS = 60, 60, 50, 20
 MAX_NAME_CHARS = 200
 
 
-def text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-@cache
-def grammar(language: "Language") -> tuple["Parser", "Query"]:
-    import tree_sitter
-
-    module, _, function = language.grammar.partition(":")
-    loaded = tree_sitter.Language(getattr(import_module(module), function or "language")())
-    folder = Path(__file__).parent / "languages"
-    source = "".join((folder / f"{name}.scm").read_text("utf-8") for name in language.queries)
-    return tree_sitter.Parser(loaded), tree_sitter.Query(loaded, source)
-
-
 class Reader:
+    """Reads one file. To see more of it, a subclass extends `handle`, `add_symbol` or `finish`."""
+
     def __init__(self, language: "Language", path: str) -> None:
         self.language, self.path = language, path
-        self.root = Scope("file", 1 << 62, None)
+        self.root = Scope("file", NEVER, None)
         self.scopes: dict[int, Scope] = {}  # By node.
         self.blocks: dict[int, Scope] = {}
         self.symbols: list[Symbol] = []
         self.provides: list[str] = []
+        self.defining: set[int] = set()  # The bytes at which the names of definitions start.
         self.package, self.source = "", b""
         self._uses: list[tuple[int, Maker, int, int]] = []
         self._kept: dict[str, Scope] = {"": self.root}
         self._ids: dict[str, int] = {}
-        self._named: set[int] = set()
         self._depth = self._size = 0
 
     def read(self, source: bytes) -> Facts:
-        from tree_sitter import QueryCursor
-
-        parser, query = grammar(self.language)
-        self.source = self.language.prepare(source)
-        top = parser.parse(self.source).root_node
-        roles: dict[int, str] = {}
-        events: list[tuple[int, int, int, int, Node, Captures]] = []
-        for pattern, captures in QueryCursor(query).matches(top):
-            if pattern not in roles:
-                roles[pattern] = next(n for n in captures if n not in DETAILS and n[0] != "_")
-            node = captures[roles[pattern]][0]
-            if roles[pattern][:7] == "define." and "name" in captures:
-                self._named.add(captures["name"][0].start_byte)
-            events.append((node.start_byte, -node.end_byte, pattern, len(events), node, captures))
-        events.sort()
-        scope = self.root
-        for start, _, pattern, _, node, captures in events:
-            while start >= scope.end and scope.parent:
-                scope = scope.parent
-            scope = self._handle(roles[pattern], node, captures, scope) or scope
-        self.language.finish(self)
+        language, scope = self.language, self.root
+        self.source = language.prepare(source)
+        top = syntax.parse(language.grammar, self.source)
+        matches = syntax.matches(language.grammar, language.queries, top)
+        for role, _, captures in matches:
+            if role.startswith(DEFINE) and "name" in captures:
+                self.defining.add(captures["name"][0].start_byte)
+        for role, node, captures in matches:
+            scope = scope.at(node.start_byte)
+            scope = self.handle(role, node, captures, scope) or scope
+        language.finish(self)
         made = ((how, make(), line, user) for how, make, line, user in self._uses)
         uses = [Use(*use) for use in made if use[1]]
+        self.finish(top)
         return Facts(self._table(), self.symbols, uses, sorted(set(self.provides)), top.has_error)
 
-    def _handle(self, role: str, node: "Node", captures: "Captures", scope: Scope) -> Scope | None:
+    def finish(self, top: "Node") -> None:
+        """Called last before the table is made, which has only the scopes that are led to."""
+
+    def handle(self, role: str, node: "Node", captures: Captures, scope: Scope) -> Scope | None:
+        """Returns the scope that the node opens, if it opens one."""
         if role == "call":
             self.use(facts.CALLS, partial(self.language.callee, self, node, scope), node, scope)
         elif role in ("bind", "parameter"):
@@ -103,18 +84,18 @@ class Reader:
             make = partial(self.type, node, scope.owner.parent or scope)
             scope.owner.bases.append(make)
             self.use(facts.EXTENDS, make, node, scope)
-        elif role[:7] == "define.":
+        elif role.startswith(DEFINE):
             # Of two patterns for one node, the first in the query wins.
             if node.id not in self.scopes:
-                return self._define(role[7:], node, captures, scope)
+                return self._define(role.removeprefix(DEFINE), node, captures, scope)
         else:
             return self.language.read(self, role, node, captures, scope)
         return None
 
-    def _define(self, kind: str, node: "Node", captures: "Captures", around: Scope) -> Scope:
-        name = captures["name"][0] if "name" in captures else None
-        kind, around_it = self.language.place(self, kind, node, around)
-        scope = self.open(kind, node, name, around_it)
+    def _define(self, kind: str, node: "Node", captures: Captures, around: Scope) -> Scope:
+        name = captured(captures, "name")
+        kind, home = self.language.place(self, kind, node, around)
+        scope = self.open(kind, node, name, home)
         scope.parent = around
         if "returns" in captures:
             scope.declared = partial(self.type, captures["returns"][0], scope)
@@ -122,20 +103,13 @@ class Reader:
             scope.returns.append(partial(self.value, captures["value"][0], scope))
         if name:
             at = node.end_byte if self.language.runs_in_order else HOISTED
-            around_it.bind(
-                self.language.key(kind, self.text(name)), partial(self.defined, scope), at
-            )
+            home.bind(self.language.key(kind, self.text(name)), partial(self.defined, scope), at)
         self.language.enter(self, scope, node)
         return scope
 
     def open(self, kind: str, node: "Node", name: "Node | None", around: Scope) -> Scope:
         """A definition's scope, and its symbol if it has a name."""
-        if (
-            kind == "function"
-            and name
-            and around.is_table
-            and around.kind not in ("file", "module")
-        ):
+        if kind == "function" and name and around.has_members:
             kind = "method"
         scope = self.scopes[node.id] = Scope(kind, node.end_byte, around)
         label = self.language.label(self.text(name))[:MAX_NAME_CHARS] if name else ""
@@ -143,7 +117,7 @@ class Reader:
         if name and label:
             scope.symbol, scope.user = around.prefix + label, len(self.symbols)
             scope.prefix = scope.symbol + "."
-            self._symbol(scope.symbol, kind, node, name)
+            self.add_symbol(scope.symbol, kind, node, name)
         return scope
 
     def new_id(self, around: Scope, label: str) -> str:
@@ -152,14 +126,14 @@ class Reader:
         self._ids[wanted] = number = self._ids.get(wanted, 0) + 1
         return wanted if number == 1 else f"{wanted}~{number}"
 
-    def _symbol(self, qualified: str, kind: str, node: "Node", name: "Node") -> None:
+    def add_symbol(self, qualified: str, kind: str, node: "Node", name: "Node") -> None:
         body = node.child_by_field_name("body")
         start, line = min(node.start_byte, name.start_byte), name.start_point[0] + 1
         head_end = body.start_byte if body else node.end_byte
         last = node.end_point[0] + bool(node.end_point[1])
         self.symbols.append(Symbol(qualified, kind, line, max(line, last), start, head_end))
 
-    def _bind(self, role: str, node: "Node", captures: "Captures", scope: Scope) -> None:
+    def _bind(self, role: str, node: "Node", captures: Captures, scope: Scope) -> None:
         given = captures.get("value") or captures.get("each")
         at = given[0].end_byte if given else node.end_byte
         make: Maker = unknown
@@ -167,7 +141,7 @@ class Reader:
             make = partial(self.type, captures["type"][0], scope)
         elif given and role == "bind":
             make = partial(self.value, given[0], scope)
-            make = partial(_step, make, facts.ITEM, 0) if "each" in captures else make
+            make = partial(_step, make, facts.ITEM, facts.LOOPED) if "each" in captures else make
         if role == "parameter":
             make = self.language.parameter(self, node, scope, make)
             scope.owner.parameters.append(make)
@@ -175,19 +149,18 @@ class Reader:
 
     def bind(self, pattern: "Node", make: Maker, scope: Scope, at: int) -> None:
         for node, steps in self.language.targets(pattern):
-            if node.start_byte in self._named:
+            if node.start_byte in self.defining:
                 continue
             name, part = self.text(node), make
             for step in steps:
                 part = partial(_step, part, *step)
-            is_field = scope.is_table and scope.kind not in ("file", "module")
-            kind = "field" if is_field else "variable"
+            kind = "field" if scope.has_members else "variable"
             key = self.language.key(kind, name)
             is_visible = scope.is_table and (scope.symbol or not scope.parent) and name != "_"
             if is_visible and not self.language.is_import(pattern):
                 part = partial(_variable, scope.prefix + name, part)
                 if key not in scope.names and scope.kind != "object":
-                    self._symbol(scope.prefix + name, kind, pattern.parent or node, node)
+                    self.add_symbol(scope.prefix + name, kind, pattern.parent or node, node)
             scope.bind(key, part, at)
 
     def use(self, how: int, make: Maker, node: "Node", scope: Scope) -> None:
@@ -200,7 +173,7 @@ class Reader:
         if name:
             scope.bind(name, lambda: expr)
         if name == facts.WILDCARDS and not scope.is_table:
-            (scope.nearest({"file", "module"}) or self.root).bind(name, lambda: expr)
+            (scope.nearest(NAMESPACES) or self.root).bind(name, lambda: expr)
         self.use(facts.IMPORTS, lambda: expr, node, scope)
 
     def text(self, node: "Node") -> str:
@@ -246,14 +219,14 @@ class Reader:
         return (facts.NAME, table.id, name) if table else name
 
     def _choose(self, bindings: list[Binding], at: int, scope: Scope) -> Binding | None:
+        """The latest before that byte. One that only clears the name says nothing of its type."""
         for binding in reversed(bindings):
-            if binding.at <= at and (len(bindings) == 1 or self._says_something(binding)):
+            if binding.at <= at and (
+                len(bindings) == 1 or self._work_out(binding) != facts.NOTHING
+            ):
                 return binding
         is_hoisted = self.language.hoists and not scope.is_table
         return bindings[0] if is_hoisted or bindings[0].at <= at else None
-
-    def _says_something(self, binding: Binding) -> bool:
-        return self._work_out(binding) != facts.NOTHING
 
     def _work_out(self, binding: Binding) -> Expr:
         if make := binding.make:
@@ -268,14 +241,14 @@ class Reader:
     def _table(self) -> facts.Table:
         table: facts.Table = {}
         done = 0
-        while done < len(self._kept):
+        while done < len(self._kept):  # Working out one scope's names can lead to more scopes.
             waiting = list(self._kept.values())[done:]
             done += len(waiting)
             for scope in waiting:
                 if scope.parent:
                     table[f"{scope.id} "] = self._definition(scope, scope.parent)
                 for name, bindings in scope.names.items() if scope.is_table else ():
-                    found = dict.fromkeys(map(self._work_out, bindings[:50]))
+                    found = dict.fromkeys(map(self._work_out, bindings[:MAX_BINDINGS]))
                     table[f"{scope.id} {name}"] = tuple(e for e in found if e != facts.NOTHING)
         return table
 
@@ -283,15 +256,11 @@ class Reader:
         while not parent.is_table and parent.parent:
             parent = parent.parent
         self.defined(parent)
-        returns = [scope.declared] if scope.declared else scope.returns[:20]
+        returns = [scope.declared] if scope.declared else scope.returns[:MAX_RETURNS]
         gives = facts.either([self._work_out(Binding(0, make)) for make in returns])
         typed = scope.parameters if self.language.types_callbacks else ()
         bases, parameters = (tuple(make() for make in each) for each in (scope.bases, typed))
         return (scope.kind, scope.symbol, parent.id, bases, parameters, gives)
-
-
-def unknown() -> Expr:
-    return None
 
 
 def _variable(qualified: str, make: Maker) -> Expr:

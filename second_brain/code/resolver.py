@@ -36,7 +36,10 @@ class Value(NamedTuple):
 
 Values = tuple[Value, ...]
 Entry = tuple[str, Expr]  # An expression, and the file in which it stands.
+Holder = tuple[str, str, str]  # A path, a type's scope in it, and a member's key.
 UNNAMED = Value(facts.OUTSIDE)
+UNDEFINED = Definition("", "", "", (), (), None)
+ALIASES = ("type", "impl")  # These kinds of definition stand for another type.
 
 
 def known(values: Iterable[Value]) -> list[Entry]:
@@ -52,7 +55,7 @@ class Resolver:
         self._depth = 0
 
     def definition(self, value: Value) -> Definition:
-        return Definition._make(self.world.get(value.path, value.id, facts.ITSELF) or _UNDEFINED)
+        return Definition._make(self.world.get(value.path, value.id, facts.ITSELF) or UNDEFINED)
 
     def evaluate(self, path: str, expr: Expr) -> Values:
         """Everything that it may be. Nothing means unknown."""
@@ -98,21 +101,24 @@ class Resolver:
         if operator == facts.GENERIC:
             if value.kind != facts.OUTSIDE:
                 return [value]
-            arguments = tuple(self.evaluate(path, each) for each in expr[2][:6])
+            arguments = tuple(self.evaluate(path, each) for each in expr[2][: facts.MAX_ARGUMENTS])
             is_transparent = value.id in self.language.transparent and arguments
             return arguments[0] if is_transparent else [value._replace(arguments=arguments)]
         if operator == facts.UNWRAP:
             is_wrapped = value.kind == facts.OUTSIDE and value.id in self.language.wrappers
             return (value.arguments or [()])[0] if is_wrapped else [value]
-        count, wanted = len(value.arguments), expr[2]
+        return self._item(value, expr[2])
+
+    def _item(self, value: Value, wanted: int) -> Iterable[Value]:
+        count = len(value.arguments)
         if value.kind == facts.INSTANCE:
             plain = (v for v in self.language.underlying(self, value) if v.kind == facts.OUTSIDE)
-            return [item for each in plain for item in self._apply(each, path, expr)]
+            return [item for each in plain for item in self._item(each, wanted)]
         if value.kind != facts.OUTSIDE or not count:
             return ()
         if value.id == "tuple":
             return value.arguments[wanted] if 0 <= wanted < count else ()
-        return value.arguments[-1 if wanted < 0 else 0]
+        return value.arguments[-1 if wanted == facts.INDEXED else 0]
 
     def _all(self, entries: Iterable[Entry]) -> list[Value]:
         return [value for path, expr in entries for value in self.evaluate(path, expr)]
@@ -123,7 +129,7 @@ class Resolver:
         if value.kind != facts.DEFINED:
             return [value] if value.kind == facts.OUTSIDE else ()
         definition = self.definition(value)
-        if definition.kind in ("type", "impl"):
+        if definition.kind in ALIASES:
             return self.evaluate(value.path, definition.gives)
         is_type = definition.kind in TYPES or definition.kind == "object"
         if definition.kind == "function":  # A constructor, if something adds to its prototype.
@@ -135,7 +141,7 @@ class Resolver:
             own = self._all(self.members(value, self.language.call_member))
             return [*own, *self.language.underlying(self, value)]
         if value.kind == MODULE:
-            return self._all(self.members(value, "="))
+            return self._all(self.members(value, facts.WHOLE))
         return [value] if value.kind == facts.DEFINED else []
 
     def _result(self, value: Value) -> Iterable[Value]:
@@ -144,13 +150,10 @@ class Resolver:
         found: list[Value] = []
         for each in self._signatures(value):
             if each.kind == facts.DEFINED:
-                definition = self.definition(each)
-                is_function = definition.kind in FUNCTIONS
-                found += (
-                    self.evaluate(each.path, definition.gives)
-                    if is_function
-                    else self.instance(each)
-                )
+                if (definition := self.definition(each)).kind in FUNCTIONS:
+                    found += self.evaluate(each.path, definition.gives)
+                else:
+                    found += self.instance(each)
         return found
 
     def _parameter(self, value: Value, number: int) -> Iterable[Value]:
@@ -177,7 +180,7 @@ class Resolver:
                 found = self.declared(path, scope, name)
                 if found or not self.language.modules_nest:
                     return found or self.language.missing(self, path, name)
-            elif self.language.sees_members and (found := self._inherited(inside, name, 0)):
+            elif self.language.sees_members and (found := self._inherited(inside, name)):
                 return found
             scope = definition.parent
         return self.declared(path, "", name) or self.language.missing(self, path, name)
@@ -186,7 +189,9 @@ class Resolver:
         """What a file or a module calls by this name, itself or through a wildcard import."""
         if (found := self.world.get(path, scope, name)) is not None:
             return [(path, expr) for expr in found] or [(path, None)]
-        for lender in self._all((path, e) for e in self.world.get(path, scope, "*") or ()):
+        for lender in self._all(
+            (path, e) for e in self.world.get(path, scope, facts.WILDCARDS) or ()
+        ):
             if ours := [e for e in self.members(lender, name) if self._is_declaration(e)]:
                 return ours
         return []
@@ -211,17 +216,33 @@ class Resolver:
         kind = self.definition(value).kind
         if kind == "module":
             return self.declared(value.path, value.id, name)
-        if kind in ("type", "impl"):
+        if kind in ALIASES:
             return [e for each in self.instance(value) for e in self.members(each, name)]
-        found = self._inherited(value, name, value.kind == facts.SUPER)
-        if not found:
-            line = self._line(value)
-            has_outside_base = any(each.kind == facts.OUTSIDE for each in line)
-            return self.language.builtin(value, name) or known([UNNAMED] * has_outside_base)
-        return found
+        if found := self._inherited(value, name) or self.language.builtin(value, name):
+            return found
+        has_outside_base = any(each.kind == facts.OUTSIDE for each in self._line(value))
+        return known([UNNAMED]) if has_outside_base else []
 
-    def _inherited(self, value: Value, name: str, skip: int) -> list[Entry]:
-        for each in self._line(value)[skip:]:
+    def holders(self, value: Value, name: str) -> list[Holder]:
+        """Where a type and its ancestors declare a member, nearest first."""
+        if value.kind not in (facts.DEFINED, facts.INSTANCE, facts.SUPER):
+            return []
+        is_alias = self.definition(value).kind in ALIASES
+        return [
+            (each.path, each.id, name)
+            for kind in (self.instance(value) if is_alias else [value])
+            if kind.path
+            for each in self._searched(kind)
+            if each.path and self.world.get(each.path, each.id, name) is not None
+        ]
+
+    def _searched(self, value: Value) -> list[Value]:
+        """Where its members are looked for. `super` starts past the type itself."""
+        line = self._line(value)
+        return line[1:] if value.kind == facts.SUPER else line
+
+    def _inherited(self, value: Value, name: str) -> list[Entry]:
+        for each in self._searched(value):
             if each.path and (found := self.world.get(each.path, each.id, name)) is not None:
                 return [(each.path, self._read(each.path, expr)) for expr in found or [None]]
         return []
@@ -229,9 +250,9 @@ class Resolver:
     def _read(self, path: str, expr: Expr) -> Expr:
         """Reading a property calls it."""
         if isinstance(expr, tuple) and expr[0] == facts.DEFINED:
-            definition = self.world.get(path, expr[1], facts.ITSELF) or _UNDEFINED
-            if definition[0] == "property":
-                return (facts.VARIABLE, definition[1], (facts.CALL, expr))
+            definition = self.definition(Value(facts.DEFINED, path, expr[1]))
+            if definition.kind == "property":
+                return (facts.VARIABLE, definition.symbol, (facts.CALL, expr))
         return expr
 
     def _line(self, value: Value) -> list[Value]:
@@ -246,6 +267,3 @@ class Resolver:
             line = own + [a for a in dict.fromkeys(reversed(above)) if a not in own][::-1]
             self._lines[value.path, value.id] = line
         return line
-
-
-_UNDEFINED = ("", "", "", (), (), None)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from second_brain.code import facts, symbols
 from second_brain.code.codemap import CodeMap
-from second_brain.code.facts import CALLS, EXTENDS, MAY_CALL, key_of
+from second_brain.code.facts import CALLS, EXTENDS, MAY_CALL, TOP_LEVEL, key_of
 from second_brain.code.symbols import AMONG, Found
 
-TOP_LEVEL = "<module>"
 CONSTRUCTORS = ("__init__", "__new__", "constructor")
 MAX_ANCESTORS = 200
 # Code in one of these can call code in another.

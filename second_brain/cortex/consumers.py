@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from second_brain.code import edges, facts, languages
-from second_brain.code.facts import Expr, Symbol
-from second_brain.code.usage import FAMILIES, TOP_LEVEL
+from second_brain.code import edges, facts, languages, syntax
+from second_brain.code.facts import TOP_LEVEL, Expr, Symbol
+from second_brain.code.mentions import Mentions
+from second_brain.code.resolver import Resolver
+from second_brain.code.usage import FAMILIES
 from second_brain.cortex import imports
 from second_brain.cortex.members import Hit, Member
-from second_brain.cortex.mentions import Mentions
 from second_brain.cortex.targets import Target
-from second_brain.cortex.world import Across, United
+from second_brain.cortex.world import United
 
 # Languages that are not resolved, and whose code can use that of one that is.
 GUESTS = dict.fromkeys(("Vue", "Svelte", "Astro"), "TypeScript") | {"Cython": "Python"}
@@ -34,7 +35,7 @@ def find(world: United, targets: list[Target]) -> Iterator[Hit]:
             is_resolved = languages.name_for(path) in imports.RESOLVED
             try:
                 yield from _read(world, member, path, group) if is_resolved else ()
-            except (RecursionError, LookupError):  # As in the map: a tree too deep or too broken.
+            except syntax.UNREADABLE:
                 is_resolved = False
             if not is_resolved:
                 yield from _search(member, path, name)
@@ -44,7 +45,7 @@ def _importing(world: United, member: Member, targets: list[Target]) -> Iterator
     """A default import, or one through a re-export, need not have the symbol's name."""
     keys = {target.key for target in targets}
     for each in imports.of(world, member):
-        if each.source and keys & _keys(Across(world, f"{member.folder}/{each.path}"), each.expr):
+        if each.source and keys & _keys(world.resolver(f"{member.folder}/{each.path}"), each.expr):
             yield each.path
 
 
@@ -61,7 +62,7 @@ def _read(world: United, member: Member, path: str, targets: list[Target]) -> It
     whole, language = f"{member.folder}/{path}", languages.load(languages.name_for(path))
     reader = Mentions(language, whole, name, is_member=is_member)
     world.reread = {whole: reader.read(text.encode(errors="replace")).table}
-    resolver = Across(world, whole)
+    resolver = world.resolver(whole)
     for line, expr, is_alias in reader.found:
         if meant := _meant(resolver, expr, targets):
             yield Hit(member.name, path, line, _around(reader.symbols, line), "resolved", meant.id)
@@ -74,13 +75,13 @@ def _around(symbols: list[Symbol], line: int) -> str:
     return max(around, key=lambda symbol: symbol.line).qualified if around else TOP_LEVEL
 
 
-def _keys(resolver: Across, expr: Expr) -> set[int]:
+def _keys(resolver: Resolver, expr: Expr) -> set[int]:
     """An import leads to any kind of symbol, and a call goes on through an alias."""
     uses = [(how, expr, 0, 0) for how in (facts.IMPORTS, facts.CALLS)]
     return {row[0] for row in edges.find(resolver, uses).rows}
 
 
-def _meant(resolver: Across, expr: Expr, targets: list[Target]) -> Target | None:
+def _meant(resolver: Resolver, expr: Expr, targets: list[Target]) -> Target | None:
     by_holder = {holder: target for target in targets for holder in target.holders}
     if by_holder and isinstance(expr, tuple) and expr[0] == facts.MEMBER:
         # In Go, and of Java's fields, a nearer member hides the other and does not override it.
@@ -96,7 +97,7 @@ def _meant(resolver: Across, expr: Expr, targets: list[Target]) -> Target | None
     return next((target for target in targets if target.key in keys), None)
 
 
-def _is_open(resolver: Across, expr: Expr) -> bool:
+def _is_open(resolver: Resolver, expr: Expr) -> bool:
     """Whether it is a member of something that is not known to have one of its own."""
     if not isinstance(expr, tuple) or expr[0] != facts.MEMBER:
         return False

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from second_brain.code import facts, languages
 from second_brain.code.facts import Expr
-from second_brain.code.resolver import MODULE
+from second_brain.code.resolver import MODULE, Resolver
 from second_brain.cortex.members import Hit, Member
 from second_brain.cortex.packages import normal
-from second_brain.cortex.world import Across, United
+from second_brain.cortex.world import United
 
 RESOLVED = languages.PARSED.keys() - languages.OUTLINED
 
@@ -25,7 +25,7 @@ def of(world: United, member: Member) -> Iterator[Import]:
     for path in member.paths:
         if (language := languages.name_for(path)) not in RESOLVED:
             continue
-        resolver = Across(world, f"{member.folder}/{path}")
+        resolver = world.resolver(f"{member.folder}/{path}")
         for how, expr, line, _ in member.facts("uses", path) or ():
             # Rust may name a crate in a call, with no `use`.
             if how != facts.IMPORTS and language != "Rust":
@@ -51,7 +51,7 @@ def _first(language: str, start: Expr) -> str:
     return start[1] if start and is_import and not start[1].startswith(".") else ""
 
 
-def _source(world: United, resolver: Across, start: Expr) -> Member | None:
+def _source(world: United, resolver: Resolver, start: Expr) -> Member | None:
     for value in resolver.evaluate(resolver.path, start):
         if value.kind in (MODULE, facts.PACKAGE):
             return world.split(value.path or value.id.removeprefix("go:"))[0]
@@ -60,7 +60,7 @@ def _source(world: United, resolver: Across, start: Expr) -> Member | None:
     return None
 
 
-def _java_source(world: United, resolver: Across, expr: Expr, names: list[str]) -> Member | None:
+def _java_source(world: United, resolver: Resolver, expr: Expr, names: list[str]) -> Member | None:
     while isinstance(expr, tuple) and expr[0] == facts.MEMBER:
         for value in resolver.evaluate(resolver.path, expr):
             if value.kind == facts.DEFINED and resolver.definition(value).parent == "":

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from second_brain.code import facts, languages, symbols
-from second_brain.code.resolver import Value
+from second_brain.code.resolver import Holder, Resolver, Value
 from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
 from second_brain.cortex.imports import RESOLVED
 from second_brain.cortex.members import Member
-from second_brain.cortex.world import Across, Holder, United
+from second_brain.cortex.world import United
 from second_brain.errors import Problem
 
 OWNERS = facts.TYPES | {"impl", "type", "object"}
@@ -67,7 +67,7 @@ def _in_type(world: United, member: Member, kind: Found, name: str) -> list[Targ
     if kind.kind not in OWNERS or kind.language not in RESOLVED:
         return []
     path = f"{member.folder}/{kind.path}"
-    resolver = Across(world, path)
+    resolver = world.resolver(path)
     values = [
         Value(facts.DEFINED, path, key[:-1])
         for key, entry in world.table(path).items()
@@ -91,7 +91,7 @@ def _is_declared(world: United, holder: Holder) -> bool:
     return any(isinstance(expr, tuple) and expr[0] in kinds for expr in world.get(*holder) or ())
 
 
-def _declaration(world: United, resolver: Across, holder: Holder, name: str) -> Target:
+def _declaration(world: United, resolver: Resolver, holder: Holder, name: str) -> Target:
     member, path = world.split(holder[0])
     # The block that gathers a Go type's methods has no name but its id.
     owner = resolver.definition(Value(facts.DEFINED, *holder[:2])).symbol

@@ -8,6 +8,7 @@ from typing import Any
 from second_brain.code import facts, languages
 from second_brain.code.facts import Table
 from second_brain.code.jobs import TABLES_IN_MEMORY, with_folders
+from second_brain.code.languages import crates
 from second_brain.code.languages.python import Python
 from second_brain.code.resolver import Resolver, Value
 from second_brain.cortex import packages
@@ -16,7 +17,6 @@ from second_brain.cortex.members import Member
 # A Go package and a Rust module are provided under a key that holds their path.
 PLACED_KEY = re.compile(r"(go:|mod:)(@\d+@)/?(.*)")
 MANIFEST_PATHS = (" library", " others", " base")
-Holder = tuple[str, str, str]  # A path, a type's scope in it, and a member's key.
 
 
 class United:
@@ -34,6 +34,11 @@ class United:
         folder, _, inner = path.partition("/")
         return self._by_folder[folder], inner
 
+    def resolver(self, path: str) -> Resolver:
+        name = languages.name_for(path)
+        language = PublishedPython(self) if name == "Python" else languages.load(name)
+        return Resolver(self, language, path)
+
     def table(self, path: str) -> Table:
         return self.reread[path] if path in self.reread else self._stored(path)
 
@@ -46,7 +51,7 @@ class United:
             for key in table.keys() & MANIFEST_PATHS:
                 table[key] = tuple(p and _within(member.folder, p) for p in table[key])
         elif inner.endswith((".go", ".rs")):
-            table = {key: moved(entry, member.folder, inner) for key, entry in table.items()}
+            table = {key: _moved(entry, member.folder, inner) for key, entry in table.items()}
         return table
 
     def get(self, path: str, scope: str, name: str) -> tuple[Any, ...] | None:
@@ -69,17 +74,18 @@ def _within(folder: str, path: str) -> str:
     return posixpath.normpath(f"{folder}/{path}")
 
 
-def moved(expr: Any, folder: str, path: str) -> Any:
+def _moved(expr: Any, folder: str, path: str) -> Any:
     """A stored expression, as it would be had its file been read inside `folder`."""
     if not isinstance(expr, tuple):
         return expr
     if len(expr) == 2 and isinstance(name := expr[1], str):
         if expr[0] == facts.PACKAGE and name.startswith("go:"):
-            return (facts.PACKAGE, f"go:{folder}{'/' * ('/' in path)}{name[3:]}")
+            start = f"{folder}/" if "/" in path else folder
+            return (facts.PACKAGE, f"go:{start}{name.removeprefix('go:')}")
         is_rust = expr[0] == facts.IMPORT and path.endswith(".rs")
-        if is_rust and name not in ("self", "super", "crate"):
+        if is_rust and name not in crates.RELATIVE:
             return (facts.IMPORT, "\0".join(f"{folder}/{stem}" for stem in name.split("\0")))
-    return tuple(moved(each, folder, path) for each in expr)
+    return tuple(_moved(each, folder, path) for each in expr)
 
 
 class Alone:
@@ -113,22 +119,3 @@ class PublishedPython(Python):
             found += super().module(alone, place, specifier)
         # The folders of a namespace package add up. A real module stands alone.
         return [value for value in found if value.path][:1] or found
-
-
-class Across(Resolver):
-    def __init__(self, world: United, path: str) -> None:
-        name = languages.name_for(path)
-        language = PublishedPython(world) if name == "Python" else languages.load(name)
-        super().__init__(world, language, path)
-
-    def holders(self, value: Value, key: str) -> list[Holder]:
-        """Where a type and its ancestors declare a member, nearest first."""
-        if value.kind not in (facts.DEFINED, facts.INSTANCE, facts.SUPER):
-            return []
-        is_alias = self.definition(value).kind in ("type", "impl")
-        return [
-            (each.path, each.id, key)
-            for kind in (self.instance(value) if is_alias else [value])
-            for each in (self._line(kind)[value.kind == facts.SUPER :] if kind.path else ())
-            if each.path and self.world.get(each.path, each.id, key) is not None
-        ]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from second_brain.code import facts
 from second_brain.code.facts import Expr
-from second_brain.code.reader import Reader, text
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import GIVES, MODULE, Entry, Resolver, Value, known
-from second_brain.code.scopes import Maker, Scope
+from second_brain.code.scopes import END, Maker, Scope
+from second_brain.code.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-Captures = dict[str, list["Node"]]
 Rule = Callable[[Reader, "Node", Scope], Expr]
 Rules = Mapping[str, Rule]
 Steps = tuple[tuple[Any, ...], ...]  # From a whole value to the part that one name gets.
@@ -49,6 +49,7 @@ class Language:
     def read(
         self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
     ) -> Scope | None:
+        """Handle a role of the language's own. Returns the scope that it opens, if any."""
         raise NotImplementedError(role)
 
     def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
@@ -62,6 +63,7 @@ class Language:
         """Called when every node has been handled."""
 
     def label(self, name: str) -> str:
+        """A definition's name, as its symbol has it."""
         return name
 
     def key(self, kind: str, name: str) -> str:
@@ -73,6 +75,7 @@ class Language:
         return False
 
     def targets(self, pattern: "Node") -> Targets:
+        """The names that a pattern binds."""
         yield pattern, ()
 
     def parameter(self, reader: Reader, node: "Node", scope: Scope, declared: Maker) -> Maker:
@@ -98,6 +101,7 @@ class Language:
         return [value.path] if value.kind == MODULE and value.path else []
 
     def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
+        """What a name means that its file neither declares nor imports."""
         return known([Value(facts.OUTSIDE, "", name)])
 
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
@@ -113,6 +117,7 @@ class Language:
         return False
 
     def builtin(self, value: Value, name: str) -> list[Entry]:
+        """A member that the language or its standard library supplies."""
         name = name.removesuffix("()")
         if value.kind == facts.OUTSIDE and value.arguments:
             if name in self.gives_element:
@@ -145,17 +150,6 @@ def nearest(paths: list[str], here: str) -> list[str]:
     parts = here.split("/")
     shared = {path: len(posixpath.commonprefix([path.split("/"), parts])) for path in paths}
     return sorted(paths, key=lambda path: -shared[path])[:1]
-
-
-def children(node: "Node | None") -> list["Node"]:
-    return [child for child in node.named_children if not child.is_extra] if node else []
-
-
-def child(node: "Node", which: str | int) -> "Node | None":
-    if isinstance(which, str):
-        return node.child_by_field_name(which)
-    found = children(node)
-    return found[which] if -len(found) <= which < len(found) else None
 
 
 def name(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -195,6 +189,15 @@ def member(owner: str, field: str) -> Rule:
     return apply
 
 
+def indexed(which: str | int) -> Rule:
+    return then(value_of(which), facts.ITEM, facts.INDEXED)
+
+
+def superclass(reader: Reader, node: "Node", scope: Scope) -> Expr:
+    inside = scope.nearest({"class"})
+    return (facts.SUPER, inside.id) if inside and reader.defined(inside) else None
+
+
 def any_of(*rules: Rule) -> Rule:
     return lambda reader, node, scope: facts.either([rule(reader, node, scope) for rule in rules])
 
@@ -209,9 +212,9 @@ def container(kind: str, *rules: Rule) -> Rule:
     )
 
 
-def tuple_of(rule: Callable[[Reader, "Node", Scope], Expr]) -> Rule:
+def tuple_of(rule: Rule) -> Rule:
     return lambda reader, node, scope: facts.container(
-        "tuple", *(rule(reader, each, scope) for each in children(node)[:6])
+        "tuple", *(rule(reader, each, scope) for each in children(node)[: facts.MAX_ARGUMENTS])
     )
 
 
@@ -219,7 +222,7 @@ def generic(base: str | int, arguments: str | int) -> Rule:
     def apply(reader: Reader, node: "Node", scope: Scope) -> Expr:
         kind = reader.type(child(node, base), scope)
         given = [each for each in children(child(node, arguments)) if each.type != "lifetime"]
-        found = tuple(reader.type(each, scope) for each in given[:6])
+        found = tuple(reader.type(each, scope) for each in given[: facts.MAX_ARGUMENTS])
         return (facts.GENERIC, kind, found) if kind and any(found) else kind
 
     return apply
@@ -238,5 +241,5 @@ def type_name(reader: Reader, node: "Node", scope: Scope) -> Expr:
     while spelled not in inside.variables and inside.parent:
         inside = inside.parent
     alias = inside.variables.get(spelled)
-    found = reader.defined(alias) if alias else reader.lookup(spelled, 1 << 61, scope)
+    found = reader.defined(alias) if alias else reader.lookup(spelled, END, scope)
     return (facts.INSTANCE, found) if found else None

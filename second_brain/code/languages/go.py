@@ -6,12 +6,24 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from second_brain.code import facts
-from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, PACKAGE, UNWRAP, Expr
+from second_brain.code.facts import (
+    CALL,
+    INDEXED,
+    INSTANCE,
+    ITEM,
+    LITERAL,
+    LOOPED,
+    PACKAGE,
+    UNWRAP,
+    WILDCARDS,
+    Expr,
+)
 from second_brain.code.languages import base
-from second_brain.code.languages.base import Captures, Language, Targets, child, children
-from second_brain.code.reader import Reader, text
+from second_brain.code.languages.base import Language, Targets
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import Entry, Resolver, Value
 from second_brain.code.scopes import Scope
+from second_brain.code.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,7 +42,7 @@ def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _several(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    found = [reader.value(each, scope) for each in children(node)[:6]]
+    found = [reader.value(each, scope) for each in children(node)[: facts.MAX_ARGUMENTS]]
     return found[0] if len(found) == 1 else facts.container("tuple", *found)
 
 
@@ -40,12 +52,12 @@ def _results(reader: Reader, node: "Node", scope: Scope) -> Expr:
         for each in children(node)
         for _ in each.children_by_field_name("name") or [each]
     ]
-    return found[0] if len(found) == 1 else facts.container("tuple", *found[:6])
+    return found[0] if len(found) == 1 else facts.container("tuple", *found[: facts.MAX_ARGUMENTS])
 
 
 def _unary(reader: Reader, node: "Node", scope: Scope) -> Expr:
     operand = reader.value(child(node, "operand"), scope)
-    return (ITEM, operand, -1) if operand and node.children[0].type == "<-" else operand
+    return (ITEM, operand, INDEXED) if operand and node.children[0].type == "<-" else operand
 
 
 def _conversion(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -65,6 +77,15 @@ def _last_name(node: "Node | None") -> str:
     return text(node).partition("[")[0].lstrip("*").rpartition(".")[2].strip()
 
 
+def _import(reader: Reader, node: "Node", scope: Scope) -> None:
+    spelled, alias = text(child(node, "path"))[1:-1], text(child(node, "name"))
+    folder = re.sub(r"[/.]v\d+$", "", spelled).rpartition("/")[2]
+    name = alias or re.sub(r"^go-|[-.]go$", "", folder)
+    reader.imports(WILDCARDS if name == "." else name, (facts.IMPORT, spelled), node, scope)
+    if not alias:
+        scope.bind(IMPORTED, lambda: (facts.IMPORT, spelled))
+
+
 class Go(Language):
     grammar, queries = "tree_sitter_go", ("go",)
     wrappers = frozenset({"tuple"})
@@ -74,7 +95,7 @@ class Go(Language):
         "selector_expression": base.member("operand", "field"),
         "call_expression": _call,
         "expression_list": _several,
-        "index_expression": base.then(base.value_of("operand"), ITEM, -1),
+        "index_expression": base.indexed("operand"),
         "func_literal": base.defined,
         "parenthesized_expression": base.value_of(0),
         "unary_expression": _unary,
@@ -145,16 +166,9 @@ class Go(Language):
             suffix = "_test" if text(node).endswith("_test") else ""
             reader.package = f"go:{posixpath.dirname(reader.path)}{suffix}"
             reader.provides.append(f"{reader.package} is {text(node)}")
-            scope.bind("*", lambda: (PACKAGE, reader.package))
+            scope.bind(WILDCARDS, lambda: (PACKAGE, reader.package))
         elif role == "import":
-            spelled = text(child(node, "path"))[1:-1]
-            usual = re.sub(
-                r"^go-|[-.]go$", "", re.sub(r"[/.]v\d+$", "", spelled).rpartition("/")[2]
-            )
-            name = text(child(node, "name")) or usual
-            reader.imports("*" if name == "." else name, (facts.IMPORT, spelled), node, scope)
-            if not child(node, "name"):
-                scope.bind(IMPORTED, lambda: (facts.IMPORT, spelled))
+            _import(reader, node, scope)
         elif role == "embedded":
             make = partial(reader.type, node, scope.parent or scope)
             scope.bases.append(make)
@@ -163,7 +177,9 @@ class Go(Language):
         elif role == "variable":
             base.type_variable(reader, node, captures["type"][0], scope)
         elif role == "range":
-            for name_node, which in zip(children(captures["name"][0]), (0, -1), strict=False):
+            for name_node, which in zip(
+                children(captures["name"][0]), (LOOPED, INDEXED), strict=False
+            ):
                 rule = base.then(base.value_of("right"), ITEM, which)
                 reader.bind(name_node, partial(rule, reader, node, scope), scope, node.end_byte)
         elif role == "case":
@@ -172,7 +188,7 @@ class Go(Language):
             if alias and len(node.children_by_field_name("type")) == 1:
                 inside.bind(text(alias), partial(reader.type, child(node, "type"), scope))
             return inside
-        elif not node.parent or node.parent.id not in reader.scopes:
+        elif role == "shape" and not (node.parent and node.parent.id in reader.scopes):
             return reader.open("struct", node, None, scope)
         return None
 
@@ -180,7 +196,8 @@ class Go(Language):
         own = [s.qualified for s in reader.symbols if "." not in s.qualified]
         own += [name for name in reader.root.names if name.startswith(METHODS)]
         reader.provides += [f"{reader.package}:{name}" for name in own]
-        reader.provides += [] if reader.path.endswith("_test.go") else [reader.package]
+        if not reader.path.endswith("_test.go"):
+            reader.provides.append(reader.package)
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
         for prefix in (specifier + "/", *base.folders_above(specifier)):
@@ -205,6 +222,6 @@ class Go(Language):
 
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
         name = METHODS + resolver.definition(value).symbol
-        packages = resolver.world.get(value.path, "", "*") or [(PACKAGE, "")]
+        packages = resolver.world.get(value.path, "", WILDCARDS) or [(PACKAGE, "")]
         blocks = self.in_package(resolver, packages[0][1], name)
         return [block for entry in blocks for block in resolver.evaluate(*entry)]

@@ -4,12 +4,13 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from second_brain.code import facts
-from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, PACKAGE, TYPES, Expr
+from second_brain.code.facts import CALL, INSTANCE, LITERAL, PACKAGE, TYPES, WILDCARDS, Expr
 from second_brain.code.languages import base
-from second_brain.code.languages.base import Captures, Language, child, children
-from second_brain.code.reader import Reader, text
+from second_brain.code.languages.base import Language
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import Entry, Resolver, Value, known
 from second_brain.code.scopes import Scope
+from second_brain.code.syntax import Captures, captured, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -39,8 +40,8 @@ def _field(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 def _class(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
     """The class that a type names, and not a value of it."""
-    found = reader.type(child(node, 0) if node and node.type == "generic_type" else node, scope)
-    return found[1] if isinstance(found, tuple) and found[0] == INSTANCE else None
+    plain = child(node, 0) if node and node.type == "generic_type" else node
+    return facts.type_of(reader.type(plain, scope))
 
 
 def _scoped(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -51,6 +52,25 @@ def _reference(reader: Reader, node: "Node", scope: Scope) -> Expr:
     owner = reader.value(child(node, 0), scope) or _class(reader, child(node, 0), scope)
     name = text(node.children[-1])
     return owner if name == "new" else facts.member(owner, name + "()")
+
+
+def _import(reader: Reader, node: "Node", scope: Scope) -> None:
+    parts = "".join(text(child(node, 0)).split()).split(".")
+    if children(node)[-1].type == "asterisk":
+        reader.imports(WILDCARDS, facts.member(ROOT, *parts), node, scope)
+        return
+    reader.imports(parts[-1], facts.member(ROOT, *parts), node, scope)
+    if any(word.type == "static" for word in node.children):
+        method = parts.pop() + "()"
+        reader.imports(method, facts.member(ROOT, *parts, method), node, scope)
+
+
+def _accessor(reader: Reader, component: "Node", record: Scope) -> None:
+    """A record has a method for each of its components."""
+    name, method = text(child(component, "name")), Scope("method", component.end_byte, record)
+    method.id, method.symbol = reader.new_id(record, name), record.prefix + name
+    method.declared = partial(reader.type, child(component, "type"), record)
+    record.bind(f"{name}()", partial(reader.defined, method))
 
 
 class Java(Language):
@@ -66,7 +86,7 @@ class Java(Language):
         "field_access": _field,
         "method_invocation": base.then(_method, CALL),
         "method_reference": _reference,
-        "array_access": base.then(base.value_of("array"), ITEM, -1),
+        "array_access": base.indexed("array"),
         "parenthesized_expression": base.value_of(0),
         "ternary_expression": base.value_of("consequence"),
         "assignment_expression": base.value_of("left"),
@@ -106,40 +126,26 @@ class Java(Language):
         if role == "package":
             reader.package = "".join(text(node).split())
         elif role == "import":
-            parts = "".join(text(child(node, 0)).split()).split(".")
-            if children(node)[-1].type == "asterisk":
-                reader.imports("*", facts.member(ROOT, *parts), node, scope)
-                return None
-            reader.imports(parts[-1], facts.member(ROOT, *parts), node, scope)
-            if any(word.type == "static" for word in node.children):
-                method = parts.pop() + "()"
-                reader.imports(method, facts.member(ROOT, *parts, method), node, scope)
+            _import(reader, node, scope)
         elif role == "anonymous":
             inside = reader.open("class", node, None, scope)
             inside.bases.append(partial(reader.type, child(node.parent or node, "type"), scope))
             return inside
         elif role == "variable":
-            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+            base.type_variable(reader, node, captured(captures, "type"), scope)
         elif role == "constant":
             reader.bind(node, lambda: (INSTANCE, reader.defined(scope)), scope, 0)
-        else:
-            name = child(node, "name")
-            accessor = Scope("method", node.end_byte, scope)
-            accessor.id, accessor.symbol = (
-                reader.new_id(scope, text(name)),
-                scope.prefix + text(name),
-            )
-            accessor.declared = partial(reader.type, child(node, "type"), scope)
-            scope.bind(text(name) + "()", partial(reader.defined, accessor))
+        elif role == "component":
+            _accessor(reader, node, scope)
         return None
 
     def finish(self, reader: Reader) -> None:
         own = [symbol.qualified for symbol in reader.symbols if "." not in symbol.qualified]
         reader.provides += [f"java:{reader.package}:{name}" for name in own]
         # Its own package comes before any wildcard.
-        wildcards = reader.root.names.pop("*", [])
-        reader.root.bind("*", lambda: (PACKAGE, f"java:{reader.package}"))
-        reader.root.names["*"] += wildcards
+        wildcards = reader.root.names.pop(WILDCARDS, [])
+        reader.root.bind(WILDCARDS, lambda: (PACKAGE, f"java:{reader.package}"))
+        reader.root.names[WILDCARDS] += wildcards
 
     def in_package(self, resolver: Resolver, package: str, name: str) -> list[Entry]:
         for path in base.nearest(resolver.world.providers(f"{package}:{name}"), resolver.path):
@@ -147,7 +153,6 @@ class Java(Language):
         return known([Value(PACKAGE, "", f"{package}{'' if package == ROOT[1] else '.'}{name}")])
 
     def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
-        is_package = name.islower() and not name.endswith("()")
-        return known(
-            [Value(PACKAGE, "", f"java:{name}") if is_package else Value(facts.OUTSIDE, "", name)]
-        )
+        if name.islower() and not name.endswith("()"):
+            return known([Value(PACKAGE, "", f"java:{name}")])
+        return super().missing(resolver, path, name)

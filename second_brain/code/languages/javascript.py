@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 from second_brain.code import facts
 from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, PARAMETER, UNWRAP, Expr
 from second_brain.code.languages import base, node_modules, prototypes
-from second_brain.code.languages.base import Captures, Language, Targets, child, children
-from second_brain.code.reader import Reader, text, unknown
+from second_brain.code.languages.base import Language, Targets
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import Entry, Resolver, Value
-from second_brain.code.scopes import Maker, Scope
+from second_brain.code.scopes import Maker, Scope, unknown
+from second_brain.code.syntax import Captures, captured, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -39,11 +40,6 @@ def _member(reader: Reader, node: "Node", scope: Scope) -> Expr:
     return (INSTANCE, owner) if name == "prototype" and owner else facts.member(owner, name)
 
 
-def _super(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    inside = scope.nearest({"class"})
-    return (facts.SUPER, inside.id) if inside and reader.defined(inside) else None
-
-
 def _cast(reader: Reader, node: "Node", scope: Scope) -> Expr:
     if len(parts := children(node)) < 2:  # `as const`
         return reader.value(child(node, 0), scope)
@@ -60,7 +56,7 @@ def _indexed(reader: Reader, node: "Node", scope: Scope) -> Expr:
     whole, index = reader.type(child(node, 0), scope), text(child(node, 1))
     if not whole:
         return None
-    return facts.member(whole, index[1:-1]) if index[:1] in "'\"" else (ITEM, whole, -1)
+    return facts.member(whole, index[1:-1]) if index[:1] in "'\"" else (ITEM, whole, facts.INDEXED)
 
 
 def _expected(reader: Reader, function: "Node", scope: Scope) -> Expr:
@@ -106,9 +102,9 @@ class JavaScript(Language):
         "call_expression": _call,
         "new_expression": base.then(base.value_of("constructor"), INSTANCE),
         "await_expression": base.then(base.value_of(0), UNWRAP),
-        "subscript_expression": base.then(base.value_of("object"), ITEM, -1),
+        "subscript_expression": base.indexed("object"),
         "this": prototypes.this,
-        "super": _super,
+        "super": base.superclass,
         "as_expression": _cast,
         "binary_expression": _operation,
         "ternary_expression": base.any_of(base.value_of(1), base.value_of(2)),
@@ -178,7 +174,7 @@ class JavaScript(Language):
         if is_field and scope.parent:
             reader.bind(node, declared, scope.parent, 0)
         if node.type == "rest_pattern":
-            return lambda: (ITEM, found, 0) if (found := declared()) else None
+            return lambda: (ITEM, found, facts.LOOPED) if (found := declared()) else None
         return declared
 
     def is_import(self, pattern: "Node") -> bool:
@@ -226,7 +222,7 @@ class JavaScript(Language):
         elif role == "shorthand":
             scope.bind(text(node), partial(base.name, reader, node, scope))
         elif role == "variable":
-            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+            base.type_variable(reader, node, captured(captures, "type"), scope)
         elif role == "assignment":
             self._assignment(reader, node, scope)
         else:
@@ -248,7 +244,7 @@ class JavaScript(Language):
         elif owner in ("exports", "module.exports"):
             node_modules.export(reader, name, make)
         elif (owner, name) == ("module", "exports"):
-            node_modules.export(reader, "=", make)
+            node_modules.export(reader, facts.WHOLE, make)
         elif name == "prototype" and (block := prototypes.block_for(reader, left, scope)):
             block.bases.append(make)
         elif block := prototypes.block_for(reader, child(left, "object"), scope):

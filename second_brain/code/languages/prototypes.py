@@ -4,10 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from second_brain.code.facts import INSTANCE, Expr
-from second_brain.code.languages.base import child
-from second_brain.code.reader import Reader, text, unknown
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import Resolver, Value
-from second_brain.code.scopes import Maker, Scope
+from second_brain.code.scopes import Maker, Scope, unknown
+from second_brain.code.syntax import child, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

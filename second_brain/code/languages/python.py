@@ -1,4 +1,4 @@
-"""Python."""
+"""Python. A module is looked for above the file that imports it, and in each project's `src`."""
 
 import sys
 from functools import partial
@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, ClassVar
 from second_brain.code import facts
 from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, UNWRAP, Expr
 from second_brain.code.languages import base
-from second_brain.code.languages.base import Captures, Language, Targets, child, children
+from second_brain.code.languages.base import Language, Targets
 from second_brain.code.manifests import PYTHON_PROJECTS
-from second_brain.code.reader import Reader, text
+from second_brain.code.reader import Reader
 from second_brain.code.resolver import MODULE, Entry, Resolver, Value, known
-from second_brain.code.scopes import Maker, Scope
+from second_brain.code.scopes import END, NEVER, Maker, Scope
+from second_brain.code.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -23,8 +24,7 @@ LITERALS = "string concatenated_string integer float true false dictionary set".
 def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
     function = reader.value(node.child_by_field_name("function"), scope)
     if function == "super":
-        inside = scope.nearest({"class"})
-        return (facts.SUPER, inside.id) if inside and reader.defined(inside) else None
+        return base.superclass(reader, node, scope)
     if function == "cast":
         return reader.type(child(child(node, "arguments") or node, 0), scope)
     return (CALL, function) if function else None
@@ -33,13 +33,12 @@ def _call(reader: Reader, node: "Node", scope: Scope) -> Expr:
 def _subscripted(reader: Reader, node: "Node", scope: Scope) -> Expr:
     first, *rest = children(node)
     given = children(rest[0]) if node.type == "generic_type" and rest else rest
-    arguments = [reader.type(each, scope) for each in given[:6]]
+    arguments = [reader.type(each, scope) for each in given[: facts.MAX_ARGUMENTS]]
     spelled = text(first).rpartition(".")[2].lower()
     if spelled in ("optional", "union"):
         return facts.either(arguments)
     if spelled == "type":
-        is_named = arguments and isinstance(arguments[0], tuple) and arguments[0][0] == INSTANCE
-        return arguments[0][1] if arguments and arguments[0] and is_named else None
+        return facts.type_of(arguments[0]) if arguments else None
     if spelled == "tuple":
         return facts.container("list" if text(node)[-4:] == "...]" else "tuple", *arguments)
     kind = reader.type(first, scope)
@@ -51,7 +50,7 @@ def _quoted(reader: Reader, node: "Node", scope: Scope) -> Expr:
     first, *rest = spelled.strip().split(".")
     if not first.isidentifier():
         return None
-    return (INSTANCE, facts.member(reader.lookup(first, 1 << 61, scope), *rest))
+    return (INSTANCE, facts.member(reader.lookup(first, END, scope), *rest))
 
 
 def _type_name(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -88,7 +87,7 @@ class Python(Language):
         "attribute": base.member("object", "attribute"),
         "call": _call,
         "await": base.then(base.value_of(0), UNWRAP),
-        "subscript": base.then(base.value_of("value"), ITEM, -1),
+        "subscript": base.indexed("value"),
         "parenthesized_expression": base.value_of(0),
         "assignment": base.value_of("right"),
         "named_expression": base.value_of("value"),
@@ -167,12 +166,12 @@ class Python(Language):
             # Never a name of the class's own body, which has all run by then.
             inside = scope.nearest({"class"})
             if inside and scope.kind == "method":
-                inside.bind(text(child(left, "attribute")), make, 1 << 62)
+                inside.bind(text(child(left, "attribute")), make, NEVER)
 
     def _import(self, reader: Reader, node: "Node", scope: Scope) -> None:
         source = "".join(text(child(node, "module_name")).split())
         if node.named_children and node.named_children[-1].type == "wildcard_import":
-            reader.imports("*", (facts.IMPORT, source), node, scope)
+            reader.imports(facts.WILDCARDS, (facts.IMPORT, source), node, scope)
         for each in node.children_by_field_name("name"):
             alias, dotted = text(child(each, "alias")), text(child(each, "name") or each)
             if source:

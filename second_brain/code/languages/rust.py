@@ -1,22 +1,23 @@
-"""Rust. `mod` items say which file is whose child, and `Cargo.toml` what a crate is called."""
+"""Rust: its expressions, patterns, types and `impl` blocks."""
 
-import posixpath
 import re
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from second_brain.code import facts
-from second_brain.code.facts import CALL, IMPORT, INSTANCE, ITEM, LITERAL, OUTSIDE, UNWRAP, Expr
-from second_brain.code.languages import base
-from second_brain.code.languages.base import Captures, Language, Targets, child, children
-from second_brain.code.reader import Reader, text
-from second_brain.code.resolver import MODULE, Entry, Resolver, Value, known
+from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, OUTSIDE, UNWRAP, Expr
+from second_brain.code.languages import base, crates
+from second_brain.code.languages.base import Language, Targets
+from second_brain.code.reader import Reader
+from second_brain.code.resolver import Entry, Resolver, Value, known
 from second_brain.code.scopes import Scope
+from second_brain.code.syntax import Captures, captured, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-IMPLS, TRAIT_METHODS, MACROS = "impl:", "trait method:", "macro:"
+IMPLS, TRAIT_METHODS = "impl:", "trait method:"
+MAX_PATH_PARTS = 20
 # A macro's arguments are not parsed. These take expressions, so without the `!` they are calls.
 PLAIN_MACROS = re.compile(
     rb"\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|write(?:ln)?|format|panic|dbg|bail|ensure"
@@ -24,21 +25,6 @@ PLAIN_MACROS = re.compile(
 )
 DERIVED = ("clone", "default", "to_owned")
 POINTERS = frozenset("Box Rc Arc Cow Pin Ref RefMut MutexGuard Lazy LazyLock".split())
-
-
-def _path_start(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    spelled, module = text(node), scope.nearest({"module"})
-    if spelled == "Self":
-        inside = scope.nearest({"impl", "trait", "struct", "enum"})
-        return reader.defined(inside) if inside else None
-    if spelled == "super" and module:
-        module = module.parent and module.parent.nearest({"module"})
-    elif spelled in ("crate", "super"):
-        return (IMPORT, spelled)
-    elif spelled != "self":
-        kind = base.type_name(reader, node, scope)
-        return kind[1] if kind else None
-    return reader.defined(module) if module else (IMPORT, "self")
 
 
 def _path(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
@@ -50,8 +36,8 @@ def _path(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
     if node and node.type == "bracketed_type":
         start = reader.type(child(child(node, 0) or node, "type") or child(node, 0), scope)
     else:
-        start = _path_start(reader, node, scope) if node else parts.pop(0) if parts else None
-    return facts.member(start, *parts[:20])
+        start = crates.path_start(reader, node, scope) if node else parts.pop(0) if parts else None
+    return facts.member(start, *parts[:MAX_PATH_PARTS])
 
 
 def _self(reader: Reader, node: "Node", scope: Scope) -> Expr:
@@ -82,7 +68,8 @@ def _type_path(reader: Reader, node: "Node", scope: Scope) -> Expr:
 def _outcome(reader: Reader, node: "Node", scope: Scope) -> Expr:
     """Of a block, an `if` or a `match`: whatever its branches end in."""
     if node.type == "match_expression":
-        arms = [arm for arm in children(child(node, "body"))[:8] if arm.id in reader.blocks]
+        first = children(child(node, "body"))[: facts.MAX_ALTERNATIVES]
+        arms = [arm for arm in first if arm.id in reader.blocks]
         return facts.either([reader.value(child(a, "value"), reader.blocks[a.id]) for a in arms])
     if not (inside := reader.blocks.get(node.id)):
         return None
@@ -101,25 +88,6 @@ def _part(kind: "Node", field: str) -> base.Steps:
         return ((UNWRAP,),)
     variant = f".{text(child(kind, 'name'))}" if kind.type.startswith("scoped") else ""
     return ((facts.MEMBER, f"{variant}.{field}"),)
-
-
-def _moved_to(module: "Node") -> str:
-    """What `#[path = "…"]` names."""
-    above = module.prev_named_sibling
-    while above and (above.type == "attribute_item" or above.is_extra):
-        if found := re.fullmatch(r'#\[path\s*=\s*"(.+)\.rs"\]', text(above)):
-            return found[1]
-        above = above.prev_named_sibling
-    return ""
-
-
-def _child_stems(path: str, inline: str, name: str) -> list[str]:
-    """A crate's root and a `mod.rs` have their children beside them, and others in a folder."""
-    beside, within = posixpath.dirname(path), path.removesuffix(".rs")
-    is_top = posixpath.basename(path) in ("mod.rs", "lib.rs", "main.rs")
-    is_own_crate = posixpath.basename(beside) in ("tests", "examples", "benches", "bin")
-    folders = [beside] if is_top else [within, beside] if is_own_crate else [within]
-    return [posixpath.join(folder, inline.replace(".", "/") + name) for folder in folders]
 
 
 class Rust(Language):
@@ -143,7 +111,7 @@ class Rust(Language):
         "struct_expression": base.type_of("name"),
         "type_cast_expression": base.type_of("type"),
         "try_expression": base.then(base.value_of(0), UNWRAP),
-        "index_expression": base.then(base.value_of(0), ITEM, -1),
+        "index_expression": base.indexed(0),
         "array_expression": base.container("list", base.value_of(0)),
         "tuple_expression": base.tuple_of(Reader.value),
         "closure_expression": base.defined,
@@ -168,13 +136,14 @@ class Rust(Language):
     }
 
     def prepare(self, source: bytes) -> bytes:
-        # Spoiled, so that it cannot be taken for a function of the same name.
+        # `format!(…)` becomes `format_(…)`, which no function called `format` is taken for.
         calls = PLAIN_MACROS.sub(rb"\1_", source)
         return re.sub(rb"\bvec!(?=\[)", b"    ", calls)
 
     def key(self, kind: str, name: str) -> str:
-        is_field = kind == "field" and not name.isupper()
-        return f".{name}" if is_field else f"{name}!" if kind == "macro" else name
+        if kind == "field" and not name.isupper():
+            return f".{name}"
+        return f"{name}!" if kind == "macro" else name
 
     def callee(self, reader: Reader, node: "Node", scope: Scope) -> Expr:
         if node.type == "generic_function":
@@ -204,34 +173,30 @@ class Rust(Language):
                 field = field or (str(number) if is_counted else "?")
                 step = _part(kind, field) if kind else ((facts.MEMBER, f".{field}"),)
             elif pattern.type == "slice_pattern":
-                step = ((ITEM, -1),)
+                step = ((ITEM, facts.INDEXED),)
             if part.type != "scoped_identifier" and part.type != "field_identifier":
                 yield from ((node, step + steps) for node, steps in self.targets(part))
 
     def read(
         self, reader: Reader, role: str, node: "Node", captures: Captures, scope: Scope
     ) -> Scope | None:
-        name = text(captures["name"][0]) if "name" in captures else ""
+        name = text(captured(captures, "name"))
         if role == "impl":
             return self._impl(reader, node, scope)
         if role == "use":
-            self._use(reader, node, None, scope)
+            crates.read_use(reader, node, scope)
         elif role == "mod":
-            stems = _child_stems(reader.path, scope.prefix, name)
-            if moved := _moved_to(node):
-                stems = [posixpath.normpath(posixpath.join(posixpath.dirname(reader.path), moved))]
-            reader.provides += [f"mod:{stem}" for stem in stems]
-            reader.imports(name, (IMPORT, "\0".join(stems)), node, scope)
+            crates.read_mod(reader, node, name, scope)
         elif role == "crate":
             scope.bind(text(captures["value"][0]), lambda: name)
         elif role == "variable":
-            base.type_variable(reader, node, next(iter(captures.get("type", [])), None), scope)
+            base.type_variable(reader, node, captured(captures, "type"), scope)
         elif role == "variant":
             scope.bind(name, lambda: (INSTANCE, reader.defined(scope)))
             self._fields(reader, child(node, "body") or node, f".{name}", scope)
         elif role == "fields":
             self._fields(reader, node, "", scope)
-        else:
+        elif role == "arm":
             match = node
             while match.parent and match.type != "match_expression":
                 match = match.parent
@@ -251,7 +216,7 @@ class Rust(Language):
         if around and around.kind == "trait":
             reader.provides.append(TRAIT_METHODS + name)
         elif around is reader.root and scope.kind == "macro":
-            reader.provides.append(f"{MACROS}{name}!")
+            reader.provides.append(f"{crates.MACROS}{name}!")
 
     def _impl(self, reader: Reader, node: "Node", around: Scope) -> Scope:
         named = kind = child(node, "type")
@@ -263,40 +228,8 @@ class Rust(Language):
         reader.provides.append(IMPLS + text(named))
         return scope
 
-    def _use(self, reader: Reader, node: "Node", prefix: Expr, scope: Scope) -> None:
-        def joined(path: "Node | None") -> Expr:
-            first, *rest = ["".join(part.split()) for part in text(path).strip(": ").split("::")]
-            if prefix or not path:
-                return facts.member(prefix, *(p for p in (first, *rest) if p and p != "self"))
-            while path.type == "scoped_identifier" and (inner := child(path, 0)):
-                path = inner
-            return facts.member(_path_start(reader, path, scope), *rest)
-
-        if node.type in ("use_list", "scoped_use_list"):
-            whole = joined(child(node, "path"))
-            for each in children(child(node, "list") or node):
-                self._use(reader, each, whole, scope)
-        elif node.type == "use_wildcard":
-            reader.imports("*", joined(child(node, 0)), node, scope)
-        elif node.type == "use_as_clause":
-            reader.imports(text(child(node, "alias")), joined(child(node, "path")), node, scope)
-        elif expr := joined(node):
-            name = expr if isinstance(expr, str) else expr[-1]
-            # `use serde;` adds nothing, and would hide the crate behind itself.
-            reader.imports("" if name == expr else name, expr, node, scope)
-
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
-        if specifier not in ("self", "super", "crate"):
-            stems = specifier.split("\0")
-            return base.first_file(
-                resolver, *(s + end for s in stems for end in (".rs", "/mod.rs"))
-            )
-        for _ in range({"self": 0, "super": 1, "crate": 30}[specifier]):
-            stem = path.removesuffix(".rs").removesuffix("/mod")
-            if not (parents := resolver.world.providers(f"mod:{stem}")):
-                break
-            path = parents[0]
-        return [Value(MODULE, path)]
+        return crates.find(resolver, path, specifier)
 
     def exported(self, resolver: Resolver, module: Value, name: str) -> list[Entry]:
         if name == "super":
@@ -304,17 +237,7 @@ class Rust(Language):
         return resolver.declared(module.path, "", name)
 
     def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
-        for manifest in base.nearest(resolver.world.providers(f"crate:{name}"), path):
-            library = resolver.world.get(manifest, "", "library") or ()
-            if found := base.first_file(resolver, *library):
-                return known(found)
-        # `#[macro_use]` lends a macro to the rest of its crate, with no import.
-        lenders = resolver.world.providers(MACROS + name) if name.endswith("!") else []
-        crate = lenders and self.module(resolver, path, "crate")
-        near = [each for each in lenders if self.module(resolver, each, "crate") == crate]
-        if len(near) == 1:
-            return resolver.declared(near[0], "", name)
-        return super().missing(resolver, path, name)
+        return crates.unimported(resolver, path, name) or super().missing(resolver, path, name)
 
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
         key = IMPLS + resolver.definition(value).symbol.rpartition(".")[2]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from second_brain.code import facts
 from second_brain.code.facts import Expr
 from second_brain.code.languages import node_modules
-from second_brain.code.languages.base import Captures, Language, child, children
+from second_brain.code.languages.base import Language
 from second_brain.code.reader import Reader
 from second_brain.code.scopes import Maker, Scope
+from second_brain.code.syntax import Captures, child, children
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -45,11 +46,9 @@ class Mentions(Reader):
         self._bound: set[int] = set()
         self._patterns: dict[int, Maker] = {}
         self._entered: list[tuple[int, Scope]] = [(0, self.root)]
-        self._top: Node | None = None
 
-    def _handle(self, role: str, node: "Node", captures: Captures, scope: Scope) -> Scope | None:
-        self._top = self._top or node
-        if inside := super()._handle(role, node, captures, scope):
+    def handle(self, role: str, node: "Node", captures: Captures, scope: Scope) -> Scope | None:
+        if inside := super().handle(role, node, captures, scope):
             self._entered.append((node.start_byte, inside))
         return inside
 
@@ -65,25 +64,18 @@ class Mentions(Reader):
         self._patterns[pattern.id] = make
         self._bound.update(node.start_byte for node, _ in self.language.targets(pattern))
 
-    def _table(self) -> facts.Table:
-        """The table keeps only the scopes that some expression leads to, so ours come first."""
-        for node in self._nodes():
+    def finish(self, top: "Node") -> None:
+        for node in self._nodes(top):
             at = bisect_right(self._entered, node.start_byte, key=lambda each: each[0])
-            scope = self._entered[at - 1][1]
-            while node.start_byte >= scope.end and scope.parent:
-                scope = scope.parent
+            scope = self._entered[at - 1][1].at(node.start_byte)
             if node.parent and (expr := self._meaning(node, node.parent, scope)):
                 line = node.start_point[0] + 1
                 self.found.append(Mention(line, expr, self.text(node) != self.name))
-        return super()._table()
 
-    def _nodes(self) -> Iterator["Node"]:
-        top = self._top
-        while top and top.parent:
-            top = top.parent
+    def _nodes(self, top: "Node") -> Iterator["Node"]:
         names = b"|".join(re.escape(name.encode()) for name in {self.name, *self._imported})
         for match in re.finditer(rb"(?<!\w)(?:%b)(?!\w)" % names, self.source):
-            node = above = top and top.named_descendant_for_byte_range(*match.span())
+            node = above = top.named_descendant_for_byte_range(*match.span())
             while above and above.type not in IMPORTS:
                 above = above.parent
             # A comment, or a string with more in it, is a larger node.
@@ -94,13 +86,13 @@ class Mentions(Reader):
         name = self.text(node)
         if node.type in STRINGS:
             is_annotation = above.parent is not None and above.parent.type == "type"
-            return _named(self.type(above, scope)) if is_annotation else UNKNOWN
+            return facts.type_of(self.type(above, scope)) if is_annotation else UNKNOWN
         if above.type == "method_invocation" and node == child(above, "name"):
             return self.language.callee(self, node, scope)
         if above.type in QUALIFIED and node == child(above, -1) and node != child(above, 0):
             if above.parent and above == child(above.parent, "function"):
                 return self.language.callee(self, above, scope)
-            return self.value(above, scope) or _named(self.type(above, scope))
+            return self.value(above, scope) or facts.type_of(self.type(above, scope))
         if above.type == "export_specifier" and above.parent and above.parent.parent:
             source = child(above.parent.parent, "source")
             return facts.member(node_modules.imported(source), name) if source else name
@@ -109,7 +101,7 @@ class Mentions(Reader):
         return self._bare(node, above, scope)
 
     def _bare(self, node: "Node", above: "Node", scope: Scope) -> Expr:
-        name, is_definition = self.text(node), node.start_byte in self._named
+        name, is_definition = self.text(node), node.start_byte in self.defining
         if is_definition or node.start_byte in self._bound:
             owner = scope.parent if self.scopes.get(above.id) is scope else scope
             if not self.is_member or not owner or owner.kind not in facts.TYPES | {"impl"}:
@@ -139,7 +131,7 @@ class Mentions(Reader):
         if whole.type == "object_pattern":
             owner = self._patterns[whole.id]() if whole.id in self._patterns else None
         elif not self.is_member:
-            return (facts.OUTSIDE, "") if above.type in ("keyword_argument", "pair") else None
+            return facts.LITERAL if above.type in ("keyword_argument", "pair") else None
         elif above.type == "keyword_argument":
             owner = self.value(child(whole.parent, "function"), scope)
         elif above.type == "keyed_element":
@@ -162,7 +154,7 @@ class Mentions(Reader):
         while above and above.type != "literal_value":
             above = above.parent
         outer = above and self._literal_type(above, scope)
-        return (facts.ITEM, outer, -1) if outer else None
+        return (facts.ITEM, outer, facts.INDEXED) if outer else None
 
     def _wanted_type(self, literal: "Node", scope: Scope) -> Expr:
         """What a JavaScript object is declared, passed or returned as."""
@@ -180,8 +172,3 @@ class Mentions(Reader):
                 callee = facts.member(callee, "constructor")
             return (facts.PARAMETER, callee, children(above).index(literal))
         return None
-
-
-def _named(kind: Expr) -> Expr:
-    """The type itself, from a value of it."""
-    return kind[1] if isinstance(kind, tuple) and kind[0] == facts.INSTANCE else None
