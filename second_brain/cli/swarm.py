@@ -1,6 +1,5 @@
 """`sb swarm`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,9 @@ from second_brain.cli.shared import (
     settings,
 )
 from second_brain.errors import Problem
-from second_brain.team.swarm import lifecycle
+from second_brain.team.swarm import outcome, starting
 from second_brain.team.swarm import task as tasks
-from second_brain.team.swarm.lifecycle import DEFAULTS
+from second_brain.team.swarm.starting import DEFAULTS
 
 WORKERS = click.IntRange(1, 16)
 
@@ -72,23 +71,23 @@ def swarm(goal: str, task: Path | None, resume: str | None, as_json: bool, **opt
     with open_memory() as memory:
         require_person(memory)
         if resume is None:
-            run, command = lifecycle.start(memory, _task(goal, task, given), Path.cwd(), given)
+            run, command = starting.start(memory, _task(goal, task, given), Path.cwd(), given)
         elif goal or task:
             raise Problem("A resumed run keeps its goal; leave the goal out, or --resume.")
         else:
-            run, command = lifecycle.resume(memory, resume, given)
+            run, command = starting.resume(memory, resume, given)
     again = f"sb swarm --resume {run.id}"
     try:
         with live.progress(run) as show:
-            found = lifecycle.go(settings(), run, command, show)
+            found = outcome.go(settings(), run, command, show)
     except KeyboardInterrupt:
         print(f"sb: Stopped at {live.money(run)}. To carry on: {again}", file=sys.stderr)
         raise click.Abort from None
     except Problem as problem:
-        raise Problem(
-            f"{problem} To carry on: {again}" if run.state["baseline"] else problem
-        ) from None
-    report(as_json, found, "\n".join([*_lines(found, again), f"Cost: {live.money(run)}."]))
+        if not run.state["baseline"]:
+            raise
+        raise Problem(f"{problem} To carry on: {again}") from None
+    report(as_json, found, f"{outcome.describe(found)}\nCost: {live.money(run)}.")
     if found["status"] in ("failed", "over_budget") or found["problem"]:
         sys.exit(1)
 
@@ -101,30 +100,3 @@ def _task(goal: str, path: Path | None, given: dict[str, Any]) -> tasks.Task:
         )
     task = tasks.read(path or Path(goal)) if path or is_file else tasks.Task(goal)
     return task._replace(test=given.get("test", task.test))
-
-
-def _lines(found: dict[str, Any], again: str) -> list[str]:
-    patch, root = shlex.quote(found["patch"]), found["applied_to"] or found["root"]
-    git = "git" if Path(root) == Path.cwd() else f"git -C {shlex.quote(root)}"
-    if found["status"] == "already_passing":
-        return ["The tests pass already, so no worker was started. Write a failing test first."]
-    if found["status"] == "passed":
-        lines = [f"{found['winner']} made the tests pass. Read the change before you rely on it."]
-        lines += [f"It could not go --into that: {found['problem']}"] * bool(found["problem"])
-        if found["applied_to"]:
-            return [
-                *lines,
-                f"Applied to {found['applied_to']}. To take it back: {git} apply -R {patch}",
-            ]
-        return [
-            *lines,
-            f"Branch: {found['branch']}",
-            f"To apply it to your files: {git} apply {patch}",
-        ]
-    lines = [found["stopped"] or "Nothing passed."]
-    lines += [f"  {w['name']}: {w['status']} ({w['detail'] or '-'})" for w in found["workers"]]
-    lines += [f"{found['closest']} came closest: {patch}"] * bool(found["patch"])
-    if any("changed the tests" in worker["detail"] for worker in found["workers"]):
-        lines.append("If a rejected file is no test, start a new run with --allow PATH.")
-    more = "--budget USD" if found["stopped"] else "--rounds N"
-    return [*lines, f"`sb attempt list` has the dead ends. To go on: {again} {more}"]

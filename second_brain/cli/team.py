@@ -3,15 +3,14 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from second_brain.cli import live
 from second_brain.cli.shared import Amount, json_option, open_memory, report, require_person
-
-if TYPE_CHECKING:
-    from second_brain.team.runs import Run
-
+from second_brain.team import ledger, preview, runs, starting, waves
+from second_brain.workspaces import Repo
 
 test_option = click.option(
     "--test",
@@ -52,15 +51,10 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
 
     Example: sb team check plan.json
     """
-    from second_brain.team import ledger, starting
-    from second_brain.team.plan import load
-    from second_brain.workspaces import Repo
-
     with open_memory() as memory:
-        repo = Repo.at(Path.cwd(), memory.settings.environ)
-        checked = starting.checked(memory, repo.root, load(plan, repo.root), test)
-        found = starting.preview(checked, budget or memory.settings.run_budget)
-    report(as_json, found, ledger.describe_plan(found))
+        root = Repo.at(Path.cwd(), memory.settings.environ).root
+        found = preview.facts(memory, root, plan, test, budget)
+    report(as_json, found, preview.describe(found))
 
 
 @team.command("run")
@@ -93,19 +87,19 @@ def start(plan: Path | None, resume: str | None, as_json: bool, **options: Any) 
 
     Example: sb team run plan.json --budget 3
     """
-    from second_brain.cli import live
-    from second_brain.team import starting, waves
-    from second_brain.team.crew import Crew
-
     if (plan is None) == (resume is None):
         raise click.UsageError("Give a plan's file, or --resume, and not both.")
     with open_memory() as memory:
         require_person(memory)
-        repo, run, changes = starting.prepare(memory, plan, resume or "", **options)
+        repo = Repo.at(Path.cwd(), memory.settings.environ)
+        if plan:
+            run, changes = starting.start(memory, repo, plan, options)
+        else:
+            run, changes = starting.resume(memory, repo, resume or "", options)
+        click.echo(f"{run.id}: `sb team status` shows its ledger.", err=True)
         code = 130
-        with run.held(), live.progress(run) as show, suppress(KeyboardInterrupt):
-            click.echo(f"{run.id}: `sb team status` shows its ledger.", err=True)
-            waves.Team(Crew(memory.settings, repo, run, show), memory).go(changes)
+        with live.progress(run) as show, suppress(KeyboardInterrupt):
+            waves.go(memory, repo, run, changes, show)
             code = 1
     if _show(run, as_json) != "passed":
         sys.exit(code)
@@ -119,15 +113,11 @@ def status(run: str, as_json: bool) -> None:
 
     Example: sb team status
     """
-    from second_brain.team import runs
-
     with open_memory() as memory:
         _show(runs.find(memory, "team", run), as_json)
 
 
-def _show(run: "Run", as_json: bool) -> str:
-    from second_brain.team import ledger
-
+def _show(run: runs.Run, as_json: bool) -> str:
     found = ledger.facts(run)
     report(as_json, found, ledger.describe(found))
     return str(found["status"])

@@ -66,7 +66,7 @@ def for_worker(
         f"Your task is `{task.id}`:\n{task.description}",
         f"The team's goal:\n{plan.goal}",
         f"The only files that you may change: {', '.join(task.files)}",
-        f"Your work will be checked with: {task.check}" * bool(task.check),
+        f"Your work will be checked with: {task.check}" if task.check else "",
         known,
         data(
             "reports",

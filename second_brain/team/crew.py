@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from second_brain import files, running
 from second_brain.errors import Problem
@@ -18,9 +18,11 @@ from second_brain.llm import calls, headless, spend
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
+from second_brain.redact import redact
 from second_brain.settings import Settings
-from second_brain.team import commands
+from second_brain.team import commands, environment
 from second_brain.team.runs import Run
+from second_brain.text import one_line
 from second_brain.workspaces import Repo
 
 T = TypeVar("T")
@@ -50,7 +52,7 @@ class Crew:
         self.stop = threading.Event()
         self._rows: dict[str, Row] = {}
         self._marks: dict[Path, Path] = {}
-        self._environment: commands.Environment | None = None
+        self._environment: environment.Environment | None = None
         self._granted = 0.0
         self._money, self._testing = threading.Lock(), threading.Lock()
 
@@ -60,8 +62,8 @@ class Crew:
     def tell(self, name: str, status: str, detail: str = "") -> None:
         self._update(name, status=status, detail=detail)
 
-    def _update(self, name: str, **fields: object) -> None:
-        self._rows[name] = self._rows.get(name, Row(name))._replace(**fields)  # type: ignore[arg-type]
+    def _update(self, name: str, **fields: Any) -> None:
+        self._rows[name] = self._rows.get(name, Row(name))._replace(**fields)
         self._show(self._rows[name])
 
     def together(self, jobs: Sequence[Callable[[], T]], at_once: int = 0) -> list[T]:
@@ -175,27 +177,56 @@ class Crew:
             state["spent"] = round(state["spent"] + dollars, 6)
             self._granted -= dollars
 
-    def test(
-        self, name: str, command: str, tree: Path, below: str = "", python: str = ""
-    ) -> running.Ran:
-        """Run `command` on the worktree's commit, in its folder `below`. Commit first."""
+    def baseline(self, command: str, *, if_missing: str, if_hung: str | None) -> running.Ran:
+        """The tests before any money is spent. They may fail: making them pass may be the goal.
+
+        The rest are the next step for a command that does not start, and one that does not end.
+        With None, a hang is only a failure.
+        """
+        self.tell("tests", "running")
+        with self.worktree("start", self.run.state["start"]) as tree:
+            ran = self.test("start", command, tree)
+        ended = commands.ending(ran, self.run.state["timeout"])
+        if ran.exit_code == TIMED_OUT:
+            step = if_hung
+        else:
+            step = if_missing if commands.why_not_started(ran) else None
+        if step:
+            raise Problem(f"`{one_line(redact(command))}` {ended} before any change; {step}.")
+        self.tell("tests", f"{ended} at the start")
+        return ran
+
+    def test(self, name: str, command: str, tree: Path) -> running.Ran:
+        """Run `command` on the worktree's commit. Commit first."""
+        root, state, environ = self.repo.root, self.run.state, self.settings.environ
+        below = state.get("below", "")  # A team has neither this nor an interpreter of its own.
         self._settle(tree)
         self.repo.furnish(tree)
-        command = commands.moved(command, self.repo.root, tree, self.settings.user_home)
+        command = environment.moved(command, root, tree, self.settings.user_home)
         # One at a time: tests that share a port or a database would fail each other.
         with self._testing:
             if self.stop.is_set():
                 raise Stopped
-            root, environ = self.repo.root, self.settings.environ
-            python = python or commands.interpreter("", root, environ)
-            self._environment = self._environment or commands.Environment(root, environ, python)
-            with self._environment.entered(tree, below) as environ:
-                timeout = self.run.state["timeout"]
-                ran = running.run(command, tree / below, environ, timeout, self.stop)
+            if not self._environment:
+                python = state.get("python") or environment.interpreter("", root, environ)
+                self._environment = environment.Environment(root, environ, python)
+            with self._environment.entered(tree, below) as inside:
+                ran = running.run(command, tree / below, inside, state["timeout"], self.stop)
         if ran.exit_code == TIMED_OUT and self.stop.is_set():
             raise Stopped
         files.replace(self.run.folder / f"{name}.log", ran.output.encode())
         return ran
+
+    def deliver(self, commit: str, into: str = "") -> dict[str, str]:
+        """To a folder's files, or as a branch, by default the run's own. Returns where it went."""
+        if os.path.isabs(into):
+            if patch := self.repo.diff(self.run.state["start"], commit):
+                self.repo.apply(patch, Path(into))
+            return {"applied_to": into}
+        # The run's own branch is made once: the person may have committed to it since.
+        if into or not self.repo.has(f"refs/heads/{self.run.id}"):
+            self.repo.branch(into or self.run.id, commit)
+        return {"branch": into or self.run.id}
 
 
 @contextmanager

@@ -6,9 +6,8 @@ from pydantic import BaseModel, ValidationError
 
 from second_brain.errors import Problem
 from second_brain.llm import headless
-from second_brain.processes import TIMED_OUT
-from second_brain.running import Ran
 from second_brain.team import briefing, commands
+from second_brain.team.briefing import tidy
 from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan
 
@@ -36,29 +35,6 @@ class Review(BaseModel):
     verdict: Literal["approve", "reject"]
 
 
-def ending(ran: Ran, timeout: float) -> str:
-    """How a command ended, to follow its name."""
-    if ran.exit_code == TIMED_OUT:
-        return f"did not end in {timeout:g} s"
-    if why := commands.why_not_started(ran):
-        return f"did not start ({why})"
-    return f"failed with exit code {ran.exit_code}" if ran.exit_code else "passed"
-
-
-def try_tests(crew: Crew, plan: Plan) -> None:
-    """Before any money is spent. They may fail: making them pass may be the goal."""
-    crew.tell("tests", "running")
-    with crew.worktree("tests.before", crew.run.state["start"]) as tree:
-        ran = crew.test("tests.before", plan.test, tree)
-    ended = ending(ran, crew.run.state["timeout"])
-    if ran.exit_code == TIMED_OUT or commands.why_not_started(ran):
-        option = "a longer --timeout" if ran.exit_code == TIMED_OUT else "another --test"
-        raise Problem(f"`{plan.test}` {ended} before any change; give {option}.")
-    crew.tell("tests", f"{ended} at the start")
-    with crew.run.changing() as state:
-        state["tests_before"] = ended
-
-
 def judge(crew: Crew, plan: Plan, known: str) -> None:
     """Puts the outcome into the state's `gate`."""
     state = crew.run.state
@@ -66,15 +42,13 @@ def judge(crew: Crew, plan: Plan, known: str) -> None:
     crew.tell("gate", "testing")
     with crew.worktree("gate.tests", commit) as tree:
         ran = crew.test("gate.tests", plan.test, tree)
-    gate = {"commit": commit, "tests": ending(ran, state["timeout"]), "output": ran.tail()}
+    gate = {"commit": commit, "tests": commands.ending(ran, state["timeout"]), "output": ran.tail()}
     # Asking again about the same work would only be waiting for a lucky answer.
     gate["review"] = earlier["review"] if earlier and earlier["commit"] == commit else None
-    with crew.run.changing():
-        state["gate"] = gate
+    crew.run.note(gate=gate)
     if not ran.exit_code and not gate["review"]:
-        review = _review(crew, plan, known)
-        with crew.run.changing():
-            gate["review"] = review
+        gate["review"] = _review(crew, plan, known)
+        crew.run.note(gate=gate)
     crew.tell("gate", "passed" if is_passed(gate) else "failed")
 
 
@@ -86,10 +60,9 @@ def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
     start, commit = crew.run.state["start"], crew.run.state["merged"]
     diff = crew.repo.git("diff-tree", "-p", "-M", "--no-ext-diff", start, commit)
     lines = [diff.decode(errors="replace")[:MAX_DIFF_CHARS]]
-    lines += ["[The diff is cut here. Read the other changed files.]"] * (
-        len(diff) > MAX_DIFF_CHARS
-    )
-    lines += [f"Changed files: {', '.join(crew.repo.changed(start, commit))}"]
+    if len(diff) > MAX_DIFF_CHARS:
+        lines.append("[The diff is cut here. Read the other changed files.]")
+    lines.append(f"Changed files: {', '.join(crew.repo.changed(start, commit))}")
     parts = [
         f"Judge the team's work on this goal:\n{plan.goal}",
         *(f"Task {task.id}: {task.description}" for task in plan.tasks),
@@ -109,10 +82,9 @@ def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
     findings = sorted(review.findings, key=lambda each: not each.blocking)[:MAX_FINDINGS]
     return {
         "approved": review.verdict == "approve" and not any(f.blocking for f in findings),
-        "summary": briefing.tidy(review.summary),
+        "summary": tidy(review.summary),
         "findings": [
-            {k: briefing.tidy(getattr(f, k)) for k in ("path", "problem")}
-            | {"blocking": f.blocking}
+            {"path": tidy(f.path), "problem": tidy(f.problem), "blocking": f.blocking}
             for f in findings
         ],
         "dollars": result.dollars,

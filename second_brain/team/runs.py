@@ -41,6 +41,10 @@ class Run:
             yield self.state
             files.replace(self.folder / STATE, json.dumps(self.state, indent=1).encode())
 
+    def note(self, **fields: object) -> None:
+        with self.changing() as state:
+            state |= fields
+
     @contextmanager
     def held(self) -> Iterator[None]:
         with locks.hold(self.folder / "lock") as taken:

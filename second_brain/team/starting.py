@@ -1,6 +1,6 @@
 """All that is settled before a team spends anything: its plan, its tests and its limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,12 @@ from second_brain.memory import Memory
 from second_brain.redact import redact
 from second_brain.team import briefing, commands, gate, ownership, runs
 from second_brain.team.plan import Plan, load
+from second_brain.team.runs import Run
 from second_brain.text import clean
 from second_brain.workspaces import Repo
+
+Given = Mapping[str, Any]  # The command's options.
+Changes = dict[str, Any]  # To a run's state. They are made once its lock is held.
 
 
 def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
@@ -26,16 +30,10 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
             if why := briefing.barred(memory.settings, rules, path):
                 raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
     for command in plan.commands:
-        commands.screen(memory, root, storable(command))
+        commands.screen(memory, root, commands.storable(command))
     plan.goal = redact(clean(plan.goal))
-    plan.test = storable(test.strip() or plan.test or _runbook_test(rules))
+    plan.test = commands.storable(test.strip() or plan.test or _runbook_test(rules))
     return plan
-
-
-def storable(command: str) -> str:
-    if redact(command) != command:
-        raise Problem("A command holds a secret, and would be stored; put that in a variable.")
-    return command
 
 
 def _runbook_test(rules: Sequence[Claim]) -> str:
@@ -53,30 +51,42 @@ def _runbook_test(rules: Sequence[Claim]) -> str:
     return str(min(tests, key=lambda claim: claim.status == "refuted").data["command"])
 
 
-def prepare(
-    memory: Memory, plan: Path | None, resume: str, *, test: str, into: str, **limits: float | None
-) -> tuple[Repo, runs.Run, dict[str, Any]]:
-    """A new run of `plan`, or else the one to resume, and what to change in its state."""
-    settings = memory.settings
-    changes: dict[str, Any] = {name: value for name, value in limits.items() if value}
-    run = None if plan else runs.find(memory, "team", resume)
-    repo = Repo.at(Path.cwd(), settings.environ)
-    if run and (run.state["project"] != memory.project or not repo.has(run.state["merged"])):
-        raise Problem(f"The work of {run.id} is not in this repository; go to {run.state['root']}.")
-    if into and not (run and into == run.state["branch"]):
-        changes["into"] = repo.destination(into)
-    if not (run and gate.is_passed(run.state["gate"])):
-        headless.require(settings)
-    if not run:
-        loaded = load(plan or Path(), repo.root)
-        commands.require_shown(memory, loaded.commands)
-        state = _first_state(repo, checked(memory, repo.root, loaded, test))
-        run = runs.create(memory, "team", settings.run_budget, state | changes)
-    elif test.strip() and not run.state["is_over"]:
-        changes["plan"] = run.state["plan"] | {"test": storable(test.strip())}
-    if session := settings.environ.get("CLAUDE_CODE_SESSION_ID"):
-        changes["sessions"] = sorted({*run.state["sessions"], session})
-    return repo, run, changes
+def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run, Changes]:
+    """A new run of the plan in `path`."""
+    changes = _changes(repo, given)
+    headless.require(memory.settings)
+    plan = load(path, repo.root)
+    commands.require_shown(memory, plan.commands)
+    state = _first_state(repo, checked(memory, repo.root, plan, given["test"]))
+    run = runs.create(memory, "team", memory.settings.run_budget, state | changes)
+    return run, _joined(memory, run)
+
+
+def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run, Changes]:
+    run = runs.find(memory, "team", name)
+    state = run.state
+    if state["project"] != memory.project or not repo.has(state["merged"]):
+        raise Problem(f"The work of {run.id} is not in this repository; go to {state['root']}.")
+    changes = _changes(repo, given, state["branch"])
+    if not gate.is_passed(state["gate"]):
+        headless.require(memory.settings)
+    if (test := given["test"].strip()) and not state["is_over"]:
+        changes["plan"] = state["plan"] | {"test": commands.storable(test)}
+    return run, changes | _joined(memory, run)
+
+
+def _changes(repo: Repo, given: Given, branch: str = "") -> Changes:
+    """`branch` is where the result is already."""
+    changes = {name: given[name] for name in ("budget", "workers", "timeout") if given[name]}
+    if given["into"] and given["into"] != branch:
+        changes["into"] = repo.destination(given["into"])
+    return changes
+
+
+def _joined(memory: Memory, run: Run) -> Changes:
+    """The sessions that are reminded of the run after compaction."""
+    session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
+    return {"sessions": sorted({*run.state["sessions"], session})} if session else {}
 
 
 def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
@@ -101,8 +111,3 @@ def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
         "workers": 4,
         "timeout": 600,
     }
-
-
-def preview(plan: Plan, budget: float) -> dict[str, Any]:
-    waves = [[task.model_dump() | {"tiers": task.tiers} for task in w] for w in plan.waves()]
-    return {"goal": plan.goal, "waves": waves, "test": plan.test, "budget": budget}

@@ -11,7 +11,7 @@ from second_brain.claims import Claim
 from second_brain.llm import headless
 from second_brain.llm.base import OverBudget
 from second_brain.running import NOT_STARTED
-from second_brain.team import briefing, gate, ownership
+from second_brain.team import briefing, commands, ownership
 from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan, Task
 from second_brain.text import one_line, shorten
@@ -101,7 +101,9 @@ class Tries:
             for e in entries(self.state, self.task.id, "failed")[-3:]
         ]
         prompt = briefing.for_worker(self.plan, self.task, self.known, reports, failures)
-        return prompt + "\n\nYour files hold the start of this work. Finish it." * is_continued
+        if is_continued:
+            prompt += "\n\nYour files hold the start of this work. Finish it."
+        return prompt
 
     def _objection(self, path: str) -> str:
         if not ownership.owns(self.task.files, path):
@@ -142,7 +144,7 @@ class Tries:
             ran = self.crew.test(entry["name"], self.task.check, tree)
             has_started = ran.exit_code not in NOT_STARTED
             if ran.exit_code:
-                why = f"its check {gate.ending(ran, self.state['timeout'])}"
+                why = f"its check {commands.ending(ran, self.state['timeout'])}"
                 outcome = {"status": "failed", "why": why, "output": ran.tail(OUTPUT_LINES)}
         with self.crew.run.changing():
             entry |= outcome

@@ -1,52 +1,62 @@
 """A team at work. All that it learns goes into the run's state, so starting again resumes it."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 from second_brain import git
+from second_brain.claims import Claim
 from second_brain.errors import Problem
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.running import signals_interrupt
-from second_brain.team import briefing, gate
-from second_brain.team.crew import Crew
+from second_brain.team import briefing, commands, gate
+from second_brain.team.crew import Crew, Row
 from second_brain.team.plan import MAX_FILES, Plan, Task
+from second_brain.team.runs import Run
 from second_brain.team.tries import Tries, entries
+from second_brain.workspaces import Repo
+
+
+def go(
+    memory: Memory, repo: Repo, run: Run, changes: dict[str, Any], show: Callable[[Row], object]
+) -> None:
+    """`changes` are this start's options. A fault that ends the run goes into its ledger."""
+    with run.held():
+        run.note(**changes, stopped="", has_ended=False)
+        Team(Crew(memory.settings, repo, run, show), memory).go()
 
 
 class Team:
     def __init__(self, crew: Crew, memory: Memory) -> None:
-        self.crew, self.repo, self.state, self.memory = crew, crew.repo, crew.run.state, memory
+        self.crew, self.repo, self.run, self.memory = crew, crew.repo, crew.run, memory
+        self.state, self.plan = crew.run.state, Plan.model_validate(crew.run.state["plan"])
 
-    def go(self, changes: dict[str, Any]) -> None:
-        """`changes` are this start's options. A fault that ends the run goes into its ledger."""
-        self._set(**changes, stopped="", has_ended=False)
-        self.plan = Plan.model_validate(self.state["plan"])
+    @cached_property
+    def rules(self) -> list[Claim]:
+        return briefing.rules(self.memory)
+
+    def go(self) -> None:
         try:
             with signals_interrupt():
                 if not gate.is_passed(self.state["gate"]):
                     self._work()
                 if gate.is_passed(self.state["gate"]):
                     self._deliver()
-            self._set(has_ended=True)
+            self.run.note(has_ended=True)
         except OverBudget as over:
-            self._set(stopped=f"{over} A larger total can be given with --budget.")
+            self.run.note(stopped=f"{over} A larger total can be given with --budget.")
         except Problem as problem:
-            self._set(stopped=briefing.tidy(str(problem)))
-
-    def _set(self, **fields: object) -> None:
-        with self.crew.run.changing() as state:
-            state |= fields
+            self.run.note(stopped=briefing.tidy(str(problem)))
 
     def _work(self) -> None:
         self.crew.tidy()
         self._adopt()
         if not self.state["tests_before"]:
-            self.crew.together([partial(gate.try_tests, self.crew, self.plan)])
-        self.rules, done = briefing.rules(self.memory), self.state["merged_tasks"]
+            self.crew.together([self._baseline])
+        done = self.state["merged_tasks"]
         self._merge()
         for wave in self.plan.waves():
             # What does not need a failed task goes on without it.
@@ -55,6 +65,12 @@ class Team:
             changed = self.repo.changed(self.state["start"], self.state["merged"])
             known = self._known(changed[:MAX_FILES], self.plan.goal)
             self.crew.together([partial(gate.judge, self.crew, self.plan, known)])
+
+    def _baseline(self) -> None:
+        ran = self.crew.baseline(
+            self.plan.test, if_missing="give another --test", if_hung="give a longer --timeout"
+        )
+        self.run.note(tests_before=commands.ending(ran, self.state["timeout"]))
 
     def _known(self, patterns: list[str], text: str) -> str:
         return briefing.known(self.memory, self.rules, patterns, text)
@@ -80,7 +96,7 @@ class Team:
             for entry in entries(state, task.id, "done"):
                 message = self.repo.git("log", "-1", "--format=%B", entry["commit"]).decode()
                 merged = self.repo.combine(state["merged"], entry["base"], entry["commit"], message)
-                with self.crew.run.changing():
+                with self.run.changing():
                     state["merged"] = merged
                     state["merged_tasks"].append(task.id)
         if state["merged"] not in (state["start"], self._kept_tip()):
@@ -88,12 +104,12 @@ class Team:
 
     def _keep(self) -> None:
         """A branch, so that the work can be looked at and mended, and git does not collect it."""
-        commit, name = self.state["merged"], f"{self.crew.run.id}-unfinished"
+        commit, name = self.state["merged"], f"{self.run.id}-unfinished"
         self._drop_kept()
         if self.repo.has(f"refs/heads/{name}"):
             name += f"-{commit[:7]}"
         self.repo.branch(name, commit)
-        self._set(kept={"branch": name, "commit": commit})
+        self.run.note(kept={"branch": name, "commit": commit})
 
     def _kept_tip(self) -> str:
         kept = self.state["kept"]
@@ -112,18 +128,18 @@ class Team:
             start, name = self.state["start"], self.state["kept"]["branch"]
             if git.ask(self.repo.root, "merge-base", start, tip) != start:
                 raise Problem(f"{name} no longer grows from {start[:7]}; put your commits on that.")
-            self._set(merged=tip, kept={"branch": name, "commit": tip})
+            self.run.note(merged=tip, kept={"branch": name, "commit": tip})
 
     def _deliver(self) -> None:
-        state, run = self.state, self.crew.run
-        into, is_folder = state["into"], os.path.isabs(state["into"])
-        patch = self.crew.keep("result", state["start"], state["merged"])
-        if branch := ("" if is_folder else into) or ("" if state["branch"] else run.id):
-            self.repo.branch(branch, state["merged"])
+        """Always as a branch, and to a folder's files too if one was given."""
+        state, commit, into = self.state, self.state["merged"], self.state["into"]
+        folder, branch = (into, "") if os.path.isabs(into) else ("", into)
+        patch = self.crew.keep("result", state["start"], commit)
+        if branch or not state["branch"]:
+            delivered = self.crew.deliver(commit, branch)
             self._drop_kept()
-            self._set(branch=branch, kept=None)
+            self.run.note(**delivered, kept=None)
         # Taken off first, so that files which no longer fit do not fail every later start.
-        self._set(into="", is_over=True)
-        if is_folder and patch and into != state["applied_to"]:
-            self.repo.apply(patch.read_bytes(), Path(into))
-            self._set(applied_to=into)
+        self.run.note(into="", is_over=True)
+        if folder and patch and folder != state["applied_to"]:
+            self.run.note(**self.crew.deliver(commit, folder))

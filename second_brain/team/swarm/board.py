@@ -7,7 +7,6 @@ from second_brain.claims import Claim
 from second_brain.errors import Problem
 from second_brain.llm.headless import Tool
 from second_brain.store import attempts as ledger
-from second_brain.store.attempts import Run
 from second_brain.team import briefing
 from second_brain.team.crew import Crew
 from second_brain.work import advice, attempts
@@ -91,15 +90,13 @@ class Board:
             with suppress(Problem):
                 self._claim(summary)
 
-    def finish(self, note: str, paths: list[str], run: Run | None = None) -> None:
+    def finish(self, note: str, paths: list[str], run: ledger.Run | None = None) -> None:
         """With no `run`, it failed without reaching the tests."""
+        root, outcome = self.crew.repo.root, "" if run else "failed"
+        # A file that only the worker's tree has cannot anchor a note.
+        here = [str(root / path) for path in paths if (root / path).exists()]
         with self.crew.memory() as memory:
-            # A file that only the worker's tree has cannot anchor a note.
-            here = [
-                str(self.crew.repo.root / p) for p in paths if (self.crew.repo.root / p).exists()
-            ]
             for each in self._open():
-                outcome = "" if run else "failed"
                 attempts.finish(memory, each, outcome, "worker", note=note, paths=here, run=run)
 
     def release(self, why: str, but: str = "") -> None:

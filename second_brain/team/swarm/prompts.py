@@ -46,7 +46,7 @@ def prompt(
         f"You are {name}. {ANGLES[(int(name.rpartition('-')[2]) - 1) % len(ANGLES)]}",
         f"Goal: {state['goal']}",
         f"Test command{where}: {state['test']}",
-        f"Your copy has the changes of {base['name']}." * bool(base["name"]),
+        f"Your copy has the changes of {base['name']}." if base["name"] else "",
         known,
         data("tests", "How the tests end on your copy.", [base["output"]]),
         data("attempts", "What has been tried.", [attempts]),

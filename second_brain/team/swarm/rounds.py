@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from second_brain.claims import Claim
 from second_brain.errors import Problem
 from second_brain.llm import headless
 from second_brain.llm.base import OverBudget
 from second_brain.processes import TIMED_OUT
 from second_brain.running import Ran
-from second_brain.store.attempts import Run
+from second_brain.store import attempts
 from second_brain.team import briefing, commands
 from second_brain.team.crew import Crew
 from second_brain.team.swarm import prompts, scores, tampering
@@ -22,6 +23,7 @@ from second_brain.work.attempts import error_line
 # rejected, unchanged or crashed.
 Candidate = dict[str, Any]
 OUTPUT_LINES = 80
+TAMPERED = "it changed the tests or their configuration"
 
 
 class Swarm:
@@ -29,6 +31,7 @@ class Swarm:
 
     def __init__(self, crew: Crew, command: str) -> None:
         self.crew, self.state, self.command = crew, crew.run.state, command
+        self.rules, self.known = list[Claim](), ""  # Looked up once the tests are known to fail.
         self._over_budget: OverBudget | None = None
 
     @property
@@ -62,40 +65,31 @@ class Swarm:
                 Board(self.crew, each["name"]).release("Another copy passed first.")
 
     def _baseline(self) -> None:
-        """Before any money is spent: do the tests run at all, and do they fail?"""
-        self.crew.tell("tests", "running")
-        with self.crew.worktree("start", self.state["start"]) as tree:
-            ran = self._test("start", tree)
-        score = scores.read(ran)
-        if why := commands.why_not_started(ran):
-            raise Problem(f"The test command did not start ({why}); check --test and --python.")
-        if ran.exit_code == TIMED_OUT and not self.state["may_hang"]:
-            raise Problem(
-                f"The tests did not end in {self.state['timeout']:g} s. Give --timeout: longer if "
-                "they are slow, or a short one if the hang is what is to be fixed."
-            )
-        status = "failed" if ran.exit_code else "passed"
-        self.crew.tell("tests", f"{status} at the start", self._describe(score))
-        with self.crew.run.changing() as state:
-            state["baseline"] = {"name": "", "commit": state["start"], "status": status}
-            state["baseline"] |= {"score": score, "output": ran.tail(OUTPUT_LINES)}
+        hung = "give --timeout: longer if they are slow, or short if the hang is the bug"
+        ran = self.crew.baseline(
+            self.command,
+            if_missing="check --test and --python",
+            if_hung=None if self.state["may_hang"] else hung,
+        )
+        start = {"name": "", "commit": self.state["start"], "status": _status(ran)}
+        self.crew.run.note(baseline=start | _facts(ran))
 
     def _round(self, number: int) -> None:
         prefix = f"round-{number}-debugger" if number else "builder"
         size = self.state["debuggers" if number else "builders"]
         names, base = [f"{prefix}-{n + 1}" for n in range(size)], self.closest(number)
-        known = {each["name"]: each for each in self.state["tried"]}
+        tried = {each["name"]: each for each in self.state["tried"]}
         # Part of the budget is kept for the rounds to come.
         ways = size + self.state["debuggers"] * (number < self.state["rounds"])
-        jobs = [partial(self._work, n, number, base, ways) for n in names if n not in known]
-        jobs += [partial(self._retest, c) for c in known.values() if c["status"] == "untested"]
+        jobs = [partial(self._work, n, number, base, ways) for n in names if n not in tried]
+        jobs += [partial(self._retest, c) for c in tried.values() if c["status"] == "untested"]
         self.crew.together(jobs)
         ours = [each for each in self.state["tried"] if each["name"] in names]
         if self._over_budget and not self.winner:
             raise self._over_budget
         if ours and all(each["status"] == "crashed" for each in ours):
-            with self.crew.run.changing() as state:  # So that a resumed run starts them again.
-                state["tried"] = [each for each in state["tried"] if each not in ours]
+            # So that a resumed run starts them again.
+            self.crew.run.note(tried=[each for each in self.state["tried"] if each not in ours])
             if any(each["failure"] == headless.SHARE_USED for each in ours):
                 raise OverBudget("The workers' shares of the budget ran out before any edit.")
             raise Problem(f"Every worker failed: {ours[0]['detail']}.")
@@ -132,36 +126,38 @@ class Swarm:
             self._judge(candidate, tree)
 
     def _judge(self, candidate: Candidate, tree: Path) -> None:
-        state, repo, board = self.state, self.crew.repo, Board(self.crew, candidate["name"])
+        state, repo, name = self.state, self.crew.repo, candidate["name"]
         paths, failure = repo.changed(candidate["base"], candidate["commit"]), candidate["failure"]
-        if not paths:
-            board.release(failure or "It changed nothing.")
-            return self._record(candidate, "crashed" if failure else "unchanged", failure)
         rules = tampering.Rules(self.command, state["below"], state["protect"], state["allow"])
-        if touched := tampering.touched(repo, state["start"], candidate["commit"], rules):
-            why = f"it changed the tests or their configuration: {', '.join(touched[:5])}"
+        if not paths:
+            Board(self.crew, name).release(failure or "It changed nothing.")
+            self._record(candidate, "crashed" if failure else "unchanged", failure)
+        elif touched := tampering.touched(repo, state["start"], candidate["commit"], rules):
             # Beside a real change, the approach has had no test, and may well be the right one.
-            return self._reject(candidate, why, is_dead_end=set(paths) <= set(touched))
-        self.crew.tell(candidate["name"], "testing")
-        ran = self._test(candidate["name"], tree)
-        score = scores.read(ran)
-        if scores.is_hollow(score, Score(*state["baseline"]["score"])):
-            return self._reject(
-                candidate, f"the tests that failed were not run ({score})", is_dead_end=True
-            )
-        detail = "; ".join(filter(None, [self._describe(score), failure]))
-        facts = {"score": score, "output": ran.tail(OUTPUT_LINES)}
-        self._record(candidate, "failed" if ran.exit_code else "passed", detail, **facts)
-        return self._remember(candidate, ran, detail, paths)
+            why = f"{TAMPERED}: {', '.join(touched[:5])}"
+            self._reject(candidate, why, is_dead_end=set(paths) <= set(touched))
+        else:
+            self.crew.tell(name, "testing")
+            self._score(candidate, self.crew.test(name, self.command, tree), paths)
 
-    def _remember(self, candidate: Candidate, ran: Ran, detail: str, paths: list[str]) -> None:
+    def _score(self, candidate: Candidate, ran: Ran, paths: list[str]) -> None:
+        score, failure = scores.read(ran), candidate["failure"]
+        if scores.is_hollow(score, Score(*self.state["baseline"]["score"])):
+            why = f"the tests that failed were not run ({score})"
+            self._reject(candidate, why, is_dead_end=True)
+            return
+        hung = f"the tests {commands.ending(ran, self.state['timeout'])}"
+        detail = hung if ran.exit_code == TIMED_OUT else str(score)
+        detail = "; ".join(filter(None, [detail, failure]))
+        self._record(candidate, _status(ran), detail, **_facts(ran))
         board = Board(self.crew, candidate["name"])
-        if candidate["failure"] and ran.exit_code:
-            return board.release(candidate["failure"])  # Half an edit says nothing of the approach.
+        if failure and ran.exit_code:
+            board.release(failure)  # Half an edit says nothing of the approach.
+            return
         if not candidate["round"]:
             board.adopt(f"{shorten(candidate['report'], 300)} (in {', '.join(paths[:3])})")
-        run = Run(self.command, ran.exit_code, error_line(ran.tail().splitlines()))
-        return board.finish(detail, paths, run)
+        error = error_line(ran.tail().splitlines())
+        board.finish(detail, paths, attempts.Run(self.command, ran.exit_code, error))
 
     def _reject(self, candidate: Candidate, why: str, *, is_dead_end: bool) -> None:
         board = Board(self.crew, candidate["name"])
@@ -179,9 +175,10 @@ class Swarm:
                 self.crew.stop.set()
         self.crew.tell(candidate["name"], status, detail)
 
-    def _describe(self, score: Score) -> str:
-        hung = f"the tests did not end in {self.state['timeout']:g} s"
-        return hung if score.exit_code == TIMED_OUT else str(score)
 
-    def _test(self, name: str, tree: Path) -> Ran:
-        return self.crew.test(name, self.command, tree, self.state["below"], self.state["python"])
+def _status(ran: Ran) -> str:
+    return "failed" if ran.exit_code else "passed"
+
+
+def _facts(ran: Ran) -> dict[str, Any]:
+    return {"score": scores.read(ran), "output": ran.tail(OUTPUT_LINES)}

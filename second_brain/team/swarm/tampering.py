@@ -106,14 +106,16 @@ def _comparison(name: str, command: str) -> Callable[[str, str], bool] | None:
     if BUILD_FILES.fullmatch(name):
         return _test_lines_differ
     if name.endswith(".rs"):
-        return lambda old, new: _rust_tests(old) != _rust_tests(new)
+        return _differs_in(_rust_tests)
     if name.endswith((".py", ".md", ".rst", ".txt")) and "doctest" in command:
-        return lambda old, new: _doctests(old) != _doctests(new)
+        return _differs_in(_doctests)
     if name in ("pyproject.toml", "Cargo.toml", "package.json", "composer.json", "setup.cfg"):
-        return lambda old, new: (
-            len({repr(_test_settings(name, t, command)) for t in (old, new)}) > 1
-        )
+        return _differs_in(lambda text: repr(_test_settings(name, text, command)))
     return None
+
+
+def _differs_in(part: Callable[[str], object]) -> Callable[[str, str], bool]:
+    return lambda old, new: part(old) != part(new)
 
 
 def _test_lines_differ(old: str, new: str) -> bool:

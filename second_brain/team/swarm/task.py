@@ -34,10 +34,10 @@ def read(path: Path) -> Task:
     if not isinstance(given, dict):
         raise Problem(f"{path} must hold one JSON object: {SHAPE}.")
     given = {"test_command": ""} | given
+    if type(given.get("task_id")) is int:
+        given["task_id"] = str(given["task_id"])
     for key in ("task_id", "description", "test_command"):
-        value = given.get(key)
-        value = given[key] = str(value) if key == "task_id" and type(value) is int else value
-        if not isinstance(value, str) or not (value.strip() or key == "test_command"):
+        if not isinstance(given.get(key), str) or not (given[key].strip() or key == "test_command"):
             raise Problem(f"{path} needs {key}, as text; a task is {SHAPE}.")
     tests = _test_files(given.get("test_files"), path)
     return Task(clean(given["description"]), given["test_command"], given["task_id"], tests)

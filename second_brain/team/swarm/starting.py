@@ -1,25 +1,20 @@
-"""Starting a swarm, resuming one, and handing over what it found."""
+"""All that is settled before a swarm spends anything: its task, its tests and its limits."""
 
 import glob
 import os
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain import files
 from second_brain.errors import Problem
 from second_brain.llm import headless
-from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.settings import Settings
-from second_brain.team import commands, runs
-from second_brain.team.crew import Crew, Row
+from second_brain.team import commands, environment, runs
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
-from second_brain.team.swarm.rounds import Swarm
-from second_brain.text import clean, one_line, shorten
+from second_brain.text import clean
 from second_brain.workspaces import Repo
 
 DEFAULTS = {"builders": 3, "debuggers": 3, "rounds": 3, "tier": "balanced", "timeout": 300.0}
@@ -34,16 +29,8 @@ def start(
     settings = memory.settings
     repo = Repo.at(folder, settings.environ)
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
-    python = commands.interpreter(given.get("python", ""), repo.root, settings.environ)
-    command = clean(tasks.command(task, python, settings.environ))
-    for name, text in task.test_files.items():
-        if text is None and not (folder / name).exists():
-            raise Problem(f"The test file {name} is not in {folder}; run this where it is.")
-    if task.test.strip() and "test" not in given:  # It came in a file.
-        if command != task.test:
-            raise Problem("The task's test_command has a control character; remove it.")
-        commands.require_shown(memory, [command.strip()])
-        commands.screen(memory, repo.root, command)
+    python = environment.interpreter(given.get("python", ""), repo.root, settings.environ)
+    command = _command(memory, repo, folder, task, python, is_typed="test" in given)
     headless.require(settings)
 
     def rooted(*paths: str) -> list[str]:
@@ -98,61 +85,22 @@ def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run, st
     return run, command
 
 
+def _command(
+    memory: Memory, repo: Repo, folder: Path, task: tasks.Task, python: str, *, is_typed: bool
+) -> str:
+    command = clean(tasks.command(task, python, memory.settings.environ))
+    for name, text in task.test_files.items():
+        if text is None and not (folder / name).exists():
+            raise Problem(f"The test file {name} is not in {folder}; run this where it is.")
+    if task.test.strip() and not is_typed:
+        if command != task.test:
+            raise Problem("The task's test_command has a control character; remove it.")
+        commands.require_shown(memory, [command.strip()])
+        commands.screen(memory, repo.root, command)
+    return command
+
+
 def _with_tests(repo: Repo, below: str, task: tasks.Task) -> str:
     written = {name: text for name, text in task.test_files.items() if text is not None}
     added = {posixpath.join(below, name): clean(text).encode() for name, text in written.items()}
     return repo.add(repo.snapshot(), added, "Add the task's tests")
-
-
-def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]) -> dict[str, Any]:
-    """Run to the end, or to the end of the budget. Returns the report."""
-    repo = Repo(Path(run.state["root"]), settings.environ)
-    swarm, stopped = Swarm(Crew(settings, repo, run, show), command), ""
-    with run.held():
-        try:
-            swarm.go()
-        except OverBudget as over:
-            stopped = str(over)
-        finally:
-            with run.changing() as state:  # One that never began holds nothing worth keeping.
-                state["is_over"] = not state["baseline"]
-        best = swarm.winner or swarm.closest()
-        name = "result" if swarm.winner else "closest"
-        patch = swarm.crew.keep(name, run.state["start"], best["commit"])
-        with run.changing() as state:
-            state["is_over"] = not stopped
-            if swarm.winner and not state["delivered"]:
-                state["delivered"] = _deliver(repo, run, best["commit"])
-        if swarm.winner:
-            files.replace(run.folder / "closest.patch", None)
-    status = "passed" if swarm.winner else "over_budget" if stopped else "failed"
-    shown = ("name", "round", "status", "detail", "approach", "report")
-    return {
-        **{key: run.state[key] for key in ("id", "task_id", "root", "winner", "spent", "budget")},
-        "status": "already_passing" if run.state["baseline"]["status"] == "passed" else status,
-        "stopped": stopped,
-        "closest": best["name"],
-        "patch": patch.as_posix() if patch else "",
-        "folder": run.folder.as_posix(),
-        **{key: run.state["delivered"].get(key, "") for key in ("branch", "applied_to", "problem")},
-        "workers": [{key: each[key] for key in shown} for each in run.state["tried"]],
-    }
-
-
-def _deliver(repo: Repo, run: Run, commit: str) -> dict[str, str]:
-    """If what was asked for cannot be done, the result is still put on a branch."""
-    state, into, problem = run.state, run.state["into"], ""
-    message = f"{shorten(one_line(state['goal']), 72)}\n\nPasses: {state['test']}"
-    result = repo.combine(state["start"], state["start"], commit, message)
-    try:
-        if os.path.isabs(into):
-            repo.apply(repo.diff(state["start"], result), Path(into))
-            return {"applied_to": into}
-        if into:
-            repo.branch(into, result)
-            return {"branch": into}
-    except Problem as failure:
-        problem = str(failure)
-    if not repo.has(f"refs/heads/{run.id}"):
-        repo.branch(run.id, result)
-    return {"branch": run.id, "problem": problem}

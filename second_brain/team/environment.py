@@ -1,0 +1,92 @@
+"""Pointing a test command, and the Python that it runs, at a worktree and not the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from second_brain import files
+from second_brain.errors import Problem
+
+# Where an interpreter finds packages, with those that setuptools' editable finder knows.
+IMPORTS_FROM = """import json, os, sys
+mapped = [getattr(m, "MAPPING", {}) for n, m in sys.modules.items() if n.startswith("__editable__")]
+print(json.dumps(sys.path + [os.path.dirname(path) for each in mapped for path in each.values()]))
+"""
+EDITABLE_FILES = ("*.pth", "__editable__*.py", "*.egg-link", "*.dist-info/direct_url.json")
+
+
+def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
+    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
+    if given:
+        if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
+            raise Problem(f"The interpreter {given} was not found; give its path.")
+        return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
+    inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+    own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]
+    return next((str(path) for path in own if path.is_file()), "")
+
+
+def moved(command: str, root: Path, tree: Path, home: Path) -> str:
+    """`command`, with each spelling of the repository's path made the worktree's."""
+    spellings = [str(root)]
+    if root != home and root.is_relative_to(home):
+        below = root.relative_to(home).as_posix()
+        spellings += [f"{start}/{below}" for start in ("~", "$HOME", "${HOME}")]
+    for spelling in spellings:
+        for form in dict.fromkeys([spelling, re.sub(r"([ '()&])", r"\\\1", spelling)]):
+            # The same quoting serves: the rest of a worktree's path has nothing to quote.
+            new = f"{tree.parent}{os.sep}{form.replace(os.sep, '/').rpartition('/')[2]}"
+            path = rf"(?<![\w./-]){re.escape(form)}(?=$|[\s/\\;&|):'\"])"
+            command = re.sub(path, new.replace("\\", r"\\"), command)
+    return command
+
+
+class Environment:
+    """An editable install would have the tests import the person's own files."""
+
+    def __init__(self, root: Path, environ: Mapping[str, str], python: str) -> None:
+        self.root, self.environ = root, dict(environ)
+        if python:
+            self.environ["PATH"] = os.pathsep.join(
+                [str(Path(python).parent), environ.get("PATH", "")]
+            )
+        self.paths: list[Path] = []
+        if python := python or shutil.which("python3", path=environ.get("PATH")) or "":
+            with suppress(OSError, ValueError, subprocess.SubprocessError):
+                ask = [python, "-c", IMPORTS_FROM]
+                said = subprocess.check_output(ask, env=environ, cwd=root.anchor, timeout=30)
+                self.paths = [Path(os.path.realpath(each)) for each in json.loads(said) if each]
+        self.installed = [path for path in self.paths if path.name.endswith("-packages")]
+
+    @contextmanager
+    def entered(self, tree: Path, below: str) -> Iterator[dict[str, str]]:
+        environ = dict(self.environ)
+        ours = [p for p in self.paths if p.is_relative_to(self.root) and p not in self.installed]
+        first = [tree / path.relative_to(self.root) for path in ours]
+        # For a runner with an environment of its own, which cannot be asked.
+        guesses = [folder / "src" for folder in (tree / below, tree)]
+        first += [path for path in guesses if not (path / "__init__.py").exists()]
+        paths = [*dict.fromkeys(map(str, [*first, tree / below])), environ.get("PYTHONPATH")]
+        environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        if any((folder / ".venv").is_symlink() for folder in (tree, tree / below)):
+            environ["UV_NO_SYNC"] = "1"
+        try:
+            yield environ
+        finally:
+            self._point_back(tree)
+
+    def _point_back(self, tree: Path) -> None:
+        """After a `pip install -e .`, which left the person's environment naming the worktree."""
+        found = (folder.glob(names) for folder in self.installed for names in EDITABLE_FILES)
+        for path in (path for each in found for path in each):
+            with suppress(OSError):
+                old = path.read_bytes()
+                new = old.replace(tree.as_uri().encode(), self.root.as_uri().encode())
+                if (new := new.replace(os.fsencode(tree), os.fsencode(self.root))) != old:
+                    files.replace(path, new)

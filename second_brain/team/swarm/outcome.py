@@ -1,0 +1,92 @@
+"""Running a swarm to its end, handing over what it found, and saying so."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.llm.base import OverBudget
+from second_brain.settings import Settings
+from second_brain.team.crew import Crew, Row
+from second_brain.team.runs import Run
+from second_brain.team.swarm.rounds import TAMPERED, Swarm
+from second_brain.text import one_line, shorten
+from second_brain.workspaces import Repo
+
+
+def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]) -> dict[str, Any]:
+    """Run to the end, or to the end of the budget. Returns the report."""
+    crew = Crew(settings, Repo(Path(run.state["root"]), settings.environ), run, show)
+    swarm, stopped = Swarm(crew, command), ""
+    with run.held():
+        try:
+            swarm.go()
+        except OverBudget as over:
+            stopped = str(over)
+        finally:
+            run.note(is_over=not run.state["baseline"])  # Then it holds nothing worth keeping.
+        best = swarm.winner or swarm.closest()
+        name = "result" if swarm.winner else "closest"
+        patch = crew.keep(name, run.state["start"], best["commit"])
+        if swarm.winner:
+            run.note(delivered=run.state["delivered"] or _deliver(crew, best["commit"]))
+            files.replace(run.folder / "closest.patch", None)
+        run.note(is_over=not stopped)
+    return _report(run, stopped, best["name"], patch)
+
+
+def _deliver(crew: Crew, commit: str) -> dict[str, str]:
+    """As one commit. If what was asked for cannot be done, it is still put on a branch."""
+    state = crew.run.state
+    message = f"{shorten(one_line(state['goal']), 72)}\n\nPasses: {state['test']}"
+    result = crew.repo.combine(state["start"], state["start"], commit, message)
+    try:
+        return crew.deliver(result, state["into"])
+    except Problem as problem:
+        return crew.deliver(result) | {"problem": str(problem)}
+
+
+def _report(run: Run, stopped: str, closest: str, patch: Path | None) -> dict[str, Any]:
+    state, shown = run.state, ("name", "round", "status", "detail", "approach", "report")
+    status = "passed" if state["winner"] else "over_budget" if stopped else "failed"
+    return {
+        **{key: state[key] for key in ("id", "task_id", "root", "winner", "spent", "budget")},
+        "status": "already_passing" if state["baseline"]["status"] == "passed" else status,
+        "stopped": stopped,
+        "closest": closest,
+        "patch": patch.as_posix() if patch else "",
+        "folder": run.folder.as_posix(),
+        **{key: state["delivered"].get(key, "") for key in ("branch", "applied_to", "problem")},
+        "workers": [{key: each[key] for key in shown} for each in state["tried"]],
+    }
+
+
+def describe(found: dict[str, Any]) -> str:
+    if found["status"] == "already_passing":
+        return "The tests pass already, so no worker was started. Write a failing test first."
+    return "\n".join(_passed(found) if found["status"] == "passed" else _failed(found))
+
+
+def _passed(found: dict[str, Any]) -> list[str]:
+    patch, root = shlex.quote(found["patch"]), found["applied_to"] or found["root"]
+    git = "git" if Path(root) == Path.cwd() else f"git -C {shlex.quote(root)}"
+    lines = [f"{found['winner']} made the tests pass. Read the change before you rely on it."]
+    if found["problem"]:
+        lines.append(f"It could not go --into that: {found['problem']}")
+    if found["applied_to"]:
+        return [*lines, f"Applied to {root}. To take it back: {git} apply -R {patch}"]
+    return [*lines, f"Branch: {found['branch']}", f"To apply it to your files: {git} apply {patch}"]
+
+
+def _failed(found: dict[str, Any]) -> list[str]:
+    lines = [found["stopped"] or "Nothing passed."]
+    lines += [f"  {w['name']}: {w['status']} ({w['detail'] or '-'})" for w in found["workers"]]
+    if found["patch"]:
+        lines.append(f"{found['closest']} came closest: {shlex.quote(found['patch'])}")
+    if any(worker["detail"].startswith(TAMPERED) for worker in found["workers"]):
+        lines.append("If a rejected file is no test, start a new run with --allow PATH.")
+    more = "--budget USD" if found["stopped"] else "--rounds N"
+    again = f"sb swarm --resume {found['id']} {more}"
+    return [*lines, f"`sb attempt list` has the dead ends. To go on: {again}"]
