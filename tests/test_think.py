@@ -1,8 +1,10 @@
 """The advisor: what it is given, what of its answer is kept, and what it may cost."""
 
 import json
+from http.server import BaseHTTPRequestHandler
 
 import pytest
+import scripted_api
 from world import put
 
 from mcp_server.recall_tools import persona_think
@@ -114,3 +116,22 @@ def test_a_bad_answer_says_to_try_again_and_a_folder_with_no_code_says_so(world,
                 advisor.think(memory, REQUEST)
         said = advisor.describe(advisor.think(memory, REQUEST))
     assert "What memory adds: nothing." in said and "no code was looked at" in said
+
+
+@pytest.mark.parametrize(("kind", "body"), [("text/html", "Sign in"), ("application/json", "{}")])
+def test_a_page_in_the_place_of_the_api_is_named_and_costs_nothing(world, api, kind, body):
+    class Portal(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response_only(200)
+            self.send_header("content-type", kind)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with (
+        scripted_api.running(Portal) as world.environ["ANTHROPIC_BASE_URL"],
+        world.memory() as memory,
+    ):
+        with pytest.raises(Problem, match="check ANTHROPIC_BASE_URL"):
+            advisor.think(memory, REQUEST)
+        assert spend.today(memory.db, memory.now()).dollars == 0

@@ -33,10 +33,12 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
         raise Unreachable("The API could not be reached.", is_free=not was_sent) from None
     except anthropic.APIError as error:
         raise _explain(getattr(error, "status_code", None), request.model) from None
+    # The SDK hands on whatever came with a 200, such as a proxy's page for signing in.
+    if not getattr(message, "usage", None):
+        raise Unreachable("What answered is not the API; check ANTHROPIC_BASE_URL and any proxy.")
+    said = "".join(block.text for block in message.content or () if block.type == "text")
     try:
-        answer = json.loads(
-            "".join(block.text for block in message.content if block.type == "text")
-        )
+        answer = json.loads(said)
     except (ValueError, RecursionError):
         answer = None
     return Reply(answer, message.usage.input_tokens, message.usage.output_tokens)

@@ -34,11 +34,9 @@ def route(settings: Settings) -> str:
 
     if settings.llm in ("auto", "api") and settings.environ.get("ANTHROPIC_API_KEY"):
         return "api"
-    return (
-        "claude"
-        if settings.llm in ("auto", "claude") and quarantine.program(settings.environ)
-        else ""
-    )
+    if settings.llm in ("auto", "claude") and quarantine.program(settings.environ):
+        return "claude"
+    return ""
 
 
 def why_not(settings: Settings) -> str:
@@ -69,6 +67,7 @@ def room(
 
 
 def _costs(via: str) -> tuple[int, int]:
+    """How many turns a call may take by this route, and the tokens that it adds to each."""
     from second_brain.llm import quarantine
 
     return (quarantine.TURNS, quarantine.OVERHEAD_TOKENS) if via == "claude" else (1, 0)
@@ -82,18 +81,6 @@ def ask(
     shape: type[Shape],
     via: str = "",
 ) -> Shape:
-    return ask_priced(db, settings, now, question, shape, via)[0]
-
-
-def ask_priced(
-    db: sqlite3.Connection,
-    settings: Settings,
-    now: float,
-    question: Question,
-    shape: type[Shape],
-    via: str = "",
-) -> tuple[Shape, spend.Spent]:
-    """The answer, and what the ledger has for this one call."""
     from pydantic import ValidationError
 
     if not (via := via or route(settings)):
@@ -123,9 +110,7 @@ def ask_priced(
         raise
     if reply.tokens_in:  # Otherwise the worst case stays booked.
         spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out, reply.dollars)
-    query = "SELECT 1, tokens_in + tokens_out, round(dollars, 6) FROM spend WHERE rowid = ?"
-    cost = spend.Spent(*db.execute(query, [booking]).fetchone())
     try:
-        return shape.model_validate(reply.answer), cost
+        return shape.model_validate(reply.answer)
     except ValidationError:
         raise BadAnswer(f"{model} did not answer in the form that was asked for.") from None

@@ -109,22 +109,22 @@ def _read(lines: Iterable[bytes]) -> Reply:
             event = dict(json.loads(line))
         except (ValueError, TypeError):
             continue
-        kind = (event.get("type"), event.get("subtype"))
-        if kind == ("system", "init"):
+        kind, subtype = event.get("type"), event.get("subtype")
+        if is_init := (kind, subtype) == ("system", "init"):
             is_attested = (
                 event.get("tools") == ["StructuredOutput"] and event.get("mcp_servers") == []
             )
-        is_early = kind[0] in ("assistant", "result") or kind == ("system", "init")
-        if (is_early and not is_attested) or str(kind[1]).startswith("hook_"):
+        needs_proof = is_init or kind in ("assistant", "result")
+        if (needs_proof and not is_attested) or str(subtype).startswith("hook_"):
             raise Refused(
                 "`claude -p` did not prove that it has no tools, servers or hooks, so its answer "
                 "was discarded; see `sb auth doctor`.",
                 is_free=False,
             )
-        if kind[0] == "result":
+        if kind == "result":
             return _reply(event)
         # The client would ask three more times, outside --max-turns and beyond what was booked.
-        if kind[0] == "stream_event" and _stop_reason(event) == "max_tokens":
+        if kind == "stream_event" and _stop_reason(event) == "max_tokens":
             return Reply(None, 0, 0)
     raise Unreachable(
         "`claude -p` ended with no result; update Claude Code.", is_free=not is_attested

@@ -54,6 +54,14 @@ def since(db: sqlite3.Connection, start: float, purpose: str | None = None) -> S
     return Spent(calls, int(tokens), round(dollars, 6))
 
 
+def of_call(db: sqlite3.Connection, booked: float, purpose: str) -> Spent:
+    """What the ledger has for the call that was made at that time."""
+    query = """
+        SELECT 1, tokens_in + tokens_out, round(dollars, 6) FROM spend
+        WHERE time = ? AND purpose = ? ORDER BY rowid DESC"""
+    return Spent(*db.execute(query, [booked, purpose]).fetchone())
+
+
 def today(db: sqlite3.Connection, now: float) -> Spent:
     """What counts toward daily_budget and daily_tokens."""
     every, runs = since(db, _midnight(now)), runs_today(db, now)
