@@ -8,7 +8,7 @@ import sys
 import time
 from datetime import date, timedelta
 from html.parser import HTMLParser
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 import pytest
 from viewing import PNG, request, viewing
@@ -468,3 +468,32 @@ def test_the_record_of_prompts_is_redacted_bounded_purged_and_optional(world, me
     with world.memory(clock=lambda: time.time() + 31 * DAY) as later:
         engine.retention(later)
     assert kept() == []
+
+
+def test_a_bare_address_is_a_link_without_the_sentence_around_it(world, viewer):
+    lines = [
+        "See https://a.example/x?y=1&z=2, (https://b.example/Go_(game)) or HTTP://c.example.",
+        "[https://d.example](https://e.example) `https://f.example` ftp://g.example",
+        f'https://h.example/"onclick="x() https://i.example/?key={SECRET} <b>https://</b>',
+    ]
+    world.page("links", "\n\n".join(lines))
+    shown = article(viewer.get("page", id="links"))
+    links = [given for tag, given in elements(shown) if tag == "a"]
+    assert [link["href"] for link in links] == [
+        *("https://a.example/x?y=1&z=2", "https://b.example/Go_(game)", "HTTP://c.example"),
+        *("https://e.example", "https://h.example/"),
+    ]
+    assert all(link["rel"] == "noreferrer" and "onclick" not in link for link in links)
+    assert lines[0] in html.unescape(re.sub(r"<[^>]+>", "", shown)) and "<b>" not in shown
+
+
+@pytest.mark.parametrize("path", ["lost", "lost/deeper/", "static/lost.css", "static/../app.py"])
+def test_an_unknown_address_gets_a_page_with_the_way_back(viewer, path):
+    response = viewer.send("GET", path)
+    while response.status == 303:
+        path = response.getheader("location").removeprefix(f"{viewer.keys.folder}/")
+        response = viewer.send("GET", path)
+    assert response.status == 404 and "Back to Pages" in words(response.text)
+    [sheet] = (g["href"] for _, g in elements(response.text) if g.get("rel") == "stylesheet")
+    style = viewer.send("GET", urljoin(path, sheet))
+    assert style.status == 200 and style.getheader("content-type").startswith("text/css")

@@ -20,6 +20,7 @@ from second_brain.viewer.wording import url
 PICTURES = {f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
 PICTURES[".jpg"] = "image/jpeg"
 SAFE = re.compile(r"(?i)https?://|mailto:")
+BARE = re.compile(r"""(?i)\bhttps?://\w[^\s<>"“”]*""")
 BLOCK = re.compile(r"(?:^|\s)\^([\w-]{1,60})$")
 MAX_CHARS, MAX_EMBEDS = 200_000, 20
 DEAD = Markup('<span class="dead" title="Not in this wiki">')
@@ -31,7 +32,7 @@ def render(text: str, page: str, wiki: Wiki, *, title: str = "") -> Markup:
     if tokens and tokens[0].tag == "h1" and essence(tokens[1].content) == essence(title):
         tokens = tokens[3:]
     cut = Markup('<p class="notice">This page is long, so only its start is shown.</p>')
-    return note.html(tokens) + cut * (len(text) > MAX_CHARS)
+    return note.html(tokens) + (cut if len(text) > MAX_CHARS else "")
 
 
 @cache
@@ -85,9 +86,24 @@ class Note:
             return _raw(self._image(str(token.attrs["src"]), token.content))
         if token.type == "link_open":
             opening = self._opening(str(token.attrs["href"]))
-            self.closers.append("</a>" if opening.startswith("<a") else "</span>")
+            self.closers.append(_closer(opening))
             return _raw(opening)
-        return _raw(self.closers.pop()) if token.type == "link_close" and self.closers else token
+        if token.type == "link_close" and self.closers:
+            return _raw(self.closers.pop())
+        return _raw(self._text(token.content)) if token.type == "text" else token
+
+    def _text(self, text: str) -> Markup:
+        """A bare address is a link, unless it is inside one, or has had a secret taken out."""
+        parts, end = [], 0
+        for found in () if self.closers else BARE.finditer(text):
+            if "[redacted" not in (address := _without_punctuation(found[0])):
+                parts += [text[end : found.start()], self._link(address, address)]
+                end = found.start() + len(address)
+        return Markup().join([*parts, text[end:]])
+
+    def _link(self, address: str, words: str) -> Markup:
+        opening = self._opening(address)
+        return opening + words + _closer(opening)
 
     def _opening(self, address: str) -> Markup:
         if SAFE.match(address):
@@ -119,11 +135,8 @@ class Note:
         link = links.local(address, label)
         if link and (picture := self._picture(link)):
             return picture
-        words = escape(f"Image: {label or address[:100]}")
-        if self.closers:
-            return words
-        opening = self._opening(address)
-        return opening + words + Markup("</a>" if opening.startswith("<a") else "</span>")
+        words = f"Image: {label or address[:100]}"
+        return escape(words) if self.closers else self._link(address, words)
 
     def _picture(self, link: Link) -> Markup | None:
         path = self.wiki.attachment(link, self.page)
@@ -149,6 +162,20 @@ class Note:
             token.meta.pop("block", None)
         values = (self._href(link), self.wiki.title(page), inner.html(tokens))
         return Markup('<div class="embed"><a class="from" href="%s">%s</a>%s</div>') % values
+
+
+def _closer(opening: str) -> Markup:
+    return Markup("</a>" if opening.startswith("<a") else "</span>")
+
+
+def _without_punctuation(address: str) -> str:
+    """Less the sentence's: stops at its end, and all from a bracket that it did not open."""
+    depth = 0
+    for bracket in re.finditer(r"[][()]", address):
+        if (depth := depth + (1 if bracket[0] in "([" else -1)) < 0:
+            address = address[: bracket.start()]
+            break
+    return address.rstrip(".,:;!?'’…")
 
 
 def _anchor(link: Link) -> str:

@@ -59,14 +59,10 @@ def _in_map(memory: Memory, record: Record, anchor: str) -> str:
     """No address for a folder, a file that is gone or is not code, or another project's."""
     path, _, symbol = anchor.partition("#")
     root = memory.root if record.project in memory.projects else None
-    if not (
-        root
-        and browse.is_relative(path)
-        and languages.name_for(path)
-        and os.path.isfile(root / path)
-    ):
+    is_code = browse.is_relative(path) and languages.name_for(path)
+    if not (root and is_code and os.path.isfile(root / path)):
         return ""
-    return url("code", path=path) + f"#s-{symbol}" * bool(symbol)
+    return url("code", path=path) + (f"#s-{symbol}" if symbol else "")
 
 
 def attachment(memory: Memory, given: QueryParams) -> Response:
@@ -134,6 +130,10 @@ def spend(memory: Memory, given: QueryParams) -> Page:
     return "spend", costs.gather(memory)
 
 
+def not_found(memory: Memory, given: QueryParams) -> Page:
+    raise Problem("The viewer has nothing at that address.")
+
+
 def accept(memory: Memory, given: QueryParams) -> Response:
     if not (only := list(map(_number, given.getlist("only")))):
         raise Problem("No change was ticked, so nothing was accepted. Go back and tick one.")
@@ -167,5 +167,6 @@ READS: dict[str, View] = {
     "code": code,
     "prompts": prompts,
     "spend": spend,
+    "not-found": not_found,
 }
 WRITES: dict[str, View] = {"accept": accept, "discard": discard, "undo": undo}

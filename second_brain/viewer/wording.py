@@ -37,17 +37,16 @@ class Hunk(NamedTuple):
 
 def url(view: str, **query: object) -> str:
     given = urlencode({k: v for k, v in query.items() if v}, safe="/:", errors="replace")
-    return f"{view or './'}{'?' * bool(given)}{given}"
+    return (view or "./") + (f"?{given}" if given else "")
 
 
 def day(when: float | str | date) -> str:
     if isinstance(when, str):
+        if not moment(when):
+            return when
+        # A date with no time is that day everywhere. A moment falls on the reader's own day.
         is_timed = len(when) > 10 and moment(when) > 86400
-        return (
-            day(moment(when) if is_timed else date.fromisoformat(when[:10]))
-            if moment(when)
-            else when
-        )
+        return day(moment(when) if is_timed else date.fromisoformat(when[:10]))
     try:
         found = when if isinstance(when, date) else date.fromtimestamp(when)
     except (OSError, OverflowError, ValueError):
@@ -97,12 +96,15 @@ def hunk(change: Change) -> Hunk:
 
 
 def compare(before: str, after: str) -> list[tuple[str, str]]:
+    # The first three lines are the two files' names and the first hunk's place.
     found = islice(difflib.unified_diff(before.splitlines(), after.splitlines(), n=2), 3, None)
     lines = [
         ("@", "⋯") if line[0] == "@" else (line[0], line[1:])
         for line in islice(found, MAX_DIFF_LINES + 1)
     ]
-    return lines[:MAX_DIFF_LINES] + [("@", "The rest is left out.")] * (len(lines) > MAX_DIFF_LINES)
+    if len(lines) > MAX_DIFF_LINES:
+        lines[-1] = ("@", "The rest is left out.")
+    return lines
 
 
 def injected(text: str) -> dict[str, Any]:
