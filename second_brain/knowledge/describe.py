@@ -80,9 +80,9 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
     entries = []
     for each in found:
         is_trusted = each["method"] != "inferred" and each["status"] not in UNREVIEWED
-        facts = [each["kind"], each["method"], each["status"], *["untrusted"] * (not is_trusted)]
-        facts += [f"replaces {each['replaces']}"] * bool(each["replaces"])
-        facts += filter(None, [each["remark"]])
+        replaces = each["replaces"] and f"replaces {each['replaces']}"
+        facts = [each["kind"], each["method"], each["status"]]
+        facts += filter(None, ["" if is_trusted else "untrusted", replaces, each["remark"]])
         title = "" if each["title"].rstrip("…") in each["snippet"] else f" {each['title']}"
         entries.append(f"[{each['id']}] ({', '.join(facts)}){title}\n{indent(each['snippet'])}")
     return "\n\n".join(entries) or "Nothing in memory matches."

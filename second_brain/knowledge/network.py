@@ -16,6 +16,8 @@ from second_brain.store import relations
 from second_brain.text import moment
 
 DRAWN, HUBS = 120, 30
+DAY = 86400
+EARLIEST = datetime(1971, 1, 1)  # Windows cannot turn a day near 1970 into a time.
 
 
 class Part(NamedTuple):
@@ -79,7 +81,7 @@ def day_of(text: str, memory: Memory) -> date:
         day = date.fromisoformat(text) if text else date.max
     except ValueError:
         raise Problem(f"{text!r} is not a date; write it like 2026-03-02.") from None
-    return max(date(1971, 1, 1), min(day, date.fromtimestamp(memory.now())))
+    return max(EARLIEST.date(), min(day, date.fromtimestamp(memory.now())))
 
 
 def _neighbours(index: Index, projects: tuple[str, ...]) -> Mapping[str, set[str]]:
@@ -112,4 +114,5 @@ def _first_day(memory: Memory, drawn: list[str]) -> date:
             times += [moment(relation.valid_from), moment(relation.valid_to)]
     query = f"SELECT min(time) FROM operations JOIN edits ON operation = id WHERE path {AMONG}"
     times += memory.db.execute(query, [json.dumps([f"{page}.md" for page in drawn])]).fetchone()
-    return date.fromtimestamp(min([now, *(t - 86400 for t in times if t and t > 400 * 86400)]))
+    dated = [when - DAY for when in times if when and when > EARLIEST.timestamp()]
+    return date.fromtimestamp(min([now, *dated]))

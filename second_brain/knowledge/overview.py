@@ -19,9 +19,7 @@ def gather(memory: Memory) -> list[dict[str, Any]]:
     for project in sorted({*known, *seen, *(dream.project for dream in waiting)} - {""}):
         notes = memory.pages.use(partial(Index.openings, column="project", value=project))
         own = [
-            note
-            for note in notes
-            if note.status in ("current", "stale") and note.source[:4] != "doc:"
+            n for n in notes if n.status in ("current", "stale") and not n.source.startswith("doc:")
         ]
         last = max([seen.get(project, 0), *(note.time for note in own)])
         blockers = [note for note in own if note.kind == "blocker" and note.method == "asserted"]
@@ -42,14 +40,14 @@ def gather(memory: Memory) -> list[dict[str, Any]]:
 def describe(projects: list[dict[str, Any]]) -> str:
     lines = []
     for each in projects:
-        notes = [f"quiet since {each['last_active']}"] * each["stale"]
-        notes += [
-            f"{count(len(each['dreams']), 'dream')} waiting ({', '.join(each['dreams'])})"
-        ] * bool(each["dreams"])
+        notes = [f"quiet since {each['last_active']}"] if each["stale"] else []
+        if waiting := each["dreams"]:
+            notes.append(f"{count(len(waiting), 'dream')} waiting ({', '.join(waiting)})")
         if notes or each["blockers"]:
             lines.append(" · ".join([each["project"], *notes]))
             lines += [f"  blocked: {blocker['text']}" for blocker in each["blockers"]]
-    return (
-        "\n".join(lines)
-        or f"No blockers, stale projects or waiting dreams in {count(len(projects), 'project')}."
-    )
+    if not lines:
+        return (
+            f"No blockers, stale projects or waiting dreams in {count(len(projects), 'project')}."
+        )
+    return "\n".join(lines)
