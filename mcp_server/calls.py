@@ -17,7 +17,7 @@ from second_brain.guards import confirm
 from second_brain.health.doctor import explain
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import confirmations
+from second_brain.store import confirmations, trials
 from second_brain.trust import Actor
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -40,6 +40,8 @@ def open_memory(*, anywhere: bool = False) -> Iterator[Memory]:
     settings = Settings(os.environ)
     try:
         with Memory(settings, None if anywhere else Path.cwd()) as memory:
+            if trials.is_control(memory.db, session):
+                raise Problem(trials.WITHHELD)
             yield memory
     except Exception as error:
         if not isinstance(error, Problem):

@@ -73,16 +73,18 @@ class Repo:
             self.git("add", "-A", "--", ".", *but, folder=None, given=b"", **index)
             return self._commit_index(index, head, "Uncommitted work")
 
-    def add(self, commit: str, contents: Mapping[str, bytes], message: str) -> str:
-        """A commit on `commit` that has these files too."""
+    def add(self, commit: str, contents: Mapping[str, bytes | None], message: str) -> str:
+        """A commit on `commit` that has these files too, and not those that are None."""
         if not contents:
             return commit
         with self._index() as index:
             self.git("read-tree", commit, folder=None, given=b"", **index)
             for path, data in contents.items():
-                blob = self.git("hash-object", "-w", "--stdin", given=data).decode().strip()
-                entry = ("update-index", "--add", "--cacheinfo", "100644", blob, path)
-                self.git(*entry, folder=None, given=b"", **index)
+                entry = ["--force-remove", "--", path]
+                if data is not None:
+                    blob = self.git("hash-object", "-w", "--stdin", given=data).decode().strip()
+                    entry = ["--add", "--cacheinfo", "100644", blob, path]
+                self.git("update-index", *entry, folder=None, given=b"", **index)
             return self._commit_index(index, commit, message)
 
     def check_out(self, commit: str, folder: Path) -> None:

@@ -78,7 +78,12 @@ def _play(folder, options):
     prompt = json.loads(sys.stdin.readline())["message"]["content"]
     with open(os.path.join(folder, "cast.json"), encoding="utf-8") as file:
         cast = json.load(file)
-    mark = next((m for m in cast if all(w in f"{model} {prompt}" for w in m.split("&"))), "")
+    plugin = "--plugin-dir" * ("--plugin-dir" in options)
+    if plugin:
+        _emit(type="system", subtype="hook_response", output="")
+    mark = next(
+        (m for m in cast if all(w in f"{model} {plugin} {prompt}" for w in m.split("&"))), ""
+    )
     heard = {"mark": mark, "model": model, "prompt": prompt, "options": options, "replies": []}
     log = os.path.join(folder, f"{time.time_ns()}-{os.getpid()}")
     usage = {"input_tokens": 1000, "output_tokens": 100}

@@ -1,13 +1,21 @@
 """`sb eval`: measuring the product on your own work."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-from second_brain.cli.shared import json_option, open_memory, progress, report
+from second_brain.cli.shared import Amount, json_option, open_memory, progress, report
+
+if TYPE_CHECKING:
+    from second_brain.llm.calls import Tier
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.group("eval")
 def evaluate() -> None:
-    """Measure how well it does here. Nothing leaves the machine.
+    """Measure how well it does on your own work.
 
     Example: sb eval code
     """
@@ -31,3 +39,71 @@ def packs(cases: int, limit: int, rev: str, sessions: bool, as_json: bool) -> No
     with open_memory() as memory, progress("Replaying commits") as advance:
         found = memory.code.ask(lambda mapped: run(mapped, cases, limit, rev, advance))
     report(as_json, found, describe(found))
+
+
+@evaluate.command()
+@click.option("--export", "out", type=FILE, help="Save the fixture. It holds prompts and pages.")
+@click.option("--fixture", "saved", type=FILE, help="Replay this one, and not the latest usage.")
+@json_option
+def retrieval(out: Path | None, saved: Path | None, as_json: bool) -> None:
+    """Replay this project's prompts: the ranker against raw cosine and BM25, by NDCG@5.
+
+    Example: sb eval retrieval --export ~/fixture.json
+    """
+    from second_brain.evals import fixture, retrieval
+
+    with open_memory() as memory, progress("Replaying prompts") as advance:
+        given = fixture.load(saved) if saved else fixture.export(memory)
+        if out:
+            fixture.save(given, out)
+        found = retrieval.run(memory, given, advance)
+    kept = f"\nSaved {out}. It holds your prompts and pages: keep it to yourself." * bool(out)
+    report(as_json, found, retrieval.describe(found) + kept)
+
+
+@evaluate.command()
+@click.argument("tasks", type=FILE, required=False)
+@click.option("--resume", is_flag=True, help="Finish the latest run, or report it again.")
+@click.option(
+    "--tier", type=click.Choice(["fast", "balanced", "deep"]), default="balanced", help="The model."
+)
+@click.option(
+    "--budget",
+    type=Amount(),
+    metavar="USD",
+    help="For the whole run, in equal shares. By default, the setting run_budget.",
+)
+@click.option(
+    "--timeout", type=Amount(), default=600, metavar="SECONDS", help="For one run of a test."
+)
+@json_option
+def uplift(
+    tasks: Path | None,
+    resume: bool,
+    tier: "Tier",
+    budget: float | None,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """Have a headless agent do each task with memory and without. It calls a model.
+
+    TASKS is a JSON file. Of a task, only id, prompt and test are required.
+
+    \b
+    {"tasks": [{"id": "port", "prompt": "Point the client at staging.",
+      "test": "pytest -q tests/test_port.py", "revision": "HEAD",
+      "hidden_files": {"tests/test_port.py": "hidden/port.py"}}]}
+
+    Example: sb eval uplift tasks.json --budget 20
+    """
+    from second_brain.cli import live
+    from second_brain.evals import uplift, uplift_report
+
+    if bool(tasks) == resume:
+        raise click.UsageError("Give either a file of tasks or --resume.")
+    with open_memory() as memory:
+        repo, run = uplift.prepare(memory, tasks, tier, budget, timeout)
+    with live.progress(run) as show:
+        uplift.carry_out(memory.settings, repo, run, show)
+    found = uplift_report.gather(run)
+    report(as_json, found, uplift_report.describe(found))

@@ -21,6 +21,7 @@ MODULES = {
     "compress": ("compress",),
     "cortex": ("cortex",),
     "evals": ("eval",),
+    "trial": ("trial",),
     "swarm": ("swarm",),
     "team": ("team",),
     "code_review": ("code-review",),

@@ -13,8 +13,12 @@ import click
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.settings import Settings
+from second_brain.store import trials
 from second_brain.text import clean
 from second_brain.trust import Actor
+
+# Hooks start these, with the session's variables, in either arm of a trial.
+UNATTENDED = ("drain", "trial")
 
 
 class Amount(click.ParamType[float]):
@@ -50,7 +54,13 @@ def open_memory(*, anywhere: bool = False) -> Memory:
     """With `anywhere`, the working directory does not matter and is not taken for a project."""
     for problem in settings().problems:
         print(f"sb: warning: {problem}", file=sys.stderr)
-    return Memory(settings(), None if anywhere else Path.cwd())
+    memory = Memory(settings(), None if anywhere else Path.cwd())
+    session = settings().environ.get("CLAUDE_CODE_SESSION_ID")
+    command = click.get_current_context().find_root().invoked_subcommand
+    if session and command not in UNATTENDED and trials.is_control(memory.db, session):
+        with memory:
+            raise Problem(trials.WITHHELD)
+    return memory
 
 
 def actor(memory: Memory) -> Actor:

@@ -8,7 +8,7 @@ from second_brain.context.loaded import Loaded
 from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
 from second_brain.search import gate
-from second_brain.search.index import Index, Scope
+from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import usage
 
@@ -38,12 +38,27 @@ def question(prompt: str) -> str:
 
 
 def choose(
-    memory: Memory, prompt: str, previous: str, known: frozenset[str], encoder: "Encoder | None"
+    memory: Memory,
+    prompt: str,
+    previous: str,
+    known: frozenset[str],
+    encoder: "Encoder | None",
+    pool: list[Passage] | None = None,
 ) -> list[Choice]:
-    """A verdict on each of the best hits. `known` are the hot-tier items that the context has."""
+    """A verdict on each of the best hits. `known` are the hot-tier items that the context has.
+
+    `pool` is filled with every passage of the wiki that was a candidate.
+    """
+
+    def noted(found: list[Passage]) -> list[Passage]:
+        if pool is not None:
+            pool.extend(found)
+        return found
+
     text, settings = question(prompt), memory.settings
     options = find.options(memory, encoder)._replace(previous=previous)
-    choices = _pages(memory, text, options, known) if text and settings.inject_hits else []
+    wants_pages = text and settings.inject_hits
+    choices = _pages(memory, text, options._replace(pool=noted), known) if wants_pages else []
     # A slash command has chosen its skill already.
     wants_hints = text is prompt and text and settings.inject_hints
     return choices + (_hints(memory, text, options._replace(previous="")) if wants_hints else [])

@@ -10,18 +10,20 @@ from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.store import dreams, injections, ledger, projects, runs, usage
+from second_brain.store import dreams, injections, ledger, projects, queries, runs, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
 
 if TYPE_CHECKING:
     from second_brain.context.selection import Choice
     from second_brain.search.encoder import Encoder
+    from second_brain.search.index import Passage
 
 WEEK = 7 * 86400
 ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
+QUERY_CHARS = 2000
 START_CHARS = 4000
 LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
 
@@ -75,7 +77,8 @@ def notes(
     from second_brain.context import selection
 
     previous = ledger.sent(memory.db, session, "previous") or ""
-    choices = selection.choose(memory, prompt, previous, tier.ids, encoder)
+    pool: list[Passage] = []
+    choices = selection.choose(memory, prompt, previous, tier.ids, encoder, pool)
     fresh = [
         c
         for c in choices
@@ -103,11 +106,31 @@ def notes(
             for choice in given:
                 ledger.claim(memory.db, session, _key(choice), "1", now)
                 usage.note(memory.db, session, choice.hit.passage.id, choice.verdict, now)
+            if memory.is_captured and pool:
+                _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
             if memory.is_captured and (subject := _subject(selection.question(prompt), previous)):
                 ledger.claim(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
     return text
+
+
+def _keep_query(
+    memory: Memory,
+    session: str,
+    prompt: str,
+    previous: str,
+    choices: list["Choice"],
+    pool: list["Passage"],
+) -> None:
+    """For `sb eval retrieval`. One that could not be replayed is only counted."""
+    pages = {c.hit.passage.id: c.hit.passage.hash for c in choices if c.verdict == "page"}
+    asked = queries.Asked(session, memory.now(), "", "", [], pages)
+    if pages and len(prompt) <= QUERY_CHARS:
+        hashes = sorted({passage.hash for passage in pool})
+        prompt = redact(clean(without_private(prompt)))
+        asked = asked._replace(prompt=prompt, previous=previous, pool=hashes)
+    queries.add(memory.db, memory.project, asked)
 
 
 def keep(

@@ -91,12 +91,11 @@ def recall(paths: Sequence[str], case: commits.Case) -> Any:
 
 
 def describe(found: dict[str, Any]) -> str:
-    low, high = found["interval"]
     lines = [
         f"Of the files that {count(found['n'], 'past commit')} changed, the top {found['k']} held:",
         f"  pack            {found['pack']:5.1f}%",
         f"  keyword search  {found['keywords']:5.1f}%",
-        f"Difference {found['gain']:+.1f} points (95% interval {low:+.1f} to {high:+.1f}).",
+        f"Difference {intervals.describe(found['gain'], found['interval'])}.",
         "Each task is a commit's subject, ranked on its parent's files and history alone.",
     ]
     return "\n".join(lines + _caveat(found))

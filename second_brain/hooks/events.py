@@ -1,12 +1,12 @@
 """One function turns an event and its payload into a reply, for cold hooks and warm ones."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.hooks import safety, tools, trouble
-from second_brain.hooks.reply import Hook
+from second_brain.hooks import safety, tools, trial, trouble
+from second_brain.hooks.reply import Hook, Step
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
@@ -31,13 +31,23 @@ def respond(
             # Once a session, git is asked whether the repository has a new remote or first commit.
             refresh = event == "SessionEnd"
             with Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory:
-                HANDLERS[event](hook, memory)
+                _handle(hook, memory)
     return hook.reply()
+
+
+def _handle(hook: Hook, memory: Memory) -> None:
+    entry = None
+    with hook.step():
+        entry = trial.join(hook, memory)
+    with hook.step():
+        if handler := (CONTROL if entry and entry.is_control else HANDLERS).get(hook.event):
+            handler(hook, memory)
+    if entry:
+        trial.record(hook, memory, entry)
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
     from second_brain.context import hot_tier, session
-    from second_brain.health import shims
     from second_brain.store import tracked
 
     tier = hot_tier.HotTier()
@@ -63,9 +73,15 @@ def session_start(hook: Hook, memory: Memory) -> None:
         if hook.settings.inject_hints:
             memory.catalog.scan(CATALOG_SECONDS)
     with hook.step():
-        _mark_agent_shell(hook)
-        shims.refresh(hook.settings.home)
-        queue(hook, memory)  # So that the transcript is read even if the client is killed.
+        settle_in(hook, memory)
+
+
+def settle_in(hook: Hook, memory: Memory) -> None:
+    from second_brain.health import shims
+
+    _mark_agent_shell(hook)
+    shims.refresh(hook.settings.home)
+    queue(hook, memory)  # So that the transcript is read even if the client is killed.
 
 
 def prompt(hook: Hook, memory: Memory) -> None:
@@ -96,6 +112,10 @@ def prompt(hook: Hook, memory: Memory) -> None:
             memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
         )
     hook.banners += notices.take(memory.db, memory.project)
+    revoke(hook, memory)
+
+
+def revoke(hook: Hook, memory: Memory) -> None:
     confirmations.revoke(memory.db, hook.session)
 
 
@@ -156,7 +176,7 @@ def _mark_agent_shell(hook: Hook) -> None:
                 file.write(f"export PATH=\"$PATH\":'{quoted}'\n")
 
 
-HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
+HANDLERS: dict[str, Step] = {
     "SessionStart": session_start,
     "UserPromptSubmit": prompt,
     "SubagentStart": subagent_start,
@@ -166,6 +186,17 @@ HANDLERS: dict[str, Callable[[Hook, Memory], None]] = {
     "PostToolUseFailure": tools.after,
     "ConfigChange": safety.config_change,
     "Stop": stop,
+    "PreCompact": queue,
+    "SessionEnd": queue,
+}
+# A trial's control session is given nothing. It is still learned from, and still guarded.
+CONTROL: dict[str, Step] = {
+    "SessionStart": settle_in,
+    "UserPromptSubmit": revoke,
+    "SubagentStop": subagent_stop,
+    "PreToolUse": tools.guard,
+    "ConfigChange": safety.config_change,
+    "Stop": queue,
     "PreCompact": queue,
     "SessionEnd": queue,
 }

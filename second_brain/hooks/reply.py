@@ -1,10 +1,11 @@
 """One event on its way to a reply."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from second_brain.hooks import trouble
+from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.text import clean
 
@@ -60,3 +61,6 @@ class Hook:
         if banners := [f"Second Brain: {line}" for line in dict.fromkeys(self.banners) if line]:
             reply["systemMessage"] = "\n".join(banners)
         return reply
+
+
+Step = Callable[[Hook, Memory], None]

@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain.hooks import confirming, safety
-from second_brain.hooks.reply import Hook
+from second_brain.hooks.reply import Hook, Step
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.store import checkouts, ledger
@@ -13,15 +14,31 @@ from second_brain.text import clean
 
 
 def before(hook: Hook, memory: Memory) -> None:
-    tool = hook.text("tool_name")
-    steps = [confirming.ask, safety.guard]
+    tool, advice = hook.text("tool_name"), list[Step]()
     if tool in EDIT_TOOLS:
-        steps = [safety.guard, _about_file, safety.nudge_to_plan]
+        advice = [_about_file, safety.nudge_to_plan]
     elif tool in SHELL_TOOLS and hook.settings.command_rules != "off":
-        steps.append(_about_command)
-    for step in (*steps, safety.account):
+        advice = [_about_command]
+    guard(hook, memory, advice)
+
+
+def guard(hook: Hook, memory: Memory, advice: Sequence[Step] = ()) -> None:
+    is_edit = hook.text("tool_name") in EDIT_TOOLS
+    guards = [safety.guard, _keep_to_zones] if is_edit else [confirming.ask, safety.guard]
+    for step in (*guards, *advice, safety.account):
         with hook.step():
             step(hook, memory)
+
+
+def _keep_to_zones(hook: Hook, memory: Memory) -> None:
+    from second_brain.context import cautions
+
+    if hook.settings.zone_guard and (file := hook.given("file_path", "notebook_path")):
+        where = cautions.place(file, hook.text("cwd") or os.getcwd())
+        hook.decide(*cautions.refusal(where))
+        for problem in where.problems[:1]:
+            if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
+                hook.banners.append(problem)
 
 
 def _about_command(hook: Hook, memory: Memory) -> None:
@@ -67,11 +84,6 @@ def _about_file(hook: Hook, memory: Memory) -> None:
     if not (file := hook.given("file_path", "notebook_path")):
         return
     where = cautions.place(file, hook.text("cwd") or os.getcwd())
-    if hook.event == "PreToolUse" and hook.settings.zone_guard:
-        hook.decide(*cautions.refusal(where))
-        for problem in where.problems[:1]:
-            if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
-                hook.banners.append(problem)
     if hook.settings.code_warnings and not hook.decision:
         hook.context.append(cautions.warning(memory, hook.listener, where))
     if hook.settings.action_notes and hook.event == "PostToolUse" and where.root == memory.root:

@@ -1,11 +1,13 @@
 """One headless Claude Code process, with file tools that are confined to one folder.
 
-It has no shell, hooks, plugins or servers. The client asks this process before every write, and
-our own tools are served over the same pipe, so nothing is allowed if we are not there to allow it.
+It has no shell, and no hooks, plugins or servers unless its job names ours. The client asks this
+process before every write, and a job's tools are served over the same pipe, so nothing is allowed
+if we are not there to allow it.
 """
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -15,18 +17,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from second_brain import processes
+from second_brain import files, processes
 from second_brain.errors import Problem
 from second_brain.llm import quarantine, spend
 from second_brain.llm.base import Refused
 from second_brain.redact import redact
-from second_brain.settings import Settings, read_config
+from second_brain.settings import QUARANTINE, Settings, read_config
 from second_brain.text import clean, one_line, shorten
 
 READING = ("Read", "Glob", "Grep")
 WRITING = ("Edit", "Write")
 SHARE_USED = "it used up its share of the budget"
 SERVER = "plugin_second-brain_kb"  # So that a tool has the name that it has in a session.
+RECALLING = r"__(?:code_\w+|episodic_\w+|knowledge_(?:search|fetch|neighbors)|attempt_list)$"
 FLAGS = (
     *("-p", "--restricted", "--strict-mcp-config", "--disable-slash-commands"),
     *("--no-session-persistence", "--permission-mode", "manual", "--verbose"),
@@ -56,6 +59,9 @@ class Job(NamedTuple):
     tools: tuple[Tool, ...] = ()
     schema: dict[str, Any] | None = None
     seconds: float = 1800
+    dollars: float = float("inf")
+    log: Path | None = None  # For all that the client says, redacted.
+    plugin: Mapping[str, str] | None = None  # To load Second Brain, with these variables.
 
 
 class Result(NamedTuple):
@@ -88,8 +94,10 @@ def run(
         config, errors = Path(scratch, "settings.json"), Path(scratch, "errors")
         config.write_text(json.dumps(_settings(settings, job)), encoding="utf-8")
         command = [require(settings), *FLAGS, "--settings", str(config), "--model", model]
-        command += ["--max-budget-usd", f"{dollars:.4f}", *_options(job)]
+        command += ["--max-budget-usd", f"{min(dollars, job.dollars):.4f}", *_options(job)]
         environ = quarantine.environment(settings.environ)
+        if job.plugin is not None:
+            environ = {k: v for k, v in environ.items() if k != QUARANTINE} | dict(job.plugin)
         with (
             errors.open("wb") as stderr,
             subprocess.Popen(
@@ -111,6 +119,8 @@ def run(
             finally:
                 talk.is_over.set()
                 watchdog.join()
+                if job.log:
+                    files.replace(job.log, "".join(talk.heard).encode())
         said = _plain(errors.read_bytes()[-300:].decode(errors="replace"))
     crash = f"the client crashed ({said or f'exit status {child.returncode}'})"
     return result or talk.so_far._replace(failure=talk.cut_short or crash)
@@ -126,7 +136,7 @@ def _settings(settings: Settings, job: Job) -> dict[str, Any]:
                 found = {key: config[key] for key in ACCESS if key in config}
             denied += [rule for rule in config["permissions"]["deny"] if isinstance(rule, str)]
     permissions = {"deny": denied, "ask": list(WRITING)}
-    return found | {"disableAllHooks": True, "permissions": permissions}
+    return found | {"disableAllHooks": job.plugin is None, "permissions": permissions}
 
 
 def _built_in(job: Job) -> tuple[str, ...]:
@@ -136,6 +146,12 @@ def _built_in(job: Job) -> tuple[str, ...]:
 def _options(job: Job) -> list[str]:
     system = f"{job.system}\n\n{CONVENTIONS}"
     options = ["--tools", ",".join(_built_in(job)), "--append-system-prompt", system]
+    if job.plugin is not None:
+        options += ["--plugin-dir", str(processes.ROOT), "--include-hook-events"]
+        # --strict-mcp-config drops a plugin's server too. Under its own name, hooks still find it.
+        own: dict[str, Any] = {"command": str(processes.ROOT / "hooks" / "launch"), "args": ["mcp"]}
+        own["env"] = {"CLAUDE_PLUGIN_ROOT": str(processes.ROOT)}
+        options += ["--mcp-config", json.dumps({"mcpServers": {"plugin:second-brain:kb": own}})]
     if job.tools:
         servers = {"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}}
         options += ["--mcp-config", json.dumps(servers)]
@@ -158,6 +174,7 @@ class _Conversation:
         self.tools = {f"mcp__{SERVER}__{tool.name}": tool for tool in job.tools}
         self.usage: dict[str, Mapping[str, Any]] = {}  # One message comes as several events.
         self.so_far, self.cut_short, self.is_over = Result(), "", threading.Event()
+        self.heard: list[str] = []
 
     def guard(self, stop: threading.Event) -> None:
         deadline = time.monotonic() + self.job.seconds
@@ -173,6 +190,8 @@ class _Conversation:
         prompt = {"role": "user", "content": f"Your job:\n{redact(clean(self.job.prompt))}"}
         self._send({"type": "user", "message": prompt})
         for line in self.child.stdout or ():
+            if self.job.log:
+                self.heard.append(redact(line.decode(errors="replace")))
             try:
                 event = dict(json.loads(line))
             except (ValueError, TypeError):
@@ -197,11 +216,15 @@ class _Conversation:
 
     def _attest(self, init: dict[str, Any]) -> None:
         known = {*_built_in(self.job), *self.tools, "StructuredOutput", "ToolSearch"}
-        if extra := sorted(set(init.get("tools", ())) - known):
+        extra = sorted(set(init.get("tools", ())) - known)
+        if extra := [tool for tool in extra if not self._is_plugins(tool)]:
             raise Refused(
                 f"`claude -p` gave a worker tools that it must not have ({', '.join(extra[:5])}), "
                 "so it was ended; update Claude Code and Second Brain."
             )
+
+    def _is_plugins(self, tool: str) -> bool:
+        return self.job.plugin is not None and tool.startswith(f"mcp__{SERVER}__")
 
     def _answer(self, request: dict[str, Any]) -> Any:
         if request.get("subtype") == "mcp_message":
@@ -215,6 +238,8 @@ class _Conversation:
     def _objection(self, tool: str, given: Mapping[str, Any]) -> str:
         if tool in self.tools:
             return ""
+        if self._is_plugins(tool):
+            return "" if re.search(RECALLING, tool) else "Memory is only for reading here."
         root = Path(os.path.realpath(self.job.folder))
         path = Path(os.path.realpath(root / str(given.get("file_path", ""))))
         if tool not in WRITING or not self.job.objection or root not in path.parents:

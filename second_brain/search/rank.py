@@ -45,6 +45,8 @@ class Options(NamedTuple):
     half_life_days: float = 90
     previous: str = ""  # The prompt before this one.
     usefulness: Callable[[Collection[str]], Mapping[str, float]] = lambda ids: {}
+    # It is shown the candidates, and says which to rank: to record a search, or to replay one.
+    pool: Callable[[list[Passage]], list[Passage]] = lambda found: found
 
 
 class Hit(NamedTuple):
@@ -95,7 +97,7 @@ def _rank(
 
         similarity = Similarity(index, totals, options.encoder, query.text, scope)
     pool = max(150 if weights.context else 50, 3 * limit)
-    passages = _candidates(index, query, scope, similarity, pool)
+    passages = options.pool(_candidates(index, query, scope, similarity, pool))
     words = signals.match(query, passages, totals.terms / totals.chunks or 1)
     if weights.context:
         passages = _with_neighbours(index, passages, words.keywords, scope)

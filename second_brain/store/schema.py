@@ -74,6 +74,19 @@ MIGRATIONS = (
     CREATE TABLE injections (
         id INTEGER PRIMARY KEY, session TEXT NOT NULL, key TEXT, project TEXT NOT NULL,
         time REAL NOT NULL, prompt TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (session, key));
+    CREATE TABLE queries (
+        id INTEGER PRIMARY KEY, project TEXT NOT NULL, session TEXT NOT NULL, time REAL NOT NULL,
+        prompt TEXT NOT NULL, previous TEXT NOT NULL, details TEXT NOT NULL);
+    CREATE TABLE trials (
+        id INTEGER PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL, command TEXT NOT NULL,
+        timeout REAL NOT NULL, time REAL NOT NULL, ended REAL NOT NULL);
+    CREATE TABLE trial_sessions (
+        session TEXT PRIMARY KEY, trial INTEGER NOT NULL, is_control INTEGER NOT NULL,
+        root TEXT NOT NULL, time REAL NOT NULL, seen REAL NOT NULL,
+        edits INTEGER NOT NULL DEFAULT 0, commands INTEGER NOT NULL DEFAULT 0,
+        tokens INTEGER NOT NULL DEFAULT 0, first_edit REAL NOT NULL DEFAULT 0,
+        last_edit REAL NOT NULL DEFAULT 0, before_commit TEXT NOT NULL DEFAULT '',
+        after_commit TEXT NOT NULL DEFAULT '', before_exit INTEGER, after_exit INTEGER);
     CREATE TABLE notices (
         key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
         shown INTEGER NOT NULL DEFAULT 0);

@@ -14,17 +14,25 @@ def note(db: sqlite3.Connection, session: str, record: str, how: str, now: float
     db.execute("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?)", [record, session, how, now])
 
 
-def usefulness(db: sqlite3.Connection, records: Collection[str]) -> dict[str, float]:
-    """From -1 to a little over 1, for the records that have been used."""
+def usefulness(
+    db: sqlite3.Connection, records: Collection[str], before: float = float("inf"), but: str = ""
+) -> dict[str, float]:
+    """From -1 to a little over 1, for the records that have been used.
+
+    With `before`, as it stood then: a session that was still going had no outcome yet. The session
+    `but` is left out.
+    """
     query = """
         SELECT record, count(DISTINCT iif(outcome = 'pass', session, NULL)),
             count(DISTINCT iif(outcome = 'fail', session, NULL)), total(how = 'fetched')
-        FROM usage LEFT JOIN sessions ON sessions.id = session
-        WHERE record IN (SELECT value FROM json_each(?)) AND how IN ('page', 'fetched')
+        FROM usage LEFT JOIN sessions ON sessions.id = session AND seen < :before
+        WHERE record IN (SELECT value FROM json_each(:records)) AND how IN ('page', 'fetched')
+            AND time < :before AND session != :but
         GROUP BY record"""
+    given = {"records": json.dumps(list(records)), "before": before, "but": but}
     return {
         record: effectiveness(passed, failed) + FETCH_WORTH * fetched / (fetched + 3)
-        for record, passed, failed, fetched in db.execute(query, [json.dumps(list(records))])
+        for record, passed, failed, fetched in db.execute(query, given)
     }
 
 

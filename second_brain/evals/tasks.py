@@ -1,0 +1,84 @@
+"""The list of tasks for `sb eval uplift`, fixed before any agent sees one."""
+
+import json
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from second_brain import files, git
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.redact import redact
+from second_brain.team import commands
+from second_brain.text import clean, decode, digest
+from second_brain.workspaces import Repo
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    id: str = Field(pattern=r"^[A-Za-z0-9][\w-]{0,59}$")
+    prompt: str = Field(min_length=1)
+    test: str = Field(min_length=1)
+    revision: str = "HEAD"
+    # Put in once the agent has ended: a path in the repository, and a file beside the list.
+    hidden_files: dict[str, str] = {}
+
+
+class Tasks(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tasks: list[Task] = Field(min_length=1)
+
+
+def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any]], str]:
+    """Each task with the commits that it starts from and is judged by, and a digest of them all."""
+    tasks, facts = [], list[object]()
+    for task in _load(path):
+        commands.screen(memory, repo.root, commands.storable(task.test))
+        revision = (
+            "rev-parse",
+            "--verify",
+            "-q",
+            "--end-of-options",
+            f"{task.revision}^{{commit}}",
+        )
+        if not (start := git.ask(repo.root, *revision)):
+            raise Problem(f"{task.id}: this repository has no commit {task.revision!r}; name one.")
+        hidden = {to: _hidden(task, to, path.parent / f) for to, f in task.hidden_files.items()}
+        entry = {"id": task.id, "prompt": redact(clean(task.prompt)), "test": task.test}
+        facts.append([entry, start, {name: digest(data) for name, data in hidden.items()}])
+        judge = repo.add(start, hidden, "Hidden tests")
+        tasks.append(entry | {"start": start, "judge": judge, "hidden": list(hidden)})
+    return tasks, digest(json.dumps(facts, sort_keys=True))
+
+
+def _load(path: Path) -> list[Task]:
+    try:
+        tasks = Tasks.model_validate_json(decode(files.read_at_most(path))).tasks
+    except OSError as error:
+        raise Problem(files.unreadable(path, error)) from None
+    except ValidationError as error:
+        raise Problem(f"{path}: {cause(error)}; see `sb eval uplift --help`.") from None
+    ids = [task.id.lower() for task in tasks]
+    if twice := next((each for each in ids if ids.count(each) > 1), ""):
+        raise Problem(f"{path}: two tasks have the id {twice}; rename one.")
+    return tasks
+
+
+def cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+
+
+def _hidden(task: Task, name: str, source: Path) -> bytes:
+    inside = PurePosixPath(name)
+    if inside.is_absolute() or str(inside) != name or {"..", ".git"} & set(inside.parts):
+        raise Problem(
+            f"{task.id}: {name!r} is not a plain path from the repository's root; mend it."
+        )
+    try:
+        return source.read_bytes()
+    except OSError as error:
+        raise Problem(f"{task.id}: {files.unreadable(source, error)}") from None

@@ -1,0 +1,111 @@
+"""What a trial has shown so far. Exit codes decide, and no model is asked."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from second_brain.evals import intervals
+from second_brain.memory import Memory
+from second_brain.store import trials
+from second_brain.store.trials import ARMS, Entry, Trial
+from second_brain.text import count
+
+ENOUGH_SESSIONS = 10
+# By whether the tests passed before, and after.
+OUTCOMES = {
+    (False, True): "fixed",
+    (True, True): "kept passing",
+    (True, False): "broke",
+    (False, False): "still failing",
+}
+COUNTS = ("edits", "commands", "tokens")
+
+
+def gather(memory: Memory, trial: Trial) -> dict[str, Any]:
+    entries = trials.entries(memory.db, trial)
+    rows = [_row(entry, entries) for entry in entries]
+    own = {arm: [row for row in rows if row["arm"] == arm] for arm in ARMS}
+    ours, theirs = ([r["passed"] for r in own[arm] if not r["left_out"]] for arm in ARMS)
+    gain = interval = None
+    if ours and theirs:
+        gain = round(100 * (fmean(ours) - fmean(theirs)), 1)
+        interval = intervals.points(intervals.rates(ours, theirs, is_paired=False))
+    return {
+        "trial": trial.name,
+        "test": trial.command,
+        "is_open": not trial.ended,
+        "arms": {arm: _summary(own[arm]) for arm in ARMS},
+        "gain": gain,
+        "interval": interval,
+        "is_result": min(len(ours), len(theirs)) >= ENOUGH_SESSIONS,
+        "sessions": rows,
+    }
+
+
+def _row(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
+    codes = (entry.before_exit, entry.after_exit)
+    reasons = {
+        "never verified": None in codes,
+        "changed nothing": trials.UNCHANGED in codes,
+        "the tests gave no verdict": trials.NO_VERDICT in codes,
+        "another session edited its checkout": any(_intrudes(other, entry) for other in entries),
+    }
+    why = next((why for why, holds in reasons.items() if holds), "")
+    return {
+        "session": entry.session,
+        "arm": entry.arm,
+        "outcome": "unknown" if why else OUTCOMES[codes[0] == 0, codes[1] == 0],
+        "passed": None if why else codes[1] == 0,
+        "left_out": why,
+        **{name: getattr(entry, name) for name in COUNTS},
+    }
+
+
+def _intrudes(other: Entry, entry: Entry) -> bool:
+    is_beside = other.session != entry.session and other.root == entry.root
+    return is_beside and other.first_edit < entry.seen and other.last_edit > entry.time
+
+
+def _summary(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    decided = [row for row in rows if not row["left_out"]]
+    outcomes = Counter(row["outcome"] for row in decided)
+    return {
+        "sessions": len(rows),
+        "decided": len(decided),
+        "passed": sum(row["passed"] for row in decided),
+        "outcomes": {name: outcomes[name] for name in OUTCOMES.values()},
+        "left_out": dict(Counter(row["left_out"] for row in rows if row["left_out"])),
+        "means": {n: round(fmean(row[n] for row in decided), 1) for n in COUNTS if decided},
+    }
+
+
+def describe(found: Mapping[str, Any]) -> str:
+    arms = [found["arms"][arm] for arm in ARMS]
+
+    def line(label: str, *cells: object) -> str:
+        return f"  {label:48}" + "".join(f"{cell!s:>9}" for cell in cells)
+
+    reasons = dict.fromkeys(why for arm in arms for why in arm["left_out"])
+    lines = [
+        f"Trial {found['trial']} ({'open' if found['is_open'] else 'ended'}), decided by "
+        f"`{found['test']}`:",
+        line("", *ARMS),
+        line("sessions", *(arm["sessions"] for arm in arms)),
+        *(line(f"left out: {why}", *(a["left_out"].get(why, 0) for a in arms)) for why in reasons),
+        *(line(name, *(arm["outcomes"][name] for arm in arms)) for name in OUTCOMES.values()),
+        line("passing afterwards", *(f"{arm['passed']} of {arm['decided']}" for arm in arms)),
+        *(
+            line(
+                f"{'injected ' * (n == 'tokens')}{n}, mean", *(a["means"].get(n, "-") for a in arms)
+            )
+            for n in COUNTS
+        ),
+    ]
+    if not found["is_result"]:
+        least = count(ENOUGH_SESSIONS, "decided session")
+        return "\n".join([*lines, f"Under {least} an arm, this is not yet a result."])
+    lines.append(f"Memory against none: {intervals.describe(found['gain'], found['interval'])}.")
+    if found["interval"][0] <= 0 <= found["interval"][1]:
+        lines.append("That includes zero: no difference has been shown.")
+    return "\n".join(lines)

@@ -1,0 +1,199 @@
+"""`sb eval uplift`: each task is done twice by one headless agent, with memory and without."""
+
+import json
+import math
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from second_brain import files, processes
+from second_brain.code.sources import is_test
+from second_brain.context.notes import BYTES_PER_TOKEN
+from second_brain.errors import Problem
+from second_brain.evals import tasks
+from second_brain.llm import calls, headless, spend
+from second_brain.llm.base import OverBudget
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import backups
+from second_brain.store.trials import ARMS, MEMORY
+from second_brain.team import commands, runs
+from second_brain.team.crew import Crew, Row
+from second_brain.workspaces import Repo
+
+KIND = "uplift"
+SYSTEM = "Do the job by editing this repository's files. Nobody can answer a question."
+Task = dict[str, Any]
+
+
+def prepare(
+    memory: Memory, path: Path | None, tier: calls.Tier, budget: float | None, timeout: float
+) -> tuple[Repo, runs.Run]:
+    """Register the list at `path`, or without one find the latest run."""
+    settings, repo = memory.settings, Repo.at(Path.cwd(), memory.settings.environ)
+    earlier = runs.select(memory, KIND)
+    if not path:
+        if not earlier:
+            raise Problem("There is no run to resume or report; give a list of tasks.")
+        if budget and not earlier[0].state["is_over"]:
+            earlier[0].state["budget"] = budget
+        return repo, earlier[0]
+    _require(settings)
+    listed, digest = tasks.register(memory, repo, path)
+    budget = budget or settings.run_budget
+    if (share := budget / (len(ARMS) * len(listed))) < spend.LEAST_GRANT:
+        raise Problem(f"${budget:g} leaves under a cent for each attempt; raise --budget.")
+    state = {"digest": digest, "tasks": listed, "results": {}, "timeout": timeout}
+    state |= {"tier": tier, "model": calls.model_for(settings, tier, "claude"), "share": share}
+    state["earlier"] = [run.id for run in earlier if run.state["digest"] == digest]
+    return repo, runs.create(memory, KIND, budget, state)
+
+
+def _require(settings: Settings) -> None:
+    if settings.in_agents_shell:
+        raise Problem("This runs a file's commands and spends money; run it in your own terminal.")
+    if not (processes.ROOT / "hooks" / "hooks.json").is_file():
+        raise Problem(
+            "This copy has no hooks to give an agent; use the plugin's `sb`, or a clone's."
+        )
+    headless.require(settings)
+
+
+def carry_out(settings: Settings, repo: Repo, run: runs.Run, show: Callable[[Row], object]) -> None:
+    if run.state["is_over"]:
+        return
+    _require(settings)
+    crew = Crew(settings, repo, run, show)
+    with run.held(), _frozen(settings) as home:
+        crew.tidy()
+        crew.together([lambda: _run_all(crew, home)])
+
+
+def _run_all(crew: Crew, home: Path) -> None:
+    state = crew.run.state
+    for task in state["tasks"]:
+        if task["id"] not in state["results"]:
+            _check(crew, task)
+    for number, task in enumerate(state["tasks"]):
+        # Each arm goes first in turn, so that neither always finds the model's cache warm.
+        for arm in ARMS if number % 2 else reversed(ARMS):
+            if arm not in state["results"][task["id"]]:
+                result = _attempt(crew, task, arm, home)
+                with crew.run.changing():
+                    state["results"][task["id"]][arm] = result
+    with crew.run.changing():
+        state["is_over"] = True
+
+
+def _check(crew: Crew, task: Task) -> None:
+    """Before any money is spent: a test that passes untouched, or cannot start, judges nothing."""
+    name = f"{task['id']}.before"
+    crew.tell(name, "testing")
+    with crew.worktree(name, task["judge"]) as tree:
+        ran = crew.test(name, task["test"], tree)
+    if why := commands.why_not_started(ran) or "it passes already" * (ran.exit_code == 0):
+        with crew.run.changing() as state:
+            state["is_over"] = True
+        raise Problem(f"The test of {task['id']} can judge nothing ({why}); mend the list.")
+    with crew.run.changing() as state:
+        state["results"][task["id"]] = {}
+    crew.tell(name, "fails, as it should")
+
+
+def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
+    name, state, repo = f"{task['id']}.{arm}", crew.run.state, crew.repo
+    log = crew.run.folder / f"{name}.agent.log"
+    _require_share(crew)
+    with crew.worktree(name, task["start"]) as tree, _memory_for(crew, arm, home, tree) as plugin:
+        job = headless.Job(tree, SYSTEM, task["prompt"], lambda path: "", log=log, plugin=plugin)
+        result = crew.work(name, state["tier"], job._replace(dollars=state["share"]))
+        commit = repo.commit(tree, name)
+    # Running out of time or money is the agent's own result. A fault of the client is not.
+    if result.failure.startswith("the client"):
+        raise Problem(
+            f"{name} is undecided: {result.failure}. Go on with `sb eval uplift --resume`."
+        )
+    injected = _injected(log)
+    if (injected is None) == (arm == MEMORY):
+        raise Problem(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
+    crew.keep(name, task["start"], commit)
+    crew.tell(name, "testing")
+    with crew.worktree(name, _with_own_tests(repo, task, commit)) as tree:
+        passed = crew.test(f"{name}.test", task["test"], tree).exit_code == 0
+    crew.tell(name, "passed" if passed else "failed")
+    used = {"dollars": result.dollars, "tokens": result.tokens_in + result.tokens_out}
+    return {"passed": passed, "cut_short": result.failure, "injected": injected or 0, **used}
+
+
+def _require_share(crew: Crew) -> None:
+    """An attempt with less money than its twin would prove nothing."""
+    state = crew.run.state
+    with crew.memory() as memory:
+        today = crew.settings.runs_daily_budget - spend.runs_today(memory.db, memory.now()).dollars
+    for left, cap in ((today, "runs_daily_budget"), (state["budget"] - state["spent"], "--budget")):
+        if left < state["share"] and not math.isclose(left, state["share"]):
+            raise OverBudget(
+                f"An attempt may need ${state['share']:.2f}, and ${max(0, left):.2f} is left; "
+                f"raise {cap}, and go on with `sb eval uplift --resume`."
+            )
+
+
+def _with_own_tests(repo: Repo, task: Task, commit: str) -> str:
+    """The agent's work, less whatever it did to tests, and with the hidden ones."""
+    paths = [*filter(is_test, repo.changed(task["start"], commit)), *task["hidden"]]
+    return repo.add(commit, {path: repo.read(task["judge"], path) for path in paths}, "Own tests")
+
+
+def _injected(log: Path) -> int | None:
+    """The tokens that hooks added, by the client's own account. None if no hook ran."""
+    sizes = []
+    for line in log.read_bytes().splitlines():
+        with suppress(ValueError, LookupError):
+            if (event := json.loads(line))["subtype"] == "hook_response":
+                sizes.append(0)
+                added = json.loads(event["output"])["hookSpecificOutput"]["additionalContext"]
+                sizes.append(len(added.encode()))
+    return round(sum(sizes) / BYTES_PER_TOKEN) if sizes else None
+
+
+@contextmanager
+def _frozen(settings: Settings) -> Iterator[Path]:
+    """A copy of the store. Every attempt starts from it, so none learns from another."""
+    with tempfile.TemporaryDirectory(prefix="sb-uplift-") as scratch:
+        home, copy = settings.home, Path(scratch, "frozen")
+        for path in [*backups.plain_files(home), *home.glob("transcripts/*/*.jsonl")]:
+            shutil.copy2(path, files.touch(copy / path.relative_to(home)))
+        for path in [home / "state.db", *home.glob("cache/*.db")]:
+            with (
+                closing(sqlite3.connect(path)) as source,
+                closing(sqlite3.connect(files.touch(copy / path.relative_to(home)))) as target,
+            ):
+                source.backup(target)
+        # Or an open trial would put half of the attempts in its control arm.
+        with closing(sqlite3.connect(copy / "state.db")) as db, db:
+            db.execute("DELETE FROM trials")
+        yield copy
+
+
+@contextmanager
+def _memory_for(crew: Crew, arm: str, frozen: Path, tree: Path) -> Iterator[dict[str, str] | None]:
+    """The plugin's variables, for a store of its own in which the worktree has been mapped."""
+    if arm != MEMORY:
+        yield None
+        return
+    settings, home = crew.settings, shutil.copytree(frozen, frozen.with_name("home"))
+    own = {"SB_HOME": str(home), "SB_KNOWLEDGE_DIR": str(settings.wiki)}
+    # Nothing is learned from an attempt, and an agent with no shell cannot be asked to run tests.
+    own |= {"SB_WORKER": "off", "SB_LLM": "off", "SB_VERIFY_GATE": "off"}
+    try:
+        if settings.brain_os and settings.auto_codemap:
+            index = processes.command("second_brain", "code", "index")
+            subprocess.run(index, cwd=tree, env={**settings.environ, **own}, capture_output=True)
+        yield own
+    finally:
+        shutil.rmtree(home, ignore_errors=True)

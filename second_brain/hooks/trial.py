@@ -1,0 +1,46 @@
+"""A session's part in a trial: its arm, its counts, and the snapshots at its two ends."""
+
+import time
+
+from second_brain import processes
+from second_brain.hooks.reply import Hook
+from second_brain.memory import Memory
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+from second_brain.store import trials
+from second_brain.text import clean
+
+# A model takes longer than a snapshot to reach its first edit, so this is seldom waited for.
+SNAPSHOT_SECONDS = 3
+
+
+def join(hook: Hook, memory: Memory) -> trials.Entry | None:
+    """Only a new context can join: a resumed or forked one may have had memory already."""
+    if hook.event == "SessionStart" and hook.text("source") in ("startup", "clear"):
+        for trial in trials.select(memory.db, memory.project)[:1]:
+            place = (hook.session, clean(str(memory.root)), memory.now())
+            if hook.session and not trial.ended and trials.enrol(memory.db, trial, *place):
+                processes.detach("trial", "verify", "before", "--", hook.session)
+    return trials.entry(memory.db, hook.session)
+
+
+def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
+    from second_brain.context.notes import BYTES_PER_TOKEN
+
+    tool, has_run = hook.text("tool_name"), hook.event.startswith("PostToolUse")
+    edits = hook.event == "PostToolUse" and tool in EDIT_TOOLS
+    tokens = round(len("".join(hook.context).encode()) / BYTES_PER_TOKEN)
+    trials.tally(
+        memory.db, hook.session, memory.now(), edits, has_run and tool in SHELL_TOOLS, tokens
+    )
+    if hook.event == "SessionEnd":
+        processes.detach("trial", "verify", "after", "--", hook.session)
+    elif hook.event == "PreToolUse" and tool in (*EDIT_TOOLS, *SHELL_TOOLS):
+        _await_snapshot(memory, entry)
+
+
+def _await_snapshot(memory: Memory, entry: trials.Entry) -> None:
+    deadline = time.monotonic() + entry.time + SNAPSHOT_SECONDS - memory.now()
+    while time.monotonic() < deadline:
+        if not (found := trials.entry(memory.db, entry.session)) or found.before_commit:
+            return
+        time.sleep(0.05)
