@@ -103,7 +103,9 @@ class Settings:
     call_budget = Setting(amount, "0.15", "The most that one call may cost, in USD.")
     call_tokens = Setting(whole, "50000", "The most tokens that one call may use.")
     run_budget = Setting(
-        amount, "5", "The most that a swarm, team, deep review or audit may cost, in USD."
+        amount,
+        "5",
+        "The most that a swarm, team, deep review, audit or uplift run may cost, in USD.",
     )
     runs_daily_budget = Setting(amount, "25", "The most that swarms and teams may cost in a day.")
     brain_os = Setting(
@@ -136,7 +138,9 @@ class Settings:
         "What the code map leaves out beside .gitignore: names or globs, with commas between.",
     )
     code_file_kb = Setting(whole, "1000", "The size above which it leaves a file out.")
-    code_brief_tokens = Setting(whole, "400", "A session's overview of the code; 0 for none.")
+    code_brief_tokens = Setting(
+        whole, "400", "A session's overview of the code, less with a full hot tier; 0 for none."
+    )
     code_pack_tokens = Setting(whole, "350", "The pack for a first coding prompt; 0 for none.")
     code_warnings = Setting(switch, "on", "Say once what constrains a file that is read or edited.")
     zone_guard = Setting(switch, "on", "Deny the agent's edits in zones that have block_agents.")

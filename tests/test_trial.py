@@ -158,6 +158,7 @@ def test_a_trial_needs_the_person_tests_that_run_and_no_other_open_trial(world):
     assert "no trial was started" in world.fails("trial", "start", "--test", "no-such-runner")
     assert "confirmation" in world.fails("trial", "start", "--test", "exit 0", CLAUDECODE="1")
     world.sb("trial", "start", "one", "--test", "exit 0")
+    assert "Trial     one: half" in world.sb("status")
     assert "sb trial end" in world.fails("trial", "start", "two", "--test", "exit 0")
     world.sb("trial", "end")
     assert "another name" in world.fails("trial", "start", "one", "--test", "exit 0")

@@ -7,7 +7,7 @@ from second_brain.knowledge import inbox
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import audit, dreams, failures, hot, sessions
+from second_brain.store import audit, dreams, failures, hot, sessions, trials
 from second_brain.text import count, timestamp
 
 
@@ -57,6 +57,7 @@ def gather(memory: Memory) -> dict[str, Any]:
         "capped_messages": sum(session.capped for session in sessions.archived(db)),
         "tokens_saved": audit.total(db, audit.SAVED),
         "inbox": len(inbox.waiting(memory)),
+        "trial": next((t.name for t in trials.select(db, memory.project) if not t.ended), None),
         "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],
     }
 
@@ -86,6 +87,7 @@ def describe(status: dict[str, Any]) -> str:
     ]
     extra = {"inbox item": status["inbox"], "capped message": status["capped_messages"]}
     others += [count(number, noun) for noun, number in extra.items() if number]
+    trial = f"{status['trial']}: half of the new sessions get no memory, until `sb trial end`"
     rows = [
         ("Project", status["project"]),
         (
@@ -93,19 +95,14 @@ def describe(status: dict[str, Any]) -> str:
             f"{count(tier['items'], 'item')}, {tier['chars']:,} of {tier['budget']:,} characters",
         ),
         ("Wiki", f"{count(status['pages'], 'page')} in {status['knowledge_dir']}"),
-        (
-            "Also",
-            ", ".join(others),
-        ),
+        ("Also", ", ".join(others)),
         ("Search", search),
         ("Learning", f"{learning}; auto_accept is {status['auto_accept']}"),
-        (
-            "Queue",
-            f"{count(status['queue'], 'session')}; last capture {last}",
-        ),
+        ("Queue", f"{count(status['queue'], 'session')}; last capture {last}"),
         ("Spend", ledger),
         ("Saved", f"about {count(status['tokens_saved'], 'token')} of output, in 30 days"),
         ("Dreams", f"{status['dreams_pending']} waiting for review"),
+        *[("Trial", trial)] * bool(status["trial"]),
         *(("Problem", problem) for problem in status["problems"]),
     ]
     return "\n".join([f"Second Brain {status['version']}", *(f"{a:<9} {b}" for a, b in rows)])
