@@ -34,7 +34,8 @@ def detach(*arguments: str) -> None:
         creationflags=flags,
         cwd=ROOT.anchor,
     )
-    child.returncode = 0  # Nobody waits for it, and Popen should not warn about that.
+    # The server outlives many workers, and each would stay behind as a zombie.
+    _thread.start_new_thread(child.wait, ())
 
 
 def die_after(seconds: float, last_words: Callable[[], object]) -> None:

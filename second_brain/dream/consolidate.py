@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 from second_brain.capture import archive, contradictions, speech
@@ -16,9 +17,9 @@ from second_brain.records import Change, Record
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import subject_terms
 from second_brain.store import dreams, relations, sessions, usage
+from second_brain.store.expiry import DAY
 from second_brain.text import clean, moment, one_line, shorten, timestamp, without_private
 
-DAY = 86400
 MAX_CHANGES = 25  # More than a person will read is never reviewed.
 MAX_LINKS = 5
 MAX_NOTES = 2000
@@ -46,18 +47,19 @@ close: `other` shows that the blocker `id` is solved.
 Notes about different things, or that can both be true, stay. An empty list is a good answer."""
 
 
-def by_rules(memory: Memory) -> list[Change]:
+def by_rules(memory: Memory, since: float = 0) -> list[Change]:
+    """Notes from before `since` have been compared with each other already."""
     notes = _notes(memory)
-    neighbours = {note: _neighbours(memory, note) for note in notes[-MAX_NOTES:]}
+    neighbours = _neighbours(memory, notes, since)
     retiring = [
         *_replaced(neighbours),
-        *_solved(memory),
-        *stale(memory),
+        *_solved(memory, notes, since),
+        *islice(_stale(memory, notes), MAX_CHANGES),
         *faded(memory, "asserted"),
     ]
     return [
         *retiring,
-        *list(_related(memory, neighbours, {c.target for c in retiring}))[:MAX_LINKS],
+        *islice(_related(memory, neighbours, {c.target for c in retiring}), MAX_LINKS),
     ]
 
 
@@ -117,11 +119,9 @@ def _is_possible(action: str, note: Passage, other: Passage) -> bool:
     return is_as_trusted and needs[action]
 
 
-def fresh(memory: Memory, changes: Sequence[Change]) -> list[Change]:
+def fresh(memory: Memory, changes: Iterable[Change]) -> list[Change]:
     """One change for each record, none that the person has had before, and none that lose both."""
-    earlier = dreams.select(
-        memory.db, ["running", "pending", "discarded", "undone"], memory.project
-    )
+    earlier = _offered(memory)
     seen = {_identity(change) for dream in earlier for change in dream.changes}
     touched = {c.target for dream in earlier if dream.status == "running" for c in dream.changes}
     kept, successors, edited = list[Change](), set[str](), set[str]()
@@ -143,19 +143,31 @@ def fresh(memory: Memory, changes: Sequence[Change]) -> list[Change]:
     return memory.screen(kept, "worker", hold=True)[1]
 
 
+def _offered(memory: Memory) -> list[dreams.Dream]:
+    return dreams.select(memory.db, ["running", "pending", "discarded", "undone"], memory.project)
+
+
 def _identity(change: Change) -> tuple[str, ...]:
     """With the page's digest: a proposal for an earlier text of it can no longer be accepted."""
     return (change.action, change.target, change.record.text, change.old, change.expected)
 
 
-def stale(memory: Memory) -> Iterator[Change]:
+def _stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
     """Accepting archives. The reason says how to confirm or update the note instead."""
-    for note in (note for note in _notes(memory) if note.ties and note.kind != "dispute"):
-        if reason := standing.of(memory, standing.record_of(note), note.time).stale:
-            yield _retire(note, "archived", standing.advice(note.id, reason))
+    seen = {_identity(change) for dream in _offered(memory) for change in dream.changes}
+    targets = {identity[1] for identity in seen}
+
+    def is_news(note: Passage) -> bool:
+        """Asked first, because judging a note takes git."""
+        change = _retire(note, "archived", "")
+        return note.id not in targets or _identity(expecting(memory, change)) not in seen
+
+    tied = (note for note in notes if note.ties and note.kind != "dispute" and is_news(note))
+    for note, reason in standing.stale(memory, tied):
+        yield _retire(note, "archived", standing.advice(note.id, reason))
 
 
-def faded(memory: Memory, method: str) -> Iterator[Change]:
+def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     """Old pages that no session has been given or has fetched. Decisions and rules do not fade."""
     days = FADED_HALF_LIVES * memory.settings.half_life_days
     cutoff = memory.now() - days * DAY
@@ -167,7 +179,7 @@ def faded(memory: Memory, method: str) -> Iterator[Change]:
         if (
             is_old
             and may_fade
-            and note.method == method
+            and note.method in methods
             and not find.fetch(memory, note.id).is_by_hand
         ):
             yield _retire(note, "archived", f"no session has used it in {days:g} days")
@@ -181,24 +193,30 @@ def _notes(memory: Memory) -> list[Passage]:
         for p in found
         if p.status in ("current", "stale") and p.source.startswith(("page:", "hot:"))
     ]
-    return sorted(own, key=lambda note: (note.time, note.chunk))
+    return sorted(own, key=_age)
+
+
+def _age(note: Passage) -> tuple[float, int]:
+    return note.time, note.chunk
 
 
 def _is_whole(note: Passage) -> bool:
     return note.length == note.document_length and len(note.text) <= STATEMENT_CHARS
 
 
-def _neighbours(memory: Memory, note: Passage) -> list[Passage]:
-    """Similar notes that are later than this one."""
-    near = find.similar(memory, Record(note.text, project=memory.project), ("current", "stale"))
-    ours = (
-        p for p in near if p.project == memory.project and p.source.startswith(("page:", "hot:"))
-    )
-    return [
-        p
-        for p in ours
-        if p.document != note.document and (p.time, p.chunk) > (note.time, note.chunk)
-    ]
+def _neighbours(
+    memory: Memory, notes: Sequence[Passage], since: float
+) -> dict[Passage, list[Passage]]:
+    """For each note, the similar ones that are later. Of each pair, one is from after `since`."""
+    known = {note.document: note for note in notes}
+    later: dict[Passage, dict[Passage, None]] = {note: {} for note in notes}
+    for note in (note for note in notes[-MAX_NOTES:] if note.time >= since):
+        record = Record(note.text, project=memory.project)
+        for near in find.similar(memory, record, ("current", "stale")):
+            if (other := known.get(near.document, note)) != note:
+                old, new = sorted((note, other), key=_age)
+                later[old][new] = None
+    return {note: list(found) for note, found in later.items() if found}
 
 
 def _replaced(neighbours: dict[Passage, list[Passage]]) -> Iterator[Change]:
@@ -239,12 +257,12 @@ def _are_linked(memory: Memory, note: Passage, other: Passage) -> bool:
     )
 
 
-def _solved(memory: Memory) -> Iterator[Change]:
+def _solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[Change]:
     """Blockers of which the person has since said that they are over."""
-    blockers = [note for note in _notes(memory) if note.kind == "blocker"]
+    blockers = [note for note in notes if note.kind == "blocker"]
     oldest = min((blocker.time for blocker in blockers), default=float("inf"))
     for session in sessions.archived(memory.db):
-        if session.project != memory.project or session.seen < oldest:
+        if session.project != memory.project or session.seen < max(oldest, since):
             continue
         for turn, _ in archive.turns(archive.path_of(memory.settings.home, session)):
             if turn.speaker not in ("typed", "sdk") or not SOLVED.search(turn.text[:2000]):

@@ -14,11 +14,12 @@ from second_brain.dream import consolidate, keep
 from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import audit, checkouts, dreams, injections, ledger, notices, runs, usage
+from second_brain.store import checkouts, dreams, expiry, runs, usage
+from second_brain.store.expiry import DAY
 from second_brain.text import count
 
-DAY = 86400
 HELD_DAYS = 30
+CONSOLIDATION, CONSOLIDATED = "Consolidation", "consolidated"
 
 
 class Pass(NamedTuple):
@@ -54,13 +55,10 @@ def retention(memory: Memory) -> None:
         if dream.time < month_ago and not any(name in fetched for name in names):
             dreams.set_status(db, dream.id, "archived")
             memory.reindex([f"dream:{dream.id}"])
-    ledger.expire(db, month_ago)
-    injections.expire(db, month_ago)
-    notices.expire(db, month_ago)
-    audit.expire(db, month_ago)
-    usage.expire(db, memory.now() - 730 * DAY)
+    expiry.expire(db, memory.settings.home, memory.now())
     for root in (root for root in checkouts.roots(db) if not Path(root).exists()):
         CodeMap(memory.settings, Path(root), memory.wait).discard()  # A worktree that is gone.
+        standing.forget(memory, Path(root))
         checkouts.forget(db, root)
     install.tidy()
 
@@ -75,15 +73,13 @@ def map_code(memory: Memory, root: Path) -> None:
     with closing(CodeMap(memory.settings, root, memory.wait)) as code:
         code.ask(briefing.save)
         compiler.current(code, compiler.READ_AS_STORED)
-    # Judged now, so that a hook finds the verdicts waiting, and knows where a symbol has moved.
     with memory.within(memory.project, root):
-        for note in memory.pages.use(lambda index: index.openings("project", memory.project)):
-            standing.of(memory, standing.record_of(note), note.time)
+        standing.prepare(memory)
 
 
 def upkeep(memory: Memory) -> None:
     """Archive what faded and was never the person's. Their own notes are only proposed."""
-    faded = [c for method in ("observed", "inferred") for c in consolidate.faded(memory, method)]
+    faded = consolidate.faded(memory, "observed", "inferred")
     if changes := consolidate.fresh(memory, faded):
         if memory.settings.auto_accept == "off":
             memory.hold(changes)
@@ -95,14 +91,18 @@ def upkeep(memory: Memory) -> None:
 
 def consolidation(memory: Memory) -> None:
     """By rules alone, so that nothing is spent unasked. A project's first week needs no tidying."""
-    if runs.last(memory.db, memory.project, "Consolidation") and (
-        changes := consolidate.fresh(memory, consolidate.by_rules(memory))
-    ):
+    db, project = memory.db, memory.project
+    if not runs.last(db, project, CONSOLIDATION):
+        return
+    # A note is dated by when it was said, which may be a little before it was learned.
+    since = runs.last(db, project, CONSOLIDATED) - DAY
+    if changes := consolidate.fresh(memory, consolidate.by_rules(memory, since)):
         memory.hold(changes)
+    runs.note(db, project, CONSOLIDATED, memory.now())
 
 
 PASSES = (
     Pass("Retention", "auto_retention", 1, retention, False),
     Pass("Upkeep", "auto_maintain", 1, upkeep, True),
-    Pass("Consolidation", "auto_improve", 7, consolidation, True),
+    Pass(CONSOLIDATION, "auto_improve", 7, consolidation, True),
 )

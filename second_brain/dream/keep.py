@@ -19,9 +19,9 @@ from second_brain.redact import redact
 from second_brain.search.terms import terms
 from second_brain.store import dreams, hot, sessions
 from second_brain.store.changes import Plan
+from second_brain.store.expiry import DAY
 from second_brain.text import clean, essence, one_line, shorten
 
-DAY = 86400
 LOOK_BACK_BYTES = 500_000
 RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
 

@@ -15,10 +15,10 @@ from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.store import audit, checkouts, dreams, failures, runs, sessions
+from second_brain.store.expiry import DAY
 from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session
 
-DAY = 86400
 # A background worker stops taking work after this long, and is killed at twice that.
 SHIFT_SECONDS = 900
 # Stop fires on every turn. A model reads a session when it ends, idles, or has this much unread.
@@ -98,7 +98,12 @@ class Worker:
                 sessions.requeue(self.db, session.id)
         with self._task(INDEX):
             self.memory.scan()
-            self.memory.conversations.scan()
+            # Capture indexes what it archives, so this is only for an archive deleted by hand.
+            now, conversations = self.memory.now(), self.memory.conversations
+            is_due = now - runs.last(self.db, "", INDEX) >= DAY or not conversations.is_scanned
+            if is_due or not self.background:
+                conversations.scan()
+                runs.note(self.db, "", INDEX, now)
 
     def _may_read(self, session: Session) -> bool:
         """A project may have been excluded since its session was queued."""

@@ -3,17 +3,16 @@
 import json
 import os
 import re
-import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.indexes.base import file_stamp
+from second_brain.knowledge.kept import Kept
 from second_brain.memory import Memory
 from second_brain.records import Record, is_place
-from second_brain.search.index import Passage, discard
-from second_brain.store.state import connect
+from second_brain.search.index import Passage
 
 if TYPE_CHECKING:
     from second_brain.search.rank import Hit
@@ -22,7 +21,10 @@ HALF_LIFE_COMMITS = 500
 # A stale hit keeps this share of its score, and a lesson that has wholly faded the other.
 STALE_SHARE, FADED_SHARE = 0.7, 0.8
 MAX_ANCHORS = 8
-NOTHING = ["", ""]
+# After an edit. The rest are judged after the next one, or when they are read.
+MAX_PREPARED = 25
+CHANGED_IN = re.compile(r".* changed in ([0-9a-f]+)")
+BY_A_COMMIT = re.compile(r" in [0-9a-f]+\b")
 
 
 class Standing(NamedTuple):
@@ -42,50 +44,6 @@ class Standing(NamedTuple):
         return f"from the unmerged branch {self.elsewhere}" if is_named else self.remark
 
 
-class Kept:
-    """Answers that took git or a parser, each good while the files behind it are the same."""
-
-    def __init__(self, memory: Memory, root: Path) -> None:
-        self.root, self.path = root, memory.settings.home / "cache" / "anchors.db"
-        self.db: sqlite3.Connection | None = None
-        try:
-            self.db = connect(self.path, 0.2)
-            self.db.execute("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, state, value)")
-        except sqlite3.DatabaseError as error:
-            self.close()
-            if not isinstance(error, sqlite3.OperationalError):
-                discard(self.path)
-
-    def close(self) -> None:
-        if self.db:
-            self.db.close()
-        self.db = None
-
-    def get(
-        self, key: list[object], state: Callable[[Any], object], work: Callable[[], Any]
-    ) -> Any:
-        name = json.dumps([str(self.root), *key])
-        with suppress(sqlite3.DatabaseError):
-            query = "SELECT state, value FROM kept WHERE key = ?"
-            row = self.db.execute(query, [name]).fetchone() if self.db else None
-            if row and row[0] == json.dumps(state(value := json.loads(row[1]))):
-                return value
-        before, value = state(NOTHING), work()
-        if state(NOTHING) != before:  # A file was saved meanwhile, so the answer may be of either.
-            return value
-        with suppress(sqlite3.DatabaseError):
-            row = [name, json.dumps(state(value)), json.dumps(value)]
-            _ = self.db and self.db.execute("REPLACE INTO kept VALUES (?, ?, ?)", row)
-        return value
-
-    def head(self, _: object = None) -> list[str]:
-        """Changes with every commit, merge and switch of branch."""
-        folder = self.root / ".git"
-        if folder.is_file():
-            folder = self.root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
-        return [file_stamp(folder / name) for name in ("HEAD", "logs/HEAD", "index")]
-
-
 def record_of(passage: Passage) -> Record:
     """As much of its record as ties it to the code."""
     ties = json.loads(passage.ties or "{}")
@@ -95,32 +53,78 @@ def record_of(passage: Passage) -> Record:
 
 def of(memory: Memory, record: Record, when: float = 0) -> Standing:
     """`when` dates a page that was written by hand, and so has no fingerprints."""
-    places = [anchor for anchor in record.about if is_place(anchor)][:MAX_ANCHORS]
     is_fading = record.kind == "lesson" and record.commit
     is_ours = record.project and record.project in memory.projects
-    # How the person wants work done holds on every branch.
-    is_fact = record.branch and (places or record.kind not in ("rule", "preference"))
-    if not memory.root or not is_ours or not (places or is_fact or is_fading):
-        return Standing(places=tuple(places))
-    root, commit = memory.root, record.commit if record.commit.isalnum() else ""
-    with closing(Kept(memory, root)) as kept:
-        if is_fact and kept.get(
-            [commit, record.branch],
-            kept.head,
-            lambda: _git().is_elsewhere(root, commit, record.branch),
-        ):
-            return Standing(elsewhere=record.branch.rpartition("@")[0], places=tuple(places))
-        seen = {anchor: was for was, _, anchor in (each.partition(" ") for each in record.seen)}
-        verdicts = [_verdict(memory, kept, a, seen.get(a, ""), commit, when) for a in places]
-        since = is_fading and kept.get(
-            [commit], kept.head, lambda: _git().commits_since(root, commit)
-        )
+    places = _places(record)
+    if not memory.root or not is_ours or not (places or _is_of_a_branch(record) or is_fading):
+        return Standing(places=places)
+    root, commit = memory.root, _commit(record)
+    with closing(Kept(memory.settings.home, root)) as kept:
+        found = _judged(memory, kept, record, when)
+        if not is_fading or found.elsewhere:
+            return found
+        since = kept.get([commit], kept.head, lambda: _git().commits_since(root, commit))
+    return found._replace(freshness=0.5 ** (since / HALF_LIFE_COMMITS))
+
+
+def stale(memory: Memory, notes: Iterable[Passage]) -> Iterator[tuple[Passage, str]]:
+    """Those of the project's notes that are stale, each with its reason."""
+    if memory.root:
+        with closing(Kept(memory.settings.home, memory.root)) as kept:
+            for note in notes:
+                if reason := _judged(memory, kept, record_of(note), note.time).stale:
+                    yield note, reason
+
+
+def prepare(memory: Memory) -> None:
+    """Judge ahead, so that a hook finds verdicts waiting, and knows where a symbol has moved."""
+    notes = memory.pages.use(lambda index: index.openings("project", memory.project))
+    tied = sorted((note for note in notes if '"about"' in note.ties), key=lambda note: -note.time)
+    with closing(Kept(memory.settings.home, memory.root or Path())) as kept:
+        for note in (note for note in tied if note.status in ("current", "stale")):
+            for key in _keys(record_of(note), note.time):
+                # What a commit has made stale nearly always stays so, and there is ever more of it.
+                if kept.worked < MAX_PREPARED and not BY_A_COMMIT.search(kept.last(key)[0]):
+                    _verdict(memory, kept, key, note.time)
+
+
+def forget(memory: Memory, root: Path) -> None:
+    """Drop what was worked out for a checkout that is gone."""
+    with closing(Kept(memory.settings.home, root)) as kept:
+        kept.clear()
+
+
+def _places(record: Record) -> tuple[str, ...]:
+    return tuple(filter(is_place, record.about))[:MAX_ANCHORS]
+
+
+def _commit(record: Record) -> str:
+    return record.commit if record.commit.isalnum() else ""
+
+
+def _is_of_a_branch(record: Record) -> bool:
+    """How the person wants work done holds on every branch."""
+    return bool(record.branch and (_places(record) or record.kind not in ("rule", "preference")))
+
+
+def _keys(record: Record, when: float) -> list[list[Any]]:
+    """For each place: its anchor, its fingerprint then or else the time, and the commit."""
+    seen = {anchor: was for was, _, anchor in (each.partition(" ") for each in record.seen)}
+    return [[place, seen.get(place) or int(when), _commit(record)] for place in _places(record)]
+
+
+def _judged(memory: Memory, kept: Kept, record: Record, when: float) -> Standing:
+    places, commit = _places(record), _commit(record)
+    if _is_of_a_branch(record) and kept.get(
+        [commit, record.branch],
+        kept.head,
+        lambda: _git().is_elsewhere(kept.root, commit, record.branch),
+    ):
+        return Standing(elsewhere=record.branch.rpartition("@")[0], places=places)
+    verdicts = [_verdict(memory, kept, key, when) for key in _keys(record, when)]
     return Standing(
         "; ".join([reason for reason, _ in verdicts if reason][:2]),
-        freshness=0.5 ** ((since or 0) / HALF_LIFE_COMMITS),
-        places=tuple(
-            now_at or anchor for anchor, (_, now_at) in zip(places, verdicts, strict=True)
-        ),
+        places=tuple(now_at or place for place, (_, now_at) in zip(places, verdicts, strict=True)),
     )
 
 
@@ -130,10 +134,9 @@ def _git() -> Any:
     return branches
 
 
-def _verdict(
-    memory: Memory, kept: Kept, anchor: str, was: str, commit: str, when: float
-) -> list[str]:
-    root = kept.root
+def _verdict(memory: Memory, kept: Kept, key: list[Any], when: float) -> list[str]:
+    root, (anchor, then, commit) = kept.root, key
+    was = then if isinstance(then, str) else ""
     if "#" not in anchor and (os.path.lexists(root / anchor) or "*" in anchor):
         return ["", ""]
 
@@ -149,12 +152,19 @@ def _verdict(
     def judge() -> list[str]:
         from second_brain import git
         from second_brain.code import anchors
+        from second_brain.code.fingerprints import same
 
+        # Finding the commit again would take a search of the file's history.
+        if was and (known := CHANGED_IN.fullmatch(kept.last(key)[0])):
+            now = anchors.fingerprint(root, anchor)
+            is_here = git.output(root, "merge-base", "--is-ancestor", known[1], "HEAD") is not None
+            if is_here and now and not same(now, was):
+                return [known[0], ""]
         since = commit or git.ask(root, "rev-list", "-n1", f"--before=@{int(when)}", "HEAD")
         before = was or (since and anchors.fingerprint(root, anchor, since))
         return list(anchors.judge(root, anchor, before, since)) if before else ["", ""]
 
-    found: list[str] = kept.get([anchor, was or int(when), commit], state, judge)
+    found: list[str] = kept.get(key, state, judge)
     return found
 
 
@@ -167,21 +177,13 @@ def advice(page: str, reason: str) -> str:
 
 def moved_to(memory: Memory, path: str) -> list[str]:
     """The anchors that are known to have moved to this file, or to a folder that it is in."""
-    with closing(Kept(memory, memory.root or Path())) as kept, suppress(sqlite3.DatabaseError):
-        query = "SELECT key, value FROM kept WHERE instr(value, ?)"
-        rows = (
-            kept.db.execute(query, [f", {json.dumps(path.partition('/')[0])[:-1]}"])
-            if kept.db
-            else ()
-        )
-        found = [(json.loads(key), json.loads(value)[1]) for key, value in rows]
-        here = [
-            key
-            for key, now_at in found
-            if key[0] == str(kept.root) and f"{path}/".startswith(f"{now_at.partition('#')[0]}/")
-        ]
-        return [f"={key[1]}" for key in here]
-    return []
+    with closing(Kept(memory.settings.home, memory.root or Path())) as kept:
+        found = kept.having(f", {json.dumps(path.partition('/')[0])[:-1]}")
+    return [
+        f"={key[0]}"
+        for key, (_, now_at) in found
+        if f"{path}/".startswith(f"{now_at.partition('#')[0]}/")
+    ]
 
 
 def applied(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> list["Hit"]:

@@ -72,10 +72,6 @@ def total(db: sqlite3.Connection, name: str) -> int:
     return int(db.execute("SELECT total(number) FROM tallies WHERE name = ?", [name]).fetchone()[0])
 
 
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM tallies WHERE time < ?", [before])
-
-
 def summary(counts: dict[str, int]) -> str:
     guarded, stopped = counts.get("guarded", 0), counts.get("deny", 0) + counts.get("ask", 0)
     share = (

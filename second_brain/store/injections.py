@@ -33,7 +33,3 @@ def add(db: sqlite3.Connection, project: str, prompt_id: str, given: Injection) 
 def latest(db: sqlite3.Connection, project: str) -> list[Injection]:
     query = "SELECT session, time, prompt, text FROM injections WHERE project = ? ORDER BY id DESC"
     return [Injection(*row) for row in db.execute(query, [project])]
-
-
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM injections WHERE time < ?", [before])

@@ -24,7 +24,3 @@ def sent(db: sqlite3.Connection, context: str, key: str) -> str | None:
 
 def reset(db: sqlite3.Connection, context: str) -> None:
     db.execute("DELETE FROM sent WHERE context = ?", [context])
-
-
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM sent WHERE time < ?", [before])

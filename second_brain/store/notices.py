@@ -18,7 +18,3 @@ def take(db: sqlite3.Connection, project: str, limit: int = 5) -> list[str]:
     show = "UPDATE notices SET shown = 1 WHERE key = ? AND NOT shown"
     rows = db.execute(waiting, [project]).fetchall()[:limit]
     return [text for key, text in rows if db.execute(show, [key]).rowcount]
-
-
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM notices WHERE shown AND time < ?", [before])

@@ -26,7 +26,3 @@ def latest(db: sqlite3.Connection, project: str) -> str:
     query = "SELECT session FROM tasks WHERE project = ? ORDER BY time DESC LIMIT 1"
     row = db.execute(query, [project]).fetchone()
     return str(row[0]) if row else ""
-
-
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM tasks WHERE time < ?", [before])

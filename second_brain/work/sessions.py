@@ -13,7 +13,7 @@ from second_brain.code import words
 from second_brain.code.relevance import Scores, task_words
 from second_brain.memory import Memory
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
-from second_brain.store import tasks, work
+from second_brain.store import work
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
 from second_brain.store.work import Work
@@ -21,8 +21,6 @@ from second_brain.text import timestamp
 from second_brain.work.task import add, goal_of, inside
 
 MAX_FILES = 50
-# The client can resume a session for 30 days, unless it is told to keep them longer.
-STATE_SECONDS = 90 * 86400
 # Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.
 LEAST_TO_VOTE, LEAST_TO_SHOW = 0.15, 0.3
 VOTERS = 10
@@ -48,7 +46,6 @@ def observe(memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
         new = Work(session.id, session.seen, old.goal or goal, session.outcome, *files)
         if new.goal or edited or read:
             work.put(memory.db, session.project, new)
-        tasks.expire(memory.db, memory.now() - STATE_SECONDS)
 
 
 def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
