@@ -380,3 +380,20 @@ def test_a_broken_caller_a_share_for_a_score_and_an_unanswered_job_are_not_lost(
     assert found["path"] == "pay.py" and found["detail"].startswith("At shop.py:1.")
     answer(shop, review, "score-1", verdicts=[{"id": found["id"], "confidence": 0.9}])
     assert [f["confidence"] for f in progress.advance(shop, review, None)["findings"]] == [90]
+
+
+def test_a_broken_caller_that_the_checkout_lacks_is_still_in_the_last_report(world, shop):
+    world.git(world.project, "checkout", "-qfb", "newer")
+    commit(world, "Add a till", {"till.py": SHOP})
+    commit(world, "Convert", {"pay.py": NEW_PAY})
+    world.git(world.project, "checkout", "-q", "main")
+    review, _ = begin(shop, "newer~1..newer")
+    caller = {"path": "till.py", "line": 5, "title": "It calls charge with a fee that is gone"}
+    for job in list(review.jobs):
+        answer(shop, review, job, findings=[caller] if job == "unit-1" else [])
+    [found] = progress.advance(shop, review, None)["findings"]
+    answer(shop, review, "score-1", verdicts=[{"id": found["id"], "confidence": 90}])
+
+    state = progress.advance(shop, review, None)
+
+    assert not (review.folder / "tree").exists() and titles(state) == {caller["title"]}

@@ -95,8 +95,9 @@ def load(path: Path, root: Path) -> Plan:
     else:
         faults = [*_graph_faults(plan), *_spell_files(plan, root)] or list(_clashes(plan))
     if faults:
-        more = [f"and {len(faults) - MAX_FAULTS} more"] * (len(faults) > MAX_FAULTS)
-        listed = "; ".join(shorten(one_line(each), 300) for each in faults[:MAX_FAULTS] + more)
+        if len(faults) > MAX_FAULTS:
+            faults[MAX_FAULTS:] = [f"and {len(faults) - MAX_FAULTS} more"]
+        listed = "; ".join(shorten(one_line(each), 300) for each in faults)
         raise Problem(f"{path} is not a valid plan: {listed}.\n`sb team --help` has the format.")
     return plan
 

@@ -23,8 +23,9 @@ PREMISE_ROWS = 600
 
 def section(title: str, lines: Iterable[str], empty: str = "None known.") -> str:
     found = [f"- {line}" for line in dict.fromkeys(lines)]
-    more = [f"- And {len(found) - MAX_LINES} more."] * (len(found) > MAX_LINES)
-    return "\n".join([f"## {title}", *(found[:MAX_LINES] + more or [empty])])
+    if len(found) > MAX_LINES:
+        found[MAX_LINES:] = [f"- And {len(found) - MAX_LINES} more."]
+    return "\n".join([f"## {title}", *(found or [empty])])
 
 
 class Briefs:
@@ -43,7 +44,8 @@ class Briefs:
         parts = [
             self._diff(unit),
             section("Blast radius", self._radius(unit), "No use of the changed code is known."),
-            *self._context(paths),
+            self._constraints(paths),
+            self._known(paths),
             section("Also changed, and read by other reviewers", others, "Nothing."),
         ]
         return "\n\n".join(parts)
@@ -62,7 +64,7 @@ class Briefs:
         parts = [
             self._diff(unit),
             "\n".join(["## History", *gap, *told]),
-            *self._context(paths)[1:],
+            self._known(paths),
         ]
         return "\n\n".join(parts)
 
@@ -81,7 +83,8 @@ class Briefs:
             section("Its commits", commits, "None: it is not committed."),
             self._diff(hunks) if is_small else "\n".join(["## Diffs, beside this brief", *listed]),
             section("Skipped files", (f"{p} ({why})" for p, why in skipped.items()), "None."),
-            *self._context(list(self.changes)),
+            self._constraints(list(self.changes)),
+            self._known(list(self.changes)),
         ]
         return "\n\n".join(parts)
 
@@ -94,19 +97,21 @@ class Briefs:
             lines += [f"### {path} ({status})", body]
         return "\n".join(lines)
 
-    def _context(self, paths: Sequence[str]) -> list[str]:
-        paths = list(dict.fromkeys([*paths, *(self.changes[path].was for path in paths)]))
+    def _with_former(self, paths: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*paths, *(self.changes[path].was for path in paths)]))
+
+    def _constraints(self, paths: Sequence[str]) -> str:
+        paths = self._with_former(paths)
         holding = [claim for path in paths for claim in constraints.applying(self.claims, path)]
         holding.sort(key=lambda claim: claim.method != "asserted")
-        return [
-            section("Constraints", (knowing.constraint(claim)["text"] for claim in holding)),
-            section("Known failures and decisions", self._memory(paths)),
-            section(
-                "Findings that the person dismissed: do not raise them again",
-                (each.describe() for each in self.dismissed if each.path in paths),
-                "None.",
-            ),
-        ]
+        return section("Constraints", (knowing.constraint(claim)["text"] for claim in holding))
+
+    def _known(self, paths: Sequence[str]) -> str:
+        paths = self._with_former(paths)
+        notes = section("Known failures and decisions", self._memory(paths))
+        dismissed = (each.describe() for each in self.dismissed if each.path in paths)
+        title = "Findings that the person dismissed: do not raise them again"
+        return f"{notes}\n\n{section(title, dismissed, 'None.')}"
 
     def _radius(self, unit: Unit) -> Iterator[str]:
         paths, found = units.paths_of(unit), units.touched(self.code, unit)

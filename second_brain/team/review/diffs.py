@@ -25,6 +25,12 @@ LOCK_FILE = re.compile(
 )
 
 
+class Entry(NamedTuple):
+    letter: str  # git's, or S for a submodule.
+    was: str
+    path: str
+
+
 class Row(NamedTuple):
     mark: str  # A plus, a minus or a space.
     old: int  # Its number before the change. An added line has that of the next one.
@@ -40,7 +46,7 @@ class Hunk(NamedTuple):
         """A removed line has no number: findings are about the code as it is now."""
         return "\n".join(
             f"{'' if r.mark == '-' else r.new:>5} {r.mark} {r.text[:LINE_CHARS]}"
-            + "…" * (len(r.text) > LINE_CHARS)
+            + ("…" if len(r.text) > LINE_CHARS else "")
             for r in self.rows
         )
 
@@ -56,18 +62,8 @@ class Changed(NamedTuple):
 
 def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed], dict[str, str]]:
     """The files to review, and the others, each with why it is skipped."""
-    listed, is_excluded = _listed(root, target), sources.matcher(settings.code_exclude)
-    skipped = {path: "lock file" for _, _, path in listed if LOCK_FILE.search(path)}
-    skipped |= {path: "in code_exclude" for _, _, path in listed if is_excluded(path)}
-    skipped |= {ascii(p): "its name is not text" for _, _, p in listed if not p.isprintable()}
-    listed = [each for each in listed if each[2] not in skipped and "".join(each).isprintable()]
-    if len(listed) > MAX_FILES:
-        raise Problem(f"The change has {len(listed):,} files; review a range of its commits.")
-    skipped |= dict.fromkeys(_marked_generated(root, [each[2] for each in listed]), "generated")
-    listed, limit = (
-        [each for each in listed if each[2] not in skipped],
-        settings.code_file_kb * 1000,
-    )
+    listed, skipped = _by_name(settings, root, _listed(root, target))
+    limit = settings.code_file_kb * 1000
     olds = _blobs(root, [f"{target.base}:{was}" for _, was, _ in listed])
     if target.head:
         news = _blobs(root, [f"{target.head}:{path}" for _, _, path in listed])
@@ -87,14 +83,33 @@ def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed],
     return found, skipped
 
 
+def _by_name(
+    settings: Settings, root: Path, listed: Sequence[Entry]
+) -> tuple[list[Entry], dict[str, str]]:
+    """Those worth reading, and those that their names are enough to skip."""
+    is_excluded, kept, skipped = sources.matcher(settings.code_exclude), [], {}
+    for entry in listed:
+        if not (entry.was + entry.path).isprintable():
+            skipped[ascii(entry.path)] = "its name is not text"
+        elif is_excluded(entry.path):
+            skipped[entry.path] = "in code_exclude"
+        elif LOCK_FILE.search(entry.path):
+            skipped[entry.path] = "lock file"
+        else:
+            kept.append(entry)
+    if len(kept) > MAX_FILES:
+        raise Problem(f"The change has {len(kept):,} files; review a range of its commits.")
+    skipped |= dict.fromkeys(_marked_generated(root, [each.path for each in kept]), "generated")
+    return [each for each in kept if each.path not in skipped], skipped
+
+
 def _why_not(path: str, old: bytes, new: bytes) -> str:
     """A change cannot exempt a file from review by calling it generated."""
     why = sources.why_not(path, decode(new or old))
     return "" if why == "generated" and old and not sources.why_not(path, decode(old)) else why
 
 
-def _listed(root: Path, target: Target) -> list[tuple[str, str, str]]:
-    """git's letter, or S for a submodule, with the old path and the new."""
+def _listed(root: Path, target: Target) -> list[Entry]:
     # Plumbing, because `git diff` rewrites the index.
     command = ["diff-tree", "-r"] if target.head else ["diff-index"]
     revisions = filter(None, [target.base, target.head])
@@ -105,14 +120,15 @@ def _listed(root: Path, target: Target) -> list[tuple[str, str, str]]:
     for header in fields:
         letter, was = header.split()[-1][0], next(fields)
         path = next(fields) if letter in "RC" else was
-        found[path] = ("S" if "160000" in header[1:].split()[:2] else letter, was, path)
+        found[path] = Entry("S" if "160000" in header[1:].split()[:2] else letter, was, path)
     if not target.head:
         # To plumbing, a file that was only saved again has changed.
         real = {entry[3:] for entry in _names(root, *STATUS, "--untracked-files=no")}
         real.update(_names(root, "diff-tree", "-rz", "--name-only", target.base, "HEAD", "--"))
         found = {path: each for path, each in found.items() if path in real}
         for path in _names(root, "ls-files", "-zo", "--exclude-standard"):
-            found[path] = ("S" if path[-1] == "/" else "M" if path in found else "A", path, path)
+            letter = "S" if path.endswith("/") else "M" if path in found else "A"
+            found[path] = Entry(letter, path, path)
     return [found[path] for path in sorted(found)]
 
 
@@ -168,8 +184,9 @@ def _compare(path: str, was: str, status: str, old: str, new: str) -> Changed:
         for rows in _groups(lines_of(old), lines_of(new))
         for at in range(0, len(rows), HUNK_ROWS)
     ]
-    # A file that only moved, or is empty, can still break what names it.
-    return Changed(path, was, status, old, new, hunks or [Hunk(path, [])] * (status != "changed"))
+    if not hunks and status != "changed":
+        hunks = [Hunk(path, [])]  # A file that only moved, or is empty, can break what names it.
+    return Changed(path, was, status, old, new, hunks)
 
 
 def _groups(old: list[str], new: list[str]) -> Iterator[list[Row]]:

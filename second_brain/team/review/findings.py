@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from second_brain.records import SEVERITIES
-from second_brain.team.review import folder
+from second_brain.team.review import folder, targets
 from second_brain.team.review.dismissals import Dismissal
 from second_brain.team.review.folder import SCORER, Json, Review
 from second_brain.team.review.places import Source
@@ -47,21 +47,26 @@ def sources(review: Review) -> dict[str, Source]:
 def settle(review: Review, dismissed: Sequence[Dismissal], root: Path) -> list[Finding]:
     """Computed on read, so that a late answer, a dismissal and an undo all show at once."""
     known, found = sources(review), list[Finding]()
-    for name, job in review.jobs.items():
-        for entry in review.answer(name) or () if job["agent"] != SCORER else ():
-            finding = _checked(entry, job["agent"], known, review.plan["tree"])
-            if finding.status == "invalid":
-                _to_its_cause(finding, known, Path(review.plan["tree"]), root)
-            if finding.status == "open":
-                _place(finding, known[finding.path], found, dismissed, root)
-            found.append(finding)
+    for job, entry in _entries(review, scorers=False):
+        finding = _checked(entry, job["agent"], known, review.plan["tree"])
+        if finding.title and finding.path not in known and _exists(review, root, finding.path):
+            _to_its_cause(finding, known)
+        if finding.status == "open":
+            _place(finding, known[finding.path], found, dismissed, root)
+        found.append(finding)
     by_id = {each.id: each for each in found if each.status in ("open", "dismissed")}
-    for name, job in review.jobs.items():
-        for verdict in review.answer(name) or () if job["agent"] == SCORER else ():
-            scored = by_id.get(verdict.get("id", ""))
-            if scored and scored.status == "open" and scored.id in job["findings"]:
-                _judge(scored, verdict, by_id, dismissed, known)
+    for job, verdict in _entries(review, scorers=True):
+        scored = by_id.get(verdict.get("id", ""))
+        if scored and scored.status == "open" and scored.id in job["findings"]:
+            _judge(scored, verdict, by_id, dismissed, known)
     return sorted(found, key=lambda f: (-SEVERITIES.index(f.severity), f.path, f.line))
+
+
+def _entries(review: Review, *, scorers: bool) -> Iterator[tuple[Json, Json]]:
+    """What the scorers or else the reviewers have answered, each entry with its job."""
+    for name, job in review.jobs.items():
+        if (job["agent"] == SCORER) == scorers:
+            yield from ((job, entry) for entry in review.answer(name) or ())
 
 
 def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Finding:
@@ -88,13 +93,20 @@ def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Fi
     return finding
 
 
-def _to_its_cause(finding: Finding, known: dict[str, Source], *trees: Path) -> None:
+def _exists(review: Review, root: Path, path: str) -> bool:
+    """git is asked, because the copy of the revision is removed before the last report."""
+    head = review.plan["head"]
+    if os.path.isfile(root / path):
+        return True
+    return bool(head) and targets.ask(root, "cat-file", "-t", f"{head}:{path}") == "blob"
+
+
+def _to_its_cause(finding: Finding, known: dict[str, Source]) -> None:
     """A broken caller is in a file that did not change. It is put at the symbol that it names."""
     words = set(re.findall(r"\w+", f"{finding.title} {finding.detail}"))
-    is_real = finding.path and any(os.path.isfile(tree / finding.path) for tree in trees)
-    for path, source in known.items() if is_real and finding.path not in known else ():
+    for path, source in known.items():
         for name, first, _ in sorted(source.symbols, key=lambda each: each[2] - each[1]):
-            if finding.title and name.rpartition(".")[2] in words and source.is_in_change(first):
+            if name.rpartition(".")[2] in words and source.is_in_change(first):
                 finding.detail = f"At {finding.path}:{finding.line}. {finding.detail}"
                 finding.path, finding.line, finding.symbol = path, first, name
                 finding.status, finding.why = "open", ""

@@ -45,6 +45,11 @@ class Review:
         return found
 
     @property
+    def units(self) -> dict[str, list[str]]:
+        """Each unit's job, and its files."""
+        return {name: job["paths"] for name, job in self.jobs.items() if name.startswith("unit")}
+
+    @property
     def unanswered(self) -> list[str]:
         return [job for job in self.jobs if self.answer(job) is None]
 
@@ -87,8 +92,8 @@ def submit(home: Path, text: str, agent: str = "") -> tuple[str, int]:
     """Keep a reviewer's answer. Returns its job, and how many entries it has."""
     given = _answer_in(text)
     named = re.fullmatch(r"(r[0-9a-f]+)/([\w-]+)", str(given["job"]))
-    plan = (load(root(home) / named[1] / "plan.json") if named else None) or {"jobs": {}}
-    job = plan["jobs"].get(named[2]) if named else None
+    plan: Any = named and load(root(home) / named[1] / "plan.json")
+    job = named and plan and plan["jobs"].get(named[2])
     if not named or not job or agent not in ("", job["agent"]):
         raise Problem(
             "The answer's \"job\" is not yours or not known; copy it from the brief's title."
@@ -114,9 +119,8 @@ def _safe(value: object) -> str:
 def _answer_in(text: str) -> Json:
     """Models put prose and fences around JSON, and may quote an example first. The last counts."""
     text = text[-MAX_ANSWER_CHARS:]
-    for start in reversed(
-        [hit.start() for hit in re.finditer(r'\{\s*"(?:job|findings|verdicts)"', text)]
-    ):
+    starts = [hit.start() for hit in re.finditer(r'\{\s*"(?:job|findings|verdicts)"', text)]
+    for start in reversed(starts):
         try:
             found: Json = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
         except (ValueError, RecursionError):

@@ -29,9 +29,10 @@ def start(memory: Memory, wanted: str, base: str) -> Review:
         changes, skipped = diffs.read(settings, root, target)
     if not changes:
         left = ", ".join(f"{path} ({why})" for path, why in list(skipped.items())[:5])
+        what = f"{target.label} but {left}" if left else target.label
         raise Problem(
-            f"There is nothing to review in {target.label}{f' but {left}' * bool(left)}; name a "
-            "pull request, a branch or a range such as HEAD~3..HEAD, or another --base."
+            f"There is nothing to review in {what}; name a pull request, a branch or a range such "
+            "as HEAD~3..HEAD, or another --base."
         )
     path = files.make_folder(folder.root(settings.home) / f"r{os.urandom(3).hex()}")
     tree = root if diffs.is_checked_out(root, target.head) else path / "tree"

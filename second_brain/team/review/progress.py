@@ -22,9 +22,11 @@ SCORED_TOGETHER = 15
 def advance(memory: Memory, review: Review, budget: float | None) -> Json:
     """The report, with the jobs to start now. There are none when it is over."""
     plan = review.plan
-    plan["budget"] = plan["budget"] if budget is None else budget
-    for name in review.unanswered if not plan["meter"] else ():  # It is being taken up again.
-        review.jobs[name]["tries"] = 0
+    if budget is not None:
+        plan["budget"] = budget
+    if not plan["meter"]:  # It is being taken up again.
+        for name in review.unanswered:
+            review.jobs[name]["tries"] = 0
     _meter(memory, review)
     if not _due(review):
         _add_scorers(memory, review)
@@ -45,7 +47,7 @@ def advance(memory: Memory, review: Review, budget: float | None) -> Json:
         }
         for name in wave
     ]
-    return report(memory, review) | {"jobs": jobs} | ({"status": "running"} if wave else {})
+    return report(memory, review) | {"jobs": jobs}
 
 
 def _due(review: Review) -> list[str]:
@@ -84,9 +86,7 @@ def _scorer_brief(
 ) -> str:
     known, parts = findings.sources(review), ["## Findings to score"]
     for each in batch:
-        units = (
-            n for n, job in review.jobs.items() if n[:4] == "unit" and each.path in job["paths"]
-        )
+        units = (name for name, paths in review.units.items() if each.path in paths)
         parts.append(
             f"### {each.id}: {each.title}\n{each.path}:{each.line}, from the "
             f"{' and '.join(each.reviewers)} reviewer. Its diff is beside this brief, in "
@@ -103,14 +103,13 @@ def report(memory: Memory, review: Review) -> Json:
     plan = review.plan
     found = findings.settle(review, dismissals.of_project(memory), memory.code.root)
     is_stopped = plan["spent"] >= plan["budget"] and _due(review)
-    units = [job["paths"] for name, job in review.jobs.items() if name.startswith("unit")]
     return {
         "id": review.id,
         "status": "running" if plan["meter"] else "stopped" if is_stopped else "finished",
         "target": plan["label"],
         "base": plan["base"],
         "head": plan["head"],
-        "units": units,
+        "units": list(review.units.values()),
         "findings": [asdict(each) for each in found if each.status == "open"],
         "dropped": [asdict(each) for each in found if each.status != "open"],
         "unanswered": {name: review.jobs[name]["paths"] for name in review.unanswered},
@@ -129,7 +128,8 @@ def dismiss(memory: Memory, ids: Sequence[str], reason: str) -> Outcome:
         for each in sorted(found, key=lambda each: each.status == "duplicate"):
             if each.id in wanted and each.status != "invalid":
                 del wanted[each.id]
-                chosen += [(each, known[each.path])] * (each.status != "dismissed")
+                if each.status != "dismissed":
+                    chosen.append((each, known[each.path]))
     if wanted:
         raise Problem(
             f"No recent review here has the finding {shorten(', '.join(wanted), 80)}; nothing was "

@@ -1,6 +1,7 @@
 """What is to be reviewed: two revisions, or one and the working tree."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -64,7 +65,8 @@ def _main_branch(root: Path, head: str) -> str:
     """The remote's, unless the branch left the local one later: unpushed work is not its own."""
     found = [each for each in MAIN_BRANCHES if _commit(root, each)]
     ahead = {each: int(ask(root, "rev-list", "--count", head, f"^{each}") or 0) for each in found}
-    return min(filter(ahead.get, found), key=ahead.__getitem__, default="".join(found[:1]))
+    # One that has all of it already would leave nothing to review.
+    return min(found, key=lambda each: ahead[each] or math.inf, default="")
 
 
 def _commit(root: Path, name: str) -> str:

@@ -25,16 +25,19 @@ def describe(state: Json, *, everything: bool = False) -> str:
         score = "not scored" if each["confidence"] is None else f"confidence {each['confidence']}"
         lines.append(f"- **{each['title']}** `{each['path']}:{each['line']}`")
         lines.append(f"  {each['id']}, {each['severity']}, {score}; {', '.join(each['reviewers'])}")
-        lines += [indent(each["detail"], "  ")] * bool(each["detail"])
+        if each["detail"]:
+            lines.append(indent(each["detail"], "  "))
     if not state["findings"]:
-        lines.append(f"No findings{' in the part that was reviewed' * bool(state['unanswered'])}.")
+        is_partial = state["unanswered"]
+        lines.append("No findings in the part that was reviewed." if is_partial else "No findings.")
     return "\n".join([*lines, "", *_left_out(state, everything), _cost(state, "in all")])
 
 
 def _jobs(state: Json) -> list[str]:
     lines = ["Start these agents together, each with the path of its brief as the prompt:"]
     for job in state["jobs"]:
-        lines.append(f"- {job['agent']}{' (no answer arrived)' * job['again']}: {job['brief']}")
+        again = " (no answer arrived)" if job["again"] else ""
+        lines.append(f"- {job['agent']}{again}: {job['brief']}")
     return [*lines, f"When all have answered: sb code-review next {state['id']}"]
 
 
@@ -46,7 +49,7 @@ def _left_out(state: Json, everything: bool) -> list[str]:
         place, why = f"{each['path']}:{each['line']}", f"{each['status']}: {each['why']}"
         lines.append(f"- {each['id']} `{place}` {each['title']} ({why})")
     if skipped := [f"{path} ({why})" for path, why in state["skipped"].items()]:
-        more = f" and {len(skipped) - 20} more" * (len(skipped) > 20)
+        more = f" and {len(skipped) - 20} more" if len(skipped) > 20 else ""
         lines.append(f"Skipped: {', '.join(skipped[:20])}{more}.")
     if waiting := state["unanswered"]:
         lines.append(f"Not done: {', '.join(waiting)}.")
