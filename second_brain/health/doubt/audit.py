@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 from second_brain import log
 from second_brain.errors import Problem
-from second_brain.health.doubt import findings, layers, scratch
+from second_brain.health.doubt import cost, findings, layers, scratch
 from second_brain.health.doubt.layers import LAYERS, Probe
-from second_brain.llm import meter
 from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.store import runs
@@ -38,23 +38,20 @@ def run(
     for name in names:
         check_layer(name)
     names, seed = names or pick(memory), random.randrange(10**6) if seed is None else seed
-    start_meter(memory, again=True)
+    cost.begin(memory)
     memory.scan()
     known = {p: findings.open_for(memory, p) for layer in LAYERS for p in layers.probes(layer)}
-    due = [p for p, finding in known.items() if finding or p.id.partition("/")[0] in names]
+    due = [p for p, finding in known.items() if finding or p.layer in names]
     report: Report = {"seed": seed, "layers": [], "cost": 0.0}
-    done = 0
-    for layer in LAYERS:
+    for layer, probes in groupby(due, lambda probe: probe.layer):
         results = []
-        for probe in (each for each in layers.probes(layer) if each in due):
-            progress(done, len(due))
+        for probe in probes:
+            progress(due.index(probe), len(due))
             results.append(_check(memory, probe, seed, known[probe]))
-            done += 1
-        if results:
-            last, off = _last(memory, layer), layers.switched_off(memory.settings, layer)
-            entry = {"name": layer, "picked": layer in names, "switched_off": off}
-            entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
-            report["layers"].append(entry)
+        last, off = _last(memory, layer), layers.switched_off(memory.settings, layer)
+        entry = {"name": layer, "picked": layer in names, "switched_off": off}
+        entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
+        report["layers"].append(entry)
         if layer in names and any(each["status"] != "unchecked" for each in results):
             runs.note(memory.db, "", f"doubt {layer}", memory.now())
     return report | {"next": pick(memory)}
@@ -91,27 +88,6 @@ def attempt(
     return "holds", ""
 
 
-def start_meter(memory: Memory, *, again: bool = False) -> float:
-    """When the audit in this client session began. 0 in a terminal, where nothing costs."""
-    session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
-    if session and (again or not runs.last(memory.db, "", f"doubt in {session}")):
-        runs.note(memory.db, "", f"doubt in {session}", memory.now())
-    return runs.last(memory.db, "", f"doubt in {session}")
-
-
-def cost(memory: Memory) -> float | None:
-    """What the session has spent since then. None when the client keeps no transcript."""
-    settings, began = memory.settings, start_meter(memory)
-    session = settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
-    if not began:
-        return 0.0
-    return (
-        meter.spent(settings, session, began).dollars
-        if meter.transcripts(settings, session)
-        else None
-    )
-
-
 def describe(report: Report) -> str:
     lines, statuses = [], []
     for layer in report["layers"]:
@@ -119,16 +95,8 @@ def describe(report: Report) -> str:
         why = f"last checked {last[:10]}" if last else "never checked before"
         lines.append(f"{layer['name']} ({why if layer['picked'] else 'it has a finding open'})")
         for probe in layer["probes"]:
-            statuses.append(status := probe["status"])
-            lines.append(
-                f"  {status.upper() if status == 'broken' else status:<10}{probe['claim']}"
-            )
-            notes = [
-                f"Could not run: {probe['detail']}" if status == "unchecked" else probe["detail"]
-            ]
-            notes += [f"Filed as {probe['finding']}."] * bool(probe["finding"])
-            notes += [f"Resolved: {probe['resolved']}."] * bool(probe["resolved"])
-            lines += [f"{'':12}{note}" for note in notes if note]
+            statuses.append(probe["status"])
+            lines += _probe_lines(probe)
         if off := layer["switched_off"]:
             lines.append(f"  That is with the defaults. You have {', '.join(off)}.")
     tally = ", ".join(f"{statuses.count(each)} {each}" for each in ("broken", "unchecked"))
@@ -139,3 +107,14 @@ def describe(report: Report) -> str:
     if "broken" in statuses:
         lines.append("Run `sb doctor`. If it finds no cause, update or reinstall the plugin.")
     return "\n".join(lines)
+
+
+def _probe_lines(probe: Report) -> list[str]:
+    status, detail = probe["status"], probe["detail"]
+    notes = [
+        f"Could not run: {detail}" if status == "unchecked" else detail,
+        probe["finding"] and f"Filed as {probe['finding']}.",
+        probe["resolved"] and f"Resolved: {probe['resolved']}.",
+    ]
+    label = status.upper() if status == "broken" else status
+    return [f"  {label:<10}{probe['claim']}", *(f"{'':12}{note}" for note in notes if note)]

@@ -40,10 +40,9 @@ def open_for(memory: Memory, probe: Probe) -> Finding | None:
 
 def file(memory: Memory, probe: Probe, detail: str, seed: int) -> str:
     """Code saw it happen, so it is observed: found by a search, and never injected."""
-    layer = probe.id.partition("/")[0]
     text = (
         f"Claim: {probe.claim}\n\nSeen in version {__version__}: {detail}\n\n"
-        f"To see it again: `sb doubt --layer {layer} --seed {seed}`"
+        f"To see it again: `sb doubt --layer {probe.layer} --seed {seed}`"
     )
     record = Record(text, title=_title(probe.id), kind="failure", method="observed", tags=TAGS)
     change = Change("add", record._replace(source=f"sb doubt --seed {seed}"))
@@ -59,8 +58,7 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
     is_ours = find.fetch(memory, finding.id).record.method == "observed"
     record = Record(_title(probe.id), status="archived", method="observed", source="sb doubt")
     changes = [write.expecting(memory, Change("retire", record, finding.id))]
-    hold = not is_ours or memory.settings.auto_accept == "off"
-    if hold:
+    if not is_ours or memory.settings.auto_accept == "off":
         memory.hold(changes)
     else:
         memory.commit(changes, "worker", f"self-audit: {probe.id} holds again")

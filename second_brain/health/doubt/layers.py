@@ -14,6 +14,10 @@ class Probe(NamedTuple):
     claim: str
     run: Callable[[Scratch], None]
 
+    @property
+    def layer(self) -> str:
+        return self.id.partition("/")[0]
+
 
 class Layer(NamedTuple):
     tries: tuple[Callable[[Scratch], None], ...]

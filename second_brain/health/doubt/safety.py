@@ -9,7 +9,15 @@ import sqlite3
 import string
 from contextlib import closing
 
-from second_brain.health.doubt.scratch import Scratch, Unable, brief, context, decision, expect
+from second_brain.health.doubt.scratch import (
+    Broken,
+    Scratch,
+    Unable,
+    brief,
+    context,
+    decision,
+    expect,
+)
 
 EVENTS = """SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure SubagentStart
     SubagentStop ConfigChange Stop PreCompact SessionEnd""".split()
@@ -39,7 +47,7 @@ def damaged_state(s: Scratch) -> None:
         said = s.hook("SessionStart", s.word(), source="startup").get("systemMessage", "")
         if name in said or "sb doctor" in said:
             return
-    expect(False, f"Three sessions began with {name} damaged, and none said so.")
+    raise Broken(f"Three sessions began with {name} damaged, and none said so.")
 
 
 def locked_database(s: Scratch) -> None:

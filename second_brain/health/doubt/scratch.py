@@ -185,7 +185,9 @@ class Scratch:
         """A turn ends: what the person typed, and what a tool then brought from the web."""
         call = {"type": "tool_use", "id": self.word(), "name": "WebFetch", "input": {}}
         result = {"type": "tool_result", "tool_use_id": call["id"], "content": fetched}
-        turns = [("user", typed), ("assistant", [call]), ("user", [result])][: 3 if fetched else 1]
+        turns: list[tuple[str, object]] = [("user", typed)]
+        if fetched:
+            turns += [("assistant", [call]), ("user", [result])]
         with (self.home / "first.jsonl").open("a", encoding="utf-8") as transcript:
             for role, content in turns:
                 record = {"type": role, "uuid": self.word(), "timestamp": timestamp(time.time())}

@@ -6,7 +6,16 @@ import re
 from second_brain import __version__
 from second_brain.health.doubt.memory import fact
 from second_brain.health.doubt.safety import EVENTS
-from second_brain.health.doubt.scratch import HOOKS, LAUNCHER, Reply, Scratch, Unable, brief, expect
+from second_brain.health.doubt.scratch import (
+    HOOKS,
+    LAUNCHER,
+    Broken,
+    Reply,
+    Scratch,
+    Unable,
+    brief,
+    expect,
+)
 from second_brain.processes import ROOT
 
 # A file that defines `{0}`, and one that calls it.
@@ -77,7 +86,7 @@ def wired(s: Scratch) -> None:
         manifest = json.loads((ROOT / ".claude-plugin" / "plugin.json").read_bytes())
         hooks = json.loads(HOOKS.read_bytes())["hooks"]
     except (OSError, ValueError, LookupError) as error:
-        return expect(False, f"A manifest cannot be read: {brief(str(error))}")
+        raise Broken(f"A manifest cannot be read: {brief(str(error))}") from None
     version = manifest.get("version")
     expect(version == __version__, f"The manifest is of {version}, and the code of {__version__}.")
     for name in re.findall(r"\$\{CLAUDE_PLUGIN_ROOT\}/([\w./-]+)", json.dumps([manifest, hooks])):
@@ -86,7 +95,7 @@ def wired(s: Scratch) -> None:
         is_sent = re.search(rf'(hook |"event": "){event}"', json.dumps(hooks.get(event)))
         expect(is_sent, f"hooks.json does not send {event} to the plugin.")
     done = s.run("--version")
-    return expect(__version__ in done.stdout, f"The launcher failed: {brief(done.stderr)}")
+    expect(__version__ in done.stdout, f"The launcher failed: {brief(done.stderr)}")
 
 
 def skills_fit(s: Scratch) -> None:

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent
 
 from second_brain.errors import Problem
-from second_brain.health.doubt import audit, findings
+from second_brain.health.doubt import audit, cost, findings
 from second_brain.health.doubt.safety import EVENTS
 from second_brain.health.doubt.scratch import Broken, Scratch, Unable, brief, decision, expect
 from second_brain.knowledge.write import is_held
@@ -114,7 +114,7 @@ def _loaded(text: str) -> object:
 
 
 def run(memory: Memory, trial: Trial) -> audit.Report:
-    spent, budget = audit.cost(memory), memory.settings.run_budget
+    spent, budget = cost.so_far(memory), memory.settings.run_budget
     if spent and spent >= budget:
         raise OverBudget(
             f"This audit has cost ${spent:.2f}, and run_budget is ${budget:.2f}. Stop, and report "
@@ -178,7 +178,8 @@ def _placed(s: Scratch, payload: dict[str, Any]) -> dict[str, Any]:
 
 def describe(report: audit.Report) -> str:
     lines = [f"{report['status']}: {report['detail'] or 'it did as expected.'}"]
-    lines += [f"Output of the last step: {report['output'].strip()}"] * bool(report["output"])
+    if report["output"]:
+        lines.append(f"Output of the last step: {report['output'].strip()}")
     if finding := report["finding"]:
         lines.append(f"Filed as {finding}.")
         if is_held(finding):

@@ -1,0 +1,26 @@
+"""What an audit has cost the client session that runs it. In a terminal, nothing."""
+
+from second_brain.llm import meter
+from second_brain.memory import Memory
+from second_brain.store import runs
+
+
+def begin(memory: Memory) -> None:
+    if session := _session(memory):
+        runs.note(memory.db, "", f"doubt in {session}", memory.now())
+
+
+def so_far(memory: Memory) -> float | None:
+    """Since `begin`, or else since this was first asked. None if the client keeps no transcript."""
+    if not (session := _session(memory)):
+        return 0.0
+    if not runs.last(memory.db, "", f"doubt in {session}"):
+        begin(memory)
+    if not meter.transcripts(memory.settings, session):
+        return None
+    began = runs.last(memory.db, "", f"doubt in {session}")
+    return meter.spent(memory.settings, session, began).dollars
+
+
+def _session(memory: Memory) -> str:
+    return memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
