@@ -180,8 +180,8 @@ class Crew:
     def baseline(self, command: str, *, if_missing: str, if_hung: str | None) -> running.Ran:
         """The tests before any money is spent. They may fail: making them pass may be the goal.
 
-        The rest are the next step for a command that does not start, and one that does not end.
-        With None, a hang is only a failure.
+        `if_missing` and `if_hung` are the person's next step when the command does not start, or
+        does not end. With no `if_hung`, a hang is a failure like any other.
         """
         self.tell("tests", "running")
         with self.worktree("start", self.run.state["start"]) as tree:

@@ -17,7 +17,7 @@ from second_brain.store import run_folders
 from second_brain.store.run_folders import STATE
 
 FORMAT = 1
-KEPT = 30  # Finished runs. One that can be resumed is never removed.
+KEPT = 30  # Finished runs. One that was cut short is never removed.
 
 
 class Run:
