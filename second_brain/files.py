@@ -4,9 +4,12 @@ import errno
 import os
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 MAX_SETTINGS_BYTES = 1_000_000  # Of a file that people write by hand, other than a page.
+PRIVATE = 0o600
+DRAFT = ".sb-{}.tmp"  # New content on its way to a file.
 
 
 class Refused(OSError):
@@ -25,7 +28,7 @@ def make_folder(path: Path) -> Path:
 def open_private(path: Path, flags: int) -> int:
     """A descriptor for `path`, which is created for its owner alone if it is missing."""
     make_folder(path.parent)
-    return os.open(path, flags | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+    return os.open(path, flags | os.O_CREAT | getattr(os, "O_BINARY", 0), PRIVATE)
 
 
 def touch(path: Path) -> Path:
@@ -63,26 +66,51 @@ def unreadable(name: object, error: OSError) -> str:
     return f"{name} cannot be read ({error.strerror}); {step}."
 
 
-def replace(path: Path, data: bytes | None, mode: int = 0o600) -> None:
+def unwritable(error: Exception, place: Path) -> str:
+    """The cause and the next step. `place` stands in when the error names no file."""
+    name, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
+    return f"{name or place} cannot be written ({cause or error}). Check its rights and free space"
+
+
+def replace(path: Path, data: bytes | None, mode: int = PRIVATE) -> None:
     """Make `data` the content of `path`, atomically and durably. `None` removes the file."""
     if data is None:
-        path.unlink(missing_ok=True)
+        if os.path.lexists(path):
+            path.unlink(missing_ok=True)
+            sync_folder(path.parent)
         return
     path = path.resolve()  # A note that is a symlink stays one.
     if path.exists():
         mode = path.stat().st_mode & 0o777
-    draft = path.with_name(f".sb-{os.urandom(4).hex()}.tmp")
+    draft = path.with_name(DRAFT.format(os.urandom(4).hex()))
     try:
         with open(open_private(draft, os.O_WRONLY | os.O_EXCL), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.chmod(mode)
+        if mode != PRIVATE:
+            draft.chmod(mode)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException as error:
+        if os.path.lexists(draft):
+            draft.unlink()
+        if isinstance(error, OSError) and error.filename in (None, str(draft)):
+            error.filename = str(path)  # The draft's name would mean nothing to a person.
+        raise
+    sync_folder(path.parent)
+
+
+def discard_drafts(beside: Iterable[Path]) -> None:
+    """Remove what a writer that was killed in `replace` left in these files' folders."""
+    for folder in {path.resolve().parent for path in beside}:
+        for draft in folder.glob(DRAFT.format("*")):
+            draft.unlink(missing_ok=True)
+
+
+def sync_folder(path: Path) -> None:
+    """Make its names outlast a power cut. Windows cannot open a folder."""
     if sys.platform != "win32":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

@@ -15,7 +15,7 @@ from second_brain.records import Change, Record
 from second_brain.redact import redact
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
-from second_brain.store.state import open_state, release
+from second_brain.store.state import is_unfinished, open_state, release
 from second_brain.text import clean, one_line, shorten, without_private
 
 if TYPE_CHECKING:
@@ -54,14 +54,27 @@ class Memory:
         self.db = open_state(settings.home, wait)
         self.project = ""
         self.root: Path | None = None
-        if folder:
-            try:
+        try:
+            if is_unfinished(self.db, settings.home):
+                self._recover()
+            if folder:
                 checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
                 self.project = projects.identify(self.db, checkout, refresh=refresh)
                 self.root = checkout.root
-            except BaseException:
-                self.db.close()
-                raise
+        except BaseException:
+            self.db.close()
+            raise
+
+    def _recover(self) -> None:
+        """A hook leaves what is slow to the worker, and goes on even if this fails."""
+        if self.wait >= 1:
+            self.journal.recover()
+            return
+        try:
+            if self.journal.recover_quickly():
+                self.wake_worker()
+        except (Problem, OSError, sqlite3.Error) as error:
+            log.error(self.settings.home, "recovery", error)
 
     def __enter__(self) -> Self:
         return self
@@ -77,7 +90,7 @@ class Memory:
         checkout = checkout_scope(self.project, self.root)
         return ("", self.project, project_name(self.project), checkout)
 
-    @property
+    @cached_property
     def journal(self) -> "Journal":
         from second_brain.store.journal import Journal
 
@@ -150,9 +163,7 @@ class Memory:
         return now, held
 
     def hold(self, changes: Sequence[Change]) -> str:
-        waiting = dreams.select(self.db, ["pending"], self.project)
-        same = next((dream.id for dream in waiting if dream.changes == tuple(changes)), "")
-        dream = same or dreams.create(self.db, self.project, changes, "pending", self.now())
+        dream = dreams.stage(self.db, self.project, changes, self.now())
         self.reindex([f"dream:{dream}"])
         return dream
 
@@ -198,13 +209,7 @@ class Memory:
                 line = f"{who}{summary} · to take it back, ask Claude to run: sb undo op{number}"
                 notices.post(self.db, f"op{number}", self.project, line, self.now())
 
-        try:
-            operation = self.journal.commit(edits, actor, summary, self.now(), finish)
-        except OSError as error:
-            raise Problem(
-                f"{error.filename or 'A file'} cannot be written ({error.strerror}); nothing was "
-                "changed. Check its rights and the free space."
-            ) from None
+        operation = self.journal.commit(edits, actor, summary, self.now(), finish)
         self.reindex(f"{'page' if e.root == 'wiki' else 'hot'}:{e.path}" for e in edits)
         return operation
 

@@ -113,7 +113,8 @@ def accept(
         summary = f"accept {found.id}: {diff.gist(found._replace(changes=tuple(changes)))}"
         outcome = memory.commit(changes, "person", summary, mark)
     if not outcome.operation:
-        mark(None)
+        with transaction(memory.db):
+            mark(None)
     memory.reindex(f"dream:{each}" for each in (found.id, *left))
     return outcome._replace(left="".join(left))
 
@@ -137,15 +138,18 @@ def _edited(change: Change, text: str | None) -> Change:
 
 def discard(memory: Memory, dream: str) -> Dream:
     """Nothing is destroyed: a discarded dream can still be accepted."""
-    return _move(memory, dream, "pending", "discarded")
+    found = _move(memory, dream, "pending", "discarded")
+    memory.reindex([f"dream:{found.id}"])
+    return found
 
 
 def cancel(memory: Memory, dream: str) -> Dream:
     """What it has learned so far waits in another dream: those turns are not read again."""
-    found = _move(memory, dream, "running", "cancelled")
-    if learned := [c for c in found.changes if c.record.source != consolidate.SOURCE]:
-        with memory.within(found.project):
-            memory.hold(learned)
+    with transaction(memory.db):
+        found = _move(memory, dream, "running", "cancelled")
+        learned = [c for c in found.changes if c.record.source != consolidate.SOURCE]
+        kept = [dreams.stage(memory.db, found.project, learned, memory.now())] if learned else []
+    memory.reindex(f"dream:{each}" for each in kept)
     return found
 
 
@@ -153,7 +157,6 @@ def _move(memory: Memory, dream: str, old: str, new: str) -> Dream:
     with transaction(memory.db):
         found = _in_status(memory, dream, (old,), new)
         dreams.set_status(memory.db, found.id, new)
-    memory.reindex([f"dream:{found.id}"])
     return found._replace(status=new)
 
 

@@ -1,5 +1,6 @@
 """Pinning, remembering and forgetting."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory, Outcome
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact
-from second_brain.search.index import Scope, fingerprint
+from second_brain.search.index import Passage, Scope, fingerprint
 from second_brain.store import hot, wiki
 from second_brain.text import clean, digest, one_line, shorten, without_private
 from second_brain.trust import Actor
@@ -51,7 +52,7 @@ def remember(
     everywhere: bool = False,
     severity: str = "",
 ) -> Outcome:
-    """Write a new page, or with `page` add a line to one."""
+    """Write a new page, or with `page` add a line to one. Doing it again changes nothing."""
     if page and supersedes:
         raise Problem("A note cannot both join one page and supersede another; choose one.")
     if page and about:
@@ -71,17 +72,35 @@ def remember(
         severity=severity,
     )
     record = anchoring.stamped(memory.root, record)
-    change = Change("add", record)
+    summary = f"remember: {text}"
     if page:
         target = target_of(memory, page, actor)[0]
         if target.startswith("hot:"):
             raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
-        change = Change("append", record, target)
-    elif supersedes:
-        change = expecting(memory, Change("add", record, target_of(memory, supersedes, actor)[0]))
-    elif not about and (same := twin(memory, record, actor)):
-        return Outcome(dream=same.partition(".")[0]) if is_held(same) else Outcome((same,))
-    return memory.submit([change], actor, f"remember: {text}")
+        return memory.submit([Change("append", record, target)], actor, summary)
+    if not memory.pages.is_scanned:
+        memory.scan()  # A first scan is too long to keep other writers waiting.
+    # Under the lock, or two writers would each find no twin, or one that is then rolled back.
+    with memory.journal.locked():
+        same, change = _repeated(memory, record, actor), Change("add", record)
+        if supersedes:
+            target = target_of(memory, supersedes, actor)[0]
+            change = expecting(memory, change._replace(target=target))
+            same = [each for each in same if each == fetch(memory, target).record.superseded_by]
+        if not same:
+            return memory.submit([change], actor, summary)
+    return Outcome(dream=same[0].partition(".")[0]) if is_held(same[0]) else Outcome((same[0],))
+
+
+def _repeated(memory: Memory, record: Record, actor: Actor) -> list[str]:
+    """Its twins. With anchors, only those about the same code as it is now."""
+
+    def is_tied_alike(found: Passage) -> bool:
+        ties = json.loads(found.ties or "{}")
+        theirs = (ties.get("about", []), ties.get("seen", []), ties.get("severity", ""))
+        return theirs == (list(map(redact, record.about)), list(record.seen), record.severity)
+
+    return [f.id for f in _twins(memory, record, actor) if not record.about or is_tied_alike(f)]
 
 
 def _places_of(memory: Memory, page: str) -> list[str]:
@@ -128,9 +147,13 @@ def forget(
 
 def twin(memory: Memory, record: Record, actor: Actor) -> str:
     """The id of a record that says this already. Unreviewed text is no twin for a person's."""
+    return next((found.id for found in _twins(memory, record, actor)), "")
+
+
+def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
     memory.scan()
     scope = Scope(memory.projects if record.project else ("",), LIVE)
-    key = fingerprint(redact(clean(record.text)))
+    key = fingerprint(redact(clean(without_private(record.text))))
     same = memory.pages.use(lambda index: index.openings("essence", key))
     same = [found for found in same if scope.holds(found.project, found.status)]
     same = [found for found in same if record.title in ("", found.title)]
@@ -139,7 +162,7 @@ def twin(memory: Memory, record: Record, actor: Actor) -> str:
         same = [
             found for found in same if found.method == "asserted" and found.source[:4] == "page"
         ]
-    return same[0].id if same else ""
+    return same
 
 
 def is_held(record: str) -> bool:

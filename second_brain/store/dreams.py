@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.records import Change, Record
+from second_brain.store.state import transaction
 from second_brain.text import one_line
 
 
@@ -31,6 +32,14 @@ def create(
     return f"d{db.execute(query, [now, project, status, _encode(changes)]).lastrowid}"
 
 
+def stage(db: sqlite3.Connection, project: str, changes: Sequence[Change], now: float) -> str:
+    """A pending dream of these changes: the one that waits already, or a new one."""
+    query = "SELECT id FROM dreams WHERE status = 'pending' AND project = ? AND changes = ?"
+    with transaction(db):
+        same = db.execute(query, [project, _encode(changes)]).fetchone()
+        return f"d{same[0]}" if same else create(db, project, changes, "pending", now)
+
+
 def set_status(
     db: sqlite3.Connection, dream: str, status: str, operation: int | None = None
 ) -> None:
@@ -45,9 +54,10 @@ def follow_undo(db: sqlite3.Connection, operation: int, holds: bool) -> None:
 
 def fill(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> bool:
     """Add to a dream that is still running. Returns whether it was."""
-    known = get(db, dream)
     query = "UPDATE dreams SET changes = ? WHERE id = ? AND status = 'running'"
-    return db.execute(query, [_encode([*known.changes, *changes]), _number(dream)]).rowcount > 0
+    with transaction(db):
+        both = _encode([*get(db, dream).changes, *changes])
+        return db.execute(query, [both, _number(dream)]).rowcount > 0
 
 
 def finish(db: sqlite3.Connection, dream: str) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+from collections.abc import Mapping
 from typing import Any
 from unicodedata import normalize
 
@@ -45,7 +46,7 @@ def _letter(letter: str) -> str:
 
 
 class Eraser:
-    def __init__(self, needle: str) -> None:
+    def __init__(self, needle: str, renamed: Mapping[str, str] | None = None) -> None:
         words = normalize("NFC", needle).split()
         # In JSON, such as a canvas, a line break is an escape.
         whole = r"(?:\s|\\[nrt])+".join("".join(map(_letter, word)) for word in words)
@@ -67,7 +68,10 @@ class Eraser:
         self._name = re.compile("|".join([whole, *bounded]), re.IGNORECASE)
         self._derived_name = re.compile("|".join([whole, *slugs]), re.IGNORECASE)
         self._cut_name = re.compile("|".join([whole, *slugs, *ends]), re.IGNORECASE)
-        self.renamed: dict[str, str] = {}  # Ids of pages, old to new.
+        self.renamed = renamed or {}  # Ids of pages, old to new.
+
+    def is_in(self, data: bytes | None) -> bool:
+        return data is not None and self.file(data) != data
 
     def name(self, name: str, *, holds_it: bool) -> str:
         """A page's name without the string. A mere likeness counts only if the page holds it."""

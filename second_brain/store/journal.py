@@ -10,7 +10,7 @@ from second_brain import files, locks
 from second_brain.errors import Conflict, Problem
 from second_brain.settings import Settings
 from second_brain.store import hot
-from second_brain.store.state import transaction
+from second_brain.store.state import UNFINISHED_PURGE, is_busy, is_unfinished, transaction
 
 LOCK_WAIT_SECONDS = 60
 
@@ -35,21 +35,39 @@ class Operation(NamedTuple):
 class Journal:
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
         self.db, self.home, self.wiki = db, settings.home, settings.wiki
+        self._lock, self._is_locked = settings.home / "run" / "write.lock", False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the write lock, with whatever a killed writer left half done rolled back."""
-        with locks.hold(self.home / "run" / "write.lock", LOCK_WAIT_SECONDS) as taken:
+        """Hold the write lock, with the store made whole if a writer before us was cut short."""
+        if self._is_locked:
+            yield
+            return
+        with locks.hold(self._lock, LOCK_WAIT_SECONDS) as taken:
             if not taken:
                 raise Problem("Another process has been writing for a minute; try again.")
-            for row in self._unfinished():
-                self._roll_back(row["id"], Path(row["wiki"]))
-            yield
+            self._roll_back()
+            if (self.home / UNFINISHED_PURGE).exists():
+                from second_brain.store import purging
+
+                purging.finish(self.db, self.home)
+            self._is_locked = True
+            try:
+                yield
+            finally:
+                self._is_locked = False
 
     def recover(self) -> None:
-        if self._unfinished():
+        if is_unfinished(self.db, self.home):
             with self.locked():
                 pass
+
+    def recover_quickly(self) -> bool:
+        """Waits for no writer, and finishes no purge. Returns whether one is left to finish."""
+        with locks.hold(self._lock) as taken:
+            if taken:
+                self._roll_back()
+            return taken and is_unfinished(self.db, self.home)
 
     def commit(
         self,
@@ -62,30 +80,40 @@ class Journal:
         """Write all of `edits` or none. `also` changes the database in the same transaction."""
         # What a file was must be on the disk before the file changes.
         self.db.execute("PRAGMA synchronous = FULL")
-        with transaction(self.db):
-            number = self.db.execute(
-                "INSERT INTO operations (time, actor, summary, wiki) VALUES (?, ?, ?, ?)"
-                " RETURNING id",
-                [now, actor, summary, str(self.wiki)],
-            ).fetchall()[0][0]
-            self.db.executemany(
-                "INSERT INTO edits VALUES (?, ?, ?, ?, ?)", [(number, *edit) for edit in edits]
-            )
         try:
+            number = self._begin(edits, actor, summary, now)
             for edit in edits:
-                file = self._file(edit, self.wiki)
-                if files.read(file) != edit.before:
-                    raise Conflict(f"{edit.path} was edited just now; nothing was changed. Retry.")
-                files.replace(file, edit.after)
+                files.replace(self._as_expected(edit), edit.after)
             with transaction(self.db):
                 self.db.execute("UPDATE operations SET done = 1 WHERE id = ?", [number])
                 also(number)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._roll_back()
+            if is_busy(error):
+                raise
+            raise Problem(f"Nothing was changed: {files.unwritable(error, self.home)}.") from None
         except BaseException:
-            self._roll_back(number, self.wiki)
+            self._roll_back()
             raise
         finally:
             self.db.execute("PRAGMA synchronous = NORMAL")
         return self.get(str(number))
+
+    def _begin(self, edits: Sequence[Edit], actor: str, summary: str, now: float) -> int:
+        for edit in edits:  # A file that cannot be read could not be rolled back either.
+            self._as_expected(edit)
+        with transaction(self.db):
+            query = "INSERT INTO operations (time, actor, summary, wiki) VALUES (?, ?, ?, ?)"
+            number = self.db.execute(query, [now, actor, summary, str(self.wiki)]).lastrowid or 0
+            self.db.executemany(
+                "INSERT INTO edits VALUES (?, ?, ?, ?, ?)", [(number, *edit) for edit in edits]
+            )
+        return number
+
+    def _as_expected(self, edit: Edit) -> Path:
+        if files.read(file := self._file(edit, self.wiki)) != edit.before:
+            raise Conflict(f"{edit.path} was edited just now; nothing was changed. Retry.")
+        return file
 
     def inverse(self, operation: Operation) -> list[Edit]:
         """The edits that take `operation` back and keep whatever was written since."""
@@ -162,9 +190,6 @@ class Journal:
             for row in self.db.execute(query, [*values, limit]).fetchall()
         ]
 
-    def _unfinished(self) -> list[sqlite3.Row]:
-        return self.db.execute("SELECT id, wiki FROM operations WHERE done = 0").fetchall()
-
     def _edits(self, number: int) -> list[Edit]:
         query = "SELECT root, path, before, after FROM edits WHERE operation = ?"
         return [Edit(*row) for row in self.db.execute(query, [number])]
@@ -172,14 +197,27 @@ class Journal:
     def _file(self, edit: Edit, wiki: Path) -> Path:
         return (wiki if edit.root == "wiki" else self.home) / edit.path
 
-    def _roll_back(self, number: int, wiki: Path) -> None:
-        for edit in self._edits(number):
-            file = self._file(edit, wiki)
-            if files.read(file) == edit.after:
-                files.replace(file, edit.before)
-        with transaction(self.db):
-            self.db.execute("DELETE FROM edits WHERE operation = ?", [number])
-            self.db.execute("DELETE FROM operations WHERE id = ?", [number])
+    def _roll_back(self) -> None:
+        """Whatever is not done. A file that has been edited by hand since is left as it is."""
+        query = "SELECT id, wiki FROM operations WHERE done = 0"
+        try:
+            for number, wiki in self.db.execute(query).fetchall():
+                edits = {self._file(edit, Path(wiki)): edit for edit in self._edits(number)}
+                files.discard_drafts(edits)
+                # Removals first, because on a full disk they make room for the rest.
+                for file in sorted(edits, key=lambda file: edits[file].before is not None):
+                    if files.read(file) == edits[file].after:
+                        files.replace(file, edits[file].before)
+                with transaction(self.db):
+                    self.db.execute("DELETE FROM edits WHERE operation = ?", [number])
+                    self.db.execute("DELETE FROM operations WHERE id = ?", [number])
+        except (OSError, sqlite3.OperationalError) as error:
+            if is_busy(error):
+                raise
+            raise Problem(
+                f"A write was cut short: {files.unwritable(error, self.home)}, and the next "
+                "command takes it back."
+            ) from None
 
 
 def number_of(operation: str) -> int:

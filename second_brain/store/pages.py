@@ -172,7 +172,10 @@ def render(record: Record) -> str:
 
 
 def append(text: str, addition: Record) -> str:
-    """Add one list item: to the page itself if a person stands behind it, else to candidates."""
+    """Add one list item: to the page itself if a person stands behind it, else to candidates.
+
+    An item that is there already is not added again.
+    """
     text = text if text.endswith("\n") or not text else text + "\n"
     item = f"- {one_line(addition.text)}"
     section = CANDIDATE_SECTION.search(text)
@@ -181,11 +184,15 @@ def append(text: str, addition: Record) -> str:
         for relation in relations.find(addition.text):
             if relation.valid_to and (closed := relations.close(text[:own], relation)):
                 return closed + text[own:]
+        if item in text[:own].split("\n"):
+            return text
         gap = "" if text[:own].rstrip("\n").rpartition("\n")[2].startswith("- ") else "\n"
         return f"{text[:own]}{gap}{item}\n{text[own:]}"
     item += f" ({one_line(addition.source)})\n"
     if not section:
         return f"{text}\n## {CANDIDATES}\n\n{item}"
+    if item in section[1].splitlines(keepends=True):
+        return text
     at = section.start() + len(section[0].rstrip("\n")) + 1
     return text[:at] + item + text[at:]
 

@@ -13,6 +13,8 @@ from second_brain import files
 from second_brain.errors import Problem, TooNew
 from second_brain.store.schema import MIGRATIONS
 
+UNFINISHED_PURGE = "unfinished-purge"  # A folder in the home, for as long as one lasts.
+
 
 class Connection(sqlite3.Connection):
     inode = 0
@@ -76,6 +78,12 @@ def open_state(home: Path, wait: float) -> sqlite3.Connection:
     return db
 
 
+def is_unfinished(db: sqlite3.Connection, home: Path) -> bool:
+    """Whether an operation or a purge has begun and not ended. Its writer may still be at it."""
+    is_writing = db.execute("SELECT 1 FROM operations WHERE done = 0").fetchone()
+    return bool(is_writing) or (home / UNFINISHED_PURGE).exists()
+
+
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
     if db.in_transaction:
@@ -88,6 +96,10 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
     except BaseException:
         db.rollback()
         raise
+
+
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def version(db: sqlite3.Connection) -> int:
@@ -121,29 +133,19 @@ def _use_wal(db: sqlite3.Connection, wait: float) -> None:
             db.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if not is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.005)
 
 
 def _migrate(db: sqlite3.Connection, home: Path) -> None:
     """Every step or none, and only once however many processes try."""
-    if version(db) < len(MIGRATIONS):
-        with transaction(db):
-            if (old := version(db)) < len(MIGRATIONS):
-                _take_steps(db, home, old)
-    if version(db) > len(MIGRATIONS):
-        _refuse(db, home / "state.db")
-
-
-def _take_steps(db: sqlite3.Connection, home: Path, old: int) -> None:
+    old = 0
     try:
-        if old:
-            from second_brain.store import backups
-
-            backups.make(home, old)
-        for script in MIGRATIONS[old:]:
-            run_script(db, script)
+        if version(db) < len(MIGRATIONS):
+            with transaction(db):
+                if (old := version(db)) < len(MIGRATIONS):
+                    _take_steps(db, home, old)
     except (OSError, sqlite3.Error) as error:
         if not old:
             raise
@@ -152,6 +154,17 @@ def _take_steps(db: sqlite3.Connection, home: Path, old: int) -> None:
             f"{home / 'state.db'} could not be backed up and migrated ({cause}), and is as it "
             f"was. Check the rights and free space of {home}, then run `sb upgrade`."
         ) from error
+    if version(db) > len(MIGRATIONS):
+        _refuse(db, home / "state.db")
+
+
+def _take_steps(db: sqlite3.Connection, home: Path, old: int) -> None:
+    if old:
+        from second_brain.store import backups
+
+        backups.make(home, old)
+    for script in MIGRATIONS[old:]:
+        run_script(db, script)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 

@@ -1,0 +1,128 @@
+"""Carrying a purge out, so that it happens wholly or not at all.
+
+What is destroyed cannot be rolled back. So the intent is written first, every step can be taken
+twice, and the next to take the write lock finishes it. The intent holds the string, and goes last.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import files, locks
+from second_brain.errors import Problem
+from second_brain.store import backups, caches, run_folders, state, wiki
+from second_brain.store.erasure import Eraser
+
+ARCHIVE_WAIT_SECONDS = 600
+
+
+class Intent(NamedTuple):
+    text: str
+    wiki: str
+    renamed: dict[str, str]  # Ids of pages, old to new, some of which are only in the journal.
+    moves: dict[str, str]  # Paths of the pages that are there.
+
+    def eraser(self) -> Eraser:
+        return Eraser(self.text, self.renamed)
+
+
+def holders(home: Path, intent: Intent) -> list[Path]:
+    """The files that hold the string."""
+    stored = _stored(home, Path(intent.wiki), intent.eraser())
+    return [path for path, erase in stored if (data := files.read(path)) and erase(data) != data]
+
+
+def count_values(db: sqlite3.Connection, home: Path, intent: Intent) -> int:
+    return sum(intent.eraser().database(each, dry_run=True) for each in _databases(db, home))
+
+
+def begin(home: Path, intent: Intent, holding: list[Path]) -> None:
+    """After this there is no way back, so what is sure to fail is refused now."""
+    folders = [path.resolve().parent for path in holding]
+    folders += [Path(intent.wiki, path).parent for path in intent.moves]
+    if locked := [folder for folder in folders if not os.access(folder, os.W_OK)]:
+        raise Problem(f"{locked[0]} cannot be written, so nothing was purged; check its rights.")
+    try:
+        files.replace(_intent_file(home), json.dumps(intent).encode())
+    except OSError as error:
+        if not _intent_file(home).exists():
+            raise Problem(f"Nothing was purged: {files.unwritable(error, home)}.") from None
+
+
+def finish(db: sqlite3.Connection, home: Path) -> None:
+    """The purge that has begun, if there is one. The caller holds the write lock."""
+    if not (home / state.UNFINISHED_PURGE).exists():
+        return
+    try:
+        if saved := files.read(_intent_file(home)):
+            with locks.hold(home / "run" / "archive.lock", ARCHIVE_WAIT_SECONDS) as taken:
+                if not taken:
+                    raise Problem("A purge waits for an import; the next command finishes it.")
+                _erase(db, home, Intent(*json.loads(saved)))
+        shutil.rmtree(home / state.UNFINISHED_PURGE)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise Problem(
+            f"A purge is not finished: {files.unwritable(error, home)}, and the next command "
+            f"finishes it. To stop it halfway, delete {home / state.UNFINISHED_PURGE}."
+        ) from None
+
+
+def _intent_file(home: Path) -> Path:
+    # In a folder of its own, so that a draft of it that a kill left is found as cheaply.
+    return home / state.UNFINISHED_PURGE / "intent.json"
+
+
+def _erase(db: sqlite3.Connection, home: Path, intent: Intent) -> None:
+    root, eraser = Path(intent.wiki), intent.eraser()
+    stored = dict(_stored(home, root, eraser))
+    files.discard_drafts(stored)
+    for path, erase in stored.items():
+        if (data := files.read(path)) and (erased := erase(data)) != data:
+            files.replace(path, erased)
+    for old, new in intent.moves.items():
+        if (root / old).exists() and not (root / new).exists():
+            (root / old).rename(root / new)
+            files.sync_folder((root / new).parent)
+    if backups.draft_of(home).exists():
+        shutil.rmtree(backups.draft_of(home))
+    for each in _databases(db, home):
+        eraser.database(each, dry_run=False)
+        _compact(each)
+    caches.discard(home)  # The indexes hold stems, which no eraser would know.
+
+
+def _compact(db: sqlite3.Connection) -> None:
+    """Old values linger in free pages and in the write-ahead log."""
+    db.execute("VACUUM")
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise Problem(
+            "A purge is not finished: another program is reading state.db. Close it, and the next "
+            "command finishes it."
+        )
+
+
+def _databases(db: sqlite3.Connection, home: Path) -> Iterator[sqlite3.Connection]:
+    yield db
+    for folder in backups.listing(home):
+        with closing(state.connect(folder / "state.db", 30)) as copy:
+            yield copy
+
+
+def _stored(
+    home: Path, root: Path, eraser: Eraser
+) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
+    """Each file, and how to erase from it. What sessions are given comes first."""
+    plain = [home / "USER.md", *home.glob("projects/*/PROJECT.md")]
+    plain += [*(root / page for page in wiki.scan(root, is_whole=True)), *home.glob("logs/*")]
+    copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
+    plain += [path for path in copies if path.suffix == ".md"]
+    yield from ((path, eraser.file) for path in plain)
+    for folder in run_folders.listing(home):
+        yield from ((p, eraser.file) for p in (*folder.glob("*.patch"), *folder.glob("*.log")))
+        yield folder / run_folders.STATE, eraser.values
+    yield from ((path, eraser.archive) for path in home.glob("transcripts/*/*.jsonl"))
