@@ -107,3 +107,13 @@ def test_the_demo_runs_the_loop_and_leaves_nothing(world):
     said = world.sb("demo", TMPDIR=str(world.home / "tmp"), CLAUDECODE="1")
     assert "Claude is given nothing." in said and "Undone" in said
     assert set(world.home.rglob("*")) == before
+
+
+def test_help_lists_every_command_whole_and_a_typing_error_gets_a_suggestion(world):
+    usage = world.sb()
+    assert all(f"\n  {name} " in usage for names in MODULES.values() for name in names)
+    assert "...\n" not in usage.partition("Commands:")[2]
+    assert world.sb("eval").startswith("Usage: sb eval") and "NDCG@5." in world.sb("eval")
+    assert "Did you mean 'query'?" in world.fails("querry", "x")
+    assert world.sb("config", "get", "llm") == "api\n"
+    assert "`sb config` lists" in world.fails("config", "get", "lm")

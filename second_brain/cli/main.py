@@ -34,10 +34,22 @@ MODULES = {
     "lifecycle": ("upgrade", "uninstall"),
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),
 }
+SECTIONS = {
+    "Commands": ("notes", "recalling", "dreams", "ui", "share"),
+    "Code and tasks": ("code", "cortex", "task", "attempts"),
+    "Guards": ("safety", "compress"),
+    "Agents": ("swarm", "team", "code_review", "think"),
+    "Measuring": ("evals", "trial", "doubt"),
+    "Upkeep": ("upkeep",),
+    "Setting up": ("system", "lifecycle"),
+}
 
 
 @click.group(
-    cls=Commands, modules=MODULES, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    modules=MODULES,
+    sections=SECTIONS,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="Second Brain")
 def sb() -> None:
@@ -54,6 +66,8 @@ def run(arguments: list[str]) -> None:
     settings = Settings(os.environ)
     try:
         sys.exit(sb.main(arguments or ["--help"], "sb", standalone_mode=False, obj=settings))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         command = context.command_path if context else "sb"

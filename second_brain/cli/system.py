@@ -139,6 +139,16 @@ def _setting_names(context: click.Context, option: click.Parameter, typed: str) 
     return [name for name in table.TABLE if name.startswith(typed)]
 
 
+@config.command("get")
+@click.argument("name", shell_complete=_setting_names)
+def get_value(name: str) -> None:
+    """Print one setting's value.
+
+    Example: sb config get auto_accept
+    """
+    click.echo(settings().values[table.find(name, "the command").name][0])
+
+
 @config.command("set")
 @click.argument("name", shell_complete=_setting_names)
 @click.argument("value")

@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from second_brain.cli.shared import Amount, json_option, open_memory, report, require_person
+from second_brain.cli.shared import (
+    Amount,
+    json_option,
+    open_memory,
+    progress,
+    report,
+    require_person,
+)
 
 if TYPE_CHECKING:
     from second_brain.memory import Memory
@@ -38,7 +45,7 @@ def start(name: str, test: str, timeout: float, as_json: bool) -> None:
     """
     from second_brain.evals import trial
 
-    with open_memory() as memory:
+    with open_memory() as memory, progress("Running the tests"):
         require_person(memory)
         started, passes = trial.start(memory, name, test, timeout)
     report(
@@ -61,7 +68,9 @@ def end(as_json: bool) -> None:
 
     with open_memory() as memory:
         require_person(memory)
-        _report(memory, trial.end(memory), as_json)
+        with progress("Running the last tests"):
+            ended = trial.end(memory)
+        _report(memory, ended, as_json)
 
 
 @trial.command("report")

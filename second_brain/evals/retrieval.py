@@ -142,7 +142,7 @@ def ndcg(ranked: Sequence[str], labels: Collection[str]) -> float:
 
 def describe(found: Mapping[str, Any]) -> str:
     skipped = [f"  {times:5}  {why}" for why, times in found["skipped"].items()]
-    skipped[:0] = [f"Skipped: {count(sum(found['skipped'].values()), 'prompt')}."]
+    skipped[:0] = [f"Skipped: {count(sum(found['skipped'].values()), 'prompt')}."] * bool(skipped)
     if not found["n"]:
         need = "It takes one that was given a page, in a session whose last tests passed."
         return "\n".join([f"No prompt can be replayed yet (n=0). {need}", *skipped])
