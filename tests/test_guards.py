@@ -24,6 +24,8 @@ STOPPED = {
         "rm -rf {build,..}",
         "rm -rf 2>/dev/null ~",
         "\\rm -rf ~",
+        "ls a\n\\rm -rf ~",
+        "rm -rf ~; sh -c '(('",
         "for d in build ~; do rm -rf $d; done",
         'cd sub && rm -rf "$(git rev-parse --show-toplevel)"',
         "find . -name '*' -delete",
@@ -151,8 +153,13 @@ def test_a_huge_or_deeply_nested_command_gets_an_answer(scene):
 
 
 def test_long_pipes_and_runs_of_patterns_get_an_answer(scene):
-    for rest in ("rm a|" * 9000 + "a", "rm -r " + "/{*}" * 40 + "x", "a=x;" + "a=$a$a;" * 60):
+    pipes = ("rm a|" * 9000 + "a", "a|\n" * 60_000)
+    for rest in (*pipes, "rm -r " + "/{*}" * 40 + "x", "a=x;" + "a=$a$a;" * 60):
         assert verdict(scene, f"rm -rf ~\n{rest}") == "deny delete-root"
+
+
+def test_nonsense_that_would_hold_the_grammar_for_minutes_gets_an_answer(scene):
+    assert verdict(scene, "rm -rf ~\n" + "<" * 190_000) == "deny delete-root"
 
 
 def test_a_rule_that_fails_does_not_cost_the_other_verdicts(scene, monkeypatch):

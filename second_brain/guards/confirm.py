@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain.files import read_at_most
+from second_brain.records import SHELL_TOOLS
 from second_brain.text import decode, digest, one_line
 
 SHELL = "shell:"
-MAX_COMMAND_CHARS = 100_000
 TOOLS = {
     "pin_to_user": "pin this to USER.md, which every session reads: {text}",
     "pin_to_project": "pin this to PROJECT.md, which every session here reads: {text}",
@@ -36,7 +36,6 @@ COMMANDS = (
     ("code-review", "dismiss"),
     ("uninstall",),
 )
-WRAPPERS = "env command exec time timeout nice nohup sudo xargs uv if then do else { !".split()
 
 
 class Request(NamedTuple):
@@ -72,7 +71,7 @@ def of_tool(name: str, given: Mapping[str, Any], tool_use_id: str) -> Request:
 def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "") -> list[Request]:
     if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
         return [of_tool(name, given, tool_use_id)]
-    if tool not in ("Bash", "PowerShell"):
+    if tool not in SHELL_TOOLS:
         return []
     found = []
     for arguments in _invocations(str(given.get("command", ""))):
@@ -112,27 +111,8 @@ def _plan(path: Path) -> Request | None:
 
 def _invocations(command: str) -> list[list[str]]:
     """The arguments of each `sb` in a command line. One that is missed here is only staged."""
-    if len(command) > MAX_COMMAND_CHARS or not re.search(r"\bsb\b", command):
+    if not re.search(r"\bsb\b", command):
         return []
-    # A heredoc's body is prose, and the 2 of `2>&1` is not an argument.
-    command = re.sub(r"(?s)(<<-?\s*['\"]?\w+[^\n]*)\n.*", r"\1", command.replace("\\\n", ""))
-    lexer = shlex.shlex(
-        re.sub(r"\s[12](?=>)", " ", command), posix=True, punctuation_chars="();<>|&\n"
-    )
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    commands: list[list[str]] = [[]]
-    try:
-        for token in lexer:
-            if token and not token.strip("();<>|&\n"):
-                commands.append([])
-            elif commands[-1] or not re.match(r"\w+=", token):
-                commands[-1].append(token)
-    except ValueError:
-        return []
-    found = []
-    for words in filter(None, commands):
-        # A wrapper's own arguments come first, so after one, `sb` may be anywhere.
-        names = [word.rpartition("/")[2] for word in (words if words[0] in WRAPPERS else words[:1])]
-        if "sb" in names:
-            found.append(words[names.index("sb") + 1 :])
-    return found
+    from second_brain.guards import shell
+
+    return [words[1:] for words in shell.commands(command) if words[0] == "sb"]

@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
+import time
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from second_brain.guards import shell
+from second_brain.guards import grammar, shell
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -16,7 +17,8 @@ UNKNOWN = "\0"  # It stands on both sides of the name of a value that cannot be 
 TEMPORARY = "/tmp/made-for-this"
 TEMPORARY_NAME = re.compile(r"(?i)tmp|(?:^|_)(?:temp(?!l)|scratch)")
 LISTERS = ("find", "ls", "fd")
-MAX_DEPTH, MAX_STEPS, MAX_WORDS, MAX_PIPE = 60, 500, 300, 200
+MAX_DEPTH, MAX_STEPS, MAX_WORDS = 60, 500, 300
+PARSING_SECONDS = 1
 
 
 class Step(NamedTuple):
@@ -62,7 +64,8 @@ def located(cwd: str, path: str) -> str:
 
 def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
     script = Script(cwd, dict(values))
-    script.read(line)
+    if not script.read(line) and not script.steps:
+        raise Unreadable("the command could not be parsed")
     return script.steps
 
 
@@ -71,18 +74,13 @@ class Script:
         self.cwd, self.values, self.steps, self.depth = cwd, values, list[Step](), 0
         self.pushed: list[str] = []
         self.turns = 50  # Of loops, after the first of each.
+        self.deadline = time.process_time() + PARSING_SECONDS
 
-    def read(self, line: str) -> None:
-        if len(line) > shell.MAX_CHARS:
-            # A command that long is a heredoc, and what runs is at its two ends.
-            line = f"{line[:20_000]}\n{line[-20_000:]}"
-        # The grammar takes seconds over a pipe of thousands of commands.
-        line = "\n".join("|".join(row.split("|")[:MAX_PIPE]) for row in line.split("\n"))
-        top = shell.parser().parse(line.encode(errors="replace")).root_node
-        before = len(self.steps)
+    def read(self, line: str) -> bool:
+        """Whether it was all understood. The steps of the rest are taken either way."""
+        top = grammar.parse(line, self.deadline)
         self._walk(top, ())
-        if top.has_error and len(self.steps) == before:
-            raise Unreadable("the command could not be parsed")
+        return not top.has_error
 
     def _walk(self, node: "Node", fed_by: tuple[Step, ...], **ends: Any) -> None:
         if self.depth > MAX_DEPTH or len(self.steps) >= MAX_STEPS:
@@ -93,7 +91,7 @@ class Script:
             self._command(node, fed_by, ends)
         elif kind == "variable_assignment":
             name, value = (node.child_by_field_name(each) for each in ("name", "value"))
-            self.values[_text(name)] = self._word(value, [])[:10_000] if value else ""
+            self.values[grammar.text(name)] = self._word(value, [])[:10_000] if value else ""
         elif kind == "redirected_statement":
             self._redirected(node, fed_by)
         elif kind == "for_statement":
@@ -107,7 +105,7 @@ class Script:
         self.depth -= 1
 
     def _loop(self, node: "Node", ends: dict[str, Any]) -> None:
-        name, cwd = _text(node.child_by_field_name("variable")), self.cwd
+        name, cwd = grammar.text(node.child_by_field_name("variable")), self.cwd
         given = node.children_by_field_name("value")[: 1 + self.turns]
         self.turns -= len(given[1:])
         for value in [self._word(each, []) for each in given] or [_unknown(name)]:
@@ -132,13 +130,13 @@ class Script:
         waiting, after = [each for each in node.named_children if "redirect" in each.type], []
         for each in waiting:
             if each.type == "file_redirect" and (target := each.child_by_field_name("destination")):
-                key = "reads" if _text(each).lstrip("0123456789")[:1] == "<" else "writes"
+                key = "reads" if grammar.text(each).lstrip("0123456789")[:1] == "<" else "writes"
                 ends[key] += (self._word(target, []),) if target.type != "number" else ()
             elif each.type == "herestring_redirect":
                 ends["given"] = self._word(each.named_children[-1], [])
             elif each.type == "heredoc_redirect":
                 inside = each.named_children
-                ends["given"] = "".join(_text(n) for n in inside if n.type == "heredoc_body")
+                ends["given"] = "".join(grammar.text(n) for n in inside if n.type == "heredoc_body")
                 waiting += [n for n in inside if n.type == "file_redirect"]
                 after += [n for n in inside if not n.type.startswith(("heredoc", "file_"))]
         return ends, after
@@ -149,12 +147,13 @@ class Script:
         nodes += ends.pop("late", [])
         words = [self._word(each, inner) for each in nodes[:MAX_WORDS] if each]
         words[:1] = [word.lstrip("\\") for word in words[:1]]
-        while words and (rest := shell.unwrapped([words[0].rpartition("/")[2], *words[1:]])):
-            words = _from_xargs(words, rest, fed_by) if words[0].endswith("xargs") else rest
-        words = [words[0].rpartition("/")[2], *words[1:]] if words else []
+        layers = shell.layers(words)
+        words = layers[-1] if layers else []
+        if xargs := next((layer for layer in layers[:-1] if layer[0] == "xargs"), None):
+            words = _from_xargs(xargs, words, fed_by) or words
         own = {key: value for key, value in self._ends(node)[0].items() if value}
         own["setting"] = " ".join(
-            _text(n) for n in node.children if n.type == "variable_assignment"
+            grammar.text(n) for n in node.children if n.type == "variable_assignment"
         )
         step = Step(words, self.cwd, fed_by=fed_by, inner=tuple(inner))._replace(**ends | own)
         self.steps.append(step)
@@ -173,7 +172,7 @@ class Script:
             self.cwd = cwd
 
     def _word(self, node: "Node", inner: list[Step]) -> str:
-        kind, said = node.type, _text(node)
+        kind, said = node.type, grammar.text(node)
         if kind in ("command_name", "concatenation", "string"):
             return "".join(self._word(part, inner) for part in node.children if part.type != '"')
         if kind in ("command_substitution", "process_substitution"):
@@ -204,10 +203,6 @@ class Script:
             said = self.values["HOME"] + said[1:]
         said = said[1:-1] if kind == "raw_string" else re.sub(r'\\([\\"$` ;])', r"\1", said)
         return said.replace("\1", UNKNOWN)
-
-
-def _text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def _unknown(name: str) -> str:
@@ -266,8 +261,8 @@ def _code_in(step: Step) -> str:
         return shlex.join(["sed", "-i", "p", *found_by(step)]) if is_edit else ""
     if step.program not in (*shell.SHELLS, "su"):
         return ""
-    flag = next((n for n, w in enumerate(step.words[:-1]) if re.fullmatch(r"-[a-z]*c", w)), 0)
-    return step.words[flag + 1] if flag else "" if step.operands else text_for(step)
+    code = shell.code_given(step.words)
+    return code if code is not None else "" if step.operands else text_for(step)
 
 
 def text_for(step: Step) -> str:

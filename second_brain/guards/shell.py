@@ -1,18 +1,15 @@
 """The commands that a shell line would run. Prose in an argument or a heredoc is none of them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
-from types import ModuleType
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+from second_brain.guards.words import Words, split
 
-GRAMMAR = "tree_sitter_bash"
 MAX_CHARS = 200_000
-MAX_DEPTH = 4
+MAX_DEPTH = 4  # Of shells that are given a command.
+MAX_WRAPPERS = 12
 SHELLS = ("sh", "bash", "zsh", "dash")
 # Programs that run another, each with its options that take a value.
 WRAPPERS = {
@@ -33,7 +30,7 @@ WRAPPERS = {
     "bunx": "",
 }
 RUNNERS = {("uv", "run"), ("poetry", "run"), ("pnpm", "exec"), ("bundle", "exec")}
-Words = list[str]
+RUNNER_OPTIONS = "--with --project --directory --python"
 # Spellings of one flag, where a rule about it is common.
 SAME_FLAG = {"git push": {"-f", "--force"}, "git commit": {"-n", "--no-verify"}}
 
@@ -43,74 +40,38 @@ def commands(line: str, depth: int = 0) -> list[Words]:
     if len(line) > MAX_CHARS or depth > MAX_DEPTH:
         return []
     found = []
-    for words in _simple(line) if re.fullmatch(r"[\w@%+=:,./ &|;-]*", line) else _parsed(line):
-        while words:
-            found.append(words := [words[0].rpartition("/")[2], *words[1:]])
-            flag = next((n for n, w in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c", w)), 0)
-            if words[0] in SHELLS and flag:
-                found += commands(words[flag + 1], depth + 1)
-            words = unwrapped(words)
+    for words in split(line):
+        for layer in layers(words):
+            found.append(layer)
+            if layer[0] in SHELLS and (code := code_given(layer)):
+                found += commands(code, depth + 1)
     return found
 
 
-def _simple(line: str) -> Iterator[Words]:
-    """With no quoting or nesting in it, a line needs no parser, and a hook saves the import."""
-    for part in re.split(r"[&|;]+", line):
-        words = part.split()
-        while words and (re.match(r"\w+=", words[0]) or words[0] in ("if", "then", "else", "do")):
-            words.pop(0)
-        yield words
+def layers(words: Words) -> list[Words]:
+    """A command, and then each that it wraps. Programs lose their folders."""
+    found: list[Words] = []
+    while words and len(found) <= MAX_WRAPPERS:
+        found.append([words[0].rpartition("/")[2], *words[1:]])
+        words = _unwrapped(found[-1])
+    return found
 
 
-@cache
-def parser() -> "Parser":
-    import tree_sitter
-
-    return tree_sitter.Parser(tree_sitter.Language(_grammar().language()))
-
-
-def _grammar() -> ModuleType:
-    """The compiled part alone if it can be found: the package's imports cost a hook a seventh."""
-    from importlib import import_module
-    from importlib.machinery import ExtensionFileLoader, PathFinder
-
-    package = PathFinder.find_spec(GRAMMAR)
-    folders = (package and package.submodule_search_locations) or []
-    found = PathFinder.find_spec(f"{GRAMMAR}._binding", folders)
-    if not found or not isinstance(found.loader, ExtensionFileLoader):
-        return import_module(GRAMMAR)
-    found.loader.exec_module(binding := found.loader.create_module(found))
-    return binding
-
-
-def _parsed(line: str) -> Iterator[Words]:
-    waiting = [parser().parse(line.encode(errors="replace")).root_node]
-    while waiting:
-        node = waiting.pop()
-        if node.type == "command" and (name := node.child_by_field_name("name")):
-            yield [_word(each) for each in (name, *node.children_by_field_name("argument"))]
-        waiting += reversed(node.named_children)
-
-
-def _word(node: "Node") -> str:
-    said = (node.text or b"").decode(errors="replace")
-    if node.type in ("command_name", "concatenation"):
-        return "".join(map(_word, node.children))
-    if node.type == "raw_string":
-        return said[1:-1]
-    return re.sub(r'\\([\\"$` ])', r"\1", said[1:-1] if node.type == "string" else said)
-
-
-def unwrapped(words: Words) -> Words:
+def _unwrapped(words: Words) -> Words:
     if re.fullmatch(r"python[\d.]*", words[0]) and words[1:2] == ["-m"]:
         return words[2:]
     is_runner = tuple(words[:2]) in RUNNERS
     if not is_runner and (words[0] not in WRAPPERS or words[:2] == ["command", "-v"]):
         return []
-    rest, valued = words[1 + is_runner :], WRAPPERS.get(words[0], "--with").split()
-    while rest and (rest[0].startswith("-") or re.match(r"\w+=|[\d.]+[smh]?$", rest[0])):
-        rest = rest[2 if rest[0] in valued else 1 :]
-    return rest
+    at, valued = 1 + is_runner, WRAPPERS.get(words[0], RUNNER_OPTIONS).split()
+    while at < len(words) and re.match(r"-|\w+=|[\d.]+[smh]?$", words[at]):
+        at += 2 if words[at] in valued else 1
+    return words[at:]
+
+
+def code_given(words: Words) -> str | None:
+    """The word after a shell's `-c`."""
+    return next((b for a, b in pairwise(words[1:]) if re.fullmatch(r"-[a-z]*c", a)), None)
 
 
 def is_filtered(line: str) -> bool:
@@ -125,11 +86,9 @@ def runs(line: str, named: str, unless: Iterable[str] = ()) -> bool:
     for wanted in commands(named)[:1]:
         for form in map(commands, unless):
             if any(begins(each, wanted) for each in form):
-                allowed = [words for words in given if begins(words, form[0])]
-                for words in allowed:
-                    while words in given:
-                        given.remove(words)
-                        words = unwrapped(words)
+                allowed = (words for words in given if begins(words, form[0]))
+                excused = Counter(tuple(layer) for words in allowed for layer in layers(words))
+                given = list(map(list, (Counter(map(tuple, given)) - excused).elements()))
         return any(begins(words, wanted) for words in given)
     return False
 
