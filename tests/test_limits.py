@@ -43,7 +43,8 @@ def test_the_docs_give_the_codes_numbers():
         "A header": f"{header.MAX_CHARS:,} characters",
         "Nesting in a header": f"{header.MAX_NESTING} levels",
         "YAML aliases": f"{header.MAX_VALUES:,} values once expanded",
-        "Links in a page": f"{relations.MAX_LINKS:,}, in its first {links.MAX_CHARS:,} characters",
+        "Links in a page": f"{relations.MAX_LINKS:,}, in its first {links.MAX_CHARS:,} characters"
+        f" and {links.MAX_LINES:,} lines",
         "A page's aliases, and its tags": f"{pages.MAX_NAMES} each",
         "Files and folders in the wiki, or under a tracked folder": f"{wiki.MAX_FILES:,}",
         "Folder depth": f"{wiki.MAX_DEPTH} levels",

@@ -10,6 +10,7 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from second_brain.store.markup import PLACEHOLDER
+from second_brain.text import clean
 
 MAX_CHARS = 20_000
 MAX_NESTING = 50
@@ -140,10 +141,10 @@ def update(text: str, fields: Mapping[str, object]) -> str:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
+    if problem := read(clean(text))[2]:
+        raise BadHeader(problem)
     source, body = split(text)
     if source is None:
-        if _unclosed(text):
-            raise BadHeader(UNCLOSED)
         return f"---\n{dump(fields)}---\n{text}"
     # A byte that is not valid in the file's encoding is here as a surrogate, which YAML refuses.
     readable = re.sub("[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", source)
@@ -175,9 +176,11 @@ def update(text: str, fields: Mapping[str, object]) -> str:
 def _end(key: Any, value: Any, source: str) -> int:
     """Where an entry's last character is. A block's own mark lies past the comments below it."""
     while isinstance(value.value, list) and value.value and not value.flow_style:
-        value = value.value[-1][1] if isinstance(value.value[-1], tuple) else value.value[-1]
-    colon = source.index(":", key.end_mark.index) + 1
-    is_empty = value.value == "" and not value.style
+        key, value = (
+            value.value[-1] if isinstance(value.value[-1], tuple) else (None, value.value[-1])
+        )
+    colon = source.find(":", key.end_mark.index) + 1 if key else 0
+    is_empty = key and value.value == "" and not value.style
     return colon if is_empty else max(colon, len(source[: value.end_mark.index].rstrip()))
 
 

@@ -16,7 +16,7 @@ LINK = re.compile(relations.LINK)
 WRITTEN = re.compile(f"!?{relations.LINK}")
 ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
 ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//")
-MAX_CHARS = 500_000  # Of a page, in which links are looked for.
+MAX_CHARS, MAX_LINES = 500_000, 25_000  # Of a page, in which links are looked for.
 
 
 class Link(NamedTuple):
@@ -67,9 +67,12 @@ def every(text: str, *, label_first: bool = False) -> list[Link]:
 
 
 def reach(text: str) -> int:
-    """How far into `text` links are looked for. Each bracket is work, whether or not it links."""
-    beyond = islice(re.finditer(r"\[", text[:MAX_CHARS]), 2 * relations.MAX_LINKS, None)
-    return next((bracket.start() for bracket in beyond), min(len(text), MAX_CHARS))
+    """How far into `text` links are looked for. Each bracket and line is work, link or not."""
+    ends = [min(len(text), MAX_CHARS)]
+    for mark, most in ((r"\[", 2 * relations.MAX_LINKS), ("\n", MAX_LINES - 1)):
+        marks = re.compile(mark).finditer(text, 0, MAX_CHARS)
+        ends += [beyond.start() for beyond in islice(marks, most, most + 1)]
+    return min(ends)
 
 
 def find(text: str) -> list[str]:
@@ -113,6 +116,7 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt().use(plugin)
     parser.core.ruler.disable("inline")  # Most blocks have no link, and need no second pass.
     parser.block.ruler.disable("html_block")  # Editors follow links inside <details> too.
+    parser.inline.ruler.disable(["emphasis", "entity", "newline"])  # They hide no link.
     return parser
 
 

@@ -1,12 +1,13 @@
 """Typed relations, written in a page as `- depends_on:: [[other]] (from DATE, until DATE)`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
 from second_brain.records import Record
+from second_brain.store.markup import FENCED
 from second_brain.text import moment
 
 TYPE = r"[a-z][a-z_]{0,39}"
@@ -25,29 +26,30 @@ class Relation(NamedTuple):
     valid_to: str = ""  # The first day on which it no longer holds.
 
     def __str__(self) -> str:
+        return f"{self.type}:: [[{self.target}]]{self.dates}"
+
+    @property
+    def dates(self) -> str:
         times = (("from", self.valid_from), ("until", self.valid_to))
         when = ", ".join(f"{word} {date}" for word, date in times if date)
-        return f"{self.type}:: [[{self.target}]]" + (f" ({when})" if when else "")
+        return f" ({when})" if when else ""
 
     def holds(self, when: float) -> bool:
         return _local(self.valid_from) <= when < (_local(self.valid_to) or float("inf"))
 
 
 def find(text: str) -> list[Relation]:
-    if "::" not in text:
-        return []
-    unfenced = re.sub(r"(?ms)^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", "", text)
-    return [_read(match) for match in islice(re.finditer(LINE, unfenced), MAX_LINKS)]
+    return list(map(_read, _lines(text)))
 
 
 def close(text: str, ended: Relation) -> str | None:
     """`text` with an open relation given its end, or None if it has no such relation."""
-    for match in re.finditer(LINE, text):
+    for match in _lines(text):
         known = _read(match)
         if (known.type, name(known.target), known.valid_to) == (ended.type, name(ended.target), ""):
             closed = ended._replace(valid_from=ended.valid_from or known.valid_from)
-            remark = re.sub(r" *\(from [^()]*\)", "", match[3], count=1)
-            return f"{text[: match.start(1)]}{closed}{remark}{text[match.end() :]}"
+            remark = re.sub(r" ?\(from [^()]*\)", "", match[3], count=1)
+            return f"{text[: match.start(3)]}{closed.dates}{remark}{text[match.end() :]}"
     return None
 
 
@@ -99,6 +101,12 @@ def resolve(link: str, source: str, pages: Iterable[str]) -> str:
         key=lambda p: (name(p) != wanted, p.rpartition("/")[0] != folder, p.count("/"), p),
         default="",
     )
+
+
+def _lines(text: str) -> Iterator[re.Match[str]]:
+    """One in a fence is only an example, and one with no page relates nothing."""
+    found = re.finditer(f"{LINE}|{FENCED}", text) if "::" in text else ()
+    return islice((match for match in found if match[1] and target_of(match[2])), MAX_LINKS)
 
 
 def _local(date: str) -> float:
