@@ -4,11 +4,12 @@ Only `user` and `assistant` records are conversation. Our own injections, skill 
 results also turn up there, and are left out so that recalled text is never learned again.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from second_brain.capture import outcomes
 from second_brain.redact import redact
@@ -18,6 +19,8 @@ MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
 MAX_TOOL_CHARS = 2_000
 MAX_OPEN_CALLS = 50
+LINE_ENDS = ("\n", "\r")
+BLANK = b" \t\r\n\0\x1a\xef\xbb\xbf\xfe\xff"  # With byte order marks.
 CUT = "\n[…]\n"
 MACHINE_PROMPT = re.compile(
     r"\s*<(?:command-|local-command-|bash-|system-reminder)|\[Request interr"
@@ -62,26 +65,32 @@ Calls = dict[str, list[str]]  # A tool call's id, to its tool and its command or
 
 def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
     """Each whole line from `offset` on. `calls` is kept to those that await their results."""
+    for record, end, size, is_blank in _records(path, offset):
+        results: list[Result] = []
+        turn = _turn(_queued(record), calls, results) if record else None
+        is_cut = turn is not None and turn.speaker != "tool" and CUT in turn.text
+        is_bad = record is None and not is_blank
+        yield Line(turn, results, is_cut or size > MAX_LINE_BYTES, end, is_bad)
+
+
+def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int, int, bool]]:
+    """Each line's record if it has one, where it ends, its size, and whether it is blank."""
     with path.open("rb") as file:
-        encoding = wide_encoding(file.read(SAMPLE))
-        end = "\n".encode(encoding or "ascii")
-        file.seek(offset)
-        while line := _line(file, end):
-            record = None if len(line) >= MAX_LINE_BYTES else parse(line, encoding)
-            while len(line) >= MAX_LINE_BYTES and not line.endswith(end):
-                line = _line(file, end)
-            if record is None and not line.endswith(end):
-                return  # The client is still writing it.
-            results: list[Result] = []
-            turn = _turn(_queued(record), calls, results) if record else None
-            is_cut = turn is not None and turn.speaker != "tool" and CUT in turn.text
-            yield Line(
-                turn,
-                results,
-                is_cut or file.tell() - offset > MAX_LINE_BYTES,
-                offset := file.tell(),
-                record is None and bool(line.strip(b" \t\r\n\0\x1a\xef\xbb\xbf\xfe\xff")),
-            )
+        wide = wide_encoding(file.read(SAMPLE))
+        # Latin-1 keeps each byte, so that a line can be decoded by itself.
+        codec = wide or "latin-1"
+        limit = MAX_LINE_BYTES // len("\n".encode(codec))
+        file.seek(end)
+        with io.TextIOWrapper(file, codec, "replace", newline="") as lines:
+            while line := lines.readline(limit):
+                size = len(data := line.encode(codec))
+                record = parse(data, wide) if len(line) < limit else None
+                while len(line) == limit and not line.endswith(LINE_ENDS):
+                    size += len((line := lines.readline(limit)).encode(codec))
+                if record is None and not line.endswith(LINE_ENDS):
+                    return  # The client is still writing it.
+                end += size
+                yield record, end, size, not data.strip(BLANK)
 
 
 def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
@@ -99,18 +108,6 @@ def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
 def wide_encoding(start: bytes) -> str:
     """The client writes UTF-8, but a copy made by PowerShell is UTF-16. Empty for any other."""
     return encoding if (encoding := encoding_of(start[:SAMPLE])).endswith(("-le", "-be")) else ""
-
-
-def _line(file: BinaryIO, end: bytes) -> bytes:
-    if len(end) == 1:
-        return file.readline(MAX_LINE_BYTES)
-    line = bytearray()
-    # The byte of a line break is also half of many other characters.
-    while len(line) < MAX_LINE_BYTES and (piece := file.readline(MAX_LINE_BYTES - len(line))):
-        line += piece + file.read(-len(piece) % len(end))
-        if line.endswith(end):
-            break
-    return bytes(line)
 
 
 def parse(line: bytes, encoding: str = "") -> dict[str, Any] | None:
