@@ -1,0 +1,82 @@
+"""What scripts/fuzz.py found. Every command here is only text."""
+
+import json
+from unittest.mock import ANY
+
+import pytest
+from world import prompt
+
+from scripts.fuzz_seeds import SEEDS
+from scripts.fuzz_targets import TARGETS
+from second_brain.capture import transcript
+from second_brain.guards import confirm, shell
+from second_brain.store import header, links, relations
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_each_fuzz_target_holds_on_its_seeds(world, name):
+    assert SEEDS[name]
+    for seed in SEEDS[name]:
+        TARGETS[name](seed, world.home)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_a_transcript_may_have_any_line_end(tmp_path, encoding, end):
+    said = ["One\u2028上", "Two\x85\u0d0a"]
+    file = tmp_path / "s.jsonl"
+    text = "".join(json.dumps(prompt(each), ensure_ascii=False) + end for each in said)
+    file.write_bytes(text.encode(encoding))
+    first, second = transcript.read(file, 0, {})
+    assert [first.turn.text, second.turn.text] == said and second.end == file.stat().st_size
+    assert list(transcript.read(file, first.end, {})) == [second]
+
+
+@pytest.mark.parametrize("old", ["\n  -", "\n  - a\n  - ", "\n  a:\n    b:"])
+def test_a_header_entry_that_ends_in_an_empty_value_is_replaced_whole(old):
+    edited = header.update(f"---\nabout:{old}\n# Why\nkind: note\n---\n", {"about": "x"})
+    assert edited.replace("x ", "x") == "---\nabout: x\n# Why\nkind: note\n---\n"
+
+
+def test_a_header_that_reads_as_broken_is_not_edited():
+    with pytest.raises(header.BadHeader, match="not valid YAML"):
+        header.update('---\na: ""\n\n\0:\n---\n', {"status": "archived"})
+
+
+def test_ending_a_relation_keeps_its_label_and_leaves_an_example_alone():
+    text = "```\nuses:: [[a]]\n```\nuses:: [[#Top]]\nuses:: [[A#b|label]]{} why\n"
+    ended = relations.Relation("uses", "a", valid_to="2031-01-01")
+    assert relations.close(text.format(""), ended) == text.format(" (until 2031-01-01)")
+    assert [relation.target for relation in relations.find(text)] == ["A"]
+
+
+def test_links_are_not_looked_for_in_endless_lines(monkeypatch):
+    monkeypatch.setattr(links, "MAX_LINES", 3)
+    assert links.find("[[a]]\n\n[[b]]\n[[c]]") == ["a", "b"]
+
+
+@pytest.mark.parametrize("text", ["Log 2> a", "Use <<END\nand more", "a\\\nb", "a; sb undo", "|"])
+def test_a_yes_is_asked_for_the_very_words_that_sb_would_get(text):
+    [request] = confirm.requests("Bash", {"command": f"sb pin '{text}' 2>&1 >log"}, "call")
+    assert request.call == confirm.shell_call(["pin", text])
+
+
+@pytest.mark.parametrize(
+    ("line", "commands"),
+    [
+        ('A=1 a \'b c\'\\ d"e\\"" \\\n f 2>/dev/null g # h', [["a", 'b c de"', "f", "g"]]),
+        ("a \"$(cat <<'E'\nit's ) b\nE\n)\" && c", [["a", ANY], ["cat"], ["c"]]),
+        ("a `b` <(c) $((1 + 2))", [["a", "`b`", "<(c)", "$((1 + 2))"], ["b"], ["c"]]),
+        ("for x in a; do if ! b; then (c); fi; done", [["b"], ["c"]]),
+        ("case $x in\n a|b) c;;\n (d) e;;\nesac", [["c"], ["e"]]),
+        ("f() { a; }; function g { b; }; x=(c d); [[ e && f ]]; [ -f g ]", [["a"], ["b"]]),
+        ("a <<-E | b\n\tc\n\tE\nd 'open", [["a"], ["b"], ["d", "open"]]),
+    ],
+)
+def test_a_line_is_split_as_a_shell_would(line, commands):
+    assert shell.commands(line) == commands
+
+
+def test_endless_nesting_and_wrapping_are_cut_short():
+    assert shell.commands("a; " + "$(" * 50_000)[0] == ["a"]
+    assert len(shell.commands("sudo " * 30_000)) <= shell.MAX_WRAPPERS + 1
