@@ -28,7 +28,9 @@ def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Tria
     repo, now = Repo.at(memory.root or Path.cwd(), memory.settings.environ), memory.now()
     name = one_line(clean(name)) or time.strftime("%Y-%m-%d-%H%M%S", time.localtime(now))
     _require_room(memory, name)
-    command = commands.storable(command.strip() or starting._runbook_test(briefing.rules(memory)))
+    command = commands.storable(command.strip() or starting.runbook_test(briefing.rules(memory)))
+    if not command:
+        raise Problem("No command for this repository's tests is known; give --test COMMAND.")
     trial = Trial(0, memory.project, name, command, timeout, now, 0)
     ran = _test(memory, repo, trial, repo.snapshot())
     if not _is_verdict(ran):

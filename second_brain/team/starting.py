@@ -32,23 +32,25 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
     for command in plan.commands:
         commands.screen(memory, root, commands.storable(command))
     plan.goal = redact(clean(plan.goal))
-    plan.test = commands.storable(test.strip() or plan.test or _runbook_test(rules))
+    plan.test = commands.storable(test.strip() or plan.test or runbook_test(rules))
+    if not plan.test:
+        raise Problem(
+            "The merge gate needs this repository's tests, and no command for them is known; "
+            'give --test COMMAND, or "test" in the plan.'
+        )
     return plan
 
 
-def _runbook_test(rules: Sequence[Claim]) -> str:
+def runbook_test(rules: Sequence[Claim]) -> str:
+    """The repository's own test command. Empty if none is known."""
     tests = [
         claim
         for claim in evidence.for_path(rules, "")
         if claim.data["purpose"] == "test"
         and not (claim.data.get("hazard") or claim.data.get("is_server"))
     ]
-    if not tests:
-        raise Problem(
-            "The merge gate needs this repository's tests, and no command for them is known; "
-            'give --test COMMAND, or "test" in the plan.'
-        )
-    return str(min(tests, key=lambda claim: claim.status == "refuted").data["command"])
+    best = min(tests, key=lambda claim: claim.status == "refuted", default=None)
+    return str(best.data["command"]) if best else ""
 
 
 def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run, Changes]:
