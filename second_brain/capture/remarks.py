@@ -1,6 +1,6 @@
 """Statements whose cue may stand anywhere in the sentence, which is then kept whole.
 
-`statements` reads a sentence from its start and can trim its lead-in. People also mark what lasts
+`openings` reads a sentence from its start and can trim its lead-in. People also mark what lasts
 in passing: "we got burned by this", "in this repo", "that's blocked". Each tuple below is the ways
 of saying one thing. They see lower-case text, with quotations and code masked.
 """
