@@ -2,12 +2,13 @@
 
 import json
 import sys
+from importlib import import_module
 
 import pytest
 from codebase import write
 from world import World, context_of, put
 
-from second_brain.guards import calls
+from second_brain.guards import calls, grammar
 from second_brain.guards.verdicts import Scene
 from second_brain.settings import Settings
 
@@ -160,6 +161,18 @@ def test_long_pipes_and_runs_of_patterns_get_an_answer(scene):
 
 def test_nonsense_that_would_hold_the_grammar_for_minutes_gets_an_answer(scene):
     assert verdict(scene, "rm -rf ~\n" + "<" * 190_000) == "deny delete-root"
+
+
+def test_before_the_grammar_is_installed_what_is_written_out_is_judged(scene, monkeypatch):
+    monkeypatch.setattr(grammar, "_parser", lambda: import_module("not_yet_installed"))
+    expected = {
+        'sudo rm -rf "$HOME"': "deny delete-root",
+        "cd .. && sh -c 'rm -rf *'": "deny delete-root",
+        "git commit -m 'a; rm -rf ~' -- b; git push -f": "deny force-push",
+        "cd $SOMEWHERE && rm -rf *": "",
+        'D=$(mktemp -d); rm -rf "$D" build; cd sub && rm -rf ../dist': "",
+    }
+    assert {c: verdict(scene, c) for c in expected} == expected
 
 
 def test_a_rule_that_fails_does_not_cost_the_other_verdicts(scene, monkeypatch):

@@ -2,13 +2,17 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from second_brain.guards.confirm import is_ours
+from second_brain.guards.steps import Step
 from second_brain.guards.verdicts import Scene, Verdict
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
-EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 MAX_SECONDS = 0.5
+MAX_GIT_STEPS = 30  # Each may start git.
 # A line with none of these words, and no redirection, can break no rule, and is not parsed.
 WATCHED = frozenset(
     """rm rimraf -delete rsync push reset checkout restore clean stash switch dd shred wipefs mke2fs
@@ -34,23 +38,18 @@ def judge(tool: str, given: Mapping[str, Any], scene: Scene) -> Judgement:
 def _verdicts(
     tool: str, given: Mapping[str, Any], scene: Scene, written: list[str]
 ) -> Iterator[Verdict]:
-    if tool in ("Bash", "PowerShell"):
+    if tool in SHELL_TOOLS:
         line = str(given.get("command") or "")
         yield from _own_rules(line, scene)
         if tool == "PowerShell" or _is_watched(line):
             yield from _command(tool, line, scene, written)
-    elif tool in EDITS:
+    elif tool in EDIT_TOOLS:
         from second_brain.guards import writes
 
-        file = given.get("file_path") or given.get("notebook_path")
-        yield from (
-            writes.judge(
-                f"{scene.cwd}/{file}" if not re.match(r"[/\\]|\w:", str(file)) else str(file), scene
-            )
-            if file
-            else ()
-        )
-    elif scene.settings.credential_guard and "second-brain" not in tool:
+        if file := str(given.get("file_path") or given.get("notebook_path") or ""):
+            is_whole = re.match(r"[/\\]|\w:", file)
+            yield from writes.judge(file if is_whole else f"{scene.cwd}/{file}", scene)
+    elif scene.settings.credential_guard and not is_ours(tool):
         from second_brain.guards import network
 
         hosts = re.findall(r"^\w+://([\w.-]+)", str(given.get("url", "")))
@@ -64,8 +63,6 @@ def _is_watched(line: str) -> bool:
 
 
 def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
-    import time
-
     from second_brain import log
     from second_brain.guards import deletes, history, network, script, writes
 
@@ -78,20 +75,18 @@ def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator
     rules = rules * settings.tool_guard + [network.leaks] * settings.credential_guard
     deadline, judged = time.process_time() + MAX_SECONDS, set()
 
-    def files(step: script.Step) -> Iterator[Verdict]:
+    def files(step: Step) -> Iterator[Verdict]:
         for file in writes.targets(step):
             if file not in judged and time.process_time() < deadline:
                 judged.add(file)
                 written.append(file)
                 yield from writes.judge(file, scene)
 
-    asked = set[int]()
+    asked = 0
     for number, step in enumerate(steps):
         checks = [rule(step, scene) for rule in rules] + [files(step)]
-        # Each of these may start git, so their number is bounded.
-        if settings.tool_guard and step.program == "git" and len(asked) < 30:
-            if not WATCHED.isdisjoint(step.words):
-                asked.add(number)
+        if settings.tool_guard and step.program == "git" and asked < MAX_GIT_STEPS:
+            asked += not WATCHED.isdisjoint(step.words)
             checks += [r(step, scene, steps[:number]) for r in (history.pushes, history.discards)]
         for check in checks if time.process_time() < deadline else ():
             try:
@@ -102,12 +97,11 @@ def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator
 
 def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:
     for entry in filter(None, map(str.strip, scene.settings.guard_rules.split(","))):
-        decision, _, named = (
-            entry.partition(":") if entry.startswith(("deny:", "ask:")) else ("deny", "", entry)
-        )
-        if scene.settings.tool_guard and (named.split() or ["\0"])[0] in line:
+        decision = "ask" if entry.startswith("ask:") else "deny"
+        named = entry.removeprefix(f"{decision}:").strip()
+        if scene.settings.tool_guard and named and named.split()[0] in line:
             from second_brain.guards import shell
 
             if shell.runs(line, named):
-                reason = f"The person has a rule against `{named.strip()}`."
+                reason = f"The person has a rule against `{named}`."
                 yield Verdict("own-rule", decision, reason, "ask them to run it.")

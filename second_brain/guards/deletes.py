@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from second_brain.guards.script import UNKNOWN, Step, found_by, located, text_for
+from second_brain.guards.steps import UNKNOWN, Step, found_by, located, text_for
 from second_brain.guards.verdicts import Scene, Verdict, real, shown
 
 TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
@@ -20,6 +20,7 @@ EVERYTHING = re.compile(
     r"(?:/(?:\*{1,2}|\.\*|\.\[[^/]{0,40}|\{[^/*]{0,40}\*[^/]{0,40}\}|\*\.\*)){1,4}$"
 )
 DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
+ERASING = r"(?i) (?:erase|zero|secureErase)"
 CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
 WIPING_SQL = (
     r"(?im)(?:^|;|(?:-[ceQ] {0,9}|\w=|sqlite3 \S{1,200} )['\"]?|redis-cli )"
@@ -78,17 +79,10 @@ def _targets(step: Step, scene: Scene) -> list[str]:
         is_mirror = step.has("", "--delete") and not step.has("n", "--dry-run")
         named = step.without("--exclude", "--include", "--filter", "-e").operands
         return [each for each in named[-1:] if is_mirror and ":" not in each]
-    is_recursive = step.program == "rimraf" or (
-        step.program == "rm" and step.has("rR", "--recursive")
-    )
-    everything = [
-        word
-        for word in step.operands
-        if step.program == "rm" and EVERYTHING.search(word) and word[0] != "."
-    ]
-    return list(
-        filter(None, step.operands if is_recursive else [w for w in everything if w[0] == "/"])
-    )
+    if step.program == "rimraf" or (step.program == "rm" and step.has("rR", "--recursive")):
+        return list(filter(None, step.operands))
+    named = step.operands if step.program == "rm" else []
+    return [word for word in named if word[:1] == "/" and EVERYTHING.search(word)]
 
 
 def _is_vital(place: Path, scene: Scene) -> bool:
@@ -119,42 +113,33 @@ def is_temporary(place: Path, scene: Scene) -> bool:
 
 
 def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
-    program, words = step.program, step.words
-    is_formatting = program.startswith(("mkfs", "mke2fs", "mkswap")) or program in (
+    program, targets = step.program, _overwritten(step)
+    is_erasing = program == "diskutil" and re.search(ERASING, " ".join(step.words))
+    is_windows = program == "wipefs" and step.is_powershell
+    is_unknown = any(each.startswith((UNKNOWN, f"/dev/{UNKNOWN}")) for each in targets)
+    # These are mostly used on files.
+    is_usual = program in ("tee", "shred", "cp") or any(w[:6] == "count=" for w in step.words)
+    if any(map(DEVICE.match, [*step.writes, *targets])) or is_erasing or is_windows:
+        instead = "use an image file, or let the person do it."
+        yield Verdict("disk-wipe", "deny", "It would overwrite a disk.", instead)
+    elif is_unknown and not is_usual:
+        reason = "It overwrites something unknown, which may be a disk."
+        yield Verdict("disk-wipe", "ask", reason, "write the target out.")
+
+
+def _overwritten(step: Step) -> list[str]:
+    program = step.program
+    if program == "dd":
+        return [word[3:] for word in step.words if word.startswith("of=")]
+    if program in ("wipefs", "sgdisk", "parted"):
+        return step.operands if step.has("aZo", "--all", "--zap-all", "mklabel", "rm") else []
+    if program.startswith(("mkfs", "mke2fs", "mkswap")) or program in (
         "shred",
         "blkdiscard",
         "tee",
-    )
-    is_formatting |= program in ("wipefs", "sgdisk", "parted") and bool(
-        step.has("aZo", "--all", "--zap-all", "mklabel", "rm")
-    )
-    targets = [*step.writes, *(w[3:] for w in words if program == "dd" and w.startswith("of="))]
-    targets += step.operands if is_formatting else step.operands[-1:] if program == "cp" else []
-    is_named = program == "diskutil" and re.search(
-        r"(?i) (?:erase|zero|secureErase)", " ".join(words)
-    )
-    is_windows = program == "wipefs" and step.is_powershell
-    if any(map(DEVICE.match, targets)) or is_named or is_windows:
-        yield Verdict(
-            "disk-wipe",
-            "deny",
-            "It would overwrite a disk.",
-            "use an image file, or let the person do it.",
-        )
-    elif (
-        program not in ("tee", "shred")
-        and not any(word.startswith("count=") for word in words)
-        and any(
-            t[:1] == UNKNOWN or t.startswith(f"/dev/{UNKNOWN}") for t in targets[len(step.writes) :]
-        )
-        and program != "cp"
     ):
-        yield Verdict(
-            "disk-wipe",
-            "ask",
-            "It overwrites something unknown, which may be a disk.",
-            "write the target out.",
-        )
+        return step.operands
+    return step.operands[-1:] if program == "cp" else []
 
 
 def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
@@ -170,10 +155,7 @@ def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
     )
     # A quoted phrase is prose, unless it is a command for another machine.
     line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
-    if (
-        (is_wiping or re.search(WIPING_TOOLS, line))
-        and not is_throwaway
-        and not step.has("", "--help")
-    ):
+    is_wiping = is_wiping or re.search(WIPING_TOOLS, line)
+    if is_wiping and not is_throwaway and not step.has("", "--help"):
         reason = "It wipes data from a database, and nothing says that one is for tests."
         yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")

@@ -5,8 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from second_brain.guards.deletes import is_temporary
-from second_brain.guards.script import UNKNOWN, Step, located
+from second_brain.guards.steps import UNKNOWN, Step, located
 from second_brain.guards.verdicts import Scene, Verdict, real, shown
+from second_brain.text import count
 
 MAIN = ("main", "master", "trunk", "develop", "production", "prod", "stable")
 
@@ -46,18 +47,15 @@ def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdic
     if not is_forced and not specs:
         return
     names = [spec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for spec in specs]
-    names = (
-        ["main"]
-        if push.has("", "--all", "--mirror")
-        else names or ["HEAD"] * (not push.has("", "--tags"))
-    )
-    default = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD").partition(
-        "/"
-    )[2]
+    if push.has("", "--all", "--mirror"):
+        names = ["main"]
+    elif not names and not push.has("", "--tags"):
+        names = ["HEAD"]
+    origin = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
     for name in dict.fromkeys(names):
         name = _branch(push, earlier) if name == "HEAD" else name
         instead = "push to a branch of your own, or undo with `git revert`."
-        if name and name in (*MAIN, default):
+        if name and name in (*MAIN, origin.partition("/")[2]):
             reason = f"It would rewrite or delete {shown(name)} for everyone."
             yield Verdict("force-push", "ask" if is_leased else "deny", reason, instead)
         elif name[:1] == UNKNOWN and not is_leased:
@@ -71,12 +69,8 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
             _subcommand(e).words[:2] in (["stash", "apply"], ["stash", "pop"]) for e in earlier
         )
         if not is_applied and _ask(git, "rev-parse", "-q", "--verify", "refs/stash"):
-            yield Verdict(
-                "discard-work",
-                "ask",
-                "It drops stashed work.",
-                "leave the stash, which costs nothing.",
-            )
+            instead = "leave the stash, which costs nothing."
+            yield Verdict("discard-work", "ask", "It drops stashed work.", instead)
     paths = _discarded(git)
     if paths is None or any(_saves(each, git) for each in earlier):
         return
@@ -90,7 +84,7 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
         git, "status", "--porcelain", "--ignore-submodules", untracked, "--", *specs
     ).splitlines()
     if lost := [line for line in lines if line.startswith("??") == (git.program == "clean")]:
-        reason = f"It would discard uncommitted work in {len(lost)} file{'s' * (len(lost) > 1)}."
+        reason = f"It would discard uncommitted work in {count(len(lost), 'file')}."
         instead = "`git stash push -u`, with paths if need be, which can be undone."
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
 

@@ -5,24 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from second_brain.guards import shell
-from second_brain.guards.script import UNKNOWN, Step
+from second_brain.guards.steps import UNKNOWN, Step
 from second_brain.guards.verdicts import Scene, Verdict, shown
 from second_brain.redact import keys_in
 
 DOWNLOADERS = ("curl", "wget", "fetch")
 INTERPRETERS = r"python[\d.]*|perl|ruby|node|php|fish|ksh|pwsh"
-SENDERS = (
-    *DOWNLOADERS,
-    "http",
-    "https",
-    "nc",
-    "ncat",
-    "netcat",
-    "socat",
-    "ssh",
-    "mail",
-    "sendmail",
-)
+SENDERS = (*DOWNLOADERS, *"http https nc ncat netcat socat ssh mail sendmail".split())
 CREDENTIALS = (
     r"(?:^|[/@=<])(?:\.ssh(?:/(?:id_[\w-]+|\*)?)?|\.aws(?:/(?:credentials)?)?|\.gnupg/?|\.netrc|\.npmrc"
     r"|\.git-credentials|\.pypirc|\.kube/config|\.docker/config\.json|\.config/(?:gcloud|gh)(?:/.*)?"
@@ -57,7 +46,6 @@ ISSUERS = {
     "AKIA": "amazonaws.com",
     "npm_": "npmjs.org",
 }
-INSTEAD = "send only what is needed, and let the person pass on any secret."
 
 
 def downloads(step: Step, scene: Scene) -> Iterator[Verdict]:
@@ -87,12 +75,7 @@ def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
     if not (step.program in SENDERS or is_copy or is_upload):
         return
     hosts = re.findall(r"://(?:[^/@\s]*@)?([\w.\[\]:-]+)", line)
-    is_local = (
-        all(re.search(HERE, host) for host in hosts)
-        if hosts
-        else any(re.search(HERE, w) for w in words)
-    )
-    if is_local:
+    if all(re.search(HERE, h) for h in hosts) if hosts else any(re.search(HERE, w) for w in words):
         return
     data = [word for before, word in pairwise(words) if not re.fullmatch(SIGNING_IN, before)]
     data = [word for word in data if not _signs_in(word[:2000], hosts)]
@@ -112,28 +95,20 @@ def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
         if each.program not in ("echo", "ls", "git")
     ]
     for file in filter(re.compile(CREDENTIALS).search, (each[-300:] for each in files)):
-        yield Verdict(
-            "credential-flow", "ask", f"It sends {shown(file)} off this machine.", INSTEAD
-        )
+        yield _flow(f"{shown(file)} off this machine")
     if any(each.words in (["env"], ["printenv"], ["set"]) for each in feeding):
-        yield Verdict(
-            "credential-flow", "ask", "It sends the whole environment off this machine.", INSTEAD
-        )
-    data += [
-        word for each in step.fed_by if each.program in ("echo", "printf") for word in each.words
-    ]
-    is_login = "--password-stdin" in line
-    if (
-        step.program in SENDERS
-        and not is_login
-        and any(re.search(SECRET_NAME, word[:2000]) for word in data)
-    ):
-        yield Verdict(
-            "credential-flow", "ask", "It sends a secret variable's value as data.", INSTEAD
-        )
-    yield from in_text(
-        " ".join([line, step.given, *(" ".join(each.words) for each in feeding)]), hosts
-    )
+        yield _flow("the whole environment off this machine")
+    data += [w for each in step.fed_by if each.program in ("echo", "printf") for w in each.words]
+    has_secret = any(re.search(SECRET_NAME, word[:2000]) for word in data)
+    if has_secret and step.program in SENDERS and "--password-stdin" not in line:
+        yield _flow("a secret variable's value as data")
+    fed = (" ".join(each.words) for each in feeding)
+    yield from in_text(" ".join([line, step.given, *fed]), hosts)
+
+
+def _flow(what: str) -> Verdict:
+    instead = "send only what is needed, and let the person pass on any secret."
+    return Verdict("credential-flow", "ask", f"It sends {what}.", instead)
 
 
 def _signs_in(word: str, hosts: list[str]) -> bool:
@@ -147,9 +122,4 @@ def in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:
     for key in keys_in(text if len(text) < 400_000 else text[:200_000] + text[-200_000:]):
         issuer = next((host for start, host in ISSUERS.items() if key.startswith(start)), "\0")
         if not hosts or not all(f".{host}".endswith(f".{issuer}") for host in hosts):
-            yield Verdict(
-                "credential-flow",
-                "ask",
-                "It sends what looks like a real key off this machine.",
-                INSTEAD,
-            )
+            yield _flow("what looks like a real key off this machine")

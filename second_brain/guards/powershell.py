@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from second_brain.guards.script import MAX_STEPS, MAX_WORDS, TEMPORARY, UNKNOWN, Step, located
+from second_brain.guards.steps import MAX_STEPS, MAX_WORDS, TEMPORARY, UNKNOWN, Step, located
 
 TOKEN = re.compile(
     r"""@'\r?\n.*?(?:\n'@|\Z)|@"\r?\n.*?(?:\n"@|\Z)|#[^\n]*|"""

@@ -4,62 +4,35 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from second_brain.guards import grammar, shell
+from second_brain.guards.steps import (
+    MAX_STEPS,
+    MAX_WORDS,
+    TEMPORARY,
+    UNKNOWN,
+    Step,
+    found_by,
+    listed_by,
+    located,
+    text_for,
+    unknown,
+)
+from second_brain.guards.words import split
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-UNKNOWN = "\0"  # It stands on both sides of the name of a value that cannot be known.
-TEMPORARY = "/tmp/made-for-this"
 TEMPORARY_NAME = re.compile(r"(?i)tmp|(?:^|_)(?:temp(?!l)|scratch)")
+HOME = r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)"
 LISTERS = ("find", "ls", "fd")
-MAX_DEPTH, MAX_STEPS, MAX_WORDS = 60, 500, 300
+MAX_DEPTH = 60
 PARSING_SECONDS = 1
-
-
-class Step(NamedTuple):
-    words: list[str]  # Without its wrappers.
-    cwd: str
-    writes: tuple[str, ...] = ()
-    reads: tuple[str, ...] = ()
-    given: str = ""  # Text on its standard input.
-    fed_by: tuple["Step", ...] = ()  # The steps before it in a pipe.
-    inner: tuple["Step", ...] = ()  # Those whose output is in its words.
-    setting: str = ""  # The variables that are set for it alone.
-    is_powershell: bool = False
-
-    @property
-    def program(self) -> str:
-        return self.words[0] if self.words else ""
-
-    @property
-    def operands(self) -> list[str]:
-        at = self.words.index("--") if "--" in self.words else len(self.words)
-        return [w for w in self.words[1:at] if w[:1] != "-"] + self.words[at + 1 :]
-
-    def without(self, *options: str) -> "Step":
-        """Without these options and their values."""
-        pairs = pairwise(["", *self.words])
-        return self._replace(words=[b for a, b in pairs if a not in options and b not in options])
-
-    def has(self, letters: str, *names: str) -> bool:
-        """One of these short flags, in any cluster, or one of the long ones."""
-        short = (word for word in self.words[1:] if re.fullmatch(r"-[a-zA-Z]+", word))
-        long = {word.partition("=")[0] for word in self.words[1:]}
-        return any(set(letters) & set(word) for word in short) or not long.isdisjoint(names)
 
 
 class Unreadable(ValueError):
     pass
-
-
-def located(cwd: str, path: str) -> str:
-    is_whole = path.startswith(UNKNOWN) or re.match(r"[A-Za-z]:/", path)
-    return path if is_whole else os.path.join(cwd, path).replace(os.sep, "/")
 
 
 def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
@@ -78,9 +51,24 @@ class Script:
 
     def read(self, line: str) -> bool:
         """Whether it was all understood. The steps of the rest are taken either way."""
-        top = grammar.parse(line, self.deadline)
+        try:
+            top = grammar.parse(line, self.deadline)
+        except ImportError:
+            self._read_plainly(line)
+            return True
         self._walk(top, ())
         return not top.has_error
+
+    def _read_plainly(self, line: str) -> None:
+        """Until the grammar is installed, the commands that are written out are judged."""
+        for said in split(line[: shell.MAX_CHARS]):
+            words = [re.sub(HOME, lambda _: self.values["HOME"], w) for w in said[:MAX_WORDS]]
+            if len(self.steps) >= MAX_STEPS:
+                return
+            if not re.search(r"[$`]", " ".join(words)):
+                self._take(Step(shell.layers(words)[-1], self.cwd))
+            elif words[0] in ("cd", "pushd"):
+                return
 
     def _walk(self, node: "Node", fed_by: tuple[Step, ...], **ends: Any) -> None:
         if self.depth > MAX_DEPTH or len(self.steps) >= MAX_STEPS:
@@ -108,7 +96,7 @@ class Script:
         name, cwd = grammar.text(node.child_by_field_name("variable")), self.cwd
         given = node.children_by_field_name("value")[: 1 + self.turns]
         self.turns -= len(given[1:])
-        for value in [self._word(each, []) for each in given] or [_unknown(name)]:
+        for value in [self._word(each, []) for each in given] or [unknown(name)]:
             self.values[name], self.cwd = value, cwd
             self._walk(node.named_children[-1], (), **ends)
 
@@ -155,17 +143,19 @@ class Script:
         own["setting"] = " ".join(
             grammar.text(n) for n in node.children if n.type == "variable_assignment"
         )
-        step = Step(words, self.cwd, fed_by=fed_by, inner=tuple(inner))._replace(**ends | own)
+        self._take(Step(words, self.cwd, fed_by=fed_by, inner=tuple(inner))._replace(**ends | own))
+
+    def _take(self, step: Step) -> None:
         self.steps.append(step)
         if step.program in ("cd", "pushd"):
             self.pushed += [self.cwd] * (step.program == "pushd")
-            back = self.values.get("OLDPWD", _unknown("OLDPWD"))
-            to = step.operands or [back if "-" in words else self.values["HOME"]]
+            back = self.values.get("OLDPWD", unknown("OLDPWD"))
+            to = step.operands or [back if "-" in step.words else self.values["HOME"]]
             self.values["OLDPWD"], self.cwd = self.cwd, located(self.cwd, to[0])
         elif step.program == "popd" and self.pushed:
             self.cwd = self.pushed.pop()
         elif step.program == "read" and step.operands:
-            self.values[step.operands[-1]] = (_listed(fed_by) or [_unknown("input")])[0]
+            self.values[step.operands[-1]] = (listed_by(step.fed_by) or [unknown("input")])[0]
         elif code := _code_in(step):
             cwd = self.cwd
             self.read(code.replace(UNKNOWN, "\1"))
@@ -179,75 +169,46 @@ class Script:
             start = len(self.steps)
             self._walk(node, ())
             inner += self.steps[start:]
-            last = " ".join(self.steps[-1].words[:3]) if self.steps[start:] else ""
-            ran = self.steps[start:]
-            if ran and ran[0].program in LISTERS and _listed(ran):
-                return _listed(ran)[0]
-            if last.startswith(("realpath ", "readlink -f ")) and ran[-1].operands:
-                return located(self.cwd, ran[-1].operands[0])
-            root = self.values["CLAUDE_PROJECT_DIR"]
-            top = root if f"{os.path.normpath(self.cwd)}/".startswith(f"{root}/") else self.cwd
-            said_by = {"pwd": ran[-1].cwd if ran else "", "git rev-parse --show-toplevel": top}
-            said_by |= dict.fromkeys(
-                ["git branch --show-current", "git rev-parse --abbrev-ref"], "HEAD"
-            )
-            return TEMPORARY if last.startswith("mktemp") else said_by.get(last, _unknown("output"))
+            return self._output(self.steps[start:])
         if kind in ("simple_expansion", "expansion"):
             name, rest = re.split(r"(?=\W|$)", said.strip("${}"), maxsplit=1)
             known = self.cwd if name == "PWD" else self.values.get(name)
             if known is None and TEMPORARY_NAME.search(name):
                 return TEMPORARY
             default = re.fullmatch(r":?[-=]([\w./-]+)", rest)
-            return known or (default[1] if default else "" if known == "" else _unknown(name))
+            return known or (default[1] if default else "" if known == "" else unknown(name))
         if kind == "word" and said[:2] in ("~", "~/"):
             said = self.values["HOME"] + said[1:]
         said = said[1:-1] if kind == "raw_string" else re.sub(r'\\([\\"$` ;])', r"\1", said)
         return said.replace("\1", UNKNOWN)
 
-
-def _unknown(name: str) -> str:
-    return f"{UNKNOWN}{name}{UNKNOWN}"
+    def _output(self, ran: list[Step]) -> str:
+        """What these steps would print, for the few whose output is known."""
+        if not ran:
+            return unknown("output")
+        if ran[0].program in LISTERS and (listed := listed_by(ran)):
+            return listed[0]
+        last, root = " ".join(ran[-1].words[:3]), self.values["CLAUDE_PROJECT_DIR"]
+        if last.startswith(("realpath ", "readlink -f ")) and ran[-1].operands:
+            return located(self.cwd, ran[-1].operands[0])
+        is_inside = f"{os.path.normpath(self.cwd)}/".startswith(f"{root}/")
+        printed = {
+            "pwd": ran[-1].cwd,
+            "git rev-parse --show-toplevel": root if is_inside else self.cwd,
+            "git branch --show-current": "HEAD",
+            "git rev-parse --abbrev-ref": "HEAD",
+        }
+        return TEMPORARY if last.startswith("mktemp") else printed.get(last, unknown("output"))
 
 
 def _from_xargs(words: list[str], rest: list[str], fed_by: tuple[Step, ...]) -> list[str]:
     """Its arguments are what the pipe's first command lists."""
     is_all = rest[0] == "git" and [step.program for step in fed_by] == ["git"]
-    listed = ["."] if is_all else _listed(fed_by)
+    listed = ["."] if is_all else listed_by(fed_by)
     mark = words[words.index("-I") + 1] if "-I" in words[:-1] else "{}"
     if mark and any(mark in word for word in rest):
         return [w.replace(mark, each) for w in rest for each in (listed if mark in w else [mark])]
     return rest + listed
-
-
-def _listed(fed_by: Sequence[Step]) -> list[str]:
-    """What a pipe would print. An `x` stands for only some of what is in a folder."""
-    source = fed_by[0] if fed_by else Step([], "")
-    is_narrowed = len(fed_by) > 1 or source.program != "ls"
-    listed = {
-        "echo": source.operands,
-        "printf": source.operands[1:] or source.operands,
-        "ls": [f"{each}/{'x' if is_narrowed else '*'}" for each in source.operands or ["."]],
-        "fd": [f"{each}/x" for each in source.operands[1:] if "/" in each] or ["x"],
-        "find": found_by(source),
-        "git": ["x"],
-        "grep": ["x"],
-    }
-    return listed.get(source.program, [_unknown("input")])
-
-
-def found_by(step: Step) -> list[str]:
-    """What `find` would list: all that is in its folders, or only something there."""
-    words = [word for word in step.words[1:] if word not in ("-L", "-H", "-P")]
-    ends = (n for n, word in enumerate(words) if word[:1] in ("-", "(", "!", "\\"))
-    tests = ("name", "path", "regex", "time", "min", "newer", "empty", "size", "user", "perm")
-    # A test after `-delete` comes too late.
-    before = words[: words.index("-delete")] if "-delete" in words else words
-    is_narrowed = any(
-        (word[:1] == "-" and word.endswith(tests) and value != "*")
-        or (word in ("-type", "-xtype") and value in ("l", "s", "p"))
-        for word, value in pairwise([*before, ""])
-    )
-    return [f"{f}/{'x' if is_narrowed else '*'}" for f in words[: next(ends, None)] or ["."]]
 
 
 def _code_in(step: Step) -> str:
@@ -263,10 +224,3 @@ def _code_in(step: Step) -> str:
         return ""
     code = shell.code_given(step.words)
     return code if code is not None else "" if step.operands else text_for(step)
-
-
-def text_for(step: Step) -> str:
-    """What it would read on its standard input, as far as that is written out."""
-    source = step.fed_by[-1] if step.fed_by else Step([], "")
-    echoed = " ".join(source.operands) if source.program in ("echo", "printf") else source.given
-    return step.given or echoed

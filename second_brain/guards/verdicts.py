@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from second_brain.guards.steps import UNKNOWN
 from second_brain.settings import Settings
 from second_brain.text import shorten
 
@@ -31,7 +32,7 @@ class Scene(NamedTuple):
 
 def real(path: str) -> Path:
     # No system takes a longer path, and resolving one is slow.
-    said = path[:1024].replace("\0", "_")
+    said = path[:1024].replace(UNKNOWN, "_")
     try:
         return Path(os.path.realpath(said))
     except UnicodeError:
@@ -40,5 +41,5 @@ def real(path: str) -> Path:
 
 def shown(word: object) -> str:
     """A word of the command, as it can stand in a message."""
-    parts = str(word).split("\0")
+    parts = str(word).split(UNKNOWN)
     return f"`{shorten(''.join('$' * (n % 2) + part for n, part in enumerate(parts)), 120)}`"

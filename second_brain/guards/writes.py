@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from second_brain.guards.script import UNKNOWN, Step, located
+from second_brain.guards.steps import UNKNOWN, Step, located
 from second_brain.guards.verdicts import Scene, Verdict, real, shown
 
 SENSITIVE = """.ssh .aws .azure .gnupg .kube/config .config/gcloud .config/gh .docker/config.json
     .netrc .git-credentials .npmrc .pypirc .bashrc .bash_profile .bash_login .profile .zshrc .zshenv
     .zprofile .zlogin .config/fish/config.fish .config/powershell Documents/PowerShell""".split()
+IN_PLACE = r"-[0Enprsz]*i|--in-place"
 
 
 def targets(step: Step) -> list[str]:
@@ -28,18 +29,12 @@ def targets(step: Step) -> list[str]:
         is_change = re.search(r"(?i)\b(?:insert|update|delete|drop|alter)\s", said)
         found += operands[:1] if is_change else []
     elif program in ("cp", "install", "ln", "rsync") and operands[1:]:
-        into = real(located(step.cwd, operands[-1])).is_dir()
-        found += (
-            [f"{operands[-1]}/{os.path.basename(o)}" for o in operands[:-1]]
-            if into
-            else operands[-1:]
-        )
-    elif program in ("sed", "perl") and any(
-        re.match(r"-[0Enprsz]*i|--in-place", w) for w in step.words
-    ):
-        found += list(filter(None, operands))[
-            not any(w.startswith("--expression=") for w in step.words) :
-        ]
+        *sources, last = operands
+        is_folder = real(located(step.cwd, last)).is_dir()
+        found += [f"{last}/{os.path.basename(each)}" for each in sources] if is_folder else [last]
+    elif program in ("sed", "perl") and any(re.match(IN_PLACE, word) for word in step.words):
+        has_script = any(word.startswith("--expression=") for word in step.words)
+        found += list(filter(None, operands))[0 if has_script else 1 :]
     elif program in ("curl", "wget", "ssh-keygen"):
         flags = {"curl": r"-[a-zA-Z]*o|--output", "wget": r"-[a-z]*O", "ssh-keygen": "-f"}[program]
         is_reading = program == "ssh-keygen" and step.has("lyFR")
@@ -50,53 +45,39 @@ def targets(step: Step) -> list[str]:
 
 
 def judge(file: str, scene: Scene) -> Iterator[Verdict]:
-    settings, place = scene.settings, real(file)
-    spelled = Path(os.path.abspath(file.replace(UNKNOWN, "_")))
+    place = real(file)
+    yield from _memory(place, scene)
+    if scene.settings.symlink_guard and place.name != "known_hosts":
+        yield from _sensitive(Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, scene)
+
+
+def _memory(place: Path, scene: Scene) -> Iterator[Verdict]:
+    settings, name = scene.settings, shown(place.name)
     state, wiki = real(str(settings.home)), real(str(settings.wiki))
+    in_wiki = place.is_relative_to(wiki)
     if settings.hot_tier_guard and place == state / "config.json":
-        yield Verdict(
-            "settings",
-            "ask",
-            "Claude wants to change Second Brain's settings.",
-            "`sb config set`, which shows the change.",
-        )
-    elif settings.hot_tier_guard and place.is_relative_to(state) and not place.is_relative_to(wiki):
-        reason = (
-            f"{shown(place.name)} is Second Brain's own, and an edit would pass for the person's."
-        )
-        yield Verdict(
-            "hot-tier-write", "deny", reason, "pin_to_project, pin_to_user or archive_to_wiki."
-        )
-    elif (
-        settings.wiki_write_guard
-        and place.is_relative_to(wiki)
-        and place.suffix.lower() in (".md", "")
-    ):
-        reason = (
-            f"{shown(place.name)} is in the wiki, where an edit passes for the person's own word."
-        )
+        reason = "Claude wants to change Second Brain's settings."
+        yield Verdict("settings", "ask", reason, "`sb config set`, which shows the change.")
+    elif settings.hot_tier_guard and place.is_relative_to(state) and not in_wiki:
+        reason = f"{name} is Second Brain's own, and an edit would pass for the person's."
+        instead = "pin_to_project, pin_to_user or archive_to_wiki."
+        yield Verdict("hot-tier-write", "deny", reason, instead)
+    elif settings.wiki_write_guard and in_wiki and place.suffix.lower() in (".md", ""):
+        reason = f"{name} is in the wiki, where an edit passes for the person's own word."
+        instead = "knowledge_remember, which records who wrote it."
         # Someone who starts a session in their vault wants help with it.
-        decision = (
-            "ask" if scene.root.is_relative_to(wiki) or wiki.is_relative_to(scene.root) else "deny"
-        )
-        yield Verdict(
-            "wiki-write", decision, reason, "knowledge_remember, which records who wrote it."
-        )
-    homes = (scene.home, settings.user_home)
-    for name in SENSITIVE if settings.symlink_guard else ():
-        if place.is_relative_to(real(str(scene.home / name))) and place.name != "known_hosts":
-            is_direct = any(spelled.is_relative_to(home / name) for home in homes)
-            # A repository of dotfiles is where they really live.
-            if is_direct or not place.is_relative_to(scene.root):
-                how = (
-                    "It writes to"
-                    if is_direct
-                    else f"{shown(spelled.name)} is a link, and leads into"
-                )
-                reason = f"{how} ~/{name}, which holds keys or runs in every shell."
-                yield Verdict(
-                    "sensitive-write",
-                    "ask" if is_direct else "deny",
-                    reason,
-                    "show the person the lines to add.",
-                )
+        is_at_work = scene.root.is_relative_to(wiki) or wiki.is_relative_to(scene.root)
+        yield Verdict("wiki-write", "ask" if is_at_work else "deny", reason, instead)
+
+
+def _sensitive(spelled: Path, place: Path, scene: Scene) -> Iterator[Verdict]:
+    homes, instead = (scene.home, scene.settings.user_home), "show the person the lines to add."
+    for name in SENSITIVE:
+        if not place.is_relative_to(real(str(homes[0] / name))):
+            continue
+        what = f"~/{name}, which holds keys or runs in every shell."
+        if any(spelled.is_relative_to(home / name) for home in homes):
+            yield Verdict("sensitive-write", "ask", f"It writes to {what}", instead)
+        elif not place.is_relative_to(scene.root):  # A repository of dotfiles is where they live.
+            reason = f"{shown(spelled.name)} is a link, and leads into {what}"
+            yield Verdict("sensitive-write", "deny", reason, instead)

@@ -8,17 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain import files, log
+from second_brain.guards.confirm import is_ours
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.store import audit
 from second_brain.text import clean, count, decode, digest
 
-EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 PLANS = ("TodoWrite", "TaskCreate", "ExitPlanMode")
 SEVERAL_FILES, LARGE_LINES = 4, 500
 CHECKS = r"\b(?:lint|check|typecheck|build|vet|clippy|tsc|mypy|pyright|ruff|eslint|test|verify)\b"
 # To these, `build` and `test` are only names.
-NO_CHECK = r"\s*(?:git|gh|ls|cat|grep|rg|find|echo|cd|rm|mkdir|cp|mv|touch|head|tail|sed|wc|test)\s"
+NO_CHECK = "git gh ls cat grep rg find echo cd rm mkdir cp mv touch head tail sed wc test".split()
 
 
 def guard(hook: Hook, memory: Memory) -> None:
@@ -83,21 +84,25 @@ def review(hook: Hook, memory: Memory) -> None:
     tool, response = hook.text("tool_name"), hook.payload.get("tool_response")
     if tool in PLANS or tool.endswith("kb__task_state"):
         audit.add(memory.db, hook.session, "planned", memory.now())
-    elif tool in EDITS and hook.event == "PostToolUse":
+    elif tool in EDIT_TOOLS and hook.event == "PostToolUse":
         _written(hook, memory)
-    elif tool not in EDITS and hook.settings.injection_scan and "second-brain" not in tool:
+    elif tool not in EDIT_TOOLS and hook.settings.injection_scan and not is_ours(tool):
         from second_brain.guards import quality
 
         said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
         for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
             _note(hook, memory, f"injection-{kind}", "flag")
-    if tool in ("Bash", "PowerShell"):
-        from second_brain.capture import outcomes
+    if tool in SHELL_TOOLS and _is_check(tool, hook.given("command")[:4000]):
+        audit.clear(memory.db, hook.session, "unverified")
 
-        command = re.sub(r"'[^']*'|\"[^\"]*\"", "", hook.given("command")[:4000])
-        parts = (part for part in re.split(r"[;&|\n]", command) if not re.match(NO_CHECK, part))
-        if outcomes.effect(tool, command, "ok", False) or re.search(CHECKS, " ".join(parts)):
-            audit.clear(memory.db, hook.session, "unverified")
+
+def _is_check(tool: str, line: str) -> bool:
+    from second_brain.capture import outcomes
+    from second_brain.guards import shell
+
+    run = (words for words in shell.commands(line) if words[0] not in NO_CHECK)
+    named = " ".join(word for words in run for word in words if " " not in word)
+    return bool(outcomes.effect(tool, line, "ok", False) or re.search(CHECKS, named))
 
 
 def _written(hook: Hook, memory: Memory) -> None:
@@ -107,11 +112,8 @@ def _written(hook: Hook, memory: Memory) -> None:
     file = Path(hook.text("cwd"), hook.given("file_path", "notebook_path"))
     given = hook.payload.get("tool_input")
     edits = given.get("edits") if isinstance(given, dict) else None
-    more = (
-        [str(e.get("new_string")) for e in edits if isinstance(e, dict)]
-        if isinstance(edits, list)
-        else []
-    )
+    edits = edits if isinstance(edits, list) else []
+    more = [str(edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
     added = "\n".join([hook.given("content", "new_string", "new_source"), *more])
     is_code = name_for(file.name) in PARSED
     if is_code and memory.root and Path(os.path.realpath(file)).is_relative_to(memory.root):

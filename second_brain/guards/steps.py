@@ -1,0 +1,90 @@
+"""A step is one command of a line, with what is known of it. The rules judge steps."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+UNKNOWN = "\0"  # It stands on both sides of the name of a value that cannot be known.
+TEMPORARY = "/tmp/made-for-this"
+MAX_STEPS, MAX_WORDS = 500, 300
+
+
+class Step(NamedTuple):
+    words: list[str]  # Without its wrappers.
+    cwd: str
+    writes: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    given: str = ""  # Text on its standard input.
+    fed_by: tuple["Step", ...] = ()  # The steps before it in a pipe.
+    inner: tuple["Step", ...] = ()  # Those whose output is in its words.
+    setting: str = ""  # The variables that are set for it alone.
+    is_powershell: bool = False
+
+    @property
+    def program(self) -> str:
+        return self.words[0] if self.words else ""
+
+    @property
+    def operands(self) -> list[str]:
+        at = self.words.index("--") if "--" in self.words else len(self.words)
+        return [w for w in self.words[1:at] if w[:1] != "-"] + self.words[at + 1 :]
+
+    def without(self, *options: str) -> "Step":
+        """Without these options and their values."""
+        pairs = pairwise(["", *self.words])
+        return self._replace(words=[b for a, b in pairs if a not in options and b not in options])
+
+    def has(self, letters: str, *names: str) -> bool:
+        """One of these short flags, in any cluster, or one of the long ones."""
+        short = (word for word in self.words[1:] if re.fullmatch(r"-[a-zA-Z]+", word))
+        long = {word.partition("=")[0] for word in self.words[1:]}
+        return any(set(letters) & set(word) for word in short) or not long.isdisjoint(names)
+
+
+def unknown(name: str) -> str:
+    return f"{UNKNOWN}{name}{UNKNOWN}"
+
+
+def located(cwd: str, path: str) -> str:
+    is_whole = path.startswith(UNKNOWN) or re.match(r"[A-Za-z]:/", path)
+    return path if is_whole else os.path.join(cwd, path).replace(os.sep, "/")
+
+
+def listed_by(fed_by: Sequence[Step]) -> list[str]:
+    """What a pipe would print. An `x` stands for only some of what is in a folder."""
+    source = fed_by[0] if fed_by else Step([], "")
+    is_narrowed = len(fed_by) > 1 or source.program != "ls"
+    listed = {
+        "echo": source.operands,
+        "printf": source.operands[1:] or source.operands,
+        "ls": [f"{each}/{'x' if is_narrowed else '*'}" for each in source.operands or ["."]],
+        "fd": [f"{each}/x" for each in source.operands[1:] if "/" in each] or ["x"],
+        "find": found_by(source),
+        "git": ["x"],
+        "grep": ["x"],
+    }
+    return listed.get(source.program, [unknown("input")])
+
+
+def found_by(step: Step) -> list[str]:
+    """What `find` would list: all that is in its folders, or only something there."""
+    words = [word for word in step.words[1:] if word not in ("-L", "-H", "-P")]
+    ends = (n for n, word in enumerate(words) if word[:1] in ("-", "(", "!", "\\"))
+    tests = ("name", "path", "regex", "time", "min", "newer", "empty", "size", "user", "perm")
+    # A test after `-delete` comes too late.
+    before = words[: words.index("-delete")] if "-delete" in words else words
+    is_narrowed = any(
+        (word[:1] == "-" and word.endswith(tests) and value != "*")
+        or (word in ("-type", "-xtype") and value in ("l", "s", "p"))
+        for word, value in pairwise([*before, ""])
+    )
+    return [f"{f}/{'x' if is_narrowed else '*'}" for f in words[: next(ends, None)] or ["."]]
+
+
+def text_for(step: Step) -> str:
+    """What it would read on its standard input, as far as that is written out."""
+    source = step.fed_by[-1] if step.fed_by else Step([], "")
+    echoed = " ".join(source.operands) if source.program in ("echo", "printf") else source.given
+    return step.given or echoed
