@@ -13,6 +13,7 @@ MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 SAMPLE = 4096
+PRIVATE = r"(?is)<private>.*?(?:</private>|\Z)"
 
 
 def encoding_of(data: bytes) -> str:
@@ -134,7 +135,7 @@ def without_private(text: str) -> str:
     """What a person marks `<private>` is never kept, and an unclosed mark runs to the end."""
     import re
 
-    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "", text) if "<" in text else text
+    return re.sub(PRIVATE, "", text) if "<" in text else text
 
 
 def contain(text: str) -> str:

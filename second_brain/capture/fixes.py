@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import git
-from second_brain.capture import outcomes, speech
-from second_brain.capture.errors import error_line as error_line
+from second_brain.capture import speech
+from second_brain.capture.errors import error_line
 from second_brain.capture.transcript import Turn
-from second_brain.records import Record
+from second_brain.records import EDIT_TOOLS, Record
 from second_brain.text import one_line
 
 MAX_STEPS = 4
@@ -38,7 +38,7 @@ def find(turns: Sequence[Turn]) -> Iterator[Fix]:
     results = [turn for turn in turns if turn.tool]
     broken: dict[str, int] = {}
     for at, turn in enumerate(results):
-        if turn.tool in outcomes.EDITING_TOOLS or not _is_action(turn.subject):
+        if turn.tool in EDIT_TOOLS or not _is_action(turn.subject):
             continue
         command = _bare(turn.subject)
         if turn.status == "fail":
@@ -86,7 +86,7 @@ def _steps(between: Sequence[Turn]) -> tuple[Turn, ...]:
     acts = [
         t
         for t in done
-        if t.tool in outcomes.EDITING_TOOLS
+        if t.tool in EDIT_TOOLS
         or not LOOKING.match(_bare(t.subject).rpartition("&& ")[2])
         or ">" in _bare(t.subject)
     ]
@@ -97,10 +97,10 @@ def _is_lesson(steps: Sequence[Turn], earlier: Sequence[Turn], *, is_same: bool)
     """Not a flake, not a long hunt, and not the ordinary mending of the agent's own last edit."""
     if len(steps) > MAX_STEPS or (is_same and not steps):
         return False
-    edits = [step for step in steps if step.tool in outcomes.EDITING_TOOLS]
+    edits = [step for step in steps if step.tool in EDIT_TOOLS]
     if any(step not in edits and not _is_action(step.subject) for step in steps):
         return False
-    return not (edits and any(turn.tool in outcomes.EDITING_TOOLS for turn in earlier))
+    return not (edits and any(turn.tool in EDIT_TOOLS for turn in earlier))
 
 
 def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
@@ -108,7 +108,7 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
     failed, passed = _bare(fix.failed.subject), _bare(fix.passed.subject)
     commands, files, steps = {failed, passed}, [], []
     for step in (*fix.steps, *fix.in_vain):
-        if step.tool not in outcomes.EDITING_TOOLS:
+        if step.tool not in EDIT_TOOLS:
             commands.add(_bare(step.subject))
             steps.append(f"running `{_bare(step.subject)}`")
         # The agent chose the name of a file that is not committed, so that is its text.

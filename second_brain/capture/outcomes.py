@@ -2,7 +2,9 @@
 
 import re
 
-EDITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+
+EDITING_TOOLS = EDIT_TOOLS
 TEST_COMMAND = re.compile(
     r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:timeout \S+\s+)?"
     r"(?:(?:uv|poetry|pdm|hatch|pipenv) run\s+|npx\s+|bunx\s+|(?:pnpm|bundle) exec\s+)?"
@@ -19,40 +21,33 @@ PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^(?:ok\b|OK\b)|test result
 
 def effect(tool: str, command: str, output: str, is_error: bool) -> str:
     """What one tool call says of the outcome: edit, pass, fail, or nothing."""
-    if tool in EDITING_TOOLS:
+    if tool in EDIT_TOOLS:
         return "" if is_error else "edit"
-    if tool not in ("Bash", "PowerShell"):
-        return ""
     # Quoted text is an argument, as in `git commit -m "x; pytest"`.
     bare = re.sub(r"'[^']*'|\"[^\"]*\"|<<.*", "", command[:4000], flags=re.DOTALL)
-    if not (test := TEST_COMMAND.search(bare)) or re.search(
-        r"--(?:help|version|collect-only)", bare
-    ):
+    test = TEST_COMMAND.search(bare) if tool in SHELL_TOOLS else None
+    if not test or re.search(r"--(?:help|version|collect-only)", bare):
         return ""
     if re.search(r"[|;\n]|(?<![>&])&(?!>)", bare[test.end() :].strip()):
         # The exit status is a later command's, so only the runner's own summary can tell.
-        return (
-            "fail"
-            if FAILED.search(output[-4000:])
-            else "pass"
-            if PASSED.search(output[-4000:])
-            else ""
-        )
-    if is_error:
-        return "fail" if output.startswith("Exit code") else ""  # Otherwise it never ran.
-    return "" if output.startswith("Command running in background") else "pass"
+        summary = output[-4000:]
+        return "fail" if FAILED.search(summary) else "pass" if PASSED.search(summary) else ""
+    return _exit_status(output, is_error)
 
 
 def status(tool: str, command: str, output: str, is_error: bool) -> str:
     """Whether an edit or any command passed or failed. Empty when that cannot be told."""
-    if tool in EDITING_TOOLS:
+    if tool in EDIT_TOOLS:
         return "" if is_error else "pass"
     if decided := effect(tool, command, output, is_error):
         return decided
-    if tool not in ("Bash", "PowerShell") or re.search(r"\||;", command):
-        return ""
+    is_own = tool in SHELL_TOOLS and not re.search(r"[|;]", command)
+    return _exit_status(output, is_error) if is_own else ""
+
+
+def _exit_status(output: str, is_error: bool) -> str:
     if is_error:
-        return "fail" if output.startswith("Exit code") else ""
+        return "fail" if output.startswith("Exit code") else ""  # Otherwise it never ran.
     return "" if output.startswith("Command running in background") else "pass"
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from second_brain.errors import Problem
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
-from second_brain.text import clean, decode
+from second_brain.text import PRIVATE, clean, decode
 
 CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS = ("AGENTS.md", ".claude/AGENTS.md")
@@ -48,7 +48,7 @@ def split(text: str) -> tuple[str, str]:
 
 def unprivate(text: str) -> str:
     """Blanked before it is split, as a private passage may run over several of the pieces."""
-    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", lambda m: "\n" * m[0].count("\n"), text)
+    return re.sub(PRIVATE, lambda m: "\n" * m[0].count("\n"), text)
 
 
 def body(path: Path) -> str | None:
