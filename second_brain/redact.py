@@ -71,7 +71,8 @@ _PLACES = (
     ("authorization", r"bearer (?=[a-z._~+/-]{0,40}+\d|[a-z]{24})([\w.~+/=-]{12,}+)"),
     (
         "authorization",
-        r"authorization\\?[\"']?\]?[:=, ]{1,3}+\\?[\"']?(?:basic|bearer|token) "
+        r"authorization(?<!\[redacted:authorization)"
+        r"\\?[\"']?\]?[:=, ]{1,3}+\\?[\"']?(?:basic|bearer|token) "
         r"(?![a-z_-]{1,15}+(?![\w.+/=]))([\w.~+/=-]{8,}+)",
     ),
     # The console's download and most pastes put the secret key straight after its id.

@@ -38,9 +38,10 @@ def test_a_header_entry_that_ends_in_an_empty_value_is_replaced_whole(old):
     assert edited.replace("x ", "x") == "---\nabout: x\n# Why\nkind: note\n---\n"
 
 
-def test_a_header_that_reads_as_broken_is_not_edited():
-    with pytest.raises(header.BadHeader, match="not valid YAML"):
-        header.update('---\na: ""\n\n\0:\n---\n', {"status": "archived"})
+@pytest.mark.parametrize("source", ['a: ""\n\n\0:', "a:\x04"])
+def test_a_header_whose_control_codes_change_its_meaning_is_not_edited(source):
+    with pytest.raises(header.BadHeader):
+        header.update(f"---\n{source}\n---\n", {"status": "archived"})
 
 
 def test_ending_a_relation_keeps_its_label_and_leaves_an_example_alone():

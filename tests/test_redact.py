@@ -112,6 +112,7 @@ HARMLESS = [
     "src/task-" + RANDOM[:24] + "/token.py:12:5",
     "sk-learn and npm_config_registry and hf_hub_download",
     f"The file starts with {BEGIN} and is long.",
+    "[redacted:authorization] Bearer 1234abcd",
     "",
 ]
 

@@ -138,11 +138,20 @@ def dump(fields: Mapping[str, object]) -> str:
 
 def update(text: str, fields: Mapping[str, object]) -> str:
     """`text` with these keys set. Line ends are `\\n` here; the caller restores a file's own."""
+    _, body, problem = read(clean(text))
+    if problem:
+        raise BadHeader(problem)
+    edited = _edited(text, fields)
+    # Readers drop control codes, and may then find a header where we found none.
+    if read(clean(edited))[1].lstrip("\n") != body.lstrip("\n"):
+        raise BadHeader("the header has control characters in it")
+    return edited
+
+
+def _edited(text: str, fields: Mapping[str, object]) -> str:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    if problem := read(clean(text))[2]:
-        raise BadHeader(problem)
     source, body = split(text)
     if source is None:
         return f"---\n{dump(fields)}---\n{text}"
