@@ -119,7 +119,7 @@ def locate(wiki: Path, page: str) -> str | None:
 
 def folded(path: str) -> str:
     """The same for two paths that macOS or Windows takes for one."""
-    return composed(path).upper().casefold()
+    return path.lower() if path.isascii() else composed(path).upper().casefold()
 
 
 def _spelled(wiki: Path, path: str) -> str:
@@ -148,7 +148,8 @@ def new_path(wiki: Path, record: Record, planned: Iterable[str]) -> str:
         name = f"{record.kind}-{digest(record.text, 8)}"
     folder = slug(record.project, 200)
     folder = _spelled(wiki, folder if folder and folder not in WINDOWS_DEVICES else "notes")
-    taken = {*map(folded, planned), *(folded(f"{folder}/{each}") for each in _names(wiki / folder))}
+    inside = folded(folder)
+    taken = {*map(folded, planned), *(f"{inside}/{folded(each)}" for each in _names(wiki / folder))}
     path, number = f"{folder}/{name}.md", 1
     while folded(path) in taken:
         number += 1
