@@ -1,10 +1,12 @@
 """Taking one edit back out of a text that has been edited since."""
 
+import re
 from collections import Counter
 from difflib import SequenceMatcher
 
 # The time goes with the pairs of equal lines. Past this many, repeated lines anchor no match.
 MAX_PAIRS = 1_000_000
+HEADING = re.compile(r"(#{1,6})[ \t]")
 
 
 def steps(old: list[str], new: list[str]) -> list[tuple[bool, int, int, int, int]]:
@@ -25,7 +27,7 @@ def steps(old: list[str], new: list[str]) -> list[tuple[bool, int, int, int, int
 
 
 def revert(before: str, after: str, current: str) -> str | None:
-    """`current` without the edit `before` -> `after`, or None if later edits touched its lines."""
+    """`current` without the edit `before` -> `after`, or None if later edits are in its way."""
     old, new, now = (text.splitlines(keepends=True) for text in (before, after, current))
     # Where each line of `after` is today, if it is still there.
     place = {
@@ -40,11 +42,35 @@ def revert(before: str, after: str, current: str) -> str | None:
         if first == end:  # The edit removed lines. They go back after the nearest survivor.
             start = stop = next((place[n] + 1 for n in range(first - 1, -1, -1) if n in place), 0)
         else:
-            start = place.get(first, -1)
-            stop = start + end - first
-            if [place.get(n) for n in range(first, end)] != list(range(start, stop)):
+            # Any of its lines may say where they are: a blank one is easily taken for another.
+            starts = (place[n] + first - n for n in range(first, end) if n in place)
+            start = next((s for s in starts if now[s : s + end - first] == new[first:end]), -1)
+            if start < 0:
                 return None
+            stop = start + end - first
+            if old_first == old_end:
+                start += _still_needed(now, start, stop, {*place.values()})
         now[start:stop] = old[old_first:old_end]
     # What was once the last line may have no end, and must not run into the next.
     ended = [line if line.splitlines() != [line] else f"{line}\n" for line in now[:-1]]
-    return "".join(ended + now[-1:])
+    merged = "".join(ended + now[-1:])
+    return merged if _places(merged) <= _places(before) | _places(current) else None
+
+
+def _places(text: str) -> set[tuple[str, ...]]:
+    """Each line with its headings. Out from under its own, an unreviewed line would be trusted."""
+    places, section, heading = set[tuple[str, ...]](), "", ""
+    for line in text.splitlines():
+        if marks := HEADING.match(line):
+            section, heading = line if len(marks[1]) <= 2 else section, line
+        elif line.strip():
+            places.add((section, heading, line))
+    return places
+
+
+def _still_needed(lines: list[str], start: int, stop: int, known: set[int]) -> int:
+    """How many of an addition's first lines stay, because later ones stand under its heading."""
+    after = next((n for n in range(stop, len(lines)) if lines[n].strip()), None)
+    if after is None or after in known or HEADING.match(lines[after]):
+        return 0
+    return max((n + 1 - start for n in range(start, stop) if HEADING.match(lines[n])), default=0)
