@@ -1,7 +1,14 @@
-"""The index of conversations. A source is a session, and its stamp the length of its archive."""
+"""The index of conversations. A source is a session.
 
+Its stamp is how much of its archive is committed, and that file's own stamp.
+"""
+
+import zlib
+from pathlib import Path
+
+from second_brain import files
 from second_brain.capture import archive
-from second_brain.indexes.base import Indexed
+from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.records import Record
 from second_brain.search import chunks, writer
 from second_brain.search.index import Index
@@ -13,33 +20,38 @@ class Conversations(Indexed):
     name = "conversations"
 
     def sources(self) -> dict[str, str]:
-        return {session.id: self._stamp(session) for session in sessions.archived(self.db)}
+        stamps = {session.id: self._stamp(session) for session in sessions.archived(self.db)}
+        return {source: stamp for source, stamp in stamps.items() if stamp}
 
     def stamp(self, source: str) -> str:
         return self._stamp(sessions.get(self.db, source))
 
     def _stamp(self, session: sessions.Session) -> str:
         # A person may delete an archive by hand, and then it must not be found.
-        is_there = archive.path_of(self.settings.home, session).is_file()
-        return str(session.archived_to) if is_there and session.archived_to else ""
+        stamp = file_stamp(archive.path_of(self.settings.home, session))
+        return f"{session.archived_to} {stamp}" if stamp and session.archived_to else ""
 
     def load(self, index: Index, source: str, stamp: str) -> None:
-        """An archive only grows, so it is read from where it was left."""
+        """An archive that has only grown is read from where it was left."""
         session = sessions.get(self.db, source)
+        path, end = archive.path_of(self.settings.home, session), int(stamp.split()[0])
         record = Record("", id=session.id, kind="conversation", project=session.project)
-        start = int(index.stamps([source]).get(source, 0))
+        start, checksum = map(int, (index.get(f"read {source}") or "0 0").split())
         known = index.db.execute(
             "SELECT document FROM documents WHERE source = ?", [source]
         ).fetchone()
-        if not known or start > int(stamp):
+        if not known or not 0 < start <= end or _checksum(path, start) != checksum:
             writer.remove(index, source)
             known, start = [writer.add_document(index, source, record, "")], 0
+        index.set(f"read {source}", f"{end} {_checksum(path, end)}")
         pieces = (
             writer.Piece("", text, moment(turn.time) or session.seen, turn.id, turn.speaker)
-            for turn, _ in archive.turns(
-                archive.path_of(self.settings.home, session), start, int(stamp)
-            )
+            for turn, _ in archive.turns(path, start, end)
             for text in chunks.passages(turn.text)
         )
         writer.extend(index, known[0], record, pieces)
         writer.set_stamp(index, source, stamp)
+
+
+def _checksum(path: Path, end: int) -> int:
+    return zlib.crc32((files.read(path) or b"")[:end])
