@@ -28,14 +28,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
+from multiprocessing.synchronize import Barrier
 from pathlib import Path
 from typing import Any
 
 from second_brain import log
 from second_brain.__main__ import main as sb
 from second_brain.cli.main import run
-from second_brain.hooks import cold  # noqa: F401 - for the forks.
-from second_brain.hooks.events import respond
+from second_brain.hooks import cold, events
 from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.store import dreams, pages
@@ -49,6 +49,7 @@ WRITERS = ["hooks"] * 3 + ["cli"] * 2 + ["mcp"] * 3
 WORD = re.compile(r"w\dn\d+x")
 LINES_A_PAGE = 20  # Of each writer's, on a page that they all add to.
 TURNS_A_DRAIN = 50
+ROUND = 25  # Writers wait for each other this often, or the quick ones would leave early.
 
 
 class Killed(Exception):
@@ -70,7 +71,9 @@ class Process:
                 for number, end in enumerate((stdin, stdout, stdout)):
                     os.dup2(end, number)
                 os.close(self.input)
-                sys.stdin, sys.argv = os.fdopen(0, encoding="utf-8"), ["sb", *arguments]
+                sys.stdin = os.fdopen(0, encoding="utf-8")
+                sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, encoding="utf-8")
+                sys.argv = ["sb", *arguments]
                 os.environ.update(environ)
                 main()
             except SystemExit as end:
@@ -216,9 +219,11 @@ def planned(number: int, operations: int) -> Iterator[tuple[str, str]]:
         yield kinds[(n + number) % len(kinds)], f"w{number}n{n}x"
 
 
-def write(number: int, options: argparse.Namespace) -> None:
+def write(number: int, options: argparse.Namespace, abreast: Barrier) -> None:
     writer, counts = Writer(number, options), Counter[str]()
-    for kind, word in planned(number, options.operations):
+    for n, (kind, word) in enumerate(planned(number, options.operations)):
+        if n % ROUND == 0 and n < options.operations // len(WRITERS):
+            abreast.wait(timeout=1800)  # It ends the run if another writer has crashed.
         counts[f"through {WRITERS[number]}"] += 1
         while True:
             try:
@@ -273,7 +278,10 @@ def main() -> None:
     parser.add_argument("--operations", type=int, default=10_000)
     parser.add_argument("--kills", type=float, default=0.1, help="the share of calls to aim at")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--patient", action="store_true", help="lift the hooks' time limits")
     options = parser.parse_args()
+    if options.patient:
+        events.WAIT_SECONDS = cold.DEADLINE_SECONDS = 300
     wiki = options.folder / "knowledge"
     wiki.mkdir(parents=True)
     for n in range(options.operations // len(WRITERS) // LINES_A_PAGE + 1):
@@ -283,14 +291,13 @@ def main() -> None:
     os.environ.update(HOME=str(options.folder), PATH=os.defpath, SB_HOT_TIER_CHARS="8000")
     os.environ.update(SB_VECTORS="off", SB_WORKER="off", SB_LLM="off")
     warm_up(options.folder)
-    running = []
+    forking, running = multiprocessing.get_context("fork"), []
+    abreast = forking.Barrier(len(WRITERS))
     for number, route in enumerate(WRITERS):
         if route == "mcp":  # Last, because a fork costs as much as has been imported.
             import_module("mcp_server.server")
         gc.freeze()
-        running.append(
-            multiprocessing.get_context("fork").Process(None, write, None, (number, options))
-        )
+        running.append(forking.Process(target=write, args=(number, options, abreast)))
         running[-1].start()
     counts = Counter(dict.fromkeys(["lost", "doubled", "refused", "kills"], 0))
     for number, process in enumerate(running):
@@ -313,7 +320,9 @@ def warm_up(folder: Path) -> None:
                 run(command.split())
     for event in ("PreToolUse", "SubagentStop", "Stop"):
         given = {"tool_name": "mcp__second-brain__pin_to_project", "agent_type": "Explore"}
-        respond(event, given | {"last_assistant_message": "Done. " * 50}, Settings(os.environ))
+        events.respond(
+            event, given | {"last_assistant_message": "Done. " * 50}, Settings(os.environ)
+        )
     os.environ["HOME"] = str(folder)
 
 

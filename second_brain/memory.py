@@ -210,7 +210,7 @@ class Memory:
                 notices.post(self.db, f"op{number}", self.project, line, self.now())
 
         operation = self.journal.commit(edits, actor, summary, self.now(), finish)
-        self.reindex(f"{'page' if e.root == 'wiki' else 'hot'}:{e.path}" for e in edits)
+        self.reindex(_source(edit.root, edit.path) for edit in edits)
         return operation
 
     def reindex(self, sources: Iterable[str]) -> None:
@@ -228,6 +228,15 @@ class Memory:
         if self.root:
             tracked.follow(self.db, self.project, str(self.root))
         return self.pages.scan() or 0
+
+    @contextmanager
+    def scanned_and_locked(self) -> Iterator[None]:
+        """The write lock, with the index up to date. Other writers do not wait for the scan."""
+        since = self.journal.last_number()
+        self.scan()
+        with self.journal.locked():
+            self.reindex(_source(*file) for file in self.journal.files_since(since))
+            yield
 
     def encoder(self) -> "Encoder | None":
         from second_brain.indexes.base import load_encoder
@@ -250,6 +259,10 @@ class Memory:
         """A worker that is already running looks at the queue again before it leaves."""
         if self.settings.worker and not locks.is_held(self.worker_lock):
             processes.detach("drain", "--background")
+
+
+def _source(root: str, path: str) -> str:
+    return f"{'page' if root == 'wiki' else 'hot'}:{path}"
 
 
 def _redacted(change: Change) -> Change:

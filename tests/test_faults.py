@@ -148,3 +148,14 @@ def test_a_dream_is_cancelled_only_together_with_keeping_what_it_learned(memory)
     with pytest.raises(sqlite3.Error, match="full"):
         review.cancel(memory, dream)
     assert dreams.get(memory.db, dream).status == "running"
+
+
+@on_linux
+def test_eight_writers_with_kills_lose_double_and_refuse_nothing(world):
+    command = [sys.executable, "-m", "benchmarks.writers", world.home / "run"]
+    options = {"cwd": ROOT, "env": world.environ, "capture_output": True, "encoding": "utf-8"}
+    done = subprocess.run([*command, "--operations=40", "--kills=0.3", "--patient"], **options)
+    assert done.returncode == 0, done.stderr
+    counts = json.loads(done.stdout)
+    assert [counts[f"through {route}"] for route in ("hooks", "cli", "mcp")] == [15, 10, 15]
+    assert counts["kills"] > 0

@@ -78,10 +78,8 @@ def remember(
         if target.startswith("hot:"):
             raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
         return memory.submit([Change("append", record, target)], actor, summary)
-    if not memory.pages.is_scanned:
-        memory.scan()  # A first scan is too long to keep other writers waiting.
-    # Under the lock, or two writers would each find no twin, or one that is then rolled back.
-    with memory.journal.locked():
+    # Under the lock, or two writers would each find no twin.
+    with memory.scanned_and_locked():
         same, change = _repeated(memory, record, actor), Change("add", record)
         if supersedes:
             target = target_of(memory, supersedes, actor)[0]
@@ -100,6 +98,8 @@ def _repeated(memory: Memory, record: Record, actor: Actor) -> list[str]:
         theirs = (ties.get("about", []), ties.get("seen", []), ties.get("severity", ""))
         return theirs == (list(map(redact, record.about)), list(record.seen), record.severity)
 
+    # A scan may have seen a write that was then rolled back.
+    memory.reindex(found.source for found in _twins(memory, record, actor))
     return [f.id for f in _twins(memory, record, actor) if not record.about or is_tied_alike(f)]
 
 
@@ -147,11 +147,11 @@ def forget(
 
 def twin(memory: Memory, record: Record, actor: Actor) -> str:
     """The id of a record that says this already. Unreviewed text is no twin for a person's."""
+    memory.scan()
     return next((found.id for found in _twins(memory, record, actor)), "")
 
 
 def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
-    memory.scan()
     scope = Scope(memory.projects if record.project else ("",), LIVE)
     key = fingerprint(redact(clean(without_private(record.text))))
     same = memory.pages.use(lambda index: index.openings("essence", key))

@@ -165,6 +165,16 @@ class Journal:
             WHERE done AND time > ? AND root = 'wiki' ORDER BY id DESC"""
         return dict(self.db.execute(query, [when]))
 
+    def last_number(self) -> int:
+        query = "SELECT id FROM operations WHERE done ORDER BY id DESC LIMIT 1"
+        return int((self.db.execute(query).fetchone() or [0])[0])
+
+    def files_since(self, number: int) -> list[tuple[str, str]]:
+        """The root and path of each file that a later operation has written."""
+        return self.db.execute(
+            "SELECT root, path FROM edits WHERE operation > ?", [number]
+        ).fetchall()
+
     def latest(self, limit: int) -> list[Operation]:
         return self._select("1", [], limit)
 
