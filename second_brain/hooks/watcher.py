@@ -1,7 +1,7 @@
 """How the server learns of hand edits without making a prompt wait for a large wiki.
 
-A small wiki is scanned before each prompt. A large one is scanned between prompts, and before one
-only if a file has been added, removed or renamed, which its folders' times show.
+A small wiki is scanned before each prompt. A large one is scanned between prompts. Before one, only
+the pages that were added, removed or replaced are read, in the folders whose times show that.
 """
 
 import os
@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from second_brain import log
 from second_brain.memory import Memory
@@ -17,6 +18,7 @@ from second_brain.settings import Settings
 
 SMALL_FILES = 300
 MAX_FOLDERS = 300
+FEW_PAGES = 50
 INLINE_SECONDS = 0.5
 LEAST_PAUSE_SECONDS = 2
 CPU_SHARE = 0.01
@@ -24,16 +26,22 @@ CPU_SHARE = 0.01
 IDLE_SECONDS = 1800
 
 
+class Listing(NamedTuple):
+    time: int = 0
+    # Each entry's name and inode, and whether it is plainly a page.
+    entries: frozenset[tuple[str, int, bool]] = frozenset()
+
+
 class Watcher:
     def __init__(self) -> None:
         self.wiki: Path | None = None  # Set while it is known to be large, and is being polled.
-        self.folders: dict[str, int] = {}
+        self.folders: dict[str, Listing] = {}
         self.asked = 0.0
         self.thread: threading.Thread | None = None
 
     def catch_up(self, memory: Memory) -> None:
         self.asked = time.monotonic()
-        if self.wiki == memory.settings.wiki and _times(list(self.folders)) == self.folders:
+        if self.wiki == memory.settings.wiki and self._follow(memory):
             return
         self._scan(memory, INLINE_SECONDS)
         if self.wiki and not (self.thread and self.thread.is_alive()):
@@ -42,10 +50,27 @@ class Watcher:
             )
             self.thread.start()
 
+    def _follow(self, memory: Memory) -> bool:
+        """False if more has happened than to a few pages."""
+        old, wiki = self.folders, memory.settings.wiki
+        new = {folder: _listing(folder, known) for folder, known in old.items()}
+        changed = [
+            (Path(folder, name), is_page)
+            for folder in old
+            if new[folder] is not old[folder]
+            for name, _, is_page in new[folder].entries ^ old[folder].entries
+        ]
+        if len(changed) > FEW_PAGES or not all(is_page for _, is_page in changed):
+            return False
+        memory.pages.recheck(f"page:{path.relative_to(wiki).as_posix()}" for path, _ in changed)
+        self.folders = new
+        return True
+
     def _scan(self, memory: Memory, seconds: float) -> None:
         wiki = memory.settings.wiki
         # Taken first, so that a change during the scan is not missed.
-        before = _times([str(wiki), *self.folders])
+        known = {str(wiki): Listing(), **self.folders}
+        before = {folder: _listing(folder, known[folder]) for folder in known}
         if memory.pages.scan(seconds) is None:
             memory.wake_worker()
         sources = memory.pages.use(lambda index: index.stamps())
@@ -54,7 +79,7 @@ class Watcher:
             return
         inside = {source[5:].rpartition("/")[0] for source in sources if source[:5] == "page:"}
         folders = [str(wiki / name) for name in sorted(inside | {""}, key=len)[:MAX_FOLDERS]]
-        self.folders = {folder: before.get(folder, now) for folder, now in _times(folders).items()}
+        self.folders = {f: before.get(f) or _listing(f, Listing()) for f in folders}
         self.wiki = wiki
 
     def _poll(self, environ: Mapping[str, str]) -> None:
@@ -72,12 +97,19 @@ class Watcher:
         self.wiki = None
 
 
-def _times(folders: list[str]) -> dict[str, int]:
-    times = dict.fromkeys(folders, 0)
-    for folder in folders:
-        with suppress(OSError):
-            times[folder] = os.stat(folder).st_mtime_ns
-    return times
+def _listing(folder: str, known: Listing) -> Listing:
+    with suppress(OSError):
+        if (changed := os.stat(folder).st_mtime_ns) == known.time:
+            return known
+        with os.scandir(folder) as entries:
+            shown = (entry for entry in entries if entry.name[0] != ".")
+            return Listing(changed, frozenset((e.name, e.inode(), _is_page(e)) for e in shown))
+    return Listing()
+
+
+def _is_page(entry: os.DirEntry[str]) -> bool:
+    is_named_so = entry.name.endswith(".md") and entry.name.isprintable()
+    return is_named_so and entry.is_file(follow_symlinks=False)
 
 
 catch_up = Watcher().catch_up
