@@ -105,7 +105,7 @@ def _identify(file: Path) -> tuple[str, str]:
             each.decode(encoding, "replace").encode() if encoding else each
             for each in (head, stream.read())
         ]
-    for line in b"\n".join(ends).split(b"\n"):
+    for line in b"\n".join(ends).splitlines():
         if (record := transcript.parse(line)) is None:
             continue
         is_json = True

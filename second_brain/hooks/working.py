@@ -4,6 +4,7 @@ from typing import Any
 
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.text import contain
 
 MAX_TOKENS = 195
@@ -49,16 +50,14 @@ def on_prompt(hook: Hook, memory: Memory) -> None:
 
 
 def on_tool(hook: Hook, memory: Memory) -> None:
-    from second_brain.capture.outcomes import EDITING_TOOLS
-
     tool, given = hook.text("tool_name"), hook.payload.get("tool_input")
     if not isinstance(given, dict) or not _records(hook, memory):
         return
-    if tool in ("Bash", "PowerShell"):
+    if tool in SHELL_TOOLS:
         _tested(hook, memory, given)
     elif hook.event != "PostToolUse":
         return
-    elif tool in EDITING_TOOLS:
+    elif tool in EDIT_TOOLS:
         _edited(hook, memory)
     elif tool in ("TaskCreate", "TaskUpdate"):
         _changed_one(hook, memory, given)

@@ -16,7 +16,7 @@ SAVED = "tokens saved"
 # Database clients, whose commands are often logged, take a password after a short flag.
 PASSWORD = (
     r"(\b(?:(?:redis|valkey)-cli\b[^\n]{0,200}? -a|sqlcmd\b[^\n]{0,200}? -P"
-    r"|(?:sshpass|mongo\w{0,9})\b[^\n]{0,200}? -p) *+)(?:'[^']*+'|\"[^\"]*+\"|\S++)"
+    r"|(?:sshpass|mongo\w{0,9})\b[^\n]{0,200}? -p) *)(?:'[^']*'|\"[^\"]*\"|\S+)"
 )
 
 

@@ -7,11 +7,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from second_brain.capture.outcomes import EDITING_TOOLS
 from second_brain.capture.transcript import Turn
 from second_brain.code import words
 from second_brain.code.relevance import Scores, task_words
 from second_brain.memory import Memory
+from second_brain.records import EDIT_TOOLS
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 from second_brain.store import work
 from second_brain.store.sessions import Session
@@ -34,7 +34,7 @@ def observe(memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
     root = Path(session.root)
     prompts = (goal_of(turn.text) for turn in turns if turn.speaker in ("typed", "sdk"))
     goal = next(filter(None, prompts), "")
-    changed = [inside(root, t.subject) for t in turns if t.tool in EDITING_TOOLS and t.status]
+    changed = [inside(root, t.subject) for t in turns if t.tool in EDIT_TOOLS and t.status]
     opened = [inside(root, turn.subject) for turn in turns if turn.tool == "Read"]
     with transaction(memory.db):
         old = work.get(memory.db, session.id) or Work(session.id, session.seen)

@@ -24,7 +24,7 @@ ORDER = re.compile(
 )
 # What says nothing: imports, an index's links to its own files, and the line that /init writes.
 EMPTY = re.compile(
-    r"(?>(?:@(?=\S*[./])\S++ ?)+)|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
+    r"(?>(?:@(?=\S*[./])(?>\S+) ?)+)|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
     r"|This file provides guidance to .{0,120}|\W*"
 )
 

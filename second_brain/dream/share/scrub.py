@@ -142,4 +142,4 @@ class Scrubber:
 
         text = re.sub(f"!?{relations.LINK}", wiki_link, text)
         text = re.sub(DEFINITION, file_link, re.sub(MARKDOWN_LINK, file_link, text))
-        return re.sub(r"(?<![\w-])(?=([\w-]++/[\w-]++))\1(?:\.md)?", bare_id, text)
+        return re.sub(r"(?<![\w-])((?>[\w-]+/[\w-]+))(?:\.md)?", bare_id, text)
