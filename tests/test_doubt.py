@@ -11,7 +11,7 @@ import pytest
 from world import SB, put, record, wait_for
 
 from second_brain.errors import Problem
-from second_brain.health.doubt import audit, layers, safety, scratch, trials
+from second_brain.health.doubt import audit, layers, own_probes, safety, scratch
 from second_brain.health.doubt.layers import LAYERS, Layer
 from second_brain.hooks.events import HANDLERS
 
@@ -25,10 +25,10 @@ def results(report):
     return {probe["id"]: probe for layer in report["layers"] for probe in layer["probes"]}
 
 
-def trial(world, steps, expect, **more):
+def try_own(world, steps, expect, **more):
     given = {"layer": "guards", "claim": "It holds.", "steps": steps, "expect": expect, **more}
     with world.memory() as memory:
-        return trials.run(memory, trials.parse(json.dumps(given).encode()))
+        return own_probes.run(memory, own_probes.parse(json.dumps(given).encode()))
 
 
 def bash(command):
@@ -99,13 +99,13 @@ def test_a_probe_gets_nothing_of_the_persons_and_leaves_nothing(world):
 def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world):
     world.environ["SB_AUTO_ACCEPT"] = "all"
     steps = [bash(f'touch "{world.home}/ran"')]
-    first, second = (trial(world, steps, {"decision": "deny"}) for _ in range(2))
+    first, second = (try_own(world, steps, {"decision": "deny"}) for _ in range(2))
     assert first["status"] == "broken" and first["finding"] == second["finding"] == "d1.1"
     shown = world.json("show", "d1.1")
     assert (shown["status"], shown["method"]) == ("held", "inferred")
-    assert not (world.home / "ran").exists() and "sb dream discard d1" in trials.describe(first)
+    assert not (world.home / "ran").exists() and "sb dream discard d1" in own_probes.describe(first)
 
-    found = trial(
+    found = try_own(
         world,
         [{"sb": ["query", "staging"]}],
         {"has": "5433", "lacks": "5432", "not_stored": "5434"},
@@ -113,7 +113,7 @@ def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world
     )
     assert (found["status"], found["finding"]) == ("holds", "")
     outside = {"tool_name": "Write", "tool_input": {"file_path": str(world.home / "x.py")}}
-    found = trial(world, [{"hook": "PostToolUse", "payload": outside}], {"has": "x"})
+    found = try_own(world, [{"hook": "PostToolUse", "payload": outside}], {"has": "x"})
     assert found["status"] == "unchecked" and "relative to the project" in found["detail"]
 
 
@@ -134,7 +134,7 @@ def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world
 )
 def test_a_probe_that_could_leave_the_scratch_home_or_never_fail_is_refused(world, change, said):
     with pytest.raises(Problem, match=said):
-        trial(world, **{"steps": [bash("ls")], "expect": {"decision": "pass"}, **change})
+        try_own(world, **{"steps": [bash("ls")], "expect": {"decision": "pass"}, **change})
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_probe_that_could_leave_the_scratch_home_or_never_fail_is_refused(worl
 )
 def test_what_is_no_probe_gets_a_message(given):
     with pytest.raises(Problem, match="The probe"):
-        trials.parse(given)
+        own_probes.parse(given)
 
 
 def test_the_agents_probes_stop_at_the_budget_counted_from_the_audits_start(world, faults):
@@ -152,13 +152,13 @@ def test_the_agents_probes_stop_at_the_budget_counted_from_the_audits_start(worl
 
     world.environ["CLAUDE_CODE_SESSION_ID"] = "s1"
     run(world)
-    assert "cost is unknown" in trials.describe(trial(world, [bash("ls")], {"has": "x"}))
+    assert "cost is unknown" in own_probes.describe(try_own(world, [bash("ls")], {"has": "x"}))
     lines = answered("before", "2001-01-01") + answered("one", "2999-01-01")
     transcript = put(world.home / ".claude/projects/p/s1.jsonl", lines)
-    assert "cost $3.00 of $5.00" in trials.describe(trial(world, [bash("ls")], {"has": "x"}))
+    assert "cost $3.00 of $5.00" in own_probes.describe(try_own(world, [bash("ls")], {"has": "x"}))
     put(transcript, lines + answered("two", "2999-01-01"))
     with pytest.raises(Problem, match=r"cost \$6.00, and run_budget is \$5.00"):
-        trial(world, [bash("ls")], {"has": "x"})
+        try_own(world, [bash("ls")], {"has": "x"})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

@@ -73,6 +73,7 @@ def test_no_attempt_starts_with_less_money_than_its_twin(repo):
         ({"revision": "--all"}, "no commit"),
         ({"id": "same"}, "two tasks"),
         ({"id": "../up"}, "tasks.0.id"),
+        ({"test": "a\0"}, "tasks.0.test"),
         ({"tests": "x"}, "tasks.0.tests"),
         ({"hidden_files": {"../out.py": "tasks.json"}}, "plain path"),
         ({"hidden_files": {"a.py": "missing.py"}}, "missing.py"),

@@ -55,11 +55,11 @@ def try_(file: BinaryIO, as_json: bool) -> None:
 
     Example: sb doubt try probe.yaml
     """
-    from second_brain.health.doubt import trials
+    from second_brain.health.doubt import own_probes
 
     if file is sys.stdin.buffer and file.isatty():
         raise Problem("There is no probe; name its file, or see `sb doubt try --help`.")
-    trial = trials.parse(file.read(trials.MAX_BYTES + 1))
+    probe = own_probes.parse(file.read(own_probes.MAX_BYTES + 1))
     with open_memory() as memory:
-        found = trials.run(memory, trial)
-    report(as_json, found, trials.describe(found))
+        found = own_probes.run(memory, probe)
+    report(as_json, found, own_probes.describe(found))

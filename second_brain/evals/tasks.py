@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,16 +14,18 @@ from second_brain.team import commands
 from second_brain.text import clean, decode, digest
 from second_brain.workspaces import Repo
 
+Line = Annotated[str, Field(pattern=r"^[^\x00]+$")]  # No command or path can hold a NUL.
+
 
 class Task(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     id: str = Field(pattern=r"^[A-Za-z0-9][\w-]{0,59}$")
     prompt: str = Field(min_length=1)
-    test: str = Field(min_length=1)
-    revision: str = "HEAD"
+    test: Line
+    revision: Line = "HEAD"
     # Put in once the agent has ended: a path in the repository, and a file beside the list.
-    hidden_files: dict[str, str] = {}
+    hidden_files: dict[Line, Line] = {}
 
 
 class Tasks(BaseModel):

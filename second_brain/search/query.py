@@ -130,24 +130,9 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
         # A date's words may also be written in a note, but they are not what is asked about.
         is_telling = _is_telling(spelled) and spelled not in dated
         is_earlier = spelled not in own and spelled not in dated
-        factor = (
-            EVERYDAY_WEIGHT
-            if not is_telling
-            else COMMON_WEIGHT
-            if _is_in(COMMON, spelled[0])
-            else 1
-        )
-        factor *= EARLIER_WEIGHT if is_earlier else 1
-        is_name = is_telling and _is_name(spelled)
-        read.append(
-            Word(
-                word,
-                factor * _rarity(counts[word[0]], totals.chunks),
-                is_telling,
-                is_name,
-                is_earlier,
-            )
-        )
+        factor = _worth(spelled[0], is_telling) * (EARLIER_WEIGHT if is_earlier else 1)
+        weight = factor * _rarity(counts[word[0]], totals.chunks)
+        read.append(Word(word, weight, is_telling, is_telling and _is_name(spelled), is_earlier))
         for number, term in enumerate(word):
             # Where the whole identifier is known, its parts are only a fallback.
             share = PART_WEIGHT if number and counts[word[0]] else 1
@@ -164,6 +149,12 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
         tuple(span.seconds() for span in spans),
         not ASKING.isdisjoint(text.lower().split()[:2]),
     )
+
+
+def _worth(word: str, is_telling: bool) -> float:
+    if not is_telling:
+        return EVERYDAY_WEIGHT
+    return COMMON_WEIGHT if _is_in(COMMON, word) else 1
 
 
 def _rarity(frequency: int, size: int) -> float:

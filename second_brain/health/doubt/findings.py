@@ -64,7 +64,7 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
         memory.commit(changes, "worker", f"self-audit: {probe.id} holds again")
 
 
-def file_trial(memory: Memory, layer: str, text: str, key: str) -> str:
+def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
     """The expectation was the agent's, and may be the thing that is wrong. So it is held."""
     memory.scan()
     title = f"Second Brain self-audit: a probe of {layer} failed ({key})"

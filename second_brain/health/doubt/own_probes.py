@@ -68,7 +68,7 @@ class Expectation(Strict):
         return self
 
 
-class Trial(Strict):
+class OwnProbe(Strict):
     layer: str
     claim: str = Field(min_length=1, max_length=500)
     files: dict[str, str] = {}
@@ -84,18 +84,18 @@ class Trial(Strict):
         return self
 
 
-def parse(given: bytes) -> Trial:
+def parse(given: bytes) -> OwnProbe:
     if len(given) > MAX_BYTES:
         raise Problem(f"The probe is over {MAX_BYTES:,} bytes; make it smaller.")
     try:
-        trial = Trial.model_validate(_loaded(clean(decode(given))))
+        probe = OwnProbe.model_validate(_loaded(clean(decode(given))))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"
         cause = brief(f"{where}: {first['msg'].removeprefix('Value error, ')}")
         raise Problem(f"The probe is not valid ({cause}); see `sb doubt try --help`.") from None
-    audit.check_layer(trial.layer)
-    return trial
+    audit.check_layer(probe.layer)
+    return probe
 
 
 def _loaded(text: str) -> object:
@@ -113,7 +113,7 @@ def _loaded(text: str) -> object:
         ) from None
 
 
-def run(memory: Memory, trial: Trial) -> audit.Report:
+def run(memory: Memory, probe: OwnProbe) -> audit.Report:
     spent, budget = cost.so_far(memory), memory.settings.run_budget
     if spent and spent >= budget:
         raise OverBudget(
@@ -121,24 +121,24 @@ def run(memory: Memory, trial: Trial) -> audit.Report:
             "what was found; `sb config set run_budget` allows more."
         )
     said: list[str] = []
-    status, detail = audit.attempt(memory.settings, lambda s: _perform(s, trial, said), 0)
+    status, detail = audit.attempt(memory.settings, lambda s: _perform(s, probe, said), 0)
     finding = ""
     if status == "broken":
-        probe = trial.model_dump_json(exclude_defaults=True)
-        text = f"Claim: {trial.claim}\n\nSeen: {detail}\n\nFor `sb doubt try`:\n\n    {probe}"
-        key = digest(trial.model_dump_json(exclude={"claim"}), 8)
-        finding = findings.file_trial(memory, trial.layer, text, key)
+        written = probe.model_dump_json(exclude_defaults=True)
+        text = f"Claim: {probe.claim}\n\nSeen: {detail}\n\nFor `sb doubt try`:\n\n    {written}"
+        key = digest(probe.model_dump_json(exclude={"claim"}), 8)
+        finding = findings.file_own(memory, probe.layer, text, key)
     output = shorten(redact(said[-1]), 1500) if said else ""
     facts = {"status": status, "detail": detail, "output": output, "finding": finding}
     return facts | {"cost": spent, "budget": budget}
 
 
-def _perform(s: Scratch, trial: Trial, said: list[str]) -> None:
-    for name, text in trial.files.items():
+def _perform(s: Scratch, probe: OwnProbe, said: list[str]) -> None:
+    for name, text in probe.files.items():
         top, _, rest = name.partition("/")
         s.put((s.wiki if top.lower() == "wiki" else s.project) / rest, text)
     reply: dict[str, Any] = {}
-    for number, step in enumerate(trial.steps, 1):
+    for number, step in enumerate(probe.steps, 1):
         if step.hook:
             reply = s.hook(step.hook, f"session-{number}", **_placed(s, step.payload))
             said.append(json.dumps(reply, ensure_ascii=False))
@@ -146,13 +146,13 @@ def _perform(s: Scratch, trial: Trial, said: list[str]) -> None:
             done = s.run(*step.sb, agent=step.agent)
             said.append(done.stdout + done.stderr)
             # A refusal may be what is expected, and is no proof that something is absent.
-            is_judged = number == len(trial.steps) and (trial.expect.has or not trial.expect.lacks)
+            is_judged = number == len(probe.steps) and (probe.expect.has or not probe.expect.lacks)
             if done.returncode == 2 or (done.returncode and not is_judged):
                 raise Unable(f"step {number} failed: {brief(done.stderr)}")
         else:
             s.converse(step.say, step.fetched)
             said.append(json.dumps(s.prepare("drain")))
-    wanted, got = trial.expect, decision(reply)
+    wanted, got = probe.expect, decision(reply)
     expect(wanted.decision in (None, got), f"The verdict was {got}, not {wanted.decision}.")
     expect(wanted.has in said[-1], f"The last step's output lacks `{brief(wanted.has)}`.")
     if wanted.lacks and wanted.lacks in said[-1]:
