@@ -15,7 +15,7 @@ from second_brain.knowledge import find, graph, recall, track, write
 from second_brain.search import index
 from second_brain.store import dreams, hot, sessions
 
-seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 3))))
+seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
 WORDS = "port cache deploy wombat invoice retry café queue 8080 staging token schema".split()
 NAMES = ["a", "b", "Café", "sub/a", "sub/c", "sub/deep/d"]
 

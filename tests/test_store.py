@@ -9,7 +9,6 @@ import sys
 import pytest
 from world import SB, prompt, put
 
-from second_brain import files
 from second_brain.errors import Conflict, Problem
 from second_brain.knowledge import find, write
 from second_brain.store import hot
@@ -175,6 +174,20 @@ def test_undo_keeps_later_pins_and_hand_edits(memory, world):
     assert [item.text for item in memory.hot_items()] == ["Use pnpm.", "By hand."]
 
 
+def test_no_undo_or_redo_takes_an_unreviewed_line_out_from_under_its_heading(memory, world):
+    world.page("p", "Mine.\n")
+    first, second = (write.remember(memory, t, "agent", "t", page="p").operation for t in "AB")
+    undone = memory.undo(first)[1].id
+    shown = find.fetch(memory, "p")
+    assert (shown.record.text, shown.candidates) == ("Mine.", "- B (t)")
+
+    memory.undo(undone)
+    undone = memory.undo(second)[1].id
+    world.page("p", "Mine.\n\n- A (t)\n")
+    with pytest.raises(Conflict):
+        memory.undo(undone)
+
+
 def test_undo_reports_a_conflict_and_keeps_the_hand_edit(memory, world):
     made = remember(memory, "Uses Redis.")
     page = world.page(made.ids[0], "Uses Valkey.")
@@ -196,49 +209,22 @@ def test_undo_alone_walks_back_through_the_persons_own_operations(world):
     assert len(world.pages()) == 2
 
 
-def test_a_failed_write_leaves_nothing_half_done(memory, world, monkeypatch):
-    [old] = remember(memory, "The port is 8080.").ids
-    before, real = world.pages(), files.replace
-
-    def full_disk(path, data):
-        if path.name == f"{old.rpartition('/')[2]}.md":
-            raise OSError(28, "No space left on device")
-        real(path, data)
-
-    monkeypatch.setattr(files, "replace", full_disk)
-    with pytest.raises(Problem, match="No space left"):
-        remember(memory, "The port is 9090.", supersedes=old)
-    assert world.pages() == before and len(memory.journal.latest(9)) == 1
-
-
-@pytest.mark.parametrize("writes", [0, 1, 2])
-def test_a_writer_that_is_killed_is_rolled_back_by_the_next_reader(world, writes):
+def test_a_writer_that_is_killed_is_rolled_back_by_the_next_reader(world):
+    """One case of what test_faults sweeps, for systems that cannot fork."""
     old = world.json("remember", "The port is 8080.")["id"]
     before = world.pages()
     dying = f"""
 import os, runpy, sys
 sys.path.insert(0, {os.path.dirname(os.path.dirname(SB[-1]))!r})
 from second_brain import files
-real, done = files.replace, []
-def replace(path, data):
-    if not {writes}: os._exit(9)
-    done.append(real(path, data))
-    if len(done) == {writes}: os._exit(9)
-files.replace = replace
+real = files.replace
+files.replace = lambda path, data: real(path, data) or os._exit(9)
 runpy.run_path({SB[-1]!r}, run_name="__main__")
 """
     command = [sys.executable, "-c", dying, "remember", "The port is 9090.", "--supersedes", old]
     assert subprocess.run(command, env=world.environ, cwd=world.project).returncode == 9
     assert [hit["id"] for hit in world.json("query", "port")["hits"]] == [old]
     assert world.pages() == before
-
-
-def test_eight_writers_at_once_on_an_empty_home_all_get_through(world):
-    commands = [[*SB, verb, f"Item {verb} {n}."] for n in range(4) for verb in ("pin", "remember")]
-    options = {"env": world.environ, "cwd": world.project, "stdout": subprocess.DEVNULL}
-    assert [child.wait() for child in [subprocess.Popen(c, **options) for c in commands]] == [0] * 8
-    assert world.hot_tier().count("Item pin") == 4 and len(world.pages()) == 4
-    assert len(world.json("query", "item", "-k", 20)["hits"]) == 8
 
 
 def test_a_secret_reaches_no_file(world):

@@ -221,7 +221,6 @@ def log(limit: int, as_json: bool) -> None:
     Example: sb log -n 5
     """
     with open_memory() as memory:
-        memory.journal.recover()
         operations = memory.journal.latest(limit)
     lines = [
         f"{op.id:<6} {timestamp(op.time)}  {op.actor:<6}  {op.summary}"

@@ -29,7 +29,7 @@ PATH_MARK = " › "
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*\S|)\s*$")
-FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+FENCE = re.compile(r"\s*(`{3,}(?!`)(?!.*`)|~{3,})")
 UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
 PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
 

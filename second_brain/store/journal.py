@@ -171,9 +171,8 @@ class Journal:
 
     def files_since(self, number: int) -> list[tuple[str, str]]:
         """The root and path of each file that a later operation has written."""
-        return self.db.execute(
-            "SELECT root, path FROM edits WHERE operation > ?", [number]
-        ).fetchall()
+        query = "SELECT root, path FROM edits WHERE operation > ?"
+        return self.db.execute(query, [number]).fetchall()
 
     def latest(self, limit: int) -> list[Operation]:
         return self._select("1", [], limit)
