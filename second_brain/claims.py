@@ -1,12 +1,9 @@
 """What is known of a repository, and who found it out. These names are the Python API."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 LAYERS = ("corpus", "structure", "behaviour", "semantics", "intent", "operations", "constraints")
-# The strongest first.
-METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 STATUSES = ("current", "hypothesis", "refuted")
 
 
@@ -31,13 +28,6 @@ class Claim(NamedTuple):
     @property
     def name(self) -> str:
         return self.id.partition(":")[2]
-
-    @property
-    def precedence(self) -> tuple[object, ...]:
-        """A total order, so that the winner of a conflict never depends on who ran last."""
-        place = (not self.path, self.path.count("/"), self.path, self.line, self.source)
-        rest = json.dumps([self.layer, self.status, self.from_history, self.data], sort_keys=True)
-        return (METHODS.index(self.method), *place, rest)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **self._asdict()}

@@ -35,6 +35,12 @@ def output(
     return result.stdout if result.returncode == 0 else None
 
 
+def fields(folder: Path, *arguments: str, seconds: float = TIMEOUT_SECONDS) -> list[str] | None:
+    """What a command with `-z` prints, decoded as file names are."""
+    found = output(folder, *arguments, seconds=seconds)
+    return None if found is None else os.fsdecode(found).split("\0")[:-1]
+
+
 def first_commit(folder: Path) -> str:
     """Empty for a shallow clone, whose oldest commit is only where its history was cut."""
     if ask(folder, "rev-parse", "--is-shallow-repository") != "false":

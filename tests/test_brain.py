@@ -166,7 +166,7 @@ def test_a_conflict_is_settled_by_provenance_in_any_order():
     ]
     for order in permutations(rivals):
         found = compiler.settle([compiler.Report("", (), "ran", "", [], [c]) for c in order])
-        assert found.claims == [rivals[2]] and len(found.overruled) == 3
+        assert found.claims == [rivals[2]] and len(found.beaten) == 3
 
 
 def test_status_counts_records_and_a_malformed_file_costs_only_itself(shop):
@@ -415,3 +415,29 @@ def test_verified_and_asserted_claims_carry_forward_and_a_bad_line_loses_nothing
     assert "intent.jsonl:1:" in shop.fails("code", "export") and exported(shop) == before
     done = shop.run("code", "drift", "--check")
     assert done.returncode == 1 and done.stdout.startswith(".second-brain/intent.jsonl:1:")
+
+
+def test_an_overruled_claim_is_no_drift_and_no_conflict(shop):
+    write(shop.project, {"pyproject.toml": '[project]\nname = "tea"'})
+    assert [c["id"] for c in shop.json("code", "validate")["conflicts"]] == ["purpose:package"]
+    shop.sb("dispute", "purpose:package", "It has no name yet.", "--overrule")
+
+    assert shop.json("code", "validate")["conflicts"] == []
+    shop.sb("code", "export")
+    assert not shop.json("code", "drift")["drift"]
+    assert exported(shop)["ATLAS.md"].startswith(b"# Atlas\n")
+
+
+def test_indexing_compiles_a_change_to_a_file_that_is_not_code(shop):
+    write(shop.project, {"CODEOWNERS": "billing/ @shop/old"})
+    shop.sb("code", "index")
+    write(shop.project, {"CODEOWNERS": "billing/ @shop/new"})
+    shop.sb("code", "index")
+    assert "@shop/new" in context_of(touch(shop, "PostToolUse", "billing/tax.py", "Read"))
+
+
+def test_a_java_package_called_example_is_the_product(world):
+    main = "package com.example;\nclass App {\n  public static void main(String[] a) {}\n}"
+    write(world.project, {"src/main/java/com/example/App.java": main, "examples/App.java": main})
+    [starts] = [line for line in world.sb("code", "atlas").splitlines() if "Starts at" in line]
+    assert starts == "- Starts at: `src/main/java/com/example/App.java` (Java main method)"

@@ -9,7 +9,7 @@ import pytest
 from codebase import ask, callers, users, write
 from world import put
 
-from second_brain.code import build, overview
+from second_brain.code import anchors, build, overview
 from second_brain.repository import answers
 
 NAMES = ["one", "two", "Three"]
@@ -277,3 +277,11 @@ def test_secrets_in_code_and_subjects_are_neither_stored_nor_shown(world):
     assert "def login" in shown and "a1B2" not in shown
     assert b"a1b2a1b2" not in world.stored().lower()
     assert "a1B2" not in str(ask(world, everything)) and ask(world, answers.status)["commits"] == 2
+
+
+def test_a_symbol_is_followed_from_javascript_into_typescript(world):
+    body = "function total(a, b) { return a + b }"
+    write(world.project, {"cart.js": body})
+    was = anchors.fingerprint(world.project, "cart.js#total")
+    write(world.project, {"cart.js": "", "sums.ts": body})
+    assert anchors.judge(world.project, "cart.js#total", was, "") == ("", "sums.ts#total")

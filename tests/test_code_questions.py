@@ -68,6 +68,15 @@ def test_a_symbol_is_explained_and_its_source_given_only_on_request(shop):
     assert shop.json("code", "find", "INVOICE")["symbols"][0]["symbol"] == "pay_invoice"
 
 
+def test_an_outline_has_each_name_of_a_chained_assignment_once(world):
+    script = "var f = exports.f = () => {}\nfunction g() {}; function h() {}\nlet same = x == y"
+    write(world.project, {"a.py": "low = high = limit = 1", "b.js": script})
+    signatures = [each["signature"] for each in world.json("code", "outline", "a.py")["symbols"]]
+    assert signatures == ["low = 1", "high = 1", "limit = 1"]
+    lines = world.sb("code", "outline", "b.js").splitlines()[1:]
+    assert lines == ["1 f = ()", "2 function g()", "2 function h()", "= same"]
+
+
 def test_the_blast_radius_keeps_callers_importers_tests_and_co_change_apart(shop):
     found = shop.json("code", "neighbors", "round_cents", "--depth", "2")
     assert [(c["symbol"], c["depth"]) for c in found["callers"]] == [

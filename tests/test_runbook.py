@@ -134,6 +134,12 @@ def test_only_yes_runs_and_a_verdict_lasts_while_the_recipe_does(world):
     assert (found["make test"]["status"], found["make lint"]["exit_code"]) == ("hypothesis", 2)
 
 
+def test_a_timeout_that_is_no_number_refutes_nothing(world):
+    write(world.project, {"Makefile": "test:\n\ttrue\n"})
+    assert "above 0" in world.fails("code", "verify", "--yes", "--timeout", "nan")
+    assert world.json("code", "runbook")["commands"][0]["status"] == "hypothesis"
+
+
 def test_the_person_is_asked_only_about_a_real_run():
     lines = ("sb code verify", "sb code verify --timeout 5 --yes")
     assert [len(confirm.requests("Bash", {"command": line}, "1")) for line in lines] == [0, 1]

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import log
@@ -14,6 +15,7 @@ from second_brain.brain.view import Inputs, View
 from second_brain.claims import LAYERS, Claim, Provider
 from second_brain.code import database
 from second_brain.code.codemap import CodeMap
+from second_brain.records import METHODS
 from second_brain.redact import redact
 from second_brain.text import clean
 
@@ -24,6 +26,8 @@ READ_AS_STORED = ("behaviour", "operations", "constraints")
 RESERVED = ("asserted", "observed")
 # What a run adds to a command. It is evidence about the code, and no part of it.
 VERDICT = ("exit_code", "seconds", "verified_at", "verified_by")
+# No secret is a shorter identifier than this, and most strings are, so they skip redaction.
+SECRET_CHARS = 16
 
 
 class Report(NamedTuple):
@@ -38,15 +42,19 @@ class Report(NamedTuple):
 class Brain(NamedTuple):
     claims: list[Claim]  # One for each id, sorted.
     reports: list[Report]
-    overruled: list[Claim]  # Those that lost a conflict.
+    beaten: list[Claim]  # Those that lost a conflict.
 
     def of(self, *kinds: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.kind in kinds]
 
     @property
+    def failures(self) -> list[str]:
+        return [f"The provider {r.name} failed: {r.error}" for r in self.reports if r.error]
+
+    @property
     def problems(self) -> list[str]:
-        failed = [f"The provider {r.name} failed: {r.error}" for r in self.reports if r.error]
-        return list(dict.fromkeys(failed + [p for report in self.reports for p in report.problems]))
+        malformed = (problem for report in self.reports for problem in report.problems)
+        return list(dict.fromkeys([*self.failures, *malformed]))
 
 
 def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
@@ -70,43 +78,58 @@ def stored(db: sqlite3.Connection, *names: str) -> Brain:
     return settle([_unpacked(database.unpack(blob)["report"]) for blob in wanted])
 
 
+def inputs_of(db: sqlite3.Connection, name: str) -> dict[str, object] | None:
+    """What a provider read when it last ran, and the digest of each. None if it never has."""
+    return kept["inputs"] if (kept := database.load(db, KEY + name)) else None
+
+
 def settle(reports: list[Report]) -> Brain:
     rivals: dict[str, list[Claim]] = {}
     for claim in (claim for report in reports for claim in report.claims):
         rivals.setdefault(claim.id, []).append(claim)
     for same in (each for each in rivals.values() if each[1:]):
-        same.sort(key=lambda claim: claim.precedence)
+        same.sort(key=_precedence)
     order = [rivals[name] for name in sorted(rivals)]
     lost = [c for first, *rest in order for c in rest if c.data != first.data]
     return Brain([same[0] for same in order], reports, lost)
 
 
+def _precedence(claim: Claim) -> tuple[object, ...]:
+    """A total order, so that the winner of a conflict never depends on who ran last."""
+    place = (not claim.path, claim.path.count("/"), claim.path, claim.line, claim.source)
+    rest = json.dumps([claim.layer, claim.status, claim.from_history, claim.data], sort_keys=True)
+    return (METHODS.index(claim.method), *place, rest)
+
+
 def _report(inputs: Inputs, provider: Provider, version: str) -> Report:
+    """The stored one, while it holds. `version` is another package's, and empty for our own."""
     db, key = inputs.code.db, KEY + provider.name
-    kept = database.unpack(blob) if (blob := database.get(db, key)) else {}
-    is_usable = kept.get("version") == version and not _unpacked(kept["report"]).error
-    if is_usable and all(inputs.state(name) == was for name, was in kept["inputs"].items()):
-        return _unpacked(kept["report"])
+    if (kept := database.load(db, key)) and kept["version"] == version:
+        report = _unpacked(kept["report"])
+        if not report.error and all(inputs.state(n) == was for n, was in kept["inputs"].items()):
+            return report
     view = View(inputs, provider.name)
-    report = Report(provider.name, tuple(provider.layers), "not applicable", "", view.problems, [])
+    report = _run(provider, view, inputs.code.settings.home, is_ours=not version)
+    plain = (*report[:-1], [tuple(claim) for claim in report.claims])
+    database.save(db, key, {"version": version, "inputs": view.depends_on, "report": plain})
+    return report
+
+
+def _run(provider: Provider, view: View, home: Path, *, is_ours: bool) -> Report:
+    report = Report(provider.name, tuple(provider.layers), "not applicable", "", [], [])
     try:
         # What another package prints would spoil JSON, and the server's protocol.
-        with redirect_stdout(sys.stderr) if version else nullcontext():
+        with nullcontext() if is_ours else redirect_stdout(sys.stderr):
             if provider.applies(view):
-                claims = _checked(provider.extract(view), provider, view, is_ours=not version)
+                claims = _checked(provider.extract(view), provider, view, is_ours=is_ours)
                 report = report._replace(outcome="ran", claims=list(claims))
     except (Exception, SystemExit) as error:
         # One provider must not stop the rest, but a damaged map has to be made again.
-        if isinstance(error, sqlite3.Error) and not version:
+        if isinstance(error, sqlite3.Error) and is_ours:
             raise
-        log.error(inputs.code.settings.home, f"provider {provider.name}", error)
+        log.error(home, f"provider {provider.name}", error)
         report = report._replace(outcome="failed", error=log.describe(error))
-    report = report._replace(problems=[redact(clean(each)) for each in report.problems])
-    plain = (*report[:-1], [tuple(claim) for claim in report.claims])
-    database.put(
-        db, key, database.pack({"version": version, "inputs": view.depends_on, "report": plain})
-    )
-    return report
+    return report._replace(problems=[redact(clean(each)) for each in view.problems])
 
 
 def _unpacked(plain: Sequence[Any]) -> Report:
@@ -119,10 +142,10 @@ def _checked(
     for given in claims:
         if not isinstance(given, Claim):
             raise TypeError(f"it gave a {type(given).__name__}, where a Claim was expected")
-        if fault := fault_in(given) or (
-            given.layer not in provider.layers and "an undeclared layer"
-        ):
+        if fault := fault_in(given):
             raise ValueError(f"the claim {given.id!r} has {fault}")
+        if given.layer not in provider.layers:
+            raise ValueError(f"the claim {given.id!r} has an undeclared layer")
         safe = _safe({"id": given.id, "path": given.path, "data": dict(given.data)})
         claim = given._replace(**safe, source=provider.name, commit="")
         claim = claim if is_ours else _unprivileged(claim)
@@ -145,7 +168,7 @@ def _unprivileged(claim: Claim) -> Claim:
 def _safe(value: Any) -> Any:
     """Redacted, and as JSON would give it back."""
     if isinstance(value, str):
-        return value if value.isidentifier() and len(value) < 16 else redact(clean(value))
+        return value if value.isidentifier() and len(value) < SECRET_CHARS else redact(clean(value))
     if isinstance(value, dict):
         return {str(key): _safe(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -11,6 +11,7 @@ from second_brain.text import decode
 
 FORMAT = 1
 MANIFEST, ATLAS = "manifest.json", "ATLAS.md"
+MAX_LINES, LINE_CHARS = 40, 300  # Of a difference, as text.
 
 
 class Export(NamedTuple):
@@ -27,8 +28,11 @@ def read(where: str, content: Callable[[str], bytes | None]) -> Export | None:
     problems = _manifest_problems(where, decode(texts.pop(MANIFEST) or b""))
     for name, data in texts.items():
         for number, line in enumerate(decode(data or b"").split("\n"), 1):
+            if not line.strip():
+                continue
             try:
-                claims |= {claim.id: claim for claim in [_claim(line)]} if line.strip() else {}
+                claim = _claim(line)
+                claims[claim.id] = claim
             except (ValueError, RecursionError) as error:
                 problems.append(f"{where}/{name}:{number}: {getattr(error, 'msg', error)}")
     return Export(claims, problems)
@@ -52,6 +56,11 @@ def _claim(line: str) -> Claim:
     if fault := fault_in(claim):
         raise ValueError(f"the claim has {fault}")
     return claim
+
+
+def is_by_hand(claim: Claim) -> bool:
+    """Added to the export by a person. A zone is asserted too, but has a file of its own."""
+    return claim.method == "asserted" and claim.source != "zones"
 
 
 def render(claims: Iterable[Claim], manifest: Mapping[str, Any], atlas: str) -> dict[str, bytes]:
@@ -91,21 +100,20 @@ def _substance(claim: Claim) -> dict[str, Any]:
     return {**data, "@path": claim.path, "@method": claim.method, "@status": claim.status}
 
 
-def describe(difference: Mapping[str, Any], limit: int = 40) -> list[str]:
+def describe(difference: Mapping[str, Any]) -> list[str]:
     lines = [f"+ {name}" for name in difference["added"]]
     lines += [f"- {name}" for name in difference["removed"]]
     for each in difference["changed"]:
         fields = (f"{key.lstrip('@')} {_change(**both)}" for key, both in each["fields"].items())
-        lines.append(f"~ {each['id']}: {'; '.join(fields)}"[:300])
-    return lines[:limit] + [f"and {len(lines) - limit:,} more; `--json` lists all"] * (
-        len(lines) > limit
-    )
+        lines.append(f"~ {each['id']}: {'; '.join(fields)}"[:LINE_CHARS])
+    if more := len(lines[MAX_LINES:]):
+        lines[MAX_LINES:] = [f"and {more:,} more; `--json` lists all"]
+    return lines
 
 
 def _change(old: Any, new: Any) -> str:
     if not isinstance(old, list) or not isinstance(new, list):
         return f"{old} → {new}"
-    marked = [f"+{each}" for each in new if each not in old] + [
-        f"-{e}" for e in old if e not in new
-    ]
+    marked = [f"+{each}" for each in new if each not in old]
+    marked += [f"-{each}" for each in old if each not in new]
     return " ".join(marked) or "reordered"

@@ -8,12 +8,14 @@ from second_brain.brain import contexts
 from second_brain.brain.view import View
 from second_brain.claims import Claim
 from second_brain.code import facts, languages, symbols, words
-from second_brain.code.codemap import CodeMap
-from second_brain.code.overview import is_aside
+from second_brain.code.codemap import CodeMap, File
+from second_brain.code.sources import is_aside
 from second_brain.code.symbols import Found
 
-TERMS, ENTITIES, FIELDS = 24, 12, 8
-FAMILIES = dict.fromkeys(("TypeScript", "TSX"), "JavaScript")
+TERMS, CONTEXT_TERMS, ENTITIES, FIELDS = 24, 6, 12, 8
+SMALL_FILES = 20  # In a smaller repository, every language counts.
+# What a type's users count for: if it is in a file of models, and if it holds no data.
+MODEL_WEIGHT, FIELDLESS_WEIGHT = 3, 0.5
 MODELS = re.compile(r"(?i)(?:^|/)(?:models?|entit(?:y|ies)|schemas?|domain)[/.]")
 # Any program has these, so they say nothing of this one.
 GENERIC = frozenset(
@@ -33,22 +35,17 @@ def applies(view: View) -> bool:
 
 def extract(view: View) -> Iterator[Claim]:
     code = view.code
-    own = {n: f.path for n, f in code.files.items() if f.language in languages.PARSED and f.lines}
-    own = {n: path for n, path in own.items() if not is_aside(path) and path[0] != "."} or own
-    family = {n: FAMILIES.get(code.files[n].language, code.files[n].language) for n in own}
-    # A lone script in another language, such as a package formula, is no part.
-    sizes = Counter(family.values())
-    own = {n: path for n, path in own.items() if sizes[family[n]] > 1 or len(own) < 20}
-    found = symbols.select(
-        code, f"file {symbols.AMONG} AND qualified NOT GLOB 'tests.*'", str(list(own))
-    )
+    files = _product(code)
+    own = {file.id: file.path for file in files}
+    outside_tests = f"file {symbols.AMONG} AND qualified NOT GLOB 'tests.*'"
+    found = symbols.select(code, outside_tests, str(list(own)))
     rows = code.db.execute("SELECT file, target FROM links WHERE uses")
     links = [(own[file], own[target]) for file, target in rows if file in own and target in own]
     said, spelling = _words(found)
     everywhere = Counter(word for each in said.values() for word in each)
-    for context in contexts.find({path: family[n] for n, path in own.items()}, links):
+    for context in contexts.find({f.path: languages.family(f.language) for f in files}, links):
         here = Counter(word for path in context.files for word in said[path])
-        telling = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[:6]
+        telling = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[:CONTEXT_TERMS]
         data = context._asdict() | {"files": len(context.files)}
         data["terms"] = [spelling[word] for word in telling if here[word] > 1]
         yield Claim(f"context:{data.pop('name')}", "semantics", data, method="derived")
@@ -58,22 +55,25 @@ def extract(view: View) -> Iterator[Claim]:
     yield from _entities(code, found, own)
 
 
+def _product(code: CodeMap) -> list[File]:
+    parsed = [f for f in code.files.values() if f.language in languages.PARSED and f.lines]
+    own = [f for f in parsed if not is_aside(f.path) and f.path[0] != "."] or parsed
+    # A lone script in another language, such as a package formula, is no part.
+    sizes = Counter(languages.family(file.language) for file in own)
+    return [f for f in own if sizes[languages.family(f.language)] > 1 or len(own) < SMALL_FILES]
+
+
 def _words(found: list[Found]) -> tuple[defaultdict[str, set[str]], dict[str, str]]:
     """The stems in each file's names, and the shortest way in which each is spelled."""
     said, spelling = defaultdict(set), dict[str, str]()
     # Fields and inner helpers are named for the moment. What stands at the top is named with care.
-    named = (
-        s for s in found if s.kind != "field" and s.qualified.count(".") <= (s.kind == "method")
-    )
+    top = [s for s in found if s.kind != "field" and "." not in s.qualified]
+    named = top + [s for s in found if s.kind == "method" and s.qualified.count(".") == 1]
     for path, name in {(each.path, each.name) for each in named}:
         for part in map(str.lower, words.PART.findall(name)):
             stem = words.stem(part)
-            if (
-                len(part) > 2
-                and part.isalpha()
-                and stem not in GENERIC
-                and part not in words.SKIPPED
-            ):
+            is_word = len(part) > 2 and part.isalpha() and part not in words.SKIPPED
+            if is_word and stem not in GENERIC:
                 said[path].add(stem)
                 spelling[stem] = min(spelling.get(stem, part), part, key=lambda w: (len(w), w))
     return said, spelling
@@ -85,8 +85,9 @@ def _entities(code: CodeMap, found: list[Found], own: dict[int, str]) -> Iterato
     for each in found:
         owner = (each.file, each.qualified.partition(".")[0])
         members[owner].append(each.key)
-        if each.kind in ("field", "property") and each.qualified.count(".") == 1:
-            fields[owner] += [] if each.name.startswith(("_", "#")) else [each.name]
+        is_field = each.kind in ("field", "property") and each.qualified.count(".") == 1
+        if is_field and not each.name.startswith(("_", "#")):
+            fields[owner].append(each.name)
     users = defaultdict(set)
     query = f"SELECT DISTINCT target, file FROM edges WHERE file {symbols.AMONG} AND how != ?"
     for target, file in code.db.execute(query, [str(list(own)), facts.MAY_CALL]):
@@ -95,8 +96,9 @@ def _entities(code: CodeMap, found: list[Found], own: dict[int, str]) -> Iterato
     def weight(kind: Found) -> float:
         owner = (kind.file, kind.qualified)
         known = len({file for key in members[owner] for file in users[key]} - {kind.file})
-        is_model = bool(MODELS.search(kind.path) and fields[owner])
-        return (known + is_model) * (3 if is_model else 1 if fields[owner] else 0.5)
+        if not fields[owner]:
+            return known * FIELDLESS_WEIGHT
+        return (known + 1) * MODEL_WEIGHT if MODELS.search(kind.path) else known
 
     types = [s for s in symbols.distinct(found) if s.kind in facts.TYPES and "." not in s.qualified]
     for kind in sorted(filter(weight, types), key=lambda s: (-weight(s), s.id))[:ENTITIES]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from second_brain.brain.runbook import PURPOSES
-from second_brain.claims import LAYERS, METHODS, STATUSES, Claim
+from second_brain.claims import LAYERS, STATUSES, Claim
+from second_brain.records import METHODS
 
 SERVED = {"method": str, "route": str, "handler": str}
 # The data that commands read from each kind. `[x]` is a list of x, and `{str: x}` any names for x.

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from second_brain import files
 from second_brain.code import database
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 EXPORT = ".second-brain/"
+PROBLEM_CHARS = 200
+# What a provider can depend on, beside a file. No path has a zero byte.
 CODE, HISTORY, PATHS = "\0code", "\0history", "\0paths"
 
 
@@ -44,10 +46,10 @@ class Inputs:
         if name == PATHS:
             return self._listing
         if name == HISTORY:
-            _ = self.code.history
-            return database.get(self.code.db, "head")
+            _ = self.code.history  # Asking for it brings it up to date.
+            return database.get(self.code.db, database.HEAD)
         if name == CODE:
-            return database.get(self.code.db, "build")
+            return database.get(self.code.db, database.BUILD)
         return digest(self.content(name))
 
     def content(self, path: str) -> bytes:
@@ -56,7 +58,7 @@ class Inputs:
         try:
             status = file.lstat()
             is_inside = os.path.realpath(file).startswith(os.path.join(self.code.root, ""))
-            fits = status.st_size <= self.code.settings.code_file_kb * 1000
+            fits = status.st_size <= self.code.max_bytes
             is_fine = stat.S_ISREG(status.st_mode) and is_inside and fits
             return (files.read(file) or b"") if is_fine else b""
         except (OSError, ValueError):
@@ -92,7 +94,7 @@ class View:
         return decode(data)
 
     def problem(self, path: str, line: int, message: str) -> None:
-        self.problems.append(f"{path}:{line or 1}: {shorten(one_line(message), 200)}")
+        self.problems.append(f"{path}:{line or 1}: {shorten(one_line(message), PROBLEM_CHARS)}")
 
     @property
     def code(self) -> CodeMap:
@@ -118,16 +120,12 @@ class View:
         Its result must be made of built-in types, and is stored, so it must hold no secret.
         """
         db, key = self.code.db, f"each {self._provider} {name}"
-        hashes: dict[str, str] = dict(db.execute("SELECT path, hash FROM files"))
-        kept: dict[str, Any] = database.unpack(blob) if (blob := database.get(db, key)) else {}
-        now = {}
+        hashes, kept, now = database.hashes(db), database.load(db, key) or {}, {}
         for path in paths:
-            is_same = path in kept and kept[path][0] == hashes[path]
-            now[path] = (
-                kept[path]
-                if is_same
-                else (hashes[path], work(path, decode(self._inputs.content(path))))
-            )
+            if path in kept and kept[path][0] == hashes[path]:
+                now[path] = kept[path]
+            else:
+                now[path] = hashes[path], work(path, decode(self._inputs.content(path)))
         if now != kept:
-            database.put(db, key, database.pack(now))
+            database.save(db, key, now)
         return {path: result for path, (_, result) in now.items()}

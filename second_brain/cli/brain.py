@@ -4,12 +4,10 @@ import sys
 
 import click
 
-from second_brain.brain import exports
 from second_brain.cli.code import ask
 from second_brain.cli.shared import json_option, open_memory, report
 from second_brain.repository import exporting, knowing
 from second_brain.repository.atlas import render
-from second_brain.text import count
 
 
 @click.command()
@@ -31,8 +29,8 @@ def atlas(as_json: bool) -> None:
 
     Example: sb code atlas > ATLAS.md
     """
-    found = ask(lambda memory, code: {"markdown": render(code, knowing.brain(memory, code))})
-    report(as_json, found, found["markdown"].rstrip("\n"))
+    page = ask(lambda memory, code: render(code, knowing.brain(memory, code)))
+    report(as_json, {"markdown": page}, page.rstrip("\n"))
 
 
 @click.command()
@@ -43,9 +41,7 @@ def export(as_json: bool) -> None:
     Example: sb code export
     """
     found = ask(exporting.write)
-    done = f"wrote {count(len(found['written']), 'file')}" if found["written"] else "up to date"
-    lines = [f"{found['folder']}/: {count(found['records'], 'record')}, {done}."]
-    report(as_json, found, "\n".join(lines + found["problems"]))
+    report(as_json, found, exporting.describe_written(found))
 
 
 @click.command()
@@ -57,9 +53,7 @@ def drift(check: bool, as_json: bool) -> None:
     Example: sb code drift --check
     """
     found = ask(lambda memory, code: exporting.drift(code))
-    verdict = "The export no longer describes the code; run `sb code export`."
-    lines = [*exports.describe(found), *found["problems"], verdict]
-    report(as_json, found, "\n".join(lines) if found["drift"] else "The export describes the code.")
+    report(as_json, found, exporting.describe_drift(found))
     sys.exit(1 if check and found["drift"] else 0)
 
 
@@ -73,14 +67,8 @@ def diff(old: str, new: str, as_json: bool) -> None:
     Example: sb code diff main
     """
     with open_memory() as memory:
-        root = memory.code.root
-    before, after = (exporting.named(root, each) for each in (old, new or str(root)))
-    found = exports.compare(before.claims, after.claims)
-    lines, problems = (
-        exports.describe(found) or ["No difference."],
-        before.problems + after.problems,
-    )
-    report(as_json, found | {"problems": problems}, "\n".join(lines + problems))
+        found = exporting.diff(memory.code.root, old, new)
+    report(as_json, found, exporting.describe_diff(found))
 
 
 @click.command()
@@ -91,9 +79,7 @@ def validate(as_json: bool) -> None:
     Example: sb code validate
     """
     found = ask(lambda memory, code: knowing.faults(code, knowing.brain(memory, code)))
-    settled = f"{count(len(found['conflicts']), 'conflict')} settled by provenance"
-    totals = f"{count(found['records'], 'record')}, {count(len(found['problems']), 'problem')}"
-    report(as_json, found, "\n".join([*found["problems"], f"{totals}, {settled}."]))
+    report(as_json, found, knowing.describe_faults(found))
     sys.exit(1 if found["problems"] else 0)
 
 
@@ -104,11 +90,5 @@ def providers(as_json: bool) -> None:
 
     Example: sb code providers
     """
-    found = ask(lambda memory, code: {"providers": knowing.providers(knowing.brain(memory, code))})
-    lines = [
-        f"{each['name']:<12} {', '.join(each['layers']):<19} "
-        + (count(each["claims"], "record") if each["outcome"] == "ran" else each["outcome"])
-        + (each["error"] and f": {each['error']}")
-        for each in found["providers"]
-    ]
-    report(as_json, found, "\n".join(lines))
+    found = ask(lambda memory, code: knowing.providers(code))
+    report(as_json, found, knowing.describe_providers(found))

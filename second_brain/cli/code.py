@@ -1,6 +1,7 @@
 """`sb code`: the code map."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import click
 
@@ -9,35 +10,32 @@ from second_brain.cli.shared import json_option, open_memory, progress, report
 from second_brain.code.codemap import CodeMap
 from second_brain.memory import Memory
 from second_brain.repository import answers, wording
-from second_brain.repository.answers import Answer
-from second_brain.text import clean
 
-LARGE_FILES = 1000
+T = TypeVar("T")
 MODULES = {
     "routes": ("routes",),
     "runbook": ("runbook", "verify"),
     "brain": ("rules", "atlas", "export", "drift", "diff", "validate", "providers"),
 }
-task_argument = click.argument("words", metavar="TASK", nargs=-1, required=True)
 limit_option = click.option(
     "-k", "limit", type=click.IntRange(1, 10**6), default=30, help="How many to show, as text."
 )
 
 
-def ask(question: Callable[[Memory, CodeMap], Answer]) -> Answer:
+def ask(question: Callable[[Memory, CodeMap], T]) -> T:
     with open_memory() as memory, progress("Mapping the code") as advance:
-        return memory.code.ask(lambda mapped: question(memory, mapped), advance)
+        return memory.code.ask(lambda code: question(memory, code), advance)
 
 
-@click.group(cls=Commands, modules=MODULES)
-def code() -> None:
+@click.group("code", cls=Commands, modules=MODULES)
+def group() -> None:
     """Ask about this repository's code. Each command brings the map up to date first.
 
     Example: sb code callers Queue.deliver
     """
 
 
-@code.command()
+@group.command()
 @click.option("--rebuild", is_flag=True, help="Start from nothing.")
 @json_option
 def index(rebuild: bool, as_json: bool) -> None:
@@ -45,38 +43,14 @@ def index(rebuild: bool, as_json: bool) -> None:
 
     Example: sb code index
     """
-    from second_brain.repository import briefing
-
-    def build(memory: Memory, mapped: CodeMap) -> Answer:
-        if not briefing.brief(memory):  # Later, the worker keeps it current.
-            briefing.save(mapped)
-        return mapped.remembered("compiled", lambda: _compile(memory, mapped)) | answers.status(
-            mapped
-        )
-
     if rebuild:
         with open_memory() as memory:
             memory.code.discard()
-    found = ask(build)
+    found = ask(answers.index)
     report(as_json, found, wording.status(found))
 
 
-def _compile(memory: Memory, mapped: CodeMap) -> Answer:
-    """After a few edits to a large repository, that takes longer than the map, and can wait."""
-    settings, files = memory.settings, len(mapped.files)
-    has_worker = settings.brain_os and settings.auto_codemap
-    if has_worker and files > LARGE_FILES and mapped.changed < files / 10:
-        from second_brain.store import checkouts
-
-        checkouts.want(memory.db, clean(str(mapped.root)), memory.project)
-    else:
-        from second_brain.brain import compiler
-
-        compiler.current(mapped, compiler.READ_AS_STORED)
-    return {}
-
-
-@code.command()
+@group.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show what the map holds and left out, and count records by layer, method and status.
@@ -85,13 +59,11 @@ def status(as_json: bool) -> None:
     """
     from second_brain.repository import knowing
 
-    found = ask(
-        lambda memory, code: answers.status(code) | knowing.counts(knowing.brain(memory, code))
-    )
-    report(as_json, found, "\n".join([wording.status(found), *knowing.describe_counts(found)]))
+    found = ask(knowing.status)
+    report(as_json, found, knowing.describe_status(found))
 
 
-@code.command("map")
+@group.command("map")
 @click.argument("words", metavar="[TASK]", nargs=-1)
 @click.option("--budget", type=click.IntRange(50), default=1000, metavar="TOKENS", help="Its size.")
 @json_option
@@ -102,11 +74,11 @@ def overview(words: tuple[str, ...], budget: int, as_json: bool) -> None:
     """
     from second_brain.code.overview import describe
 
-    found = ask(lambda memory, mapped: answers.overview(mapped, " ".join(words), budget))
+    found = ask(lambda memory, code: answers.overview(code, " ".join(words), budget))
     report(as_json, found, describe(found))
 
 
-@code.command()
+@group.command()
 @click.argument("text", metavar="NAME")
 @limit_option
 @json_option
@@ -115,11 +87,11 @@ def find(text: str, limit: int, as_json: bool) -> None:
 
     Example: sb code find parse_header
     """
-    found = ask(lambda memory, mapped: answers.find(mapped, text, limit))
+    found = ask(lambda memory, code: answers.find(code, text, limit))
     report(as_json, found, wording.symbols(found))
 
 
-@code.command()
+@group.command()
 @click.argument("symbol")
 @click.option("--source", is_flag=True, help="Add its source.")
 @limit_option
@@ -129,11 +101,11 @@ def explain(symbol: str, source: bool, limit: int, as_json: bool) -> None:
 
     Example: sb code explain src/queue.ts#Queue.deliver --source
     """
-    found = ask(lambda memory, mapped: answers.explain(memory, mapped, symbol, source=source))
+    found = ask(lambda memory, code: answers.explain(memory, code, symbol, source=source))
     report(as_json, found, wording.explanation(found, limit))
 
 
-@code.command()
+@group.command()
 @click.argument("path")
 @json_option
 def outline(path: str, as_json: bool) -> None:
@@ -141,11 +113,11 @@ def outline(path: str, as_json: bool) -> None:
 
     Example: sb code outline src/queue.ts
     """
-    found = ask(lambda memory, mapped: answers.outline(mapped, path))
+    found = ask(lambda memory, code: answers.outline(code, path))
     report(as_json, found, wording.outline(found))
 
 
-@code.command()
+@group.command()
 @click.argument("symbol")
 @limit_option
 @json_option
@@ -154,11 +126,11 @@ def callers(symbol: str, limit: int, as_json: bool) -> None:
 
     Example: sb code callers Queue.deliver
     """
-    found = ask(lambda memory, mapped: answers.callers(mapped, symbol))
+    found = ask(lambda memory, code: answers.callers(code, symbol))
     report(as_json, found, wording.callers(found, limit))
 
 
-@code.command()
+@group.command()
 @click.argument("target", metavar="PATH_OR_SYMBOL")
 @click.option("--depth", type=click.IntRange(1, 6), default=1, help="Steps of callers to follow.")
 @limit_option
@@ -168,12 +140,12 @@ def neighbors(target: str, depth: int, limit: int, as_json: bool) -> None:
 
     Example: sb code neighbors src/queue.ts
     """
-    found = ask(lambda memory, mapped: answers.neighbors(mapped, target, depth))
+    found = ask(lambda memory, code: answers.neighbors(code, target, depth))
     report(as_json, found, wording.neighbors(found, limit))
 
 
-@code.command("pack")
-@task_argument
+@group.command("pack")
+@click.argument("words", metavar="TASK", nargs=-1, required=True)
 @click.option("-k", "limit", type=click.IntRange(1, 1000), default=10, help="How many files.")
 @click.option("--budget", type=click.IntRange(50), default=1500, metavar="TOKENS", help="Its size.")
 @click.option("--extracted-only", is_flag=True, help="Beside the files, only parsed facts.")
@@ -189,8 +161,6 @@ def context_pack(
 
     task = " ".join(words)
     found = ask(
-        lambda memory, mapped: pack.build(
-            memory, mapped, task, limit, budget, extracted=extracted_only
-        )
+        lambda memory, code: pack.build(memory, code, task, limit, budget, extracted=extracted_only)
     )
     report(as_json, found, pack.describe(found))

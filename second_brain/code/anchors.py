@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import git
-from second_brain.code import fingerprints, languages
+from second_brain.code import fingerprints, languages, sources
 from second_brain.code.fingerprints import same
 from second_brain.code.overview import PLAIN_NAME, PLAIN_PATH
 from second_brain.text import digest
 
 MAX_BYTES = 2_000_000
 MAX_SEARCHED = 150
+JUST_EDITED = 20  # So many of the latest files are searched before those that git names.
+MAX_COMMITS = 1000
 GIT_SECONDS = 20
 UNCOMMITTED = "the working tree"
+UNREAD = "-"  # The fingerprint of a folder, or of a file that is too large.
 
 
 class Verdict(NamedTuple):
@@ -43,7 +46,9 @@ def fingerprint(root: Path, anchor: str, commit: str = "") -> str:
     if symbol:
         return symbols_in(root, path, commit).get(symbol, "")
     data = content(root, path, commit)
-    return digest(data, 12) if data is not None else "-" * (not commit and (root / path).exists())
+    if data is not None:
+        return digest(data, fingerprints.DIGITS)
+    return UNREAD if not commit and (root / path).exists() else ""
 
 
 def judge(root: Path, anchor: str, was: str, since: str) -> Verdict:
@@ -56,17 +61,24 @@ def judge(root: Path, anchor: str, was: str, since: str) -> Verdict:
         return Verdict()
     if now:
         return Verdict(f"{_named(anchor)} changed in {_culprit(root, anchor, was, since)}")
+    return _symbol_gone(root, anchor, was, since)
+
+
+def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> Verdict:
+    path, _, symbol = anchor.partition("#")
     changed, renamed = _changes(root, since)
     same_name = ""
-    for other, name, found in _candidates(root, anchor, [*renamed.get(path, ()), *changed]):
-        # Two functions may always have been alike. Only one that is new can be this one.
+    places = [renamed[path], *changed] if path in renamed else changed
+    for other, name, found in _candidates(root, anchor, places):
         is_namesake = name == symbol or (other == path and _last(name) == _last(symbol))
-        if (same(found, was) or is_namesake) and not (
-            since and name in symbols_in(root, other, since)
-        ):
-            if same(found, was):
-                return Verdict("", f"{other}#{name}")
-            same_name = same_name or f"{other}#{name}"
+        if not same(found, was) and not is_namesake:
+            continue
+        # Two functions may always have been alike. Only one that is new can be this one.
+        if since and name in symbols_in(root, other, since):
+            continue
+        if same(found, was):
+            return Verdict("", f"{other}#{name}")
+        same_name = same_name or f"{other}#{name}"
     where = _culprit(root, anchor, was, since)
     if same_name:
         return Verdict(f"{_named(anchor)} moved in {where}, and has changed", same_name)
@@ -86,46 +98,39 @@ def _named(anchor: str) -> str:
 
 def _file_gone(root: Path, path: str, was: str, since: str) -> Verdict:
     changed, renamed = _changes(root, since)
-    inside = [new for old, each in renamed.items() if old.startswith(f"{path}/") for new in each]
-    alike = (p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was)
-    still_there = (new for new in renamed.get(path, ()) if (root / new).exists())
-    if moved := next(still_there, "") or next(alike, ""):
+    if path in renamed and (root / renamed[path]).exists():
+        return Verdict("", renamed[path])
+    if moved := next((p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was), ""):
         return Verdict("", moved)
-    if inside:
+    if inside := [new for old, new in renamed.items() if old.startswith(f"{path}/")]:
         return Verdict("", os.path.commonpath(map(os.path.dirname, inside)).replace(os.sep, "/"))
     last = git.ask(root, "rev-list", "-n1", "--abbrev-commit", "HEAD", "--", f":(literal){path}")
     is_committed = last and content(root, path, "HEAD") is None
     return Verdict(f"{_named(path)} was removed in {last if is_committed else UNCOMMITTED}")
 
 
-def _changes(root: Path, since: str) -> tuple[list[str], dict[str, list[str]]]:
+def _changes(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
     """Whatever has moved is in a file that differs from then. Also git's renames, old to new."""
-
-    def listed(*arguments: str) -> list[str]:
-        return os.fsdecode(git.output(root, *arguments, seconds=GIT_SECONDS) or b"").split("\0")[
-            :-1
-        ]
-
     if not (root / ".git").exists():
-        from second_brain.code.sources import walk
+        return sources.walk(root, lambda path: "node_modules" in path), {}
+    changed, renamed = _committed(root, since) if since else ([], {})
+    there = git.fields(root, *sources.LISTING, seconds=GIT_SECONDS) or []
+    times = {path: _changed_at(root / path) for path in there if "." in path}
+    latest = sorted(filter(times.get, times), key=lambda path: -times[path])
+    order = [*latest[:JUST_EDITED], *filter(times.get, changed), *latest[:MAX_SEARCHED]]
+    return list(dict.fromkeys(order)), renamed
 
-        return walk(root, lambda path: "node_modules" in path), {}
+
+def _committed(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
     # Only plumbing, and between commits: comparing the working tree would run git's filters.
     asked = ("diff-tree", "-r", "-z", "-M", "--name-status", since, "HEAD")
-    fields, changed, renamed = iter(listed(*asked) if since else ()), [], dict[str, list[str]]()
+    fields, changed, renamed = iter(git.fields(root, *asked, seconds=GIT_SECONDS) or ()), [], {}
     for status in fields:
         old = new = next(fields)
         if status[0] == "R":
-            renamed[old] = [new := next(fields)]
+            new = renamed[old] = next(fields)
         changed.append(new)
-    there = listed("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    times = {
-        path: _changed_at(root / path) for path in there if languages.name_for(path) or "." in path
-    }
-    latest = sorted(filter(times.get, times), key=lambda path: -times[path])
-    return list(
-        dict.fromkeys([*latest[:20], *filter(times.get, changed), *latest[:MAX_SEARCHED]])
-    ), renamed
+    return changed, renamed
 
 
 def _changed_at(file: Path) -> int:
@@ -138,8 +143,8 @@ def _changed_at(file: Path) -> int:
 def _candidates(root: Path, anchor: str, changed: list[str]) -> Iterator[tuple[str, str, str]]:
     """Symbols that it may have become: in its own file, then in files that have its name."""
     path, _, symbol = anchor.partition("#")
-    name, language = _last(symbol).encode(), languages.name_for(path)[:1]
-    others = [p for p in changed if p != path and languages.name_for(p)[:1] == language]
+    name, family = _last(symbol).encode(), languages.family(languages.name_for(path))
+    others = [p for p in changed if p != path and languages.family(languages.name_for(p)) == family]
     others.sort(key=lambda other: name not in (content(root, other) or b""))
     for other in [path, *others[:MAX_SEARCHED]]:
         yield from ((other, *found) for found in symbols_in(root, other).items())
@@ -149,7 +154,7 @@ def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
     """The commit from which it has been different, found by halving."""
     path = anchor.partition("#")[0]
     span = f"{since}..HEAD" if since else "HEAD"
-    asked = ("rev-list", "--first-parent", "--abbrev-commit", "-n1000", span)
+    asked = ("rev-list", "--first-parent", "--abbrev-commit", f"-n{MAX_COMMITS}", span)
     commits = git.ask(root, *asked, "--", f":(literal){path}").split()
     if not commits or same(fingerprint(root, anchor, commits[0]), was):
         # On another branch, it may differ with no commit since.

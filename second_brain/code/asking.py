@@ -24,6 +24,8 @@ LOCATING = ("where is", "where are", "where do", "how is", "how are", "how does"
 ASKING = "can you|could you|would you|will you|i want you|i want|i d like|i need you|i need|help me"
 PERSONAL = frozenset("i me my you your us".split())
 MAX_WORDS = 32
+# The share of a prompt's words that the code must have: with a verb of work, and with none.
+KNOWN_SHARE, KNOWN_SHARE_ALONE = 0.6, 0.75
 
 
 def is_task(code: CodeMap, prompt: str, everyday: Collection[str]) -> bool:
@@ -32,18 +34,19 @@ def is_task(code: CodeMap, prompt: str, everyday: Collection[str]) -> bool:
     plain = {*map(words.stem, everyday), *WORK, *LOOSE_WORK, "each", "every"}
     said = [word for word in words.count(prompt) if word not in plain][:MAX_WORDS]
     marks = {word: {mark for _, mark in code.postings(word)} for word in said}
-    named = {word for word in said if marks[word] & {"d", "p"}}
+    named = {word for word in said if marks[word] & {words.DEFINED, words.IN_PATH}}
     # `parse_header` is code, whatever is said of it.
     if named & {words.whole(name) for name in spoken if words.split(name)[1:]}:
         return True
     known = sum(map(bool, marks.values()))
-    if known < 0.6 * len(said):
+    if known < KNOWN_SHARE * len(said):
         return False
     if stems & WORK:
         return bool(named or known > 1)
     line = " ".join(spoken).lower()
+    # Talk of oneself is seldom about the code, so it has to name more of it.
     if PERSONAL.intersection(re.sub(ASKING, " ", line).split()):
         return len(named) > 2
     if stems & LOOSE_WORK or any(phrase in line for phrase in LOCATING):
         return bool(named) and known > 1
-    return len(named) > 1 and known >= 0.75 * len(said)
+    return len(named) > 1 and known >= KNOWN_SHARE_ALONE * len(said)

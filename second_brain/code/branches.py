@@ -10,6 +10,9 @@ MAIN = ("main", "master", "trunk", "develop")
 # Review changes a little of what is merged.
 LANDED_SHARE = 0.8
 GIT_SECONDS = 20
+ID_CHARS = 12
+# How much of the reflog, of a branch's files, and of the commits since its fork is read.
+MAX_MOVES, MAX_FILES, MAX_COMMITS = 2000, 200, 500
 # No branch can have this name.
 DETACHED = "HEAD"
 
@@ -20,11 +23,11 @@ def current(root: Path) -> str:
 
 def position(root: Path) -> tuple[str, str]:
     """The commit, and `name@base` if this is a branch that is still to be merged."""
-    commit, name = git.ask(root, "rev-parse", "--verify", "--quiet", "HEAD")[:12], current(root)
+    commit, name = _commit(root, "HEAD")[:ID_CHARS], current(root)
     mains = _mains(root) if commit and name not in MAIN else []
     if not mains or name in (re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in mains):
         return commit, ""
-    base = git.ask(root, "merge-base", "HEAD", *mains)[:12]
+    base = git.ask(root, "merge-base", "HEAD", *mains)[:ID_CHARS]
     if not base or (not name and base == commit):
         return commit, ""
     return commit, f"{name or DETACHED}@{base}"
@@ -43,7 +46,7 @@ def _mains(root: Path) -> list[str]:
 
 
 def _reflog(root: Path, form: str, *arguments: str) -> list[str]:
-    asked = ("log", "-g", "--no-show-signature", "-n2000", f"--format={form}")
+    asked = ("log", "-g", "--no-show-signature", f"-n{MAX_MOVES}", f"--format={form}")
     return git.ask(root, *asked, *arguments, "--").splitlines()
 
 
@@ -84,9 +87,9 @@ def _is_missing(root: Path, commit: str) -> bool:
         return False
     # A squash or a rebase has other ids, but the same lines.
     own = _lines(root, "diff-tree", "-r", fork, change)
-    paths = git.ask(root, "diff-tree", "-r", "--name-only", "-z", fork, change).split("\0")[:200]
-    specs = [f":(literal){path}" for path in paths if path]
-    since = ("log", "--no-show-signature", "--format=", "-n500", f"{fork}..HEAD")
+    paths = git.fields(root, "diff-tree", "-r", "--name-only", "-z", fork, change) or []
+    specs = [f":(literal){path}" for path in paths[:MAX_FILES]]
+    since = ("log", "--no-show-signature", "--format=", f"-n{MAX_COMMITS}", f"{fork}..HEAD")
     return len(own & _lines(root, *since, specs=specs)) < LANDED_SHARE * len(own)
 
 

@@ -7,12 +7,13 @@ is now different, so editing a function's body costs one file, and renaming it c
 import os
 import sqlite3
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from second_brain.code import database, jobs
+from second_brain.code.codemap import Progress
 from second_brain.code.facts import Table
 from second_brain.code.jobs import EXISTS, PROVIDES, Parsed, question
 from second_brain.code.sources import Source
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 # Below this many files, starting processes takes longer than it saves.
 POOL_FILES = 60
-Progress = Callable[[int, int], object]
+# Reading a file takes about this many times as long as resolving one.
+READING_COST = 3
 
 
 def _table(blob: bytes | None) -> Table:
@@ -46,7 +48,7 @@ class Build:
                 self._read(found, stale, gone)
                 self._unsettle()
                 if self.files:
-                    database.put(self.db, "build", os.urandom(8))
+                    database.put(self.db, database.BUILD, os.urandom(8))
             self._resolve()
         finally:
             if self._pool:
@@ -63,7 +65,7 @@ class Build:
         return self._pool
 
     def _read(self, found: dict[str, Source], stale: list[str], gone: list[str]) -> None:
-        hashes: dict[str, str] = dict(self.db.execute("SELECT path, hash FROM files"))
+        hashes = database.hashes(self.db)
         if gone or not hashes.keys() >= set(stale):
             there = jobs.with_folders(hashes) ^ jobs.with_folders(found)
             self.changed |= {question(EXISTS, path) for path in there}
@@ -119,6 +121,7 @@ class Build:
         return old and old[0], keys
 
     def _unsettle(self) -> None:
+        """Mark the files that put a question whose answer has changed."""
         asked = self.db.execute("SELECT file, asked FROM questions") if self.changed else ()
         files = [(file,) for file, blob in asked if not self.changed.isdisjoint(array("I", blob))]
         self.db.executemany("UPDATE files SET is_resolved = 0 WHERE id = ?", files)
@@ -128,7 +131,8 @@ class Build:
         query = "SELECT path FROM files WHERE NOT is_resolved ORDER BY path"
         if not (paths := [row[0] for row in db.execute(query)]):
             return
-        stored, pool = jobs.Stored(db), self._pool_for(len(paths) // (1 if self._pool else 3))
+        stored = jobs.Stored(db)
+        pool = self._pool_for(len(paths) if self._pool else len(paths) // READING_COST)
         results: Iterable[jobs.Resolved] = (stored.resolve([path])[0] for path in paths)
         if pool:
             results = pool.map(partial(jobs.resolve_files, self.path), paths)

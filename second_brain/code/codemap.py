@@ -1,10 +1,10 @@
 """One checkout's map, open, and kept as fresh as the files."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from second_brain import locks, log
 from second_brain.code import database, languages
@@ -15,8 +15,10 @@ from second_brain.store.state import release
 if TYPE_CHECKING:
     from second_brain.code.history import History
     from second_brain.code.relevance import Corpus
+    from second_brain.code.sources import Listing
 
 T = TypeVar("T")
+Progress = Callable[[int, int], object]  # Is told how many steps are done, and of how many.
 BUILD_SECONDS = 1800
 
 
@@ -32,6 +34,7 @@ class CodeMap:
     def __init__(self, settings: Settings, root: Path, wait: float) -> None:
         self.settings, self.root, self.wait = settings, root, wait
         self.path = database.path_for(settings.home, root)
+        self.max_bytes = settings.code_file_kb * 1000
         self.is_fresh = False
         self.listed: list[str] = []  # Every file that is not ignored, as of the last update.
         self.changed = 0  # The files that the last update found new, different or gone.
@@ -48,22 +51,24 @@ class CodeMap:
     @property
     def is_built(self) -> bool:
         try:
-            return self.path.exists() and database.get(self.db, "by git") is not None
+            return self.path.exists() and database.get(self.db, database.BY_GIT) is not None
         except sqlite3.DatabaseError:
             return False
 
     def ask(
-        self, work: Callable[["CodeMap"], T], progress: Callable[[int, int], object] | None = None
+        self, work: Callable[["CodeMap"], T], progress: Progress = lambda done, total: None
     ) -> T:
         """Run `work` on the map as the files are now. A damaged or outdated map is built anew."""
         try:
             self.update(progress)
             return work(self)
+        except database.Outdated:
+            pass
         except sqlite3.DatabaseError as error:
+            # Its subclasses are a lock or a full disk, unless they miss a table or a column.
             if type(error) is not sqlite3.DatabaseError and "no such" not in str(error):
                 raise
-            if "another release" not in str(error):
-                log.error(self.settings.home, "the code map, now rebuilt", error)
+            log.error(self.settings.home, "the code map, now rebuilt", error)
         self.discard()
         self.update(progress)
         return work(self)
@@ -74,18 +79,14 @@ class CodeMap:
         with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS):
             database.discard(self.path)
 
-    def update(self, progress: Callable[[int, int], object] | None = None) -> None:
-        from second_brain.code import sources
-
+    def update(self, progress: Progress = lambda done, total: None) -> None:
         if self.root in (self.settings.user_home.resolve(), Path(self.root.anchor)):
             raise Problem(f"{self.root} is not a project, so it is not mapped; go into one first.")
         with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS) as taken:
             if not taken:
                 raise Problem("Another process is still building the code map; try again later.")
-            limits = (self.settings.code_exclude, self.settings.code_file_kb * 1000)
             stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
-            scratch = self.path.parent / "git"
-            found, excluded, by_git, self.listed = sources.scan(self.root, scratch, *limits, stamps)
+            found, excluded, by_git, self.listed = self.scan(self.path.parent / "git", stamps)
             stale = sorted(p for p, s in found.items() if not s.stamp or stamps.get(p) != s.stamp)
             gone = sorted(stamps.keys() - found.keys())
             unfinished = self.db.execute("SELECT 1 FROM files WHERE NOT is_resolved").fetchone()
@@ -93,14 +94,20 @@ class CodeMap:
             if stale or gone or unfinished:
                 from second_brain.code.build import Build
 
-                build = Build(self.db, self.path, self.root, progress or (lambda done, total: None))
+                build = Build(self.db, self.path, self.root, progress)
                 self.changed = build.run(found, stale, gone)
-            database.put(self.db, "excluded", excluded)
-            database.put(self.db, "by git", by_git)
+            database.put(self.db, database.EXCLUDED, excluded)
+            database.put(self.db, database.BY_GIT, by_git)
         self.is_fresh = True
         self._postings = {}
         for derived in ("files", "history"):
             vars(self).pop(derived, None)
+
+    def scan(self, scratch: Path, known: Iterable[str]) -> "Listing":
+        """The checkout's files as they are now."""
+        from second_brain.code import sources
+
+        return sources.scan(self.root, scratch, self.settings.code_exclude, self.max_bytes, known)
 
     @cached_property
     def files(self) -> dict[int, File]:
@@ -115,18 +122,18 @@ class CodeMap:
         from second_brain.code import history
 
         history.update(self.db, self.root)
-        state = [database.get(self.db, key) for key in ("build", "head", "excluded", "by git")]
-        blob = database.get(self.db, f"kept {name}")
-        kept: list[Any] = database.unpack(blob) if blob else [None]
-        if kept[0] != state:
-            kept = [state, work()]
-            database.put(self.db, f"kept {name}", database.pack(kept))
+        keys = (database.BUILD, database.HEAD, database.EXCLUDED, database.BY_GIT)
+        state = [database.get(self.db, key) for key in keys]
+        kept = database.load(self.db, f"kept {name}")
+        if not kept or kept[0] != state:
+            database.save(self.db, f"kept {name}", kept := [state, work()])
         found: T = kept[1]
         return found
 
     def postings(self, word: str) -> list[tuple[int, str]]:
         """The files that have a word, and how it stands in each."""
         if word not in self._postings:
+            # A token is `word_mark`, and a backtick is the character after `_`.
             query = "SELECT doc, substr(term, ?) FROM postings WHERE term > ? AND term < ?"
             rows = self.db.execute(query, [len(word) + 2, f"{word}_", f"{word}`"])
             self._postings[word] = [(file, mark) for file, mark in rows]
@@ -150,3 +157,11 @@ class CodeMap:
         if self.is_fresh:
             history.update(self.db, self.root)
         return history.stored(self.db)
+
+
+class ReadOnlyMap(CodeMap):
+    """A map as it was last built, for those who must not write to it."""
+
+    @cached_property
+    def db(self) -> sqlite3.Connection:
+        return database.open_read_only(self.path, self.wait)

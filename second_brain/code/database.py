@@ -12,6 +12,12 @@ from second_brain.store.state import connect, run_script, transaction
 
 # A release may read code differently, so each has maps of its own making.
 FORMAT = zlib.crc32(f"{__version__} {marshal.version}".encode()) >> 1
+BRIEF = ".brief"  # The ending of the file beside a map that holds a session's brief.
+# Keys of the `meta` table.
+BUILD = "build"  # Changes whenever a file's content does.
+HEAD = "head"  # The commit that the history was read at.
+EXCLUDED = "excluded"  # How many files `code_exclude` leaves out.
+BY_GIT = "by git"  # Whether git listed the files. It is written last, so a finished map has it.
 SCHEMA = """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value);
     CREATE TABLE files (
@@ -50,11 +56,15 @@ def path_for(home: Path, root: Path) -> Path:
     return home / "cache" / "code" / f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.db"
 
 
+class Outdated(sqlite3.DatabaseError):
+    """The map was made by another release."""
+
+
 def open_map(path: Path, root: Path, wait: float) -> sqlite3.Connection:
     db = connect(path, wait)
     try:
         if (found := db.execute("PRAGMA user_version").fetchone()[0]) not in (0, FORMAT):
-            raise sqlite3.DatabaseError("the map was made by another release")
+            raise Outdated("the map was made by another release")
         if not found:
             with transaction(db):
                 if not db.execute("PRAGMA user_version").fetchone()[0]:
@@ -67,8 +77,18 @@ def open_map(path: Path, root: Path, wait: float) -> sqlite3.Connection:
     return db
 
 
+def open_read_only(path: Path, wait: float) -> sqlite3.Connection:
+    """In a transaction, so that one state of the map answers every question."""
+    # Even read-only, SQLite would create a log beside a map that nobody has open.
+    is_in_use = path.with_suffix(".db-wal").exists()
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not is_in_use)}"
+    db = sqlite3.connect(address, wait, uri=True)
+    db.execute("BEGIN")
+    return db
+
+
 def discard(path: Path) -> None:
-    for suffix in (".db", ".db-wal", ".db-shm", ".brief"):
+    for suffix in (".db", ".db-wal", ".db-shm", BRIEF):
         path.with_suffix(suffix).unlink(missing_ok=True)
 
 
@@ -80,6 +100,21 @@ def get(db: sqlite3.Connection, key: str) -> Any:
 def put(db: sqlite3.Connection, key: str, value: object) -> None:
     if get(db, key) != value:
         db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
+
+
+def load(db: sqlite3.Connection, key: str) -> Any:
+    """What `save` was given, or None."""
+    return unpack(blob) if (blob := get(db, key)) else None
+
+
+def save(db: sqlite3.Connection, key: str, value: object) -> None:
+    """For anything made of built-in types."""
+    put(db, key, pack(value))
+
+
+def hashes(db: sqlite3.Connection) -> dict[str, str]:
+    """Of each file's content, by path."""
+    return dict(db.execute("SELECT path, hash FROM files"))
 
 
 def pack(value: Any) -> bytes:

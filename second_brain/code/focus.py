@@ -10,6 +10,10 @@ from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
 
 ANCHOR_FILES, MAX_ANCHORS = 4, 6
+# What a match counts for: in the owner's name only, in a variable's, and spelled as code.
+OWNER_WEIGHT, VARIABLE_WEIGHT, SPELLED_WEIGHT = 0.5, 0.5, 2
+HALVING_PLACE = 3  # A symbol counts half in a file this far down the ranking.
+LEAST_SHARE = 1 / 3  # Of the best score.
 
 
 def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
@@ -19,18 +23,21 @@ def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
     inside = {each.path: symbols.distinct(symbols.in_file(code, each.path)) for each in best}
     everything = [found for each in inside.values() for found in each]
     often = Counter(word for found in everything for word in set(words.split(found.name)))
-    scores = {}
-    for place, file in enumerate(best):
-        for found in inside[file.path]:
-            own = set(words.split(found.name))
-            owner = set(words.count(found.qualified)) - own
-            weights = {
-                w: math.log(1 + len(everything) / (1 + often[w])) for w in wanted & (own | owner)
-            }
-            score = sum(weight * (1 if w in own else 0.5) for w, weight in weights.items())
-            score *= math.sqrt(len(own & wanted) / (len(own) or 1))
-            score *= 2 if words.whole(found.name) in spelled else 1
-            score *= 1 if found.kind in facts.FUNCTIONS | facts.TYPES else 0.5
-            scores[found] = score / (1 + place / 3)
-    least = max(scores.values(), default=0) / 3
+    rarity = {word: math.log(1 + len(everything) / (1 + often[word])) for word in wanted}
+    scores = {
+        found: _score(found, rarity, spelled) / (1 + place / HALVING_PLACE)
+        for place, file in enumerate(best)
+        for found in inside[file.path]
+    }
+    least = max(scores.values(), default=0) * LEAST_SHARE
     return [s for s in sorted(scores, key=lambda s: -scores[s]) if scores[s] > least][:MAX_ANCHORS]
+
+
+def _score(found: Found, rarity: dict[str, float], spelled: set[str]) -> float:
+    """`rarity` has the task's words."""
+    own = set(words.split(found.name))
+    matched = sorted(rarity.keys() & {*own, *words.count(found.qualified)})
+    score = sum(rarity[word] * (1 if word in own else OWNER_WEIGHT) for word in matched)
+    score *= math.sqrt(len(own & rarity.keys()) / (len(own) or 1))
+    score *= SPELLED_WEIGHT if words.whole(found.name) in spelled else 1
+    return score if found.kind in facts.FUNCTIONS | facts.TYPES else score * VARIABLE_WEIGHT

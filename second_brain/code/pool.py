@@ -15,7 +15,7 @@ from second_brain.errors import Problem
 T = TypeVar("T")
 R = TypeVar("R")
 MAX_PROCESSES = 8
-FILES_PER_JOB = 24
+FILES_PER_JOB, JOBS_AHEAD = 24, 8  # The second is for each process.
 
 
 def cores() -> int:
@@ -34,7 +34,7 @@ class Pool:
         try:
             for at in range(0, len(items), FILES_PER_JOB):
                 waiting.append(self._executor.submit(job, items[at : at + FILES_PER_JOB]))
-                if len(waiting) > 8 * cores():
+                if len(waiting) > JOBS_AHEAD * cores():
                     yield from waiting.popleft().result()
             while waiting:
                 yield from waiting.popleft().result()

@@ -13,15 +13,17 @@ TEST_DEPTH = 4
 # Past this many symbols in one step, a change reaches nearly everything, and nearer tests suffice.
 MAX_FRONTIER = 400
 LEAST_SHARED_COMMITS = 2
+# Of a name that many files define, only so many are asked for their history, and each for so many.
+MAX_FILES, MAX_PARTNERS = 10, 40
 
 
 def with_members(code: CodeMap, found: list[Found]) -> list[Found]:
     """A change to a class is a change to what is in it."""
     inside = "file = ? AND instr(qualified, ?) = 1"
     members = [
-        s
-        for each in found[:50]
-        for s in symbols.select(code, inside, each.file, f"{each.qualified}.")
+        member
+        for each in found[: usage.MAX_NAMESAKES]
+        for member in symbols.select(code, inside, each.file, f"{each.qualified}.")
     ]
     return symbols.distinct(found + members)
 
@@ -38,6 +40,11 @@ def rings(code: CodeMap, found: list[Found], depth: int) -> list[list[Site]]:
         frontier = {key for s in symbols.by_keys(code, users) for key in usage.called_as(s)} - seen
         seen |= frontier
     return result
+
+
+def ids(found: list[Found], reached: list[list[Site]]) -> set[str]:
+    """`path#symbol` for these, and for all that come to them."""
+    return {each.id for each in found} | {f"{s.path}#{s.symbol}" for ring in reached for s in ring}
 
 
 def in_test(site: Site) -> bool:
@@ -78,12 +85,9 @@ def changed_with(code: CodeMap, paths: Iterable[str]) -> list[tuple[str, int, in
     """Files that still exist, with the commits that they share, of how many."""
     paths, history = list(paths), code.history
     found: dict[str, tuple[float, int, int]] = {}
-    for path in paths[:10]:
-        for other, shared, strength in history.together(path)[:40]:
-            if (
-                shared >= LEAST_SHARED_COMMITS
-                and other not in paths
-                and (code.root / other).exists()
-            ):
+    for path in paths[:MAX_FILES]:
+        for other, shared, strength in history.together(path)[:MAX_PARTNERS]:
+            is_tied = shared >= LEAST_SHARED_COMMITS and other not in paths
+            if is_tied and (code.root / other).exists():
                 found.setdefault(other, (strength, shared, len(history.by_path[path])))
     return [(other, *found[other][1:]) for other in sorted(found, key=lambda p: -found[p][0])]

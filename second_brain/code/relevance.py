@@ -9,13 +9,19 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from second_brain.code import words
-from second_brain.code.history import SWEEP_FILES, Commit, History
+from second_brain.code.history import Commit, History
 from second_brain.code.sources import is_test, subject_of
 
 # Long files that repeat a word are often the right ones, so these saturate later than for prose.
 K1, B = 3.0, 0.5
-MAX_WORDS = 32
-HALF_LIFE_COMMITS = 300
+MAX_TASK_CHARS, MAX_WORDS = 2000, 32
+# Half-lives, in commits: of a like subject's vote, and of a file's having just been changed.
+SUBJECT_HALF_LIFE, RECENT_HALF_LIFE = 300, 5
+CLOSEST_COMMITS = RECENT_COMMITS = 30
+LEAST_PRECEDENT = 0.5  # Of the best subject's match.
+# A word's match is divided by the first, and by one more for each so many words of the subject.
+SUBJECT_DAMPING, SUBJECT_WORDS = 1.3, 7
+PLAIN_WEIGHT = 0.2  # Of a defined name that the task does not spell as code.
 SEEDS, CANDIDATES = 10, 200
 # Fitted by benchmarks/pack.py.
 WEIGHTS = {
@@ -50,19 +56,28 @@ class Ranked(NamedTuple):
 
 
 def task_words(task: str) -> list[str]:
-    return list(words.count(task[:2000]))[:MAX_WORDS]
+    return list(words.count(task[:MAX_TASK_CHARS]))[:MAX_WORDS]
+
+
+def code_like(task: str) -> list[str]:
+    """Its pieces that are spelled as code is."""
+    return CODE_LIKE.findall(task[:MAX_TASK_CHARS])
 
 
 def code_words(task: str) -> set[str]:
-    """Those that are spelled as code is."""
-    marked = " ".join(CODE_LIKE.findall(task[:2000]))
-    return {words.whole(name) for name in words.IDENTIFIER.findall(marked)} - {""}
+    names = words.IDENTIFIER.findall(" ".join(code_like(task)))
+    return set(map(words.whole, names)) - {""}
+
+
+def odds(score: float, best: float) -> float:
+    """How likely a file is to be needed, beside the best one."""
+    return math.exp((score - best) / 2)
 
 
 def rank(
     corpus: Corpus, history: History, task: str, limit: int, votes: Scores | None = None
 ) -> list[Ranked]:
-    """`votes` are earlier sessions'. Nothing, if they, the code and its history have no match."""
+    """Empty if nothing matches the task. `votes` are the files of earlier sessions like it."""
     found = signals(corpus, history, task, votes)
     total, weights = _combined(found), ALL_WEIGHTS
     return [
@@ -100,7 +115,7 @@ def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
         name: defaultdict[str, float](float) for name in ("text", "coverage", "path", "defines")
     }
     for word in task_words(task):
-        marks: dict[str, list[str]] = {"p": [], "d": []}
+        marks: dict[str, list[str]] = {words.IN_PATH: [], words.DEFINED: []}
         counts = {}
         for path, mark in corpus.postings(word):
             if mark in marks:
@@ -112,16 +127,16 @@ def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
             damping = K1 * (1 - B + B * lengths[path] / average)
             found["text"][path] += rarity * times / (times + damping)
             found["coverage"][path] += rarity
-        rarity = _rarity(len(marks["p"]), len(lengths))
-        for path in marks["p"]:
+        rarity = _rarity(len(marks[words.IN_PATH]), len(lengths))
+        for path in marks[words.IN_PATH]:
             found["path"][path] += rarity
-        rarity = _rarity(len(marks["d"]), len(lengths))
-        for path in marks["d"]:
-            found["defines"][path] += rarity * (1 if word in spelled else 0.2)
+        rarity = _rarity(len(marks[words.DEFINED]), len(lengths))
+        for path in marks[words.DEFINED]:
+            found["defines"][path] += rarity * (1 if word in spelled else PLAIN_WEIGHT)
     return dict(found)
 
 
-def matching_commits(history: History, task: str) -> dict[int, float]:
+def _matching_commits(history: History, task: str) -> dict[int, float]:
     """By age, how well each past subject matches, up to 1."""
     scores, commits = defaultdict[int, float](float), history.commits
     for word in task_words(task):
@@ -129,31 +144,34 @@ def matching_commits(history: History, task: str) -> dict[int, float]:
         ages = [age for age, commit in enumerate(commits) if spaced in commit.words]
         rarity = _rarity(len(ages), len(commits))
         for age in ages:
-            scores[age] += rarity / (1.3 + commits[age].words.count(" ") / 7)
+            length = commits[age].words.count(" ")
+            scores[age] += rarity / (SUBJECT_DAMPING + length / SUBJECT_WORDS)
     best = max(scores.values(), default=1)
     return {age: score / best for age, score in scores.items()}
 
 
+def _closest(matches: dict[int, float]) -> list[int]:
+    return heapq.nsmallest(CLOSEST_COMMITS, matches, key=lambda age: (-matches[age], age))
+
+
 def precedent(history: History, task: str, paths: set[str], limit: int) -> list[Commit]:
-    matches = matching_commits(history, task)
-    near = (
-        history.commits[a]
-        for a in sorted(matches, key=lambda a: (-matches[a], a))[:30]
-        if matches[a] > 0.5
-    )
-    return [c for c in near if len(c.paths) <= SWEEP_FILES and paths.intersection(c.paths)][:limit]
+    """Past commits like the task, which changed one of these files."""
+    matches = _matching_commits(history, task)
+    near = (history.commits[age] for age in _closest(matches) if matches[age] > LEAST_PRECEDENT)
+    return [c for c in near if not c.is_sweep and paths.intersection(c.paths)][:limit]
 
 
 def _from_subjects(history: History, task: str) -> dict[str, Scores]:
     """Past commits vote for the files that they changed."""
-    matches = matching_commits(history, task)
-    closest = set(heapq.nsmallest(30, matches, key=lambda age: (-matches[age], age)))
+    matches = _matching_commits(history, task)
+    closest = set(_closest(matches))
     near, all_of_them = defaultdict[str, float](float), defaultdict[str, float](float)
     for age, match in matches.items():
-        paths = history.commits[age].paths
-        for path in paths if len(paths) <= SWEEP_FILES else ():
-            vote = match**2 / math.sqrt(len(paths))
-            all_of_them[path] += vote * match * 0.5 ** (age / HALF_LIFE_COMMITS)
+        if (commit := history.commits[age]).is_sweep:
+            continue
+        for path in commit.paths:
+            vote = match**2 / math.sqrt(len(commit.paths))
+            all_of_them[path] += vote * match * 0.5 ** (age / SUBJECT_HALF_LIFE)
             if age in closest:
                 near[path] += vote
     return {"precedent": near, "subjects": {p: math.sqrt(v) for p, v in all_of_them.items()}}
@@ -162,9 +180,12 @@ def _from_subjects(history: History, task: str) -> dict[str, Scores]:
 def _recent(history: History) -> Scores:
     """Work comes in runs on the same files."""
     found: Scores = {}
-    for age, commit in enumerate(history.commits[:30]):
-        for path in commit.paths if len(commit.paths) <= SWEEP_FILES else ():
-            found[path] = max(found.get(path, 0), 0.5 ** (age / 5) / math.sqrt(len(commit.paths)))
+    for age, commit in enumerate(history.commits[:RECENT_COMMITS]):
+        if commit.is_sweep:
+            continue
+        for path in commit.paths:
+            vote = 0.5 ** (age / RECENT_HALF_LIFE) / math.sqrt(len(commit.paths))
+            found[path] = max(found.get(path, 0), vote)
     return found
 
 
@@ -176,7 +197,7 @@ def _from_seeds(seeds: Scores, history: History, paths: Mapping[str, int]) -> di
     for path in paths:
         by_subject[subject_of(path)].append(path)
     for seed, score in seeds.items():
-        weight = math.exp((score - best) / 2)
+        weight = odds(score, best)
         for other, _, strength in history.together(seed):
             if other in paths:
                 together[other] += weight * strength

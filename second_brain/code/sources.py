@@ -28,6 +28,12 @@ TEST = (
     r"|^test/|(?:^|/)(?:test_[^/]*|tests?\.py|conftest\.py)$"
     r"|[._-](?:test|spec)s?\.\w+$|[a-z](?:Tests?|IT)\.(?:java|cs|kt)$"
 )
+ASIDE = r"(?:^|/)(?:examples?|benchmarks?|fuzz|perf[\w-]*|benches|docs?|scripts|fixtures|testdata)/"
+# How far into a file a zero byte, and a generator's mark, are looked for.
+BINARY_CHARS, MARK_CHARS = 8000, 1000
+# A minified file is at least this long, and so are its lines on average.
+MINIFIED_CHARS, MINIFIED_LINE_CHARS = 2000, 250
+LISTING = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 EXCLUDED = "excluded"
 NESTED = "a submodule or another repository"
 
@@ -97,17 +103,15 @@ def _look_at(file: str, language: str, max_bytes: int, now: int) -> Source | Non
 
 def why_not(path: str, text: str) -> str:
     """Why a file's content is not worth a map."""
-    if "\0" in text[:8000]:
+    if "\0" in text[:BINARY_CHARS]:
         return "binary"
+    is_dense = len(text) > max(MINIFIED_CHARS, MINIFIED_LINE_CHARS * (text.count("\n") + 1))
     # A generated index lists all its exports on one line, and calls are resolved through it.
-    is_dense = len(text) > max(2000, 250 * (text.count("\n") + 1)) and "\nexport {" not in text
-    if ".min." in path or is_dense:
+    if ".min." in path or (is_dense and "\nexport {" not in text):
         return "minified"
-    return (
-        "generated"
-        if re.search(GENERATED_NAME, path) or re.search(GENERATED_MARK, text[:1000])
-        else ""
-    )
+    if re.search(GENERATED_NAME, path) or re.search(GENERATED_MARK, text[:MARK_CHARS]):
+        return "generated"
+    return ""
 
 
 def matcher(patterns: str) -> Callable[[str], bool]:
@@ -124,10 +128,8 @@ def matcher(patterns: str) -> Callable[[str], bool]:
 def _by_git(root: Path, scratch: Path) -> list[str] | None:
     from second_brain import git
 
-    listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    found = (
-        git.output(root, *listing, seconds=LISTING_SECONDS) if (root / ".git").exists() else None
-    )
+    is_repository = (root / ".git").exists()
+    found = git.fields(root, *LISTING, seconds=LISTING_SECONDS) if is_repository else None
     if found is None:
         # git reads `.gitignore` in any folder, if it is lent an empty repository.
         for folder in ("objects", "refs"):
@@ -135,12 +137,12 @@ def _by_git(root: Path, scratch: Path) -> list[str] | None:
         if not (scratch / "HEAD").exists():
             files.replace(scratch / "HEAD", b"ref: refs/heads/main\n")
         lent = [f"--git-dir={scratch}", "--work-tree=."]
-        found = git.output(root, *lent, *listing, seconds=LISTING_SECONDS)
+        found = git.fields(root, *lent, *LISTING, seconds=LISTING_SECONDS)
     if found is None:
         return None
     modules = os.fsdecode(files.read(root / ".gitmodules") or b"")
     nested = [f"{path}/" for path in re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", modules)]
-    return os.fsdecode(found).split("\0")[:-1] + nested
+    return found + nested
 
 
 def walk(root: Path, is_excluded: Callable[[str], bool]) -> list[str]:
@@ -155,6 +157,16 @@ def walk(root: Path, is_excluded: Callable[[str], bool]) -> list[str]:
 @cache
 def is_test(path: str) -> bool:
     return re.search(TEST, path) is not None
+
+
+def is_aside(path: str) -> bool:
+    """Whether it serves the product and is no part of it: a test, an example, a script."""
+    return is_test(path) or "/examples/" in path or bool(re.search(ASIDE, above_package(path)))
+
+
+def above_package(path: str) -> str:
+    """Below a Java source root, folders are a package's name, and `com/example` is common."""
+    return re.split(r"src/main/(?:java|kotlin|scala|groovy)/", path)[0]
 
 
 @cache

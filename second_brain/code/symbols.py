@@ -7,15 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from second_brain.code import facts, languages
+from second_brain.code import languages
 from second_brain.code.codemap import CodeMap
 from second_brain.code.sources import is_test
 from second_brain.errors import Problem
-from second_brain.text import decode, one_line, shorten
+from second_brain.text import shorten
 
 AMONG = "IN (SELECT value FROM json_each(?))"
-SIGNATURE_CHARS = 200
 MAX_MATCHES = 2000
+# For an error's message: how much of what was asked, and how many and how alike its suggestions.
+ECHO_CHARS, SUGGESTIONS, MAX_AMBIGUOUS, LIKENESS = 200, 3, 5, 0.75
 
 
 class Found(NamedTuple):
@@ -81,10 +82,8 @@ def named(code: CodeMap, wanted: str) -> list[Found]:
     if not found and owner:
         from second_brain.code import usage
 
-        owners = [
-            s for s in select(code, "name = ?", owner.rpartition(".")[2]) if path in ("", s.path)
-        ]
-        found = usage.inherited(code, owners, name)[:1]
+        owners = select(code, "name = ?", owner.rpartition(".")[2])
+        found = usage.inherited(code, [s for s in owners if path in ("", s.path)], name)[:1]
     if not found:
         raise Problem(_not_found(code, wanted, name, same))
     return sorted(distinct(found), key=lambda each: (is_test(each.path), each.path, each.line))
@@ -100,8 +99,9 @@ def _not_found(code: CodeMap, wanted: str, name: str, same: list[Found]) -> str:
     import difflib
 
     names = [row[0] for row in code.db.execute("SELECT DISTINCT name FROM symbols")]
-    near = [s.id for s in same[:3]] or difflib.get_close_matches(name, sorted(names), 3, 0.75)
-    message = f"The symbol {shorten(wanted, 200)!r} was not found"
+    near = [s.id for s in same[:SUGGESTIONS]]
+    near = near or difflib.get_close_matches(name, sorted(names), SUGGESTIONS, LIKENESS)
+    message = f"The symbol {shorten(wanted, ECHO_CHARS)!r} was not found"
     if unseen := unparsed_mentions(code, name):
         return f"{message}. It is named in {unseen[0]}, which is not indexed; search its text."
     if not names:
@@ -156,18 +156,18 @@ def file(code: CodeMap, wanted: str) -> str:
     rows = {row[0]: row for row in code.db.execute("SELECT path, language, left_out FROM files")}
     fitting = [path for path in tried if path in rows][:1]
     if not fitting and any(os.path.isfile(code.root / path) for path in tried[:-1]):
-        why = (
-            "it is ignored or excluded" if languages.name_for(wanted) else "its kind is not parsed"
-        )
+        is_code = languages.name_for(wanted)
+        why = "it is ignored or excluded" if is_code else "its kind is not parsed"
         raise Problem(f"{wanted} is not indexed: {why}. Read or search it as text.")
     fitting = fitting or sorted(path for path in rows if path.endswith(f"/{wanted}"))
     if len(fitting) != 1:
         import difflib
 
-        near = fitting[:5] or difflib.get_close_matches(wanted[:200], rows, 3)
+        near = fitting[:MAX_AMBIGUOUS]
+        near = near or difflib.get_close_matches(wanted[:ECHO_CHARS], rows, SUGGESTIONS)
         cause = "is ambiguous" if fitting else "is not a source file here"
         hint = f"did you mean {', '.join(near)}?" if near else "`sb code map` lists the main ones."
-        raise Problem(f"{shorten(wanted, 200)} {cause}; {hint}")
+        raise Problem(f"{shorten(wanted, ECHO_CHARS)} {cause}; {hint}")
     path, language, left_out = rows[fitting[0]]
     if left_out or language not in languages.PARSED:
         why = f"it is {left_out}" if left_out else f"{language} is not parsed"
@@ -177,32 +177,3 @@ def file(code: CodeMap, wanted: str) -> str:
 
 def in_file(code: CodeMap, path: str) -> list[Found]:
     return select(code, "path = ?", path)
-
-
-class Text:
-    """Source is read from the files when it is asked for. The map holds none."""
-
-    def __init__(self, code: CodeMap) -> None:
-        self.root, self._read = code.root, dict[str, bytes]()
-
-    def _bytes(self, path: str) -> bytes:
-        if path not in self._read:
-            self._read[path] = decode((self.root / path).read_bytes()).encode(errors="replace")
-        return self._read[path]
-
-    def signature(self, found: Found) -> str:
-        from second_brain.redact import redact
-
-        head = self._bytes(found.path)[found.start : found.head_end][:2000].decode(errors="ignore")
-        if found.kind not in facts.FUNCTIONS or found.language == "Ruby":
-            head = head.partition("\n")[0]
-        if found.language == "Python":  # Comments at the start of a body stand before it.
-            head = "\n".join(line for line in head.splitlines() if line.lstrip()[:1] != "#")
-        tidy = one_line(head).replace("( ", "(").replace(", )", ")").replace(" )", ")")
-        return shorten(redact(tidy.removesuffix("=>").rstrip(" :{;")), SIGNATURE_CHARS)
-
-    def source(self, found: Found) -> str:
-        from second_brain.redact import redact
-
-        lines = self._bytes(found.path).split(b"\n")[found.line - 1 : found.end_line]
-        return redact(b"\n".join(lines).decode(errors="replace"))

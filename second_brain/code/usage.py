@@ -7,12 +7,12 @@ from typing import NamedTuple
 from second_brain.code import facts, symbols
 from second_brain.code.codemap import CodeMap
 from second_brain.code.facts import CALLS, EXTENDS, MAY_CALL, TOP_LEVEL, key_of
+from second_brain.code.languages import family
 from second_brain.code.symbols import AMONG, Found
 
 CONSTRUCTORS = ("__init__", "__new__", "constructor")
 MAX_ANCESTORS = 200
-# Code in one of these can call code in another.
-FAMILIES = {"TSX": "TypeScript", "JavaScript": "TypeScript", "C": "C++"}
+MAX_NAMESAKES = 50  # Of the symbols that share a name, so many are looked into.
 
 
 class Site(NamedTuple):
@@ -51,14 +51,15 @@ def called_as(found: Found) -> list[int]:
 def possible(code: CodeMap, found: list[Found]) -> dict[Site, str]:
     """Calls that may reach these at run time, each with the reason that it is not certain."""
     names = {f".{s.name}" for s in found} | {s.name for s in found if s.kind != "method"}
-    families = {FAMILIES.get(s.language, s.language) for s in found}
+    families = {family(s.language) for s in found}
     unsure = {
         site: "same name"
         for site in sites(code, [key_of("", name) for name in names], MAY_CALL)
-        if FAMILIES.get(site.language, site.language) in families
+        if family(site.language) in families
     }
     own = {each.key for each in found}
-    above = {s.key: s for each in found[:50] for s in _overridden(code, each) if s.key not in own}
+    overridden = (s for each in found[:MAX_NAMESAKES] for s in _overridden(code, each))
+    above = {s.key: s for s in overridden if s.key not in own}
     through = {s: f"through {above[s.target].qualified}" for s in sites(code, above, CALLS)}
     return through | unsure
 

@@ -7,6 +7,11 @@ from functools import lru_cache
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\dA-Z_]+\d*")
 SPACES = bytes(n if n > 127 or chr(n).isalnum() or chr(n) == "_" else 32 for n in range(256))
+# How a word stands in a file, where that is not a count in its text.
+DEFINED, IN_PATH = "d", "p"
+MIN_STEM_CHARS = 3
+# From the first length, an identifier with digits is taken for a key. Past the second, any is.
+KEY_CHARS, MAX_CHARS = 16, 80
 SKIPPED = frozenset(
     "a an and are as at be by for from in is it of on or that the this to was when with".split()
 )
@@ -16,7 +21,7 @@ def stem(word: str) -> str:
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
     for ending in ("ing", "ed", "es", "s", "e") if not word.endswith("ss") else ():
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
+        if word.endswith(ending) and len(word) - len(ending) >= MIN_STEM_CHARS:
             return word.removesuffix(ending)
     return word
 
@@ -25,19 +30,20 @@ def stem(word: str) -> str:
 def split(identifier: str) -> tuple[str, ...]:
     """Its parts, and last the whole if it has several."""
     # A key or a hash is no word, and must not be kept.
-    if len(identifier) > 15 and (len(identifier) > 80 or re.search(r"\d\D+\d|\d{4}", identifier)):
+    size = len(identifier)
+    if size > MAX_CHARS or (size >= KEY_CHARS and re.search(r"\d\D+\d|\d{4}", identifier)):
         return ()
     parts = [part.lower() for part in PART.findall(identifier)]
-    parts += ["".join(parts)] if parts[1:] else []
+    if len(parts) > 1:
+        parts.append("".join(parts))
     return tuple(stem(part) for part in parts if len(part) > 1 and part not in SKIPPED)
 
 
 def count(text: str) -> dict[str, int]:
     counts: dict[str, int] = {}
     # Several times quicker than a pattern, and this reads every byte of a repository.
-    for identifier, times in Counter(
-        text.encode(errors="replace").translate(SPACES).split()
-    ).items():
+    runs = Counter(text.encode(errors="replace").translate(SPACES).split())
+    for identifier, times in runs.items():
         for word in _split_bytes(identifier):
             counts[word] = counts.get(word, 0) + times
     return counts
@@ -55,11 +61,11 @@ def whole(identifier: str) -> str:
 def tokens(path: str, text: str, names: list[str]) -> tuple[str, int]:
     """What the index holds for a file, and its length in words.
 
-    A token is a word and how it stands: a count in the text, `d` for defined, or `p` for in the
-    path. One range of the index then gives all that ranking needs to know of a word.
+    A token is a word and how it stands: a count in the text, DEFINED or IN_PATH. One range of the
+    index then gives all that ranking needs to know of a word.
     """
     counts = count(text)
     found = [f"{word}_{times}" for word, times in counts.items()]
-    found += [f"{word}_d" for word in dict.fromkeys(map(whole, names)) if word]
-    found += [f"{word}_p" for word in count(path.rpartition(".")[0])]
+    found += [f"{word}_{DEFINED}" for word in dict.fromkeys(map(whole, names)) if word]
+    found += [f"{word}_{IN_PATH}" for word in count(path.rpartition(".")[0])]
     return " ".join(found), sum(counts.values())

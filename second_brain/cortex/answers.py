@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 from second_brain.code import languages
+from second_brain.code.symbols import ECHO_CHARS
 from second_brain.cortex import consumers, imports, roster, routes, targets
 from second_brain.cortex.members import Broken, Hit, Member
 from second_brain.cortex.world import United
 from second_brain.errors import Problem
+from second_brain.repository.answers import Answer
 from second_brain.settings import Settings
 from second_brain.text import shorten
 
-Answer = dict[str, Any]
 Found = tuple[str, list[Answer], list[Hit]]  # The target's kind, its definitions, and the hits.
 
 
@@ -25,7 +25,7 @@ def _ask(
     members = [Member(settings, each, number) for number, each in enumerate(listed)]
     with ExitStack() as stack:
         for member in members:
-            stack.callback(member.close)
+            stack.callback(member.code.close)
             with suppress(Broken):
                 member.open()
         while True:  # Damage may show only halfway. The rest then answer without that member.
@@ -96,9 +96,8 @@ def _find(every: list[Member], world: United, wanted: str) -> Found:
         return "symbol", definitions, list(consumers.find(world, found))
     if not named and wanted and (hits := imports.users(world, [wanted])):
         return "package", [], hits
-    cause = (
-        f"{shorten(wanted, 200)!r} is no symbol or package of {', '.join(m.name for m in asked)}"
-    )
+    names = ", ".join(member.name for member in asked)
+    cause = f"{shorten(wanted, ECHO_CHARS)!r} is no symbol or package of {names}"
     if broken:
         raise Problem(f"{cause}, and {broken[0].name} was not searched. {broken[0].error}")
     raise Problem(f"{cause}; look for it with `sb code find`. A route starts with a slash.")

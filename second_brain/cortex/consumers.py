@@ -2,50 +2,48 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from second_brain.code import edges, facts, languages, syntax
 from second_brain.code.facts import TOP_LEVEL, Expr, Symbol
 from second_brain.code.mentions import Mentions
 from second_brain.code.resolver import Resolver
-from second_brain.code.usage import FAMILIES
 from second_brain.cortex import imports
 from second_brain.cortex.members import Hit, Member
 from second_brain.cortex.targets import Target
 from second_brain.cortex.world import United
 
 # Languages that are not resolved, and whose code can use that of one that is.
-GUESTS = dict.fromkeys(("Vue", "Svelte", "Astro"), "TypeScript") | {"Cython": "Python"}
+GUESTS = dict.fromkeys(("Vue", "Svelte", "Astro"), "JavaScript") | {"Cython": "Python"}
 GUESTS |= dict.fromkeys(("Kotlin", "Scala", "Groovy", "Clojure"), "Java")
 
 
-def family(path: str) -> str:
+def _family(path: str) -> str:
     language = languages.name_for(path)
-    return (FAMILIES | GUESTS).get(language, language)
+    return GUESTS.get(language) or languages.family(language)
 
 
 def find(world: United, targets: list[Target]) -> Iterator[Hit]:
     groups: dict[tuple[Member, str, str, bool], list[Target]] = {}
     for target in targets:
         for member in (each for each in world.members if each is not target.member):
-            kind = (member, target.name, family(target.path), bool(target.holders))
+            kind = (member, target.name, _family(target.path), bool(target.holders))
             groups.setdefault(kind, []).append(target)
     for (member, name, language, is_member), group in groups.items():
         paths = {*member.mentioning(name), *(() if is_member else _importing(world, member, group))}
-        for path in sorted(each for each in paths if family(each) == language):
-            is_resolved = languages.name_for(path) in imports.RESOLVED
-            try:
-                yield from _read(world, member, path, group) if is_resolved else ()
-            except syntax.UNREADABLE:
-                is_resolved = False
-            if not is_resolved:
-                yield from _search(member, path, name)
+        for path in sorted(each for each in paths if _family(each) == language):
+            if languages.name_for(path) in languages.RESOLVED:
+                with suppress(*syntax.UNREADABLE):
+                    yield from _read(world, member, path, group)
+                    continue
+            yield from _search(member, path, name)
 
 
 def _importing(world: United, member: Member, targets: list[Target]) -> Iterator[str]:
     """A default import, or one through a re-export, need not have the symbol's name."""
     keys = {target.key for target in targets}
     for each in imports.of(world, member):
-        if each.source and keys & _keys(world.resolver(f"{member.folder}/{each.path}"), each.expr):
+        if each.source and keys & _keys(world.resolver(member.placed(each.path)), each.expr):
             yield each.path
 
 
@@ -59,7 +57,7 @@ def _read(world: United, member: Member, path: str, targets: list[Target]) -> It
     name, is_member, text = targets[0].name, bool(targets[0].holders), member.text(path)
     if is_member and name not in text:  # The word index knows neither case nor endings.
         return
-    whole, language = f"{member.folder}/{path}", languages.load(languages.name_for(path))
+    whole, language = member.placed(path), languages.load(languages.name_for(path))
     reader = Mentions(language, whole, name, is_member=is_member)
     world.reread = {whole: reader.read(text.encode(errors="replace")).table}
     resolver = world.resolver(whole)

@@ -10,8 +10,6 @@ from second_brain.cortex.members import Hit, Member
 from second_brain.cortex.packages import normal
 from second_brain.cortex.world import United
 
-RESOLVED = languages.PARSED.keys() - languages.OUTLINED
-
 
 class Import(NamedTuple):
     path: str
@@ -23,9 +21,9 @@ class Import(NamedTuple):
 
 def of(world: United, member: Member) -> Iterator[Import]:
     for path in member.paths:
-        if (language := languages.name_for(path)) not in RESOLVED:
+        if (language := languages.name_for(path)) not in languages.RESOLVED:
             continue
-        resolver = world.resolver(f"{member.folder}/{path}")
+        resolver = world.resolver(member.placed(path))
         for how, expr, line, _ in member.facts("uses", path) or ():
             # Rust may name a crate in a call, with no `use`.
             if how != facts.IMPORTS and language != "Rust":

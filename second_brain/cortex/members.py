@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain.code import database, languages, sources, words
-from second_brain.code.codemap import CodeMap
+from second_brain.code.codemap import ReadOnlyMap
+from second_brain.code.facts import TOP_LEVEL
 from second_brain.cortex.roster import Listed
 from second_brain.errors import Problem
 from second_brain.project import find_checkout
@@ -38,35 +39,31 @@ class Member:
         self.name, self.root = listed
         # Its place among the others' files. No import can spell it.
         self.folder = f"@{number}@"
-        self.code = CodeMap(settings, self.root, WAIT_SECONDS)
+        self.code = ReadOnlyMap(settings, self.root, WAIT_SECONDS)
         self.error = ""
+
+    def placed(self, path: str) -> str:
+        """One of its paths, as the united world has it."""
+        return f"{self.folder}/{path}"
 
     def open(self) -> None:
         if not os.path.isdir(self.root):
             self.error = f"{self.root} is not a folder; clone it there, or correct the roster."
         elif self.code.path.exists():
-            self._connect()
+            self._check()
         elif (top := find_checkout(self.root).root) != self.root:
             self.error = f"It is only a part of the repository {top}; list that one instead."
         else:
             self.error = self._mend("It has no index yet")
 
-    def _connect(self) -> None:
-        # Even read-only, SQLite would create a log beside a map that nobody has open.
-        is_in_use = self.code.path.with_suffix(".db-wal").exists()
-        address = f"{self.code.path.absolute().as_uri()}?mode=ro&immutable={int(not is_in_use)}"
+    def _check(self) -> None:
+        [(version,)] = self.rows("PRAGMA user_version")
+        if version not in (0, database.FORMAT):
+            self.error = self._mend("Its index was made by another release")
+            return
         with self.reading():
-            self.code.db = db = sqlite3.connect(address, WAIT_SECONDS, uri=True)
-            db.execute("BEGIN")  # One state of the map answers the whole question.
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version not in (0, database.FORMAT):
-                self.error = self._mend("Its index was made by another release")
-            elif not version or database.get(db, "by git") is None:
+            if not version or database.get(self.code.db, database.BY_GIT) is None:
                 self.error = self._mend("Its index is not finished")
-
-    def close(self) -> None:
-        if "db" in vars(self.code):
-            self.code.db.close()
 
     def _mend(self, cause: str, option: str = "") -> str:
         return f"{cause}; run `sb code index{option}` in {self.root}."
@@ -92,19 +89,17 @@ class Member:
     @cached_property
     def paths(self) -> list[str]:
         """Source files and manifests."""
-        return [
-            row[0] for row in self.rows("SELECT path FROM files WHERE left_out = '' ORDER BY 1")
-        ]
+        query = "SELECT path FROM files WHERE left_out = '' ORDER BY path"
+        return [path for (path,) in self.rows(query)]
 
     @cached_property
     def behind(self) -> list[str]:
         """The files that are new, different or gone since it was indexed."""
         rows = self.rows("SELECT path, stamp, hash, left_out FROM files")
         known = {row[0]: row[1:] for row in rows}
-        limits = (self.code.settings.code_exclude, self.code.settings.code_file_kb * 1000)
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                found = sources.scan(self.root, Path(scratch), *limits, known).sources
+                found = self.code.scan(Path(scratch), known).sources
         except Problem as problem:
             self.error = str(problem)
             raise Broken from problem
@@ -141,4 +136,4 @@ class Member:
         query = """
             SELECT qualified FROM symbols JOIN files ON id = file
             WHERE path = ? AND ? BETWEEN line AND end_line ORDER BY line DESC, end_line LIMIT 1"""
-        return next((row[0] for row in self.rows(query, path, line)), "<module>")
+        return next((row[0] for row in self.rows(query, path, line)), TOP_LEVEL)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from second_brain.code.sources import is_test
+from second_brain.code.sources import above_package, is_test
 from second_brain.cortex.members import Member
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -38,8 +38,7 @@ def published(member: Member) -> list[Package]:
 
 
 def _is_aside(path: str) -> bool:
-    # Below Java's `src/main`, folders are the package's name, and `com/example` is common.
-    path = path.partition("src/main/")[0]
+    path = above_package(path)
     return is_test(path) or ASIDE.search(path) is not None
 
 
@@ -53,8 +52,8 @@ def _python(member: Member) -> list[Package]:
     found = []
     for project, distribution in projects.items():
         for path in (each for each in modules if each.startswith(project)):
-            folder = project + "src/" * path.startswith(f"{project}src/")
-            parts = path[len(folder) : -3].split("/")
+            folder = f"{project}src/" if path.startswith(f"{project}src/") else project
+            parts = path.removeprefix(folder).removesuffix(".py").split("/")
             is_package = parts[-1] == "__init__" and (
                 len(parts) == 2 or (len(parts) == 3 and bool(distribution))  # In a namespace.
             )

@@ -8,6 +8,7 @@ from second_brain.brain import compiler
 from second_brain.brain.routes import matching
 from second_brain.brain.routes.matching import closeness, fits, segments
 from second_brain.claims import Claim
+from second_brain.code.facts import TOP_LEVEL
 from second_brain.cortex.members import Hit, Member
 from second_brain.cortex.world import United
 
@@ -18,7 +19,8 @@ Served = tuple[Member, Claim]
 
 
 def is_compiled(member: Member) -> bool:
-    return bool(member.rows("SELECT 1 FROM meta WHERE key = ?", compiler.KEY + PROVIDER))
+    with member.reading():
+        return compiler.inputs_of(member.code.db, PROVIDER) is not None
 
 
 def find(
@@ -81,7 +83,7 @@ def _reached(
     wanted: str,
 ) -> Iterator[Hit]:
     method, path = request.data["method"], request.data["route"]
-    place = (member.name, request.path, request.line, request.data["symbol"] or "<module>")
+    place = (member.name, request.path, request.line, request.data["symbol"] or TOP_LEVEL)
     if not served and (fits(wanted, path) or fits(path, wanted)):
         yield Hit(*place, "textual")
     for owner, route in served:

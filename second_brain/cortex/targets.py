@@ -7,7 +7,6 @@ from second_brain.code import facts, languages, symbols
 from second_brain.code.resolver import Holder, Resolver, Value
 from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
-from second_brain.cortex.imports import RESOLVED
 from second_brain.cortex.members import Member
 from second_brain.cortex.world import United
 from second_brain.errors import Problem
@@ -32,7 +31,7 @@ class Target(NamedTuple):
 
     @property
     def key(self) -> int:
-        return facts.key_of(f"{self.member.folder}/{self.path}", self.qualified)
+        return facts.key_of(self.member.placed(self.path), self.qualified)
 
 
 def find(world: United, members: list[Member], wanted: str) -> list[Target]:
@@ -64,9 +63,9 @@ def _target(world: United, member: Member, symbol: Found) -> Target:
 
 
 def _in_type(world: United, member: Member, kind: Found, name: str) -> list[Target]:
-    if kind.kind not in OWNERS or kind.language not in RESOLVED:
+    if kind.kind not in OWNERS or kind.language not in languages.RESOLVED:
         return []
-    path = f"{member.folder}/{kind.path}"
+    path = member.placed(kind.path)
     resolver = world.resolver(path)
     values = [
         Value(facts.DEFINED, path, key[:-1])

@@ -2,15 +2,11 @@
 
 from itertools import groupby
 
-from second_brain.cortex.answers import Answer
+from second_brain.repository.answers import Answer
+from second_brain.repository.wording import some
 from second_brain.text import count
 
 MAX_LISTED = 8
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_LISTED} more" if names[MAX_LISTED:] else ""
-    return ", ".join(names[:MAX_LISTED]) + more
 
 
 def _trouble(repo: Answer) -> str:
@@ -26,7 +22,7 @@ def members(found: Answer) -> str:
         size = "" if repo["error"] else f", {count(repo['files'], 'file')}"
         lines.append(f"{repo['name']}: {repo['state']}{size}")
         if packages := [f"{p['name']} ({p['ecosystem']})" for p in repo["packages"]]:
-            lines.append(f"  publishes {_some(packages)}")
+            lines.append(f"  publishes {some(packages, MAX_LISTED)}")
         if repo["depends_on"]:
             lines.append(f"  depends on {', '.join(repo['depends_on'])}")
         if trouble := _trouble(repo):
@@ -62,5 +58,7 @@ def impact(found: Answer, limit: int) -> str:
         skipped = " was not searched" if repo["error"] else ""
         lines.append(f"{repo['name']}{skipped}: {_trouble(repo)}")
     if names := found["routes_not_compiled"]:
-        lines.append(f"Only the text of {_some(names)} was searched; run `sb code index` there.")
+        lines.append(
+            f"Only the text of {some(names, MAX_LISTED)} was searched; run `sb code index` there."
+        )
     return "\n".join(lines)

@@ -24,7 +24,7 @@ class United:
         self.members = members
         self._by_folder = {member.folder: member for member in members}
         self.packages = {member: packages.published(member) for member in members}
-        self._present = with_folders(f"{m.folder}/{path}" for m in members for path in m.paths)
+        self._present = with_folders(m.placed(path) for m in members for path in m.paths)
         self._providers: dict[str, list[str]] = {}
         self._stored = lru_cache(TABLES_IN_MEMORY)(self._load)
         # The file that was last read again. Its expressions only fit the table made with them.
@@ -49,7 +49,7 @@ class United:
         table: Table = member.facts("scopes", inner) or {}
         if languages.name_for(inner) == languages.MANIFEST:
             for key in table.keys() & MANIFEST_PATHS:
-                table[key] = tuple(p and _within(member.folder, p) for p in table[key])
+                table[key] = tuple(p and posixpath.normpath(member.placed(p)) for p in table[key])
         elif inner.endswith((".go", ".rs")):
             table = {key: _moved(entry, member.folder, inner) for key, entry in table.items()}
         return table
@@ -66,12 +66,8 @@ class United:
             if placed := PLACED_KEY.fullmatch(key):
                 asked, own = [self._by_folder[placed[2]]], placed[1] + placed[3]
             query = "SELECT path FROM provides JOIN files ON id = file WHERE key = ? ORDER BY path"
-            self._providers[key] = [f"{m.folder}/{r[0]}" for m in asked for r in m.rows(query, own)]
+            self._providers[key] = [m.placed(r[0]) for m in asked for r in m.rows(query, own)]
         return self._providers[key]
-
-
-def _within(folder: str, path: str) -> str:
-    return posixpath.normpath(f"{folder}/{path}")
 
 
 def _moved(expr: Any, folder: str, path: str) -> Any:
@@ -93,7 +89,7 @@ class Alone:
 
     def __init__(self, world: United, member: Member) -> None:
         self.get, self.has = world.get, world.has
-        self._world, self._start = world, f"{member.folder}/"
+        self._world, self._start = world, member.placed("")
 
     def providers(self, key: str) -> list[str]:
         return [path for path in self._world.providers(key) if path.startswith(self._start)]
@@ -107,8 +103,9 @@ class PublishedPython(Python):
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
         home, top = self.world.split(path)[0], specifier.partition(".")[0]
+        # A package is looked for as if a file beside it had imported it.
         places = [(home, path)] + [
-            (member, f"{member.folder}/{package.folder}_.py")
+            (member, member.placed(f"{package.folder}_.py"))
             for member, listed in self.world.packages.items()
             for package in listed
             if package.ecosystem == "python" and package.name == top

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 LEAD = "Names from this repository's code map. code_pack, code_symbol and code_neighbors say more."
 FRAME = "<second-brain-code>\n" + LEAD + "\n{}\n</second-brain-code>"
-FILES = 6
+FILES, SYMBOLS_EACH = 6, 3
+MAX_BRIEF_TOKENS, MAX_TASK_CHARS = 600, 1000
 
 
 def save(code: "CodeMap") -> None:
@@ -21,21 +22,21 @@ def save(code: "CodeMap") -> None:
 
     _ = code.history  # A prompt's pack needs it, and has no time to ask git.
     room = code.settings.code_brief_tokens - int(len(FRAME) / overview.BYTES_PER_TOKEN)
-    found = overview.within(code, min(room, 600))
+    found = overview.within(code, min(room, MAX_BRIEF_TOKENS))
     text = FRAME.format(overview.describe(found)) if found["files"] else ""
-    files.replace(code.path.with_suffix(".brief"), text.encode())
+    files.replace(code.path.with_suffix(database.BRIEF), text.encode())
 
 
 def brief(memory: Memory) -> str:
     if not memory.settings.code_brief_tokens:
         return ""
     path = database.path_for(memory.settings.home, memory.root or Path())
-    return (files.read(path.with_suffix(".brief")) or b"").decode(errors="replace")
+    return (files.read(path.with_suffix(database.BRIEF)) or b"").decode(errors="replace")
 
 
 def for_task(memory: Memory, prompt: str) -> str:
     """A small pack, if the prompt asks for work on something that the code has."""
-    code, task = memory.code, prompt[:1000]
+    code, task = memory.code, prompt[:MAX_TASK_CHARS]
     if not memory.settings.code_pack_tokens or len(task.split()) < 2 or not code.is_built:
         return ""
     from second_brain.code import asking
@@ -51,7 +52,8 @@ def for_task(memory: Memory, prompt: str) -> str:
     room = memory.settings.code_pack_tokens * overview.BYTES_PER_TOKEN - len(FRAME + lines[0])
     for path in (each.path for each in ranked if (code.root / each.path).exists()):
         own = [a for a in found if a.path == path and overview.PLAIN_NAME.fullmatch(a.qualified)]
-        line = f"{path}: {', '.join(f'{a.qualified}:{a.line}' for a in own[:3])}".rstrip(": ")
+        names = ", ".join(f"{each.qualified}:{each.line}" for each in own[:SYMBOLS_EACH])
+        line = f"{path}: {names}" if names else path
         if overview.PLAIN_PATH.fullmatch(path) and (room := room - len(line.encode()) - 1) >= 0:
             lines.append(line)
     return FRAME.format("\n".join(lines)) if lines[1:] else ""

@@ -4,6 +4,7 @@ from itertools import islice
 
 from second_brain.code import overview, usage
 from second_brain.code.codemap import CodeMap
+from second_brain.code.sources import is_aside
 from second_brain.memory import Memory
 from second_brain.repository import answers
 from second_brain.repository.answers import Answer
@@ -20,7 +21,7 @@ def whole(code: CodeMap, symbol: str) -> Answer:
 
 def _chart(code: CodeMap) -> Answer:
     ranked = list(islice(overview.ranked(code), DRAWN))
-    main = [each for each in ranked if not overview.is_aside(each["path"])] or ranked
+    main = [each for each in ranked if not is_aside(each["path"])] or ranked
     paths = {each["path"] for each in main}
     drawn = {file.id: file.path for file in code.files.values() if file.path in paths}
     links = code.db.execute("SELECT file, target FROM links WHERE file != target")
@@ -39,7 +40,7 @@ def one_file(memory: Memory, code: CodeMap, wanted: str) -> Answer:
         if note.project in memory.projects and note.status in ("current", "stale")
     }
     return outline | {
-        "importers": sorted(usage.linked_to(code, [path], importing=True), key=overview.is_aside),
+        "importers": sorted(usage.linked_to(code, [path], importing=True), key=is_aside),
         "history": answers.history_of(code, path),
         "notes": notes,
     }

@@ -1,12 +1,13 @@
 """`.second-brain/`: the brain written into the repository, and whether it still holds."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from second_brain import files, git
 from second_brain.brain import compiler, exports, providers
 from second_brain.brain.compiler import VERDICT, Brain
-from second_brain.brain.exports import Export
+from second_brain.brain.exports import Export, is_by_hand
 from second_brain.brain.view import EXPORT
 from second_brain.claims import Claim
 from second_brain.code.codemap import CodeMap
@@ -14,11 +15,12 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.repository import atlas, knowing
 from second_brain.repository.answers import Answer
+from second_brain.text import count
 
 FOLDER = EXPORT.rstrip("/")
 
 
-def in_folder(folder: Path, name: str) -> Export | None:
+def _in_folder(folder: Path, name: str) -> Export | None:
     def content(file: str) -> bytes | None:
         if folder.is_symlink() or (folder / file).is_symlink():
             raise Problem(
@@ -32,14 +34,14 @@ def in_folder(folder: Path, name: str) -> Export | None:
 
 
 def in_checkout(code: CodeMap) -> Export | None:
-    return in_folder(code.root / FOLDER, FOLDER)
+    return _in_folder(code.root / FOLDER, FOLDER)
 
 
-def named(root: Path, wanted: str) -> Export:
+def _named(root: Path, wanted: str) -> Export:
     """An export's folder, a checkout that has one, or a git revision."""
     folder = Path(wanted, FOLDER) if Path(wanted, FOLDER).is_dir() else Path(wanted)
     if folder.is_dir():
-        found = in_folder(folder, folder.as_posix())
+        found = _in_folder(folder, folder.as_posix())
     else:
         at = f"{wanted}:{FOLDER}"
         found = exports.read(
@@ -56,7 +58,7 @@ def write(memory: Memory, code: CodeMap) -> Answer:
     # In a repository of dotfiles, committing the export would publish all of the person's memory.
     if (code.root / FOLDER).is_file() or code.root / FOLDER == memory.settings.home.resolve():
         raise Problem(f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first.")
-    found, before = knowing.brain(memory, code), in_checkout(code) or Export({}, [])
+    found, before = knowing.judged(memory, code), in_checkout(code) or Export({}, [])
     if bad := [each for each in before.problems if exports.MANIFEST not in each]:
         raise Problem(
             f"{bad[0]}. It may be a claim of yours, so nothing was written; mend or delete it."
@@ -69,16 +71,9 @@ def write(memory: Memory, code: CodeMap) -> Answer:
         "commit": next(commits, ""),
         "providers": {r.name: r.outcome for r in found.reports},
     }
-    written = []
-    for name, data in exports.render(found.claims, manifest, atlas.render(code, found)).items():
-        path = code.root / FOLDER / name
-        if path.is_symlink():
-            path.unlink()
-        # Git on Windows may have checked it out with CRLF.
-        if not path.is_file() or (files.read(path) or b"").replace(b"\r\n", b"\n") != data:
-            os.makedirs(path.parent, exist_ok=True)  # The repository's, so not private like ours.
-            files.replace(path, data, 0o644)
-            written.append(f"{FOLDER}/{name}")
+    # What one person has overruled is still exported, or it would be drift on every other machine.
+    page = atlas.render(code, knowing.standing(memory, found))
+    written = _save(code, exports.render(found.claims, manifest, page))
     return {
         "folder": FOLDER,
         "records": len(claims),
@@ -87,12 +82,33 @@ def write(memory: Memory, code: CodeMap) -> Answer:
     }
 
 
+def describe_written(found: Answer) -> str:
+    done = f"wrote {count(len(found['written']), 'file')}" if found["written"] else "up to date"
+    lead = f"{found['folder']}/: {count(found['records'], 'record')}, {done}."
+    return "\n".join([lead, *found["problems"]])
+
+
+def _save(code: CodeMap, contents: dict[str, bytes]) -> list[str]:
+    """Returns the files that were different."""
+    written = []
+    for name, data in contents.items():
+        path = code.root / FOLDER / name
+        if path.is_symlink():
+            path.unlink()
+        # Git on Windows may have checked it out with CRLF.
+        if not path.is_file() or (files.read(path) or b"").replace(b"\r\n", b"\n") != data:
+            os.makedirs(path.parent, exist_ok=True)  # The repository's, so not private like ours.
+            files.replace(path, data, 0o644)
+            written.append(f"{FOLDER}/{name}")
+    return written
+
+
 def _carried(claims: dict[str, Claim], before: Export, found: Brain) -> dict[str, Claim]:
     """With what cannot be compiled here: people's claims, others' runs, absent providers'."""
     working = _working(found)
     for old in before.claims.values():
         now = claims.get(old.id)
-        if _is_by_hand(old) or (not now and old.source not in working):
+        if is_by_hand(old) or (not now and old.source not in working):
             claims[old.id] = old
         elif now and old.method == "observed" and _bare(old).data == _bare(now).data:
             is_later = str(old.data.get("verified_at", "")) > str(now.data.get("verified_at", ""))
@@ -105,12 +121,8 @@ def _working(found: Brain) -> set[str]:
     return {report.name for report in found.reports if not report.error}
 
 
-def _is_by_hand(claim: Claim) -> bool:
-    """A zone is asserted too, but its file says whether it still stands."""
-    return claim.method == "asserted" and claim.source != "zones"
-
-
 def _bare(claim: Claim) -> Claim:
+    """A command without its verdict."""
     data = {key: value for key, value in claim.data.items() if key not in VERDICT}
     return claim._replace(data=data, method="", status="") if claim.kind == "command" else claim
 
@@ -118,22 +130,33 @@ def _bare(claim: Claim) -> Claim:
 def drift(code: CodeMap) -> Answer:
     if not (export := in_checkout(code)):
         raise Problem(f"There is no export in {FOLDER}/; `sb code export` writes one.")
-    found = compiler.current(code)
-    by_hand = {name for name, claim in export.claims.items() if _is_by_hand(claim)}
+    found, exported = compiler.current(code), export.claims.values()
+    by_hand = {claim.id for claim in exported if is_by_hand(claim)}
     # A provider that only some machines have must not fail the build on the others.
-    known = _working(found) & (
-        {claim.source for claim in export.claims.values()} | {*providers.OURS}
-    )
-    old, new = (
-        {
-            c.id: _bare(c)
-            for c in claims
-            if c.source in known and not c.from_history and c.id not in by_hand
-        }
-        for claims in (export.claims.values(), found.claims)
-    )
-    difference = exports.compare(old, new)
-    problems = export.problems + [
-        f"The provider {r.name} failed: {r.error}" for r in found.reports if r.error
-    ]
+    known = _working(found) & {*providers.OURS, *(claim.source for claim in exported)}
+
+    def compared(claims: Iterable[Claim]) -> dict[str, Claim]:
+        compiled = (c for c in claims if c.source in known and c.id not in by_hand)
+        return {claim.id: _bare(claim) for claim in compiled if not claim.from_history}
+
+    difference = exports.compare(compared(exported), compared(found.claims))
+    problems = export.problems + found.failures
     return {"drift": any(difference.values()) or bool(problems), **difference, "problems": problems}
+
+
+def describe_drift(found: Answer) -> str:
+    if not found["drift"]:
+        return "The export describes the code."
+    verdict = "The export no longer describes the code; run `sb code export`."
+    return "\n".join([*exports.describe(found), *found["problems"], verdict])
+
+
+def diff(root: Path, old: str, new: str) -> Answer:
+    """With no `new`, it is the checkout's."""
+    before, after = _named(root, old), _named(root, new or str(root))
+    problems = before.problems + after.problems
+    return exports.compare(before.claims, after.claims) | {"problems": problems}
+
+
+def describe_diff(found: Answer) -> str:
+    return "\n".join([*(exports.describe(found) or ["No difference."]), *found["problems"]])

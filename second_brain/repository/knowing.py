@@ -13,39 +13,64 @@ from second_brain.code.codemap import CodeMap
 from second_brain.errors import Problem
 from second_brain.knowledge import disputes
 from second_brain.memory import Memory
+from second_brain.repository import answers, wording
 from second_brain.repository.answers import Answer
 from second_brain.text import count
 
 RULES = ("operations", "constraints")
+MAX_SHOWN = 20
 
 
 def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
+    return standing(memory, judged(memory, code, layers))
+
+
+def judged(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
+    """Compiled, with the verdict of each command that has been run."""
     found = compiler.current(code, layers)
+    return found._replace(claims=evidence.judged(memory.db, memory.project, found.claims))
+
+
+def standing(memory: Memory, found: Brain) -> Brain:
+    """Without what the person has overruled."""
     overruled = disputes.overruled(memory)
-    standing = (claim for claim in found.claims if claim.id not in overruled)
-    return found._replace(claims=evidence.judged(memory.db, memory.project, standing))
+    return found._replace(
+        claims=[claim for claim in found.claims if claim.id not in overruled],
+        beaten=[claim for claim in found.beaten if claim.id not in overruled],
+    )
 
 
-def counts(found: Brain) -> Answer:
+def status(memory: Memory, code: CodeMap) -> Answer:
+    """The map's, and the claims counted."""
+    mapped, found = answers.status(code), brain(memory, code)
     by = {
         f"by_{name}": dict(sorted(Counter(getattr(c, name) for c in found.claims).items()))
         for name in ("layer", "method", "status")
     }
-    return {"records": {"total": len(found.claims), **by}, "problems": found.problems}
+    return mapped | {"records": {"total": len(found.claims), **by}, "problems": found.problems}
 
 
-def describe_counts(found: Answer) -> list[str]:
+def describe_status(found: Answer) -> str:
     records = dict(found["records"])
-    lines = [count(records.pop("total"), "record")]
-    for name, each in records.items():
-        lines.append(
-            f"  {name.replace('_', ' ')}: {', '.join(f'{k} {n:,}' for k, n in each.items())}"
-        )
-    return lines + [f"Problem: {problem}" for problem in found["problems"]]
+    lines = [wording.status(found), count(records.pop("total"), "record")]
+    for name, counted in records.items():
+        numbers = ", ".join(f"{key} {n:,}" for key, n in counted.items())
+        lines.append(f"  {name.replace('_', ' ')}: {numbers}")
+    return "\n".join(lines + [f"Problem: {problem}" for problem in found["problems"]])
 
 
-def providers(found: Brain) -> list[Answer]:
-    return [{**report._asdict(), "claims": len(report.claims)} for report in found.reports]
+def providers(code: CodeMap) -> Answer:
+    reports = compiler.current(code).reports
+    return {"providers": [{**each._asdict(), "claims": len(each.claims)} for each in reports]}
+
+
+def describe_providers(found: Answer) -> str:
+    lines = []
+    for each in found["providers"]:
+        outcome = count(each["claims"], "record") if each["outcome"] == "ran" else each["outcome"]
+        error = f": {each['error']}" if each["error"] else ""
+        lines.append(f"{each['name']:<12} {', '.join(each['layers']):<19} {outcome}{error}")
+    return "\n".join(lines)
 
 
 def rules(memory: Memory, code: CodeMap, wanted: str) -> Answer:
@@ -80,16 +105,15 @@ def command(claim: Claim) -> Answer:
     return claim.to_json() | {"text": evidence.describe(claim)}
 
 
-def describe_rules(found: Answer, limit: int = 20) -> str:
-    new = " (no such file yet)" * (not found["exists"])
+def describe_rules(found: Answer) -> str:
+    new = "" if found["exists"] else " (no such file yet)"
     lead = "Constraints on" if found["constraints"] else "No known constraint on"
     lines = [f"{lead} {found['path'] or '.'}{new}"]
-    lines += [f"  {each['text']} [{each['method']}]" for each in found["constraints"][:limit]]
-    lines += [f"  and {len(found['constraints']) - limit} more"] * (
-        len(found["constraints"]) > limit
-    )
+    lines += [f"  {each['text']} [{each['method']}]" for each in found["constraints"][:MAX_SHOWN]]
+    if more := len(found["constraints"][MAX_SHOWN:]):
+        lines.append(f"  and {more} more")
     lines.append("Runbook:" if found["runbook"] else "No build or test command was found.")
-    lines += [f"  {each['text']}" for each in found["runbook"][:limit]]
+    lines += [f"  {each['text']}" for each in found["runbook"][:MAX_SHOWN]]
     return "\n".join(lines + found["unknowns"])
 
 
@@ -109,9 +133,15 @@ def faults(code: CodeMap, found: Brain) -> Answer:
     winners = {claim.id: claim for claim in found.claims}
     conflicts = [
         {"id": lost.id, "kept": _origin(winners[lost.id]), "overruled": _origin(lost)}
-        for lost in found.overruled
+        for lost in found.beaten
     ]
     return {"records": len(found.claims), "problems": problems, "conflicts": conflicts}
+
+
+def describe_faults(found: Answer) -> str:
+    settled = f"{count(len(found['conflicts']), 'conflict')} settled by provenance"
+    totals = f"{count(found['records'], 'record')}, {count(len(found['problems']), 'problem')}"
+    return "\n".join([*found["problems"], f"{totals}, {settled}."])
 
 
 def _origin(claim: Claim) -> str:

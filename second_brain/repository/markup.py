@@ -12,7 +12,7 @@ def text(raw: object) -> str:
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", escaped)
 
 
-def code(raw: object) -> str:
+def mono(raw: object) -> str:
     inside = one_line(str(raw))
     fence = "`" * (1 + max(map(len, re.findall("`+", inside)), default=0))
     return f"{fence} {inside} {fence}" if "`" in inside else f"`{inside or ' '}`"

@@ -15,15 +15,26 @@ from second_brain.code.facts import CALLS, EXTENDS, IMPORTS, REFERS
 from second_brain.code.focus import ANCHOR_FILES, anchors
 from second_brain.code.overview import BYTES_PER_TOKEN
 from second_brain.code.relevance import Ranked
+from second_brain.code.signatures import Text
 from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
 from second_brain.memory import Memory
 from second_brain.repository import answers, knowing
 from second_brain.repository.answers import Answer
+from second_brain.repository.wording import some
 from second_brain.text import count, shorten
 from second_brain.work import sessions
 
 MAX_CLAIMS = 8
+# How many of each a facet has, at the most.
+CALLERS, CLIENTS, TESTS, PARTNERS = 4, 3, 3, 2
+CONTRACTS, PRECEDENTS, PAGES, SESSIONS, ABSENT_NAMES, PATHS_EACH = 5, 4, 3, 2, 5, 3
+# How many of the best anchors, files and hits the other facets start from.
+RADIUS_ANCHORS, RADIUS_DEPTH, CONTRACT_FILES, NEAR_FILES, SEARCHED_PAGES = 3, 3, 2, 3, 5
+# A file's reasons are its strongest signals, of those that add this much to its score.
+REASONS, LEAST_REASON = 3, 0.3
+TASK_CHARS, GOAL_CHARS = 200, 100
+OUTCOMES = {"pass": "tests passed", "fail": "tests failed"}
 # Each facet, with how one of its claims reads. When room is short, they take turns in this order.
 FACETS: dict[str, Callable[[Answer], str]] = {
     "anchors": lambda c: f"{c['path']}#{c['symbol']}:{c['line']} {c['signature']}",
@@ -44,21 +55,18 @@ def build(
 ) -> Answer:
     ranked = relevance.rank(code.corpus, code.history, task, limit, sessions.votes(memory, task))
     found = anchors(code, ranked, task)
-    read, paths = symbols.Text(code), [each.path for each in ranked]
+    read, paths = Text(code), [each.path for each in ranked]
     claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
     claims["anchors"] = [_extracted(a.facts(), signature=read.signature(a)) for a in found]
     claims["contracts"] = _contracts(code, found)
-    claims["precedent"] = [
-        _extracted(answers.commit_facts(commit), files=[p for p in paths if p in commit.paths][:3])
-        for commit in relevance.precedent(code.history, task, set(paths), 4)
-    ]
+    claims["precedent"] = list(_precedent(code, task, paths))
     known = knowing.brain(memory, code, compiler.READ_AS_STORED)
-    near = list(dict.fromkeys([*(each.path for each in found), *paths[:3]]))
+    near = list(dict.fromkeys([*(each.path for each in found), *paths[:NEAR_FILES]]))
     holding = {c.id: c for path in near for c in constraints.applying(known.claims, path)}
     declared_first = sorted(holding.values(), key=lambda claim: claim.method != "asserted")
     claims["constraints"] = list(map(knowing.constraint, declared_first[:MAX_CLAIMS]))
     claims["runbook"] = _runbook(known, near[0] if near else "")
-    claims["blast_radius"] = list(_radius(code, known, found))
+    claims["blast_radius"] = list(_radius(code, known, found[:RADIUS_ANCHORS]))
     claims["memory"] = [] if extracted else _memory(memory, task)
     claims["unknowns"] = _disputes(memory, paths, claims)
     claims["unknowns"] += [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
@@ -68,7 +76,7 @@ def build(
         {"path": each.path, "score": round(each.score, 2), "method": "derived", "why": _why(each)}
         for each in ranked
     ]
-    return _fitted({"task": task[:200], "files": files}, claims, tokens)
+    return _fitted({"task": task[:TASK_CHARS], "files": files}, claims, tokens)
 
 
 def _extracted(claim: Answer, **more: object) -> Answer:
@@ -76,51 +84,55 @@ def _extracted(claim: Answer, **more: object) -> Answer:
 
 
 def _why(ranked: Ranked) -> list[str]:
-    return [name for name, share in Counter(ranked.signals).most_common(3) if share > 0.3]
+    strongest = Counter(ranked.signals).most_common(REASONS)
+    return [name for name, share in strongest if share > LEAST_REASON]
+
+
+def _precedent(code: CodeMap, task: str, paths: list[str]) -> Iterator[Answer]:
+    for commit in relevance.precedent(code.history, task, set(paths), PRECEDENTS):
+        changed = [path for path in paths if path in commit.paths]
+        yield _extracted(answers.commit_facts(commit), files=changed[:PATHS_EACH])
 
 
 def _radius(code: CodeMap, known: compiler.Brain, found: list[Found]) -> Iterator[Answer]:
-    found = found[:3]
     paths = list(dict.fromkeys(each.path for each in found))
     names = {key: each.qualified for each in found for key in usage.called_as(each)}
-    reached = radius.rings(code, found, 3)
+    reached = radius.rings(code, found, RADIUS_DEPTH)
     uses = Counter(
         (s.path, names[s.target]) for ring in reached[:1] for s in ring if not radius.in_test(s)
     )
-    for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:4]:
+    for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:CALLERS]:
         yield _extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
-    handlers = {each.id for each in found} | {f"{s.path}#{s.symbol}" for r in reached for s in r}
     clients: dict[str, Answer] = {}
-    for each in matching.clients_of(known, set(), handlers):
-        clients.setdefault(
-            each["path"], each | {"kind": "client", "reason": f"calls {each['route']}"}
-        )
-    yield from list(clients.values())[:3]
-    for path, (why, method) in list(radius.tests(code, paths, reached).items())[:3]:
+    for each in matching.clients_of(known, set(), radius.ids(found, reached)):
+        clients.setdefault(each["path"], each)
+    for each in list(clients.values())[:CLIENTS]:
+        yield each | {"kind": "client", "reason": f"calls {each['route']}"}
+    for path, (why, method) in list(radius.tests(code, paths, reached).items())[:TESTS]:
         yield {"path": path, "kind": "test", "reason": f"is a test that {why}", "method": method}
-    for path, shared, total in radius.changed_with(code, paths[:1])[:2]:
+    for path, shared, total in radius.changed_with(code, paths[:1])[:PARTNERS]:
         why = f"changed with {paths[0]} in {shared} of {total} commits"
         yield {"path": path, "kind": "co-change", "reason": why, "method": "derived"}
 
 
 def _contracts(code: CodeMap, found: list[Found]) -> list[Answer]:
     """What code outside the anchors' files relies on in them. Tests are no such code."""
-    paths = list(dict.fromkeys(each.path for each in found))[:2]
+    paths = list(dict.fromkeys(each.path for each in found))[:CONTRACT_FILES]
     inside = {s.key: s for path in paths for s in symbols.distinct(symbols.in_file(code, path))}
     uses = usage.files_using(code, inside, CALLS, REFERS, EXTENDS, IMPORTS)
     users = Counter(key for key, path in uses if path != inside[key].path and not is_test(path))
     order = sorted(users, key=lambda key: (inside[key] not in found, -users[key], inside[key].id))
-    return [_extracted(inside[key].facts(), users=users[key]) for key in order[:5]]
+    return [_extracted(inside[key].facts(), users=users[key]) for key in order[:CONTRACTS]]
 
 
 def _runbook(known: compiler.Brain, path: str) -> list[Answer]:
     """The main command for each kind of check, and any that is known to fail."""
     chosen: dict[str, Claim] = {}
     for claim in evidence.for_path(known.claims, path):
-        if claim.status == "refuted" or claim.data["purpose"] in ("test", "lint", "build"):
-            chosen.setdefault(
-                claim.id if claim.status == "refuted" else claim.data["purpose"], claim
-            )
+        if claim.status == "refuted":
+            chosen[claim.id] = claim
+        elif claim.data["purpose"] in ("test", "lint", "build"):
+            chosen.setdefault(claim.data["purpose"], claim)
     order = sorted(
         chosen.values(), key=lambda c: (c.status != "refuted", c.data["purpose"] != "test")
     )
@@ -131,11 +143,11 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
     from second_brain.knowledge import describe, find
     from second_brain.search import gate
 
-    hits = find.search(memory, task, 5, lexical=True)
+    hits = find.search(memory, task, SEARCHED_PAGES, lexical=True)
     reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
-    pages = [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:3]
+    pages = [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:PAGES]
     # In turns, so that a small budget has room for the best of each.
-    turns = zip_longest(pages, sessions.similar(memory, task, 2))
+    turns = zip_longest(pages, sessions.similar(memory, task, SESSIONS))
     return [each for turn in turns for each in turn if each]
 
 
@@ -146,22 +158,16 @@ def _page(hit: Answer) -> str:
 
 def _session(earlier: Answer) -> str:
     verb, files = ("edited", earlier["edited"]) if earlier["edited"] else ("read", earlier["files"])
-    more = f" and {len(files) - 3} more" * (len(files) > 3)
-    ended = {"pass": "tests passed", "fail": "tests failed"}.get(
-        earlier["outcome"], "outcome unknown"
-    )
-    return (
-        f'{earlier["date"]} session "{shorten(earlier["goal"], 100)}" '
-        f"{verb} {', '.join(files[:3])}{more}; {ended}"
-    )
+    lead = f'{earlier["date"]} session "{shorten(earlier["goal"], GOAL_CHARS)}"'
+    ended = OUTCOMES.get(earlier["outcome"], "outcome unknown")
+    return f"{lead} {verb} {some(files, PATHS_EACH)}; {ended}"
 
 
 def _disputes(memory: Memory, paths: list[str], claims: dict[str, list[Answer]]) -> list[Answer]:
     from second_brain.knowledge import disputes
 
-    ids = [
-        c["id"] for name in ("memory", "constraints", "runbook") for c in claims[name] if "id" in c
-    ]
+    disputable = claims["memory"] + claims["constraints"] + claims["runbook"]
+    ids = [each["id"] for each in disputable if "id" in each]
     ids += [f"{each['path']}#{each['symbol']}" for each in claims["anchors"]]
     return [{"text": text, "method": "inferred"} for text in disputes.for_pack(memory, paths, ids)]
 
@@ -169,29 +175,21 @@ def _disputes(memory: Memory, paths: list[str], claims: dict[str, list[Answer]])
 def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:
     if not paths:
         yield "No word of the task is in the indexed code or its history."
-    spelled = (
-        name
-        for each in relevance.CODE_LIKE.findall(task[:2000])
-        for name in re.findall(r"\w{4,60}", each)
-    )
-    absent = [
-        n for n in dict.fromkeys(spelled) if not n.istitle() and not code.postings(words.whole(n))
-    ]
+    spelled = dict.fromkeys(re.findall(r"\w{4,60}", " ".join(relevance.code_like(task))))
+    absent = [n for n in spelled if not n.istitle() and not code.postings(words.whole(n))]
     if absent and paths:
-        yield f"Nowhere in the indexed code: {', '.join(absent[:5])}."
+        yield f"Nowhere in the indexed code: {', '.join(absent[:ABSENT_NAMES])}."
     spoken = {languages.name_for(path) for path in paths}
-    for name in sorted(spoken - (languages.PARSED.keys() - languages.OUTLINED)):
+    for name in sorted(spoken - languages.RESOLVED):
         what = f"Calls in {name} are" if name in languages.OUTLINED else f"{name} is"
         yield f"{what} not indexed, so the blast radius is partial."
     folders = {path.rpartition("/")[0] for path in paths[:ANCHOR_FILES]}
     for reason, skipped in answers.left_out(code).items():
-        near = [
-            p
-            for p in skipped
-            if p in paths or (p.rpartition("/")[0] in folders and "syntax" not in reason)
-        ]
+        # A file that was read in part could have been ranked, so it counts only if it was.
+        beside = set() if reason == answers.IN_PART else folders
+        near = [path for path in skipped if path in paths or path.rpartition("/")[0] in beside]
         if near or not paths:
-            yield f"Left out ({reason}): {', '.join((near or skipped)[:3])}."
+            yield f"Left out ({reason}): {', '.join((near or skipped)[:PATHS_EACH])}."
     yield from filter(None, [code.history.gap])
     if paths:
         yield "Calls by reflection, strings or untyped values are not seen."
@@ -199,6 +197,7 @@ def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:
 
 def _fitted(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answer:
     """Files come first. Then each facet gets its best claim, and so on while there is room."""
+    # Until the end, room is kept for the line that says that there is more.
     pack |= {name: [] for name in FACETS} | {"omitted": 1}
     limit, wanted = tokens * BYTES_PER_TOKEN, len(pack["files"]) + sum(map(len, claims.values()))
     while len(pack["files"]) > 1 and len(describe(pack).encode()) > limit:
@@ -213,10 +212,14 @@ def _fitted(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answe
 
 
 def describe(pack: Answer) -> str:
-    lines = ["Files, likeliest first (derived):"] * bool(pack["files"])
+    lines = ["Files, likeliest first (derived):"] if pack["files"] else []
     lines += [f"  {each['path']}" for each in pack["files"]]
     for name, word in FACETS.items():
-        lines += [f"{name.replace('_', ' ').capitalize()}:"] * bool(pack[name])
+        if pack[name]:
+            lines.append(f"{name.replace('_', ' ').capitalize()}:")
         for claim in pack[name]:
-            lines.append(f"  {word(claim)}" + f" [{claim['method']}]" * (name != "unknowns"))
-    return "\n".join(lines + ["(A larger budget has more.)"] * bool(pack["omitted"]))
+            method = "" if name == "unknowns" else f" [{claim['method']}]"
+            lines.append(f"  {word(claim)}{method}")
+    if pack["omitted"]:
+        lines.append("(A larger budget has more.)")
+    return "\n".join(lines)

@@ -7,6 +7,14 @@ from second_brain.repository.answers import Answer
 from second_brain.text import count
 
 MORE = "`--json` or a larger limit lists all"
+# How many are shown, where the person's limit does not say.
+LEFT_OUT, IMPORTS, TARGETS, LINES, LEAST_CALLERS = 3, 12, 5, 6, 3
+
+
+def some(names: Sequence[str], limit: int, total: int = 0) -> str:
+    """`a, b and 3 more`. Give the `total` if `names` is only the start of them."""
+    shown, more = ", ".join(names[:limit]), (total or len(names)) - limit
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def status(found: Answer) -> str:
@@ -19,10 +27,10 @@ def status(found: Answer) -> str:
         f"{found['unresolved_calls']:,} known by name only, {count(found['commits'], 'commit')}",
     ]
     hot = [f"{each['path']} ({each['commits']} commits)" for each in found["hotspots"]]
-    lines += _row("Hotspots", hot, 5)
+    lines += _row("Hotspots", hot, len(hot))
     for each in found["left_out"]:
-        more = f" and {each['count'] - 3:,} more" * (each["count"] > 3)
-        lines.append(f"Not wholly mapped ({each['reason']}): {', '.join(each['paths'][:3])}{more}")
+        paths = some(each["paths"], LEFT_OUT, each["count"])
+        lines.append(f"Not wholly mapped ({each['reason']}): {paths}")
     return "\n".join(lines + found["gaps"])
 
 
@@ -37,29 +45,31 @@ def _heading(symbol: Answer) -> str:
 
 
 def outline(found: Answer) -> str:
-    errors = "; it has syntax errors, so this may be partial" * found["has_errors"]
+    errors = "; it has syntax errors, so this may be partial" if found["has_errors"] else ""
     lines = [f"{found['path']} ({count(found['lines'], 'line')}{errors})"]
-    lines += _row("imports", found["imports"], 12)
-    around: list[int] = []  # The last lines of the symbols that are open.
-    was_variable = False
+    lines += _row("imports", found["imports"], IMPORTS)
+    around: list[Answer] = []  # The definitions that are open.
     for each in found["symbols"]:
-        depth, name = len(around := [n for n in around if n >= each["end_line"]]), each["symbol"]
-        is_variable = each["kind"] in ("variable", "field")
-        short = name.rpartition(".")[2] if depth else name
-        if is_variable and was_variable and lines[-1].startswith(" " * depth + "="):
-            lines[-1] += f", {short}"
-        elif is_variable:
-            lines.append(f"{' ' * depth}= {short}")
+        around = [outer for outer in around if _holds(outer, each)]
+        indent, first, last = " " * len(around), each["line"], each["end_line"]
+        if each["kind"] not in ("variable", "field"):
+            span = f"{first}-{last}" if last > first else first
+            lines.append(f"{indent}{span} {each['signature']}")
+            around.append(each)
+            continue
+        name = each["symbol"].rpartition(".")[2] if around else each["symbol"]
+        if lines[-1].startswith(f"{indent}= "):
+            lines[-1] += f", {name}"
         else:
-            span = (
-                f"{each['line']}-{each['end_line']}"
-                if each["end_line"] > each["line"]
-                else each["line"]
-            )
-            lines.append(f"{' ' * depth}{span} {each['signature']}")
-            around.append(each["end_line"])
-        was_variable = is_variable
+            lines.append(f"{indent}= {name}")
     return "\n".join(lines)
+
+
+def _holds(outer: Answer, inner: Answer) -> bool:
+    """Lines cannot tell it of two that end on the same one, but their names can."""
+    if outer["end_line"] == inner["end_line"]:
+        return bool(inner["symbol"].startswith(outer["symbol"] + "."))
+    return bool(outer["end_line"] > inner["end_line"])
 
 
 def callers(found: Answer, limit: int) -> str:
@@ -68,9 +78,15 @@ def callers(found: Answer, limit: int) -> str:
         target = f"{symbol['path']}#{symbol['symbol']}"
         own = [site for site in found["callers"] if site["target"] == target]
         lines.append(f"{target}:{symbol['line']} has {count(len(own), 'caller')}")
-        lines += _sites(own, max(3, limit // len(named)))
-    lines += [f"and {len(named) - limit} more of that name"] * (len(named) > limit)
-    return "\n".join(lines + _unsure(found, limit // 2 + 1))
+        lines += _sites(own, max(LEAST_CALLERS, limit // len(named)))
+    if len(named) > limit:
+        lines.append(f"and {len(named) - limit} more of that name")
+    return "\n".join(lines + _unsure(found, _fewer(limit)))
+
+
+def _fewer(limit: int) -> int:
+    """The limit for what is only beside the point."""
+    return limit // 2 + 1
 
 
 def _unsure(found: Answer, limit: int) -> list[str]:
@@ -97,8 +113,8 @@ def _sites(sites: Sequence[Answer], limit: int) -> list[str]:
     by_file: dict[str, list[str]] = {}
     for path, symbol in order[:limit]:
         numbers = users[path, symbol]
-        cut = f" +{len(numbers) - 6}" * (len(numbers) > 6)
-        by_file.setdefault(path, []).append(f"{symbol} {','.join(numbers[:6])}{cut}")
+        cut = f" +{len(numbers) - LINES}" if len(numbers) > LINES else ""
+        by_file.setdefault(path, []).append(f"{symbol} {','.join(numbers[:LINES])}{cut}")
     lines = [f"  {path}: {'; '.join(entries)}" for path, entries in by_file.items()]
     if rest := Counter(path for path, _ in order[limit:]):
         lines.append(f"  and {rest.total():,} more in {count(len(rest), 'file')} ({MORE})")
@@ -106,8 +122,7 @@ def _sites(sites: Sequence[Answer], limit: int) -> list[str]:
 
 
 def _row(title: str, items: Sequence[str], limit: int) -> list[str]:
-    more = f" and {len(items) - limit:,} more" * (len(items) > limit)
-    return [f"{title}: {', '.join(items[:limit])}{more}"] if items else []
+    return [f"{title}: {some(items, limit)}"] if items else []
 
 
 def explanation(found: Answer, limit: int) -> str:
@@ -119,12 +134,10 @@ def explanation(found: Answer, limit: int) -> str:
         lines = [f"{each['path']}#{each['symbol']}:{each['line']}-{each['end_line']}"]
         lines.append(each.get("source", each["signature"]))
         for title, key in (("Extends", "bases"), ("Calls", "callees")):
-            places = [
-                (c["symbol"], c["path"] if c["path"] != each["path"] else "") for c in each[key]
-            ]
-            lines += _row(title, [f"{path and path + '#'}{name}" for name, path in places], limit)
+            ids = [f"{other['path']}#{other['symbol']}" for other in each[key]]
+            lines += _row(title, [name.removeprefix(f"{each['path']}#") for name in ids], limit)
         lines += _section("Callers", each["callers"], limit) or ["No resolved callers."]
-        lines += _unsure(each, limit // 2 + 1) + _history(each["history"])
+        lines += _unsure(each, _fewer(limit)) + _history(each["history"])
         lines += [
             f"Note [{n['id']}] ({n['method']}, {n['remark'] or n['status']}): {n['snippet']}"
             for n in each["notes"]
@@ -136,26 +149,25 @@ def explanation(found: Answer, limit: int) -> str:
 def _history(history: Answer) -> list[str]:
     owners = ", ".join(f"{each['name']} {each['commits']}" for each in history["owners"])
     latest = [f"  {c['commit']} {c['date']} {c['subject']}" for c in history["latest"]]
-    return (
-        [f"Its file has {count(history['commits'], 'commit')} ({owners})", *latest]
-        if latest
-        else []
-    )
+    lead = f"Its file has {count(history['commits'], 'commit')} ({owners})"
+    return [lead, *latest] if latest else []
 
 
 def neighbors(found: Answer, limit: int) -> str:
-    lines = _row("Blast radius of", found["target"], 5)
+    lines = _row("Blast radius of", found["target"], TARGETS)
     for depth in sorted({site["depth"] for site in found["callers"]}):
         title = "Callers" if depth == 1 else f"Their callers, {depth} steps away"
         lines += _section(title, [s for s in found["callers"] if s["depth"] == depth], limit)
-    lines += ["No resolved callers."] * (not found["callers"])
+    if not found["callers"]:
+        lines.append("No resolved callers.")
     clients = [f"{each['path']}:{each['line']} ({each['route']})" for each in found["clients"]]
     lines += _row("Called over HTTP by (derived)", clients, limit)
     lines += _row("Importers", [each["path"] for each in found["importers"]], limit)
     for reason in dict.fromkeys(each["reason"] for each in found["tests"]):
         same = [each["path"] for each in found["tests"] if each["reason"] == reason]
-        lines += _row(f"Test that {reason}", same, limit // 2 + 1)
-    lines += ["No test is known to reach it."] * (not found["tests"])
+        lines += _row(f"Test that {reason}", same, _fewer(limit))
+    if not found["tests"]:
+        lines.append("No test is known to reach it.")
     together = [f"{each['path']} ({each['together']}/{each['of']})" for each in found["co_change"]]
-    lines += _row("Changes with (derived; shared commits)", together, limit // 2 + 1)
-    return "\n".join(lines + _history(found["history"])[:1] + _unsure(found, limit // 2 + 1))
+    lines += _row("Changes with (derived; shared commits)", together, _fewer(limit))
+    return "\n".join(lines + _history(found["history"])[:1] + _unsure(found, _fewer(limit)))

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 # Stands for a part of a route that only running the program would tell.
 UNKNOWN = "…"
+# What a parameter stands for: one segment or a part of it, a segment or none, and all that follows.
 ONE, OPTIONAL, REST = "\1", "\2", "\3"
+MAX_PIECES = 5  # Of one segment. With more parameters in it, matching could take very long.
 # Every framework's spelling of a parameter, the more particular first.
 PARAMETERS = (
     (r"\{\$\}|\(\?:/\)\?|(?<=/)\?$", ""),
@@ -61,7 +63,9 @@ def _fills(part: str, asked: str) -> bool:
     if part in (asked, ONE, OPTIONAL):
         return True
     pieces = part.split(ONE)
-    return 1 < len(pieces) < 6 and bool(re.fullmatch(".+".join(map(re.escape, pieces)), asked))
+    return 1 < len(pieces) <= MAX_PIECES and bool(
+        re.fullmatch(".+".join(map(re.escape, pieces)), asked)
+    )
 
 
 def closeness(route: str) -> tuple[int, bool]:
@@ -72,13 +76,12 @@ def closeness(route: str) -> tuple[int, bool]:
 
 
 def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[dict[str, Any]]:
-    """The requests that one of these symbols handles, or with no symbols, one of these files."""
+    """The requests that one of these files or symbols handles. A class stands for its methods."""
 
     def is_meant(served: dict[str, Any]) -> bool:
         handler = served["handler"]
-        if symbol_ids:  # A class stands for its methods.
-            return handler in symbol_ids or handler.rpartition(".")[0] in symbol_ids
-        return served["path"] in paths or handler.partition("#")[0] in paths
+        is_in_file = served["path"] in paths or handler.partition("#")[0] in paths
+        return is_in_file or handler in symbol_ids or handler.rpartition(".")[0] in symbol_ids
 
     found = [
         {

@@ -81,9 +81,8 @@ class Sources:
 
     def __init__(self, view: "View") -> None:
         self.view, self.code = view, view.code
-        self.hashes: dict[str, str] = dict(self.code.db.execute("SELECT path, hash FROM files"))
-        blob = database.get(self.code.db, KEY)
-        self._kept: dict[str, tuple[str, bytes]] = database.unpack(blob) if blob else {}
+        self.hashes = database.hashes(self.code.db)
+        self._kept: dict[str, tuple[str, bytes]] = database.load(self.code.db, KEY) or {}
         self._used: dict[str, tuple[str, bytes]] = {}
         self._world = Stored(self.code.db)
         self.open, self.imported = cache(self._open), cache(self._imported)
@@ -99,7 +98,7 @@ class Sources:
 
     def save(self) -> None:
         if self._used != self._kept:
-            database.put(self.code.db, KEY, database.pack(self._used))
+            database.save(self.code.db, KEY, self._used)
 
     def _imported(self, path: str, specifier: str) -> list[Value]:
         language = languages.load(syntax.language_of(path))

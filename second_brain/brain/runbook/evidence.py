@@ -14,7 +14,7 @@ from second_brain.store import verdicts
 from second_brain.text import digest, timestamp
 
 MAX_COMMAND_CHARS = 1000
-SIGNALLED = 128
+SIGNALLED = 128  # A higher exit code says that it was killed, which is no verdict.
 # One command, whose exit status is the line's: no pipe, no list, nothing in the background.
 ALONE = re.compile(
     r"(?:cd +(?P<folder>'[^']+'|\"[^\"$`]+\"|[^\s;&|<>()$`'\"]+) *&& *)?"
@@ -143,8 +143,7 @@ def _folders(cwd: str, entered: str, exit_code: int) -> set[str]:
 def _is_as_read(map_db: sqlite3.Connection, root: Path, path: str) -> bool:
     """A manifest that was edited since may define the command anew."""
     from second_brain import files
-    from second_brain.brain.compiler import KEY
-    from second_brain.code import database
+    from second_brain.brain import compiler
 
-    was = database.unpack(database.get(map_db, f"{KEY}runbook"))["inputs"].get(path)
+    was = (compiler.inputs_of(map_db, "runbook") or {}).get(path)
     return was is None or was == digest(files.read(root / path) or b"")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from second_brain.brain.runbook import hazards
 from second_brain.brain.runbook.evidence import spelling
 from second_brain.claims import Claim
+from second_brain.code.symbols import ECHO_CHARS
 from second_brain.errors import Problem
 from second_brain.text import shorten
 
 
-def plan(
+def asked(
     commands: Sequence[Claim], names: Sequence[str], purpose: str | None
 ) -> list[tuple[Claim, str]]:
     """The commands that were asked for, each with the reason not to run it, if there is one."""
@@ -18,14 +19,14 @@ def plan(
         exact = [c.id for c in commands if spelling(name) == spelling(c.name)]
         loose = [c.id for c in commands if spelling(name) == spelling(c.data["command"])]
         if not exact and not loose:
-            raise Problem(
-                f"{shorten(name, 200)!r} is not in the runbook; `sb code runbook` lists what is."
-            )
+            shown = shorten(name, ECHO_CHARS)
+            raise Problem(f"{shown!r} is not in the runbook; `sb code runbook` lists what is.")
         named.update(exact or loose)
-    asked = [
-        c for c in commands if (c.id in named or not names) and purpose in (None, c.data["purpose"])
+    return [
+        (claim, _objection(claim, is_named=claim.id in named, purpose=purpose))
+        for claim in commands
+        if (claim.id in named or not names) and purpose in (None, claim.data["purpose"])
     ]
-    return [(c, _objection(c, is_named=c.id in named, purpose=purpose)) for c in asked]
 
 
 def _objection(claim: Claim, *, is_named: bool, purpose: str | None) -> str:

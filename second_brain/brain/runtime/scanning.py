@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from second_brain.brain.view import View
-from second_brain.code.sources import is_test
+from second_brain.code.sources import above_package, is_test
 
 T = TypeVar("T")
 SAMPLE = re.compile(
@@ -17,8 +17,7 @@ OTHER_PROSE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)|^#\[cfg\(test\)\]\
 
 
 def is_own(path: str) -> bool:
-    # In a Java package, `example` is part of a name.
-    return not is_test(path) and not SAMPLE.search(re.split(r"src/main/(?:java|kotlin)/", path)[0])
+    return not is_test(path) and not SAMPLE.search(above_package(path))
 
 
 def scan(

@@ -23,6 +23,8 @@ PARSED = {
 }
 # In these, a call is only ever a possible one.
 OUTLINED = frozenset({"C", "C++", "C#", "Ruby"})
+RESOLVED = PARSED.keys() - OUTLINED
+FAMILIES = {"TypeScript": "JavaScript", "TSX": "JavaScript", "C": "C++"}
 # Source that a pack can find by its words, and of which the map knows nothing else.
 UNPARSED = dict(
     pair.split(":")
@@ -48,6 +50,11 @@ def name_for(path: str) -> str:
     if file in MANIFESTS or (extension == "json" and "tsconfig" in path):
         return MANIFEST
     return BY_EXTENSION.get(extension.lower(), "") if dot else ""
+
+
+def family(name: str) -> str:
+    """The same for languages whose code can call each other's."""
+    return FAMILIES.get(name, name)
 
 
 @cache
