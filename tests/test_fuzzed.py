@@ -68,6 +68,7 @@ def test_a_yes_is_asked_for_the_very_words_that_sb_would_get(text):
         ('A=1 a \'b c\'\\ d"e\\"" \\\n f 2>/dev/null g # h', [["a", 'b c de"', "f", "g"]]),
         ("a \"$(cat <<'E'\nit's ) b\nE\n)\" && c", [["a", ANY], ["cat"], ["c"]]),
         ("a `b` <(c) $((1 + 2))", [["a", "`b`", "<(c)", "$((1 + 2))"], ["b"], ["c"]]),
+        ("a `(b` c", [["a", "`(b`", "c"], ["b"]]),
         ("for x in a; do if ! b; then (c); fi; done", [["b"], ["c"]]),
         ("case $x in\n a|b) c;;\n (d) e;;\nesac", [["c"], ["e"]]),
         ("f() { a; }; function g { b; }; x=(c d); [[ e && f ]]; [ -f g ]", [["a"], ["b"]]),

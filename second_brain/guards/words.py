@@ -47,7 +47,7 @@ class _Reader:
         self.found.append(words := Words())
         awaited, brackets = "", 0
         while self.at < len(self.line) and depth <= MAX_DEPTH:
-            if self.line[self.at] == closing and not brackets:
+            if self.line[self.at] == closing and (closing == "`" or not brackets):
                 self.at += 1
                 return
             if not (mark := self.mark(self.line, self.at)):
