@@ -27,6 +27,8 @@ from pathlib import Path
 
 CACHE = Path(__file__).parent.parent / ".cache"
 MAX_BYTES = 1500
+TOKEN = rb'"[^"\n]{0,40}"|[\w-]+|\W'
+ODD = [*b'null true 1 [] {} [[]] [{}] "" "\\ud800" "\\u0000" \0 \xff \xef\xbb\xbf'.split(), b"\r"]
 # At this size linear work takes a fraction of the limit, and quadratic work many times it.
 FLOOD_BYTES, MAX_CPU_SECONDS = 150_000, 3
 
@@ -85,16 +87,25 @@ def flooded(seed: bytes) -> bytes:
 
 
 def guided(step: Callable[[bytes], None], seeds: list[bytes], folder: Path) -> None:
-    """Coverage cannot see into a pattern, so the seeds' words are given as a dictionary."""
+    """Coverage cannot see into a pattern or into JSON, so whole tokens are changed too."""
     atheris, corpus = import_module("atheris"), folder / "corpus"
     corpus.mkdir(exist_ok=True)
     for number, seed in enumerate(seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
-    words = {word for seed in seeds for word in re.findall(rb"\w{2,30}|\W{1,4}", seed)}
-    escaped = ("".join(f"\\x{byte:02x}" for byte in word) for word in sorted(words))
-    (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped), encoding="ascii")
-    options = [f"-dict={folder / 'words'}", f"-max_len={MAX_BYTES}", f"-artifact_prefix={folder}/"]
-    atheris.Setup([sys.argv[0], str(corpus), "-verbosity=0", *options], step)
+    known = sorted({token for seed in seeds for token in re.findall(TOKEN, seed)})
+
+    def mutated(data: bytes, most: int, _: int) -> bytes:
+        if random.random() < 0.4:
+            return bytes(atheris.Mutate(data, most))
+        tokens = re.findall(TOKEN, data)
+        for _ in range(random.randint(1, 3)):
+            at, source = random.randint(0, len(tokens)), random.choice([known, known, ODD])
+            run = re.findall(TOKEN, random.choice(seeds))[random.randrange(40) :][:6]
+            tokens[at : at + random.randint(0, 1)] = random.choice([[random.choice(source)], run])
+        return b"".join(tokens)[:most]
+
+    options = ["-verbosity=0", f"-max_len={MAX_BYTES}", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], str(corpus), *options], step, custom_mutator=mutated)
     atheris.Fuzz()
 
 
