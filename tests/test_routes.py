@@ -289,7 +289,7 @@ def test_requests_reach_handlers_in_another_language(compiled):
         "DELETE /api/users (a.ts#wrongMethod)": [],
     }
     site = {"path": "a.ts", "line": 3, "symbol": "byFetch", "route": "GET /api/users/{}"}
-    assert clients_of(brain, {"api.py"}, {"api.py#one"}) == [site | {"method": "derived"}]
+    assert clients_of(brain, set(), {"api.py#one"}) == [site | {"method": "derived"}]
     assert len(clients_of(brain, {"api.py"}, set())) == 5
 
 
@@ -387,3 +387,11 @@ def test_the_command_leaves_out_tests_and_says_when_there_is_nothing(world):
     assert "No routes were found. These frameworks are read: Flask" in world.sb("code", "routes")
     first = world.json("code", "routes", "--tests")["routes"][0]
     assert (first["method"], first["route"], first["line"]) == ("POST", "/api/users", 7)
+
+
+def test_a_key_in_a_short_path_is_not_stored(world):
+    key = "AKIA" + "IOSFODNN7QWERTYU"
+    write(world.project, {"a.js": f"fetch('/{key}')"})
+    assert key not in world.sb("code", "routes", "--requests")
+    kept = str(ask(world, lambda code: database.load(code.db, sources.KEY)))
+    assert "fetch" in kept and key not in kept

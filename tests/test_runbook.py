@@ -94,6 +94,14 @@ def test_a_malformed_file_is_named_and_loses_nothing_else(world):
     assert len(found["commands"]) == 3
 
 
+def test_a_workflow_whose_aliases_multiply_is_not_spelled_out(world):
+    lists = "".join(f"l{n + 1}: &l{n + 1} [{f'*l{n}, ' * 9}*l{n}]\n" for n in range(30))
+    jobs = "jobs:\n  a: {runs-on: *l30, steps: [{run: pytest}]}\n"
+    jobs += "  b: {runs-on: {labels: [windows-2025]}, steps: [{run: jest}]}\n"
+    write(world.project, {".github/workflows/ci.yml": f"l0: &l0 linux\n{lists}{jobs}"})
+    assert [each["command"] for each in world.json("code", "runbook")["commands"]] == ["pytest"]
+
+
 @pytest.mark.parametrize(
     ("text", "is_server", "hazard"),
     [

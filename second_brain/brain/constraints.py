@@ -7,6 +7,7 @@ from second_brain.brain import globs
 from second_brain.claims import Claim
 
 KINDS = ("zone", "owner", "contract", "hotspot", "untested", "single-author")
+MAX_OWNERS = 5
 
 
 def applying(claims: Iterable[Claim], path: str) -> list[Claim]:
@@ -14,9 +15,11 @@ def applying(claims: Iterable[Claim], path: str) -> list[Claim]:
     found, owners = [], []
     for claim in (each for each in claims if each.layer == "constraints"):
         if claim.kind == "owner":
-            owners += [claim] * globs.matches(claim.name, path)
+            if globs.matches(claim.name, path):
+                owners.append(claim)
         elif claim.kind == "zone":
-            found += [claim] * _is_inside(claim.data["paths"], path)
+            if _is_inside(claim.data["paths"], path):
+                found.append(claim)
         elif not path or f"{claim.path}/".startswith(f"{path}/"):
             found.append(claim)
     # The last line of CODEOWNERS that fits decides, and it may name nobody.
@@ -34,7 +37,7 @@ def _covers(pattern: str, path: str) -> bool:
     if sys.platform in ("darwin", "win32"):  # There, another case is the same file.
         pattern, path = pattern.lower(), path.lower()
     # Whoever writes `billing/*` to keep agents out means the folders in it too.
-    return globs.matches(pattern + "*" * pattern.endswith("/*"), path)
+    return globs.matches(f"{pattern}*" if pattern.endswith("/*") else pattern, path)
 
 
 def blocks(claim: Claim) -> bool:
@@ -46,12 +49,13 @@ def describe(claim: Claim) -> str:
     data = claim.data
     if claim.kind == "zone":
         parts = [f'It is in the zone "{claim.name}"', data["reason"].rstrip(".")]
-        parts += ["Agents may not edit it"] * data["block_agents"]
-        reviewers = ", ".join(data["required_reviewers"])
-        parts += [f"A change needs review by {reviewers}"] * bool(reviewers)
+        if data["block_agents"]:
+            parts.append("Agents may not edit it")
+        if reviewers := ", ".join(data["required_reviewers"]):
+            parts.append(f"A change needs review by {reviewers}")
         return ". ".join(filter(None, parts)) + "."
     if claim.kind == "owner":
-        return f"CODEOWNERS gives it to {', '.join(data['owners'][:5])}."
+        return f"CODEOWNERS gives it to {', '.join(data['owners'][:MAX_OWNERS])}."
     if claim.kind == "contract":
         return f"{data['users']} other files rely on it, most on {', '.join(data['symbols'])}."
     if claim.kind == "hotspot":

@@ -19,7 +19,8 @@ def extract(view: View) -> Iterator[Claim]:
         yield Claim(f"language:{name}", "corpus", {"files": number, "parsed": is_parsed})
     imports, names = defaultdict[int, list[str]](list), defaultdict[int, set[str]](set)
     for file, target in code.db.execute("SELECT file, target FROM links WHERE imports"):
-        imports[file] += [code.files[target].path] if target in code.files else []
+        if target in code.files:
+            imports[file].append(code.files[target].path)
     # What stands at the top level, and its members, unless its name marks it private.
     query = "SELECT file, qualified, kind FROM symbols WHERE qualified NOT GLOB '*.*.*'"
     rows = [row for row in code.db.execute(query) if row[2] != "impl" and row[0] in code.files]

@@ -6,7 +6,10 @@ from typing import NamedTuple
 MAX_CONTEXTS = 12
 # A folder with more than this of a main language's code is looked into.
 LARGE_SHARE = 0.3
+MAIN_SHARE = 0.1  # Of all files, the least that such a folder has.
+# How many folders deep to look. The depth that comes nearest to MAX_CONTEXTS is taken.
 DEPTHS = (20, 4, 3, 2)
+LEAST_PACKAGES = 4
 
 
 class Context(NamedTuple):
@@ -48,7 +51,7 @@ def _name(name: str, members: dict[str, list[str]]) -> str:
     """A monorepo's small packages end up together at the top, and are named for their folder."""
     parents = Counter(folder.rstrip("/").rpartition("/")[0] for folder in sorted(members[name]))
     [(parent, number)] = parents.most_common(1)
-    return f"{parent}/*/" if name == "./" and parent and number > 3 else name
+    return f"{parent}/*/" if name == "./" and parent and number >= LEAST_PACKAGES else name
 
 
 def _folders(
@@ -64,7 +67,7 @@ def _folders(
         # By its own language, or a back end would be one box beside a larger front end.
         family, number = min(Counter(inside.values()).items(), key=lambda e: (-e[1], e[0]))
         is_large = len(inside) > LARGE_SHARE * total or (
-            number > max(LARGE_SHARE * sizes[family], MAX_CONTEXTS) and 10 * number > total
+            number > max(LARGE_SHARE * sizes[family], MAX_CONTEXTS) and number > MAIN_SHARE * total
         )
         goes_on = is_large and name != folder and depth > 1
         split = _folders(inside, name, sizes, depth - 1) if goes_on else {}

@@ -53,10 +53,9 @@ def others() -> list[tuple[Provider, str]]:
                 provider = _plain(point.load(), point.value)
             if provider.name in taken:
                 raise TypeError(f"{point.value} must have a name of its own")
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - another's code, run for the first time.
-            provider = Provider(
-                point.value if point.name in taken else point.name, (), _raising(error)
-            )
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - loading runs another's code.
+            name = point.value if point.name in taken else point.name
+            provider = Provider(name, (), _raising(error))
         found.append((provider, (point.dist and point.dist.version) or "0"))
     return found
 

@@ -15,20 +15,22 @@ DEFINES = r"\b(?:is (?:an?|the)|provides|lets you|helps)\b"
 HEADING = r"(?m)^#+ .+|^\w.*\n[-=]{3,}$"
 ABOUT = r"(?i)about|overview|intro|what|why|description|features|summary"
 MAX_DOCUMENTS = 40
-SUMMARY_CHARS = 400
+README_CHARS, SUMMARY_CHARS, TITLE_CHARS = 20_000, 400, 100
+LEAST_WORDS, LEAST_FEATURES, MAX_FEATURES = 8, 3, 6
+# So far down, and among so many paragraphs, one that defines the project is preferred.
+DEFINING_HEADINGS = DEFINING_PARAGRAPHS = 3
 
 
 def extract(repository: Repository) -> Iterator[Claim]:
     yield from _from_manifests(repository)
     readmes = [p for p in repository.paths if re.fullmatch(r"(?i)readme(\.(md|rst|txt))?", p)]
     for path in readmes[:1]:
-        text = repository.read(path)
-        if opening := _opening(text):
+        if opening := _opening(repository.read(path)[:README_CHARS]):
             yield Claim("purpose:readme", "intent", {"text": opening[0]}, path, opening[1])
     for role, pattern in (("guide", GUIDES), ("decision", DECISIONS)):
         for path in list(filter(re.compile(pattern).search, repository.paths))[:MAX_DOCUMENTS]:
             title = re.search(r"(?m)^#+ +(.+)", repository.read(path))
-            data = {"role": role, "title": shorten(_plain(title[1]), 100) if title else ""}
+            data = {"role": role, "title": shorten(_plain(title[1]), TITLE_CHARS) if title else ""}
             yield Claim(f"document:{path}", "intent", data, path, 1)
 
 
@@ -50,24 +52,24 @@ def _from_manifests(repository: Repository) -> Iterator[Claim]:
 
 def _opening(text: str) -> tuple[str, int] | None:
     """The first paragraph that says what it is, past the titles, badges and announcements."""
-    found: list[tuple[str, int]] = []
-    listed = []
-    text = re.sub(r"(?s)```.*?```|<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text[:20_000])
+    found, lists = list[tuple[str, int]](), list[tuple[str, int]]()
+    text = re.sub(r"(?s)```.*?```|<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text)
     for block in re.finditer(r"(?m)(?:^(?!#|[-=]{3}).*\S.*\n?)+", text):
-        prose, before = _plain(block[0]), text[: block.start()]
-        is_markup = block[0].lstrip().startswith(("|", "..", "- ", "* ", "[!", "> [!"))
+        prose, line = _plain(block[0]), formats.line_at(text, block.start())
         # Further down, a paragraph tells how to install or use it.
-        headings = re.findall(HEADING, before)
+        headings = re.findall(HEADING, text[: block.start()])
         is_early = len(headings) < 2 or re.search(ABOUT, headings[-1])
-        line = before.count("\n") + 1
-        if is_early and len(items := re.findall(r"(?m)^[-*] +(.+)", block[0])) > 2:
-            features = (re.sub(r"^\W+", "", _plain(item)).rstrip(".") for item in items[:6])
-            listed.append((_summary("; ".join(features) + "."), line))
-        if len(prose.split()) >= 8 and re.search(r"[.!:](?:\s|$)", prose) and not is_markup:
-            is_fit = is_early or (len(headings) < 4 and re.search(DEFINES, prose))
-            found += [(_summary(prose), line)] * bool(is_fit)
-    defining = [each for each in found[:3] if re.search(DEFINES, each[0])]
-    return next(iter(defining or found or listed), None)
+        is_defining = len(headings) <= DEFINING_HEADINGS and re.search(DEFINES, prose)
+        items = re.findall(r"(?m)^[-*] +(.+)", block[0])
+        if is_early and len(items) >= LEAST_FEATURES:
+            features = (re.sub(r"^\W+", "", _plain(i)).rstrip(".") for i in items[:MAX_FEATURES])
+            lists.append((_summary("; ".join(features) + "."), line))
+        is_markup = block[0].lstrip().startswith(("|", "..", "- ", "* ", "[!", "> [!"))
+        is_sentence = len(prose.split()) >= LEAST_WORDS and re.search(r"[.!:](?:\s|$)", prose)
+        if is_sentence and not is_markup and (is_early or is_defining):
+            found.append((_summary(prose), line))
+    defining = [each for each in found[:DEFINING_PARAGRAPHS] if re.search(DEFINES, each[0])]
+    return next(iter(defining or found or lists), None)
 
 
 def _plain(markup: str) -> str:
@@ -79,6 +81,6 @@ def _plain(markup: str) -> str:
 def _summary(text: str) -> str:
     text = one_line(text)
     end = text.rfind(". ", 0, SUMMARY_CHARS)
-    return (
-        text[: end + 1] if len(text) > SUMMARY_CHARS and end > 0 else shorten(text, SUMMARY_CHARS)
-    )
+    if len(text) > SUMMARY_CHARS and end > 0:
+        return text[: end + 1]
+    return shorten(text, SUMMARY_CHARS)

@@ -6,15 +6,18 @@ The hook reads the file itself, so that a zone holds from the moment it is saved
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from second_brain.brain.formats import toml_line
+from second_brain import files
+from second_brain.brain.formats import line_at, listed, toml_line
 from second_brain.claims import Claim, Repository
-from second_brain.text import one_line, shorten
+from second_brain.text import decode, one_line, shorten
 
 FILE = ".second-brain.toml"
-MAX_ZONES = 500
-HEADER = re.compile(r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]")
+MAX_ZONES, MAX_REVIEWERS = 500, 10
+NAME_CHARS, REASON_CHARS = 80, 300
+HEADER = r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]"
 KEYS = ("name", "paths", "reason", "required_reviewers", "block_agents")
 Problems = list[tuple[int, str]]
 
@@ -28,6 +31,18 @@ def extract(repository: Repository) -> list[Claim]:
     for line, message in problems:
         repository.problem(FILE, line, message)
     return zones
+
+
+def read(root: Path) -> tuple[list[Claim], list[str]]:
+    """A checkout's zones, and what is wrong with their file."""
+    if not (root / FILE).is_file():
+        return [], []
+    with (root / FILE).open("rb") as file:
+        # The zones of a file that is too long still hold, as far as it is read.
+        zones, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
+        if file.read(1):
+            problems.append((1, "the file is too long to read to its end; shorten it"))
+    return zones, [f"{FILE}:{line}: {message}" for line, message in problems]
 
 
 def parse(text: str) -> tuple[list[Claim], Problems]:
@@ -45,9 +60,9 @@ def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
     """Each zone is parsed alone, so that a slip in one does not lift the others."""
     import tomllib
 
-    starts = [0, *(found.start() for found in HEADER.finditer(text)), len(text)]
+    starts = [0, *(found.start() for found in re.finditer(HEADER, text)), len(text)]
     if len(starts) > MAX_ZONES + 2:
-        line = text.count("\n", 0, starts[MAX_ZONES + 1]) + 1
+        line = line_at(text, starts[MAX_ZONES + 1])
         problems.append((line, f"zones past the first {MAX_ZONES:,} are ignored; merge some"))
     for start, end in pairwise(starts[: MAX_ZONES + 2]):
         before = text.count("\n", 0, start)
@@ -71,21 +86,22 @@ def _zone(table: Any, line: int, problems: Problems) -> Claim | None:
     faults = [f"`{key}` is not one of {', '.join(KEYS)}" for key in fields if key not in KEYS]
     if not isinstance(blocks := fields.get("block_agents", False), bool):
         faults.append("block_agents must be true or false, without quotes")
-    faults += ['it needs paths, such as ["billing/**"]'] * (not paths)
+    if not paths:
+        faults.append('it needs paths, such as ["billing/**"]')
     problems += [(line, f"in this zone, {fault}") for fault in faults]
     if not paths:
         return None
     data = {
         "paths": paths,
-        "reason": shorten(one_line(str(fields.get("reason", ""))), 300),
-        "required_reviewers": [shorten(one_line(each), 80) for each in reviewers[:10]],
+        "reason": shorten(one_line(str(fields.get("reason", ""))), REASON_CHARS),
+        "required_reviewers": [
+            shorten(one_line(each), NAME_CHARS) for each in reviewers[:MAX_REVIEWERS]
+        ],
         "block_agents": str(blocks).lower() == "true",
     }
-    name = shorten(one_line(str(fields.get("name") or paths[0])), 80)
+    name = shorten(one_line(str(fields.get("name") or paths[0])), NAME_CHARS)
     return Claim(f"zone:{name}", "constraints", data, FILE, line, "asserted", source="zones")
 
 
 def _strings(value: Any) -> list[str]:
-    return [
-        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-    ]
+    return [each for each in listed(value) if isinstance(each, str)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from second_brain.brain.routes.matching import UNKNOWN, closeness, fits, segments
-from second_brain.brain.routes.program import Program
+from second_brain.brain.routes.program import MAX_WRAPPERS, Program
 from second_brain.brain.routes.sources import Ref, Source
 from second_brain.brain.routes.table import UNMOUNTED, Route
 from second_brain.brain.routes.terms import CALL, FUNCTION, OBJECT, PARAMETER, VERBS
@@ -63,9 +63,8 @@ def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
             method, url = entries.given("method"), entries.given(*keys)
             if url and (method or name in VERBS) and not entries.given("handler", "responses"):
                 bases = _bases(program, call.receiver or call.parts[0]) or [""]
-                return _combined(
-                    program.texts(method) if method else [name], bases, program.texts(url)
-                )
+                methods = program.texts(method) if method else [name]
+                return _combined(methods, bases, program.texts(url))
     if name.lower() in VERBS:
         bases = _bases(program, call.receiver)
         return _combined([name], bases, program.texts(first)) if bases else []
@@ -91,14 +90,15 @@ def _fetched(program: Program, call: Ref, first: Ref) -> list[tuple[str, str]]:
 
 def _bases(program: Program, client: Ref | None, depth: int = 0) -> list[str]:
     """A client's base URLs. There are none if it is not a client."""
-    if client is None or depth > 4:
+    if client is None or depth > MAX_WRAPPERS:
         return []
     if LIBRARY.fullmatch(program.origin(client)):
         return program.texts(client.source.get(".baseURL"))
     for made in program.refs(client, CALL):
-        is_typed = program.origin(made.parts[0]) == "openapi-fetch"
-        is_instance = INSTANCE.fullmatch(made.term.text)
-        if above := [""] if is_typed else is_instance and _bases(program, made.receiver, depth + 1):
+        above = [""] if program.origin(made.parts[0]) == "openapi-fetch" else []
+        if not above and INSTANCE.fullmatch(made.term.text):
+            above = _bases(program, made.receiver, depth + 1)
+        if above:
             objects = program.refs(made.given(0), OBJECT)
             own = next(filter(None, (each.given(*BASES) for each in (made, *objects))), None)
             return program.texts(own) if own else above

@@ -74,12 +74,9 @@ class Django:
 
     def _included(self, ref: Ref) -> list[Router]:
         program = self.program
-        if (
-            ref.term.kind == LIST
-            and ref.parts
-            and ref.parts[0].term.text not in ("path", "re_path")
-        ):
-            ref = ref.parts[0] if len(ref.parts) == 2 else ref  # The patterns and their app's name.
+        is_pair = ref.term.kind == LIST and len(ref.parts) == 2
+        if is_pair and ref.parts[0].term.text not in ("path", "re_path"):
+            ref = ref.parts[0]  # The patterns, and their app's name.
         modules = [each for each in program.values(ref) if isinstance(each, Module)]
         for name in program.texts(ref):
             modules += program.modules(ref.source.path, name)
@@ -125,7 +122,7 @@ class Django:
                 key = "".join(filter(str.isidentifier, program.texts(lookup)[:1])) or "pk"
                 for methods, is_one, name, handler in self._actions(viewset):
                     routes = [
-                        "/".join(filter(None, [prefix, f"<{key}>" * is_one, name]))
+                        "/".join(filter(None, [prefix, f"<{key}>" if is_one else "", name]))
                         for prefix in program.texts(call.given("prefix", 0))
                     ]
                     routes = [route and route + end for route in routes]
@@ -141,9 +138,7 @@ class Django:
             for member in filter(None, map(made.given, made.term.named)):
                 for action in (each for each in member.decorators if each.term.text == "action"):
                     methods = [word.upper() for word in program.words(action.given("methods"))]
-                    detail, spelled = (
-                        action.given("detail"),
-                        program.texts(action.given("url_path")),
-                    )
+                    detail = action.given("detail")
+                    spelled = program.texts(action.given("url_path"))
                     is_one = bool(detail and detail.term.text == "True")
                     yield methods or ["GET"], is_one, spelled[0] or member.term.text, member

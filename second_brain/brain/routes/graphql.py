@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from second_brain.brain.formats import line_at
 from second_brain.brain.routes.program import Program
 from second_brain.brain.routes.sources import Ref, Source
 from second_brain.brain.routes.table import Route
@@ -11,6 +12,7 @@ from second_brain.brain.routes.terms import CALL, CLASS, FUNCTION, OBJECT
 METHOD = "GRAPHQL"
 ROOTS = ("Query", "Mutation", "Subscription")
 DOCUMENT = re.compile(r"(?:\b(?:gql|graphql)\s*\(?|/\* *GraphQL *\*/)\s*`([^`]*)`")
+Found = Iterator[tuple[str, Ref, Ref | None, str]]  # A field, its place, its resolver, a library.
 TOKEN = re.compile(
     r'"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|#.*|\$\{[^{}]*\}|\.\.\.\s*(?:on\s+)?\w*|[@$]?\w+\s*:?|[{}()]'
 )
@@ -21,7 +23,7 @@ def operations(path: str, text: str) -> list[tuple[str, int]]:
     is_whole = path.endswith((".graphql", ".gql"))
     spans = [(0, len(text))] if is_whole else [found.span(1) for found in DOCUMENT.finditer(text)]
     selected = (each for span in spans for each in _selected(text, *span))
-    return [(field, text.count("\n", 0, at) + 1) for field, at in selected]
+    return [(field, line_at(text, at)) for field, at in selected]
 
 
 def _selected(text: str, start: int, end: int) -> Iterator[tuple[str, int]]:
@@ -49,15 +51,10 @@ def key(field: str) -> str:
 
 
 def resolvers(program: Program, source: Source) -> Iterator[Route]:
-    found = (
-        _in_maps(program, source) if source.family == "javascript" else _in_python(program, source)
-    )
-    for field, site, handler, framework in found:
-        symbol = program.sources.symbol_id(handler) if handler else ""
+    read = _in_maps if source.family == "javascript" else _in_python
+    for field, site, handler, framework in read(program, source):
+        symbol = program.sources.symbol_id(handler)
         yield Route(METHOD, field, site.source.path, site.term.line or 1, framework, symbol)
-
-
-Found = Iterator[tuple[str, Ref, Ref | None, str]]
 
 
 def _in_maps(program: Program, source: Source) -> Found:
@@ -97,7 +94,9 @@ def _field(
     """A member's name in the schema, its resolver and its library, if it has a resolver."""
     camel = re.sub(r"(?<=[^_])_(\w)", lambda found: found[1].upper(), name)
     is_function = value.term.kind == FUNCTION
-    for mark in value.decorators if is_function else [value] if value.term.kind == CALL else []:
+    if not is_function and value.term.kind != CALL:
+        return None
+    for mark in value.decorators if is_function else [value]:
         origin = program.origin(mark.parts[0] if mark.term.kind == CALL else mark)
         spelled = program.texts(mark.given("name"))[0]
         field = spelled if spelled.isidentifier() else camel

@@ -26,7 +26,9 @@ def routes(program: Program) -> Iterator[Route]:
     for root in sorted(roots):
         config = view.read(configs[root]) if root in configs else ""
         base = re.search(r"""(?m)^[^/\n]*\bbasePath\s*:\s*(?:["'`]([/\w.-]*)["'`])?""", config)
-        prefix = "" if not base else f"/{UNKNOWN}" if base[1] is None else base[1]
+        prefix = ""
+        if base:
+            prefix = f"/{UNKNOWN}" if base[1] is None else base[1]
         for path in (each for each in paths if each.startswith(root)):
             if place := _place(path.removeprefix(root)):
                 yield from _exported(program, path, f"{prefix}{place[0]}" or "/", place[1])
@@ -43,9 +45,8 @@ def _place(path: str) -> tuple[str, dict[str, str]] | None:
         return route, verbs if found[2] == "route" else {"default": "GET"}
     if (found := PAGES.fullmatch(path)) and not found[1].startswith("_"):
         route = f"/{found[1]}".removesuffix("/index")
-        return route, dict.fromkeys(
-            ("default", "="), "ANY" if route[:5] in ("/api", "/api/") else "GET"
-        )
+        method = "ANY" if f"{route}/".startswith("/api/") else "GET"
+        return route, dict.fromkeys(("default", "="), method)
     return None
 
 
@@ -53,7 +54,6 @@ def _exported(program: Program, path: str, route: str, methods: dict[str, str]) 
     source = program.sources.open(path)
     for name, method in methods.items():
         if exported := source.get(EXPORT + name):
-            handler = program.handler(exported)
-            symbol = program.sources.symbol_id(handler) if handler else ""
+            symbol = program.sources.symbol_id(program.handler(exported))
             doubt = COMPUTED if UNKNOWN in route else ""
             yield Route(method, route, path, exported.term.line or 1, "Next.js", symbol, doubt)

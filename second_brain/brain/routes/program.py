@@ -13,7 +13,10 @@ from second_brain.brain.routes.syntax.javascript import EXPORT
 from second_brain.brain.routes.terms import CALL, CLASS, FUNCTION, JOIN, LIST, MEMBER, NAME, OBJECT
 from second_brain.code.sources import is_test
 
-MAX_DEPTH, MAX_VALUES, MAX_TEXTS, MAX_FILES, MAX_CHARS = 80, 500, 16, 60, 1000
+# Past these, a term is unknown: how deep it is followed, and how many values and texts it has.
+MAX_DEPTH, MAX_VALUES, MAX_TEXTS, MAX_CHARS = 80, 500, 16, 1000
+MAX_FILES = 60  # That are searched for a function's callers.
+MAX_DOTTED, MAX_WRAPPERS = 6, 4
 # Following every parameter to its callers would read the whole repository.
 HOLDS_ROUTER = re.compile(
     r"(?i)^(r|g|e|rg|v\d|bp|api|server|\w*(app|application|router|routes|group|mux|blueprint)) "
@@ -143,9 +146,7 @@ class Program:
         inner = [p for p in (f"{stem}/__init__.py", f"{stem}.py") if p in self.sources.hashes]
         own = source.get(name) if source else None
         # In `__init__.py`, `from . import x` would otherwise mean itself.
-        if found := [
-            value for value in self.values(own) if value != own or own.term.kind != MEMBER
-        ]:
+        if found := [v for v in self.values(own) if v != own or own.term.kind != MEMBER]:
             return found
         if module.folder and (inner or self.sources.has_folder(stem)):
             is_plain = inner == [f"{stem}.py"]
@@ -176,11 +177,14 @@ class Program:
             self._callers[function] = []
             paths = self.sources.mentioning(name)[:MAX_FILES] if name else []
             is_whole = function.number in map(home.names.get, (EXPORT + "=", EXPORT + "default"))
-            paths += self.sources.importers(home.path) if is_whole else []
+            names = [name] if name else []
+            if is_whole:
+                paths += self.sources.importers(home.path)
+                names += ["=", "default"]
             paths = [] if is_test(home.path) else paths
             others = [p for p in paths if syntax.family(p) == home.family and not is_test(p)]
             for source in map(self.sources.open, dict.fromkeys([home.path, *others])):
-                calls = source.calling(*filter(None, [name]), *["=", "default"] * is_whole)
+                calls = source.calling(*names)
                 found += [call for call in calls if function in self.values(call.parts[0])]
             self._callers[function] = found
         return self._callers[function]
@@ -231,7 +235,7 @@ class Program:
     def origin(self, ref: Ref | None) -> str:
         """A library's name as it is imported, such as `flask.Blueprint`, or else as written."""
         names: list[str] = []
-        for _ in range(6):
+        for _ in range(MAX_DOTTED):
             found = self.refs(ref)
             if not found or found[0].term.kind not in (MEMBER, NAME, terms.IMPORT, CLASS):
                 break
@@ -241,7 +245,7 @@ class Program:
 
     def handler(self, ref: Ref | None, depth: int = 0) -> Ref | None:
         """The function or class behind wrappers such as `login_required(view)`."""
-        if ref is None or depth > 4:
+        if ref is None or depth > MAX_WRAPPERS:
             return None
         if ref.term.kind != CALL:
             found = self.refs(ref, FUNCTION, CLASS, CALL)

@@ -50,10 +50,11 @@ def claims(view: View) -> Iterator[Claim]:
     query = "SELECT path FROM files WHERE left_out LIKE '%generated%' ORDER BY path"
     generated = [p for (p,) in view.code.db.execute(query) if syntax.family(p) == "javascript"]
     paths = [path for path in view.mentioning(*WORDS) if syntax.family(path)] + generated
-    signs = view.each("signs", paths, _signs)
+    scanned = view.each("signs", paths, _signs)
+    signs = {path: found for path, (found, _) in scanned.items()}
 
     def showing(sign: str) -> list[Source]:
-        return [program.sources.open(path) for path in paths if sign in signs[path][0]]
+        return [program.sources.open(path) for path in paths if sign in signs[path]]
 
     routes = [*_routes(program, showing("routers"), showing("django")), *nextjs.routes(program)]
     fields = [
@@ -63,16 +64,17 @@ def claims(view: View) -> Iterator[Claim]:
     yield from (_served("resolver", each) for each in fields)
     handlers = clients.Handlers(each for each in routes if not is_test(each.path))
     for source in showing("clients"):
-        is_generated = source.path in generated or "generated" in signs[source.path][0]
+        is_generated = source.path in generated or "generated" in signs[source.path]
         for request in clients.requests(program, source, is_generated):
             yield _requested(request, handlers.of(request))
-    selected = {path: signs[path][1] for path in paths}
+    selected = {path: found for path, (_, found) in scanned.items()}
     selected |= {p: graphql.operations(p, view.read(p)) for p in view.named("*.graphql", "*.gql")}
     yield from _operations(program, selected, fields)
     program.sources.save()
 
 
 def _signs(path: str, text: str) -> tuple[list[str], list[tuple[str, int]]]:
+    """The signs that a file shows, and the GraphQL fields that it selects."""
     if is_test(path) and len(text) > MAX_TEST_CHARS:
         return [], []
     family = syntax.family(path)
@@ -92,10 +94,12 @@ def _routes(program: Program, routing: list[Source], django: list[Source]) -> It
             program.sources.view.problem(source.path, 1, "its routers are nested too deeply")
     Django(program, table, django).read()
     for each in table.declared:
-        handler = program.sources.symbol_id(each.handler) if each.handler else ""
+        handler = program.sources.symbol_id(each.handler)
         place = each.site.source.path, each.site.term.line, each.router.framework, handler
         for route, doubt in table.whole(each):
-            for method in each.methods if route != f"/{UNKNOWN}" else ():
+            if route == f"/{UNKNOWN}":
+                continue
+            for method in each.methods:
                 is_named = method.replace("-", "").isalpha() and method != "ALL"
                 yield Route(method if is_named else "ANY", route, *place, doubt)
 

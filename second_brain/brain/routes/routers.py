@@ -45,6 +45,7 @@ MOUNTING = {
     "go": (),
     "rust": ("nest", "nest_service", "merge"),
 }
+MAX_CHAINED = 20
 CHAINING = re.compile(r"(?i)use|\w*layer|with_state|\w*fallback\w*|clone|onError|notFound")
 
 
@@ -71,9 +72,7 @@ class Routers:
             found = [r for each in values if each.term.kind == CALL for r in self._made(each)]
             if not found and self.program.origin(ref) in ("net/http", "net/http.DefaultServeMux"):
                 found = [Router("net/http", "net/http", True)]
-            for each in [] if found else self.program.refs(ref, PARAMETER):
-                kind = each.term.text.partition(" ")[2].strip(":* ").partition("<")[0]
-                found += [Router(each, *known) for known in _kinds(each, kind)]
+            found = found or [r for each in self.program.refs(ref, PARAMETER) for r in _typed(each)]
             self._found[ref] = list(dict.fromkeys(found))
         return self._found[ref] if ref else []
 
@@ -188,17 +187,18 @@ class Routers:
                 prefix, inner = program.texts(wrapper.given(0)), self.routers(wrapper.given(1))
         for child in inner:
             self.table.mount(child, Mount(router, prefix, call.source.path))
-        for pattern in [] if inner else program.texts(call.given(0)):
+        if inner:
+            return
+        for pattern in program.texts(call.given(0)):
             method, _, route = pattern.rpartition(" ")
             route = re.sub(r"^[\w.-]+(?=/)", "", route)  # A host.
-            yield Declared(
-                router, [method.strip() or "ANY"], [route], call, program.handler(target)
-            )
+            methods = [method.strip() or "ANY"]
+            yield Declared(router, methods, [route], call, program.handler(target))
 
     def _method_router(self, ref: Ref | None) -> list[tuple[str, Ref | None]]:
         """axum's `get(list).post(create)`."""
         found = []
-        for _ in range(20):
+        for _ in range(MAX_CHAINED):
             if not (calls := self.program.refs(ref, CALL)):
                 break
             if (verb := calls[0].term.text.removesuffix("_service")) in (*VERBS, "any", "trace"):
@@ -210,3 +210,9 @@ class Routers:
 def _kinds(ref: Ref, name: str) -> list[tuple[str, bool]]:
     makers = MAKERS[ref.source.family]
     return [(framework, root) for pattern, framework, root in makers if re.fullmatch(pattern, name)]
+
+
+def _typed(parameter: Ref) -> list[Router]:
+    """A router that is known only by the type that a parameter declares."""
+    kind = parameter.term.text.partition(" ")[2].strip(":* ").partition("<")[0]
+    return [Router(parameter, *known) for known in _kinds(parameter, kind)]

@@ -121,11 +121,11 @@ class Sources:
             each for each in defined if (each.term.text, each.term.line) == (use.term.text, line)
         ]
 
-    def symbol_id(self, defined: Ref) -> str:
+    def symbol_id(self, defined: Ref | None) -> str:
         """`path#Qualified.name`, or nothing for a function with no name."""
-        path, term = defined.source.path, defined.term
-        if not term.text or term.kind not in (FUNCTION, CLASS):
+        if not defined or not defined.term.text or defined.term.kind not in (FUNCTION, CLASS):
             return ""
+        path, term = defined.source.path, defined.term
         same = (s.id for s in self.symbols(path) if (s.name, s.line) == (term.text, term.line))
         owner = defined.owner.term
         outer = f"{owner.text}." if owner.kind == CLASS else ""

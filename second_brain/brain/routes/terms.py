@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 NOTHING, TEXT, JOIN, EITHER, LIST, ITEM, OBJECT, NAME, IMPORT = range(9)
 MEMBER, CALL, FUNCTION, CLASS, PARAMETER = range(9, 14)
-MAX_DEPTH = 200
+MAX_DEPTH, MAX_KEPT_DEPTH = 200, 4
+MAX_STRING_CHARS, MAX_TYPE_CHARS = 300, 80
+OPERATORS = {"+": JOIN, "||": EITHER, "??": EITHER, "or": EITHER}
 VERBS = ("get", "post", "put", "patch", "delete", "head", "options")
 # Terms are stored, and any string may be a secret. So one is kept only if it looks like a path,
 # is given a name like a path's, or is among the first arguments of a call that takes a path.
@@ -63,7 +65,7 @@ class Lowering:
 
     def __init__(self, rules: Mapping[str, Rule], source: bytes) -> None:
         self.rules, self.source = rules, source
-        self.terms = [Term(NOTHING, named={})]
+        self.terms = [Term(NOTHING)]
         self.scope: ChainMap[str, int] = ChainMap()
         # Beside the file's own names: `.field`, `export:name`, and `*` for wildcard imports.
         self.top = self.scope.maps[0]
@@ -111,21 +113,23 @@ class Lowering:
 
     def string(self, text: str) -> int:
         number = self.add(NOTHING)
-        if len(text) < 300:
+        if len(text) < MAX_STRING_CHARS:
             self._strings[number] = text
             if not text or PATH.fullmatch(text):
                 self.keep(number)
         return number
 
     def keep(self, number: int, depth: int = 0) -> None:
+        """Give a string its text, less any login or query. Until then it stands as NOTHING."""
         if (text := self._strings.pop(number, None)) is not None:
             text = re.sub(r"(?<=//)[^/]*@|(?<=\?)\w+=.*", "", text)
-            self.terms[number] = Term(TEXT, redact(text) if len(text) > 24 else text, named={})
-        elif self.terms[number].kind in (JOIN, EITHER, LIST, ITEM) and depth < 4:
+            self.terms[number] = Term(TEXT, redact(text))
+        elif self.terms[number].kind in (JOIN, EITHER, LIST, ITEM) and depth < MAX_KEPT_DEPTH:
             for part in self.terms[number].parts:
                 self.keep(part, depth + 1)
 
     def labelled(self, name: str, number: int) -> int:
+        """The same term, kept if the name that it is given is like a path's."""
         if PATH_NAME.search(name) and not SECRET_NAME.search(name):
             self.keep(number)
         return number
@@ -165,7 +169,7 @@ class Lowering:
         outer = self.scope, self.owner, self.returns, self.branches
         self.scope, self.owner, self.returns, self.branches = self.scope.new_child(), number, [], 0
         for at, (each, kind, default) in enumerate(listed):
-            kind = "" if '"' in kind or "'" in kind else kind[:80]
+            kind = "" if '"' in kind or "'" in kind else kind[:MAX_TYPE_CHARS]
             self.bind(each, self.add(PARAMETER, f"{each} {kind}", [default], None, at))
             self.labelled(each, default)
         named = dict(self.scope.maps[0])
@@ -220,10 +224,18 @@ def items(low: Lowering, node: "Node") -> int:
     return low.add(LIST, "", low.values(node))
 
 
+def spread(low: Lowering, node: "Node") -> int:
+    return low.add(ITEM, "", low.values(node))
+
+
+def loop(low: Lowering, node: "Node") -> int:
+    low.bind(low.text(node, "left"), low.add(ITEM, "", [low.field(node, "right")]))
+    return low.field(node, "body")
+
+
 def binary(low: Lowering, node: "Node") -> int:
     sides = low.field(node, "left"), low.field(node, "right")
-    operator = low.text(node, "operator")
-    kind = JOIN if operator == "+" else EITHER if operator in ("||", "??", "or") else NOTHING
+    kind = OPERATORS.get(low.text(node, "operator"))
     return low.add(kind, "", sides) if kind else 0
 
 

@@ -5,9 +5,11 @@ from second_brain.claims import Claim, Repository
 PURPOSES = ("install", "build", "test", "lint", "run")
 
 
-def extract(view: Repository) -> list[Claim]:
+def extract(repository: Repository) -> list[Claim]:
     # Hooks import this package for its evidence, and need none of the readers.
     from second_brain.brain.runbook import conventions, pipelines, python, ranking, scripts
 
     readers = (scripts, python, conventions, pipelines)
-    return ranking.claims(view, [each for reader in readers for each in reader.commands(view)])
+    return ranking.claims(
+        repository, [each for reader in readers for each in reader.commands(repository)]
+    )

@@ -1,18 +1,11 @@
-"""A command that a reader has found, and where readers look."""
+"""A command that a reader has found."""
 
 import posixpath
 import re
-from typing import Any, NamedTuple
-
-from second_brain.claims import Repository
+from typing import NamedTuple
 
 # Where a command comes from, the likeliest to be the main one first.
 TARGET, SCRIPT, CONVENTION, PIPELINE, VARIANT, FALLBACK = range(6)
-# Their manifests are samples or other people's, and say nothing of how to work here.
-ASIDE = re.compile(
-    r"(?:^|/)(?:_*(?:examples?|samples?|fixtures?|templates?|tests?|bench(?:es|marks?)?)_*|testdata"
-    r"|node_modules|vendor|third[-_]party|fuzz|\.devcontainer|[^/]*\{\{[^/]*)/"
-)
 NAMES = {
     "install": ("install", "setup", "bootstrap", "deps"),
     "build": ("build", "compile", "all"),
@@ -43,10 +36,6 @@ class Candidate(NamedTuple):
         return posixpath.dirname(self.path) if self.folder is None else self.folder
 
 
-def manifests(view: Repository, *patterns: str) -> list[str]:
-    return [path for path in view.named(*patterns) if not ASIDE.search(path)]
-
-
 def nearest(paths: set[str], folder: str, *names: str) -> str:
     """The first of these files in the folder, or else in the closest folder above it."""
     while True:
@@ -56,13 +45,6 @@ def nearest(paths: set[str], folder: str, *names: str) -> str:
         if not folder:
             return ""
         folder = posixpath.dirname(folder)
-
-
-def table(value: Any, *keys: str) -> dict[str, Any]:
-    """A nested mapping, or an empty one where the file has something else."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
 
 
 def named_task(

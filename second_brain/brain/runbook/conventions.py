@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from second_brain.brain import formats
-from second_brain.brain.runbook.candidates import CONVENTION, Candidate, manifests, nearest
+from second_brain.brain.formats import manifests
+from second_brain.brain.runbook.candidates import CONVENTION, Candidate, nearest
 from second_brain.claims import Repository
 
 Commands = list[tuple[str, str]]  # Each with its purpose first.
@@ -13,8 +14,8 @@ Has = Callable[[str], bool]  # Whether the manifest's folder has this file.
 GRADLE = ("settings.gradle.kts", "settings.gradle", "build.gradle.kts", "build.gradle")
 
 
-def commands(view: Repository) -> Iterator[Candidate]:
-    paths = set(view.paths)
+def commands(repository: Repository) -> Iterator[Candidate]:
+    paths = set(repository.paths)
     for names, suffixes, reader in (
         (("go.mod",), (".go",), _go),
         (("Cargo.toml",), (".rs",), _cargo),
@@ -22,12 +23,12 @@ def commands(view: Repository) -> Iterator[Candidate]:
         (GRADLE, (".java", ".kt"), _gradle),
         (("Gemfile",), (".rb",), _bundler),
     ):
-        for path in manifests(view, *names):
+        for path in manifests(repository, *names):
             folder = posixpath.dirname(path)
             above = folder and nearest(paths, posixpath.dirname(folder), *names)
             # A member of a workspace is built from its top. A Go module stands alone.
             if nearest(paths, folder, *names) == path and (not above or reader is _go):
-                for purpose, command in reader(view, path, _beside(paths, folder)):
+                for purpose, command in reader(repository, path, _beside(paths, folder)):
                     yield Candidate(command, purpose, path, 1, CONVENTION, suffixes=suffixes)
 
 
@@ -35,44 +36,50 @@ def _beside(paths: set[str], folder: str) -> Has:
     return lambda name: posixpath.join(folder, name) in paths
 
 
-def _go(view: Repository, path: str, has: Has) -> Commands:
+def _go(repository: Repository, path: str, has: Has) -> Commands:
     found = [("build", "go build ./..."), ("test", "go test ./...")]
     if any(has(f".golangci.{ending}") for ending in ("yml", "yaml", "toml")):
         found.append(("lint", "golangci-lint run"))
     found.append(("lint", "go vet ./..."))
     start = re.escape(path.removesuffix("go.mod"))
-    for main in view.named("main.go"):
+    for main in repository.named("main.go"):
         if program := re.fullmatch(rf"{start}(cmd/(?:[\w.-]+/)?)?main\.go", main):
             found.append(("run", f"go run ./{program[1] or ''}".rstrip("/")))
     return found
 
 
-def _cargo(view: Repository, path: str, has: Has) -> Commands:
-    manifest = formats.toml(view, path)
+def _cargo(repository: Repository, path: str, has: Has) -> Commands:
+    manifest = formats.toml(repository, path)
     # With no package at the top, Cargo takes the whole workspace unasked.
     scope = " --workspace" if {"workspace", "package"} <= manifest.keys() else ""
     found = [("build", f"cargo build{scope}"), ("test", f"cargo test{scope}")]
     found += [("lint", f"cargo clippy{scope}"), ("lint", "cargo fmt --all --check")]
-    return found + [("run", "cargo run")] * (has("src/main.rs") or "bin" in manifest)
+    if has("src/main.rs") or "bin" in manifest:
+        found.append(("run", "cargo run"))
+    return found
 
 
-def _maven(view: Repository, path: str, has: Has) -> Commands:
+def _maven(repository: Repository, path: str, has: Has) -> Commands:
     tool = "./mvnw" if has("mvnw") else "mvn"
     found = [("build", f"{tool} package -DskipTests"), ("test", f"{tool} test")]
-    text = view.read(path)
-    found += [("lint", f"{tool} spotless:check")] * ("spotless-maven-plugin" in text)
-    return found + [("run", f"{tool} spring-boot:run")] * ("spring-boot-maven-plugin" in text)
+    text = repository.read(path)
+    if "spotless-maven-plugin" in text:
+        found.append(("lint", f"{tool} spotless:check"))
+    if "spring-boot-maven-plugin" in text:
+        found.append(("run", f"{tool} spring-boot:run"))
+    return found
 
 
-def _gradle(view: Repository, path: str, has: Has) -> Commands:
+def _gradle(repository: Repository, path: str, has: Has) -> Commands:
     tool = "./gradlew" if has("gradlew") else "gradle"
     builds = [posixpath.join(posixpath.dirname(path), name) for name in GRADLE if has(name)]
-    is_spring = any("org.springframework.boot" in view.read(each) for each in builds)
     found = [("build", f"{tool} assemble"), ("test", f"{tool} test")]
-    return found + [("run", f"{tool} bootRun")] * is_spring
+    if any("org.springframework.boot" in repository.read(each) for each in builds):
+        found.append(("run", f"{tool} bootRun"))
+    return found
 
 
-def _bundler(view: Repository, path: str, has: Has) -> Commands:
+def _bundler(repository: Repository, path: str, has: Has) -> Commands:
     is_rspec, is_rails = has(".rspec") or has("spec/spec_helper.rb"), has("bin/rails")
     possible = [
         ("install", "bundle install", True),

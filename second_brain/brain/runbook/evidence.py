@@ -65,9 +65,9 @@ def in_order(claims: Iterable[Claim]) -> list[Claim]:
 def for_path(claims: Iterable[Claim], path: str) -> list[Claim]:
     """Those of the folders that hold the path: the nearest first, and there the main ones."""
     near = [
-        c
-        for c in in_order(claims)
-        if f"/{path}/".startswith(f"/{c.data['folder']}".rstrip("/") + "/")
+        claim
+        for claim in in_order(claims)
+        if not claim.data["folder"] or f"{path}/".startswith(claim.data["folder"] + "/")
     ]
     return sorted(near, key=lambda claim: (-len(claim.data["folder"]), claim.data["rank"]))
 

@@ -61,11 +61,12 @@ def is_server(text: str) -> bool:
 def hazard(text: str) -> str:
     text = _acting(text)
     removed = (word.strip("'\"") for found in REMOVAL.findall(text) for word in found.split())
-    if HARM.search(text) or any(
-        not OUTPUT.fullmatch(w) for w in removed if not re.match(r"-|\d?>", w)
-    ):
+    paths = (word for word in removed if not re.match(r"-|\d?>", word))
+    if HARM.search(text) or not all(map(OUTPUT.fullmatch, paths)):
         return DESTRUCTIVE
-    return GLOBAL if INSTALLS_GLOBALLY.search(text) else REWRITES if REWRITING.search(text) else ""
+    if INSTALLS_GLOBALLY.search(text):
+        return GLOBAL
+    return REWRITES if REWRITING.search(text) else ""
 
 
 def _acting(text: str) -> str:

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+import reprlib
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
 from second_brain.brain import formats
-from second_brain.brain.runbook.candidates import FALLBACK, PIPELINE, Candidate, manifests, table
+from second_brain.brain.formats import listed, manifests, table
+from second_brain.brain.runbook.candidates import FALLBACK, PIPELINE, Candidate
 from second_brain.claims import Repository
 from second_brain.text import one_line
 
@@ -35,27 +37,32 @@ PURPOSE = {
     r"|(?:\./)?(?:scripts?|bin|ci)/build(?:\.sh)?",
 }
 COPIED = re.compile(r"(?im)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?!-)([\w./-]+) ")
+RUNNER = reprlib.Repr()
+RUNNER.maxstring, RUNNER.maxlevel = 200, 2
+NEEDLE_CHARS = 30  # A command's line is found by its start, since the rest may be folded.
 TASK = re.compile(r"(?:npm|pnpm|yarn|bun|make|just) ")
 SHELL_SCRIPT = re.compile(r"(?:\./)?((?:scripts?|bin|ci)/\S+)")
 
 
-def commands(view: Repository) -> Iterator[Candidate]:
-    for path in view.named(".github/workflows/*.yml", ".github/workflows/*.yaml"):
-        if path.startswith(".github/") and not SHIPPING.search(path):
-            yield from _steps(view, path, _github(document(view, path)))
-    if ".gitlab-ci.yml" in view.paths:
-        yield from _steps(view, ".gitlab-ci.yml", _gitlab(document(view, ".gitlab-ci.yml")))
-    for path in manifests(view, "Dockerfile"):
-        yield from _image(view, path)
-    for path in manifests(view, *COMPOSE):
-        if table(document(view, path), "services"):
-            line = formats.line_of(view.read(path), "services:")
+def commands(repository: Repository) -> Iterator[Candidate]:
+    for path in formats.workflows(repository):
+        if not SHIPPING.search(path):
+            yield from _steps(repository, path, _github(formats.yaml(repository, path)))
+    if ".gitlab-ci.yml" in repository.paths:
+        yield from _steps(
+            repository, ".gitlab-ci.yml", _gitlab(formats.yaml(repository, ".gitlab-ci.yml"))
+        )
+    for path in manifests(repository, "Dockerfile"):
+        yield from _image(repository, path)
+    for path in manifests(repository, *COMPOSE):
+        if table(formats.yaml(repository, path), "services"):
+            line = formats.line_of(repository.read(path), "services:")
             yield Candidate("docker compose up", "run", path, line, FALLBACK)
 
 
-def _image(view: Repository, path: str) -> Iterator[Candidate]:
+def _image(repository: Repository, path: str) -> Iterator[Candidate]:
     """It is built from the folder that has the files that it copies."""
-    text, folder = view.read(path), posixpath.dirname(path)
+    text, folder = repository.read(path), posixpath.dirname(path)
     steps = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
     # Marked as quoted: they run in the image, so they are no hazard here.
     body = "\n".join(f"#> {line}" for line in steps)
@@ -63,43 +70,24 @@ def _image(view: Repository, path: str) -> Iterator[Candidate]:
 
     def held(start: str) -> int:
         wanted = (posixpath.join(start, each, "") for each in copied)
-        return sum(any(f"{p}/".startswith(each) for p in view.paths) for each in wanted)
+        return sum(any(f"{p}/".startswith(each) for p in repository.paths) for each in wanted)
 
     if folder and held("") > held(folder):
-        yield Candidate(
-            f"docker build -f {shlex.quote(path)} .", "build", path, 1, FALLBACK, body, folder=""
-        )
-    elif not folder or held(folder) or posixpath.join(folder, ".dockerignore") in view.paths:
+        command = f"docker build -f {shlex.quote(path)} ."
+        yield Candidate(command, "build", path, 1, FALLBACK, body, folder="")
+    elif not folder or held(folder) or posixpath.join(folder, ".dockerignore") in repository.paths:
         yield Candidate("docker build .", "build", path, 1, FALLBACK, body)
-
-
-def document(view: Repository, path: str) -> dict[str, Any]:
-    """A YAML file, with every scalar as text. A malformed one is named with its line, and empty."""
-    import yaml
-
-    # libyaml parses several times faster, but its composer crashes on deep nesting.
-    loader: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-    if yaml.__with_libyaml__:
-        loader = type(
-            "Loader", (yaml.composer.Composer, loader), {"__init__": loader.__init__, "anchors": {}}
-        )
-    try:
-        return table(next(iter(list(yaml.load_all(view.read(path), loader))[-1:]), None))
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or error
-        view.problem(path, mark.line + 1 if mark else 1, f"not valid YAML: {cause}")
-        return {}
 
 
 def _github(workflow: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """Each step's job, folder and script."""
     for name in table(workflow, "jobs"):
         job = table(workflow, "jobs", name)
-        if re.search("windows", str(job.get("runs-on"))[:200]) or "environment" in job:
+        # reprlib stops early, where YAML's aliases could make a value too large to spell out.
+        if "windows" in RUNNER.repr(job.get("runs-on")) or "environment" in job:
             continue
         defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-        for step in map(table, _listed(job.get("steps"))):
+        for step in map(table, listed(job.get("steps"))):
             folder, script = (defaults | step).get("working-directory", ""), step.get("run")
             if isinstance(folder, str) and isinstance(script, str):
                 yield name, folder, script
@@ -109,31 +97,24 @@ def _gitlab(pipeline: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     for name in pipeline:
         job = table(pipeline, name)
         if "environment" not in job and job.get("stage") != "deploy":
-            steps = [*_listed(job.get("before_script")), *_listed(job.get("script"))]
-            yield (
-                name,
-                "",
-                "\n".join(s for step in steps for s in _listed(step) if isinstance(s, str)),
-            )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+            steps = [*listed(job.get("before_script")), *listed(job.get("script"))]
+            lines = (line for step in steps for line in listed(step) if isinstance(line, str))
+            yield name, "", "\n".join(lines)
 
 
 def _steps(
-    view: Repository, path: str, steps: Iterator[tuple[str, str, str]]
+    repository: Repository, path: str, steps: Iterator[tuple[str, str, str]]
 ) -> Iterator[Candidate]:
-    text = view.read(path)
+    text = repository.read(path)
     for job, start, script in steps:
         if SHIPPING.search(job):
             continue
         for folder, command in _plain_commands(start, script):
-            is_here = not folder or any(each.startswith(f"{folder}/") for each in view.paths)
+            is_here = not folder or any(each.startswith(f"{folder}/") for each in repository.paths)
             if is_here and (purpose := _purpose(command)) is not None:
-                line = formats.line_of(text, f"{job}:", command[:30])
+                line = formats.line_of(text, f"{job}:", command[:NEEDLE_CHARS])
                 file = SHELL_SCRIPT.match(command)
-                body = view.read(posixpath.join(folder, file[1])) if file else ""
+                body = repository.read(posixpath.join(folder, file[1])) if file else ""
                 yield Candidate(command, purpose, path, line, PIPELINE, body, folder=folder)
 
 

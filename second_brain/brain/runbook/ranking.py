@@ -20,15 +20,16 @@ from second_brain.text import digest
 LIMITS = {"install": 2, "build": 3, "test": 5, "lint": 4, "run": 3}
 FROM_CI = 2
 MAX_COMMAND_CHARS = 100
+DEFINITION_DIGITS = 12
 # A language with under a fifth of the files of the main one only serves it.
 MINOR = 5
 # A comment changes nothing that a command does, so it is no drift and ends no verdict.
 COMMENT = re.compile(r"\n[ \t]*#(?![!>]).*")
 
 
-def claims(view: Repository, found: list[Candidate]) -> list[Claim]:
+def claims(repository: Repository, found: list[Candidate]) -> list[Claim]:
     in_ci = {_key(each) for each in found if each.origin == PIPELINE}
-    sizes = _sizes(view, found)
+    sizes = _sizes(repository, found)
     groups: dict[tuple[str, str], list[Candidate]] = {}
     for each in filter(_is_wanted, found):
         groups.setdefault((each.where, each.purpose), []).append(each)
@@ -61,25 +62,26 @@ def _text(each: Candidate) -> str:
     return f"{each.command}\n{each.body}"
 
 
-def _sizes(view: Repository, found: list[Candidate]) -> dict[str, Counter[tuple[str, ...]]]:
+def _sizes(repository: Repository, found: list[Candidate]) -> dict[str, Counter[tuple[str, ...]]]:
     """For each folder, how many files its languages have. Counted only where there are several."""
     sizes: dict[str, Counter[tuple[str, ...]]] = {each.where: Counter() for each in found}
     for each in (each for each in found if each.suffixes):
         sizes[each.where][each.suffixes] = 0
     for folder, own in sizes.items():
         start = posixpath.join(folder, "")
-        for suffixes in own if len(own) > 1 else ():
-            own[suffixes] = sum(p.endswith(suffixes) and p.startswith(start) for p in view.paths)
+        if len(own) < 2:
+            continue
+        for suffixes in own:
+            own[suffixes] = sum(
+                p.endswith(suffixes) and p.startswith(start) for p in repository.paths
+            )
     return sizes
 
 
 def _is_wanted(each: Candidate) -> bool:
-    # A command that had to be redacted would no longer be the command.
-    if (
-        not each.purpose
-        or len(each.command) > MAX_COMMAND_CHARS
-        or redact(each.command) != each.command
-    ):
+    if not each.purpose or len(each.command) > MAX_COMMAND_CHARS:
+        return False
+    if redact(each.command) != each.command:  # Redacted, it would no longer be the command.
         return False
     if each.purpose == "install" and each.name:  # `make install` usually installs the product.
         return hazards.FETCHES.search(each.body) is not None
@@ -113,7 +115,7 @@ def _claim(each: Candidate, rank: int) -> Claim:
         "rank": rank,
         "is_server": is_named_server or hazards.is_server(_text(each)),
         "hazard": hazards.hazard(_text(each)),
-        "definition": digest(COMMENT.sub("", _text(each)), 12),
+        "definition": digest(COMMENT.sub("", _text(each)), DEFINITION_DIGITS),
     }
     name = f"{each.where}: {each.command}" if each.where else each.command
     method = "extracted" if each.name or each.origin == PIPELINE else "derived"

@@ -8,15 +8,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from second_brain.brain import formats
+from second_brain.brain.formats import manifests, table
 from second_brain.brain.runbook.candidates import (
     CONVENTION,
     SCRIPT,
     TARGET,
     Candidate,
-    manifests,
     named_task,
     nearest,
-    table,
 )
 from second_brain.claims import Repository
 
@@ -42,7 +41,8 @@ VARIABLE = re.compile(r"(?m)^(?:export +|override +)?([\w.-]+)[ \t]*(?::{1,2}|[?
 USE = re.compile(r"\$[({](?:call +)?([\w.-]+)(?:[)}]|,)|\{\{ *([\w-]+) *\}\}")
 RULE = re.compile(r"@?([^\s:=#][^:=#]*)::?(?!:?=)(.*)")
 RECIPE = re.compile(r"@?([\w-]+)((?: +[^\s:=]+(?:=(?:'[^']*'|\"[^\"]*\"|[^\s:]+))?)*) *:(?!=)(.*)")
-MAX_BODY_CHARS = 100_000
+# Variables may name each other in a circle, or grow without end.
+MAX_EXPANSIONS, MAX_VALUE_CHARS, MAX_BODY_CHARS = 4, 2000, 100_000
 
 
 class Rule(NamedTuple):
@@ -52,18 +52,20 @@ class Rule(NamedTuple):
     takes_arguments: bool = False
 
 
-def commands(view: Repository) -> Iterator[Candidate]:
-    paths = set(view.paths)
-    packages = {path: formats.json(view, path) for path in manifests(view, "package.json")}
+def commands(repository: Repository) -> Iterator[Candidate]:
+    paths = set(repository.paths)
+    packages = {
+        path: formats.json(repository, path) for path in manifests(repository, "package.json")
+    }
     found = [
         each._replace(suffixes=JAVASCRIPT)
         for path, manifest in packages.items()
-        for each in _package(view, paths, path, manifest)
+        for each in _package(repository, paths, path, manifest)
     ]
-    for path in manifests(view, "Makefile", "makefile", "GNUmakefile"):
-        found += _targets(view, path, "make")
-    for path in manifests(view, "justfile", "Justfile", ".justfile"):
-        found += _targets(view, path, "just")
+    for path in manifests(repository, "Makefile", "makefile", "GNUmakefile"):
+        found += _targets(repository, path, "make")
+    for path in manifests(repository, "justfile", "Justfile", ".justfile"):
+        found += _targets(repository, path, "just")
     for each in found:
         yield each._replace(body="\n".join([each.body, *_handed_on(each, packages)]))
 
@@ -103,11 +105,11 @@ def _body(scripts: dict[str, str], name: str) -> str:
 
 
 def _package(
-    view: Repository, paths: set[str], path: str, manifest: dict[str, Any]
+    repository: Repository, paths: set[str], path: str, manifest: dict[str, Any]
 ) -> Iterator[Candidate]:
     if not manifest:
         return
-    text, folder = view.read(path), posixpath.dirname(path)
+    text, folder = repository.read(path), posixpath.dirname(path)
     lock = nearest(paths, folder, *LOCKS)
     tool = str(manifest.get("packageManager")).partition("@")[0]
     tool = tool if tool in LOCKS.values() else LOCKS.get(posixpath.basename(lock), "npm")
@@ -115,7 +117,7 @@ def _package(
     scripts = _scripts(manifest)
     body = partial(_body, scripts)
     # A workspace is installed once, where its lock file is.
-    if posixpath.dirname(lock) == folder if lock else has_needs:
+    if (posixpath.dirname(lock) == folder) if lock else has_needs:
         on_install = "\n".join(filter(None, map(body, ("install", "prepare"))))
         yield Candidate(f"{tool} install", "install", path, 1, CONVENTION, on_install)
     for name, script in scripts.items():
@@ -141,13 +143,13 @@ def _reached(start: str, after: Callable[[str], list[str]]) -> list[str]:
     return found
 
 
-def _targets(view: Repository, path: str, tool: str) -> Iterator[Candidate]:
-    text = view.read(path)
+def _targets(repository: Repository, path: str, tool: str) -> Iterator[Candidate]:
+    text = repository.read(path)
     variables: dict[str, str] = {}
     for name, value in VARIABLE.findall(text.replace("\\\n", " ")):
         variables[name] = f"{variables.get(name, '')} {value}".strip()
     variables |= dict(re.findall(r"(?ms)^define +([\w.-]+)[^\n]*\n(.*?)^endef", text))
-    rules = _rules(view, path, text, tool)
+    rules = _rules(repository, path, text, tool)
 
     def steps(name: str) -> str:
         return _expanded("\n".join(rules[name].steps), variables)
@@ -162,7 +164,7 @@ def _targets(view: Repository, path: str, tool: str) -> Iterator[Candidate]:
             yield from named_task(tool, name, body or " ".join(rule.needs), path, rule.line, TARGET)
 
 
-def _rules(view: Repository, path: str, text: str, tool: str) -> dict[str, Rule]:
+def _rules(repository: Repository, path: str, text: str, tool: str) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     current: list[Rule] = []
     needs_tabs = tool == "make" and ".RECIPEPREFIX" not in text
@@ -173,7 +175,7 @@ def _rules(view: Repository, path: str, text: str, tool: str) -> dict[str, Rule]
             current = [rules.setdefault(name, rule) for name, rule in heads]
             continue
         if is_spaced and needs_tabs and current and not current[0].steps:
-            view.problem(path, number, "a recipe's line must start with a tab")
+            repository.problem(path, number, "a recipe's line must start with a tab")
         for rule in current:
             rule.steps.append(line.strip().lstrip("@+-"))
     return rules
@@ -204,7 +206,9 @@ def _heads(line: str, number: int, tool: str, rules: dict[str, Rule]) -> Iterato
 
 
 def _expanded(text: str, variables: dict[str, str]) -> str:
-    for _ in range(4):  # Variables may name each other in a circle.
+    for _ in range(MAX_EXPANSIONS):
         if len(text) < MAX_BODY_CHARS:
-            text = USE.sub(lambda use: variables.get(use[1] or use[2], use[0])[:2000], text)
+            text = USE.sub(
+                lambda use: variables.get(use[1] or use[2], use[0])[:MAX_VALUE_CHARS], text
+            )
     return text

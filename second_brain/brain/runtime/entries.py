@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from second_brain.brain import formats
-from second_brain.brain.runbook.candidates import manifests, table
-from second_brain.brain.runtime.scanning import is_own, line_at, mentioning, scan
+from second_brain.brain.formats import line_at, manifests, table
+from second_brain.brain.runtime.scanning import is_own, mentioning, scan
 from second_brain.brain.view import View
 from second_brain.claims import Claim
 
@@ -17,6 +17,8 @@ MAINS = {
     ".java": (r"^[ \t]*public static void main\(", "Java main method"),
     ".kt": (r"^fun main\(", "Kotlin main function"),
 }
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml")
+CONTAINER_WORDS = 4
 NO_PROGRAM = re.compile(
     r"(?:^|/)(?:build\.rs|setup\.py|__main__\.py|\w+(?:Benchmark|Example)\.java)$"
 )
@@ -56,9 +58,7 @@ def _application(path: str, code: str) -> list[tuple[str, int]]:
 
 def _declared(view: View) -> Iterator[Claim]:
     """The commands that installing the package adds."""
-    for path in manifests(
-        view, "pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml"
-    ):
+    for path in manifests(view, *MANIFESTS):
         text = view.read(path)
         if start := re.search(r"scripts\]|scripts *=|console_scripts|\"bin\"|\[\[bin\]\]", text):
             for name, target in _commands(view, path, text[start.start() :]).items():
@@ -95,7 +95,6 @@ def _container(path: str, text: str) -> Iterator[Claim]:
     last = {found[1]: found for found in pattern.finditer(text, stage)}
     if parts := [last[name] for name in ("ENTRYPOINT", "CMD") if name in last]:
         words = re.findall(r"[^\s\[\]\"',\\]+", " ".join(part[2] for part in parts))
-        start = re.split(
-            r" --| \S*=", " ".join(["", *(w for w in words if not re.match(r"\w+=", w))][:5])
-        )[0]
+        first = [word for word in words if not re.match(r"\w+=", word)][:CONTAINER_WORDS]
+        start = re.split(r" --| \S*=", "".join(f" {word}" for word in first))[0]
         yield _entry(path, f"container that runs{start}", path, line_at(text, parts[0].start()))

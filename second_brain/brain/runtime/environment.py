@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from second_brain.brain.runtime.scanning import JAVASCRIPT, is_own, line_at, mentioning, scan
+from second_brain.brain.formats import line_at
+from second_brain.brain.runtime.scanning import JAVASCRIPT, is_own, mentioning, scan
 from second_brain.brain.view import View
 from second_brain.claims import Claim
 from second_brain.text import count
 
 MAX_FILES = 20
+WORDS = ("env", "environ", "getenv", "envconfig", "BaseSettings", "decouple", "starlette")
 QUOTED = r"\s*[\"'`]([A-Za-z_]\w*)[\"'`]\s*(?=[,)\]])"
 # An assignment sets a variable for another program, and is no input of this one.
 INDEXED = rf"\[{QUOTED}\](?! *=[^=])"
@@ -41,17 +43,7 @@ SAMPLES = tuple(
 
 def claims(view: View) -> Iterator[Claim]:
     suffixes = tuple(suffix for each in READS for suffix in each)
-    paths = mentioning(
-        view,
-        suffixes,
-        "env",
-        "environ",
-        "getenv",
-        "envconfig",
-        "BaseSettings",
-        "decouple",
-        "starlette",
-    )
+    paths = mentioning(view, suffixes, *WORDS)
     places: dict[str, dict[str, int]] = {}
     for path, (name, line) in scan(view, "variables", paths, _in_code):
         places.setdefault(name, {}).setdefault(path, line)
@@ -77,7 +69,13 @@ def _in_code(path: str, code: str) -> Iterator[tuple[str, int]]:
         name = found[found.lastindex or 0]
         if not name.startswith("CARGO_"):  # Cargo sets these itself, for build scripts.
             yield name, line_at(code, found.start())
-    for found in UNPACKED.finditer(code) if path.endswith(JAVASCRIPT) else ():
+    if path.endswith(JAVASCRIPT):
+        yield from _unpacked(code)
+
+
+def _unpacked(code: str) -> Iterator[tuple[str, int]]:
+    """`const { PORT, HOST = "localhost" } = process.env`."""
+    for found in UNPACKED.finditer(code):
         keys = re.sub(r"\"[^\"]*\"|'[^']*'|`[^`]*`", "", found[1])
         for name in re.findall(r"(?:^|,)\s*([A-Za-z_]\w*)", keys):
             yield name, line_at(code, found.start())

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from second_brain.brain.runtime.scanning import JAVASCRIPT, is_own, line_at, mentioning, scan
+from second_brain.brain.formats import line_at, workflows
+from second_brain.brain.runtime.scanning import JAVASCRIPT, is_own, mentioning, scan
 from second_brain.brain.view import View
 from second_brain.claims import Claim
 
@@ -45,10 +46,9 @@ def claims(view: View) -> Iterator[Claim]:
     for path in filter(is_own, view.named("management/commands/[!_]*.py")):
         name = posixpath.basename(path).removesuffix(".py")
         yield _job(f"manage.py {name}", "Django management command", path, 1)
-    for path in view.named(".github/workflows/*.yml", ".github/workflows/*.yaml"):
+    for path in workflows(view):
         text = view.read(path)
-        found = list(re.finditer(r"(?m)^[ \t]*- *cron: *[\"']?([^\"'#\n]+)", text))
-        if found and path.startswith(".github/"):
+        if found := list(re.finditer(r"(?m)^[ \t]*- *cron: *[\"']?([^\"'#\n]+)", text)):
             when = " and ".join(each[1].strip() for each in found)
             yield _job(path, f"workflow scheduled at {when}", path, line_at(text, found[0].start()))
     for path in filter(is_own, view.named("crontab", "*.cron", "*.crontab")):
@@ -63,5 +63,5 @@ def _in_code(path: str, code: str) -> Iterator[tuple[str, str, int]]:
     patterns = next(each for suffixes, each in PATTERNS.items() if path.endswith(suffixes))
     for sign, pattern, summary in patterns:
         found = list(re.finditer(pattern, code, re.MULTILINE))
-        for each in found if found and re.search(sign, code) else ():
-            yield each["name"], summary, line_at(code, each.start("name"))
+        if found and re.search(sign, code):
+            yield from ((m["name"], summary, line_at(code, m.start("name"))) for m in found)

@@ -35,7 +35,3 @@ def scan(
 
 def mentioning(view: View, suffixes: tuple[str, ...], *identifiers: str) -> list[str]:
     return [path for path in view.mentioning(*identifiers) if path.endswith(suffixes)]
-
-
-def line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1

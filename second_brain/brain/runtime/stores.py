@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from second_brain.brain import formats
-from second_brain.brain.runbook.candidates import manifests, table
-from second_brain.brain.runtime.scanning import line_at, mentioning, scan
+from second_brain.brain.formats import line_at, manifests, table
+from second_brain.brain.runtime.scanning import mentioning, scan
 from second_brain.brain.view import View
 from second_brain.claims import Claim
 

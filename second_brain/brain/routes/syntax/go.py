@@ -30,10 +30,10 @@ def _assignment(low: Lowering, node: "Node") -> int:
     for target, value in zip(targets, low.values(right), strict=False):
         if target.type == "selector_expression":
             low.share("." + low.text(target, "field"), value)
+        elif target.type == "identifier" and node.type == "assignment_statement":
+            low.assign(low.text(target), value)
         elif target.type == "identifier":
-            (low.assign if node.type == "assignment_statement" else low.bind)(
-                low.text(target), value
-            )
+            low.bind(low.text(target), value)
     return 0
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from second_brain.brain.routes import terms
-from second_brain.brain.routes.terms import EITHER, IMPORT, ITEM, JOIN, OBJECT, Lowering, Rule
+from second_brain.brain.routes.terms import EITHER, IMPORT, JOIN, OBJECT, Lowering, Rule
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -137,11 +137,6 @@ def _ternary(low: Lowering, node: "Node") -> int:
     return low.add(EITHER, "", low.values(node)[1:])
 
 
-def _loop(low: Lowering, node: "Node") -> int:
-    low.bind(low.text(node, "left"), low.add(ITEM, "", [low.field(node, "right")]))
-    return low.field(node, "body")
-
-
 RULES: dict[str, Rule] = {
     "identifier": terms.name,
     "this": terms.name,
@@ -152,14 +147,14 @@ RULES: dict[str, Rule] = {
     "new_expression": terms.call,
     "object": _object,
     "array": terms.items,
-    "spread_element": lambda low, node: low.add(ITEM, "", low.values(node)),
+    "spread_element": terms.spread,
     "variable_declarator": _variable,
     "assignment_expression": _assignment,
     "import_statement": _import,
     "export_statement": _export,
     "binary_expression": terms.binary,
     "ternary_expression": _ternary,
-    "for_in_statement": _loop,
+    "for_in_statement": terms.loop,
     "return_statement": terms.returned,
     "statement_block": terms.block,
     "if_statement": terms.branch,

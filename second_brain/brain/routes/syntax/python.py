@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from second_brain.brain.routes import terms
-from second_brain.brain.routes.terms import CALL, EITHER, IMPORT, ITEM, JOIN, LIST, Lowering, Rule
+from second_brain.brain.routes.terms import CALL, EITHER, IMPORT, JOIN, LIST, Lowering, Rule
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -50,8 +50,10 @@ def _assignment(low: Lowering, node: "Node") -> int:
         name = low.text(left)
         if node.type == "augmented_assignment":
             low.bind(name, low.add(JOIN, "", (terms.name(low, left), value)))
+        elif name in low.scope.maps[0]:
+            low.assign(name, value)
         else:
-            (low.assign if name in low.scope.maps[0] else low.bind)(name, value)
+            low.bind(name, value)
     elif low.text(left, "object") == "self":
         low.share("." + low.text(left, "attribute"), value)
     return value
@@ -95,11 +97,6 @@ def _import(low: Lowering, node: "Node") -> int:
     return 0
 
 
-def _loop(low: Lowering, node: "Node") -> int:
-    low.bind(low.text(node, "left"), low.add(ITEM, "", [low.field(node, "right")]))
-    return low.field(node, "body")
-
-
 def _conditional(low: Lowering, node: "Node") -> int:
     return low.add(EITHER, "", low.values(node)[::2])
 
@@ -117,10 +114,10 @@ RULES: dict[str, Rule] = {
     "decorated_definition": _decorated,
     "import_statement": _import,
     "import_from_statement": _import,
-    "for_statement": _loop,
+    "for_statement": terms.loop,
     "conditional_expression": _conditional,
     "return_statement": terms.returned,
-    "list_splat": lambda low, node: low.add(ITEM, "", low.values(node)),
+    "list_splat": terms.spread,
     "true": lambda low, node: low.add(terms.NAME, "True"),
     "false": lambda low, node: low.add(terms.NAME, "False"),
     **dict.fromkeys(("binary_operator", "boolean_operator"), terms.binary),
