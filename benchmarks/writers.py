@@ -19,19 +19,17 @@ import multiprocessing
 import os
 import random
 import re
-import select
-import signal
 import sys
 import time
-import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
 from typing import Any
 
+from benchmarks.forks import NEVER, Killed, Process, start_server
 from second_brain import log
 from second_brain.__main__ import main as sb
 from second_brain.cli.main import run
@@ -52,57 +50,8 @@ TURNS_A_DRAIN = 50
 ROUND = 25  # Writers wait for each other this often, or the quick ones would leave early.
 
 
-class Killed(Exception):
-    pass
-
-
 class Refused(Exception):
     pass
-
-
-class Process:
-    """A fork that runs `main`. Its stdout and stderr come back as one stream."""
-
-    def __init__(self, main: Callable[[], None], *arguments: str, **environ: str) -> None:
-        (stdin, self.input), (self.output, stdout) = os.pipe(), os.pipe()
-        self.pid = os.fork()
-        if not self.pid:
-            try:
-                for number, end in enumerate((stdin, stdout, stdout)):
-                    os.dup2(end, number)
-                os.close(self.input)
-                sys.stdin = os.fdopen(0, encoding="utf-8")
-                sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, encoding="utf-8")
-                sys.argv = ["sb", *arguments]
-                os.environ.update(environ)
-                main()
-            except SystemExit as end:
-                print(end.code or "", end="", flush=True)
-                os._exit(bool(end.code))
-            finally:
-                traceback.print_exc()
-                os._exit(70)
-        os.close(stdin)
-        os.close(stdout)
-
-    def send(self, **message: Any) -> None:
-        os.write(self.input, json.dumps(message).encode() + b"\n")
-
-    def read(self, kill_at: float, *, one_line: bool = False) -> str:
-        said = b""
-        while not (one_line and said.endswith(b"\n")):
-            if not select.select([self.output], [], [], max(0, kill_at - time.monotonic()))[0]:
-                os.kill(self.pid, signal.SIGKILL)
-                self.wait()
-                raise Killed
-            if not (more := os.read(self.output, 1 << 16)):
-                break
-            said += more
-        return said.decode()
-
-    def wait(self) -> int:
-        os.close(self.output)
-        return os.waitpid(self.pid, 0)[1]
 
 
 class Writer:
@@ -195,22 +144,10 @@ class Writer:
     def _read(self, process: Process, kind: str, *, one_line: bool = False) -> str:
         """A kill falls anywhere within the time that the last such call took."""
         began, is_doomed = time.monotonic(), self.chance.random() < self.share
-        life = self.chance.uniform(0, self.took.get(kind, 0.05)) if is_doomed else 10**6
+        life = self.chance.uniform(0, self.took.get(kind, 0.05)) if is_doomed else NEVER
         said = process.read(began + life, one_line=one_line)
         self.took[kind] = time.monotonic() - began
         return said
-
-
-def start_server() -> Process:
-    from mcp_server.__main__ import main
-
-    server = Process(main, CLAUDE_PLUGIN_ROOT=str(Path(__file__).parent.parent))
-    client = {"name": "writers", "version": "1"}
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
-    server.send(jsonrpc="2.0", id=0, method="initialize", params=hello)
-    server.read(time.monotonic() + 10**6, one_line=True)
-    server.send(jsonrpc="2.0", method="notifications/initialized")
-    return server
 
 
 def planned(number: int, operations: int) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Nothing is lost or half done: not by a kill, a failing disk, a full one, or other writers."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -115,6 +116,16 @@ def test_a_purge_takes_what_a_killed_writer_left_and_overwrites_no_page(world, m
         purge.purge(memory, "heron-4471", dry_run=False)
     assert sorted(world.pages().values()) == [b"First.", b"Second."]
     assert [path.suffix for path in world.wiki.iterdir()] == [".md", ".md"]
+    assert "heron" not in str(world.pages())
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() == 0, reason="it needs file rights")
+def test_a_purge_that_could_not_finish_does_not_begin(world):
+    pages = [world.page(name, "It is heron-4471.") for name in ("a", "locked/b")]
+    pages[1].parent.chmod(0o500)
+    assert "nothing was purged" in world.fails("purge", "heron-4471", "--yes")
+    world.sb("log")
+    assert all(b"heron" in page.read_bytes() for page in pages)
 
 
 @pytest.mark.parametrize("how", ["plain", "private", "about", "page", "supersedes"])
