@@ -144,7 +144,8 @@ class Worker:
         return bool(queue)
 
     def _model(self, dream: str = "", project: str = "") -> bool:
-        if not self._may_try(MODEL, asked=bool(dream)):
+        # Asked first: with no model, the unread sessions are all that there have been.
+        if not self._may_try(MODEL, asked=bool(dream)) or calls.why_not(self.memory.settings):
             return False
         unread = [
             s
@@ -152,7 +153,7 @@ class Worker:
             if project in ("", s.project) and self._may_read(s)
         ]
         ripe = [session for session in unread if dream or self._is_ripe(session)]
-        if not ripe or calls.why_not(self.memory.settings):
+        if not ripe:
             return False
         with self._task(MODEL, ripe[-1].project):
             learn.with_model(self.memory, ripe[-1], dream)
