@@ -1,11 +1,11 @@
 """Claiming an approach before trying it, and recording what came of it."""
 
 import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from second_brain.capture import errors
 from second_brain.errors import Problem
 from second_brain.knowledge import anchoring
 from second_brain.memory import Memory, Outcome
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 LEASE_SECONDS = 1800
 MAX_SCOPE = 8
-ERROR_LINE = re.compile(r"(?i)error|exception|fail|fatal|panic|cannot|not found|no such|denied")
-COUNT = re.compile(r"\b\d+ (?:failed|failing|errors?)\b|^FAILED \(")
 
 
 class Refused(Problem):
@@ -175,6 +173,5 @@ def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
 
 
 def error_line(lines: Sequence[str]) -> str:
-    """The line of a failure's output that says most. A count says least."""
-    found = sorted(filter(ERROR_LINE.search, lines[::-1]), key=lambda s: bool(COUNT.search(s)))
-    return found[0] if found else "".join(lines[-1:])
+    """As a hook would find it, so that the record comes back when a session meets that error."""
+    return errors.error_line("\n".join(["Exit code", *lines]))
