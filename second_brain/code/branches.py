@@ -15,6 +15,7 @@ ID_CHARS = 12
 MAX_MOVES, MAX_FILES, MAX_COMMITS = 2000, 200, 500
 # No branch can have this name.
 DETACHED = "HEAD"
+HEADERS = (b"+++ ", b"--- ")  # Of a file in a patch.
 
 
 def current(root: Path) -> str:
@@ -96,7 +97,7 @@ def _is_missing(root: Path, commit: str) -> bool:
 def _lines(root: Path, command: str, *arguments: str, specs: list[str] | None = None) -> set[bytes]:
     patch = ("-p", "-U0", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
     said = git.output(root, command, *patch, *arguments, "--", *(specs or ()), seconds=GIT_SECONDS)
-    lines = (line for line in (said or b"").splitlines() if line[:4] not in (b"+++ ", b"--- "))
+    lines = (line for line in (said or b"").splitlines() if not line.startswith(HEADERS))
     return {b"".join(line.split()) for line in lines if line[:1] in b"+-" and line[1:].strip()}
 
 

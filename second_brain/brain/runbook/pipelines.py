@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import reprlib
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -37,8 +36,6 @@ PURPOSE = {
     r"|(?:\./)?(?:scripts?|bin|ci)/build(?:\.sh)?",
 }
 COPIED = re.compile(r"(?im)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?!-)([\w./-]+) ")
-RUNNER = reprlib.Repr()
-RUNNER.maxstring, RUNNER.maxlevel = 200, 2
 NEEDLE_CHARS = 30  # A command's line is found by its start, since the rest may be folded.
 TASK = re.compile(r"(?:npm|pnpm|yarn|bun|make|just) ")
 SHELL_SCRIPT = re.compile(r"(?:\./)?((?:scripts?|bin|ci)/\S+)")
@@ -83,14 +80,20 @@ def _github(workflow: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """Each step's job, folder and script."""
     for name in table(workflow, "jobs"):
         job = table(workflow, "jobs", name)
-        # reprlib stops early, where YAML's aliases could make a value too large to spell out.
-        if "windows" in RUNNER.repr(job.get("runs-on")) or "environment" in job:
+        if _is_on_windows(job) or "environment" in job:
             continue
         defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
         for step in map(table, listed(job.get("steps"))):
             folder, script = (defaults | step).get("working-directory", ""), step.get("run")
             if isinstance(folder, str) and isinstance(script, str):
                 yield name, folder, script
+
+
+def _is_on_windows(job: dict[str, Any]) -> bool:
+    """No deeper than its labels: YAML's aliases can make a value too large to spell out."""
+    runners = table(job, "runs-on").values() or [job.get("runs-on")]
+    labels = (label for each in runners for label in listed(each))
+    return any(isinstance(label, str) and "windows" in label for label in labels)
 
 
 def _gitlab(pipeline: dict[str, Any]) -> Iterator[tuple[str, str, str]]:

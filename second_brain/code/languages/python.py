@@ -40,7 +40,7 @@ def _subscripted(reader: Reader, node: "Node", scope: Scope) -> Expr:
     if spelled == "type":
         return facts.type_of(arguments[0]) if arguments else None
     if spelled == "tuple":
-        return facts.container("list" if text(node)[-4:] == "...]" else "tuple", *arguments)
+        return facts.container("list" if text(node).endswith("...]") else "tuple", *arguments)
     kind = reader.type(first, scope)
     return (facts.GENERIC, kind, tuple(arguments)) if kind else None
 
