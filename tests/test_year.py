@@ -111,6 +111,7 @@ def test_an_edit_has_few_notes_judged_and_none_that_a_commit_made_stale(world, m
     monkeypatch.setattr(standing, "MAX_PREPARED", 2)
     assert [judged(), judged(), judged()] == [2, 1, 0]
     commit(4)
+    standing.prepare(memory)
     assert judged() == 0 and find.fetch(memory, page).remark.endswith(culprit) and not asked
 
     world.git(world.project, "reset", "--soft", "HEAD~2")
@@ -130,12 +131,12 @@ def test_the_verdicts_of_a_removed_worktree_go_and_no_others(world, memory):
 
     def roots():
         with closing(sqlite3.connect(world.state / "cache" / "anchors.db")) as db:
-            return sorted(json.loads(key)[0] for (key,) in db.execute("SELECT key FROM kept"))
+            return {json.loads(key)[0] for (key,) in db.execute("SELECT key FROM kept")}
 
-    assert roots() == [str(world.project), str(tree)]
+    assert roots() == {str(world.project), str(tree)}
     world.git(world.project, "worktree", "remove", tree)
     engine.retention(memory)
-    assert roots() == [str(world.project)]
+    assert roots() == {str(world.project)}
 
 
 def test_a_prompt_waits_for_no_scan_of_a_large_wiki_when_a_few_pages_came_or_went(

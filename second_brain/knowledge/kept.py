@@ -10,7 +10,7 @@ from typing import Any
 
 from second_brain.indexes.base import file_stamp
 from second_brain.search.index import discard
-from second_brain.store.state import connect
+from second_brain.store.state import connect, release
 
 NOTHING = ["", ""]
 
@@ -24,13 +24,15 @@ class Kept:
             self.db = connect(self.path, 0.2)
             self.db.execute("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, state, value)")
         except sqlite3.DatabaseError as error:
-            self.close()
+            if self.db:
+                self.db.close()
+            self.db = None
             if not isinstance(error, sqlite3.OperationalError):
                 discard(self.path)
 
     def close(self) -> None:
         if self.db:
-            self.db.close()
+            release(self.path, self.db)
         self.db = None
 
     def get(

@@ -21,6 +21,7 @@ HALF_LIFE_COMMITS = 500
 # A stale hit keeps this share of its score, and a lesson that has wholly faded the other.
 STALE_SHARE, FADED_SHARE = 0.7, 0.8
 MAX_ANCHORS = 8
+RECENT_COMMITS, ID_CHARS = 3000, 12
 # After an edit. The rest are judged after the next one, or when they are read.
 MAX_PREPARED = 25
 CHANGED_IN = re.compile(r".* changed in ([0-9a-f]+)")
@@ -58,12 +59,11 @@ def of(memory: Memory, record: Record, when: float = 0) -> Standing:
     places = _places(record)
     if not memory.root or not is_ours or not (places or _is_of_a_branch(record) or is_fading):
         return Standing(places=places)
-    root, commit = memory.root, _commit(record)
-    with closing(Kept(memory.settings.home, root)) as kept:
+    with closing(Kept(memory.settings.home, memory.root)) as kept:
         found = _judged(memory, kept, record, when)
         if not is_fading or found.elsewhere:
             return found
-        since = kept.get([commit], kept.head, lambda: _git().commits_since(root, commit))
+        since = _commits_since(kept, _commit(record))
     return found._replace(freshness=0.5 ** (since / HALF_LIFE_COMMITS))
 
 
@@ -79,13 +79,15 @@ def stale(memory: Memory, notes: Iterable[Passage]) -> Iterator[tuple[Passage, s
 def prepare(memory: Memory) -> None:
     """Judge ahead, so that a hook finds verdicts waiting, and knows where a symbol has moved."""
     notes = memory.pages.use(lambda index: index.openings("project", memory.project))
-    tied = sorted((note for note in notes if '"about"' in note.ties), key=lambda note: -note.time)
+    if not (tied := [n for n in notes if n.ties and n.status in ("current", "stale")]):
+        return
     with closing(Kept(memory.settings.home, memory.root or Path())) as kept:
-        for note in (note for note in tied if note.status in ("current", "stale")):
+        for note in sorted(tied, key=lambda note: -note.time):
             for key in _keys(record_of(note), note.time):
                 # What a commit has made stale nearly always stays so, and there is ever more of it.
                 if kept.worked < MAX_PREPARED and not BY_A_COMMIT.search(kept.last(key)[0]):
                     _verdict(memory, kept, key, note.time)
+        _recent_commits(kept)
 
 
 def forget(memory: Memory, root: Path) -> None:
@@ -128,6 +130,24 @@ def _judged(memory: Memory, kept: Kept, record: Record, when: float) -> Standing
     )
 
 
+def _recent_commits(kept: Kept) -> str:
+    """Newest first, each after a space. One question to git then serves every note."""
+
+    def ask() -> str:
+        from second_brain import git
+
+        commits = git.ask(kept.root, "rev-list", f"-n{RECENT_COMMITS}", "HEAD").split()
+        return "".join(f" {each[:ID_CHARS]}" for each in commits)
+
+    return str(kept.get(["recent"], kept.head, ask))
+
+
+def _commits_since(kept: Kept, commit: str) -> int:
+    if len(commit) == ID_CHARS and (at := _recent_commits(kept).find(f" {commit}")) >= 0:
+        return at // (ID_CHARS + 1)
+    return int(kept.get([commit], kept.head, lambda: _git().commits_since(kept.root, commit)))
+
+
 def _git() -> Any:
     from second_brain.code import branches
 
@@ -157,8 +177,7 @@ def _verdict(memory: Memory, kept: Kept, key: list[Any], when: float) -> list[st
         # Finding the commit again would take a search of the file's history.
         if was and (known := CHANGED_IN.fullmatch(kept.last(key)[0])):
             now = anchors.fingerprint(root, anchor)
-            is_here = git.output(root, "merge-base", "--is-ancestor", known[1], "HEAD") is not None
-            if is_here and now and not same(now, was):
+            if now and not same(now, was) and f" {known[1]}" in _recent_commits(kept):
                 return [known[0], ""]
         since = commit or git.ask(root, "rev-list", "-n1", f"--before=@{int(when)}", "HEAD")
         before = was or (since and anchors.fingerprint(root, anchor, since))
