@@ -60,6 +60,7 @@ class Year:
         ranks = range(1, len(self.vocabulary) + 1)
         self.weights = list(itertools.accumulate(1 / (rank + 10) for rank in ranks))
         self.written: list[tuple[Path, str]] = []
+        self.notes_given = 0
         for name in PROJECTS:
             self._start_repository(folder / name)
 
@@ -128,7 +129,8 @@ class Year:
         """One session in this process, by the year's clock. The worker runs once, at its end."""
         with mock.patch.dict(Memory.__init__.__kwdefaults__ or {}, clock=lambda: self.now):
             for event in self.events(number):
-                respond(*event, self.settings)
+                said = respond(*event, self.settings).get("hookSpecificOutput", {})
+                self.notes_given += said.get("additionalContext", "").count("\n[")
                 if event.name == "SessionEnd":
                     with Memory(self.settings) as memory:
                         Worker(memory, background=True).drain()

@@ -49,6 +49,8 @@ AIMS = {
 # Growth may pass the content's by this much. What is smaller than the floor counts as that size.
 SLACK, FLOOR_MB = 1.25, 0.05
 CONTENT = ("Disk: wiki, MB", "Disk: transcripts, MB")
+# These record what was given, and a fuller wiki has an answer more often.
+BY_NOTES_GIVEN = tuple(f"Disk: state.db {table}, MB" for table in ("usage", "sent", "injections"))
 MEMORY = ("Server memory, MB", "Worker memory, MB")
 
 Figures = dict[str, float]
@@ -143,8 +145,9 @@ def finish(product: Product, year: Year) -> Figures:
     return {
         "Sessions": year.sessions,
         "Pages": product.status()["pages"],
+        "Notes given in the year": year.notes_given,
         **{name: median(each) for name, each in sorted(client.samples.items()) if each[2:]},
-        "Prompts given notes": client.given_notes,
+        "Last prompts given notes": client.given_notes,
         "Server memory, MB": megabytes,
         "Worker memory, MB": client.worker_megabytes,
         "Processes left": len(children(os.getpid())),
@@ -173,12 +176,14 @@ def misses(tenth: Figures, whole: Figures) -> Iterator[str]:
         for name, aim in AIMS.items():
             if figures[name] > aim:
                 yield f"{name} is {figures[name]:.1f} after {figures['Sessions']} sessions"
-        if not figures["Prompts given notes"]:
+        if not figures["Last prompts given notes"]:
             yield "no prompt was given a note, and silence is quicker than an answer"
     content = sum(map(whole.__getitem__, CONTENT)) / sum(map(tenth.__getitem__, CONTENT))
+    given = whole["Notes given in the year"] / max(1, tenth["Notes given in the year"])
     for name in (name for name in whole if name.startswith("Disk") or name in MEMORY):
-        if whole[name] > SLACK * content * max(tenth[name], FLOOR_MB):
-            yield f"{name} grew faster than the content, which grew {content:.1f} times"
+        times = max(content, given) if name in BY_NOTES_GIVEN else content
+        if whole[name] > SLACK * times * max(tenth[name], FLOOR_MB):
+            yield f"{name} grew faster than its cause, which grew {times:.1f} times"
     # Most of a process is the embedding model, so a ratio alone would hide nearly any growth.
     stored = sum(whole[name] - tenth[name] for name in (*CONTENT, "Disk: cache, MB"))
     for name in (name for name in MEMORY if whole[name] - tenth[name] > stored):
