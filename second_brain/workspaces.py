@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -73,18 +73,33 @@ class Repo:
             self.git("add", "-A", "--", ".", *but, folder=None, given=b"", **index)
             return self._commit_index(index, head, "Uncommitted work")
 
-    def add(self, commit: str, contents: Mapping[str, bytes | None], message: str) -> str:
-        """A commit on `commit` that has these files too, and not those that are None."""
+    def add(
+        self,
+        commit: str,
+        contents: Mapping[str, bytes],
+        message: str,
+        runnable: Container[str] = (),
+    ) -> str:
+        """A commit on `commit` that has these files too."""
         if not contents:
             return commit
         with self._index() as index:
             self.git("read-tree", commit, folder=None, given=b"", **index)
             for path, data in contents.items():
-                entry = ["--force-remove", "--", path]
-                if data is not None:
-                    blob = self.git("hash-object", "-w", "--stdin", given=data).decode().strip()
-                    entry = ["--add", "--cacheinfo", "100644", blob, path]
-                self.git("update-index", *entry, folder=None, given=b"", **index)
+                blob = self.git("hash-object", "-w", "--stdin", given=data).decode().strip()
+                mode = "100755" if path in runnable else "100644"
+                entry = ("update-index", "--add", "--cacheinfo", mode, blob, path)
+                self.git(*entry, folder=None, given=b"", **index)
+            return self._commit_index(index, commit, message)
+
+    def restore(self, commit: str, source: str, paths: Sequence[str], message: str) -> str:
+        """A commit on `commit` in which these paths are as in `source`, or gone if not in it."""
+        if not paths:
+            return commit
+        with self._index() as index:
+            self.git("read-tree", commit, folder=None, given=b"", **index)
+            reset = ("--literal-pathspecs", "reset", "-q", source, "--", *paths)
+            self.git(*reset, folder=None, given=b"", **index)
             return self._commit_index(index, commit, message)
 
     def check_out(self, commit: str, folder: Path) -> None:

@@ -8,6 +8,8 @@ from world import tool_call
 
 from second_brain.evals import intervals, retrieval
 from second_brain.search import rank
+from second_brain.search.index import to_embed
+from second_brain.text import digest
 
 NOTES = {
     "staging": "The staging database listens on port 5433.",
@@ -72,6 +74,28 @@ def test_a_label_cannot_feed_its_own_score(wiki):
     # It takes three outcomes to count at all, and only earlier sessions have one.
     known = [case["usefulness"].get("staging", 0) for case in cases]
     assert known == pytest.approx([0, 0, 0, 3 / 5, 4 / 6])
+
+
+def test_a_replay_ranks_by_the_usage_and_ages_of_the_cases_own_time(world):
+    def page(name, day):
+        piece = ["", "The staging port is 5433.", day * 86400]
+        facts = {"title": "Port", "kind": "note", "status": "current", "method": "asserted"}
+        return {"id": name, "about": [], "passages": [piece], **facts}
+
+    def score(day, label, usefulness):
+        pool = [digest(to_embed("Port", "", "The staging port is 5433."))]
+        case = {"session": "s", "time": day * 86400, "prompt": STAGING, "previous": ""}
+        case |= {"pool": pool, "labels": [label], "usefulness": usefulness}
+        pages = [page("early", 100), page("late", 400)]
+        given = retrieval.Fixture(format=1, pages=pages, cases=[case], skipped={})
+        with world.memory() as memory:
+            found = retrieval.run(memory, given, lambda *_: None)
+        assert found["against"]["bm25"]["interval"] is None
+        return found["ndcg"]["production"]
+
+    # On day 100 both are new, and tie. Today the later one would lead.
+    assert score(100, "early", {}) == score(400, "late", {}) == 100
+    assert score(400, "early", {"early": 1}) == 100 > score(400, "early", {})
 
 
 def test_a_fixture_replays_without_the_wiki_through_the_ranker_as_it_is_now(

@@ -7,6 +7,11 @@ import pytest
 import workers
 from world import put
 
+from second_brain.evals import frozen
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import trials
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
 TEST = f'"{sys.executable}" -S -m tests.test_app'
 FIX = ("write", "app.py", "port = 5433\n")
@@ -28,12 +33,13 @@ def listing(world, *names, **fields):
 
 
 def test_arms_get_equal_terms_in_turn_and_editing_a_test_passes_nothing(repo):
-    cheat = ("write", "tests/test_app.py", "pass\n")
-    heard = workers.install(repo, {"--plugin-dir&alpha": [FIX], "beta": [FIX], "gamma": [cheat]})
+    cheat = [("write", "tests/test_app.py", "pass\n"), ("write", "pytest.ini", "[pytest]\n")]
+    heard = workers.install(repo, {"--plugin-dir&alpha": [FIX], "beta": [FIX], "gamma": cheat})
     found = repo.json("eval", "uplift", listing(repo, "alpha", "beta", "gamma"), "--budget", "3")
     verdicts = [[row[arm]["passed"] for arm in ("memory", "control")] for row in found["tasks"]]
     assert verdicts == [[True, False], [True, True], [False, False]]
     assert (found["n"], found["gain"], found["is_result"]) == (3, 33.3, False)
+    assert found["tasks"][2]["memory"]["undone"] == ["pytest.ini", "tests/test_app.py"]
     assert found["interval"][0] < 0 < found["interval"][1]
     options = [each["options"] for each in heard()]
     assert [int("--plugin-dir" in each) for each in options] == [0, 1, 1, 0, 0, 1]
@@ -52,9 +58,37 @@ def test_a_crash_decides_nothing_a_resume_keeps_to_the_list_and_a_rerun_is_told(
     first = repo.json("eval", "uplift", "--resume")
     assert first["pass_rates"] == {"memory": 100, "control": 0} and len(heard()) == 3
     assert first["tasks"][0]["control"]["cut_short"] and not first["earlier"]
+    repo.git(repo.project, "commit", "-q", "--allow-empty", "-m", "Later")
     assert f"run before, and those count too: {first['id']}" in repo.sb(
         "eval", "uplift", listing(repo, "alpha")
     )
+
+
+def test_a_hidden_script_runs_and_an_allowed_path_is_left_as_the_agent_wrote_it(repo):
+    put(repo.home / "check.sh", "#!/bin/sh\ntest -f tests/helper.txt\n").chmod(0o755)
+    writes = [("write", "tests/helper.txt", ""), ("write", "check.sh", "exit 1\n")]
+    workers.install(repo, {"alpha": writes})
+    fields = {"test": "./check.sh", "hidden_files": {"check.sh": "check.sh"}}
+    for allow, rate in (([], 0), (["tests/*.txt"], 100)):
+        found = repo.json("eval", "uplift", listing(repo, "alpha", allow=allow, **fields))
+        assert found["pass_rates"]["control"] == rate
+
+
+def test_a_memory_arm_without_hooks_is_no_result(repo):
+    workers.install(repo, {"alpha": [FIX]}, has_hooks=False)
+    assert (
+        "did not get its arm's hooks" in repo.run("eval", "uplift", listing(repo, "alpha")).stderr
+    )
+
+
+def test_the_copy_of_the_store_has_no_trial_and_a_purge_reaches_one_that_was_left(repo):
+    repo.sb("pin", "Deploy from Zanzibar.")
+    repo.sb("trial", "start", "--test", "true")
+    with repo.memory() as memory, frozen.store(memory.settings) as copy:
+        with Memory(Settings(repo.environ | {"SB_HOME": str(copy)}), repo.project) as copied:
+            assert copied.hot_items() and not trials.select(copied.db, copied.project)
+        repo.sb("purge", "Zanzibar", "--yes")
+        assert copy.is_relative_to(repo.state) and b"Zanzibar" not in repo.stored()
 
 
 def test_no_attempt_starts_with_less_money_than_its_twin(repo):

@@ -219,7 +219,7 @@ def test_why_shows_what_the_hook_gives_each_signals_share_and_what_was_left_out(
 def test_changing_the_model_rebuilds_the_vectors_and_never_mixes_them(notes, model_cache):
     notes.sb("reindex")
     other = shutil.copytree(
-        next(model_cache.glob("hub/models--*/snapshots/*")), notes.home / "other"
+        next(model_cache.glob("hub/models--Xenova*/snapshots/*")), notes.home / "other"
     )
     notes.environ["SB_EMBEDDING_MODEL"] = str(other)
     assert notes.json("status")["vectors_pending"] == 5

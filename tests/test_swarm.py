@@ -14,7 +14,8 @@ from world import GIT, SB, put, wait_for
 
 from second_brain.brain import zones
 from second_brain.running import Ran
-from second_brain.team.swarm import scores, tampering
+from second_brain.team import tampering
+from second_brain.team.swarm import scores
 from second_brain.workspaces import Repo
 
 CHECK = """import runpy, time

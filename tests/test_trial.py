@@ -1,6 +1,7 @@
 """`sb trial`, through the real hooks and the processes that they start."""
 
 import itertools
+import json
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from world import context_of, prompt, put, wait_for
 
 from second_brain import locks
 from second_brain.evals import trial_report
+from second_brain.hooks import trial as trial_hooks
 from second_brain.store import trials
 from second_brain.store.trials import CONTROL, MEMORY
 
@@ -91,21 +93,28 @@ def test_the_tests_before_and_after_decide_and_what_was_not_verified_is_left_out
     world, expected = running, {}
     for arm, text, outcome in [
         (MEMORY, "port = 5433\n", "fixed"),
-        (CONTROL, "port = 1\n", "broke"),
-        (CONTROL, "", "changed nothing"),
+        (CONTROL, "raise SystemExit(127)\n", "broke"),
+        (CONTROL, "port = 1\n", "the tests could not run before it"),
+        (CONTROL, "", "nothing was asked or done"),
+        (CONTROL, None, "still failing"),
     ]:
         session, _ = begin(world, arm)
+        if text is None:  # It is asked, and gives up.
+            world.ask("Fix the port.", session)
         if text:
             edit(world, session, text)
         finish(world, session)
         expected[session] = outcome
+    gave_up = session
     killed, _ = begin(world, MEMORY)
     edit(world, killed, "port = 2\n")
     beside, _ = begin(world, CONTROL)
-    edit(world, killed, "port = 3\n")
+    edit(world, "from-before-the-trial", "port = 3\n")
     edit(world, beside, "port = 5433\n")
     finish(world, beside)
+    world.hook("SessionStart", session=gave_up, source="resume")  # Only to look at it.
     last, _ = begin(world, MEMORY)
+    put(world.project / "check.py", "pass\n")
     edit(world, last, "port = 5433  # Staging.\n")
     world.hook("PostToolUseFailure", session=last, tool_name="Bash", tool_input={"command": "x"})
     expected |= {killed: "never verified", beside: "another session edited its checkout"}
@@ -119,21 +128,43 @@ def test_the_tests_before_and_after_decide_and_what_was_not_verified_is_left_out
         1,
         "unknown",
     )
-    assert [(arm["passed"], arm["decided"]) for arm in found["arms"].values()] == [(2, 2), (0, 1)]
+    assert [(arm["passed"], arm["decided"]) for arm in found["arms"].values()] == [(2, 2), (0, 2)]
+    assert found["arms"]["memory"]["passed_by_changed_tests"] == 1
     assert not found["is_result"] and "not yet a result" in world.sb("trial", "report", "t")
     assert world.git(world.project, "worktree", "list").count("\n") == 1
     assert sorted(path.name for path in world.project.iterdir()) == [".git", "app.py", "check.py"]
 
 
+def test_a_quick_first_edit_a_removed_worktree_and_a_killed_run_lose_no_verdict(running):
+    world, session, tree = running, session_in(MEMORY), running.home / "side"
+    world.git(world.project, "add", "-A")
+    world.git(world.project, "commit", "-qm", "App")
+    left = world.home / "sb-tree-left" / "tree"
+    for folder in (tree, left):
+        world.git(world.project, "worktree", "add", "-q", "--detach", folder)
+    put(world.state / "run" / "trial.json", json.dumps([str(world.project), str(left)]))
+    here = {"session": session, "cwd": str(tree)}
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(tree / "app.py")}, **here}
+    with locks.hold(world.state / "run" / "trial.lock"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial_hooks, "SNAPSHOT_SECONDS", 120)
+        world.hook("SessionStart", source="startup", **here)
+        world.hook("PreToolUse", **call)
+        put(tree / "app.py", "port = 5433\n")
+        world.hook("PostToolUse", **call)
+        world.hook("SessionEnd", **here)
+        wait_for(lambda: entry(world, session).after_commit)
+        world.git(world.project, "worktree", "remove", "--force", tree)
+    assert [row["outcome"] for row in world.json("trial", "end")["sessions"]] == ["fixed"]
+    assert world.git(world.project, "worktree", "list").count("\n") == 1 and not left.exists()
+
+
 def test_only_a_new_session_in_the_project_joins_and_the_hash_splits_them_evenly(running):
     world, other = running, running.repository(running.home / "other")
-    for fields in (
-        {"source": "resume"},
-        {"source": "fork"},
-        {"source": "startup", "cwd": str(other)},
-    ):
-        world.hook("SessionStart", session="outside", **fields)
-        assert entry(world, "outside") is None
+    for source in ("resume", "fork"):
+        world.hook("SessionStart", session=source, source=source)
+        assert entry(world, source).arm == trials.OUTSIDE
+    world.hook("SessionStart", session="elsewhere", source="startup", cwd=str(other))
+    assert entry(world, "elsewhere") is None
     arms = [[trials.arm_for(name, f"session-{n}") for n in range(1000)] for name in "ab"]
     assert all(450 < each.count(CONTROL) < 550 for each in arms)
     assert 450 < sum(a == b for a, b in zip(*arms, strict=True)) < 550
@@ -144,9 +175,11 @@ def test_it_takes_ten_decided_sessions_an_arm(running, each, is_result):
     with running.memory() as memory:
         [trial] = trials.select(memory.db, memory.project)
         for arm in [MEMORY] * 12 + [CONTROL] * each:
-            trials.enrol(memory.db, trial, session := session_in(arm), "", 0)
-            trials.note_exit(memory.db, session, "before", "", 1)
-            trials.note_exit(memory.db, session, "after", "", arm == CONTROL)
+            trials.enrol(memory.db, trial, session := session_in(arm), arm, "", 0)
+            joined = trials.entry(memory.db, session)
+            trials.note_verdicts(
+                memory.db, joined._replace(before_exit=1, after_exit=arm == CONTROL)
+            )
         said = trial_report.describe(trial_report.gather(memory, trial))
     assert ("+100.0 points (95% interval +63.1 to +100.0)" in said) == is_result
     assert ("not yet a result" in said) != is_result

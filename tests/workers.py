@@ -11,7 +11,7 @@ import sys
 import time
 
 
-def install(world, cast):
+def install(world, cast, *, has_hooks=True):
     """`cast` maps a mark in a worker's prompt or model to its steps. The first that fits is played.
 
     Steps: ("write", path, text), ("call", tool, arguments), ("say", text), ("answer", data),
@@ -22,6 +22,7 @@ def install(world, cast):
     folder.mkdir(exist_ok=True)
     (folder / "cast.json").write_text(json.dumps(cast, default=str), encoding="utf-8")
     script = f'#!/bin/sh\nexec "{sys.executable}" -I -S "{__file__}" "{folder}" "$@"\n'
+    script = script if has_hooks else script.replace('"$@"', '"$@" --no-hooks')
     (folder / "claude").write_text(script, encoding="utf-8")
     (folder / "claude").chmod(0o755)
     world.environ["PATH"] = f"{folder}{os.pathsep}{world.environ['PATH']}"
@@ -79,7 +80,7 @@ def _play(folder, options):
     with open(os.path.join(folder, "cast.json"), encoding="utf-8") as file:
         cast = json.load(file)
     plugin = "--plugin-dir" * ("--plugin-dir" in options)
-    if plugin:
+    if plugin and "--no-hooks" not in options:
         _emit(type="system", subtype="hook_response", output="")
     mark = next(
         (m for m in cast if all(w in f"{model} {plugin} {prompt}" for w in m.split("&"))), ""

@@ -92,7 +92,8 @@ def uplift(
     \b
     {"tasks": [{"id": "port", "prompt": "Point the client at staging.",
       "test": "pytest -q tests/test_port.py", "revision": "HEAD",
-      "hidden_files": {"tests/test_port.py": "hidden/port.py"}}]}
+      "hidden_files": {"tests/test_port.py": "hidden/port.py"},
+      "protect": ["data/*.csv"], "allow": ["src/testing"]}]}
 
     Example: sb eval uplift tasks.json --budget 20
     """

@@ -47,14 +47,16 @@ def start(name: str, test: str, timeout: float, as_json: bool) -> None:
 
     with open_memory() as memory, progress("Running the tests"):
         require_person(memory)
-        started, passes = trial.start(memory, name, test, timeout)
-    report(
-        as_json,
-        {"trial": started.name, "test": started.command, "passes": passes},
-        f"Started {started.name}. `{started.command}` {'passes' if passes else 'fails'} now, and "
-        "will decide each session.\nAbout half of the new sessions in this project get no memory, "
-        "until `sb trial end`.",
-    )
+        started, ran = trial.start(memory, name, test, timeout)
+    lines = [
+        f"Started {started.name}. `{started.command}` will decide each session.",
+        "About half of the new sessions in this project get no memory, until `sb trial end`.",
+    ]
+    if ran.exit_code:
+        lines += ["", "The tests fail now. If that is not the code's fault, end the trial:"]
+        lines.append(ran.tail(10))
+    found = {"trial": started.name, "test": started.command, "passes": not ran.exit_code}
+    report(as_json, found, "\n".join(lines))
 
 
 @trial.command()

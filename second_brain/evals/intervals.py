@@ -61,5 +61,7 @@ def points(interval: tuple[float, float]) -> list[float]:
     return [round(100 * end, 1) for end in interval]
 
 
-def describe(gain: float, interval: Sequence[float]) -> str:
+def describe(gain: float, interval: Sequence[float] | None) -> str:
+    if not interval:
+        return f"{gain:+.1f} points (too few for an interval)"
     return f"{gain:+.1f} points (95% interval {interval[0]:+.1f} to {interval[1]:+.1f})"

@@ -65,9 +65,11 @@ def run(memory: Memory, given: Fixture, progress: Callable[[int, int], object]) 
 
 
 def _compared(ours: list[float], theirs: list[float], sessions: list[str]) -> dict[str, Any]:
+    """One session, drawn again and again, would pass for certainty."""
+    interval = intervals.points(intervals.paired(ours, theirs, sessions))
     return {
         "gain": round(100 * (fmean(ours) - fmean(theirs)), 1),
-        "interval": intervals.points(intervals.paired(ours, theirs, sessions)),
+        "interval": interval if len(set(sessions)) > 1 else None,
     }
 
 

@@ -1,6 +1,7 @@
 """The list of tasks for `sb eval uplift`, fixed before any agent sees one."""
 
 import json
+import os
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -26,6 +27,9 @@ class Task(BaseModel):
     revision: Line = "HEAD"
     # Put in once the agent has ended: a path in the repository, and a file beside the list.
     hidden_files: dict[Line, Line] = {}
+    # Paths and globs that count as tests beside the usual ones, and that do not.
+    protect: list[Line] = []
+    allow: list[Line] = []
 
 
 class Tasks(BaseModel):
@@ -50,9 +54,13 @@ def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any
             raise Problem(f"{task.id}: this repository has no commit {task.revision!r}; name one.")
         hidden = {to: _hidden(task, to, path.parent / f) for to, f in task.hidden_files.items()}
         entry = {"id": task.id, "prompt": redact(clean(task.prompt)), "test": task.test}
-        facts.append([entry, start, {name: digest(data) for name, data in hidden.items()}])
-        judge = repo.add(start, hidden, "Hidden tests")
-        tasks.append(entry | {"start": start, "judge": judge, "hidden": list(hidden)})
+        rules = {"protect": task.protect, "allow": task.allow}
+        facts.append([entry, rules, start, {name: digest(data) for name, data in hidden.items()}])
+        runnable = [
+            to for to, f in task.hidden_files.items() if os.access(path.parent / f, os.X_OK)
+        ]
+        judge = repo.add(start, hidden, "Hidden tests", runnable)
+        tasks.append({**entry, **rules, "start": start, "judge": judge, "hidden": list(hidden)})
     return tasks, digest(json.dumps(facts, sort_keys=True))
 
 

@@ -3,12 +3,16 @@
 They run on snapshots, in a worktree, so they neither disturb a session nor see its later edits.
 """
 
+import json
 import os
+import shutil
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from second_brain import locks, running
+from second_brain import files, locks, running
 from second_brain.errors import Problem
 from second_brain.llm.quarantine import SESSION_VARIABLES
 from second_brain.memory import Memory
@@ -16,24 +20,28 @@ from second_brain.processes import TIMED_OUT
 from second_brain.store import trials
 from second_brain.store.state import transaction
 from second_brain.store.trials import Entry, Side, Trial
-from second_brain.team import briefing, commands, environment, starting
+from second_brain.team import briefing, commands, environment, starting, tampering
 from second_brain.text import clean, one_line
 from second_brain.workspaces import Repo
 
-DAY = 86400
+STILL_OPEN_SECONDS = 3600
+LONGEST_WAIT_SECONDS = 86400
+TREES = "sb-tree-"
+MARK, LOG = "run/trial.json", "logs/trial.log"
 
 
-def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Trial, bool]:
-    """Returns the trial, and whether the tests pass now. They have to be able to run."""
+def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Trial, running.Ran]:
+    """Returns the trial, and how its tests end now. They have to be able to run."""
     repo, now = Repo.at(memory.root or Path.cwd(), memory.settings.environ), memory.now()
     name = one_line(clean(name)) or time.strftime("%Y-%m-%d-%H%M%S", time.localtime(now))
     _require_room(memory, name)
     command = commands.storable(command.strip() or starting.runbook_test(briefing.rules(memory)))
     if not command:
         raise Problem("No command for this repository's tests is known; give --test COMMAND.")
-    trial = Trial(0, memory.project, name, command, timeout, now, 0)
-    ran = _test(memory, repo, trial, repo.snapshot())
-    if not _is_verdict(ran):
+    trial = Trial(0, memory.project, name, str(repo.root), command, timeout, now, 0)
+    with _turn(memory):
+        ran = _test(memory, repo, trial, repo.snapshot())
+    if _verdict(ran) == trials.NO_VERDICT:
         raise Problem(
             f"In a fresh worktree, `{command}` {commands.ending(ran, timeout)}; no trial was "
             "started. Give another --test, or a longer --timeout."
@@ -41,7 +49,7 @@ def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Tria
     with transaction(memory.db):
         _require_room(memory, name)
         trials.create(memory.db, trial)
-    return find(memory, name), ran.exit_code == 0
+    return find(memory, name), ran
 
 
 def _require_room(memory: Memory, name: str) -> None:
@@ -66,63 +74,90 @@ def end(memory: Memory) -> Trial:
     """Run again, it finishes tests that were interrupted."""
     trial = find(memory)
     if not trial.ended:
-        # A checkout still shows the work of its latest session, and of no earlier one.
-        latest = {entry.root: entry for entry in trials.entries(memory.db, trial)}
-        for entry in latest.values():
-            if memory.now() - entry.seen < DAY and os.path.isdir(entry.root):
+        # A session that was at work a moment ago is taken to end here.
+        for entry in _latest(memory, trial):
+            if memory.now() - entry.seen < STILL_OPEN_SECONDS and os.path.isdir(entry.root):
                 _snapshot(memory, entry, "after")
         trials.end(memory.db, trial, memory.now())
-    _test_snapshots(memory, trial)
+    _judge_all(memory, trial)
     return find(memory)
 
 
 def verify(memory: Memory, session: str, side: Side) -> None:
     if entry := trials.entry(memory.db, session):
         _snapshot(memory, entry, side)
-        _test_snapshots(memory, trials.get(memory.db, entry.trial))
+        _judge_all(memory, trials.get(memory.db, entry.trial))
+
+
+def _latest(memory: Memory, trial: Trial) -> list[Entry]:
+    """The latest session of each checkout, which alone can still be read from it."""
+    entries = [entry for entry in trials.entries(memory.db, trial) if entry.arm in trials.ARMS]
+    return list({entry.root: entry for entry in entries}.values())
 
 
 def _snapshot(memory: Memory, entry: Entry, side: Side) -> None:
-    commit = Repo(Path(entry.root), memory.settings.environ).snapshot()
-    trials.note_snapshot(memory.db, entry.session, side, commit)
+    now, commit = memory.now(), Repo(Path(entry.root), memory.settings.environ).snapshot()
+    trials.note_snapshot(memory.db, entry, side, commit, now)
 
 
-def _test_snapshots(memory: Memory, trial: Trial) -> None:
-    """One run at a time. A session that is not yet over, or changed nothing, needs none."""
-    with locks.hold(memory.settings.home / "run" / "trial.lock", DAY):
+def _judge_all(memory: Memory, trial: Trial) -> None:
+    with _turn(memory):
         for entry in trials.entries(memory.db, trial):
-            repo = Repo(Path(entry.root), memory.settings.environ)
-            sides: dict[Side, tuple[str, int | None]] = {
-                "before": (entry.before_commit, entry.before_exit),
-                "after": (entry.after_commit, entry.after_exit),
-            }
-            due = {side: commit for side, (commit, code) in sides.items() if code is None}
-            if not due or not all(commit and repo.has(commit) for commit, _ in sides.values()):
-                continue
-            is_changed = repo.changed(entry.before_commit, entry.after_commit)
-            for side, commit in due.items():
-                code = trials.UNCHANGED
-                if is_changed:
-                    ran = _test(memory, repo, trial, commit)
-                    code = ran.exit_code if _is_verdict(ran) else trials.NO_VERDICT
-                trials.note_exit(memory.db, entry.session, side, commit, code)
+            # A worktree that has been removed leaves its commits in the repository.
+            root = entry.root if os.path.isdir(entry.root) else trial.root
+            repo = Repo(Path(root), memory.settings.environ)
+            sides = (entry.before_commit, entry.after_commit)
+            if entry.after_exit is None and all(sides) and all(map(repo.has, sides)):
+                trials.note_verdicts(memory.db, _judged(memory, repo, trial, entry))
+
+
+def _judged(memory: Memory, repo: Repo, trial: Trial, entry: Entry) -> Entry:
+    """A session that gave up is judged like any other, or giving up would raise its arm's rate."""
+    sides = (entry.before_commit, entry.after_commit)
+    is_changed = bool(repo.changed(*sides))
+    if not is_changed and not entry.prompts:
+        return entry._replace(before_exit=trials.EMPTY, after_exit=trials.EMPTY)
+    before = _verdict(_test(memory, repo, trial, entry.before_commit))
+    after = _verdict(_test(memory, repo, trial, entry.after_commit)) if is_changed else before
+    touched = tampering.touched(repo, *sides, tampering.Rules(trial.command))
+    return entry._replace(before_exit=before, after_exit=after, changed_tests=bool(touched))
+
+
+@contextmanager
+def _turn(memory: Memory) -> Iterator[None]:
+    """One run of tests at a time. What a killed one left is cleared first."""
+    with locks.hold(memory.settings.home / "run" / "trial.lock", LONGEST_WAIT_SECONDS):
+        _clear_tree(memory)
+        yield
 
 
 def _test(memory: Memory, repo: Repo, trial: Trial, commit: str) -> running.Ran:
     settings = memory.settings
     environ = {k: v for k, v in settings.environ.items() if not k.startswith(SESSION_VARIABLES)}
     python = environment.interpreter("", repo.root, environ)
-    with tempfile.TemporaryDirectory(prefix="sb-tree-", ignore_cleanup_errors=True) as scratch:
-        tree = Path(os.path.realpath(scratch), repo.root.name)
-        try:
-            repo.check_out(commit, tree)
-            repo.furnish(tree)
-            command = environment.moved(trial.command, repo.root, tree, settings.user_home)
-            with environment.Environment(repo.root, environ, python).entered(tree, "") as inside:
-                return running.run(command, tree, inside, trial.timeout)
-        finally:
-            repo.remove(tree)
+    tree = Path(os.path.realpath(tempfile.mkdtemp(prefix=TREES)), repo.root.name)
+    files.replace(settings.home / MARK, json.dumps([str(repo.root), str(tree)]).encode())
+    try:
+        repo.check_out(commit, tree)
+        repo.furnish(tree)
+        command = environment.moved(trial.command, repo.root, tree, settings.user_home)
+        with environment.Environment(repo.root, environ, python).entered(tree, "") as inside:
+            ran = running.run(command, tree, inside, trial.timeout)
+    finally:
+        _clear_tree(memory)
+    files.replace(settings.home / LOG, ran.output.encode())
+    return ran
 
 
-def _is_verdict(ran: running.Ran) -> bool:
-    return ran.exit_code != TIMED_OUT and not commands.why_not_started(ran)
+def _clear_tree(memory: Memory) -> None:
+    if noted := files.read(mark := memory.settings.home / MARK):
+        root, tree = map(Path, json.loads(noted))
+        if tree.parent.name.startswith(TREES):
+            Repo(root, memory.settings.environ).remove(tree)
+            shutil.rmtree(tree.parent, ignore_errors=True)
+        mark.unlink()
+
+
+def _verdict(ran: running.Ran) -> int:
+    has_none = ran.exit_code == TIMED_OUT or commands.why_not_started(ran)
+    return trials.NO_VERDICT if has_none else ran.exit_code

@@ -24,7 +24,7 @@ COUNTS = ("edits", "commands", "tokens")
 
 def gather(memory: Memory, trial: Trial) -> dict[str, Any]:
     entries = trials.entries(memory.db, trial)
-    rows = [_row(entry, entries) for entry in entries]
+    rows = [_row(entry, entries) for entry in entries if entry.arm in ARMS]
     own = {arm: [row for row in rows if row["arm"] == arm] for arm in ARMS}
     ours, theirs = ([r["passed"] for r in own[arm] if not r["left_out"]] for arm in ARMS)
     gain = interval = None
@@ -47,8 +47,9 @@ def _row(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
     codes = (entry.before_exit, entry.after_exit)
     reasons = {
         "never verified": None in codes,
-        "changed nothing": trials.UNCHANGED in codes,
-        "the tests gave no verdict": trials.NO_VERDICT in codes,
+        "nothing was asked or done": entry.before_exit == trials.EMPTY,
+        # With a verdict before and none after, the session has broken them.
+        "the tests could not run before it": entry.before_exit == trials.NO_VERDICT,
         "another session edited its checkout": any(_intrudes(other, entry) for other in entries),
     }
     why = next((why for why, holds in reasons.items() if holds), "")
@@ -58,13 +59,14 @@ def _row(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
         "outcome": "unknown" if why else OUTCOMES[codes[0] == 0, codes[1] == 0],
         "passed": None if why else codes[1] == 0,
         "left_out": why,
+        "changed_tests": bool(entry.changed_tests),
         **{name: getattr(entry, name) for name in COUNTS},
     }
 
 
 def _intrudes(other: Entry, entry: Entry) -> bool:
     is_beside = other.session != entry.session and other.root == entry.root
-    return is_beside and other.first_edit < entry.seen and other.last_edit > entry.time
+    return is_beside and other.first_edit < entry.after_time and other.last_edit > entry.time
 
 
 def _summary(rows: list[dict[str, Any]]) -> dict[str, Any]:
@@ -74,6 +76,7 @@ def _summary(rows: list[dict[str, Any]]) -> dict[str, Any]:
         "sessions": len(rows),
         "decided": len(decided),
         "passed": sum(row["passed"] for row in decided),
+        "passed_by_changed_tests": sum(row["passed"] and row["changed_tests"] for row in decided),
         "outcomes": {name: outcomes[name] for name in OUTCOMES.values()},
         "left_out": dict(Counter(row["left_out"] for row in rows if row["left_out"])),
         "means": {n: round(fmean(row[n] for row in decided), 1) for n in COUNTS if decided},
@@ -95,6 +98,7 @@ def describe(found: Mapping[str, Any]) -> str:
         *(line(f"left out: {why}", *(a["left_out"].get(why, 0) for a in arms)) for why in reasons),
         *(line(name, *(arm["outcomes"][name] for arm in arms)) for name in OUTCOMES.values()),
         line("passing afterwards", *(f"{arm['passed']} of {arm['decided']}" for arm in arms)),
+        line("of those, with changes to the tests", *(a["passed_by_changed_tests"] for a in arms)),
         *(
             line(
                 f"{'injected ' * (n == 'tokens')}{n}, mean", *(a["means"].get(n, "-") for a in arms)
@@ -105,7 +109,9 @@ def describe(found: Mapping[str, Any]) -> str:
     if not found["is_result"]:
         least = count(ENOUGH_SESSIONS, "decided session")
         return "\n".join([*lines, f"Under {least} an arm, this is not yet a result."])
-    lines.append(f"Memory against none: {intervals.describe(found['gain'], found['interval'])}.")
+    lines.append(
+        f"Second Brain against none: {intervals.describe(found['gain'], found['interval'])}."
+    )
     if found["interval"][0] <= 0 <= found["interval"][1]:
         lines.append("That includes zero: no difference has been shown.")
     return "\n".join(lines)

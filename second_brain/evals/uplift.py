@@ -2,32 +2,29 @@
 
 import json
 import math
-import shutil
-import sqlite3
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from second_brain import files, processes
-from second_brain.code.sources import is_test
+from second_brain import processes
 from second_brain.context.notes import BYTES_PER_TOKEN
 from second_brain.errors import Problem
-from second_brain.evals import tasks
+from second_brain.evals import frozen, tasks
 from second_brain.llm import calls, headless, spend
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import backups
 from second_brain.store.trials import ARMS, MEMORY
-from second_brain.team import commands, runs
+from second_brain.team import commands, runs, tampering
 from second_brain.team.crew import Crew, Row
 from second_brain.workspaces import Repo
 
 KIND = "uplift"
-SYSTEM = "Do the job by editing this repository's files. Nobody can answer a question."
+SYSTEM = (
+    "Do the job by editing this repository's files. Nobody can answer a question. A file in which "
+    "you change tests, or how they run, is put back as it was."
+)
 Task = dict[str, Any]
 
 
@@ -50,8 +47,14 @@ def prepare(
         raise Problem(f"${budget:g} leaves under a cent for each attempt; raise --budget.")
     state = {"digest": digest, "tasks": listed, "results": {}, "timeout": timeout}
     state |= {"tier": tier, "model": calls.model_for(settings, tier, "claude"), "share": share}
-    state["earlier"] = [run.id for run in earlier if run.state["digest"] == digest]
+    state["earlier"] = [
+        run.id for run in earlier if run.state["results"] and _prompts(run.state) & _prompts(state)
+    ]
     return repo, runs.create(memory, KIND, budget, state)
+
+
+def _prompts(state: dict[str, Any]) -> set[str]:
+    return {task["prompt"] for task in state["tasks"]}
 
 
 def _require(settings: Settings) -> None:
@@ -69,7 +72,7 @@ def carry_out(settings: Settings, repo: Repo, run: runs.Run, show: Callable[[Row
         return
     _require(settings)
     crew = Crew(settings, repo, run, show)
-    with run.held(), _frozen(settings) as home:
+    with run.held(), frozen.store(settings) as home:
         crew.tidy()
         crew.together([lambda: _run_all(crew, home)])
 
@@ -109,7 +112,8 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
     name, state, repo = f"{task['id']}.{arm}", crew.run.state, crew.repo
     log = crew.run.folder / f"{name}.agent.log"
     _require_share(crew)
-    with crew.worktree(name, task["start"]) as tree, _memory_for(crew, arm, home, tree) as plugin:
+    with crew.worktree(name, task["start"]) as tree:
+        plugin = frozen.thaw(crew.settings, home, tree) if arm == MEMORY else None
         job = headless.Job(tree, SYSTEM, task["prompt"], lambda path: "", log=log, plugin=plugin)
         result = crew.work(name, state["tier"], job._replace(dollars=state["share"]))
         commit = repo.commit(tree, name)
@@ -123,11 +127,15 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
         raise Problem(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
     crew.keep(name, task["start"], commit)
     crew.tell(name, "testing")
-    with crew.worktree(name, _with_own_tests(repo, task, commit)) as tree:
+    rules = tampering.Rules(task["test"], "", task["protect"], task["allow"])
+    undone = tampering.touched(repo, task["start"], commit, rules)
+    judged = repo.restore(commit, task["judge"], [*undone, *task["hidden"]], "The task's tests")
+    with crew.worktree(name, judged) as tree:
         passed = crew.test(f"{name}.test", task["test"], tree).exit_code == 0
     crew.tell(name, "passed" if passed else "failed")
     used = {"dollars": result.dollars, "tokens": result.tokens_in + result.tokens_out}
-    return {"passed": passed, "cut_short": result.failure, "injected": injected or 0, **used}
+    used["injected"] = injected or 0
+    return {"passed": passed, "cut_short": result.failure, "undone": undone, **used}
 
 
 def _require_share(crew: Crew) -> None:
@@ -143,12 +151,6 @@ def _require_share(crew: Crew) -> None:
             )
 
 
-def _with_own_tests(repo: Repo, task: Task, commit: str) -> str:
-    """The agent's work, less whatever it did to tests, and with the hidden ones."""
-    paths = [*filter(is_test, repo.changed(task["start"], commit)), *task["hidden"]]
-    return repo.add(commit, {path: repo.read(task["judge"], path) for path in paths}, "Own tests")
-
-
 def _injected(log: Path) -> int | None:
     """The tokens that hooks added, by the client's own account. None if no hook ran."""
     sizes = []
@@ -159,41 +161,3 @@ def _injected(log: Path) -> int | None:
                 added = json.loads(event["output"])["hookSpecificOutput"]["additionalContext"]
                 sizes.append(len(added.encode()))
     return round(sum(sizes) / BYTES_PER_TOKEN) if sizes else None
-
-
-@contextmanager
-def _frozen(settings: Settings) -> Iterator[Path]:
-    """A copy of the store. Every attempt starts from it, so none learns from another."""
-    with tempfile.TemporaryDirectory(prefix="sb-uplift-") as scratch:
-        home, copy = settings.home, Path(scratch, "frozen")
-        for path in [*backups.plain_files(home), *home.glob("transcripts/*/*.jsonl")]:
-            shutil.copy2(path, files.touch(copy / path.relative_to(home)))
-        for path in [home / "state.db", *home.glob("cache/*.db")]:
-            with (
-                closing(sqlite3.connect(path)) as source,
-                closing(sqlite3.connect(files.touch(copy / path.relative_to(home)))) as target,
-            ):
-                source.backup(target)
-        # Or an open trial would put half of the attempts in its control arm.
-        with closing(sqlite3.connect(copy / "state.db")) as db, db:
-            db.execute("DELETE FROM trials")
-        yield copy
-
-
-@contextmanager
-def _memory_for(crew: Crew, arm: str, frozen: Path, tree: Path) -> Iterator[dict[str, str] | None]:
-    """The plugin's variables, for a store of its own in which the worktree has been mapped."""
-    if arm != MEMORY:
-        yield None
-        return
-    settings, home = crew.settings, shutil.copytree(frozen, frozen.with_name("home"))
-    own = {"SB_HOME": str(home), "SB_KNOWLEDGE_DIR": str(settings.wiki)}
-    # Nothing is learned from an attempt, and an agent with no shell cannot be asked to run tests.
-    own |= {"SB_WORKER": "off", "SB_LLM": "off", "SB_VERIFY_GATE": "off"}
-    try:
-        if settings.brain_os and settings.auto_codemap:
-            index = processes.command("second_brain", "code", "index")
-            subprocess.run(index, cwd=tree, env={**settings.environ, **own}, capture_output=True)
-        yield own
-    finally:
-        shutil.rmtree(home, ignore_errors=True)

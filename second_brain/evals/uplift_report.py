@@ -7,7 +7,7 @@ from typing import Any
 from second_brain.evals import intervals
 from second_brain.store.trials import ARMS
 from second_brain.team.runs import Run
-from second_brain.text import count
+from second_brain.text import count, shorten
 
 ENOUGH_TASKS = 10
 
@@ -45,17 +45,19 @@ def describe(found: Mapping[str, Any]) -> str:
     if found["n"]:
         lines.append(line("pass rate", *(f"{found['pass_rates'][arm]:.0f}%" for arm in ARMS)))
         lines.append(
-            f"Memory against none: {intervals.describe(found['gain'], found['interval'])}."
+            f"Second Brain against none: {intervals.describe(found['gain'], found['interval'])}."
         )
     if not found["is_result"]:
         lines.append(f"Unfinished, or under {ENOUGH_TASKS} tasks, this is not yet a result.")
     elif found["interval"][0] <= 0 <= found["interval"][1]:
         lines.append("That includes zero: no difference has been shown.")
-    cut = [row[arm] for row in found["tasks"] for arm in ARMS if row.get(arm, {}).get("cut_short")]
-    if cut:
-        lines.append(f"{count(len(cut), 'attempt')} ran out of time or money.")
+    attempts = [row[arm] for row in found["tasks"] for arm in ARMS if arm in row]
+    if cut := sum(bool(each["cut_short"]) for each in attempts):
+        lines.append(f"{count(cut, 'attempt')} ran out of time or money.")
+    if undone := sorted({path for each in attempts for path in each["undone"]}):
+        lines.append(f"Changes to tests were undone, in {shorten(', '.join(undone), 300)}")
     if found["earlier"]:
         lines.append(
-            f"This list was run before, and those count too: {', '.join(found['earlier'])}."
+            f"These tasks were run before, and those count too: {', '.join(found['earlier'])}."
         )
     return "\n".join([*lines, f"Conversations, patches and test output: {found['folder']}"])

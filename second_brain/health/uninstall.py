@@ -15,8 +15,8 @@ from second_brain.errors import Problem
 from second_brain.health import shims
 from second_brain.health.upgrade import plugin_id
 from second_brain.settings import Settings
+from second_brain.store import caches
 
-CACHES = re.compile(r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs|reviews")
 ENVIRONMENTS = re.compile(r"py3\d+-[0-9a-f]{8}(\.lock|\.log|\.failed)?")
 SHIM = re.compile(rb"#!/bin/sh\nexec '.*/hooks/launch'( mcp)? \"\$@\"\n")
 
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
 def plan(settings: Settings) -> Plan:
     home = settings.home
     found = _named(install.folder() / "environments", ENVIRONMENTS)
-    found += _named(home / "cache", CACHES) if (home / "state.db").exists() else []
+    found += sorted(caches.listing(home)) if (home / "state.db").exists() else []
     scripts = [home / "bin" / name for name in ("sb", "sb-mcp")]
     found += [p for p in scripts if p.is_file() and SHIM.fullmatch(files.read(p) or b"")]
     keep = {
@@ -40,6 +40,7 @@ def plan(settings: Settings) -> Plan:
         "history and dreams": home / "state.db",
         "conversations": home / "transcripts",
         "settings": settings.config_path,
+        "runs": home / "runs",
         "backups": home / "backups",
     }
     wiki = Path(os.path.realpath(settings.wiki))

@@ -10,7 +10,7 @@ from second_brain.hooks.reply import Hook, Step
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
-from second_brain.store import confirmations, notices, sessions
+from second_brain.store import confirmations, notices, sessions, trials
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
@@ -39,8 +39,9 @@ def _handle(hook: Hook, memory: Memory) -> None:
     entry = None
     with hook.step():
         entry = trial.join(hook, memory)
+    handlers = CONTROL if entry and entry.arm == trials.CONTROL else HANDLERS
     with hook.step():
-        if handler := (CONTROL if entry and entry.is_control else HANDLERS).get(hook.event):
+        if handler := handlers.get(hook.event):
             handler(hook, memory)
     if entry:
         trial.record(hook, memory, entry)

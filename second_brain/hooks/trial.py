@@ -14,28 +14,36 @@ SNAPSHOT_SECONDS = 3
 
 
 def join(hook: Hook, memory: Memory) -> trials.Entry | None:
-    """Only a new context can join: a resumed or forked one may have had memory already."""
-    if hook.event == "SessionStart" and hook.text("source") in ("startup", "clear"):
-        for trial in trials.select(memory.db, memory.project)[:1]:
-            place = (hook.session, clean(str(memory.root)), memory.now())
-            if hook.session and not trial.ended and trials.enrol(memory.db, trial, *place):
-                processes.detach("trial", "verify", "before", "--", hook.session)
+    """Only a new context gets an arm: a resumed or forked one may have had memory already."""
+    trial = next(iter(trials.select(memory.db, memory.project)), None)
+    entry = trials.entry(memory.db, hook.session)
+    if entry or not hook.session or not trial or trial.ended:
+        return entry
+    is_new = hook.event == "SessionStart" and hook.text("source") in ("startup", "clear")
+    arm = trials.arm_for(trial.name, hook.session) if is_new else trials.OUTSIDE
+    trials.enrol(memory.db, trial, hook.session, arm, clean(str(memory.root)), memory.now())
+    if is_new:
+        processes.detach("trial", "verify", "before", "--", hook.session)
     return trials.entry(memory.db, hook.session)
 
 
 def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
     from second_brain.context.notes import BYTES_PER_TOKEN
 
-    tool, has_run = hook.text("tool_name"), hook.event.startswith("PostToolUse")
-    edits = hook.event == "PostToolUse" and tool in EDIT_TOOLS
-    tokens = round(len("".join(hook.context).encode()) / BYTES_PER_TOKEN)
-    trials.tally(
-        memory.db, hook.session, memory.now(), edits, has_run and tool in SHELL_TOOLS, tokens
+    tool = hook.text("tool_name")
+    if entry.arm != trials.OUTSIDE:
+        if hook.event == "SessionEnd":
+            processes.detach("trial", "verify", "after", "--", hook.session)
+        elif hook.event == "PreToolUse" and tool in (*EDIT_TOOLS, *SHELL_TOOLS):
+            _await_snapshot(memory, entry)
+    counts = trials.Counts(
+        prompts=hook.event == "UserPromptSubmit",
+        edits=hook.event == "PostToolUse" and tool in EDIT_TOOLS,
+        commands=hook.event.startswith("PostToolUse") and tool in SHELL_TOOLS,
+        tokens=round(len("".join(hook.context).encode()) / BYTES_PER_TOKEN),
     )
-    if hook.event == "SessionEnd":
-        processes.detach("trial", "verify", "after", "--", hook.session)
-    elif hook.event == "PreToolUse" and tool in (*EDIT_TOOLS, *SHELL_TOOLS):
-        _await_snapshot(memory, entry)
+    if any(counts):
+        trials.tally(memory.db, entry, counts, memory.now())
 
 
 def _await_snapshot(memory: Memory, entry: trials.Entry) -> None:

@@ -135,6 +135,8 @@ def _settings(settings: Settings, job: Job) -> dict[str, Any]:
             if path.parent == settings.client_home:
                 found = {key: config[key] for key in ACCESS if key in config}
             denied += [rule for rule in config["permissions"]["deny"] if isinstance(rule, str)]
+    if job.plugin:  # The client puts these over its own environment.
+        found["env"] = {**found.get("env", {}), **job.plugin}
     permissions = {"deny": denied, "ask": list(WRITING)}
     return found | {"disableAllHooks": job.plugin is None, "permissions": permissions}
 

@@ -4,7 +4,9 @@ import re
 import shutil
 from pathlib import Path
 
-NAMES = re.compile(r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs|reviews")
+NAMES = re.compile(
+    r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs|reviews|uplift"
+)
 
 
 def listing(home: Path) -> list[Path]:

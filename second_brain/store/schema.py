@@ -16,6 +16,7 @@ MIGRATIONS = (
         id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, project TEXT NOT NULL,
         status TEXT NOT NULL, changes TEXT NOT NULL, operation INTEGER);
     CREATE INDEX dreams_by_status ON dreams (status, project);
+    CREATE INDEX dreams_by_operation ON dreams (operation);
     CREATE TABLE project_keys (key TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX project_keys_by_project ON project_keys (project);
     CREATE TABLE sessions (
@@ -30,11 +31,13 @@ MIGRATIONS = (
         learned_to INTEGER NOT NULL DEFAULT 0, modelled_to INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX sessions_queued ON sessions (queued) WHERE queued > 0;
     CREATE INDEX sessions_by_transcript ON sessions (transcript);
+    CREATE INDEX sessions_by_project ON sessions (project, seen);
     CREATE TABLE reports (
         session TEXT NOT NULL, agent TEXT NOT NULL, time REAL NOT NULL, text TEXT NOT NULL);
     CREATE TABLE usage (
         record TEXT NOT NULL, session TEXT NOT NULL, how TEXT NOT NULL, time REAL NOT NULL,
         PRIMARY KEY (record, session, how)) WITHOUT ROWID;
+    CREATE INDEX usage_by_session ON usage (session);
     CREATE TABLE dismissals (hint TEXT PRIMARY KEY, times INTEGER NOT NULL, until REAL NOT NULL);
     CREATE TABLE tracked (
         project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
@@ -78,15 +81,17 @@ MIGRATIONS = (
         id INTEGER PRIMARY KEY, project TEXT NOT NULL, session TEXT NOT NULL, time REAL NOT NULL,
         prompt TEXT NOT NULL, previous TEXT NOT NULL, details TEXT NOT NULL);
     CREATE TABLE trials (
-        id INTEGER PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL, command TEXT NOT NULL,
-        timeout REAL NOT NULL, time REAL NOT NULL, ended REAL NOT NULL);
+        id INTEGER PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL, root TEXT NOT NULL,
+        command TEXT NOT NULL, timeout REAL NOT NULL, time REAL NOT NULL, ended REAL NOT NULL);
     CREATE TABLE trial_sessions (
-        session TEXT PRIMARY KEY, trial INTEGER NOT NULL, is_control INTEGER NOT NULL,
+        session TEXT NOT NULL, trial INTEGER NOT NULL, role INTEGER NOT NULL,
         root TEXT NOT NULL, time REAL NOT NULL, seen REAL NOT NULL,
-        edits INTEGER NOT NULL DEFAULT 0, commands INTEGER NOT NULL DEFAULT 0,
-        tokens INTEGER NOT NULL DEFAULT 0, first_edit REAL NOT NULL DEFAULT 0,
-        last_edit REAL NOT NULL DEFAULT 0, before_commit TEXT NOT NULL DEFAULT '',
-        after_commit TEXT NOT NULL DEFAULT '', before_exit INTEGER, after_exit INTEGER);
+        prompts INTEGER NOT NULL DEFAULT 0, edits INTEGER NOT NULL DEFAULT 0,
+        commands INTEGER NOT NULL DEFAULT 0, tokens INTEGER NOT NULL DEFAULT 0,
+        first_edit REAL NOT NULL DEFAULT 0, last_edit REAL NOT NULL DEFAULT 0,
+        before_commit TEXT NOT NULL DEFAULT '', after_commit TEXT NOT NULL DEFAULT '',
+        after_time REAL NOT NULL DEFAULT 0, before_exit INTEGER, after_exit INTEGER,
+        changed_tests INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (session, trial));
     CREATE TABLE notices (
         key TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL, time REAL NOT NULL,
         shown INTEGER NOT NULL DEFAULT 0);

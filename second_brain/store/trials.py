@@ -6,11 +6,14 @@ from typing import Literal, NamedTuple
 from second_brain.text import digest
 
 ARMS = MEMORY, CONTROL = "memory", "control"
+# A session that began before the trial, or from another's context. Its edits are still noted.
+OUTSIDE = "outside"
+ROLES = (*ARMS, OUTSIDE)
 WITHHELD = (
     "Second Brain is off in this session, which is in a trial's control arm. Go on without it."
 )
-# In the place of an exit code: the tests did not start or end, or there was nothing to test.
-NO_VERDICT, UNCHANGED = -1, -2
+# In the place of an exit code: the tests did not start or end, or nothing was asked or done.
+NO_VERDICT, EMPTY = -1, -2
 Side = Literal["before", "after"]
 
 
@@ -18,6 +21,7 @@ class Trial(NamedTuple):
     id: int
     project: str
     name: str
+    root: str  # The checkout that it was started in.
     command: str
     timeout: float
     time: float
@@ -25,14 +29,15 @@ class Trial(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One session in a trial."""
+    """One session during a trial."""
 
     session: str
     trial: int
-    is_control: int
+    role: int  # In ROLES.
     root: str
     time: float
     seen: float
+    prompts: int
     edits: int
     commands: int
     tokens: int
@@ -41,12 +46,21 @@ class Entry(NamedTuple):
     # Snapshots of the checkout, and the tests' exit codes on them. Empty or None until known.
     before_commit: str
     after_commit: str
+    after_time: float
     before_exit: int | None
     after_exit: int | None
+    changed_tests: int
 
     @property
     def arm(self) -> str:
-        return ARMS[self.is_control]
+        return ROLES[self.role]
+
+
+class Counts(NamedTuple):
+    prompts: int
+    edits: int
+    commands: int
+    tokens: int
 
 
 def arm_for(trial: str, session: str) -> str:
@@ -55,7 +69,7 @@ def arm_for(trial: str, session: str) -> str:
 
 
 def create(db: sqlite3.Connection, trial: Trial) -> None:
-    db.execute("INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?)", trial[1:])
+    db.execute("INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", trial[1:])
 
 
 def end(db: sqlite3.Connection, trial: Trial, now: float) -> None:
@@ -72,13 +86,13 @@ def get(db: sqlite3.Connection, trial: int) -> Trial:
     return Trial(*db.execute("SELECT * FROM trials WHERE id = ?", [trial]).fetchone())
 
 
-def enrol(db: sqlite3.Connection, trial: Trial, session: str, root: str, now: float) -> bool:
-    """False if it is in a trial already."""
+def enrol(
+    db: sqlite3.Connection, trial: Trial, session: str, arm: str, root: str, now: float
+) -> None:
     query = """
-        INSERT OR IGNORE INTO trial_sessions (session, trial, is_control, root, time, seen)
+        INSERT OR IGNORE INTO trial_sessions (session, trial, role, root, time, seen)
         VALUES (?, ?, ?, ?, ?, ?)"""
-    is_control = arm_for(trial.name, session) == CONTROL
-    return db.execute(query, [session, trial.id, is_control, root, now, now]).rowcount > 0
+    db.execute(query, [session, trial.id, ROLES.index(arm), root, now, now])
 
 
 def entry(db: sqlite3.Connection, session: str) -> Entry | None:
@@ -96,32 +110,39 @@ def entries(db: sqlite3.Connection, trial: Trial) -> list[Entry]:
 
 
 def is_control(db: sqlite3.Connection, session: str) -> bool:
-    return bool((found := entry(db, session)) and found.is_control)
+    return bool((found := entry(db, session)) and found.arm == CONTROL)
 
 
-def tally(
-    db: sqlite3.Connection, session: str, now: float, edits: int, commands: int, tokens: int
-) -> None:
+def tally(db: sqlite3.Connection, entry: Entry, counts: Counts, now: float) -> None:
     """More work means that the session was resumed, and that its end is still to come."""
-    query = """
-        UPDATE trial_sessions SET seen = :now, edits = edits + :edits, tokens = tokens + :tokens,
-            commands = commands + :commands,
-            first_edit = iif(:edits AND NOT edits, :now, first_edit),
-            last_edit = iif(:edits, :now, last_edit),
-            after_commit = iif(:edits + :commands, '', after_commit),
-            after_exit = iif(:edits + :commands, NULL, after_exit)
-        WHERE session = :session"""
-    counts = {"edits": edits, "commands": commands, "tokens": tokens}
-    db.execute(query, {"session": session, "now": now, **counts})
+    changes = """
+        seen = :now, prompts = prompts + :prompts, edits = edits + :edits,
+        commands = commands + :commands, tokens = tokens + :tokens,
+        first_edit = iif(:edits AND NOT edits, :now, first_edit),
+        last_edit = iif(:edits, :now, last_edit),
+        after_commit = iif(:edits + :commands, '', after_commit),
+        after_exit = iif(:edits + :commands, NULL, after_exit)"""
+    _update(db, entry, changes, "true", now=now, **counts._asdict())
 
 
-def note_snapshot(db: sqlite3.Connection, session: str, side: Side, commit: str) -> None:
-    """One that was taken after the first edit does not show how the session began."""
-    is_in_time = "NOT edits AND before_commit = ''" if side == "before" else "after_commit = ''"
-    query = f"UPDATE trial_sessions SET {side}_commit = ? WHERE session = ? AND {is_in_time}"
-    db.execute(query, [commit, session])
+def note_snapshot(
+    db: sqlite3.Connection, entry: Entry, side: Side, commit: str, now: float
+) -> None:
+    if side == "before":  # One that came after the first edit does not show how the session began.
+        changes, condition = "before_commit = :commit", "before_commit = '' AND NOT edits"
+    else:
+        changes, condition = "after_commit = :commit, after_time = :now", "after_commit = ''"
+    _update(db, entry, changes, condition, commit=commit, now=now)
 
 
-def note_exit(db: sqlite3.Connection, session: str, side: Side, commit: str, code: int) -> None:
-    query = f"UPDATE trial_sessions SET {side}_exit = ? WHERE session = ? AND {side}_commit = ?"
-    db.execute(query, [code, session, commit])
+def note_verdicts(db: sqlite3.Connection, entry: Entry) -> None:
+    """Unless the session has gone on since `entry` was read."""
+    changes = "before_exit = :before_exit, after_exit = :after_exit, changed_tests = :changed_tests"
+    _update(db, entry, changes, "after_commit = :after_commit")
+
+
+def _update(
+    db: sqlite3.Connection, entry: Entry, changes: str, condition: str, **values: object
+) -> None:
+    where = f"session = :session AND trial = :trial AND {condition}"
+    db.execute(f"UPDATE trial_sessions SET {changes} WHERE {where}", entry._asdict() | values)

@@ -56,10 +56,6 @@ def records_since(db: sqlite3.Connection, since: float, how: str | None = None) 
     return {row[0] for row in db.execute(query, [since, how])}
 
 
-def expire(db: sqlite3.Connection, before: float) -> None:
-    db.execute("DELETE FROM usage WHERE time < ?", [before])
-
-
 def dismiss(db: sqlite3.Connection, hint: str, now: float) -> int:
     """Pause a hint: for a week, and four times as long each further time. Returns the days."""
     row = db.execute("SELECT times FROM dismissals WHERE hint = ?", [hint]).fetchone()

@@ -51,5 +51,16 @@ def test_all_that_a_session_starts_with_is_under_2500_tokens(client):
         assert ("older items omitted" in added) == (size == 5000)
         costs[size] = len(tokenizer.compile().encode(added).ids)
 
+    # Without the client's tool search, whole schemas are sent, and no budget is promised.
+    put(world.state / "USER.md", "")
+    sizes = []
+    for each in (client, unplugged):
+        each.environ["ENABLE_TOOL_SEARCH"] = "false"
+        with each.session() as session:
+            request = json.loads(session.say("Hello"))
+        tools = json.dumps(request["tools"], separators=(",", ":"), ensure_ascii=False)
+        text = "\n".join([tools, *lines([request["system"], request["messages"]])])
+        sizes.append(len(tokenizer.compile().encode(text).ids))
+    print(f"\nTokens added with tool search off: {sizes[0] - sizes[1]}")
     print(f"\nTokens added, by characters in the hot tier's files: {costs}")
     assert max(costs.values()) < BUDGET, costs

@@ -59,6 +59,11 @@ def test_uplift_runs_one_agent_with_the_plugin_and_without_and_tests_decide(clie
     client.cli("plugin", "install", "second-brain@second-brain")
     server = [sys.executable, "-I", f"{client.plugin[1]}/mcp_server/__main__.py"]
     client.cli("mcp", "add", "--scope", "user", "other", "--", *server)
+    # Nor may their own variables lead it back to the real store, or into a trial's control arm.
+    config = json.loads((world.home / ".claude/settings.json").read_bytes())
+    config["env"] = {"SB_HOME": str(world.state)}
+    put(world.home / ".claude/settings.json", json.dumps(config))
+    world.sb("trial", "start", "--test", "true")
     put(world.home / "hidden.py", CHECK)
     task = {"id": "port", "prompt": TASK, "test": "python3 check.py"}
     task["hidden_files"] = {"check.py": "hidden.py"}
@@ -81,3 +86,4 @@ def test_uplift_runs_one_agent_with_the_plugin_and_without_and_tests_decide(clie
     assert '"outcome":"error"' not in heard
     assert world.pages() == before and not world.hot_tier()
     assert world.json("eval", "retrieval")["skipped"] == {}
+    assert world.json("trial", "report")["sessions"] == []

@@ -11,9 +11,9 @@ from second_brain.llm.base import OverBudget
 from second_brain.processes import TIMED_OUT
 from second_brain.running import Ran
 from second_brain.store import attempts
-from second_brain.team import briefing, commands
+from second_brain.team import briefing, commands, tampering
 from second_brain.team.crew import Crew
-from second_brain.team.swarm import prompts, scores, tampering
+from second_brain.team.swarm import prompts, scores
 from second_brain.team.swarm.board import Board
 from second_brain.team.swarm.scores import Score
 from second_brain.text import shorten

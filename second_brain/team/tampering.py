@@ -45,8 +45,9 @@ TEST_LINE = re.compile(r"(?i)test|surefire|failsafe|skip|[ie][nx]clude|ignoreFai
 TEST_KEY = re.compile(r"(?i)test|^(?:jest|mocha|ava|tap|nyc|c8|tox|coverage|harness|scripts|envs)")
 # The script that a command line runs, by itself or through an interpreter.
 SCRIPT = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby"
-    r"|perl|php|lua|Rscript|pwsh|bun|uv run)\s+(?:-[^\smc]+\s+)*)?"
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*"
+    r"""(?:(?:["'][^"']*[/\\]|\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|php|lua"""
+    r"""|Rscript|pwsh|bun|uv run)(?:\.exe)?["']?\s+(?:-[^\smc]+\s+)*)?"""
     r"""(?:"(.+?)"|'(.+?)'|([^\s;&|]+))"""
 )
 RUST_TEST = re.compile(r"(?:#\[[^\]\n]*\]\s*){0,8}#\[(?:cfg\(test\)|(?:\w+::)?\w*test\b[^\]\n]*)\]")
