@@ -8,7 +8,7 @@ must be in the store exactly once, and no call that lived may have failed. It pr
 and exits 1 if an operation was lost, doubled or refused. FOLDER must be empty, and keeps the store.
 
 Every command, hook and server is a process of its own that enters by `__main__`, but is forked
-from one that has done the imports: those would otherwise be nine tenths of the run.
+from one that has done the imports: those would otherwise be most of the run.
 """
 
 import argparse
