@@ -100,6 +100,7 @@ _PASSPHRASE = r"(?!.*pass)[a-z0-9]\S*+(?: \S++){2,7}"
 _CHOSEN = r"(?!\d++[-–]\w++$)(?!(?i:sha|md|base|utf|aes|argon)-?\d)[!-~]*?[\d!@#$%^&*+=]"
 _NUMBER = r"[\d.,:/_TZ-]++"
 _LOOK_BACK = 40
+_PASSES = 4
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _SECRET_KEY = (
     r"(?:api|secret|access|private|encryption|signing|master|license|account|auth|app)[ _-]?key$"
@@ -121,9 +122,14 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
 
     With `keep_lines`, the lines after a secret of several keep their numbers.
     """
-    # Shapes go first so that a labelled key is still named for its vendor.
-    for find in (_by_shape, _by_place, _by_label):
-        text = _replace(text, sorted(find(text)), keep_lines)
+    # A mark is shorter than most secrets, and can bring another within reach of its label.
+    for _ in range(_PASSES):
+        before = text
+        # Shapes go first so that a labelled key is still named for its vendor.
+        for find in (_by_shape, _by_place, _by_label):
+            text = _replace(text, sorted(find(text)), keep_lines)
+        if text == before:
+            break
     return text
 
 

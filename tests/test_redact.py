@@ -145,6 +145,11 @@ def test_an_aws_secret_is_known_by_the_key_id_before_it():
     assert redact(row) == "[redacted:aws-key-id],[redacted:aws-secret-key]"
 
 
+def test_a_secret_that_another_kept_far_from_its_label_goes_too():
+    text = f"mysql --password={RANDOM} -phunter2"
+    assert redact(text) == "mysql --password=[redacted:password] -p[redacted:password]"
+
+
 def test_redacting_twice_changes_nothing_more():
     pieces = [key for _, key in KEYS] + [p.format(s) for p, s in LABELLED] + HARMLESS
     chance = random.Random(1)
