@@ -4,7 +4,7 @@ import codecs
 import time
 from datetime import UTC, datetime
 
-CONTROLS = dict.fromkeys({*range(32), 127} - {9, 10})
+CONTROLS = bytes({*range(32), 127} - {9, 10})
 MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -72,7 +72,7 @@ def clean(text: str) -> str:
         import re
 
         text = re.sub(r"\x1b\[[\d;]*m", "", text)  # A colour's code would stick to the next word.
-    return text.encode("utf-8", errors="replace").decode("utf-8").translate(CONTROLS)
+    return text.encode("utf-8", errors="replace").translate(None, CONTROLS).decode("utf-8")
 
 
 def one_line(text: str) -> str:

@@ -4,11 +4,11 @@ import json
 from unittest.mock import ANY
 
 import pytest
-from world import prompt
+from world import prompt, put
 
 from scripts.fuzz_seeds import SEEDS
 from scripts.fuzz_targets import TARGETS
-from second_brain.capture import transcript
+from second_brain.capture import archive, transcript
 from second_brain.guards import confirm, shell
 from second_brain.store import header, links, relations
 
@@ -30,6 +30,13 @@ def test_a_transcript_may_have_any_line_end(tmp_path, encoding, end):
     first, second = transcript.read(file, 0, {})
     assert [first.turn.text, second.turn.text] == said and second.end == file.stat().st_size
     assert list(transcript.read(file, first.end, {})) == [second]
+
+
+def test_a_damaged_archive_gives_only_turns_of_clean_text(tmp_path):
+    turn = {"id": "1", "time": "", "speaker": "typed"}
+    lines = [json.dumps(turn | {"text": text}) for text in (1, None, "a\ud800\0")]
+    file = put(tmp_path / "a.jsonl", "\n".join(["[" * 100_000, *lines]))
+    assert [turn.text for turn, _ in archive.turns(file)] == ["a?"]
 
 
 @pytest.mark.parametrize("old", ["\n  -", "\n  - a\n  - ", "\n  a:\n    b:"])

@@ -17,7 +17,7 @@ from second_brain.errors import Problem
 from second_brain.store import sessions
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
-from second_brain.text import digest, timestamp
+from second_brain.text import clean, digest, timestamp
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
@@ -105,10 +105,19 @@ def turns(path: Path, start: int = 0, end: int | None = None) -> Iterator[tuple[
     with path.open("rb") as file:
         file.seek(start)
         while (end is None or file.tell() < end) and (line := file.readline()):
-            try:
-                yield Turn(**json.loads(line)), file.tell()
-            except (ValueError, TypeError):
-                continue  # Damaged by hand; the other turns are still good.
+            if turn := _decode(line):
+                yield turn, file.tell()
+
+
+def _decode(line: bytes) -> Turn | None:
+    """None for a line that was damaged by hand. The other turns are still good."""
+    try:
+        turn = Turn(**json.loads(line))
+    except (ValueError, TypeError, RecursionError):
+        return None
+    if not all(isinstance(field, str) for field in turn):
+        return None
+    return Turn._make(map(clean, turn))
 
 
 def _encode(turn: Turn, *, by_agent: bool) -> bytes:
