@@ -97,7 +97,8 @@ def guided(step: Callable[[bytes], None], seeds: list[bytes], folder: Path) -> N
     def mutated(data: bytes, most: int, _: int) -> bytes:
         if random.random() < 0.4:
             return bytes(atheris.Mutate(data, most))
-        tokens = re.findall(TOKEN, data)
+        # A corpus fills with noise, in which a change seldom reaches anything deep.
+        tokens = re.findall(TOKEN, random.choice([data, random.choice(seeds)]))
         for _ in range(random.randint(1, 3)):
             at, source = random.randint(0, len(tokens)), random.choice([known, known, ODD])
             run = re.findall(TOKEN, random.choice(seeds))[random.randrange(40) :][:6]

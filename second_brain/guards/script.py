@@ -28,7 +28,7 @@ TEMPORARY_NAME = re.compile(r"(?i)tmp|(?:^|_)(?:temp(?!l)|scratch)")
 HOME = r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)"
 LISTERS = ("find", "ls", "fd")
 MAX_DEPTH = 60
-PARSING_SECONDS = 1
+PARSING_SECONDS = 0.5
 
 
 class Unreadable(ValueError):
