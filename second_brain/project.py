@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from second_brain import files
 
+ZONES_FILE = ".second-brain.toml"
+
 
 class Checkout(NamedTuple):
     root: Path

@@ -23,6 +23,7 @@ CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed addition
 LIVE = ("current", "stale", *UNREVIEWED)
 SEVERITIES = ("low", "medium", "high", "critical")
 LISTS = ("about", "tags", "seen")
+# The strongest first: the brain settles conflicts by this order.
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 # The client's tools that change a file, and those that run a command.
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")

@@ -12,7 +12,7 @@ import pytest
 import workers
 from world import GIT, SB, put, wait_for
 
-from second_brain.brain import zones
+from second_brain.project import ZONES_FILE
 from second_brain.running import Ran
 from second_brain.team import tampering
 from second_brain.team.swarm import scores
@@ -114,7 +114,7 @@ def test_debuggers_start_from_the_closest_and_dead_ends_outlast_the_run(world, r
 
 def test_workers_get_what_memory_knows_and_stay_out_of_a_blocked_zone(world, repo):
     put(
-        repo / zones.FILE,
+        repo / ZONES_FILE,
         '[[zones]]\npaths = ["calc.py"]\nreason = "Audited"\nblock_agents = true\n',
     )
     world.sb("pin", "Never use floats for money")

@@ -12,9 +12,9 @@ from typing import Any
 from second_brain import files
 from second_brain.brain.formats import line_at, listed, toml_line
 from second_brain.claims import Claim, Repository
+from second_brain.project import ZONES_FILE
 from second_brain.text import decode, one_line, shorten
 
-FILE = ".second-brain.toml"
 MAX_ZONES, MAX_REVIEWERS = 500, 10
 NAME_CHARS, REASON_CHARS = 80, 300
 HEADER = r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]"
@@ -23,26 +23,26 @@ Problems = list[tuple[int, str]]
 
 
 def applies(repository: Repository) -> bool:
-    return bool(repository.read(FILE))
+    return bool(repository.read(ZONES_FILE))
 
 
 def extract(repository: Repository) -> list[Claim]:
-    zones, problems = parse(repository.read(FILE))
+    zones, problems = parse(repository.read(ZONES_FILE))
     for line, message in problems:
-        repository.problem(FILE, line, message)
+        repository.problem(ZONES_FILE, line, message)
     return zones
 
 
 def read(root: Path) -> tuple[list[Claim], list[str]]:
     """A checkout's zones, and what is wrong with their file."""
-    if not (root / FILE).is_file():
+    if not (root / ZONES_FILE).is_file():
         return [], []
-    with (root / FILE).open("rb") as file:
+    with (root / ZONES_FILE).open("rb") as file:
         # The zones of a file that is too long still hold, as far as it is read.
         zones, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
         if file.read(1):
             problems.append((1, "the file is too long to read to its end; shorten it"))
-    return zones, [f"{FILE}:{line}: {message}" for line, message in problems]
+    return zones, [f"{ZONES_FILE}:{line}: {message}" for line, message in problems]
 
 
 def parse(text: str) -> tuple[list[Claim], Problems]:
@@ -100,7 +100,7 @@ def _zone(table: Any, line: int, problems: Problems) -> Claim | None:
         "block_agents": str(blocks).lower() == "true",
     }
     name = shorten(one_line(str(fields.get("name") or paths[0])), NAME_CHARS)
-    return Claim(f"zone:{name}", "constraints", data, FILE, line, "asserted", source="zones")
+    return Claim(f"zone:{name}", "constraints", data, ZONES_FILE, line, "asserted", source="zones")
 
 
 def _strings(value: Any) -> list[str]:

@@ -5,16 +5,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain import files
 from second_brain.memory import Memory
-from second_brain.project import find_checkout
+from second_brain.project import ZONES_FILE, find_checkout
 from second_brain.store import ledger
-from second_brain.text import contain, decode
+from second_brain.text import contain
 
 if TYPE_CHECKING:
     from second_brain.claims import Claim
 
-ZONES = ".second-brain.toml"
 FRAME = "<second-brain-code>\n{}\n</second-brain-code>"
 MAX_WARNINGS = 4
 
@@ -34,15 +32,11 @@ def place(file: str, cwd: str) -> Place:
 
 
 def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
-    if not (root / ZONES).is_file():
+    if not (root / ZONES_FILE).is_file():  # Most have none, and a hook is spared the import.
         return [], []
-    from second_brain.brain.zones import parse
+    from second_brain.brain import zones
 
-    with (root / ZONES).open("rb") as file:
-        # The zones of a file that is too long still hold, as far as it is read.
-        found, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
-        problems += [(1, "the file is too long to read to its end; shorten it")] * len(file.read(1))
-    return found, [f"{ZONES}:{line}: {message}" for line, message in problems]
+    return zones.read(root)
 
 
 def refusal(where: Place) -> tuple[str, str]:
@@ -55,12 +49,12 @@ def refusal(where: Place) -> tuple[str, str]:
     for zone in constraints.applying(blocking, where.path):
         return "deny", (
             f"Second Brain (zone): {where.path} was not changed. {constraints.describe(zone)} Show "
-            f"the person the change that you propose, or ask them to alter the zone in {ZONES}."
+            f"the person the change that you propose, or ask them to alter the zone in {ZONES_FILE}."
         )
-    if blocking and where.path == ZONES:
+    if blocking and where.path == ZONES_FILE:
         return (
             "ask",
-            f"Second Brain: Claude wants to edit {ZONES}, which keeps it out of some files.",
+            f"Second Brain: Claude wants to edit {ZONES_FILE}, which keeps it out of some files.",
         )
     return "", ""
 

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from second_brain import trust
-from second_brain.brain import compiler, constraints, zones
+from second_brain.brain import compiler, constraints
 from second_brain.claims import Claim
 from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
+from second_brain.project import ZONES_FILE
 from second_brain.records import LIVE, is_place
 from second_brain.redact import redact
 from second_brain.repository import knowing
@@ -42,7 +43,7 @@ def rules(memory: Memory) -> list[Claim]:
 def barred(settings: Settings, rules: Sequence[Claim], path: str) -> str:
     """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
     blocking = list(filter(constraints.blocks, rules)) if settings.zone_guard else []
-    if blocking and path.casefold() == zones.FILE:
+    if blocking and path.casefold() == ZONES_FILE:
         return f"{path}: It keeps agents out of some files."
     found = constraints.applying(blocking, path)
     return f"{path}: {constraints.describe(found[0])}" if found else ""
