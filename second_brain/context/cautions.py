@@ -49,7 +49,8 @@ def refusal(where: Place) -> tuple[str, str]:
     for zone in constraints.applying(blocking, where.path):
         return "deny", (
             f"Second Brain (zone): {where.path} was not changed. {constraints.describe(zone)} Show "
-            f"the person the change that you propose, or ask them to alter the zone in {ZONES_FILE}."
+            f"the person the change that you propose, or ask them to alter the zone in "
+            f"{ZONES_FILE}."
         )
     if blocking and where.path == ZONES_FILE:
         return (
