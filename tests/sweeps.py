@@ -78,6 +78,7 @@ def purge(world):
 def migration(world):
     furnish(world)
     backups.make(world.state, len(RELEASED))  # From an earlier try, and to be replaced.
+    put(world.state / "backups" / "draft" / "stray", "From a try that was killed.")
     write_later = "CREATE TABLE later (text); INSERT INTO later SELECT summary FROM operations"
     state.MIGRATIONS = (*RELEASED, write_later, "UPDATE dreams SET time = time + 1")
     return ["log"]

@@ -27,8 +27,8 @@ def make(home: Path, version: int) -> None:
 
     A migration that keeps failing replaces its own backup, and pushes out no older one.
     """
-    draft, folder = draft_of(home), home / "backups" / f"format-{version}"
-    _discard(draft)
+    discard_draft(home)
+    draft, folder = home / "backups" / "draft", home / "backups" / f"format-{version}"
     try:
         # A connection cannot be copied while it is writing, so another one reads.
         with (
@@ -38,19 +38,16 @@ def make(home: Path, version: int) -> None:
             source.backup(copy)
         for path in plain_files(home):
             files.replace(draft / path.relative_to(home), path.read_bytes())
-        _discard(folder)
+        shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
         files.sync_folder(folder.parent)
     finally:
-        _discard(draft)
+        shutil.rmtree(draft, ignore_errors=True)
     for old in [path for path in listing(home) if path != folder][: 1 - KEPT]:
-        _discard(old)
+        shutil.rmtree(old, ignore_errors=True)
 
 
-def draft_of(home: Path) -> Path:
-    """Where a backup is put together. A process that is killed leaves it."""
-    return home / "backups" / "draft"
-
-
-def _discard(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def discard_draft(home: Path) -> None:
+    """What a process that was killed may have left. None of it may get into the next backup."""
+    if (draft := home / "backups" / "draft").exists():
+        shutil.rmtree(draft)

@@ -88,8 +88,7 @@ def _erase(db: sqlite3.Connection, home: Path, intent: Intent) -> None:
         if (root / old).exists() and not (root / new).exists():
             (root / old).rename(root / new)
             files.sync_folder((root / new).parent)
-    if backups.draft_of(home).exists():
-        shutil.rmtree(backups.draft_of(home))
+    backups.discard_draft(home)
     for each in _databases(db, home):
         eraser.database(each, dry_run=False)
         _compact(each)
