@@ -82,7 +82,7 @@ def open_read_only(path: Path, wait: float) -> sqlite3.Connection:
     # Even read-only, SQLite would create a log beside a map that nobody has open.
     is_in_use = path.with_suffix(".db-wal").exists()
     address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not is_in_use)}"
-    db = sqlite3.connect(address, wait, uri=True)
+    db = sqlite3.connect(address, timeout=wait, uri=True)
     db.execute("BEGIN")
     return db
 

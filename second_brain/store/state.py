@@ -44,7 +44,7 @@ def connect(path: Path, wait: float, newest: int | None = None) -> sqlite3.Conne
                 return db
             db.close()
     db = sqlite3.connect(
-        path, wait, isolation_level=None, check_same_thread=False, factory=Connection
+        path, timeout=wait, isolation_level=None, check_same_thread=False, factory=Connection
     )
     try:
         db.inode, db.row_factory = inode, sqlite3.Row
