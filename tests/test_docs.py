@@ -1,5 +1,6 @@
 """The docs, the manifests and the skills keep up with the code."""
 
+import inspect
 import json
 import re
 
@@ -12,6 +13,7 @@ from mcp_server.server import build
 from scripts import reference
 from second_brain import __version__
 from second_brain.cli.main import sb
+from second_brain.guards import confirm
 from second_brain.hooks.events import HANDLERS
 from second_brain.settings import TABLE
 
@@ -80,6 +82,18 @@ def unknown_in(line):
                 return unknown + [name for name in found if not found[name] and not is_free]
             command = found.popitem()[1]
     return unknown
+
+
+def test_every_command_that_needs_the_persons_yes_is_one_that_a_hook_asks_about():
+    every = reference.commands(sb, click.Context(sb, info_name="sb"))
+    needing = [
+        each.command_path
+        for each in every
+        if "require_person(" in inspect.getsource(each.command.callback)
+    ]
+    assert "sb trial end" in needing
+    for line in needing:
+        assert confirm.requests("Bash", {"command": f"{line} x --yes --overrule"}, "call"), line
 
 
 def test_the_check_of_command_lines_can_fail():

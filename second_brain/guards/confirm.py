@@ -33,6 +33,8 @@ COMMANDS = (
     ("share",),
     ("swarm",),
     ("team", "run"),
+    ("trial", "start"),
+    ("trial", "end"),
     ("code-review", "dismiss"),
     ("uninstall",),
 )
