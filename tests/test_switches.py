@@ -98,6 +98,24 @@ def capture(world):
     yield from (word in world.stored() for word in (b"5433", b"wombat", b"koalas"))
 
 
+@pytest.mark.parametrize("before", [[], ["koalas"]])
+@pytest.mark.parametrize("off", [("SB_AUTO_CAPTURE", "off"), ("SB_EXCLUDE_PROJECTS", "*")])
+def test_what_was_said_while_capture_was_off_is_not_read_when_it_is_on_again(world, before, off):
+    def tell(animal):
+        world.say(prompt(f"Remember that {animal} live in the server room."))
+        world.drain()
+
+    for animal in before:
+        tell(animal)
+    world.environ.update([off])
+    tell("wombats")
+    del world.environ[off[0]]
+    world.drain()
+    tell("emus")
+    stored = world.stored()
+    assert b"wombats" not in stored and all(a.encode() in stored for a in [*before, "emus"])
+
+
 @shows("auto_accept")
 def applied_without_review(world):
     world.say(prompt(f"Remember that {FACT}"), prompt("From now on, always use tabs."))

@@ -4,7 +4,6 @@ import re
 
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
-EDITING_TOOLS = EDIT_TOOLS
 TEST_COMMAND = re.compile(
     r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:timeout \S+\s+)?"
     r"(?:(?:uv|poetry|pdm|hatch|pipenv) run\s+|npx\s+|bunx\s+|(?:pnpm|bundle) exec\s+)?"

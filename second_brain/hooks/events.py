@@ -152,12 +152,16 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 def queue(hook: Hook, memory: Memory) -> None:
     transcript = clean(hook.text("transcript_path"))
-    if memory.is_captured and hook.session and transcript:
+    path = str(hook.settings.expand(transcript, Path())) if hook.session and transcript else ""
+    if not memory.is_captured:
+        if os.path.isfile(path):
+            sessions.pass_over(memory.db, hook.session, os.path.getsize(path), memory.now())
+    elif path:
         sessions.enqueue(
             memory.db,
             hook.session,
             memory.project,
-            str(hook.settings.expand(transcript, Path())),
+            path,
             clean(str(memory.root)),
             memory.now(),
             ended=hook.event in ("PreCompact", "SessionEnd"),

@@ -80,5 +80,5 @@ def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:
     query = """
         SELECT count(*) FROM (SELECT id, time FROM operations ORDER BY id DESC LIMIT 500)
         JOIN edits ON operation = id WHERE time > ? AND instr(path, ?)
-        AND id NOT IN (SELECT operation FROM dreams WHERE operation IS NOT NULL)"""
+        AND NOT EXISTS (SELECT 1 FROM dreams WHERE dreams.operation = edits.operation)"""
     return int(db.execute(query, [since, f"{project}/"]).fetchone()[0])

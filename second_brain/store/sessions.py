@@ -4,6 +4,7 @@ import sqlite3
 from typing import Literal, NamedTuple
 
 TRIES = 3
+PASSED_OVER = "passed over"
 Cursor = Literal["learned_to", "modelled_to"]
 
 
@@ -50,6 +51,17 @@ def enqueue(
             ended = excluded.ended, imported = 0""",
         [session, project, transcript, now, ended, by_agent, root],
     )
+    query = "DELETE FROM tallies WHERE session = ? AND name = ? RETURNING number"
+    for (size,) in db.execute(query, [session, PASSED_OVER]).fetchall():
+        pass_over(db, session, size, now)
+
+
+def pass_over(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
+    """What was said while capture was off stays unread when it is on again."""
+    query = "UPDATE sessions SET read_to = ? WHERE id = ? AND NOT imported"
+    if not db.execute(query, [size, session]).rowcount:
+        # It is not entered in the queue, so that it can still be imported by hand.
+        db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?)", [session, PASSED_OVER, size, now])
 
 
 def get(db: sqlite3.Connection, session: str) -> Session:
