@@ -1,7 +1,6 @@
 """Providers, constraints, the Atlas and the export."""
 
 import json
-import sqlite3
 import sys
 from itertools import permutations
 from pathlib import Path
@@ -132,7 +131,7 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
         yield Claim("far:away", "constraints", path="x" * 300)
 
     failing = {
-        "database": lambda r: sqlite3.connect(":memory:").execute("oops"),
+        "database": lambda r: memory.db.execute("oops"),
         "tuple": lambda r: [("a:b", "intent")],
         "nan": lambda r: [Claim("a:b", "intent", {"n": float("nan")})],
         "object": lambda r: [Claim("a:b", "intent", from_history=object())],
