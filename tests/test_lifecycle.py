@@ -50,7 +50,7 @@ def contents(folder):
 
 def test_upgrade_migrates_after_a_backup_and_only_once(world, release):
     with world.memory() as other:  # While it is open, its write is only in the write-ahead log.
-        other.db.execute("INSERT INTO runs VALUES ('p', 'in the log', 0)")
+        other.db.execute("INSERT INTO schedule VALUES ('p', 'in the log', 0)")
         before, plain = dump(world.state), backups.plain_files(world.state)
         release(STEP)
         first = upgrade.run(Settings(world.environ))

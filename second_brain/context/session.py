@@ -10,7 +10,7 @@ from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.redact import redact
-from second_brain.store import dreams, injections, ledger, projects, queries, runs, usage
+from second_brain.store import dreams, injections, ledger, projects, queries, schedule, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
 
@@ -216,12 +216,12 @@ def dream_banner(memory: Memory) -> str:
 
 def _suggestion(memory: Memory) -> str:
     db, project, now = memory.db, memory.project, memory.now()
-    if now - runs.last(db, project, runs.SUGGESTION) < WEEK:
+    if now - schedule.last(db, project, schedule.SUGGESTION) < WEEK:
         return ""
-    written = projects.writes_since(db, project, runs.last(db, project, runs.DREAM))
+    written = projects.writes_since(db, project, schedule.last(db, project, schedule.DREAM))
     if written < ENOUGH_FOR_A_DREAM:
         return ""
-    runs.note(db, project, runs.SUGGESTION, now)
+    schedule.note(db, project, schedule.SUGGESTION, now)
     return f"{count(written, 'change')} since the last dream; /second-brain:dream tidies them."
 
 

@@ -14,7 +14,7 @@ from second_brain.dream import consolidate, keep
 from second_brain.knowledge import standing
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import checkouts, dreams, expiry, runs, usage
+from second_brain.store import checkouts, dreams, expiry, schedule, usage
 from second_brain.store.expiry import DAY
 from second_brain.text import count
 
@@ -42,7 +42,7 @@ def due(memory: Memory) -> list[tuple[Pass, str]]:
         for each in PASSES
         if is_on(memory.settings, each.switch)
         for project in (projects if each.for_each_project else [""])
-        if memory.now() - runs.last(memory.db, project, each.name) >= each.every_days * DAY
+        if memory.now() - schedule.last(memory.db, project, each.name) >= each.every_days * DAY
     ]
 
 
@@ -92,13 +92,13 @@ def upkeep(memory: Memory) -> None:
 def consolidation(memory: Memory) -> None:
     """By rules alone, so that nothing is spent unasked. A project's first week needs no tidying."""
     db, project = memory.db, memory.project
-    if not runs.last(db, project, CONSOLIDATION):
+    if not schedule.last(db, project, CONSOLIDATION):
         return
     # A note is dated by when it was said, which may be a little before it was learned.
-    since = runs.last(db, project, CONSOLIDATED) - DAY
+    since = schedule.last(db, project, CONSOLIDATED) - DAY
     if changes := consolidate.fresh(memory, consolidate.by_rules(memory, since)):
         memory.hold(changes)
-    runs.note(db, project, CONSOLIDATED, memory.now())
+    schedule.note(db, project, CONSOLIDATED, memory.now())
 
 
 PASSES = (

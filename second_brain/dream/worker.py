@@ -14,7 +14,7 @@ from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import audit, checkouts, dreams, failures, runs, sessions
+from second_brain.store import audit, checkouts, dreams, failures, schedule, sessions
 from second_brain.store.expiry import DAY
 from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session
@@ -100,10 +100,10 @@ class Worker:
             self.memory.scan()
             # Capture indexes what it archives, so this is only for an archive deleted by hand.
             now, conversations = self.memory.now(), self.memory.conversations
-            is_due = now - runs.last(self.db, "", INDEX) >= DAY or not conversations.is_scanned
+            is_due = now - schedule.last(self.db, "", INDEX) >= DAY or not conversations.is_scanned
             if is_due or not self.background:
                 conversations.scan()
-                runs.note(self.db, "", INDEX, now)
+                schedule.note(self.db, "", INDEX, now)
 
     def _may_read(self, session: Session) -> bool:
         """A project may have been excluded since its session was queued."""
@@ -178,7 +178,7 @@ class Worker:
                     with self._task(DREAMING, project):
                         dreams.fill(self.db, dream, consolidate.fresh(memory, propose(memory)))
             dreams.finish(self.db, dream)
-            runs.note(self.db, project, runs.DREAM, memory.now())
+            schedule.note(self.db, project, schedule.DREAM, memory.now())
             memory.reindex([f"dream:{dream}"])
         return bool(running)
 
@@ -206,7 +206,7 @@ class Worker:
         for each, project in [] if INDEX in self.failed else engine.due(self.memory)[:1]:
             with self._task(each.name, project):
                 each.run(self.memory)
-            runs.note(self.db, project, each.name, self.memory.now())
+            schedule.note(self.db, project, each.name, self.memory.now())
             return True
         return False
 

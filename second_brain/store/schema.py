@@ -42,7 +42,7 @@ MIGRATIONS = (
     CREATE TABLE tracked (
         project TEXT NOT NULL, root TEXT NOT NULL, pattern TEXT NOT NULL,
         PRIMARY KEY (project, root, pattern));
-    CREATE TABLE runs (
+    CREATE TABLE schedule (
         project TEXT NOT NULL, task TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (project, task));
     CREATE TABLE checkouts (root TEXT PRIMARY KEY, project TEXT NOT NULL, times INTEGER NOT NULL);
     CREATE TABLE verdicts (

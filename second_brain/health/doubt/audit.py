@@ -11,7 +11,7 @@ from second_brain.health.doubt import cost, findings, layers, scratch
 from second_brain.health.doubt.layers import LAYERS, Probe
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import runs
+from second_brain.store import schedule
 from second_brain.text import count, timestamp
 
 PICKED = 3
@@ -23,7 +23,7 @@ def pick(memory: Memory) -> list[str]:
 
 
 def _last(memory: Memory, layer: str) -> float:
-    return runs.last(memory.db, "", f"doubt {layer}")
+    return schedule.last(memory.db, "", f"doubt {layer}")
 
 
 def check_layer(layer: str) -> None:
@@ -53,7 +53,7 @@ def run(
         entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
         report["layers"].append(entry)
         if layer in names and any(each["status"] != "unchecked" for each in results):
-            runs.note(memory.db, "", f"doubt {layer}", memory.now())
+            schedule.note(memory.db, "", f"doubt {layer}", memory.now())
     return report | {"next": pick(memory)}
 
 

@@ -2,23 +2,23 @@
 
 from second_brain.llm import meter
 from second_brain.memory import Memory
-from second_brain.store import runs
+from second_brain.store import schedule
 
 
 def begin(memory: Memory) -> None:
     if session := _session(memory):
-        runs.note(memory.db, "", f"doubt in {session}", memory.now())
+        schedule.note(memory.db, "", f"doubt in {session}", memory.now())
 
 
 def so_far(memory: Memory) -> float | None:
     """Since `begin`, or else since this was first asked. None if the client keeps no transcript."""
     if not (session := _session(memory)):
         return 0.0
-    if not runs.last(memory.db, "", f"doubt in {session}"):
+    if not schedule.last(memory.db, "", f"doubt in {session}"):
         begin(memory)
     if not meter.transcripts(memory.settings, session):
         return None
-    began = runs.last(memory.db, "", f"doubt in {session}")
+    began = schedule.last(memory.db, "", f"doubt in {session}")
     return meter.spent(memory.settings, session, began).dollars
 
 

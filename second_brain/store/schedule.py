@@ -7,10 +7,10 @@ DREAM, SUGGESTION = "dream", "suggestion"
 
 def last(db: sqlite3.Connection, project: str, task: str) -> float:
     row = db.execute(
-        "SELECT time FROM runs WHERE project = ? AND task = ?", [project, task]
+        "SELECT time FROM schedule WHERE project = ? AND task = ?", [project, task]
     ).fetchone()
     return float(row[0]) if row else 0
 
 
 def note(db: sqlite3.Connection, project: str, task: str, now: float) -> None:
-    db.execute("REPLACE INTO runs VALUES (?, ?, ?)", [project, task, now])
+    db.execute("REPLACE INTO schedule VALUES (?, ?, ?)", [project, task, now])
