@@ -142,6 +142,16 @@ def test_a_rule_said_in_a_session_stops_the_command_and_an_agents_does_not(world
     assert world.hook("PreToolUse", cwd=str(world.repository(world.home / "x")), **elsewhere) == {}
 
 
+def test_a_rule_that_a_file_had_no_room_for_still_stops_its_command(world):
+    write(world.project, {"Makefile": ""})
+    world.sb("remember", RULE, "--about", "Makefile", "--on-command", "make")
+    for number in range(3):
+        world.sb("remember", f"Outage {number}.", "--kind", "failure", "--about", "Makefile")
+    first = read(world, "Makefile")
+    assert "1 more note" in first and RULE not in first
+    assert RULE in run(world, "make")["permissionDecisionReason"]
+
+
 def test_reading_a_file_brings_a_few_notes_once_and_every_critical_one(world):
     write(world.project, {"pay/card.py": "def charge(): pass", "pay/bank.py": "", "ui.py": ""})
     for number in range(5):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -11,7 +12,6 @@ from second_brain.memory import Memory
 from second_brain.records import LIVE
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.store import ledger, usage
-from second_brain.store.state import transaction
 from second_brain.text import contain, count, one_line, shorten
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
     fresh = [p for p in found if not ledger.sent(memory.db, listener, _key(p))]
     # A command is never stopped for a rule that is not then shown.
     rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
-    ordered = list(dict.fromkeys([*rules, *fresh]))
+    ordered = list(dict.fromkeys([*rules, *found]))
     room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
     return _told(memory, listener, "From memory, about this command:", ordered, room), bool(rules)
 
@@ -167,31 +167,35 @@ def _is_critical(passage: Passage) -> bool:
 def _told(
     memory: Memory, listener: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
 ) -> str:
-    """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context."""
-    if not passages:
+    """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context.
+
+    One that is only counted has not been given, and may still come with its command or its error.
+    """
+    now, considered = memory.now(), passages[:MAX_CONSIDERED]
+
+    def claim(key: str) -> bool:
+        return ledger.claim(memory.db, listener, key, "1", now)
+
+    # The same notes together are no news, or each read of a file would bring three more.
+    together = zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())
+    if not passages or not claim(f"moment:{together}"):
         return ""
     from second_brain.knowledge import standing
 
     lines, pointers, auto_accept = list[str](), list[str](), memory.settings.auto_accept
-    now = memory.now()
-    with transaction(memory.db):
-        fresh = [
-            p
-            for p in passages[:MAX_CONSIDERED]
-            if ledger.claim(memory.db, listener, _key(p), "1", now)
-        ]
-    for passage in fresh:
+    for passage in considered:
         is_critical = _is_critical(passage) and len(lines) < MAX_CRITICAL
         if not trust.may_inject(passage.method, passage.status, passage.vouched, auto_accept):
-            pointers += [passage.id][: MAX_NOTES - len(pointers)]
+            if len(pointers) < MAX_NOTES and claim(_key(passage)):
+                pointers.append(passage.id)
         elif room <= 0 and not is_critical:
-            room -= 1
-        elif (
-            found := standing.of(memory, standing.record_of(passage), passage.time)
-        ).freshness >= FADED or is_critical:
-            usage.note(memory.db, listener.partition(" ")[0], passage.id, "page", now)
-            lines.append(_line(passage, found, is_critical))
-            room -= not is_critical
+            room -= not ledger.sent(memory.db, listener, _key(passage))
+        elif claim(_key(passage)):
+            found = standing.of(memory, standing.record_of(passage), passage.time)
+            if found.freshness >= FADED or is_critical:
+                usage.note(memory.db, listener.partition(" ")[0], passage.id, "page", now)
+                lines.append(_line(passage, found, is_critical))
+                room -= not is_critical
     lines += [f"{count(-room, 'more note')}: knowledge_search finds them."] * (room < 0)
     if pointers:
         verb = "matches" if len(pointers) == 1 else "match"
