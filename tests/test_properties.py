@@ -251,6 +251,32 @@ def assert_answers_as_rebuilt(memory, name, ask):
     return len(found)
 
 
+def test_following_a_new_vector_is_no_more_work_in_a_larger_wiki(world):
+    from second_brain.search.vectors import Matrix
+
+    def steps(memory, added):
+        """Of SQLite's virtual machine, to catch up after one more page."""
+        matrix, taken = Matrix(("", Encoder.key), 32), []
+
+        def follow(opened):
+            taken.clear()
+            opened.db.set_progress_handler(lambda: taken.append(1), 1)
+            matrix.catch_up(opened, opened.totals())
+            opened.db.set_progress_handler(None, 0)
+
+        for numbers in (added[1:], added[:1]):
+            for number in numbers:
+                world.page(f"page-{number}", f"Fact {number}.")
+            memory.pages.scan()
+            memory.pages.embed(Encoder(), 10_000)
+            memory.pages.use(follow)
+        assert len(matrix.chunks) == added.stop
+        return len(taken)
+
+    with world.memory() as memory:
+        assert steps(memory, range(10)) == steps(memory, range(10, 200))
+
+
 @seeded
 def test_after_any_edits_moves_and_deletions_pages_answer_as_a_rebuilt_index_does(person):
     memory, chance, hits = person.memory, person.chance, 0

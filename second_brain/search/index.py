@@ -168,15 +168,15 @@ class Index:
         match = (" AND " if every else " OR ").join(f'"{term}"' for term in terms)
         best = "ORDER BY bm25(keywords, 2.0, 1.0) LIMIT ?"
         if not scope.is_timed:
-            # Most of an index is usually in scope, and a join for every match doubles the time.
+            # Enough of the best few are usually in scope, and a join for every match is slow.
             query = f"""
                 SELECT chunk, project, status FROM
                 (SELECT rowid AS chunk FROM keywords WHERE keywords MATCH ? {best})
                 CROSS JOIN chunks USING (chunk) CROSS JOIN documents USING (document)"""
-            rows = self.db.execute(query, [match, limit]).fetchall()
+            rows = self.db.execute(query, [match, 4 * limit]).fetchall()
             found = [chunk for chunk, project, status in rows if scope.holds(project, status)]
-            if len(rows) < limit or len(found) > 0.8 * limit:
-                return found
+            if len(rows) < 4 * limit or len(found) >= limit:
+                return found[:limit]
         query = f"""
             SELECT chunk FROM keywords CROSS JOIN chunks ON chunk = keywords.rowid
             CROSS JOIN documents USING (document)

@@ -125,12 +125,14 @@ class Matrix:
         if len(self.chunks) and totals.removals != self._seen[1]:
             alive = [row[0] for row in index.db.execute("SELECT chunk FROM chunks")]
             self._facts[~np.isin(self.chunks, alive), 0] = -1
+        # The order of each join is fixed, or SQLite would read every chunk to find a new vector's.
         select = """
-            SELECT chunk, project, status, time, data FROM chunks JOIN vectors USING (hash)
-            JOIN documents USING (document) WHERE model = :model AND"""
-        query = f"{select} chunk > :chunk"
+            SELECT chunk, project, status, time, data FROM {} USING (hash)
+            CROSS JOIN documents USING (document) WHERE model = :model AND {}"""
+        query = select.format("chunks CROSS JOIN vectors", "chunk > :chunk")
         if len(self.chunks):
-            query += f" UNION ALL {select} vector > :vector AND +chunk <= :chunk"
+            late = "vector > :vector AND +chunk <= :chunk"
+            query += " UNION ALL " + select.format("vectors CROSS JOIN chunks", late)
         last = int(self.chunks[-1]) if len(self.chunks) else 0
         rows = index.db.execute(
             query, {"model": self.key[1], "chunk": last, "vector": self._seen[2]}
