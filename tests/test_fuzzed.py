@@ -45,10 +45,12 @@ def test_a_header_entry_that_ends_in_an_empty_value_is_replaced_whole(old):
     assert edited.replace("x ", "x") == "---\nabout: x\n# Why\nkind: note\n---\n"
 
 
-@pytest.mark.parametrize("source", ['a: ""\n\n\0:', "a:\x04"])
+@pytest.mark.parametrize(
+    "source", ['a: ""\n\n\0:', "a:\x04", "t:\nabout:\nabout\0:", "e:\nabout:\n\x1e\0 S:"]
+)
 def test_a_header_whose_control_codes_change_its_meaning_is_not_edited(source):
     with pytest.raises(header.BadHeader):
-        header.update(f"---\n{source}\n---\n", {"status": "archived"})
+        header.update(f"---\n{source}\n---\n", {"status": "archived", "about": ["a.py"]})
 
 
 def test_ending_a_relation_keeps_its_label_and_leaves_an_example_alone():

@@ -138,12 +138,14 @@ def dump(fields: Mapping[str, object]) -> str:
 
 def update(text: str, fields: Mapping[str, object]) -> str:
     """`text` with these keys set. Line ends are `\\n` here; the caller restores a file's own."""
-    _, body, problem = read(clean(text))
+    known, body, problem = read(clean(text))
     if problem:
         raise BadHeader(problem)
     edited = _edited(text, fields)
     # Readers drop control codes, and may then find a header where we found none.
-    if read(clean(edited))[1].lstrip("\n") != body.lstrip("\n"):
+    wanted = known | read(clean(f"---\n{dump(fields)}---\n"))[0]
+    now, now_body, problem = read(clean(edited))
+    if problem or now != wanted or now_body.lstrip("\n") != body.lstrip("\n"):
         raise BadHeader("the header has control characters in it")
     return edited
 
