@@ -6,6 +6,7 @@ from world import context_of, prompt, record, tool_call
 
 from second_brain.capture import errors
 from second_brain.guards import shell
+from second_brain.knowledge import standing
 from second_brain.search.commands import advised, warned_of
 from second_brain.work import attempts
 
@@ -140,6 +141,16 @@ def test_a_rule_said_in_a_session_stops_the_command_and_an_agents_does_not(world
     assert run(world, "make test", "other") == run(world, "ls", "other") == {}
     elsewhere = {"tool_name": "Bash", "tool_input": {"command": "make clean"}}
     assert world.hook("PreToolUse", cwd=str(world.repository(world.home / "x")), **elsewhere) == {}
+
+
+def test_a_rule_that_a_busy_database_held_back_stops_the_next_command(world, monkeypatch):
+    world.sb("remember", RULE, "--on-command", "make")
+    with world.memory() as other, monkeypatch.context() as patch:
+        real = standing.of
+        patch.setattr(standing, "of", lambda *a: other.db.execute("BEGIN IMMEDIATE") and real(*a))
+        assert "permissionDecision" not in run(world, "make")
+        other.db.rollback()
+    assert RULE in run(world, "make")["permissionDecisionReason"]
 
 
 def test_a_rule_that_a_file_had_no_room_for_still_stops_its_command(world):

@@ -12,6 +12,7 @@ from second_brain.memory import Memory
 from second_brain.records import LIVE
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.store import ledger, usage
+from second_brain.store.state import transaction
 from second_brain.text import contain, count, one_line, shorten
 
 if TYPE_CHECKING:
@@ -171,38 +172,48 @@ def _told(
 
     One that is only counted has not been given, and may still come with its command or its error.
     """
-    now, considered = memory.now(), passages[:MAX_CONSIDERED]
-
-    def claim(key: str) -> bool:
-        return ledger.claim(memory.db, listener, key, "1", now)
-
+    considered = passages[:MAX_CONSIDERED]
     # The same notes together are no news, or each read of a file would bring three more.
-    together = zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())
-    if not passages or not claim(f"moment:{together}"):
+    together = f"moment:{zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())}"
+    if not passages or ledger.sent(memory.db, listener, together):
         return ""
     from second_brain.knowledge import standing
 
-    lines, pointers, auto_accept = list[str](), list[str](), memory.settings.auto_accept
-    for passage in considered:
-        is_critical = _is_critical(passage) and len(lines) < MAX_CRITICAL
+    shown, pointers = dict[Passage, str](), list[Passage]()
+    auto_accept = memory.settings.auto_accept
+    for passage in (p for p in considered if not ledger.sent(memory.db, listener, _key(p))):
+        is_critical = _is_critical(passage) and len(shown) < MAX_CRITICAL
         if not trust.may_inject(passage.method, passage.status, passage.vouched, auto_accept):
-            if len(pointers) < MAX_NOTES and claim(_key(passage)):
-                pointers.append(passage.id)
+            pointers += [passage][: MAX_NOTES - len(pointers)]
         elif room <= 0 and not is_critical:
-            room -= not ledger.sent(memory.db, listener, _key(passage))
-        elif claim(_key(passage)):
-            found = standing.of(memory, standing.record_of(passage), passage.time)
-            if found.freshness >= FADED or is_critical:
-                usage.note(memory.db, listener.partition(" ")[0], passage.id, "page", now)
-                lines.append(_line(passage, found, is_critical))
-                room -= not is_critical
-    lines += [f"{count(-room, 'more note')}: knowledge_search finds them."] * (room < 0)
-    if pointers:
-        verb = "matches" if len(pointers) == 1 else "match"
-        lines.append(
-            f"{count(len(pointers), 'unreviewed note')} {verb}: fetch ids {', '.join(pointers)}"
-        )
+            room -= 1
+        elif (
+            found := standing.of(memory, standing.record_of(passage), passage.time)
+        ).freshness >= FADED or is_critical:
+            shown[passage] = _line(passage, found, is_critical)
+            room -= not is_critical
+    given = _claim(memory, listener, together, list(shown), pointers)
+    lines = [line for passage, line in shown.items() if passage in given]
+    ids = [passage.id for passage in pointers if passage in given]
+    if given and room < 0:
+        lines.append(f"{count(-room, 'more note')}: knowledge_search finds them.")
+    if ids:
+        verb = "matches" if len(ids) == 1 else "match"
+        lines.append(f"{count(len(ids), 'unreviewed note')} {verb}: fetch ids {', '.join(ids)}")
     return FRAME.format(contain("\n".join([lead, *lines]))) if lines else ""
+
+
+def _claim(
+    memory: Memory, listener: str, together: str, shown: list[Passage], pointers: list[Passage]
+) -> list[Passage]:
+    """Those that no parallel call has taken. All at once, so that a busy database loses none."""
+    db, now = memory.db, memory.now()
+    with transaction(db):
+        ledger.claim(db, listener, together, "1", now)
+        given = [p for p in (*shown, *pointers) if ledger.claim(db, listener, _key(p), "1", now)]
+        for passage in set(given).intersection(shown):
+            usage.note(db, listener.partition(" ")[0], passage.id, "page", now)
+    return given
 
 
 def _key(passage: Passage) -> str:
