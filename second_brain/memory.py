@@ -59,7 +59,7 @@ class Memory:
                 self._recover()
             if folder:
                 checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
-                self.project = projects.identify(self.db, checkout, refresh=refresh)
+                self.project = projects.identify(self.db, settings, checkout, refresh=refresh)
                 self.root = checkout.root
         except BaseException:
             self.db.close()

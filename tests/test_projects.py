@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from world import prompt
 
 from second_brain import git
 
@@ -96,3 +97,34 @@ def test_a_remote_has_one_address_and_no_credentials(url):
 @pytest.mark.parametrize("url", ["/srv/app.git", "../app", "C:\\code\\app", "file:///srv/app", ""])
 def test_a_local_remote_has_no_address(url):
     assert git.address(url) == ""
+
+
+def test_a_page_is_found_among_many_better_matches_of_another_project(world):
+    for number in range(260):
+        world.page(f"other/{number}", f"---\nproject: other-0123abcd\n---\nWombat wombat {number}.")
+    world.page("mine", "A wombat lives here, among a good many other animals.")
+    assert "mine" in world.sb("query", "wombat")
+
+
+@pytest.mark.parametrize("began_as", ["folder", "repository"])
+def test_notes_and_conversations_outlast_a_lost_state_db(world, began_as):
+    (app := world.home / "app").mkdir()
+    if began_as == "repository":
+        world.git(app, "init", "-q")
+    world.project = app
+    said = prompt("Remember that staging listens on 5433.")
+    world.say(said)
+    world.drain()
+    known = project(world, app)
+    world.git(app, "init", "-q")
+    world.git(app, "commit", "-q", "--allow-empty", "-m", "First")
+    assert project(world, app) == known
+    for file in world.state.glob("state.db*"):
+        file.unlink()
+
+    assert project(world, app) == known
+    assert "5433" in world.sb("query", "staging") and "5433" in world.sb("recall", "staging")
+    world.say(prompt("And what of production?"))
+    world.drain()
+    [archive] = world.state.glob("transcripts/*/*")
+    assert [archive.read_text().count(word) for word in ("5433", "production")] == [1, 1]

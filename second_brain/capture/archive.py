@@ -26,8 +26,11 @@ LOCK_WAIT_SECONDS = 600
 
 
 def path_of(home: Path, session: Session) -> Path:
-    name = session.id if re.fullmatch(r"[\w-]{8,80}", session.id) else digest(session.id)
-    return home / "transcripts" / session.project / f"{name}.jsonl"
+    return home / "transcripts" / session.project / f"{_name(session.id)}.jsonl"
+
+
+def _name(session: str) -> str:
+    return session if re.fullmatch(r"[\w-]{8,80}", session) else digest(session)
 
 
 def is_behind(session: Session) -> bool:
@@ -86,6 +89,24 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
             sessions.save_progress(db, session)
         if not batch:
             return copied
+
+
+def adopt_strays(db: sqlite3.Connection, home: Path) -> None:
+    """Archives whose sessions `state.db` lacks, after it was lost or put back from a backup."""
+    known = {_name(session) for session in sessions.ids(db)}
+    for path in home.glob("transcripts/*/*.jsonl"):
+        if path.stem in known or path.stem != _name(path.stem):
+            continue
+        if not (found := list(turns(path))):
+            continue
+        with transaction(db):
+            if sessions.find(db, path.stem):  # A hook was quicker.
+                continue
+            session = sessions.adopt(db, path.stem, path.parent.name, "", "", path.stat().st_mtime)
+            for turn, _ in found:
+                sessions.is_new_turn(db, _key(turn, session), session.id)
+            sessions.save_progress(db, session._replace(archived_to=found[-1][1]))
+            sessions.skip_learning(db, session.id)
 
 
 def _reports(db: sqlite3.Connection, session: Session) -> list[Turn]:

@@ -123,5 +123,5 @@ def _project(memory: Memory, folder: str) -> str:
     if Path(folder).is_absolute():
         checkout = find_checkout(Path(folder))
         if checkout.git_dir or checkout.root.is_dir():
-            return projects.identify(memory.db, checkout)
+            return projects.identify(memory.db, memory.settings, checkout)
     return projects.lost(folder)

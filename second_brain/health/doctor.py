@@ -69,8 +69,8 @@ def explain(error: Exception, settings: Settings) -> str:
         return str(error)
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return (
-            f"{state} is damaged. Move it and its -wal file away; your notes are safe, and only "
-            "the undo history, the queue and waiting dreams are lost."
+            f"{state} is damaged. Move it and its -wal file away. Notes and conversations are "
+            "safe. The undo history, dreams, the inbox, tasks, trials and usage are lost."
         )
     if code == sqlite3.SQLITE_BUSY:
         return f"A database in {settings.home} is locked by another program; close it and retry."

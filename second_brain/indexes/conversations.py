@@ -20,6 +20,7 @@ class Conversations(Indexed):
     name = "conversations"
 
     def sources(self) -> dict[str, str]:
+        archive.adopt_strays(self.db, self.settings.home)
         stamps = {session.id: self._stamp(session) for session in sessions.archived(self.db)}
         return {source: stamp for source, stamp in stamps.items() if stamp}
 

@@ -10,11 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain.project import Checkout, project_name
+from second_brain.settings import Settings
 from second_brain.store.state import transaction
 from second_brain.text import clean, digest, slug
 
 
-def identify(db: sqlite3.Connection, checkout: Checkout, *, refresh: bool = False) -> str:
+def identify(
+    db: sqlite3.Connection, settings: Settings, checkout: Checkout, *, refresh: bool = False
+) -> str:
     """The project's slug. git is asked only for a new checkout, or with `refresh`."""
     project = _find(db, checkout.key)
     if project and not refresh and (checkout.git_dir is None or _has_history(db, project)):
@@ -25,6 +28,7 @@ def identify(db: sqlite3.Connection, checkout: Checkout, *, refresh: bool = Fals
         project
         or next(filter(None, (_find(db, key) for key in shared)), "")
         or _find(db, checkout.folder_key)  # It was a plain folder before `git init`.
+        or _from_folders(db, settings, [*keys, checkout.folder_key])
         or f"{slug(clean(name), 40) or 'project'}-{digest(keys[0], 8)}"
     )
     if not all(_find(db, key) for key in keys):
@@ -45,6 +49,21 @@ def names(db: sqlite3.Connection) -> set[str]:
 def _find(db: sqlite3.Connection, key: str) -> str:
     row = db.execute("SELECT project FROM project_keys WHERE key = ?", [key]).fetchone()
     return str(row[0]) if row else ""
+
+
+def _from_folders(db: sqlite3.Connection, settings: Settings, keys: list[str]) -> str:
+    """After `state.db` was lost, a folder's name still has the key that its project began with."""
+    parents = (settings.home / "projects", settings.home / "transcripts", settings.wiki)
+    taken = {row[0] for row in db.execute("SELECT project FROM project_keys")}
+    found = (
+        path.name
+        for key in keys
+        for parent in parents
+        for path in sorted(parent.glob(f"*-{digest(key, 8)}"))
+    )
+    with suppress(OSError):
+        return next((name for name in found if name not in taken), "")
+    return ""
 
 
 def _has_history(db: sqlite3.Connection, project: str) -> bool:

@@ -102,6 +102,10 @@ def skip_learning(db: sqlite3.Connection, session: str) -> None:
     db.execute(f"UPDATE sessions SET {done} WHERE id = ? AND imported", [session])
 
 
+def ids(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT id FROM sessions")]
+
+
 def archived(db: sqlite3.Connection) -> list[Session]:
     return _select(db, "archived_to")
 
