@@ -36,7 +36,7 @@ from second_brain.cli.main import run
 from second_brain.hooks import cold, events
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import dreams, pages
+from second_brain.store import dreams, pages, state
 
 ROUTES = {
     "hooks": ("statement", "turn", "report", "turn", "report"),
@@ -204,6 +204,9 @@ def audit(memory: Memory, operations: int) -> Counter[str]:
     for line in log.recent(home, 0):  # A hook that fails exits 0, and says so only here.
         counts["refused"] += 1
         print(f"refused: {line}", file=sys.stderr)
+    if state.is_unfinished(memory.db, home):  # A retry can pass half a write off as a whole one.
+        counts["lost"] += 1
+        print("an operation was left half done", file=sys.stderr)
     query = "SELECT max(id) - count(*) FROM operations"
     counts["rolled back"] = memory.db.execute(query).fetchone()[0]
     return counts

@@ -16,7 +16,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import closing
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 time.time = lambda: 1_800_000_000.0  # So that every run writes the same bytes.
@@ -132,6 +132,10 @@ class Sweep:
         assert clean.status == 0, clean.stderr
         self.steps, self.ends["new"] = clean.steps, as_opened(world, operation)
         assert self.ends["old"] != self.ends["new"]
+        if operation is not migration:  # It also renames a folder.
+            # A kill cannot show this: after a power cut, a file that was not synced may be empty.
+            order = [step for step in self.steps if step in ("open", "fsync", "os.rename")]
+            assert ("open", "os.rename") not in pairwise(order), self.steps
         assert operation is not purge or (self.ends["old"][2], self.ends["new"][2]) == (True, False)
 
     def end(self, where):

@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from world import ROOT, context_of, put
+from world import ROOT, context_of, prompt, put
 
 from second_brain import processes
+from second_brain.capture import archive
 from second_brain.dream import review
 from second_brain.errors import Problem
 from second_brain.knowledge import purge, write
 from second_brain.records import Change, Record
-from second_brain.store import dreams, purging
+from second_brain.store import dreams, purging, sessions
 from second_brain.store.journal import Edit
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it forks")
@@ -51,6 +52,20 @@ def test_a_disk_that_really_fills_at_any_step_leaves_the_store_wholly_old_or_new
         pytest.skip("this user may not mount a file system in a namespace")
     ends = sweep(world, "accept", "fill", "", within=within)["fill"]
     assert ends["old"] >= 10 and ends["new"]
+
+
+def test_a_turn_that_was_written_and_not_committed_is_archived_once(world):
+    world.say(prompt("Where is the wombat?"))
+    with world.memory() as memory:
+        refuse = "TRIGGER full BEFORE UPDATE ON sessions BEGIN SELECT raise(FAIL, 'full'); END"
+        memory.db.execute(f"CREATE TEMP {refuse}")
+        session = sessions.get(memory.db, "session-1")
+        with pytest.raises(sqlite3.IntegrityError):
+            archive.update(memory.db, world.state, session)
+    file = archive.path_of(world.state, session)
+    assert file.read_bytes().count(b"wombat") == 1
+    world.drain()
+    assert file.read_bytes().count(b"wombat") == 1
 
 
 def cut_short(memory, edits):

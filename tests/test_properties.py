@@ -251,6 +251,20 @@ def assert_answers_as_rebuilt(memory, name, ask):
     return len(found)
 
 
+def test_a_running_server_follows_vectors_that_come_late(world):
+    from second_brain.search.vectors import Matrix
+
+    for number in range(10):
+        world.page(f"page-{number}", f"Fact {number}.")
+    matrix, sizes = Matrix(("", Encoder.key), 32), []
+    with world.memory() as memory:
+        memory.pages.scan()
+        while memory.pages.embed(Encoder(), 4):
+            memory.pages.use(lambda opened: matrix.catch_up(opened, opened.totals()))
+            sizes.append(len(matrix.chunks))
+    assert sizes == [4, 8, 10]
+
+
 def test_following_a_new_vector_is_no_more_work_in_a_larger_wiki(world):
     from second_brain.search.vectors import Matrix
 

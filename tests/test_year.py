@@ -22,7 +22,7 @@ from second_brain.store.expiry import DAY
 
 # A new table belongs in one of these, or in `expiry.KEPT_DAYS`.
 CONTENT = "operations edits dreams sessions turns attempts inbox imports trials trial_sessions"
-BY_PROJECT = "project_keys checkouts tracked runs"
+BY_PROJECT = "project_keys checkouts tracked schedule"
 CAPPED = "work queries dismissals failures sqlite_sequence"
 
 
