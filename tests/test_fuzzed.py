@@ -39,7 +39,7 @@ def test_a_damaged_archive_gives_only_turns_of_clean_text(tmp_path):
     assert [turn.text for turn, _ in archive.turns(file)] == ["a?"]
 
 
-@pytest.mark.parametrize("old", ["\n  -", "\n  - a\n  - ", "\n  a:\n    b:"])
+@pytest.mark.parametrize("old", ["\n  -", "\n  - a\n  - ", "\n  a:\n    b:", "\n a: !d", " &a"])
 def test_a_header_entry_that_ends_in_an_empty_value_is_replaced_whole(old):
     edited = header.update(f"---\nabout:{old}\n# Why\nkind: note\n---\n", {"about": "x"})
     assert edited.replace("x ", "x") == "---\nabout: x\n# Why\nkind: note\n---\n"
@@ -91,3 +91,8 @@ def test_a_line_is_split_as_a_shell_would(line, commands):
 def test_endless_nesting_and_wrapping_are_cut_short():
     assert shell.commands("a; " + "$(" * 50_000)[0] == ["a"]
     assert len(shell.commands("sudo " * 30_000)) <= shell.MAX_WRAPPERS + 1
+
+
+def test_a_colon_in_a_comment_does_not_end_a_header_entry():
+    edited = header.update("---\nabout:\n ? a #:t\nkind: note\n---\n", {"about": "x"})
+    assert edited == "---\nabout: x #:t\nkind: note\n---\n"

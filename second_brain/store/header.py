@@ -190,9 +190,11 @@ def _end(key: Any, value: Any, source: str) -> int:
         key, value = (
             value.value[-1] if isinstance(value.value[-1], tuple) else (None, value.value[-1])
         )
-    colon = source.find(":", key.end_mark.index) + 1 if key else 0
-    is_empty = key and value.value == "" and not value.style
-    return colon if is_empty else max(colon, len(source[: value.end_mark.index].rstrip()))
+    if not key or value.start_mark.index < value.end_mark.index:
+        return len(source[: value.end_mark.index].rstrip())
+    # An empty value has no place of its own, and a key after `?` needs no colon.
+    colon = re.match(r"\s*:", source[key.end_mark.index :])
+    return int(key.end_mark.index) + (colon.end() if colon else 0)
 
 
 def _rest(text: str, body: str) -> str:
