@@ -34,7 +34,7 @@ from second_brain import log
 from second_brain.store import state
 
 PAGES_PER_SESSION = 5
-REAL_SESSIONS = 8
+REAL_SESSIONS = 20  # The median of fewer cold starts moves by a quarter between runs.
 WORKER_SECONDS = 300
 WARM = ("PostToolUse", "PostToolUseFailure")
 AIMS = {
