@@ -251,6 +251,16 @@ def assert_answers_as_rebuilt(memory, name, ask):
     return len(found)
 
 
+def test_equal_texts_score_equally_wherever_their_vectors_lie(world):
+    with world.memory() as memory:
+        memory.encoder = Encoder
+        for number in range(23):
+            os.utime(world.page(f"{number}/same", "# Queue\n\nwombat retry port"), (1e9, 1e9))
+            for word in WORDS:
+                hits = find.search(memory, f"wombat {word}", 30)
+                assert len(hits) == number + 1 and len({hit.shares.meaning for hit in hits}) == 1
+
+
 def test_a_running_server_follows_vectors_that_come_late(world):
     from second_brain.search.vectors import Matrix
 

@@ -73,26 +73,29 @@ class Similarity:
             if not matrix or matrix.key != key or len(matrix.chunks) > 2 * totals.chunks + 50:
                 matrix = _matrices[index.name] = Matrix(key, len(query))
             matrix.catch_up(index, totals)
-            self._chunks, self._cosines = matrix.chunks, matrix.vectors @ query
+            self._chunks, self._vectors = matrix.chunks, matrix.vectors
+            self._cosines = matrix.vectors @ query
             self._rows, centre, pull, spread = matrix.view(scope)
         # Whatever a whole wiki is about, all its vectors share. Angles are taken from their centre,
         # so that what tells passages apart counts, and what they all say does not.
         distance = float(np.linalg.norm(query - centre)) or 1
-        self._meanings = (self._cosines - pull - float((query - centre) @ centre)) / (
-            spread * distance
-        )
+        self._centre, self._direction = centre, (query - centre) / distance
+        self._nearness = (self._cosines - pull - float((query - centre) @ centre)) / spread
 
     def nearest(self, limit: int) -> list[int]:
         rows = self._rows
         if len(rows) > limit:
-            rows = rows[np.argpartition(-self._meanings[rows], limit)[:limit]]
+            rows = rows[np.argpartition(-self._nearness[rows], limit)[:limit]]
         return list(self._chunks[rows].tolist())
 
     def meanings(self, chunks: Sequence[int]) -> dict[int, float]:
         if not len(self._chunks):
             return {}
         rows = np.searchsorted(self._chunks, chunks).clip(max=len(self._chunks) - 1)
-        found = zip(chunks, self._chunks[rows].tolist(), self._meanings[rows].tolist(), strict=True)
+        # Row by row: a matrix product rounds by a row's place, and equal texts must score equally.
+        offsets = self._vectors[rows] - self._centre
+        meanings = (offsets * self._direction).sum(axis=1) / np.linalg.norm(offsets, axis=1)
+        found = zip(chunks, self._chunks[rows].tolist(), meanings.tolist(), strict=True)
         return {chunk: meaning for chunk, there, meaning in found if chunk == there}
 
     def cosine(self, chunk: int) -> float | None:
