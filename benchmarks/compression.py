@@ -14,8 +14,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from second_brain import shell
 from second_brain.compression import saved, shorten
-from second_brain.guards import shell
 
 FAILURES = (
     r"^(?:FAILED|ERROR|FAIL:|ERROR:) (\S+)",

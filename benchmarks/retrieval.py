@@ -25,10 +25,10 @@ from rank_bm25 import BM25Okapi
 
 from second_brain import git
 from second_brain.context import selection
-from second_brain.dream import backfill
-from second_brain.knowledge import find, recall, write
 from second_brain.memory import Memory
+from second_brain.notes import find, recall, write
 from second_brain.settings import Settings
+from second_brain.sharing import transcripts
 from second_brain.text import digest
 
 DATA = Path(__file__).parent / "data"
@@ -183,7 +183,7 @@ def conversations(work: Path, data: Path) -> None:
             write_transcripts(
                 sample["conversation"], folder / "transcripts", (folder / "project").resolve()
             )
-            backfill.run(memory, folder / "transcripts", lambda done, total: None)
+            transcripts.run(memory, folder / "transcripts", lambda done, total: None)
             index_all(memory)
             for question in (each for each in sample["qa"] if each["category"] <= 4):
                 turns = set(re.findall(r"D\d+:\d+", " ".join(question["evidence"])))

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from second_brain.capture.contradictions import supersedes
+from second_brain.notes.contradictions import supersedes
 
 PAIRS = Path(__file__).parent / "data" / "supersession.jsonl"
 

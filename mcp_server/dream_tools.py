@@ -2,8 +2,8 @@
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.dream import diff, review
-from second_brain.knowledge import describe
 from second_brain.memory import Outcome
+from second_brain.notes import describe
 from second_brain.store import dreams
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 from mcp_server import calls
 from mcp_server.calls import READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.health import status
-from second_brain.knowledge import describe, find, lint, tiers, write
-from second_brain.knowledge.disputes import raise_one
+from second_brain.notes import describe, find, lint, tiers, write
+from second_brain.notes.disputes import raise_one
 from second_brain.store import usage
 from second_brain.text import count
 

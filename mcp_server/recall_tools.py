@@ -4,7 +4,7 @@ from typing import Literal
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, bounded, open_memory
 from second_brain.context import persona
-from second_brain.knowledge import describe, graph, recall
+from second_brain.notes import describe, graph, recall
 
 
 def episodic_search(

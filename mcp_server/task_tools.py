@@ -2,7 +2,7 @@
 
 from mcp_server import calls
 from mcp_server.calls import WRITES, bounded, open_memory
-from second_brain.work import task as working
+from second_brain.notes import task_state as working
 
 
 def task_state(

@@ -6,16 +6,25 @@ import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
-from second_brain import log
-from second_brain.capture import archive, errors, speech, statements, transcript
+from second_brain import log, shell, testruns, user_text
+from second_brain.capture import statements
 from second_brain.compression import shorten
-from second_brain.guards import calls, confirm, quality, script, shell
+from second_brain.guards import calls, confirm, quality, script
 from second_brain.guards.verdicts import Scene
 from second_brain.hooks import payloads
 from second_brain.records import Record
 from second_brain.redact import keys_in, redact
 from second_brain.settings import Settings
-from second_brain.store import header, instructions, links, markup, relations, sessions
+from second_brain.store import (
+    archive,
+    header,
+    instructions,
+    links,
+    markup,
+    relations,
+    sessions,
+    transcript,
+)
 from second_brain.store.state import open_state
 from second_brain.store.vault import Vault
 from second_brain.text import clean, decode
@@ -71,7 +80,7 @@ def archives(data: bytes, folder: Path) -> None:
 def prompts(data: bytes, folder: Path) -> None:
     """What is kept is the person's exact words, and nothing in a fence is."""
     prompt = clean(_text(data))
-    assert all(sentence in prompt for sentence in speech.own_sentences(prompt))
+    assert all(sentence in prompt for sentence in user_text.own_sentences(prompt))
     for found in statements.find_statements(prompt):
         assert found.text and found.text in found.quote and found.quote in prompt
     if "~~~" not in prompt and "```" not in prompt:
@@ -149,7 +158,7 @@ def outputs(data: bytes, folder: Path) -> None:
     """The first line is a command, and the rest its output. That shrinks, and keeps a failure."""
     line, _, output = _text(data).partition("\n")
     output = output * (1 + 2500 // (len(output) + 1))
-    errors.shape(errors.error_line(output))
+    testruns.shape(testruns.error_line(output))
     quality.orders_in(output)
     list(quality.faults("a.js", output, output))
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):

@@ -31,14 +31,15 @@ def pytest_ignore_collect(collection_path, config):
 
 
 @pytest.fixture
-def world(tmp_path, monkeypatch):
+def world(tmp_path, monkeypatch, request):
     """A person with one repository, whose paths have spaces and accents. Search is by keyword."""
     made = World(tmp_path / "José's home")
     for name in list(os.environ):
         monkeypatch.delenv(name)
     for name, value in made.environ.items():
         monkeypatch.setenv(name, value)
-    return made
+    yield made
+    made.check_error_log(request)
 
 
 @pytest.fixture

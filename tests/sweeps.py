@@ -27,7 +27,7 @@ from world import World, prompt, put  # noqa: E402
 
 from second_brain.dream import review  # noqa: E402
 from second_brain.hooks.events import WAIT_SECONDS  # noqa: E402
-from second_brain.knowledge import write  # noqa: E402
+from second_brain.notes import write  # noqa: E402
 from second_brain.records import Change, Record  # noqa: E402
 from second_brain.store import backups, state  # noqa: E402
 

@@ -5,7 +5,7 @@ from codebase import write
 from world import answer, prompt, put, tool_call
 
 from second_brain.code import branches, fingerprints
-from second_brain.knowledge import graph
+from second_brain.notes import graph
 
 MONEY = """\
 def round_cents(amount):
@@ -224,7 +224,7 @@ def test_a_squash_lands_a_commit_that_its_branch_rewrote_whatever_the_trunk_is_c
 
 
 def test_a_lesson_fades_with_commits_and_its_file_is_not_rewritten(world, monkeypatch):
-    from second_brain.knowledge import find, standing
+    from second_brain.notes import find, standing
 
     monkeypatch.setattr(standing, "HALF_LIFE_COMMITS", 1)
     world.sb("remember", NOTE, "--kind", "lesson")

@@ -10,8 +10,8 @@ import pytest
 from world import context_of, put, record
 
 from second_brain.errors import Problem
-from second_brain.knowledge import purge, write
 from second_brain.llm import meter
+from second_brain.notes import purge, write
 from second_brain.settings import Settings
 from second_brain.team.review import folder, planning, progress, targets, wording
 from second_brain.team.review.places import says_the_same

@@ -6,9 +6,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from second_brain import shell
 from second_brain.cli.compress import compress
 from second_brain.compression import saved, shorten
-from second_brain.guards import shell
 from second_brain.settings import Settings
 
 

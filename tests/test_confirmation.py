@@ -2,7 +2,7 @@
 
 import pytest
 
-from second_brain.knowledge import write
+from second_brain.notes import write
 
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
 

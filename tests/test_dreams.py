@@ -7,9 +7,10 @@ import time
 import pytest
 from world import prompt, put
 
-from second_brain.dream import consolidate, keep, review
+from second_brain.dream import consolidate, review
 from second_brain.errors import Conflict
-from second_brain.knowledge import find, lint, write
+from second_brain.learning import save
+from second_brain.notes import find, lint, write
 from second_brain.records import Change, Record
 
 DAY = 86400
@@ -283,6 +284,6 @@ def test_a_blocker_is_closed_only_by_saying_that_it_is_over(world, said, is_solv
 def test_cancelling_keeps_what_the_dream_had_learned(memory):
     dream, _ = review.create(memory, background=True)
     learned = Change("add", Record("Wombats dig.", method="inferred", project=memory.project))
-    keep.keep(memory, [learned], dream.id)
+    save.keep(memory, [learned], dream.id)
     review.cancel(memory, dream.id)
     assert [d.changes for d in review.listing(memory) if d.status == "pending"] == [(learned,)]

@@ -12,12 +12,11 @@ import pytest
 from world import ROOT, context_of, prompt, put
 
 from second_brain import processes
-from second_brain.capture import archive
 from second_brain.dream import review
 from second_brain.errors import Problem
-from second_brain.knowledge import purge, write
+from second_brain.notes import purge, write
 from second_brain.records import Change, Record
-from second_brain.store import dreams, purging, sessions
+from second_brain.store import archive, dreams, purging, sessions
 from second_brain.store.journal import Edit
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it forks")

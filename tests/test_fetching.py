@@ -2,7 +2,7 @@
 
 import pytest
 
-from second_brain.knowledge import tiers
+from second_brain.notes import tiers
 
 
 def test_a_long_page_is_read_in_tiers():

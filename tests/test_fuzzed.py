@@ -8,9 +8,9 @@ from world import prompt, put
 
 from scripts.fuzz_seeds import SEEDS
 from scripts.fuzz_targets import TARGETS
-from second_brain.capture import archive, transcript
-from second_brain.guards import confirm, shell
-from second_brain.store import header, links, relations
+from second_brain import shell
+from second_brain.guards import confirm
+from second_brain.store import archive, header, links, relations, transcript
 
 
 @pytest.mark.parametrize("name", TARGETS)

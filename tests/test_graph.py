@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from second_brain.knowledge import find, graph
+from second_brain.notes import find, graph
 
 
 @pytest.fixture

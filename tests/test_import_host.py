@@ -8,7 +8,7 @@ from world import answer, context_of, prompt, put
 
 from second_brain.dream import review
 from second_brain.dream.host import proposal, sources
-from second_brain.knowledge import find
+from second_brain.notes import find
 from second_brain.store import dreams, hot
 
 CLAUDE = """\

@@ -16,7 +16,7 @@ from second_brain import install, locks
 from second_brain.errors import Problem
 from second_brain.health import upgrade
 from second_brain.hooks.events import HANDLERS
-from second_brain.knowledge import purge, write
+from second_brain.notes import purge, write
 from second_brain.settings import Settings
 from second_brain.store import backups, state
 

@@ -9,14 +9,23 @@ from world import ROOT, context_of, prompt, put
 
 from second_brain import files
 from second_brain.brain import zones
-from second_brain.capture import archive, transcript
 from second_brain.cortex import roster
-from second_brain.dream import backfill
 from second_brain.errors import Problem
 from second_brain.health import doctor
-from second_brain.knowledge import find, inbox, lint, purge, write
+from second_brain.notes import find, inbox, lint, purge, write
 from second_brain.settings import Settings
-from second_brain.store import header, hot, links, merge, pages, relations, wiki
+from second_brain.sharing import transcripts
+from second_brain.store import (
+    archive,
+    header,
+    hot,
+    links,
+    merge,
+    pages,
+    relations,
+    transcript,
+    wiki,
+)
 from second_brain.team import plan
 from second_brain.team.swarm import task
 
@@ -133,8 +142,11 @@ def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
 
 
 def test_a_transcript_that_opens_with_a_long_line_is_imported(world):
-    said = prompt("a" * 2 * backfill.END_BYTES, sessionId="s", cwd="/x")
-    assert backfill._identify(put(world.home / "s.jsonl", json.dumps(said) + "\n")) == ("s", "/x")
+    said = prompt("a" * 2 * transcripts.END_BYTES, sessionId="s", cwd="/x")
+    assert transcripts._identify(put(world.home / "s.jsonl", json.dumps(said) + "\n")) == (
+        "s",
+        "/x",
+    )
 
 
 def test_oversized_settings_are_refused_by_name(world):
@@ -164,7 +176,7 @@ def test_a_transcript_line_past_the_limit_is_skipped_and_named(
         "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said).encode(encoding)
     )
     skipped = {}
-    assert backfill._import(memory, file, skipped) == 2
+    assert transcripts._import(memory, file, skipped) == 2
     [(place, why)] = skipped.items()
     assert place == f"1 line of {file.as_posix()}" and "longer than" in why
 

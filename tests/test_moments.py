@@ -4,9 +4,8 @@ import pytest
 from codebase import write
 from world import context_of, prompt, record, tool_call
 
-from second_brain.capture import errors
-from second_brain.guards import shell
-from second_brain.knowledge import standing
+from second_brain import shell, testruns
+from second_brain.notes import standing
 from second_brain.search.commands import advised, warned_of
 from second_brain.work import attempts
 
@@ -127,9 +126,9 @@ def test_a_stopped_command_is_given_every_rule_that_still_holds(world):
     ],
 )
 def test_an_error_is_known_by_what_is_particular_to_it(first, later, is_chosen, is_same):
-    known, said = errors.error_line(f"Exit code 1\n{first}"), errors.shape(later)
+    known, said = testruns.error_line(f"Exit code 1\n{first}"), testruns.shape(later)
     assert (
-        errors.is_among(known, later, said, is_chosen=is_chosen, is_same_command=False) == is_same
+        testruns.is_among(known, later, said, is_chosen=is_chosen, is_same_command=False) == is_same
     )
 
 

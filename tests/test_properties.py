@@ -8,12 +8,11 @@ from contextlib import contextmanager, suppress
 import pytest
 from world import answer, prompt, put, tool_call
 
-from second_brain.capture import archive
 from second_brain.dream import review
 from second_brain.errors import Conflict, Problem
-from second_brain.knowledge import find, graph, recall, track, write
+from second_brain.notes import find, graph, recall, track, write
 from second_brain.search import index
-from second_brain.store import dreams, hot, sessions
+from second_brain.store import archive, dreams, hot, sessions
 
 seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
 WORDS = "port cache deploy wombat invoice retry café queue 8080 staging token schema".split()

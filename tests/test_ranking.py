@@ -7,7 +7,7 @@ from datetime import date, datetime
 import pytest
 from world import ROOT, prompt, tool_call
 
-from second_brain.knowledge import find
+from second_brain.notes import find
 from second_brain.search import dates
 from second_brain.store import usage
 from second_brain.text import timestamp

@@ -6,9 +6,9 @@ import os
 import pytest
 from world import answer, prompt, record, tool_call
 
-from second_brain.capture import outcomes
-from second_brain.dream import backfill
-from second_brain.knowledge import recall
+from second_brain import testruns
+from second_brain.notes import recall
+from second_brain.sharing import transcripts
 from second_brain.store import sessions
 
 REPORT = "The exporter is slow because it opens one connection for each row. " * 4
@@ -126,7 +126,7 @@ def test_an_import_that_is_stopped_resumes_and_a_grown_transcript_is_read_from_w
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        backfill.run(memory, None, stop_half_way)
+        transcripts.run(memory, None, stop_half_way)
     assert [world.json("import", "transcripts")["turns"] for _ in range(2)] == [2, 0]
 
     path = history(world, "s0", [prompt("Wombat again")])
@@ -193,7 +193,7 @@ def test_a_deleted_cache_is_rebuilt_and_a_deleted_archive_is_forgotten(world):
     ],
 )
 def test_only_a_test_command_that_ran_decides_an_outcome(command, output, is_error, effect):
-    assert outcomes.effect("Bash", command, output, is_error) == effect
+    assert testruns.effect("Bash", command, output, is_error) == effect
 
 
 def test_an_outcome_is_the_last_test_after_the_last_edit(world, memory):

@@ -8,7 +8,7 @@ import sys
 import pytest
 from world import SB
 
-from second_brain.knowledge import find
+from second_brain.notes import find
 
 
 def ids(memory, text, **options):

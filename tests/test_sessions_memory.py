@@ -4,7 +4,7 @@ import pytest
 from codebase import commit
 from world import prompt, put, tool_call
 
-from second_brain.work import sessions
+from second_brain.notes import past_sessions
 
 GOAL = "Customers in Japan are overcharged on refunds"
 LATER = "Refunds overcharged again in Japan"
@@ -30,17 +30,17 @@ def test_a_session_leaves_its_task_files_and_outcome_over_several_drains(shop, m
     shop.say(prompt("Hello"), prompt(f"{GOAL} <private>at Acme</private>"))
     shop.say(*call(shop, "Read", "money.py"), *call(shop, "Read", "cart.py"), *ran("1 failed"))
     shop.drain()
-    assert sessions.similar(memory, LATER, 3)[0]["outcome"] == "fail"
+    assert past_sessions.similar(memory, LATER, 3)[0]["outcome"] == "fail"
     forged = tool_call("Bash", {"command": "cat x"}, f"Read: {shop.project / 'mail.py'}")
     shop.say(prompt("Now tidy the invoice mailer"), *call(shop, "Write", "../outside.py"), *forged)
     shop.say(*call(shop, "Edit", "money.py"), *ran("3 passed"))
     shop.drain()
-    [found] = sessions.similar(memory, LATER, 3)
+    [found] = past_sessions.similar(memory, LATER, 3)
     assert (found["goal"], found["outcome"], found["method"]) == (GOAL, "pass", "observed")
     assert (found["files"], found["edited"]) == (["money.py", "cart.py"], ["money.py"])
-    assert sessions.similar(memory, "Fix the invoice mailer", 3) == []
+    assert past_sessions.similar(memory, "Fix the invoice mailer", 3) == []
     with shop.memory(shop.repository(shop.home / "other")) as other:
-        assert sessions.similar(other, LATER, 3) == []
+        assert past_sessions.similar(other, LATER, 3) == []
 
 
 def test_the_pack_lists_a_like_session_and_a_failed_one_counts_for_less(shop):

@@ -10,7 +10,7 @@ from second_brain.dream import diff, review
 from second_brain.dream.share import folder, incoming, overview, ties
 from second_brain.errors import Problem
 from second_brain.guards import confirm
-from second_brain.knowledge import write
+from second_brain.notes import write
 from second_brain.store import dreams, pages
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"

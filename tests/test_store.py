@@ -10,7 +10,7 @@ import pytest
 from world import SB, prompt, put
 
 from second_brain.errors import Conflict, Problem
-from second_brain.knowledge import find, write
+from second_brain.notes import find, write
 from second_brain.store import hot
 
 KEY = "sk-ant-" + "api03-" + "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0Lm"

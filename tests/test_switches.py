@@ -11,7 +11,7 @@ import workers
 from world import context_of, prompt, put
 
 from second_brain import processes, settings
-from second_brain.knowledge import write
+from second_brain.notes import write
 
 AGENT = {"CLAUDECODE": "1"}
 FACT = "The staging database listens on port 5433."

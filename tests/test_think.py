@@ -10,9 +10,9 @@ from world import put
 from mcp_server.recall_tools import persona_think
 from second_brain.context import advisor
 from second_brain.errors import Problem
-from second_brain.knowledge import write
 from second_brain.llm import calls, spend
 from second_brain.llm.base import Reply
+from second_brain.notes import write
 
 REQUEST = "Make deliver_webhook retry with backoff"
 KEY = "ghp_" + "a1B2" * 9

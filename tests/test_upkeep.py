@@ -7,7 +7,7 @@ import pytest
 import scripted_api
 from world import answer, prompt, put
 
-from second_brain.knowledge import lint, purge, write
+from second_brain.notes import lint, purge, write
 
 SECRET = "Blue-Heron's nest 4471"
 

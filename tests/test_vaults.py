@@ -9,15 +9,14 @@ import pytest
 from world import answer, prompt, put
 
 from second_brain.brain import globs
-from second_brain.capture import transcript
 from second_brain.cortex import roster
-from second_brain.dream import backfill
 from second_brain.errors import Problem
 from second_brain.health import doctor, drives
-from second_brain.knowledge import describe, find, graph, lint, purge, write
+from second_brain.notes import describe, find, graph, lint, purge, write
 from second_brain.records import Change, Record
 from second_brain.settings import Settings
-from second_brain.store import config, header, hot, links, markup, pages, wiki
+from second_brain.sharing import transcripts
+from second_brain.store import config, header, hot, links, markup, pages, transcript, wiki
 from second_brain.team.swarm import task
 from second_brain.text import decode, moment
 
@@ -194,7 +193,7 @@ def test_every_reader_takes_a_file_however_it_was_saved(world, save):
     first, second = transcript.read(file, 0, {})
     assert (first.turn.text, second.turn.text) == ("Café?", "Oui.")
     assert list(transcript.read(file, first.end, {})) == [second]
-    assert backfill._identify(file) == ("s", "/x")
+    assert transcripts._identify(file) == ("s", "/x")
 
 
 @pytest.mark.parametrize(

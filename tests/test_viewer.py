@@ -16,7 +16,7 @@ from world import SB, context_of, put, wait_for
 
 from second_brain.dream import engine
 from second_brain.errors import Problem
-from second_brain.knowledge import anchoring, browse, network, purge
+from second_brain.notes import anchoring, browse, network, purge
 from second_brain.records import Change, Record
 from second_brain.store import audit, dreams, injections
 from second_brain.viewer import server, views

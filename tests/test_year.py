@@ -16,7 +16,7 @@ from benchmarks.workdays import Year
 from second_brain import git, locks, processes
 from second_brain.dream import engine
 from second_brain.hooks.watcher import SMALL_FILES, Watcher
-from second_brain.knowledge import find, standing, write
+from second_brain.notes import find, standing, write
 from second_brain.store import confirmations, dreams, expiry, notices, sessions, wiki
 from second_brain.store.expiry import DAY
 

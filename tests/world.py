@@ -194,6 +194,11 @@ class World:
         log = self.state / "logs" / "errors.log"
         return log.read_text(encoding="utf-8") if log.exists() else ""
 
+    def check_error_log(self, request):
+        """A hook that crashes logs the cause and says nothing, which would pass for silence."""
+        if not request.node.get_closest_marker("logs_errors"):
+            assert not self.errors(), f"mark the test `logs_errors` if it expects: {self.errors()}"
+
 
 # Imports are most of what a command costs, so commands run in forks of a parent that has done them.
 # Each still has a process, an environment and module state of its own, and enters by `__main__`.
@@ -232,7 +237,7 @@ def _run_forked(command, *, cwd, env, input, timeout):
 
 def run_stage_two_forked(monkeypatch):
     """Stage two keeps its own process, folder and environment, but is not cut from the network."""
-    from second_brain.dream import learn
+    from second_brain.learning import learn
 
     def run(command, *, cwd, env, timeout, **_):
         command = command[command.index(sys.executable) :]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from second_brain.capture import speech
+from second_brain import user_text
 from second_brain.capture.statements import find_statements
-from second_brain.capture.transcript import Turn
 from second_brain.records import Change, Record
 from second_brain.store.sessions import Session
+from second_brain.store.transcript import Turn
 
 HOT_KINDS = ("rule", "preference", "blocker")
 
@@ -26,7 +26,7 @@ def stated(turns: Sequence[Turn], session: Session) -> list[Change]:
 def in_own_words(record: Record, turn: Turn, session: Session, personal: bool = False) -> Change:
     """A change that copies words from a prompt."""
     # The client marks only some pastes, so only a short prompt is taken to be the person's own.
-    method = "asserted" if speech.is_short(turn.text) else "inferred"
+    method = "asserted" if user_text.is_short(turn.text) else "inferred"
     record = sourced(record._replace(method=method), turn, session)
     if turn.speaker != "typed":
         return Change("add", record)  # It may be a script's, so it stays in the project's wiki.

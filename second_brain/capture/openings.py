@@ -6,7 +6,7 @@ means no.
 
 import re
 
-from second_brain.capture.speech import QUOTED
+from second_brain.user_text import QUOTED
 
 Reading = tuple[str, int, int]  # The kind of statement, and where it starts and stops.
 

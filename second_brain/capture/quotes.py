@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from second_brain.capture import extract, speech
-from second_brain.capture.transcript import Turn
+from second_brain import user_text
+from second_brain.capture import extract
 from second_brain.records import Change, Record
 from second_brain.store.sessions import Session
+from second_brain.store.transcript import Turn
 from second_brain.text import clean, essence, one_line, shorten
 
 MAX_CANDIDATES = 12
@@ -50,9 +51,9 @@ def check(
 
 def _is_selection(quote: str, text: str, turn: Turn) -> bool:
     """Whether the model only points at whole sentences of the person's, and adds little to them."""
-    if turn.speaker not in ("typed", "sdk") or not speech.is_short(turn.text):
+    if turn.speaker not in ("typed", "sdk") or not user_text.is_short(turn.text):
         return False
-    sentences = list(map(one_line, speech.own_sentences(turn.text)))
+    sentences = list(map(one_line, user_text.own_sentences(turn.text)))
     runs = (" ".join(sentences[a:b]) for b in range(len(sentences) + 1) for a in range(b))
     if quote.endswith("?") or quote not in runs:
         return False

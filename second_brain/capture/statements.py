@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from second_brain.capture import momentary, openings, remarks
-from second_brain.capture.speech import mask_quoted, own_spans
+from second_brain.user_text import mask_quoted, own_spans
 
 
 class Statement(NamedTuple):

@@ -14,8 +14,8 @@ def compress(line: str) -> None:
 
     Example: sb compress --command "pytest -v" < test.log
     """
+    from second_brain import shell
     from second_brain.compression import saved, shorten
-    from second_brain.guards import shell
 
     data = sys.stdin.buffer.read()
     output = data.decode("utf-8", errors="surrogateescape")

@@ -7,8 +7,8 @@ import click
 from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, warn
 from second_brain.dream import diff, review
 from second_brain.errors import Problem
-from second_brain.knowledge import describe
 from second_brain.memory import Memory
+from second_brain.notes import describe
 from second_brain.records import Change
 from second_brain.store import dreams
 from second_brain.store.dreams import Dream

@@ -13,8 +13,8 @@ from second_brain.cli.shared import (
     require_person,
     source,
 )
-from second_brain.knowledge import describe, find, tiers, write
 from second_brain.memory import Outcome
+from second_brain.notes import describe, find, tiers, write
 from second_brain.records import KINDS, SEVERITIES
 from second_brain.store import hot, usage
 from second_brain.text import decode, timestamp
@@ -200,7 +200,7 @@ def dispute(target: str, words: tuple[str, ...], overrule: bool, as_json: bool) 
 
     Example: sb dispute "command:make test" "It skips the database tests."
     """
-    from second_brain.knowledge import disputes
+    from second_brain.notes import disputes
 
     with open_memory() as memory:
         if overrule:

@@ -7,11 +7,11 @@ import click
 from second_brain.cli.notes import text_argument, text_of, written
 from second_brain.cli.shared import actor, json_option, open_memory, progress, report, source, warn
 from second_brain.context import why as reasons
-from second_brain.dream import backfill
 from second_brain.dream.host import proposal
-from second_brain.knowledge import graph
-from second_brain.knowledge import recall as episodes
-from second_brain.knowledge import track as docs
+from second_brain.notes import graph
+from second_brain.notes import recall as episodes
+from second_brain.notes import track as docs
+from second_brain.sharing import transcripts as history
 from second_brain.text import count
 
 lexical_option = click.option("--lexical", is_flag=True, help="Keywords only.")
@@ -107,7 +107,7 @@ def transcripts(path: Path | None, as_json: bool) -> None:
     Example: sb import transcripts
     """
     with open_memory(anywhere=True) as memory, progress("Importing") as show:
-        done = backfill.run(memory, path, show)
+        done = history.run(memory, path, show)
     warn({f"skipped {file}": cause for file, cause in done.skipped.items()})
     news = f"{count(done.turns, 'new turn')} of {count(done.sessions, 'session')}"
     report(as_json, done._asdict(), f"Imported {news}, from {count(done.files, 'file')}.")

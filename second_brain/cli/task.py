@@ -24,8 +24,8 @@ def working_state(as_json: bool, **changes: Any) -> None:
 
     Example: sb task --set "Move billing to Stripe" --subtask "Port the webhooks"
     """
+    from second_brain.notes import task_state
     from second_brain.store import tasks
-    from second_brain.work import task
 
     with open_memory() as memory:
         environ = memory.settings.environ
@@ -35,5 +35,5 @@ def working_state(as_json: bool, **changes: Any) -> None:
             session = tasks.latest(memory.db, memory.project)
         if not session and any(changes.values()):
             raise Problem("There is no session to change; give Claude a task here first.")
-        state = task.update(memory, session, **changes)
-    report(as_json, task.facts(session, state), task.describe(state))
+        state = task_state.update(memory, session, **changes)
+    report(as_json, task_state.facts(session, state), task_state.describe(state))

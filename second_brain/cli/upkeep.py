@@ -21,13 +21,14 @@ from second_brain.cli.shared import (
     source,
     warn,
 )
-from second_brain.dream import learn, worker
 from second_brain.dream import review as dreaming
+from second_brain.dream import worker
 from second_brain.errors import Problem
-from second_brain.knowledge import inbox, overview
-from second_brain.knowledge import lint as linter
-from second_brain.knowledge import purge as purging
+from second_brain.learning import learn
 from second_brain.memory import Memory
+from second_brain.notes import inbox, overview
+from second_brain.notes import lint as linter
+from second_brain.notes import purge as purging
 from second_brain.records import title_for
 from second_brain.store.state import transaction
 from second_brain.text import count, decode

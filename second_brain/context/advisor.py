@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from second_brain.code.codemap import CodeMap
 from second_brain.errors import Problem
-from second_brain.knowledge import find
 from second_brain.llm import calls, spend
 from second_brain.llm.base import BadAnswer, OverBudget, Refused, Unreachable
 from second_brain.memory import Memory
+from second_brain.notes import find
 from second_brain.records import UNREVIEWED
 from second_brain.redact import redact
 from second_brain.repository import pack

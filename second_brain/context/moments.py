@@ -16,7 +16,7 @@ from second_brain.store.state import transaction
 from second_brain.text import contain, count, one_line, shorten
 
 if TYPE_CHECKING:
-    from second_brain.knowledge.standing import Standing
+    from second_brain.notes.standing import Standing
 
 MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
 NOTE_CHARS = 300
@@ -58,7 +58,7 @@ def _former_names(memory: Memory, path: str) -> list[str]:
     """Where its symbols were when notes were tied to them, as far as that has been found out."""
     if not (memory.settings.home / "cache" / "anchors.db").exists():
         return []
-    from second_brain.knowledge import standing
+    from second_brain.notes import standing
 
     return standing.moved_to(memory, path)
 
@@ -88,7 +88,7 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
 
 
 def _is_about(line: str, anchor: str, passage: Passage) -> bool:
-    from second_brain.guards import shell
+    from second_brain import shell
     from second_brain.search import commands
 
     is_stated = '"command:' in passage.ties
@@ -105,17 +105,17 @@ def about_error(memory: Memory, listener: str, command: str, output: str) -> str
     def look(index: Index) -> Found:
         if not (known := index.anchored([], "error:")):
             return []
-        from second_brain.capture import errors
+        from second_brain import testruns
 
         ends = f"{output[:4000]} {output[-8000:]}"
         said, own = (
-            errors.shape(ends),
+            testruns.shape(ends),
             json.dumps(f"command:{one_line(command)}", ensure_ascii=False),
         )
         return [
             (a, p)
             for a, p in known
-            if errors.is_among(
+            if testruns.is_among(
                 a.removeprefix("error:"),
                 ends,
                 said,
@@ -177,7 +177,7 @@ def _told(
     together = f"moment:{zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())}"
     if not passages or ledger.sent(memory.db, listener, together):
         return ""
-    from second_brain.knowledge import standing
+    from second_brain.notes import standing
 
     shown, pointers = dict[Passage, str](), list[Passage]()
     auto_accept = memory.settings.auto_accept

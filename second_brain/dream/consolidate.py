@@ -7,16 +7,16 @@ from functools import partial
 from itertools import islice
 from typing import Literal
 
-from second_brain.capture import archive, contradictions, speech
-from second_brain.dream.updates import STATEMENT_CHARS
-from second_brain.knowledge import find, standing
-from second_brain.knowledge.write import expecting
+from second_brain import user_text
+from second_brain.learning.corrections import STATEMENT_CHARS
 from second_brain.llm import calls
 from second_brain.memory import Memory
+from second_brain.notes import contradictions, find, standing
+from second_brain.notes.write import expecting
 from second_brain.records import Change, Record
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import subject_terms
-from second_brain.store import dreams, relations, sessions, usage
+from second_brain.store import archive, dreams, relations, sessions, usage
 from second_brain.store.expiry import DAY
 from second_brain.text import clean, moment, one_line, shorten, timestamp, without_private
 
@@ -267,7 +267,7 @@ def _solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[
         for turn, _ in archive.turns(archive.path_of(memory.settings.home, session)):
             if turn.speaker not in ("typed", "sdk") or not SOLVED.search(turn.text[:2000]):
                 continue
-            for said in speech.own_sentences(turn.text):
+            for said in user_text.own_sentences(turn.text):
                 for blocker in blockers if SOLVED.search(said) and not NOT_YET.search(said) else ():
                     about = subject_terms(re.sub(r"(?i)block\w*|waiting", "", blocker.text))
                     is_about_it = len(about & subject_terms(said)) >= min(2, len(about)) > 0

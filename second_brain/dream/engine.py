@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from second_brain import install
 from second_brain.code.codemap import CodeMap
-from second_brain.dream import consolidate, keep
-from second_brain.knowledge import standing
+from second_brain.dream import consolidate
+from second_brain.learning import save
 from second_brain.memory import Memory
+from second_brain.notes import standing
 from second_brain.settings import Settings
 from second_brain.store import checkouts, dreams, expiry, schedule, usage
 from second_brain.store.expiry import DAY
@@ -84,7 +85,7 @@ def upkeep(memory: Memory) -> None:
         if memory.settings.auto_accept == "off":
             memory.hold(changes)
         else:
-            keep.apply(
+            save.apply(
                 memory, changes, f"archived {count(len(changes), 'unreviewed note')} that faded"
             )
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from second_brain.dream import consolidate, diff, engine
 from second_brain.dream.worker import Worker
 from second_brain.errors import Conflict, Problem
-from second_brain.knowledge import inbox, lint
-from second_brain.knowledge.write import expecting
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import inbox, lint
+from second_brain.notes.write import expecting
 from second_brain.records import Change
 from second_brain.store import dreams, usage
 from second_brain.store.changes import Plan

@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from second_brain import locks, log
-from second_brain.capture import archive
-from second_brain.dream import consolidate, engine, learn, second_look
+from second_brain.dream import consolidate, engine, second_look
 from second_brain.dream.host import proposal
 from second_brain.dream.share import incoming
 from second_brain.errors import Problem
+from second_brain.learning import learn
 from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
 from second_brain.search import model
-from second_brain.store import audit, checkouts, dreams, failures, schedule, sessions
+from second_brain.store import archive, audit, checkouts, dreams, failures, schedule, sessions
 from second_brain.store.expiry import DAY
 from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session

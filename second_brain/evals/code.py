@@ -9,9 +9,9 @@ from second_brain.code.codemap import CodeMap
 from second_brain.code.history import MAX_COMMITS, History
 from second_brain.errors import Problem
 from second_brain.evals import commits, intervals
+from second_brain.notes import past_sessions
 from second_brain.store.work import KEPT, Work
 from second_brain.text import count
-from second_brain.work import sessions
 
 ENOUGH_CASES = 30
 SETUPS = {"history": "with git history", "no_history": "with history off"}
@@ -55,7 +55,7 @@ def run_with_memory(
         # From the parent's history, so that no later commit and no other branch is among them.
         before = [commit for commit in history.commits if commit.id in goals][:KEPT]
         earlier = [Work(c.id, c.time, goals[c.id], edited=c.paths) for c in before]
-        votes = sessions.tally(earlier, case.task)
+        votes = past_sessions.tally(earlier, case.task)
         rows.append({"commit": case.commit, "sessions": len(earlier), "voted": sorted(votes)})
         for setup, known in zip(SETUPS, (history, History()), strict=True):
             rows[-1][setup] = {

@@ -13,8 +13,8 @@ from rank_bm25 import BM25Plus
 
 from second_brain.evals import fixture, intervals
 from second_brain.evals.fixture import Case, Fixture
-from second_brain.knowledge import find
 from second_brain.memory import Memory
+from second_brain.notes import find
 from second_brain.records import LIVE
 from second_brain.search import rank
 from second_brain.search.index import Index, Passage, Scope

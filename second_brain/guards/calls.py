@@ -100,7 +100,7 @@ def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:
         decision = "ask" if entry.startswith("ask:") else "deny"
         named = entry.removeprefix(f"{decision}:").strip()
         if scene.settings.tool_guard and named and named.split()[0] in line:
-            from second_brain.guards import shell
+            from second_brain import shell
 
             if shell.runs(line, named):
                 reason = f"The person has a rule against `{named}`."

@@ -115,6 +115,6 @@ def _invocations(command: str) -> list[list[str]]:
     """The arguments of each `sb` in a command line. One that is missed here is only staged."""
     if not re.search(r"\bsb\b", command):
         return []
-    from second_brain.guards import shell
+    from second_brain import shell
 
     return [words[1:] for words in shell.commands(command) if words[0] == "sb"]

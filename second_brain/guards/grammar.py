@@ -5,7 +5,7 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from second_brain.guards.shell import MAX_CHARS
+from second_brain.shell import MAX_CHARS
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

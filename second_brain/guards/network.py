@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from second_brain.guards import shell
+from second_brain import shell
 from second_brain.guards.steps import UNKNOWN, Step
 from second_brain.guards.verdicts import Scene, Verdict, shown
 from second_brain.redact import keys_in

@@ -6,7 +6,8 @@ import shlex
 import time
 from typing import TYPE_CHECKING, Any
 
-from second_brain.guards import grammar, shell
+from second_brain import shell
+from second_brain.guards import grammar
 from second_brain.guards.steps import (
     MAX_STEPS,
     MAX_WORDS,
@@ -19,7 +20,7 @@ from second_brain.guards.steps import (
     text_for,
     unknown,
 )
-from second_brain.guards.words import split
+from second_brain.shell import split
 
 if TYPE_CHECKING:
     from tree_sitter import Node

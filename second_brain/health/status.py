@@ -3,9 +3,9 @@
 from typing import Any
 
 from second_brain import __version__
-from second_brain.knowledge import inbox
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
+from second_brain.notes import inbox
 from second_brain.search import model
 from second_brain.store import audit, dreams, failures, hot, sessions, trials
 from second_brain.text import count, timestamp

@@ -136,7 +136,7 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
         hook.block = "" if hook.payload.get("stop_hook_active") else fault
     is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
     if is_news and memory.is_captured and hook.text("transcript_path"):
-        from second_brain.capture.transcript import fit
+        from second_brain.store.transcript import fit
 
         agent = clean(hook.text("agent_id"))[:80]
         sessions.add_report(memory.db, hook.session, agent, fit(report), memory.now())

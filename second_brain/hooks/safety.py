@@ -97,12 +97,11 @@ def review(hook: Hook, memory: Memory) -> None:
 
 
 def _is_check(tool: str, line: str) -> bool:
-    from second_brain.capture import outcomes
-    from second_brain.guards import shell
+    from second_brain import shell, testruns
 
     run = (words for words in shell.commands(line) if words[0] not in NO_CHECK)
     named = " ".join(word for words in run for word in words if " " not in word)
-    return bool(outcomes.effect(tool, line, "ok", False) or re.search(CHECKS, named))
+    return bool(testruns.effect(tool, line, "ok", False) or re.search(CHECKS, named))
 
 
 def _written(hook: Hook, memory: Memory) -> None:
@@ -147,8 +146,8 @@ def compress(hook: Hook, memory: Memory) -> None:
         map(response.get, ("isImage", "interrupted", "persistedOutputPath"))
     ):
         return
+    from second_brain import shell
     from second_brain.compression import saved, shorten
-    from second_brain.guards import shell
 
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         text = saved.reply(found, saved.keep(hook.settings.home, output))

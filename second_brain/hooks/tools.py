@@ -99,18 +99,18 @@ def _inform_attempt(hook: Hook, memory: Memory) -> None:
     place, now = (memory.db, memory.project, hook.session), memory.now()
     if not attempts.held_by(*place, now):
         return
-    from second_brain.capture import errors, outcomes
-    from second_brain.capture.transcript import fit
+    from second_brain import testruns
+    from second_brain.store.transcript import fit
 
     command, error = hook.given("command"), hook.text("error")
     given = hook.payload.get("tool_input")
     is_background = isinstance(given, dict) and given.get("run_in_background")
-    effect = outcomes.effect(hook.text("tool_name"), command, error, hook.event != "PostToolUse")
+    effect = testruns.effect(hook.text("tool_name"), command, error, hook.event != "PostToolUse")
     if effect == "edit":
         attempts.note_edit(*place, now)
     elif effect and not is_background:
         code = _exit_code(hook) or int(effect == "fail")
-        attempts.note_run(*place, fit(command, 300), code, errors.error_line(fit(error)), now)
+        attempts.note_run(*place, fit(command, 300), code, testruns.error_line(fit(error)), now)
 
 
 def _exit_code(hook: Hook) -> int:

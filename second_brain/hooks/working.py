@@ -18,10 +18,10 @@ FRAME = (
 
 def on_start(hook: Hook, memory: Memory) -> None:
     if hook.text("source") in ("compact", "resume") and hook.settings.task_state and hook.session:
-        from second_brain.work import task
+        from second_brain.notes import task_state
 
-        state = task.read(memory, hook.session)
-        hook.context.append(task.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
+        state = task_state.read(memory, hook.session)
+        hook.context.append(task_state.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
         hook.context.append(_team_runs(memory, hook.session))
 
 
@@ -42,10 +42,10 @@ def on_prompt(hook: Hook, memory: Memory) -> None:
     if not _records(hook, memory) or tasks.get(memory.db, hook.session).get("goal"):
         return
     from second_brain.context.selection import question
-    from second_brain.work import task
+    from second_brain.notes import task_state
 
-    if goal := task.goal_of(question(hook.text("prompt"))):
-        with task.editing(memory, hook.session) as state:
+    if goal := task_state.goal_of(question(hook.text("prompt"))):
+        with task_state.editing(memory, hook.session) as state:
             state |= {} if state["goal"] else {"goal": goal, "from_prompt": True}
 
 
@@ -70,11 +70,11 @@ def _records(hook: Hook, memory: Memory) -> bool:
 
 
 def _edited(hook: Hook, memory: Memory) -> None:
-    from second_brain.work import task
+    from second_brain.notes import task_state
 
-    if path := task.inside(memory.root, hook.given("file_path", "notebook_path")):
-        with task.editing(memory, hook.session) as state:
-            task.add(state["files"], [task.tidy(path)])
+    if path := task_state.inside(memory.root, hook.given("file_path", "notebook_path")):
+        with task_state.editing(memory, hook.session) as state:
+            task_state.add(state["files"], [task_state.tidy(path)])
             state["test"] = state["test"] and _with_edits(state["test"])
 
 
@@ -84,43 +84,43 @@ def _with_edits(test: str) -> str:
 
 
 def _tested(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
-    from second_brain.capture import outcomes
+    from second_brain import testruns
 
     tool, command, error = hook.text("tool_name"), hook.given("command"), hook.text("error")
-    if given.get("run_in_background") or not outcomes.effect(tool, command, "ok", False):
+    if given.get("run_in_background") or not testruns.effect(tool, command, "ok", False):
         return
-    from second_brain.work import task
+    from second_brain.notes import task_state
 
     # The hook is not given the output, so after a pipe it cannot tell. The old result goes anyway.
-    effect = outcomes.effect(tool, command, error, hook.event != "PostToolUse")
+    effect = testruns.effect(tool, command, error, hook.event != "PostToolUse")
     result = {"pass": "passed", "fail": "failed"}.get(effect, "result unknown")
-    with task.editing(memory, hook.session) as state:
-        state["test"] = f"{result}: {task.tidy(command, COMMAND_CHARS)}"
+    with task_state.editing(memory, hook.session) as state:
+        state["test"] = f"{result}: {task_state.tidy(command, COMMAND_CHARS)}"
 
 
 def _listed(hook: Hook, memory: Memory, todos: object) -> None:
     """TodoWrite gives the client's whole list each time. Subtasks from `task_state` stay."""
-    from second_brain.work import task
+    from second_brain.notes import task_state
 
     if not isinstance(todos, list):
         return
     listed = [
         {"text": text, "done": todo.get("status") == "completed", "number": 0}
-        for todo in todos[: 4 * task.MAX_ITEMS]
-        if isinstance(todo, dict) and (text := task.tidy(str(todo.get("content") or "")))
+        for todo in todos[: 4 * task_state.MAX_ITEMS]
+        if isinstance(todo, dict) and (text := task_state.tidy(str(todo.get("content") or "")))
     ]
     texts = {each["text"] for each in listed}
-    with task.editing(memory, hook.session) as state:
+    with task_state.editing(memory, hook.session) as state:
         own = [s for s in state["subtasks"] if "number" not in s and s["text"] not in texts]
         state["subtasks"] = own + listed
 
 
 def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
     """The hook is not given a new task's id, but the client counts them from 1."""
-    from second_brain.work import task
+    from second_brain.notes import task_state
 
-    text, status = task.tidy(hook.given("subject")), hook.given("status")
-    with task.editing(memory, hook.session) as state:
+    text, status = task_state.tidy(hook.given("subject")), hook.given("status")
+    with task_state.editing(memory, hook.session) as state:
         if hook.text("tool_name") == "TaskCreate":
             state["created"] += 1
             own = [s for s in state["subtasks"] if "number" in s or s["text"] != text]

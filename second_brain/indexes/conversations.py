@@ -7,12 +7,11 @@ import zlib
 from pathlib import Path
 
 from second_brain import files
-from second_brain.capture import archive
 from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.records import Record
 from second_brain.search import chunks, writer
 from second_brain.search.index import Index
-from second_brain.store import sessions
+from second_brain.store import archive, sessions
 from second_brain.text import moment
 
 

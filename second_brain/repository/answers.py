@@ -192,8 +192,8 @@ def commit_facts(commit: "Commit") -> Answer:
 def _notes_about(memory: Memory, found: Found) -> list[Answer]:
     """Pages that have it in `about`, or whose text spells it as code is spelled."""
     from second_brain.errors import Problem
-    from second_brain.knowledge import describe
-    from second_brain.knowledge import find as pages
+    from second_brain.notes import describe
+    from second_brain.notes import find as pages
 
     is_word = found.name.isalpha() and (found.name.islower() or found.name.istitle())
     spellings = [f"`{found.name}", f"{found.name}("] if is_word else [found.name]

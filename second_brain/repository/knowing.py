@@ -11,8 +11,8 @@ from second_brain.brain.runbook import evidence
 from second_brain.claims import LAYERS, Claim
 from second_brain.code.codemap import CodeMap
 from second_brain.errors import Problem
-from second_brain.knowledge import disputes
 from second_brain.memory import Memory
+from second_brain.notes import disputes
 from second_brain.repository import answers, wording
 from second_brain.repository.answers import Answer
 from second_brain.text import count

@@ -19,11 +19,11 @@ from second_brain.code.signatures import Text
 from second_brain.code.sources import is_test
 from second_brain.code.symbols import Found
 from second_brain.memory import Memory
+from second_brain.notes import past_sessions
 from second_brain.repository import answers, knowing
 from second_brain.repository.answers import Answer
 from second_brain.repository.wording import some
 from second_brain.text import count, shorten
-from second_brain.work import sessions
 
 MAX_CLAIMS = 8
 # How many of each a facet has, at the most.
@@ -53,7 +53,9 @@ FACETS: dict[str, Callable[[Answer], str]] = {
 def build(
     memory: Memory, code: CodeMap, task: str, limit: int, tokens: int, *, extracted: bool = False
 ) -> Answer:
-    ranked = relevance.rank(code.corpus, code.history, task, limit, sessions.votes(memory, task))
+    ranked = relevance.rank(
+        code.corpus, code.history, task, limit, past_sessions.votes(memory, task)
+    )
     found = anchors(code, ranked, task)
     read, paths = Text(code), [each.path for each in ranked]
     claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
@@ -140,14 +142,14 @@ def _runbook(known: compiler.Brain, path: str) -> list[Answer]:
 
 
 def _memory(memory: Memory, task: str) -> list[Answer]:
-    from second_brain.knowledge import describe, find
+    from second_brain.notes import describe, find
     from second_brain.search import gate
 
     hits = find.search(memory, task, SEARCHED_PAGES, lexical=True)
     reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
     pages = [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:PAGES]
     # In turns, so that a small budget has room for the best of each.
-    turns = zip_longest(pages, sessions.similar(memory, task, SESSIONS))
+    turns = zip_longest(pages, past_sessions.similar(memory, task, SESSIONS))
     return [each for turn in turns for each in turn if each]
 
 
@@ -164,7 +166,7 @@ def _session(earlier: Answer) -> str:
 
 
 def _disputes(memory: Memory, paths: list[str], claims: dict[str, list[Answer]]) -> list[Answer]:
-    from second_brain.knowledge import disputes
+    from second_brain.notes import disputes
 
     disputable = claims["memory"] + claims["constraints"] + claims["runbook"]
     ids = [each["id"] for each in disputable if "id" in each]

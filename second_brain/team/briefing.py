@@ -9,8 +9,8 @@ from pathlib import Path
 from second_brain import trust
 from second_brain.brain import compiler, constraints
 from second_brain.claims import Claim
-from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
+from second_brain.notes import find, standing
 from second_brain.project import ZONES_FILE
 from second_brain.records import LIVE, is_place
 from second_brain.redact import redact

@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from second_brain.knowledge.graph import LINK, Edge
-from second_brain.knowledge.network import Node, Part
+from second_brain.notes.graph import LINK, Edge
+from second_brain.notes.network import Node, Part
 from second_brain.text import shorten
 from second_brain.viewer.wording import url
 

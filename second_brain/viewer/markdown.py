@@ -10,7 +10,7 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from second_brain.knowledge.browse import Wiki
+from second_brain.notes.browse import Wiki
 from second_brain.redact import redact
 from second_brain.store import links, markup
 from second_brain.store.links import Link

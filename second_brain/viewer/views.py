@@ -13,8 +13,8 @@ from second_brain.code import languages
 from second_brain.dream import review
 from second_brain.errors import Problem
 from second_brain.health import costs
-from second_brain.knowledge import browse, describe, find, network
 from second_brain.memory import Memory
+from second_brain.notes import browse, describe, find, network
 from second_brain.records import Record
 from second_brain.redact import redact
 from second_brain.repository import chart

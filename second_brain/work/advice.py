@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from second_brain.knowledge import describe
 from second_brain.memory import Memory
+from second_brain.notes import describe
 from second_brain.store import attempts
 from second_brain.store.attempts import OPEN, Attempt, tidy
 from second_brain.text import timestamp

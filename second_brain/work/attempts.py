@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain.capture import errors
+from second_brain import testruns
 from second_brain.errors import Problem
-from second_brain.knowledge import anchoring
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring
 from second_brain.records import SEVERITIES
 from second_brain.store import attempts
 from second_brain.store.attempts import OPEN, OUTCOMES, Attempt, Run, tidy
@@ -174,4 +174,4 @@ def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
 
 def error_line(lines: Sequence[str]) -> str:
     """As a hook would find it, so that the record comes back when a session meets that error."""
-    return errors.error_line("\n".join(["Exit code", *lines]))
+    return testruns.error_line("\n".join(["Exit code", *lines]))

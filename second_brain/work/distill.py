@@ -9,8 +9,8 @@ from typing import Any
 
 from second_brain import files, trust
 from second_brain.errors import Problem
-from second_brain.knowledge import find, standing
 from second_brain.memory import Memory
+from second_brain.notes import find, standing
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
 from second_brain.store import attempts, pages, wiki

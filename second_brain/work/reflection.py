@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from second_brain import locks
-from second_brain.knowledge import anchoring, write
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring, write
 from second_brain.records import SEVERITIES, Change, Record
 from second_brain.store import attempts, dreams
 from second_brain.store.attempts import Attempt

@@ -12,7 +12,7 @@ from world import GIT, ROOT, World
 
 
 @pytest.fixture
-def bare_client(tmp_path):
+def bare_client(tmp_path, request):
     """No plugin yet."""
     interfaces = [name for _, name in socket.if_nameindex()]
     assert interfaces == ["lo"], "run these through scripts/check-client, which cuts the network"
@@ -20,6 +20,7 @@ def bare_client(tmp_path):
         client = Client(tmp_path / "Zoë's home", api)
         yield client
         client.settle()
+        client.world.check_error_log(request)
 
 
 @pytest.fixture

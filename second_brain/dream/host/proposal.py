@@ -7,8 +7,8 @@ from typing import NamedTuple
 from second_brain.dream.host import sections, sources
 from second_brain.dream.host.sections import Block, Section
 from second_brain.dream.host.sources import Source
-from second_brain.knowledge.write import expecting
 from second_brain.memory import Memory
+from second_brain.notes.write import expecting
 from second_brain.records import Change, Record, title_for
 from second_brain.redact import redact
 from second_brain.search.index import fingerprint

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from second_brain.dream import keep
 from second_brain.dream.share import ties
 from second_brain.dream.share.folder import FOLDER, GONE, Commit, Folder, obstacle, version
 from second_brain.dream.share.outgoing import Sharing
 from second_brain.dream.share.ties import Tie
-from second_brain.knowledge.write import expecting
+from second_brain.learning import save
 from second_brain.memory import Memory
+from second_brain.notes.write import expecting
 from second_brain.records import Change, Record
 from second_brain.store import dreams, imports, notices
 from second_brain.store.state import transaction
@@ -69,7 +69,7 @@ class Receipt:
             self._consider(name, self.folder.files.get(name))
         if self.due:
             summary = f"took {count(len(self.due), 'shared change')} from a trusted repository"
-            keep.apply(memory, self.due, summary)
+            save.apply(memory, self.due, summary)
         # A dream never alters, so one with an outdated change gives way to a new one.
         old = {self.waiting[name].dream.id for name in self.outdated}
         rest = [w for n, w in self.waiting.items() if w.dream.id in old and n not in self.outdated]

@@ -13,8 +13,8 @@ from second_brain.dream.share.folder import FOLDER, GONE, Folder, version
 from second_brain.dream.share.scrub import Scrubber
 from second_brain.dream.share.ties import Tie, Ties
 from second_brain.errors import Problem
-from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory
+from second_brain.notes.find import fetch
 from second_brain.records import RETIRED, Record
 from second_brain.redact import redact
 from second_brain.store import hot, pages

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from second_brain import __version__
 from second_brain.dream import review
 from second_brain.health.doubt.layers import Probe
-from second_brain.knowledge import find, write
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import find, write
 from second_brain.records import LIVE, Change, Record
 from second_brain.search.index import Passage
 from second_brain.store import dreams

@@ -13,9 +13,9 @@ from second_brain.errors import Problem
 from second_brain.health.doubt import audit, cost, findings
 from second_brain.health.doubt.safety import EVENTS
 from second_brain.health.doubt.scratch import Broken, Scratch, Unable, brief, decision, expect
-from second_brain.knowledge.write import is_held
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
+from second_brain.notes.write import is_held
 from second_brain.redact import redact
 from second_brain.text import clean, decode, digest, shorten
 

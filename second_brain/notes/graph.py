@@ -6,10 +6,10 @@ from datetime import date
 from typing import NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.knowledge.find import fetch
-from second_brain.knowledge.recall import when
-from second_brain.knowledge.write import target_of
 from second_brain.memory import Memory, Outcome
+from second_brain.notes.find import fetch
+from second_brain.notes.recall import when
+from second_brain.notes.write import target_of
 from second_brain.records import Change, Record
 from second_brain.store import pages, projects, relations, wiki
 from second_brain.store.links import Link

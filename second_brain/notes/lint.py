@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.knowledge import standing
 from second_brain.memory import Memory
+from second_brain.notes import standing
 from second_brain.records import RETIRED, Change, Record
 from second_brain.store import header, links, markup, pages, projects, relations, wiki
 from second_brain.store.links import Link

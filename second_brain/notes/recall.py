@@ -3,18 +3,17 @@
 from collections import deque
 from typing import Any
 
-from second_brain.capture import archive
-from second_brain.capture.transcript import Turn
 from second_brain.errors import Problem
-from second_brain.knowledge import find
-from second_brain.knowledge.describe import indent
 from second_brain.memory import Memory
+from second_brain.notes import find
+from second_brain.notes.describe import indent
 from second_brain.project import project_name
 from second_brain.search import dates
 from second_brain.search.index import Scope
 from second_brain.search.rank import TURNS, rank
 from second_brain.search.snippets import snippet
-from second_brain.store import projects, sessions
+from second_brain.store import archive, projects, sessions
+from second_brain.store.transcript import Turn
 from second_brain.text import moment, shorten, timestamp
 
 SNIPPET_CHARS = 300

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.capture import archive, transcript
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
-from second_brain.store import projects, sessions
+from second_brain.store import archive, projects, sessions, transcript
 from second_brain.text import clean, count
 
 END_BYTES = 1_000_000

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from second_brain.capture import outcomes
+from second_brain import testruns
 from second_brain.redact import redact
 from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, without_private
 
@@ -203,7 +203,7 @@ def _tool_text(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]
             lines.append(_prose(_blocks(block.get("content"))))
             facts = (call[0], call[1], lines[-1], bool(block.get("is_error")))
             results.append(
-                Result(call[0], call[1], outcomes.status(*facts), outcomes.effect(*facts))
+                Result(call[0], call[1], testruns.status(*facts), testruns.effect(*facts))
             )
     for unanswered in list(calls)[:-MAX_OPEN_CALLS]:
         del calls[unanswered]

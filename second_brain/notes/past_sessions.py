@@ -7,18 +7,18 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from second_brain.capture.transcript import Turn
 from second_brain.code import words
 from second_brain.code.relevance import Scores, task_words
 from second_brain.memory import Memory
+from second_brain.notes.task_state import add, goal_of, inside
 from second_brain.records import EDIT_TOOLS
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 from second_brain.store import work
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
+from second_brain.store.transcript import Turn
 from second_brain.store.work import Work
 from second_brain.text import timestamp
-from second_brain.work.task import add, goal_of, inside
 
 MAX_FILES = 50
 # Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain import git
-from second_brain.capture import speech
-from second_brain.capture.errors import error_line
-from second_brain.capture.transcript import Turn
+from second_brain import git, user_text
 from second_brain.records import EDIT_TOOLS, Record
+from second_brain.store.transcript import Turn
+from second_brain.testruns import error_line
 from second_brain.text import one_line
 
 MAX_STEPS = 4
@@ -140,9 +139,9 @@ def _known_commands(turns: Sequence[Turn], root: Path) -> str:
     said = [
         turn.text
         for turn in turns
-        if turn.speaker in ("typed", "sdk") and speech.is_short(turn.text)
+        if turn.speaker in ("typed", "sdk") and user_text.is_short(turn.text)
     ]
-    texts = [sentence for text in said for sentence in speech.own_sentences(text)]
+    texts = [sentence for text in said for sentence in user_text.own_sentences(text)]
     for path in git.ask(
         root, "ls-tree", "-r", "--name-only", "HEAD", "--", *MANIFESTS
     ).splitlines()[:30]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.indexes.base import file_stamp
-from second_brain.knowledge.kept import Kept
 from second_brain.memory import Memory
+from second_brain.notes.kept import Kept
 from second_brain.records import Record, is_place
 from second_brain.search.index import Passage
 

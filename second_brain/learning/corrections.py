@@ -1,13 +1,14 @@
 """Finding the record that a person's new statement makes untrue."""
 
-from second_brain.capture import contradictions, extract, speech
-from second_brain.capture.transcript import Turn
-from second_brain.knowledge import find
+from second_brain import user_text
+from second_brain.capture import extract
 from second_brain.memory import Memory
+from second_brain.notes import contradictions, find
 from second_brain.records import Change, Record
 from second_brain.search.index import Passage, fingerprint
 from second_brain.store import dreams, usage
 from second_brain.store.sessions import Session
+from second_brain.store.transcript import Turn
 from second_brain.text import moment
 
 # A longer page says several things, and one sentence cannot replace it.
@@ -29,7 +30,7 @@ def superseding(memory: Memory, change: Change) -> Change:
 def unprompted(memory: Memory, turn: Turn, session: Session) -> list[Change]:
     """ "The port is 9090 now" asks for nothing, and is kept only because it corrects a record."""
     changes = []
-    for sentence in speech.own_sentences(turn.text) if speech.is_short(turn.text) else ():
+    for sentence in user_text.own_sentences(turn.text) if user_text.is_short(turn.text) else ():
         if not (said := contradictions.announcement(sentence)):
             continue
         change = extract.in_own_words(Record(said, quote=sentence), turn, session)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from second_brain.knowledge import tiers
-from second_brain.knowledge.find import Shown
 from second_brain.memory import Outcome
+from second_brain.notes import tiers
+from second_brain.notes.find import Shown
 from second_brain.records import CANDIDATES, UNREVIEWED
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet

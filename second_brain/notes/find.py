@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from second_brain import files
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed
-from second_brain.knowledge import standing
 from second_brain.memory import Memory
+from second_brain.notes import standing
 from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
 from second_brain.search import succession
@@ -159,7 +159,7 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         found = (item for item in memory.hot_items() if item.id == wanted)
         return next((Shown(item, hot.path_of(item.project)) for item in found), None)
     if wanted.startswith("inbox:"):
-        from second_brain.knowledge import inbox
+        from second_brain.notes import inbox
 
         item = inbox.get(memory, wanted)
         return Shown(

@@ -10,13 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from second_brain import files, locks
-from second_brain.capture import outcomes, transcript
-from second_brain.capture.transcript import Line, Turn
+from second_brain import files, locks, testruns
 from second_brain.errors import Problem
-from second_brain.store import sessions
+from second_brain.store import sessions, transcript
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
+from second_brain.store.transcript import Line, Turn
 from second_brain.text import clean, digest, timestamp
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
@@ -82,7 +81,7 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
                 read_to=batch[-1].end if batch else session.read_to,
                 archived_to=archive.tell(),
                 bad_lines=session.bad_lines + sum(line.is_bad for line in batch),
-                outcome=reduce(outcomes.after, effects, session.outcome),
+                outcome=reduce(testruns.after, effects, session.outcome),
                 open_calls=json.dumps(calls),
                 capped=session.capped + capped,
             )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from second_brain.capture import speech
+from second_brain import user_text
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.records import Change, Record
@@ -27,7 +27,9 @@ def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool)
         raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
     if not (text := redact(clean(without_private(text))).strip()):
         raise Problem("There is no text to capture; give some, a file, or - for stdin.")
-    method = "asserted" if actor == "person" and is_typed and speech.is_short(text) else "inferred"
+    method = (
+        "asserted" if actor == "person" and is_typed and user_text.is_short(text) else "inferred"
+    )
     if same := [item for item in waiting(memory) if (item.text, item.method) == (text, method)]:
         return same[0]
     row = [memory.project, memory.now(), redact(clean(source)), method, text]

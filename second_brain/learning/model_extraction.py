@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from second_brain.capture.transcript import Turn
+from second_brain.store.transcript import Turn
 
 INSTRUCTIONS = """\
 You keep the long-term memory of a software project. You are given part of a conversation between \

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.knowledge import anchoring, standing
-from second_brain.knowledge.find import fetch
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring, standing
+from second_brain.notes.find import fetch
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact
 from second_brain.search.index import Passage, Scope, fingerprint

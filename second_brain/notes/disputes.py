@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from second_brain.errors import Problem
-from second_brain.knowledge import anchoring, find, write
 from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring, find, write
 from second_brain.records import LIVE, Change, Record, is_place
 from second_brain.search.index import Passage
 from second_brain.text import one_line, shorten
@@ -79,7 +79,7 @@ def overruled(memory: Memory) -> set[str]:
 
 
 def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
-    from second_brain.knowledge.standing import record_of
+    from second_brain.notes.standing import record_of
 
     near, lines = {*paths, *ids}, []
     decided = overruled(memory)

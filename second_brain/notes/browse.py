@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.knowledge import find, standing
-from second_brain.knowledge.graph import Edge, Graph
 from second_brain.memory import Memory
+from second_brain.notes import find, standing
+from second_brain.notes.graph import Edge, Graph
 from second_brain.records import RETIRED, STATUSES
 from second_brain.redact import redact
 from second_brain.search.index import AMONG, Index, Passage

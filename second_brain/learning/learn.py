@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import processes
-from second_brain.capture import archive, extract, fixes, quotes, transcript
-from second_brain.capture.transcript import Turn
-from second_brain.dream import keep, updates
+from second_brain.capture import extract, quotes
 from second_brain.errors import Problem
+from second_brain.learning import command_fixes, corrections, save
 from second_brain.llm import calls
 from second_brain.llm.base import BadAnswer, OverBudget
 from second_brain.memory import Memory
+from second_brain.notes.past_sessions import observe
 from second_brain.records import Change
 from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
-from second_brain.store import sessions
+from second_brain.store import archive, sessions, transcript
 from second_brain.store.sessions import Session
+from second_brain.store.transcript import Turn
 from second_brain.text import digest, shorten
-from second_brain.work.sessions import observe
 
 BATCH_BYTES = 40_000
 # A failure and its fix may be some turns apart.
@@ -41,8 +41,8 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
         # One turn at a time, so that a correction meets the statement that it corrects.
         for turn in (turn for turn in turns if turn.speaker in ("typed", "sdk")):
             stated = extract.stated([turn], session)
-            keep.keep(memory, stated or updates.unprompted(memory, turn, session), dream)
-        keep.keep(memory, _observed(memory, session, turns, start), dream)
+            save.keep(memory, stated or corrections.unprompted(memory, turn, session), dream)
+        save.keep(memory, _observed(memory, session, turns, start), dream)
         observe(memory, session, turns)
         sessions.advance(memory.db, session.id, "learned_to", start := end)
     memory.conversations.recheck([session.id])
@@ -60,9 +60,11 @@ def _observed(memory: Memory, session: Session, new: Sequence[Turn], start: int)
     return [
         Change(
             "add",
-            extract.sourced(fixes.describe(fix, turns, Path(session.root)), fix.passed, session),
+            extract.sourced(
+                command_fixes.describe(fix, turns, Path(session.root)), fix.passed, session
+            ),
         )
-        for fix in fixes.find(turns)
+        for fix in command_fixes.find(turns)
         if fix.passed in new
     ]
 
@@ -96,7 +98,7 @@ def with_model(memory: Memory, session: Session, dream: str = "") -> None:
 
 def _stage_one(memory: Memory, session: Session) -> bool:
     """The model reads, and its checked answer is saved. False if there was nothing to read."""
-    from second_brain.capture import conclusions
+    from second_brain.learning import model_extraction
 
     room = min(BATCH_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
     if room < 1000:
@@ -112,11 +114,11 @@ def _stage_one(memory: Memory, session: Session) -> bool:
         turns[0] = turns[0]._replace(text=transcript.fit(turns[0].text, len(turns[0].text) // 2))
     pages, stamp = _known_pages(memory, turns), _stamp(memory, session, end)
     question = calls.Question(
-        "learning", "fast", conclusions.INSTRUCTIONS, conclusions.data(turns, pages)
+        "learning", "fast", model_extraction.INSTRUCTIONS, model_extraction.data(turns, pages)
     )
     try:
         answer = calls.ask(
-            memory.db, memory.settings, memory.now(), question, conclusions.Candidates
+            memory.db, memory.settings, memory.now(), question, model_extraction.Candidates
         )
     except BadAnswer:
         sessions.note_bad_answer(memory.db, session.id, end)
@@ -124,7 +126,7 @@ def _stage_one(memory: Memory, session: Session) -> bool:
     if _stamp(memory, session, end) != stamp:
         return False  # Something was purged meanwhile, and the answer may repeat it.
     saved = {"end": end, "pages": list(pages), **answer.model_dump()}
-    sessions.save_answer(memory.db, session.id, keep.redacted_json(saved))
+    sessions.save_answer(memory.db, session.id, save.redacted_json(saved))
     return True
 
 
@@ -140,7 +142,7 @@ def stage_two(memory: Memory, session_id: str, dream: str) -> None:
     memory.project = session.project
     path = archive.path_of(memory.settings.home, session)
     turns = [turn for turn, _ in archive.turns(path, session.modelled_to, saved["end"])]
-    keep.keep(memory, quotes.check(saved["candidates"], turns, session, saved["pages"]), dream)
+    save.keep(memory, quotes.check(saved["candidates"], turns, session, saved["pages"]), dream)
     sessions.advance(memory.db, session.id, "modelled_to", saved["end"])
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.capture import archive
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.store import purging, sessions, tracked, wiki
+from second_brain.store import archive, purging, sessions, tracked, wiki
 from second_brain.store.erasure import MARK, Eraser
 from second_brain.text import digest
 

@@ -7,9 +7,9 @@ from datetime import date, datetime, time
 from typing import NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.knowledge.browse import Wiki, kept
-from second_brain.knowledge.graph import Edge
 from second_brain.memory import Memory
+from second_brain.notes.browse import Wiki, kept
+from second_brain.notes.graph import Edge
 from second_brain.records import RETIRED
 from second_brain.search.index import AMONG, Index
 from second_brain.store import relations

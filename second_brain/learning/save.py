@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from second_brain.capture import archive
 from second_brain.capture.statements import find_statements
-from second_brain.dream import updates
 from second_brain.errors import Problem
-from second_brain.knowledge import anchoring, find
-from second_brain.knowledge.write import expecting, twin
+from second_brain.learning import corrections
 from second_brain.memory import Memory
+from second_brain.notes import anchoring, find
+from second_brain.notes.write import expecting, twin
 from second_brain.records import LIVE, Change, Record
 from second_brain.redact import redact
 from second_brain.search.terms import terms
-from second_brain.store import dreams, hot, sessions
+from second_brain.store import archive, dreams, hot, sessions
 from second_brain.store.changes import Plan
 from second_brain.store.expiry import DAY
 from second_brain.text import clean, essence, one_line, shorten
@@ -30,7 +29,9 @@ def keep(memory: Memory, proposed: Sequence[Change], dream: str = "") -> None:
     """What must wait goes into `dream` while that is running, and else into a new one."""
     unique = {essence(change.record.text): change for change in proposed}.values()
     new = [
-        updates.superseding(memory, change) for change in unique if not _is_known(memory, change)
+        corrections.superseding(memory, change)
+        for change in unique
+        if not _is_known(memory, change)
     ]
     now, held = memory.screen(_possible(memory, [_tied(memory, c) for c in new]), "worker")
     if now:

@@ -1,0 +1,1 @@
+"""Learning from conversations: from archived turns to proposed changes."""
