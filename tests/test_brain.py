@@ -65,6 +65,7 @@ def exported(world):
     return {path.name: path.read_bytes() for path in (world.project / ".second-brain").iterdir()}
 
 
+@pytest.mark.logs_errors
 def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, monkeypatch):
     from second_brain.repository import knowing
 
@@ -111,6 +112,7 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
     del sys.modules["teas"]
 
 
+@pytest.mark.logs_errors
 def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypatch, capsys):
     from second_brain.repository import answers, atlas, exporting, knowing, pack
 

@@ -260,6 +260,7 @@ def test_indexing_runs_nothing_that_the_repository_names(world):
     assert mark.exists()  # So the trap does work.
 
 
+@pytest.mark.logs_errors
 def test_a_damaged_map_is_built_again(world):
     write(world.project, {"a.py": "def f(): pass\ndef g(): f()"})
     world.sb("code", "index")

@@ -97,6 +97,7 @@ def test_the_environment_beats_the_config_which_beats_the_plugins_option(world):
         pytest.param(["track", "x" * 300], "too long for a file's name", marks=posix_only),
     ],
 )
+@pytest.mark.logs_errors
 def test_an_error_is_a_line_with_the_cause_and_the_next_step(world, arguments, said):
     assert said in world.fails(*arguments)
 

@@ -90,6 +90,7 @@ def test_a_hook_neither_waits_for_a_live_writer_nor_rolls_it_back(world, memory)
         assert world.pages() == {"a.md": b"A"} and world.errors() == ""
 
 
+@pytest.mark.logs_errors
 def test_a_rollback_that_fails_is_named_and_stops_no_hook(world, memory):
     write.pin(memory, "Use tabs.", "person", "test")
     cut_short(memory, [Edit("wiki", "a.md", None, b"A")])

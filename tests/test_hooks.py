@@ -19,6 +19,7 @@ RELATED = "Which port does the staging database use?"
     "stdin", [b"", b'{"session_id": "a', b"\xff\xfe\0\1", b"[]", b"{}", b"[" * 99_999], ids=range(6)
 )
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "Stop"])
+@pytest.mark.logs_errors
 def test_bad_stdin_exits_0_in_silence_and_is_logged(world, event, stdin):
     done = world.run("hook", event, stdin=stdin)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -40,12 +41,14 @@ def test_fields_of_the_wrong_kind_stop_nothing(world, value):
     assert "pnpm" in context_of(replies["SessionStart"]) and world.errors() == ""
 
 
+@pytest.mark.logs_errors
 def test_a_hook_whose_stdin_never_ends_gives_up_by_itself(world):
     with subprocess.Popen([*SB, "hook", "Stop"], stdin=subprocess.PIPE, env=world.environ) as hook:
         assert hook.wait(timeout=120) == 0
     assert "no answer after" in world.errors()
 
 
+@pytest.mark.logs_errors
 def test_with_the_database_locked_a_session_still_gets_its_memory(world):
     world.sb("pin", "Use pnpm.")
     world.sb("remember", FACT)
@@ -63,6 +66,7 @@ def test_a_home_that_cannot_be_written_is_said_at_the_start_and_stops_nothing(wo
     assert "is not a writable folder" in world.run("doctor").stdout
 
 
+@pytest.mark.logs_errors
 def test_a_failure_that_persists_is_told_once_with_the_fix(world):
     world.sb("pin", "Use pnpm.")
     (world.state / "state.db").write_bytes(b"garbage" * 999)

@@ -168,6 +168,7 @@ def test_a_second_background_worker_leaves_at_once_and_the_queue_stays(world, me
     assert world.json("status")["queue"] == 1 and world.pages() == {}
 
 
+@pytest.mark.logs_errors
 def test_learning_that_fails_keeps_its_queue_and_says_so_once(world):
     world.wiki.write_bytes(b"a file, not a folder")
     world.say(prompt(TOLD))

@@ -107,6 +107,7 @@ def test_purge_cleans_backups(world, release):
 
 
 @pytest.mark.parametrize("left", ["closed", "with its log", "in another journal mode"])
+@pytest.mark.logs_errors
 def test_data_from_a_newer_version_is_refused_and_left_alone(world, release, left):
     with closing(sqlite3.connect(world.state / "state.db")) as db:
         db.execute(f"PRAGMA journal_mode = {'DELETE' if 'mode' in left else 'WAL'}")
@@ -126,6 +127,7 @@ def test_data_from_a_newer_version_is_refused_and_left_alone(world, release, lef
     assert contents(world.state) == before
 
 
+@pytest.mark.logs_errors
 def test_upgrade_mends_shims_and_indexes_and_says_how_to_update_the_plugin(world, release):
     shim = put(world.state / "bin/sb", "#!/bin/sh\nexec '/old/hooks/launch' \"$@\"\n")
     plugins = {"plugins": {"other@x": [], "second-brain@acme": []}}

@@ -152,6 +152,7 @@ def test_the_daily_cap_holds_and_the_rest_waits_for_tomorrow(world, api, cap, va
 @pytest.mark.parametrize(
     "failure", [401, 529, "You have hit your rate limit.", '{"candidates": [{']
 )
+@pytest.mark.logs_errors
 def test_a_failed_call_stores_nothing_backs_off_and_is_tried_again(world, api, failure):
     api.extractions += [failure, candidates(LESSON)]
     world.say(answer(f"I found that {QUOTE}."), event="SessionEnd")
@@ -211,6 +212,7 @@ def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_t
     assert f"{len(sent)} calls" in world.sb("status")
 
 
+@pytest.mark.logs_errors
 def test_five_sessions_that_fail_to_authenticate_are_told_once_and_drain_later(world, api):
     banners = []
     for day in range(5):
@@ -223,6 +225,7 @@ def test_five_sessions_that_fail_to_authenticate_are_told_once_and_drain_later(w
     assert world.json("status")["awaiting_model"] == 0
 
 
+@pytest.mark.logs_errors
 def test_turns_that_a_model_never_answers_are_given_up_after_three_tries(world, api):
     api.extractions += ["No."] * 9
     world.say(answer("Something."))
@@ -231,6 +234,7 @@ def test_turns_that_a_model_never_answers_are_given_up_after_three_tries(world, 
     assert len(api.extraction_requests) == 3
 
 
+@pytest.mark.logs_errors
 def test_an_answer_that_could_not_be_staged_is_not_paid_for_twice(world, api):
     world.environ["SB_AUTO_ACCEPT"] = "all"
     world.wiki.write_bytes(b"a file, not a folder")
@@ -298,6 +302,7 @@ def test_auth_walks_through_both_routes(world, api):
     ],
 )
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+@pytest.mark.logs_errors
 def test_an_answer_from_a_client_that_is_not_quarantined_is_discarded(world, events):
     """No version of the real client fails this way, so a script plays one that does."""
     answer_event = {
@@ -362,6 +367,7 @@ def test_an_answer_that_was_on_its_way_during_a_purge_is_dropped(world, api):
     ],
     ids=["an answer that runs on", "no usage", "a dearer model behind the alias"],
 )
+@pytest.mark.logs_errors
 def test_the_ledger_never_counts_less_than_a_call_may_have_cost(world, event, dollars):
     init = {"type": "system", "subtype": "init", "tools": ["StructuredOutput"], "mcp_servers": []}
     cheap = {"type": "result", "is_error": False, "usage": {"input_tokens": 1}}

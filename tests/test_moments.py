@@ -142,6 +142,7 @@ def test_a_rule_said_in_a_session_stops_the_command_and_an_agents_does_not(world
     assert world.hook("PreToolUse", cwd=str(world.repository(world.home / "x")), **elsewhere) == {}
 
 
+@pytest.mark.logs_errors
 def test_a_rule_that_a_busy_database_held_back_stops_the_next_command(world, monkeypatch):
     world.sb("remember", RULE, "--on-command", "make")
     with world.memory() as other, monkeypatch.context() as patch:

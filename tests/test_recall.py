@@ -166,6 +166,7 @@ def test_a_subagents_substantive_result_is_archived_once(world):
     assert len(found(world, "exporter")) == 1
 
 
+@pytest.mark.logs_errors
 def test_a_deleted_cache_is_rebuilt_and_a_deleted_archive_is_forgotten(world):
     world.say(prompt("A wombat."))
     world.drain()

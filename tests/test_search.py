@@ -121,6 +121,7 @@ def test_a_symlink_loop_is_walked_once(memory, world):
 
 
 @pytest.mark.parametrize("damage", ["garbage", "cut", "deleted"])
+@pytest.mark.logs_errors
 def test_the_index_rebuilds_itself(world, damage):
     world.sb("remember", "The staging database listens on port 5433.")
     index = world.state / "cache" / "pages.db"
@@ -153,6 +154,7 @@ def test_reindex_returns_with_every_vector_and_embeds_only_what_is_new(vector_wo
 
 
 @pytest.mark.parametrize("model", ["missing", "damaged"])
+@pytest.mark.logs_errors
 def test_without_a_model_search_runs_on_keywords_and_status_says_so(world, model):
     world.environ |= {"SB_VECTORS": "on", "SB_EMBEDDING_MODEL": str(world.home / "model")}
     if model == "damaged":

@@ -237,6 +237,7 @@ def test_a_secret_reaches_no_file(world):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.logs_errors
 def test_state_is_private(world):
     world.sb("pin", "Use tabs.")
     world.sb("drain")

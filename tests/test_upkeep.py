@@ -113,6 +113,7 @@ def test_a_huge_message_is_capped_and_counted(world):
     assert len(world.stored()) < 1_000_000 and world.json("status")["capped_messages"] == 1
 
 
+@pytest.mark.logs_errors
 def test_purge_leaves_no_trace_and_a_working_store(world, api, memory):
     said = f"Remember that the vault phrase is {SECRET} and it is kept offline."
     api.extractions.append(
