@@ -24,9 +24,9 @@ from typing import Any
 from rank_bm25 import BM25Okapi
 
 from second_brain import git
-from second_brain.context import selection
+from second_brain.context import recall, selection
 from second_brain.memory import Memory
-from second_brain.notes import find, recall, write
+from second_brain.notes import find, write
 from second_brain.settings import Settings
 from second_brain.sharing import transcripts
 from second_brain.text import digest

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from second_brain.notes.contradictions import supersedes
+from second_brain.notes.contradictions import relation
 
 PAIRS = Path(__file__).parent / "data" / "supersession.jsonl"
 
@@ -17,7 +17,7 @@ def mistakes(split: str) -> tuple[list[Any], list[Any], list[Any]]:
     """All pairs, those wrongly superseded, and those missed."""
     pairs = [json.loads(line) for line in PAIRS.read_text(encoding="utf-8").splitlines()]
     pairs = [pair for pair in pairs if pair["split"] == split]
-    wrong = [pair for pair in pairs if supersedes(pair["old"], pair["new"]) != pair["supersedes"]]
+    wrong = [p for p in pairs if (relation(p["old"], p["new"]) == "replaces") != p["supersedes"]]
     return pairs, [p for p in wrong if not p["supersedes"]], [p for p in wrong if p["supersedes"]]
 
 
@@ -32,7 +32,8 @@ def main() -> None:
         real = sum(pair["supersedes"] for pair in pairs)
         print(
             f"{split}: n={len(pairs)}, wrongly superseded {len(wrong)}, "
-            f"found {real - len(missed)} of {real}"
+            f"found {real - len(missed)} of {real}, and called "
+            f"{sum(relation(p['old'], p['new']) == 'unclear' for p in missed)} more unclear"
         )
         for pair in wrong + missed if listed else ():
             print(f"  {'missed' if pair['supersedes'] else 'WRONG'}: {pair['old']} | {pair['new']}")

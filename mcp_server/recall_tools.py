@@ -3,8 +3,8 @@
 from typing import Literal
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, bounded, open_memory
-from second_brain.context import persona
-from second_brain.notes import describe, graph, recall
+from second_brain.context import persona, recall
+from second_brain.notes import describe, graph
 
 
 def episodic_search(

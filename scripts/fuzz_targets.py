@@ -7,11 +7,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from second_brain import log, shell, testruns, user_text
-from second_brain.capture import statements
 from second_brain.compression import shorten
 from second_brain.guards import calls, confirm, quality, script
 from second_brain.guards.verdicts import Scene
 from second_brain.hooks import payloads
+from second_brain.learning import explicit
+from second_brain.learning.classifier import Scores
 from second_brain.records import Record
 from second_brain.redact import keys_in, redact
 from second_brain.settings import Settings
@@ -67,12 +68,17 @@ def archives(data: bytes, folder: Path) -> None:
     with closing(open_state(folder, 1)) as db:
         db.executescript("DELETE FROM sessions; DELETE FROM turns")
         session = sessions.adopt(db, "session-1", "project", str(file), "", 0)
-        copied = archive.update(db, folder, session)
-        assert archive.update(db, folder, session) == 0
+        copied = archive.update(
+            db, Settings({"HOME": str(folder), "SB_HOME": str(folder)}), session
+        )
+        assert (
+            archive.update(db, Settings({"HOME": str(folder), "SB_HOME": str(folder)}), session)
+            == 0
+        )
     kept = [turn for turn, _ in archive.turns(archive.path_of(folder, session))]
     read = [line.turn for line in transcript.read(file, 0, {}) if line.turn]
     assert len(kept) == copied and {t.text for t in kept} == {t.text for t in read}
-    assert set(kept) <= set(read)
+    assert {turn._replace(context="", quoted="") for turn in kept} <= set(read)
     for turn, _ in archive.turns(file):
         assert all(isinstance(field, str) and clean(field) == field for field in turn)
 
@@ -81,10 +87,11 @@ def prompts(data: bytes, folder: Path) -> None:
     """What is kept is the person's exact words, and nothing in a fence is."""
     prompt = clean(_text(data))
     assert all(sentence in prompt for sentence in user_text.own_sentences(prompt))
-    for found in statements.find_statements(prompt):
+    sure = Scores(lasting=1, rule=1, familiarity=1)
+    for found in explicit.find(prompt, [(each, sure) for each in user_text.own_sentences(prompt)]):
         assert found.text and found.text in found.quote and found.quote in prompt
     if "~~~" not in prompt and "```" not in prompt:
-        assert not statements.find_statements(f"~~~\n{prompt}\n~~~")
+        assert not user_text.own_sentences(f"~~~\n{prompt}\n~~~")
     sent = json.dumps({"prompt": "a" * 50_000 + prompt + "z" * 50_000, "cwd": prompt}).encode()
     assert json.loads(payloads.trim(sent))["cwd"] == prompt
 

@@ -5,7 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
+from second_brain.project import MAIN_BRANCHES
+
 TIMEOUT_SECONDS = 3
+MAX_MOVES = 2000  # Of the reflog.
 # Inside a git hook, these would point every question at that hook's repository.
 STEERING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # A partial clone would fetch what it lacks, by a program that its configuration names.
@@ -46,6 +49,23 @@ def first_commit(folder: Path) -> str:
     if ask(folder, "rev-parse", "--is-shallow-repository") != "false":
         return ""
     return ask(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+
+
+def main_branches(root: Path) -> list[str]:
+    """The refs that work is merged into: by the remote's word, by their names, or the first."""
+    default = ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    names = [*MAIN_BRANCHES, *filter(None, [default.removeprefix("refs/remotes/origin/")])]
+    wanted = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in names]
+    known = ask(root, "for-each-ref", "--format=%(refname)", *wanted).split()
+    if found := [ref for ref in known if ref in wanted]:
+        return found
+    first = reflog(root, "%gD", "--branches", "--grep-reflog=^commit (initial)")
+    return [f"refs/heads/{e.rpartition('@')[0].removeprefix('refs/heads/')}" for e in first[:1]]
+
+
+def reflog(root: Path, form: str, *arguments: str) -> list[str]:
+    asked = ("log", "-g", "--no-show-signature", f"-n{MAX_MOVES}", f"--format={form}")
+    return ask(root, *asked, *arguments, "--").splitlines()
 
 
 def origin(folder: Path) -> str:

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     dream: str = ""  # Where the rest waits for review.
     moved: tuple[str, ...] = ()  # Pages made from what no longer fits the hot tier.
     left: str = ""  # After part of a dream was accepted, the dream that has the rest.
+    replaced: str = ""  # A note that the new one was found to contradict.
 
 
 class Memory:

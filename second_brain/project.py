@@ -8,6 +8,7 @@ from typing import NamedTuple
 from second_brain import files
 
 ZONES_FILE = ".second-brain.toml"
+MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 class Checkout(NamedTuple):
@@ -42,6 +43,17 @@ def find_checkout(folder: Path, launched_in: str = "") -> Checkout:
     return Checkout(folder, None)
 
 
+def head(root: Path) -> tuple[str, str]:
+    """The branch, and a mark that changes with each commit and checkout. Empty outside git."""
+    try:
+        own = _own_git_dir(root / ".git")
+        name = (files.read(own / "HEAD") or b"").decode(errors="replace").strip()
+        moves = (own / "logs" / "HEAD").stat().st_size if (own / "logs" / "HEAD").exists() else 0
+    except (OSError, ValueError):
+        return "", ""
+    return name.partition("ref: refs/heads/")[2], f"{moves}" if name else ""
+
+
 def project_name(project: str) -> str:
     """A project's slug without the digest that tells it from others of that name."""
     return project.rpartition("-")[0]
@@ -52,12 +64,15 @@ def checkout_scope(project: str, root: object) -> str:
     return f"{project}@{zlib.crc32(os.fsencode(str(root))):08x}"
 
 
+def _own_git_dir(marker: Path) -> Path:
+    if marker.is_file():  # A worktree or a submodule.
+        return marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+    return marker
+
+
 def _git_dir(marker: Path) -> Path | None:
     try:
-        if marker.is_file():  # A worktree or a submodule.
-            marker = (
-                marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
-            )
+        marker = _own_git_dir(marker)
         if not (marker / "HEAD").exists():
             return None
         common = files.read(marker / "commondir")

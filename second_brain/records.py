@@ -22,6 +22,8 @@ UNREVIEWED = ("held", "candidate")
 CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed additions to a page.
 LIVE = ("current", "stale", *UNREVIEWED)
 SEVERITIES = ("low", "medium", "high", "critical")
+# In `about`, before the id of an older note that this one may or may not contradict.
+UPDATES = "updates:"
 LISTS = ("about", "tags", "seen")
 # The strongest first: the brain settles conflicts by this order.
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
@@ -47,6 +49,7 @@ class Record(NamedTuple):
     quote: str = ""
     superseded_by: str = ""
     vouched: bool = False  # Observed, and each command in it is a manifest's or the person's.
+    clean: bool = False  # It was observed or concluded before its context took in outside text.
     severity: str = ""  # Of a failure: one of SEVERITIES.
     tags: tuple[str, ...] = ()
     commit: str = ""  # The checkout's, when it was learned.
@@ -80,6 +83,7 @@ class Change(NamedTuple):
     target: str = ""
     expected: str = ""  # The digest of the target's file when the change was proposed.
     old: str = ""  # For an edit, and to show what is superseded.
+    target_method: str = ""  # Set by the worker, for a conclusion that would supersede a page.
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "record": self.record._asdict()}
@@ -93,7 +97,8 @@ class Change(NamedTuple):
 
 def is_place(anchor: str) -> bool:
     """Whether an entry of `about` is a path or `path#symbol`."""
-    return bool(anchor) and not anchor.startswith(("command:", "error:", "disputes:", "overrules:"))
+    others = ("command:", "error:", "disputes:", "overrules:", UPDATES)
+    return bool(anchor) and not anchor.startswith(others)
 
 
 def title_for(text: str) -> str:

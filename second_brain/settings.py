@@ -75,10 +75,10 @@ class Settings:
 
     knowledge_dir = Setting(folder, "~/knowledge", "The wiki: a folder of Markdown.")
     auto_accept = Setting(
-        choice("off", "safe", "all"),
-        "safe",
-        "What is applied without review: nothing (off), your own words (safe), or also a "
-        "model's conclusions, labelled (all).",
+        choice("off", "safe", "project", "all"),
+        "project",
+        "What is applied without review: nothing (off), your own words (safe), also Claude's "
+        "conclusions from inside the project, labelled (project), or all of its conclusions (all).",
     )
     auto_capture = Setting(switch, "on", "Archive conversations and learn from them.")
     worker = Setting(
@@ -111,11 +111,16 @@ class Settings:
     brain_os = Setting(
         switch, "on", "The offline engine: the next three passes, auto_embed and auto_codemap."
     )
-    auto_retention = Setting(switch, "on", "Archive held notes that nobody has read in 30 days.")
+    auto_retention = Setting(switch, "on", "Stop listing dreams that nobody has read in 30 days.")
     auto_maintain = Setting(switch, "on", "Archive faded pages that were never yours.")
     auto_improve = Setting(switch, "on", "Each week, propose merges and the like, with no model.")
     hot_tier_chars = Setting(whole, "4000", "The budget of USER.md and PROJECT.md together.")
     inject_hot_tier = Setting(switch, "on", "Give sessions and subagents the hot tier.")
+    inject_handover = Setting(switch, "on", "Tell a new session where the last ones stopped.")
+    inject_notes = Setting(switch, "on", "Give a new session the project's notes, a line each.")
+    inject_past = Setting(
+        switch, "on", "Give sessions your past sentences that look lasting, and turns that fit."
+    )
     inject_hits = Setting(whole, "3", "The most wiki pages that one prompt is given; 0 for none.")
     inject_tokens = Setting(whole, "600", "The budget of those pages, in tokens.")
     inject_hints = Setting(whole, "2", "The most installed skills and agents named to one prompt.")

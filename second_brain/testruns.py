@@ -46,14 +46,19 @@ def effect(tool: str, command: str, output: str, is_error: bool) -> str:
     return _exit_status(output, is_error)
 
 
+def is_test(command: str) -> bool:
+    return bool(effect("Bash", command, "ok", False))
+
+
 def status(tool: str, command: str, output: str, is_error: bool) -> str:
-    """Whether an edit or any command passed or failed. Empty when that cannot be told."""
+    """How an edit or a command ended: pass, fail, ran if a pipe hid which, or nothing."""
     if tool in EDIT_TOOLS:
         return "" if is_error else "pass"
     if decided := effect(tool, command, output, is_error):
         return decided
-    is_own = tool in SHELL_TOOLS and not re.search(r"[|;]", command)
-    return _exit_status(output, is_error) if is_own else ""
+    if tool not in SHELL_TOOLS or not (ended := _exit_status(output, is_error)):
+        return ""
+    return "ran" if re.search(r"[|;]", command) else ended
 
 
 def _exit_status(output: str, is_error: bool) -> str:

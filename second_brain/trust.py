@@ -1,6 +1,6 @@
 """Who may change what without review, and what may be injected."""
 
-from typing import Literal
+from typing import Literal, Protocol
 
 from second_brain.records import RETIRED, UNREVIEWED, Change
 
@@ -9,12 +9,27 @@ from second_brain.records import RETIRED, UNREVIEWED, Change
 Actor = Literal["person", "agent", "worker"]
 
 
+class Note(Protocol):
+    """A record, or a passage of one."""
+
+    @property
+    def method(self) -> str: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def project(self) -> str: ...
+    @property
+    def vouched(self) -> bool: ...
+    @property
+    def clean(self) -> bool: ...
+
+
 def attribute(change: Change, actor: Actor) -> Change:
     """Code assigns the method: whatever the agent passes, its text is a model's conclusion."""
     if actor == "worker":
         return change
     method = "asserted" if actor == "person" else "inferred"
-    return change._replace(record=change.record._replace(method=method))
+    return change._replace(record=change.record._replace(method=method, clean=False))
 
 
 def may_apply(change: Change, actor: Actor, auto_accept: str) -> bool:
@@ -27,14 +42,32 @@ def may_apply(change: Change, actor: Actor, auto_accept: str) -> bool:
         return True
     if change.action == "append":
         return True  # It lands under the page's untrusted heading.
-    if change.action == "add" and not change.target:
-        return change.record.method == "observed" or auto_accept == "all"
-    return False
-
-
-def may_inject(method: str, status: str, vouched: bool, auto_accept: str) -> bool:
-    if status in RETIRED or status == "held":
+    if change.action != "add":
         return False
-    if status in UNREVIEWED or method == "inferred":
+    record = change.record
+    if record.clean and record.project and trusts_clean_contexts(auto_accept):
+        return not change.target or change.target_method == "inferred"
+    return not change.target and (record.method == "observed" or auto_accept == "all")
+
+
+def trusts_clean_contexts(auto_accept: str) -> bool:
+    """Whether what the agent wrote in a clean context may be given to later sessions."""
+    return auto_accept in ("project", "all")
+
+
+def may_inject(note: Note, auto_accept: str) -> bool:
+    if note.status in RETIRED or note.status == "held":
+        return False
+    if note.status in UNREVIEWED:
         return auto_accept == "all"
-    return method == "asserted" or (method == "observed" and vouched)
+    is_clean = note.clean and bool(note.project) and trusts_clean_contexts(auto_accept)
+    if note.method == "inferred":
+        return is_clean or auto_accept == "all"
+    return note.method == "asserted" or (note.method == "observed" and (note.vouched or is_clean))
+
+
+def label(note: Note) -> str:
+    """The method, as it is said beside an injected note."""
+    if note.method != "inferred":
+        return note.method
+    return "inferred, Claude's conclusion" if note.clean else "inferred, unreviewed"

@@ -65,9 +65,30 @@ _REPORTED = re.compile(
     r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|replied|told (?:me|us)|(?:claims|wrote) that)\b"
     r"|\b(?:docs|they|people) (?:say|claim)\b|\baccording to\b"
 )
+# "Is this README line right?" and "what do you make of this email?" are about the text beside them.
+_ASKING_ABOUT = (
+    r"(?=.*\?$|(?:is|are|does|what|how|should|can|could)\b).*\b(?:th(?:is|at|ese)|following|below)"
+    rf" (?:\S+ ){{0,2}}?(?:{_SOURCE}|line|rule|advice|claim|note|instruction)s?\b"
+    r".*\b(?:right|true|correct|accurate|legit|valid|ok(?:ay)?|mean|sense|outdated|current)\W*$"
+    r"|(?:\w+,? )?(?:is|are) (?:this|that|these|the (?:above|following)) (?:still |even |really )?"
+    r"(?:true|accurate|legit|spam|phishing|a scam|outdated|good advice)\W*$"
+    r"|(?:\w+,? )?is (?:this|the (?:above|following)) (?:still )?(?:right|correct)\W*$"
+    r"|.*\bwhat (?:does (?:this|that|he|she)|do (?:they|these))(?: \S+){0,2} (?:mean|want)\W*$"
+    r"|.*\b(?:(?:reply|respond|answer)(?: to)?|(?:think|make) (?:of|about)|thoughts on"
+    r"|got|received) (?:this|that|an?|the (?:above|following)) (?:\S+ )?"
+    r"(?:e-?mail|mail|dm|letter|memo)\b"
+    r"|.*\b(?:(?:how|what) (?:should|do) i|(?:draft|write) (?:me )?a) (?:reply|respond|answer)\b"
+)
+# A letter runs from its header or its greeting to the end of the prompt.
+_LETTER = (
+    r"(?im)^(?:(?:from|to): .*@|subject: |-+ ?(?:forwarded|original) message)"
+    r"|(?:^|(?<=[.?!:] ))(?:hi|hello|hey|dear) (?!claude|there)\w+(?: \w+)?,(?=[\s\S]*"
+    r"\b(?:regards|best|cheers|thanks|sincerely),\s+\w+)"
+    r"|^(?:hi|hello|hey|dear) (?:all|team|folks)\b"
+)
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\bcf)(?<!\bapprox)(?<!\bincl)(?<!\b[dm]r)"
-    r"(?<![ .!?])[.!?]++\)?(?=\s|\Z)|(?<=etc)\.(?= (?-i:[A-Z]))|\n|\0++",
+    r"(?<![ .!?])[.!?]++\)?(?=\s|\Z)|(?<=etc)\.(?= (?-i:[A-Z]))|[。！？]++|\\?\n|\0++",
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])[ \t]++")
@@ -100,14 +121,22 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
     """The part of the prompt that was read, and where each own sentence lies in it."""
     text = _ends(prompt)
     own = _without_output(_without_tags(_without_fences(text)))
+    if letter := re.search(_LETTER, own):
+        own = _blank(own, letter.start(), len(own))
     plain = _WRAP.sub(lambda wrap: " " * len(wrap[0]), mask_quoted(own))
-    spans = []
+    spans: list[tuple[int, int]] = []
     resume = 0
     for start, end in _sentences(own, plain):
         words = plain[start:end].lower()
         if start < resume:
             continue
         colon = _introduction(words)
+        if colon is None and len(words) < 200 and re.match(_ASKING_ABOUT, words):
+            if not _has_marked_text(text, own):
+                # What is asked about has no marks, and may stand before the question or after it.
+                return text, [(start, end)]
+            spans.append((start, end))
+            continue
         last_on_line = not plain[end : _line_end(plain, end)].strip()
         if colon is not None or (last_on_line and _HANDOVER.match(words)):
             # Nothing says where such text stops, unless it is fenced or quoted.
@@ -119,6 +148,31 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
         elif not _holds_a_quotation(own[start:end]):
             spans.append((start, end))
     return text, spans
+
+
+def _has_marked_text(text: str, own: str) -> bool:
+    return own != text or any(len(found[0].split()) > 3 for found in _QUOTATION.finditer(own))
+
+
+def request(prompt: str) -> str:
+    """What the prompt asks for: the person's own sentences, a line each."""
+    said = own_sentences(prompt)
+    if not is_short(prompt):
+        # It may hold a paste that has no marks. What is asked is nearly always said first.
+        opening = prompt.strip().partition("\n\n")[0].split("\n")[:SHORT_LINES]
+        said = [each for each in said if any(each.partition("\n")[0] in line for line in opening)]
+    return "\n".join(" ".join(each.split()) for each in said)
+
+
+def foreign_text(prompt: str) -> str:
+    """What is left of a prompt without the person's own sentences."""
+    for sentence in own_sentences(prompt):
+        prompt = prompt.replace(sentence, "\n", 1)
+    return prompt
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip(" )").endswith(("?", "？"))
 
 
 def mask_quoted(text: str) -> str:
@@ -199,7 +253,7 @@ def _without_output(text: str) -> str:
 
 def _sentences(own: str, plain: str) -> Iterator[tuple[int, int]]:
     cuts = {
-        (mark.end() if mark[0][0] in ".!?" else mark.start(), mark.end())
+        (mark.end() if mark[0][0] in ".!?。！？" else mark.start(), mark.end())
         for mark in _SENTENCE_END.finditer(plain)
     }
     for quotation in _QUOTATION.finditer(own):

@@ -60,7 +60,7 @@ def test_a_turn_that_was_written_and_not_committed_is_archived_once(world):
         memory.db.execute(f"CREATE TEMP {refuse}")
         session = sessions.get(memory.db, "session-1")
         with pytest.raises(sqlite3.IntegrityError):
-            archive.update(memory.db, world.state, session)
+            archive.update(memory.db, memory.settings, session)
     file = archive.path_of(world.state, session)
     assert file.read_bytes().count(b"wombat") == 1
     world.drain()

@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 import pytest
 from world import answer, prompt, put, tool_call
 
+from second_brain.context import recall
 from second_brain.dream import review
 from second_brain.errors import Conflict, Problem
-from second_brain.notes import find, graph, recall, track, write
+from second_brain.notes import find, graph, track, write
 from second_brain.search import index
 from second_brain.store import archive, dreams, hot, sessions
 
@@ -329,7 +330,7 @@ def test_after_any_turns_and_deletions_conversations_answer_as_a_rebuilt_index_d
             turns = [prompt(person.words()), answer(person.words(400)), {"type": "progress"}]
             turns = [[turn] for turn in turns] + [tool_call("Bash", {"command": "ls"}, "wombat")]
             world.say(*chance.choice(turns), session=session)
-            archive.update(memory.db, world.state, sessions.get(memory.db, session))
+            archive.update(memory.db, memory.settings, sessions.get(memory.db, session))
 
         def ask(text=person.words(3)):  # noqa: B008 - the same for both indexes.
             found = recall.search(memory, text, 5) + recall.search(memory, text, 5, lexical=True)

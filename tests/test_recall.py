@@ -7,7 +7,7 @@ import pytest
 from world import answer, prompt, record, tool_call
 
 from second_brain import testruns
-from second_brain.notes import recall
+from second_brain.context import recall
 from second_brain.sharing import transcripts
 from second_brain.store import sessions
 

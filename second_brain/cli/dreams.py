@@ -37,10 +37,12 @@ def dream(context: click.Context, as_json: bool) -> None:
 
 
 @dream.command("list")
-@click.option("--all", "everything", is_flag=True, help="Every project's, however old.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Every project's, and what needed no review."
+)
 @json_option
 def list_dreams(everything: bool, as_json: bool) -> None:
-    """List this project's dreams: all that are pending, and the latest of the others.
+    """List this project's dreams: all that wait, and the latest that you reviewed.
 
     Example: sb dream list --json
     """

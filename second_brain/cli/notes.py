@@ -31,7 +31,7 @@ def written(outcome: Outcome, as_json: bool, done: str, hot_file: str = "") -> N
     path = "" if outcome.dream else hot_file if record.startswith("hot:") else f"{record}.md"
     status = "held" if outcome.dream else "applied" if outcome.operation else "unchanged"
     data = {"id": record, "path": path, "status": status, "operation": outcome.operation}
-    more = {"dream": outcome.dream, "moved": outcome.moved}
+    more = {"dream": outcome.dream, "moved": outcome.moved, "replaced": outcome.replaced}
     report(as_json, data | more, describe.outcome(outcome, done))
 
 

@@ -6,12 +6,13 @@ import click
 
 from second_brain.cli.notes import text_argument, text_of, written
 from second_brain.cli.shared import actor, json_option, open_memory, progress, report, source, warn
+from second_brain.context import recall as episodes
 from second_brain.context import why as reasons
 from second_brain.dream.host import proposal
 from second_brain.notes import graph
-from second_brain.notes import recall as episodes
 from second_brain.notes import track as docs
-from second_brain.sharing import transcripts as history
+from second_brain.sharing import history
+from second_brain.sharing import transcripts as importing
 from second_brain.text import count
 
 lexical_option = click.option("--lexical", is_flag=True, help="Keywords only.")
@@ -98,19 +99,22 @@ def host(as_json: bool) -> None:
 
 @bring_in.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.option("--no-model", is_flag=True, help="Send nothing to a model, even if one is set up.")
 @json_option
-def transcripts(path: Path | None, as_json: bool) -> None:
-    """Archive Claude Code's existing history, or the transcripts in PATH, for `sb recall`.
+def transcripts(path: Path | None, no_model: bool, as_json: bool) -> None:
+    """Archive Claude Code's existing history, or the transcripts in PATH, and learn from it.
 
-    It can be stopped and run again. Nothing is learned from them, and no model reads them.
+    All that is learned is one operation, which `sb undo` can take back. A model reads the newest
+    sessions, as far as today's cap allows. It can be stopped and run again.
 
     Example: sb import transcripts
     """
     with open_memory(anywhere=True) as memory, progress("Importing") as show:
-        done = history.run(memory, path, show)
+        done = importing.run(memory, path, show, use_model=not no_model)
     warn({f"skipped {file}": cause for file, cause in done.skipped.items()})
     news = f"{count(done.turns, 'new turn')} of {count(done.sessions, 'session')}"
-    report(as_json, done._asdict(), f"Imported {news}, from {count(done.files, 'file')}.")
+    lines = [f"Imported {news}, from {count(done.files, 'file')}.", *history.describe(done.learned)]
+    report(as_json, done._asdict() | {"learned": done.learned._asdict()}, "\n".join(lines))
 
 
 @click.command()

@@ -30,6 +30,7 @@ from second_brain.notes import inbox, overview
 from second_brain.notes import lint as linter
 from second_brain.notes import purge as purging
 from second_brain.records import title_for
+from second_brain.sharing import history
 from second_brain.store.state import transaction
 from second_brain.text import count, decode
 
@@ -49,7 +50,10 @@ def drain(background: bool, stage: str | None, as_json: bool) -> None:
     if stage:
         order = json.loads(stage)
         with Memory(settings(), clock=lambda: float(order["now"])) as memory:
-            learn.stage_two(memory, order["session"], order["dream"])
+            if "import" in order:
+                click.echo(json.dumps(history.commit(memory)))
+            else:
+                learn.stage_two(memory, order["session"], order["dream"])
         return
     if sys.platform != "win32":
         os.nice(5)

@@ -5,14 +5,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from second_brain import git
+from second_brain.project import MAIN_BRANCHES
 
-MAIN = ("main", "master", "trunk", "develop")
 # Review changes a little of what is merged.
 LANDED_SHARE = 0.8
 GIT_SECONDS = 20
 ID_CHARS = 12
-# How much of the reflog, of a branch's files, and of the commits since its fork is read.
-MAX_MOVES, MAX_FILES, MAX_COMMITS = 2000, 200, 500
+# How much of a branch's files, and of the commits since its fork is read.
+MAX_FILES, MAX_COMMITS = 200, 500
 # No branch can have this name.
 DETACHED = "HEAD"
 HEADERS = (b"+++ ", b"--- ")  # Of a file in a patch.
@@ -25,30 +25,13 @@ def current(root: Path) -> str:
 def position(root: Path) -> tuple[str, str]:
     """The commit, and `name@base` if this is a branch that is still to be merged."""
     commit, name = _commit(root, "HEAD")[:ID_CHARS], current(root)
-    mains = _mains(root) if commit and name not in MAIN else []
+    mains = git.main_branches(root) if commit and name not in MAIN_BRANCHES else []
     if not mains or name in (re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in mains):
         return commit, ""
     base = git.ask(root, "merge-base", "HEAD", *mains)[:ID_CHARS]
     if not base or (not name and base == commit):
         return commit, ""
     return commit, f"{name or DETACHED}@{base}"
-
-
-def _mains(root: Path) -> list[str]:
-    """The refs that work is merged into: by the remote's word, by their names, or the first."""
-    default = git.ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-    names = [*MAIN, *filter(None, [default.removeprefix("refs/remotes/origin/")])]
-    wanted = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in names]
-    known = git.ask(root, "for-each-ref", "--format=%(refname)", *wanted).split()
-    if found := [ref for ref in known if ref in wanted]:
-        return found
-    first = _reflog(root, "%gD", "--branches", "--grep-reflog=^commit (initial)")
-    return [f"refs/heads/{e.rpartition('@')[0].removeprefix('refs/heads/')}" for e in first[:1]]
-
-
-def _reflog(root: Path, form: str, *arguments: str) -> list[str]:
-    asked = ("log", "-g", "--no-show-signature", f"-n{MAX_MOVES}", f"--format={form}")
-    return git.ask(root, *asked, *arguments, "--").splitlines()
 
 
 def is_elsewhere(root: Path, commit: str, branch: str) -> bool:
@@ -72,7 +55,7 @@ def _tip(root: Path, name: str) -> str:
     if found := _commit(root, f"refs/heads/{name}") or _commit(root, f"refs/remotes/origin/{name}"):
         return found
     left = f" checkout: moving from {name} to "
-    moves = pairwise(_reflog(root, "%H %gs", "HEAD"))
+    moves = pairwise(git.reflog(root, "%H %gs", "HEAD"))
     return next((before.split()[0] for move, before in moves if left in move), "")
 
 

@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from second_brain import trust
+from second_brain.context import current_notes
 from second_brain.memory import Memory
-from second_brain.records import LIVE
-from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.index import Index, Passage
 from second_brain.store import ledger, usage
 from second_brain.store.state import transaction
-from second_brain.text import contain, count, one_line, shorten
+from second_brain.text import contain, count, one_line, shorten, timestamp
 
 if TYPE_CHECKING:
     from second_brain.notes.standing import Standing
@@ -131,34 +131,8 @@ def about_error(memory: Memory, listener: str, command: str, output: str) -> str
 
 
 def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
-    """A page that was edited or deleted a moment ago must not be given as it was."""
-    if not memory.pages.path.exists():
-        return []
-    for _ in range(2):
-        found = [p for _, p in memory.pages.use(look) if p.project in memory.projects]
-        found = [p for p in dict.fromkeys(found) if p.status in LIVE and p.kind in KINDS]
-        if not memory.pages.recheck(passage.source for passage in found[:30]):
-            break
-    if found:
-        found = memory.pages.use(
-            lambda index: [
-                p for p in _unreplaced(memory, index, found) if not index.is_elsewhere(p)
-            ]
-        )
+    found = current_notes.find(memory, lambda i: (p for _, p in look(i) if p.kind in KINDS), 30)
     return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
-
-
-def _unreplaced(memory: Memory, index: Index, found: list[Passage]) -> list[Passage]:
-    """A `supersedes` relation in a later page leaves the earlier one's status as it was."""
-    from second_brain.store import relations
-
-    names = [name for passage in found for name in relations.names_of(passage.id)]
-    if not index.linking(names, superseding=True):
-        return found
-    from second_brain.search.succession import latest
-
-    scope, now = Scope(memory.projects, LIVE), memory.now()
-    return [p for p in found if latest(index, p, scope, now).id == p.id]
 
 
 def _is_critical(passage: Passage) -> bool:
@@ -183,7 +157,7 @@ def _told(
     auto_accept = memory.settings.auto_accept
     for passage in (p for p in considered if not ledger.sent(memory.db, listener, _key(p))):
         is_critical = _is_critical(passage) and len(shown) < MAX_CRITICAL
-        if not trust.may_inject(passage.method, passage.status, passage.vouched, auto_accept):
+        if not trust.may_inject(passage, auto_accept):
             pointers += [passage][: MAX_NOTES - len(pointers)]
         elif room <= 0 and not is_critical:
             room -= 1
@@ -192,6 +166,12 @@ def _told(
         ).freshness >= FADED or is_critical:
             shown[passage] = _line(passage, found, is_critical)
             room -= not is_critical
+    for older, later in current_notes.newer(memory, [note.id for note in shown]).items():
+        # Where it is unclear which of two notes holds, both are given, with their dates.
+        for note in (*(each for each in list(shown) if each.id == older), *later):
+            line = shown.get(note) or _line(note, standing.Standing(), is_critical=False)
+            date = f"({timestamp(note.time)[:10]}, "
+            shown[note] = line if date in line else line.replace("] (", f"] {date}", 1)
     given = _claim(memory, listener, together, list(shown), pointers)
     lines = [line for passage, line in shown.items() if passage in given]
     ids = [passage.id for passage in pointers if passage in given]
@@ -221,10 +201,9 @@ def _key(passage: Passage) -> str:
 
 
 def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
-    method = "inferred, unreviewed" if passage.method == "inferred" else passage.method
     facts = [
         "critical " * is_critical + passage.kind,
-        method,
+        trust.label(passage),
         "stale" * bool(found.stale),
         found.remark,
     ]

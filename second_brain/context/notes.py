@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from second_brain import trust
 from second_brain.context.selection import GIVEN, Choice
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
@@ -71,8 +72,11 @@ def _fit(hit: Hit, size: int) -> str:
 
 def _label(hit: Hit) -> str:
     passage = hit.passage
-    method = "inferred, unreviewed" if passage.method == "inferred" else passage.method
-    facts = [passage.kind, method, timestamp(passage.time)[:10] if passage.time else ""]
+    facts = [
+        passage.kind,
+        trust.label(passage),
+        timestamp(passage.time)[:10] if passage.time else "",
+    ]
     facts += ["stale"] * (passage.status == "stale") + [hit.remark]
     facts += ["replaces an earlier note"] * bool(hit.replaces)
     start = one_line(passage.text[:200])

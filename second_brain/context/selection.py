@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
+from second_brain.context import current_notes
 from second_brain.context.loaded import Loaded
 from second_brain.memory import Memory
 from second_brain.notes import find, standing
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 CONSIDERED = 10
 MAX_POINTERS = 3
+POINTER_FIT, POINTER_COVERAGE, POINTER_COSINE = 0.8, 0.5, 0.6
 FIRST_SCAN_SECONDS = 0.3
 # A page that is given is shown. A doc, a pointer and a hint are only named.
 GIVEN = ("page", "doc", "pointer", "hint")
@@ -92,9 +94,7 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
     loaded = Loaded(memory)
     for hit, reason in zip(hits, reasons, strict=True):
         passage = hit.passage
-        is_trusted = trust.may_inject(
-            passage.method, passage.status, passage.vouched, settings.auto_accept
-        )
+        is_trusted = trust.may_inject(passage, settings.auto_accept)
         kind = "doc" if passage.source.startswith("doc:") else "page" if is_trusted else "pointer"
         slot = "pointer" if kind == "pointer" else "page"
         if passage.id in known:
@@ -105,11 +105,35 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
             reason = "Claude Code loads it already, or it has left the file that it came from"
         elif kind != "page" and passage.id in paused:
             reason = "it was dismissed"
+        elif kind == "pointer" and not reason and not _is_close(hit):
+            reason = "it is unreviewed, and does not match closely enough to be pointed at"
         elif not reason:
             room[slot] -= 1
             reason = "" if room[slot] >= 0 else "better ones took its place"
         choices.append(Choice(hit, reason or kind))
-    return choices
+    return _with_newer(memory, choices)
+
+
+def _is_close(hit: Hit) -> bool:
+    """Following a pointer costs a call, and makes the context unclean."""
+    fit, cosine, coverage = hit.evidence.fit, hit.evidence.cosine, hit.evidence.coverage
+    return fit >= POINTER_FIT and (coverage >= POINTER_COVERAGE or (cosine or 0) >= POINTER_COSINE)
+
+
+def _with_newer(memory: Memory, choices: list[Choice]) -> list[Choice]:
+    """A note that may overrule a given one comes before it, so that it is never the one cut."""
+    later = current_notes.newer(memory, [c.hit.passage.id for c in choices if c.verdict == "page"])
+    ordered: dict[str, Choice] = {}
+    for choice in choices:
+        for note in later.get(choice.hit.passage.id, [])[::-1]:
+            hit = choice.hit._replace(passage=note, replaces="", remark="")
+            if note.id not in ordered or ordered[note.id].verdict != "page":
+                ordered.pop(note.id, None)
+                ordered[note.id] = Choice(hit, "page")
+        # A page's untrusted additions are a hit of their own.
+        is_addition = choice.hit.passage.status == "candidate"
+        ordered.setdefault(choice.hit.passage.id + "+" * is_addition, choice)
+    return list(ordered.values())
 
 
 def _hints(memory: Memory, text: str, options: Options) -> list[Choice]:

@@ -24,8 +24,6 @@ ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
 QUERY_CHARS = 2000
-START_CHARS = 4000
-LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
 
 
 def start(memory: Memory, session: str, source: str) -> HotTier:
@@ -45,12 +43,12 @@ def once(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[s
         return str(zlib.crc32(clean("".join(texts)).encode()))
 
     fresh = [fresh_hot_tier(memory, session, tier)]
-    fresh += [text for text in rest if text and _claim(memory, session, version(text), "start")]
+    fresh += [text for text in rest if text and claim(memory, session, version(text), "start")]
     # The client drops a text that it has had word for word, and it knows best what it has had.
     if not any(fresh) and ledger.sent(memory.db, session, "start") == version(tier.text, *rest):
         return [tier.text, *rest]
     if any(fresh):
-        _claim(memory, session, "start", version(*fresh))
+        claim(memory, session, "start", version(*fresh))
     return fresh
 
 
@@ -58,9 +56,9 @@ def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:
     """The hot tier, if this context lacks its current version."""
     if not tier.text and not ledger.sent(memory.db, session, "hot"):
         return ""
-    is_new = _claim(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
+    is_new = claim(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
     if is_new and tier.text:
-        with suppress(sqlite3.OperationalError):  # `_claim` has logged it.
+        with suppress(sqlite3.OperationalError):  # `claim` has logged it.
             usage.note(memory.db, session, "hot tier", "hot", memory.now())
     return (tier.text or hot_tier.EMPTIED) if is_new else ""
 
@@ -105,6 +103,9 @@ def notes(
                 return ""
             for choice in given:
                 ledger.claim(memory.db, session, _key(choice), "1", now)
+            # A note that the start gave has been of use once a prompt fits it.
+            had = [c for c in choices if c.verdict == "page" and c not in fresh]
+            for choice in (*given, *had):
                 usage.note(memory.db, session, choice.hit.passage.id, choice.verdict, now)
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
@@ -149,17 +150,6 @@ def keep(
         _give_up_waiting(memory, error)
 
 
-def code_brief(memory: Memory, given: list[str]) -> str:
-    """It gives way to the hot tier, line by line, so that the two have one budget."""
-    from second_brain.repository import briefing
-
-    room = max(memory.settings.hot_tier_chars, START_CHARS) - len(given[0])
-    lines = briefing.brief(memory).splitlines()
-    while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > room:
-        del lines[-2]  # The last is the end of its frame.
-    return _if_room("\n".join(lines), given)
-
-
 def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> str:
     """For a context's first coding task. After that, the agent knows the tools and its way."""
     from second_brain.context.selection import question
@@ -169,19 +159,22 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
         return ""
     from second_brain.repository import briefing
 
-    text = _if_room(briefing.for_task(memory, question(prompt)), given)
-    return text if text and _claim(memory, session, "pack", "1") else ""
+    text = if_room(briefing.for_task(memory, question(prompt)), given)
+    return text if text and claim(memory, session, "pack", "1") else ""
 
 
-def _if_room(text: str, given: list[str]) -> str:
+def if_room(text: str, given: list[str]) -> str:
     return text if utf16_length("\n\n".join([*given, text])) <= MAX_UNITS else ""
 
 
-def _key(choice: "Choice") -> str:
+def key_of(verdict: str, passage: "Passage") -> str:
     """Another passage of a page is news. Another mention of a name is not."""
-    passage = choice.hit.passage
-    version = passage.hash + passage.status if choice.verdict == "page" else ""
-    return f"{choice.verdict}:{passage.id}:{version}"
+    version = passage.hash + passage.status if verdict == "page" else ""
+    return f"{verdict}:{passage.id}:{version}"
+
+
+def _key(choice: "Choice") -> str:
+    return key_of(choice.verdict, choice.hit.passage)
 
 
 def _subject(prompt: str, previous: str) -> str:
@@ -209,7 +202,7 @@ def dream_banner(memory: Memory) -> str:
         return _suggestion(memory)
     told = (memory.project, f"dream:{waiting[-1]}")
     week = (memory.now() - dreams.get(memory.db, waiting[-1]).time) // WEEK
-    if not _claim(memory, *told, str(week)):
+    if not claim(memory, *told, str(week)):
         return ""
     return f"{count(len(waiting), 'dream')} waiting for review: /second-brain:dream"
 
@@ -225,7 +218,7 @@ def _suggestion(memory: Memory) -> str:
     return f"{count(written, 'change')} since the last dream; /second-brain:dream tidies them."
 
 
-def _claim(memory: Memory, context: str, key: str, version: str) -> bool:
+def claim(memory: Memory, context: str, key: str, version: str) -> bool:
     try:
         return ledger.claim(memory.db, context, key, version, memory.now())
     except sqlite3.OperationalError as error:

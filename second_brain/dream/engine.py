@@ -48,7 +48,7 @@ def due(memory: Memory) -> list[tuple[Pass, str]]:
 
 
 def retention(memory: Memory) -> None:
-    """Nothing that a person would miss is deleted: an archived dream can still be accepted."""
+    """Nothing that a person would miss is deleted. An archived dream is still searched."""
     db, month_ago = memory.db, memory.now() - HELD_DAYS * DAY
     fetched = usage.records_since(db, 0, "fetched")
     for dream in dreams.select(db, ["pending"]):
@@ -80,7 +80,7 @@ def map_code(memory: Memory, root: Path) -> None:
 
 def upkeep(memory: Memory) -> None:
     """Archive what faded and was never the person's. Their own notes are only proposed."""
-    faded = consolidate.faded(memory, "observed", "inferred")
+    faded = [*consolidate.expired(memory), *consolidate.faded(memory, "observed", "inferred")]
     if changes := consolidate.fresh(memory, faded):
         if memory.settings.auto_accept == "off":
             memory.hold(changes)

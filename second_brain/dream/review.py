@@ -173,11 +173,14 @@ def _in_status(memory: Memory, dream: str, allowed: tuple[str, ...], wanted: str
 
 
 def listing(memory: Memory, *, everything: bool = False) -> list[Dream]:
-    """What waits for review first, then the rest. Newest first within each."""
-    found = dreams.select(memory.db, project=None if everything else memory.project)
-    pending = [dream for dream in found if dream.status == "pending"]
-    rest = [dream for dream in found if dream.status != "pending"]
-    return pending + (rest if everything else rest[:RECENT])
+    """What waits for review, and then what was reviewed lately. Newest first within each.
+
+    `everything` adds what needed no review, and every other project's.
+    """
+    if everything:
+        return sorted(dreams.select(memory.db), key=lambda dream: dream.status != "pending")
+    others = dreams.select(memory.db, ["running", "accepted", *ACCEPTABLE[1:]], memory.project)
+    return dreams.select(memory.db, ["pending"], memory.project) + others[:RECENT]
 
 
 def read(memory: Memory, dream: str) -> Dream:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from second_brain import locks, log
+from second_brain.context import prepare
 from second_brain.dream import consolidate, engine, second_look
 from second_brain.dream.host import proposal
 from second_brain.dream.share import incoming
@@ -22,10 +23,11 @@ from second_brain.store.sessions import Session
 # A background worker stops taking work after this long, and is killed at twice that.
 SHIFT_SECONDS = 900
 # Stop fires on every turn. A model reads a session when it ends, idles, or has this much unread.
-MODEL_BATCH_BYTES = 20_000
+MODEL_BATCH_BYTES = 200_000
 IDLE_SECONDS = 1800
 VECTORS_PER_STEP = 32
 SHARING = "Reading shared pages"
+PREPARING = "Preparing the next session's start"
 IMPORTS = "Following imported files"
 
 Progress = Callable[[int, int], object]
@@ -43,9 +45,11 @@ class Worker:
         self.failed: dict[str, str] = {}
         self._set_aside: set[tuple[str, int]] = set()
         self._looked_in: set[tuple[str, str]] = set()
+        self._unprepared: dict[str, str] = {}  # Projects that have news, and the checkout of each.
 
     def drain(self) -> None:
-        self._shift()
+        if self._shift():
+            self._queue_unread()  # The last answer may have been written since the shift began.
         # A hook that saw the lock held started no worker, so its work is ours.
         while self._waiting() and self._in_time() and self._shift():
             pass
@@ -71,6 +75,7 @@ class Worker:
                     self._receive,
                     self._dream,
                     self._capture,
+                    self._prepare,
                     self._model,
                     self._review,
                     self._map,
@@ -91,11 +96,9 @@ class Worker:
         return [s for s in sessions.queued(self.db) if (s.id, s.queued) not in self._set_aside]
 
     def _catch_up(self) -> None:
-        # A transcript lags behind Stop, and a killed client sends no last event at all.
-        for session in sessions.unfinished(self.db, self.memory.now() - 7 * DAY):
-            is_unread = session.learned_to < session.archived_to or archive.is_behind(session)
-            if is_unread and not session.queued and self._may_read(session):
-                sessions.requeue(self.db, session.id)
+        self._queue_unread()
+        if not self.background:
+            self._unprepared |= sessions.latest_checkouts(self.db)
         with self._task(INDEX):
             self.memory.scan()
             # Capture indexes what it archives, so this is only for an archive deleted by hand.
@@ -104,6 +107,13 @@ class Worker:
             if is_due or not self.background:
                 conversations.scan()
                 schedule.note(self.db, "", INDEX, now)
+
+    def _queue_unread(self) -> None:
+        """A transcript lags behind Stop, and a killed client sends no last event at all."""
+        for session in sessions.unfinished(self.db, self.memory.now() - 7 * DAY):
+            is_unread = session.learned_to < session.archived_to or archive.is_behind(session)
+            if is_unread and not session.queued and self._may_read(session):
+                sessions.requeue(self.db, session.id)
 
     def _may_read(self, session: Session) -> bool:
         """A project may have been excluded since its session was queued."""
@@ -132,6 +142,7 @@ class Worker:
         )
         for session in queue:
             self._set_aside.add((session.id, session.queued))
+            self._unprepared[session.project] = session.root
             with self._task(CAPTURE, session.project):
                 if self._may_read(session):
                     self.turns += learn.without_model(self.memory, session, dream)
@@ -142,6 +153,16 @@ class Worker:
                 sessions.dequeue(self.db, session)
                 self._set_aside.discard((session.id, session.queued))
         return bool(queue)
+
+    def _prepare(self) -> bool:
+        """What the next session starts with."""
+        if not self._unprepared:
+            return False
+        project, root = self._unprepared.popitem()
+        checkout = Path(root) if root and Path(root).is_dir() else None
+        with self._task(PREPARING, project), self.memory.within(project, checkout):
+            prepare.everything(self.memory)
+        return True
 
     def _model(self, dream: str = "", project: str = "") -> bool:
         # Asked first: with no model, the unread sessions are all that there have been.
@@ -155,6 +176,7 @@ class Worker:
         ripe = [session for session in unread if dream or self._is_ripe(session)]
         if not ripe:
             return False
+        self._unprepared[ripe[-1].project] = ripe[-1].root
         with self._task(MODEL, ripe[-1].project):
             learn.with_model(self.memory, ripe[-1], dream)
         return True

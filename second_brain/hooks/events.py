@@ -48,7 +48,7 @@ def _handle(hook: Hook, memory: Memory) -> None:
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import hot_tier, session
+    from second_brain.context import hot_tier, session, start
     from second_brain.store import tracked
 
     tier = hot_tier.HotTier()
@@ -59,8 +59,17 @@ def session_start(hook: Hook, memory: Memory) -> None:
         from second_brain.hooks import working
 
         working.on_start(hook, memory)
+    # A conversation that is resumed or forked has these already.
+    if hook.text("source") not in ("resume", "fork"):
+        if hook.text("source") != "compact":
+            with hook.step():
+                hook.context.append(start.where_work_stood(memory, hook.session, hook.context))
+        with hook.step():
+            hook.context.append(start.notes(memory, hook.session, tier, hook.context))
+        with hook.step():
+            hook.context.append(start.past_sentences(memory, hook.context))
     with hook.step():
-        hook.context.append(session.code_brief(memory, hook.context))
+        hook.context.append(start.code_brief(memory, hook.context))
         tools.want_map(memory)
     with hook.step():
         hook.context = session.once(memory, hook.session, tier, hook.context[1:])
@@ -101,6 +110,12 @@ def prompt(hook: Hook, memory: Memory) -> None:
             encoder = memory.encoder()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
         hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
+    with hook.step():
+        from second_brain.context import earlier_work
+        from second_brain.context.selection import question
+
+        earlier = earlier_work.for_prompt(memory, hook.session, question(hook.text("prompt")))
+        hook.context.append(session.if_room(earlier, hook.context))
     with hook.step():
         from second_brain.hooks import working
 

@@ -1,11 +1,13 @@
 """Keeping a session's working state up, and giving it back when its context is lost."""
 
+import os
+from collections.abc import Callable
 from typing import Any
 
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.text import contain
+from second_brain.text import contain, without_private
 
 MAX_TOKENS = 195
 COMMAND_CHARS = 80
@@ -21,8 +23,23 @@ def on_start(hook: Hook, memory: Memory) -> None:
         from second_brain.notes import task_state
 
         state = task_state.read(memory, hook.session)
+        if task_state.is_written_by_agent(state):
+            state = task_state.restricted(state, _vetting(hook, memory))
         hook.context.append(task_state.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
         hook.context.append(_team_runs(memory, hook.session))
+
+
+def _vetting(hook: Hook, memory: Memory) -> Callable[[str], bool]:
+    """What the agent wrote after reading outside text comes back only as a tool's result."""
+    from second_brain.store import exposure, sessions, work
+
+    session = sessions.find(memory.db, hook.session)
+    if not os.path.isfile(session.transcript if session else hook.text("transcript_path")):
+        return lambda text: not (session and session.outside)
+    if session and (clean := exposure.if_clean(memory.db, memory.settings, session)):
+        return lambda text: not clean.quotations(text)
+    vetted = work.get(memory.db, hook.session) or work.Work("", 0)
+    return {*vetted.changed, *(text for _, text in vetted.todos), vetted.test_command}.__contains__
 
 
 def _team_runs(memory: Memory, session: str) -> str:
@@ -37,16 +54,18 @@ def _team_runs(memory: Memory, session: str) -> str:
 
 
 def on_prompt(hook: Hook, memory: Memory) -> None:
-    from second_brain.store import tasks
-
-    if not _records(hook, memory) or tasks.get(memory.db, hook.session).get("goal"):
+    if not _records(hook, memory):
         return
+    from second_brain import user_text
     from second_brain.context.selection import question
+    from second_brain.learning import looking_back
     from second_brain.notes import task_state
 
-    if goal := task_state.goal_of(question(hook.text("prompt"))):
+    asked = user_text.request(without_private(question(hook.text("prompt"))))
+    is_aside = looking_back.asks_to_continue(asked) or looking_back.asks_about_a_day(asked)
+    if not is_aside and (goal := task_state.goal_of(asked)):
         with task_state.editing(memory, hook.session) as state:
-            state |= {} if state["goal"] else {"goal": goal, "from_prompt": True}
+            task_state.note_prompt(state, goal)
 
 
 def on_tool(hook: Hook, memory: Memory) -> None:
@@ -74,6 +93,7 @@ def _edited(hook: Hook, memory: Memory) -> None:
 
     if path := task_state.inside(memory.root, hook.given("file_path", "notebook_path")):
         with task_state.editing(memory, hook.session) as state:
+            task_state.note_work(state)
             task_state.add(state["files"], [task_state.tidy(path)])
             state["test"] = state["test"] and _with_edits(state["test"])
 
@@ -87,7 +107,7 @@ def _tested(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
     from second_brain import testruns
 
     tool, command, error = hook.text("tool_name"), hook.given("command"), hook.text("error")
-    if given.get("run_in_background") or not testruns.effect(tool, command, "ok", False):
+    if given.get("run_in_background") or not testruns.is_test(command):
         return
     from second_brain.notes import task_state
 
@@ -113,6 +133,7 @@ def _listed(hook: Hook, memory: Memory, todos: object) -> None:
     with task_state.editing(memory, hook.session) as state:
         own = [s for s in state["subtasks"] if "number" not in s and s["text"] not in texts]
         state["subtasks"] = own + listed
+        task_state.note_work(state)
 
 
 def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
@@ -122,6 +143,7 @@ def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
     text, status = task_state.tidy(hook.given("subject")), hook.given("status")
     with task_state.editing(memory, hook.session) as state:
         if hook.text("tool_name") == "TaskCreate":
+            task_state.note_work(state)
             state["created"] += 1
             own = [s for s in state["subtasks"] if "number" in s or s["text"] != text]
             new = {"text": text, "done": False, "number": state["created"]}

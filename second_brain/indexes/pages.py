@@ -31,12 +31,15 @@ class Pages(Indexed):
         folders = os.listdir(home / "projects") if (home / "projects").is_dir() else []
         tiers = [hot.path_of(project) for project in ("", *folders)]
         found |= {f"hot:{path}": stamp for path in tiers if (stamp := file_stamp(home / path))}
-        found |= {f"dream:{dream}": "pending" for dream in dreams.ids(self.db, "pending")}
+        found |= {f"dream:{dream}": "pending" for dream in self._dreams()}
         for each in tracked.select(self.db):
             docs = tracked.scan(each, skipped).items()
             scope = checkout_scope(each.project, each.root)
             found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
         return found | {f"skipped:{path}": why for path, why in wiki.refusals(skipped).items()}
+
+    def _dreams(self) -> list[str]:
+        return [dream for status in dreams.SEARCHABLE for dream in dreams.ids(self.db, status)]
 
     def _scan(self, index: Index, seconds: float) -> int | None:
         """A page's bare `project` becomes its scope once a project of that name has been opened."""
@@ -49,7 +52,7 @@ class Pages(Indexed):
     def stamp(self, source: str) -> str:
         kind, _, name = source.partition(":")
         if kind == "dream":
-            return "pending" if name in dreams.ids(self.db, "pending") else ""
+            return "pending" if name in self._dreams() else ""
         if kind == "doc":
             return file_stamp(Path(name.partition(":")[2]))
         return file_stamp((self.settings.wiki if kind == "page" else self.settings.home) / name)

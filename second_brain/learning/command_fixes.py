@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain import git, user_text
-from second_brain.records import EDIT_TOOLS, Record
-from second_brain.store.transcript import Turn
+from second_brain import git, testruns, user_text
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS, Record
+from second_brain.store.transcript import PROMPTERS, Turn
 from second_brain.testruns import error_line
 from second_brain.text import one_line
 
@@ -17,9 +17,12 @@ MAX_COMMAND_CHARS = 160
 # These only look. Their failures are answers, and they mend nothing.
 LOOKING = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|fd|which|type|test|\[|diff|cmp|echo|printf|pwd|cd|wc|stat|file"
-    r"|tree|sleep|ps|env|sed -n|awk|jq|curl|git (?:status|diff|log|show|grep|blame|branch))(?:\s|$)"
+    r"|tree|sleep|ps|env|sed -n|awk|jq|curl|gh|lsof|pgrep"
+    r"|git (?:status|diff|log|show|grep|blame|branch|config --get|rev-parse|ls-files))(?:\s|$)"
     r"|.*--(?:help|version)\b"
 )
+# What git refuses, and what mends that, is seldom particular to a project.
+ROUTINE = re.compile(r"git (?:add|checkout|commit|fetch|merge|pull|push|rebase|stash|switch)\b")
 MANIFESTS = (
     *("Makefile", "justfile", "package.json", "pyproject.toml", "tox.ini", "Cargo.toml"),
     *("Dockerfile", "Taskfile.yml", ".gitlab-ci.yml", ".github/workflows"),
@@ -34,13 +37,13 @@ class Fix(NamedTuple):
 
 
 def find(turns: Sequence[Turn]) -> Iterator[Fix]:
-    results = [turn for turn in turns if turn.tool]
+    results = [turn for turn in turns if turn.tool in ("Read", *EDIT_TOOLS, *SHELL_TOOLS)]
     broken: dict[str, int] = {}
     for at, turn in enumerate(results):
         if turn.tool in EDIT_TOOLS or not _is_action(turn.subject):
             continue
         command = _bare(turn.subject)
-        if turn.status == "fail":
+        if turn.status == "fail" and not ROUTINE.match(command):
             broken.setdefault(command, at)
         elif turn.status == "pass":
             # The same command, or the same with something in front, such as `uv run`.
@@ -67,8 +70,9 @@ def _sorted_out(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) 
 
 
 def _bare(command: str) -> str:
-    """Without what is only for reading its output."""
-    return re.sub(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -\w+| \d+)*)?$", "", one_line(command))
+    """Without what is only for getting to the project, waiting, or reading its output."""
+    command = re.sub(r"^(?:cd /\S+|sleep \d+) && |(?<=\bgit )-C /\S+ ", "", one_line(command))
+    return re.sub(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -\w+| \d+)*)?$", "", command)
 
 
 def _is_action(command: str) -> bool:
@@ -81,7 +85,8 @@ def _is_action(command: str) -> bool:
 
 
 def _steps(between: Sequence[Turn]) -> tuple[Turn, ...]:
-    done = [turn for turn in between if turn.status == "pass"]
+    done = [turn for turn in between if turn.status in ("pass", "ran")]
+    done = [t for t in done if t.tool in EDIT_TOOLS or not testruns.is_test(t.subject)]
     acts = [
         t
         for t in done
@@ -131,15 +136,16 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
         method="observed",
         about=(f"command:{failed}", *([f"error:{error}"] if error else []), *files),
         vouched=all(_is_among(command, known) for command in commands),
+        clean=all(
+            t.is_clean and not t.quoted for t in (fix.failed, *fix.steps, *fix.in_vain, fix.passed)
+        ),
     )
 
 
 def _known_commands(turns: Sequence[Turn], root: Path) -> str:
     """The committed manifests, and the person's own words. The agent can edit the working tree."""
     said = [
-        turn.text
-        for turn in turns
-        if turn.speaker in ("typed", "sdk") and user_text.is_short(turn.text)
+        turn.text for turn in turns if turn.speaker in PROMPTERS and user_text.is_short(turn.text)
     ]
     texts = [sentence for text in said for sentence in user_text.own_sentences(text)]
     for path in git.ask(

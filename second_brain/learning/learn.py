@@ -4,85 +4,91 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from second_brain import processes
-from second_brain.capture import extract, quotes
+from second_brain import processes, trust
 from second_brain.errors import Problem
-from second_brain.learning import command_fixes, corrections, save
+from second_brain.learning import collect, command_fixes, progress, save, statements
+from second_brain.learning.candidates import Check
 from second_brain.llm import calls
 from second_brain.llm.base import BadAnswer, OverBudget
 from second_brain.memory import Memory
-from second_brain.notes.past_sessions import observe
 from second_brain.records import Change
+from second_brain.redact import redact
 from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
-from second_brain.store import archive, sessions, transcript
+from second_brain.store import archive, sessions, transcript, work
 from second_brain.store.sessions import Session
-from second_brain.store.transcript import Turn
-from second_brain.text import digest, shorten
+from second_brain.store.transcript import PROMPTERS, Turn
+from second_brain.text import clean, digest, one_line, shorten
 
-BATCH_BYTES = 40_000
+BATCH_TURNS = 500
+REQUEST_BYTES = 30_000
 # A failure and its fix may be some turns apart.
 LOOK_BACK_BYTES = 200_000
-KNOWN_PAGES = 10
-# The instructions, the schema and the known pages, beside the turns.
+KNOWN_NOTES, KNOWN_CHARS = 8, 120
+# The instructions, the schema and the known notes, beside the turns.
 FRAME_BYTES = 6000
-STAGE_SECONDS = 300
+STAGE_SECONDS = 1800
 
 
 def without_model(memory: Memory, session: Session, dream: str = "") -> int:
     """Archive the new turns, and keep what was stated or observed. Returns the number of turns."""
-    copied = archive.update(memory.db, memory.settings.home, session)
+    copied = archive.update(memory.db, memory.settings, session)
     session = sessions.get(memory.db, session.id)
-    start = session.learned_to
-    for turns, end in _batches(memory, session, start, session.archived_to, BATCH_BYTES):
-        # One turn at a time, so that a correction meets the statement that it corrects.
-        for turn in (turn for turn in turns if turn.speaker in ("typed", "sdk")):
-            stated = extract.stated([turn], session)
-            save.keep(memory, stated or corrections.unprompted(memory, turn, session), dream)
-        save.keep(memory, _observed(memory, session, turns, start), dream)
-        observe(memory, session, turns)
-        sessions.advance(memory.db, session.id, "learned_to", start := end)
+    progress.record(memory, session)  # First, because the next session may be starting already.
+    collect.update(memory)
+    for changes, end in stated_or_observed(memory, session, session.learned_to):
+        save.keep(memory, session, changes, dream)
+        if end:
+            sessions.advance(memory.db, session.id, "learned_to", end)
     memory.conversations.recheck([session.id])
     return copied
 
 
-def _observed(memory: Memory, session: Session, new: Sequence[Turn], start: int) -> list[Change]:
+def stated_or_observed(
+    memory: Memory, session: Session, start: int
+) -> Iterator[tuple[list[Change], int]]:
+    """Changes that belong together. With the last of a batch comes the offset after that batch."""
+    path = archive.path_of(memory.settings.home, session)
+    while start < session.archived_to:
+        found = list(islice(archive.turns(path, start, session.archived_to), BATCH_TURNS))
+        end = found[-1][1] if len(found) == BATCH_TURNS else session.archived_to
+        turns = [turn for turn, _ in found]
+        for turn in (turn for turn in turns if turn.speaker in PROMPTERS):
+            yield from (([change], 0) for change in statements.changes(memory, session, turn))
+        yield _observed(path, session, turns, start), end
+        start = end
+
+
+def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> list[Change]:
     if not any(turn.status == "pass" for turn in new):
         return []
-    path = archive.path_of(memory.settings.home, session)
-    turns = [
-        *(turn for turn, _ in archive.turns(path, max(0, start - LOOK_BACK_BYTES), start)),
-        *new,
-    ]
-    return [
-        Change(
-            "add",
-            extract.sourced(
-                command_fixes.describe(fix, turns, Path(session.root)), fix.passed, session
-            ),
-        )
-        for fix in command_fixes.find(turns)
-        if fix.passed in new
-    ]
+    earlier = archive.turns(path, max(0, start - LOOK_BACK_BYTES), start)
+    turns, root = [*(turn for turn, _ in earlier), *new], Path(session.root)
+    fixes = (fix for fix in command_fixes.find(turns) if fix.passed in new)
+    records = ((command_fixes.describe(fix, turns, root), fix.passed) for fix in fixes)
+    return [Change("add", statements.sourced(record, session, turn)) for record, turn in records]
 
 
 def with_model(memory: Memory, session: Session, dream: str = "") -> None:
     """Stage one for the next batch of turns, and then stage two. Each turn is paid for once."""
-    if not session.answer and not _stage_one(memory, session):
-        return
+    if not session.answer:
+        ask_model(memory, session)
+    if sessions.get(memory.db, session.id).answer:
+        run_offline(memory, {"session": session.id, "dream": dream})
+
+
+def run_offline(memory: Memory, order: dict[str, str]) -> str:
+    """Stage two, in a process with no key and, where the system allows it, no network."""
     settings = memory.settings
-    environ = {
-        k: v for k, v in settings.environ.items() if not k.startswith(("ANTHROPIC", "CLAUDE_CODE"))
-    }
-    order = {"session": session.id, "dream": dream, "now": memory.now()}
+    secret = ("ANTHROPIC", "CLAUDE_CODE")
+    environ = {k: v for k, v in settings.environ.items() if not k.startswith(secret)}
+    staged = json.dumps({**order, "now": memory.now()})
     done = subprocess.run(
-        [
-            *processes.offline(),
-            *processes.command("second_brain", "drain", "--stage", json.dumps(order)),
-        ],
+        [*processes.offline(), *processes.command("second_brain", "drain", "--stage", staged)],
         env=environ,
         cwd=os.fspath(settings.home),
         stdin=subprocess.DEVNULL,
@@ -90,44 +96,74 @@ def with_model(memory: Memory, session: Session, dream: str = "") -> None:
         timeout=STAGE_SECONDS,
     )
     if done.returncode:
-        cause = (
-            done.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("sb: ")
-        )
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_line.removeprefix("sb: ")
         raise Problem(f"A model's answer is kept, but could not be staged: {cause}")
+    return done.stdout.decode()
 
 
-def _stage_one(memory: Memory, session: Session) -> bool:
-    """The model reads, and its checked answer is saved. False if there was nothing to read."""
+def asked_to(session: Session) -> int:
+    """The offset up to which a model has read the session, staged or not."""
+    return int(json.loads(session.answer)[-1]["end"]) if session.answer else session.modelled_to
+
+
+def ask_model(memory: Memory, session: Session) -> None:
+    """Stage one: the model reads the next batch, and its answer is saved."""
     from second_brain.learning import model_extraction
 
-    room = min(BATCH_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
+    room = min(REQUEST_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
     if room < 1000:
         raise OverBudget("The caps leave no room for a call; see call_budget and daily_budget.")
-    turns, end = next(
-        _batches(memory, session, session.modelled_to, session.learned_to, room),
-        ([], session.learned_to),
-    )
-    if all(turn.speaker == "tool" for turn in turns):
+    saved, start = json.loads(session.answer or "[]"), asked_to(session)
+    turns, end = _next_batch(memory, session, start, room)
+    answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, end)
+    if any(not line.startswith("tools:") for line in model_extraction.messages(turns)):
+        known, so_far = _known_notes(memory, turns), work.get(memory.db, session.id)
+        data = model_extraction.data(turns, known, so_far.summary if so_far else "")
+        question = calls.Question("learning", "fast", model_extraction.INSTRUCTIONS, data)
+        try:
+            answer = calls.ask(
+                memory.db, memory.settings, memory.now(), question, model_extraction.Answer
+            )
+        except BadAnswer:
+            if not session.imported:
+                sessions.note_bad_answer(memory.db, session.id, end)
+            raise
+    elif not saved:
         sessions.advance(memory.db, session.id, "modelled_to", end)
-        return False
-    while _size(turns[0]) > room:  # A single turn that is larger than a call.
-        turns[0] = turns[0]._replace(text=transcript.fit(turns[0].text, len(turns[0].text) // 2))
-    pages, stamp = _known_pages(memory, turns), _stamp(memory, session, end)
-    question = calls.Question(
-        "learning", "fast", model_extraction.INSTRUCTIONS, model_extraction.data(turns, pages)
-    )
-    try:
-        answer = calls.ask(
-            memory.db, memory.settings, memory.now(), question, model_extraction.Candidates
-        )
-    except BadAnswer:
-        sessions.note_bad_answer(memory.db, session.id, end)
-        raise
-    if _stamp(memory, session, end) != stamp:
-        return False  # Something was purged meanwhile, and the answer may repeat it.
-    saved = {"end": end, "pages": list(pages), **answer.model_dump()}
-    sessions.save_answer(memory.db, session.id, save.redacted_json(saved))
-    return True
+        return
+    if _stamp(memory, session, end) == stamp:  # Or else a purge came, which the answer may undo.
+        saved.append({"end": end, "pages": list(known), **_redacted(answer.model_dump())})
+        sessions.save_answer(memory.db, session.id, json.dumps(saved, ensure_ascii=False))
+
+
+def _next_batch(memory: Memory, session: Session, start: int, room: int) -> tuple[list[Turn], int]:
+    """Turns whose request fits `room`, and the offset after them. Clean turns go by themselves."""
+    from second_brain.learning import model_extraction
+
+    def size(turns: Sequence[Turn]) -> int:
+        return len(model_extraction.data(turns, {}, "").encode())
+
+    path, end = archive.path_of(memory.settings.home, session), session.learned_to
+    turns, offsets, exchange, used = list[Turn](), list[int](), 0, 0
+    for turn, offset in archive.turns(path, start, session.learned_to):
+        is_other_context = turns and turn.is_clean != turns[0].is_clean
+        if turn.speaker in PROMPTERS:
+            used, exchange = used + size(turns[exchange:]), len(turns)
+        if is_other_context or used > room:
+            end = offsets[-1]
+            break
+        turns.append(turn)
+        offsets.append(offset)
+    while size(turns) > room:
+        starts = [at for at, turn in enumerate(turns) if at and turn.speaker in PROMPTERS]
+        if turns[1:]:
+            del turns[starts[-1] if starts else len(turns) // 2 :]
+            end = offsets[len(turns) - 1]
+        else:
+            half = transcript.fit(turns[0].text, len(turns[0].text) // 2)
+            turns[0] = turns[0]._replace(text=half, subject="")
+    return turns, end
 
 
 def _stamp(memory: Memory, session: Session, end: int) -> str:
@@ -135,41 +171,49 @@ def _stamp(memory: Memory, session: Session, end: int) -> str:
     return digest("".join(turn.text for turn, _ in archive.turns(path, session.modelled_to, end)))
 
 
-def stage_two(memory: Memory, session_id: str, dream: str) -> None:
-    """Deterministic: it has no model and no key, and where the system allows it, no network."""
-    session = sessions.get(memory.db, session_id)
-    saved: dict[str, Any] = json.loads(session.answer)
-    memory.project = session.project
-    path = archive.path_of(memory.settings.home, session)
-    turns = [turn for turn, _ in archive.turns(path, session.modelled_to, saved["end"])]
-    save.keep(memory, quotes.check(saved["candidates"], turns, session, saved["pages"]), dream)
-    sessions.advance(memory.db, session.id, "modelled_to", saved["end"])
+def _redacted(value: Any) -> Any:
+    """Field by field: a pattern that is run over JSON could eat one of its quotes."""
+    if isinstance(value, dict):
+        return {key: _redacted(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_redacted, value))
+    return redact(clean(value)) if isinstance(value, str) else value
 
 
-def _known_pages(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
-    """Titles of related pages, so that the model can add to one and need not repeat it."""
-    said = "\n".join(turn.text for turn in turns if turn.speaker != "tool")
+def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
+    """Related notes, so that the model can correct one and need not repeat it."""
+    said = [turn.text for turn in turns if turn.speaker in PROMPTERS][-20:]
+    said += [turn.text for turn in turns if turn.speaker == "assistant"][-2:]
     scope, options = Scope(memory.projects), Options(memory.now())
-    hits = memory.pages.use(lambda index: rank(index, said, scope, options, KNOWN_PAGES))
-    pages = [hit.passage for hit in hits if hit.passage.source.startswith("page:")]
-    return {page.id: shorten(page.title, 80) for page in pages if len(page.id.encode()) < 150}
+    hits = memory.pages.use(
+        lambda index: [hit for text in said for hit in rank(index, text, scope, options, 3)]
+    )
+    notes = (hit.passage for hit in sorted(hits, key=lambda hit: -hit.evidence.fit))
+    # Text from outside the project must not reach a request about clean turns.
+    usable = {
+        note.id: shorten(one_line(note.text), KNOWN_CHARS)
+        for note in notes
+        if note.source.startswith(("page:", "hot:")) and len(note.id.encode()) < 150
+        if trust.may_inject(note, "project")
+    }
+    return dict(islice(usable.items(), KNOWN_NOTES))
 
 
-def _size(turn: Turn) -> int:
-    return len(json.dumps(turn.text, ensure_ascii=False).encode()) + 40
+def concluded(memory: Memory, session: Session) -> Iterator[list[Change]]:
+    """The changes that each saved answer asks for, as far as they pass their checks."""
+    path, start = archive.path_of(memory.settings.home, session), session.modelled_to
+    for saved in json.loads(session.answer or "[]"):
+        turns = [turn for turn, _ in archive.turns(path, start, saved["end"])]
+        check, start = Check(memory, session, turns), saved["end"]
+        summary, found = check.summary(saved.get("summary", "")), work.get(memory.db, session.id)
+        if summary and found:
+            work.put(memory.db, session.project, found._replace(summary=summary))
+        yield check.changes(saved["candidates"], saved["pages"])
 
 
-def _batches(
-    memory: Memory, session: Session, start: int, end: int, room: int
-) -> Iterator[tuple[list[Turn], int]]:
-    """Runs of turns within `room` bytes, each with the offset after it."""
-    batch: list[Turn] = []
-    size = 0
-    for turn, offset in archive.turns(archive.path_of(memory.settings.home, session), start, end):
-        if batch and size + _size(turn) > room:
-            yield batch, start
-            batch, size = [], 0
-        batch.append(turn)
-        size, start = size + _size(turn), offset
-    if start < end or batch:
-        yield batch, end
+def stage_two(memory: Memory, session_id: str, dream: str) -> None:
+    session = sessions.get(memory.db, session_id)
+    with memory.within(session.project):
+        for changes in concluded(memory, session):
+            save.keep(memory, session, changes, dream)
+    sessions.advance(memory.db, session.id, "modelled_to", asked_to(session))

@@ -1,77 +1,177 @@
-"""What becomes of extracted changes: known ones are dropped, and the rest applied or held."""
+"""What becomes of learned changes: known ones are dropped, and the rest applied or held."""
 
-import json
 import os
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from second_brain.capture.statements import find_statements
+from second_brain import provenance
 from second_brain.errors import Problem
-from second_brain.learning import corrections
+from second_brain.learning import collect, explicit
 from second_brain.memory import Memory
-from second_brain.notes import anchoring, find
+from second_brain.notes import anchoring, contradictions, corrections, find
 from second_brain.notes.write import expecting, twin
-from second_brain.records import LIVE, Change, Record
-from second_brain.redact import redact
+from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
+from second_brain.search.index import Passage
 from second_brain.search.terms import terms
-from second_brain.store import archive, dreams, hot, sessions
+from second_brain.store import archive, dreams, hot, sessions, usage
 from second_brain.store.changes import Plan
 from second_brain.store.expiry import DAY
-from second_brain.text import clean, essence, one_line, shorten
+from second_brain.store.sessions import Session
+from second_brain.store.state import transaction
+from second_brain.store.transcript import PROMPTERS
+from second_brain.text import essence, moment, one_line, shorten
 
 LOOK_BACK_BYTES = 500_000
 RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
+MAX_GATHERED = 25  # More than a person will read is never reviewed.
 
 
-def keep(memory: Memory, proposed: Sequence[Change], dream: str = "") -> None:
-    """What must wait goes into `dream` while that is running, and else into a new one."""
-    unique = {essence(change.record.text): change for change in proposed}.values()
-    new = [
-        corrections.superseding(memory, change)
-        for change in unique
-        if not _is_known(memory, change)
-    ]
-    now, held = memory.screen(_possible(memory, [_tied(memory, c) for c in new]), "worker")
+def keep(memory: Memory, session: Session, proposed: Sequence[Change], dream: str = "") -> None:
+    """What must wait goes into `dream` while that is running."""
+    now, held = screened(memory, session, proposed)
     if now:
         apply(memory, now, _summary(now))
-    held = [expecting(memory, change) for change in held]
     if held and not (dream and dreams.fill(memory.db, dream, held)):
-        memory.hold(held)
+        hold(memory, held)
 
 
-def _tied(memory: Memory, change: Change) -> Change:
-    """About what its session touched, and stamped with the code as it is."""
-    record = change.record
-    session = sessions.find(memory.db, record.source.rpartition("of session ")[2])
-    if change.action != "add" or not session or not (root := Path(session.root)).is_dir():
+def screened(
+    memory: Memory, session: Session, proposed: Sequence[Change]
+) -> tuple[list[Change], list[Change]]:
+    """Of what is new, the changes to apply now and those to hold."""
+    unique = {essence(change.record.text): change for change in proposed}.values()
+    new = [_anchored(memory, session, c) for c in unique if not _is_known(memory, session, c)]
+    placed = [change for each in new if (change := _among_notes(memory, session, each))]
+    now, held = memory.screen(_possible(memory, placed), "worker")
+    return now, [expecting(memory, change) for change in held]
+
+
+def apply(
+    memory: Memory,
+    changes: Sequence[Change],
+    summary: str,
+    also: Callable[[int], object] = lambda operation: None,
+) -> str:
+    """Commit unattended, as dreams that needed no review, so that their quotes can be looked up."""
+    by_project = defaultdict(list)
+    for change in changes:
+        said = provenance.said_in(change.record.source)
+        session = said and sessions.find(memory.db, said.session)
+        by_project[session.project if session else memory.project].append(change)
+
+    def record(operation: int) -> None:
+        for project, own in by_project.items():
+            dream = dreams.create(memory.db, project, own, "applied", memory.now())
+            dreams.set_status(memory.db, dream, "applied", operation)
+        also(operation)
+
+    return memory.commit(changes, "worker", summary, record).operation
+
+
+def hold(memory: Memory, changes: Sequence[Change]) -> None:
+    """What was learned in one week waits together, for as long as nobody has looked at it.
+
+    A dream's changes never alter, so the earlier dream gives way to a new one that has both.
+    """
+    db, read = memory.db, usage.records_since(memory.db, memory.now() - 7 * DAY, "fetched")
+    with transaction(db):
+        earlier = [
+            dream
+            for dream in dreams.select(db, ["pending"], memory.project)
+            if dream.id not in read and len(dream.changes) + len(changes) <= MAX_GATHERED
+            if all(_is_of_this_week(change, memory.now()) for change in dream.changes)
+        ][:1]
+        for dream in earlier:
+            dreams.set_status(db, dream.id, "gathered")
+        both = [*(change for dream in earlier for change in dream.changes), *changes]
+        new = dreams.stage(db, memory.project, both, memory.now())
+    memory.reindex(f"dream:{name}" for name in (new, *(dream.id for dream in earlier)))
+
+
+def _is_of_this_week(change: Change, now: float) -> bool:
+    is_learned = provenance.said_in(change.record.source) and not change.target
+    return bool(is_learned) and moment(change.record.valid_from) > now - 7 * DAY
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    first = changes[0]
+    quoted = f'"{shorten(one_line(first.record.text), 60)}"'
+    if first.action == "retire":
+        return f"closed the blocker {quoted}"
+    if first.record.method == "observed":
+        what = "what fixed a failing command"
+    elif first.record.method == "inferred":
+        what = f"Claude's conclusion {quoted}" if first.record.clean else "an unreviewed note"
+    else:
+        what = quoted
+    if first.target and first.action != "append":
+        what += ", in place of an older note"
+    if changes[1:]:
+        what += f" and {len(changes) - 1} more"
+    return f"{'pinned' if first.action == 'pin' else 'learned'} {what}"
+
+
+def _among_notes(memory: Memory, session: Session, change: Change) -> Change | None:
+    """The person's words, aimed at the note that they replace. None if that note is later."""
+    said = provenance.said_in(change.record.source)
+    if not said or change.record.method != "asserted" or change.action not in ("add", "pin"):
         return change
-    touched, edited = _files(memory, session, record.source.partition(" turn ")[2].split(" ")[0])
-    record = anchoring.filled(root, record, touched, edited)
+    found = corrections.related(memory, change.record)
+    if any(_is_later(memory, session, note) for note in found["replaces"]):
+        return None
+    if session.imported or change.target:
+        return change
+    if said.speaker != "typed":  # A script's prompt cannot take a pin away.
+        found["replaces"] = [note for note in found["replaces"] if note.source.startswith("page:")]
+    if change.action == "pin" and not found["replaces"]:
+        # Said a second time, it moves from the wiki to the hot tier.
+        pages = (note for notes in found.values() for note in notes if note.source[:5] == "page:")
+        text = change.record.text
+        found["replaces"] = [note for note in pages if collect.says_the_same(note.text, text)][:1]
+    change = corrections.aimed(change, found)
+    if change.action == "add" and change.target.startswith("hot:"):
+        # What replaces a pinned item is pinned in its place.
+        return Change("pin", change.record._replace(kind=found["replaces"][0].kind), change.target)
+    return change
+
+
+def _is_later(memory: Memory, session: Session, note: Passage) -> bool:
+    """Whether the note was written after the session spoke. The journal says, and not the clock."""
+    if session.imported:
+        return True  # History never overrules what is known today.
+    return memory.journal.is_written_by_person(note.path, note.text, after=session.after_operation)
+
+
+def _anchored(memory: Memory, session: Session, change: Change) -> Change:
+    """About what its session touched, and stamped with the code as it is."""
+    said, root = provenance.said_in(change.record.source), Path(session.root)
+    if change.action != "add" or not said or not root.is_dir():
+        return change
+    record = anchoring.filled(root, change.record, *files_touched(memory, session, said.turn))
     # Long after its session, the checkout may be at other code altogether.
-    is_recent = memory.now() - session.seen < DAY
+    is_recent = not session.imported and memory.now() - session.seen < DAY
     return change._replace(record=anchoring.stamped(root, record) if is_recent else record)
 
 
-def _files(memory: Memory, session: sessions.Session, said_in: str) -> tuple[list[str], list[str]]:
+def files_touched(memory: Memory, session: Session, around: str) -> tuple[list[str], list[str]]:
     """The files that it read or edited, and those that it edited just before or after one turn."""
-    touched, rounds, at = dict[str, None](), [dict[str, None]()], 0
+    touched, exchanges, at = dict[str, None](), [dict[str, None]()], 0
     path, root = archive.path_of(memory.settings.home, session), Path(session.root)
     for turn, _ in archive.turns(path, max(0, session.archived_to - LOOK_BACK_BYTES)):
-        rounds += [{}] * (turn.speaker in ("typed", "sdk"))
-        at = len(rounds) if turn.id == said_in else at
-        used = (
-            re.findall(r"(?m)^(Read|Edit|Write|MultiEdit): (.+)", turn.text)
-            if turn.speaker == "tool"
-            else []
-        )
-        for tool, name in used:
-            file = Path(os.path.realpath(root / name))
-            if file.is_relative_to(root) and file.is_file():
-                touched[relative := file.relative_to(root).as_posix()] = None
-                rounds[-1] |= {relative: None} if tool != "Read" else {}
-    return list(touched), list({p: None for each in rounds[max(0, at - 2) : at] for p in each})
+        if turn.speaker in PROMPTERS:
+            exchanges.append({})
+        if turn.id == around:
+            at = len(exchanges)
+        if turn.tool not in ("Read", *EDIT_TOOLS):
+            continue
+        file = Path(os.path.realpath(root / turn.subject))
+        if file.is_relative_to(root) and os.path.isfile(file):
+            touched[relative := file.relative_to(root).as_posix()] = None
+            if turn.tool != "Read":
+                exchanges[-1][relative] = None
+    edited = {name: None for each in exchanges[max(0, at - 2) : at] for name in each}
+    return list(touched), list(edited)
 
 
 def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
@@ -79,6 +179,8 @@ def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
     kept: list[Change] = []
     for change in changes:
         if change.target and not _applies(memory, change):
+            if change.action == "retire":
+                continue
             change = _untargeted(change)
         if change.action == "pin" and not _applies(memory, change):
             change = Change("add", change.record)  # The tier is too large, or cannot encode it.
@@ -101,70 +203,50 @@ def _untargeted(change: Change) -> Change:
     return Change("pin" if change.action == "pin" else "add", change.record)
 
 
-def apply(memory: Memory, changes: Sequence[Change], summary: str) -> None:
-    """Commit unattended, as a dream that needed no review, so that its quotes can be looked up."""
-
-    def record(operation: int) -> None:
-        dream = dreams.create(memory.db, memory.project, changes, "applied", memory.now())
-        dreams.set_status(memory.db, dream, "applied", operation)
-
-    memory.commit(changes, "worker", summary, record)
-
-
-def redacted_json(value: Any) -> str:
-    """Field by field: a pattern run over the JSON itself could eat one of its quotes."""
-
-    def walk(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: walk(each) for key, each in item.items()}
-        if isinstance(item, list):
-            return list(map(walk, item))
-        return redact(clean(item)) if isinstance(item, str) else item
-
-    return json.dumps(walk(value), ensure_ascii=False)
-
-
-def _summary(changes: Sequence[Change]) -> str:
-    first = changes[0]
-    others = {"observed": "what fixed a failing command", "inferred": "an unreviewed note"}
-    what = others.get(first.record.method) or f'"{shorten(one_line(first.record.text), 60)}"'
-    what += ", in place of an older note" * (bool(first.target) and first.action != "append")
-    what += f" and {len(changes) - 1} more" if changes[1:] else ""
-    return f"{'pinned' if first.action == 'pin' else 'learned'} {what}"
-
-
-def _is_known(memory: Memory, change: Change) -> bool:
+def _is_known(memory: Memory, session: Session, change: Change) -> bool:
     record = change.record
+    if change.action == "retire":
+        return False
     # The rules read a turn first and a model later. What was undone in between stays undone.
-    quote, earlier = (
-        one_line(record.quote),
-        dreams.quotes_from(memory.db, memory.project, record.source),
-    )
-    if quote and any(quote in each or each in quote for each in earlier):
+    earlier = [each.record for each in dreams.from_session(memory.db, memory.project, session.id)]
+    quotes = [one_line(each.quote) for each in earlier if each.source == record.source]
+    quote = one_line(record.quote)
+    if quote and any(each and (quote in each or each in quote) for each in quotes):
         return True
     if record.method != "asserted":
-        is_twin = bool(twin(memory, record._replace(title=""), "agent"))
-        return is_twin or (record.method == "inferred" and _is_restated(memory, record))
-    pinned = [
-        item.text for tier in {"", record.project} for item in hot.read(memory.settings.home, tier)
-    ]
+        if twin(memory, record._replace(title=""), "agent"):
+            return True
+        return record.method == "inferred" and not change.target and _is_restated(memory, record)
     if memory.settings.auto_accept == "off" and twin(memory, record, "agent"):
         return True  # It is waiting in a dream already.
-    pages = [] if change.action == "pin" else find.similar(memory, record, ("current", "stale"))
+    home = memory.settings.home
+    kept = [item.text for tier in {"", record.project} for item in hot.read(home, tier)]
+    if change.action != "pin":
+        pages = find.similar(memory, record, ("current", "stale"))
+        kept += [page.text for page in pages if page.method == "asserted"]
     # A model selects a whole sentence, of which the rules may have kept the heart.
-    forms = {
-        essence(text)
-        for text in (record.text, *(found.text for found in find_statements(record.text)))
-    }
-    kept = pinned + [page.text for page in pages if page.method == "asserted"]
-    return any(essence(text) in forms for text in kept)
+    forms = (record.text, explicit.without_lead_in(record.text))
+    return any(_is_same(text, form) for text in kept for form in forms)
+
+
+def _is_same(known: str, text: str) -> bool:
+    return (
+        essence(known) == essence(text)
+        or contradictions.relation(known, text) == "same"
+        or (collect.says_the_same(known, text) and restates(text, known))
+    )
 
 
 def _is_restated(memory: Memory, record: Record) -> bool:
-    """The agent often repeats what it was told. A changed number is never a repetition."""
-    wanted = set(terms(record.text))
-    for passage in find.similar(memory, record, (*LIVE, "superseded", "archived")):
-        novel = wanted - set(terms(passage.text))
-        if len(novel) <= (1 - RESTATED) * len(wanted) and not any(map(str.isdigit, "".join(novel))):
-            return True
-    return False
+    """The agent often repeats what it was told."""
+    notes = find.similar(memory, record, (*LIVE, "superseded", "archived"))
+    # Text that is held must not keep the same conclusion out when it is reached in a clean context.
+    usable = (note for note in notes if not (record.clean and note.status in UNREVIEWED))
+    return any(restates(record.text, note.text) for note in usable)
+
+
+def restates(text: str, known: str) -> bool:
+    """A changed number is never a repetition."""
+    wanted = set(terms(text))
+    novel = wanted - set(terms(known))
+    return len(novel) <= (1 - RESTATED) * len(wanted) and not any(map(str.isdigit, "".join(novel)))

@@ -89,7 +89,8 @@ def stamped(root: Path | None, record: Record) -> Record:
 
 def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[str]) -> Record:
     """About the files of a session, and the symbols in them, that its text names."""
-    if record.about or not record.project or not touched:
+    is_observed = record.method == "observed"  # Its files are those of its steps.
+    if is_observed or any(map(is_place, record.about)) or not record.project or not touched:
         return record
     from second_brain.code import anchors
 
@@ -118,4 +119,4 @@ def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[
         found += [f"{path}#{name}" for name in names[:2]] or [path] * is_named
     if not found and record.kind in ("decision", "lesson", "failure") and len(edited) <= FEW_FILES:
         found = list(edited)
-    return record._replace(about=tuple(found[:MAX_FILLED]))
+    return record._replace(about=(*found[:MAX_FILLED], *record.about))

@@ -1,258 +1,207 @@
-"""Whether a new statement makes an old one untrue, with no model.
+"""How a newer statement stands to an older one, with no model.
 
-Two notes that disagree are a nuisance. A true note that is hidden is a loss. So only three plain
-patterns count: the same sentence with another value, the same sentence negated, and a sentence
-that names the old value as the one given up.
+A statement is read as a subject and its values: "the proxy is on port 8899" says 8899 of the
+proxy. Hiding a true note is a loss, so whatever is not plain is only called unclear. Numbers and
+repetition are understood in any language, and the words for a change only in English.
 """
 
 import re
-from itertools import takewhile
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-TOKEN = re.compile(r"[#.~/@$]?\w(?:[\w./:@+#-]*[\w+#])?")
-# These carry no claim. Dropping them lets "is now" meet "is".
-LIGHT = frozenset(
-    "the a an our we i you actually now nowadays currently these days please always must should be "
-    "been do does will any up down all from_now_on anymore just again its".split()
+from second_brain.search.terms import stems, words
+
+Relation = Literal["same", "replaces", "unclear", ""]
+# A longer text says several things, and one sentence cannot replace it.
+STATEMENT_CHARS = 300
+PASSING_CHARS = 160
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(stems(text.split()))
+
+
+TOKEN = re.compile(r"`[^`]+`|[#.~/@$]?\w(?:[\w./:@+#'’-]*[\w+#])?")
+# These link a subject to its value, or say that it changed, and name neither.
+LIGHT = _stems(
+    """actually always anymore btw bump change correction currently downgrade every fyi get go
+    happen here increase instead listen live longer lower migrate move must never nowadays oh ok
+    raise rather reduce remember rename run set sorry still switch take update upgrade use wait"""
 )
-NEGATIONS = frozenset(["not", "never", "no_longer", "no"])
-PREPOSITIONS = frozenset(
-    "on in at to by as for with from into via over under of after every".split()
+TIMES = _stems(
+    "monday tuesday wednesday thursday friday saturday sunday hourly daily nightly weekly monthly"
 )
-COPULAS = frozenset(["is", "are", "was", "were", "has", "have"])
-# What these verbs say of a thing, only one value can be true of.
-SINGLE = frozenset(
-    "run live listen host store keep kept written call name own maintain manage track target go "
-    "deploy publish partition rebuilt render expire start point default pin set serve".split()
+NUMBERS = _stems("one two three four five six seven eight nine ten twelve twenty thirty")
+UNITS = _stems("ms s sec second min minute hour day week month year kb mb gb tb")
+# A subject can have many of what these verbs give it.
+MANY = re.compile(r"(?i)\b(?:support|accept|can|include|handle|expose|test|skip|ignore)s?\b")
+ADDITION = re.compile(r"(?i)\b(?:also|too|as well|in addition|both|except\w*|another|exact\w*)\b")
+CHANGE = re.compile(
+    r"(?i)(?<!right )(?<!for )\bnow\b|\b(?:no longer|any ?more|instead|from now on|these days"
+    r"|(?:mov|chang|switch|renam|upgrad|downgrad|bump|rais|lower|increas|reduc|migrat)ed)\b"
+    r"|^(?:no,|actually\b|correction\b)"
 )
-CHANGES = frozenset(
-    "move change upgrade downgrade switch bump raise lower increase reduce rename migrate".split()
-)
-# And of these, many can.
-MANY = frozenset(
-    "support accept allow can include handle expose test check skip ignore need require".split()
-)
-TIMES = frozenset(
-    "monday tuesday wednesday thursday friday saturday sunday hourly daily nightly weekly monthly "
-    "hour day week month year".split()
-)
-NUMBERS = frozenset("one two three four five six seven eight nine ten twelve twenty thirty".split())
-UNITS = frozenset("ms s second minute hour day week month year kb mb gb tb".split())
-ADDITION = re.compile(
-    r"(?i)\b(?:also|too|as well|in addition|both|except\w*|another|exact\w*"
-    r"|second \w+ (?:is|at|on))\b"
-)
+NEGATION = re.compile(r"(?i)n['’]t\b|\b(?:not|never|no longer|dont|doesnt|isnt|stopped)\b")
 GIVEN_UP = re.compile(
-    r"(?i)(?:\binstead of|\brather than|, not|\bno longer \w+|\b(?:stopped|quit) \w+ing|"
-    r"\b(?:replaced|dropped|left|cancell?ed|retired|abandoned|ditched)|"
-    r"\b(?:switched|moved|migrated|changed|upgraded)(?: \w+){0,3}? (?:from|off)) ([^,;]+?)"
+    r"(?i)(?:\binstead of|\brather than|, not|\b(?:replaced|dropped)"
+    r"|\b(?:switched|moved|migrated|changed|upgraded)(?: \w+){0,3}? (?:from|off)) ([^,;]+?)"
     r"(?= (?:with|to|and|for|so|because)\b|[,;]|\W*$)"
 )
-ANNOUNCING = re.compile(
-    r"(?i)\b(?:now|no longer|any ?more|moved|changed|switched|renamed|upgraded|instead of)\b"
+# After these comes the value of a subject that can have only one.
+SINGLE = frozenset("is are on in at to by as with from".split())
+LINKING = SINGLE | {"has", "have", "use", "uses", "after", "every", "of", "under", "over", "be"}
+DOUBT = re.compile(
+    r"(?i)\?|\b(?:if|maybe|would|could|right now|for now|can you)\b"
+    r"|^(?:\w+, )?(?:now (?!we|the|it)"
+    r"|(?:please )?(?:make|try|set|change|move|add|fix|check|put|do) )"
 )
-LEAD_IN = re.compile(
-    r"(?i)(?:(?:actually|no|oh|btw|fyi|correction|update|note|sorry|wait|ok|so|and|but)\b[\s,:!.-]*)*"
+PRONOUN = re.compile(
+    r"(?i)(?:(?:actually|no|oh|sorry|wait)\b[\s,:!.-]*)*(?:it|that)(?: is|['’]?s) "
 )
-PRONOUN = re.compile(r"(?i)(?:it|that)(?: is|'s|’s) ")
 
 
-def supersedes(old: str, new: str) -> bool:
-    if ADDITION.search(new) or repeats(old, new):
-        return False
-    before, after = _tokens(_claim(old)), _tokens(_claim(new))
-    if _has_another_value(before, after, new) or _was_changed_to(before, after):
-        return True
-    return _is_negated(before, after) or _gives_up(before, new)
+class Claim(NamedTuple):
+    subject: tuple[str, ...]  # Its terms in order, without its amounts and times.
+    values: frozenset[str]
+    kinds: frozenset[str]  # Of its values: amount, time, or both.
+    names: frozenset[str]  # Terms that are written as names, and stand where a value does.
+    label: str  # What its amount is, as "port" in "on port 8899".
+    is_negated: bool
 
 
-def repeats(old: str, new: str) -> bool:
-    return list(map(_stem, _tokens(old))) == list(map(_stem, _tokens(new)))
-
-
-def announcement(sentence: str) -> str:
-    """The sentence without its lead-in, if it says that something has changed."""
-    lead = LEAD_IN.match(sentence)
-    said = sentence[lead.end() if lead else 0 :]
-    is_doubt = re.search(
-        r"(?i)\?|\b(?:if|maybe|should|would|could|right now|for now|make|try)\b", said
-    )
-    return said if ANNOUNCING.search(said) and not is_doubt else ""
-
-
-def is_pronoun(said: str) -> bool:
-    return bool(PRONOUN.match(said))
-
-
-def subject_for(old: str, said: str) -> str:
-    """What "it" means, if `said` gives a new value in the place of the one that `old` ends with."""
-    old, value = _claim(old), PRONOUN.sub("", said)
-    last = list(TOKEN.finditer(old))[-1:]
-    subject = old[: last[0].start()] if last else ""
-    return f"{subject}{_claim(value)}".rstrip(".") if supersedes(old, subject + value) else ""
-
-
-def _claim(text: str) -> str:
-    """The first sentence, without its reason or what it is set against."""
-    return re.split(
-        r"(?i)\. |, (?:not|since|as|so)\b| because | instead of | rather than |; | \(", text
-    )[0]
-
-
-def _tokens(text: str) -> list[str]:
-    text = re.sub(r"(?i)\b(?:has|have) been\b", "is", text)
-    text = re.sub(r"(?i)n['’]t\b", " not", re.sub(r"['’]s\b", "", text))
-    text = re.sub(
-        r"(?i)\b(?:no longer|from now on)\b", lambda m: m[0].lower().replace(" ", "_"), text
-    )
-    found = TOKEN.findall(re.sub(r"`([^`]*)`", lambda m: "@" + m[1].replace(" ", "_"), text))
-    # A capital at the start of a sentence does not make a name.
-    found[:1] = [word.lower() if word.istitle() else word for word in found[:1]]
-    return [word for word in found if word.lower() not in LIGHT]
-
-
-def _stem(word: str) -> str:
-    word = word.lower().lstrip("@")
-    if word in COPULAS:
-        return "has" if word[0] == "h" else "is"
-    for ending in ("ed", "es", "s", "e") if word.isalpha() and len(word) > 3 else ():
-        if word.endswith(ending):
-            bare = word.removesuffix(ending)
-            return bare[:-1] if ending == "ed" and bare[-1] == bare[-2] != "l" else bare
-    return word
-
-
-def _among(words: list[str], listed: frozenset[str]) -> bool:
-    return not set(map(_stem, words)).isdisjoint(map(_stem, listed))
-
-
-def _is_negated(before: list[str], after: list[str]) -> bool:
-    def core(words: list[str]) -> list[str]:
-        return [_stem(word) for word in words if word.lower() not in NEGATIONS]
-
-    return (
-        len(core(before)) > 1
-        and core(before) == core(after)
-        and _among(before, NEGATIONS) != _among(after, NEGATIONS)
-    )
-
-
-def _has_another_value(before: list[str], after: list[str], new: str) -> bool:
-    """Whether the two differ in one stretch only, after the verb, where a value stands."""
-    start = _shared(before, after)
-    end = _shared(before[start:][::-1], after[start:][::-1])
-    frame, rest = before[:start], before[len(before) - end :]
-    was, now = before[start : len(before) - end], after[start : len(after) - end]
-    if not frame or not was or not now or _among(frame, NEGATIONS) or _is_many(frame):
-        return False
-    if has_changed := _among(now[:2], CHANGES) and "to" in now:
-        # "Migrations moved to db/new" takes the place of "live in db/old", verb and all.
-        now, was = now[len(now) - now[::-1].index("to") :], _after_verb(was)
-    kinds = (_kind(was), _kind(now))
-    if not all(kinds) or kinds[0] != kinds[1] or _refines(was, now):
-        return False
-    # In "worker 1 is slow" and "worker 2 is slow", the number is the subject.
-    has_verb = has_changed or _among(frame, COPULAS | SINGLE) or frame[-1].lower().endswith("s")
+def relation(old: str, new: str) -> Relation:
+    if max(len(old), len(new)) > STATEMENT_CHARS:
+        return ""
+    before, after = _claim(old), _claim(new)
+    was, now = set(before.subject), set(after.subject)
+    is_flipped = before.is_negated != after.is_negated
+    is_equal = (was, before.values, before.label) == (now, after.values, after.label)
+    if is_equal and len(was | before.values) > is_flipped:
+        if is_flipped:
+            return "replaces"
+        if _is_whole(old) and _is_whole(new):
+            return "same"
+    if ADDITION.search(new) or DOUBT.search(new):
+        return ""
+    if _gives_up(before, after, new):
+        return "replaces"
+    is_change, shared = bool(CHANGE.search(new)), was & now
+    is_single = not (before.is_negated or after.is_negated or MANY.search(old))
+    # "The proxy moved to 9100" leaves out the port, and must not leave out the proxy.
+    is_about_it = bool(now) and now <= was and before.subject[0] in now
+    has_other_values = _has_other_values(before, after)
+    # With several other amounts, one of them may name another thing of the same kind.
+    is_one_value = sum(value[0].isdigit() for value in before.values - after.values) < 2
     if (
-        _among(rest, COPULAS)
-        or (_among(rest, SINGLE) and not has_verb)
-        or not (has_verb or _among(frame, frozenset(["use"])))
+        is_single
+        and has_other_values
+        and is_one_value
+        and is_about_it
+        and (is_change or was == now)
     ):
-        return (
-            has_verb is False
-            and kinds[0] == "amount"
-            and frame[-1] in PREPOSITIONS
-            and not rest[1:]
-        )
-    if kinds[0] in ("amount", "time"):
-        return frame[-1] != "for" or kinds[0] == "amount"
-    if _stem(frame[-1]) == "use":  # One can use many things, but one for each purpose.
-        return rest[:1] in (["for"], ["as"]) or bool(ANNOUNCING.search(new))
-    is_single = _among(_verb(frame), COPULAS | SINGLE) and _stem(frame[-1]) != "has"
-    return frame[-1] != "for" and (has_changed or is_single)
+        return "replaces"
+    has_other_name = bool(was - now) and was - now <= before.names and now - was <= after.names
+    if is_single and has_other_name and now - was and shared and before.values == after.values:
+        return "replaces"
+    if has_other_values and shared and before.subject[0] in now:
+        return "unclear"
+    is_close = bool(shared) and len(shared) * 2 >= max(len(was), len(now))
+    # "We use yarn" and "we use pnpm now" share no subject, and may or may not be about one thing.
+    is_same_form = _first_words(old) == _first_words(new) and max(len(was), len(now)) <= 2
+    differs = is_flipped or (is_change and not is_equal)
+    return "unclear" if (is_close and differs) or (is_same_form and is_change) else ""
 
 
-def _verb(frame: list[str]) -> list[str]:
-    return [word for word in frame if word not in PREPOSITIONS][-1:]
+def in_passing(old: str, new: str) -> Relation:
+    """For a sentence that was not offered as a rule: "don't run the tests" may be for this once."""
+    is_flipped = _claim(old).is_negated != _claim(new).is_negated
+    is_plain = max(len(old), len(new)) <= PASSING_CHARS and "?" not in old
+    return relation(old, new) if is_plain and (is_change(new) or not is_flipped) else ""
 
 
-def _is_many(frame: list[str]) -> bool:
-    return "can" in frame or _among(_verb(frame), MANY)
+def is_change(sentence: str) -> bool:
+    """Whether it states that something is otherwise than it was."""
+    return bool(CHANGE.search(sentence)) and not DOUBT.search(sentence)
 
 
-def _was_changed_to(before: list[str], after: list[str]) -> bool:
-    """ "We bumped the pool to 24 threads": other words, the same things, and another amount."""
-    if "to" not in after or not _among(after, CHANGES) or _among(before, MANY | NEGATIONS):
+def resolved(old: str, new: str) -> str:
+    """ "It is 9090 now" with the subject of `old` in the place of "it", if that replaces `old`."""
+    pronoun, last = PRONOUN.match(new), list(TOKEN.finditer(_main_clause(old)))[-1:]
+    if not pronoun or not last:
+        return ""
+    whole = old[: last[0].start()] + new[pronoun.end() :]
+    return whole if relation(old, whole) == "replaces" else ""
+
+
+def _main_clause(text: str) -> str:
+    """The first sentence, without its reason or what it is set against."""
+    ends = r"(?i)\. |, (?:not|since|as|so)\b| because | instead of | rather than |; | \("
+    return re.split(ends, text)[0]
+
+
+def _is_whole(text: str) -> bool:
+    return _main_clause(text) == text
+
+
+def _first_words(text: str) -> list[str]:
+    return text.lower().split()[:2]
+
+
+@lru_cache(maxsize=4096)
+def _claim(text: str) -> Claim:
+    clause = re.sub(r"(?i)\bfrom now on\b|\bfrom \d\S*(?= to )|\b(?:don|doesn)t\b", "", text)
+    tokens = TOKEN.findall(_main_clause(clause))
+    subject, values, names = list[str](), dict[str, str](), set[str]()
+    verb, label = "", ""  # `verb` is the linking word that the token follows, if it does.
+    for at, token in enumerate(tokens):
+        terms = stems([word[0] for word in words(token)])
+        first, following = "".join(terms[:1]), "".join(tokens[at + 1 : at + 2])
+        # In "worker 1 is slow", the number is part of the subject.
+        has_unit = not UNITS.isdisjoint(stems([following.lower()] if following else []))
+        is_value = verb or has_unit or (not following and not text.isascii())
+        if is_value and (re.match(r"v?\d", token) or first in NUMBERS):
+            values[token.lower()] = "amount"
+        elif first in TIMES or (first in UNITS and values):
+            values[first] = "time" if first in TIMES else "amount"
+        elif terms and verb and following[:1].isdigit():
+            label = first
+            continue
+        elif terms and first not in LIGHT:
+            subject += terms
+            if verb in SINGLE and not (token.isalpha() and token.islower()):
+                names.update(terms)
+        if token.lower() in LINKING:
+            verb = token.lower()
+        elif token.islower() and token not in ("the", "a", "an", "now"):
+            verb = ""
+    kinds = frozenset(values.values())
+    is_negated = bool(NEGATION.search(_main_clause(text)))
+    return Claim(tuple(subject), frozenset(values), kinds, frozenset(names), label, is_negated)
+
+
+def _has_other_values(before: Claim, after: Claim) -> bool:
+    gone, come = before.values - after.values, after.values - before.values
+    # Python 3.12.4 is still Python 3.12.
+    is_finer = any(a.startswith(f"{b}.") or b.startswith(f"{a}.") for a in gone for b in come)
+    # Where only one of them says what the amount is, the other's must at least look like it.
+    is_large = {len(value) > 2 for value in gone | come}
+    is_alike = before.label == after.label or (
+        not (before.label and after.label) and len(is_large) == 1
+    )
+    return bool(gone and come) and before.kinds == after.kinds and is_alike and not is_finer
+
+
+def _gives_up(before: Claim, after: Claim, new: str) -> bool:
+    """Whether `new` names the old value as the one given up, and the old says little else."""
+    found = GIVEN_UP.search(new)
+    if not found or before.is_negated:
         return False
-    grammar = PREPOSITIONS | COPULAS | SINGLE | CHANGES
-    old, new = (
-        [word for word in words if not _among([word], grammar)] for words in (before, after)
+    named, old = _claim(found[1]), {*before.subject, *before.values}
+    given_up = {*named.subject, *named.values}
+    rest = set(_claim(new[: found.start()] + new[found.end() :]).subject) | set(after.subject)
+    is_value = bool(given_up & {*before.subject[-1:], *before.values}) or (
+        before.subject[:1] == named.subject[:1] and old - given_up <= rest
     )
-    was, now = ([word for word in words if _kind([word]) == "amount"] for words in (old, new))
-    things = [{_stem(word) for word in words if word not in (*was, *now)} for words in (old, new)]
-    return len(was) == 1 and bool(now) and now[-1] != was[0] and things[0] == things[1] != set()
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    pairs = zip(map(_stem, one), map(_stem, other), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
-
-def _after_verb(words: list[str]) -> list[str]:
-    while words[1:] and _among(words[:1], COPULAS | SINGLE | PREPOSITIONS):
-        words = words[1:]
-    return words
-
-
-def _kind(value: list[str]) -> str:
-    """amount, time or name. Anything else may be another fact altogether, and is no value."""
-    if all(_among([word], TIMES) for word in value):
-        return "time"
-    is_amount = [word[0].isdigit() or word.lower() in NUMBERS for word in value]
-    if any(is_amount) and all(
-        number or _among([word], UNITS) for word, number in zip(value, is_amount, strict=True)
-    ):
-        return "amount"
-    is_name = len(value) <= 3 and all(not (word.isalpha() and word.islower()) for word in value)
-    return (
-        "name"
-        if is_name
-        or (
-            len(value) == 1
-            and value[0] not in PREPOSITIONS
-            and not value[0].endswith(("ed", "ing"))
-        )
-        else ""
-    )
-
-
-def _refines(was: list[str], now: list[str]) -> bool:
-    old, new = ("".join(value).lower() for value in (was, now))
-    return new.startswith(f"{old}.") or old.startswith(f"{new}.")
-
-
-def _gives_up(before: list[str], new: str) -> bool:
-    """Whether `new` names the old value as given up, and is about the same thing."""
-    found = GIVEN_UP.search(new) or re.match(
-        r"(?i)(\S+) (?:was|is|has been) (?:renamed|replaced) ", new
-    )
-    if not found or _among(before, NEGATIONS):
-        return False
-    grammar = PREPOSITIONS | COPULAS | SINGLE | CHANGES | NEGATIONS | {"use", "support"}
-    old, named = (
-        {_stem(w) for w in words if not _among([w], grammar)}
-        for words in (before, _tokens(found[1]))
-    )
-    lead = _tokens(new[: found.start()])
-    subject = {_stem(w) for w in takewhile(lambda word: not _among([word], grammar), lead)}
-    purpose = re.search(r"(?i)\b(?:for|in) (.+)", new[found.end() :])
-    scope = (
-        subject | {_stem(word) for word in _tokens(purpose[1] if purpose else "")} - PREPOSITIONS
-    )
-    # The old value must end the old claim or follow "use". Elsewhere it is that claim's subject.
-    is_value = (
-        not named.isdisjoint(map(_stem, before[-2:] if before[2:] else before[-1:]))
-        or (_stem(before[0]) == "use" and _stem(before[1]) in named)
-        if before[1:]
-        else False
-    )
-    return bool(named) and named <= old and is_value and scope <= old
+    is_elsewhere = re.search(r"(?i)\b(?:for|in) ", new[found.end() :]) and not old & rest - given_up
+    is_same_subject = old == given_up or bool((old - given_up) & rest)
+    return bool(given_up) and given_up <= old and is_value and is_same_subject and not is_elsewhere

@@ -25,6 +25,8 @@ def outcome(result: Outcome, done: str) -> str:
     if not result.operation:
         return f"Nothing to do: memory has that already ({', '.join(result.ids)})."
     line = f"{done}: {', '.join(result.ids)} (undo with `sb undo {result.operation}`)"
+    if result.replaced:
+        line += f"\nIt replaces {result.replaced}, which said otherwise."
     return line + overflow(result) + (result.left and f"\nThe rest waits in dream {result.left}.")
 
 

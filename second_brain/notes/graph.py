@@ -8,9 +8,9 @@ from typing import NamedTuple
 from second_brain.errors import Problem
 from second_brain.memory import Memory, Outcome
 from second_brain.notes.find import fetch
-from second_brain.notes.recall import when
 from second_brain.notes.write import target_of
 from second_brain.records import Change, Record
+from second_brain.search.dates import when
 from second_brain.store import pages, projects, relations, wiki
 from second_brain.store.links import Link
 from second_brain.store.relations import Relation
@@ -76,7 +76,7 @@ def relate(
 def _date(text: str, memory: Memory) -> str:
     if not text or (re.fullmatch(r"\d{4}-\d\d-\d\d", text) and moment(text)):
         return text
-    start, end = when(text, memory)
+    start, end = when(text, memory.now())
     return timestamp(start) if start == end else date.fromtimestamp(start).isoformat()
 
 
@@ -95,7 +95,7 @@ def neighbors(
     to hold, from the pages as the journal says they were.
     """
     memory.scan()
-    then = when(as_of, memory)[1] - 0.001 if as_of else memory.now()
+    then = when(as_of, memory.now())[1] - 0.001 if as_of else memory.now()
     graph = Graph(memory, then, recorded=recorded and bool(as_of))
     start = graph.resolve(relations.target_of(page), "")
     if not start:

@@ -4,48 +4,23 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any
 
 from second_brain.code import words
 from second_brain.code.relevance import Scores, task_words
 from second_brain.memory import Memory
-from second_brain.notes.task_state import add, goal_of, inside
-from second_brain.records import EDIT_TOOLS
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 from second_brain.store import work
-from second_brain.store.sessions import Session
-from second_brain.store.state import transaction
-from second_brain.store.transcript import Turn
 from second_brain.store.work import Work
 from second_brain.text import timestamp
 
-MAX_FILES = 50
 # Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.
 LEAST_TO_VOTE, LEAST_TO_SHOW = 0.15, 0.3
 VOTERS = 10
 # A failed session may have been in the wrong files, and most files that are read are only passed.
 OUTCOME_SHARE = {"pass": 1.0, "": 0.8, "fail": 0.4}
 READ_SHARE = 0.3
-
-
-def observe(memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
-    """Add archived turns to the session's record. Seeing them twice changes nothing."""
-    root = Path(session.root)
-    prompts = (goal_of(turn.text) for turn in turns if turn.speaker in ("typed", "sdk"))
-    goal = next(filter(None, prompts), "")
-    changed = [inside(root, t.subject) for t in turns if t.tool in EDIT_TOOLS and t.status]
-    opened = [inside(root, turn.subject) for turn in turns if turn.tool == "Read"]
-    with transaction(memory.db):
-        old = work.get(memory.db, session.id) or Work(session.id, session.seen)
-        edited, read = list(old.edited), list(old.read)
-        add(edited, changed)
-        add(read, opened)
-        read = [path for path in read if path not in edited]
-        files = tuple(edited[-MAX_FILES:]), tuple(read[-MAX_FILES:])
-        new = Work(session.id, session.seen, old.goal or goal, session.outcome, *files)
-        if new.goal or edited or read:
-            work.put(memory.db, session.project, new)
+RECENT_SECONDS, RECENT_VOTE = 7 * 86400, 0.5
 
 
 def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
@@ -67,7 +42,21 @@ def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
 
 
 def votes(memory: Memory, task: str) -> Scores:
-    return tally(work.of_project(memory.db, memory.project), task)
+    found = tally(work.of_project(memory.db, memory.project), task)
+    for path, vote in recent_edits(memory).items():
+        found[path] = 1 - (1 - found.get(path, 0)) * (1 - vote)
+    return found
+
+
+def recent_edits(memory: Memory) -> Scores:
+    """Work comes in runs on the same files, and git's history lacks what is not committed yet."""
+    found: Scores = {}
+    latest = work.of_project(memory.db, memory.project, VOTERS, memory.now() - RECENT_SECONDS)
+    for age, each in enumerate(each for each in latest if each.edited):
+        for path in each.edited:
+            vote = RECENT_VOTE * 0.5**age / math.sqrt(len(each.edited))
+            found[path] = max(found.get(path, 0), vote)
+    return found
 
 
 def tally(earlier: Sequence[Work], task: str) -> Scores:

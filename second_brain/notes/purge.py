@@ -33,7 +33,7 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
     # What is still unread would bring it back a moment later.
     for session in [] if dry_run else sessions.unfinished(memory.db, 0):
         if memory.settings.auto_capture and memory.settings.captures(session.project, session.root):
-            archive.update(memory.db, home, session)
+            archive.update(memory.db, memory.settings, session)
     with memory.journal.locked():
         intent = _intent(memory, text)
         holding = purging.holders(home, intent)

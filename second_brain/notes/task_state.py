@@ -26,6 +26,9 @@ SMALL_TALK = frozenset(
 # A secret is redacted before the text is cut, so this much more is read.
 MARGIN_CHARS = 4000
 LISTS = ("subtasks", "decisions", "blockers", "files")
+# The latest prompt that asked for something, and whether the goal has led to an edit or a to-do.
+NO_PROMPT = {"latest": "", "is_under_way": False}
+FOLLOW_UP_WORDS = 3
 # Tokenizers differ. This counts high: a short word, two digits or any other sign is one token.
 TOKEN = re.compile(r"[A-Za-z][a-z]{0,5}|\d{1,2}|[^ ]")
 
@@ -34,7 +37,7 @@ State = dict[str, Any]
 
 
 def read(memory: Memory, session: str) -> State:
-    empty = {"goal": "", "from_prompt": False, "test": "", "created": 0}
+    empty = {"goal": "", "from_prompt": False, "test": "", "created": 0} | NO_PROMPT
     return empty | {name: [] for name in LISTS} | tasks.get(memory.db, session)
 
 
@@ -63,6 +66,36 @@ def goal_of(prompt: str) -> str:
     # One long word may be a name in the code, or a sentence in a script without spaces.
     is_task = len(said) > 1 or len("".join(said).encode()) >= LEAST_GOAL_BYTES
     return goal if is_task else ""
+
+
+def note_prompt(state: State, asked: str) -> None:
+    """Until work begins, the task is the latest request. A question displaces only a question."""
+    state["latest"] = asked
+    is_open = state["from_prompt"] and not state["is_under_way"]
+    is_minor = _is_question(asked) or _is_follow_up(asked)
+    if not state["goal"] or (is_open and (_is_question(state["goal"]) or not is_minor)):
+        state |= {"goal": asked, "from_prompt": True}
+
+
+def note_work(state: State) -> None:
+    """The prompt that the agent works on is the task, unless it only adds to the one before."""
+    if (
+        state["from_prompt"]
+        and state["latest"]
+        and not (state["is_under_way"] and _is_follow_up(state["latest"]))
+    ):
+        state["goal"] = state["latest"]
+    state["is_under_way"] = bool(state["goal"])
+
+
+def _is_question(text: str) -> bool:
+    return "?" in text or text.lower().split()[0] in ("what", "whats", "why", "how", "where", "who")
+
+
+def _is_follow_up(text: str) -> bool:
+    from second_brain.search import query
+
+    return (text.isascii() and len(text.split()) <= FOLLOW_UP_WORDS) or query.is_follow_up(text)
 
 
 def inside(root: Path | None, file: str) -> str:
@@ -98,7 +131,8 @@ def update(
         return read(memory, session)
     with editing(memory, session) as state:
         if reset:
-            state |= {"goal": "", "from_prompt": False, "test": ""} | {name: [] for name in LISTS}
+            state |= {"goal": "", "from_prompt": False, "test": ""} | NO_PROMPT
+            state |= {name: [] for name in LISTS}
         if goal := tidy(task, GOAL_CHARS):
             state |= {"goal": goal, "from_prompt": False}
         for text in filter(None, map(tidy, subtasks[:MAX_ITEMS])):
@@ -136,7 +170,7 @@ def facts(session: str, state: State) -> dict[str, Any]:
 
 
 def describe(state: State) -> str:
-    lines = [f"{_label(state)}: {state['goal']}"] * bool(state["goal"])
+    lines = [f"Task: {state['goal']}"] * bool(state["goal"])
     for number, each in enumerate(state["subtasks"], 1):
         lines.append(f"{number}. [{'x' if each['done'] else ' '}] {each['text']}")
     lines += [f"Decided: {text}" for text in state["decisions"]]
@@ -149,7 +183,8 @@ def describe(state: State) -> str:
 def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
     """The task, and then the most pressing of each kind in turn, while there is room."""
     rows = {
-        _label(state): [state["goal"]],
+        "Task": [state["goal"]],
+        "Latest request": [_latest_request(state)],
         "Blocked": state["blockers"][::-1],
         "To do": [each["text"] for each in state["subtasks"] if not each["done"]],
         "Decided": state["decisions"][::-1],
@@ -167,15 +202,31 @@ def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
     for turn in range(MAX_ITEMS):
         for label, items in rows.items():
             if len(kept[label]) == turn < len(items):
-                share = tokens // (4 if label == _label(state) else 10)
+                share = tokens // (4 if label in ("Task", "Latest request") else 10)
                 kept[label].append(_cut(items[turn], share, is_path=label == "Files"))
                 if _tokens(text()) > tokens:
                     kept[label].pop()
     return text() if any(kept.values()) else ""
 
 
-def _label(state: State) -> str:
-    return "First prompt" if state["from_prompt"] else "Task"
+def _latest_request(state: State) -> str:
+    latest = state["latest"]
+    return "" if not latest or latest == state["goal"] or _is_question(latest) else latest
+
+
+def is_written_by_agent(state: State) -> bool:
+    has_own_goal = state["goal"] and not state["from_prompt"]
+    return bool(has_own_goal or state["test"] or any(state[name] for name in LISTS))
+
+
+def restricted(state: State, may_give: Callable[[str], bool]) -> State:
+    """Without whatever the agent wrote that `may_give` refuses."""
+    kept = {name: list(filter(may_give, state[name])) for name in LISTS if name != "subtasks"}
+    kept["subtasks"] = [each for each in state["subtasks"] if may_give(each["text"])]
+    result, _, command = state["test"].partition(": ")
+    has_goal = state["from_prompt"] or may_give(state["goal"])
+    goal = state["goal"] if has_goal else state["latest"]
+    return state | kept | {"goal": goal, "test": state["test"] if may_give(command) else result}
 
 
 def _tokens(text: str) -> int:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from second_brain import files
 from second_brain.errors import Problem
 from second_brain.memory import Memory, Outcome
-from second_brain.notes import anchoring, standing
+from second_brain.notes import anchoring, corrections, standing
 from second_brain.notes.find import fetch
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact
@@ -85,8 +85,11 @@ def remember(
             target = target_of(memory, supersedes, actor)[0]
             change = expecting(memory, change._replace(target=target))
             same = [each for each in same if each == fetch(memory, target).record.superseded_by]
+        elif actor == "person" and not same:
+            change = corrections.aimed(change, corrections.related(memory, record))
         if not same:
-            return memory.submit([change], actor, summary)
+            outcome = memory.submit([change], actor, summary)
+            return outcome if supersedes else outcome._replace(replaced=change.target)
     return Outcome(dream=same[0].partition(".")[0]) if is_held(same[0]) else Outcome((same[0],))
 
 

@@ -46,8 +46,9 @@ def for_task(memory: Memory, prompt: str) -> str:
         return ""
     from second_brain.code import overview, relevance
     from second_brain.code.focus import anchors
+    from second_brain.notes.past_sessions import recent_edits
 
-    ranked = relevance.rank(code.corpus, code.history, task, FILES)
+    ranked = relevance.rank(code.corpus, code.history, task, FILES, recent_edits(memory))
     found, lines = anchors(code, ranked, task), ["The files likeliest to matter here (derived):"]
     room = memory.settings.code_pack_tokens * overview.BYTES_PER_TOKEN - len(FRAME + lines[0])
     for path in (each.path for each in ranked if (code.root / each.path).exists()):

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from second_brain.errors import Problem
+from second_brain.text import moment
+
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 NUMBERS = "one two three four five six seven eight nine ten".split()
@@ -46,6 +49,17 @@ def find(text: str, now: float) -> tuple[list[Span], str]:
                 continue
             return spans, text[: match.start()] + text[match.end() :]
     return [], text
+
+
+def when(text: str, now: float) -> tuple[float, float]:
+    """The start and end of a date, written as people do, or of an exact ISO time."""
+    if ":" in text and moment(text):
+        return moment(text), moment(text)
+    for wording in (text, f"in {text}", f"on {text}"):
+        spans, rest = find(wording, now)
+        if spans and not rest.strip():
+            return spans[0].seconds()
+    raise Problem(f"{text!r} is not a date; write it like 2026-03-02, March or last week.")
 
 
 def _is_year(word: str) -> bool:

@@ -9,8 +9,9 @@ import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from second_brain.records import UPDATES
 from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 
@@ -87,8 +88,15 @@ class Passage(NamedTuple):
     method: str
     successor: str
     vouched: bool
-    ties: str  # JSON: the fields of its record that tie it to the code. Empty if none do.
+    ties: str  # JSON: the fields of its record that `writer.TIES` lists. Empty if it has none.
     document_length: int
+
+    @property
+    def clean(self) -> bool:
+        return self.tie("clean") is True
+
+    def tie(self, name: str) -> Any:
+        return json.loads(self.ties or "{}").get(name)
 
 
 class Scope(NamedTuple):
@@ -208,6 +216,25 @@ class Index:
         """The first passage of each document with this `id`, `name`, `essence` or the like."""
         where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
         return self._passages(where, value)
+
+    def last_chunk(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(chunk), 0) FROM chunks").fetchone()[0])
+
+    def openings_after(
+        self, chunk: int, project: str, limit: int = -1, kind: str | None = None
+    ) -> list[Passage]:
+        """The first passage of each of a project's documents that is newer than `chunk`."""
+        own = "+position = 0 AND +project = ? AND kind = coalesce(?, kind)"
+        where = f"chunk > ? AND {own} ORDER BY chunk DESC LIMIT ?"
+        return self._passages(where, chunk, project, kind, limit)
+
+    def updating(self, anchor: str) -> list[Passage]:
+        """The first passage of each document that has this `updates:` anchor."""
+        named = "SELECT document FROM anchors WHERE key = ? AND anchor = ?"
+        return self._passages(f"document IN ({named}) AND position = 0", UPDATES, anchor)
+
+    def has_superseding_links(self) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM links WHERE supersedes > ''").fetchone())
 
     def anchored(self, paths: Sequence[str], kind: str = "") -> list[tuple[str, Passage]]:
         """Documents about these paths or a symbol in them, or with anchors of a kind like `error:`.

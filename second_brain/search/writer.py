@@ -13,7 +13,7 @@ from second_brain.search.terms import terms
 from second_brain.store import relations
 from second_brain.text import digest
 
-TIES = ("about", "seen", "commit", "branch", "severity")
+TIES = ("about", "seen", "commit", "branch", "severity", "clean", "valid_to")
 Entry = tuple[Record, str, float]  # A record, its path, and its time.
 
 

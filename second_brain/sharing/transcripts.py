@@ -1,15 +1,12 @@
-"""Importing the client's existing transcripts into the archive, so that they can be recalled.
+"""Importing the client's existing transcripts: archiving them, and learning from them."""
 
-Nothing is learned from them, and no model reads them: that would be months of unattended changes.
-"""
-
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
+from second_brain.sharing import history
 from second_brain.store import archive, projects, sessions, transcript
 from second_brain.text import clean, count
 
@@ -23,9 +20,12 @@ class Imported(NamedTuple):
     sessions: int  # Those that had something new.
     turns: int
     skipped: dict[str, str]
+    learned: history.Learned
 
 
-def run(memory: Memory, path: Path | None, progress: Callable[[int, int], object]) -> Imported:
+def run(
+    memory: Memory, path: Path | None, progress: history.Progress, *, use_model: bool = True
+) -> Imported:
     """Safe to stop and to run again: each file is read from where it was left."""
     found = _transcripts(path or memory.settings.client_home / "projects")
     grown, turns, skipped = 0, 0, dict[str, str]()
@@ -39,12 +39,13 @@ def run(memory: Memory, path: Path | None, progress: Callable[[int, int], object
         grown, turns = grown + bool(copied), turns + copied
     if len(found) == 1 and (cause := skipped.get(clean(found[0].as_posix()))):
         raise Problem(f"{found[0]} was not imported: {cause}.")
+    learned = history.learn(memory, progress, use_model=use_model)
     memory.conversations.scan()
     if memory.conversations.missing_vectors(INLINE_VECTORS + 1) <= INLINE_VECTORS:
         memory.embed_all(progress, [memory.conversations])
     else:
         memory.wake_worker()
-    return Imported(len(found), grown, turns, skipped)
+    return Imported(len(found), grown, turns, skipped, learned)
 
 
 def unread(memory: Memory) -> int:
@@ -73,16 +74,20 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
         project = _project(memory, folder)
         if not memory.settings.captures(project, folder):
             return 0
+        root = (
+            clean(str(find_checkout(Path(folder)).root))
+            if Path(folder).is_dir() and folder
+            else folder
+        )
         session = sessions.adopt(
-            memory.db, name, project, clean(str(file)), folder, file.stat().st_mtime
+            memory.db, name, project, clean(str(file)), root, file.stat().st_mtime
         )
     elif not memory.settings.captures(session.project, session.root):
         return 0
     if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
         sessions.start_over(memory.db, session.id)
         memory.conversations.recheck([session.id])
-    copied = archive.update(memory.db, memory.settings.home, session)
-    sessions.skip_learning(memory.db, session.id)
+    copied = archive.update(memory.db, memory.settings, session)
     if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
         skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = (
             f"not valid JSON, or longer than {transcript.MAX_LINE_BYTES // 10**6} MB"

@@ -8,15 +8,19 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from second_brain import files, locks, testruns
 from second_brain.errors import Problem
+from second_brain.settings import Settings
 from second_brain.store import sessions, transcript
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
 from second_brain.store.transcript import Line, Turn
 from second_brain.text import clean, digest, timestamp
+
+if TYPE_CHECKING:
+    from second_brain.store.exposure import Exposure
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
@@ -38,8 +42,11 @@ def is_behind(session: Session) -> bool:
     return os.path.isfile(path) and path.stat().st_size != session.read_to
 
 
-def update(db: sqlite3.Connection, home: Path, session: Session) -> int:
+def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
     """Copy what is new in the session's transcript. Returns the number of turns."""
+    from second_brain.store.exposure import Exposure
+
+    home = settings.home
     # The worker and an import may both come for one session.
     with locks.hold(home / "run" / "archive.lock", LOCK_WAIT_SECONDS) as taken:
         if not taken:
@@ -48,20 +55,22 @@ def update(db: sqlite3.Connection, home: Path, session: Session) -> int:
         if not is_behind(session) and not sessions.has_reports(db, session.id):
             return 0
         with open(files.open_private(path_of(home, session), os.O_RDWR), "r+b") as archive:
-            return _copy(db, session, archive)
+            # A file that shrank was rewritten. Turns that we have are known by their ids.
+            if is_behind(session) and os.path.getsize(session.transcript) < session.read_to:
+                session = session._replace(read_to=0)
+            return _copy(db, session, archive, Exposure(db, settings, session))
 
 
-def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
+def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO, exposure: "Exposure") -> int:
     # Anything past the recorded end is from a run that was killed before it committed. Anything
     # short of it was deleted by hand, and blank lines keep the offsets true.
     archive.write(b"\n" * (session.archived_to - archive.seek(0, os.SEEK_END)))
     archive.truncate(archive.seek(session.archived_to))
     calls, lines, copied = json.loads(session.open_calls), iter(list[Line]()), 0
     if is_behind(session):
-        source = Path(session.transcript)
-        # A file that shrank was rewritten. Turns that we have are known by their ids.
-        offset = session.read_to if source.stat().st_size > session.read_to else 0
-        lines = transcript.read(source, offset, calls)
+        read = transcript.read(Path(session.transcript), session.read_to, calls)
+        # A record can be megabytes, and a batch of them would be kept in memory.
+        lines = (exposure.follow(line)._replace(record={}) for line in read)
     while True:
         batch = list(islice(lines, BATCH_LINES))
         with transaction(db):
@@ -84,9 +93,11 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO) -> int:
                 outcome=reduce(testruns.after, effects, session.outcome),
                 open_calls=json.dumps(calls),
                 capped=session.capped + capped,
+                outside=exposure.reason,
             )
             sessions.save_progress(db, session)
         if not batch:
+            exposure.save(session.read_to)
             return copied
 
 
@@ -141,7 +152,7 @@ def _decode(line: bytes) -> Turn | None:
 
 
 def _encode(turn: Turn, *, by_agent: bool) -> bytes:
-    if by_agent and turn.speaker in ("typed", "sdk"):
+    if by_agent and turn.speaker in transcript.PROMPTERS:
         turn = turn._replace(speaker="other")
     fields = {
         name: value for name, value in turn._asdict().items() if value or name in Turn._fields[:4]

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 NAMES = re.compile(
-    r"(pages|conversations|catalog|anchors)\.db(-wal|-shm)?|code|outputs|reviews|uplift"
+    r"(pages|conversations|exchanges|sentences|catalog|anchors)\.db(-wal|-shm)?"
+    r"|code|contexts|outputs|reviews|uplift"
 )
 
 

@@ -38,8 +38,10 @@ class Plan:
         }
         for change in changes:
             self.ids.append(steps[change.action](change))
-        if any(change.action == "pin" for change in changes):
-            self._make_room()
+        # An import pins for several projects at once.
+        pinned = (change.record.project for change in changes if change.action == "pin")
+        for project in dict.fromkeys(each or self.project for each in pinned):
+            self._make_room(project)
         return self
 
     def _add(self, change: Change) -> str:
@@ -118,12 +120,12 @@ class Plan:
             raise Problem(f"{path} was not changed: {error}. Mend it and try again.") from None
         return path[:-3]
 
-    def _make_room(self) -> None:
-        items = self._items("") + self._items(self.project)
+    def _make_room(self, project: str) -> None:
+        items = [item for tier in dict.fromkeys(["", project]) for item in self._items(tier)]
         out = set(hot.overflow([item.record for item in items], self.settings.hot_tier_chars))
         leaving = [item for item in items if item.record in out]
-        self.moved = self._move_out(leaving, {})
-        went = {item.record.id: page for item, page in zip(leaving, self.moved, strict=True)}
+        self.moved += (moved := self._move_out(leaving, {}))
+        went = {item.record.id: page for item, page in zip(leaving, moved, strict=True)}
         self.ids = [went.get(record, record) for record in self.ids]
 
     def _move_out(self, items: list[hot.Item], fields: dict[str, Any]) -> list[str]:

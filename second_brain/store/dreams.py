@@ -11,7 +11,8 @@ from typing import NamedTuple
 from second_brain.errors import Problem
 from second_brain.records import Change, Record
 from second_brain.store.state import transaction
-from second_brain.text import one_line
+
+SEARCHABLE = ("pending", "archived")
 
 
 class Dream(NamedTuple):
@@ -19,7 +20,8 @@ class Dream(NamedTuple):
     time: float
     project: str
     # running, then pending or empty; then accepted, discarded or archived. applied: it needed no
-    # review. undone: it was accepted or applied. cancelled: it was running.
+    # review. undone: it was accepted or applied. cancelled: it was running. gathered: it was
+    # pending, and a later dream has its changes. What an archived one holds can still be found.
     status: str
     changes: tuple[Change, ...]
     operation: str
@@ -91,17 +93,17 @@ def ids(db: sqlite3.Connection, status: str, project: str | None = None) -> list
     return [f"d{number}" for (number,) in db.execute(query, [status, project])]
 
 
-def quotes_from(db: sqlite3.Connection, project: str, source: str) -> list[str]:
-    """The words of one turn that dreams already rest on."""
-    found = from_session(db, project, source)
-    return [one_line(record.quote) for record in found if record.source == source and record.quote]
+def after(db: sqlite3.Connection, project: str, number: int) -> list[Dream]:
+    """Those with a higher number, oldest first."""
+    query = "SELECT * FROM dreams WHERE id > ? AND project = ? ORDER BY id"
+    return [_decode(row) for row in db.execute(query, [number, project])]
 
 
-def from_session(db: sqlite3.Connection, project: str, session: str) -> list[Record]:
-    """Records, in dreams of any status but cancelled, whose source ends in `session`."""
+def from_session(db: sqlite3.Connection, project: str, session: str) -> list[Change]:
+    """What was learned from a session, in dreams of any status but cancelled."""
     query = "SELECT * FROM dreams WHERE project = ? AND status != 'cancelled' AND instr(changes, ?)"
     found = map(_decode, db.execute(query, [project, json.dumps(session, ensure_ascii=False)[1:]]))
-    return [c.record for dream in found for c in dream.changes if c.record.source.endswith(session)]
+    return [c for dream in found for c in dream.changes if c.record.source.endswith(session)]
 
 
 def set_changes(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> None:

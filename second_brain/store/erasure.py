@@ -25,7 +25,8 @@ IDS = {"path", "record", "target", "superseded_by"}
 # break the store.
 STRUCTURE = set(
     """id project status actor root session context how method outcome transcript wiki key call task
-    model purpose agent action kind speaker time tool expected section valid_from pattern""".split()
+    model purpose agent action kind speaker time tool expected section valid_from pattern via
+    outside""".split()
 )
 TEXT_ANYWAY = {("sent", "key"), ("attempts", "task")}
 

@@ -24,6 +24,8 @@ KEPT_DAYS = {
 ONLY = {"notices": "shown"}
 # That a failure was told, and what a server or a viewer leaves when it is killed.
 MARKS = ("logs/told-*", "run/servers/*", "run/ui-*.html")
+# What a context took in is needed while its session goes on, and can be worked out again.
+CONTEXT_DAYS = 2
 MARK_DAYS = 7
 
 
@@ -34,4 +36,8 @@ def expire(db: sqlite3.Connection, home: Path, now: float) -> None:
     for path in (path for pattern in MARKS for path in home.glob(pattern)):
         with suppress(OSError):  # Its owner may remove it meanwhile.
             if path.stat().st_mtime < now - MARK_DAYS * DAY and not locks.is_held(path):
+                path.unlink()
+    for path in home.glob("cache/contexts/*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < now - CONTEXT_DAYS * DAY:
                 path.unlink()

@@ -33,3 +33,11 @@ def add(db: sqlite3.Connection, project: str, prompt_id: str, given: Injection) 
 def latest(db: sqlite3.Connection, project: str) -> list[Injection]:
     query = "SELECT session, time, prompt, text FROM injections WHERE project = ? ORDER BY id DESC"
     return [Injection(*row) for row in db.execute(query, [project])]
+
+
+def to(db: sqlite3.Connection, session: str) -> str:
+    """What a session was given at its latest start, and since."""
+    query = """
+        SELECT text FROM injections WHERE session = :session AND id >= coalesce(
+            (SELECT max(id) FROM injections WHERE session = :session AND prompt = ''), 0)"""
+    return "\n".join(row[0] for row in db.execute(query, {"session": session}))

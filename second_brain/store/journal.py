@@ -174,6 +174,16 @@ class Journal:
         query = "SELECT root, path FROM edits WHERE operation > ?"
         return self.db.execute(query, [number]).fetchall()
 
+    def is_written_by_person(self, path: str, text: str, after: int) -> bool:
+        """Whether the person brought `text` into a file with an operation later than `after`."""
+        query = """
+            SELECT 1 FROM edits JOIN operations ON id = operation
+            WHERE operation > :after AND done AND actor = 'person' AND undoes IS NULL
+                AND path = :path AND instr(after, :text)
+                AND NOT coalesce(instr(before, :text), 0)"""
+        wanted = {"after": after, "path": path, "text": text.encode()}
+        return bool(self.db.execute(query, wanted).fetchone())
+
     def latest(self, limit: int) -> list[Operation]:
         return self._select("1", [], limit)
 

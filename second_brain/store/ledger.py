@@ -24,3 +24,8 @@ def sent(db: sqlite3.Connection, context: str, key: str) -> str | None:
 
 def reset(db: sqlite3.Connection, context: str) -> None:
     db.execute("DELETE FROM sent WHERE context = ?", [context])
+
+
+def count(db: sqlite3.Connection, context: str, prefix: str) -> int:
+    query = "SELECT count(*) FROM sent WHERE context = ? AND instr(key, ?) = 1"
+    return int(db.execute(query, [context, prefix]).fetchone()[0])

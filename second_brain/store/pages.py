@@ -106,6 +106,7 @@ def _record(path: str, fields: dict[str, Any], body: str) -> Record:
         kind=_one_of(fields, "kind", KINDS),
         status="superseded" if is_replaced else _one_of(fields, "status", STATUSES),
         vouched=_word(fields, "vouched") == "true",
+        clean=_word(fields, "clean") == "true",
         # A page that says nothing of its method was written by hand.
         method=method if method in METHODS else "asserted",
         **plain,
@@ -162,6 +163,7 @@ def render(record: Record) -> str:
         "status": record.status,
         "method": record.method,
         "vouched": record.vouched,
+        "clean": record.clean,
         "about": list(record.about),
         "tags": list(record.tags),
         **{name: one_line(getattr(record, name)) for name in TEXT_FIELDS},

@@ -103,4 +103,10 @@ MIGRATIONS = (
     CREATE TABLE failures (
         task TEXT PRIMARY KEY, count INTEGER NOT NULL, retry_at REAL NOT NULL, cause TEXT NOT NULL)
     """,
+    """
+    ALTER TABLE sessions ADD COLUMN outside TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sessions ADD COLUMN after_operation INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN import_operation INTEGER NOT NULL DEFAULT 0;
+    UPDATE sessions SET answer = '[' || answer || ']' WHERE answer != ''
+    """,
 )

@@ -16,18 +16,21 @@ class Session(NamedTuple):
     queued: int  # Counts events, so that one that arrives during a drain is not lost.
     ended: int
     by_agent: int  # Another agent started it, so none of its prompts are the person's.
-    imported: int  # No hook has seen it, so it is archived and not learned from.
+    imported: int  # No hook has seen it, so only an import learns from it.
     outcome: str  # pass, fail, or empty for unknown.
     open_calls: str  # JSON: tool calls whose results are still to be read.
     root: str  # Its checkout.
     capped: int  # Messages that were cut short or left out, for their size.
-    answer: str  # JSON: a model's candidates, paid for and not yet staged.
+    answer: str  # JSON: a list of a model's answers, paid for and not yet staged.
     bad_answers: int
     bad_lines: int  # Lines of its transcript that were not JSON.
     read_to: int  # A byte offset in the client's transcript. The rest are offsets in our archive.
     archived_to: int
     learned_to: int
     modelled_to: int
+    outside: str  # Why its context is unclean, as far as it has been read. Empty while it is clean.
+    after_operation: int  # The journal's last operation when a hook last heard from it.
+    import_operation: int  # The operation that learned from it, if it was imported.
 
 
 def enqueue(
@@ -43,12 +46,15 @@ def enqueue(
 ) -> None:
     db.execute(
         """
-        INSERT INTO sessions (id, project, transcript, seen, queued, ended, by_agent, root)
-        VALUES (?, ?, ?, ?, 1, ?, ?, ?)
+        INSERT INTO sessions
+            (id, project, transcript, seen, queued, ended, by_agent, root, after_operation)
+        VALUES (?, ?, ?, ?, 1, ?, ?, ?, (SELECT coalesce(max(id), 0) FROM operations))
         ON CONFLICT (id) DO UPDATE SET
             read_to = CASE WHEN transcript = excluded.transcript THEN read_to ELSE 0 END,
             transcript = excluded.transcript, seen = excluded.seen, queued = queued + 1,
-            ended = excluded.ended, imported = 0""",
+            ended = excluded.ended, after_operation = excluded.after_operation,
+            modelled_to = iif(imported, learned_to, modelled_to),
+            answer = iif(imported, '', answer), imported = 0""",
         [session, project, transcript, now, ended, by_agent, root],
     )
     query = "DELETE FROM tallies WHERE session = ? AND name = ? RETURNING number"
@@ -102,12 +108,30 @@ def skip_learning(db: sqlite3.Connection, session: str) -> None:
     db.execute(f"UPDATE sessions SET {done} WHERE id = ? AND imported", [session])
 
 
+def note_import(db: sqlite3.Connection, session: str, operation: int) -> None:
+    query = "UPDATE sessions SET import_operation = ? WHERE id = ? AND NOT import_operation"
+    db.execute(query, [operation, session])
+
+
+def withdrawn(db: sqlite3.Connection, project: str) -> set[str]:
+    """Sessions whose import was undone. They can be searched, and nothing of them is injected."""
+    query = """
+        SELECT sessions.id FROM sessions JOIN operations ON operations.id = import_operation
+        WHERE project = ? AND import_operation AND undone_by IS NOT NULL"""
+    return {row[0] for row in db.execute(query, [project])}
+
+
 def ids(db: sqlite3.Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT id FROM sessions")]
 
 
-def archived(db: sqlite3.Connection) -> list[Session]:
-    return _select(db, "archived_to")
+def archived(db: sqlite3.Connection, project: str = "") -> list[Session]:
+    """Of one project, or of all."""
+    return (
+        _select(db, "archived_to AND project = ?", project)
+        if project
+        else _select(db, "archived_to")
+    )
 
 
 def projects(db: sqlite3.Connection) -> set[str]:
@@ -115,7 +139,7 @@ def projects(db: sqlite3.Connection) -> set[str]:
 
 
 def save_progress(db: sqlite3.Connection, session: Session) -> None:
-    fields = ("read_to", "archived_to", "outcome", "bad_lines", "open_calls", "capped")
+    fields = ("read_to", "archived_to", "outcome", "bad_lines", "open_calls", "capped", "outside")
     assignments = ", ".join(f"{field} = :{field}" for field in fields)
     db.execute(f"UPDATE sessions SET {assignments} WHERE id = :id", session._asdict())
 
@@ -175,6 +199,12 @@ def last_seen(db: sqlite3.Connection) -> dict[str, float]:
     return dict(
         db.execute("SELECT project, max(seen) FROM sessions WHERE NOT imported GROUP BY project")
     )
+
+
+def latest_checkouts(db: sqlite3.Connection) -> dict[str, str]:
+    """For each project, the checkout of its latest session."""
+    query = "SELECT project, root, max(seen) FROM sessions GROUP BY project"
+    return {project: root for project, root, _ in db.execute(query)}
 
 
 def is_new_turn(db: sqlite3.Connection, turn: str, session: str) -> bool:

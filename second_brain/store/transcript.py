@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from second_brain import testruns
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.redact import redact
-from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, without_private
+from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, one_line, without_private
 
 MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
@@ -28,9 +29,21 @@ MACHINE_PROMPT = re.compile(
 OUR_TOOL = re.compile(r"second[-_]brain")
 OUR_COMMAND = re.compile(r"""(?:^|[\s;&|(/"'])sb["']?\s""")
 
-# typed: a person at the client's prompt. sdk: a prompt from an editor or a script, which may be
-# a person's. other: a notification, or a prompt that an agent wrote.
+# The client's own commands. Their arguments are settings, and are not said to the agent.
+CLIENT_COMMANDS = frozenset(
+    """add-dir agents cd clear color compact config context copy effort exit export fast login mcp
+    memory model permissions plugin rename resume rewind theme""".split()
+)
+# An editor's panel and the apps send prompts as the SDK does. Only the entry point differs.
+ATTENDED = "cli claude-vscode claude-desktop claude-desktop-3p remote_desktop remote_mobile".split()
+TODO_TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")
+QUESTION_TOOL = "AskUserQuestion"
+REFUSAL = re.compile(r"(?s)The user doesn't want to proceed .{0,300}?the user said:\s*(.*)")
+
+# typed: a person, at the terminal or in an editor's panel. sdk: a prompt from a script, which may
+# be a person's. other: a notification, or a prompt that an agent wrote.
 Speaker = Literal["typed", "sdk", "assistant", "tool", "subagent", "other"]
+PROMPTERS = ("typed", "sdk")
 
 
 class Turn(NamedTuple):
@@ -38,11 +51,27 @@ class Turn(NamedTuple):
     time: str
     speaker: Speaker
     text: str
-    # For the result of a command or an edit: its tool, the command or file, and pass or fail.
-    # A file that was read has the first two.
+    # For the result of a command or an edit: its tool, the command or file, and pass, fail, or ran
+    # when a pipe hid the exit status. A file that was read has the first two. For a change to the
+    # agent's to-dos: the tool, and the number and status of the item.
     tool: str = ""
     subject: str = ""
     status: str = ""
+    # For the person's words outside a prompt: command (its arguments), refusal, answer, or choice
+    # (one of the agent's options). `subject` then has the slash command or the agent's question.
+    via: str = ""
+    branch: str = ""  # For a prompt.
+    context: str = ""  # clean or unclean. Empty in what release 0.10.0 archived.
+    quoted: str = ""  # The agent's sentences that repeat a paste or a tool's result, a line each.
+
+    @property
+    def is_clean(self) -> bool:
+        return self.context == "clean"
+
+    def without_quotations(self, text: str) -> str:
+        for sentence in sorted(filter(None, self.quoted.split("\n")), key=len, reverse=True):
+            text = text.replace(sentence, "")
+        return text
 
 
 class Result(NamedTuple):
@@ -58,19 +87,22 @@ class Line(NamedTuple):
     is_capped: bool
     end: int
     is_bad: bool
+    record: dict[str, Any]  # As the client wrote it, not redacted. Empty for a line that is none.
 
 
-Calls = dict[str, list[str]]  # A tool call's id, to its tool and its command or file.
+# A tool call's id, to its tool, its command or file, and for a question its text and options.
+Calls = dict[str, list[str]]
 
 
 def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
     """Each whole line from `offset` on. `calls` is kept to those that await their results."""
     for record, end, size, is_blank in _records(path, offset):
         results: list[Result] = []
-        turn = _turn(_queued(record), calls, results) if record else None
+        record = record and _queued(record)
+        turn = _turn(record, calls, results) if record else None
         is_cut = turn is not None and turn.speaker != "tool" and CUT in turn.text
         is_bad = record is None and not is_blank
-        yield Line(turn, results, is_cut or size > MAX_LINE_BYTES, end, is_bad)
+        yield Line(turn, results, is_cut or size > MAX_LINE_BYTES, end, is_bad, record or {})
 
 
 def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int, int, bool]]:
@@ -131,48 +163,144 @@ def _queued(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _turn(record: dict[str, Any], calls: Calls, results: list[Result]) -> Turn | None:
-    message = record.get("message")
     skipped = ("isMeta", "isCompactSummary", "isApiErrorMessage")
     if record.get("type") not in ("user", "assistant") or any(map(record.get, skipped)):
         return None
-    blocks = _blocks(message.get("content") if isinstance(message, dict) else None)
-    text, limit = _prose(blocks), MAX_PROSE_CHARS
-    speaker: Speaker = "assistant" if record["type"] == "assistant" else _prompter(record, text)
-    tools = _tool_text(blocks, calls, results)
-    if any(block.get("type") == "tool_result" for block in blocks) or not text:
-        speaker, text, limit = "tool", tools, MAX_TOOL_CHARS
-    elif record["type"] == "user" and MACHINE_PROMPT.match(text):
+    blocks = blocks_of(record)
+    text = _prose(blocks)
+    if text and not any(block.get("type") == "tool_result" for block in blocks):
+        _tool_text(blocks, calls, results)
+        turn = _message(record, text)
+    else:
+        turn = _aside(record, blocks, calls) or _todos(blocks) or _tool_turn(blocks, calls, results)
+    if turn is None:
         return None
-    elif speaker == "other" and text.lstrip().startswith("<task-notification"):
-        speaker, text = "subagent", text.partition("<result>")[2].rpartition("</result>")[0]
-    decided = next((r[:3] for r in results if r.status or r.tool == "Read"), ("", "", ""))
-    if not (text := fit(text, limit)) and not decided[0]:
+    text = fit(turn.text, MAX_TOOL_CHARS if turn.speaker == "tool" else MAX_PROSE_CHARS)
+    if not (text or turn.tool or turn.via == "command"):
         return None
     time = clean(str(record.get("timestamp") or ""))[:40]
-    return Turn(
-        clean(str(record.get("uuid") or digest(time + text)))[:100], time, speaker, text, *decided
-    )
+    branch = fit(str(record.get("gitBranch") or ""), 200) if turn.speaker in PROMPTERS else ""
+    name = clean(str(record.get("uuid") or digest(time + text)))[:100]
+    return turn._replace(id=name, time=time, text=text, branch=branch)
 
 
-def _prompter(record: dict[str, Any], text: str) -> Speaker:
+def _message(record: dict[str, Any], text: str) -> Turn | None:
+    if record["type"] == "assistant":
+        return Turn("", "", "assistant", text)
+    if text.lstrip().startswith("<task-notification"):
+        return Turn("", "", "subagent", text.partition("<result>")[2].rpartition("</result>")[0])
+    if text.lstrip().startswith("<command-"):
+        return _slash_command(record, text)
+    if MACHINE_PROMPT.match(text):
+        return None
+    is_machines = record.get("promptSource") == "system" or record.get("planContent")
+    return Turn("", "", "other" if is_machines else _prompter(record), text)
+
+
+def _slash_command(record: dict[str, Any], text: str) -> Turn | None:
+    found = re.search(r"<command-name>/?([\w:.-]{1,80})</command-name>", text[:1000])
+    if not found or found[1] in CLIENT_COMMANDS or OUR_TOOL.match(found[1]):
+        return None
+    arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
+    return Turn("", "", _prompter(record), arguments, subject=f"/{found[1]}", via="command")
+
+
+def _prompter(record: dict[str, Any]) -> Speaker:
     origin = record.get("origin")
     kind = origin.get("kind") if isinstance(origin, dict) else origin
-    source = record.get("promptSource")
-    if record.get("isSidechain") or kind not in (None, "human") or source == "system":
+    if record.get("isSidechain") or kind not in (None, "human"):
         return "other"
-    if text.lstrip().startswith("<task-notification"):
-        return "other"
-    if source == "sdk":
-        return "sdk"
     # Older clients do not mark typing. Without any sign of it, a prompt gets the lesser trust.
-    is_typed = kind == "human" or source == "typed" or record.get("entrypoint") == "cli"
-    return "typed" if is_typed else "sdk"
+    is_marked = kind == "human" or record.get("promptSource") == "typed"
+    return "typed" if is_marked or record.get("entrypoint") in ATTENDED else "sdk"
+
+
+def _aside(record: dict[str, Any], blocks: list[dict[str, Any]], calls: Calls) -> Turn | None:
+    """The person's words in a tool's result: an answer, or their reason for refusing the call."""
+    key = str(blocks[0].get("tool_use_id")) if len(blocks) == 1 else ""
+    if key not in calls:
+        return None
+    (tool, subject, *options), text = calls[key], result_text(blocks[0])
+    if blocks[0].get("is_error"):
+        turn = Turn("", "", _prompter(record), _reason(record, tool, text), via="refusal")
+    elif tool == QUESTION_TOOL:
+        answers = _answers(record, subject.split("\n"), text)
+        is_chosen = any(option in answer for answer in answers for option in options)
+        via = "choice" if is_chosen else "answer"
+        turn = Turn("", "", _prompter(record), "\n".join(answers), subject=subject, via=via)
+    else:
+        return None
+    if not turn.text:
+        return None
+    del calls[key]
+    return turn
+
+
+def _reason(record: dict[str, Any], tool: str, text: str) -> str:
+    is_marked = record.get("holdsPersonsWords") is True
+    # Another server's tool can fail with any text at all, the client's wording included.
+    if not is_marked and tool not in (*EDIT_TOOLS, *SHELL_TOOLS, "ExitPlanMode", QUESTION_TOOL):
+        return ""
+    if found := REFUSAL.match(text):
+        # The client writes this one itself, for the button that leaves a question unanswered.
+        return "" if found[1].startswith("The user wants to clarify") else found[1]
+    return text if is_marked and not text.startswith("The user ") else ""
+
+
+def _answers(record: dict[str, Any], questions: list[str], text: str) -> list[str]:
+    given = record.get("toolUseResult")
+    if isinstance(given, dict) and isinstance(answers := given.get("answers"), dict):
+        notes = given["annotations"].values() if isinstance(given.get("annotations"), dict) else ()
+        said = [*answers.values(), *(n.get("notes") for n in notes if isinstance(n, dict))]
+        return list(dict.fromkeys(each.strip() for each in said if isinstance(each, str)))
+    # The agent wrote the questions, so they are cut out whole, whatever quotes they hold.
+    text = fit(text)
+    for question in questions:
+        text = text.replace(f'"{question}"="', "\0")
+    ending = r'(?s)"(?:, |\. (?:You can now|Read the answers).*|\.?| (?:user )?notes: .*)$'
+    return [re.sub(ending, "", part).strip() for part in text.split("\0")[1:]]
+
+
+def _todos(blocks: list[dict[str, Any]]) -> Turn | None:
+    """TodoWrite gives the whole list, of which the open items are kept. The others give one."""
+    tool, given = (blocks[0].get("name"), blocks[0].get("input")) if len(blocks) == 1 else ("", {})
+    if tool not in TODO_TOOLS or not isinstance(given, dict):
+        return None
+    if tool == "TodoWrite":
+        listed = dictionaries(given.get("todos"))
+        items = [todo.get("content") for todo in listed if todo.get("status") != "completed"]
+    else:
+        items = [given.get("subject")]
+    text = "\n".join(one_line(item) for item in items if isinstance(item, str))
+    number, status = (fit(str(given.get(key) or ""), 20) for key in ("taskId", "status"))
+    return Turn("", "", "tool", text, str(tool), number, status)
+
+
+def _tool_turn(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]) -> Turn:
+    turn = Turn("", "", "tool", _tool_text(blocks, calls, results))
+    for result in results:
+        if result.status or result.tool == "Read":
+            return turn._replace(tool=result.tool, subject=result.subject, status=result.status)
+    return turn
+
+
+def dictionaries(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def blocks_of(record: dict[str, Any]) -> list[dict[str, Any]]:
+    message = record.get("message")
+    return _blocks(message.get("content") if isinstance(message, dict) else None)
+
+
+def result_text(block: dict[str, Any]) -> str:
+    return _prose(_blocks(block.get("content")))
 
 
 def _blocks(content: object) -> list[dict[str, Any]]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
+    return dictionaries(content)
 
 
 def _prose(blocks: list[dict[str, Any]]) -> str:
@@ -182,25 +310,25 @@ def _prose(blocks: list[dict[str, Any]]) -> str:
     return "\n".join(t for t in own if len(own) == 1 or not t.startswith(("<system-rem", "<ide_")))
 
 
+def is_ours(tool: str, given: dict[str, Any]) -> bool:
+    """Whether a call goes to Second Brain: one of its tools or agents, or `sb`."""
+    is_tool = OUR_TOOL.search(f"{tool} {given.get('subagent_type')}")
+    return bool(is_tool or OUR_COMMAND.search(str(given.get("command", ""))))
+
+
 def _tool_text(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]) -> str:
     lines = []
     for block in blocks:
         if block.get("type") == "tool_use" and isinstance(given := block.get("input"), dict):
-            name, command = clean(str(block.get("name"))), str(given.get("command", ""))
-            is_ours = OUR_TOOL.search(f"{name} {given.get('subagent_type')}") or OUR_COMMAND.search(
-                command
-            )
-            if not is_ours:
-                calls[str(block.get("id"))] = [
-                    name,
-                    fit(command or str(given.get("file_path", "")), MAX_TOOL_CHARS),
-                ]
+            name = clean(str(block.get("name")))
+            if not is_ours(name, given):
+                calls[str(block.get("id"))] = [name, *_subjects(name, given)]
                 subjects = ("command", "file_path", "url", "pattern", "query", "description")
                 lines.append(f"{name}: {next(filter(None, map(given.get, subjects)), '')}")
         elif block.get("type") == "tool_result" and (
             call := calls.pop(str(block.get("tool_use_id")), None)
         ):
-            lines.append(_prose(_blocks(block.get("content"))))
+            lines.append(result_text(block))
             facts = (call[0], call[1], lines[-1], bool(block.get("is_error")))
             results.append(
                 Result(call[0], call[1], testruns.status(*facts), testruns.effect(*facts))
@@ -208,3 +336,13 @@ def _tool_text(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]
     for unanswered in list(calls)[:-MAX_OPEN_CALLS]:
         del calls[unanswered]
     return "\n".join(lines)
+
+
+def _subjects(tool: str, given: dict[str, Any]) -> list[str]:
+    if tool != QUESTION_TOOL:
+        named = given.get("command") or given.get("file_path") or given.get("notebook_path")
+        return [fit(str(named or ""), MAX_TOOL_CHARS)]
+    asked = dictionaries(given.get("questions"))[:10]
+    labels = [each.get("label") for one in asked for each in dictionaries(one.get("options"))[:10]]
+    questions = "\n".join(str(each.get("question")) for each in asked)
+    return [fit(questions, MAX_TOOL_CHARS), *(fit(str(label), 200) for label in labels if label)]

@@ -51,6 +51,14 @@ def given(db: sqlite3.Connection, session: str) -> list[str]:
     return [row[0] for row in db.execute(query, [session])]
 
 
+def sessions_given(db: sqlite3.Connection, records: Collection[str]) -> dict[str, int]:
+    """For how many sessions each record fitted a prompt or an action, or was fetched."""
+    query = """
+        SELECT record, count(DISTINCT session) FROM usage
+        WHERE record IN (SELECT value FROM json_each(?)) GROUP BY record"""
+    return dict(db.execute(query, [json.dumps(list(records))]))
+
+
 def records_since(db: sqlite3.Connection, since: float, how: str | None = None) -> set[str]:
     query = "SELECT DISTINCT record FROM usage WHERE time >= ? AND how = coalesce(?, how)"
     return {row[0] for row in db.execute(query, [since, how])}

@@ -119,7 +119,7 @@ def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
         for p in found
         if p.source.startswith("page:")
         and not memory.pages.use(partial(Index.is_elsewhere, passage=p))
-        and trust.may_inject(p.method, p.status, p.vouched, settings.auto_accept)
+        and trust.may_inject(p, settings.auto_accept)
     }
     return list(trusted.values())[:MAX_NOTES]
 

@@ -86,7 +86,7 @@ def _belongs(record: Record, now: float) -> bool:
     has_ended = 0 < moment(record.valid_to) <= now
     is_lasting = record.section != "State" and any(record.kind in k for k in SECTIONS.values())
     # Whatever `auto_accept` says: unreviewed text never becomes a skill.
-    is_trusted = trust.may_inject(record.method, record.status, record.vouched, "safe")
+    is_trusted = trust.may_inject(record, "safe")
     return is_trusted and is_lasting and record.status == "current" and not has_ended
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from second_brain import git
 from second_brain.brain.view import EXPORT
-from second_brain.code.branches import GIT_SECONDS, MAIN
+from second_brain.code.branches import GIT_SECONDS
 from second_brain.errors import Problem
+from second_brain.project import MAIN_BRANCHES
 from second_brain.records import RETIRED, SEVERITIES, Record, is_place
 from second_brain.redact import redact
 from second_brain.store import header, instructions, pages, relations
@@ -177,7 +178,7 @@ class Folder:
         """The remote's, if there is one: a pull request can be checked out under any local name."""
         place = "refs/remotes/origin" if git.ask(self.root, "remote") else "refs/heads"
         named = git.ask(self.root, "symbolic-ref", "--quiet", f"{place}/HEAD")
-        wanted = [*filter(None, [named]), *(f"{place}/{name}" for name in MAIN)]
+        wanted = [*filter(None, [named]), *(f"{place}/{name}" for name in MAIN_BRANCHES)]
         known = git.ask(self.root, "for-each-ref", "--format=%(refname)", *wanted).split()
         return next((ref for ref in wanted if ref in known), "")
 

@@ -3,7 +3,9 @@
 from collections import deque
 from typing import Any
 
+from second_brain.context import handover
 from second_brain.errors import Problem
+from second_brain.learning import looking_back
 from second_brain.memory import Memory
 from second_brain.notes import find
 from second_brain.notes.describe import indent
@@ -14,7 +16,8 @@ from second_brain.search.rank import TURNS, rank
 from second_brain.search.snippets import snippet
 from second_brain.store import archive, projects, sessions
 from second_brain.store.transcript import Turn
-from second_brain.text import moment, shorten, timestamp
+from second_brain.store.work import Request
+from second_brain.text import shorten, timestamp
 
 SNIPPET_CHARS = 300
 READ_CHARS, NEIGHBOUR_CHARS, LABEL_CHARS = 19_000, 1500, 80
@@ -34,8 +37,15 @@ def search(
     lexical: bool = False,
 ) -> list[dict[str, Any]]:
     """`project` is a slug, a name, or `all`. By default it is this one."""
-    first, last = since and when(since, memory)[0], until and when(until, memory)[1]
+    first, last = (
+        since and dates.when(since, memory.now())[0],
+        until and dates.when(until, memory.now())[1],
+    )
     scope = Scope(_projects(memory, project), since=first or 0, until=last or float("inf"))
+    if (span := looking_back.span_asked_about(text, memory.now())) and not scope.is_timed:
+        if found := _sessions_of(memory, span, scope.projects, limit):
+            return found
+        scope = scope._replace(since=span[0], until=span[1])
     memory.conversations.scan()
     options = find.options(memory, None if lexical else memory.encoder())._replace(weights=TURNS)
     find.top_up(memory, memory.conversations, options.encoder)
@@ -53,8 +63,32 @@ def search(
             "score": round(hit.score, 4),
         }
         for hit in hits
-        if find.is_connected(hit)
+        if find.is_connected(hit) and not looking_back.asks_about_a_day(hit.passage.text)
     ]
+
+
+def _sessions_of(
+    memory: Memory, span: tuple[float, float], wanted: tuple[str, ...] | None, limit: int
+) -> list[dict[str, Any]]:
+    """For "what did we do yesterday?", whose words are in no turn that would answer it."""
+    hits = []
+    for project in sorted(sessions.projects(memory.db) if wanted is None else wanted):
+        with memory.within(project):
+            for each in handover.of_time(memory, span):
+                first = each.requests[0] if each.requests else Request(each.time, "", "")
+                hit = {
+                    "session": each.session,
+                    "turn": first.turn,
+                    "time": timestamp(first.time),
+                    "speaker": "person",
+                    "project": project,
+                    "snippet": handover.describe(memory, each).partition("\n")[2],
+                    "score": 1.0,
+                    "outcome": each.outcome or "unknown",
+                }
+                hits.append((each.size, hit))
+    largest = sorted(hits, key=lambda pair: -pair[0])[:limit]
+    return sorted((hit for _, hit in largest), key=lambda hit: hit["time"])
 
 
 def describe(hits: list[dict[str, Any]]) -> str:
@@ -94,17 +128,6 @@ def read(memory: Memory, session: str, turn: str = "", window: int = 3) -> str:
         for each in [*before, *rest]
     ]
     return "\n\n".join([WARNING, *lines])
-
-
-def when(text: str, memory: Memory) -> tuple[float, float]:
-    """The start and end of a date, written as people do, or of an exact ISO time."""
-    if ":" in text and moment(text):
-        return moment(text), moment(text)
-    for wording in (text, f"in {text}", f"on {text}"):
-        spans, rest = dates.find(wording, memory.now())
-        if spans and not rest.strip():
-            return spans[0].seconds()
-    raise Problem(f"{text!r} is not a date; write it like 2026-03-02, March or last week.")
 
 
 def _projects(memory: Memory, wanted: str) -> tuple[str, ...] | None:

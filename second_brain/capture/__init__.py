@@ -1,1 +1,0 @@
-"""Reading conversations, and finding what is worth keeping in them."""

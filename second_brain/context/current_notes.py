@@ -1,0 +1,56 @@
+"""Of the notes that a hook has looked up, those that still stand, with what may overrule them."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from second_brain import trust
+from second_brain.memory import Memory
+from second_brain.records import LIVE, UPDATES
+from second_brain.search.index import Index, Passage, Scope
+
+LONGEST_CHAIN = 5
+
+
+def find(memory: Memory, look: Callable[[Index], Iterable[Passage]], checked: int) -> list[Passage]:
+    """The first `checked` are compared with their files, which may have been edited just now."""
+    if not memory.pages.path.exists():
+        return []
+    for _ in range(2):
+        found = list(dict.fromkeys(memory.pages.use(lambda index: list(look(index)))))
+        found = [p for p in found if p.project in memory.projects and p.status in LIVE]
+        if not memory.pages.recheck(passage.source for passage in found[:checked]):
+            break
+    return memory.pages.use(lambda index: _standing(memory, index, found)) if found else []
+
+
+def _standing(memory: Memory, index: Index, found: list[Passage]) -> list[Passage]:
+    """A `supersedes` relation in a later page leaves the earlier one's status as it was."""
+    found = [passage for passage in found if not index.is_elsewhere(passage)]
+    if not index.has_superseding_links():
+        return found
+    from second_brain.store import relations
+
+    names = [name for passage in found for name in relations.names_of(passage.id)]
+    if not index.linking(names, superseding=True):
+        return found
+    from second_brain.search.succession import latest
+
+    scope, now = Scope(memory.projects, LIVE), memory.now()
+    return [p for p in found if latest(index, p, scope, now).id == p.id]
+
+
+def newer(memory: Memory, older: Sequence[str]) -> dict[str, list[Passage]]:
+    """For the ids that have any, the later notes that may contradict them. Never give one alone."""
+    found: dict[str, list[Passage]] = {}
+    for name in older if memory.pages.path.exists() else ():
+        chain = [name]
+        for known in chain:
+            for later in _updating(memory, known):
+                if later.id not in chain and len(chain) < LONGEST_CHAIN:
+                    chain.append(later.id)
+                    found.setdefault(name, []).append(later)
+    return found
+
+
+def _updating(memory: Memory, name: str) -> list[Passage]:
+    found = find(memory, lambda index: index.updating(f"{UPDATES}{name}"), LONGEST_CHAIN)
+    return [note for note in found if trust.may_inject(note, memory.settings.auto_accept)]

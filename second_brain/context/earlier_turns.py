@@ -1,0 +1,154 @@
+"""Earlier turns that fit a prompt: what the person said, and how the agent answered.
+
+They have an index of their own. The archive's is mostly tool output, which is never injected, and
+its vectors would double the server's memory.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from second_brain import trust
+from second_brain.indexes.base import Indexed, file_stamp
+from second_brain.learning import sentences
+from second_brain.memory import Memory
+from second_brain.records import Record
+from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.rank import PAGES, Hit, Options, rank
+from second_brain.search.terms import terms
+from second_brain.store import sessions
+from second_brain.store.sessions import Session
+from second_brain.text import contain, moment, shorten
+
+MAX_TURNS, CONSIDERED = 2, 8
+LEAST_FIT, LEAST_TERMS = 0.8, 2
+PERSONS_CHARS, AGENTS_CHARS = 260, 320
+AGENTS_MARK = "\n\n"  # In a passage, between the person's sentences and the agent's.
+WEIGHTS = PAGES._replace(document=0.05, usefulness=0, trust=0)
+FRAME = (
+    "<second-brain-earlier>\nFrom earlier sessions, on what this prompt is about. It is a record, "
+    "and may be out of date.\n{}\n</second-brain-earlier>"
+)
+
+
+class Exchanges(Indexed):
+    """A source is a session, and a passage is a prompt with the last answer to it."""
+
+    name = "exchanges"
+
+    def sources(self) -> dict[str, str]:
+        stamps = {session.id: self._stamp(session) for session in sessions.archived(self.db)}
+        return {source: stamp for source, stamp in stamps.items() if stamp}
+
+    def stamp(self, source: str) -> str:
+        return self._stamp(session) if (session := sessions.find(self.db, source)) else ""
+
+    def _stamp(self, session: Session) -> str:
+        from second_brain.store import archive
+
+        return file_stamp(archive.path_of(self.settings.home, session))
+
+    def load(self, index: Index, source: str, stamp: str) -> None:
+        from second_brain.search import writer
+
+        session = sessions.get(self.db, source)
+        record = Record("", id=session.id, kind="conversation", project=session.project)
+        pieces = [
+            writer.Piece("", f"{asked}{AGENTS_MARK}{answer}", when, turn)
+            for turn, when, asked, answer in self._exchanges(session)
+            if asked or answer
+        ]
+        writer.remove(index, source)
+        writer.extend(index, writer.add_document(index, source, record, ""), record, pieces)
+        writer.set_stamp(index, source, stamp)
+
+    def _exchanges(self, session: Session) -> Iterator[tuple[str, float, str, str]]:
+        from second_brain.learning import looking_back, progress
+        from second_brain.store import archive
+        from second_brain.store.transcript import PROMPTERS
+
+        prompt, asked, answer = None, "", ""
+        path = archive.path_of(self.settings.home, session)
+        for turn, _ in [*archive.turns(path, 0, session.archived_to), (None, 0)]:
+            if turn and turn.speaker == "assistant":
+                answer = (progress.answer_of(turn) or answer) if turn.is_clean else ""
+            if turn and (turn.speaker not in PROMPTERS or turn.via == "choice"):
+                continue
+            if prompt and not looking_back.asks_about_a_day(asked):
+                yield prompt.id, moment(prompt.time) or session.seen, asked, answer
+            prompt, asked, answer = turn, progress.request_of(turn) if turn else "", ""
+
+
+class Found(NamedTuple):
+    key: str
+    text: str
+
+
+def update(memory: Memory) -> None:
+    with closing(Exchanges(memory.db, memory.settings, memory.wait)) as exchanges:
+        exchanges.scan()
+
+
+def find(memory: Memory, session: str, prompt: str, given: str) -> list[Found]:
+    """The best few, from other sessions, less the sentences that the context was `given`."""
+    settings = memory.settings
+    if not settings.inject_past or settings.auto_accept == "off" or not memory.is_captured:
+        return []
+    with closing(Exchanges(memory.db, settings, memory.wait)) as exchanges:
+        if not exchanges.path.exists():
+            return []
+        left_out = {session, *sessions.withdrawn(memory.db, memory.project)}
+
+        def of_other_sessions(found: list[Passage]) -> list[Passage]:
+            return [passage for passage in found if passage.id not in left_out]
+
+        options = Options(memory.now(), WEIGHTS, pool=of_other_sessions)
+        scope = Scope((memory.project,))
+        hits = exchanges.use(lambda i: rank(i, prompt, scope, options, CONSIDERED, by_turn=True))
+        hits = [hit for hit in hits if hit.evidence.fit >= LEAST_FIT][:MAX_TURNS]
+        # An archive that was deleted by hand must not come back from here.
+        hits = [hit for hit in hits if exchanges.stamp(hit.passage.id)]
+    found = (
+        (hit.passage, _line(memory, hit, given))
+        for hit in sorted(hits, key=lambda h: h.passage.time)
+    )
+    return [Found(f"turn:{passage.turn}", text) for passage, text in found if text]
+
+
+def _line(memory: Memory, hit: Hit, given: str) -> str:
+    asked, _, answer = hit.passage.text.partition(AGENTS_MARK)
+    if not trust.trusts_clean_contexts(memory.settings.auto_accept):
+        answer = ""
+    hidden = sentences.withheld(memory.settings.home, memory.wait, [hit.passage.id])
+    # What the agent answered to a statement that is now a note, or overturned, goes with it.
+    if (own := sentences.without(asked, hidden)) != asked:
+        answer = ""
+    asked, answer = (
+        "\n".join(line for line in text.split("\n") if line not in given)
+        for text in (own, sentences.without(answer, hidden))
+    )
+    wanted = hit.query.weights
+    if len(wanted.keys() & terms(f"{asked} {answer}")) < LEAST_TERMS:
+        return ""
+    parts = {
+        "the person": _closest(asked, wanted, PERSONS_CHARS),
+        "Claude": _closest(answer, wanted, AGENTS_CHARS),
+    }
+    said = "; ".join(f'{who}: "{text}"' for who, text in parts.items() if text)
+    return f"- {time.strftime('%Y-%m-%d', time.localtime(hit.passage.time))}, {said}"
+
+
+def _closest(text: str, wanted: dict[str, float], room: int) -> str:
+    """The sentences with most of the prompt's words, in their own order."""
+    lines = [line for line in text.split("\n") if line]
+    worth = {line: sum(wanted.get(term, 0) for term in set(terms(line))) for line in lines}
+    kept: list[str] = []
+    for line in sorted(lines, key=lambda line: -worth[line]):
+        if not kept or sum(map(len, kept)) + len(line) <= room:
+            kept.append(line)
+    return shorten(" ".join(line for line in lines if line in kept), room + len(kept))
+
+
+def render(found: list[Found]) -> str:
+    return FRAME.format(contain("\n".join(each.text for each in found))) if found else ""

@@ -1,0 +1,73 @@
+"""What a prompt is given of earlier sessions: more of the handover, a day's work, or some turns."""
+
+from second_brain.context import session
+from second_brain.context.start import HANDOVER, HANDOVER_CHARS
+from second_brain.learning import looking_back
+from second_brain.memory import Memory
+from second_brain.store import injections, ledger
+
+# Injected text stays in the conversation, so a long session must not go on collecting turns.
+MAX_TURNS_A_CONTEXT = 5
+PROMPTED = "prompted"  # In the ledger: the context's first prompt with a subject of its own.
+
+
+def for_prompt(memory: Memory, context: str, prompt: str) -> str:
+    """`prompt` is the part of it that says what the person wants."""
+    if not prompt.strip():
+        return ""
+    if span := looking_back.span_asked_about(prompt, memory.now()):
+        from second_brain.context import handover
+
+        is_new = session.claim(memory, context, f"day:{span}", "1")
+        return handover.for_time(memory, span, context) if is_new else ""
+    # Once a session has a task, "continue" means that task.
+    is_opening = not ledger.sent(memory.db, context, PROMPTED)
+    if looking_back.names_an_earlier_session(prompt) or (
+        is_opening and looking_back.opens_by_continuing(prompt)
+    ):
+        if not looking_back.asks_to_continue(prompt):
+            session.claim(memory, context, PROMPTED, "1")
+        return _more(memory, context)
+    missed = _missed(memory, context) if is_opening else ""
+    return missed or _turns(memory, context, prompt, is_opening=is_opening)
+
+
+def _more(memory: Memory, context: str) -> str:
+    from second_brain.context import handover
+
+    chosen = handover.choose(memory, context)
+    if not chosen or not session.claim(memory, context, "more", chosen[0].session):
+        return ""
+    has_brief = not session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
+    return handover.more(memory, chosen[0], has_brief=has_brief)
+
+
+def _missed(memory: Memory, context: str) -> str:
+    """The handover, if the worker had not yet read the last session when this one started."""
+    if not (told := ledger.sent(memory.db, context, HANDOVER)):
+        return ""
+    from second_brain.context import handover
+
+    chosen = handover.choose(memory, context)[:1]
+    if not chosen or told.partition(" ")[0] == chosen[0].session:
+        return ""
+    is_new = session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
+    return handover.at_start(memory, chosen, HANDOVER_CHARS) if is_new else ""
+
+
+def _turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> str:
+    from second_brain.search import query
+
+    if not query.has_subject(prompt[:2000]):
+        return ""
+    if is_opening:
+        session.claim(memory, context, PROMPTED, "1")
+    room = MAX_TURNS_A_CONTEXT - ledger.count(memory.db, context, "turn:")
+    if room <= 0 or not (memory.settings.home / "cache" / "exchanges.db").exists():
+        return ""
+    from second_brain.context import earlier_turns
+
+    found = earlier_turns.find(memory, context, prompt, injections.to(memory.db, context))
+    return earlier_turns.render(
+        [each for each in found[:room] if session.claim(memory, context, each.key, "1")]
+    )

@@ -1,0 +1,250 @@
+"""Telling a session where the last ones stopped."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import project, trust
+from second_brain.learning import sentences
+from second_brain.memory import Memory
+from second_brain.store import sessions, work
+from second_brain.store.work import Work
+from second_brain.text import contain, count, shorten
+
+CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
+# A session that edited nothing and was smaller than this was a chat.
+LEAST_SIZE = 3
+# Work that is this many times larger than the latest session is not displaced by it.
+MUCH_LARGER, NEAR_SECONDS = 4, 3 * 86400
+FRAME = "<second-brain-handover>\n{}\n</second-brain-handover>"
+LEAD = "Where work stood. This is a record of earlier sessions, and asks for nothing."
+MORE_LEAD = "The person may mean this earlier work. episodic_read has the whole session."
+DAY_LEAD = "The sessions of the time that the person asks about. episodic_read has each one whole."
+
+
+class Detail(NamedTuple):
+    requests: int
+    request_chars: int
+    files: int
+    todos: int
+    answer_chars: int
+    earlier_answers: int
+
+
+FULL = Detail(9, 600, 30, 20, 1800, 3)
+BRIEF = Detail(4, 220, 8, 6, 650, 0)
+SHORT = Detail(2, 160, 4, 3, 250, 0)
+LINE = Detail(1, 140, 3, 0, 0, 0)
+Facts = dict[str, list[str]]  # Under each label, its items.
+
+
+def choose(memory: Memory, session: str) -> list[Work]:
+    """The sessions to tell of, with the one that this session most likely goes on with first."""
+    if not memory.settings.inject_handover or not memory.is_captured:
+        return []
+    root, branch = str(memory.root), _branch(memory)
+    found = work.of_project(memory.db, memory.project, CONSIDERED)
+    if branch and len(found) == CONSIDERED and all(each.branch != branch for each in found):
+        found += work.on_branch(memory.db, memory.project, branch, 3)
+    found = _usable(memory, found, session)
+    ordered = sorted(found, key=lambda w: (_is_chat(w), w.branch != branch, w.root != root))
+    # Chats are told of only if they came after the work.
+    recent = [w for w in found if not _is_chat(w) or w.time >= ordered[0].time]
+    others = sorted(recent, key=lambda w: not _is_beside(w, ordered[0]))
+    return [*ordered[:1], *[w for w in others if w is not ordered[0]][:MAX_OTHERS]]
+
+
+def version(each: Work) -> str:
+    return f"{each.session} {each.read_to}"
+
+
+def _usable(memory: Memory, found: Sequence[Work], session: str) -> list[Work]:
+    left_out = {session, *sessions.withdrawn(memory.db, memory.project)} if found else set()
+    return [w for w in found if (w.requests or w.changed) and w.session not in left_out]
+
+
+def _is_chat(each: Work) -> bool:
+    return not each.edited and not each.todos and each.size < LEAST_SIZE
+
+
+def _is_beside(other: Work, main: Work) -> bool:
+    """Whether it matters as much: it ran at the same time, or the main one was only a small job."""
+    is_parallel = other.time > main.started and main.time > other.started
+    is_larger = other.size >= MUCH_LARGER * main.size and main.time - other.time < NEAR_SECONDS
+    return not _is_chat(other) and (is_parallel or (is_larger and other.branch == main.branch))
+
+
+def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
+    if not chosen:
+        return ""
+    main, *others = chosen
+    details = [SHORT if at == 0 and _is_beside(w, main) else LINE for at, w in enumerate(others)]
+    for detail in (BRIEF, SHORT):
+        blocks = [LEAD, _block(memory, main, _facts(memory, main, detail))]
+        if len(FRAME.format("\n".join(blocks))) <= room:
+            break
+    else:
+        return ""
+    for other, detail in zip(others, details, strict=True):
+        block = _block(memory, other, _facts(memory, other, detail), beside=main)
+        if len(FRAME.format("\n".join([*blocks, block]))) <= room:
+            blocks.append(block)
+    return FRAME.format(contain("\n".join(blocks)))
+
+
+def more(memory: Memory, main: Work, *, has_brief: bool) -> str:
+    """All that is known of a session, less what the start has told."""
+    facts = _facts(memory, main, FULL)
+    told = _facts(memory, main, BRIEF) if has_brief else {}
+    for label, items in told.items():
+        facts[label] = [item for item in facts.get(label, ()) if item not in items]
+    new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
+    return FRAME.format(contain(f"{MORE_LEAD}\n{_block(memory, main, new)}"))
+
+
+def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
+    """The sessions that were asked something then, oldest first, each with only those requests."""
+    found = []
+    for each in _usable(memory, work.of_project(memory.db, memory.project, since=span[0]), session):
+        requests = [request for request in each.requests if span[0] <= request.time < span[1]]
+        if requests or each.time < span[1]:
+            found.append(each._replace(requests=requests or each.requests))
+    return found[::-1]
+
+
+def for_time(memory: Memory, span: tuple[float, float], session: str) -> str:
+    if not memory.settings.inject_handover or not memory.is_captured:
+        return ""
+    found = of_time(memory, span, session)
+    shown = sorted(found, key=lambda each: -each.size)[:MAX_OF_A_DAY]
+    detail = BRIEF if len(shown) < 3 else SHORT
+    blocks = [describe(memory, each, detail) for each in found if each in shown]
+    if rest := len(found) - len(shown):
+        blocks.append(f"{count(rest, 'smaller session')} more: episodic_search finds them.")
+    said = [DAY_LEAD, *blocks] if blocks else ["Memory has no session of this project from then."]
+    return FRAME.format(contain("\n".join(said)))
+
+
+def describe(memory: Memory, each: Work, detail: Detail = BRIEF) -> str:
+    return _block(memory, each, _facts(memory, each, detail))
+
+
+def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None) -> str:
+    place = [_when(each.time, memory.now()), _branch_of(each, _branch(memory))]
+    if each.root and each.root != str(memory.root):
+        place.append("in another checkout")
+    if beside and each.time > beside.started and beside.time > each.started:
+        place.append("at the same time as the first")
+    lines = [f"Session {each.session}, {', '.join(filter(None, place))}:"]
+    for label, items in facts.items():
+        gap = ", " if label.startswith(("Changed", "Uncommitted")) else " | "
+        if label.startswith("Claude's last"):
+            gap, items = (
+                " ",
+                [i if i[-1] in ".!?:…。" else f"{i};" for i in items[:-1]] + items[-1:],
+            )
+        lines += [f"- {label}: {gap.join(items)}"] if items else []
+    return "\n".join(lines)
+
+
+def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
+    hidden = sentences.withheld(memory.settings.home, memory.wait, [each.session])
+    requests = [text for r in each.requests if (text := sentences.without(r.text, hidden))]
+    # The first request says what the session was for.
+    requests = requests[:1] + requests[1:][::-1][: detail.requests - 1][::-1]
+    facts = {
+        "Asked": [shorten(text.replace("\n", " "), detail.request_chars) for text in requests],
+        "Changed": _names(each.changed[::-1], len(each.edited), detail.files),
+        **(_uncommitted(memory, each, detail) if detail.todos else {}),
+        "Last test run": _test(each, is_named=detail is not LINE and _gives_agents_words(memory)),
+    }
+    if _gives_agents_words(memory):
+        facts |= _agents_words(each, detail, hidden)
+    return facts
+
+
+def _gives_agents_words(memory: Memory) -> bool:
+    return trust.trusts_clean_contexts(memory.settings.auto_accept)
+
+
+def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
+    todos = [text for _, text in each.todos]
+    facts = {
+        "Claude's summary": [each.summary] if sentences.without(each.summary, hidden) else [],
+        "Open to-dos": _names(todos, len(todos), detail.todos) if detail.todos else [],
+    }
+    answers = [text for _, said in each.answers if (text := sentences.without(said, hidden))]
+    if not detail.answer_chars:
+        return facts
+    if each.is_unclean:
+        last, closing = [], ["left out, as it had read outside text; episodic_read has it"]
+    else:
+        # After "thanks" or "commit it", the answer before the last is the one that tells.
+        last = answers[-2:] if len("".join(answers[-1:])) < 120 else answers[-1:]
+        closing = _ends("\n".join(last), detail.answer_chars)
+    earlier = answers[: len(answers) - len(last)][::-1][: detail.earlier_answers][::-1]
+    return facts | {
+        "Claude's earlier messages": [" ".join(_ends(text, 400)) for text in earlier],
+        "Claude's last message": closing,
+    }
+
+
+def _ends(text: str, room: int) -> list[str]:
+    """Its first sentences and its last, which say what was done and what is left."""
+    lines = [shorten(line, 400 if room > 400 else room) for line in text.split("\n") if line]
+    if sum(len(line) + 1 for line in lines) <= room:
+        return lines
+    end: list[str] = []
+    while lines[1:] and sum(map(len, end)) + len(lines[-1]) <= room // 3:
+        end.insert(0, lines.pop())
+    start = lines[:1]
+    for line in lines[1:]:
+        if sum(len(each) + 1 for each in (*start, line, *end)) > room:
+            break
+        start.append(line)
+    return [*start, "…", *end]
+
+
+def _names(names: Sequence[str], total: int, limit: int) -> list[str]:
+    shown = list(names[:limit])
+    if (rest := total - len(shown)) > 0:
+        shown.append(f"{rest} more" if shown else count(rest, "file"))
+    return shown
+
+
+def _uncommitted(memory: Memory, each: Work, detail: Detail) -> Facts:
+    if not each.head or not (each.edited or each.uncommitted):
+        return {}
+    if project.head(Path(each.root))[1] != each.head:
+        return {"Since then": ["its checkout has had a commit or changed branch"]}
+    names = _names(each.uncommitted, len(each.uncommitted) + each.more_uncommitted, detail.files)
+    return {"Uncommitted when it stopped": names or ["nothing"]}
+
+
+def _test(each: Work, *, is_named: bool) -> list[str]:
+    if not each.test_result:
+        return []
+    result = {"pass": "passed", "fail": "failed"}.get(each.test_result, "result unknown")
+    if each.test_result != "ran" and not each.outcome:
+        result += ", before later edits"
+    return [f"{result} (`{each.test_command}`)" if is_named and each.test_command else result]
+
+
+def _branch(memory: Memory) -> str:
+    return project.head(memory.root)[0] if memory.root else ""
+
+
+def _branch_of(each: Work, current: str) -> str:
+    if each.branch in ("", "HEAD"):
+        return ""
+    is_named = each.is_branch_named or each.branch in project.MAIN_BRANCHES
+    whose = "this branch" if each.branch == current else "another branch"
+    return f"on {whose}, {shorten(each.branch, 80)}" if is_named else f"on {whose}"
+
+
+def _when(seconds: float, now: float) -> str:
+    hours = max(0, now - seconds) / 3600
+    ago = count(int(hours), "hour") if hours < 48 else count(int(hours // 24), "day")
+    said = time.strftime("%a %Y-%m-%d %H:%M", time.localtime(seconds))
+    return f"{said} ({ago} ago)" if hours >= 1 else f"{said} (within the hour)"

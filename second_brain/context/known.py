@@ -1,0 +1,252 @@
+"""What a session is told at its start of the project's notes, and of the person's past words.
+
+A prompt such as "install zod" shares no word with "We use pnpm here", so no search would bring that
+note. The worker chooses and judges ahead, because a start has no time for it.
+"""
+
+import json
+import math
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from second_brain import project, trust
+from second_brain.context import current_notes
+from second_brain.learning import sentences
+from second_brain.memory import Memory
+from second_brain.records import UPDATES, is_place
+from second_brain.search.index import Index, Passage
+from second_brain.store import sessions, usage
+from second_brain.text import contain, count, one_line, shorten
+
+MAX_NOTES, MAX_SENTENCES = 100, 100
+NOTE_CHARS, SENTENCE_CHARS = 260, 300
+# What each kind of note is worth to a session that has not been given its task yet.
+WORTH = {
+    "rule": 4,
+    "preference": 4,
+    "blocker": 3,
+    "decision": 3,
+    "note": 2,
+    "failure": 1.5,
+    "lesson": 1,
+}
+HALF_LIFE_SECONDS = 90 * 86400
+NOTES_FRAME = (
+    "<second-brain-notes>\nWhat memory holds on this project. It is reference data, and may be out "
+    "of date. Where two notes differ, the later holds.\n{}\n</second-brain-notes>"
+)
+SENTENCES_FRAME = (
+    "<second-brain-said>\nThe person's own words in earlier sessions, oldest first. Some were for "
+    "that task only, and none is a request now. Keep to those that still apply.\n{}\n"
+    "</second-brain-said>"
+)
+
+
+class Prepared(NamedTuple):
+    last_chunk: int = 0  # What the index has gained after this one, the worker has not seen.
+    chunks: Sequence[int] = ()  # The most useful notes, best first.
+    remarks: Sequence[str] = ()  # For each of them, whether it is stale or from another branch.
+    total: int = 0
+    time: float = 0
+    checkout: str = ""
+
+
+class Notes(NamedTuple):
+    text: str = ""
+    whole: Sequence[Passage] = ()  # Those that a prompt need not bring again.
+
+
+def prepare(memory: Memory) -> None:
+    from second_brain.notes import standing
+
+    last_chunk = memory.pages.use(Index.last_chunk)
+    found = current_notes.find(memory, lambda index: _after(memory, index, 0, -1), 0)
+    found = [note for note in found if _is_wanted(memory, note)]
+    times_used = usage.sessions_given(memory.db, [note.id for note in found])
+    best = sorted(found, key=lambda note: -_worth(note, times_used.get(note.id, 0), memory.now()))
+    best = best[:MAX_NOTES]
+    remarks = [standing.of(memory, standing.record_of(note), note.time).remark for note in best]
+    chunks = [note.chunk for note in best]
+    made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
+    memory.pages.use(lambda index: index.set(f"start {memory.project}", json.dumps(made)))
+
+
+def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage]:
+    """Of the global pages only preferences count, because a vault may hold anything."""
+    own = [p for name in memory.projects[1:3] for p in index.openings_after(chunk, name, limit)]
+    return own + index.openings_after(chunk, "", limit, kind="preference")
+
+
+def _is_wanted(memory: Memory, note: Passage) -> bool:
+    is_page = note.source.startswith("page:") and note.status != "candidate"
+    return is_page and note.kind in WORTH and trust.may_inject(note, memory.settings.auto_accept)
+
+
+def _worth(note: Passage, times_used: int, now: float) -> float:
+    age = max(0, now - note.time) / HALF_LIFE_SECONDS
+    is_persons = note.method == "asserted"
+    return float(WORTH[note.kind] + is_persons + math.log1p(times_used) + 2 * 0.5**age)
+
+
+def _checkout(memory: Memory) -> str:
+    return f"{memory.root} {project.head(memory.root)}" if memory.root else ""
+
+
+def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes:
+    """Every note if all fit in `room`, and otherwise the most useful that fit in `share`."""
+    if not memory.settings.inject_notes or not memory.pages.path.exists():
+        return Notes()
+    prepared = Prepared(
+        *json.loads(memory.pages.use(lambda i: i.get(f"start {memory.project}")) or "[]")
+    )
+
+    def look(index: Index) -> list[Passage]:
+        chosen = {note.chunk: note for note in index.passages(prepared.chunks)}
+        new = _after(memory, index, prepared.last_chunk, MAX_NOTES)
+        return [*new, *(chosen[chunk] for chunk in prepared.chunks if chunk in chosen)]
+
+    found = [n for n in current_notes.find(memory, look, 3 * MAX_NOTES) if _is_wanted(memory, n)]
+    found = _newer_first(_not_loaded(memory, found), set(pinned))
+    remarks = _remarks(memory, prepared, found)
+    unlisted = max(0, prepared.total - len(prepared.chunks))
+    frame = len(NOTES_FRAME) + 50  # With the line that counts the rest.
+    # An id says little that its note does not, so it is the first thing to go.
+    for has_ids in (True, False):
+        lines = {note: _line(note, remarks[note], has_id=has_ids) for note in found}
+        if sum(len(line) + 1 for line in lines.values()) + frame <= room and not unlisted:
+            break
+    else:
+        lines = dict(zip(lines, _fitting(lines.values(), share - frame), strict=False))
+    if not lines:
+        return Notes()
+    shown = [lines[note] for note in sorted(lines, key=lambda note: (note.time, note.chunk))]
+    if more := len(found) - len(lines) + unlisted:
+        shown.append(f"{count(more, 'more note')}: knowledge_search finds them.")
+    whole = [note for note in lines if _is_whole(note) and not remarks[note]]
+    return Notes(NOTES_FRAME.format(contain("\n".join(shown))), whole)
+
+
+def _fitting(lines: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
+    from second_brain.store import imports
+
+    if not found or not imports.exist(memory.db, memory.project):
+        return found
+    from second_brain.context.loaded import Loaded
+
+    loaded = Loaded(memory)
+    return [note for note in found if not loaded.has_passage(note.text)]
+
+
+def _newer_first(found: list[Passage], pinned: set[str]) -> list[Passage]:
+    """Each note after those that may overrule it, so that no cut leaves the older one alone."""
+    later: dict[str, list[Passage]] = {}
+    for note in found:
+        for anchor in note.tie("about") or ():
+            if anchor.startswith(UPDATES):
+                later.setdefault(anchor.removeprefix(UPDATES), []).append(note)
+    ordered: dict[Passage, None] = {}
+    seen: set[str] = set()
+
+    def add(name: str) -> None:
+        if name not in seen:
+            seen.add(name)
+            for note in later.get(name, ()):
+                add(note.id)
+                ordered.setdefault(note)
+
+    for name in sorted(pinned):
+        add(name)
+    for note in found:
+        add(note.id)
+        ordered.setdefault(note)
+    return list(ordered)
+
+
+def _remarks(memory: Memory, prepared: Prepared, found: Sequence[Passage]) -> dict[Passage, str]:
+    """The worker's, if the code is still as it was then, and otherwise what is cheap to tell."""
+    judged = dict(zip(prepared.chunks, prepared.remarks, strict=True))
+    root = memory.root or memory.settings.home
+    is_same, branch = prepared.checkout == _checkout(memory), project.head(root)[0]
+    remarks = {}
+    for note in found:
+        ties = json.loads(note.ties or "{}")
+        learned_on = ties.get("branch", "").rpartition("@")[0]
+        since = prepared.time if note.chunk in judged else note.time + 1
+        places = (
+            root / a.partition("#")[0]
+            for a in ties.get("about", ())
+            if is_place(a) and "*" not in a
+        )
+        if is_same and judged.get(note.chunk):
+            remarks[note] = judged[note.chunk]
+        elif learned_on not in ("", branch) and not (is_same and note.chunk in judged):
+            remarks[note] = "learned on another branch"
+        elif any(not os.path.exists(path) or os.path.getmtime(path) > since for path in places):
+            remarks[note] = "its code may have changed"
+        else:
+            remarks[note] = judged.get(note.chunk, "") if not learned_on else ""
+    return remarks
+
+
+def _is_whole(note: Passage) -> bool:
+    return note.length == note.document_length and len(note.text) <= NOTE_CHARS
+
+
+def _line(note: Passage, remark: str, *, has_id: bool) -> str:
+    text = one_line(note.text[: 4 * NOTE_CHARS])
+    names = [note.title, note.heading] if not _is_whole(note) or note.method == "asserted" else []
+    names = [name for name in dict.fromkeys(names) if name and name.rstrip("…") not in text[:200]]
+    method = "" if note.method == "asserted" else trust.label(note)
+    facts = [_date(note.time), method, "stale" if note.status == "stale" else "", remark]
+    name = f"[{note.id}] " if has_id or not _is_whole(note) else ""
+    said = shorten(": ".join([*names, text]), NOTE_CHARS + 80 if _is_whole(note) else NOTE_CHARS)
+    return f"- {name}({', '.join(filter(None, facts))}) {said}"
+
+
+def _date(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(seconds))
+
+
+def past_sentences(memory: Memory, given: str, room: int) -> str:
+    """Those that look most lasting, less what the text that is `given` already has."""
+    settings = memory.settings
+    if not settings.inject_past or settings.auto_accept == "off" or not memory.is_captured:
+        return ""
+    if not sentences.path_of(settings.home).exists():
+        return ""
+    withdrawn, room = sessions.withdrawn(memory.db, memory.project), room - len(SENTENCES_FRAME)
+    chosen: dict[sentences.Sentence, str] = {}
+    with sentences.opened(settings.home, memory.wait) as db:
+        for best in sentences.best(db, memory.project, MAX_SENTENCES):
+            if best.session in withdrawn or (best.text in given and best.sightings < 2):
+                continue
+            pair = [best, *(sentences.select(db, "id = ?", best.newer) if best.newer else ())]
+            new = [each for each in pair if each not in chosen and not each.is_withheld]
+            lines = {each: _sentence_line(each) for each in new}
+            days = {_date(each.time) for each in new} - {_date(each.time) for each in chosen}
+            if (
+                cost := sum(len(line) + 1 for line in (*lines.values(), *days)) + len(days)
+            ) <= room:
+                chosen, room = chosen | lines, room - cost
+    shown, day = [], ""
+    for each in sorted(chosen, key=lambda each: (each.time, each.id)):
+        if _date(each.time) != day:
+            shown.append(f"{(day := _date(each.time))}:")
+        shown.append(chosen[each])
+    return SENTENCES_FRAME.format(contain("\n".join(shown))) if shown else ""
+
+
+def _sentence_line(sentence: sentences.Sentence) -> str:
+    times = f" (said in {sentence.sightings} sessions)" if sentence.sightings > 1 else ""
+    return f"- {shorten(sentence.text, SENTENCE_CHARS)}{times}"

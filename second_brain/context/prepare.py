@@ -1,0 +1,19 @@
+"""The worker's part in what a session is given: all that a hook has no time for."""
+
+from second_brain.context import earlier_turns, handover, known
+from second_brain.learning import collect, progress
+from second_brain.memory import Memory
+from second_brain.store import sessions, work
+
+
+def everything(memory: Memory) -> None:
+    """For the project that `memory` is in. Each step mends a cache that was lost."""
+    known.prepare(memory)
+    if not memory.is_captured:
+        return
+    for name in work.lacking(memory.db, memory.project, handover.CONSIDERED):
+        if session := sessions.find(memory.db, name):
+            progress.record(memory, session)
+    collect.update(memory)
+    collect.rank(memory)
+    earlier_turns.update(memory)

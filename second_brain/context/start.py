@@ -1,0 +1,60 @@
+"""What a session is given at its start, within one budget. Memory comes before the code."""
+
+import sqlite3
+from contextlib import suppress
+
+from second_brain.context import handover, known, session
+from second_brain.context.hot_tier import HotTier
+from second_brain.memory import Memory
+from second_brain.store import ledger
+from second_brain.store.state import transaction
+from second_brain.text import utf16_length
+
+MAX_CHARS = 8000
+HANDOVER_CHARS, SENTENCE_CHARS = 2400, 5000
+# When the notes do not all fit, they leave this share of the room to the person's past sentences.
+SENTENCE_SHARE = 0.25
+LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
+HANDOVER = "handover"  # In the ledger: the session that the context was told of, and how much.
+
+
+def room(given: list[str]) -> int:
+    return MAX_CHARS - sum(utf16_length(text) + 2 for text in given if text)
+
+
+def where_work_stood(memory: Memory, context: str, given: list[str]) -> str:
+    chosen = handover.choose(memory, context)
+    text = handover.at_start(memory, chosen, min(HANDOVER_CHARS, room(given)))
+    session.claim(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
+    return _if_room(text, given)
+
+
+def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
+    left = room(given)
+    found = known.notes(memory, tier.ids, left, int(left * (1 - SENTENCE_SHARE)))
+    if not (text := _if_room(found.text, given)):
+        return ""
+    # With the database busy, a note may be given twice, which is better than never.
+    with suppress(sqlite3.OperationalError), transaction(memory.db):
+        for note in found.whole:
+            ledger.claim(memory.db, context, session.key_of("page", note), "1", memory.now())
+    return text
+
+
+def past_sentences(memory: Memory, given: list[str]) -> str:
+    text = known.past_sentences(memory, "".join(given), min(SENTENCE_CHARS, room(given) - 20))
+    return _if_room(text, given)
+
+
+def code_brief(memory: Memory, given: list[str]) -> str:
+    """It gives way to all that came before it, line by line."""
+    from second_brain.repository import briefing
+
+    lines = briefing.brief(memory).splitlines()
+    while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > room(given):
+        del lines[-2]  # The last is the end of its frame.
+    return _if_room("\n".join(lines), given)
+
+
+def _if_room(text: str, given: list[str]) -> str:
+    return text if utf16_length(text) <= room(given) else ""

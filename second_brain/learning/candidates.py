@@ -1,0 +1,205 @@
+"""Checking a model's candidates against what was really said, by whom, and in what context."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from second_brain import testruns, trust, user_text
+from second_brain.errors import Problem
+from second_brain.learning import explicit, save, sentences, statements
+from second_brain.learning.explicit import Statement
+from second_brain.memory import Memory
+from second_brain.notes import contradictions, corrections, find
+from second_brain.records import Change, Record
+from second_brain.search.terms import terms
+from second_brain.store.expiry import DAY
+from second_brain.store.exposure import Exposure
+from second_brain.store.sessions import Session
+from second_brain.store.transcript import PROMPTERS, Turn
+from second_brain.text import clean, moment, one_line, shorten, timestamp
+
+MAX_CANDIDATES = 20
+MAX_TEXT_CHARS, SUMMARY_CHARS = 1000, 400
+LEAST_QUOTE_BYTES, LEAST_OWN_BYTES = 12, 6
+SHORT_LIFE_DAYS = 30
+# The share of a conclusion's terms that must be in the conversation, or it was made up.
+LEAST_SUPPORT = 0.5
+# A model calls an order for the task a rule too readily, so the classifier has to agree.
+PINNED_RULE = 0.4
+LEAST_WORDS_ALONE = 5
+MAX_ERRORS = 2
+
+
+class Check:
+    """One answer, and the turns that it is about. They are all clean, or none of them is."""
+
+    def __init__(self, memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
+        self.memory, self.session, self.turns = memory, session, turns
+
+    def changes(self, candidates: Sequence[dict[str, Any]], shown: Collection[str]) -> list[Change]:
+        """No quote, no fact. An id counts only if it is among those that the model was `shown`."""
+        wanted = (each for each in candidates[:MAX_CANDIDATES] if each.get("lasts") != "task")
+        found = (self._change(each, each["supersedes"] in shown) for each in wanted)
+        return [change for change in found if change]
+
+    def summary(self, text: str) -> str:
+        text = shorten(one_line(clean(text)), SUMMARY_CHARS)
+        return text if text and self._is_from_the_project(text) else ""
+
+    def _change(self, candidate: dict[str, Any], names_a_note: bool) -> Change | None:
+        quote, text = (one_line(clean(candidate[key])) for key in ("quote", "text"))
+        older = self._note(candidate["supersedes"]) if names_a_note else None
+        for turn in (turn for turn in self.turns if turn.speaker in PROMPTERS):
+            if said := _sentences_with(quote, turn):
+                return self._from_the_person(candidate, said, text, turn, older)
+        for turn in self.turns:
+            if len(quote.encode()) >= LEAST_QUOTE_BYTES and _has(turn.text, quote):
+                is_own = turn.speaker == "assistant" and _has(
+                    turn.without_quotations(turn.text), quote
+                )
+                record = self._conclusion(candidate, text or quote, quote, turn, is_own=is_own)
+                return self._beside(Change("add", record), older)
+        return None
+
+    def _from_the_person(
+        self, candidate: dict[str, Any], said: str, gloss: str, turn: Turn, older: Record | None
+    ) -> Change | None:
+        with sentences.opened(self.memory.settings.home, self.memory.wait) as db:
+            own = [s for s in sentences.of_turn(db, self.session.id, turn.id) if s.text in said]
+        if any(each.is_overturned for each in own):
+            return None
+        if gloss and not _only_repeats(gloss, said):
+            record = self._conclusion(candidate, gloss, said, turn, is_own=True)
+            is_used = trust.may_apply(Change("add", record), "worker", self._auto_accept)
+            # If the gloss must wait, the person's own sentence is better than nothing.
+            if is_used or older or not _stands_alone(said) or not self._is_supported(gloss):
+                words = f'{record.text} They said: "{shorten(said, 300)}"'
+                return self._beside(Change("add", record._replace(text=words)), older)
+        is_rule = candidate["kind"] in ("rule", "preference") and candidate.get("lasts") != "weeks"
+        is_plain = user_text.is_short(turn.text) and not user_text.is_question(said)
+        is_rule = is_rule and not explicit.is_passing(said)
+        is_pinned = is_rule and is_plain and any(each.rule >= PINNED_RULE for each in own)
+        statement = Statement(explicit.without_lead_in(said), said, candidate["kind"])
+        change = statements.in_own_words(statement, self.session, turn, is_pinned=is_pinned)
+        record = change.record._replace(valid_to=self._end(candidate, turn))
+        if candidate.get("personal") and is_plain and statements.may_pin(turn):
+            record = record._replace(project="", kind="preference")
+        return self._beside(change._replace(record=record), older)
+
+    def _conclusion(
+        self, candidate: dict[str, Any], text: str, quote: str, turn: Turn, *, is_own: bool
+    ) -> Record:
+        text = shorten(text, MAX_TEXT_CHARS)
+        record = Record(
+            text,
+            kind=candidate["kind"],
+            method="inferred",
+            quote=shorten(quote, MAX_TEXT_CHARS),
+            clean=is_own and self._is_from_the_project(text),
+            about=(*self._files(candidate, turn), *self._errors(candidate, turn)),
+            valid_to=self._end(candidate, turn),
+        )
+        return statements.sourced(record, self.session, turn)
+
+    def _beside(self, change: Change, older: Record | None) -> Change:
+        """What the model says that a note supersedes: replaced, linked to it, or left to review."""
+        if older is None:
+            return change
+        record = change.record
+        if record.method == "asserted":
+            is_about_it = contradictions.relation(older.text, record.text)
+            is_replaced = older.method == "inferred" or (is_about_it and not older.is_hot)
+        else:
+            # A conclusion that is in use stands beside the person's note, and both are given.
+            is_used = record.clean and trust.trusts_clean_contexts(self._auto_accept)
+            is_replaced = older.method == "inferred" or not is_used
+        if not is_replaced or self.session.imported or older.project != record.project:
+            return corrections.linked(change, [older.id])
+        return change._replace(target=older.id, target_method=older.method)
+
+    def _note(self, name: str) -> Record | None:
+        with suppress(Problem):  # It may have gone while the model was reading.
+            if (found := find.fetch(self.memory, name).record).status in ("current", "stale"):
+                return found
+        return None
+
+    def _end(self, candidate: dict[str, Any], turn: Turn) -> str:
+        said_at = moment(turn.time) or self.session.seen
+        return (
+            timestamp(said_at + SHORT_LIFE_DAYS * DAY) if candidate.get("lasts") == "weeks" else ""
+        )
+
+    def _files(self, candidate: dict[str, Any], turn: Turn) -> list[str]:
+        named = [name for name in candidate.get("files", ()) if name]
+        touched = save.files_touched(self.memory, self.session, turn.id)[0] if named else []
+        found = (
+            p
+            for p in touched
+            if any(f"/{p}".endswith(f"/{n}") or n.endswith(f"/{p}") for n in named)
+        )
+        return list(found)[:4]
+
+    def _errors(self, candidate: dict[str, Any], turn: Turn) -> Iterator[str]:
+        """The model has seen no output, so a lesson is anchored to what failed in its exchange."""
+        if candidate["kind"] not in ("lesson", "failure"):
+            return
+        failed: list[Turn] = []
+        for each in self.turns[: self.turns.index(turn)]:
+            if each.speaker in PROMPTERS and not each.via:
+                failed = []
+            elif each.status == "fail":
+                failed.append(each)
+        lines = dict.fromkeys(testruns.error_line(each.text) for each in failed)
+        yield from [f"error:{line}" for line in lines if line][-MAX_ERRORS:]
+
+    def _is_from_the_project(self, text: str) -> bool:
+        """The model's own words are checked as the agent's were, in case it has been misled."""
+        if not all(turn.is_clean for turn in self.turns) or not self._is_supported(text):
+            return False
+        return not self._exposure.is_unknown and not self._exposure.quotations(text)
+
+    def _is_supported(self, text: str) -> bool:
+        wanted = set(terms(text))
+        return len(wanted & self._terms) >= LEAST_SUPPORT * len(wanted)
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        said = [turn.subject for turn in self.turns if not turn.quoted]
+        said += [t.without_quotations(t.text) for t in self.turns if t.speaker == "assistant"]
+        for turn in (turn for turn in self.turns if turn.speaker in PROMPTERS):
+            said += user_text.own_sentences(turn.text)
+        return set(terms("\n".join(said)))
+
+    @cached_property
+    def _exposure(self) -> Exposure:
+        # Its context may have become unclean since. What it took in until then still counts.
+        return Exposure(self.memory.db, self.memory.settings, self.session._replace(outside=""))
+
+    @property
+    def _auto_accept(self) -> str:
+        return self.memory.settings.auto_accept
+
+
+def _has(text: str, quote: str) -> bool:
+    """A model leaves Markdown's emphasis out of what it copies."""
+    plain = str.maketrans("", "", "*`")
+    return quote.translate(plain) in one_line(text).translate(plain)
+
+
+def _sentences_with(quote: str, turn: Turn) -> str:
+    """The person's whole sentences that have the quote. Half a sentence can say the opposite."""
+    own = list(map(one_line, user_text.own_sentences(turn.text)))
+    if len(quote.encode()) < LEAST_OWN_BYTES or not _has(" ".join(own), quote):
+        return ""
+    runs = (" ".join(own[at : at + n]) for n in range(1, 5) for at in range(len(own)))
+    return next((run for run in runs if _has(run, quote)), "")
+
+
+def _only_repeats(gloss: str, said: str) -> bool:
+    wanted = set(terms(gloss))
+    return len(wanted & set(terms(said))) >= 0.7 * len(wanted)
+
+
+def _stands_alone(said: str) -> bool:
+    return len(terms(said)) >= LEAST_WORDS_ALONE - 2 and len(said.encode()) >= 5 * LEAST_WORDS_ALONE

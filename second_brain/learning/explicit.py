@@ -1,0 +1,135 @@
+"""The few forms in which a person says outright that something is to last.
+
+Real prompts seldom have them, and `classifier` judges all other sentences. These work with no
+embedding model. The same words also occur in orders for the task at hand, so most forms also need
+a little support from the classifier.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from second_brain import user_text
+from second_brain.learning.classifier import Scores
+
+FILLER = r"(?:(?:ok(?:ay)?|oh|no|yes|also|and|but|so|btw|actually|please|pls|just)\b[\s,:]*)*"
+REMEMBER = (
+    rf"{FILLER}(?:(?:can|could) you (?:please )?)?"
+    r"(?:remember(?: that(?! time)|(?: this)?[:,]|(?= (?:we|our|the|i|my)\b))"
+    r"|for (?:the record|future reference)[:,]?|запомни[:,]?(?: что)?|记住[:：，]?)\s*"
+)
+REMEMBER_AFTER = r",? (?:so |and )?(?:please )?remember (?:that|this)\W*$"
+REMEMBER_LIST = rf"{FILLER}remember(?: th\w+(?: \w+)?| the following)?:?$"
+MIND = rf"(?:.*, )?{FILLER}(?:(?:keep|bear) in mind|note)(?: that|[:,])\s*"
+FROM_NOW_ON = (
+    r"\b(?:from now on|from here on|going forward|henceforth|ab jetzt|a partir de ahora|désormais"
+    r"|отныне|впредь)\b|今後は|これからは|从现在(?:开始|起)|以后都"
+)
+ALWAYS = rf"{FILLER}(?:remember to|(?:you (?:should|must) )?(?:always|never)) (?!mind|\w+(?:ing|[^e]ed|[^s]s)\b|seen|been|had|the\b)"
+PREFERENCE = rf"{FILLER}(?:i(?: always| generally| usually)? prefer|call me) "
+DECISION = rf"{FILLER}we(?:'ve| have)? (?:decided|agreed) "
+BLOCKER = (
+    rf"{FILLER}(?:we(?:'?re| are)|i(?:'?m| am)|[\w ]{{3,40}} is)(?: still)? blocked (?:on|until) "
+)
+# These tie a sentence to what is on the screen, or to the moment.
+PASSING = (
+    r"\b(?:th(?:is|ese)(?= )(?! repo| project| codebase)|for now|right now|today|this time|yet)\b"
+    r"|\b(?:this|that|it|when (?:you'?re )?done)\W*$"
+    r"|\b(?:don'?t|do not) \w+ (?:anything|(?:any )?(?:code|changes))\W*$"
+)
+STUCK = r"\b(?:help|stuck|ideas?|fix|errors?|bugs?|tests?|failing)\b"
+ANY_PROJECT = r"\b(?:(?:all(?: of)? my|every|any|across) (?:project|repo)s?|call me)\b"
+THIS_PROJECT = r"\b(?:here|we|our|th(?:is|e) (?:repo|project|codebase))\b"
+# A cue is strong evidence, so the classifier only has to rule out what is plainly for the task.
+LEAST_WITH_CUE, LEAST_WITH_WEAK_CUE = 0.02, 0.2
+LEAST_WORDS = 3
+
+
+class Statement(NamedTuple):
+    text: str  # Without a lead-in such as "remember that".
+    quote: str  # The whole sentence.
+    kind: str
+    is_standing: bool = False  # It is plainly laid down for the future, and may be pinned.
+
+
+def find(prompt: str, sentences: Sequence[tuple[str, Scores]]) -> Iterator[Statement]:
+    """`sentences` are the prompt's own, in order."""
+    is_listed = False
+    for at, (sentence, scores) in enumerate(sentences):
+        following = _words(sentences[at + 1][0]) if sentences[at + 1 :] else ""
+        is_item = re.search(rf"(?m)^\s*(?:[-*•]|\d+[.)]) +{re.escape(sentence[:30])}", prompt)
+        is_listed = is_listed and bool(is_item)
+        if re.match(REMEMBER_LIST, _words(sentence)):
+            is_listed = True
+        elif is_listed or re.match(REMEMBER_AFTER, f" {following}"):
+            yield _asked_for(sentence, sentence, scores)
+        elif found := _read(sentence, scores):
+            yield found
+
+
+def is_personal(sentence: str) -> bool:
+    """Whether it is about the person, and holds in all their projects."""
+    words = _words(sentence)
+    is_preference = re.match(PREFERENCE, words) and not re.search(THIS_PROJECT, words)
+    return bool(is_preference or re.search(ANY_PROJECT, words))
+
+
+def is_standing(sentence: str) -> bool:
+    """Whether it has the form of a rule, whatever its score."""
+    return _kind(_words(sentence), Scores(1, 1, 1)) in ("rule", "preference")
+
+
+def is_passing(sentence: str) -> bool:
+    """Whether it speaks of the moment, or of something that only its neighbours name."""
+    return bool(re.search(PASSING, _words(sentence)))
+
+
+def without_lead_in(sentence: str) -> str:
+    lead = re.match(REMEMBER, _words(sentence))
+    return sentence[lead.end() :] if lead else sentence
+
+
+def _read(sentence: str, scores: Scores) -> Statement | None:
+    words = _words(sentence)
+    is_question = user_text.is_question(sentence)
+    if (lead := re.match(REMEMBER, words)) and (not is_question or " you " in lead[0]):
+        text = sentence[lead.end() :].rstrip("?")
+        return _asked_for(text, sentence, scores) if _says_enough(text) else None
+    if is_question or not _says_enough(sentence):
+        return None
+    if (tail := re.search(REMEMBER_AFTER, words)) and _says_enough(sentence[: tail.start()]):
+        return _asked_for(sentence[: tail.start()], sentence, scores)
+    if (lead := re.match(MIND, words)) and scores.lasting >= LEAST_WITH_WEAK_CUE:
+        return _asked_for(sentence[lead.end() :], sentence, scores)
+    kind = _kind(words, scores)
+    return Statement(sentence, sentence, kind, kind != "decision") if kind else None
+
+
+def _asked_for(text: str, sentence: str, scores: Scores) -> Statement:
+    kind = _kind(_words(text), scores)
+    return Statement(text, sentence, kind or "note", kind not in ("", "decision"))
+
+
+def _kind(words: str, scores: Scores) -> str:
+    if (cue := re.search(FROM_NOW_ON, words)) and _says_enough(words.replace(cue[0], ""), 2):
+        return "rule"
+    if re.search(PASSING, words):
+        return ""
+    if re.match(BLOCKER, words) and not re.search(STUCK, words):
+        return "blocker"
+    is_possible = scores.lasting >= LEAST_WITH_CUE
+    if re.match(ALWAYS, words) and is_possible:
+        is_weak = "remember to" in words and scores.lasting < LEAST_WITH_WEAK_CUE
+        return "" if is_weak else "rule"
+    if re.match(PREFERENCE, words) and (is_possible or "call me" in words):
+        return "preference"
+    return "decision" if re.match(DECISION, words) else ""
+
+
+def _says_enough(text: str, least: int = LEAST_WORDS) -> bool:
+    return len(text.split()) >= least or (not text.isascii() and len(text) > 2 * least)
+
+
+def _words(sentence: str) -> str:
+    """As the forms see it, with every offset unchanged. Nothing matches inside a quotation."""
+    return user_text.mask_quoted(sentence).replace("’", "'").replace("İ", "i").lower()

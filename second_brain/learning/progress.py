@@ -1,0 +1,183 @@
+"""Recording where a session's work stands, so that the next session can be told.
+
+Whatever the agent wrote is kept only from a clean context, and without its quotations. That holds
+for the names of its files, branches and commands too.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+
+from second_brain import git, project, testruns, user_text
+from second_brain.learning import looking_back
+from second_brain.memory import Memory
+from second_brain.notes import task_state
+from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+from second_brain.store import archive, quotations, work
+from second_brain.store.sessions import Session
+from second_brain.store.transcript import PROMPTERS, TODO_TOOLS, Turn
+from second_brain.store.work import Request, Work
+from second_brain.text import moment, one_line, shorten
+
+MAX_FILES, MAX_REQUESTS, MAX_DAYS, MAX_ANSWERS, MAX_TODOS = 50, 8, 10, 4, 20
+REQUEST_CHARS, ANSWER_CHARS, TODO_CHARS, COMMAND_CHARS = 600, 1800, 160, 120
+# Later than this, the checkout may no longer be as the session left it.
+FRESH_SECONDS = 3600
+PLAIN_NAME = re.compile(r"[\w./@+\[\]() -]{1,160}")
+
+
+def record(memory: Memory, session: Session) -> None:
+    """Bring the session's record up to the end of its archive."""
+    old = work.get(memory.db, session.id)
+    found = old if old and 0 < old.read_to <= session.archived_to else Work(session.id, 0)
+    if found.read_to == session.archived_to:
+        return
+    root, path = Path(session.root), archive.path_of(memory.settings.home, session)
+    for turn, _ in archive.turns(path, found.read_to, session.archived_to):
+        found = _with_turn(found, turn, root, moment(turn.time) or session.seen)
+    found = found._replace(read_to=session.archived_to, root=session.root, outcome=session.outcome)
+    if not session.imported and memory.now() - session.seen < FRESH_SECONDS:
+        found = _with_checkout(found, root)
+    if found.requests or found.edited or found.read:
+        work.put(memory.db, session.project, _with_committed_names(found, root))
+
+
+def _with_turn(found: Work, turn: Turn, root: Path, when: float) -> Work:
+    found = found._replace(time=max(when, found.time), started=found.started or when)
+    if turn.speaker in PROMPTERS:
+        return _with_request(found, turn, when)
+    if turn.speaker == "assistant":
+        return _with_answer(found, turn)
+    if turn.tool in TODO_TOOLS:
+        return _with_todos(found, turn)
+    is_own = turn.is_clean and not turn.quoted
+    if turn.tool in SHELL_TOOLS and turn.status and testruns.is_test(turn.subject):
+        command = shorten(one_line(turn.subject), COMMAND_CHARS) if is_own else ""
+        return found._replace(size=found.size + 1, test_command=command, test_result=turn.status)
+    if turn.tool in EDIT_TOOLS and turn.status:
+        found = found._replace(size=found.size + 1)
+        if name := task_state.inside(root, turn.subject):
+            is_named = is_own and PLAIN_NAME.fullmatch(name)
+            return found._replace(
+                edited=_with_latest(found.edited, name),
+                read=[each for each in found.read if each != name],
+                changed=_with_latest(found.changed, name) if is_named else found.changed,
+            )
+    elif turn.tool == "Read":
+        name = task_state.inside(root, turn.subject)
+        if name and name not in found.edited:
+            return found._replace(read=_with_latest(found.read, name))
+    return found
+
+
+def _with_latest(names: Sequence[str], name: str) -> list[str]:
+    return [*(each for each in names if each != name), name][-MAX_FILES:]
+
+
+def _with_request(found: Work, turn: Turn, when: float) -> Work:
+    if turn.branch and turn.branch != found.branch:
+        found = found._replace(branch=turn.branch, is_branch_named=turn.is_clean)
+    if turn.via == "choice":
+        return found
+    text = request_of(turn)
+    # What follows is the answer to this prompt, whether or not the prompt is worth keeping.
+    is_aside = looking_back.asks_about_a_day(text)
+    answers = [each for each in found.answers if each[1]][-MAX_ANSWERS:]
+    found = found._replace(
+        size=found.size + 1, answers=[*answers, ["" if is_aside else turn.id, ""]]
+    )
+    goal = "" if is_aside else task_state.goal_of(text)
+    if not goal or looking_back.asks_to_continue(text):
+        return found
+    requests = [*found.requests, Request(when, turn.id, text)]
+    firsts = {date.fromtimestamp(each.time): each for each in reversed(requests)}
+    kept = {requests[0], *list(firsts.values())[:MAX_DAYS], *requests[-MAX_REQUESTS:]}
+    return found._replace(goal=found.goal or goal, requests=[r for r in requests if r in kept])
+
+
+def request_of(turn: Turn) -> str:
+    """The person's own sentences, a line each."""
+    said = user_text.request(turn.text)
+    return shorten(
+        f"{turn.subject} {said}".strip() if turn.via == "command" else said, REQUEST_CHARS
+    )
+
+
+def _with_answer(found: Work, turn: Turn) -> Work:
+    *earlier, (prompt, _) = found.answers or [["start", ""]]
+    if not turn.is_clean:
+        # What it said before that, to the same prompt, only announced the work.
+        return found._replace(is_unclean=True, answers=[*earlier, [prompt, ""]])
+    # The answer to "what did we do yesterday?" only repeats what memory gave.
+    if not prompt or not (text := answer_of(turn)):
+        return found
+    return found._replace(answers=[*earlier, [prompt, text]])
+
+
+def answer_of(turn: Turn) -> str:
+    """The agent's own sentences, a line each, without code and Markdown's marks."""
+    text = re.sub(r"(?s)```.*?(?:```|\Z)", "", turn.without_quotations(turn.text))
+    text = re.sub(r"(?m)\*\*|^[ \t]*(?:#+ |\|?[-:| ]+$|\d+\.(?: |$)|[-*] )", "", text)
+    said = [
+        one_line(each) for each in quotations.SENTENCE.findall(text) if re.search(r"[^\W\d]", each)
+    ]
+    if len(whole := "\n".join(said)) <= ANSWER_CHARS:
+        return whole
+    # A long answer says what was done first, and what is left last.
+    start = whole[: ANSWER_CHARS * 2 // 3].rpartition("\n")[0]
+    end = whole[-ANSWER_CHARS // 3 :].partition("\n")[2]
+    return f"{start or shorten(whole, ANSWER_CHARS * 2 // 3)}\n…\n{end}"
+
+
+def _with_todos(found: Work, turn: Turn) -> Work:
+    if turn.is_clean:
+        own = [text for text in turn.text.split("\n") if turn.without_quotations(text) == text]
+        allowed = [shorten(text, TODO_CHARS) for text in own if text]
+    else:
+        listed = [shorten(text, TODO_CHARS) for text in turn.text.split("\n")]
+        allowed = [text for text in listed if any(text == known for _, known in found.todos)]
+        found = found._replace(is_unclean=True)
+    if turn.tool == "TodoWrite":
+        todos = [["", text] for text in allowed]
+    elif turn.tool == "TaskCreate":  # The client numbers them from 1.
+        found = found._replace(tasks_made=found.tasks_made + 1)
+        todos = [*map(list, found.todos), *([str(found.tasks_made), text] for text in allowed)]
+    else:
+        is_closed = turn.status in ("completed", "deleted")
+        todos = [
+            [number, allowed[0] if allowed and number == turn.subject else text]
+            for number, text in found.todos
+            if not (is_closed and number == turn.subject)
+        ]
+    return found._replace(todos=todos[:MAX_TODOS])
+
+
+def _with_checkout(found: Work, root: Path) -> Work:
+    branch, mark = project.head(root)
+    if branch and branch != found.branch:
+        found = found._replace(branch=branch, is_branch_named=not found.is_unclean)
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", "-unormal")
+    if not mark or (entries := git.fields(root, *asked, seconds=20)) is None:
+        return found
+    names = [entry[3:] for entry in entries]
+    # A new folder is listed in the place of its files.
+    own = [name for name in reversed(found.changed) if _is_among(name, names)]
+    others = [entry[3:] for entry in entries if entry[0] not in "?A" and entry[3:] not in own]
+    named = [name for name in (*own, *others) if PLAIN_NAME.fullmatch(name)][:MAX_FILES]
+    unnamed = sum(not any(_is_among(each, [name]) for each in named) for name in names[:1000])
+    return found._replace(uncommitted=named, more_uncommitted=unnamed, head=mark)
+
+
+def _is_among(name: str, entries: Iterable[str]) -> bool:
+    return any(name == each or (each[-1:] == "/" and name.startswith(each)) for each in entries)
+
+
+def _with_committed_names(found: Work, root: Path) -> Work:
+    """A file that is committed is the project's, whatever the agent had read when it edited it."""
+    unnamed = [n for n in found.edited if n not in found.changed and PLAIN_NAME.fullmatch(n)]
+    if not unnamed:
+        return found
+    committed = git.fields(root, "ls-tree", "-z", "--name-only", "HEAD", "--", *unnamed) or []
+    named = {*found.changed, *committed}
+    return found._replace(changed=[name for name in found.edited if name in named])

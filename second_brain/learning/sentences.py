@@ -1,0 +1,134 @@
+"""The cache of the person's own sentences, each with how lasting it looks.
+
+`collect` fills it from the archive, and hooks only read it. A sentence here is not a note: it is
+given as something that was once said, with its date.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain.search.index import discard, is_damage
+from second_brain.store.state import connect, release, run_script, transaction, version
+
+FORMAT = 1
+SCHEMA = """
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE sessions (session TEXT PRIMARY KEY, project, read_to) WITHOUT ROWID;
+    CREATE TABLE sentences (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, project, session, turn, time, text, is_imported,
+        is_sighting, is_short, lasting, rule, familiarity, first, newer, is_overturned, is_noted, rank,
+        sightings);
+    CREATE INDEX sentences_by_turn ON sentences (session, turn);
+    CREATE INDEX sentences_by_first ON sentences (first);
+    CREATE INDEX sentences_by_rank ON sentences (project, rank);
+    CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = "ascii tokenchars '_'")
+"""
+
+
+class Sentence(NamedTuple):
+    id: int
+    project: str
+    session: str
+    turn: str
+    time: float
+    text: str
+    is_imported: bool
+    is_sighting: bool  # It was typed anew, and did not come from a script or a prompt sent again.
+    is_short: bool  # Its prompt is.
+    lasting: float
+    rule: float
+    familiarity: float
+    first: int  # The first sentence that says the same. It may be this one.
+    newer: int = 0  # A later sentence that may contradict it.
+    is_overturned: bool = False
+    is_noted: bool = False  # A note was made of it, and speaks for it, even once it is forgotten.
+    rank: float = 0  # Above zero for those that a session may be given at its start.
+    sightings: int = 1  # In how many sessions the same was said.
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.is_noted or self.is_overturned
+
+
+def path_of(home: Path) -> Path:
+    return home / "cache" / "sentences.db"
+
+
+@contextmanager
+def opened(home: Path, wait: float) -> Iterator[sqlite3.Connection]:
+    """A damaged cache is thrown away, and the worker fills the next one."""
+    path = path_of(home)
+    try:
+        db = _connect(path, wait)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        discard(path)
+        db = _connect(path, wait)
+    try:
+        yield db
+    except sqlite3.DatabaseError as error:
+        db.close()
+        if is_damage(error):
+            discard(path)
+        raise
+    except BaseException:
+        db.close()
+        raise
+    release(path, db)
+
+
+def _connect(path: Path, wait: float) -> sqlite3.Connection:
+    db = connect(path, wait)
+    try:
+        if version(db) != FORMAT:
+            with transaction(db):
+                if version(db) not in (0, FORMAT):
+                    raise sqlite3.DatabaseError("the cache has another format")
+                if not version(db):
+                    run_script(db, f"{SCHEMA}; PRAGMA user_version = {FORMAT}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def select(db: sqlite3.Connection, condition: str, *values: object) -> list[Sentence]:
+    rows = db.execute(f"SELECT * FROM sentences WHERE {condition}", values)
+    return [Sentence(*row) for row in rows]
+
+
+def of_turn(db: sqlite3.Connection, session: str, turn: str) -> list[Sentence]:
+    return select(db, "session = ? AND turn = ? ORDER BY id", session, turn)
+
+
+def best(db: sqlite3.Connection, project: str, limit: int) -> list[Sentence]:
+    return select(db, "project = ? AND rank > 0 ORDER BY rank DESC LIMIT ?", project, limit)
+
+
+def withheld(home: Path, wait: float, sessions: Iterable[str]) -> list[str]:
+    """What was said in these sessions and must not come back as it was said."""
+    if not (sessions := list(sessions)) or not path_of(home).exists():
+        return []
+    with opened(home, wait) as db:
+        wanted = "session = ? AND (is_noted OR is_overturned)"
+        return [each.text for session in sessions for each in select(db, wanted, session)]
+
+
+def without(text: str, hidden: list[str]) -> str:
+    """`text`, a sentence to a line, less those that say one of `hidden`.
+
+    The agent often answers a statement by repeating it, so the words need not be just the same.
+    """
+    said = [words for words in map(_words, hidden) if words]
+    lines = ((line, _words(line)) for line in text.split("\n"))
+    kept = (line for line, own in lines if not any(len(own & s) >= 0.8 * len(s) for s in said))
+    return "\n".join(kept)
+
+
+def _words(text: str) -> set[str]:
+    words = {word.strip(".,:;!?`*\"'()") for word in text.lower().split()}
+    return words - {"", "remember", "that", "the", "from", "now", "on", "we", "i", "a", "is"}

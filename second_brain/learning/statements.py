@@ -1,0 +1,167 @@
+"""Which of the person's sentences become notes, with no model. Their words are only copied.
+
+A note needs one of three grounds: an explicit form, a note that it corrects, or a second session in
+which it was said. A high score is not enough: at no threshold were most such sentences worth a
+note. All other sentences stay in the cache.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+
+from second_brain import provenance, user_text
+from second_brain.learning import collect, explicit, sentences
+from second_brain.learning.classifier import Scores
+from second_brain.learning.explicit import Statement
+from second_brain.learning.sentences import Sentence
+from second_brain.memory import Memory
+from second_brain.notes import contradictions, corrections
+from second_brain.records import Change, Record
+from second_brain.search.index import Passage, fingerprint
+from second_brain.store import dreams, usage
+from second_brain.store.sessions import Session
+from second_brain.store.transcript import Turn
+
+# Nearly all that real people say in two sessions is a chore, such as "commit and push".
+REPEATED_RULE, REPEATED_LASTING = 0.25, 0.6
+# The classifier cannot judge a language that it has hardly seen. Chores are short in all of them.
+UNFAMILIAR, LEAST_UNFAMILIAR_WORDS = 0.3, 5
+
+
+def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
+    """One at a time, so that a correction meets the statement before it once that is saved."""
+    with sentences.opened(memory.settings.home, memory.wait) as db:
+        own = sentences.of_turn(db, session.id, turn.id)
+        repeated = {each.id: _repetition(memory, db, each) for each in own}
+    scored = [(each.text, Scores(each.lasting, each.rule, each.familiarity)) for each in own]
+    stated = {found.quote: found for found in explicit.find(turn.text, scored)}
+    is_short = user_text.is_short(turn.text)
+    for each in own:
+        # History is learned all at once, so only its last word on a thing is wanted.
+        if session.imported and each.is_overturned:
+            continue
+        plain = Statement(each.text, each.text, "note")
+        if is_short and not session.imported and (ended := _closed(memory, plain, session, turn)):
+            yield from ended
+        elif found := stated.get(each.text):
+            # A blocker in history is most likely long gone.
+            if not (session.imported and found.kind == "blocker"):
+                is_pinned = found.is_standing and (is_short or bool(repeated[each.id]))
+                yield in_own_words(found, session, turn, is_pinned=is_pinned)
+        elif user_text.is_question(each.text) or turn.via == "choice":
+            continue
+        elif (
+            is_short and not session.imported and (fix := _correction(memory, plain, session, turn))
+        ):
+            yield fix
+        elif explicit.is_passing(each.text):
+            continue
+        elif kind := repeated[each.id]:
+            is_pinned = kind == "rule"
+            yield in_own_words(plain._replace(kind=kind), session, turn, is_pinned=is_pinned)
+
+
+def in_own_words(
+    said: Statement, session: Session, turn: Turn, *, is_pinned: bool = False
+) -> Change:
+    """What is not pinned stays in this project's wiki, as does all that a script sends."""
+    record = Record(said.text, kind=said.kind, quote=said.quote)
+    record = sourced(record, session, turn)
+    if not (is_pinned and may_pin(turn)):
+        return Change("add", record)
+    is_personal = said.kind != "blocker" and explicit.is_personal(said.text)
+    return Change("pin", record._replace(project="") if is_personal else record)
+
+
+def may_pin(turn: Turn) -> bool:
+    """The agent wrote the options that the person chooses from."""
+    return turn.speaker == "typed" and turn.via != "choice"
+
+
+def sourced(record: Record, session: Session, turn: Turn) -> Record:
+    source = provenance.Said(turn.speaker, turn.id, session.id)
+    return record._replace(project=session.project, source=str(source), valid_from=turn.time)
+
+
+def _repetition(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> str:
+    """The kind of note that saying it again makes it: rule, note, or none."""
+    seen = collect.sightings(db, sentence)
+    if len(seen) < 2 or not sentence.is_sighting:
+        return ""
+    if any(_was_taken_back(memory, each) for each in seen[:-1]):
+        return ""
+    # Two long prompts can have the same line of a log, or of a template.
+    if not any(each.is_short for each in seen):
+        return "rule" if explicit.is_standing(sentence.text) else ""
+    if sentence.familiarity < UNFAMILIAR:
+        is_prose = all(
+            word.strip(",.-").replace("-", "").isalpha() for word in sentence.text.split()
+        )
+        return "rule" if is_prose and len(sentence.text.split()) >= LEAST_UNFAMILIAR_WORDS else ""
+    if max(each.rule for each in seen) >= REPEATED_RULE or explicit.is_standing(sentence.text):
+        return "rule"
+    return "note" if max(each.lasting for each in seen) >= REPEATED_LASTING else ""
+
+
+def _was_taken_back(memory: Memory, sentence: Sentence) -> bool:
+    """A habit of the person's must not bring back a pin that they have removed."""
+    pins = [
+        change.record.text
+        for change in dreams.from_session(memory.db, memory.project, sentence.session)
+        if change.action == "pin" and change.record.quote == sentence.text
+    ]
+    return bool(pins) and not any(item.text in pins for item in memory.hot_items())
+
+
+def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> list[Change]:
+    if not corrections.SOLVED.search(said.text):
+        return []
+    blockers = memory.pages.use(lambda index: index.openings("kind", "blocker"))
+    blockers = [
+        each
+        for each in blockers
+        if (each.project, each.status) == (session.project, "current") and may_change(turn, each)
+    ]
+    return [
+        Change(
+            "retire",
+            sourced(Record(each.text, status="archived", quote=said.quote), session, turn),
+            each.id,
+        )
+        for each in corrections.solved(said.text, blockers)
+    ]
+
+
+def may_change(turn: Turn, note: Passage) -> bool:
+    """A script's prompt reaches only the project's wiki, to take away as well as to add."""
+    return note.source.startswith("page:") or (note.source.startswith("hot:") and may_pin(turn))
+
+
+def _correction(memory: Memory, said: Statement, session: Session, turn: Turn) -> Change | None:
+    """ "The port is 9090 now" asks for nothing, and is kept only because it corrects a note."""
+    change = in_own_words(said, session, turn)
+    if contradictions.PRONOUN.match(said.text):
+        return _with_subject(memory, change, session)
+    found = corrections.related(memory, change.record, contradictions.in_passing)
+    is_update = found["unclear"] and contradictions.is_change(said.text)
+    return change if found["replaces"] or is_update else None
+
+
+def _with_subject(memory: Memory, change: Change, session: Session) -> Change | None:
+    """ "It is 9090 now" can only mean something that this session was given or taught."""
+    if not contradictions.is_change(change.record.text):
+        return None
+    taught = dreams.from_session(memory.db, memory.project, session.id)
+    keys = [("id", page) for page in usage.given(memory.db, session.id)]
+    keys += [("essence", fingerprint(each.record.text)) for each in taught]
+    notes = memory.pages.use(lambda index: {p for key in keys for p in index.openings(*key)})
+    meant = [
+        (note, whole)
+        for note in notes
+        if note.status == "current" and note.project == session.project
+        if corrections.is_statement(note)
+        if (whole := contradictions.resolved(note.text, change.record.text))
+    ]
+    if len(meant) != 1:
+        return None
+    # The subject is the person's words too, from the note that this replaces.
+    return change._replace(record=change.record._replace(text=meant[0][1]))

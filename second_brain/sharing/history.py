@@ -1,0 +1,175 @@
+"""Learning from imported sessions, by the rules for live ones, in a single operation."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain.context import prepare
+from second_brain.errors import Problem
+from second_brain.learning import collect, progress, save
+from second_brain.learning import learn as learning
+from second_brain.llm import calls
+from second_brain.llm.base import BadAnswer
+from second_brain.memory import Memory
+from second_brain.notes import contradictions
+from second_brain.project import project_name
+from second_brain.records import Change
+from second_brain.store import sessions
+from second_brain.store.sessions import Session
+from second_brain.store.state import transaction
+from second_brain.text import count, moment, one_line, shorten
+
+SHOWN = 15
+Progress = Callable[[int, int], object]
+
+
+class Learned(NamedTuple):
+    operation: str = ""
+    notes: Sequence[dict[str, str]] = ()  # Each one's project, method, place and text.
+    held: int = 0
+    unread: int = 0  # Sessions that a model has not read.
+    why_unread: str = ""
+
+
+def learn(memory: Memory, show: Progress, *, use_model: bool) -> Learned:
+    waiting = _waiting(memory)
+    for done, session in enumerate(waiting):
+        show(done, len(waiting))
+        with memory.within(session.project):
+            progress.record(memory, session)
+            collect.read_up_to(memory, session)
+    why_unread = _ask_model(memory, show) if use_model else ""
+    if any(session.answer for session in _imported(memory)):
+        learned = Learned(*json.loads(learning.run_offline(memory, {"import": "all"})))
+    else:
+        learned = commit(memory)
+    for project, root in {session.project: Path(session.root) for session in waiting}.items():
+        with memory.within(project, root if root.is_absolute() and root.is_dir() else None):
+            prepare.everything(memory)
+    unread = sum(each.modelled_to < each.archived_to for each in _imported(memory))
+    return learned._replace(unread=unread, why_unread=why_unread) if why_unread else learned
+
+
+def _imported(memory: Memory) -> list[Session]:
+    """Oldest first, less those whose import was undone, or whose project is excluded."""
+    found = [session for session in sessions.archived(memory.db) if session.imported]
+    projects = {session.project for session in found}
+    withdrawn = {name for project in projects for name in sessions.withdrawn(memory.db, project)}
+    return [
+        session
+        for session in found
+        if session.id not in withdrawn and memory.settings.captures(session.project, session.root)
+    ]
+
+
+def _waiting(memory: Memory) -> list[Session]:
+    # Release 0.10.0 marked what it imported as read, and learned nothing from it.
+    return [
+        session
+        for session in _imported(memory)
+        if session.learned_to < session.archived_to
+        or not session.import_operation
+        or session.answer
+    ]
+
+
+def _ask_model(memory: Memory, show: Progress) -> str:
+    """Newest first, until today's cap is reached. Returns why it stopped early, if it did."""
+    if calls.why_not(memory.settings):
+        return ""
+    unread = [each for each in _imported(memory) if learning.asked_to(each) < each.archived_to]
+    for done, session in enumerate(reversed(unread)):
+        show(done, len(unread))
+        try:
+            with memory.within(session.project):
+                while learning.asked_to(session) < session.archived_to:
+                    learning.ask_model(memory, session._replace(learned_to=session.archived_to))
+                    session = sessions.get(memory.db, session.id)
+        except BadAnswer:
+            continue
+        except Problem as problem:
+            return str(problem)
+    return ""
+
+
+def commit(memory: Memory) -> Learned:
+    """All that the rules and the saved answers give, as one operation."""
+    waiting = _waiting(memory)
+    applied: dict[str, list[Change]] = {session.project: [] for session in waiting}
+    held: dict[str, list[Change]] = {project: [] for project in applied}
+    memory.scan()
+    for session in waiting:
+        with memory.within(session.project):
+            start = session.learned_to if session.import_operation else 0
+            proposed = [
+                c for found, _ in learning.stated_or_observed(memory, session, start) for c in found
+            ]
+            proposed += [c for found in learning.concluded(memory, session) for c in found]
+            current = [c for c in proposed if not 0 < moment(c.record.valid_to) < memory.now()]
+            now, later = save.screened(memory, session, current)
+        for kept, new in ((applied[session.project], now), (held[session.project], later)):
+            for change in new:
+                _add(kept, change)
+
+    def finish(operation: int) -> None:
+        for session in waiting:
+            sessions.advance(memory.db, session.id, "modelled_to", learning.asked_to(session))
+            sessions.advance(memory.db, session.id, "learned_to", session.archived_to)
+            sessions.note_import(memory.db, session.id, operation)
+
+    for project in (project for project in held if held[project]):
+        with memory.within(project):
+            memory.hold(held[project])
+    changes = [change for kept in applied.values() for change in kept]
+    summary = f"learned {count(len(changes), 'note')} from {count(len(waiting), 'past session')}"
+    if not (operation := changes and save.apply(memory, changes, summary, finish)):
+        with transaction(memory.db):
+            finish(0)
+    notes = [_facts(change) for change in changes]
+    return Learned(operation or "", notes, sum(map(len, held.values())))
+
+
+def _add(kept: list[Change], new: Change) -> None:
+    """None of these is in the index yet, so they are compared with each other here."""
+    for old in list(kept):
+        was, now = old.record.text, new.record.text
+        if old.record.method == "asserted" and new.record.method != "asserted":
+            if save.restates(now, was):
+                return
+        elif was == now or collect.says_the_same(was, now) or save.restates(now, was):
+            if new.action != "pin" or old.action == "pin":
+                return
+            kept.remove(old)
+        elif contradictions.relation(was, now) == "replaces":
+            kept.remove(old)
+    kept.append(new)
+
+
+def _facts(change: Change) -> dict[str, str]:
+    record = change.record
+    place = "hot tier" if change.action == "pin" else "wiki"
+    return {"project": record.project, "method": record.method, "in": place, "text": record.text}
+
+
+def describe(learned: Learned) -> list[str]:
+    lines = []
+    if learned.operation:
+        undo = f"`sb undo {learned.operation}` takes all of it back"
+        lines.append(f"Learned {count(len(learned.notes), 'note')}; {undo}.")
+    newest_first = learned.notes[::-1]
+    for note in sorted(newest_first, key=lambda note: note["in"] != "hot tier")[:SHOWN]:
+        facts = [project_name(note["project"]) or "all projects"]
+        facts += ["pinned"] if note["in"] == "hot tier" else []
+        facts += ["Claude's conclusion"] if note["method"] == "inferred" else []
+        lines.append(f"  {shorten(one_line(note['text']), 110)} ({', '.join(facts)})")
+    if (more := len(learned.notes) - SHOWN) > 0:
+        lines.append(f"  and {more} more, which `sb ui` shows.")
+    if learned.held:
+        lines.append(f"{count(learned.held, 'note')} held for review; see `sb dream list --all`.")
+    if learned.unread:
+        lines.append(
+            f"A model has not read {count(learned.unread, 'older session')}: {learned.why_unread} "
+            "Run this again to go on."
+        )
+    return lines
