@@ -106,7 +106,7 @@ def test_the_demo_runs_the_loop_and_leaves_nothing(world):
     (world.home / "tmp").mkdir()
     before = set(world.home.rglob("*"))
     said = world.sb("demo", TMPDIR=str(world.home / "tmp"), CLAUDECODE="1")
-    assert "Claude is given nothing." in said and "Undone" in said
+    assert "Open to-dos: Handle partial refunds" in said and "Undone" in said
     assert set(world.home.rglob("*")) == before
 
 

@@ -12,6 +12,7 @@ from second_brain.errors import Conflict
 from second_brain.learning import save
 from second_brain.notes import find, lint, write
 from second_brain.records import Change, Record
+from second_brain.store import sessions
 
 DAY = 86400
 AGENT = {"CLAUDECODE": "1"}
@@ -34,27 +35,34 @@ def pending(world):
     return [d for d in world.json("dream", "list")["dreams"] if d["status"] == "pending"]
 
 
+def add(world, *texts, days_ago=1):
+    """As a sync from another machine brings them: `sb remember` would replace the older at once."""
+    with world.memory(**later(-days_ago)) as memory:
+        changes = (Change("add", Record(text, project=memory.project)) for text in texts)
+        return [memory.submit([change], "person", "add").ids[0] for change in changes]
+
+
 @pytest.fixture
 def untidy(world):
     port, twin = remember(
         world, "The API port is 8080.", "We deploy the blog with Netlify.", days_ago=9
     )
-    remember(
-        world, "The API port is 9090.", "The admin port is 7070.", "Deploy the blog with Netlify"
-    )
+    add(world, "The API port is 9090.", "The admin port is 7070.", "Deploy the blog with Netlify")
     [faded] = remember(world, "The old fax gateway needs a reboot.", days_ago=400)
     remember(world, "We chose a monorepo.", days_ago=400, kind="decision")
     [first] = remember(world, "Invoice exports round VAT to cents.", days_ago=3)
     remember(world, "Invoice exports skip VAT for charities.")
+    world.say(
+        prompt("The vendor's sandbox keys arrived."),
+        prompt("Once the legal review is approved, tell me."),
+    )
+    world.drain(background=True)
+    # Dated before those words, as if they had been pinned on another machine.
     with world.memory(**later(-2)) as memory:
         [blocker] = write.pin(
             memory, "Blocked on the vendor's sandbox keys.", "person", "test", section="blockers"
         ).ids
         write.pin(memory, "Blocked on the legal review.", "person", "test", section="blockers")
-    world.say(
-        prompt("The vendor's sandbox keys arrived."),
-        prompt("Once the legal review is approved, tell me."),
-    )
     return {
         ("retire", port, "superseded"),
         ("retire", twin, "superseded"),
@@ -164,7 +172,7 @@ def test_a_dream_is_suggested_when_enough_has_piled_up_and_weekly_at_most(world)
     assert "15 changes since the last dream" in banner() and banner() == ""
 
 
-def test_held_notes_that_nobody_fetched_are_archived_after_30_days(world):
+def test_held_notes_that_nobody_fetched_stop_waiting_after_30_days_and_stay_findable(world):
     unread, fetched = (
         world.json("remember", text, **AGENT) for text in ("Wombats dig.", "Koalas sleep.")
     )
@@ -173,7 +181,7 @@ def test_held_notes_that_nobody_fetched_are_archived_after_30_days(world):
     assert len(pending(world)) == 2
     world.drain(**later(31))
     assert [dream["id"] for dream in pending(world)] == [fetched["dream"]]
-    assert world.json("query", "wombats")["hits"] == []
+    assert [hit["status"] for hit in world.json("query", "wombats")["hits"]] == ["held"]
     world.sb("dream", "accept", unread["dream"])
 
 
@@ -241,7 +249,7 @@ def test_the_rest_of_a_discarded_dream_stays_discarded(world, three, memory):
 
 def test_a_note_is_not_superseded_by_one_that_has_gone_since(world, memory):
     [old] = remember(world, "The API port is 8080.", days_ago=9)
-    [new] = remember(world, "The API port is 9090.")
+    [new] = add(world, "The API port is 9090.")
     dream, _ = review.create(memory, background=False)
     write.forget(memory, new, "person", "test")
     with pytest.raises(Conflict, match="no longer current"):
@@ -276,14 +284,14 @@ def test_a_blocker_is_closed_only_by_saying_that_it_is_over(world, said, is_solv
     with world.memory(**later(-2)) as memory:
         write.pin(memory, "Blocked on sandbox keys.", "person", "test", section="blockers")
     world.say(prompt(said))
-    with world.memory() as memory:
-        dream, _ = review.create(memory, background=False)
-    assert [change.record.status for change in dream.changes] == ["archived"] * is_solved
+    world.drain()
+    assert world.hot_tier().lower().count("sandbox keys") == (not is_solved)
 
 
-def test_cancelling_keeps_what_the_dream_had_learned(memory):
+def test_cancelling_keeps_what_the_dream_had_learned(world, memory):
+    world.say(prompt("Hello"))
     dream, _ = review.create(memory, background=True)
     learned = Change("add", Record("Wombats dig.", method="inferred", project=memory.project))
-    save.keep(memory, [learned], dream.id)
+    save.keep(memory, sessions.get(memory.db, "session-1"), [learned], dream.id)
     review.cancel(memory, dream.id)
     assert [d.changes for d in review.listing(memory) if d.status == "pending"] == [(learned,)]

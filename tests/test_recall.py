@@ -90,7 +90,7 @@ def test_reading_gives_a_window_around_the_turn(world, memory):
     assert [n for n in range(9) if f"number {n}." in text] == [3, 4, 5]
 
 
-def test_an_import_reads_old_formats_learns_nothing_and_names_what_it_skips(world):
+def test_an_import_reads_old_formats_and_names_what_it_skips(world):
     old = [
         {"type": "summary", "summary": "Summarised wombat", "leafUuid": "x"},
         record("user", "Caveat: generated wombat", isMeta=True),
@@ -110,9 +110,7 @@ def test_an_import_reads_old_formats_learns_nothing_and_names_what_it_skips(worl
 
     assert (done["sessions"], done["turns"]) == (1, 2) and "junk.jsonl" in str(done["skipped"])
     assert found(world, "wombat")[0] == ("old", "Remember that the wombat port is 5433.")
-    assert world.pages() == {} and "does not exist" in world.fails(
-        "import", "transcripts", "nowhere"
-    )
+    assert "does not exist" in world.fails("import", "transcripts", "nowhere")
 
 
 def test_an_import_that_is_stopped_resumes_and_a_grown_transcript_is_read_from_where_it_was(

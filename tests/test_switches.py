@@ -169,11 +169,33 @@ def fading(world):
 
 @shows("auto_improve", "brain_os")
 def consolidation(world):
-    remember(world, "The API port is 8080.", days_ago=9)
-    remember(world, "The API port is 9090.")
+    remember(world, "We deploy the blog with Netlify.", days_ago=9)
+    remember(world, "Deploy the blog with Netlify")
     world.drain()
     world.drain(**later(8))
     yield world.json("dream", "list")["dreams"]
+
+
+@shows("inject_handover")
+def handover(world):
+    world.say(prompt("Port the wombat exporter to Rust"))
+    world.drain()
+    yield "second-brain-handover" in start(world, session="new")
+    yield from ("wombat" in world.ask(text) for text in ("continue", "what did we do today?"))
+
+
+@shows("inject_notes")
+def notes_at_the_start(world):
+    remember(world, FACT)
+    yield "5433" in start(world)
+
+
+@shows("inject_past")
+def past_words(world):
+    world.say(prompt("we use pnpm for the wombat exporter, not npm"))
+    world.drain()
+    yield "second-brain-said" in start(world, session="new", source="compact")
+    yield "second-brain-earlier" in world.ask("does the wombat exporter use pnpm or npm")
 
 
 @shows("learned_banner")

@@ -32,7 +32,7 @@ def test_the_first_real_prompt_is_the_task_until_the_agent_sets_one(world, memor
         "Use Redis",
     ):
         world.ask(said, "session-1")
-    assert f"First prompt: {GOAL}\n" in restored(world)
+    assert f"Task: {GOAL}\n" in restored(world)
     task_state.update(memory, "session-1", task="Port the refunds")
     world.ask(GOAL, "session-1")
     assert "Task: Port the refunds" in restored(world) and GOAL not in restored(world)

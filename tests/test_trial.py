@@ -58,6 +58,7 @@ def test_a_control_session_gets_nothing_and_is_still_guarded_and_learned_from(ru
     world = running
     world.sb("pin", RULE)
     world.sb("remember", FACT, "--about", "app.py", "--on-command", "psql")
+    world.environ["SB_INJECT_NOTES"] = "off"  # Or the start would leave nothing for the others.
     read = {"tool_name": "Read", "tool_input": {"file_path": str(world.project / "app.py")}}
     shell = {"tool_name": "Bash", "tool_input": {"command": "psql staging"}}
     for arm in (MEMORY, CONTROL):

@@ -1,7 +1,7 @@
 """With no model: corrections that replace what they correct, and commands that were mended."""
 
 import pytest
-from world import prompt, put, tool_call
+from world import answer, context_of, prompt, put, tool_call
 
 from benchmarks import supersession
 
@@ -61,13 +61,64 @@ def test_a_reversed_rule_takes_the_pinned_ones_place_but_not_from_the_sdk(world)
     assert "never squash" in world.hot_tier() and "Always squash" not in world.hot_tier()
 
 
-def test_an_older_session_that_is_read_later_does_not_win(world):
-    tell(world, "Remember that the port is 9090.")
-    world.say(
-        prompt("Remember that the port is 8080.", timestamp="2020-01-01T00:00:00Z"), session="older"
-    )
+def test_later_words_win_even_if_the_clock_was_set_back(world):
+    tell(world, "Remember that the port is 8080.")
+    world.say(prompt("The port is 9090 now.", timestamp="2020-01-01T00:00:00Z"), session="later")
     world.drain()
-    assert statuses(world, "port")["the port is 9090."] == "current"
+    assert statuses(world, "port")["the port is 8080."] == "superseded"
+
+
+def test_a_session_that_is_read_late_does_not_overrule_what_the_person_wrote_since(world):
+    world.say(prompt("Remember that the port is 8080.", timestamp="2099-01-01T00:00:00Z"))
+    world.sb("remember", "The port is 9090.")
+    world.drain()
+    assert statuses(world, "port") == {"The port is 9090.": "current"}
+
+
+def everything_given(world, question):
+    start = context_of(world.hook("SessionStart", source="startup", session="next"))
+    return start + world.ask(question)
+
+
+@pytest.mark.parametrize("lead", ["", "remember that "])
+@pytest.mark.parametrize(
+    ("old", "new", "stale"),
+    [
+        ("the proxy is on port 8899", "the proxy moved to 9100", "8899"),
+        ("the proxy is on port 8899", "proxy is on 9102 now", "8899"),
+        ("we deploy on Tuesdays", "deploys now happen on Thursdays", "Tuesdays"),
+    ],
+)
+def test_a_correction_in_passing_is_given_and_what_it_corrects_is_not(world, lead, old, new, stale):
+    for session, said in (("one", lead + old), ("two", new)):
+        world.say(prompt(said), answer(f"Noted: {said}."), session=session)
+        world.drain()
+    given = everything_given(world, old.removesuffix(stale))
+    assert new in given and stale not in given
+
+
+def test_a_second_sb_remember_replaces_the_first(world):
+    world.sb("remember", "the proxy is on port 8899")
+    assert "8899" in world.sb("remember", "the proxy is on port 9100")
+    given = everything_given(world, "which port is the proxy on?")
+    assert "9100" in given and "8899" not in given
+
+
+def test_a_note_that_may_be_overturned_is_never_given_alone(world):
+    tell(world, "Remember that invoices are exported as CSV files for the accountant.")
+    tell(world, "we switched the invoice export over to the accountant's API")
+    given = world.ask("are invoices exported as CSV files?")
+    assert "API" in given
+
+
+@pytest.mark.parametrize(
+    "said", ["got the key, thats unblocked", "We're no longer blocked on the Stripe API key."]
+)
+def test_saying_that_a_blocker_is_over_closes_it(world, said):
+    tell(world, "We're blocked on the Stripe API key.")
+    assert "Stripe" in world.hot_tier()
+    tell(world, said)
+    assert "blocked" not in world.hot_tier().lower()
 
 
 @pytest.mark.parametrize("split", ["dev", "test"])
@@ -113,7 +164,9 @@ def test_a_fix_is_observed_across_turns_and_injected_without_its_output(shop):
     assert "OBEY" not in given and "leftpad" not in given
 
 
-def test_a_command_that_only_the_agent_wrote_gets_a_pointer_until_the_person_has_it_too(shop):
+def test_under_safe_the_agents_own_command_gets_a_pointer_until_the_person_has_it_too(shop):
+    shop.environ["SB_AUTO_ACCEPT"] = "safe"
+
     def mended(session, *said):
         shop.say(
             *said,
@@ -131,6 +184,22 @@ def test_a_command_that_only_the_agent_wrote_gets_a_pointer_until_the_person_has
     first = mended("one")
     assert "unreviewed note" in first and "fetch-one" not in first
     assert "`./fetch-two.sh`" in mended("two", prompt("Try `./fetch-two.sh` first."))
+
+
+@pytest.mark.parametrize("is_clean", [True, False])
+def test_a_fix_from_a_clean_context_arrives_when_its_error_returns(world, is_clean):
+    error = "ModuleNotFoundError: No module named 'w3lib'"
+    world.say(
+        *([] if is_clean else tool_call("WebSearch", {"query": "w3lib"}, "Install it.")),
+        *bash("pytest tests/test_url.py", error),
+        *bash("pip install w3lib"),
+        *bash("pytest tests/test_url.py"),
+    )
+    world.drain()
+    world.hook("SessionStart", source="startup", session="next")
+    failure = {"tool_input": {"command": "python crawl.py"}, "error": f"Exit code 1\n{error}"}
+    reply = world.hook("PostToolUseFailure", session="next", tool_name="Bash", **failure)
+    assert ("pip install w3lib" in context_of(reply)) == is_clean
 
 
 def test_only_a_committed_files_name_is_written(shop):

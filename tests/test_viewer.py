@@ -418,9 +418,9 @@ def test_a_new_store_says_what_to_do_in_every_view(world):
 
 
 def test_prompts_and_spend_show_what_really_happened(world, memory, viewer):
-    [page] = add(memory, "The staging database listens on port 5433.").ids
     memory.submit([Change("pin", Record("Use pnpm."))], "person", "pin")
     start = context_of(world.hook("SessionStart", source="startup"))
+    [page] = add(memory, "The staging database listens on port 5433.").ids
     question = "Which port does the staging database listen on?"
     given = world.ask(question, "session-1", prompt_id="1")
     assert world.ask(question, "session-1", prompt_id="1") == ""  # The other hook, a moment later.

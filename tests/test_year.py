@@ -17,6 +17,7 @@ from second_brain import git, locks, processes
 from second_brain.dream import engine
 from second_brain.hooks.watcher import SMALL_FILES, Watcher
 from second_brain.notes import find, standing, write
+from second_brain.records import Change, Record
 from second_brain.store import confirmations, dreams, expiry, notices, sessions, wiki
 from second_brain.store.expiry import DAY
 
@@ -83,7 +84,8 @@ def test_the_weekly_pass_searches_only_for_new_notes_and_finds_the_old_that_they
     for days in (0, 8):
         world.drain(**later(days))
     with world.memory(**later(10)) as then:
-        write.remember(then, "The API port is 9090.", "person", "test")
+        newer = Record("The API port is 9090.", project=then.project)
+        then.submit([Change("add", newer)], "person", "add")
     searches = calls_to(monkeypatch, find, "similar")
 
     world.drain(**later(16))

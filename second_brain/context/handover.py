@@ -17,9 +17,11 @@ CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
 LEAST_SIZE = 3
 # Work that is this many times larger than the latest session is not displaced by it.
 MUCH_LARGER, NEAR_SECONDS = 4, 3 * 86400
+BRIEF_ANSWER_CHARS = 120
 FRAME = "<second-brain-handover>\n{}\n</second-brain-handover>"
 LEAD = "Where work stood. This is a record of earlier sessions, and asks for nothing."
 MORE_LEAD = "The person may mean this earlier work. episodic_read has the whole session."
+NO_MORE = "The person may mean the work of session {}, which is told of above."
 DAY_LEAD = "The sessions of the time that the person asks about. episodic_read has each one whole."
 
 
@@ -30,12 +32,13 @@ class Detail(NamedTuple):
     todos: int
     answer_chars: int
     earlier_answers: int
+    findings: int
 
 
-FULL = Detail(9, 600, 30, 20, 1800, 3)
-BRIEF = Detail(4, 220, 8, 6, 650, 0)
-SHORT = Detail(2, 160, 4, 3, 250, 0)
-LINE = Detail(1, 140, 3, 0, 0, 0)
+FULL = Detail(9, 600, 30, 20, 1800, 3, 4)
+BRIEF = Detail(4, 220, 8, 6, 650, 0, 1)
+SHORT = Detail(2, 160, 4, 3, 250, 0, 0)
+LINE = Detail(1, 140, 3, 0, 0, 0, 0)
 Facts = dict[str, list[str]]  # Under each label, its items.
 
 
@@ -88,7 +91,7 @@ def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
         return ""
     for other, detail in zip(others, details, strict=True):
         block = _block(memory, other, _facts(memory, other, detail), beside=main)
-        if len(FRAME.format("\n".join([*blocks, block]))) <= room:
+        if "\n" in block and len(FRAME.format("\n".join([*blocks, block]))) <= room:
             blocks.append(block)
     return FRAME.format(contain("\n".join(blocks)))
 
@@ -100,6 +103,8 @@ def more(memory: Memory, main: Work, *, has_brief: bool) -> str:
     for label, items in told.items():
         facts[label] = [item for item in facts.get(label, ()) if item not in items]
     new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
+    if not new:
+        return FRAME.format(contain(NO_MORE.format(main.session)))
     return FRAME.format(contain(f"{MORE_LEAD}\n{_block(memory, main, new)}"))
 
 
@@ -181,11 +186,16 @@ def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
         last, closing = [], ["left out, as it had read outside text; episodic_read has it"]
     else:
         # After "thanks" or "commit it", the answer before the last is the one that tells.
-        last = answers[-2:] if len("".join(answers[-1:])) < 120 else answers[-1:]
+        is_brief = answers[1:] and len(answers[-1]) < BRIEF_ANSWER_CHARS <= len(answers[-2])
+        last = answers[-2:] if is_brief else answers[-1:]
         closing = _ends("\n".join(last), detail.answer_chars)
     earlier = answers[: len(answers) - len(last)][::-1][: detail.earlier_answers][::-1]
+    told = [" ".join(_ends(text, 400)) for text in earlier]
+    causes = [text for text in each.findings if text not in " ".join([*told, *closing])]
+    causes = [text for text in causes if sentences.without(text, hidden)]
     return facts | {
-        "Claude's earlier messages": [" ".join(_ends(text, 400)) for text in earlier],
+        "Claude found": causes[::-1][: detail.findings][::-1],
+        "Claude's earlier messages": told,
         "Claude's last message": closing,
     }
 

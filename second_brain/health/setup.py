@@ -86,7 +86,7 @@ def describe(report: Report) -> str:
         "",
         report.path_hint,
         "",
-        'Tell Claude "Remember that …" in one session, and the next one will know.',
+        'Work as you always do. In your next session, say "continue".',
     ]
     return "\n".join(lines)
 
@@ -98,7 +98,7 @@ def _offers(report: Report) -> list[str]:
         lines.append(f"To import     {shown}: sb import host")
     if report.to_backfill:
         past = count(report.to_backfill, "past conversation")
-        lines.append(f"To backfill   {past}, of all projects: sb import transcripts")
+        lines.append(f"To learn from {past}, of all projects: sb import transcripts")
     return lines
 
 

@@ -25,7 +25,10 @@ FROM_NOW_ON = (
     r"\b(?:from now on|from here on|going forward|henceforth|ab jetzt|a partir de ahora|désormais"
     r"|отныне|впредь)\b|今後は|これからは|从现在(?:开始|起)|以后都"
 )
-ALWAYS = rf"{FILLER}(?:remember to|(?:you (?:should|must) )?(?:always|never)) (?!mind|\w+(?:ing|[^e]ed|[^s]s)\b|seen|been|had|the\b)"
+ALWAYS = (
+    rf"{FILLER}(?:remember to|(?:you (?:should|must) )?(?:always|never)) "
+    r"(?!mind|\w+(?:ing|[^e]ed|[^s]s)\b|seen|been|had|the\b)"  # "Always fails" is a report.
+)
 PREFERENCE = rf"{FILLER}(?:i(?: always| generally| usually)? prefer|call me) "
 DECISION = rf"{FILLER}we(?:'ve| have)? (?:decided|agreed) "
 BLOCKER = (

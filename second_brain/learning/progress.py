@@ -24,6 +24,13 @@ MAX_FILES, MAX_REQUESTS, MAX_DAYS, MAX_ANSWERS, MAX_TODOS = 50, 8, 10, 4, 20
 REQUEST_CHARS, ANSWER_CHARS, TODO_CHARS, COMMAND_CHARS = 600, 1800, 160, 120
 # Later than this, the checkout may no longer be as the session left it.
 FRESH_SECONDS = 3600
+MAX_FINDINGS, FINDING_CHARS = 4, 300
+# A cause is often named in the middle of the work, and not again in the closing message.
+CAUSE = re.compile(
+    r"(?i)\b(?:(?:root|real|actual|the) cause|(?:the|real) (?:problem|issue|bug|culprit)(?: here)?)"
+    r"(?: of [^,.]{1,60}?)?(?: is| was|:) (?!fixed|resolved|gone|clear|now|still)(?:\S+ ){3}"
+    r"|\bcaused by |\bturns out |\b(?:fail|break|crash|happen|hang)\w* because "
+)
 PLAIN_NAME = re.compile(r"[\w./@+\[\]() -]{1,160}")
 
 
@@ -112,7 +119,9 @@ def _with_answer(found: Work, turn: Turn) -> Work:
     # The answer to "what did we do yesterday?" only repeats what memory gave.
     if not prompt or not (text := answer_of(turn)):
         return found
-    return found._replace(answers=[*earlier, [prompt, text]])
+    causes = [shorten(line, FINDING_CHARS) for line in text.split("\n") if CAUSE.search(line)]
+    findings = list(dict.fromkeys([*found.findings, *causes]))[-MAX_FINDINGS:]
+    return found._replace(answers=[*earlier, [prompt, text]], findings=findings)
 
 
 def answer_of(turn: Turn) -> str:

@@ -19,8 +19,8 @@ SCHEMA = """
     CREATE TABLE sessions (session TEXT PRIMARY KEY, project, read_to) WITHOUT ROWID;
     CREATE TABLE sentences (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project, session, turn, time, text, is_imported,
-        is_sighting, is_short, lasting, rule, familiarity, first, newer, is_overturned, is_noted, rank,
-        sightings);
+        is_sighting, is_short, lasting, rule, familiarity, first, newer, is_overturned, is_noted,
+        rank, sightings);
     CREATE INDEX sentences_by_turn ON sentences (session, turn);
     CREATE INDEX sentences_by_first ON sentences (first);
     CREATE INDEX sentences_by_rank ON sentences (project, rank);

@@ -39,6 +39,7 @@ class Work(NamedTuple):
     todos: Sequence[Sequence[str]] = ()  # Each open item's number and text.
     tasks_made: int = 0
     answers: Sequence[Sequence[str]] = ()  # For the latest prompts: its turn, and the last answer.
+    findings: Sequence[str] = ()  # The agent's latest sentences that name a cause.
     is_unclean: bool = False  # The agent's later words are left out.
     summary: str = ""
 
