@@ -111,7 +111,7 @@ def model(folder: Path, home: Path, counts: Counter[str]) -> Iterator[dict[str, 
         data = request["messages"][0]["content"]
         counts.update(calls=1, request_bytes=len(json.dumps(request, ensure_ascii=False).encode()))
         # Known notes depend on earlier answers, so a request goes by its conversation alone.
-        said = json.dumps(json.loads(data[data.index("{") :])["conversation"])
+        said = json.dumps(json.loads(data[data.index("{") :]).get("conversation"))
         name = digest(re.sub(re.escape(str(home)[:-8]) + r"\w*…?", "", said), 12)
         if (file := folder / f"{name}.answer.json").exists():
             return file.read_text(encoding="utf-8")

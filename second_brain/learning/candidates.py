@@ -25,9 +25,9 @@ LEAST_QUOTE_BYTES, LEAST_OWN_BYTES = 12, 6
 SHORT_LIFE_DAYS = 30
 # The share of a conclusion's terms that must be in the conversation, or it was made up.
 LEAST_SUPPORT = 0.5
-# A model calls an order for the task a rule too readily, so the classifier has to agree.
-PINNED_RULE = 0.4
-LEAST_WORDS_ALONE = 5
+# With this score from the classifier, a sentence that a model selected is a note without its gloss.
+CLEAR_ALONE = 0.2
+SAID_CHARS = 200
 MAX_ERRORS = 2
 
 
@@ -69,21 +69,20 @@ class Check:
             own = [s for s in sentences.of_turn(db, self.session.id, turn.id) if s.text in said]
         if any(each.is_overturned for each in own):
             return None
-        if gloss and not _only_repeats(gloss, said):
-            record = self._conclusion(candidate, gloss, said, turn, is_own=True)
+        is_question = any(user_text.is_question(each.text) for each in own)
+        if is_question or not _is_paraphrase(gloss or said, explicit.without_lead_in(said)):
+            record = self._conclusion(candidate, gloss or said, said, turn, is_own=True)
             is_used = trust.may_apply(Change("add", record), "worker", self._auto_accept)
+            is_clear = not is_question and any(each.lasting >= CLEAR_ALONE for each in own)
             # If the gloss must wait, the person's own sentence is better than nothing.
-            if is_used or older or not _stands_alone(said) or not self._is_supported(gloss):
-                words = f'{record.text} They said: "{shorten(said, 300)}"'
+            if is_used or older or not is_clear:
+                words = f'{record.text} They said: "{shorten(said, SAID_CHARS)}"'
                 return self._beside(Change("add", record._replace(text=words)), older)
-        is_rule = candidate["kind"] in ("rule", "preference") and candidate.get("lasts") != "weeks"
-        is_plain = user_text.is_short(turn.text) and not user_text.is_question(said)
-        is_rule = is_rule and not explicit.is_passing(said)
-        is_pinned = is_rule and is_plain and any(each.rule >= PINNED_RULE for each in own)
+        # A model calls an order for the task a rule too readily, so what it selects is not pinned.
         statement = Statement(explicit.without_lead_in(said), said, candidate["kind"])
-        change = statements.in_own_words(statement, self.session, turn, is_pinned=is_pinned)
+        change = statements.in_own_words(statement, self.session, turn)
         record = change.record._replace(valid_to=self._end(candidate, turn))
-        if candidate.get("personal") and is_plain and statements.may_pin(turn):
+        if candidate.get("personal") and user_text.is_short(turn.text) and statements.may_pin(turn):
             record = record._replace(project="", kind="preference")
         return self._beside(change._replace(record=record), older)
 
@@ -196,10 +195,7 @@ def _sentences_with(quote: str, turn: Turn) -> str:
     return next((run for run in runs if _has(run, quote)), "")
 
 
-def _only_repeats(gloss: str, said: str) -> bool:
-    wanted = set(terms(gloss))
-    return len(wanted & set(terms(said))) >= 0.7 * len(wanted)
-
-
-def _stands_alone(said: str) -> bool:
-    return len(terms(said)) >= LEAST_WORDS_ALONE - 2 and len(said.encode()) >= 5 * LEAST_WORDS_ALONE
+def _is_paraphrase(gloss: str, said: str) -> bool:
+    """Whether the gloss neither adds much to the person's sentence nor leaves much of it out."""
+    ours, theirs = set(terms(gloss)), set(terms(said))
+    return len(ours & theirs) >= 0.7 * max(len(ours), len(theirs))

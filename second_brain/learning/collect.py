@@ -36,6 +36,7 @@ LEAST_LASTING = 0.04
 REPETITION_ODDS, MAX_REPETITIONS = 3, 3
 # A correction is worth as much as what it corrects, and at least this.
 CORRECTION_WORTH = 0.5
+SELECTED_WORTH = 0.4
 # A line that is twice as long as usual must be this power of two more likely.
 LENGTH_COST, USUAL_CHARS = 0.5, 70
 HALF_LIFE_DAYS, HALF_LIFE_SESSIONS = 180, 60
@@ -266,12 +267,14 @@ def _follow_notes(memory: Memory, db: sqlite3.Connection) -> None:
     for dream in dreams.after(memory.db, memory.project, last_dream):
         last_dream = int(dream.id[1:])
         for record in (change.record for change in dream.changes if change.record.quote):
-            is_note = record.method == "asserted" or dream.operation  # Not a gloss that is held.
-            if is_note and (said := provenance.said_in(record.source)):
+            # A gloss that is held does not speak for the sentence, but it shows that it lasts.
+            is_note = record.method == "asserted" or dream.operation
+            mark = "is_noted = 1" if is_note else f"lasting = max(lasting, {SELECTED_WORTH})"
+            if said := provenance.said_in(record.source):
                 quote = one_line(record.quote)
                 for each in sentences.of_turn(db, said.session, said.turn):
                     if each.text in quote or quote in each.text:
-                        db.execute("UPDATE sentences SET is_noted = 1 WHERE id = ?", [each.id])
+                        db.execute(f"UPDATE sentences SET {mark} WHERE id = ?", [each.id])
     newest = memory.pages.use(lambda index: index.last_chunk())
     for note in memory.pages.use(lambda index: index.openings_after(last_chunk, memory.project)):
         if note.method != "asserted" or len(note.text) > contradictions.STATEMENT_CHARS:
