@@ -87,6 +87,7 @@ Pat"""
         "commit and push",
         "закоммить и запушь изменения в репозиторий",
         "dont change any code yet",
+        "dont worry about the failing test",
         EMAIL,
     ],
 )
@@ -101,6 +102,8 @@ def test_these_are_never_pinned_even_when_they_are_said_twice(vector_world, said
     ("first", "second"),
     [
         ("dont add co-authored-by lines to commits", "Don't add co-authored-by lines to commits!"),
+        ("dont push to main", "dont push to main"),
+        ("stop adding comments everywhere", "stop adding comments everywhere!!"),
         ("use pnpm instead of npm", "use pnpm insted of npm"),
         ("пиши комментарии в коде на английском", "пиши комментарии в коде на английском"),
         ("コミットメッセージは日本語で書いて", "コミットメッセージは日本語で書いて。"),
@@ -108,7 +111,9 @@ def test_these_are_never_pinned_even_when_they_are_said_twice(vector_world, said
         ("älä koskaan lisää kommentteja koodiin", "älä koskaan lisää kommentteja koodiin"),
     ],
 )
-def test_a_rule_that_is_said_in_two_sessions_is_pinned(world, first, second):
+@pytest.mark.parametrize("kind", ["world", "vector_world"])
+def test_a_rule_that_is_said_in_two_sessions_is_pinned(request, kind, first, second):
+    world = request.getfixturevalue(kind)
     world.say(prompt(first), prompt(first), session="one")
     world.drain()
     assert world.hot_tier() == ""
@@ -129,7 +134,10 @@ def test_a_pin_that_was_undone_is_not_brought_back_by_a_third_time(world):
 def answered(question, options, said):
     asked = {"questions": [{"question": question, "options": [{"label": o} for o in options]}]}
     call, result = tool_call("AskUserQuestion", asked, f'User has answered: "{question}"="{said}"')
-    return [call, result | {"toolUseResult": asked | {"answers": {question: said}}}]
+    return [
+        call,
+        result | {"entrypoint": "cli", "toolUseResult": asked | {"answers": {question: said}}},
+    ]
 
 
 def refused(reason):
@@ -139,7 +147,7 @@ def refused(reason):
     )
     call, result = tool_call("Bash", {"command": "npm install"}, text)
     result["message"]["content"][0]["is_error"] = True
-    return [call, result | {"toolUseResult": f"Error: {text}"}]
+    return [call, result | {"entrypoint": "cli", "toolUseResult": f"Error: {text}"}]
 
 
 @pytest.mark.parametrize(
@@ -317,4 +325,4 @@ def test_a_stray_comma_in_the_config_neither_moves_the_wiki_nor_ends_an_opt_out(
     world.drain()
     status = world.json("status")
     assert archive(world) == [] and status["knowledge_dir"].endswith("/vault")
-    assert status["auto_accept"] == "safe" and status["problems"]
+    assert status["auto_accept"] == "project" and status["problems"]

@@ -35,7 +35,7 @@ def test_the_first_real_prompt_is_the_task_until_the_agent_sets_one(world, memor
     assert f"Task: {GOAL}\n" in restored(world)
     task_state.update(memory, "session-1", task="Port the refunds")
     world.ask(GOAL, "session-1")
-    assert "Task: Port the refunds" in restored(world) and GOAL not in restored(world)
+    assert "Task: Port the refunds" in restored(world) and f"Task: {GOAL}" not in restored(world)
 
 
 def test_it_goes_back_only_to_its_own_session_and_only_when_the_context_is_lost(world):

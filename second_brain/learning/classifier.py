@@ -77,7 +77,10 @@ def features(sentence: str, prompt: Prompt) -> dict[str, float]:
 
 def score(sentence: str, prompt: Prompt, encoder: "Encoder | None") -> Scores:
     weights, found = _weights(), features(sentence, prompt)
-    vector = encoder.encode(sentence).tolist() if encoder and reads_vectors(encoder) else []
+    # The embedding model reads English, and its vector of another script is only noise.
+    is_latin = len(sentence.encode()) < 1.5 * len(sentence)
+    is_read = encoder and is_latin and reads_vectors(encoder)
+    vector = encoder.encode(sentence).tolist() if encoder and is_read else []
     odds = []
     for name in ("lasting", "rule"):
         head = weights["heads"][f"{name}, with vectors" if vector else name]

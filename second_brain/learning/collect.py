@@ -177,7 +177,8 @@ def _swaps(own: set[str], theirs: set[str]) -> bool:
     if len(gone) != 1 or len(come) != 1:
         return False
     old, new = gone.pop(), come.pop()
-    return min(len(old), len(new)) < 5 or SequenceMatcher(None, old, new).ratio() < 0.7
+    is_short = min(len(old), len(new)) < 4 or max(len(old), len(new)) < 6
+    return is_short or SequenceMatcher(None, old, new).ratio() < 0.7
 
 
 def _may_be_the_same(one: str, other: str) -> bool:

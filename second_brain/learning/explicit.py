@@ -29,6 +29,10 @@ ALWAYS = (
     rf"{FILLER}(?:remember to|(?:you (?:should|must) )?(?:always|never)) "
     r"(?!mind|\w+(?:ing|[^e]ed|[^s]s)\b|seen|been|had|the\b)"  # "Always fails" is a report.
 )
+PROHIBITION = (
+    rf"{FILLER}(?:stop \w+ing|(?:don'?t|do not) "
+    r"(?!worry|know|think|see|understand|care|stop|get|have|like|want|need|remember|bother)\w+) "
+)
 PREFERENCE = rf"{FILLER}(?:i(?: always| generally| usually)? prefer|call me) "
 DECISION = rf"{FILLER}we(?:'ve| have)? (?:decided|agreed) "
 BLOCKER = (
@@ -80,6 +84,11 @@ def is_personal(sentence: str) -> bool:
 def is_standing(sentence: str) -> bool:
     """Whether it has the form of a rule, whatever its score."""
     return _kind(_words(sentence), Scores(1, 1, 1)) in ("rule", "preference")
+
+
+def is_prohibition(sentence: str) -> bool:
+    """A chore is something to do, so what is forbidden in two sessions is no chore."""
+    return bool(re.match(PROHIBITION, _words(sentence))) and _says_enough(sentence, 4)
 
 
 def is_passing(sentence: str) -> bool:

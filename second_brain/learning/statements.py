@@ -22,7 +22,7 @@ from second_brain.store.sessions import Session
 from second_brain.store.transcript import Turn
 
 # Nearly all that real people say in two sessions is a chore, such as "commit and push".
-REPEATED_RULE, REPEATED_LASTING = 0.25, 0.6
+REPEATED_RULE, REPEATED_LASTING = 0.09, 0.6
 # The classifier cannot judge a language that it has hardly seen. Chores are short in all of them.
 UNFAMILIAR, LEAST_UNFAMILIAR_WORDS = 0.3, 5
 
@@ -97,7 +97,8 @@ def _repetition(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> s
             word.strip(",.-").replace("-", "").isalpha() for word in sentence.text.split()
         )
         return "rule" if is_prose and len(sentence.text.split()) >= LEAST_UNFAMILIAR_WORDS else ""
-    if max(each.rule for each in seen) >= REPEATED_RULE or explicit.is_standing(sentence.text):
+    has_form = explicit.is_standing(sentence.text) or explicit.is_prohibition(sentence.text)
+    if has_form or max(each.rule for each in seen) >= REPEATED_RULE:
         return "rule"
     return "note" if max(each.lasting for each in seen) >= REPEATED_LASTING else ""
 
