@@ -226,9 +226,11 @@ def _without_tags(text: str) -> str:
         if not tag[1]:
             opened.setdefault(name, []).append(tag.start())
             first.setdefault(name, tag.start())
+        elif name not in first:
+            return _GONE * len(text)  # It is in a paste, and nothing says where that ends.
         else:
             # A spare closing tag means that the content forged an earlier one.
-            start = opened[name].pop() if opened.get(name) else first.get(name, 0)
+            start = opened[name].pop() if opened[name] else first[name]
             own = _blank(own, start, tag.end())
     for name, starts in opened.items():
         for start in starts:

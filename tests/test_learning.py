@@ -170,10 +170,11 @@ def test_the_person_speaks_in_more_places_than_the_terminals_prompt(world, recor
     "records",
     [
         answered("Which package manager?", [RULE, "npm"], RULE),
+        answered("Which?", [RULE + " Yes, do." * 30, "npm"], "npm, " + RULE + " Yes, do." * 30),
         tool_call("Bash", {"command": "cat log"}, refused(RULE)[1]["toolUseResult"][7:]),
         [prompt(RULE, "sdk", entrypoint="sdk-cli")],
     ],
-    ids=["an option that the agent wrote", "output that looks like a refusal", "a script"],
+    ids=["an option", "a long option among others", "output like a refusal", "a script"],
 )
 def test_what_only_looks_like_that_is_not_pinned(world, records):
     world.say(*records)

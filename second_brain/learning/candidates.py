@@ -82,7 +82,9 @@ class Check:
         statement = Statement(explicit.without_lead_in(said), said, candidate["kind"])
         change = statements.in_own_words(statement, self.session, turn)
         record = change.record._replace(valid_to=self._end(candidate, turn))
-        if candidate.get("personal") and user_text.is_short(turn.text) and statements.may_pin(turn):
+        # A model that has read outside text must not carry a project's words to other projects.
+        may_leave = turn.is_clean and user_text.is_short(turn.text) and statements.may_pin(turn)
+        if candidate.get("personal") and may_leave:
             record = record._replace(project="", kind="preference")
         return self._beside(change._replace(record=record), older)
 

@@ -105,7 +105,7 @@ def _summary(changes: Sequence[Change]) -> str:
         what = f"Claude's conclusion {quoted}" if first.record.clean else "an unreviewed note"
     else:
         what = quoted
-    if first.target and first.action != "append":
+    if first.target:
         what += ", in place of an older note"
     if changes[1:]:
         what += f" and {len(changes) - 1} more"
@@ -185,7 +185,7 @@ def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
         if change.action == "pin" and not _applies(memory, change):
             change = Change("add", change.record)  # The tier is too large, or cannot encode it.
         # A record has one successor. Whatever else contradicts it stands beside that one.
-        if change.action != "append" and change.target in (each.target for each in kept):
+        if change.target in (each.target for each in kept):
             change = _untargeted(change)
         kept.append(change)
     return kept

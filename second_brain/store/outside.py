@@ -47,6 +47,7 @@ URL = re.compile(r"""(?i)\b(?:https?|ftp|wss?)://(?:[^/@\s]*@)?(\[[\da-f:]+\]|[^
 LOOPBACK = re.compile(r"(?:localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1\])(?=$|[:/])")
 WRITTEN = re.compile(r""">\s*["']?([^\s"'&|;<>]+)|\btee\s+(?:-a\s+)?([^\s&|;<>]+)""")
 OPENED = re.compile(r"""\b(?:open|Path|readFile(?:Sync)?)\(\s*["']([^"']+)""")
+DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std\w+|tty|fd/\d+)$")
 GIT_SECONDS = 20
 
 
@@ -126,7 +127,7 @@ class Boundary:
 
     def file(self, name: str, cwd: Path) -> str:
         path = self._resolve(name, cwd)
-        if path in self.own_files or path.startswith("/dev/"):
+        if path in self.own_files or DEVICE.match(name):
             return ""
         if path not in self._files:
             self._files[path] = self._judge_file(Path(path))

@@ -225,7 +225,8 @@ def _aside(record: dict[str, Any], blocks: list[dict[str, Any]], calls: Calls) -
         turn = Turn("", "", _prompter(record), _reason(record, tool, text), via="refusal")
     elif tool == QUESTION_TOOL:
         answers = _answers(record, subject.split("\n"), text)
-        is_chosen = any(option in answer for answer in answers for option in options)
+        # Several choices are joined by commas. A long option was cut when it was noted.
+        is_chosen = any(f", {o[:60]}" in f", {fit(answer)}" for answer in answers for o in options)
         via = "choice" if is_chosen else "answer"
         turn = Turn("", "", _prompter(record), "\n".join(answers), subject=subject, via=via)
     else:
