@@ -26,7 +26,7 @@ SHORT_LIFE_DAYS = 30
 # The share of a conclusion's terms that must be in the conversation, or it was made up.
 LEAST_SUPPORT = 0.5
 # With this score from the classifier, a sentence that a model selected is a note without its gloss.
-CLEAR_ALONE = 0.2
+CLEAR_ALONE = 0.4
 SAID_CHARS = 200
 MAX_ERRORS = 2
 

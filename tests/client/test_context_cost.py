@@ -32,9 +32,9 @@ def test_all_that_a_session_starts_with_is_under_2500_tokens(client):
     shutil.copytree(ROOT / "second_brain" / "search", world.project / "src" / "search")
     shutil.copytree(ROOT / "second_brain" / "store", world.project / "src" / "store")
     world.sb("code", "index")
-    said = (ROOT / "benchmarks" / "data" / "prompts.jsonl").read_text(encoding="utf-8")
-    items = [each["prompt"] for each in map(json.loads, said.splitlines()) if each["keep"]]
-    items = "".join(f"- {item}\n" for item in items if "\n" not in item)
+    said = (ROOT / "benchmarks" / "data" / "real" / "written.tsv").read_text(encoding="utf-8")
+    rows = (line.split("\t") for line in said.splitlines())
+    items = "".join(f"- {text}\n" for label, language, text in rows if label + language == "Ren")
     assert len(items) > 5000
     unplugged = copy.copy(client)
     unplugged.plugin, unplugged.environ = [], client.environ.copy()
