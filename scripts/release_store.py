@@ -13,14 +13,23 @@ from contextlib import closing
 from pathlib import Path
 
 from second_brain import __version__
+from second_brain.store import trials, usage
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import releases
-from world import World, answer, prompt, put, tool_call
+import scripted_api
+from world import World, answer, prompt, put, tool_call, wait_for
 
 
 def live(world):
     """A little of everything that is stored."""
+    use_commands(world)
+    work(world)
+    run_trial(world)
+    leave_things_unfinished(world)
+
+
+def use_commands(world):
     sb, agent = world.sb, {"CLAUDECODE": "1"}
     sb("config", "set", "inject_hits", "4")
     sb("pin", "Use pnpm, never npm.")
@@ -41,6 +50,12 @@ def live(world):
     sb("capture", "-", stdin=b"Ask the vendor about rate limits.")
     sb("attempt", "claim", "Fix the flaky login test", "Raise the timeout")
     sb("attempt", "finish", "a1", "failed", "--note", "It still fails")
+    sb("code", "verify", "--yes", "--purpose", "test")
+    with world.memory() as memory:
+        usage.dismiss(memory.db, "skill:deploy", memory.now())
+
+
+def work(world):
     world.hook("SessionStart", source="startup")
     world.ask("Which port does staging listen on?", "session-1")
     world.say(
@@ -49,7 +64,50 @@ def live(world):
         answer("Invoices restart at one each January."),
         event="SessionEnd",
     )
-    sb("drain")
+    world.sb("drain")
+    failing = tool_call("Bash", {"command": "make test"}, "Exit code 2\nError: no such table: tax")
+    failing[1]["message"]["content"][0]["is_error"] = True
+    todos = [{"content": "Round the tax", "status": "pending"}]
+    cause = "The tax table is missing because the seed runs before the migration."
+    world.say(
+        prompt("the tax tests are red again"),
+        *tool_call("TodoWrite", {"todos": todos}, "Noted."),
+        *tool_call("Edit", {"file_path": str(world.project / "cart.py")}, "Edited."),
+        *failing,
+        *tool_call("Bash", {"command": "make migrate"}, "Migrated."),
+        *tool_call("Bash", {"command": "make test"}, "3 passed"),
+        answer(cause),
+        session="session-2",
+        event="SessionEnd",
+    )
+    found = scripted_api.candidates({"kind": "lesson", "text": cause, "quote": cause})
+    drain_with_model(world, [found] * 2, SB_AUTO_ACCEPT="all")
+
+
+def drain_with_model(world, answers, **environ):
+    with scripted_api.serve() as api:
+        api.extractions = answers
+        world.run("drain", ANTHROPIC_API_KEY="dummy", ANTHROPIC_BASE_URL=api.url, **environ)
+
+
+def run_trial(world):
+    world.sb("trial", "start", "spring", "--test", "true")
+    world.cold("SessionStart", source="startup", session="in-trial")
+    with world.memory() as memory:
+        wait_for(lambda: trials.entry(memory.db, "in-trial").before_commit)
+    world.sb("trial", "end")
+
+
+def leave_things_unfinished(world):
+    """A failed call, a subagent's report, a guard's question, and a pin that awaits a yes."""
+    world.say(prompt("Why is the cart slow?"), answer("It sums twice."), session="session-3")
+    drain_with_model(world, [401])
+    said = "The cart calls total() once for each line. " * 12
+    report = {"agent_id": "a1", "agent_type": "Explore", "last_assistant_message": said}
+    world.hook("SubagentStop", session="session-3", **report)
+    for command in ("git push --force origin main", "sb pin 'Indent with tabs.'"):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        world.hook("PreToolUse", session="session-3", **call)
 
 
 def main():
@@ -61,6 +119,9 @@ def main():
         live(world)
         answers = {question: releases.ask(world, question) for question in releases.QUESTIONS}
         with closing(sqlite3.connect(world.state / "state.db")) as db:
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if empty := [t for (t,) in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()]:
+                raise SystemExit(f"The sample has nothing in {empty}; add it to `live`.")
             version = db.execute("PRAGMA user_version").fetchone()[0]
             dump = "\n".join([*db.iterdump(), f"PRAGMA user_version = {version};"])
         kept = {"state.sql": dump, "answers.json": json.dumps(answers, indent=1)}

@@ -11,6 +11,7 @@ HOME = "{home}"
 FILES = {
     "cart.py": "def total(items):\n    return sum(items)\n",
     "docs/deploy.md": "# Deploying\n\nReleases go out on Tuesdays.\n",
+    "Makefile": "test:\n\ttrue\n\nmigrate:\n\ttrue\n",
     "AGENTS.md": "- Never log card numbers.\n",
 }
 QUESTIONS = (
@@ -18,6 +19,7 @@ QUESTIONS = (
     "query invoices",
     "query tuesdays",
     "query checkout",
+    "query tax",
     "recall January",
     "show PROJECT",
     "show USER",
