@@ -143,3 +143,8 @@ def contain(text: str) -> str:
     for tag in ("second-brain", "system-reminder"):
         text = text.replace(f"<{tag}", f"&lt;{tag}").replace(f"</{tag}", f"&lt;/{tag}")
     return text
+
+
+def sent_length(text: str) -> int:
+    """What stored text takes of a hook's budget: contained, and as the client measures it."""
+    return utf16_length(contain(text))

@@ -1,6 +1,7 @@
 """What a prompt is given of earlier sessions: more of the handover, a day's work, or some turns."""
 
 from second_brain.context import session
+from second_brain.context.session import PROMPTED
 from second_brain.context.start import HANDOVER, HANDOVER_CHARS
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
@@ -8,10 +9,9 @@ from second_brain.store import injections, ledger
 
 # Injected text stays in the conversation, so a long session must not go on collecting turns.
 MAX_TURNS_A_CONTEXT = 5
-PROMPTED = "prompted"  # In the ledger: the context's first prompt with a subject of its own.
 
 
-def for_prompt(memory: Memory, context: str, prompt: str) -> str:
+def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
     """`prompt` is the part of it that says what the person wants."""
     if not prompt.strip():
         return ""
@@ -19,27 +19,48 @@ def for_prompt(memory: Memory, context: str, prompt: str) -> str:
         from second_brain.context import handover
 
         is_new = session.claim(memory, context, f"day:{span}", "1")
-        return handover.for_time(memory, span, context) if is_new else ""
-    # Once a session has a task, "continue" means that task.
+        return handover.for_time(memory, span, context, room) if is_new else ""
     is_opening = not ledger.sent(memory.db, context, PROMPTED)
-    if looking_back.names_an_earlier_session(prompt) or (
-        is_opening and looking_back.opens_by_continuing(prompt)
-    ):
+    if _means_earlier_work(prompt, is_opening=is_opening):
         if not looking_back.asks_to_continue(prompt):
             session.claim(memory, context, PROMPTED, "1")
-        return _more(memory, context)
+        return _more(memory, context, room)
     missed = _missed(memory, context) if is_opening else ""
     return missed or _turns(memory, context, prompt, is_opening=is_opening)
 
 
-def _more(memory: Memory, context: str) -> str:
+def preview(memory: Memory, prompt: str, given: str, room: int, *, is_opening: bool) -> str:
+    """The same for a new session that has been `given` this much. It records nothing."""
+    from second_brain.context import earlier_turns, handover
+    from second_brain.search import query
+
+    if span := looking_back.span_asked_about(prompt, memory.now()):
+        return handover.for_time(memory, span, "", room)
+    if _means_earlier_work(prompt, is_opening=is_opening):
+        chosen = handover.choose(memory, "")
+        return handover.more(memory, chosen[0], room, has_brief=True) if chosen else ""
+    if not query.has_subject(prompt[:2000]):
+        return ""
+    return earlier_turns.render(earlier_turns.find(memory, "", prompt, given))
+
+
+def _means_earlier_work(prompt: str, *, is_opening: bool) -> bool:
+    """Once a session has a task, "continue" means that task."""
+    return looking_back.names_an_earlier_session(prompt) or (
+        is_opening and looking_back.opens_by_continuing(prompt)
+    )
+
+
+def _more(memory: Memory, context: str, room: int) -> str:
     from second_brain.context import handover
 
     chosen = handover.choose(memory, context)
     if not chosen or not session.claim(memory, context, "more", chosen[0].session):
         return ""
+    # That work is now this session's task, even if a session beside it stops later.
+    session.claim(memory, context, PROMPTED, "1")
     has_brief = not session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
-    return handover.more(memory, chosen[0], has_brief=has_brief)
+    return handover.more(memory, chosen[0], room, has_brief=has_brief)
 
 
 def _missed(memory: Memory, context: str) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from second_brain.learning import sentences
 from second_brain.memory import Memory
 from second_brain.store import sessions, work
 from second_brain.store.work import Work
-from second_brain.text import contain, count, shorten
+from second_brain.text import contain, count, sent_length, shorten
 
 CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
 # A session that edited nothing and was smaller than this was a chat.
@@ -36,6 +37,7 @@ class Detail(NamedTuple):
 
 
 FULL = Detail(9, 600, 30, 20, 1800, 3, 4)
+LONG = Detail(6, 300, 15, 10, 1200, 1, 2)
 BRIEF = Detail(4, 220, 8, 6, 650, 0, 1)
 SHORT = Detail(2, 160, 4, 3, 250, 0, 0)
 LINE = Detail(1, 140, 3, 0, 0, 0, 0)
@@ -48,9 +50,14 @@ def choose(memory: Memory, session: str) -> list[Work]:
         return []
     root, branch = str(memory.root), _branch(memory)
     found = work.of_project(memory.db, memory.project, CONSIDERED)
-    if branch and len(found) == CONSIDERED and all(each.branch != branch for each in found):
-        found += work.on_branch(memory.db, memory.project, branch, 3)
-    found = _usable(memory, found, session)
+    has_older, found = len(found) == CONSIDERED, _usable(memory, found, session)
+    # Chats and work on other branches may have crowded out the work that matters.
+    for wanted in dict.fromkeys([branch, ""]) if has_older else ():
+        if not any(not _is_chat(w) and wanted in ("", w.branch) for w in found):
+            older = (
+                w for w in work.on_branch(memory.db, memory.project, wanted) if not _is_chat(w)
+            )
+            found += _usable(memory, list(islice(older, MAX_OTHERS)), session)
     ordered = sorted(found, key=lambda w: (_is_chat(w), w.branch != branch, w.root != root))
     # Chats are told of only if they came after the work.
     recent = [w for w in found if not _is_chat(w) or w.time >= ordered[0].time]
@@ -85,27 +92,37 @@ def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
     details = [SHORT if at == 0 and _is_beside(w, main) else LINE for at, w in enumerate(others)]
     for detail in (BRIEF, SHORT):
         blocks = [LEAD, _block(memory, main, _facts(memory, main, detail))]
-        if len(FRAME.format("\n".join(blocks))) <= room:
+        if _fits(blocks, room):
             break
     else:
         return ""
     for other, detail in zip(others, details, strict=True):
         block = _block(memory, other, _facts(memory, other, detail), beside=main)
-        if "\n" in block and len(FRAME.format("\n".join([*blocks, block]))) <= room:
+        if "\n" in block and _fits([*blocks, block], room):
             blocks.append(block)
-    return FRAME.format(contain("\n".join(blocks)))
+    return _framed(blocks)
 
 
-def more(memory: Memory, main: Work, *, has_brief: bool) -> str:
-    """All that is known of a session, less what the start has told."""
-    facts = _facts(memory, main, FULL)
+def more(memory: Memory, main: Work, room: int, *, has_brief: bool) -> str:
+    """As much of a session as there is room for, less what the start has told."""
     told = _facts(memory, main, BRIEF) if has_brief else {}
-    for label, items in told.items():
-        facts[label] = [item for item in facts.get(label, ()) if item not in items]
-    new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
-    if not new:
-        return FRAME.format(contain(NO_MORE.format(main.session)))
-    return FRAME.format(contain(f"{MORE_LEAD}\n{_block(memory, main, new)}"))
+    for detail in (FULL, LONG, BRIEF, SHORT):
+        facts = _facts(memory, main, detail)
+        for label, items in told.items():
+            facts[label] = [item for item in facts.get(label, ()) if item not in items]
+        new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
+        blocks = [MORE_LEAD, _block(memory, main, new)] if new else [NO_MORE.format(main.session)]
+        if _fits(blocks, room):
+            return _framed(blocks)
+    return ""
+
+
+def _fits(blocks: Sequence[str], room: int) -> bool:
+    return len(FRAME.format("")) + sent_length("\n".join(blocks)) <= room
+
+
+def _framed(blocks: Sequence[str]) -> str:
+    return FRAME.format(contain("\n".join(blocks)))
 
 
 def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
@@ -118,17 +135,20 @@ def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> lis
     return found[::-1]
 
 
-def for_time(memory: Memory, span: tuple[float, float], session: str) -> str:
+def for_time(memory: Memory, span: tuple[float, float], session: str, room: int) -> str:
     if not memory.settings.inject_handover or not memory.is_captured:
         return ""
     found = of_time(memory, span, session)
     shown = sorted(found, key=lambda each: -each.size)[:MAX_OF_A_DAY]
-    detail = BRIEF if len(shown) < 3 else SHORT
-    blocks = [describe(memory, each, detail) for each in found if each in shown]
-    if rest := len(found) - len(shown):
-        blocks.append(f"{count(rest, 'smaller session')} more: episodic_search finds them.")
-    said = [DAY_LEAD, *blocks] if blocks else ["Memory has no session of this project from then."]
-    return FRAME.format(contain("\n".join(said)))
+    if not shown:
+        return _framed(["Memory has no session of this project from then."])
+    for detail in (BRIEF, SHORT, LINE) if len(shown) < 3 else (SHORT, LINE):
+        blocks = [DAY_LEAD, *(describe(memory, each, detail) for each in found if each in shown)]
+        if rest := len(found) - len(shown):
+            blocks.append(f"{count(rest, 'smaller session')} more: episodic_search finds them.")
+        if _fits(blocks, room):
+            return _framed(blocks)
+    return ""
 
 
 def describe(memory: Memory, each: Work, detail: Detail = BRIEF) -> str:
@@ -155,6 +175,7 @@ def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None)
 
 def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
     hidden = sentences.withheld(memory.settings.home, memory.wait, [each.session])
+    hidden += each.withheld
     requests = [text for r in each.requests if (text := sentences.without(r.text, hidden))]
     # The first request says what the session was for.
     requests = requests[:1] + requests[1:][::-1][: detail.requests - 1][::-1]

@@ -18,7 +18,7 @@ from second_brain.memory import Memory
 from second_brain.records import UPDATES, is_place
 from second_brain.search.index import Index, Passage
 from second_brain.store import sessions, usage
-from second_brain.text import contain, count, one_line, shorten
+from second_brain.text import contain, count, one_line, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
@@ -115,7 +115,7 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
     # An id says little that its note does not, so it is the first thing to go.
     for has_ids in (True, False):
         lines = {note: _line(note, remarks[note], has_id=has_ids) for note in found}
-        if sum(len(line) + 1 for line in lines.values()) + frame <= room and not unlisted:
+        if sum(sent_length(line) + 1 for line in lines.values()) + frame <= room and not unlisted:
             break
     else:
         lines = dict(zip(lines, _fitting(lines.values(), share - frame), strict=False))
@@ -131,7 +131,7 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
 def _fitting(lines: Iterable[str], room: int) -> list[str]:
     kept = []
     for line in lines:
-        if (room := room - len(line) - 1) < 0:
+        if (room := room - sent_length(line) - 1) < 0:
             break
         kept.append(line)
     return kept
@@ -235,9 +235,8 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
             new = [each for each in pair if each not in chosen and not each.is_withheld]
             lines = {each: _sentence_line(each) for each in new}
             days = {_date(each.time) for each in new} - {_date(each.time) for each in chosen}
-            if (
-                cost := sum(len(line) + 1 for line in (*lines.values(), *days)) + len(days)
-            ) <= room:
+            cost = sum(sent_length(line) + 1 for line in (*lines.values(), *days)) + len(days)
+            if cost <= room:
                 chosen, room = chosen | lines, room - cost
     shown, day = [], ""
     for each in sorted(chosen, key=lambda each: (each.time, each.id)):

@@ -1,7 +1,7 @@
 """The worker's part in what a session is given: all that a hook has no time for."""
 
 from second_brain.context import earlier_turns, handover, known
-from second_brain.learning import collect, progress
+from second_brain.learning import collect, progress, sentences
 from second_brain.memory import Memory
 from second_brain.store import sessions, work
 
@@ -16,4 +16,13 @@ def everything(memory: Memory) -> None:
             progress.record(memory, session)
     collect.update(memory)
     collect.rank(memory)
+    _keep_withheld(memory)
     earlier_turns.update(memory)
+
+
+def _keep_withheld(memory: Memory) -> None:
+    """A handover outlasts the cache, and a purge clears that, so it must know this by itself."""
+    withheld = sentences.withheld_by_session(memory.settings.home, memory.wait, memory.project)
+    for each in work.of_project(memory.db, memory.project):
+        if (said := withheld.get(each.session, [])) != list(each.withheld):
+            work.withhold(memory.db, each.session, said)

@@ -24,6 +24,7 @@ ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
 QUERY_CHARS = 2000
+PROMPTED = "prompted"  # In the ledger: the context has a task of its own.
 
 
 def start(memory: Memory, session: str, source: str) -> HotTier:
@@ -33,6 +34,9 @@ def start(memory: Memory, session: str, source: str) -> HotTier:
             ledger.reset(memory.db, session)
         except sqlite3.OperationalError as error:
             _give_up_waiting(memory, error)
+    # These go on with a conversation, so that is what "continue" means in them.
+    if source in ("compact", "resume", "fork"):
+        claim(memory, session, PROMPTED, "1")
     return tier
 
 
@@ -163,8 +167,12 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
     return text if text and claim(memory, session, "pack", "1") else ""
 
 
+def room(given: list[str]) -> int:
+    return MAX_UNITS - utf16_length("\n\n".join([*given, ""]))
+
+
 def if_room(text: str, given: list[str]) -> str:
-    return text if utf16_length("\n\n".join([*given, text])) <= MAX_UNITS else ""
+    return text if utf16_length(text) <= room(given) else ""
 
 
 def key_of(verdict: str, passage: "Passage") -> str:

@@ -8,6 +8,7 @@ from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.store import ledger
 from second_brain.store.state import transaction
+from second_brain.store.work import Work
 from second_brain.text import utf16_length
 
 MAX_CHARS = 8000
@@ -24,21 +25,38 @@ def room(given: list[str]) -> int:
 
 def where_work_stood(memory: Memory, context: str, given: list[str]) -> str:
     chosen = handover.choose(memory, context)
-    text = handover.at_start(memory, chosen, min(HANDOVER_CHARS, room(given)))
+    text = _handover(memory, chosen, given)
     session.claim(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
-    return _if_room(text, given)
+    return text
+
+
+def _handover(memory: Memory, chosen: list[Work], given: list[str]) -> str:
+    return handover.at_start(memory, chosen, min(HANDOVER_CHARS, room(given)))
 
 
 def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
-    left = room(given)
-    found = known.notes(memory, tier.ids, left, int(left * (1 - SENTENCE_SHARE)))
-    if not (text := _if_room(found.text, given)):
+    if not (found := _notes(memory, tier, given)).text:
         return ""
     # With the database busy, a note may be given twice, which is better than never.
     with suppress(sqlite3.OperationalError), transaction(memory.db):
         for note in found.whole:
             ledger.claim(memory.db, context, session.key_of("page", note), "1", memory.now())
-    return text
+    return found.text
+
+
+def _notes(memory: Memory, tier: HotTier, given: list[str]) -> known.Notes:
+    left = room(given)
+    found = known.notes(memory, tier.ids, left, int(left * (1 - SENTENCE_SHARE)))
+    return found if _if_room(found.text, given) else known.Notes()
+
+
+def preview(memory: Memory, tier: HotTier) -> tuple[dict[str, str], set[str]]:
+    """A new session's memory by part, and the ids of its whole notes. It records nothing."""
+    stood = _handover(memory, handover.choose(memory, ""), [tier.text])
+    found = _notes(memory, tier, [tier.text, stood])
+    said = past_sentences(memory, [tier.text, stood, found.text])
+    parts = {"handover": stood, "notes": found.text, "past_sentences": said}
+    return parts, {note.id for note in found.whole}
 
 
 def past_sentences(memory: Memory, given: list[str]) -> str:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from second_brain.context import hot_tier, notes, selection
+from second_brain.context import earlier_work, hot_tier, notes, selection, session, start
 from second_brain.context.selection import GIVEN, Choice
 from second_brain.context.session import MAX_UNITS
 from second_brain.memory import Memory
+from second_brain.search import query
 from second_brain.text import count
 
 HOW = {"page": "given", "doc": "path given", "pointer": "pointed at", "hint": "named"}
+PARTS = {"handover": "the handover", "notes": "notes", "past_sentences": "your past sentences"}
 
 
 def explain(
@@ -24,19 +26,30 @@ def explain(
         for choice in choices
         if choice not in given
     ]
+    parts, at_start = start.preview(memory, tier)
+    earlier = earlier_work.preview(
+        memory,
+        selection.question(prompt),
+        "\n".join([tier.text, *parts.values()]),
+        session.room([text]),
+        is_opening=not query.has_subject(previous),
+    )
     return {
         "vectors": encoder is not None,
         "hot_tier_items": len(tier.ids),
+        "start": parts,
         "context": text,
-        "injected": [{**_facts(choice), "as": choice.verdict} for choice in given],
-        "left_out": [{**_facts(choice), "reason": choice.verdict} for choice in left_out],
+        "earlier": earlier,
+        "injected": [{**_facts(choice, at_start), "as": choice.verdict} for choice in given],
+        "left_out": [{**_facts(choice, at_start), "reason": choice.verdict} for choice in left_out],
     }
 
 
-def _facts(choice: Choice) -> dict[str, Any]:
+def _facts(choice: Choice, at_start: set[str]) -> dict[str, Any]:
     hit = choice.hit
     return {
         "id": hit.passage.id,
+        "at_start": hit.passage.id in at_start,
         "score": round(hit.score, 4),
         "signals": {name: round(share, 4) for name, share in hit.shares._asdict().items()},
         "fit": round(hit.evidence.fit, 3),
@@ -48,9 +61,13 @@ def _facts(choice: Choice) -> dict[str, Any]:
 def describe(found: dict[str, Any]) -> str:
     means = "keywords and vectors" if found["vectors"] else "keywords only"
     lines = [f"By {means}, beside the hot tier's {count(found['hot_tier_items'], 'item')}:", ""]
-    lines.append(found["context"] or "Nothing would be injected.")
+    given = "\n\n".join(filter(None, [found["context"], found["earlier"]]))
+    lines.append(given or "Nothing would be injected.")
+    if parts := [PARTS[name] for name, text in found["start"].items() if text]:
+        lines += ["", f"The session's start gives, before it: {', '.join(parts)}. See --json."]
     for each in found["injected"] + found["left_out"]:
         verdict = HOW[each["as"]] if "as" in each else f"left out: {each['reason']}"
+        verdict += "; a session has it from its start" * each["at_start"]
         shares = ", ".join(
             f"{name} {share:.2f}" for name, share in each["signals"].items() if abs(share) >= 0.005
         )

@@ -114,7 +114,8 @@ def prompt(hook: Hook, memory: Memory) -> None:
         from second_brain.context import earlier_work
         from second_brain.context.selection import question
 
-        earlier = earlier_work.for_prompt(memory, hook.session, question(hook.text("prompt")))
+        wanted, room = question(hook.text("prompt")), session.room(hook.context)
+        earlier = earlier_work.for_prompt(memory, hook.session, wanted, room)
         hook.context.append(session.if_room(earlier, hook.context))
     with hook.step():
         from second_brain.hooks import working

@@ -118,6 +118,14 @@ def withheld(home: Path, wait: float, sessions: Iterable[str]) -> list[str]:
         return [each.text for session in sessions for each in select(db, wanted, session)]
 
 
+def withheld_by_session(home: Path, wait: float, project: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    with opened(home, wait) as db:
+        for each in select(db, "project = ? AND (is_noted OR is_overturned) ORDER BY id", project):
+            found.setdefault(each.session, []).append(each.text)
+    return found
+
+
 def without(text: str, hidden: list[str]) -> str:
     """`text`, a sentence to a line, less those that say one of `hidden`.
 

@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from second_brain.store.state import transaction
 
 KEPT = 500  # For each project.
 
@@ -42,6 +44,7 @@ class Work(NamedTuple):
     findings: Sequence[str] = ()  # The agent's latest sentences that name a cause.
     is_unclean: bool = False  # The agent's later words are left out.
     summary: str = ""
+    withheld: Sequence[str] = ()  # The person's sentences that have become notes or been corrected.
 
 
 COLUMNS = Work._fields[:4]
@@ -53,9 +56,7 @@ def get(db: sqlite3.Connection, session: str) -> Work | None:
 
 
 def put(db: sqlite3.Connection, project: str, work: Work) -> None:
-    details = {name: value for name, value in work._asdict().items() if name not in COLUMNS}
-    encoded = json.dumps(details, ensure_ascii=False)
-    values = [work.session, project, work.time, work.goal, work.outcome, encoded]
+    values = [work.session, project, work.time, work.goal, work.outcome, _details(work)]
     db.execute("REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?)", values)
     older = "SELECT session FROM work WHERE project = ? ORDER BY time DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM work WHERE session IN ({older})", [project, KEPT])
@@ -69,17 +70,31 @@ def of_project(
     return list(map(_work, db.execute(f"{query} LIMIT ?", [project, since, limit])))
 
 
-def on_branch(db: sqlite3.Connection, project: str, branch: str, limit: int) -> list[Work]:
+def on_branch(db: sqlite3.Connection, project: str, branch: str) -> Iterator[Work]:
+    """Newest first, and decoded only as far as the caller reads. With no branch, on any."""
     query = """
         SELECT * FROM work WHERE project = ? AND instr(details, ?)
-        ORDER BY time DESC, rowid DESC LIMIT ?"""
-    named = json.dumps({"branch": branch}, ensure_ascii=False)[1:-1]
-    return list(map(_work, db.execute(query, [project, named, limit])))
+        ORDER BY time DESC, rowid DESC"""
+    named = json.dumps({"branch": branch}, ensure_ascii=False)[1:-1] if branch else "{"
+    return map(_work, db.execute(query, [project, named]).fetchall())
+
+
+def withhold(db: sqlite3.Connection, session: str, said: Sequence[str]) -> None:
+    """In place, because the order of the rows decides between sessions of the same moment."""
+    with transaction(db):
+        if (found := get(db, session)) and list(found.withheld) != list(said):
+            details = _details(found._replace(withheld=said))
+            db.execute("UPDATE work SET details = ? WHERE session = ?", [details, session])
 
 
 def lacking(db: sqlite3.Connection, project: str, limit: int) -> list[str]:
     """Of the latest sessions, those that release 0.10.0 recorded, with only a goal and files."""
     return [each.session for each in of_project(db, project, limit) if not each.read_to]
+
+
+def _details(work: Work) -> str:
+    details = {name: value for name, value in work._asdict().items() if name not in COLUMNS}
+    return json.dumps(details, ensure_ascii=False)
 
 
 def _work(row: sqlite3.Row) -> Work:
