@@ -172,6 +172,30 @@ def test_a_dream_is_suggested_when_enough_has_piled_up_and_weekly_at_most(world)
     assert "15 changes since the last dream" in banner() and banner() == ""
 
 
+def test_the_list_has_what_waits_and_only_with_all_what_needed_no_review(world):
+    world.say(prompt("Remember that staging listens on 5433."))
+    world.drain()
+    held = world.json("remember", "Wombats dig.", **AGENT)["dream"]
+
+    def listed(*options):
+        return [(d["id"], d["status"]) for d in world.json("dream", "list", *options)["dreams"]]
+
+    assert listed() == [(held, "pending")]
+    assert listed("--all") == [(held, "pending"), ("d1", "applied")]
+
+
+def test_consolidation_reaches_the_oldest_and_the_newest_of_over_two_thousand_notes(world, memory):
+    add(world, "The API port is 8080.", days_ago=9)
+    day = time.strftime("%Y-%m-%d", time.gmtime(time.time() - 5 * DAY))
+    header = f"---\nproject: {memory.project}\nvalid_from: {day}\n---\n"
+    for number in range(2000):
+        world.page(f"filler/{number}", f"{header}Filler{number}.\n")
+    memory.scan()
+    add(world, "The API port is 9090.")
+    [change] = consolidate.by_rules(memory, since=time.time() - 2 * DAY)
+    assert (change.record.text, change.record.status) == ("The API port is 8080.", "superseded")
+
+
 def test_held_notes_that_nobody_fetched_stop_waiting_after_30_days_and_stay_findable(world):
     unread, fetched = (
         world.json("remember", text, **AGENT) for text in ("Wombats dig.", "Koalas sleep.")
