@@ -214,6 +214,13 @@ def test_only_a_committed_files_name_is_written(shop):
     assert b"editing package.json, then editing a file that was not committed" in page
 
 
+def test_a_fix_that_names_neither_a_file_nor_a_command_is_no_note(shop):
+    failed, passed = bash("npm run build", ERROR), bash("npm run build")
+    shop.say(*failed, *edit(shop.project / "new.js"), *passed)
+    shop.drain()
+    assert shop.pages() == {}
+
+
 @pytest.mark.parametrize(
     "records",
     [

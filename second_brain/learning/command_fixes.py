@@ -14,6 +14,7 @@ from second_brain.text import one_line
 
 MAX_STEPS = 4
 MAX_COMMAND_CHARS = 160
+UNNAMED_EDIT = "editing a file that was not committed"
 # These only look. Their failures are answers, and they mend nothing.
 LOOKING = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|fd|which|type|test|\[|diff|cmp|echo|printf|pwd|cd|wc|stat|file"
@@ -107,8 +108,11 @@ def _is_lesson(steps: Sequence[Turn], earlier: Sequence[Turn], *, is_same: bool)
     return not (edits and any(turn.tool in EDIT_TOOLS for turn in earlier))
 
 
-def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
-    """The error's text goes in `about`, which is matched and never injected."""
+def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record | None:
+    """None if nothing can be told of what helped.
+
+    The error's text goes in `about`, which is matched and never injected.
+    """
     failed, passed = _bare(fix.failed.subject), _bare(fix.passed.subject)
     commands, files, steps = {failed, passed}, [], []
     for step in (*fix.steps, *fix.in_vain):
@@ -123,8 +127,10 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record:
             is_plain = re.fullmatch(r"[\w./@+-]{1,160}", files[-1])
             steps.append(f"editing {files[-1] if is_plain else 'a file'}")
         else:
-            steps.append("editing a file that was not committed")
+            steps.append(UNNAMED_EDIT)
     steps, tried = steps[: len(fix.steps)], list(dict.fromkeys(steps[len(fix.steps) :]))
+    if passed == failed and set(steps) == {UNNAMED_EDIT}:
+        return None
     how = f"after {', then '.join(dict.fromkeys(steps))}" if steps else ""
     how = " ".join(filter(None, ["" if passed == failed else f"as `{passed}`", how]))
     error = error_line(fix.failed.text)

@@ -50,6 +50,7 @@ THIS_PROJECT = r"\b(?:here|we|our|th(?:is|e) (?:repo|project|codebase))\b"
 # A cue is strong evidence, so the classifier only has to rule out what is plainly for the task.
 LEAST_WITH_CUE, LEAST_WITH_WEAK_CUE = 0.02, 0.2
 LEAST_WORDS = 3
+MOST_WORDS_BEFORE_CUE = 12
 
 
 class Statement(NamedTuple):
@@ -123,7 +124,7 @@ def _asked_for(text: str, sentence: str, scores: Scores) -> Statement:
 
 
 def _kind(words: str, scores: Scores) -> str:
-    if (cue := re.search(FROM_NOW_ON, words)) and _says_enough(words.replace(cue[0], ""), 2):
+    if _is_from_now_on(words):
         return "rule"
     if re.search(PASSING, words):
         return ""
@@ -136,6 +137,15 @@ def _kind(words: str, scores: Scores) -> str:
     if re.match(PREFERENCE, words) and (is_possible or "call me" in words):
         return "preference"
     return "decision" if re.match(DECISION, words) else ""
+
+
+def _is_from_now_on(words: str) -> bool:
+    """Deep in a long sentence, "going forward" is part of a story and lays nothing down."""
+    cue = re.search(FROM_NOW_ON, words)
+    if not cue or not _says_enough(words.replace(cue[0], ""), 2):
+        return False
+    clause = re.split(r"[,;:]| - ", words[: cue.start()])[-1]
+    return len(clause.split()) <= MOST_WORDS_BEFORE_CUE
 
 
 def _says_enough(text: str, least: int = LEAST_WORDS) -> bool:

@@ -70,7 +70,9 @@ def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> 
     turns, root = [*(turn for turn, _ in earlier), *new], Path(session.root)
     fixes = (fix for fix in command_fixes.find(turns) if fix.passed in new)
     records = ((command_fixes.describe(fix, turns, root), fix.passed) for fix in fixes)
-    return [Change("add", statements.sourced(record, session, turn)) for record, turn in records]
+    return [
+        Change("add", statements.sourced(each, session, turn)) for each, turn in records if each
+    ]
 
 
 def with_model(memory: Memory, session: Session, dream: str = "") -> None:

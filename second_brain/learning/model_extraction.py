@@ -6,6 +6,7 @@ command and how that ended, and it sees no paste and no output.
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -100,7 +101,8 @@ def _own_words(turn: Turn) -> str:
 def _calls(turns: Iterable[Turn]) -> Iterator[str]:
     for turn in (turn for turn in turns if not turn.quoted):
         if turn.tool in EDIT_TOOLS:
-            yield f"edited {'/'.join(turn.subject.split('/')[-2:])[-CALL_CHARS:]}"
+            # This class splits at both kinds of slash.
+            yield f"edited {'/'.join(PureWindowsPath(turn.subject).parts[-2:])[-CALL_CHARS:]}"
         elif turn.tool in SHELL_TOOLS and (turn.status == "fail" or testruns.is_test(turn.subject)):
             # A heredoc, on later lines, is a file's content.
             command = shorten(turn.subject.partition("\n")[0], CALL_CHARS)
