@@ -12,7 +12,7 @@ from itertools import islice
 SHORT_LINES = 5
 SHORT_CHARACTERS = 600
 # People type before and after a paste, so only the two ends of a long prompt are read.
-_END_CHARACTERS = 6000
+END_CHARACTERS = 6000
 _GONE = "\0"
 QUOTED = "§"
 
@@ -181,9 +181,9 @@ def mask_quoted(text: str) -> str:
 
 
 def _ends(prompt: str) -> str:
-    if len(prompt) <= 2 * _END_CHARACTERS:
+    if len(prompt) <= 2 * END_CHARACTERS:
         return prompt
-    head, tail = prompt[:_END_CHARACTERS], prompt[-_END_CHARACTERS:]
+    head, tail = prompt[:END_CHARACTERS], prompt[-END_CHARACTERS:]
     # Half a sentence can say the opposite of the whole.
     head = head[: max(head.rfind("\n"), head.rfind(". ")) + 1]
     tail = tail.partition("\n" if "\n" in tail.rstrip() else ". ")[2]

@@ -88,7 +88,7 @@ Pat"""
         "закоммить и запушь изменения в репозиторий",
         "dont change any code yet",
         "dont worry about the failing test",
-        "say a customer drops the old plan and the only thing that they use is the api going forward",
+        "say a customer drops the old plan and the one thing they use is the api going forward",
         EMAIL,
     ],
 )

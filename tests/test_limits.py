@@ -7,16 +7,18 @@ import sys
 import pytest
 from world import ROOT, context_of, prompt, put
 
-from second_brain import files
+from second_brain import files, user_text
 from second_brain.brain import zones
 from second_brain.cortex import roster
 from second_brain.errors import Problem
 from second_brain.health import doctor
+from second_brain.learning import candidates, collect
 from second_brain.notes import find, inbox, lint, purge, write
 from second_brain.settings import Settings
 from second_brain.sharing import transcripts
 from second_brain.store import (
     archive,
+    exposure,
     header,
     hot,
     links,
@@ -67,6 +69,12 @@ def test_the_docs_give_the_codes_numbers():
         "Tool output in it": size(archive.MAX_TOOL_BYTES),
         "Text for `sb remember`": f"{write.MAX_CHARS:,} characters",
         "Text for `sb capture`": f"{inbox.MAX_CHARS:,} characters",
+        "A prompt, for learning": f"{2 * user_text.END_CHARACTERS:,} characters,"
+        f" and {collect.FIRST_SENTENCES + collect.LAST_SENTENCES} sentences",
+        "A sentence of yours": f"{collect.MAX_CHARS} characters",
+        "Pastes and tool output in one context": f"{exposure.MAX_RUNS:,} different runs"
+        " of six words",
+        "A model's answer": f"{candidates.MAX_CANDIDATES} candidates",
     }
     lines = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").splitlines()
     assert dict(line[2:].split(" | ")[:2] for line in lines if line[:2] == "| ") == stated | {
