@@ -78,6 +78,21 @@ _ASKING_ABOUT = (
     r"|got|received) (?:this|that|an?|the (?:above|following)) (?:\S+ )?"
     r"(?:e-?mail|mail|dm|letter|memo)\b"
     r"|.*\b(?:(?:how|what) (?:should|do) i|(?:draft|write) (?:me )?a) (?:reply|respond|answer)\b"
+    r"|.*(?:^\^+ |(?:^| )<-+ |\b(?:got|received|copied|found) this (?:from|in|on)\b)"
+    r"|(?:(?:please|pls|can (?:you|u)|could you) )?(?:summari[sz]e|translate|proofread|tl;?dr)"
+    r" (?:this|that|the (?:above|following))\W*$"
+    r"|(?=.*[?？]$).*(?:\b(?:diese[rsm]?|est[ea]|ce(?:t|tte)?|ess[ea]|эт\w+) |この|这[个封条]?)"
+    r"(?:e-?mail|mail|nachricht|correo|mensa[jg]e|courriel|письм|сообщени|メール|邮件|消息)"
+)
+# A dash does the work of a colon in "check this slack msg - …".
+_POINTING = rf"\bth(?:is|ese) (?:\S+ ){{0,2}}?(?:{_SOURCE}|msg|dm)s? [-–—]+ "
+# People leave the question mark out. "Can you …" is a request, and so is not among these.
+_QUESTION = (
+    r"(?i)(?:(?:ok(?:ay)?|so|and|but|wait|hm+|btw|also)\W+)*"
+    r"(?:why |what['’]?s |(?:what|which|where|who|when|how)(?: (?!i |we |you |it |the |a )\w+)?"
+    r" (?:is|are|was|were|do|does|did|should|would|can)(?:n['’]?t)? "
+    r"|(?:is|are|was|were|does|did|has)(?:n['’]?t)? (?:the|a|an|it|th\w+|our|my|we|you|\w+ still) "
+    r"|(?:do|should|have|can) (?:we|i) |do you )"
 )
 # A letter runs from its header or its greeting to the end of the prompt.
 _LETTER = (
@@ -134,7 +149,8 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
         if colon is None and len(words) < 200 and re.match(_ASKING_ABOUT, words):
             if not _has_marked_text(text, own):
                 # What is asked about has no marks, and may stand before the question or after it.
-                return text, [(start, end)]
+                arrow = re.search(r" <-+ ", words)
+                return text, [(start + (arrow.end() if arrow else 0), end)]
             spans.append((start, end))
             continue
         last_on_line = not plain[end : _line_end(plain, end)].strip()
@@ -143,6 +159,9 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
             foreign = plain[end if colon is None else start + colon + 1 :]
             if not foreign.lstrip().startswith((_GONE, QUOTED)):
                 break
+        elif pointing := re.search(_POINTING, words):
+            spans.append((start, start + len(words[: pointing.end()].rstrip(" -–—"))))
+            break
         elif _REPORTED.search(words):
             resume = _line_end(plain, end)
         elif not _holds_a_quotation(own[start:end]):
@@ -172,6 +191,10 @@ def foreign_text(prompt: str) -> str:
 
 
 def is_question(sentence: str) -> bool:
+    return has_question_mark(sentence) or bool(re.match(_QUESTION, sentence))
+
+
+def has_question_mark(sentence: str) -> bool:
     return sentence.rstrip(" )").endswith(("?", "？"))
 
 

@@ -149,3 +149,11 @@ def test_with_no_model_nothing_is_sent_then_or_by_the_worker_later(past, api):
     assert api.extraction_requests == [] == api.requests
     learn_here(past)
     assert len(api.extraction_requests) == 2
+
+
+def test_what_was_said_in_an_import_that_was_undone_is_no_first_sighting(world):
+    history(world, "one", 9, prompt("use pnpm instead of npm"), prompt(FACT))
+    world.sb("undo", world.json("import", "transcripts")["learned"]["operation"])
+    world.say(prompt("use pnpm instead of npm"))
+    world.drain()
+    assert world.hot_tier() == ""

@@ -43,6 +43,11 @@ def test_the_port_that_changed_is_current_and_the_old_one_is_history(world, corr
         "Remember that the admin port is 9090.",
         "Is the port 9090 now?",
         "Make the port 9090 now.",
+        "is the port 9090",
+        "why is the port 9090 now",
+        "does the port go to 9090 now",
+        "use port 9090",
+        "run on port 9090",
         "It is sunny now.",
         "The tests are green now.",
     ],
@@ -87,6 +92,10 @@ def everything_given(world, question):
         ("the proxy is on port 8899", "the proxy moved to 9100", "8899"),
         ("the proxy is on port 8899", "proxy is on 9102 now", "8899"),
         ("we deploy on Tuesdays", "deploys now happen on Thursdays", "Tuesdays"),
+        ("the proxy moved to 9100", "sorry, proxy is back on 8899", "9100"),
+        ("прокси на порту 8899", "прокси теперь на порту 9100", "8899"),
+        ("the staging db is postgres", "the staging db is mysql", "postgres"),
+        ("for installs we use yarn", "for installs we use pnpm", "yarn"),
     ],
 )
 def test_a_correction_in_passing_is_given_and_what_it_corrects_is_not(world, lead, old, new, stale):
@@ -102,6 +111,53 @@ def test_a_second_sb_remember_replaces_the_first(world):
     assert "8899" in world.sb("remember", "the proxy is on port 9100")
     given = everything_given(world, "which port is the proxy on?")
     assert "9100" in given and "8899" not in given
+
+
+def test_a_correction_counts_when_a_request_follows_it(world):
+    tell(world, "remember that redis is on port 6380")
+    tell(world, "btw redis is on 6390 now, can you fix the config?")
+    found = statuses(world, "redis")
+    assert found == {"redis is on port 6380": "superseded", "btw redis is on 6390 now": "current"}
+
+
+def test_a_fact_can_go_back_to_what_it_was(world):
+    tell(world, "remember that the proxy is on port 8899", "the proxy moved to 9100")
+    tell(world, "sorry, proxy is back on 8899")
+    given = world.ask("what port is the proxy on?")
+    assert "8899" in given and "9100" not in given
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("from now on use yarn for installs", "from now on use pnpm for installs"),
+        ("always use tabs for indentation", "actually use spaces for indentation from now on"),
+    ],
+)
+def test_a_pin_that_names_another_tool_for_the_same_job_replaces_the_first(world, old, new):
+    tell(world, old, new)
+    assert new in world.hot_tier() and old not in world.hot_tier()
+
+
+def test_notes_that_differ_in_one_word_both_stand_and_the_older_is_not_given_alone(world):
+    world.sb("remember", "we use flake8 for linting")
+    world.sb("remember", "we use ruff for linting")
+    assert set(statuses(world, "linting").values()) == {"current"}
+    assert "ruff" in world.ask("flake8 linting")
+
+
+@pytest.mark.parametrize(
+    ("said", "is_open"),
+    [
+        ("got the stripe api docs open, lets go", True),
+        ("i sent the key request to finance", True),
+        ("finance sent the key, we're good", False),
+        ("got the stripe key", False),
+    ],
+)
+def test_a_blocker_ends_when_the_very_thing_has_come(world, said, is_open):
+    tell(world, "we're blocked on the stripe api key from finance", said)
+    assert ("blocked" in world.hot_tier()) == is_open
 
 
 def test_a_note_that_may_be_overturned_is_never_given_alone(world):

@@ -69,7 +69,7 @@ def features(sentence: str, prompt: Prompt) -> dict[str, float]:
         f"#size {size}": True,
         "#long prompt": prompt.is_long,
         "#choice": prompt.is_choice,
-        "#question": user_text.is_question(sentence),
+        "#question": user_text.has_question_mark(sentence),
     }
     value = max(len(present), LEAST_FEATURES) ** -DAMPING
     return dict.fromkeys(present, value) | {name: SHAPE_VALUE for name in shape if shape[name]}

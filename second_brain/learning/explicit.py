@@ -22,8 +22,10 @@ REMEMBER_AFTER = r",? (?:so |and )?(?:please )?remember (?:that|this)\W*$"
 REMEMBER_LIST = rf"{FILLER}remember(?: th\w+(?: \w+)?| the following)?:?$"
 MIND = rf"(?:.*, )?{FILLER}(?:(?:keep|bear) in mind|note)(?: that|[:,])\s*"
 FROM_NOW_ON = (
-    r"\b(?:from now on|from here on|going forward|henceforth|ab jetzt|a partir de ahora|désormais"
-    r"|отныне|впредь)\b|今後は|これからは|从现在(?:开始|起)|以后都"
+    r"\b(?:from (?:now|here) on(?! (?:after|once|until)\b)|henceforth|ab jetzt|a partir de ahora"
+    # One also goes forward in a wizard or a browser.
+    r"|going forward(?! (?:to|and|or|from|through|by|in(?! (?:\w+ ){0,2}(?:repo|project|code)))\b)"
+    r"|désormais|отныне|впредь)\b|今後は|これからは|从现在(?:开始|起)|以后都"
 )
 ALWAYS = (
     rf"{FILLER}(?:remember to|(?:you (?:should|must) )?(?:always|never)) "
@@ -33,19 +35,25 @@ PROHIBITION = (
     rf"{FILLER}(?:stop \w+ing|(?:don'?t|do not) "
     r"(?!worry|know|think|see|understand|care|stop|get|have|like|want|need|remember|bother)\w+) "
 )
-PREFERENCE = rf"{FILLER}(?:i(?: always| generally| usually)? prefer|call me) "
+CALL_ME = r"call me(?= (?!back|later|when|if|after|once|at |on |in |as |before)\w+)"
+PREFERENCE = rf"{FILLER}(?:i(?: always| generally| usually)? prefer|{CALL_ME}) "
 DECISION = rf"{FILLER}we(?:'ve| have)? (?:decided|agreed) "
+# A thread or a request is "blocked on" things too, and so is a person who wants help with a bug.
+AWAITED = r"(?=.*\b(?:from|until|waiting|approv\w+|review|sign-?off|legal|vendor|credentials)\b)"
+WORK = r"(?:release|launch|rollout|deploy\w*|migration|project|feature|work|ticket|pr|merge)"
 BLOCKER = (
-    rf"{FILLER}(?:we(?:'?re| are)|i(?:'?m| am)|[\w ]{{3,40}} is)(?: still)? blocked (?:on|until) "
+    rf"{FILLER}(?:we(?:'?re| are)|[\w ]{{0,40}}\b{WORK} is|{AWAITED}(?:i'?m|i am|[\w ]{{3,40}} is))"
+    r"(?: still)? blocked (?:on|until) "
 )
 # These tie a sentence to what is on the screen, or to the moment.
 PASSING = (
     r"\b(?:th(?:is|ese)(?= )(?! repo| project| codebase)|for now|right now|today|this time|yet)\b"
+    r"|\b(?:for|at) (?:the|a) (?:moment|minute|sec(?:ond)?|time being)\b|, just (?:show|tell)\b"
     r"|\b(?:this|that|it|when (?:you'?re )?done)\W*$"
     r"|\b(?:don'?t|do not) \w+ (?:anything|(?:any )?(?:code|changes))\W*$"
 )
-STUCK = r"\b(?:help|stuck|ideas?|fix|errors?|bugs?|tests?|failing)\b"
-ANY_PROJECT = r"\b(?:(?:all(?: of)? my|every|any|across) (?:project|repo)s?|call me)\b"
+STUCK = r"\b(?:help|stuck|ideas?|fix|errors?|bugs?|tests?|failing|won'?t|crash\w*|broken)\b"
+ANY_PROJECT = rf"\b(?:(?:all(?: of)? my|every|any|across) (?:project|repo)s?|{CALL_ME})\b"
 THIS_PROJECT = r"\b(?:here|we|our|th(?:is|e) (?:repo|project|codebase))\b"
 # A cue is strong evidence, so the classifier only has to rule out what is plainly for the task.
 LEAST_WITH_CUE, LEAST_WITH_WEAK_CUE = 0.02, 0.2

@@ -17,7 +17,7 @@ from second_brain.memory import Memory
 from second_brain.notes import contradictions, corrections
 from second_brain.records import Change, Record
 from second_brain.search.index import Passage, fingerprint
-from second_brain.store import dreams, usage
+from second_brain.store import dreams, sessions, usage
 from second_brain.store.sessions import Session
 from second_brain.store.transcript import Turn
 
@@ -39,7 +39,7 @@ def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
         # History is learned all at once, so only its last word on a thing is wanted.
         if session.imported and each.is_overturned:
             continue
-        plain = Statement(each.text, each.text, "note")
+        plain = Statement(contradictions.without_request(each.text), each.text, "note")
         if is_short and not session.imported and (ended := _closed(memory, plain, session, turn)):
             yield from ended
         elif found := stated.get(each.text):
@@ -47,13 +47,13 @@ def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
             if not (session.imported and found.kind == "blocker"):
                 is_pinned = found.is_standing and (is_short or bool(repeated[each.id]))
                 yield in_own_words(found, session, turn, is_pinned=is_pinned)
-        elif user_text.is_question(each.text) or turn.via == "choice":
+        elif user_text.is_question(plain.text) or turn.via == "choice":
             continue
         elif (
             is_short and not session.imported and (fix := _correction(memory, plain, session, turn))
         ):
             yield fix
-        elif explicit.is_passing(each.text):
+        elif explicit.is_passing(each.text) or plain.text != each.text:
             continue
         elif kind := repeated[each.id]:
             is_pinned = kind == "rule"
@@ -85,6 +85,9 @@ def sourced(record: Record, session: Session, turn: Turn) -> Record:
 def _repetition(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> str:
     """The kind of note that saying it again makes it: rule, note, or none."""
     seen = collect.sightings(db, sentence)
+    if len(seen) > 1:
+        withdrawn = sessions.withdrawn(memory.db, sentence.project)
+        seen = [each for each in seen if each.session not in withdrawn]
     if len(seen) < 2 or not sentence.is_sighting:
         return ""
     if any(_was_taken_back(memory, each) for each in seen[:-1]):

@@ -2,13 +2,14 @@
 
 A statement is read as a subject and its values: "the proxy is on port 8899" says 8899 of the
 proxy. Hiding a true note is a loss, so whatever is not plain is only called unclear. Numbers and
-repetition are understood in any language, and the words for a change only in English.
+repetition are understood in any language. Of the words for a change, only "now" is known in others.
 """
 
 import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from second_brain import user_text
 from second_brain.search.terms import stems, words
 
 Relation = Literal["same", "replaces", "unclear", ""]
@@ -26,8 +27,24 @@ TOKEN = re.compile(r"`[^`]+`|[#.~/@$]?\w(?:[\w./:@+#'’-]*[\w+#])?")
 LIGHT = _stems(
     """actually always anymore btw bump change correction currently downgrade every fyi get go
     happen here increase instead listen live longer lower migrate move must never nowadays oh ok
-    raise rather reduce remember rename run set sorry still switch take update upgrade use wait"""
+    raise rather reduce remember rename run set sorry still switch take update upgrade use wait
+    again back теперь jetzt ahora maintenant agora"""
 )
+# A project uses one of each of these, so naming another for the same purpose replaces the first.
+ALTERNATIVES = [
+    _stems(names)
+    for names in (
+        "npm yarn pnpm bun",
+        "pip pipenv poetry uv conda",
+        "maven gradle",
+        "jest vitest mocha",
+        "pytest unittest",
+        "webpack vite rollup parcel",
+        "postgres mysql mariadb sqlite mongodb",
+        "master main trunk develop",
+        "tabs spaces",
+    )
+]
 TIMES = _stems(
     "monday tuesday wednesday thursday friday saturday sunday hourly daily nightly weekly monthly"
 )
@@ -39,7 +56,8 @@ ADDITION = re.compile(r"(?i)\b(?:also|too|as well|in addition|both|except\w*|ano
 CHANGE = re.compile(
     r"(?i)(?<!right )(?<!for )\bnow\b|\b(?:no longer|any ?more|instead|from now on|these days"
     r"|(?:mov|chang|switch|renam|upgrad|downgrad|bump|rais|lower|increas|reduc|migrat)ed)\b"
-    r"|^(?:no,|actually\b|correction\b)"
+    r"|^(?:no,|actually\b|correction\b)|\bback (?:on|to|at)\b"
+    r"|\b(?:теперь|jetzt|ahora|maintenant|agora)\b"
 )
 NEGATION = re.compile(r"(?i)n['’]t\b|\b(?:not|never|no longer|dont|doesnt|isnt|stopped)\b")
 GIVEN_UP = re.compile(
@@ -55,6 +73,9 @@ DOUBT = re.compile(
     r"|^(?:\w+, )?(?:now (?!we|the|it)"
     r"|(?:please )?(?:make|try|set|change|move|add|fix|check|put|do) )"
 )
+# In "redis is on 6390 now, can you fix the config?", a request follows the statement.
+REQUEST_AFTER = re.compile(r"(?i)(?:,| -|,? so) (?:(?:can|could|would) (?:you|u)|please|pls)\b")
+LEAD_IN = re.compile(r"(?i)(?:(?:btw|fyi|ok|oh|so|sorry|also|and|the|our|my|a)\b\W*)*")
 PRONOUN = re.compile(
     r"(?i)(?:(?:actually|no|oh|sorry|wait)\b[\s,:!.-]*)*(?:it|that)(?: is|['’]?s) "
 )
@@ -65,6 +86,7 @@ class Claim(NamedTuple):
     values: frozenset[str]
     kinds: frozenset[str]  # Of its values: amount, time, or both.
     names: frozenset[str]  # Terms that are written as names, and stand where a value does.
+    objects: frozenset[str]  # All terms that stand where a value does.
     label: str  # What its amount is, as "port" in "on port 8899".
     is_negated: bool
 
@@ -105,6 +127,12 @@ def relation(old: str, new: str) -> Relation:
         return "replaces"
     if has_other_values and shared and before.subject[0] in now:
         return "unclear"
+    if is_single and before.values == after.values and (pair := _swapped(before, after)):
+        if shared and _are_alternatives(pair):
+            return "replaces"
+        # "The API is slow" and "the API is public" may both be true.
+        if pair <= before.objects | after.objects and (shared or _are_alternatives(pair)):
+            return "unclear"
     is_close = bool(shared) and len(shared) * 2 >= max(len(was), len(now))
     # "We use yarn" and "we use pnpm now" share no subject, and may or may not be about one thing.
     is_same_form = _first_words(old) == _first_words(new) and max(len(was), len(now)) <= 2
@@ -114,9 +142,37 @@ def relation(old: str, new: str) -> Relation:
 
 def in_passing(old: str, new: str) -> Relation:
     """For a sentence that was not offered as a rule: "don't run the tests" may be for this once."""
+    old, new = without_request(old), without_request(new)
     is_flipped = _claim(old).is_negated != _claim(new).is_negated
-    is_plain = max(len(old), len(new)) <= PASSING_CHARS and "?" not in old
-    return relation(old, new) if is_plain and (is_change(new) or not is_flipped) else ""
+    if max(len(old), len(new)) > PASSING_CHARS or any(map(user_text.is_question, (old, new))):
+        return ""
+    if is_change(new) or (not is_flipped and _opens_alike(old, new)):
+        return relation(old, new)
+    return ""
+
+
+def without_request(sentence: str) -> str:
+    """The statement of a change, if the sentence goes on to ask for something. Otherwise all."""
+    statement = REQUEST_AFTER.split(sentence)[0]
+    return statement if is_change(statement) else sentence
+
+
+def _opens_alike(old: str, new: str) -> bool:
+    """ "The proxy is on 3000" opens with the old subject, and "run the proxy on 3000" does not."""
+    was, now = (_first_words(LEAD_IN.sub("", text, count=1))[:1] for text in (old, new))
+    return was == now or not set(_claim(old).subject).isdisjoint(stems(now))
+
+
+def _swapped(before: Claim, after: Claim) -> set[str]:
+    """The two terms, if the claims differ only in that one stands in the other's place."""
+    if len(before.subject) != len(after.subject):
+        return set()
+    pairs = [{a, b} for a, b in zip(before.subject, after.subject, strict=True) if a != b]
+    return pairs[0] if len(pairs) == 1 else set()
+
+
+def _are_alternatives(pair: set[str]) -> bool:
+    return any(pair <= names for names in ALTERNATIVES)
 
 
 def is_change(sentence: str) -> bool:
@@ -152,6 +208,7 @@ def _claim(text: str) -> Claim:
     clause = re.sub(r"(?i)\bfrom now on\b|\bfrom \d\S*(?= to )|\b(?:don|doesn)t\b", "", text)
     tokens = TOKEN.findall(_main_clause(clause))
     subject, values, names = list[str](), dict[str, str](), set[str]()
+    objects = set[str]()
     verb, label = "", ""  # `verb` is the linking word that the token follows, if it does.
     for at, token in enumerate(tokens):
         terms = stems([word[0] for word in words(token)])
@@ -168,6 +225,7 @@ def _claim(text: str) -> Claim:
             continue
         elif terms and first not in LIGHT:
             subject += terms
+            objects.update(terms if verb else ())
             if verb in SINGLE and not (token.isalpha() and token.islower()):
                 names.update(terms)
         if token.lower() in LINKING:
@@ -176,7 +234,8 @@ def _claim(text: str) -> Claim:
             verb = ""
     kinds = frozenset(values.values())
     is_negated = bool(NEGATION.search(_main_clause(text)))
-    return Claim(tuple(subject), frozenset(values), kinds, frozenset(names), label, is_negated)
+    found = (tuple(subject), frozenset(values), kinds, frozenset(names), frozenset(objects))
+    return Claim(*found, label, is_negated)
 
 
 def _has_other_values(before: Claim, after: Claim) -> bool:

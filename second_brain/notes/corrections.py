@@ -11,11 +11,15 @@ from second_brain.search.index import Passage
 from second_brain.search.terms import subject_terms
 
 MAX_UNCLEAR = 2  # A statement that resembles more notes than this is about none of them.
+HANDED_OVER = (
+    r"(?:^|(?:we|i)(?:'ve| have)? )(?:finally |now )?(?:got|received)"
+    r"|(?<!\bi )(?<!we )(?:sent|gave)(?: us| me| over)? the"
+)
 SOLVED = re.compile(
     r"(?i)\b(?:unblocked|no longer (?:blocked|waiting)|not blocked any ?more"
     r"|(?:is|are|been|got|was|were)"
     r"(?: now| finally)? (?:resolved|fixed|solved|sorted|approved|granted|merged|delivered)|arrived"
-    r"|came (?:through|in)|(?:^|(?:we|i)(?:'ve| have)? )(?:finally |now )?(?:got|received))\b"
+    rf"|came (?:through|in)|{HANDED_OVER})\b"
 )
 NOT_YET = re.compile(
     r"(?i)\?|n['’]t\b|\b(?:not(?! blocked)|no(?! longer)|none|nothing|never|still|if|when|once"
@@ -66,13 +70,24 @@ def solved(sentence: str, blockers: Iterable[Passage]) -> list[Passage]:
     said = _blocker_terms(sentence)
     about = {blocker: _blocker_terms(blocker.text) for blocker in blockers}
     shared = {blocker: len(terms & said) for blocker, terms in about.items()}
-    if named := [b for b, terms in about.items() if shared[b] >= min(2, len(terms)) > 0]:
+    named = [b for b, terms in about.items() if shared[b] >= min(2, len(terms)) > 0]
+    if not SOLVED.search(re.sub(f"(?i){HANDED_OVER}", "", sentence)):
+        # "Got the Stripe API docs" shares two words with "the Stripe API key", and is not the key.
+        named = [blocker for blocker in named if _awaited(blocker.text) <= said]
+    if named:
         return named
     if not UNBLOCKED.search(sentence):
         return []
     # "Got the key, that's unblocked" names little, which is enough if only one blocker fits it.
     fitting = [blocker for blocker in about if shared[blocker] or not said]
     return fitting if len(fitting) == 1 else []
+
+
+def _awaited(blocker: str) -> set[str]:
+    """The last word of the phrase after "blocked on", which names the thing itself."""
+    phrase = r"(?i)(?:blocked|waiting) (?:on|by|for) (?:.*? )??(\w+)"
+    found = re.search(rf"{phrase}(?: (?:from|for|of|to|until|in|by|so|and)\b|[,.;]|$)", blocker)
+    return subject_terms(found[1]) if found else set()
 
 
 def _blocker_terms(text: str) -> set[str]:
