@@ -25,8 +25,6 @@ LEAST_QUOTE_BYTES, LEAST_OWN_BYTES = 12, 6
 SHORT_LIFE_DAYS = 30
 # The share of a conclusion's terms that must be in the conversation, or it was made up.
 LEAST_SUPPORT = 0.5
-# With this score from the classifier, a sentence that a model selected is a note without its gloss.
-CLEAR_ALONE = 0.4
 SAID_CHARS = 200
 MAX_ERRORS = 2
 
@@ -71,13 +69,11 @@ class Check:
             return None
         is_question = any(user_text.is_question(each.text) for each in own)
         if is_question or not _is_paraphrase(gloss or said, explicit.without_lead_in(said)):
+            # A sentence that needs its gloss is no note without it. If the gloss is held, sessions
+            # are still given the sentence, as a dated quotation.
             record = self._conclusion(candidate, gloss or said, said, turn, is_own=True)
-            is_used = trust.may_apply(Change("add", record), "worker", self._auto_accept)
-            is_clear = not is_question and any(each.lasting >= CLEAR_ALONE for each in own)
-            # If the gloss must wait, the person's own sentence is better than nothing.
-            if is_used or older or not is_clear:
-                words = f'{record.text} They said: "{shorten(said, SAID_CHARS)}"'
-                return self._beside(Change("add", record._replace(text=words)), older)
+            words = f'{record.text} They said: "{shorten(said, SAID_CHARS)}"'
+            return self._beside(Change("add", record._replace(text=words)), older)
         # A model calls an order for the task a rule too readily, so what it selects is not pinned.
         statement = Statement(explicit.without_lead_in(said), said, candidate["kind"])
         change = statements.in_own_words(statement, self.session, turn)
