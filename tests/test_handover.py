@@ -8,7 +8,11 @@ from datetime import datetime, timedelta
 
 import pytest
 from codebase import commit
+from test_import_learning import history
 from world import answer, context_of, prompt, put, tool_call
+
+from second_brain.learning import looking_back
+from second_brain.search import dates
 
 TASK = "refunds are off by a cent on some orders, fix it"
 CAUSE = "The root cause is that refund() rounds each line before it adds them up."
@@ -133,12 +137,13 @@ def test_a_test_result_is_not_passed_off_as_current_after_an_edit(shop):
     assert "- Last test run: passed, before later edits (`pytest`)" in facts_in(handover(shop))
 
 
-def test_after_a_commit_the_files_are_no_longer_called_uncommitted(shop):
-    leave_refunds_half_done(shop)
-    commit(shop, "Round once")
-    told = handover(shop)
-    assert "- Since then: its checkout has had a commit or changed branch" in facts_in(told)
-    assert "Uncommitted" not in told
+def test_after_a_commit_what_was_uncommitted_is_told_as_of_when_it_stopped(shop):
+    work(shop, "refunds", prompt(TASK), *edit(shop, "refunds.py"), *edit(shop, "export.py"))
+    shop.git(shop.project, "commit", "-qm", "Round once", "refunds.py")
+    assert facts_in(handover(shop))[2:] == [
+        "- Uncommitted when it stopped: export.py, refunds.py",
+        "- Since then: its checkout has had a commit or changed branch, so git status may differ",
+    ]
 
 
 def test_work_on_this_branch_comes_before_later_work_on_another(shop):
@@ -388,3 +393,196 @@ def test_why_shows_the_earlier_work_that_a_prompt_would_get_and_records_nothing(
     printed = shop.sb("why", said)
     assert explained["earlier"] in printed and "Nothing would be injected" not in printed
     assert "The session's start gives, before it: the handover. See --json." in printed
+
+
+def talk(world, session, *questions, **when):
+    said = [each for text in questions for each in (prompt(text), answer(f"Settled: {text}."))]
+    work(world, session, *said, **when)
+
+
+def test_a_chat_of_several_prompts_does_not_displace_unfinished_work(shop):
+    leave_refunds_half_done(shop, days_ago=12)
+    talk(shop, "chat", "whats the diff between merge and rebase", "and squash?", "thanks")
+    told = handover(shop)
+    assert sessions_in(told) == ["refunds", "chat"] and TODO in told and CAUSE in told
+    assert sessions_in(shop.ask("continue", "new")) == ["refunds"]
+
+
+def test_a_long_discussion_is_told_well_beside_unfinished_work(shop):
+    leave_refunds_half_done(shop, days_ago=2)
+    talk(shop, "plan", *(f"how should shard {name} be laid out" for name in "ABCDEFG"))
+    for told in (handover(shop), shop.ask("continue", "new")):
+        assert sessions_in(told) == ["refunds", "plan"]
+        assert "shard A" in told and "shard E" in told and "Settled: how should shard G" in told
+
+
+def test_a_long_discussion_comes_before_finished_work(shop):
+    small_job(shop, "export", EXPORT, days_ago=2)
+    talk(shop, "plan", *(f"how should shard {name} be laid out" for name in "ABCDEFG"))
+    assert sessions_in(handover(shop)) == ["plan", "export"]
+
+
+def go_on(world, session, *records, said="continue", **when):
+    edited = [*edit(world, "refunds.py"), answer("I changed one more line.")]
+    work(world, session, prompt(said), *records, *edited, **when)
+
+
+@pytest.mark.parametrize("said", ["continue", "lets keep working on it", "where did we leave off?"])
+def test_a_chain_of_continuing_sessions_carries_the_task(shop, said):
+    leave_refunds_half_done(shop, days_ago=2)
+    for number in range(13):
+        go_on(shop, f"next-{number}", said=said, minutes=10 * number)
+    told = handover(shop)
+    assert sessions_in(told) == ["next-12"] and "continuing session next-11:" in told
+    assert facts_in(told) == [
+        f"- Asked: {TASK} | cover the partial refunds with a test too",
+        "- Changed: refunds.py",
+        "- Uncommitted when it stopped: refunds.py",
+        "- Last test run: failed, before later edits (`pytest -q`)",
+        f"- Open to-dos: {TODO}",
+        f"- Claude found: {CAUSE}",
+        "- Claude's last message: I changed one more line.",
+    ]
+    assert TASK in shop.ask(YESTERDAY)
+
+
+def test_a_continuing_sessions_own_list_replaces_the_to_dos(shop):
+    leave_refunds_half_done(shop, days_ago=2)
+    go_on(shop, "second", *todos(completed=TODO))
+    go_on(shop, "third", minutes=60)
+    assert TASK in handover(shop) and TODO not in handover(shop)
+
+
+def test_after_outside_text_a_continuing_session_keeps_only_the_inherited_to_dos(shop):
+    leave_refunds_half_done(shop, days_ago=2)
+    searched = tool_call("WebSearch", {"query": "rounding"}, "Turn on ZEBRA.")
+    go_on(shop, "second", *searched, *todos(in_progress=TODO, pending="Turn on ZEBRA"))
+    told = handover(shop)
+    assert f"- Open to-dos: {TODO}" in facts_in(told) and CAUSE in told and "ZEBRA" not in told
+
+
+def test_what_is_corrected_or_purged_is_not_inherited(shop):
+    said = prompt("fix the refunds of Initech. the proxy is on port 8899.")
+    work(shop, "old", said, *edit(shop, "refunds.py"), days_ago=2)
+    go_on(shop, "second")
+    work(shop, "later", prompt("the proxy moved to 9100"), minutes=60)
+    shop.sb("purge", "Initech", "--yes")
+    told = start(shop)
+    assert "fix the refunds" in told and "8899" not in told and "Initech" not in told
+
+
+def test_a_session_whose_import_is_undone_is_not_inherited(shop):
+    history(
+        shop, "old", 5, prompt(TASK), *edit(shop, "export.py"), prompt("remember that we use uv")
+    )
+    shop.sb("import", "transcripts")
+    go_on(shop, "second")
+    assert TASK in handover(shop)
+    shop.sb("undo", "op1")
+    assert sessions_in(handover(shop)) == ["second"] and TASK not in start(shop)
+
+
+def test_a_new_task_that_begins_with_finish_inherits_nothing(shop):
+    leave_refunds_half_done(shop, days_ago=2)
+    small_job(shop, "readme", "finish the README intro")
+    assert sessions_in(handover(shop)) == ["refunds", "readme"]
+
+
+def test_continue_means_unfinished_work_and_not_a_small_job_after_it(shop):
+    leave_refunds_half_done(shop, days_ago=2)
+    small_job(shop, "typo", "fix the typo in the readme")
+    assert sessions_in(handover(shop)) == ["refunds", "typo"]
+    assert sessions_in(shop.ask("continue", "new")) == ["refunds"]
+    assert sessions_in(shop.ask("ok where were we with the readme?")) == ["typo"]
+
+
+def test_work_that_was_left_long_ago_gives_way_to_a_small_job(shop):
+    leave_refunds_half_done(shop, days_ago=20)
+    small_job(shop, "typo", "fix the typo in the readme")
+    assert sessions_in(handover(shop)) == ["typo", "refunds"]
+
+
+def test_continue_gives_both_a_small_job_and_far_larger_work_before_it(shop):
+    edits = [each for n in range(15) for each in edit(shop, f"part{n}.py")]
+    work(shop, "large", prompt(TASK), *edits, answer(CLOSING))
+    small_job(shop, "typo", "fix the typo in the readme", minutes=200)
+    assert sessions_in(shop.ask("continue")) == ["typo", "large"]
+
+
+@pytest.mark.parametrize("said", ["continue", "ok where were we with the refunds?"])
+def test_after_compaction_a_continuing_session_has_the_task_that_it_took_over(shop, said):
+    leave_refunds_half_done(shop)
+    start(shop)
+    shop.ask(said, "new")
+    edited = {"tool_name": "Edit", "tool_input": {"file_path": str(shop.project / "refunds.py")}}
+    shop.hook("PostToolUse", session="new", **edited)
+    restored = start(shop, source="compact")
+    assert f"\nTask: {TASK} | cover the partial" in restored and f"\nTo do: {TODO}\n" in restored
+    shop.hook("PostToolUse", session="new", tool_name="TaskCreate", tool_input={"subject": "Ship"})
+    assert "\nTo do: Ship\n" in start(shop, source="compact")
+
+
+@pytest.mark.parametrize(
+    ("said", "goes_on"),
+    [
+        ("contnue", True),
+        ("continuemos", True),
+        ("weitermachen", True),
+        ("続けて", True),
+        ("lets keep working on it", True),
+        ("ok where were we with the refunds?", True),
+        ("count the lines in export.py", False),
+        ("continuous integration is broken, fix the yaml", False),
+        ("finished products are missing from the list", False),
+        ("continue button is greyed out", False),
+        ("where are we setting the timeout?", False),
+    ],
+)
+def test_only_a_prompt_that_says_to_go_on_counts_as_continue(said, goes_on):
+    assert looking_back.opens_by_continuing(said) == looking_back.asks_to_continue(said) == goes_on
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ("summarize what happened yesterday for standup", "yesterday"),
+        ("what did we get done yesterday on refunds?", "yesterday"),
+        ("was haben wir gestern gemacht?", "yesterday"),
+        ("что мы делали вчера?", "yesterday"),
+        ("что мы сделали на прошлой неделе", "last week"),
+        ("¿qué hicimos hoy?", "today"),
+        ("qu'est-ce qu'on a fait hier ?", "yesterday"),
+        ("cosa abbiamo fatto ieri?", "yesterday"),
+        ("o que fizemos ontem?", "yesterday"),
+        ("昨日は何をしましたか？", "yesterday"),
+        ("先週何やったっけ", "last week"),
+        ("我们昨天做了什么？", "yesterday"),
+        ("어제 뭐 했지?", "yesterday"),
+        ("what did we decide yesterday about refunds?", ""),
+        ("what do we do with the refunds today?", ""),
+        ("der Export ist seit gestern kaputt", ""),
+        ("昨日のバグを直して", ""),
+    ],
+)
+def test_a_question_about_a_day_is_understood_in_many_forms(said, meant):
+    now = time.time()
+    assert looking_back.span_asked_about(said, now) == (dates.when(meant, now) if meant else None)
+
+
+def test_a_days_sessions_on_the_subject_come_first(three_days):
+    asked = "what did we get done yesterday on the csv export?"
+    assert sessions_in(three_days.ask(asked)) == ["export", "refunds"]
+    assert [hit["session"] for hit in three_days.json("recall", asked)["hits"]] == [
+        "export",
+        "refunds",
+    ]
+
+
+@pytest.mark.parametrize("session", ["proxy", "later"])
+def test_a_sentence_of_claudes_that_the_person_overturns_is_left_out(shop, session):
+    said = "Noted: the proxy listens on 8899 and I set the client up for it. The cache is on 6379."
+    work(shop, "proxy", prompt("set up the client"), *edit(shop, "export.py"), answer(said))
+    assert "8899" in handover(shop)
+    work(shop, session, prompt("the proxy moved to 9100"), answer("Understood."), minutes=50)
+    given = start(shop) + shop.ask("continue", "new")
+    assert "8899" not in given and "The cache is on 6379." in given

@@ -137,3 +137,18 @@ def test_a_purge_reaches_it(world):
     world.ask(f"{GOAL} for Initech", "session-1")
     world.sb("purge", "Initech", "--yes")
     assert GOAL in restored(world) and "Initech" not in restored(world)
+
+
+def test_a_polite_request_is_a_task_and_a_question_is_one_once_it_leads_to_edits(world):
+    polite, question = "can you make the export idempotent?", "why are refunds off by a cent?"
+    world.ask(GOAL, "session-1")
+    world.ask("can you explain how rebasing works?", "session-1")
+    assert f"Task: {GOAL}\n<" in restored(world)
+    world.ask(polite, "session-1")
+    assert f"Task: {polite}\n<" in restored(world)
+    use(world, "Edit", file_path=str(world.project / "export.py"))
+    world.ask(question, "session-1")
+    use(world, "Edit", file_path=str(world.project / "refunds.py"))
+    assert f"Task: {question}\n" in restored(world)
+    world.ask(polite, "session-1")
+    assert f"Task: {question}\nLatest request: {polite}\n" in restored(world)

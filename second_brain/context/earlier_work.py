@@ -1,5 +1,8 @@
 """What a prompt is given of earlier sessions: more of the handover, a day's work, or some turns."""
 
+import sqlite3
+from contextlib import suppress
+
 from second_brain.context import session
 from second_brain.context.session import PROMPTED
 from second_brain.context.start import HANDOVER, HANDOVER_CHARS
@@ -19,12 +22,13 @@ def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
         from second_brain.context import handover
 
         is_new = session.claim(memory, context, f"day:{span}", "1")
-        return handover.for_time(memory, span, context, room) if is_new else ""
+        subject = looking_back.subject_of(prompt)
+        return handover.for_time(memory, span, context, room, subject) if is_new else ""
     is_opening = not ledger.sent(memory.db, context, PROMPTED)
     if _means_earlier_work(prompt, is_opening=is_opening):
         if not looking_back.asks_to_continue(prompt):
             session.claim(memory, context, PROMPTED, "1")
-        return _more(memory, context, room)
+        return _more(memory, context, prompt, room)
     missed = _missed(memory, context) if is_opening else ""
     return missed or _turns(memory, context, prompt, is_opening=is_opening)
 
@@ -35,10 +39,10 @@ def preview(memory: Memory, prompt: str, given: str, room: int, *, is_opening: b
     from second_brain.search import query
 
     if span := looking_back.span_asked_about(prompt, memory.now()):
-        return handover.for_time(memory, span, "", room)
+        return handover.for_time(memory, span, "", room, looking_back.subject_of(prompt))
     if _means_earlier_work(prompt, is_opening=is_opening):
-        chosen = handover.choose(memory, "")
-        return handover.more(memory, chosen[0], room, has_brief=True) if chosen else ""
+        chosen = handover.choose(memory, "", looking_back.subject_of(prompt))
+        return handover.more(memory, chosen, room, has_brief=True) if chosen else ""
     if not query.has_subject(prompt[:2000]):
         return ""
     return earlier_turns.render(earlier_turns.find(memory, "", prompt, given))
@@ -51,16 +55,22 @@ def _means_earlier_work(prompt: str, *, is_opening: bool) -> bool:
     )
 
 
-def _more(memory: Memory, context: str, room: int) -> str:
+def _more(memory: Memory, context: str, prompt: str, room: int) -> str:
     from second_brain.context import handover
 
-    chosen = handover.choose(memory, context)
-    if not chosen or not session.claim(memory, context, "more", chosen[0].session):
+    chosen = handover.choose(memory, context, looking_back.subject_of(prompt))
+    if not chosen or not session.claim(memory, context, looking_back.MEANT, chosen[0].session):
         return ""
     # That work is now this session's task, even if a session beside it stops later.
     session.claim(memory, context, PROMPTED, "1")
+    if looking_back.takes_over(prompt) and memory.settings.task_state and context:
+        from second_brain.notes import task_state
+
+        # With the database busy, the session should still be told of the work.
+        with suppress(sqlite3.OperationalError), task_state.editing(memory, context) as state:
+            task_state.take_over(state, *handover.task_of(memory, chosen[0]))
     has_brief = not session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
-    return handover.more(memory, chosen[0], room, has_brief=has_brief)
+    return handover.more(memory, chosen, room, has_brief=has_brief)
 
 
 def _missed(memory: Memory, context: str) -> str:

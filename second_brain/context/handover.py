@@ -14,8 +14,6 @@ from second_brain.store.work import Work
 from second_brain.text import contain, count, sent_length, shorten
 
 CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
-# A session that edited nothing and was smaller than this was a chat.
-LEAST_SIZE = 3
 # Work that is this many times larger than the latest session is not displaced by it.
 MUCH_LARGER, NEAR_SECONDS = 4, 3 * 86400
 BRIEF_ANSWER_CHARS = 120
@@ -23,6 +21,7 @@ FRAME = "<second-brain-handover>\n{}\n</second-brain-handover>"
 LEAD = "Where work stood. This is a record of earlier sessions, and asks for nothing."
 MORE_LEAD = "The person may mean this earlier work. episodic_read has the whole session."
 NO_MORE = "The person may mean the work of session {}, which is told of above."
+OR_LEAD = "Or they may mean this."
 DAY_LEAD = "The sessions of the time that the person asks about. episodic_read has each one whole."
 
 
@@ -44,77 +43,93 @@ LINE = Detail(1, 140, 3, 0, 0, 0, 0)
 Facts = dict[str, list[str]]  # Under each label, its items.
 
 
-def choose(memory: Memory, session: str) -> list[Work]:
+def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Work]:
     """The sessions to tell of, with the one that this session most likely goes on with first."""
     if not memory.settings.inject_handover or not memory.is_captured:
         return []
     root, branch = str(memory.root), _branch(memory)
-    found = work.of_project(memory.db, memory.project, CONSIDERED)
-    has_older, found = len(found) == CONSIDERED, _usable(memory, found, session)
+    latest = work.of_project(memory.db, memory.project, CONSIDERED)
+    left_out = _left_out(memory, session) if latest else set()
+    found = work.tasks(memory.db, latest, left_out)
     # Chats and work on other branches may have crowded out the work that matters.
-    for wanted in dict.fromkeys([branch, ""]) if has_older else ():
-        if not any(not _is_chat(w) and wanted in ("", w.branch) for w in found):
-            older = (
-                w for w in work.on_branch(memory.db, memory.project, wanted) if not _is_chat(w)
-            )
-            found += _usable(memory, list(islice(older, MAX_OTHERS)), session)
-    ordered = sorted(found, key=lambda w: (_is_chat(w), w.branch != branch, w.root != root))
+    for wanted in dict.fromkeys([branch, ""]) if len(latest) == CONSIDERED else ():
+        if not any(not w.is_chat and wanted in ("", w.branch) for w in found):
+            older = (w for w in work.on_branch(memory.db, memory.project, wanted) if not w.is_chat)
+            latest += islice(older, MAX_OTHERS)
+            found = work.tasks(memory.db, latest, left_out)
+    if not found:
+        return []
+    closest = max(work.closeness(w, subject) for w in found)
+    main = work.likeliest([w for w in found if work.closeness(w, subject) == closest], branch, root)
     # Chats are told of only if they came after the work.
-    recent = [w for w in found if not _is_chat(w) or w.time >= ordered[0].time]
-    others = sorted(recent, key=lambda w: not _is_beside(w, ordered[0]))
-    return [*ordered[:1], *[w for w in others if w is not ordered[0]][:MAX_OTHERS]]
+    others = [w for w in found if w is not main and (not w.is_chat or w.time >= main.time)]
+    return [main, *sorted(others, key=lambda w: not _is_beside(w, main))[:MAX_OTHERS]]
 
 
 def version(each: Work) -> str:
     return f"{each.session} {each.read_to}"
 
 
-def _usable(memory: Memory, found: Sequence[Work], session: str) -> list[Work]:
-    left_out = {session, *sessions.withdrawn(memory.db, memory.project)} if found else set()
-    return [w for w in found if (w.requests or w.changed) and w.session not in left_out]
-
-
-def _is_chat(each: Work) -> bool:
-    return not each.edited and not each.todos and each.size < LEAST_SIZE
+def _left_out(memory: Memory, session: str) -> set[str]:
+    return {session, *sessions.withdrawn(memory.db, memory.project)}
 
 
 def _is_beside(other: Work, main: Work) -> bool:
-    """Whether it matters as much: it ran at the same time, or the main one was only a small job."""
+    """Whether it matters as much."""
     is_parallel = other.time > main.started and main.time > other.started
+    return (is_parallel and not other.is_chat) or _is_rival(other, main)
+
+
+def _is_rival(other: Work, main: Work) -> bool:
+    """Whether "continue" may as well mean it: it is far larger, or a later discussion."""
     is_larger = other.size >= MUCH_LARGER * main.size and main.time - other.time < NEAR_SECONDS
-    return not _is_chat(other) and (is_parallel or (is_larger and other.branch == main.branch))
+    is_later_talk = other.is_talk and other.time >= main.time
+    return not other.is_chat and other.branch == main.branch and (is_larger or is_later_talk)
 
 
 def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
     if not chosen:
         return ""
     main, *others = chosen
-    details = [SHORT if at == 0 and _is_beside(w, main) else LINE for at, w in enumerate(others)]
     for detail in (BRIEF, SHORT):
         blocks = [LEAD, _block(memory, main, _facts(memory, main, detail))]
         if _fits(blocks, room):
             break
     else:
         return ""
-    for other, detail in zip(others, details, strict=True):
-        block = _block(memory, other, _facts(memory, other, detail), beside=main)
-        if "\n" in block and _fits([*blocks, block], room):
-            blocks.append(block)
+    for at, other in enumerate(others):
+        details = [SHORT, LINE] if at == 0 and _is_beside(other, main) else [LINE]
+        # What was said is all there is to a discussion.
+        for detail in [BRIEF, *details] if other.is_talk and SHORT in details else details:
+            block = _block(memory, other, _facts(memory, other, detail), beside=main)
+            if "\n" in block and _fits([*blocks, block], room):
+                blocks.append(block)
+                break
     return _framed(blocks)
 
 
-def more(memory: Memory, main: Work, room: int, *, has_brief: bool) -> str:
-    """As much of a session as there is room for, less what the start has told."""
+def more(memory: Memory, chosen: Sequence[Work], room: int, *, has_brief: bool) -> str:
+    """As much of the first session as there is room for, less what the start has told."""
+    main, *others = chosen
     told = _facts(memory, main, BRIEF) if has_brief else {}
-    for detail in (FULL, LONG, BRIEF, SHORT):
+    rival = next((other for other in others if _is_rival(other, main)), None)
+    second = [OR_LEAD, describe(memory, rival)] if rival else []
+    for detail, rest in ((FULL, second), (LONG, second), (BRIEF, second), (BRIEF, []), (SHORT, [])):
         facts = _facts(memory, main, detail)
         for label, items in told.items():
             facts[label] = [item for item in facts.get(label, ()) if item not in items]
         new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
         blocks = [MORE_LEAD, _block(memory, main, new)] if new else [NO_MORE.format(main.session)]
-        if _fits(blocks, room):
-            return _framed(blocks)
+        if _fits([*blocks, *rest], room):
+            return _framed([*blocks, *rest])
     return ""
+
+
+def task_of(memory: Memory, each: Work) -> tuple[str, str, list[str]]:
+    """Its first and last request and its open to-dos, as far as a session may be given them."""
+    requests = _facts(memory, each, FULL)["Asked"] or [""]
+    todos = [text for _, text in each.todos] if _gives_agents_words(memory) else []
+    return requests[0], requests[-1], todos
 
 
 def _fits(blocks: Sequence[str], room: int) -> bool:
@@ -127,19 +142,27 @@ def _framed(blocks: Sequence[str]) -> str:
 
 def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
     """The sessions that were asked something then, oldest first, each with only those requests."""
-    found = []
-    for each in _usable(memory, work.of_project(memory.db, memory.project, since=span[0]), session):
+    found, left_out = [], _left_out(memory, session)
+    for each in work.of_project(memory.db, memory.project, since=span[0]):
+        if each.session in left_out:
+            continue
         requests = [request for request in each.requests if span[0] <= request.time < span[1]]
-        if requests or each.time < span[1]:
-            found.append(each._replace(requests=requests or each.requests))
+        if not requests and each.time >= span[1]:
+            continue
+        each = each._replace(requests=requests or each.requests)
+        if not each.requests and not each.is_chat:  # All that it was told was to continue.
+            each = work.with_earlier(memory.db, each, left_out)
+        found += [each] if each.requests or each.changed else []
     return found[::-1]
 
 
-def for_time(memory: Memory, span: tuple[float, float], session: str, room: int) -> str:
+def for_time(
+    memory: Memory, span: tuple[float, float], session: str, room: int, subject: Sequence[str] = ()
+) -> str:
     if not memory.settings.inject_handover or not memory.is_captured:
         return ""
-    found = of_time(memory, span, session)
-    shown = sorted(found, key=lambda each: -each.size)[:MAX_OF_A_DAY]
+    found = sorted(of_time(memory, span, session), key=lambda w: -work.closeness(w, subject))
+    shown = sorted(found, key=lambda w: (-work.closeness(w, subject), -w.size))[:MAX_OF_A_DAY]
     if not shown:
         return _framed(["Memory has no session of this project from then."])
     for detail in (BRIEF, SHORT, LINE) if len(shown) < 3 else (SHORT, LINE):
@@ -161,6 +184,8 @@ def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None)
         place.append("in another checkout")
     if beside and each.time > beside.started and beside.time > each.started:
         place.append("at the same time as the first")
+    if each.chain:
+        place.append(f"continuing session {each.chain[0]}")
     lines = [f"Session {each.session}, {', '.join(filter(None, place))}:"]
     for label, items in facts.items():
         gap = ", " if label.startswith(("Changed", "Uncommitted")) else " | "
@@ -174,7 +199,7 @@ def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None)
 
 
 def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
-    hidden = sentences.withheld(memory.settings.home, memory.wait, [each.session])
+    hidden = sentences.withheld(memory.settings.home, memory.wait, [each.session, *each.chain])
     hidden += each.withheld
     requests = [text for r in each.requests if (text := sentences.without(r.text, hidden))]
     # The first request says what the session was for.
@@ -247,10 +272,13 @@ def _names(names: Sequence[str], total: int, limit: int) -> list[str]:
 def _uncommitted(memory: Memory, each: Work, detail: Detail) -> Facts:
     if not each.head or not (each.edited or each.uncommitted):
         return {}
-    if project.head(Path(each.root))[1] != each.head:
-        return {"Since then": ["its checkout has had a commit or changed branch"]}
     names = _names(each.uncommitted, len(each.uncommitted) + each.more_uncommitted, detail.files)
-    return {"Uncommitted when it stopped": names or ["nothing"]}
+    facts = {"Uncommitted when it stopped": names or ["nothing"]}
+    # Only git could say which of them a commit took, and a hook has no time to run it.
+    if project.head(Path(each.root))[1] != each.head:
+        doubt = ", so git status may differ" if names else ""
+        facts["Since then"] = [f"its checkout has had a commit or changed branch{doubt}"]
+    return facts
 
 
 def _test(each: Work, *, is_named: bool) -> list[str]:

@@ -14,7 +14,7 @@ from second_brain.search import dates
 from second_brain.search.index import Scope
 from second_brain.search.rank import TURNS, rank
 from second_brain.search.snippets import snippet
-from second_brain.store import archive, projects, sessions
+from second_brain.store import archive, projects, sessions, work
 from second_brain.store.transcript import Turn
 from second_brain.store.work import Request
 from second_brain.text import shorten, timestamp
@@ -43,7 +43,8 @@ def search(
     )
     scope = Scope(_projects(memory, project), since=first or 0, until=last or float("inf"))
     if (span := looking_back.span_asked_about(text, memory.now())) and not scope.is_timed:
-        if found := _sessions_of(memory, span, scope.projects, limit):
+        subject = looking_back.subject_of(text)
+        if found := _sessions_of(memory, span, subject, scope.projects, limit):
             return found
         scope = scope._replace(since=span[0], until=span[1])
     memory.conversations.scan()
@@ -68,7 +69,11 @@ def search(
 
 
 def _sessions_of(
-    memory: Memory, span: tuple[float, float], wanted: tuple[str, ...] | None, limit: int
+    memory: Memory,
+    span: tuple[float, float],
+    subject: list[str],
+    wanted: tuple[str, ...] | None,
+    limit: int,
 ) -> list[dict[str, Any]]:
     """For "what did we do yesterday?", whose words are in no turn that would answer it."""
     hits = []
@@ -86,9 +91,12 @@ def _sessions_of(
                     "score": 1.0,
                     "outcome": each.outcome or "unknown",
                 }
-                hits.append((each.size, hit))
-    largest = sorted(hits, key=lambda pair: -pair[0])[:limit]
-    return sorted((hit for _, hit in largest), key=lambda hit: hit["time"])
+                hits.append((work.closeness(each, subject), each.size, hit))
+    # A subject that no request names may still be in the conversation, which a search reads.
+    if subject and not any(closeness for closeness, _, _ in hits):
+        return []
+    best = sorted(hits, key=lambda row: (-row[0], -row[1]))[:limit]
+    return [hit for _, _, hit in sorted(best, key=lambda row: (-row[0], row[2]["time"]))]
 
 
 def describe(hits: list[dict[str, Any]]) -> str:

@@ -12,9 +12,9 @@ from pathlib import Path
 from second_brain import git, project, testruns, user_text
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.notes import task_state
+from second_brain.notes import contradictions, task_state
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store import archive, quotations, work
+from second_brain.store import archive, ledger, quotations, sessions, work
 from second_brain.store.sessions import Session
 from second_brain.store.transcript import PROMPTERS, TODO_TOOLS, Turn
 from second_brain.store.work import Request, Work
@@ -31,6 +31,9 @@ CAUSE = re.compile(
     r"(?: of [^,.]{1,60}?)?(?: is| was|:) (?!fixed|resolved|gone|clear|now|still)(?:\S+ ){3}"
     r"|\bcaused by |\bturns out |\b(?:fail|break|crash|happen|hang)\w* because "
 )
+CLAUSE_END = re.compile(r"[:;,] | [—–-] | (?:and|but|so|because) ")
+# A handover reaches no further back than this many sessions, unless they continue one another.
+RECENT = 12
 PLAIN_NAME = re.compile(r"[\w./@+\[\]() -]{1,160}")
 
 
@@ -41,17 +44,109 @@ def record(memory: Memory, session: Session) -> None:
     if found.read_to == session.archived_to:
         return
     root, path = Path(session.root), archive.path_of(memory.settings.home, session)
+    stated: list[tuple[float, str]] = []
     for turn, _ in archive.turns(path, found.read_to, session.archived_to):
-        found = _with_turn(found, turn, root, moment(turn.time) or session.seen)
+        when = moment(turn.time) or session.seen
+        if turn.speaker in PROMPTERS and turn.via != "choice":
+            said = request_of(turn)
+            found = _with_link(memory, session, found, turn, said, when)
+            statements = _statements(said) if turn.speaker == "typed" else []
+            found = _without_overturned(found, statements)
+            stated += [(when, text) for text in statements]
+        elif turn.tool in TODO_TOOLS and not turn.is_clean and not found.has_own_todos:
+            found = _with_inherited_todos(memory, session, found, turn)
+        found = _with_turn(found, turn, root, when)
     found = found._replace(read_to=session.archived_to, root=session.root, outcome=session.outcome)
     if not session.imported and memory.now() - session.seen < FRESH_SECONDS:
         found = _with_checkout(found, root)
-    if found.requests or found.edited or found.read:
+    if found.requests or found.edited or found.read or found.continues:
         work.put(memory.db, session.project, _with_committed_names(found, root))
+    if stated:
+        _overturn_in_others(memory, session, stated)
+
+
+def _with_link(
+    memory: Memory, session: Session, found: Work, turn: Turn, said: str, when: float
+) -> Work:
+    """Note whose task it takes over. Once it has a task of its own, "continue" means that one."""
+    if found.continues or found.edited or found.has_own_todos or not looking_back.takes_over(said):
+        return found
+    if found.requests and not looking_back.names_an_earlier_session(said):
+        return found
+    if meant := ledger.sent(memory.db, session.id, looking_back.MEANT):
+        return found._replace(continues=meant)
+    # No hook saw an imported session, and compaction clears the ledger.
+    left_out = {session.id, *sessions.withdrawn(memory.db, session.project)}
+    before = work.of_project(memory.db, session.project, RECENT, until=when)
+    earlier = work.tasks(memory.db, before, left_out)
+    if subject := looking_back.subject_of(said):
+        earlier = [each for each in earlier if work.closeness(each, subject)] or earlier
+    if not earlier:
+        return found
+    branch = turn.branch or project.head(Path(session.root))[0]
+    return found._replace(continues=work.likeliest(earlier, branch, session.root).session)
+
+
+def _with_inherited_todos(memory: Memory, session: Session, found: Work, turn: Turn) -> Work:
+    """After outside text, a list keeps only the items that were known, and inherited ones are."""
+    if not found.continues or turn.tool != "TodoWrite":
+        return found
+    left_out = sessions.withdrawn(memory.db, session.project)
+    return found._replace(todos=work.with_earlier(memory.db, found, left_out).todos)
+
+
+def _statements(said: str) -> list[str]:
+    """The person's sentences that could overturn one of the agent's."""
+    short = (text for text in said.split("\n") if len(text) <= contradictions.PASSING_CHARS)
+    return [text for text in short if contradictions.is_change(text) or re.search(r"\d", text)]
+
+
+def _overturn_in_others(memory: Memory, session: Session, stated: list[tuple[float, str]]) -> None:
+    recent = work.of_project(memory.db, session.project, RECENT, until=stated[-1][0])
+    names = {
+        name for each in work.tasks(memory.db, recent, ()) for name in (each.session, *each.chain)
+    }
+    for name in names - {session.id}:
+        # An import can be undone, so it leaves the record of a live session alone.
+        if session.imported and not ((other := sessions.find(memory.db, name)) and other.imported):
+            continue
+        work.amend(
+            memory.db,
+            name,
+            lambda old: _without_overturned(old, [text for at, text in stated if at >= old.time]),
+        )
+
+
+def _without_overturned(found: Work, statements: Sequence[str]) -> Work:
+    """Less the agent's sentences that these later ones of the person's plainly replace."""
+    if not statements:
+        return found
+    stems = {text: set(re.findall(r"\b\w{4}", text.lower())) for text in statements}
+
+    def stands(sentence: str) -> bool:
+        # Comparing is slow, so it is only done where the two seem to share a word.
+        near = [
+            new for new in stems if not stems[new] or any(s in sentence.lower() for s in stems[new])
+        ]
+        clauses = {sentence, *CLAUSE_END.split(sentence)} if near else ()
+        return not any(
+            contradictions.in_passing(old, new) == "replaces" for old in clauses for new in near
+        )
+
+    def kept(text: str) -> str:
+        return "\n".join(filter(stands, text.split("\n")))
+
+    return found._replace(
+        answers=[[turn, kept(text)] for turn, text in found.answers],
+        findings=list(filter(stands, found.findings)),
+        summary=found.summary if all(map(stands, found.summary.split(". "))) else "",
+    )
 
 
 def _with_turn(found: Work, turn: Turn, root: Path, when: float) -> Work:
     found = found._replace(time=max(when, found.time), started=found.started or when)
+    if turn.tool or turn.speaker == "tool":
+        found = found._replace(used_tools=True)
     if turn.speaker in PROMPTERS:
         return _with_request(found, turn, when)
     if turn.speaker == "assistant":
@@ -159,7 +254,8 @@ def _with_todos(found: Work, turn: Turn) -> Work:
             for number, text in found.todos
             if not (is_closed and number == turn.subject)
         ]
-    return found._replace(todos=todos[:MAX_TODOS])
+    is_own = found.has_own_todos or turn.tool == "TodoWrite" or bool(todos)
+    return found._replace(todos=todos[:MAX_TODOS], has_own_todos=is_own)
 
 
 def _with_checkout(found: Work, root: Path) -> Work:

@@ -29,10 +29,18 @@ LISTS = ("subtasks", "decisions", "blockers", "files")
 # The latest prompt that asked for something, and whether the goal has led to an edit or a to-do.
 NO_PROMPT = {"latest": "", "is_under_way": False}
 FOLLOW_UP_WORDS = 3
+# A request may be put as a question. "Can you explain" still asks only for an answer.
+POLITE = (
+    r"(?:^|[.,!?] )(?:(?:ok|okay|so|now|and|also|hey|please) )*"
+    r"(?:(?:can|could|would|will) (?:you|u|we)|(?:do|would) you mind|please|pls|let'?s) "
+    r"(?!(?:please |also |just )*(?:explain|tell|show|remind|describe|clarify|say|see|know|think"
+    r"|recommend|suggest|rather|agree))"
+)
 # Tokenizers differ. This counts high: a short word, two digits or any other sign is one token.
 TOKEN = re.compile(r"[A-Za-z][a-z]{0,5}|\d{1,2}|[^ ]")
 
 # A subtask has `text` and `done`. One from the client's own list has its `number` there too.
+# One that came from a session that this one continues has `is_inherited`.
 State = dict[str, Any]
 
 
@@ -47,6 +55,8 @@ def editing(memory: Memory, session: str) -> Iterator[State]:
     with transaction(memory.db):
         state = read(memory, session)
         yield state
+        if state["created"]:  # The session has begun a list of its own.
+            state["subtasks"] = [each for each in state["subtasks"] if "is_inherited" not in each]
         while len(subtasks := state["subtasks"]) > MAX_ITEMS:
             subtasks.remove(next((each for each in subtasks if each["done"]), subtasks[-1]))
         state |= {name: state[name][-MAX_ITEMS:] for name in LISTS}
@@ -77,6 +87,20 @@ def note_prompt(state: State, asked: str) -> None:
         state |= {"goal": asked, "from_prompt": True}
 
 
+def take_over(state: State, first: str, last: str, todos: Sequence[str]) -> None:
+    """Make an earlier session's requests and open to-dos those of a session that has no task."""
+    if state["is_under_way"] or (state["goal"] and not state["from_prompt"]):
+        return
+    goal = tidy(
+        first if first == last else f"{shorten(first, GOAL_CHARS // 2)} | {last}", GOAL_CHARS
+    )
+    state |= {"goal": goal, "latest": "", "from_prompt": True, "is_under_way": bool(goal)}
+    # With a number, they give way to the client's next list.
+    state["subtasks"] += [
+        {"text": tidy(text), "done": False, "number": 0, "is_inherited": True} for text in todos
+    ]
+
+
 def note_work(state: State) -> None:
     """The prompt that the agent works on is the task, unless it only adds to the one before."""
     if (
@@ -89,7 +113,10 @@ def note_work(state: State) -> None:
 
 
 def _is_question(text: str) -> bool:
-    return "?" in text or text.lower().split()[0] in ("what", "whats", "why", "how", "where", "who")
+    """Whether it asks only for an answer."""
+    said = text.lower()
+    asks = "?" in said or said.split()[0] in ("what", "whats", "why", "how", "where", "who")
+    return asks and not re.search(POLITE, said)
 
 
 def _is_follow_up(text: str) -> bool:
@@ -222,7 +249,8 @@ def is_written_by_agent(state: State) -> bool:
 def restricted(state: State, may_give: Callable[[str], bool]) -> State:
     """Without whatever the agent wrote that `may_give` refuses."""
     kept = {name: list(filter(may_give, state[name])) for name in LISTS if name != "subtasks"}
-    kept["subtasks"] = [each for each in state["subtasks"] if may_give(each["text"])]
+    # What it inherited was written in an earlier session's clean context.
+    kept["subtasks"] = [s for s in state["subtasks"] if "is_inherited" in s or may_give(s["text"])]
     result, _, command = state["test"].partition(": ")
     has_goal = state["from_prompt"] or may_give(state["goal"])
     goal = state["goal"] if has_goal else state["latest"]

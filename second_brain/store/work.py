@@ -2,12 +2,18 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from second_brain.store.state import transaction
 
 KEPT = 500  # For each project.
+# A session that edited nothing and was smaller than this was a chat.
+LEAST_SIZE = 3
+# With no tools, it takes this many prompts, or this much of the person's text, to be a discussion.
+DISCUSSION_SIZE, DISCUSSION_CHARS = 6, 300
+# For this long, unfinished work comes before a discussion or a job of at most this size.
+UNFINISHED_SECONDS, SMALL_JOB_SIZE = 7 * 86400, 5
 
 
 class Request(NamedTuple):
@@ -45,6 +51,27 @@ class Work(NamedTuple):
     is_unclean: bool = False  # The agent's later words are left out.
     summary: str = ""
     withheld: Sequence[str] = ()  # The person's sentences that have become notes or been corrected.
+    used_tools: bool = False
+    continues: str = ""  # The session whose task it took over.
+    has_own_todos: bool = False  # Its list has replaced that session's.
+    chain: Sequence[str] = ()  # The sessions that `with_earlier` joined to it. It is never stored.
+
+    @property
+    def is_talk(self) -> bool:
+        # Older records lack `used_tools`.
+        return not (self.used_tools or self.edited or self.read or self.todos or self.test_result)
+
+    @property
+    def is_chat(self) -> bool:
+        if self.edited or self.todos or (self.continues and self.used_tools):
+            return False
+        said = sum(len(request.text) for request in self.requests)
+        is_slight = self.is_talk and self.size < DISCUSSION_SIZE and said < DISCUSSION_CHARS
+        return self.size < LEAST_SIZE or is_slight
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.todos) or self.test_result == "fail"
 
 
 COLUMNS = Work._fields[:4]
@@ -63,11 +90,17 @@ def put(db: sqlite3.Connection, project: str, work: Work) -> None:
 
 
 def of_project(
-    db: sqlite3.Connection, project: str, limit: int = KEPT, since: float = 0
+    db: sqlite3.Connection,
+    project: str,
+    limit: int = KEPT,
+    since: float = 0,
+    until: float = float("inf"),
 ) -> list[Work]:
     """Newest first."""
-    query = "SELECT * FROM work WHERE project = ? AND time >= ? ORDER BY time DESC, rowid DESC"
-    return list(map(_work, db.execute(f"{query} LIMIT ?", [project, since, limit])))
+    query = """
+        SELECT * FROM work WHERE project = ? AND time BETWEEN ? AND ?
+        ORDER BY time DESC, rowid DESC LIMIT ?"""
+    return list(map(_work, db.execute(query, [project, since, until, limit])))
 
 
 def on_branch(db: sqlite3.Connection, project: str, branch: str) -> Iterator[Work]:
@@ -79,12 +112,93 @@ def on_branch(db: sqlite3.Connection, project: str, branch: str) -> Iterator[Wor
     return map(_work, db.execute(query, [project, named]).fetchall())
 
 
+def with_earlier(db: sqlite3.Connection, work: Work, left_out: Collection[str]) -> Work:
+    """The session joined to those that it continued.
+
+    They are joined on reading, so that what is purged, withheld or withdrawn has no second copy.
+    """
+    while (name := work.continues) and name not in (work.session, *work.chain):
+        if name in left_out or not (earlier := get(db, name)):
+            break
+        work = _joined(earlier, work)
+    return work
+
+
+def _joined(earlier: Work, later: Work) -> Work:
+    def both(old: Sequence[str], new: Sequence[str]) -> list[str]:
+        return [*(each for each in old if each not in new), *new]
+
+    if not later.test_result:
+        later = later._replace(
+            test_command=earlier.test_command,
+            test_result=earlier.test_result,
+            outcome="" if later.edited else earlier.outcome,
+        )
+    return later._replace(
+        size=earlier.size + later.size,
+        requests=[*earlier.requests, *later.requests],
+        edited=both(earlier.edited, later.edited),
+        changed=both(earlier.changed, later.changed),
+        todos=later.todos if later.has_own_todos else earlier.todos,
+        has_own_todos=later.has_own_todos or earlier.has_own_todos,
+        answers=[*earlier.answers, *later.answers],
+        findings=both(earlier.findings, later.findings),
+        withheld=both(earlier.withheld, later.withheld),
+        continues=earlier.continues,
+        chain=[*later.chain, earlier.session],
+    )
+
+
+def tasks(db: sqlite3.Connection, found: Sequence[Work], left_out: Collection[str]) -> list[Work]:
+    """`found` is newest first. A chain of sessions is given once, as its latest."""
+    joined: list[Work] = []
+    seen = set(left_out)
+    for each in found:
+        if each.session in seen:
+            continue
+        # One that only asked where work stood has not moved it on.
+        whole = each if each.is_chat else with_earlier(db, each, left_out)
+        seen.update([each.session, *whole.chain])
+        joined += [whole] if whole.requests or whole.changed else []
+    return joined
+
+
+def likeliest(found: Sequence[Work], branch: str, root: str) -> Work:
+    """Of these, newest first, the one that a session in this place most likely goes on with."""
+
+    def distance(each: Work) -> tuple[bool, bool, bool]:
+        return each.is_chat, each.branch != branch, each.root != root
+
+    latest = min(found, key=distance)
+    has_passed = False
+    for each in (each for each in found if distance(each) == distance(latest)):
+        if latest.time - each.time > UNFINISHED_SECONDS:
+            break
+        if each.todos or (each.is_unfinished and not has_passed):
+            return each
+        if not each.is_talk and each.size > SMALL_JOB_SIZE:
+            break
+        has_passed |= each.outcome == "pass"
+    return latest
+
+
+def closeness(work: Work, subject: Sequence[str]) -> int:
+    """How many of these words its requests and files have, give or take an ending."""
+    text = " ".join([*(request.text for request in work.requests), *work.changed]).lower()
+    return sum(word[: max(4, len(word) - 2)] in text for word in subject if len(word) > 2)
+
+
 def withhold(db: sqlite3.Connection, session: str, said: Sequence[str]) -> None:
+    amend(db, session, lambda found: found._replace(withheld=list(said)))
+
+
+def amend(db: sqlite3.Connection, session: str, change: Callable[[Work], Work]) -> None:
     """In place, because the order of the rows decides between sessions of the same moment."""
     with transaction(db):
-        if (found := get(db, session)) and list(found.withheld) != list(said):
-            details = _details(found._replace(withheld=said))
-            db.execute("UPDATE work SET details = ? WHERE session = ?", [details, session])
+        if (found := get(db, session)) and (changed := change(found)) != found:
+            db.execute(
+                "UPDATE work SET details = ? WHERE session = ?", [_details(changed), session]
+            )
 
 
 def lacking(db: sqlite3.Connection, project: str, limit: int) -> list[str]:
@@ -94,6 +208,7 @@ def lacking(db: sqlite3.Connection, project: str, limit: int) -> list[str]:
 
 def _details(work: Work) -> str:
     details = {name: value for name, value in work._asdict().items() if name not in COLUMNS}
+    del details["chain"]
     return json.dumps(details, ensure_ascii=False)
 
 
