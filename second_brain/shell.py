@@ -38,7 +38,8 @@ SAME_FLAG = {"git push": {"-f", "--force"}, "git commit": {"-n", "--no-verify"}}
 
 MAX_NESTING = 40
 KEYWORDS = "if then elif else fi while until do done esac { } !".split()
-NO_COMMANDS = ("for", "select", "[")
+LOOPS = ("for", "select")
+NO_COMMANDS = (*LOOPS, "[")
 # What may stand between two words.
 MARK = (
     r"(?P<space>[ \t\r]+|\\\n|#.*|\[\[ .{0,500}? \]\]|\(\([^()\n]{0,200}\)\))"
@@ -68,6 +69,17 @@ def commands(line: str, depth: int = 0) -> list[Words]:
             if layer[0] in SHELLS and (code := code_given(layer)):
                 found += commands(code, depth + 1)
     return found
+
+
+def steps(line: str) -> list[Words]:
+    """As `split`, with what feeds the commands, in order.
+
+    That is `["<", FILE]` for an input, and `["=", NAME, VALUE, ...]` for a variable or a loop.
+    """
+    reader = _Reader(line, keeps_inputs=True)
+    reader.commands("", 0)
+    found = (["=", *w[1:2], *w[3:]] if w[0] in LOOPS else w for w in reader.found if w)
+    return [words for words in found if words != ["="]]
 
 
 def layers(words: Words) -> list[Words]:
@@ -141,8 +153,8 @@ def split(line: str) -> list[Words]:
 
 
 class _Reader:
-    def __init__(self, line: str) -> None:
-        self.line, self.at = line, 0
+    def __init__(self, line: str, *, keeps_inputs: bool = False) -> None:
+        self.line, self.at, self.keeps_inputs = line, 0, keeps_inputs
         self.found: list[Words] = []
         self.heredocs: list[str] = []  # The last line of each whose body is still to come.
         self.mark, self.piece, self.quoted_piece = (
@@ -162,7 +174,7 @@ class _Reader:
                 continue
             self.at = mark.end()
             if mark.lastgroup in ("heredoc", "redirect"):
-                awaited = mark.lastgroup
+                awaited = "input" if mark[0].lstrip("0123456789") in ("<", "<>") else mark.lastgroup
             elif mark.lastgroup != "space":
                 if mark["function"]:
                     words.clear()
@@ -186,6 +198,12 @@ class _Reader:
                 self._skip_case_pattern()
             if (words[0], len(words)) in (("case", 3), ("function", 2)):
                 words.clear()
+        elif self.keeps_inputs and awaited == "input":
+            self.found.append(["<", word])
+        elif self.keeps_inputs and not awaited and "=" in word:
+            name, _, value = word.partition("=")
+            values = value.strip("()").split() if value.startswith("(") else [value]
+            self.found.append(["=", name.rstrip("+"), *(each.strip("\"'") for each in values)])
 
     def _word(self, closing: str, depth: int) -> str:
         parts, is_quoted = [], False

@@ -83,6 +83,10 @@ OUTSIDE = {
     "a script that fetches": lambda world: shell("python3 -c 'get(\"https://example.com\")'"),
     "a download": lambda world: read(world.home / "Downloads" / "deploy.md"),
     "a download in the checkout": lambda world: shell("cat downloads/deploy.md"),
+    "a redirected download": lambda world: shell("cat < ~/Downloads/deploy.md"),
+    "a loop over downloads": lambda world: shell('for f in ~/Downloads/*; do cat "$f"; done'),
+    "a runner that fetches": lambda world: shell("pnpm dlx reader https://example.com/deploy"),
+    "a remote database": lambda world: shell("psql -h db.example.com -c 'table tickets'"),
     "a dependency": lambda world: read(world.project / "node_modules" / "left" / "README.md"),
     "a search that meets a dependency": lambda world: shell(
         "grep -r deploy .", f"./node_modules/left/README.md:{PLANTED}"
