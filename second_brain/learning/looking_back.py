@@ -20,7 +20,8 @@ EARLIER = STOPPED + r"|\b(?:last|previous) (?:session|time)\W*$|\bfrom yesterday
 GO_ON = (
     r"(?:(?:ok(?:ay)?|please|pls|so|now|hi|hey|let'?s|can you|can we|just|bitte)\b[\s,.!]*)*"
     r"(?!\w+ (?:button|statement|keyword|link|page|is|does|fails)\b)"
-    r"(?:(?:on continue|contin(?:u(?:e|ing|a|ar|ons|ez|er|emos|amos|iamo))?|contin[uú]a|contnue|contiue"
+    r"(?:(?:on continue|contin(?:u(?:e|ing|a|ar|ons|ez|er|emos|amos|iamo))?"
+    r"|contin[uú]a|contnue|contiue"
     r"|contine|contiune|conitnue|cotinue|coninue|contunue|contniue|continu[ue]e"
     r"|go on|keep (?:going?|working|at it)|carry on|what'?s (?:next|left)|(?:next|status)\W*$"
     r"|(?:get )?back to (?:it|work)|weiter(?:machen| geht'?s)?|mach weiter|sigue"
@@ -28,9 +29,9 @@ GO_ON = (
 )
 # Beside "continue" or a question about a day, these name no subject.
 FILLER = frozenset(
-    """a again ahead an and at bitte doing for from here i in it job last left my now off on our
-    please pls por favor previous session stopped task thanks that the then there things this time
-    to up was we were what where with work working yesterday you your""".split()
+    """a again ahead an and at bitte do doing favor for from here i in it job last left my next now
+    off on our please pls por previous session step stopped task thanks that the then there things
+    this time to up was we were what where with work working yesterday you your""".split()
 )
 # A question about a day's work has no other words than these and the date.
 DAY_WORDS = frozenset(
