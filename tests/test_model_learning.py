@@ -464,3 +464,15 @@ def test_the_ledger_never_counts_less_than_a_call_may_have_cost(world, event, do
     world.say(answer(f"I found that {QUOTE}."))
     world.drain()
     assert world.json("status")["spend"]["today"] >= dollars
+
+
+@pytest.mark.parametrize("is_clean", [True, False])
+def test_a_sentence_that_needs_explaining_is_a_note_only_with_its_explanation(world, api, is_clean):
+    said = "the second is better, always go with that one"
+    gloss = "Orders are queued in Redis, which is better than polling."
+    page = [] if is_clean else tool_call("WebFetch", {"url": "https://example.com"}, "A page.")
+    choice = answer("Orders can be polled, or be queued in Redis. Which is better?")
+    found = {"kind": "decision", "text": gloss, "quote": said}
+    learn(world, api, found, said=[prompt("orders get lost"), *page, choice, prompt(said)])
+    pages = [each.decode() for each in world.pages().values()]
+    assert [f'{gloss} They said: "{said}"' in each for each in pages] == [True] * is_clean

@@ -110,8 +110,9 @@ def model(folder: Path, home: Path, counts: Counter[str]) -> Iterator[dict[str, 
     def answer(request: dict[str, Any]) -> str:
         data = request["messages"][0]["content"]
         counts.update(calls=1, request_bytes=len(json.dumps(request, ensure_ascii=False).encode()))
-        # Known notes depend on earlier answers, so a request goes by its conversation alone.
-        said = json.dumps(json.loads(data[data.index("{") :]).get("conversation"))
+        # Known notes depend on earlier answers, and tool calls on the scratch folder's name.
+        lines = json.loads(data[data.index("{") :]).get("conversation", [])
+        said = json.dumps([line for line in lines if not line.startswith("tools: ")])
         name = digest(re.sub(re.escape(str(home)[:-8]) + r"\w*…?", "", said), 12)
         if (file := folder / f"{name}.answer.json").exists():
             return file.read_text(encoding="utf-8")
