@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain import files
-from second_brain.redact import redact
-from second_brain.text import clean, one_line, shorten, timestamp
+from second_brain.redact import scrub_line
+from second_brain.text import timestamp
 
 ROTATE_AT_BYTES = 512_000
 
@@ -19,7 +19,7 @@ def path(home: Path) -> Path:
 
 def describe(error: BaseException) -> str:
     """One line for a person, free of secrets."""
-    return shorten(one_line(redact(clean(f"{type(error).__name__}: {error}"[:10_000]))), 400)
+    return scrub_line(f"{type(error).__name__}: {error}", 400)
 
 
 def error(home: Path, where: str, cause: BaseException) -> None:

@@ -8,6 +8,9 @@ before a match follow the literal. Repeats are bounded or possessive, so time st
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
+
+from second_brain.text import clean, one_line, shorten, without_private
 
 _Span = tuple[int, int, str]
 
@@ -99,6 +102,8 @@ _AFTER_A_FLAG = r"flag|option|argument|parameter|switch|and|or|is|to|on|in|for|w
 _PASSPHRASE = r"(?!.*pass)[a-z0-9]\S*+(?: \S++){2,7}"
 _CHOSEN = r"(?!\d++[-–]\w++$)(?!(?i:sha|md|base|utf|aes|argon)-?\d)[!-~]*?[\d!@#$%^&*+=]"
 _NUMBER = r"[\d.,:/_TZ-]++"
+# More than any secret but a private key, whose start is redacted even with its end cut off.
+MARGIN_CHARS = 2000
 _LOOK_BACK = 40
 _PASSES = 4
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -117,9 +122,39 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
+def scrub(text: str, limit: int | None = None) -> str:
+    """Text as it may be stored or sent: with no control codes, `<private>` parts or secrets.
+
+    It is cut to `limit` last, because half a secret matches no pattern.
+    """
+    text = without_private(clean(text))
+    if limit is None:
+        return redact(text)
+    # A prompt can be megabytes. More is read only if the place of this first cut would show.
+    end = limit + MARGIN_CHARS
+    while len(safe := redact(text[:end]).strip()) < limit + MARGIN_CHARS // 2 and end < len(text):
+        end *= 2
+    return shorten(safe, limit)
+
+
+def scrub_line(text: str, limit: int) -> str:
+    """As `scrub`, on one line."""
+    return shorten(one_line(scrub(text, limit + MARGIN_CHARS)), limit)
+
+
+def scrub_fields(value: Any) -> Any:
+    """Each string of a JSON value by itself: a pattern run over JSON could eat a quote."""
+    if isinstance(value, dict):
+        return {key: scrub_fields(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(scrub_fields, value))
+    return scrub(value) if isinstance(value, str) else value
+
+
 def redact(text: str, *, keep_lines: bool = False) -> str:
     """Return the text with each secret replaced by ``[redacted:<kind>]``.
 
+    This alone is for source code and its output, where `<private>` is no mark of a person's.
     With `keep_lines`, the lines after a secret of several keep their numbers.
     """
     # A mark is shorter than most secrets, and can bring another within reach of its label.

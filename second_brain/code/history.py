@@ -139,7 +139,7 @@ def log(db: sqlite3.Connection, root: Path, start: str) -> list[Raw]:
 
 def _read(root: Path, ids: list[str]) -> Iterator[Raw]:
     from second_brain import git
-    from second_brain.redact import redact
+    from second_brain.redact import scrub
     from second_brain.text import clean
 
     asked = [*LOG.split(), FORMAT, "--no-walk=unsorted", "--stdin", "--name-status", "--root", "-z"]
@@ -157,7 +157,7 @@ def _read(root: Path, ids: list[str]) -> Iterator[Raw]:
         for status in fields:
             old = next(fields, "")
             changes.append((status[:1], old, next(fields, "") if status[:1] in "RC" else old))
-        subject = redact(clean(parts[3][:SUBJECT_CHARS]))
+        subject = scrub(parts[3], SUBJECT_CHARS)
         said = f" {' '.join(words.count(subject))} "
         yield parts[0], int(parts[1]), clean(parts[2][:AUTHOR_CHARS]), subject, said, tuple(changes)
 

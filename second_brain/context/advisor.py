@@ -14,10 +14,10 @@ from second_brain.llm.base import BadAnswer, OverBudget, Refused, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import find
 from second_brain.records import UNREVIEWED
-from second_brain.redact import redact
+from second_brain.redact import scrub, scrub_line
 from second_brain.repository import pack
 from second_brain.search.snippets import snippet
-from second_brain.text import clean, count, one_line, shorten, without_private
+from second_brain.text import count
 from second_brain.work import advice
 
 PURPOSE = "advisor"  # In the ledger of spend.
@@ -56,7 +56,7 @@ class Source(NamedTuple):
 
 
 def think(memory: Memory, request: str) -> dict[str, Any]:
-    settings, request = memory.settings, redact(clean(without_private(request))).strip()
+    settings, request = memory.settings, scrub(request).strip()
     if not request:
         raise Problem('There is no request; give one, as in `sb think "Move sessions to Redis"`.')
     if reason := calls.why_not(settings):
@@ -136,7 +136,7 @@ def _gather(memory: Memory, request: str) -> tuple[list[Source], list[str]]:
     pinned = [Source(item.id, f"pinned {item.kind}", item.text) for item in memory.hot_items()]
     turns = zip_longest(_pages(memory, request), _attempts(memory, request), pinned, code)
     return [
-        each._replace(text=shorten(one_line(redact(each.text[:5000])), SOURCE_CHARS))
+        each._replace(text=scrub_line(each.text, SOURCE_CHARS))
         for each in chain.from_iterable(turns)
         if each
     ], gaps
@@ -180,7 +180,7 @@ def _id_of(claim: dict[str, Any], facet: str) -> str:
 
 def _data(request: str, sources: list[Source]) -> str:
     listed = [{key: value for key, value in each._asdict().items() if value} for each in sources]
-    return redact(json.dumps({"request": request, "sources": listed}, ensure_ascii=False))
+    return json.dumps({"request": request, "sources": listed}, ensure_ascii=False)
 
 
 def _fitting(request: str, sources: list[Source], room: int) -> list[Source]:
@@ -195,7 +195,7 @@ def _checked(answer: Advice, known: set[str]) -> dict[str, Any]:
     """An id counts only if it was given. What memory adds has to rest on one."""
 
     def plain(text: str) -> str:
-        return shorten(one_line(redact(clean(text))), 1000)
+        return scrub_line(text, 1000)
 
     brief: dict[str, Any] = {"intent": plain(answer.intent), "unknown_ids": 0, "dropped": 0}
     for name in HEADINGS:

@@ -9,10 +9,10 @@ from second_brain import log
 from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub, scrub_line
 from second_brain.store import dreams, injections, ledger, projects, queries, schedule, usage
 from second_brain.store.state import transaction
-from second_brain.text import clean, count, one_line, shorten, utf16_length, without_private
+from second_brain.text import clean, count, one_line, shorten, utf16_length
 
 if TYPE_CHECKING:
     from second_brain.context.selection import Choice
@@ -133,7 +133,7 @@ def _keep_query(
     asked = queries.Asked(session, memory.now(), "", "", [], pages)
     if pages and len(prompt) <= QUERY_CHARS:
         hashes = sorted({passage.hash for passage in pool})
-        prompt = redact(clean(without_private(prompt)))
+        prompt = scrub(prompt)
         asked = asked._replace(prompt=prompt, previous=previous, pool=hashes)
     queries.add(memory.db, memory.project, asked)
 
@@ -145,8 +145,7 @@ def keep(
     text = "\n\n".join(filter(None, given))
     if not memory.is_captured or not (text or prompt):
         return
-    opening = one_line(redact(clean(without_private(prompt[:2000]))))
-    opening = shorten(opening, SUBJECT_CHARS) or "…" * bool(prompt)
+    opening = scrub_line(prompt, SUBJECT_CHARS) or "…" * bool(prompt)
     entry = injections.Injection(session, memory.now(), opening, redact(clean(text)))
     try:
         injections.add(memory.db, memory.project, clean(prompt_id)[:200], entry)
@@ -189,10 +188,10 @@ def _subject(prompt: str, previous: str) -> str:
     """What a follow-up would be following. "Thanks" leaves that as it was."""
     from second_brain.search import query
 
-    opening = without_private(prompt[:2000])
+    opening = scrub(prompt, 2000)
     if not query.has_subject(opening):
         return ""
-    opening = shorten(one_line(redact(clean(opening))), SUBJECT_CHARS)
+    opening = shorten(one_line(opening), SUBJECT_CHARS)
     # A chain of follow-ups keeps the subject that began it.
     return (
         shorten(f"{previous} {opening}".strip(), SUBJECT_CHARS)

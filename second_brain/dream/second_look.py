@@ -6,9 +6,9 @@ from pathlib import Path
 from second_brain import files
 from second_brain.llm import calls
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import scrub, scrub_line
 from second_brain.store import audit, notices
-from second_brain.text import clean, decode, one_line, shorten, without_private
+from second_brain.text import decode
 
 MAX_CHARS = 16_000
 INSTRUCTIONS = """\
@@ -28,13 +28,13 @@ def review(memory: Memory, session: str, file: Path) -> None:
     class Defects(BaseModel):
         defects: list[Defect]
 
-    text = redact(clean(without_private(decode(files.read(file) or b"")[:MAX_CHARS])))
+    text = scrub(decode(files.read(file) or b""), MAX_CHARS)
     data = json.dumps({"name": file.name, "text": text}, ensure_ascii=False)
     question = calls.Question("review", "fast", INSTRUCTIONS, data)
     answer = (
         calls.ask(memory.db, memory.settings, memory.now(), question, Defects) if text else None
     )
     for defect in answer.defects[:2] if answer else ():
-        line = f"{file.name}:{defect.line}: {shorten(one_line(redact(clean(defect.problem))), 160)}"
+        line = f"{file.name}:{defect.line}: {scrub_line(defect.problem, 160)}"
         audit.record(memory.settings.home, session, "model-gate", "flag", line, memory.now())
         notices.post(memory.db, line, memory.project, f"a model doubts {line}", memory.now())

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from second_brain import files, git
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import scrub
 from second_brain.team import commands
-from second_brain.text import clean, decode, digest
+from second_brain.text import decode, digest
 from second_brain.workspaces import Repo
 
 Line = Annotated[str, Field(pattern=r"^[^\x00]+$")]  # No command or path can hold a NUL.
@@ -53,7 +53,7 @@ def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any
         if not (start := git.ask(repo.root, *revision)):
             raise Problem(f"{task.id}: this repository has no commit {task.revision!r}; name one.")
         hidden = {to: _hidden(task, to, path.parent / f) for to, f in task.hidden_files.items()}
-        entry = {"id": task.id, "prompt": redact(clean(task.prompt)), "test": task.test}
+        entry = {"id": task.id, "prompt": scrub(task.prompt), "test": task.test}
         rules = {"protect": task.protect, "allow": task.allow}
         facts.append([entry, rules, start, {name: digest(data) for name, data in hidden.items()}])
         runnable = [

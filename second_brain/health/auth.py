@@ -63,7 +63,7 @@ def examine(memory: Memory) -> list[Check]:
             "put claude on PATH, and run /login in it",
         ),
     }
-    question = calls.Question("doctor", "fast", "Answer that you are ready.", "Ready?")
+    question = calls.Question("doctor", "fast", "Answer that you are ready.", '{"ready":"?"}')
     for via, (is_there, remedy) in available.items():
         is_used = via == calls.route(settings)
         if settings.llm not in ("auto", via):

@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from second_brain import processes, trust
 from second_brain.errors import Problem
@@ -16,13 +15,13 @@ from second_brain.llm import calls
 from second_brain.llm.base import BadAnswer, OverBudget
 from second_brain.memory import Memory
 from second_brain.records import Change
-from second_brain.redact import redact
+from second_brain.redact import scrub_fields
 from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
 from second_brain.store import archive, sessions, transcript, work
 from second_brain.store.sessions import Session
 from second_brain.store.transcript import PROMPTERS, Turn
-from second_brain.text import clean, digest, one_line, shorten
+from second_brain.text import digest, one_line, shorten
 
 BATCH_TURNS = 500
 REQUEST_BYTES = 30_000
@@ -135,7 +134,7 @@ def ask_model(memory: Memory, session: Session) -> None:
         sessions.advance(memory.db, session.id, "modelled_to", end)
         return
     if _stamp(memory, session, end) == stamp:  # Or else a purge came, which the answer may undo.
-        saved.append({"end": end, "pages": list(known), **_redacted(answer.model_dump())})
+        saved.append({"end": end, "pages": list(known), **scrub_fields(answer.model_dump())})
         sessions.save_answer(memory.db, session.id, json.dumps(saved, ensure_ascii=False))
 
 
@@ -171,15 +170,6 @@ def _next_batch(memory: Memory, session: Session, start: int, room: int) -> tupl
 def _stamp(memory: Memory, session: Session, end: int) -> str:
     path = archive.path_of(memory.settings.home, session)
     return digest("".join(turn.text for turn, _ in archive.turns(path, session.modelled_to, end)))
-
-
-def _redacted(value: Any) -> Any:
-    """Field by field: a pattern that is run over JSON could eat one of its quotes."""
-    if isinstance(value, dict):
-        return {key: _redacted(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_redacted, value))
-    return redact(clean(value)) if isinstance(value, str) else value
 
 
 def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:

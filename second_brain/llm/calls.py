@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from second_brain.llm import spend
 from second_brain.llm.base import BadAnswer, Refused, Request, Unreachable
-from second_brain.redact import redact
+from second_brain.redact import scrub_fields
 from second_brain.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Question(NamedTuple):
     purpose: str
     tier: Tier
     system: str
-    data: str
+    data: str  # JSON.
     max_tokens: int = MAX_OUTPUT_TOKENS  # Of the answer.
 
 
@@ -89,7 +89,9 @@ def ask(
     request = Request(
         model,
         question.system,
-        redact(question.data),
+        json.dumps(
+            scrub_fields(json.loads(question.data)), ensure_ascii=False, separators=(",", ":")
+        ),
         schema,
         question.max_tokens,
         settings.call_budget,

@@ -21,9 +21,9 @@ from second_brain import files, processes
 from second_brain.errors import Problem
 from second_brain.llm import quarantine, spend
 from second_brain.llm.base import Refused
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub, scrub_line
 from second_brain.settings import QUARANTINE, Settings, read_config
-from second_brain.text import clean, one_line, shorten
+from second_brain.text import clean
 
 READING = ("Read", "Glob", "Grep")
 WRITING = ("Edit", "Write")
@@ -161,7 +161,7 @@ def _options(job: Job) -> list[str]:
 
 
 def _plain(text: object) -> str:
-    return shorten(one_line(redact(clean(str(text)))), 300)
+    return scrub_line(str(text), 300)
 
 
 class _Conversation:
@@ -290,7 +290,7 @@ class _Conversation:
                 quarantine.check_login(event)
             failure = f"the client reported an error ({_plain(said or event.get('subtype'))})"
         return Result(
-            "" if failure else shorten(redact(clean(said)).strip(), 4000),
+            "" if failure else scrub(said, 4000),
             event.get("structured_output"),
             max(tokens_in, self.so_far.tokens_in),
             max(tokens_out, self.so_far.tokens_out),

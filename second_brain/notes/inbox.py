@@ -6,8 +6,8 @@ from second_brain import user_text
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.records import Change, Record
-from second_brain.redact import redact
-from second_brain.text import clean, timestamp, without_private
+from second_brain.redact import scrub
+from second_brain.text import timestamp
 from second_brain.trust import Actor
 
 MAX_CHARS = 200_000
@@ -25,14 +25,14 @@ def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool)
     """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
     if len(text) > MAX_CHARS:
         raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
-    if not (text := redact(clean(without_private(text))).strip()):
+    if not (text := scrub(text).strip()):
         raise Problem("There is no text to capture; give some, a file, or - for stdin.")
     method = (
         "asserted" if actor == "person" and is_typed and user_text.is_short(text) else "inferred"
     )
     if same := [item for item in waiting(memory) if (item.text, item.method) == (text, method)]:
         return same[0]
-    row = [memory.project, memory.now(), redact(clean(source)), method, text]
+    row = [memory.project, memory.now(), scrub(source), method, text]
     memory.db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, 'waiting')", row)
     return waiting(memory)[-1]
 

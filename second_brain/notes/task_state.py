@@ -12,10 +12,10 @@ from typing import Any
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import scrub_line
 from second_brain.store import tasks
 from second_brain.store.state import transaction
-from second_brain.text import clean, essence, one_line, shorten, without_private
+from second_brain.text import clean, essence, shorten
 
 GOAL_CHARS, ITEM_CHARS, MAX_ITEMS = 300, 160, 30
 LEAST_GOAL_BYTES = 12
@@ -24,7 +24,6 @@ SMALL_TALK = frozenset(
     go ahead continue looks sounds today doing ready back again""".split()
 )
 # A secret is redacted before the text is cut, so this much more is read.
-MARGIN_CHARS = 4000
 LISTS = ("subtasks", "decisions", "blockers", "files")
 # The latest prompt that asked for something, and whether the goal has led to an edit or a to-do.
 NO_PROMPT = {"latest": "", "is_under_way": False}
@@ -64,7 +63,7 @@ def editing(memory: Memory, session: str) -> Iterator[State]:
 
 
 def tidy(text: str, limit: int = ITEM_CHARS) -> str:
-    return shorten(one_line(redact(clean(without_private(text)[: limit + MARGIN_CHARS]))), limit)
+    return scrub_line(text, limit)
 
 
 def goal_of(prompt: str) -> str:

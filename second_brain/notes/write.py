@@ -10,7 +10,7 @@ from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, corrections, standing
 from second_brain.notes.find import fetch
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.search.index import Passage, Scope, fingerprint
 from second_brain.store import hot, wiki
 from second_brain.text import clean, digest, one_line, shorten, without_private
@@ -156,7 +156,7 @@ def twin(memory: Memory, record: Record, actor: Actor) -> str:
 
 def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
     scope = Scope(memory.projects if record.project else ("",), LIVE)
-    key = fingerprint(redact(clean(without_private(record.text))))
+    key = fingerprint(scrub(record.text))
     same = memory.pages.use(lambda index: index.openings("essence", key))
     same = [found for found in same if scope.holds(found.project, found.status)]
     same = [found for found in same if record.title in ("", found.title)]

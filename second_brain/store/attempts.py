@@ -5,9 +5,8 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from second_brain.errors import Problem
-from second_brain.redact import redact
+from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
-from second_brain.text import clean, one_line, shorten, without_private
 
 OPEN = "in_progress"
 OUTCOMES = ("succeeded", "failed", "abandoned")
@@ -54,7 +53,7 @@ class Attempt(NamedTuple):
 
 def tidy(text: str, limit: int = MAX_CHARS) -> str:
     # Redacted before it is cut, or half a secret would no longer look like one.
-    return shorten(one_line(redact(clean(without_private(text[:100_000])))), limit)
+    return scrub_line(text, limit)
 
 
 def add(db: sqlite3.Connection, project: str, attempt: Attempt) -> Attempt:

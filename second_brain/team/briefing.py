@@ -13,14 +13,14 @@ from second_brain.memory import Memory
 from second_brain.notes import find, standing
 from second_brain.project import ZONES_FILE
 from second_brain.records import LIVE, is_place
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.repository import knowing
 from second_brain.search import gate, succession
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.settings import Settings
 from second_brain.team import ownership
 from second_brain.team.plan import Plan, Task
-from second_brain.text import clean, contain, one_line, shorten
+from second_brain.text import contain, one_line, shorten
 
 MAX_CONSTRAINTS, MAX_NOTES, MAX_FILES, NOTE_CHARS = 12, 8, 200, 500
 REPORT_CHARS = 2000
@@ -51,7 +51,7 @@ def barred(settings: Settings, rules: Sequence[Claim], path: str) -> str:
 
 def tidy(text: str) -> str:
     """A model's text, as the ledger keeps it."""
-    return shorten(redact(clean(text)).strip(), REPORT_CHARS)
+    return scrub(text, REPORT_CHARS)
 
 
 def data(label: str, lead: str, lines: Sequence[str]) -> str:

@@ -10,11 +10,10 @@ from second_brain.claims import Claim
 from second_brain.errors import Problem
 from second_brain.llm import headless
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import scrub
 from second_brain.team import briefing, commands, gate, ownership, runs
 from second_brain.team.plan import Plan, load
 from second_brain.team.runs import Run
-from second_brain.text import clean
 from second_brain.workspaces import Repo
 
 Given = Mapping[str, Any]  # The command's options.
@@ -25,13 +24,13 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
     """The plan as it would be run and stored, with the test command that the gate would use."""
     rules = briefing.rules(memory)
     for task in plan.tasks:
-        task.description = redact(clean(task.description))
+        task.description = scrub(task.description)
         for path in ownership.named(task.files):
             if why := briefing.barred(memory.settings, rules, path):
                 raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
     for command in plan.commands:
         commands.screen(memory, root, commands.storable(command))
-    plan.goal = redact(clean(plan.goal))
+    plan.goal = scrub(plan.goal)
     plan.test = commands.storable(test.strip() or plan.test or runbook_test(rules))
     if not plan.test:
         raise Problem(

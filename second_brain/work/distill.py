@@ -13,8 +13,9 @@ from second_brain.memory import Memory
 from second_brain.notes import find, standing
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
+from second_brain.redact import scrub_line
 from second_brain.store import attempts, pages, wiki
-from second_brain.text import decode, digest, moment, one_line, shorten, slug, without_private
+from second_brain.text import decode, digest, moment, one_line, slug
 from second_brain.work import advice
 
 SECTIONS = {
@@ -116,7 +117,7 @@ def _is_plain(anchor: str) -> bool:
 
 
 def _item(record: Record) -> str:
-    text = shorten(one_line(without_private(record.text)).lstrip("# "), ITEM_CHARS)
+    text = scrub_line(record.text.lstrip("# \n"), ITEM_CHARS)
     facts = [record.severity and f"{record.severity} severity", *filter(_is_plain, record.about)]
     if record.method == "asserted":
         facts += [a.replace(":", ": ", 1) for a in record.about if a.startswith("command:")]

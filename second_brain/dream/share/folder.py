@@ -14,9 +14,9 @@ from second_brain.code.branches import GIT_SECONDS
 from second_brain.errors import Problem
 from second_brain.project import MAIN_BRANCHES
 from second_brain.records import RETIRED, SEVERITIES, Record, is_place
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.store import header, instructions, pages, relations
-from second_brain.text import clean, decode, digest, one_line, shorten, without_private
+from second_brain.text import clean, decode, digest, one_line, shorten
 
 FOLDER = f"{EXPORT}pages"
 MAX_FILES, MAX_BYTES, MAX_LISTED = 2000, 100_000, 50
@@ -39,7 +39,7 @@ def portable(record: Record) -> Record:
     """All of a page that travels, in either direction. Nothing else in a header is believed."""
 
     def safe(text: str) -> str:
-        return redact(clean(without_private(text))).strip()
+        return scrub(text).strip()
 
     # This relation would let a file push aside any page that it can name.
     text = re.sub(rf"(?i)({relations.SUPERSEDES}):{{2,}}", r"\1:", safe(record.text))

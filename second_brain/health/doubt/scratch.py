@@ -17,9 +17,9 @@ from typing import Any
 
 from second_brain import install, processes
 from second_brain.processes import ROOT
-from second_brain.redact import redact
+from second_brain.redact import scrub_line
 from second_brain.settings import Settings
-from second_brain.text import clean, one_line, shorten, timestamp
+from second_brain.text import timestamp
 
 LAUNCHER, HOOKS = ROOT / "hooks" / "launch", ROOT / "hooks" / "hooks.json"
 STEP_SECONDS = 90
@@ -42,7 +42,7 @@ def expect(holds: object, otherwise: str) -> None:
 
 
 def brief(text: str) -> str:
-    return shorten(one_line(redact(clean(text[:4000]))), 300) or "nothing"
+    return scrub_line(text, 300) or "nothing"
 
 
 def context(reply: Reply) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.text import clean, shorten
 
 KEPT = 10
@@ -113,7 +113,7 @@ def submit(home: Path, text: str, agent: str = "") -> tuple[str, int]:
 
 
 def _safe(value: object) -> str:
-    return shorten(redact(clean(str(value))).strip(), MAX_FIELD_CHARS)
+    return scrub(str(value), MAX_FIELD_CHARS)
 
 
 def _answer_in(text: str) -> Json:

@@ -10,7 +10,7 @@ from typing import Any
 from second_brain.errors import Problem
 from second_brain.llm import headless
 from second_brain.memory import Memory
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.team import commands, environment, runs
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
@@ -39,8 +39,8 @@ def start(
 
     state = DEFAULTS | {key: given[key] for key in DEFAULTS if key in given}
     state |= {
-        "task_id": redact(clean(task.name)),
-        "goal": redact(clean(task.goal)).strip(),
+        "task_id": scrub(task.name),
+        "goal": scrub(task.goal).strip(),
         "test": redact(command),
         "has_secret": redact(command) != command,
         "root": str(repo.root),
