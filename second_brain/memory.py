@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import Problem
-from second_brain.project import checkout_scope, find_checkout, project_name
+from second_brain.project import checkout_scope, project_name, superprojects
 from second_brain.records import Change, Record
-from second_brain.redact import redact
+from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
 from second_brain.store.state import is_unfinished, open_state, release
-from second_brain.text import clean, one_line, shorten, without_private
 
 if TYPE_CHECKING:
     from second_brain.code.codemap import CodeMap
     from second_brain.indexes.base import Indexed
     from second_brain.search.encoder import Encoder
     from second_brain.store.journal import Edit, Journal, Operation
+    from second_brain.store.moves import Move
 
 
 class Outcome(NamedTuple):
@@ -55,13 +55,16 @@ class Memory:
         self.db = open_state(settings.home, wait)
         self.project = ""
         self.root: Path | None = None
+        self.superprojects: tuple[str, ...] = ()  # A submodule sees their memory too.
         try:
             if is_unfinished(self.db, settings.home):
                 self._recover()
             if folder:
-                checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
+                checkout = projects.checkout_of(self.db, settings, folder)
                 self.project = projects.identify(self.db, settings, checkout, refresh=refresh)
                 self.root = checkout.root
+                above = superprojects(checkout)
+                self.superprojects = tuple(projects.identify(self.db, settings, c) for c in above)
         except BaseException:
             self.db.close()
             raise
@@ -89,7 +92,18 @@ class Memory:
     def projects(self) -> tuple[str, ...]:
         """What a page's `project:` may say for it to be seen here. People write the bare name."""
         checkout = checkout_scope(self.project, self.root)
-        return ("", self.project, project_name(self.project), checkout)
+        above = (name for each in self.superprojects for name in (each, project_name(each)))
+        return ("", self.project, project_name(self.project), checkout, *above)
+
+    @property
+    def own_projects(self) -> tuple[str, ...]:
+        """Those of `projects` whose notes are about the code in this checkout."""
+        return self.projects[1:4]
+
+    @property
+    def tiers(self) -> tuple[str, ...]:
+        """The projects whose hot tiers are given here, the widest first."""
+        return tuple(dict.fromkeys(["", *reversed(self.superprojects), self.project]))
 
     @cached_property
     def journal(self) -> "Journal":
@@ -133,17 +147,18 @@ class Memory:
     @contextmanager
     def within(self, project: str, checkout: Path | None = None) -> Iterator[None]:
         """See the store from another project for a while."""
-        here, root = self.project, self.root
+        here, root, above = self.project, self.root, self.superprojects
+        self.superprojects = above if project == here else ()
         self.project, self.root = project, checkout or (root if project == here else None)
         try:
             yield
         finally:
-            self.project, self.root = here, root
+            self.project, self.root, self.superprojects = here, root, above
 
     def hot_items(self) -> list[Record]:
         from second_brain.store import hot
 
-        return [item for tier in ("", self.project) for item in hot.read(self.settings.home, tier)]
+        return [item for tier in self.tiers for item in hot.read(self.settings.home, tier)]
 
     def submit(self, changes: Sequence[Change], actor: trust.Actor, summary: str) -> Outcome:
         """Redact, apply the trust policy, then commit what may be and hold the rest."""
@@ -179,29 +194,52 @@ class Memory:
         from second_brain.store.changes import Plan
 
         with self.journal.locked():
-            plan = Plan(self.settings, self.project, self.now()).apply(changes)
+            plan = Plan(self.settings, self.tiers, self.now()).apply(changes)
             operation = self._write(plan.edits, actor, summary, also).id if plan.edits else ""
         return Outcome(tuple(plan.ids), operation, "", tuple(plan.moved))
 
     def undo(self, operation: str = "") -> tuple["Operation", "Operation"]:
         """Returns what was undone, and the operation that undid it."""
+        from second_brain.store import moves
         from second_brain.store.journal import number_of
 
-        journal = self.journal
+        journal, moved = self.journal, list[bool]()
 
         def mark(by: int) -> None:
             for number, holds in journal.mark_undone(number_of(target.id), by):
                 dreams.follow_undo(self.db, number, holds)
+                moved.append(moves.follow_undo(self.db, number, holds))
 
         with journal.locked():
             target = journal.get(operation) if operation else journal.latest_own()
             summary = f"undo {target.id}: {target.summary}"
-            return target, self._write(journal.inverse(target), "person", summary, mark)
+            undone = self._write(journal.inverse(target), "person", summary, mark)
+        if any(moved):
+            self._follow_move()
+        return target, undone
+
+    def move(self, move: "Move", actor: trust.Actor, summary: str) -> "Operation":
+        """File notes and conversations under another project. No text is added or changed."""
+        from second_brain.store import moves
+        from second_brain.store.changes import Plan
+
+        with self.journal.locked():
+            plan = Plan(self.settings, self.tiers, self.now())
+            plan.refile(move.pages, move.items, move.source, move.target)
+            done = self._write(plan.edits, actor, summary, lambda n: moves.apply(self.db, n, move))
+        self._follow_move()
+        return done
+
+    def _follow_move(self) -> None:
+        projects.save_keys(self.db, self.settings)
+        self.scan()
+        self.conversations.scan()  # It also takes each archive to its project's folder.
+        self.wake_worker()
 
     def _write(
         self, edits: Sequence["Edit"], actor: str, summary: str, also: Callable[[int], object]
     ) -> "Operation":
-        summary = shorten(one_line(redact(clean(without_private(summary)))), 120)
+        summary = scrub_line(summary, 120)
 
         def finish(number: int) -> None:
             also(number)
@@ -270,10 +308,11 @@ def _redacted(change: Change) -> Change:
     record = change.record
     return change._replace(
         record=record._replace(
-            text=redact(clean(without_private(record.text))).strip(),
-            title=redact(clean(record.title)),
-            quote=redact(clean(record.quote)),
-            about=tuple(redact(clean(anchor)) for anchor in record.about),
-            tags=tuple(redact(clean(tag)) for tag in record.tags),
+            text=scrub(record.text).strip(),
+            title=scrub(record.title).strip(),
+            quote=scrub(record.quote),
+            about=tuple(filter(None, map(scrub, record.about))),
+            tags=tuple(filter(None, map(scrub, record.tags))),
+            section=scrub(record.section),
         )
     )

@@ -28,6 +28,19 @@ class Checkout(NamedTuple):
         return f"checkout:{born.st_ino}:{born.st_mtime_ns}"
 
     @property
+    def main_root(self) -> Path:
+        """Where the repository is checked out first. It outlasts the other worktrees."""
+        return self.git_dir.parent if self.git_dir and self.git_dir.name == ".git" else self.root
+
+    @property
+    def config_stamp(self) -> str:
+        """It changes when a remote does, so git need not be asked at every hook."""
+        try:
+            return files.stamp(((self.git_dir or self.root) / "config").stat())
+        except OSError:
+            return ""
+
+    @property
     def folder_key(self) -> str:
         return f"folder:{_printable(self.root)}"
 
@@ -41,6 +54,18 @@ def find_checkout(folder: Path, launched_in: str = "") -> Checkout:
     if launched_in and folder.is_relative_to(launch := Path(os.path.realpath(launched_in))):
         return Checkout(launch, None)
     return Checkout(folder, None)
+
+
+def superprojects(checkout: Checkout) -> list[Checkout]:
+    """The checkouts that this one is a submodule of, the nearest first."""
+    parent = checkout.root.parent
+    # git keeps a submodule's repository under `modules` in its superproject's.
+    if not checkout.git_dir or "modules" not in checkout.git_dir.parts or parent == checkout.root:
+        return []
+    above = find_checkout(parent)
+    if not above.git_dir or above.git_dir not in checkout.git_dir.parents:
+        return []
+    return [above, *superprojects(above)]
 
 
 def head(root: Path) -> tuple[str, str]:

@@ -1,13 +1,17 @@
 """Memory follows the repository, not the folder's name."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
-from world import prompt
+from world import context_of, prompt, put
 
 from second_brain import git
+from second_brain.health import doctor
+from second_brain.settings import Settings
 
 
 @pytest.fixture
@@ -128,3 +132,187 @@ def test_notes_and_conversations_outlast_a_lost_state_db(world, began_as):
     world.drain()
     [archive] = world.state.glob("transcripts/*/*")
     assert [archive.read_text().count(word) for word in ("5433", "production")] == [1, 1]
+
+
+def test_a_renamed_repository_finds_its_memory_after_state_db_is_lost(world):
+    shop = from_starter(world, "shop")
+    known = project(world, shop)
+    world.git(shop, "remote", "set-url", "origin", "git@example.com:team/store.git")
+    assert project(world, shop) == known
+    for file in world.state.glob("state.db*"):
+        file.unlink()
+    assert project(world, shop) == known
+
+
+CONTRACT = "Remember that the Acme contract is worth 480000."
+HABIT = "our customers are mostly on mobile, so we always keep pages small"
+
+
+def from_starter(world, name, url=None):
+    world.git(world.home, "clone", "-q", world.project, name)
+    url = url or f"git@example.com:team/{name}.git"
+    world.git(world.home / name, "remote", "set-url", "origin", url)
+    return world.home / name
+
+
+def work_in(world, folder, *said, session=None):
+    here, world.project = world.project, folder
+    world.say(*(prompt(text, cwd=str(folder)) for text in said), session=session or folder.name * 4)
+    world.drain()
+    world.project = here
+
+
+def known_in(world, folder):
+    """All that a session there is given at its start, and what a search finds."""
+    start = world.hook("SessionStart", cwd=str(folder), source="startup", session=str(uuid4()))
+    words = "acme contract mobile pnpm globex invoices"
+    found = [world.json(command, words, cwd=folder)["hits"] for command in ("query", "recall")]
+    return context_of(start) + str(found)
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_two_repositories_from_one_starter_are_kept_apart(world, is_local):
+    acme, globex = (
+        from_starter(world, name, is_local and str(world.home / "remotes" / f"{name}.git"))
+        for name in ("acme", "globex")
+    )
+    work_in(world, acme, CONTRACT, "From now on, use pnpm.", HABIT)
+    assert all(word in known_in(world, acme) for word in ("480000", "pnpm", "mobile"))
+    assert not any(word in known_in(world, globex) for word in ("480000", "pnpm", "mobile"))
+    assert "480000" in known_in(world, from_starter(world, "again", git.origin(acme)))
+
+
+def test_so_are_they_when_each_was_used_before_it_got_its_own_remote(world):
+    folders = {}
+    for name, said in (("acme", CONTRACT), ("globex", "Remember that Globex pays invoices late.")):
+        folders[name] = from_starter(world, name, "https://example.com/vendor/starter")
+        work_in(world, folders[name], said)
+        world.git(folders[name], "remote", "set-url", "origin", f"git@example.com:team/{name}")
+        work_in(world, folders[name], "go on", session=f"later-in-{name}")
+    acme, globex = (known_in(world, folder) for folder in folders.values())
+    assert "480000" in acme and "invoices late" not in acme
+    assert "480000" not in globex and "invoices late" in globex
+
+
+def test_a_clone_that_parts_from_another_takes_what_was_learned_in_it(world):
+    starter, acme = (
+        from_starter(world, n, "https://example.com/v/starter") for n in ("st", "acme")
+    )
+    work_in(world, acme, CONTRACT)
+    world.git(acme, "remote", "set-url", "origin", "git@example.com:team/acme")
+    work_in(world, acme, "go on", session="later-on")
+    assert "480000" in known_in(world, acme) and "480000" not in known_in(world, starter)
+
+
+def test_a_fork_is_told_how_to_join_and_joining_can_be_undone(world):
+    shop, fork = from_starter(world, "shop"), from_starter(world, "fork")
+    work_in(world, shop, CONTRACT, "From now on, use pnpm.", HABIT)
+    told = world.hook("SessionStart", cwd=str(fork), source="startup")["systemMessage"]
+    joined = world.json(*told.partition("run: sb ")[2].split(), cwd=fork)
+    assert (joined["notes"], joined["sessions"]) == (2, 1)
+    for folder in (shop, fork):
+        assert all(word in known_in(world, folder) for word in ("480000", "pnpm", "mobile"))
+    assert "shared by" not in str(doctor.examine(Settings(world.environ), fork))
+
+    world.sb("undo", joined["operation"], cwd=fork)
+    world.drain()
+    assert all(word in known_in(world, shop) for word in ("480000", "pnpm", "mobile"))
+    assert not any(word in known_in(world, fork) for word in ("480000", "pnpm", "mobile"))
+
+
+@pytest.fixture
+def mixed(world):
+    """As release 0.10.0 left two repositories from one starter."""
+    acme, globex = from_starter(world, "acme"), from_starter(world, "globex")
+    project(world, globex)
+    world.sb("project", "join", str(globex), cwd=acme)
+    work_in(world, globex, "Remember that Globex pays invoices late.")
+    work_in(world, acme, CONTRACT, "From now on, use pnpm.", HABIT)
+    world.sb("remember", "The Acme office closes at noon.", cwd=acme)
+    with world.memory(acme) as memory:
+        memory.db.execute("DELETE FROM clones")
+        memory.db.execute("DELETE FROM project_keys WHERE key GLOB 'joined:*'")
+    return acme, globex
+
+
+def test_a_mixed_store_is_named_to_the_person(world, mixed):
+    told = world.hook("SessionStart", cwd=str(mixed[1]), source="startup")["systemMessage"]
+    assert "sb project split" in told
+    assert "sb project split" in str(doctor.examine(Settings(world.environ), mixed[1]))
+
+
+def test_a_split_gives_each_its_own_and_lists_what_it_cannot_place(world, mixed):
+    acme, globex = mixed
+    [unsure] = world.json("project", "split", cwd=acme)["unsure"]
+    assert unsure["text"] == "The Acme office closes at noon."
+    world.sb("project", "take", unsure["id"], cwd=acme)
+    ours, theirs = known_in(world, acme), known_in(world, globex)
+    for word in ("480000", "pnpm", "mobile", "noon"):
+        assert word in ours and word not in theirs
+    assert "invoices late" in theirs and "invoices late" not in ours
+    folders = {path.parent.name for path in world.state.glob("transcripts/*/*")}
+    assert folders == {project(world, acme), project(world, globex)}
+
+
+def test_a_project_with_one_repository_cannot_be_split(world):
+    assert "no other repository" in world.fails("project", "split")
+
+
+def test_what_is_said_after_a_move_is_filed_where_it_was_said(world):
+    blog = world.repository(world.home / "blog")
+    world.say(prompt("Remember that Globex pays invoices late.", cwd=str(world.project)))
+    world.say(prompt(CONTRACT, cwd=str(blog)), prompt(HABIT, cwd=str(blog)))
+    world.drain()
+    world.say(prompt("From now on, use pnpm.", cwd=str(blog)))
+    world.drain()
+    here, there = known_in(world, world.project), known_in(world, blog)
+    for word in ("480000", "pnpm", "mobile"):
+        assert word in there and word not in here
+    assert "invoices late" in here and "invoices late" not in there
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+@pytest.mark.parametrize("begins_there", [False, True])
+def test_turns_in_an_excluded_folder_are_not_kept(world, is_imported, begins_there):
+    secret = world.repository(world.home / "secret")
+    world.sb("config", "set", "exclude_projects", str(secret))
+    said = [prompt("Remember that Globex pays invoices late.", cwd=str(world.project))]
+    said.insert(0 if begins_there else 1, prompt(CONTRACT, cwd=str(secret)))
+    if is_imported:
+        put(world.home / "old.jsonl", "".join(json.dumps(each) + "\n" for each in said))
+        world.sb("import", "transcripts", world.home / "old.jsonl")
+    else:
+        world.say(*said)
+        world.drain()
+    assert b"480000" not in world.stored()
+    assert (b"invoices late" in world.stored()) != (is_imported and begins_there)
+
+
+def test_a_deleted_projects_conversations_are_recalled_only_when_asked_for(world):
+    said = prompt(HABIT, cwd=str(world.home / "gone" / "acme"))
+    put(world.home / "old.jsonl", json.dumps(said) + "\n")
+    world.repository(world.home)  # Dotfiles.
+    world.sb("import", "transcripts", world.home / "old.jsonl")
+    assert "mobile" not in known_in(world, world.project) + known_in(world, world.home)
+    assert "mobile" in world.sb("recall", "mobile", "--project", "acme")
+    world.sb("project", "join", "acme")
+    assert "mobile" in known_in(world, world.project)
+
+
+def test_a_submodule_is_given_its_superprojects_memory(world):
+    library = world.repository(world.home / "library")
+    world.git(world.project, "submodule", "add", "-q", library, "vendor")
+    work_in(world, world.project, CONTRACT, "From now on, use pnpm.", HABIT, session="session-1")
+    start = context_of(world.hook("SessionStart", cwd=str(world.project / "vendor"), session="s"))
+    assert all(word in start for word in ("480000", "pnpm", "mobile"))
+    assert "480000" not in known_in(world, library)
+
+
+def test_outside_git_a_subfolder_belongs_to_a_folder_that_has_a_memory(world):
+    (chapter := world.home / "Documents" / "thesis" / "one").mkdir(parents=True)
+    world.sb("remember", "Globex pays invoices late.", cwd=world.home / "Documents")
+    world.sb("status", cwd=chapter)
+    world.sb("remember", CONTRACT, cwd=chapter.parent)
+    assert "480000" in known_in(world, chapter) and "invoices late" not in known_in(world, chapter)
+    world.sb("project", "split", cwd=chapter)
+    assert "480000" not in known_in(world, chapter)

@@ -30,6 +30,7 @@ MODULES = {
     "doubt": ("doubt",),
     "dreams": ("dream",),
     "share": ("share",),
+    "projects": ("project",),
     "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
     "lifecycle": ("upgrade", "uninstall"),
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),
@@ -40,7 +41,7 @@ SECTIONS = {
     "Guards": ("safety", "compress"),
     "Agents": ("swarm", "team", "code_review", "think"),
     "Measuring": ("evals", "trial", "doubt"),
-    "Upkeep": ("upkeep",),
+    "Upkeep": ("upkeep", "projects"),
     "Setting up": ("system", "lifecycle"),
 }
 

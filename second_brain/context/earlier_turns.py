@@ -47,7 +47,8 @@ class Exchanges(Indexed):
     def _stamp(self, session: Session) -> str:
         from second_brain.store import archive
 
-        return file_stamp(archive.path_of(self.settings.home, session))
+        stamp = file_stamp(archive.path_of(self.settings.home, session))
+        return stamp and f"{session.project} {stamp}"
 
     def load(self, index: Index, source: str, stamp: str) -> None:
         from second_brain.search import writer
@@ -107,8 +108,8 @@ def find(memory: Memory, session: str, prompt: str, given: str) -> list[Found]:
         scope = Scope((memory.project,))
         hits = exchanges.use(lambda i: rank(i, prompt, scope, options, CONSIDERED, by_turn=True))
         hits = [hit for hit in hits if hit.evidence.fit >= LEAST_FIT][:MAX_TURNS]
-        # An archive that was deleted by hand must not come back from here.
-        hits = [hit for hit in hits if exchanges.stamp(hit.passage.id)]
+        # An archive that was deleted by hand, or moved to another project, must not come back.
+        hits = [h for h in hits if exchanges.stamp(h.passage.id).startswith(f"{memory.project} ")]
     found = (
         (hit.passage, _line(memory, hit, given))
         for hit in sorted(hits, key=lambda h: h.passage.time)

@@ -70,12 +70,17 @@ def prepare(memory: Memory) -> None:
     remarks = [standing.of(memory, standing.record_of(note), note.time).remark for note in best]
     chunks = [note.chunk for note in best]
     made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
-    memory.pages.use(lambda index: index.set(f"start {memory.project}", json.dumps(made)))
+    memory.pages.use(lambda index: index.set(_key(memory), json.dumps(made)))
+
+
+def _key(memory: Memory) -> str:
+    return " ".join(["start", memory.project, *memory.superprojects])
 
 
 def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage]:
     """Of the global pages only preferences count, because a vault may hold anything."""
-    own = [p for name in memory.projects[1:3] for p in index.openings_after(chunk, name, limit)]
+    names = dict.fromkeys([*memory.projects[1:3], *memory.projects[4:]])
+    own = [p for name in names for p in index.openings_after(chunk, name, limit)]
     return own + index.openings_after(chunk, "", limit, kind="preference")
 
 
@@ -98,9 +103,7 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
     """Every note if all fit in `room`, and otherwise the most useful that fit in `share`."""
     if not memory.settings.inject_notes or not memory.pages.path.exists():
         return Notes()
-    prepared = Prepared(
-        *json.loads(memory.pages.use(lambda i: i.get(f"start {memory.project}")) or "[]")
-    )
+    prepared = Prepared(*json.loads(memory.pages.use(lambda i: i.get(_key(memory))) or "[]"))
 
     def look(index: Index) -> list[Passage]:
         chosen = {note.chunk: note for note in index.passages(prepared.chunks)}
@@ -225,10 +228,11 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
         return ""
     if not sentences.path_of(settings.home).exists():
         return ""
-    withdrawn, room = sessions.withdrawn(memory.db, memory.project), room - len(SENTENCES_FRAME)
+    projects, room = (memory.project, *memory.superprojects), room - len(SENTENCES_FRAME)
+    withdrawn = {name for each in projects for name in sessions.withdrawn(memory.db, each)}
     chosen: dict[sentences.Sentence, str] = {}
     with sentences.opened(settings.home, memory.wait) as db:
-        for best in sentences.best(db, memory.project, MAX_SENTENCES):
+        for best in (s for each in projects for s in sentences.best(db, each, MAX_SENTENCES)):
             if best.session in withdrawn or (best.text in given and best.sightings < 2):
                 continue
             pair = [best, *(sentences.select(db, "id = ?", best.newer) if best.newer else ())]

@@ -14,7 +14,7 @@ from second_brain.search import dates
 from second_brain.search.index import Scope
 from second_brain.search.rank import TURNS, rank
 from second_brain.search.snippets import snippet
-from second_brain.store import archive, projects, sessions, work
+from second_brain.store import archive, sessions, work
 from second_brain.store.transcript import Turn
 from second_brain.store.work import Request
 from second_brain.text import shorten, timestamp
@@ -143,12 +143,7 @@ def _projects(memory: Memory, wanted: str) -> tuple[str, ...] | None:
     if wanted == "all":
         return None
     if not wanted:
-        # Imported history whose folder is gone may be this project's, from before it moved.
-        is_new = memory.project not in known
-        return (
-            memory.project,
-            *(project for project in known if is_new and projects.is_lost(project)),
-        )
+        return (memory.project, *memory.superprojects)
     if matching := tuple(
         project for project in known if wanted in (project, project_name(project))
     ):

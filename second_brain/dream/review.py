@@ -69,7 +69,7 @@ def acceptable(memory: Memory, dream: str) -> Dream:
 def conflict(memory: Memory, dream: Dream, change: Change) -> str:
     """Why a change can no longer be accepted. Empty if it can."""
     try:
-        Plan(memory.settings, dream.project, memory.now()).apply([change])
+        Plan(memory.settings, ("", dream.project), memory.now()).apply([change])
     except Problem as problem:
         return str(problem)
     return ""

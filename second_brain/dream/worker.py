@@ -14,8 +14,19 @@ from second_brain.learning import learn
 from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
+from second_brain.notes import refiling
 from second_brain.search import model
-from second_brain.store import archive, audit, checkouts, dreams, failures, schedule, sessions
+from second_brain.store import (
+    archive,
+    audit,
+    checkouts,
+    dreams,
+    failures,
+    moves,
+    projects,
+    schedule,
+    sessions,
+)
 from second_brain.store.expiry import DAY
 from second_brain.store.failures import CAPTURE, DREAMING, FETCH, INDEX, MAPPING, MODEL
 from second_brain.store.sessions import Session
@@ -28,6 +39,7 @@ IDLE_SECONDS = 1800
 VECTORS_PER_STEP = 32
 SHARING = "Reading shared pages"
 PREPARING = "Preparing the next session's start"
+MOVING = "Moving notes to a repository's new project"
 IMPORTS = "Following imported files"
 
 Progress = Callable[[int, int], object]
@@ -97,6 +109,12 @@ class Worker:
 
     def _catch_up(self) -> None:
         self._queue_unread()
+        for project, clone in projects.leavers(self.db):
+            with self._task(MOVING, project):
+                refiling.follow(self.memory, clone)
+        self._unprepared |= {
+            each: checkouts.of(self.db, each) for each in moves.take_changed(self.db)
+        }
         if not self.background:
             self._unprepared |= sessions.latest_checkouts(self.db)
         with self._task(INDEX):

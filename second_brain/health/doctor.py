@@ -17,7 +17,7 @@ from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
-from second_brain.store import failures, hot
+from second_brain.store import failures, hot, projects
 from second_brain.text import count, shorten
 
 SHOWN = 5
@@ -98,6 +98,8 @@ def _store(memory: Memory) -> Iterator[Check]:
         raise damage
     memory.db.execute("BEGIN IMMEDIATE").connection.rollback()
     yield Check("state", "ok", f"project {memory.project}")
+    if warning := projects.mixed(memory.db, memory.project):
+        yield Check("project", "warning", warning)
     memory.scan()
     problems = list(memory.pages.use(lambda index: index.problems()).values())
     yield from (Check("pages", "warning", problem) for problem in problems[:SHOWN])

@@ -155,7 +155,8 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
         from second_brain.store.transcript import fit
 
         agent = clean(hook.text("agent_id"))[:80]
-        sessions.add_report(memory.db, hook.session, agent, fit(report), memory.now())
+        session = sessions.part_in(memory.db, hook.session, memory.project)
+        sessions.add_report(memory.db, session, agent, fit(report), memory.now())
         queue(hook, memory)
 
 
@@ -169,7 +170,11 @@ def stop(hook: Hook, memory: Memory) -> None:
 def queue(hook: Hook, memory: Memory) -> None:
     transcript = clean(hook.text("transcript_path"))
     path = str(hook.settings.expand(transcript, Path())) if hook.session and transcript else ""
-    if not memory.is_captured:
+    began = sessions.find(memory.db, hook.session) if not memory.is_captured else None
+    if began and began.project != memory.project and memory.settings.auto_capture:
+        # It has moved into an excluded project. The worker leaves out what is said there.
+        sessions.requeue(memory.db, began.id)
+    elif not memory.is_captured:
         if os.path.isfile(path):
             sessions.pass_over(memory.db, hook.session, os.path.getsize(path), memory.now())
     elif path:

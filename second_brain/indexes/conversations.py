@@ -1,6 +1,6 @@
 """The index of conversations. A source is a session.
 
-Its stamp is how much of its archive is committed, and that file's own stamp.
+Its stamp is how much of its archive is committed, its project, and that file's own stamp.
 """
 
 import zlib
@@ -29,7 +29,9 @@ class Conversations(Indexed):
     def _stamp(self, session: sessions.Session) -> str:
         # A person may delete an archive by hand, and then it must not be found.
         stamp = file_stamp(archive.path_of(self.settings.home, session))
-        return f"{session.archived_to} {stamp}" if stamp and session.archived_to else ""
+        if not (stamp and session.archived_to):
+            return ""
+        return f"{session.archived_to} {session.project} {stamp}"
 
     def load(self, index: Index, source: str, stamp: str) -> None:
         """An archive that has only grown is read from where it was left."""
@@ -37,9 +39,8 @@ class Conversations(Indexed):
         path, end = archive.path_of(self.settings.home, session), int(stamp.split()[0])
         record = Record("", id=session.id, kind="conversation", project=session.project)
         start, checksum = map(int, (index.get(f"read {source}") or "0 0").split())
-        known = index.db.execute(
-            "SELECT document FROM documents WHERE source = ?", [source]
-        ).fetchone()
+        query = "SELECT document FROM documents WHERE source = ? AND project = ?"
+        known = index.db.execute(query, [source, session.project]).fetchone()
         if not known or not 0 < start <= end or _checksum(path, start) != checksum:
             writer.remove(index, source)
             known, start = [writer.add_document(index, source, record, "")], 0

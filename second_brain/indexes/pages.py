@@ -31,15 +31,16 @@ class Pages(Indexed):
         folders = os.listdir(home / "projects") if (home / "projects").is_dir() else []
         tiers = [hot.path_of(project) for project in ("", *folders)]
         found |= {f"hot:{path}": stamp for path in tiers if (stamp := file_stamp(home / path))}
-        found |= {f"dream:{dream}": "pending" for dream in self._dreams()}
+        found |= {f"dream:{dream}": stamp for dream, stamp in self._dreams().items()}
         for each in tracked.select(self.db):
             docs = tracked.scan(each, skipped).items()
             scope = checkout_scope(each.project, each.root)
             found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
         return found | {f"skipped:{path}": why for path, why in wiki.refusals(skipped).items()}
 
-    def _dreams(self) -> list[str]:
-        return [dream for status in dreams.SEARCHABLE for dream in dreams.ids(self.db, status)]
+    def _dreams(self) -> dict[str, str]:
+        """A dream's changes never alter, so only its project is its stamp."""
+        return {dream: f"in {project}" for dream, project in dreams.searchable(self.db)}
 
     def _scan(self, index: Index, seconds: float) -> int | None:
         """A page's bare `project` becomes its scope once a project of that name has been opened."""
@@ -52,7 +53,7 @@ class Pages(Indexed):
     def stamp(self, source: str) -> str:
         kind, _, name = source.partition(":")
         if kind == "dream":
-            return "pending" if name in self._dreams() else ""
+            return self._dreams().get(name, "")
         if kind == "doc":
             return file_stamp(Path(name.partition(":")[2]))
         return file_stamp((self.settings.wiki if kind == "page" else self.settings.home) / name)

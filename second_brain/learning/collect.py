@@ -100,6 +100,10 @@ def _clear(db: sqlite3.Connection, project: str) -> None:
 def _read(
     db: sqlite3.Connection, path: Path, session: Session, start: int, encoder: "Encoder | None"
 ) -> None:
+    query = "SELECT project FROM sessions WHERE session = ? AND project != ?"
+    for (other,) in db.execute(query, [session.id, session.project]).fetchall():
+        _clear(db, other)  # The session has been moved from there.
+        start = 0
     with transaction(db):
         for turn, _ in archive.turns(path, start, session.archived_to):
             # An import and the worker may both have come for this session.

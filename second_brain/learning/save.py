@@ -193,7 +193,7 @@ def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
 
 def _applies(memory: Memory, change: Change) -> bool:
     try:
-        Plan(memory.settings, memory.project, memory.now()).apply([change])
+        Plan(memory.settings, memory.tiers, memory.now()).apply([change])
     except Problem:
         return False
     return True

@@ -55,7 +55,7 @@ def record_of(passage: Passage) -> Record:
 def of(memory: Memory, record: Record, when: float = 0) -> Standing:
     """`when` dates a page that was written by hand, and so has no fingerprints."""
     is_fading = record.kind == "lesson" and record.commit
-    is_ours = record.project and record.project in memory.projects
+    is_ours = record.project in memory.own_projects
     places = _places(record)
     if not memory.root or not is_ours or not (places or _is_of_a_branch(record) or is_fading):
         return Standing(places=places)

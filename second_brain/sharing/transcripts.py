@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.project import find_checkout
 from second_brain.sharing import history
 from second_brain.store import archive, projects, sessions, transcript
+from second_brain.store.sessions import Session
 from second_brain.text import clean, count
 
 END_BYTES = 1_000_000
@@ -71,28 +71,28 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
         name, folder = _identify(file)
         if not name:
             return 0
-        project = _project(memory, folder)
+        project, root = projects.of_folder(memory.db, memory.settings, folder)
         if not memory.settings.captures(project, folder):
             return 0
-        root = (
-            clean(str(find_checkout(Path(folder)).root))
-            if Path(folder).is_dir() and folder
-            else folder
-        )
         session = sessions.adopt(
             memory.db, name, project, clean(str(file)), root, file.stat().st_mtime
         )
     elif not memory.settings.captures(session.project, session.root):
         return 0
-    if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
-        sessions.start_over(memory.db, session.id)
-        memory.conversations.recheck([session.id])
-    copied = archive.update(memory.db, memory.settings, session)
+    copied = _archive(memory, session)
+    copied += sum(_archive(memory, part) for part in sessions.parts(memory.db, session.id))
     if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
         skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = (
             f"not valid JSON, or longer than {transcript.MAX_LINE_BYTES // 10**6} MB"
         )
     return copied
+
+
+def _archive(memory: Memory, session: Session) -> int:
+    if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
+        sessions.start_over(memory.db, session.id)
+        memory.conversations.recheck([session.id])
+    return archive.update(memory.db, memory.settings, session)
 
 
 def _identify(file: Path) -> tuple[str, str]:
@@ -121,11 +121,3 @@ def _identify(file: Path) -> tuple[str, str]:
     if head.strip() and not is_json:
         raise Problem("it is not a transcript: no line of it is a JSON object")
     return clean(name)[:200], clean(folder)
-
-
-def _project(memory: Memory, folder: str) -> str:
-    if Path(folder).is_absolute():
-        checkout = find_checkout(Path(folder))
-        if checkout.git_dir or checkout.root.is_dir():
-            return projects.identify(memory.db, memory.settings, checkout)
-    return projects.lost(folder)

@@ -21,6 +21,7 @@ from second_brain.text import clean, digest, timestamp
 
 if TYPE_CHECKING:
     from second_brain.store.exposure import Exposure
+    from second_brain.store.filing import Filing
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
@@ -45,6 +46,7 @@ def is_behind(session: Session) -> bool:
 def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
     """Copy what is new in the session's transcript. Returns the number of turns."""
     from second_brain.store.exposure import Exposure
+    from second_brain.store.filing import Filing
 
     home = settings.home
     # The worker and an import may both come for one session.
@@ -54,14 +56,32 @@ def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
         session = sessions.get(db, session.id)
         if not is_behind(session) and not sessions.has_reports(db, session.id):
             return 0
+        if session.archived_to and not path_of(home, session).exists():
+            refile(db, home)  # A move between projects may have been cut short.
         with open(files.open_private(path_of(home, session), os.O_RDWR), "r+b") as archive:
             # A file that shrank was rewritten. Turns that we have are known by their ids.
             if is_behind(session) and os.path.getsize(session.transcript) < session.read_to:
                 session = session._replace(read_to=0)
-            return _copy(db, session, archive, Exposure(db, settings, session))
+            readers = Exposure(db, settings, session), Filing(db, settings, session)
+            return _copy(db, session, archive, *readers)
 
 
-def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO, exposure: "Exposure") -> int:
+def refile(db: sqlite3.Connection, home: Path) -> None:
+    """Put each archive in the folder of the project that its session now has."""
+    wanted = {_name(session.id): path_of(home, session) for session in sessions.archived(db)}
+    for path in list(home.glob("transcripts/*/*.jsonl")):
+        if not (place := wanted.get(path.stem, path)).exists():
+            place.parent.mkdir(0o700, exist_ok=True)
+            path.rename(place)
+
+
+def _copy(
+    db: sqlite3.Connection,
+    session: Session,
+    archive: BinaryIO,
+    exposure: "Exposure",
+    filing: "Filing",
+) -> int:
     # Anything past the recorded end is from a run that was killed before it committed. Anything
     # short of it was deleted by hand, and blank lines keep the offsets true.
     archive.write(b"\n" * (session.archived_to - archive.seek(0, os.SEEK_END)))
@@ -70,7 +90,7 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO, exposure:
     if is_behind(session):
         read = transcript.read(Path(session.transcript), session.read_to, calls)
         # A record can be megabytes, and a batch of them would be kept in memory.
-        lines = (exposure.follow(line)._replace(record={}) for line in read)
+        lines = (filing.own(exposure.follow(line))._replace(record={}) for line in read)
     while True:
         batch = list(islice(lines, BATCH_LINES))
         with transaction(db):
@@ -103,6 +123,7 @@ def _copy(db: sqlite3.Connection, session: Session, archive: BinaryIO, exposure:
 
 def adopt_strays(db: sqlite3.Connection, home: Path) -> None:
     """Archives whose sessions `state.db` lacks, after it was lost or put back from a backup."""
+    refile(db, home)
     known = {_name(session) for session in sessions.ids(db)}
     for path in home.glob("transcripts/*/*.jsonl"):
         if path.stem in known or path.stem != _name(path.stem):

@@ -1,7 +1,7 @@
 """From changes to records, to edits of files. Nothing is written here."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,8 +17,10 @@ from second_brain.text import decode, digest, moment, timestamp
 class Plan:
     """The files as they would be after some changes."""
 
-    def __init__(self, settings: Settings, project: str, now: float) -> None:
-        self.settings, self.project, self.now = settings, project, timestamp(now)
+    def __init__(self, settings: Settings, tiers: Sequence[str], now: float) -> None:
+        """`tiers` are the projects whose hot tiers are in sight. The last is the current one."""
+        self.settings, self.tiers, self.now = settings, tiers, timestamp(now)
+        self.project = tiers[-1]
         self.ids: list[str] = []  # For each change, the record that it made or changed.
         self.moved: list[str] = []  # Pages made from what no longer fits the hot tier.
         self._edits: dict[tuple[str, str], Edit] = {}
@@ -43,6 +45,23 @@ class Plan:
         for project in dict.fromkeys(each or self.project for each in pinned):
             self._make_room(project)
         return self
+
+    def refile(
+        self, pages: Mapping[str, str], items: Collection[str], source: str, target: str
+    ) -> None:
+        """Give each page its new project, and take `items` from one hot tier to the other.
+
+        A page's file stays where it is, so that its id and the links to it still hold.
+        """
+        for page, project in pages.items():
+            self._set(Change("edit", Record(""), page), {"project": project})
+        leaving = [item for item in self._items(source) if item.record.id in items]
+        if not leaving:
+            return
+        self._rewrite("home", hot.path_of(source), partial(hot.remove, items=leaving))
+        for item in leaving:
+            self._pin(Change("pin", item.record._replace(project=target)))
+        self._make_room(target)
 
     def _add(self, change: Change) -> str:
         return self._supersede(change, self._create(change.record))
@@ -85,7 +104,7 @@ class Plan:
 
     def _stands(self, record: str) -> bool:
         if record.startswith("hot:"):
-            return any(i.record.id == record for p in ("", self.project) for i in self._items(p))
+            return any(i.record.id == record for p in self.tiers for i in self._items(p))
         path = wiki.locate(self.settings.wiki, record)
         # As it was before this changeset, in which it may get a successor of its own.
         text = decode(self._edit("wiki", path).before or b"") if path else ""
@@ -97,7 +116,7 @@ class Plan:
         if status != "current":
             fields |= {"valid_to": self.now} | ({"superseded_by": successor} if successor else {})
         if change.target.startswith("hot:"):
-            items = [i for p in ("", self.project) for i in self._items(p)]
+            items = [i for p in self.tiers for i in self._items(p)]
             if not (found := [item for item in items if item.record.id == change.target]):
                 raise Conflict(
                     f"{change.target} is no longer in the hot tier; nothing was changed."

@@ -93,6 +93,12 @@ def ids(db: sqlite3.Connection, status: str, project: str | None = None) -> list
     return [f"d{number}" for (number,) in db.execute(query, [status, project])]
 
 
+def searchable(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """The id and project of each dream whose held notes can be found."""
+    query = "SELECT id, project FROM dreams WHERE status IN (?, ?)"
+    return [(f"d{number}", project) for number, project in db.execute(query, SEARCHABLE)]
+
+
 def after(db: sqlite3.Connection, project: str, number: int) -> list[Dream]:
     """Those with a higher number, oldest first."""
     query = "SELECT * FROM dreams WHERE id > ? AND project = ? ORDER BY id"

@@ -26,7 +26,7 @@ IDS = {"path", "record", "target", "superseded_by"}
 STRUCTURE = set(
     """id project status actor root session context how method outcome transcript wiki key call task
     model purpose agent action kind speaker time tool expected section valid_from pattern via
-    outside""".split()
+    outside parent left_project stamp first_commit remote""".split()
 )
 TEXT_ANYWAY = {("sent", "key"), ("attempts", "task")}
 

@@ -140,7 +140,7 @@ class Exposure:
             del self._calls[unanswered]
         if tool in AGENT_TOOLS or (is_ours and not command):
             return ""
-        if f"{self.session.id}/tool-results/" in str(given.get("file_path")):
+        if f"{self.session.parent or self.session.id}/tool-results/" in str(given.get("file_path")):
             return ""  # A long result that the client put in a file. Its call was judged.
         return self._boundary.call(tool, given, cwd)
 

@@ -2,43 +2,273 @@
 
 A project is known by several keys: its checkouts, its first commit, its remote. Any one of them
 finds it, and the others are then added, so that a repository keeps its memory as it gains a
-commit or a remote, moves, or is cloned.
+commit or a remote, moves, or is cloned. A first commit is the weakest key, because every
+repository that began from one starter has the same: different remotes overrule it.
 """
 
+import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from second_brain.project import Checkout, project_name
+from second_brain import files
+from second_brain.project import Checkout, find_checkout, project_name
 from second_brain.settings import Settings
+from second_brain.store import notices
 from second_brain.store.state import transaction
 from second_brain.text import clean, digest, slug
+
+# These hold unrelated work, so a session in one says nothing of the folders below it.
+SHARED_FOLDERS = ("desktop", "documents", "downloads", "onedrive", "dropbox", "tmp", "temp")
+# A remote with one of these names is where a repository came from, and not where it lives.
+SOURCES = ("upstream", "template", "starter")
+MAX_LOCAL_CLONES = 5
+KEYS_FILE = "projects.json"
+
+
+class Clone(NamedTuple):
+    """What git last said of a repository on this machine."""
+
+    key: str
+    root: str
+    remote: str
+    first_commit: str
+    stamp: str
+    left_project: str = ""  # Its notes and conversations are still there, for the worker to fetch.
+
+    @property
+    def exists(self) -> bool:
+        return find_checkout(Path(self.root)).key == self.key
+
+
+def checkout_of(db: sqlite3.Connection, settings: Settings, folder: Path) -> Checkout:
+    """Outside git, a subfolder belongs to the nearest folder that has a memory."""
+    checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
+    if not _find(db, checkout.key):
+        _restore_keys(db, settings)
+    if checkout.git_dir or _is_used(db, settings, checkout):
+        return checkout
+    home = Path(os.path.realpath(settings.user_home))
+    for parent in checkout.root.parents:
+        if home.is_relative_to(parent) or parent.name.lower() in ("", *SHARED_FOLDERS):
+            break
+        if _is_used(db, settings, above := Checkout(parent, None)):
+            return above
+    return checkout
+
+
+def _is_used(db: sqlite3.Connection, settings: Settings, folder: Checkout) -> bool:
+    """Any command gives its folder a key, so that alone does not make it a project."""
+    if not (project := _find(db, folder.key)):
+        return False
+    return bool(
+        db.execute("SELECT 1 FROM sessions WHERE project = ?", [project]).fetchone()
+        or _find(db, f"apart:{folder.key}")
+        or (settings.home / "projects" / project).exists()
+        or (settings.wiki / project).exists()
+    )
 
 
 def identify(
     db: sqlite3.Connection, settings: Settings, checkout: Checkout, *, refresh: bool = False
 ) -> str:
-    """The project's slug. git is asked only for a new checkout, or with `refresh`."""
+    """The project's slug. git is asked for a new checkout, a changed remote, or with `refresh`."""
     project = _find(db, checkout.key)
-    if project and not refresh and (checkout.git_dir is None or _has_history(db, project)):
+    if checkout.git_dir is None:
+        if not project:
+            project = _new_name(db, settings, checkout.root.name, [checkout.key])
+            with suppress(sqlite3.OperationalError):
+                add_keys(db, project, [checkout.key])
+                save_keys(db, settings)
         return project
-    name, shared = _shared_keys(checkout) if checkout.git_dir else (checkout.root.name, [])
-    keys = [*shared, checkout.key]
-    project = (
-        project
-        or next(filter(None, (_find(db, key) for key in shared)), "")
-        or _find(db, checkout.folder_key)  # It was a plain folder before `git init`.
-        or _from_folders(db, settings, [*keys, checkout.folder_key])
-        or f"{slug(clean(name), 40) or 'project'}-{digest(keys[0], 8)}"
-    )
-    if not all(_find(db, key) for key in keys):
-        # The slug is derived from the keys, so with the database locked it is still right.
-        with suppress(sqlite3.OperationalError), transaction(db):
-            if checkout.git_dir:
-                db.execute("DELETE FROM project_keys WHERE key = ?", [checkout.folder_key])
-            rows = [(key, project) for key in keys]
-            db.executemany("INSERT OR IGNORE INTO project_keys VALUES (?, ?)", rows)
+    was = clone_of(db, checkout)
+    is_unchanged = was and (was.root, was.stamp) == (_root(checkout), checkout.config_stamp)
+    if project and was and is_unchanged and (was.remote or was.first_commit) and not refresh:
+        return project
+    clone = _examine(checkout, was, refresh=refresh)
+    if project and _leaves(db, project, was, clone):
+        project, clone = "", clone._replace(left_project=project)
+    project = project or _project_of(db, settings, checkout, clone)
+    # The slug is derived from the keys, so with the database locked it is still right.
+    with suppress(sqlite3.OperationalError), transaction(db):
+        _record(db, project, checkout, clone, was)
+        save_keys(db, settings)
     return project
+
+
+def _leaves(db: sqlite3.Connection, project: str, was: Clone | None, clone: Clone) -> bool:
+    """A repository that is renamed keeps its project. One that parts from other clones cannot."""
+    if not clone.remote or (was and was.remote == clone.remote):
+        return False
+    if known := _find(db, f"remote:{clone.remote}"):
+        return known != project
+    others = (other for other in clones(db, project) if other.key != clone.key)
+    return was is not None and any(other.remote for other in others)
+
+
+def _project_of(
+    db: sqlite3.Connection, settings: Settings, checkout: Checkout, clone: Clone
+) -> str:
+    if known := _find(db, f"remote:{clone.remote}"):
+        return known
+    related = _find(db, f"commit:{clone.first_commit}")
+    if related and not remotes(db, related) and not clone.left_project:
+        return related
+    if plain := _find(db, checkout.folder_key):  # It was a plain folder before `git init`.
+        return plain
+    name = clone.remote.rpartition("/")[2] or checkout.main_root.name
+    keys = [key for key in _keys(clone) if not (related and key.startswith("commit:"))]
+    return _new_name(db, settings, name, [*keys, checkout.folder_key])
+
+
+def _record(
+    db: sqlite3.Connection, project: str, checkout: Checkout, clone: Clone, was: Clone | None
+) -> None:
+    db.execute("DELETE FROM project_keys WHERE key IN (?, ?)", [checkout.folder_key, clone.key])
+    db.execute("REPLACE INTO clones VALUES (?, ?, ?, ?, ?, ?)", clone)
+    add_keys(db, project, _keys(clone))
+    if was and clone.remote and all(other.remote != was.remote for other in clones(db, project)):
+        # The next clone of a starter must not find the project that the last one grew into.
+        old = [f"remote:{was.remote}", project]
+        db.execute("DELETE FROM project_keys WHERE key = ? AND project = ?", old)
+    if not was and (warning := mixed(db, project)):
+        notices.post(db, f"mixed:{project}", project, warning, 0)
+    related = _find(db, f"commit:{clone.first_commit}")
+    if related not in ("", project) and not (was and was.remote == clone.remote):
+        line = (
+            f"this repository shares its first commit with {project_name(related)}, and has a "
+            f"memory of its own. If they are one project, run: sb project join {related}"
+        )
+        notices.post(db, f"apart:{project}", project, line, 0)
+
+
+def _examine(checkout: Checkout, was: Clone | None, *, refresh: bool) -> Clone:
+    from second_brain import git
+
+    remote, source = _remote(checkout.root)
+    commit = was.first_commit if was and not refresh else ""
+    # A shallow clone has no first commit, and its source on this machine does.
+    commit = commit or git.first_commit(checkout.root) or git.first_commit(source)
+    left = was.left_project if was else ""
+    if was and not remote and not git.ask(checkout.root, "rev-parse", "--git-dir"):
+        return was  # git is missing or slow, which says nothing of the remote.
+    return Clone(checkout.key, _root(checkout), remote, commit, checkout.config_stamp, left)
+
+
+def _remote(root: Path) -> tuple[str, Path]:
+    """Its address, and the checkout that has it. A clone of a local checkout has that one's."""
+    from second_brain import git
+
+    for _ in range(MAX_LOCAL_CLONES):
+        names = [name for name in git.ask(root, "remote").split() if name not in SOURCES]
+        name = "origin" if "origin" in names else "".join(names[:1])
+        url = name and git.ask(root, "config", "--get", f"remote.{name}.url")
+        if not url or git.address(url):
+            return git.address(url), root
+        source = Path(os.path.realpath(root / url.removeprefix("file://")))
+        source = source.parent if source.name == ".git" else source
+        if not (source / ".git").exists():
+            is_bare = source.suffix == ".git" or (source / "HEAD").exists()
+            return (clean(source.as_posix()).removesuffix(".git") if is_bare else ""), root
+        root = source
+    return "", root
+
+
+def _root(checkout: Checkout) -> str:
+    return clean(str(checkout.main_root))
+
+
+def _keys(clone: Clone) -> list[str]:
+    """The strongest of the shared ones comes first, and a new project is named for it."""
+    shared = (("remote", clone.remote), ("commit", clone.first_commit))
+    return [*(f"{kind}:{value}" for kind, value in shared if value), clone.key]
+
+
+def _new_name(db: sqlite3.Connection, settings: Settings, name: str, keys: list[str]) -> str:
+    """If all keys were lost, a folder's name still has the one that its project began with."""
+    parents = (settings.home / "projects", settings.home / "transcripts", settings.wiki)
+    taken = set(everything(db))
+    with suppress(OSError):
+        for key in keys:
+            found = (path.name for each in parents for path in each.glob(f"*-{digest(key, 8)}"))
+            if old := sorted(each for each in found if each not in taken):
+                return old[0]
+    return unused_name(db, name, keys[0])
+
+
+def unused_name(db: sqlite3.Connection, name: str, key: str) -> str:
+    taken = set(everything(db))
+    while (project := f"{slug(clean(name), 40) or 'project'}-{digest(key, 8)}") in taken:
+        key += "+"
+    return project
+
+
+def add_keys(db: sqlite3.Connection, project: str, keys: list[str]) -> None:
+    """A key that another project has stays there."""
+    db.executemany("INSERT OR IGNORE INTO project_keys VALUES (?, ?)", [(k, project) for k in keys])
+
+
+def save_keys(db: sqlite3.Connection, settings: Settings) -> None:
+    """A copy outside `state.db`, so that notes find their repositories if that is lost."""
+    import json
+
+    keys = json.dumps(dict(db.execute("SELECT * FROM project_keys")), indent=1).encode()
+    with suppress(OSError):
+        if files.read(path := settings.home / KEYS_FILE) != keys:
+            files.replace(path, keys)
+
+
+def _restore_keys(db: sqlite3.Connection, settings: Settings) -> None:
+    import json
+
+    if db.execute("SELECT 1 FROM project_keys").fetchone():
+        return
+    with suppress(OSError, ValueError, AttributeError, sqlite3.Error), transaction(db):
+        for key, project in json.loads(files.read(settings.home / KEYS_FILE) or "{}").items():
+            add_keys(db, project, [key])
+
+
+def clone_of(db: sqlite3.Connection, checkout: Checkout) -> Clone | None:
+    row = db.execute("SELECT * FROM clones WHERE key = ?", [checkout.key]).fetchone()
+    return Clone(*row) if row else None
+
+
+def clones(db: sqlite3.Connection, project: str) -> list[Clone]:
+    """Those that are still on this machine."""
+    query = "SELECT clones.* FROM clones JOIN project_keys USING (key) WHERE project = ?"
+    return [clone for row in db.execute(query, [project]) if (clone := Clone(*row)).exists]
+
+
+def leavers(db: sqlite3.Connection) -> list[tuple[str, Clone]]:
+    """The clones that have changed their project, each with the new one."""
+    query = "SELECT project, clones.* FROM clones JOIN project_keys USING (key)"
+    return [(row[0], Clone(*row[1:])) for row in db.execute(f"{query} WHERE left_project != ''")]
+
+
+def settle(db: sqlite3.Connection, clone: Clone) -> None:
+    db.execute("UPDATE clones SET left_project = '' WHERE key = ?", [clone.key])
+
+
+def remotes(db: sqlite3.Connection, project: str) -> list[str]:
+    query = "SELECT substr(key, 8) FROM project_keys WHERE project = ? AND key GLOB 'remote:*'"
+    return [row[0] for row in db.execute(query, [project])]
+
+
+def mixed(db: sqlite3.Connection, project: str) -> str:
+    """A warning, if the project has several remotes that the person has not joined."""
+    found = remotes(db, project)
+    if len(found) < 2 or sum(not _find(db, f"joined:{remote}") for remote in found) < 2:
+        return ""
+    return (
+        f"one memory is shared by {' and '.join(found)}. If they are different projects, run "
+        f"`sb project split` in the later one; if not, `sb project join {project}`."
+    )
+
+
+def everything(db: sqlite3.Connection) -> list[str]:
+    query = "SELECT project FROM project_keys UNION SELECT project FROM sessions"
+    return [row[0] for row in db.execute(query)]
 
 
 def names(db: sqlite3.Connection) -> set[str]:
@@ -51,47 +281,22 @@ def _find(db: sqlite3.Connection, key: str) -> str:
     return str(row[0]) if row else ""
 
 
-def _from_folders(db: sqlite3.Connection, settings: Settings, keys: list[str]) -> str:
-    """After `state.db` was lost, a folder's name still has the key that its project began with."""
-    parents = (settings.home / "projects", settings.home / "transcripts", settings.wiki)
-    taken = {row[0] for row in db.execute("SELECT project FROM project_keys")}
-    found = (
-        path.name
-        for key in keys
-        for parent in parents
-        for path in sorted(parent.glob(f"*-{digest(key, 8)}"))
-    )
-    with suppress(OSError):
-        return next((name for name in found if name not in taken), "")
-    return ""
+def of_folder(db: sqlite3.Connection, settings: Settings, folder: str) -> tuple[str, str]:
+    """The project and the checkout of a folder that a transcript names. It may be gone."""
+    if Path(folder).is_absolute():
+        checkout = checkout_of(db, settings, Path(folder))
+        # A home that is a repository of dotfiles does not own what was deleted from it.
+        is_home = checkout.root == Path(os.path.realpath(settings.user_home))
+        if Path(folder).is_dir() or (checkout.root.is_dir() and not is_home):
+            return identify(db, settings, checkout), clean(str(checkout.root))
+    query = "SELECT project FROM sessions WHERE root = ? AND root != '' ORDER BY seen DESC"
+    return (db.execute(query, [folder]).fetchone() or [_lost(folder)])[0], folder
 
 
-def _has_history(db: sqlite3.Connection, project: str) -> bool:
-    query = "SELECT 1 FROM project_keys WHERE project = ? AND key NOT LIKE 'checkout:%'"
-    return db.execute(query, [project]).fetchone() is not None
-
-
-def _shared_keys(checkout: Checkout) -> tuple[str, list[str]]:
-    """The repository's name, and the keys that its other clones have too."""
-    from second_brain import git
-
-    url = git.origin(checkout.root)
-    address, commit = git.address(url), git.first_commit(checkout.root)
-    if url and not address and not commit:  # A shallow clone of a repository on this machine.
-        commit = git.first_commit(checkout.root / Path(url.removeprefix("file://")))
-    keys = [f"{kind}:{value}" for kind, value in (("commit", commit), ("remote", address)) if value]
-    worktree = checkout.git_dir and checkout.git_dir.name == ".git" and checkout.git_dir.parent
-    return address.rpartition("/")[2] or (worktree or checkout.root).name, keys
-
-
-def lost(folder: str) -> str:
-    """The project of an imported conversation whose folder is not on this machine."""
+def _lost(folder: str) -> str:
+    """The project of a conversation whose folder is not on this machine."""
     name = slug(folder.replace("\\", "/").rstrip("/").rpartition("/")[2], 40) or "unknown"
     return f"{name}-lost{digest(folder, 8)}"
-
-
-def is_lost(project: str) -> bool:
-    return project.rpartition("-")[2].startswith("lost")
 
 
 def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:

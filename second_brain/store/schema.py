@@ -109,4 +109,15 @@ MIGRATIONS = (
     ALTER TABLE sessions ADD COLUMN import_operation INTEGER NOT NULL DEFAULT 0;
     UPDATE sessions SET answer = '[' || answer || ']' WHERE answer != ''
     """,
+    """
+    CREATE TABLE clones (
+        key TEXT PRIMARY KEY, root TEXT NOT NULL, remote TEXT NOT NULL, first_commit TEXT NOT NULL,
+        stamp TEXT NOT NULL, left_project TEXT NOT NULL DEFAULT '') WITHOUT ROWID;
+    CREATE TABLE moves (
+        operation INTEGER NOT NULL, name TEXT NOT NULL, row TEXT NOT NULL,
+        before TEXT NOT NULL, after TEXT NOT NULL);
+    CREATE INDEX moves_by_operation ON moves (operation);
+    ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
+    CREATE INDEX sessions_by_parent ON sessions (parent)
+    """,
 )

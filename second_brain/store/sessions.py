@@ -3,6 +3,8 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
+from second_brain.text import digest
+
 TRIES = 3
 PASSED_OVER = "passed over"
 Cursor = Literal["learned_to", "modelled_to"]
@@ -31,6 +33,9 @@ class Session(NamedTuple):
     outside: str  # Why its context is unclean, as far as it has been read. Empty while it is clean.
     after_operation: int  # The journal's last operation when a hook last heard from it.
     import_operation: int  # The operation that learned from it, if it was imported.
+    # A session that moves to another project goes on there as a part, which reads the same
+    # transcript. This is the client's id of the whole, and is empty except in a part.
+    parent: str
 
 
 def enqueue(
@@ -57,6 +62,8 @@ def enqueue(
             answer = iif(imported, '', answer), imported = 0""",
         [session, project, transcript, now, ended, by_agent, root],
     )
+    parts = "UPDATE sessions SET seen = ?, ended = ?, queued = queued + 1 WHERE parent = ?"
+    db.execute(f"{parts} AND NOT imported", [now, ended, session])
     query = "DELETE FROM tallies WHERE session = ? AND name = ? RETURNING number"
     for (size,) in db.execute(query, [session, PASSED_OVER]).fetchall():
         pass_over(db, session, size, now)
@@ -64,8 +71,8 @@ def enqueue(
 
 def pass_over(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
     """What was said while capture was off stays unread when it is on again."""
-    query = "UPDATE sessions SET read_to = ? WHERE id = ? AND NOT imported"
-    if not db.execute(query, [size, session]).rowcount:
+    query = "UPDATE sessions SET read_to = ? WHERE (id = ? OR parent = ?) AND NOT imported"
+    if not db.execute(query, [size, session, session]).rowcount:
         # It is not entered in the queue, so that it can still be imported by hand.
         db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?)", [session, PASSED_OVER, size, now])
 
@@ -79,7 +86,31 @@ def find(db: sqlite3.Connection, session: str) -> Session | None:
 
 
 def by_transcript(db: sqlite3.Connection, transcript: str) -> Session | None:
-    return next(iter(_select(db, "transcript = ?", transcript)), None)
+    return next(iter(_select(db, "transcript = ? AND parent = ''", transcript)), None)
+
+
+def parts(db: sqlite3.Connection, session: str) -> list[Session]:
+    return _select(db, "parent = ?", session)
+
+
+def add_part(db: sqlite3.Connection, whole: Session, project: str, root: str, start: int) -> None:
+    """`start` is where the transcript first has a turn in `project`. Adding it again is safe."""
+    query = """
+        INSERT OR IGNORE INTO sessions (
+            id, project, root, read_to, parent, queued, transcript, seen, ended, by_agent,
+            imported, after_operation)
+        SELECT ?, ?, ?, ?, id, NOT imported, transcript, seen, ended, by_agent, imported,
+            after_operation
+        FROM sessions WHERE id = ?"""
+    db.execute(query, [part_in(db, whole.id, project), project, root, start, whole.id])
+
+
+def part_in(db: sqlite3.Connection, session: str, project: str) -> str:
+    """The id under which a session's turns in `project` are filed."""
+    if (whole := find(db, session)) is None or whole.project == project:
+        return session
+    known = (part.id for part in parts(db, session) if part.project == project)
+    return next(known, f"{session[:70]}_{digest(project, 8)}")
 
 
 def adopt(

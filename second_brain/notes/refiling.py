@@ -1,0 +1,241 @@
+"""Joining two projects, splitting one, and taking notes from one to another.
+
+Each is one operation, which deletes nothing and can be undone.
+"""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain import provenance
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.project import checkout_scope, find_checkout, project_name
+from second_brain.records import RETIRED, Record
+from second_brain.store import dreams, hot, moves, pages, projects, sessions
+from second_brain.store.moves import Move
+from second_brain.store.projects import Clone
+from second_brain.text import count, one_line, shorten
+from second_brain.trust import Actor
+
+SHOWN = 30
+
+
+class Moved(NamedTuple):
+    source: str
+    target: str
+    operation: str
+    notes: int
+    sessions: int
+    unsure: Sequence[dict[str, str]] = ()  # Notes that stayed, because nothing says whose they are.
+
+
+class Share(NamedTuple):
+    """The part of a project that is to move."""
+
+    sessions: Collection[str] = ()
+    notes: Collection[str] = ()  # Beside those that were learned in the sessions.
+    roots: Collection[str] = ()
+    keys: Collection[str] = ()
+
+
+def listing(memory: Memory) -> list[dict[str, Any]]:
+    return [
+        {
+            "project": project,
+            "is_current": project == memory.project,
+            "remotes": projects.remotes(memory.db, project),
+            "folders": sorted({clone.root for clone in projects.clones(memory.db, project)}),
+            "sessions": len(sessions.archived(memory.db, project)),
+        }
+        for project in projects.everything(memory.db)
+        if project == memory.project or _has_memory(memory, project)
+    ]
+
+
+def _has_memory(memory: Memory, project: str) -> bool:
+    return bool(
+        sessions.archived(memory.db, project)
+        or hot.read(memory.settings.home, project)
+        or memory.pages.use(lambda index: index.paths([project]))
+    )
+
+
+def join(memory: Memory, name: str) -> Moved:
+    """Bring all of another project into this one. Naming this one ends the warning about it."""
+    source = _named(memory, name)
+    for project in (source, memory.project):
+        joined = [f"joined:{remote}" for remote in projects.remotes(memory.db, project)]
+        projects.add_keys(memory.db, project, joined)
+    if source == memory.project:
+        return Moved(source, source, "", 0, 0)
+    return _move(memory, source, memory.project, None, "person")
+
+
+def _named(memory: Memory, name: str) -> str:
+    known = projects.everything(memory.db)
+    if name in known:
+        return name
+    found = [each for each in known if project_name(each) == name.lower()]
+    found = [each for each in found if each != memory.project] or found
+    if not found and (folder := Path(name).expanduser()).is_dir():
+        return projects.of_folder(memory.db, memory.settings, str(folder.resolve()))[0]
+    if len(found) > 1:
+        raise Problem(f"Several projects are called {name!r}; name one of {', '.join(found)}.")
+    if not found:
+        raise Problem(f"There is no project {name!r}; `sb project list` shows them.")
+    return found[0]
+
+
+def split(memory: Memory, folder: Path) -> Moved:
+    """Give the repository or plain folder that `folder` is in a project of its own."""
+    db, source, checkout = memory.db, memory.project, find_checkout(folder)
+    for root in {session.root for session in sessions.archived(db, source)}:
+        if root and (other := find_checkout(Path(root))).git_dir:
+            projects.identify(db, memory.settings, other)  # An older release noted no remotes.
+    clone, clones = projects.clone_of(db, checkout), projects.clones(db, source)
+    if clone and set(projects.remotes(db, source)) - {clone.remote} and clone.remote:
+        leaving = [each for each in clones if each.remote == clone.remote]
+        share = _share_of(memory, source, leaving)
+        share = share._replace(keys=[*share.keys, f"remote:{clone.remote}"])
+    elif clone and clones[1:]:
+        share = _share_of(memory, source, [clone])
+    elif not clone and checkout.root != memory.root:
+        projects.add_keys(db, source, keys := [checkout.key, f"apart:{checkout.key}"])
+        share = Share(keys=keys)
+    else:
+        raise Problem(
+            f"{source} has no other repository or folder to part from; `sb project list` shows "
+            "what each project has."
+        )
+    name = (clone and clone.remote.rpartition("/")[2]) or checkout.main_root.name
+    return _move(memory, source, projects.unused_name(db, name, checkout.key), share, "person")
+
+
+def take(memory: Memory, names: Sequence[str]) -> Moved:
+    """Bring notes and sessions here, by their ids. A session brings what was learned in it."""
+    memory.scan()
+    owners = {name: _owner(memory, name) for name in names}
+    if len(sources := set(owners.values()) - {memory.project}) != 1:
+        cause = "belong to several projects; take one project's at a time"
+        raise Problem(f"These {cause if sources else 'are in this project already'}.")
+    return _move(memory, sources.pop(), memory.project, Share(names, names), "person")
+
+
+def _owner(memory: Memory, name: str) -> str:
+    if session := sessions.find(memory.db, name):
+        return session.project
+    for note in memory.pages.use(lambda index: index.openings("id", name)):
+        if note.source.startswith(("page:", "hot:")) and note.project:
+            return note.project.partition("@")[0]
+    raise Problem(
+        f"No project has a note or a session {name!r}; `sb query --all-projects` finds ids."
+    )
+
+
+def follow(memory: Memory, clone: Clone) -> None:
+    """After a clone has changed its remote and so its project, what it had learned comes too."""
+    source = clone.left_project
+    is_last = not projects.clones(memory.db, source)
+    if source != memory.project:
+        share = None if is_last else _share_of(memory, source, [clone])
+        _move(memory, source, memory.project, share, "worker")
+    projects.settle(memory.db, clone)
+
+
+def _share_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Share:
+    keys = {clone.key for clone in clones}
+
+    def is_theirs(root: str) -> bool:
+        if not root or Path(root).is_dir():
+            return bool(root) and find_checkout(Path(root)).key in keys
+        return any(Path(root).is_relative_to(clone.root) for clone in clones)
+
+    rows = [row for table, row in moves.rows_of(memory.db, source) if table == "sessions"]
+    roots = set(filter(is_theirs, {row["root"] for row in rows})) | {each.root for each in clones}
+    return Share({row["id"] for row in rows if row["root"] in roots}, (), roots, keys)
+
+
+def _move(memory: Memory, source: str, target: str, share: Share | None, actor: Actor) -> Moved:
+    """With no `share`, everything moves."""
+    with memory.scanned_and_locked():
+        notes = _notes(memory, source, with_bare_name=share is None)
+        going = [note for note in notes if share is None or _is_in(share, note, source)]
+        rows: dict[str, list[list[object]]] = {}
+        for table, row in moves.rows_of(memory.db, source):
+            if share is None or _row_is_in(memory.db, share, table, row):
+                rows.setdefault(table, []).append([row[column] for column in moves.TABLES[table]])
+        if not (going or rows):
+            return Moved(source, target, "", 0, 0)
+        scopes = {
+            n.id: target + "".join(n.project.partition("@")[1:]) for n in going if not n.is_hot
+        }
+        move = Move(source, target, scopes, {note.id for note in going if note.is_hot}, rows)
+        moved = len(rows.get("sessions", ()))
+        what = f"{count(len(going), 'note')} and {count(moved, 'session')}"
+        operation = memory.move(move, actor, f"moved {what} from {source} to {target}")
+    unsure = [
+        {"id": note.id, "text": shorten(one_line(note.text), 100)}
+        for note in notes
+        if share and share.keys and note.status not in RETIRED and note not in going
+        if not provenance.said_in(note.source)
+    ]
+    return Moved(source, target, operation.id, len(going), moved, unsure)
+
+
+def _notes(memory: Memory, project: str, *, with_bare_name: bool) -> list[Record]:
+    """A page that names its project by the bare name goes only if no other has that name."""
+    namesakes = [
+        p for p in projects.everything(memory.db) if project_name(p) == project_name(project)
+    ]
+    names = [project, *([project_name(project)] if with_bare_name and not namesakes[1:] else [])]
+    roots = {session.root for session in sessions.archived(memory.db, project)}
+    roots |= {clone.root for clone in projects.clones(memory.db, project)}
+    names += [checkout_scope(project, root) for root in roots]
+    found = hot.read(memory.settings.home, project)
+    for path in dict.fromkeys(memory.pages.use(lambda index: index.paths(names))):
+        with suppress(Problem, OSError):  # `sb doctor` names a page that cannot be read.
+            found.append(pages.read(memory.settings.wiki, path).record)
+    return found
+
+
+def _is_in(share: Share, note: Record, project: str) -> bool:
+    said = provenance.said_in(note.source)
+    return (
+        note.id in share.notes
+        or (said is not None and said.session in share.sessions)
+        or note.project in [checkout_scope(project, root) for root in share.roots]
+    )
+
+
+def _row_is_in(db: sqlite3.Connection, share: Share, table: str, row: sqlite3.Row) -> bool:
+    if table == "project_keys":
+        return row["key"] in share.keys
+    if table == "dreams":
+        # One that has notes from both sides stays, and they are held there as before.
+        changes = dreams.get(db, f"d{row['id']}").changes
+        said = [provenance.said_in(change.record.source) for change in changes]
+        return bool(said) and all(each and each.session in share.sessions for each in said)
+    fields = dict(row)
+    session = fields["id"] if table == "sessions" else fields.get("session", fields.get("claimant"))
+    return session in share.sessions or (table != "sessions" and fields.get("root") in share.roots)
+
+
+def describe(moved: Moved) -> str:
+    if not moved.operation:
+        return f"{moved.target} stays one project."
+    lines = [
+        f"Moved {count(moved.notes, 'note')} and {count(moved.sessions, 'session')} from "
+        f"{moved.source} to {moved.target} (undo with `sb undo {moved.operation}`)."
+    ]
+    if moved.unsure:
+        lines.append(
+            f"Nothing says which repository these came from, so they stay in {moved.source}. "
+            "Bring those that belong here with `sb project take ID...`:"
+        )
+        lines += [f"  {note['id']}  {note['text']}" for note in moved.unsure[:SHOWN]]
+    if more := len(moved.unsure[SHOWN:]):
+        lines.append(f"  and {more} more, which --json lists.")
+    return "\n".join(lines)
