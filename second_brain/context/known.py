@@ -8,7 +8,9 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from second_brain import project, trust
@@ -22,6 +24,7 @@ from second_brain.text import contain, count, one_line, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
+LEAST_LINE_CHARS = len("- (2026-01-31) \n")  # What a note's line has beside its text.
 # What each kind of note is worth to a session that has not been given its task yet.
 WORTH = {
     "rule": 4,
@@ -58,7 +61,7 @@ class Notes(NamedTuple):
     whole: Sequence[Passage] = ()  # Those that a prompt need not bring again.
 
 
-def prepare(memory: Memory) -> None:
+def prepare(memory: Memory, room: int) -> None:
     from second_brain.notes import standing
 
     last_chunk = memory.pages.use(Index.last_chunk)
@@ -66,7 +69,9 @@ def prepare(memory: Memory) -> None:
     found = [note for note in found if _is_wanted(memory, note)]
     times_used = usage.sessions_given(memory.db, [note.id for note in found])
     best = sorted(found, key=lambda note: -_worth(note, times_used.get(note.id, 0), memory.now()))
-    best = best[:MAX_NOTES]
+    # A start compares each of these with its file, so none is listed that could never fit.
+    sizes = accumulate(min(len(note.text), NOTE_CHARS) + LEAST_LINE_CHARS for note in best)
+    best = [note for note, size in zip(best[:MAX_NOTES], sizes, strict=False) if size <= room]
     remarks = [standing.of(memory, standing.record_of(note), note.time).remark for note in best]
     chunks = [note.chunk for note in best]
     made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
@@ -112,22 +117,21 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
 
     found = [n for n in current_notes.find(memory, look, 3 * MAX_NOTES) if _is_wanted(memory, n)]
     found = _newer_first(_not_loaded(memory, found), set(pinned))
-    remarks = _remarks(memory, prepared, found)
     unlisted = max(0, prepared.total - len(prepared.chunks))
     frame = len(NOTES_FRAME) + 50  # With the line that counts the rest.
+    remark = cache(_judge(memory, prepared))
     # An id says little that its note does not, so it is the first thing to go.
-    for has_ids in (True, False):
-        lines = {note: _line(note, remarks[note], has_id=has_ids) for note in found}
-        if sum(sent_length(line) + 1 for line in lines.values()) + frame <= room and not unlisted:
+    tries = [(False, share)] if unlisted else [(True, room), (False, room), (False, share)]
+    for has_id, size in tries:
+        fitting = _fitting((_line(n, remark(n), has_id=has_id) for n in found), size - frame)
+        if len(lines := dict(zip(found, fitting, strict=False))) == len(found):
             break
-    else:
-        lines = dict(zip(lines, _fitting(lines.values(), share - frame), strict=False))
     if not lines:
         return Notes()
     shown = [lines[note] for note in sorted(lines, key=lambda note: (note.time, note.chunk))]
     if more := len(found) - len(lines) + unlisted:
         shown.append(f"{count(more, 'more note')}: knowledge_search finds them.")
-    whole = [note for note in lines if _is_whole(note) and not remarks[note]]
+    whole = [note for note in lines if _is_whole(note) and not remark(note)]
     return Notes(NOTES_FRAME.format(contain("\n".join(shown))), whole)
 
 
@@ -176,30 +180,35 @@ def _newer_first(found: list[Passage], pinned: set[str]) -> list[Passage]:
     return list(ordered)
 
 
-def _remarks(memory: Memory, prepared: Prepared, found: Sequence[Passage]) -> dict[Passage, str]:
-    """The worker's, if the code is still as it was then, and otherwise what is cheap to tell."""
+def _judge(memory: Memory, prepared: Prepared) -> Callable[[Passage], str]:
+    """A note's remark: the worker's if the code is as it was then, or what is cheap to tell."""
     judged = dict(zip(prepared.chunks, prepared.remarks, strict=True))
     root = memory.root or memory.settings.home
     is_same, branch = prepared.checkout == _checkout(memory), project.head(root)[0]
-    remarks = {}
-    for note in found:
+
+    @cache
+    def changed_at(path: str) -> float:
+        try:
+            return os.path.getmtime(os.path.join(root, path))
+        except (OSError, ValueError):
+            return math.inf
+
+    def remark(note: Passage) -> str:
         ties = json.loads(note.ties or "{}")
         learned_on = ties.get("branch", "").rpartition("@")[0]
         since = prepared.time if note.chunk in judged else note.time + 1
         places = (
-            root / a.partition("#")[0]
-            for a in ties.get("about", ())
-            if is_place(a) and "*" not in a
+            a.partition("#")[0] for a in ties.get("about", ()) if is_place(a) and "*" not in a
         )
         if is_same and judged.get(note.chunk):
-            remarks[note] = judged[note.chunk]
-        elif learned_on not in ("", branch) and not (is_same and note.chunk in judged):
-            remarks[note] = "learned on another branch"
-        elif any(not os.path.exists(path) or os.path.getmtime(path) > since for path in places):
-            remarks[note] = "its code may have changed"
-        else:
-            remarks[note] = judged.get(note.chunk, "") if not learned_on else ""
-    return remarks
+            return judged[note.chunk]
+        if learned_on not in ("", branch) and not (is_same and note.chunk in judged):
+            return "learned on another branch"
+        if any(changed_at(path) > since for path in places):
+            return "its code may have changed"
+        return "" if learned_on else judged.get(note.chunk, "")
+
+    return remark
 
 
 def _is_whole(note: Passage) -> bool:
@@ -231,6 +240,7 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
     projects, room = (memory.project, *memory.superprojects), room - len(SENTENCES_FRAME)
     withdrawn = {name for each in projects for name in sessions.withdrawn(memory.db, each)}
     chosen: dict[sentences.Sentence, str] = {}
+    dated: set[str] = set()
     with sentences.opened(settings.home, memory.wait) as db:
         for best in (s for each in projects for s in sentences.best(db, each, MAX_SENTENCES)):
             if best.session in withdrawn or (best.text in given and best.sightings < 2):
@@ -238,10 +248,10 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
             pair = [best, *(sentences.select(db, "id = ?", best.newer) if best.newer else ())]
             new = [each for each in pair if each not in chosen and not each.is_withheld]
             lines = {each: _sentence_line(each) for each in new}
-            days = {_date(each.time) for each in new} - {_date(each.time) for each in chosen}
+            days = {_date(each.time) for each in new} - dated
             cost = sum(sent_length(line) + 1 for line in (*lines.values(), *days)) + len(days)
             if cost <= room:
-                chosen, room = chosen | lines, room - cost
+                chosen, dated, room = chosen | lines, dated | days, room - cost
     shown, day = [], ""
     for each in sorted(chosen, key=lambda each: (each.time, each.id)):
         if _date(each.time) != day:

@@ -1,6 +1,6 @@
 """The worker's part in what a session is given: all that a hook has no time for."""
 
-from second_brain.context import earlier_turns, handover, known
+from second_brain.context import earlier_turns, handover, known, start
 from second_brain.learning import collect, progress, sentences
 from second_brain.memory import Memory
 from second_brain.store import sessions, work
@@ -8,7 +8,7 @@ from second_brain.store import sessions, work
 
 def everything(memory: Memory) -> None:
     """For the project that `memory` is in. Each step mends a cache that was lost."""
-    known.prepare(memory)
+    known.prepare(memory, start.MAX_CHARS)
     if not memory.is_captured:
         return
     for name in work.lacking(memory.db, memory.project, handover.CONSIDERED):

@@ -9,7 +9,7 @@ from second_brain import log
 from second_brain.context import hot_tier
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
-from second_brain.redact import redact, scrub, scrub_line
+from second_brain.redact import scrub, scrub_line
 from second_brain.store import dreams, injections, ledger, projects, queries, schedule, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length
@@ -146,7 +146,8 @@ def keep(
     if not memory.is_captured or not (text or prompt):
         return
     opening = scrub_line(prompt, SUBJECT_CHARS) or "…" * bool(prompt)
-    entry = injections.Injection(session, memory.now(), opening, redact(clean(text)))
+    # Each part was redacted where it was stored or rendered, and a second pass is slow.
+    entry = injections.Injection(session, memory.now(), opening, clean(text))
     try:
         injections.add(memory.db, memory.project, clean(prompt_id)[:200], entry)
     except sqlite3.OperationalError as error:
