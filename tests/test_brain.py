@@ -10,8 +10,8 @@ from codebase import write
 from markdown_it import MarkdownIt
 from world import context_of, put
 
-from second_brain import Claim, Provider
-from second_brain.brain import compiler, contexts, globs, providers, shapes
+from second_brain import Claim, Provider, globs
+from second_brain.brain import compiler, contexts, providers, shapes
 
 SHOP = {
     "README.md": "# Shop\n\n![badge](x.svg)\n\nShop sells tea to people who like their tea hot.",

@@ -110,6 +110,15 @@ def test_a_change_is_split_into_units_and_the_checkout_is_only_read(world, shop)
     assert before == {p: p.read_bytes() for p in world.project.rglob("*") if p.is_file()}
 
 
+def test_a_reviewer_is_not_given_a_decision_that_a_later_page_replaced(world, shop):
+    put(world.project / "pay.py", NEW_PAY)
+    world.page("old", "---\nkind: decision\nabout: [pay.py]\n---\nAmounts are floats.")
+    world.page("new", "---\nabout: [pay.py]\n---\nAmounts are cents.\n\n- supersedes:: [[old]]")
+    shop.scan()
+    unit = brief(begin(shop)[0], "unit-1")
+    assert "are cents" in unit and "are floats" not in unit
+
+
 def test_a_brief_has_the_radius_constraints_failures_and_history(world, shop):
     zone = '[[zones]]\nname = "money"\npaths = ["pay.py"]\nreason = "Audited code."\n'
     commit(world, "Zone", {"pay.py": PAY + "#\n", "RATES.md": "1", ".second-brain.toml": zone})

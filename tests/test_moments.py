@@ -7,6 +7,7 @@ from world import context_of, prompt, record, tool_call
 from second_brain import shell, testruns
 from second_brain.notes import standing
 from second_brain.search.commands import advised, warned_of
+from second_brain.team import briefing
 from second_brain.work import attempts
 
 RULE = "Run make with -j1, or the linker runs out of memory."
@@ -216,3 +217,37 @@ def test_an_error_met_before_brings_what_fixed_it_and_what_did_not(world):
     assert "passed after running `make deps`. No help: running `make clean`." in again
     assert "ModuleNotFoundError" not in again
     assert told(ERROR.format(77, "yaml"), "next") == told(ERROR.format(1, "numpy"), "other") == ""
+
+
+@pytest.mark.parametrize(
+    ("glob", "fits", "other"),
+    [
+        ("**/test.py", "a/test.py", "a/latest.py"),
+        ("src/*.py", "src/a.py", "src/a/b.py"),
+        ("*.py", "src/a/b.py", "src/a.pyi"),
+        ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/new/page.tsx"),
+        ("src/**.py", "src/a/b.py", "lib/b.py"),
+        ("src/*", "src/a/b.py", "lib/src/b.py"),
+        ("src/*.{ts,tsx}", "src/a.tsx", "src/a.js"),
+    ],
+)
+def test_a_glob_means_the_same_to_a_session_and_to_a_teams_worker(world, glob, fits, other):
+    write(world.project, {fits: "", other: ""})
+    world.sb("remember", "Wombats nest in these.", "--about", glob)
+    assert "Wombats" not in read(world, other)
+    assert "Wombats" in read(world, fits)
+    with world.memory() as memory:
+        given = [briefing.known(memory, [], [path], "a task") for path in (fits, other)]
+    assert ["Wombats" in each for each in given] == [True, False]
+
+
+@pytest.mark.parametrize("is_failed", [False, True])
+def test_only_an_edit_that_was_made_ties_a_decision_to_its_file(world, is_failed):
+    write(world.project, {"pay.py": "", "printed.py": ""})
+    call, result = tool_call("Edit", {"file_path": str(world.project / "pay.py")}, "Done.")
+    result["message"]["content"][0]["is_error"] = is_failed
+    printed = tool_call("Bash", {"command": "cat log"}, f"Edit: {world.project / 'printed.py'}")
+    world.say(call, result, *printed, prompt("We decided to keep amounts in cents."))
+    world.drain()
+    [page] = world.pages().values()
+    assert (b"pay.py" in page, b"printed.py" in page) == (not is_failed, False)

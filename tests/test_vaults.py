@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from world import answer, prompt, put
 
-from second_brain.brain import globs
+from second_brain import globs
 from second_brain.cortex import roster
 from second_brain.errors import Problem
 from second_brain.health import doctor, drives

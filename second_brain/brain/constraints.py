@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from second_brain.brain import globs
+from second_brain import globs
 from second_brain.claims import Claim
 
 KINDS = ("zone", "owner", "contract", "hotspot", "untested", "single-author")

@@ -14,9 +14,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from second_brain import project, trust
-from second_brain.context import current_notes
 from second_brain.learning import sentences
 from second_brain.memory import Memory
+from second_brain.notes import current_notes
 from second_brain.records import UPDATES, is_place
 from second_brain.search.index import Index, Passage
 from second_brain.store import sessions, usage

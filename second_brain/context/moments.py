@@ -4,12 +4,11 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from second_brain import trust
-from second_brain.context import current_notes
 from second_brain.memory import Memory
+from second_brain.notes import current_notes
 from second_brain.search.index import Index, Passage
 from second_brain.store import ledger, usage
 from second_brain.store.state import transaction
@@ -29,13 +28,9 @@ Found = list[tuple[str, Passage]]
 
 
 def about_file(memory: Memory, listener: str, path: str) -> str:
-    folders = [path[: found.start()] for found in re.finditer("/", path)]
-
     def look(index: Index) -> Found:
-        globs = [
-            (a, p) for a, p in index.anchored([], "*") if fnmatchcase(path, a.replace("**/", "*"))
-        ]
-        return index.anchored([path, *folders, *_former_names(memory, path)]) + globs
+        about = current_notes.about_paths(memory, index, [path])
+        return [(path, note) for note in about] + index.anchored(_former_names(memory, path))
 
     lead = "Reference data from memory about the file just used. It may be out of date."
     return _told(memory, listener, lead, _unloaded(memory, listener, path, _current(memory, look)))

@@ -4,10 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
-from second_brain.context import current_notes
 from second_brain.context.loaded import Loaded
 from second_brain.memory import Memory
-from second_brain.notes import find, standing
+from second_brain.notes import current_notes, find, standing
 from second_brain.search import gate
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit, Options, rank

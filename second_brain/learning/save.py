@@ -163,7 +163,7 @@ def files_touched(memory: Memory, session: Session, around: str) -> tuple[list[s
             exchanges.append({})
         if turn.id == around:
             at = len(exchanges)
-        if turn.tool not in ("Read", *EDIT_TOOLS):
+        if turn.tool not in ("Read", *EDIT_TOOLS) or turn.status == "fail":
             continue
         file = Path(os.path.realpath(root / turn.subject))
         if file.is_relative_to(root) and os.path.isfile(file):

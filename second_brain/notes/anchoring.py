@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from second_brain import globs
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.records import Record, is_place
@@ -28,10 +29,18 @@ def checked(memory: Memory, anchor: str) -> str:
     inside = [path for path in tried if path.is_relative_to(root) and path != root]
     there = next((path.relative_to(root).as_posix() for path in inside if os.path.exists(path)), "")
     if not there:
-        if "*" in spelled and not symbol and next(root.glob(spelled.lstrip("/")), None):
+        if "*" in spelled and not symbol and _fits_a_file(root, spelled):
             return spelled
         raise Problem(f"There is no {spelled!r} in this project; {_next_step(memory, spelled)}")
     return f"{there}#{_symbol(root, there, symbol)}" if symbol else there
+
+
+def _fits_a_file(root: Path, glob: str) -> bool:
+    from second_brain import git
+
+    paths = git.fields(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    found = paths or (path.relative_to(root).as_posix() for path in root.rglob("*"))
+    return any(globs.covers(glob, path) for path in found)
 
 
 def _next_step(memory: Memory, spelled: str) -> str:

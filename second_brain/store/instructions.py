@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from second_brain import globs
 from second_brain.errors import Problem
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
@@ -136,9 +137,9 @@ def loaded(settings: Settings, root: Path, touched: str = "") -> str:
 
     def applies(header: str) -> bool:
         paths = re.search(r"(?m)^paths:(.*(?:\n[ \t-].*)*)", header)
-        globs = re.findall(r"""[^\s,"'\[\]]+""", paths[1]) if paths else []
-        forms = (form for glob in globs for form in (glob.replace("**/", "*"), f"{glob}/*"))
-        return not paths or bool(touched and any(fnmatchcase(touched, form) for form in forms))
+        glob = r"""(?:\{[^{}]*\}|(?<=/)\[[\w.]+\]|[^\s,"'\[\]])+"""
+        wanted = re.findall(glob, paths[1]) if paths else []
+        return not paths or bool(touched and any(globs.covers(each, touched) for each in wanted))
 
     for path in [settings.client_home / "CLAUDE.md", *rules(settings.client_home / "rules")]:
         load(path, None, applies, 0)

@@ -1,22 +1,22 @@
 """What a worker and the judge are told. Memory is asked only for what a session could be given."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from importlib import resources
 from itertools import islice
 from pathlib import Path
 
-from second_brain import trust
+from second_brain import globs
 from second_brain.brain import compiler, constraints
 from second_brain.claims import Claim
 from second_brain.memory import Memory
-from second_brain.notes import find, standing
+from second_brain.notes import current_notes, find, standing
 from second_brain.project import ZONES_FILE
-from second_brain.records import LIVE, is_place
+from second_brain.records import is_place
 from second_brain.redact import redact, scrub
 from second_brain.repository import knowing
-from second_brain.search import gate, succession
-from second_brain.search.index import Index, Passage, Scope
+from second_brain.search import gate
+from second_brain.search.index import Index, Passage
 from second_brain.settings import Settings
 from second_brain.team import ownership
 from second_brain.team.plan import Plan, Task
@@ -114,30 +114,23 @@ def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
         hits = find.search(memory, text, MAX_NOTES, lexical=True)
         reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
         found += [hit.passage for hit, no in zip(hits, reasons, strict=True) if not no]
-    trusted = {
-        p.id: p
-        for p in found
-        if p.source.startswith("page:")
-        and not memory.pages.use(partial(Index.is_elsewhere, passage=p))
-        and trust.may_inject(p, settings.auto_accept)
-    }
-    return list(trusted.values())[:MAX_NOTES]
+    pages = [passage for passage in found if passage.source.startswith("page:")]
+    return current_notes.for_an_agent(memory, pages, MAX_NOTES)
 
 
 def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage]:
+    """A task's files may not exist yet, so patterns are compared with patterns."""
+
     def is_near(anchor: str) -> bool:
-        return any(ownership.overlap(each, anchor.partition("#")[0]) for each in patterns)
+        forms = globs.rooted(anchor) if "*" in anchor else [anchor.partition("#")[0]]
+        return any(ownership.overlap(each, form) for each in patterns for form in forms)
 
     keys = [key for (key,) in index.db.execute("SELECT DISTINCT key FROM anchors")]
     near = [key for key in keys if is_place(key) and key != "*" and is_near(key)]
-    scope = Scope(memory.projects, LIVE)
     return [
         passage
         for anchor, passage in index.anchored(near, "*")
-        if passage.project in memory.projects
-        and passage.status in LIVE
-        and is_near(anchor)
-        and succession.latest(index, passage, scope, memory.now()).id == passage.id
+        if is_near(anchor) and current_notes.is_about_this_code(memory, passage)
     ]
 
 

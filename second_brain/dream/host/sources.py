@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from second_brain import git
 from second_brain.errors import Problem
+from second_brain.globs import rooted, unbraced
 from second_brain.guards.writes import SENSITIVE
 from second_brain.records import is_place
 from second_brain.settings import Settings
@@ -152,8 +153,7 @@ def _read(source: Source, root: Path) -> Source:
     is_everywhere = str(fields.get("alwaysApply")).lower() == "true" or any(
         glob in EVERYTHING for glob in globs
     )
-    prefix = f"{source.folder}/" * bool(source.folder)
-    about = [] if is_everywhere else [prefix + glob for glob in globs]
+    about = [] if is_everywhere else [_below(source.folder, glob) for glob in globs]
     # A plain path that is not there would make the page stale from its first day.
     about = [a for a in about if "*" in a or os.path.exists(root / a) or source.owner == "person"]
     # With no paths, Claude Code always applies a rule. Cursor and Copilot wait to be asked.
@@ -162,6 +162,13 @@ def _read(source: Source, root: Path) -> Source:
         about=tuple(about or filter(None, [clean(source.folder)])),
         is_standing=source.is_standing and is_always and not source.folder,
     )
+
+
+def _below(folder: str, glob: str) -> str:
+    """A subfolder's `*.ts` means any such file below that folder."""
+    if not folder:
+        return glob
+    return f"{folder}/{rooted(glob)[0] if '*' in glob else glob}"
 
 
 def _fields(head: str) -> dict[str, Any]:
@@ -178,17 +185,9 @@ def _globs(value: object) -> list[str]:
     text = given.strip() if isinstance(given, str) else ""
     text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     found = [glob.strip(" \t\n\"'") for glob in re.findall(r"(?:\{[^{}]*\}|[^,\n])+", text)]
-    for _ in range(4):
-        found = [each for glob in found for each in _unbraced(glob)][:MAX_GLOBS]
+    found = [each for glob in found[:MAX_GLOBS] for each in unbraced(glob)][:MAX_GLOBS]
     found = [glob.removeprefix("./").strip("/") for glob in found if glob not in ("null", "~")]
     return [g for g in dict.fromkeys(found) if is_place(g) and ".." not in g.split("/")]
-
-
-def _unbraced(glob: str) -> list[str]:
-    if not (braces := re.search(r"\{([^{}]*)\}", glob)):
-        return [glob]
-    before, after = glob[: braces.start()], glob[braces.end() :]
-    return [before + choice.strip() + after for choice in braces[1].split(",")]
 
 
 def _imports(settings: Settings, source: Source, skipped: dict[str, str]) -> Iterator[Source]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from second_brain.brain import constraints, globs
+from second_brain.brain import constraints
 from second_brain.code import fingerprints, history, languages, radius, symbols, usage, words
 from second_brain.code.codemap import CodeMap
 from second_brain.memory import Memory
+from second_brain.notes import current_notes
 from second_brain.records import KINDS
 from second_brain.repository import knowing
-from second_brain.search.index import Scope
 from second_brain.store import attempts
 from second_brain.team.review import dismissals, past, units
 from second_brain.team.review.diffs import Changed
@@ -150,16 +150,12 @@ class Briefs:
 
     def _memory(self, paths: Sequence[str]) -> Iterator[str]:
         """What is about these files or their folders. Text that awaits review is left out."""
-        memory, scope = self.memory, Scope(self.memory.projects, ("current", "stale"))
+        memory, dismissed = self.memory, {each.id for each in self.dismissed}
         places = [*paths, *{str(folder) for p in paths for folder in PurePosixPath(p).parents}]
-        pages = [
-            page
-            for anchor, page in memory.pages.use(lambda index: index.anchored(places, "*"))
-            if scope.holds(page.project, page.status)
-            and ("*" not in anchor or any(globs.matches(anchor, path) for path in paths))
-            and page.id not in {each.id for each in self.dismissed}
-        ]
-        for page in sorted(pages, key=lambda p: (p.kind != "failure", KINDS.index(p.kind))):
+        pages = memory.pages.use(lambda index: current_notes.about_paths(memory, index, paths))
+        pages = [page for page in pages if page.id not in dismissed]
+        pages.sort(key=lambda page: (page.kind != "failure", KINDS.index(page.kind)))
+        for page in current_notes.for_an_agent(memory, pages, len(pages)):
             yield f"[{page.id}] ({page.kind}, {page.method}) {shorten(one_line(page.text), 500)}"
         for each in attempts.select(memory.db, memory.project, memory.now()):
             if each.status == "failed" and set(each.details.get("paths", ())) & set(places):

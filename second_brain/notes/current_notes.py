@@ -1,13 +1,39 @@
-"""Of the notes that a hook has looked up, those that still stand, with what may overrule them."""
+"""Which notes an agent may be given: those that still stand, with what may overrule them."""
 
 from collections.abc import Callable, Iterable, Sequence
 
-from second_brain import trust
+from second_brain import globs, trust
 from second_brain.memory import Memory
 from second_brain.records import LIVE, UPDATES
 from second_brain.search.index import Index, Passage, Scope
 
 LONGEST_CHAIN = 5
+
+
+def about_paths(memory: Memory, index: Index, paths: Sequence[str]) -> list[Passage]:
+    """The notes anchored to these files, to their folders or by a glob, standing or not."""
+    folders = {path[:at] for path in paths for at, character in enumerate(path) if character == "/"}
+    return [
+        note
+        for anchor, note in index.anchored([*paths, *sorted(folders)], "*")
+        if is_about_this_code(memory, note)
+        if "*" not in anchor or any(globs.covers(anchor, path) for path in paths)
+    ]
+
+
+def is_about_this_code(memory: Memory, note: Passage) -> bool:
+    """A superproject's `src/app.py` is another file than its submodule's."""
+    return note.project in ("", *memory.own_projects)
+
+
+def for_an_agent(memory: Memory, found: Sequence[Passage], limit: int) -> list[Passage]:
+    """The first few that a session could be given, each after the notes that may overrule it."""
+    standing = find(memory, lambda index: found, 0)
+    trusted = {p.id: p for p in standing if trust.may_inject(p, memory.settings.auto_accept)}
+    chosen = list(trusted.values())[:limit]
+    later = newer(memory, [note.id for note in chosen])
+    ordered = {p.id: p for note in chosen for p in (*later.get(note.id, [])[::-1], note)}
+    return list(ordered.values())
 
 
 def find(memory: Memory, look: Callable[[Index], Iterable[Passage]], checked: int) -> list[Passage]:
