@@ -29,7 +29,8 @@ LISTS = ("about", "tags", "seen")
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 # The client's tools that change a file, and those that run a command.
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-SHELL_TOOLS = ("Bash", "PowerShell")
+SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
+BACKGROUND_TOOLS = ("Monitor",)  # They answer once their command has started, and not at its end.
 
 
 class Record(NamedTuple):

@@ -30,9 +30,14 @@ WRAPPERS = {
     "xargs": "-I -n -P -L -d",
     "npx": "-p",
     "bunx": "",
+    "uvx": "--from --with --python -p",
 }
-RUNNERS = {("uv", "run"), ("poetry", "run"), ("pnpm", "exec"), ("bundle", "exec")}
-RUNNER_OPTIONS = "--with --project --directory --python"
+RUNNERS = {
+    *((name, "run") for name in ("uv", "poetry", "pdm", "hatch", "pipenv", "coverage")),
+    *((name, "exec") for name in ("npm", "pnpm", "yarn", "bundle")),
+    *((name, "dlx") for name in ("pnpm", "yarn")),
+}
+RUNNER_OPTIONS = "--with --project --directory --python -p --group --extra --package --env-file"
 # Spellings of one flag, where a rule about it is common.
 SAME_FLAG = {"git push": {"-f", "--force"}, "git commit": {"-n", "--no-verify"}}
 

@@ -1,18 +1,23 @@
 """Reading a command's result: whether it was a test run, how it ended, and what its error was."""
 
 import re
+from itertools import pairwise
 
-from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+from second_brain.records import BACKGROUND_TOOLS, EDIT_TOOLS, SHELL_TOOLS
 from second_brain.text import one_line, shorten
 
+MAX_COMMAND_CHARS = 4000
+# A line with none of these is not parsed.
+TEST_WORD = re.compile(r"test|tox|nox|jest|mocha|rspec|phpunit|check")
+# The start of a command, without its wrappers and its options.
 TEST_COMMAND = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:timeout \S+\s+)?"
-    r"(?:(?:uv|poetry|pdm|hatch|pipenv) run\s+|npx\s+|bunx\s+|(?:pnpm|bundle) exec\s+)?"
-    r"(?:[\w./-]*/)?(?:python[\d.]* -m\s+)?"
-    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|cargo nextest|node --test"
-    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|swift|mvnw?|gradlew?|rake|make|just)"
-    r"(?: run)? test|make check|manage\.py test|python[\d.]* manage\.py test)(?![\w.-])"
+    r"(?:(?:pnpm|yarn|bun) )?"
+    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|cargo nextest"
+    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|swift|mvnw?|gradlew?|rake|make|just|playwright)"
+    r"(?: run)? test|make check|(?:python[\d.]* )?(?:\S*/)?manage\.py test)(?![\w.-])"
 )
+PLACE_OPTIONS = ("-C", "--prefix", "--filter", "-F", "--cwd", "--dir", "--workspace")
+NO_RUN = ("--help", "--version", "--collect-only")
 FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL|result: FAILED", re.M
 )
@@ -34,20 +39,49 @@ def effect(tool: str, command: str, output: str, is_error: bool) -> str:
     """What one tool call says of the outcome: edit, pass, fail, or nothing."""
     if tool in EDIT_TOOLS:
         return "" if is_error else "edit"
-    # Quoted text is an argument, as in `git commit -m "x; pytest"`.
-    bare = re.sub(r"'[^']*'|\"[^\"]*\"|<<.*", "", command[:4000], flags=re.DOTALL)
-    test = TEST_COMMAND.search(bare) if tool in SHELL_TOOLS else None
-    if not test or re.search(r"--(?:help|version|collect-only)", bare):
+    if tool not in SHELL_TOOLS or tool in BACKGROUND_TOOLS:
         return ""
-    if re.search(r"[|;\n]|(?<![>&])&(?!>)", bare[test.end() :].strip()):
+    if (rest := _after_test(command[:MAX_COMMAND_CHARS])) is None:
+        return ""
+    if re.search(r"[|;\n]|(?<![>&])&(?![>&])", rest.strip()):
         # The exit status is a later command's, so only the runner's own summary can tell.
         summary = output[-4000:]
         return "fail" if FAILED.search(summary) else "pass" if PASSED.search(summary) else ""
     return _exit_status(output, is_error)
 
 
+def _after_test(line: str, depth: int = 0) -> str | None:
+    """What follows the line's first test command, with quoted text blanked. None if it has none."""
+    if not TEST_WORD.search(line):
+        return None
+    from second_brain import shell
+
+    # Quoted text is an argument, as in `git commit -m "x; pytest"`.
+    quoted = r"""(?s)'[^']*'|"[^"]*"|\\\n"""
+    bare = re.sub(quoted, lambda found: " " * len(found[0]), line).partition("<<")[0]
+    for piece in re.finditer(r"(?:[^;&|()\n>]|>&?)+", bare):
+        for words in shell.split(line[piece.start() : piece.end()])[:1]:
+            for layer in shell.layers(words):
+                if _runs_tests(layer):
+                    return bare[piece.end() :]
+                code = shell.code_given(layer) if layer[0] in shell.SHELLS else None
+                if code and depth < shell.MAX_DEPTH:
+                    rest = _after_test(code, depth + 1)
+                    if rest is not None:
+                        return rest + bare[piece.end() :]
+    return None
+
+
+def _runs_tests(words: list[str]) -> bool:
+    if any(word in NO_RUN for word in words):
+        return False
+    pairs = pairwise(["", *words])
+    plain = [word for before, word in pairs if word[:1] != "-" and before not in PLACE_OPTIONS]
+    return (words[0] == "node" and "--test" in words) or bool(TEST_COMMAND.match(" ".join(plain)))
+
+
 def is_test(command: str) -> bool:
-    return bool(effect("Bash", command, "ok", False))
+    return _after_test(command[:MAX_COMMAND_CHARS]) is not None
 
 
 def status(tool: str, command: str, output: str, is_error: bool) -> str:
@@ -56,7 +90,8 @@ def status(tool: str, command: str, output: str, is_error: bool) -> str:
         return "" if is_error else "pass"
     if decided := effect(tool, command, output, is_error):
         return decided
-    if tool not in SHELL_TOOLS or not (ended := _exit_status(output, is_error)):
+    is_awaited = tool in SHELL_TOOLS and tool not in BACKGROUND_TOOLS
+    if not is_awaited or not (ended := _exit_status(output, is_error)):
         return ""
     return "ran" if re.search(r"[|;]", command) else ended
 

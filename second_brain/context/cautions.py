@@ -39,10 +39,10 @@ def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
     return zones.read(root)
 
 
-def refusal(where: Place) -> tuple[str, str]:
+def refusal(where: Place) -> tuple[str, str] | None:
     """The decision on an edit and its reason, or nothing."""
     if not where.zones:
-        return "", ""
+        return None
     from second_brain.brain import constraints
 
     blocking = list(filter(constraints.blocks, where.zones))
@@ -55,9 +55,10 @@ def refusal(where: Place) -> tuple[str, str]:
     if blocking and where.path == ZONES_FILE:
         return (
             "ask",
-            f"Second Brain: Claude wants to edit {ZONES_FILE}, which keeps it out of some files.",
+            f"Second Brain (zone): Claude wants to edit {ZONES_FILE}, which keeps it out of some "
+            "files.",
         )
-    return "", ""
+    return None
 
 
 def warning(memory: Memory, context: str, where: Place) -> str:

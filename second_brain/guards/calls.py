@@ -38,7 +38,7 @@ def judge(tool: str, given: Mapping[str, Any], scene: Scene) -> Judgement:
 def _verdicts(
     tool: str, given: Mapping[str, Any], scene: Scene, written: list[str]
 ) -> Iterator[Verdict]:
-    if tool in SHELL_TOOLS:
+    if tool in SHELL_TOOLS and given.get("command"):  # Monitor may be given a WebSocket instead.
         line = str(given.get("command") or "")
         yield from _own_rules(line, scene)
         if tool == "PowerShell" or _is_watched(line):
@@ -52,7 +52,8 @@ def _verdicts(
     elif scene.settings.credential_guard and not is_ours(tool):
         from second_brain.guards import network
 
-        hosts = re.findall(r"^\w+://([\w.-]+)", str(given.get("url", "")))
+        target = given["ws"] if isinstance(given.get("ws"), dict) else given
+        hosts = re.findall(r"^\w+://([\w.-]+)", str(target.get("url", "")))
         yield from network.in_text(json.dumps(given).replace("\\n", "\n"), hosts)
 
 

@@ -1,5 +1,6 @@
 """Asking the person about a call that only they may allow."""
 
+import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -7,21 +8,33 @@ from second_brain.errors import Problem
 from second_brain.guards import confirm
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
-from second_brain.store import confirmations, dreams
+from second_brain.store import confirmations, dreams, state
 from second_brain.text import clean
 
 MAX_QUESTION_CHARS = 8000
+UNRECORDED = (
+    "Second Brain (confirm): This needs the person's yes, which cannot be recorded while state.db "
+    "is out of order. Instead: try once more, and then ask them to run `sb doctor`."
+)
 
 
 def ask(hook: Hook, memory: Memory) -> None:
     given = hook.payload.get("tool_input")
     tool, call = hook.text("tool_name"), hook.text("tool_use_id")
     asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call, hook.text("cwd"))
-    confirmations.revoke(memory.db, hook.session, confirm.SHELL)
-    if text := question(memory, asked, "Claude"):
-        hook.decide("ask", text)
-        for request in asked:
-            confirmations.expect(memory.db, request.call, hook.session, memory.now())
+    if asked and state.is_stand_in(memory.db):
+        hook.decide("confirm", "deny", UNRECORDED)
+        return
+    try:
+        confirmations.revoke(memory.db, hook.session, confirm.SHELL)
+        if text := question(memory, asked, "Claude"):
+            for request in asked:
+                confirmations.expect(memory.db, request.call, hook.session, memory.now())
+            hook.decide("confirm", "ask", text)
+    except sqlite3.Error:
+        if asked:  # Let through, it could use the note of an earlier call that was refused.
+            hook.decide("confirm", "deny", UNRECORDED)
+        raise
 
 
 def question(memory: Memory, asked: Sequence[confirm.Request], who: str) -> str:

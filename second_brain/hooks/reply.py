@@ -6,6 +6,7 @@ from typing import Any
 
 from second_brain.hooks import trouble
 from second_brain.memory import Memory
+from second_brain.records import BACKGROUND_TOOLS
 from second_brain.settings import Settings
 from second_brain.text import clean
 
@@ -19,6 +20,7 @@ class Hook:
         self.context: list[str] = []  # For the model.
         self.banners: list[str] = []  # For the person.
         self.decision: dict[str, Any] = {}
+        self.rules: list[str] = []  # Those behind the decision, for the audit log.
         self.block = ""  # At Stop, why the agent should go on.
 
     def text(self, key: str) -> str:
@@ -36,12 +38,35 @@ class Hook:
         """Whose context a tool's event is in. A subagent has one of its own."""
         return " ".join(filter(None, [self.session, clean(self.text("agent_id"))[:80]]))
 
-    def decide(self, decision: str, reason: str) -> None:
+    @property
+    def is_background(self) -> bool:
+        """Whether the tool's command is still running, so that its answer is no result."""
+        given, response = self.payload.get("tool_input"), self.payload.get("tool_response")
+        return bool(
+            self.text("tool_name") in BACKGROUND_TOOLS
+            or (isinstance(given, dict) and given.get("run_in_background"))
+            or (isinstance(response, dict) and response.get("backgroundTaskId"))
+        )
+
+    @property
+    def output(self) -> str:
+        """What a command printed. The client gives that of a failed one as its error."""
+        response = self.payload.get("tool_response")
+        if not isinstance(response, dict):
+            return self.text("error") or self.text("tool_response")
+        printed = (str(response.get(key) or "") for key in ("stdout", "stderr"))
+        return self.text("error") or "\n".join(filter(None, printed))
+
+    def decide(self, rule: str, decision: str, reason: str) -> None:
         """A denial stands over a question. Two questions are put as one, so a yes saw both."""
-        if decision and self.decision.get("permissionDecision") != "deny":
-            earlier = self.decision.get("permissionDecisionReason", "") * (decision == "ask")
-            reason = f"{earlier}\n{reason}".strip()
-            self.decision = {"permissionDecision": decision, "permissionDecisionReason": reason}
+        if self.decision.get("permissionDecision") == "deny":
+            return
+        if decision == "ask" and self.decision:
+            reason = f"{self.decision['permissionDecisionReason']}\n{reason}"
+        else:
+            self.rules = []
+        self.rules.append(rule)
+        self.decision = {"permissionDecision": decision, "permissionDecisionReason": reason}
 
     @contextmanager
     def step(self) -> Iterator[None]:

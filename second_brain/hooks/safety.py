@@ -34,27 +34,27 @@ def guard(hook: Hook, memory: Memory) -> None:
         log.error(hook.settings.home, "guard, which let it pass", error)
         return
     for verdict in found.verdicts[:1]:
-        hook.decide(verdict.decision, verdict.message)
+        hook.decide(verdict.rule, verdict.decision, verdict.message)
     for file in found.written if hook.settings.zone_guard else ():
         from second_brain.context import cautions
 
-        hook.decide(*cautions.refusal(cautions.place(file, cwd)))
+        if refusal := cautions.refusal(cautions.place(file, cwd)):
+            hook.decide("zone", *refusal)
 
 
 def account(hook: Hook, memory: Memory) -> None:
-    """After all that may decide. Every message of ours names its rule in brackets."""
-    decision = hook.decision.get("permissionDecision", "")
-    if decision:
-        named = re.match(r"Second Brain \(([\w-]+)\)", hook.decision["permissionDecisionReason"])
-        _note(hook, memory, named[1] if named else "confirm", decision)
+    """After all that may decide."""
+    if hook.rules:
+        _note(hook, memory, hook.decision["permissionDecision"], *dict.fromkeys(hook.rules))
     with suppress(sqlite3.OperationalError):  # A locked database must not cost the verdict.
         audit.add(memory.db, hook.session, "guarded", memory.now())
 
 
-def _note(hook: Hook, memory: Memory, rule: str, decision: str) -> None:
+def _note(hook: Hook, memory: Memory, decision: str, *rules: str) -> None:
     subject = hook.given("command", "file_path", "url") if memory.is_captured else ""
     subject = f"{hook.text('tool_name')} {subject or hook.text('file_path')}".strip()
-    audit.record(hook.settings.home, hook.session, rule, decision, subject, memory.now())
+    for rule in rules:
+        audit.record(hook.settings.home, hook.session, rule, decision, subject, memory.now())
     with suppress(sqlite3.OperationalError):
         audit.add(memory.db, hook.session, decision, memory.now())
 
@@ -91,17 +91,17 @@ def review(hook: Hook, memory: Memory) -> None:
 
         said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
         for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
-            _note(hook, memory, f"injection-{kind}", "flag")
-    if tool in SHELL_TOOLS and _is_check(tool, hook.given("command")[:4000]):
+            _note(hook, memory, "flag", f"injection-{kind}")
+    if tool in SHELL_TOOLS and _is_check(hook.given("command")[:4000]):
         audit.clear(memory.db, hook.session, "unverified")
 
 
-def _is_check(tool: str, line: str) -> bool:
+def _is_check(line: str) -> bool:
     from second_brain import shell, testruns
 
     run = (words for words in shell.commands(line) if words[0] not in NO_CHECK)
     named = " ".join(word for words in run for word in words if " " not in word)
-    return bool(testruns.effect(tool, line, "ok", False) or re.search(CHECKS, named))
+    return testruns.is_test(line) or bool(re.search(CHECKS, named))
 
 
 def _written(hook: Hook, memory: Memory) -> None:
@@ -121,7 +121,7 @@ def _written(hook: Hook, memory: Memory) -> None:
             audit.add(memory.db, hook.session, f"wrote {clean(str(file))}", memory.now())
     if hook.settings.quality_gate and file.is_file() and file.stat().st_size < 5_000_000:
         for rule, fault in quality.faults(file.as_posix(), decode(files.read(file) or b""), added):
-            _note(hook, memory, rule, "flag")
+            _note(hook, memory, "flag", rule)
             hook.context.append(f"Second Brain ({rule}), of the file just written: {fault}")
     is_large = is_code and added.count("\n") > LARGE_LINES and hook.settings.simplicity_nudge
     if is_large and audit.add(memory.db, hook.session, "large", memory.now()) == 1:
@@ -140,7 +140,7 @@ def compress(hook: Hook, memory: Memory) -> None:
         or hook.text("tool_name") != "Bash"
     ):
         return
-    output = "\n".join(filter(None, (str(response.get(key) or "") for key in ("stdout", "stderr"))))
+    output = hook.output
     # An output that the client has put in a file is here only in part.
     if len(output) < 1500 or any(
         map(response.get, ("isImage", "interrupted", "persistedOutputPath"))

@@ -35,7 +35,8 @@ def _keep_to_zones(hook: Hook, memory: Memory) -> None:
 
     if hook.settings.zone_guard and (file := hook.given("file_path", "notebook_path")):
         where = cautions.place(file, hook.text("cwd") or os.getcwd())
-        hook.decide(*cautions.refusal(where))
+        if refusal := cautions.refusal(where):
+            hook.decide("zone", *refusal)
         for problem in where.problems[:1]:
             if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
                 hook.banners.append(problem)
@@ -48,7 +49,7 @@ def _about_command(hook: Hook, memory: Memory) -> None:
     text, is_rule = moments.about_command(memory, hook.listener, hook.given("command"))
     if text and is_rule and hook.settings.command_rules == "stop":
         advice = "It was stopped so that you see this first. If it keeps to the rule, run it again."
-        hook.decide("deny", f"Second Brain (rule): {advice}\n{text}")
+        hook.decide("rule", "deny", f"Second Brain (rule): {advice}\n{text}")
     else:
         hook.context.append(text)
 
@@ -102,15 +103,15 @@ def _inform_attempt(hook: Hook, memory: Memory) -> None:
     from second_brain import testruns
     from second_brain.store.transcript import fit
 
-    command, error = hook.given("command"), hook.text("error")
-    given = hook.payload.get("tool_input")
-    is_background = isinstance(given, dict) and given.get("run_in_background")
-    effect = testruns.effect(hook.text("tool_name"), command, error, hook.event != "PostToolUse")
+    command, output = hook.given("command"), hook.output
+    effect = testruns.effect(hook.text("tool_name"), command, output, hook.event != "PostToolUse")
     if effect == "edit":
         attempts.note_edit(*place, now)
-    elif effect and not is_background:
-        code = _exit_code(hook) or int(effect == "fail")
-        attempts.note_run(*place, fit(command, 300), code, testruns.error_line(fit(error)), now)
+    elif effect and not hook.is_background:
+        # After a pipe, the exit code is another command's.
+        code = (_exit_code(hook) or 1) if effect == "fail" else 0
+        error = testruns.error_line(fit(output)) if code else ""
+        attempts.note_run(*place, fit(command, 300), code, error, now)
 
 
 def _exit_code(hook: Hook) -> int:
@@ -121,8 +122,8 @@ def _exit_code(hook: Hook) -> int:
 def _witness(hook: Hook, memory: Memory) -> None:
     """A runbook command that Claude ran is evidence, as one that the person verified is."""
     has_ended = _exit_code(hook) or hook.event == "PostToolUse"
-    given, took = hook.payload.get("tool_input"), hook.payload.get("duration_ms")
-    if not has_ended or not isinstance(given, dict) or given.get("run_in_background"):
+    took = hook.payload.get("duration_ms")
+    if not has_ended or not hook.given("command") or hook.is_background:
         return
     if memory.root and memory.code.is_built:
         from second_brain.brain.runbook import evidence

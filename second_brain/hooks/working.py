@@ -73,7 +73,7 @@ def on_tool(hook: Hook, memory: Memory) -> None:
     if not isinstance(given, dict) or not _records(hook, memory):
         return
     if tool in SHELL_TOOLS:
-        _tested(hook, memory, given)
+        _tested(hook, memory)
     elif hook.event != "PostToolUse":
         return
     elif tool in EDIT_TOOLS:
@@ -103,16 +103,16 @@ def _with_edits(test: str) -> str:
     return f"{result.removesuffix(EDITED)}{EDITED}: {command}"
 
 
-def _tested(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
+def _tested(hook: Hook, memory: Memory) -> None:
     from second_brain import testruns
 
-    tool, command, error = hook.text("tool_name"), hook.given("command"), hook.text("error")
-    if given.get("run_in_background") or not testruns.is_test(command):
+    tool, command = hook.text("tool_name"), hook.given("command")
+    if hook.is_background or not testruns.is_test(command):
         return
     from second_brain.notes import task_state
 
-    # The hook is not given the output, so after a pipe it cannot tell. The old result goes anyway.
-    effect = testruns.effect(tool, command, error, hook.event != "PostToolUse")
+    # A pipe may hide both the status and the summary. The old result goes anyway.
+    effect = testruns.effect(tool, command, hook.output, hook.event != "PostToolUse")
     result = {"pass": "passed", "fail": "failed"}.get(effect, "result unknown")
     with task_state.editing(memory, hook.session) as state:
         state["test"] = f"{result}: {task_state.tidy(command, COMMAND_CHARS)}"

@@ -109,7 +109,7 @@ class Boundary:
         if tool == "Glob":
             names.append(given.get("pattern") if str(given.get("pattern"))[:1] in "/~." else "")
         paths = [name for name in names if name and isinstance(name, str)]
-        if tool in (*SHELL_TOOLS, "Monitor"):
+        if tool in SHELL_TOOLS and not given.get("ws"):  # Monitor can also open a WebSocket.
             return self.command(str(given.get("command") or ""), cwd)
         if tool == "Write":
             self.own_files.update(self._resolve(path, cwd) for path in paths)

@@ -20,6 +20,10 @@ class Connection(sqlite3.Connection):
     inode = 0
 
 
+class StandIn(sqlite3.Connection):
+    """Whatever is written to it is lost when it closes."""
+
+
 # Connections that are not in use, in a process that keeps them.
 _idle: dict[Path, list[Connection]] | None = None
 
@@ -76,6 +80,18 @@ def open_state(home: Path, wait: float) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def open_stand_in() -> sqlite3.Connection:
+    """An empty state in memory, for what must go on while `state.db` cannot be used."""
+    db = sqlite3.connect(":memory:", isolation_level=None, factory=StandIn)
+    db.row_factory = sqlite3.Row
+    db.executescript(";".join(MIGRATIONS))
+    return db
+
+
+def is_stand_in(db: sqlite3.Connection) -> bool:
+    return isinstance(db, StandIn)
 
 
 def is_unfinished(db: sqlite3.Connection, home: Path) -> bool:
