@@ -586,3 +586,18 @@ def test_a_sentence_of_claudes_that_the_person_overturns_is_left_out(shop, sessi
     work(shop, session, prompt("the proxy moved to 9100"), answer("Understood."), minutes=50)
     given = start(shop) + shop.ask("continue", "new")
     assert "8899" not in given and "The cache is on 6379." in given
+
+
+def test_a_list_that_is_older_than_the_session_has_the_right_item_ticked(shop):
+    shop.say(prompt("port the billing code to stripe"))
+    for number, subject in (("2", "Port refunds"), ("3", "Port invoices")):
+        given, made = {"subject": subject}, {"task": {"id": number, "subject": subject}}
+        call, result = tool_call("TaskCreate", given, f"Task #{number} created successfully")
+        shop.hook("PostToolUse", tool_name="TaskCreate", tool_input=given, tool_response=made)
+        shop.say(call, result | {"toolUseResult": made})
+    done = {"taskId": "2", "status": "completed"}
+    shop.hook("PostToolUse", tool_name="TaskUpdate", tool_input=done)
+    shop.say(*tool_call("TaskUpdate", done, "Updated task #2"))
+    shop.drain()
+    assert "Open to-dos: Port invoices\n" in start(shop, session="next")
+    assert "To do: Port invoices\n" in context_of(shop.hook("SessionStart", source="compact"))

@@ -139,6 +139,7 @@ def _listed(hook: Hook, memory: Memory, todos: object) -> None:
 def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
     """The hook is not given a new task's id, but the client counts them from 1."""
     from second_brain.notes import task_state
+    from second_brain.store.transcript import created_task
 
     text, status = task_state.tidy(hook.given("subject")), hook.given("status")
     with task_state.editing(memory, hook.session) as state:
@@ -146,7 +147,8 @@ def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
             task_state.note_work(state)
             state["created"] += 1
             own = [s for s in state["subtasks"] if "number" in s or s["text"] != text]
-            new = {"text": text, "done": False, "number": state["created"]}
+            made = created_task(hook.payload.get("tool_response"))
+            new = {"text": text, "done": False, "number": made[0] if made else state["created"]}
             state["subtasks"] = own + [new] * bool(text)
             return
         for each in list(state["subtasks"]):

@@ -16,7 +16,7 @@ from second_brain.notes import contradictions, task_state
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.store import archive, ledger, quotations, sessions, work
 from second_brain.store.sessions import Session
-from second_brain.store.transcript import PROMPTERS, TODO_TOOLS, Turn
+from second_brain.store.transcript import NUMBERED, PROMPTERS, TODO_TOOLS, Turn
 from second_brain.store.work import Request, Work
 from second_brain.text import moment, one_line, shorten
 
@@ -235,6 +235,10 @@ def answer_of(turn: Turn) -> str:
 
 
 def _with_todos(found: Work, turn: Turn) -> Work:
+    if turn.status == NUMBERED:
+        made = shorten(turn.text, TODO_CHARS)
+        numbered = [[turn.subject if text == made else n, text] for n, text in found.todos]
+        return found._replace(todos=numbered)
     if turn.is_clean:
         own = [text for text in turn.text.split("\n") if turn.without_quotations(text) == text]
         allowed = [shorten(text, TODO_CHARS) for text in own if text]
@@ -244,7 +248,7 @@ def _with_todos(found: Work, turn: Turn) -> Work:
         found = found._replace(is_unclean=True)
     if turn.tool == "TodoWrite":
         todos = [["", text] for text in allowed]
-    elif turn.tool == "TaskCreate":  # The client numbers them from 1.
+    elif turn.tool == "TaskCreate":  # Counted from 1, until the result tells the number.
         found = found._replace(tasks_made=found.tasks_made + 1)
         todos = [*map(list, found.todos), *([str(found.tasks_made), text] for text in allowed)]
     else:

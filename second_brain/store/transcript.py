@@ -37,6 +37,7 @@ CLIENT_COMMANDS = frozenset(
 # An editor's panel and the apps send prompts as the SDK does. Only the entry point differs.
 ATTENDED = "cli claude-vscode claude-desktop claude-desktop-3p remote_desktop remote_mobile".split()
 TODO_TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")
+NUMBERED = "numbered"  # As a to-do's status: the client has told its number.
 QUESTION_TOOL = "AskUserQuestion"
 REFUSAL = re.compile(r"(?s)The user doesn't want to proceed .{0,300}?the user said:\s*(.*)")
 
@@ -172,7 +173,8 @@ def _turn(record: dict[str, Any], calls: Calls, results: list[Result]) -> Turn |
         _tool_text(blocks, calls, results)
         turn = _message(record, text)
     else:
-        turn = _aside(record, blocks, calls) or _todos(blocks) or _tool_turn(blocks, calls, results)
+        turn = _aside(record, blocks, calls) or _todos(blocks) or _todo_number(record)
+        turn = turn or _tool_turn(blocks, calls, results)
     if turn is None:
         return None
     text = fit(turn.text, MAX_TOOL_CHARS if turn.speaker == "tool" else MAX_PROSE_CHARS)
@@ -275,6 +277,20 @@ def _todos(blocks: list[dict[str, Any]]) -> Turn | None:
     text = "\n".join(one_line(item) for item in items if isinstance(item, str))
     number, status = (fit(str(given.get(key) or ""), 20) for key in ("taskId", "status"))
     return Turn("", "", "tool", text, str(tool), number, status)
+
+
+def _todo_number(record: dict[str, Any]) -> Turn | None:
+    """A list can be older than its session, so only the client knows a new item's number."""
+    made = created_task(record.get("toolUseResult"))
+    return made and Turn("", "", "tool", made[1], "TaskCreate", fit(made[0], 20), NUMBERED)
+
+
+def created_task(result: object) -> tuple[str, str] | None:
+    """Its id and subject, if this is what TaskCreate returns."""
+    task = result.get("task") if isinstance(result, dict) and len(result) == 1 else None
+    if not isinstance(task, dict) or not {"id", "subject"} <= set(task) or "status" in task:
+        return None
+    return str(task["id"]), one_line(str(task["subject"]))
 
 
 def _tool_turn(blocks: list[dict[str, Any]], calls: Calls, results: list[Result]) -> Turn:
