@@ -15,7 +15,7 @@ from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
-from second_brain.store.state import is_unfinished, open_state, release
+from second_brain.store.state import is_unfinished, open_stand_in, open_state, release
 
 if TYPE_CHECKING:
     from second_brain.code.codemap import CodeMap
@@ -44,20 +44,22 @@ class Memory:
         *,
         wait: float = 30,
         refresh: bool = False,
+        stand_in: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """`wait` is how long a locked database is waited for: hooks cannot afford much.
 
         With `refresh`, git is asked whether the repository has gained a remote or a first commit.
+        With `stand_in`, `state.db` is not opened, and only what is in files can be read.
         """
         self.settings, self.wait, self.now = settings, wait, clock
         self.worker_lock = settings.home / "run" / "worker.lock"
-        self.db = open_state(settings.home, wait)
+        self.db = open_stand_in() if stand_in else open_state(settings.home, wait)
         self.project = ""
         self.root: Path | None = None
         self.superprojects: tuple[str, ...] = ()  # A submodule sees their memory too.
         try:
-            if is_unfinished(self.db, settings.home):
+            if not stand_in and is_unfinished(self.db, settings.home):
                 self._recover()
             if folder:
                 checkout = projects.checkout_of(self.db, settings, folder)

@@ -123,7 +123,8 @@ def test_data_from_a_newer_version_is_refused_and_left_alone(world, release, lef
     for command in commands if left == "closed" else commands[:1]:
         assert "newer Second Brain" in world.fails(*command.split())
 
-    assert "update the plugin" in first["systemMessage"] and not any(later)
+    assert "update the plugin" in first["systemMessage"]
+    assert not any("systemMessage" in reply for reply in later)
     assert contents(world.state) == before
 
 

@@ -22,6 +22,7 @@ from second_brain.store import (
     checkouts,
     dreams,
     failures,
+    missed,
     moves,
     projects,
     schedule,
@@ -108,6 +109,8 @@ class Worker:
         return [s for s in sessions.queued(self.db) if (s.id, s.queued) not in self._set_aside]
 
     def _catch_up(self) -> None:
+        with self._task(missed.TASK):
+            missed.queue(self.db, self.memory.settings, self.memory.now())
         self._queue_unread()
         for project, clone in projects.leavers(self.db):
             with self._task(MOVING, project):

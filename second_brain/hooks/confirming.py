@@ -22,7 +22,7 @@ def ask(hook: Hook, memory: Memory) -> None:
     given = hook.payload.get("tool_input")
     tool, call = hook.text("tool_name"), hook.text("tool_use_id")
     asked = confirm.requests(tool, given if isinstance(given, dict) else {}, call, hook.text("cwd"))
-    if asked and state.is_stand_in(memory.db):
+    if asked and memory.settings.confirm_guard and state.is_stand_in(memory.db):
         hook.decide("confirm", "deny", UNRECORDED)
         return
     try:

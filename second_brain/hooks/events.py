@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain.hooks import safety, tools, trial, trouble
-from second_brain.hooks.reply import Hook, Step
+from second_brain.hooks.reply import AGENT_SHELL, Hook, Step
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
@@ -16,7 +16,6 @@ from second_brain.text import clean
 WAIT_SECONDS = 0.5
 CATALOG_SECONDS = 0.2
 LEAST_REPORT_CHARS = 200
-AGENT_SHELL = "SECOND_BRAIN_AGENT_SHELL"
 
 
 def respond(
@@ -30,8 +29,15 @@ def respond(
             folder = Path(hook.text("cwd") or os.getcwd())
             # Once a session, git is asked whether the repository has a new remote or first commit.
             refresh = event == "SessionEnd"
-            with Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory:
+            with (
+                hook.vital_step(),
+                Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory,
+            ):
                 _handle(hook, memory)
+            if hook.outage:
+                from second_brain.hooks import outage
+
+                outage.answer(hook, folder, hook.outage)
     return hook.reply()
 
 
@@ -44,7 +50,10 @@ def _handle(hook: Hook, memory: Memory) -> None:
         if handler := handlers.get(hook.event):
             handler(hook, memory)
     if entry:
-        trial.record(hook, memory, entry)
+        with hook.step():
+            trial.record(hook, memory, entry)
+    if handlers is CONTROL:
+        hook.outage = None  # The guards have judged, and it is to be given nothing.
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
@@ -52,7 +61,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
     from second_brain.store import tracked
 
     tier = hot_tier.HotTier()
-    with hook.step():
+    with hook.vital_step():
         tier = session.start(memory, hook.session, hook.text("source"))
     hook.context.append(tier.text)
     with hook.step():
@@ -89,8 +98,9 @@ def session_start(hook: Hook, memory: Memory) -> None:
 def settle_in(hook: Hook, memory: Memory) -> None:
     from second_brain.health import shims
 
-    _mark_agent_shell(hook)
-    shims.refresh(hook.settings.home)
+    with hook.step():
+        _mark_agent_shell(hook)
+        shims.refresh(hook.settings.home)
     queue(hook, memory)  # So that the transcript is read even if the client is killed.
 
 
@@ -98,7 +108,7 @@ def prompt(hook: Hook, memory: Memory) -> None:
     from second_brain.context import hot_tier, session
 
     tier = hot_tier.HotTier()
-    with hook.step():
+    with hook.vital_step():
         tier = hot_tier.render(memory)
         hook.context.append(session.fresh_hot_tier(memory, hook.session, tier))
     with hook.step():
@@ -139,7 +149,8 @@ def revoke(hook: Hook, memory: Memory) -> None:
 def subagent_start(hook: Hook, memory: Memory) -> None:
     from second_brain.context import hot_tier
 
-    hook.context.append(hot_tier.render(memory, hook.text("agent_type")).text)
+    with hook.vital_step():
+        hook.context.append(hot_tier.render(memory, hook.text("agent_type")).text)
 
 
 def subagent_stop(hook: Hook, memory: Memory) -> None:
@@ -168,6 +179,12 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 
 def queue(hook: Hook, memory: Memory) -> None:
+    with hook.vital_step():
+        _enqueue(hook, memory)
+    memory.wake_worker()
+
+
+def _enqueue(hook: Hook, memory: Memory) -> None:
     transcript = clean(hook.text("transcript_path"))
     path = str(hook.settings.expand(transcript, Path())) if hook.session and transcript else ""
     began = sessions.find(memory.db, hook.session) if not memory.is_captured else None
@@ -188,7 +205,6 @@ def queue(hook: Hook, memory: Memory) -> None:
             ended=hook.event in ("PreCompact", "SessionEnd"),
             by_agent=AGENT_SHELL in hook.settings.environ,
         )
-    memory.wake_worker()
 
 
 def _mark_agent_shell(hook: Hook) -> None:

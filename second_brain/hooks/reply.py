@@ -1,14 +1,19 @@
 """One event on its way to a reply."""
 
+import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from second_brain import log
+from second_brain.errors import Problem
 from second_brain.hooks import trouble
 from second_brain.memory import Memory
 from second_brain.records import BACKGROUND_TOOLS
 from second_brain.settings import Settings
 from second_brain.text import clean
+
+AGENT_SHELL = "SECOND_BRAIN_AGENT_SHELL"
 
 
 class Hook:
@@ -21,6 +26,8 @@ class Hook:
         self.banners: list[str] = []  # For the person.
         self.decision: dict[str, Any] = {}
         self.rules: list[str] = []  # Those behind the decision, for the audit log.
+        self.failures: list[Exception] = []
+        self.outage: Exception | None = None  # Why `state.db` could not be used.
         self.block = ""  # At Stop, why the agent should go on.
 
     def text(self, key: str) -> str:
@@ -74,10 +81,25 @@ class Hook:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - nothing may break a session.
-            self.banners.append(trouble.report(self.settings.home, self.event, error))
+            self.failures.append(error)
+            log.error(self.settings.home, f"hook {self.event}", error)
+
+    @contextmanager
+    def vital_step(self) -> Iterator[None]:
+        """One that `hooks.outage` makes up for, if it is the store that fails."""
+        with self.step():
+            try:
+                yield
+            except (sqlite3.Error, OSError, Problem) as error:
+                self.outage = self.outage or error
+                raise
 
     def reply(self) -> dict[str, Any]:
         reply: dict[str, Any] = {"decision": "block", "reason": self.block} if self.block else {}
+        if not self.outage:  # That is told in its own words, and explains the other failures.
+            self.banners += [
+                trouble.report(self.settings.home, self.event, e) for e in self.failures
+            ]
         specific = dict(self.decision)
         if context := "\n\n".join(filter(None, self.context)):
             specific["additionalContext"] = context

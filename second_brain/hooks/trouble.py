@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from second_brain import files, log
-from second_brain.errors import Problem, TooNew
+from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.store import ledger
 from second_brain.text import digest
@@ -16,11 +16,10 @@ SPEAKING = ("SessionStart", "UserPromptSubmit", "Stop")
 
 
 def report(home: Path, event: str, error: Exception) -> str:
-    """Log a hook's failure. Returns a line for the person when it is time to tell them.
+    """A line for the person about a failure that is in the log, when it is time to tell them.
 
     This keeps to plain files, because the database may be what is broken.
     """
-    log.error(home, f"hook {event}", error)
     cause = log.describe(error)
     fix = str(error) if isinstance(error, Problem) else f"{cause}. Run `sb doctor` for the fix."
     line = f"memory is not working: {fix}"
@@ -29,7 +28,7 @@ def report(home: Path, event: str, error: Exception) -> str:
         told = home / "logs" / f"told-{digest(cause, 8)}"
         if not times:
             raise OSError("the log cannot be written")
-        if event not in SPEAKING or (times < TELL_AFTER and not isinstance(error, TooNew)):
+        if event not in SPEAKING or times < TELL_AFTER:
             return ""
         if told.exists() and time.time() - told.stat().st_mtime < 7 * DAY:
             return ""

@@ -16,7 +16,7 @@ from second_brain import files
 from second_brain.project import Checkout, find_checkout, project_name
 from second_brain.settings import Settings
 from second_brain.store import notices
-from second_brain.store.state import transaction
+from second_brain.store.state import is_stand_in, transaction
 from second_brain.text import clean, digest, slug
 
 # These hold unrelated work, so a session in one says nothing of the folders below it.
@@ -213,6 +213,8 @@ def save_keys(db: sqlite3.Connection, settings: Settings) -> None:
     """A copy outside `state.db`, so that notes find their repositories if that is lost."""
     import json
 
+    if is_stand_in(db):
+        return
     keys = json.dumps(dict(db.execute("SELECT * FROM project_keys")), indent=1).encode()
     with suppress(OSError):
         if files.read(path := settings.home / KEYS_FILE) != keys:

@@ -1,0 +1,107 @@
+"""What a session still gets while `state.db` cannot be used: the guards, and the hot tier."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from second_brain import files, install, log
+from second_brain.context import hot_tier, session
+from second_brain.errors import Problem
+from second_brain.hooks import safety, tools, trouble
+from second_brain.hooks.reply import AGENT_SHELL, Hook
+from second_brain.memory import Memory
+from second_brain.store import missed, state
+from second_brain.store.expiry import DAY, MARK_DAYS
+from second_brain.text import digest
+
+# A lock is usually another hook's, and gone in a moment. One that fails this many hooks is not.
+LOCKED_TIMES, LOCKED_SECONDS = 3, 600
+
+
+def answer(hook: Hook, folder: Path, error: Exception) -> None:
+    """Complete a reply that `error` has cut short."""
+    if hook.event not in ("PreToolUse", "ConfigChange", "SubagentStart", *trouble.SPEAKING):
+        return
+    with Memory(hook.settings, folder, stand_in=True) as memory:
+        if hook.event == "PreToolUse":
+            tools.guard(hook, memory)
+            hook.banners.clear()  # Nothing would remember that they were shown.
+        elif hook.event == "ConfigChange":
+            safety.config_change(hook, memory)
+        elif hook.event != "Stop":
+            with hook.step():
+                _give_hot_tier(hook, memory)
+        if hook.event in trouble.SPEAKING and not _may_pass(hook, error):
+            _tell(hook, memory, error)
+
+
+def _give_hot_tier(hook: Hook, memory: Memory) -> None:
+    is_subagent = hook.event == "SubagentStart"
+    text = hot_tier.render(memory, hook.text("agent_type") if is_subagent else "").text
+    if not text:
+        return
+    # A context that has had it is spared it at each prompt, if that can be noted anywhere.
+    is_repeat = not is_subagent and _mark(hook, text) is False
+    if text not in hook.context and not (is_repeat and hook.event == "UserPromptSubmit"):
+        given = [text]
+        for other in hook.context:
+            given.append(session.if_room(other, given))
+        hook.context = given
+
+
+def _may_pass(hook: Hook, error: Exception) -> bool:
+    if not state.is_busy(error):
+        return False
+    lines = log.recent(hook.settings.home, time.time() - LOCKED_SECONDS)
+    return 0 < sum(" hook " in each and str(error) in each for each in lines) < LOCKED_TIMES
+
+
+def _tell(hook: Hook, memory: Memory, error: Exception) -> None:
+    """Once a session. The client keeps the line in its transcript, where `missed` finds it."""
+    is_persons = AGENT_SHELL not in hook.settings.environ
+    fate = missed.KEPT if memory.is_captured and is_persons else missed.NOT_KEPT
+    is_new = _mark(hook, fate)
+    if is_new is None:
+        is_new = hook.event == "SessionStart" or (hook.event == "Stop" and _lacks(hook, fate))
+    if is_new:
+        # Capture may be switched again, and the transcript must then say so.
+        for path in _places(hook, missed.NOT_KEPT if fate == missed.KEPT else missed.KEPT):
+            with suppress(OSError):
+                path.unlink()
+        doctor = f"{log.describe(error)}. Run `sb doctor` for the fix."
+        cause = str(error) if isinstance(error, Problem) else doctor
+        hook.banners.append(
+            f"memory is not working: {cause} Guards and pinned notes still apply. {fate}"
+        )
+
+
+def _lacks(hook: Hook, line: str) -> bool:
+    """A transcript that cannot be written either would lack the line after every turn."""
+    transcript = hook.text("transcript_path")
+    if not os.path.isfile(transcript) or not os.access(transcript, os.W_OK):
+        return False
+    return all(said != line for said, _ in missed.told(Path(transcript), hook.session, 0))
+
+
+def _places(hook: Hook, text: str) -> list[Path]:
+    name = "told-" + digest(f"{hook.session} {text}")
+    return [hook.settings.home / "logs" / name, install.folder() / "told" / name]
+
+
+def _mark(hook: Hook, text: str) -> bool | None:
+    """Whether the session is given `text` for the first time. None if that cannot be noted.
+
+    A mark is an empty file, which most full disks still take.
+    """
+    places = _places(hook, text)
+    if any(map(os.path.exists, places)):
+        return False
+    for path in places:
+        with suppress(OSError):
+            for old in files.make_folder(path.parent).glob("told-*"):
+                if old.stat().st_mtime < time.time() - MARK_DAYS * DAY:
+                    old.unlink()
+            files.touch(path)
+            return True
+    return None
