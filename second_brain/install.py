@@ -69,7 +69,9 @@ def ensure(*, background: bool) -> bool:
         if background and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS:
             return False
         print("sb: installing dependencies, once; this can take a minute.", file=sys.stderr)
-        with locks.hold(env.with_suffix(".lock"), 0 if background else 3 * STEP_SECONDS) as taken:
+        with locks.try_hold(
+            env.with_suffix(".lock"), 0 if background else 3 * STEP_SECONDS
+        ) as taken:
             if taken and not (env / "ready").exists():
                 _install(env, failed)
     except OSError as error:

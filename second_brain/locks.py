@@ -10,11 +10,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from second_brain import files
+from second_brain.errors import Problem
 
 
 @contextmanager
-def hold(path: Path, wait: float = 0) -> Iterator[bool]:
-    """Try for `wait` seconds to take the lock, and yield whether it was taken."""
+def hold(path: Path, wait: float = 0, busy: str = "") -> Iterator[bool]:
+    """Take the lock within `wait` seconds, or raise a `Problem` whose message is `busy`."""
+    with try_hold(path, wait) as taken:
+        if not taken:
+            raise Problem(busy or f"Another process still holds {path}; try again later.")
+        yield True
+
+
+@contextmanager
+def try_hold(path: Path, wait: float = 0) -> Iterator[bool]:
+    """Yield whether the lock was taken, for a caller that leaves the work to its holder."""
     connection = sqlite3.connect(files.touch(path), timeout=wait, isolation_level=None)
     with closing(connection):
         try:

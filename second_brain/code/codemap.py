@@ -82,9 +82,8 @@ class CodeMap:
     def update(self, progress: Progress = lambda done, total: None) -> None:
         if self.root in (self.settings.user_home.resolve(), Path(self.root.anchor)):
             raise Problem(f"{self.root} is not a project, so it is not mapped; go into one first.")
-        with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS) as taken:
-            if not taken:
-                raise Problem("Another process is still building the code map; try again later.")
+        busy = "Another process is still building the code map; try again later."
+        with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS, busy=busy):
             stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))
             found, excluded, by_git, self.listed = self.scan(self.path.parent / "git", stamps)
             stale = sorted(p for p, s in found.items() if not s.stamp or stamps.get(p) != s.stamp)

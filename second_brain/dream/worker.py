@@ -73,14 +73,14 @@ class Worker:
         """Only the dreams that were asked for. Vectors can take minutes, and are left for later."""
         # If another worker has the lock, it takes them up between two of its steps.
         while dreams.ids(self.db, "running"):
-            with locks.hold(self.memory.worker_lock, 0.2) as taken:
+            with locks.try_hold(self.memory.worker_lock, 0.2) as taken:
                 if taken:
                     self._catch_up()
                     self._dream()
 
     def _shift(self) -> bool:
         wait = 0.2 if self.background else 2 * SHIFT_SECONDS
-        with locks.hold(self.memory.worker_lock, wait) as taken:
+        with locks.try_hold(self.memory.worker_lock, wait) as taken:
             if taken:
                 self._catch_up()
                 # Urgent work first, and again between steps of the slow kinds.
@@ -274,7 +274,7 @@ class Worker:
         if not wanted or model.locate(settings) or not self._may_try(FETCH):
             return False
         # Not under the worker's lock: a slow download must not hold up learning.
-        with locks.hold(settings.home / "run" / "fetch.lock") as taken:
+        with locks.try_hold(settings.home / "run" / "fetch.lock") as taken:
             if taken:
                 with self._task(FETCH):
                     model.fetch(settings)

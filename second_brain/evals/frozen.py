@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from second_brain import files, locks, processes
-from second_brain.errors import Problem
 from second_brain.settings import Settings
 from second_brain.store import backups
 
@@ -17,9 +16,8 @@ from second_brain.store import backups
 def store(settings: Settings) -> Iterator[Path]:
     """It lies in the cache, where a purge finds what a killed run has left."""
     home, folder = settings.home, settings.home / "cache" / "uplift"
-    with locks.hold(home / "run" / "uplift.lock") as taken:
-        if not taken:
-            raise Problem("Another uplift run is going on; wait for it, and use --resume.")
+    busy = "Another uplift run is going on; wait for it, and use --resume."
+    with locks.hold(home / "run" / "uplift.lock", busy=busy):
         shutil.rmtree(folder, ignore_errors=True)
         try:
             yield _copy(home, folder / "frozen")

@@ -20,7 +20,7 @@ def announce(settings: Settings) -> Iterator[None]:
         with suppress(OSError):
             for path in _marks(settings, session, str(os.getppid())) if is_plugin else ():
                 stack.callback(_remove, path)
-                stack.enter_context(locks.hold(path, 0.2))
+                stack.enter_context(locks.try_hold(path, 0.2))
         yield
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from second_brain import files, locks, testruns
-from second_brain.errors import Problem
 from second_brain.settings import Settings
 from second_brain.store import sessions, transcript
 from second_brain.store.sessions import Session
@@ -50,9 +49,8 @@ def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
 
     home = settings.home
     # The worker and an import may both come for one session.
-    with locks.hold(home / "run" / "archive.lock", LOCK_WAIT_SECONDS) as taken:
-        if not taken:
-            raise Problem("Another process has been archiving for ten minutes; try again.")
+    busy = "Another process has been archiving for ten minutes; try again."
+    with locks.hold(home / "run" / "archive.lock", LOCK_WAIT_SECONDS, busy=busy):
         session = sessions.get(db, session.id)
         if not is_behind(session) and not sessions.has_reports(db, session.id):
             return 0

@@ -60,9 +60,8 @@ def finish(db: sqlite3.Connection, home: Path) -> None:
         return
     try:
         if saved := files.read(_intent_file(home)):
-            with locks.hold(home / "run" / "archive.lock", ARCHIVE_WAIT_SECONDS) as taken:
-                if not taken:
-                    raise Problem("A purge waits for an import; the next command finishes it.")
+            busy = "A purge waits for an import; the next command finishes it."
+            with locks.hold(home / "run" / "archive.lock", ARCHIVE_WAIT_SECONDS, busy=busy):
                 _erase(db, home, Intent(*json.loads(saved)))
         shutil.rmtree(home / state.UNFINISHED_PURGE)
     except (OSError, sqlite3.OperationalError) as error:

@@ -47,9 +47,8 @@ class Run:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        with locks.hold(self.folder / "lock") as taken:
-            if not taken:
-                raise Problem(f"{self.id} is still running; wait for it, or stop it with Ctrl-C.")
+        busy = f"{self.id} is still running; wait for it, or stop it with Ctrl-C."
+        with locks.hold(self.folder / "lock", busy=busy):
             yield
 
 

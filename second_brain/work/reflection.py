@@ -46,7 +46,8 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
     if attempt.status == "abandoned":
         return Outcome()
     # Or two attempts of a chain that end together would each leave a record.
-    with locks.hold(memory.settings.home / "run" / "reflection.lock", memory.wait):
+    busy = f"{attempt.id} has ended, but another process kept its lesson from being written."
+    with locks.hold(memory.settings.home / "run" / "reflection.lock", memory.wait, busy):
         chain = family(attempts.select(memory.db, memory.project, memory.now()), attempt.number)
         ended = [each for each in chain if each.status in ("succeeded", "failed")]
         record = anchoring.stamped(memory.root, _record(ended, memory.project, chain[0].id))
