@@ -61,8 +61,9 @@ def run(
             for leader in [child.pid, *others]:
                 processes.kill_group(leader)
             child.wait()
-        output.seek(max(0, output.seek(0, os.SEEK_END) - TAIL_BYTES))
-        text = redact(clean(output.read().decode(errors="replace"))).rstrip()
+        output.seek(max(0, output.seek(0, os.SEEK_END) - 2 * TAIL_BYTES))
+        # Twice as much is read, so that a secret at the place of the cut is seen whole.
+        text = redact(clean(output.read().decode(errors="replace")))[-TAIL_BYTES:].rstrip()
     return Ran(status if status >= 0 else 128 - status, seconds, text)
 
 

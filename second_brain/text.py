@@ -131,11 +131,30 @@ def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le", errors="replace")) // 2
 
 
-def without_private(text: str) -> str:
-    """What a person marks `<private>` is never kept, and an unclosed mark runs to the end."""
+def private_spans(text: str) -> list[tuple[int, int]]:
+    """What a person has marked `<private>`. Marks nest, and an unclosed one runs to the end."""
+    if "<" not in text:
+        return []
     import re
 
-    return re.sub(PRIVATE, "", text) if "<" in text else text
+    spans, depth, start = [], 0, 0
+    for mark in re.finditer(r"(?i)<(/?)private>", text):
+        if not mark[1]:
+            # Alone in backticks, the mark is only being talked about.
+            if text[mark.start() - 1 : mark.end() + 1] != f"`{mark[0]}`":
+                start, depth = (start if depth else mark.start()), depth + 1
+        elif depth and not (depth := depth - 1):
+            spans.append((start, mark.end()))
+    return [*spans, (start, len(text))] if depth else spans
+
+
+def without_private(text: str, keep: str = "") -> str:
+    """`keep` is a character that stays, such as a line break so that lines keep their numbers."""
+    parts, done = [], 0
+    for start, end in private_spans(text):
+        parts += [text[done:start], keep * text.count(keep, start, end)]
+        done = end
+    return "".join([*parts, text[done:]])
 
 
 def contain(text: str) -> str:

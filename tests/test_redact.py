@@ -1,12 +1,15 @@
 """Fake keys are built from parts, so that no scanner finds one in this file."""
 
+import json
 import random
 import re
 
 import pytest
 from world import ROOT
 
-from second_brain.redact import redact
+from benchmarks.secrets import DATA
+from second_brain.redact import redact, scrub, scrub_end
+from second_brain.store.transcript import fit
 
 RANDOM = "q7Zr2LmX9vTb4KwN" * 8
 UPPER = "Q7ZR2LMX" * 2
@@ -113,6 +116,16 @@ HARMLESS = [
     "sk-learn and npm_config_registry and hf_hub_download",
     f"The file starts with {BEGIN} and is long.",
     "[redacted:authorization] Bearer 1234abcd",
+    "docker run -p 8080:80 -u 1000:1000 app && mkdir -p build2024",
+    "ssh -p 2222 sam@build && mysql -u root -p shop && cargo test -p crate2",
+    "docker login -u sam -p $TOKEN; use the docker login -p flag",
+    "https://example.com:8443/packages/@scope/name@1.2.3",
+    "Hash the password with argon2id, or PBKDF2 and SHA-256.",
+    "The password check is in auth/login.ts:42 since v2.1.0.",
+    "| Field | Password |\n|---|---|\n| Type | string |",
+    'login(user, password); this.emit.bind(this, "connection")',
+    "Back to GPT-5-nano! Press Shift+refresh.",
+    "echo hello | sudo tee /etc/motd",
     "",
 ]
 
@@ -138,6 +151,22 @@ def test_prose_and_code_are_left_alone(text):
 def test_a_private_key_that_is_cut_off_goes_and_later_prose_stays(newline):
     cut = f"{BEGIN}\n{BODY}".replace("\n", newline)
     assert redact(f"{cut}\n\nWhy does it fail?") == "[redacted:private-key]\n\nWhy does it fail?"
+
+
+def test_every_everyday_form_loses_its_secret_and_nothing_else():
+    for line in DATA.read_text(encoding="utf-8").splitlines():
+        row = json.loads(line)
+        if row["split"] == "development":
+            wanted = re.escape(row["text"]).replace(re.escape(row["secret"]), r"\[redacted:[\w-]+]")
+            assert re.fullmatch(wanted, once := redact(row["text"])), once
+            assert redact(once) == once
+
+
+def test_no_cut_leaves_part_of_a_secret():
+    text = "a " * 40 + f"redis-cli -a {RANDOM[:40]} " + "b " * 40
+    for limit in range(20, 220, 3):
+        for cut in (scrub, scrub_end, fit):
+            assert not re.search("q7Zr|X9vT|4KwN", cut(text, limit))
 
 
 def test_an_aws_secret_is_known_by_the_key_id_before_it():

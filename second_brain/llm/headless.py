@@ -21,7 +21,7 @@ from second_brain import files, processes
 from second_brain.errors import Problem
 from second_brain.llm import quarantine, spend
 from second_brain.llm.base import Refused
-from second_brain.redact import redact, scrub, scrub_line
+from second_brain.redact import redact, scrub, scrub_end, scrub_fields, scrub_line
 from second_brain.settings import QUARANTINE, Settings, read_config
 from second_brain.text import clean
 
@@ -121,9 +121,16 @@ def run(
                 watchdog.join()
                 if job.log:
                     files.replace(job.log, "".join(talk.heard).encode())
-        said = _plain(errors.read_bytes()[-300:].decode(errors="replace"))
+        said = _plain(scrub_end(errors.read_bytes().decode(errors="replace"), 300))
     crash = f"the client crashed ({said or f'exit status {child.returncode}'})"
     return result or talk.so_far._replace(failure=talk.cut_short or crash)
+
+
+def _for_the_log(line: str) -> str:
+    try:
+        return json.dumps(scrub_fields(json.loads(line)), ensure_ascii=False) + "\n"
+    except ValueError:
+        return redact(line)
 
 
 def _settings(settings: Settings, job: Job) -> dict[str, Any]:
@@ -193,7 +200,7 @@ class _Conversation:
         self._send({"type": "user", "message": prompt})
         for line in self.child.stdout or ():
             if self.job.log:
-                self.heard.append(redact(line.decode(errors="replace")))
+                self.heard.append(_for_the_log(line.decode(errors="replace")))
             try:
                 event = dict(json.loads(line))
             except (ValueError, TypeError):

@@ -14,13 +14,13 @@ from second_brain.memory import Memory
 from second_brain.notes import find, standing
 from second_brain.notes.graph import Edge, Graph
 from second_brain.records import RETIRED, STATUSES
-from second_brain.redact import redact
+from second_brain.redact import redact, scrub
 from second_brain.search.index import AMONG, Index, Passage
 from second_brain.store import pages, projects, wiki
 from second_brain.store.journal import Operation, number_of
 from second_brain.store.links import Link
 from second_brain.store.vault import Vault, is_dendron
-from second_brain.text import clean, decode
+from second_brain.text import decode
 
 LISTED = 30
 MAX_BACKLINKS = 100
@@ -180,7 +180,7 @@ def revision(memory: Memory, operation: str, only: str | None = None) -> Revisio
     found = memory.journal.get(operation)
     query = "SELECT path, before, after FROM edits WHERE operation = ? AND path = coalesce(?, path)"
     rewrites = [
-        Rewrite(path, *(redact(clean(decode(data or b""))) for data in versions))
+        Rewrite(path, *(scrub(decode(data or b"")) for data in versions))
         for path, *versions in memory.db.execute(query, [number_of(found.id), only])
     ]
     return Revision(found, rewrites)

@@ -1,23 +1,17 @@
 """What the guards said, in a rotated log, and each session's counts."""
 
 import json
-import re
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from second_brain import files, log
-from second_brain.redact import redact
-from second_brain.text import clean, count, one_line, shorten, timestamp, without_private
+from second_brain.redact import scrub_line
+from second_brain.text import count, timestamp
 
 SUBJECT_CHARS = 200
 SAVED = "tokens saved"
-# Database clients, whose commands are often logged, take a password after a short flag.
-PASSWORD = (
-    r"(\b(?:(?:redis|valkey)-cli\b[^\n]{0,200}? -a|sqlcmd\b[^\n]{0,200}? -P"
-    r"|(?:sshpass|mongo\w{0,9})\b[^\n]{0,200}? -p) *)(?:'[^']*'|\"[^\"]*\"|\S+)"
-)
 
 
 def path(home: Path) -> Path:
@@ -25,9 +19,7 @@ def path(home: Path) -> Path:
 
 
 def record(home: Path, session: str, rule: str, decision: str, subject: str, now: float) -> None:
-    # Redacted before it is cut: half a secret matches no pattern.
-    said = re.sub(PASSWORD, r"\1[redacted:password]", clean(without_private(subject[:20_000])))
-    said = shorten(one_line(redact(said)), SUBJECT_CHARS)
+    said = scrub_line(subject, SUBJECT_CHARS)
     entry = {"time": timestamp(now), "session": session, "rule": rule, "decision": decision}
     log.append(path(home), json.dumps(entry | {"subject": said}, ensure_ascii=False) + "\n")
 

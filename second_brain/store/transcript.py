@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple
 
 from second_brain import testruns
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.redact import redact
-from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, one_line, without_private
+from second_brain.redact import scrub, scrub_end
+from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, one_line
 
 MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
@@ -127,15 +127,11 @@ def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int,
 
 
 def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
-    """Text as it may be kept. It is redacted before it is cut: half a secret matches no pattern."""
-    text, margin = without_private(text), limit + 8_000
-    if len(text) > 2 * margin:
-        head, tail = redact(clean(text[:margin])), redact(clean(text[-margin:]))
-    else:
-        head = tail = redact(clean(text))
-        if len(head) <= limit:
-            return head.strip()
-    return f"{head[: limit // 2]}{CUT}{tail[-limit // 2 :]}".strip()
+    """Text as it may be kept: of a long one, the start and the end."""
+    head = scrub(text, 2 * limit + 2)  # Cut between words, this is still longer than the limit.
+    if len(head) <= limit:
+        return head
+    return f"{head[: limit // 2]}{CUT}{scrub_end(text, limit - limit // 2)}".strip()
 
 
 def wide_encoding(start: bytes) -> str:

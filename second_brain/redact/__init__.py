@@ -1,0 +1,89 @@
+"""Replace secrets with ``[redacted:<kind>]`` before text is stored or sent.
+
+A secret is known by its shape (a vendor's prefix), its place (a command's flag, a URL), its label
+(``password=``) or the words around it. A pattern is compiled only once a literal part of it has
+been found in the text. Repeats are bounded or possessive, so time stays linear.
+"""
+
+from typing import Any
+
+from second_brain.text import clean, one_line, shorten, without_private
+
+# More than any secret but a private key, whose start is redacted even with its end cut off.
+MARGIN_CHARS = 2000
+_PASSES = 4
+
+
+def scrub(text: str, limit: int | None = None) -> str:
+    """Text as it may be stored or sent: with no control codes, `<private>` parts or secrets.
+
+    It is cut to `limit` last, because half a secret matches no pattern.
+    """
+    text = without_private(clean(text))
+    if limit is None:
+        return redact(text)
+    # A prompt can be megabytes. More is read only if the place of this first cut would show.
+    end = limit + MARGIN_CHARS
+    while len(safe := redact(text[:end]).strip()) < limit + MARGIN_CHARS // 2 and end < len(text):
+        end *= 2
+    return shorten(safe, limit)
+
+
+def scrub_end(text: str, limit: int) -> str:
+    """The last `limit` characters of what `scrub` would give."""
+    text, size = without_private(clean(text)), limit + 4 * MARGIN_CHARS
+    while len(safe := redact(text[-size:])) < limit + 2 * MARGIN_CHARS and size < len(text):
+        size *= 2
+    return safe[max(len(safe) - limit, 0) :]
+
+
+def scrub_line(text: str, limit: int) -> str:
+    """As `scrub`, on one line."""
+    return shorten(one_line(scrub(text, limit + MARGIN_CHARS)), limit)
+
+
+def scrub_fields(value: Any) -> Any:
+    """Each string of a JSON value by itself: a pattern run over JSON could eat a quote."""
+    if isinstance(value, dict):
+        return {key: scrub_fields(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(scrub_fields, value))
+    return scrub(value) if isinstance(value, str) else value
+
+
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """Return the text with each secret replaced by ``[redacted:<kind>]``.
+
+    This alone is for source code and its output, where `<private>` is no mark of a person's.
+    With `keep_lines`, the lines after a secret of several keep their numbers.
+    """
+    # Most hooks import this module and redact nothing.
+    from second_brain.redact import commands, labels, places, prose, shapes
+
+    # A mark is shorter than most secrets, and can bring another within reach of its label.
+    for _ in range(_PASSES):
+        before = text
+        # Shapes go first so that a labelled key is still named for its vendor.
+        for way in (shapes, places, commands, labels, prose):
+            text = _replace(text, sorted(way.find(text)), keep_lines)
+        if text == before:
+            break
+    return text
+
+
+def keys_in(text: str) -> list[str]:
+    """The parts of a text that have the shape of a known kind of key."""
+    from second_brain.redact import shapes
+
+    return [text[span[0] : span[1]] for span in shapes.find(text)]
+
+
+def _replace(text: str, spans: list[tuple[int, int, str]], keep_lines: bool) -> str:
+    parts, done = [], 0
+    for start, end, kind in spans:
+        if start >= done:
+            parts += [text[done:start], f"[redacted:{kind}]"]
+        if keep_lines:
+            parts.append("\n" * text.count("\n", max(start, done), end))
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
