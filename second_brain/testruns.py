@@ -17,7 +17,7 @@ TEST_COMMAND = re.compile(
     r"(?: run)? test|make check|(?:python[\d.]* )?(?:\S*/)?manage\.py test)(?![\w.-])"
 )
 PLACE_OPTIONS = ("-C", "--prefix", "--filter", "-F", "--cwd", "--dir", "--workspace")
-NO_RUN = ("--help", "--version", "--collect-only")
+NO_RUN = ("--help", "--version", "--collect-only", "--co", "--list", "--listTests", "--no-run")
 FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL|result: FAILED", re.M
 )

@@ -54,6 +54,7 @@ def test_a_rewording_is_refused_and_a_near_miss_is_not(mode, request):
         ("Use x + 1 as the bound", "Use x - 1 as the bound"),
         ("Retry the upload", "Retry the upload with jitter"),
         ("Add an index on email", "Add a partial index on email"),
+        ("Mock the clock", "mock the clock in the worker"),
         ("Do it", "Try that"),
     ],
 )

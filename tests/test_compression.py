@@ -166,7 +166,7 @@ def test_short_unknown_mixed_and_asked_for_output_passes_through(line, output):
 
 
 def test_the_copy_is_redacted_and_private(tmp_path):
-    path = saved.keep(tmp_path, "token ghp_" + "a1" * 18)
+    path = saved.keep(tmp_path, "token <private>4471</private>ghp_" + "a1" * 18)
 
     assert path.read_text(encoding="utf-8") == "token [redacted:github-token]"
     assert sys.platform == "win32" or path.stat().st_mode & 0o777 == 0o600

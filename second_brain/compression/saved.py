@@ -7,7 +7,7 @@ from pathlib import Path
 
 from second_brain import files
 from second_brain.compression.shorten import Shortened
-from second_brain.redact import redact
+from second_brain.redact import scrub
 
 MAX_AGE_SECONDS = 3 * 24 * 3600
 MAX_BYTES = 50_000_000
@@ -16,7 +16,7 @@ MAX_FILES = 500
 
 def keep(home: Path, output: str) -> Path:
     path = home / "cache" / "outputs" / f"{os.urandom(6).hex()}.txt"
-    data = redact(output).encode("utf-8", errors="replace")
+    data = scrub(output).encode("utf-8", errors="replace")
     with open(files.open_private(path, os.O_WRONLY | os.O_EXCL), "wb") as file:
         file.write(data)
     _prune(path, MAX_BYTES - len(data))

@@ -19,7 +19,11 @@ WATCHED = frozenset(
     mkswap blkdiscard sgdisk parted diskutil psql mysql mariadb sqlite3 mongosh mongo redis-cli
     valkey-cli sqlcmd clickhouse-client dropdb mysqladmin prisma db flush reset_db downgrade artisan
     pg curl wget fetch http https nc ncat netcat socat ssh scp sftp mail sendmail s3 gsutil gh
-    tee mv cp ln install truncate unlink sed perl ssh-keygen mkfs""".split()
+    tee mv cp ln install truncate unlink sed perl ssh-keygen mkfs
+    worktree branch reflog deinit read-tree down prune remove delete del un uninstall
+    destroy -destroy --destroy --delete unpublish purge rb aws az --no-backup rabbitmqctl lvremove
+    vgremove crontab drop dropAll drop-all fresh zero rollback drizzle-kit mongorestore pg_restore
+    pg_dropcluster cqlsh duckdb cockroach""".split()
 )
 
 
@@ -65,14 +69,14 @@ def _is_watched(line: str) -> bool:
 
 def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
     from second_brain import log
-    from second_brain.guards import deletes, history, network, script, writes
+    from second_brain.guards import deletes, history, network, script, services, writes
 
     read, settings = script.steps, scene.settings
     if tool == "PowerShell":
         from second_brain.guards.powershell import steps as read
     known = {"HOME": settings.user_home, "CLAUDE_PROJECT_DIR": scene.root, "SB_HOME": settings.home}
     steps = read(line, scene.cwd, {name: path.as_posix() for name, path in known.items()})
-    rules = [deletes.recursive, deletes.disks, deletes.databases, network.downloads]
+    rules = [deletes.recursive, deletes.disks, deletes.databases, services.drops, network.downloads]
     rules = rules * settings.tool_guard + [network.leaks] * settings.credential_guard
     deadline, judged = time.process_time() + MAX_SECONDS, set()
 
@@ -88,7 +92,7 @@ def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator
         checks = [rule(step, scene) for rule in rules] + [files(step)]
         if settings.tool_guard and step.program == "git" and asked < MAX_GIT_STEPS:
             asked += not WATCHED.isdisjoint(step.words)
-            checks += [r(step, scene, steps[:number]) for r in (history.pushes, history.discards)]
+            checks += [rule(step, scene, steps[:number]) for rule in history.RULES]
         for check in checks if time.process_time() < deadline else ():
             try:
                 yield from check

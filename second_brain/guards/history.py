@@ -1,5 +1,6 @@
 """git commands that lose work: forcing a main branch, and discarding what is uncommitted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,10 @@ from second_brain.guards.verdicts import Scene, Verdict, real, shown
 from second_brain.text import count
 
 MAIN = ("main", "master", "trunk", "develop", "production", "prod", "stable")
+VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")  # Of git's own options.
+PUSH_VALUED = ("-o", "--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules")
+# Ignored files that no build makes again.
+PRECIOUS = r"(?:^|/)\.env(?:\.[\w.]+)?$|\.(?:sqlite3?|tfstate|pem|key)$"
 
 
 def _subcommand(step: Step) -> Step:
@@ -17,7 +22,7 @@ def _subcommand(step: Step) -> Step:
     words, cwd = step.words[1:] if step.program == "git" else [], step.cwd
     while words and words[0].startswith("-"):
         cwd = located(cwd, words[1]) if words[0] == "-C" and words[1:] else cwd
-        words = words[2 if words[0] in ("-C", "-c") else 1 :]
+        words = words[2 if words[0] in VALUED else 1 :]
     return Step(words, cwd)
 
 
@@ -37,8 +42,17 @@ def _branch(push: Step, earlier: Sequence[Step]) -> str:
     return _ask(push, "symbolic-ref", "-q", "--short", "HEAD")
 
 
+def _without_values(push: Step) -> Step:
+    """An option's value is neither the remote nor more flags, as in `-fo ci.skip` or `-odeploy`."""
+    words: list[str] = []
+    for word in push.words:
+        cluster = re.fullmatch(r"(-[a-np-z]*)o(.*)", word)
+        words += filter(None, [cluster[1], "-o", cluster[2]]) if cluster else [word]
+    return push._replace(words=words).without(*PUSH_VALUED)
+
+
 def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
-    push = _subcommand(step)
+    push = _without_values(_subcommand(step))
     if push.program != "push" or push.has("n", "--dry-run"):
         return
     is_leased, specs = push.has("", "--force-with-lease"), push.operands[1:]
@@ -46,14 +60,14 @@ def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdic
     specs = [spec for spec in specs if is_forced or spec[:1] in ("+", ":")]
     if not is_forced and not specs:
         return
-    names = [spec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for spec in specs]
-    if push.has("", "--all", "--mirror"):
+    names = [re.sub(r"^\+?(?:.*:)?(?:(?:refs/)?heads/)?", "", spec) for spec in specs]
+    if push.has("", "--all", "--branches", "--mirror") or "*" in names:
         names = ["main"]
     elif not names and not push.has("", "--tags"):
         names = ["HEAD"]
     origin = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
     for name in dict.fromkeys(names):
-        name = _branch(push, earlier) if name == "HEAD" else name
+        name = _branch(push, earlier) if name in ("HEAD", "@") else name
         instead = "push to a branch of your own, or undo with `git revert`."
         if name and name in (*MAIN, origin.partition("/")[2]):
             reason = f"It would rewrite or delete {shown(name)} for everyone."
@@ -89,6 +103,66 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
 
 
+def removals(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+    """Of a whole worktree, submodule or branch, and of what git keeps outside its commits."""
+    git = _subcommand(step)
+    if UNKNOWN in git.cwd or git.has("", "--dry-run"):
+        return
+    is_forced, reason = git.has("f", "--force"), ""
+    instead = "commit or copy it first."
+    if git.words[:2] in (["worktree", "remove"], ["submodule", "deinit"]) and is_forced:
+        for folder in _checkouts(git):
+            if lost := _uncommitted(folder, scene, earlier):
+                reason = f"{shown(folder.name)} has uncommitted work in {count(lost, 'file')}."
+    elif git.program == "branch" and (git.has("D") or (is_forced and git.has("d", "--delete"))):
+        keeping = ("merge", "push", "cherry-pick", "rebase", "tag", "bundle")
+        if not any(_subcommand(each).program in keeping for each in earlier):
+            for name in filter(lambda name: _is_only_copy(git, name), git.operands[:5]):
+                reason = f"{shown(name)} has commits that were never merged or pushed."
+                instead = "leave the branch, or push it first."
+    elif git.program == "clean" and is_forced and git.has("xX") and not git.has("ni"):
+        listed = _ask(git, "status", "--porcelain", "--ignored", "--", *_cleaned(git))
+        for line in listed.splitlines():
+            if line.startswith("!!") and re.search(PRECIOUS, line[3:]):
+                reason = f"It deletes {shown(line[3:])}, of which git has no copy."
+                instead = "leave it out with `-e`, or name the folders to clean."
+    elif git.words[:2] == ["reflog", "expire"] and re.search(r"=(?:now|all)", " ".join(git.words)):
+        reason, instead = "It drops the only way back to lost commits.", "let the reflog expire."
+    if reason:
+        yield Verdict("discard-work", "ask", reason, instead)
+
+
+def _checkouts(git: Step) -> list[Path]:
+    names = [name for name in git.operands[1:6] if UNKNOWN not in name]
+    found = [real(located(git.cwd, name)) for name in names]
+    if git.program == "worktree":  # One can also be named by the end of its path.
+        listed = re.findall(r"(?m)^worktree (.+)", _ask(git, "worktree", "list", "--porcelain"))
+        ends = tuple(f"/{name}" for name in names)
+        found += [real(path) for path in listed if path.endswith(ends)]
+    return [folder for folder in dict.fromkeys(found) if (folder / ".git").exists()]
+
+
+def _uncommitted(folder: Path, scene: Scene, earlier: Sequence[Step]) -> int:
+    there = Step(["clean"], folder.as_posix())
+    if any(_saves(each, there) and real(_subcommand(each).cwd) == folder for each in earlier):
+        return 0
+    # A new file in a throwaway checkout is mostly the output of what was tried there.
+    untracked = "-uno" if is_temporary(folder, scene) else "-unormal"
+    return len(_ask(there, "status", "--porcelain", untracked).splitlines())
+
+
+def _is_only_copy(git: Step, branch: str) -> bool:
+    """A branch that was pushed and then squashed looks unmerged, and is deleted every day."""
+    if UNKNOWN in branch or git.has("r") or _ask(git, "config", f"branch.{branch}.merge"):
+        return False
+    ref, others = f"refs/heads/{branch}", (f"--exclude={branch}", "--branches", "--remotes")
+    if not _ask(git, "rev-list", "-1", ref, "--not", *others, "--tags", "--"):
+        return False
+    changed = _ask(git, "diff", "--name-only", "-z", f"HEAD...{ref}", "--").split("\0")
+    differing = _ask(git, "diff", "--name-only", "-z", "HEAD", ref, "--").split("\0")
+    return bool(set(changed) & set(differing) - {""})
+
+
 def _saves(step: Step, then: Step) -> bool:
     git = _subcommand(step)
     if git.program == "stash":
@@ -102,8 +176,10 @@ def _discarded(git: Step) -> list[str] | None:
     """The paths whose changes would go. None if none would, and empty for all."""
     if git.program == "reset" and git.has("", "--hard"):
         return []
-    if git.program in ("checkout", "switch") and git.has("f", "--force", "--discard-changes"):
+    if git.program == "read-tree" and git.has("u") and git.has("", "--reset"):
         return []
+    if git.program in ("checkout", "switch") and git.has("f", "--force", "--discard-changes"):
+        return git.words[git.words.index("--") + 1 :] if "--" in git.words else []
     if git.program == "checkout" and not git.has(
         "bBp", "--ours", "--theirs", "--patch", "--orphan"
     ):
@@ -119,10 +195,14 @@ def _discarded(git: Step) -> list[str] | None:
     if git.program == "rm" and git.has("f", "--force") and not git.has("n", "--cached"):
         return git.operands or None
     if git.program == "clean" and git.has("f", "--force") and not git.has("nXi", "--dry-run"):
-        kept = [f":!{b}" for a, b in pairwise(git.words) if a in ("-e", "--exclude")]
-        kept += [f":!{word[10:]}" for word in git.words if word.startswith("--exclude=")]
-        return (git.without("-e", "--exclude").operands or ["."]) + kept
+        return _cleaned(git)
     return None
+
+
+def _cleaned(git: Step) -> list[str]:
+    kept = [f":!{b}" for a, b in pairwise(git.words) if a in ("-e", "--exclude")]
+    kept += [f":!{word[10:]}" for word in git.words if word.startswith("--exclude=")]
+    return (git.without("-e", "--exclude").operands or ["."]) + kept
 
 
 def _is_disposable(here: Path, scene: Scene) -> bool:
@@ -134,3 +214,6 @@ def _is_disposable(here: Path, scene: Scene) -> bool:
     return is_elsewhere and (
         is_temporary(root, scene) or root.parent.parts[-2:] == (".claude", "worktrees")
     )
+
+
+RULES = (pushes, discards, removals)

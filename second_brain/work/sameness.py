@@ -30,6 +30,10 @@ def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool =
     fewer, more = sorted([len(one.ideas - shared), len(other.ideas - shared)])
     if not more:
         return True
+    # Nobody rewords a text by repeating it and going on: "mock the clock in the worker".
+    shorter, longer = sorted(map(essence, (first, second)), key=len)
+    if not tasks and longer.startswith(shorter):
+        return False
     # A further step makes a further approach.
     if len(shared) < LEAST_SHARED or one.steps != other.steps:
         return False

@@ -193,3 +193,16 @@ def test_a_guard_denies_and_asks_and_long_output_is_shortened(client):
         sent = session.say("Go", tool("Bash", command="grep -rn needle ."))
     assert sent.count("needle") < 200 and "cache/outputs" in sent
     assert any("1 denied, 1 asked" in line for line in session.banners) and not session.hook_errors
+
+
+@pytest.mark.logs_errors
+def test_a_session_with_the_database_damaged_is_instructed_and_learned_from_later(client):
+    client.world.sb("pin", RULE)
+    (state := client.world.state / "state.db").write_bytes(b"garbage" * 999)
+    with client.session() as session:
+        assert session.say(f"Remember that {FACT}").count(RULE) == 1
+    client.settle()
+    assert sum("not working" in line for line in session.banners) == 1
+    state.unlink()
+    client.world.sb("drain")
+    assert FACT.encode() in b"".join(client.world.pages().values())
