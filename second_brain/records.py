@@ -75,11 +75,12 @@ class Change(NamedTuple):
     append: the text of `record` is added to the page `target`.
     edit: in the page `target`, the text of `record` takes the place of `old`.
     confirm: the page `target` is tied to the code as `record` is.
+    accept: the clipped web page `target` becomes the person's word.
     retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
     the wiki.
     """
 
-    action: Literal["add", "pin", "append", "edit", "confirm", "retire"]
+    action: Literal["add", "pin", "append", "edit", "confirm", "accept", "retire"]
     record: Record
     target: str = ""
     expected: str = ""  # The digest of the target's file when the change was proposed.

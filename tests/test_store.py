@@ -270,7 +270,7 @@ def test_an_item_keeps_the_heading_or_lead_in_that_gives_it_its_meaning(world):
     text += "# Tools\nAvoid these:\n\n- vim\n- ed\n"
     put(world.state / "USER.md", text)
     with world.memory() as memory:
-        assert [hot.alone(item).text for item in memory.hot_items()] == [
+        assert [item.text for item in memory.hot_items()] == [
             "Never do: Git: force-push",
             "Tools: Avoid these:\n\n- vim\n- ed",
         ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from second_brain.brain import formats
 from second_brain.claims import Claim, Repository
+from second_brain.store import outline
 from second_brain.text import one_line, shorten
 
 GUIDES = (
@@ -12,7 +13,6 @@ GUIDES = (
 )
 DECISIONS = r"(?i)(?:^|/)(?:adrs?|decisions|rfcs?)/[^/]+\.(?:md|rst|adoc)$"
 DEFINES = r"\b(?:is (?:an?|the)|provides|lets you|helps)\b"
-HEADING = r"(?m)^#+ .+|^\w.*\n[-=]{3,}$"
 ABOUT = r"(?i)about|overview|intro|what|why|description|features|summary"
 MAX_DOCUMENTS = 40
 README_CHARS, SUMMARY_CHARS, TITLE_CHARS = 20_000, 400, 100
@@ -29,8 +29,8 @@ def extract(repository: Repository) -> Iterator[Claim]:
             yield Claim("purpose:readme", "intent", {"text": opening[0]}, path, opening[1])
     for role, pattern in (("guide", GUIDES), ("decision", DECISIONS)):
         for path in list(filter(re.compile(pattern).search, repository.paths))[:MAX_DOCUMENTS]:
-            title = re.search(r"(?m)^#+ +(.+)", repository.read(path))
-            data = {"role": role, "title": shorten(_plain(title[1]), TITLE_CHARS) if title else ""}
+            title = next(_headings(repository.read(path)), "")
+            data = {"role": role, "title": shorten(_plain(title), TITLE_CHARS)}
             yield Claim(f"document:{path}", "intent", data, path, 1)
 
 
@@ -53,11 +53,11 @@ def _from_manifests(repository: Repository) -> Iterator[Claim]:
 def _opening(text: str) -> tuple[str, int] | None:
     """The first paragraph that says what it is, past the titles, badges and announcements."""
     found, lists = list[tuple[str, int]](), list[tuple[str, int]]()
-    text = re.sub(r"(?s)```.*?```|<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text)
+    text = re.sub(rf"{outline.FENCED}|(?s:<!--.*?-->)", _blanked, text)
     for block in re.finditer(r"(?m)(?:^(?!#|[-=]{3}).*\S.*\n?)+", text):
         prose, line = _plain(block[0]), formats.line_at(text, block.start())
         # Further down, a paragraph tells how to install or use it.
-        headings = re.findall(HEADING, text[: block.start()])
+        headings = list(_headings(text[: block.start()]))
         is_early = len(headings) < 2 or re.search(ABOUT, headings[-1])
         is_defining = len(headings) <= DEFINING_HEADINGS and re.search(DEFINES, prose)
         items = re.findall(r"(?m)^[-*] +(.+)", block[0])
@@ -70,6 +70,19 @@ def _opening(text: str) -> tuple[str, int] | None:
             found.append((_summary(prose), line))
     defining = [each for each in found[:DEFINING_PARAGRAPHS] if re.search(DEFINES, each[0])]
     return next(iter(defining or found or lists), None)
+
+
+def _blanked(found: re.Match[str]) -> str:
+    # In reStructuredText, tildes right under a line make it a heading.
+    above = found.string[: found.start()].removesuffix("\n").rpartition("\n")[2]
+    is_underline = (
+        found["mark"] == "~" and above[:1].isalnum() and len(above) <= len(found["fence"])
+    )
+    return found[0] if is_underline else "\n" * found[0].count("\n")
+
+
+def _headings(text: str) -> Iterator[str]:
+    return (line.heading for line in outline.scan(text, any_format=True) if line.heading)
 
 
 def _plain(markup: str) -> str:

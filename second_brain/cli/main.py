@@ -12,7 +12,18 @@ from second_brain.errors import Problem
 from second_brain.settings import Settings
 
 MODULES = {
-    "notes": ("query", "show", "remember", "pin", "confirm", "dispute", "forget", "log", "undo"),
+    "notes": (
+        "query",
+        "show",
+        "remember",
+        "pin",
+        "confirm",
+        "accept",
+        "dispute",
+        "forget",
+        "log",
+        "undo",
+    ),
     "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
     "code": ("code",),
     "task": ("task",),

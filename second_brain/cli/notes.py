@@ -1,6 +1,7 @@
 """Commands that read and write records."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 
@@ -26,13 +27,19 @@ def text_of(words: tuple[str, ...]) -> str:
     return decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
 
 
-def written(outcome: Outcome, as_json: bool, done: str, hot_file: str = "") -> None:
+def written(
+    outcome: Outcome, as_json: bool, done: str, hot_file: str = "", copies: Sequence[str] = ()
+) -> None:
     record = outcome.ids[0] if outcome.ids else f"{outcome.dream}.1"
     path = "" if outcome.dream else hot_file if record.startswith("hot:") else f"{record}.md"
     status = "held" if outcome.dream else "applied" if outcome.operation else "unchanged"
     data = {"id": record, "path": path, "status": status, "operation": outcome.operation}
     more = {"dream": outcome.dream, "moved": outcome.moved, "replaced": outcome.replaced}
-    report(as_json, data | more, describe.outcome(outcome, done))
+    text = describe.outcome(outcome, done)
+    if copies:
+        more["copies"] = tuple(copies)
+        text += f"\nStill current, with the same text: {', '.join(copies)}."
+    report(as_json, data | more, text)
 
 
 @click.command()
@@ -173,7 +180,11 @@ def forget(record: str, as_json: bool) -> None:
     """
     with open_memory() as memory:
         outcome = write.forget(memory, record, actor(memory), source())
-    written(outcome, as_json, "Archived")
+        # Copies stay, because forgetting one of two is also how a duplicate is cleared away.
+        memory.scan()
+        is_page = outcome.ids and not record.startswith("hot:")
+        copies = write.copies_of(memory, outcome.ids[0]) if is_page else []
+    written(outcome, as_json, "Archived", copies=copies)
 
 
 @click.command()
@@ -188,6 +199,20 @@ def confirm(record: str, about: tuple[str, ...], as_json: bool) -> None:
     with open_memory() as memory:
         outcome = write.confirm(memory, record, actor(memory), about)
     written(outcome, as_json, "Confirmed")
+
+
+@click.command()
+@click.argument("records", metavar="ID...", nargs=-1, required=True, shell_complete=page_ids)
+@json_option
+def accept(records: tuple[str, ...], as_json: bool) -> None:
+    """Take clipped web pages as your own word. Sessions may then be given them.
+
+    Example: sb accept "Clippings/Tuning Postgres"
+    """
+    with open_memory() as memory:
+        require_person(memory)
+        outcome = write.accept(memory, records)
+    written(outcome, as_json, "Accepted")
 
 
 @click.command()
@@ -242,5 +267,6 @@ def undo(operation: str, as_json: bool) -> None:
     with open_memory() as memory:
         require_person(memory)
         undone, by = memory.undo(operation)
-    text = f"Undone: {undone.summary} (redo with `sb undo {by.id}`)"
-    report(as_json, {"undone": undone.id, "operation": by.id}, text)
+        not_found = memory.journal.not_found(by)
+    data = {"undone": undone.id, "operation": by.id, "not_found": not_found}
+    report(as_json, data, describe.undone(undone, by, not_found))

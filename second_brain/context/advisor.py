@@ -143,14 +143,14 @@ def _gather(memory: Memory, request: str) -> tuple[list[Source], list[str]]:
 
 
 def _pages(memory: Memory, request: str) -> Iterator[Source]:
-    for hit in find.search(memory, request, PAGES):
+    for hit in find.without_clippings(find.search(memory, request, PAGES)):
         page = hit.passage
         is_reviewed = page.method == "asserted" and page.status not in UNREVIEWED
         facts = [page.kind, page.status, hit.remark, "" if is_reviewed else "unreviewed"]
         text = snippet(hit, SOURCE_CHARS)
         title = "" if page.title.rstrip("…") in text else f"{page.title}: "
         if not page.id.startswith("hot:"):
-            yield Source(page.id, ", ".join(filter(None, facts)), title + text)
+            yield Source(page.shown_id, ", ".join(filter(None, facts)), title + text)
 
 
 def _attempts(memory: Memory, request: str) -> Iterator[Source]:

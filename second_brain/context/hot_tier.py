@@ -30,11 +30,11 @@ def render(memory: Memory, agent: str = "") -> HotTier:
         from second_brain.context.loaded import Loaded
 
         loaded = Loaded(memory)
-        items = [item for item in items if not (hot.is_imported(item) and loaded.has(item.text))]
+        items = [i for i in items if not (hot.is_imported(i) and loaded.has(hot.as_written(i)))]
     budget = min(settings.hot_tier_chars, MAX_UNITS)
     lead = card(items, budget // 2) if settings.persona_card else []
     rest = [item for item in items if item not in lead] if settings.inject_hot_tier else []
-    budget -= sum(map(hot.cost, lead))
+    budget -= sum(map(_cost_on_card, lead))
     while True:
         # Only a hand edit can leave the files over budget: our own writes make room.
         out = set(hot.overflow(rest, budget))
@@ -50,22 +50,27 @@ def card(items: list[Record], room: int = CARD_CHARS) -> list[Record]:
     chosen, room = [], min(room, CARD_CHARS)
     for item in items:
         is_about_them = not item.section or any(cue in item.section.lower() for cue in CARD_CUES)
-        if not item.project and is_about_them and hot.cost(hot.alone(item)) <= room:
+        if not item.project and is_about_them and _cost_on_card(item) <= room:
             chosen.append(item)
-            room -= hot.cost(hot.alone(item))
+            room -= _cost_on_card(item)
     return chosen[:CARD_LINES]
 
 
+def _cost_on_card(item: Record) -> int:
+    """There it has no heading above it, and carries its own."""
+    return hot.cost(item._replace(section=""))
+
+
 def _text(lead: list[Record], items: list[Record], omitted: int) -> str:
-    entries = [("How this person works", hot.alone(item)) for item in lead]
+    entries = [("How this person works", item.text) for item in lead]
     for item in items:
         whose = "This project" if item.project else "The person"
-        entries.append((" · ".join(filter(None, [whose, item.section])), item))
+        entries.append((" · ".join(filter(None, [whose, item.section])), hot.as_written(item)))
     lines, last = [LEAD], ""
-    for heading, item in entries:
+    for heading, text in entries:
         if heading != last:
             lines.append(f"## {(last := heading)}")
-        lines.append("- " + item.text.replace("\n", "\n  "))
+        lines.append("- " + text.replace("\n", "\n  "))
     if omitted:
         lines.append(
             f"({count(omitted, 'older item')} omitted for length; knowledge_fetch USER or PROJECT "

@@ -221,7 +221,7 @@ def _line(note: Passage, remark: str, *, has_id: bool) -> str:
     names = [name for name in dict.fromkeys(names) if name and name.rstrip("…") not in text[:200]]
     method = "" if note.method == "asserted" else trust.label(note)
     facts = [_date(note.time), method, "stale" if note.status == "stale" else "", remark]
-    name = f"[{note.id}] " if has_id or not _is_whole(note) else ""
+    name = f"[{note.shown_id}] " if has_id or not _is_whole(note) else ""
     said = shorten(": ".join([*names, text]), NOTE_CHARS + 80 if _is_whole(note) else NOTE_CHARS)
     return f"- {name}({', '.join(filter(None, facts))}) {said}"
 

@@ -209,4 +209,4 @@ def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
     ]
     subject = f"{', '.join(symbols[:2])}: " if symbols else ""
     text = shorten(one_line(passage.text), NOTE_CHARS)
-    return f"[{passage.id}] ({', '.join(filter(None, facts))}) {subject}{text}"
+    return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {subject}{text}"

@@ -52,7 +52,7 @@ def _names(given: Sequence[Choice]) -> str:
         lines.append(f"Docs in this project that may help: {paths}")
     if ids:
         notes = f"{count(len(ids), 'unreviewed note')} {'matches' if len(ids) == 1 else 'match'}"
-        lines.append(f"{notes}: fetch ids {', '.join(note.id for note in ids)}")
+        lines.append(f"{notes}: fetch ids {', '.join(note.shown_id for note in ids)}")
     if hints:
         names = [
             f"/{h.id} (the person runs it)" if h.kind == "command" else f"{h.kind} {h.id}"
@@ -84,7 +84,7 @@ def _label(hit: Hit) -> str:
         n for n in dict.fromkeys([passage.title, passage.heading]) if n.rstrip("…") not in start
     ]
     place = shorten(" › ".join(names), 120)
-    return f"[{passage.id}] ({', '.join(filter(None, facts))}) {place}".strip()
+    return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {place}".strip()
 
 
 def _wrap(entries: list[str]) -> str:

@@ -6,9 +6,10 @@ from second_brain.context import hot_tier
 from second_brain.errors import Problem
 from second_brain.llm import spend
 from second_brain.memory import Memory
+from second_brain.notes import find
 from second_brain.redact import redact
 from second_brain.search.index import Index
-from second_brain.store import hot, usage
+from second_brain.store import naming, usage
 from second_brain.text import count, timestamp
 
 DAYS = 30
@@ -26,7 +27,7 @@ def stats(memory: Memory) -> str:
     }
     given = ", ".join(count(used.get(how, 0), name) for how, name in names.items())
     dismissed = ", ".join(f"{hint} until {timestamp(until)[:10]}" for hint, until in paused.items())
-    card = [f"  {hot.alone(item).text}" for item in hot_tier.card(memory.hot_items())]
+    card = [f"  {item.text}" for item in hot_tier.card(memory.hot_items())]
     lines = [
         f"Injections in {DAYS} days: {given}; {count(used.get('fetched', 0), 'page')} fetched",
         f"Dismissals: {len(paused)}{dismissed and f' ({dismissed})'}",
@@ -48,6 +49,8 @@ def dismiss(memory: Memory, hint: str) -> str:
     for name in (hint, f"doc:{hint}"):
         found = memory.pages.use(partial(Index.openings, column="id", value=name))
         known += [passage for passage in found if passage.method != "asserted"]
+    if not known and hint.startswith(naming.HANDLE):
+        return dismiss(memory, find.fetch(memory, hint).record.id)
     if not known:
         raise Problem(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")
     days = usage.dismiss(memory.db, known[0].id, memory.now())

@@ -23,6 +23,7 @@ COMMANDS = (
     ("pin",),
     ("forget",),
     ("confirm",),
+    ("accept",),
     ("dispute",),
     ("undo",),
     ("purge",),

@@ -15,6 +15,7 @@ from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
 CATALOG_SECONDS = 0.2
+CATCH_UP_SECONDS = 0.3
 LEAST_REPORT_CHARS = 200
 
 
@@ -118,6 +119,8 @@ def prompt(hook: Hook, memory: Memory) -> None:
 
             watcher.catch_up(memory)
             encoder = memory.encoder()
+        elif memory.pages.is_scanned and not memory.pages.follow_folders(CATCH_UP_SECONDS):
+            memory.wake_worker()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
         hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
     with hook.step():

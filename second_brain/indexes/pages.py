@@ -9,27 +9,39 @@ from typing import TYPE_CHECKING
 
 from second_brain import files
 from second_brain.errors import Problem
+from second_brain.indexes import folders
 from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.project import checkout_scope
 from second_brain.search.index import Index
-from second_brain.store import dreams, hot, projects
+from second_brain.store import conflict_copies, dreams, hot, projects
 from second_brain.text import moment
 
 if TYPE_CHECKING:
     from second_brain.search.writer import Entry, Labels
 
+# Part of each page's stamp. Raise it when the same file means something else: pages are then read
+# again, and keep their vectors.
+READING = 1
+FEW_PAGES = 50
+
 
 class Pages(Indexed):
     name = "pages"
+    _folders: dict[str, int]  # Their stamps, taken by the last call of `sources`.
 
     def sources(self) -> dict[str, str]:
         from second_brain.store import tracked, wiki
 
         home, skipped = self.settings.home, dict[str, str]()
-        pages = wiki.scan(self.settings.wiki, skipped=skipped)
-        found = {f"page:{path}": stamp for path, stamp in pages.items()}
-        folders = os.listdir(home / "projects") if (home / "projects").is_dir() else []
-        tiers = [hot.path_of(project) for project in ("", *folders)]
+        root, self._folders = self.settings.wiki, {}
+
+        def note(folder: str) -> None:
+            self._folders[folder] = folders.stamp(f"{root}/{folder}")
+
+        pages = wiki.scan(root, skipped=skipped, on_folder=note)
+        found = {f"page:{path}": f"{READING}:{stamp}" for path, stamp in pages.items()}
+        named = os.listdir(home / "projects") if (home / "projects").is_dir() else []
+        tiers = [hot.path_of(project) for project in ("", *named)]
         found |= {f"hot:{path}": stamp for path in tiers if (stamp := file_stamp(home / path))}
         found |= {f"dream:{dream}": stamp for dream, stamp in self._dreams().items()}
         for each in tracked.select(self.db):
@@ -48,7 +60,24 @@ class Pages(Indexed):
         for row in index.names("project"):
             if (row["name"] in known) != bool(row["project"]):
                 index.db.execute("UPDATE sources SET stamp = '?' WHERE source = ?", [row["source"]])
-        return super()._scan(index, seconds)
+        if (changed := super()._scan(index, seconds)) is not None:
+            folders.keep(index, self._folders)
+        return changed
+
+    def follow_folders(self, seconds: float) -> bool:
+        """Read the pages that were added, removed or renamed. False if `seconds` were too few."""
+        root, known = self.settings.wiki, self.use(folders.known)
+        if known and not (changed := folders.changed(root, known)):
+            return True
+        if not known:
+            return self.scan(seconds) is not None
+        found = self.use(lambda index: [folders.differences(index, root, f) for f in changed])
+        sources = {source for each, _ in found for source in each}
+        if len(sources) > FEW_PAGES or any(inner - known.keys() for _, inner in found):
+            return self.scan(seconds) is not None
+        self.recheck(sources)
+        self.use(lambda index: folders.keep(index, known | changed))
+        return True
 
     def stamp(self, source: str) -> str:
         kind, _, name = source.partition(":")
@@ -56,7 +85,11 @@ class Pages(Indexed):
             return self._dreams().get(name, "")
         if kind == "doc":
             return file_stamp(Path(name.partition(":")[2]))
-        return file_stamp((self.settings.wiki if kind == "page" else self.settings.home) / name)
+        if kind != "page":
+            return file_stamp(self.settings.home / name)
+        file = self.settings.wiki / name
+        stamp = "" if conflict_copies.is_one(file.parent, file.name) else file_stamp(file)
+        return stamp and f"{READING}:{stamp}"
 
     def load(self, index: Index, source: str, stamp: str) -> None:
         from second_brain.search import writer
@@ -79,7 +112,7 @@ class Pages(Indexed):
         from second_brain.search.writer import Labels
         from second_brain.store import markup, pages
 
-        page = pages.read(self.settings.wiki, path)
+        page = pages.read(self.settings.wiki, path, db=self.db)
         record, tags, bare = page.record, page.record.tags, ""
         if page.is_by_hand:
             record = record._replace(text=markup.shown(record.text))
@@ -94,11 +127,15 @@ class Pages(Indexed):
             entries.append((held, path, when))
         problem = page.problem and f"{path}: {page.problem}; mend the lines between the --- marks."
         links = page.linking_text if page.properties or record.text != page.record.text else ""
-        return entries, problem, Labels(page.aliases, tags, page.properties, links, bare)
+        return (
+            entries,
+            problem,
+            Labels(page.aliases, tags, page.properties, links, bare, page.handle),
+        )
 
     def _hot(self, path: str) -> tuple[list["Entry"], str]:
         items = hot.load(self.settings.home, hot.project_of(path))
-        return [(hot.alone(item), path, moment(item.valid_from)) for item in items], ""
+        return [(item, path, moment(item.valid_from)) for item in items], ""
 
     def _dream(self, name: str) -> tuple[list["Entry"], str]:
         dream = dreams.get(self.db, name)

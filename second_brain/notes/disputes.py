@@ -89,7 +89,7 @@ def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[s
         reason = shorten(one_line(passage.text), 200)
         if is_near and name not in decided:
             who = "by the person" if passage.method == "asserted" else "by an agent, unreviewed"
-            lines.append(f"{name} is disputed {who}, and stands: {reason} [{passage.id}]")
+            lines.append(f"{name} is disputed {who}, and stands: {reason} [{passage.shown_id}]")
         elif is_near and anchor.startswith(OVERRULES) and passage.method == "asserted":
-            lines.append(f"{name} was overruled by the person: {reason} [{passage.id}]")
+            lines.append(f"{name} was overruled by the person: {reason} [{passage.shown_id}]")
     return lines

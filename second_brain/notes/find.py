@@ -34,6 +34,7 @@ class Shown(NamedTuple):
     remark: str = ""
     is_by_hand: bool = False
     properties: str = ""
+    handle: str = ""
 
 
 def search(
@@ -61,6 +62,13 @@ def search(
     for hit in standing.applied(memory, hits, is_asked=True):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
+
+
+def without_clippings(hits: list[Hit]) -> list[Hit]:
+    """For an answer that brings notes along, although nobody searched for them."""
+    from second_brain.store import clippings
+
+    return [hit for hit in hits if hit.passage.method != clippings.METHOD]
 
 
 def current(
@@ -153,7 +161,7 @@ def _linked(memory: Memory, written: str) -> str:
 
 
 def _look_up(memory: Memory, wanted: str) -> Shown | None:
-    from second_brain.store import pages, projects, wiki
+    from second_brain.store import naming, pages, projects, wiki
 
     if wanted.startswith("hot:"):
         found = (item for item in memory.hot_items() if item.id == wanted)
@@ -167,10 +175,19 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         )
     if wanted.startswith("doc:"):
         return _tracked_doc(memory, wanted)
+    if wanted.startswith(naming.HANDLE):
+        ids = (path[:-3] for path in wiki.scan(memory.settings.wiki))
+        wanted = next((page for page in ids if naming.handle_of(page) == wanted), wanted)
     if path := wiki.locate(memory.settings.wiki, wanted):
-        page = pages.read(memory.settings.wiki, path, projects.names(memory.db))
+        page = pages.read(memory.settings.wiki, path, projects.names(memory.db), memory.db)
         return Shown(
-            page.record, path, page.candidates, "", page.is_by_hand, redact(page.properties)
+            page.record,
+            path,
+            page.candidates,
+            "",
+            page.is_by_hand,
+            redact(page.properties),
+            page.handle,
         )
     if re.fullmatch(r"d\d+\.\d+", wanted):
         notes = dreams.held(dreams.get(memory.db, wanted.partition(".")[0]))
@@ -181,7 +198,7 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
             items = hot.load(memory.settings.home, project)
         except files.Refused as error:
             raise Problem(files.unreadable(error.filename, error)) from None
-        text = "\n".join(f"- {item.text} ({item.section}, {item.id})" for item in items)
+        text = "\n".join(f"- {hot.as_written(item)} ({item.section}, {item.id})" for item in items)
         return Shown(Record(text, name, f"{name}.md", project=project), hot.path_of(project))
     return _tracked_doc(memory, f"doc:{wanted}")
 

@@ -208,7 +208,7 @@ class Graph:
                 found = (
                     pages.parse(path, decode(data), self.known)
                     if data
-                    else pages.read(self.memory.settings.wiki, path, self.known)
+                    else pages.read(self.memory.settings.wiki, path, self.known, self.memory.db)
                 )
                 is_archived = (
                     found.record.status == "archived" and moment(found.record.valid_to) <= self.then

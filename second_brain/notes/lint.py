@@ -17,6 +17,9 @@ from second_brain.store.vault import Vault
 from second_brain.text import decode, essence, moment
 
 NEARLY = 0.85
+ATTACHMENT = r"\.(?!md$)(?=\d*[a-z])[a-z\d]{1,10}"
+# Dendron's notes have dots in their names, so there only these suffixes make an attachment.
+MEDIA = r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|pdf|mp[34]|m4a|wav|ogg|flac|webm|mov|mkv)"
 MAX_GUESSES = 200  # Each compares a name with every other.
 
 
@@ -33,7 +36,7 @@ def lint(memory: Memory) -> list[Finding]:
     findings = [Finding("unreadable", *each) for each in wiki.refusals(skipped).items()]
     for path in (path for path in paths if path.lower().endswith(".md")):
         try:
-            page = read[path] = pages.read(root, path, known)
+            page = read[path] = pages.read(root, path, known, memory.db)
         except Problem as problem:
             findings.append(Finding("unreadable", path, str(problem)))
             continue
@@ -111,7 +114,8 @@ def _written(page: Page, vault: Vault) -> dict[Link, str]:
 def _wants_a_page(link: Link, page: Page, vault: Vault) -> bool:
     """Attachments are often left out of a sync, and a Markdown link may lead to code or a site."""
     suffix = PurePosixPath(link.target.lower()).suffix
-    if suffix in links.ATTACHMENTS or markup.PLACEHOLDER.search(link.target):
+    is_attachment = re.fullmatch(MEDIA if vault.is_dendron else ATTACHMENT, suffix)
+    if is_attachment or markup.PLACEHOLDER.search(link.target):
         return False
     return not vault.is_branch(link) if link.written else suffix == ".md" and page.is_by_hand
 

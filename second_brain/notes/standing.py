@@ -49,6 +49,7 @@ def record_of(passage: Passage) -> Record:
     """As much of its record as ties it to the code."""
     ties = json.loads(passage.ties or "{}")
     lists = {name: tuple(ties.get(name, ())) for name in ("about", "seen")}
+    ties.pop("handle", None)
     return Record("", passage.id, kind=passage.kind, project=passage.project, **(ties | lists))
 
 

@@ -12,7 +12,7 @@ from second_brain.notes.find import fetch
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact, scrub
 from second_brain.search.index import Passage, Scope, fingerprint
-from second_brain.store import hot, wiki
+from second_brain.store import clippings, hot, wiki
 from second_brain.text import clean, digest, one_line, shorten, without_private
 from second_brain.trust import Actor
 
@@ -88,7 +88,11 @@ def remember(
         elif actor == "person" and not same:
             change = corrections.aimed(change, corrections.related(memory, record))
         if not same:
-            outcome = memory.submit([change], actor, summary)
+            replaced = Record("", status="superseded", source=source)
+            copies = copies_of(memory, change.target) if actor == "person" and change.target else []
+            changes = [change, *(Change("retire", replaced, copy) for copy in copies)]
+            outcome = memory.submit(changes, actor, summary)
+            outcome = outcome._replace(ids=outcome.ids[:1])
             return outcome if supersedes else outcome._replace(replaced=change.target)
     return Outcome(dream=same[0].partition(".")[0]) if is_held(same[0]) else Outcome((same[0],))
 
@@ -146,6 +150,28 @@ def forget(
     retired = Record(found.label, status="current" if keep else "archived", source=source)
     summary = f"{'move to the wiki' if keep else 'forget'}: {found.label}"
     return memory.submit([Change("retire", retired, target, expected)], actor, summary)
+
+
+def accept(memory: Memory, pages: Sequence[str]) -> Outcome:
+    """Make clipped web pages the person's word. Only the person may."""
+    changes = []
+    for page in pages:
+        target, expected = target_of(memory, page, "person")
+        if fetch(memory, target).record.method != clippings.METHOD:
+            raise Problem(f"{page} is no clipped web page that waits; nothing was changed.")
+        changes.append(Change("accept", Record(""), target, expected))
+    return memory.submit(changes, "person", f"accept: {', '.join(c.target for c in changes)}")
+
+
+def copies_of(memory: Memory, page: str) -> list[str]:
+    """The other current pages of its project that have its very title and text."""
+    record = fetch(memory, page).record
+    if record.is_hot or not record.text.strip():
+        return []
+    same = memory.pages.use(lambda index: index.openings("essence", fingerprint(record.text)))
+    wanted = (record.project, record.title, "current")
+    same = [found for found in same if (found.project, found.title, found.status) == wanted]
+    return [found.id for found in same if found.id != page and found.source.startswith("page:")]
 
 
 def twin(memory: Memory, record: Record, actor: Actor) -> str:

@@ -200,9 +200,8 @@ def _notes_about(memory: Memory, found: Found) -> list[Answer]:
     if found.qualified != found.name:
         spellings.append(found.qualified)
     anchors, kept = {found.path, found.id, f"{found.path}#{found.name}"}, []
-    for hit in pages.search(
-        memory, f"{found.qualified} {found.path}", SEARCHED_NOTES, lexical=True
-    ):
+    hits = pages.search(memory, f"{found.qualified} {found.path}", SEARCHED_NOTES, lexical=True)
+    for hit in pages.without_clippings(hits):
         try:
             about = pages.fetch(memory, hit.passage.id).record.about
         except Problem:

@@ -145,7 +145,7 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
     from second_brain.notes import describe, find
     from second_brain.search import gate
 
-    hits = find.search(memory, task, SEARCHED_PAGES, lexical=True)
+    hits = find.without_clippings(find.search(memory, task, SEARCHED_PAGES, lexical=True))
     reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
     pages = [describe.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:PAGES]
     # In turns, so that a small budget has room for the best of each.
@@ -155,7 +155,7 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
 
 def _page(hit: Answer) -> str:
     status = "; ".join(filter(None, [hit["status"], hit.get("remark")]))
-    return f"[{hit['id']}] ({status}) {hit['snippet']}"
+    return f"[{hit['shown_id']}] ({status}) {hit['snippet']}"
 
 
 def _session(earlier: Answer) -> str:

@@ -139,7 +139,7 @@ def explanation(found: Answer, limit: int) -> str:
         lines += _section("Callers", each["callers"], limit) or ["No resolved callers."]
         lines += _unsure(each, _fewer(limit)) + _history(each["history"])
         lines += [
-            f"Note [{n['id']}] ({n['method']}, {n['remark'] or n['status']}): {n['snippet']}"
+            f"Note [{n['shown_id']}] ({n['method']}, {n['remark'] or n['status']}): {n['snippet']}"
             for n in each["notes"]
         ]
         blocks.append("\n".join(lines))

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from second_brain.store import outline
+
 TARGET_CHARS = 1000
-HEADING = re.compile(r"(#{1,6}|={2,6})[ \t]+(\S.*)")  # Markdown's, and AsciiDoc's.
-UNDERLINES = "=-~^"  # Markdown's other kind, and reStructuredText's.
 # Code, which is kept. Then what says nothing to a reader: anchors, comments, links between pages.
 NOISE = re.compile(
-    r"(?s)(```.*?(?:```|\Z)|~~~.*?~~~|`[^`\n]+`)|<a name=[^<>]{0,300}></a>|<!--[^<>]{0,2000}-->"
-    r"|\[([^\[\]\n]{1,300})\]\((?:[^():\s]{1,300}\.md)?(?:#[^()\s]{0,300})?(?<!\()\)"
+    rf"(?P<code>{outline.CODE})|<a name=[^<>]{{0,300}}></a>|<!--[^<>]{{0,2000}}-->"
+    r"|\[(?P<label>[^\[\]\n]{1,300})\]\((?:[^():\s]{1,300}\.md)?(?:#[^()\s]{0,300})?(?<!\()\)"
 )
 ADDRESS = re.compile(r"\]\(https?:[^()\s]{0,1000}\)")
 
@@ -33,7 +33,7 @@ def split(text: str) -> list[tuple[str, str]]:
 
 def plain(text: str) -> str:
     """What is shown. Nothing that could be part of a command is touched."""
-    return NOISE.sub(lambda noise: noise[1] or noise[2] or "", text)
+    return NOISE.sub(lambda noise: noise["code"] or noise["label"] or "", text)
 
 
 def searchable(text: str) -> str:
@@ -42,27 +42,15 @@ def searchable(text: str) -> str:
 
 
 def sections(text: str) -> Iterator[Section]:
-    heading, level, fenced = "", 1, False
+    heading, level = "", 1
     lines: list[str] = []
-    for line in text.split("\n"):
-        found = None
-        if not fenced and lines and _underlines(line.rstrip(), lines[-1].rstrip()):
-            found = lines.pop(), UNDERLINES.index(line[0]) + 1
-        elif line.lstrip().startswith(("```", "~~~")):
-            fenced = not fenced
-        elif not fenced and (match := HEADING.match(line)):
-            found = match[2], len(match[1])
-        if found:
+    for line in outline.scan(text, any_format=True):
+        if line.heading:
             yield Section(heading, "\n".join(lines).strip(), level)
-            heading, level, lines = searchable(found[0]).strip()[:200], found[1], []
-        else:
-            lines.append(line)
+            heading, level, lines = searchable(line.heading).strip()[:200], line.level, []
+        elif line.kind != "underline":
+            lines.append(line.text)
     yield Section(heading, "\n".join(lines).strip(), level)
-
-
-def _underlines(line: str, above: str) -> bool:
-    is_rule = len(line) > 3 and line[0] in UNDERLINES and not line.strip(line[0])
-    return is_rule and above[:1].isalnum() and len(above) <= len(line) + 3
 
 
 def passages(body: str) -> Iterator[str]:

@@ -95,6 +95,11 @@ class Passage(NamedTuple):
     def clean(self) -> bool:
         return self.tie("clean") is True
 
+    @property
+    def shown_id(self) -> str:
+        """What a model is shown. The words of a file's name may be outdated, or a stranger's."""
+        return str(self.tie("handle") or self.id)
+
     def tie(self, name: str) -> Any:
         return json.loads(self.ties or "{}").get(name)
 

@@ -37,6 +37,7 @@ class Labels(NamedTuple):
     properties: str = ""  # Found by its words, as if it opened the page.
     links: str = ""  # All its text that may link, if that is more than the record's.
     project: str = ""  # A bare name, which is a scope only while a project has it.
+    handle: str = ""
 
 
 def put(
@@ -50,6 +51,7 @@ def put(
     """`labels` are those of the first entry."""
     remove(index, source)
     set_stamp(index, source, stamp, problem)
+    handle = labels.handle if labels else ""
     for record, path, time in entries:
         # A person's own notes may hold secrets. Those stay in the file, and go nowhere from here.
         record = record._replace(
@@ -57,8 +59,8 @@ def put(
             title=redact(record.label),
             about=tuple(map(redact, record.about)),
         )
-        document = add_document(index, source, record, path)
         own, labels = labels or Labels(), None
+        document = add_document(index, source, record, path, handle)
         pieces = [Piece(*chunk, time) for chunk in chunks.split(record.text)]
         # Tags and aliases name the page as its title does. Once is enough for them to be found.
         named = redact(" ".join([*own.aliases, *own.tags]))
@@ -94,11 +96,12 @@ def set_stamp(index: Index, source: str, stamp: str, problem: str = "") -> None:
     index.db.execute("REPLACE INTO sources VALUES (?, ?, ?)", [source, stamp, problem])
 
 
-def add_document(index: Index, source: str, record: Record, path: str) -> int:
+def add_document(index: Index, source: str, record: Record, path: str, handle: str = "") -> int:
     facts = (record.title, record.kind, record.project, record.status, record.method)
     successor = relations.target_of(record.superseded_by)
     query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
     ties = {name: value for name in TIES if (value := getattr(record, name))}
+    ties |= {"handle": handle} if handle else {}
     row = [
         source,
         record.id,

@@ -9,7 +9,7 @@ from second_brain import files
 from second_brain.errors import Conflict, Problem
 from second_brain.records import RETIRED, Change, Record
 from second_brain.settings import Settings
-from second_brain.store import header, hot, markup, pages, rewriting, wiki
+from second_brain.store import clippings, header, hot, markup, outline, pages, rewriting, wiki
 from second_brain.store.journal import Edit
 from second_brain.text import decode, digest, moment, timestamp
 
@@ -36,6 +36,7 @@ class Plan:
             "append": self._append,
             "edit": self._edit_text,
             "confirm": self._confirm,
+            "accept": lambda change: self._set(change, {clippings.ACCEPTED: True}),
             "retire": self._retire_for_successor,
         }
         for change in changes:
@@ -60,7 +61,8 @@ class Plan:
             return
         self._rewrite("home", hot.path_of(source), partial(hot.remove, items=leaving))
         for item in leaving:
-            self._pin(Change("pin", item.record._replace(project=target)))
+            moved = item.record._replace(project=target, text=hot.as_written(item.record))
+            self._pin(Change("pin", moved))
         self._make_room(target)
 
     def _add(self, change: Change) -> str:
@@ -151,7 +153,7 @@ class Plan:
         for project in {item.record.project for item in items}:
             own = [item for item in items if item.record.project == project]
             self._rewrite("home", hot.path_of(project), partial(hot.remove, items=own))
-        records = [hot.alone(item.record)._replace(**fields) for item in items]
+        records = [item.record._replace(**fields) for item in items]
         return [self._create(record) for record in records]
 
     def _items(self, project: str) -> list[hot.Item]:
@@ -202,5 +204,5 @@ class Plan:
 
 def _replaced(text: str, old: str, new: str) -> str:
     """Code is left alone: what looks like a link there is none."""
-    either = f"{re.escape(old)}|{markup.CODE}"
+    either = f"{re.escape(old)}|{outline.CODE}"
     return re.sub(either, lambda hit: new if hit[0] == old else hit[0], text)

@@ -1,17 +1,20 @@
 """The hot tier's files: `USER.md`, and a `PROJECT.md` for each project.
 
 An item is a list entry or a paragraph. A comment at its end says when and whence it came.
+
+An item's text always starts with the person's own headings, because an entry under "Never do" means
+the opposite without them. Only code that writes the heading itself may ask for `as_written`.
 """
 
 import re
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
 from second_brain.project import project_name
 from second_brain.records import Record
+from second_brain.store import outline
 from second_brain.text import clean, composed, decode, essence, one_line
 
 # Each section of PROJECT.md, and the kind of record that belongs there.
@@ -27,9 +30,7 @@ USER_SECTION = "Preferences"
 TITLES = ("about me", "user", "user.md", "project", "project.md")
 PATH_MARK = " › "
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
-BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?:\s+|$)")
-HEADING = re.compile(r"(#{1,6})\s+(.*\S|)\s*$")
-FENCE = re.compile(r"\s*(`{3,}(?!`)(?!.*`)|~{3,})")
+BULLET = re.compile(rf"{outline.MARKER}(?:{outline.SPACE}+|$|(?=\n))")
 UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
 PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
 
@@ -88,27 +89,19 @@ def _seen(text: str) -> list[str]:
     return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
 
 
-def _fenced(lines: list[str]) -> Iterator[bool]:
-    """For each line, whether a fence above it is still open."""
-    fence = ""
-    for line in lines:
-        yield bool(fence)
-        if mark := FENCE.match(line):
-            fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
-
-
 def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[str, int, int]]:
     """Each item's headings and lines. A list stays with a line such as "Never:" that leads it."""
     blocks: list[tuple[str, int, int]] = []
     headings: dict[int, str] = {}
     is_open = is_led = False
-    for number, (line, fenced) in enumerate(zip(lines, _fenced(lines), strict=True)):
-        is_bullet = bool(BULLET.match(line))
-        if not fenced and (heading := HEADING.match(line)):
-            level = len(heading[1])
-            is_title = level == 1 and heading[2].lower() in titles
+    for number, (line, kind, level, heading) in enumerate(outline.scan("\n".join(lines))):
+        is_bullet, fenced = bool(BULLET.match(line)), kind == "code"
+        if kind == "underline":
+            continue
+        if kind == "heading":
+            is_title = level == 1 and heading.lower() in titles
             headings = {n: name for n, name in headings.items() if n < level}
-            headings |= {} if is_title else {level: heading[2]}
+            headings |= {} if is_title else {level: heading}
             is_open = is_led = False
         elif not fenced and not line.strip():
             is_open = False
@@ -119,18 +112,27 @@ def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[st
         else:
             blocks.append((PATH_MARK.join(headings.values()), number, number + 1))
             is_open, is_led = True, False
-        is_led |= is_open and not is_bullet and line.rstrip("* ").endswith(":")
+        is_led |= is_open and not is_bullet and leads_list(line)
     return blocks
 
 
-def alone(item: Record) -> Record:
-    """An item for use away from its file. One under "Never do" needs that heading with it."""
-    own = [
-        name
-        for name in item.section.split(PATH_MARK)
-        if name and name.title() not in (*SECTIONS, USER_SECTION)
-    ]
-    return item._replace(text=": ".join([*own, item.text]))
+def leads_list(text: str) -> bool:
+    """Whether it is a line such as "Never:" or "**Never**", which a list needs above it."""
+    text = text.strip()
+    is_label = text.startswith(("**", "__")) and not text.strip("*_").count(text[:2])
+    is_label = is_label and text.endswith(text[:2]) and "\n" not in text
+    return is_label or text.rstrip("*_ ").endswith((":", "："))
+
+
+def _lead(section: str) -> str:
+    """Our own headings are left out: they change no entry's meaning."""
+    names = (name for name in section.split(PATH_MARK) if name)
+    return "".join(f"{name}: " for name in names if name.title() not in (*SECTIONS, USER_SECTION))
+
+
+def as_written(item: Record) -> str:
+    """Its text without its headings, for use under them."""
+    return item.text.removeprefix(_lead(item.section))
 
 
 def _record(words: str, section: str, project: str, raw: str) -> Record:
@@ -139,7 +141,7 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
     # An import brings its own headings, and pins nothing but instructions.
     other = "rule" if came and came[2].startswith(IMPORTED) else "note"
     return Record(
-        text=text,
+        text=_lead(section) + text,
         id=id_of(text, project),
         kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), other)
         if project
@@ -166,19 +168,17 @@ def add(text: str, record: Record) -> str:
     words = one_line(record.text).replace("<!--", "<\\!--")
     entry = f"- {words} <!-- {record.valid_from} {one_line(record.source).replace('>', '')} -->"
     section, lines = section_for(record), text.removesuffix("\n").split("\n")
-    seen = _seen(text)
-    headings = [
-        (n, heading[2])
-        for n, fenced in enumerate(_fenced(seen))
-        if not fenced and (heading := HEADING.match(seen[n]))
-    ]
+    scanned = enumerate(outline.scan("\n".join(_seen(text))))
+    headings = [(n, line.heading) for n, line in scanned if line.kind == "heading"]
     start = next((n for n, name in headings if essence(name) == essence(section)), None)
     if start is None:
         return "\n".join([*lines, "", f"## {section}", "", entry, ""])
     end = next((n for n, _ in headings if n > start), len(lines))
     while not lines[end - 1].strip():
         end -= 1
-    lines[end:end] = [entry]
+    # Right above a heading that is underlined, an entry would take that heading for its own text.
+    is_above_text = end < len(lines) and not lines[end].startswith("#") and lines[end].strip()
+    lines[end:end] = [entry, ""] if is_above_text else [entry]
     return "\n".join([*lines, ""])
 
 
@@ -193,7 +193,7 @@ def is_imported(record: Record) -> bool:
 
 def cost(record: Record) -> int:
     """What an item takes of the budget, as a line of a list."""
-    return len(record.text) + 3
+    return len(as_written(record)) + 3
 
 
 def overflow(records: list[Record], budget: int) -> list[Record]:

@@ -15,6 +15,7 @@ from second_brain import globs
 from second_brain.errors import Problem
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
+from second_brain.store import outline
 from second_brain.text import PRIVATE, clean, decode
 
 CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -42,8 +43,8 @@ def split(text: str) -> tuple[str, str]:
     found = re.match(HEADER, text) if text.lstrip().startswith("---") else None
     body = "\n" * found[0].count("\n") + text[found.end() :] if found else text
     if "<!--" in body:
-        code_or_comment = r"(?ms)^[ \t]*(`{3,}+|~{3,}+).*?(?:^[ \t]*\1|\Z)|^ {0,3}<!--.*?(?:-->|\Z)"
-        body = re.sub(code_or_comment, lambda m: m[0] if m[1] else "\n" * m[0].count("\n"), body)
+        either = rf"{outline.FENCED}|(?ms:^ {{0,3}}<!--.*?(?:-->|\Z))"
+        body = re.sub(either, lambda m: m[0] if m["fence"] else "\n" * m[0].count("\n"), body)
     return found[1] if found else "", body
 
 
@@ -62,19 +63,15 @@ def body(path: Path) -> str | None:
 
 def mentions(body: str) -> Iterator[str]:
     """What follows each `@` that is not in code."""
-    fence, in_list, was_blank, in_code = "", False, True, False
-    for line in body.split("\n") if "@" in body else ():
+    in_list, was_blank, in_code = False, True, False
+    for line, kind, *_ in outline.scan(body) if "@" in body else ():
         words, is_indented = line.lstrip(" \t>"), line.startswith(("    ", "\t"))
-        if words and not fence:
+        if words and kind != "code":
             in_code = is_indented and not in_list and (was_blank or in_code)
             is_item = not in_code and re.match(r"(?:[-*+]|\d+[.)])\s", words)
             in_list = bool(is_item) or (in_list and (line[0] in " \t" or not was_blank))
         was_blank = not words
-        if fence:
-            fence = "" if words.startswith(fence) and not words.strip(fence[0] + " ") else fence
-        elif not in_code and (opening := re.match(r"`{3,}(?!.*`)|~{3,}", words)):
-            fence = opening[0]
-        elif not in_code and "@" in words:
+        if kind not in ("fence", "code") and not in_code and "@" in words:
             plain = re.sub(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<!--.*?(?:-->|$)", " ", words)
             for name in re.findall(r"(?:^|[\s*\[])@((?:\\ |[^\s\\*\]#]){1,300})", plain):
                 yield name.replace("\\ ", " ")

@@ -121,7 +121,10 @@ class Journal:
             raise Problem(
                 f"{operation.id} is already undone; `sb undo {operation.undone_by}` redoes it."
             )
-        number, edits = number_of(operation.id), []
+        from second_brain.store.whereabouts import Whereabouts
+
+        number, edits = number_of(operation.id), dict[tuple[str, str], Edit]()
+        whereabouts = Whereabouts(self.db, self.wiki)
         [then] = self.db.execute("SELECT wiki FROM operations WHERE id = ?", [number]).fetchone()
         for edit in self._edits(number):
             # A wiki that was moved is still the same one. One that was left behind is not.
@@ -133,11 +136,23 @@ class Journal:
                 raise Problem(
                     f"{operation.id} changed the wiki in {then}; point knowledge_dir there."
                 )
-            current = files.read(self._file(edit, self.wiki))
-            if current not in (edit.after, edit.before):
-                edit = edit._replace(before=_merge(edit, current, operation.id))
-            edits.append(Edit(edit.root, edit.path, current, edit.before))
-        return edits
+            paths = [edit.path]
+            if edit.root == "wiki" and edit.after is not None:
+                paths = whereabouts.of(edit.path, edit.before, edit.after)
+            for path in paths:
+                edits[edit.root, path] = self._inverse(edit._replace(path=path), operation.id)
+        return list(edits.values())
+
+    def _inverse(self, edit: Edit, operation: str) -> Edit:
+        current = files.read(self._file(edit, self.wiki))
+        is_unedited = current in (edit.after, edit.before)
+        before = edit.before if is_unedited else _merge(edit, current, operation)
+        return Edit(edit.root, edit.path, current, before)
+
+    def not_found(self, undoing: Operation) -> list[str]:
+        """The files that an undo was to remove, and could find under no name."""
+        edits = self._edits(number_of(undoing.id))
+        return [edit.path for edit in edits if edit.before is None and edit.after is None]
 
     def mark_undone(self, number: int, by: int) -> list[tuple[int, bool]]:
         """Returns each operation that this switched off or on again, and whether it now holds."""

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 LINK = re.compile(relations.LINK)
 WRITTEN = re.compile(f"!?{relations.LINK}")
-ATTACHMENTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".mp3", ".mp4", ".canvas"}
 ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//")
 MAX_CHARS, MAX_LINES = 500_000, 25_000  # Of a page, in which links are looked for.
 

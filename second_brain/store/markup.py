@@ -2,10 +2,9 @@
 
 import re
 
+from second_brain.store.outline import CODE
 from second_brain.text import composed
 
-FENCED = r"(?ms:^ {0,3}(?P<fence>```|~~~).*?(?:^ {0,3}(?P=fence)|\Z))"
-CODE = rf"{FENCED}|`[^`\n]+`"
 # `100%%` in a format string, `%%i` in a batch file and a lone `%%time` open no comment.
 COMMENT = r"(?<![\w%])%%(?>(?:[^%]|%(?!%))*)%%(?!\w)"
 # Foam's list of where each wiki-link leads. `[^1]:` opens a footnote.

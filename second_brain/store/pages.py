@@ -1,6 +1,7 @@
 """A wiki page's text, to and from the record model."""
 
 import re
+import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -8,8 +9,8 @@ from typing import Any, NamedTuple
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record
-from second_brain.store import days, header, markup, relations
+from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record, title_for
+from second_brain.store import clippings, days, header, markup, naming, relations
 from second_brain.text import clean, composed, decode, digest, moment, one_line, slug
 
 MAX_BYTES = 5_000_000
@@ -43,13 +44,19 @@ class Page(NamedTuple):
     time: float = 0  # By the header, if that has a date.
     is_by_hand: bool = True  # We did not write it.
     own_header: str = ""  # A digest of the keys that mean nothing to us, if there are any.
+    handle: str = ""  # Shown in place of an id whose words are out of date, or are outside text.
 
     @property
     def linking_text(self) -> str:
         return f"{self.properties}\n\n{self.record.text}"
 
 
-def read(wiki: Path, path: str, known: Collection[str] | None = None) -> Page:
+def read(
+    wiki: Path,
+    path: str,
+    known: Collection[str] | None = None,
+    db: sqlite3.Connection | None = None,
+) -> Page:
     try:
         data = files.read(wiki / path, MAX_BYTES)
     except OSError as error:
@@ -60,15 +67,21 @@ def read(wiki: Path, path: str, known: Collection[str] | None = None) -> Page:
     # A stray zero, or those that a crash leaves at the end, make no binary file.
     if (start := text[:4096].rstrip("\0")).count("\0") > 1 or "\0" in start[:16]:
         raise Problem(f"{path} is not text in one encoding; save it as UTF-8, or move it away.")
-    return parse(path, text, known)
+    return parse(path, text, known, db)
 
 
-def parse(path: str, text: str, known: Collection[str] | None = None) -> Page:
-    """Given the `known` names of projects, a page that names none of them is global."""
+def parse(
+    path: str, text: str, known: Collection[str] | None = None, db: sqlite3.Connection | None = None
+) -> Page:
+    """Given the `known` names of projects, a page that names none of them is global.
+
+    Give `db` where the title will be shown: the journal tells an automatic one from the person's.
+    """
     fields, body, problem = header.read(clean(text))
     body = markup.drawn(body) if markup.IS_DRAWING in fields else body
     candidates = "".join(CANDIDATE_SECTION.findall(body)).strip()
     record = _record(path, fields, CANDIDATE_SECTION.sub("", body).strip("\n"))
+    record, handle = _named(path, fields, record, db)
     record, bad_date = _dated(record)
     if known is not None and not is_scope(record.project, known):
         record = record._replace(project="")
@@ -82,7 +95,25 @@ def parse(path: str, text: str, known: Collection[str] | None = None) -> Page:
         moment(record.valid_from) or _time(fields),
         _word(fields, "method") not in METHODS,
         digest(repr(own)) if own else "",
+        handle,
     )
+
+
+def _named(
+    path: str, fields: dict[str, Any], record: Record, db: sqlite3.Connection | None
+) -> tuple[Record, str]:
+    """The record, with what follows from who wrote its page, and the page's handle."""
+    if _word(fields, "method") not in METHODS:
+        if clippings.is_unaccepted(path, fields, record.tags):
+            return record._replace(method=clippings.METHOD), naming.handle_of(record.id)
+        return record, ""
+    if not record.valid_from:  # We always write that, so the person wrote this header.
+        return record, ""
+    if _text(fields, "title"):
+        record = record._replace(title=naming.title_of(record, db))
+    else:
+        record = record._replace(title=naming.automatic_title(record.text) or record.title)
+    return record, naming.handle_of(record.id) if naming.is_misnamed(record, db) else ""
 
 
 def is_scope(project: str, known: Collection[str]) -> bool:
@@ -158,7 +189,8 @@ def _properties(fields: dict[str, Any]) -> str:
 
 def render(record: Record) -> str:
     fields = {
-        "title": record.label,
+        # An automatic title is not written, so that it follows the text.
+        "title": "" if record.title == title_for(record.text) else record.title,
         "kind": record.kind,
         "status": record.status,
         "method": record.method,

@@ -7,12 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from second_brain.records import Record
-from second_brain.store.markup import FENCED
+from second_brain.store.outline import FENCED, SPACE
 from second_brain.text import moment
 
 TYPE = r"[a-z][a-z_]{0,39}"
 LINK = r"\[\[([^\[\]\n]{1,300})\]\]"
-LINE = rf"(?m)^[ \t]*(?:[-*+] +)?({TYPE}):: *{LINK}(.*)$"
+LINE = rf"(?m)^{SPACE}*(?:[-*+]{SPACE}+)?({TYPE})::{SPACE}*{LINK}(.*)$"
 SUPERSEDES = "supersedes"
 DENDRON = "dendron://"
 ADDRESS = r"\](?:\(|: +)(?:<([^<>:\n]{1,300})>|((?:[^()\s:]|\([^()\s]{0,99}\)){1,300})(?![^\s)]))"

@@ -116,6 +116,7 @@ MIGRATIONS = (
     CREATE TABLE moves (
         operation INTEGER NOT NULL, name TEXT NOT NULL, row TEXT NOT NULL,
         before TEXT NOT NULL, after TEXT NOT NULL);
+    CREATE INDEX edits_by_path ON edits (path);
     CREATE INDEX moves_by_operation ON moves (operation);
     ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
     CREATE INDEX sessions_by_parent ON sessions (parent)

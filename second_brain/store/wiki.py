@@ -3,13 +3,14 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from second_brain import files
 from second_brain.errors import Problem
 from second_brain.records import Record
+from second_brain.store import conflict_copies
 from second_brain.text import composed, digest, slug
 
 MAX_FILES = 200_000  # Files and folders of any kind.
@@ -30,17 +31,20 @@ def scan(
     depth: int = MAX_DEPTH,
     skipped: dict[str, str] | None = None,
     is_whole: bool = False,
+    on_folder: Callable[[str], object] = bool,
 ) -> dict[str, str]:
     """Each page's path within the folder, and its stamp. `skipped` gets what is not read, and why.
 
     The least deep folders come first, so that a huge tree costs only its own pages. `is_whole`
-    lifts the limit on their number.
+    lifts the limit on their number, and includes conflict copies. `on_folder` is told of each
+    folder before it is listed.
     """
     found, visited, left = {}, {os.path.realpath(wiki)}, sys.maxsize - 1 if is_whole else MAX_FILES
     skipped = {} if skipped is None else skipped
     folders = deque([(str(wiki), "")])
     while folders:
         folder, prefix = folders.popleft()
+        on_folder(prefix)
         entries = _listing(folder, prefix or "./", left, skipped)
         left -= len(entries)
         for entry in entries:
@@ -53,6 +57,8 @@ def scan(
                     continue
                 if not (name.isascii() or _is_text(name)):
                     skipped[ascii(path)[1:-1]] = "its name is not UTF-8; rename it"
+                elif not (is_folder or is_whole) and conflict_copies.is_one(folder, name):
+                    skipped[path] = conflict_copies.WHY
                 elif entry.is_file(follow_symlinks=follow_links):
                     found[path] = files.stamp(entry.stat())
                 elif not is_folder:
@@ -139,11 +145,14 @@ def _names(folder: Path) -> list[str]:
         return []
 
 
+def name_for(title: str) -> str:
+    return slug(title).encode()[:MAX_NAME_BYTES].decode(errors="ignore").rstrip("-")
+
+
 def new_path(wiki: Path, record: Record, planned: Iterable[str]) -> str:
     """A path that every system takes, and that none takes for another page's."""
     # Ids are injected as pointers, so text that nobody reviewed must not reach a file name.
-    name = slug(record.label) if record.method == "asserted" else ""
-    name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").rstrip("-")
+    name = name_for(record.label) if record.method == "asserted" else ""
     if not name or name in WINDOWS_DEVICES:
         name = f"{record.kind}-{digest(record.text, 8)}"
     folder = slug(record.project, 200)

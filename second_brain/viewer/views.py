@@ -90,7 +90,9 @@ def dream(memory: Memory, given: QueryParams) -> Page:
 
 
 def change(memory: Memory, given: QueryParams) -> Page:
-    return "change", {"revision": browse.revision(memory, given.get("id", ""))}
+    revision = browse.revision(memory, given.get("id", ""))
+    not_found = memory.journal.not_found(revision.operation)
+    return "change", {"revision": revision, "lost": not_found and describe.lost(not_found)}
 
 
 def graph(memory: Memory, given: QueryParams) -> Page:
@@ -148,7 +150,8 @@ def discard(memory: Memory, given: QueryParams) -> Response:
 def undo(memory: Memory, given: QueryParams) -> Response:
     # Looked up first, because an empty name would mean the latest operation.
     _, undoing = memory.undo(memory.journal.get(given.get("operation", "")).id)
-    after = url("dream", id=given["dream"]) if "dream" in given else url("change", id=undoing.id)
+    is_whole = "dream" in given and not memory.journal.not_found(undoing)
+    after = url("dream", id=given["dream"]) if is_whole else url("change", id=undoing.id)
     return RedirectResponse(after, 303)
 
 

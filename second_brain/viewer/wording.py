@@ -22,6 +22,7 @@ METHODS = {
     "observed": "Recorded from a command and its result",
     "extracted": "Read from the repository",
     "derived": "Computed from the code and its history",
+    "clipped": "A web page that was clipped",
     "inferred": "A model's conclusion",
 }
 ACTORS = {"person": "you", "agent": "Claude"}

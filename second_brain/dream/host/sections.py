@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
-from second_brain.store import hot
+from second_brain.store import hot, outline
 from second_brain.text import one_line
 
 SHORT_CHARS = 200
@@ -54,7 +54,7 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-    lines = dedent(body).split("\n")
+    lines = dedent(outline.with_plain_spaces(body)).split("\n")
     parser = MarkdownIt("commonmark").enable("table").disable("reference")
     nodes = SyntaxTreeNode(parser.parse("\n".join(lines))).children
     sections, headings, title = [Section((), [], "")], dict[int, str](), ""

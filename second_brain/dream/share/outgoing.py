@@ -17,7 +17,7 @@ from second_brain.memory import Memory
 from second_brain.notes.find import fetch
 from second_brain.records import RETIRED, Record
 from second_brain.redact import redact
-from second_brain.store import hot, pages
+from second_brain.store import clippings, hot, pages
 from second_brain.store.journal import LOCK_WAIT_SECONDS
 from second_brain.text import digest, slug
 
@@ -98,6 +98,8 @@ class Sharing:
     def refusal(self, page: Record) -> str:
         if page.is_hot or page.id in ("USER", "PROJECT"):
             return "is in the hot tier, which is yours alone; `sb remember` makes a page"
+        if page.method == clippings.METHOD:
+            return "is a clipped web page; read it, and take it as your word with `sb accept`"
         if page.status == "held" or page.method != "asserted":
             return "is not reviewed; accept its dream, or say it yourself with `sb remember`"
         if page.project not in self.memory.projects[1:3]:

@@ -10,7 +10,7 @@ from second_brain.dream.share import folder
 from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
-from second_brain.store import header, links, pages, relations, wiki
+from second_brain.store import header, links, outline, pages, relations, wiki
 from second_brain.text import clean, decode, without_private
 
 UNSHARED = "(not shared)"
@@ -21,7 +21,7 @@ HOMES = (
     rf"(?!(?:{NOBODY})[\\/])(?:(?<=-)\w+(?=-)|(?<!-)[\w.-]+(?=[\\/]))"
 )
 # A reading view hides these, so their author may not know that they are there. Code comes first.
-COMMENTS = r"(?s)(```.*?```|`[^`\n]*`)|%%.*?%%|<!--.*?-->"
+COMMENTS = rf"({outline.CODE})|(?s:%%.*?%%|<!--.*?-->)"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 TURN = rf"(?i)\b(?:turn \S+ of session [\w-]+|session[ :=_-]*(?:id[ :=]*)?{UUID})"
 MARKDOWN_LINK = r"!?\[[^\[\]\n]*\]\((<[^<>\n]+>|[^()\s]+)(?: +\"[^\"\n]*\")?\)"
@@ -83,7 +83,8 @@ class Scrubber:
         path = wiki.locate(base, record.id) or ""
         head, body = header.split(clean(decode((base / path).read_bytes())))
         body = self._step("private text", body, without_private(body))
-        page = pages.parse(path, body if head is None else f"---\n{head}\n---\n{body}")
+        text = body if head is None else f"---\n{head}\n---\n{body}"
+        page = pages.parse(path, text, db=self.memory.db)
         self._step("candidate facts", page.candidates, "")
         return page.record
 

@@ -68,7 +68,9 @@ class Ties:
             folder = self.memory.settings.wiki
             try:
                 path = wiki.locate(folder, page)
-                self._records[page] = pages.read(folder, path).record if path else None
+                self._records[page] = (
+                    pages.read(folder, path, db=self.memory.db).record if path else None
+                )
             except Problem:
                 self._records[page] = None
         return self._records[page]

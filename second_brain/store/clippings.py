@@ -1,0 +1,30 @@
+"""Telling a clipped web page from the person's own, by what clippers write. It is outside text."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from second_brain.text import slug
+
+METHOD = "clipped"  # Never written in a header: it follows from the clipper's own keys.
+ACCEPTED = "accepted"  # The key in its header that makes it the person's word.
+# As a tag, a category or a folder.
+NAMES = re.compile(
+    r"(?:web-?)?clippings?|web-?clip(?:s|per)?|clipped"
+    r"|readwise|omnivore|instapaper|raindrop|wallabag|read-?it-?later(?:-inbox)?"
+)
+SOURCES = ("source", "source-url", "sourceurl", "original-url", "omnivore-url", "clipped-from")
+# A note on one's own service has a `url` too. An article's comes with one of the others.
+ADDRESSES = ("url", "link")
+OF_AN_ARTICLE = {"author", "authors", "published", "date-published", "date-saved", "site"}
+
+
+def is_unaccepted(path: str, fields: Mapping[str, object], tags: Iterable[str]) -> bool:
+    values = {slug(key): str(value) for key, value in fields.items() if value}
+    if values.get(ACCEPTED, "").lower() == "true":
+        return False
+    keys = SOURCES if OF_AN_ARTICLE.isdisjoint(values) else SOURCES + ADDRESSES
+    if "clipped" in values or any(re.search(r"(?i)https?://", values.get(k, "")) for k in keys):
+        return True
+    categories = f"{values.get('category', '')},{values.get('categories', '')}".split(",")
+    names = [*path.split("/")[:-1], *(tag.partition("/")[0] for tag in tags), *categories]
+    return any(NAMES.fullmatch(slug(name)) for name in names)

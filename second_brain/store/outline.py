@@ -1,0 +1,90 @@
+"""Fences, headings and bullets of Markdown, for every reader that cannot afford a parser.
+
+Hooks use this, so its patterns are compiled only when a text needs them.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+# Text that was pasted from a web page or a word processor has other spaces than the plain one.
+SPACE = r"(?:[^\S\n]|\u200b)"
+MARKER = r"(?:[-*+]|\d+[.)])"
+# A whole fenced block, to be used as one alternative of a pattern. As in CommonMark, it is closed
+# by a bare fence of its own kind that is at least as long, or ends with its quote or list entry.
+_CLOSING = r"(?(nested)[ \t]*+| {0,3})(?P=fence)(?P=mark)*+[^\S\n]*+$"
+FENCED = (
+    r"(?m:^(?P<quote>(?:[ \t]*+>)*+)"
+    rf"(?P<nested>[ \t]*+(?P<bullet>{MARKER}[ \t]++)|[ \t]++)?"
+    r"(?P<fence>(?P<mark>`(?=`++[^`\n]*+$)|~)(?P=mark){2,}+)[^\n]*+"
+    rf"(?:\n(?P=quote)(?!{_CLOSING})(?(bullet)(?![^ \t\n]))[^\n]*+)*+"
+    rf"(?:\n(?P=quote){_CLOSING})?)"
+)
+CODE = rf"{FENCED}|`[^`\n]+`"
+TITLE_CHARS = 60
+
+
+class Line(NamedTuple):
+    text: str
+    # A `fence` opens a block, and the rest of that block is `code`.
+    kind: Literal["text", "fence", "code", "heading", "underline"] = "text"
+    level: int = 0
+    heading: str = ""
+
+
+def scan(text: str, *, any_format: bool = False) -> Iterator[Line]:
+    """Every line. With `any_format`, headings of AsciiDoc and reStructuredText count too."""
+    lines, underlines = text.split("\n"), "=-~^" if any_format else "=-"
+    number = offset = 0
+    while number < len(lines):
+        line, below = lines[number], "".join(lines[number + 1 : number + 2])
+        is_first = number == 0 or not lines[number - 1].strip()
+        if ("```" in line or "~~~" in line) and (block := re.compile(FENCED).match(text, offset)):
+            found = [
+                Line(line, "fence"),
+                *(Line(each, "code") for each in block[0].split("\n")[1:]),
+            ]
+        elif heading := _marked(line, is_first=is_first, any_format=any_format):
+            found = [heading]
+        elif below and below[0] in underlines and _is_underlined(line, below, is_first=is_first):
+            level = underlines.index(below[0]) + 1
+            found = [Line(line, "heading", level, line.strip()), Line(below, "underline")]
+        else:
+            found = [Line(line)]
+        for each in found:
+            number, offset = number + 1, offset + len(each.text) + 1
+            yield each
+
+
+def _marked(line: str, *, is_first: bool, any_format: bool) -> Line | None:
+    # Right under other text, an indented `#` is more often a comment in a command.
+    start = line[:3].lstrip(" ") + line[3:] if is_first else line
+    is_asciidoc = any_format and start.startswith("==")
+    if not (start.startswith("#") or is_asciidoc):
+        return None
+    rest = start.lstrip(start[0]).replace("\u200b", " ")
+    level, name = len(start) - len(rest), rest.strip()
+    if level > 6 or not rest[:1].isspace():
+        return None
+    unclosed = name.rstrip("#")
+    return Line(line, "heading", level, unclosed.strip() if unclosed.endswith(" ") else name)
+
+
+def _is_underlined(line: str, below: str, *, is_first: bool) -> bool:
+    """People also draw a rule right under a sentence, which is then no heading."""
+    line, below = line.rstrip(), below.rstrip()
+    if len(below) < 3 or below.strip(below[0]) or not line[:1].isalnum():
+        return False
+    is_as_long = len(below) > 3 and len(line) <= len(below) + 3
+    is_title = is_first and len(line) <= TITLE_CHARS and line[-1] not in ".!"
+    return is_as_long or (is_title and below[0] in "=-" and not re.match(rf"{MARKER}\s", line))
+
+
+def with_plain_spaces(text: str) -> str:
+    """For a CommonMark parser, which knows a bullet or a heading only by a plain space after it."""
+
+    def plain(found: re.Match[str]) -> str:
+        return found[0] if found["fence"] else re.sub(r"[^\x00-\x7f]", " ", found[0])
+
+    opening = rf"(?m:^{SPACE}*+(?:(?:{MARKER}|#{{1,6}}){SPACE}++)?)"
+    return text if text.isascii() else re.sub(f"{FENCED}|{opening}", plain, text)
