@@ -14,12 +14,12 @@ from second_brain.errors import Problem
 
 
 @contextmanager
-def hold(path: Path, wait: float = 0, busy: str = "") -> Iterator[bool]:
+def hold(path: Path, wait: float = 0, busy: str = "") -> Iterator[None]:
     """Take the lock within `wait` seconds, or raise a `Problem` whose message is `busy`."""
     with try_hold(path, wait) as taken:
         if not taken:
             raise Problem(busy or f"Another process still holds {path}; try again later.")
-        yield True
+        yield
 
 
 @contextmanager

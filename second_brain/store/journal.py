@@ -43,9 +43,8 @@ class Journal:
         if self._is_locked:
             yield
             return
-        with locks.hold(self._lock, LOCK_WAIT_SECONDS) as taken:
-            if not taken:
-                raise Problem("Another process has been writing for a minute; try again.")
+        busy = "Another process has been writing for a minute; try again."
+        with locks.hold(self._lock, LOCK_WAIT_SECONDS, busy=busy):
             self._roll_back()
             if (self.home / UNFINISHED_PURGE).exists():
                 from second_brain.store import purging
@@ -64,7 +63,7 @@ class Journal:
 
     def recover_quickly(self) -> bool:
         """Waits for no writer, and finishes no purge. Returns whether one is left to finish."""
-        with locks.hold(self._lock) as taken:
+        with locks.try_hold(self._lock) as taken:
             if taken:
                 self._roll_back()
             return taken and is_unfinished(self.db, self.home)

@@ -49,9 +49,8 @@ class Sharing:
     @contextmanager
     def locked(cls, memory: Memory) -> Iterator["Sharing"]:
         """The worker and a command at once would each propose everything."""
-        with locks.hold(memory.settings.home / "run" / "share.lock", LOCK_WAIT_SECONDS) as taken:
-            if not taken:
-                raise Problem("Another process has been reading shared pages for a minute; retry.")
+        busy = "Another process has been reading shared pages for a minute; retry."
+        with locks.hold(memory.settings.home / "run" / "share.lock", LOCK_WAIT_SECONDS, busy=busy):
             yield cls(memory)
 
     @cached_property
