@@ -13,7 +13,6 @@ MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 SAMPLE = 4096
-PRIVATE = r"(?is)<private>.*?(?:</private>|\Z)"
 
 
 def encoding_of(data: bytes) -> str:

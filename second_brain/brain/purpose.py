@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from second_brain.brain import formats
 from second_brain.claims import Claim, Repository
 from second_brain.store import outline
-from second_brain.text import one_line, shorten
+from second_brain.text import one_line, shorten, without_private
 
 GUIDES = (
     r"(?i)(?:^|^docs?/|^\.github/)(?:contributing|architecture|design|hacking|development)\.\w+$"
@@ -25,13 +25,17 @@ def extract(repository: Repository) -> Iterator[Claim]:
     yield from _from_manifests(repository)
     readmes = [p for p in repository.paths if re.fullmatch(r"(?i)readme(\.(md|rst|txt))?", p)]
     for path in readmes[:1]:
-        if opening := _opening(repository.read(path)[:README_CHARS]):
+        if opening := _opening(_public(repository, path)[:README_CHARS]):
             yield Claim("purpose:readme", "intent", {"text": opening[0]}, path, opening[1])
     for role, pattern in (("guide", GUIDES), ("decision", DECISIONS)):
         for path in list(filter(re.compile(pattern).search, repository.paths))[:MAX_DOCUMENTS]:
-            title = next(_headings(repository.read(path)), "")
+            title = next(_headings(_public(repository, path)), "")
             data = {"role": role, "title": shorten(_plain(title), TITLE_CHARS)}
             yield Claim(f"document:{path}", "intent", data, path, 1)
+
+
+def _public(repository: Repository, path: str) -> str:
+    return without_private(repository.read(path), keep="\n")
 
 
 def _from_manifests(repository: Repository) -> Iterator[Claim]:

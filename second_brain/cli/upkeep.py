@@ -226,7 +226,10 @@ def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
     if not yes and not any(done):
         raise Problem("It is nowhere in what is stored; --yes would also check unread turns.")
     if not yes:
-        raise Problem(f"It is in {where}. Nothing was changed; add --yes to destroy it for good.")
+        stays = "".join(f"\nIt would stay in {place}." for place in done.left)
+        raise Problem(
+            f"It is in {where}. Nothing was changed; add --yes to destroy it for good.{stays}"
+        )
     left = "".join(f"\nStill in {place}, which is yours to change." for place in done.left)
     report(
         as_json,

@@ -14,7 +14,7 @@ from second_brain.learning import learn
 from second_brain.llm import calls
 from second_brain.llm.base import OverBudget, Refused
 from second_brain.memory import Memory
-from second_brain.notes import refiling
+from second_brain.notes import purge, refiling
 from second_brain.search import model
 from second_brain.store import (
     archive,
@@ -25,6 +25,7 @@ from second_brain.store import (
     missed,
     moves,
     projects,
+    rescrub,
     schedule,
     sessions,
 )
@@ -41,6 +42,7 @@ VECTORS_PER_STEP = 32
 SHARING = "Reading shared pages"
 PREPARING = "Preparing the next session's start"
 MOVING = "Moving notes to a repository's new project"
+SCRUBBING = "Removing secrets from what an earlier release stored"
 IMPORTS = "Following imported files"
 
 Progress = Callable[[int, int], object]
@@ -109,6 +111,10 @@ class Worker:
         return [s for s in sessions.queued(self.db) if (s.id, s.queued) not in self._set_aside]
 
     def _catch_up(self) -> None:
+        # First, so that no old secret is learned from or sent to a model.
+        if rescrub.is_due(self.db) and self._may_try(SCRUBBING):
+            with self._task(SCRUBBING):
+                purge.scrub_old_store(self.memory)
         with self._task(missed.TASK):
             missed.queue(self.db, self.memory.settings, self.memory.now())
         self._queue_unread()

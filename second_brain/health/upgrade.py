@@ -7,6 +7,7 @@ from second_brain import __version__, install
 from second_brain.errors import Problem
 from second_brain.health import shims
 from second_brain.memory import Memory
+from second_brain.notes import purge
 from second_brain.search import model
 from second_brain.settings import Settings, read_config
 from second_brain.store import backups, state
@@ -29,6 +30,7 @@ def run(settings: Settings) -> Report:
                 raise Problem(f"A newer release is installed; run {root / 'bin' / 'sb'} upgrade")
     before = state.stored_version(settings.home)
     with Memory(settings) as memory:
+        purge.scrub_old_store(memory)
         # An index of another format is dropped when it is opened, and a scan fills it again.
         memory.scan()
         memory.conversations.scan()

@@ -16,7 +16,7 @@ from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
-FORMAT = 2
+FORMAT = 3
 SCHEMA = """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE totals (build, changes, removals, chunks, terms);

@@ -1,16 +1,18 @@
-"""Removing one string from text, files and the state database, in every form that we write it."""
+"""Rewriting text in our files and databases, and erasing one string in each of its forms."""
 
 import json
 import re
 import sqlite3
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
 from second_brain.records import CANDIDATES, METHODS, STATUSES
-from second_brain.store import rewriting
+from second_brain.store import rewriting, skills
 from second_brain.store.state import transaction
-from second_brain.text import slug
+from second_brain.text import decode, slug
 
 MARK = "purged"
 LEAST_PREFIX = 8
@@ -19,16 +21,65 @@ MARKS = re.compile(
     rf"(?m)^(method: (?:{'|'.join(METHODS)})|status: (?:{'|'.join(STATUSES)})"
     rf"|## {re.escape(CANDIDATES)}|project: [\w-]+-[0-9a-f]{{8}}|-{{3,}}(?![^\r\n]))"
 )
-# These name a page, and change only when that is renamed.
-IDS = {"path", "record", "target", "superseded_by"}
-# Columns that hold our own keywords, or that other rows refer to. A purge of "pending" must not
-# break the store.
-STRUCTURE = set(
-    """id project status actor root session context how method outcome transcript wiki key call task
-    model purpose agent action kind speaker time tool expected section valid_from pattern via
-    outside parent left_project stamp first_commit remote""".split()
-)
-TEXT_ANYWAY = {("sent", "key"), ("attempts", "task")}
+# For each table, the columns that are never rewritten: our own keywords, and what other rows refer
+# to. A purge of "pending" must not break the store. Every other column holds somebody's text.
+KEPT = {
+    "attempts": "project status method",
+    "checkouts": "root project",
+    "clones": "key root remote first_commit stamp left_project",
+    "confirmations": "call session",
+    "dismissals": "",
+    "distilled": "path",
+    "dreams": "project status",
+    "edits": "root",
+    "failures": "task",
+    "imports": "project key action",
+    "inbox": "project method status",
+    "injections": "session key project",
+    "moves": "name before after",
+    "notices": "project",
+    "operations": "actor wiki",
+    "project_keys": "key project",
+    "queries": "project session",
+    "reports": "session agent",
+    "schedule": "project task",
+    "sent": "context",
+    "sessions": "id project transcript outcome root parent",
+    "spend": "model purpose",
+    "tallies": "session",
+    "tasks": "session project",
+    "tracked": "project root pattern",
+    "trial_sessions": "session root",
+    "trials": "project root",
+    "turns": "id session",
+    "usage": "session how",
+    "verdicts": "project",
+    "work": "session project outcome",
+}
+# Those among them that hold names which a person chose, and what each is called in a report.
+NAMES = {
+    ("project_keys", "project"): "the name of the project",
+    ("project_keys", "key"): "what a project is known by (also in projects.json),",
+    ("clones", "remote"): "the address of the repository",
+    ("sessions", "root"): "the name of the folder",
+    ("tracked", "pattern"): "the tracked pattern",
+    ("distilled", "path"): "the name of",
+}
+# Columns and keys that name a page, and change only when that is renamed.
+ID_COLUMNS = {("edits", "path"), ("usage", "record")}
+ID_KEYS = ("target", "superseded_by")
+# Columns of JSON, and the keys in each whose values are ours.
+JSON_COLUMNS = {
+    ("attempts", "details"): "",
+    ("dreams", "changes"): "action id kind project status method target_method expected valid_from",
+    ("moves", "row"): "",
+    ("queries", "details"): "",
+    ("sessions", "answer"): "kind lasts",
+    ("sessions", "open_calls"): "",
+    ("tasks", "details"): "",
+    ("work", "details"): "",
+}
+TURN_KEYS = ("id", "time", "speaker", "tool", "status", "via")
 
 
 def _mention(page: str) -> re.Pattern[str]:
@@ -46,7 +97,120 @@ def _letter(letter: str) -> str:
     return "''?" if letter == "'" else re.escape(letter)
 
 
-class Eraser:
+class Rewriter(ABC):
+    """Takes a change of text to each place where text is stored, and leaves the structure whole."""
+
+    kept_columns: Collection[tuple[str, str]] = ()
+    kept_keys: Collection[str] = ()
+
+    def __init__(self, renamed: Mapping[str, str]) -> None:
+        self.renamed = dict(renamed)  # Ids of pages, old to new.
+
+    @abstractmethod
+    def text(self, text: str) -> str: ...
+
+    @abstractmethod
+    def file(self, data: bytes) -> bytes: ...
+
+    @abstractmethod
+    def shorter(self, line: str) -> Iterator[str]:
+        """Other ways to write a rewritten line of the archive that has grown. The last must fit."""
+
+    def id(self, value: str) -> str:
+        """A value that is one page's id or path, and nothing else."""
+        stem = value[:-3] if value.lower().endswith(".md") else value
+        return self.renamed.get(value) or self.renamed.get(stem, stem) + value[len(stem) :]
+
+    def relinked(self, text: str) -> str:
+        """With the new id of each renamed page that it mentions."""
+        for old, new in self.renamed.items():
+            if old.rpartition("/")[2].lower() in text.lower():
+                text = _mention(old).sub(new.replace("\\", r"\\"), text)
+        return text
+
+    def walk(self, item: Any, kept: Collection[str] = (), key: str = "") -> Any:
+        """Each string of a JSON value, but those under the `kept` keys."""
+        if isinstance(item, dict):
+            return {name: self.walk(each, kept, name) for name, each in item.items()}
+        if isinstance(item, list):
+            return [self.walk(each, kept, key) for each in item]
+        if not isinstance(item, str) or key in kept:
+            return item
+        return self.id(item) if kept and key in ID_KEYS else self.text(item)
+
+    def json(self, source: str, kept: Collection[str] = ()) -> str:
+        try:
+            value = json.loads(source)
+        except ValueError:
+            return self.text(source)
+        changed = self.walk(value, kept)
+        return source if changed == value else json.dumps(changed, ensure_ascii=False)
+
+    def values(self, data: bytes) -> bytes:
+        """A JSON file whose keys are ours, and must outlast a purge of one of them."""
+        return rewriting.encoded(data, lambda source: self.json(source, self.kept_keys))
+
+    def skill(self, data: bytes) -> bytes:
+        """One that a person has edited is theirs. Another is signed again, and so stays ours."""
+        if not skills.is_untouched(text := decode(data)):
+            return data
+        body = skills.body_of(text)
+        changed = "\n".join(map(self.text, body.split("\n")))
+        return data if changed == body else skills.signed(changed).encode()
+
+    def archive(self, data: bytes) -> bytes:
+        """Each line keeps its length, because the queue's cursors are offsets into the file."""
+        lines = []
+        for line in data.split(b"\n"):
+            text = line.decode(errors="replace")
+            if (changed := self.json(text, TURN_KEYS)) != text:
+                forms = (
+                    each.encode(errors="replace")
+                    for each in chain([changed], self.shorter(changed))
+                )
+                line = next((each for each in forms if len(each) <= len(line)), b"").ljust(
+                    len(line)
+                )
+            lines.append(line)
+        return b"\n".join(lines)
+
+    def database(self, db: sqlite3.Connection, *, dry_run: bool) -> int:
+        """Returns the number of values that change."""
+        found = 0
+        tables = db.execute(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        )
+        with transaction(db):
+            for (table,) in tables.fetchall():
+                columns = db.execute(f"PRAGMA table_info({table})").fetchall()
+                for column in (c["name"] for c in columns if c["type"] in ("TEXT", "BLOB")):
+                    is_kept = column in KEPT.get(table, "").split()
+                    if not is_kept and (table, column) not in self.kept_columns:
+                        found += self._column(db, table, column, dry_run)
+        return found
+
+    def _column(self, db: sqlite3.Connection, table: str, column: str, dry_run: bool) -> int:
+        def change(value: str | bytes | None) -> str | bytes | None:
+            if not value:
+                return value
+            if isinstance(value, bytes):
+                return self.file(value)
+            if (table, column) in JSON_COLUMNS:
+                return self.json(value, JSON_COLUMNS[table, column].split())
+            return self.id(value) if (table, column) in ID_COLUMNS else self.text(value)
+
+        db.create_function("erase", 1, change)
+        where = f"WHERE erase({column}) != {column}"
+        # A move finds its rows again by their keys, and only a verdict's are rewritten.
+        where += " AND name = 'verdicts'" if table == "moves" else ""
+        if dry_run:
+            return int(db.execute(f"SELECT count(*) FROM {table} {where}").fetchone()[0])
+        return db.execute(
+            f"UPDATE OR REPLACE {table} SET {column} = erase({column}) {where}"
+        ).rowcount
+
+
+class Eraser(Rewriter):
     def __init__(self, needle: str, renamed: Mapping[str, str] | None = None) -> None:
         words = normalize("NFC", needle).split()
         # In JSON, such as a canvas, a line break is an escape.
@@ -69,7 +233,7 @@ class Eraser:
         self._name = re.compile("|".join([whole, *bounded]), re.IGNORECASE)
         self._derived_name = re.compile("|".join([whole, *slugs]), re.IGNORECASE)
         self._cut_name = re.compile("|".join([whole, *slugs, *ends]), re.IGNORECASE)
-        self.renamed = renamed or {}  # Ids of pages, old to new.
+        super().__init__(renamed or {})
 
     def is_in(self, data: bytes | None) -> bool:
         return data is not None and self.file(data) != data
@@ -80,17 +244,8 @@ class Eraser:
             return self._name.sub(MARK, name)
         return (self._cut_name if len(name) >= CUT_NAME else self._derived_name).sub(MARK, name)
 
-    def id(self, value: str) -> str:
-        """A value that is one page's id or path, and nothing else."""
-        stem = value[:-3] if value.lower().endswith(".md") else value
-        return self.renamed.get(value) or self.renamed.get(stem, stem) + value[len(stem) :]
-
-    def text(self, text: str, mark: str = MARK) -> str:
-        for old, new in self.renamed.items():
-            if old.rpartition("/")[2].lower() in text.lower():
-                shown = new if mark == MARK else mark
-                text = _mention(old).sub(shown.replace("\\", r"\\"), text)
-        return self._text.sub(mark, text)
+    def text(self, text: str) -> str:
+        return self._text.sub(MARK, self.relinked(text))
 
     def file(self, data: bytes) -> bytes:
         def erased(text: str) -> str:
@@ -100,73 +255,8 @@ class Eraser:
 
         return rewriting.encoded(data, erased)
 
-    def json(self, source: str, mark: str = MARK, *, is_free: bool = False) -> str:
-        """With `is_free`, any key may hold somebody's text."""
-
-        def field(key: str, item: Any) -> Any:
-            if is_free:
-                return walk(item)
-            if isinstance(item, str) and key in IDS:
-                return self.id(item)
-            return item if key in STRUCTURE else walk(item)
-
-        def walk(item: Any) -> Any:
-            if isinstance(item, dict):
-                return {key: field(key, each) for key, each in item.items()}
-            if isinstance(item, list):
-                return list(map(walk, item))
-            return self.text(item, mark) if isinstance(item, str) else item
-
-        try:
-            value = json.loads(source)
-        except ValueError:
-            return self.text(source, mark)
-        return (
-            source if (erased := walk(value)) == value else json.dumps(erased, ensure_ascii=False)
-        )
-
-    def values(self, data: bytes) -> bytes:
-        """A JSON file whose keys are ours, and must outlast a purge of one of them."""
-        return rewriting.encoded(data, lambda source: self.json(source, is_free=True))
-
-    def archive(self, data: bytes) -> bytes:
-        """Each line keeps its length, because the queue's cursors are offsets into the file."""
-        lines = []
-        for line in data.split(b"\n"):
-            text = line.decode(errors="replace")
-            erased = self.json(text, "#").encode()
-            lines.append(line if erased == text.encode() else erased.ljust(len(line)))
-        return b"\n".join(lines)
-
-    def database(self, db: sqlite3.Connection, *, dry_run: bool) -> int:
-        """Returns the number of values that hold the string."""
-        found = 0
-        tables = db.execute(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-        )
-        with transaction(db):
-            for (table,) in tables.fetchall():
-                columns = db.execute(f"PRAGMA table_info({table})").fetchall()
-                for column in (c["name"] for c in columns if c["type"] in ("TEXT", "BLOB")):
-                    if column not in STRUCTURE or (table, column) in TEXT_ANYWAY:
-                        found += self._column(db, table, column, dry_run)
-        return found
-
-    def _column(self, db: sqlite3.Connection, table: str, column: str, dry_run: bool) -> int:
-        is_json = column in ("changes", "answer", "open_calls")
-
-        def erase(value: str | bytes | None) -> str | bytes | None:
-            if isinstance(value, bytes):
-                return self.file(value)
-            if column == "details":
-                return value and self.json(value, is_free=True)
-            way = self.json if is_json else self.id if column in IDS else self.text
-            return value and way(value)
-
-        db.create_function("erase", 1, erase)
-        where = f"WHERE erase({column}) != {column}"
-        if dry_run:
-            return int(db.execute(f"SELECT count(*) FROM {table} {where}").fetchone()[0])
-        return db.execute(
-            f"UPDATE OR REPLACE {table} SET {column} = erase({column}) {where}"
-        ).rowcount
+    def shorter(self, line: str) -> Iterator[str]:
+        """The mark, or a page's new name, can be longer than what it replaced."""
+        for new in self.renamed.values():
+            line = line.replace(new, "#")
+        yield line.replace(MARK, "#")

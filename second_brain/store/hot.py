@@ -15,7 +15,15 @@ from second_brain import files
 from second_brain.project import project_name
 from second_brain.records import Record
 from second_brain.store import outline
-from second_brain.text import clean, composed, decode, essence, one_line
+from second_brain.text import (
+    clean,
+    composed,
+    decode,
+    essence,
+    one_line,
+    private_spans,
+    without_private,
+)
 
 # Each section of PROJECT.md, and the kind of record that belongs there.
 SECTIONS = {
@@ -71,7 +79,7 @@ def load(home: Path, project: str) -> list[Record]:
 
 
 def parse(text: str, project: str) -> list[Item]:
-    raw = text.split("\n")
+    raw = without_private(text, keep="\n").split("\n")
     lines = _seen(text)
     items = []
     for section, first, end in _blocks(lines, raw, {*TITLES, project_name(project)}):
@@ -85,7 +93,8 @@ def parse(text: str, project: str) -> list[Item]:
 
 
 def _seen(text: str) -> list[str]:
-    """Comments and a header are blanked line for line, so that items keep their places."""
+    """What is private, comments and a header are blanked, and items keep their lines."""
+    text = without_private(text, keep="\n")
     return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
 
 
@@ -165,6 +174,9 @@ def section_for(record: Record) -> str:
 
 def add(text: str, record: Record) -> str:
     """`text` with one more item, at the end of its section."""
+    if (spans := private_spans(f"{text}\n")) and spans[-1][1] > len(text):
+        # After a mark that is never closed, the item would be private too.
+        return add(text[: spans[-1][0]], record) + "\n" + text[spans[-1][0] :]
     words = one_line(record.text).replace("<!--", "<\\!--")
     entry = f"- {words} <!-- {record.valid_from} {one_line(record.source).replace('>', '')} -->"
     section, lines = section_for(record), text.removesuffix("\n").split("\n")
@@ -184,7 +196,17 @@ def add(text: str, record: Record) -> str:
 
 def remove(text: str, items: list[Item]) -> str:
     gone = {number for item in items for number in range(item.first, item.end)}
-    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in gone)
+    spans, kept, start = private_spans(text), [], 0
+    for number, line in enumerate(text.split("\n")):
+        end = start + len(line)
+        # What is private in an item goes nowhere else, and its mark may hide the next lines too.
+        inside = [text[max(a, start) : min(b, end)] for a, b in spans if a <= end and b > start]
+        if number not in gone:
+            kept.append(line)
+        elif inside:
+            kept.append(" ".join(inside))
+        start = end + 1
+    return "\n".join(kept)
 
 
 def is_imported(record: Record) -> bool:

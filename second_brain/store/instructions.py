@@ -16,7 +16,7 @@ from second_brain.errors import Problem
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
 from second_brain.store import outline
-from second_brain.text import PRIVATE, clean, decode
+from second_brain.text import clean, decode, without_private
 
 CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS = ("AGENTS.md", ".claude/AGENTS.md")
@@ -50,7 +50,7 @@ def split(text: str) -> tuple[str, str]:
 
 def unprivate(text: str) -> str:
     """Blanked before it is split, as a private passage may run over several of the pieces."""
-    return re.sub(PRIVATE, lambda m: "\n" * m[0].count("\n"), text)
+    return without_private(text, keep="\n")
 
 
 def body(path: Path) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -11,7 +11,16 @@ from second_brain import files
 from second_brain.errors import Problem
 from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record, title_for
 from second_brain.store import clippings, days, header, markup, naming, relations
-from second_brain.text import clean, composed, decode, digest, moment, one_line, slug
+from second_brain.text import (
+    clean,
+    composed,
+    decode,
+    digest,
+    moment,
+    one_line,
+    slug,
+    without_private,
+)
 
 MAX_BYTES = 5_000_000
 MAX_NAMES = 100  # Aliases, and tags, of one page.
@@ -29,6 +38,8 @@ TEXT_FIELDS: tuple[str, ...] = (
     "superseded_by",
 )
 TEXT_FIELDS += ("severity", "commit", "branch")
+# What these say decides where and whether a page is given, so `<private>` hides none of them.
+KEYWORDS = ("method", "status", "kind", "project", "superseded_by", "valid_from", "valid_to")
 # People's own keys. The first that holds a date says how old the page is.
 DATES = ("updated", "modified", "date", "created")
 SUMMARIES = ("description", "desc", "summary")
@@ -79,8 +90,9 @@ def parse(
     """
     fields, body, problem = header.read(clean(text))
     body = markup.drawn(body) if markup.IS_DRAWING in fields else body
-    candidates = "".join(CANDIDATE_SECTION.findall(body)).strip()
-    record = _record(path, fields, CANDIDATE_SECTION.sub("", body).strip("\n"))
+    fields, parts = _without_private(fields, CANDIDATE_SECTION.split(body))
+    candidates = "".join(parts[1::2]).strip()
+    record = _record(path, fields, "".join(parts[::2]).strip("\n"))
     record, handle = _named(path, fields, record, db)
     record, bad_date = _dated(record)
     if known is not None and not is_scope(record.project, known):
@@ -114,6 +126,28 @@ def _named(
     else:
         record = record._replace(title=naming.automatic_title(record.text) or record.title)
     return record, naming.handle_of(record.id) if naming.is_misnamed(record, db) else ""
+
+
+def _without_private(fields: dict[str, Any], parts: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """A private passage may run from one value of the header to another, or into the body.
+
+    The page is taken apart first, so that a passage hides nothing that marks text as unreviewed.
+    """
+    texts: list[str] = []
+
+    def each_text(value: Any, change: Callable[[str], object]) -> Any:
+        if isinstance(value, list):
+            return [each_text(item, change) for item in value]
+        return change(value) if isinstance(value, str) else value
+
+    free = {name: value for name, value in fields.items() if name not in KEYWORDS}
+    each_text(list(free.values()), texts.append)
+    whole = "\0".join([*(text.replace("\0", "") for text in texts), *parts])
+    if (shown := without_private(whole, keep="\0")) == whole:
+        return fields, parts
+    left = iter(shown.split("\0"))
+    free = {name: each_text(value, lambda _: next(left)) for name, value in free.items()}
+    return fields | free, list(left)
 
 
 def is_scope(project: str, known: Collection[str]) -> bool:

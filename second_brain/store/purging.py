@@ -8,17 +8,22 @@ import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, locks
 from second_brain.errors import Problem
+from second_brain.settings import Setting, Settings
 from second_brain.store import backups, caches, run_folders, state, wiki
-from second_brain.store.erasure import Eraser
+from second_brain.store.erasure import Eraser, Rewriter
+from second_brain.text import decode
 
 ARCHIVE_WAIT_SECONDS = 600
+# Erasing from these would lose the wiki, capture an excluded project or lift a guard.
+LOAD_BEARING = ("knowledge_dir", "exclude_projects", "guard_rules", "code_exclude")
 
 
 class Intent(NamedTuple):
@@ -26,6 +31,7 @@ class Intent(NamedTuple):
     wiki: str
     renamed: dict[str, str]  # Ids of pages, old to new, some of which are only in the journal.
     moves: dict[str, str]  # Paths of the pages that are there.
+    skills: Sequence[str] = ()  # Those that `sb distill` wrote.
 
     def eraser(self) -> Eraser:
         return Eraser(self.text, self.renamed)
@@ -33,7 +39,7 @@ class Intent(NamedTuple):
 
 def holders(home: Path, intent: Intent) -> list[Path]:
     """The files that hold the string."""
-    stored = _stored(home, Path(intent.wiki), intent.eraser())
+    stored = _stored(home, intent)
     return [path for path, erase in stored if (data := files.read(path)) and erase(data) != data]
 
 
@@ -77,19 +83,29 @@ def _intent_file(home: Path) -> Path:
 
 
 def _erase(db: sqlite3.Connection, home: Path, intent: Intent) -> None:
-    root, eraser = Path(intent.wiki), intent.eraser()
-    stored = dict(_stored(home, root, eraser))
-    files.discard_drafts(stored)
-    for path, erase in stored.items():
-        if (data := files.read(path)) and (erased := erase(data)) != data:
-            files.replace(path, erased)
-    for old, new in intent.moves.items():
+    rewrite(dict(_stored(home, intent)))
+    rename(Path(intent.wiki), intent.moves)
+    rewrite_databases(db, home, intent.eraser())
+
+
+def rewrite(ways: Mapping[Path, Callable[[bytes], bytes]]) -> None:
+    files.discard_drafts(ways)
+    for path, change in ways.items():
+        if (data := files.read(path)) and (changed := change(data)) != data:
+            files.replace(path, changed)
+
+
+def rename(root: Path, moves: Mapping[str, str]) -> None:
+    for old, new in moves.items():
         if (root / old).exists() and not (root / new).exists():
             (root / old).rename(root / new)
             files.sync_folder((root / new).parent)
+
+
+def rewrite_databases(db: sqlite3.Connection, home: Path, rewriter: Rewriter) -> None:
     backups.discard_draft(home)
     for each in _databases(db, home):
-        eraser.database(each, dry_run=False)
+        rewriter.database(each, dry_run=False)
         _compact(each)
     caches.discard(home)  # The indexes hold stems, which no eraser would know.
 
@@ -105,21 +121,48 @@ def _compact(db: sqlite3.Connection) -> None:
 
 
 def _databases(db: sqlite3.Connection, home: Path) -> Iterator[sqlite3.Connection]:
-    yield db
     for folder in backups.listing(home):
         with closing(state.connect(folder / "state.db", 30)) as copy:
             yield copy
+    yield db
 
 
-def _stored(
-    home: Path, root: Path, eraser: Eraser
-) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
-    """Each file, and how to erase from it. What sessions are given comes first."""
-    plain = [home / "USER.md", *home.glob("projects/*/PROJECT.md")]
-    plain += [*(root / page for page in wiki.scan(root, is_whole=True)), *home.glob("logs/*")]
+def notes(home: Path, root: Path) -> list[Path]:
+    """The hot tier, the pages, and the hot tier's backups. What sessions are given comes first."""
+    found = [home / "USER.md", *home.glob("projects/*/PROJECT.md")]
+    found += [root / page for page in wiki.scan(root, is_whole=True)]
     copies = [path for each in backups.listing(home) for path in backups.plain_files(each)]
-    plain += [path for path in copies if path.suffix == ".md"]
+    return found + [path for path in copies if path.suffix == ".md"]
+
+
+def configs(home: Path) -> list[Path]:
+    return [folder / "config.json" for folder in (home, *backups.listing(home))]
+
+
+def erased_config(eraser: Eraser, data: bytes) -> bytes:
+    """A setting that would become invalid stays, and so does one that keeps something safe."""
+    try:
+        values = json.loads(decode(data))
+        changed = dict(values)
+    except (ValueError, TypeError):
+        return data
+    for name, value in values.items() if isinstance(values, dict) else ():
+        setting, new = vars(Settings).get(name), eraser.walk(value)
+        if name not in LOAD_BEARING:
+            with suppress(Problem):
+                if isinstance(setting, Setting):
+                    setting.check(str(new), "config.json")
+                changed[name] = new
+    return data if changed == values else (json.dumps(changed, indent=2) + "\n").encode()
+
+
+def _stored(home: Path, intent: Intent) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
+    """Each file, and how to erase from it."""
+    eraser = intent.eraser()
+    plain = [*notes(home, Path(intent.wiki)), *home.glob("logs/*")]
     yield from ((path, eraser.file) for path in plain)
+    yield from ((Path(path), eraser.skill) for path in intent.skills)
+    yield from ((path, partial(erased_config, eraser)) for path in configs(home))
     for folder in run_folders.listing(home):
         yield from ((p, eraser.file) for p in (*folder.glob("*.patch"), *folder.glob("*.log")))
         yield folder / run_folders.STATE, eraser.values

@@ -117,6 +117,9 @@ MIGRATIONS = (
         operation INTEGER NOT NULL, name TEXT NOT NULL, row TEXT NOT NULL,
         before TEXT NOT NULL, after TEXT NOT NULL);
     CREATE INDEX edits_by_path ON edits (path);
+    CREATE TABLE distilled (path TEXT PRIMARY KEY) WITHOUT ROWID;
+    INSERT INTO schedule SELECT '', 'rescrub', 0
+        WHERE EXISTS (SELECT 1 FROM operations UNION ALL SELECT 1 FROM project_keys);
     CREATE INDEX moves_by_operation ON moves (operation);
     ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
     CREATE INDEX sessions_by_parent ON sessions (parent)

@@ -14,8 +14,8 @@ from second_brain.notes import find, standing
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
 from second_brain.redact import scrub_line
-from second_brain.store import attempts, pages, wiki
-from second_brain.text import decode, digest, moment, one_line, slug
+from second_brain.store import attempts, pages, skills, wiki
+from second_brain.text import decode, moment, one_line, slug
 from second_brain.work import advice
 
 SECTIONS = {
@@ -27,7 +27,6 @@ SECTIONS = {
 # A skill is read whole, so it has to stay short.
 MAX_ITEMS = 40
 ITEM_CHARS = 600
-MARK = "<!-- Written by `sb distill`, {} -->\n"
 
 
 def records(memory: Memory, *, with_global: bool = False) -> Iterator[Record]:
@@ -70,13 +69,18 @@ def distill(
         )
     text = _skill(project_name(memory.project), file, sections)
     try:
-        if not force and (old := files.read(file)) is not None and not _is_ours(decode(old)):
+        if (
+            not force
+            and (old := files.read(file)) is not None
+            and not skills.is_untouched(decode(old))
+        ):
             raise Problem(
                 f"{file} was not written by `sb distill`, or was edited since; name another "
                 "place, or overwrite it with --force."
             )
         file.parent.mkdir(parents=True, exist_ok=True)
-        files.replace(file, (text + MARK.format(digest(text))).encode(), 0o644)
+        skills.note(memory.db, file)  # So that a purge finds it.
+        files.replace(file, skills.signed(text).encode(), 0o644)
     except OSError as error:
         raise Problem(f"{file} cannot be written ({error.strerror}); name another place.") from None
     written = [record for section in sections.values() for record in section]
@@ -93,11 +97,6 @@ def _belongs(record: Record, now: float) -> bool:
 
 def _gravity(record: Record) -> int:
     return SEVERITIES.index(record.severity) if record.severity in SEVERITIES else 0
-
-
-def _is_ours(text: str) -> bool:
-    body, _, last = text.removesuffix("\n").rpartition("\n")
-    return f"{last}\n" == MARK.format(digest(f"{body}\n"))
 
 
 def _skill(project: str, file: Path, sections: dict[str, list[Record]]) -> str:

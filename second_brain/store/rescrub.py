@@ -1,0 +1,149 @@
+"""Scrubbing, once, what an earlier release stored when it knew fewer kinds of secret.
+
+Every step can be taken twice. Which lines and names are ours is read from the journal, so the
+journal is rewritten last, in one transaction, and a run that is killed is simply begun again.
+"""
+
+import json
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from second_brain import locks
+from second_brain.records import title_for
+from second_brain.redact import redact, scrub
+from second_brain.settings import Settings
+from second_brain.store import header, purging, rewriting, run_folders, skills, wiki
+from second_brain.store.erasure import Rewriter
+from second_brain.text import clean, decode, digest, without_private
+
+TASK = "rescrub"  # In the schedule, put there by the migration, until it is done.
+# These are the person's own commands, and are run as they are written.
+RUN_AGAIN = ("test", "command", "setup")
+FREE_FIELDS = ("title", "quote", "about", "tags")
+
+
+def is_due(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM schedule WHERE task = ?", [TASK]).fetchone() is not None
+
+
+def archives(home: Path) -> None:
+    """This is most of the work, and needs no write lock."""
+    scrubber = Scrubber()
+    for path in list(home.glob("transcripts/*/*.jsonl")):
+        busy = "An import is still running; old conversations are scrubbed after it."
+        with locks.hold(home / "run" / "archive.lock", purging.ARCHIVE_WAIT_SECONDS, busy=busy):
+            purging.rewrite({path: scrubber.archive})
+
+
+def the_rest(db: sqlite3.Connection, settings: Settings) -> None:
+    """The caller holds the write lock."""
+    home, scrubber = settings.home, Scrubber()
+    scrubber.study(db)
+    ways = dict.fromkeys(purging.notes(home, settings.wiki), scrubber.file)
+    ways |= dict.fromkeys(home.glob("logs/*"), scrubber.log)
+    for folder in run_folders.listing(home):
+        ways |= dict.fromkeys(folder.glob("*.log"), scrubber.log)
+        ways[folder / run_folders.STATE] = scrubber.values
+    ways |= dict.fromkeys(skills.listing(db, settings), scrubber.skill)
+    purging.rewrite(ways)
+    purging.rename(settings.wiki, {f"{a}.md": f"{b}.md" for a, b in scrubber.renamed.items()})
+    purging.rewrite_databases(db, home, scrubber)
+    db.execute("DELETE FROM schedule WHERE task = ?", [TASK])
+
+
+class Scrubber(Rewriter):
+    """In Markdown it changes only lines that we wrote, and none that a person did."""
+
+    kept_columns = frozenset({("trials", "command")})
+    kept_keys = RUN_AGAIN
+
+    def __init__(self) -> None:
+        super().__init__({})
+        self._ours: set[str] = set()
+        self._titles: dict[str, str] = {}  # Old to new. A cut may have left half a secret in one.
+
+    def study(self, db: sqlite3.Connection) -> None:
+        """Learn from the journal what we wrote."""
+        query = """
+            SELECT operation, root, path, before, after FROM edits JOIN operations ON id = operation
+            WHERE undoes IS NULL ORDER BY operation"""
+        operations = defaultdict(list)
+        for number, *edit in db.execute(query):
+            operations[number].append(edit)
+        for edits in operations.values():
+            old = {line for *_, before, _ in edits for line in _lines(before)}
+            new = {line for *_, after in edits for line in _lines(after)}
+            # What a person wrote stays theirs when we move it from the hot tier to a page.
+            if all(line in self._ours or scrub(line) == clean(line) for line in old - new):
+                self._ours |= new - old
+                for tier, path, before, after in edits:
+                    if tier == "wiki" and before is None and after:
+                        self._study_name(path[:-3], decode(after))
+
+    def _study_name(self, page: str, text: str) -> None:
+        fields, body, _ = header.read(clean(text))
+        old = str(fields.get("title") or title_for(body))
+        is_automatic = old == title_for(body) and scrub(body) != body
+        new = (title_for(scrub(body)) if is_automatic else scrub(old).strip()) or "Note"
+        if new == old:
+            return
+        self._titles[old] = new
+        path, name = PurePosixPath(page), wiki.name_for(old)
+        if re.fullmatch(rf"{re.escape(name)}(?:-\d+)?", path.name) and name != wiki.name_for(new):
+            self.renamed[page] = str(path.with_name(f"{wiki.name_for(new)}-{digest(page, 4)}"))
+
+    def text(self, text: str) -> str:
+        text = self.relinked(text)
+        for old, new in self._titles.items():
+            text = text.replace(old, new)
+        return text if (safe := scrub(text)) == clean(text) else safe
+
+    def file(self, data: bytes) -> bytes:
+        if not self._ours.intersection(_lines(data)):
+            return data
+        try:
+            return rewriting.plain(data, self._markdown)
+        except UnicodeError:
+            return data  # A person has saved it in an encoding that we never write.
+
+    def _markdown(self, text: str) -> str:
+        fields, body, _ = header.read(text)
+        head = text[: len(text) - len(body)] if text.endswith(body) else ""
+        lines = text[len(head) :].split("\n")
+        safe = redact(self.relinked("\n".join(lines)), keep_lines=True).split("\n")
+        text = head + "\n".join(
+            without_private(new) if old in self._ours else old
+            for old, new in zip(lines, safe, strict=True)
+        )
+        written = self._ours.intersection(head.split("\n"))
+        changes = {
+            name: new
+            for name in (*FREE_FIELDS, "superseded_by")
+            if (old := fields.get(name)) and (new := self.walk(old)) != old
+            if written.issuperset(header.dump({name: old}).splitlines())
+        }
+        with suppress(header.BadHeader):  # Then a person has been at it.
+            return header.update(text, changes) if changes else text
+        return text
+
+    def log(self, data: bytes) -> bytes:
+        def line(text: str) -> str:
+            return self.json(text) if text.startswith("{") else self.text(text)
+
+        return rewriting.encoded(data, lambda text: "\n".join(map(line, text.split("\n"))))
+
+    def shorter(self, line: str) -> Iterator[str]:
+        """A mark is longer than a short password."""
+        with suppress(ValueError):
+            line = json.dumps(json.loads(line), ensure_ascii=False, separators=(",", ":"))
+        yield line
+        for mark in ("[redacted]", "***", "*"):
+            yield re.sub(r"\[redacted:[\w-]+\]", mark, line)
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return decode(data).split("\n") if data else []
