@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from mcp.server import MCPServer
-from mcp.types import CallToolResult, InputRequiredResult, Tool
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 
 from mcp_server import (
     attempt_tools,
@@ -20,6 +20,7 @@ from mcp_server import (
     dream_tools,
     guests,
     knowledge_tools,
+    lines,
     recall_tools,
     task_tools,
 )
@@ -46,6 +47,9 @@ class Server(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: calls.Call | None = None
     ) -> CallToolResult | InputRequiredResult:
+        if name == lines.TOO_LARGE:
+            refusal = TextContent(type="text", text=lines.REFUSAL)
+            return CallToolResult(content=[refusal], is_error=True)
         if self.guest and context and (ask := await self.guest.prepare(name, arguments, context)):
             return ask
         return await super().call_tool(name, arguments, context)
@@ -114,7 +118,7 @@ class Requests(io.RawIOBase):
 
     def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
         if not self._rest:
-            line = self._source.readline()
+            line = lines.read(self._source)
             if re.search(rb'"name": ?"hook".{0,100}"UserPromptSubmit"', line[:300]):
                 line = payloads.trim(line)
             if b"\\ud" in line or b"\\uD" in line:

@@ -14,6 +14,7 @@ import time
 from contextlib import suppress
 from typing import IO, Any
 
+from mcp_server import lines
 from second_brain import __version__, install, processes
 
 POLL_SECONDS = 0.25
@@ -101,6 +102,6 @@ def serve() -> None:
     processes.detach("drain", "--background")  # The worker installs before it does anything else.
     standby = Standby()
     threading.Thread(target=standby.hand_over, daemon=True).start()
-    for line in sys.stdin.buffer:
+    while line := lines.read(sys.stdin.buffer):
         standby.receive(line)
     os._exit(0)  # That closes the real server's stdin, and it ends too.

@@ -10,7 +10,7 @@ import time
 import zlib
 from pathlib import Path
 
-from second_brain import files, locks
+from second_brain import clock, files, locks
 from second_brain.errors import Problem
 from second_brain.processes import ROOT
 
@@ -66,7 +66,8 @@ def ensure(*, background: bool) -> bool:
         return False
     try:
         (folder() / REMOVED).unlink(missing_ok=True)
-        if background and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS:
+        since_failure = clock.age(failed.stat().st_mtime if failed.exists() else 0, time.time())
+        if background and since_failure < RETRY_SECONDS:
             return False
         print("sb: installing dependencies, once; this can take a minute.", file=sys.stderr)
         with locks.try_hold(
@@ -103,7 +104,7 @@ def add_vectors() -> None:
         importlib.invalidate_caches()
 
 
-def tidy() -> None:
+def tidy(now: float) -> None:
     """Mark this environment as in use, and remove those that updates have long left behind."""
     import shutil
 
@@ -111,7 +112,7 @@ def tidy() -> None:
         env = environment()
         (env / "ready").touch()
         for ready in env.parent.glob("*/ready"):
-            if time.time() - ready.stat().st_mtime > UNUSED_DAYS * 86400:
+            if now - ready.stat().st_mtime > UNUSED_DAYS * 86400:
                 ready.unlink()
                 shutil.rmtree(ready.parent, ignore_errors=True)
 

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from second_brain import files
+from second_brain import clock, files
 from second_brain.redact import scrub_line
 from second_brain.text import timestamp
 
@@ -42,7 +42,8 @@ def append(log: Path, line: str) -> None:
 
 def recent(home: Path, since: float) -> list[str]:
     lines = (files.read(path(home)) or b"").decode(errors="replace").splitlines()
-    return [line for line in lines if line >= timestamp(since)]
+    first, last = timestamp(since), timestamp(time.time() + clock.SLACK_SECONDS)
+    return [line for line in lines if first <= line < last]
 
 
 def _place(cause: BaseException) -> str:

@@ -92,8 +92,8 @@ class Settings:
     llm = Setting(
         choice("auto", "api", "claude", "off"),
         "auto",
-        "How a model is reached: by ANTHROPIC_API_KEY (api), by your Claude Code login (claude), "
-        "or by the first of those that is there (auto).",
+        "How a model is reached: by the account that Claude Code uses (auto), by that account "
+        "always through `claude -p` (claude), or by ANTHROPIC_API_KEY, approved or not (api).",
     )
     model_fast = Setting(str, "claude-haiku-5-5", "The model that reads conversations.")
     model_balanced = Setting(str, "claude-sonnet-5-6", "The model that consolidates, in a dream.")

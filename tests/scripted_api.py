@@ -5,6 +5,7 @@ import threading
 import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 OURS = (
     "You are given one source file",
@@ -29,6 +30,18 @@ def candidates(*found):
     return json.dumps({"candidates": list(found)})
 
 
+class Stop(NamedTuple):
+    """An answer that ends for this reason."""
+
+    reason: str
+
+
+class Error(NamedTuple):
+    status: int
+    message: str = "scripted failure"
+    retry_after: str = ""
+
+
 class Api:
     """A turn is text, a tool call, an HTTP status, or a function from the request to one of those.
 
@@ -36,7 +49,7 @@ class Api:
     """
 
     def __init__(self):
-        self.url = ""
+        self.url, self.headers = "", []
         self.script, self.requests = [], []  # The client's conversation.
         self.extractions, self.extraction_requests = [], []  # Our extractor's calls.
         # Conversations that run side by side: each has a mark in its first message, and a script.
@@ -65,13 +78,17 @@ def serve():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            api.headers.append(
+                {"path": self.path} | {k.lower(): v for k, v in self.headers.items()}
+            )
             if self.path.split("?")[0] != "/v1/messages":
                 return self.reply(404, "{}")
             request = json.loads(body)
             turn = api.next_turn(request)
-            if isinstance(turn, int):
-                error = {"type": "api_error", "message": "scripted failure"}
-                return self.reply(turn, json.dumps({"type": "error", "error": error}))
+            turn = Error(turn) if isinstance(turn, int) else turn
+            if isinstance(turn, Error):
+                error = {"type": "error", "error": {"type": "api_error", "message": turn.message}}
+                return self.reply(turn.status, json.dumps(error), retry_after=turn.retry_after)
             message = _message(turn, request["model"])
             if not request.get("stream"):
                 return self.reply(200, json.dumps(message))
@@ -80,11 +97,13 @@ def serve():
             )
             return self.reply(200, "".join(events), "text/event-stream")
 
-        def reply(self, status, text, kind="application/json"):
+        def reply(self, status, text, kind="application/json", retry_after=""):
             with suppress(ConnectionError):
                 self.send_response(status)
                 self.send_header("content-type", kind)
                 self.send_header("content-length", str(len(text.encode())))
+                if retry_after:
+                    self.send_header("retry-after", retry_after)
                 self.end_headers()
                 self.wfile.write(text.encode())
 
@@ -106,6 +125,8 @@ def running(handler):
 
 
 def _message(turn, model):
+    if isinstance(turn, Stop):
+        return _message("{", model) | {"stop_reason": turn.reason}
     is_text = isinstance(turn, str)
     calls = [] if is_text else turn if isinstance(turn, list) else [turn]
     blocks = [{**call, "id": f"toolu_{uuid.uuid4().hex}"} for call in calls]

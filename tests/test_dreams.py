@@ -44,12 +44,12 @@ def add(world, *texts, days_ago=1):
 
 @pytest.fixture
 def untidy(world):
+    [faded] = remember(world, "The old fax gateway needs a reboot.", days_ago=400)
+    remember(world, "We chose a monorepo.", days_ago=400, kind="decision")
     port, twin = remember(
         world, "The API port is 8080.", "We deploy the blog with Netlify.", days_ago=9
     )
     add(world, "The API port is 9090.", "The admin port is 7070.", "Deploy the blog with Netlify")
-    [faded] = remember(world, "The old fax gateway needs a reboot.", days_ago=400)
-    remember(world, "We chose a monorepo.", days_ago=400, kind="decision")
     [first] = remember(world, "Invoice exports round VAT to cents.", days_ago=3)
     remember(world, "Invoice exports skip VAT for charities.")
     world.say(
@@ -221,6 +221,7 @@ def test_each_pass_of_the_engine_has_its_switch(vector_world, off):
     faded = world.json("remember", "Koalas sleep.", SB_AUTO_ACCEPT="all", **AGENT)["id"]
     world.drain()
     world.drain(**later(400))
+    world.drain(**later(408))  # A jump of the clock is believed once it has lasted.
     ran = {
         "AUTO_RETENTION": world.json("dream", "show", held)["status"] == "archived",
         "AUTO_MAINTAIN": world.json("show", faded)["status"] == "archived",

@@ -135,7 +135,7 @@ def test_a_model_reads_the_newest_first_stops_at_the_cap_and_goes_on_another_tim
 
     for age in (3, 1, 5, 2, 4):
         history(world, f"s{age}", age, prompt(f"look into ticket-{age}"), answer("It is closed."))
-    world.environ["SB_DAILY_TOKENS"] = "6000"
+    world.environ["SB_DAILY_TOKENS"] = "6600"
     learned = learn_here(world)
     assert read() == ["1", "2", "3"] and learned.unread == 2
     assert "daily_tokens" in learned.why_unread

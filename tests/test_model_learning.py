@@ -223,10 +223,10 @@ def test_turns_are_batched_and_each_is_sent_once(world, api):
         world.say(prompt(f"Turn {number}"), event="SessionEnd")
         world.drain(background=True)
     assert [json.dumps(request).count("Turn ") for request in api.extraction_requests] == [5, 1]
-    assert world.json("status")["spend"]["today"] == 0.003
+    assert world.json("status")["spend"]["today"] == 0.0003
 
 
-@pytest.mark.parametrize(("cap", "value"), [("DAILY_BUDGET", "0.02"), ("DAILY_TOKENS", "9000")])
+@pytest.mark.parametrize(("cap", "value"), [("DAILY_BUDGET", "0.002"), ("DAILY_TOKENS", "9000")])
 def test_the_daily_cap_holds_and_the_rest_waits_for_tomorrow(world, api, cap, value):
     world.environ[f"SB_{cap}"] = value
     failed = [learn(world, api).failed for _ in range(9)]
@@ -258,6 +258,7 @@ def test_a_failed_call_stores_nothing_backs_off_and_is_tried_again(world, api, f
 def test_no_model_is_called_when_it_is_off_or_may_have_been(world, api, config):
     world.sb("setup")
     del world.environ["SB_LLM"]  # It would outrank the file. The key makes `auto` choose the API.
+    put(world.home / ".claude.json", '{"customApiKeyResponses": {"approved": ["dummy"]}}')
     (world.state / "config.json").write_text(config, encoding="utf-8")
     learn(world, api, LESSON)
     assert api.extraction_requests == []
@@ -286,7 +287,7 @@ def test_what_the_person_undid_is_not_brought_back_by_the_model(world, api):
 
 
 def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_the_caps(world, api):
-    world.environ |= {"SB_CALL_TOKENS": "12000", "SB_DAILY_BUDGET": "0.016"}
+    world.environ |= {"SB_CALL_TOKENS": "12000", "SB_DAILY_BUDGET": "0.0019"}
     for number in range(500):
         world.say(prompt(f"Step-{number}."), *tool_call("Read", {"file_path": "a"}, "data " * 2000))
         if number % 100 == 0:
@@ -296,7 +297,7 @@ def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_t
     steps = re.findall(r"Step-\d+", "".join(sent))
     assert len(steps) == len(set(steps)) > 0 and max(map(len, sent)) < 2 * 12_000
     status = world.json("status")
-    assert status["spend"]["today"] <= 0.016 and status["awaiting_model"] == 1
+    assert status["spend"]["today"] <= 0.0019 and status["awaiting_model"] == 1
     assert f"{len(sent)} calls" in world.sb("status")
 
 
@@ -314,12 +315,14 @@ def test_five_sessions_that_fail_to_authenticate_are_told_once_and_drain_later(w
 
 
 @pytest.mark.logs_errors
-def test_turns_that_a_model_never_answers_are_given_up_after_three_tries(world, api):
+def test_turns_that_a_model_never_answers_wait_a_day_after_three_tries(world, api):
     api.extractions += ["No."] * 9
     world.say(answer("Something."))
     for _ in range(5):
         world.drain()
     assert len(api.extraction_requests) == 3
+    world.drain(clock=lambda: time.time() + 2 * 86400)
+    assert len(api.extraction_requests) == 4
 
 
 @pytest.mark.logs_errors
@@ -440,8 +443,8 @@ def test_an_answer_that_was_on_its_way_during_a_purge_is_dropped(world, api):
 @pytest.mark.parametrize(
     ("event", "dollars"),
     [
-        ({"type": "stream_event", "event": {"delta": {"stop_reason": "max_tokens"}}}, 0.02),
-        ({"type": "result", "is_error": False}, 0.02),
+        ({"type": "stream_event", "event": {"delta": {"stop_reason": "max_tokens"}}}, 0.005),
+        ({"type": "result", "is_error": False}, 0.005),
         (
             {
                 "type": "result",

@@ -59,10 +59,10 @@ def test_a_brief_rests_on_what_it_was_given_shows_its_cost_and_is_not_kept(world
     assert "- Retries once took billing down. [retries]\n" in said and "Invented" not in said
     assert "- Duplicates. Cost: $0 [hooks.py#deliver_webhook]\n" in said
     assert "2 ids that it was not given" in said and "1 point on memory" in said
-    assert said.endswith("Cost: $0.007 for 1,100 tokens. $0.49 of today's $0.50 is left.")
+    assert said.endswith("Cost: $0.006 for 1,100 tokens. $0.49 of today's $0.50 is left.")
     assert b"Lose fewer" not in world.stored()
     with world.memory() as memory:
-        assert spend.since(memory.db, 0, "advisor") == (1, 1100, 0.0075)
+        assert spend.since(memory.db, 0, "advisor") == (1, 1100, 0.006)
 
 
 @pytest.mark.parametrize("route", ["api", "claude"])

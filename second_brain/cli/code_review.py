@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from second_brain import inputs
 from second_brain.cli.shared import (
     Amount,
     json_option,
@@ -77,7 +78,7 @@ def submit(as_json: bool) -> None:
     """
     if sys.stdin.isatty():
         raise Problem("There is no answer on stdin; pipe one in.")
-    job, entries = folder.submit(settings().home, decode(sys.stdin.buffer.read()))
+    job, entries = folder.submit(settings().home, decode(inputs.read_stdin()))
     report(as_json, {"job": job, "entries": entries}, f"Kept the answer to {job}.")
 
 

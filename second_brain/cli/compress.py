@@ -1,5 +1,6 @@
 """`sb compress`: the hook's output filter, for a pipe."""
 
+import shutil
 import sys
 
 import click
@@ -14,10 +15,16 @@ def compress(line: str) -> None:
 
     Example: sb compress --command "pytest -v" < test.log
     """
-    from second_brain import shell
+    from second_brain import inputs, shell
     from second_brain.compression import saved, shorten
 
-    data = sys.stdin.buffer.read()
+    data = sys.stdin.buffer.read(inputs.MAX_MESSAGE_BYTES + 1)
+    if len(data) > inputs.MAX_MESSAGE_BYTES:
+        # A filter must lose nothing, so what is too large to shorten passes through.
+        sys.stdout.buffer.write(data)
+        shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
     output = data.decode("utf-8", errors="surrogateescape")
     if shortened := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         try:

@@ -1,10 +1,10 @@
 """Commands that read and write records."""
 
-import sys
 from collections.abc import Sequence
 
 import click
 
+from second_brain import inputs
 from second_brain.cli.shared import (
     actor,
     json_option,
@@ -24,7 +24,7 @@ text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
 
 
 def text_of(words: tuple[str, ...]) -> str:
-    return decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+    return decode(inputs.read_stdin()) if words == ("-",) else " ".join(words)
 
 
 def written(

@@ -82,7 +82,7 @@ def _verdict(found: list[checks.Check], as_json: bool) -> int:
 
 @click.group()
 def auth() -> None:
-    """The two routes to a model: an API key, or your Claude Code login.
+    """The two routes to a model: the API with a key, or Claude Code with its own account.
 
     Example: sb auth status
     """
@@ -91,7 +91,7 @@ def auth() -> None:
 @auth.command("status")
 @json_option
 def auth_status(as_json: bool) -> None:
-    """Show which route is in use, and how to set up the other. It calls no model.
+    """Show which route and account are in use, and why. It calls no model.
 
     Example: sb auth status
     """
@@ -103,7 +103,7 @@ def auth_status(as_json: bool) -> None:
 @auth.command("doctor")
 @json_option
 def auth_doctor(as_json: bool) -> int:
-    """Try each route with one tiny call. Exits 1 if the one in use fails.
+    """Try each route that may be used with one tiny call. Exits 1 if the one in use fails.
 
     Example: sb auth doctor
     """

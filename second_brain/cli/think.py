@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from second_brain import inputs
 from second_brain.cli.shared import json_option, open_memory, report
 from second_brain.text import decode
 
@@ -19,7 +20,7 @@ def think(words: tuple[str, ...], as_json: bool) -> None:
     """
     from second_brain.context import advisor
 
-    request = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+    request = decode(inputs.read_stdin()) if words == ("-",) else " ".join(words)
     with open_memory() as memory:
         if sys.stderr.isatty():
             print("Asking the deep model, which can take a minute.", file=sys.stderr)

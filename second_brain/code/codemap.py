@@ -10,6 +10,7 @@ from second_brain import locks, log
 from second_brain.code import database, languages
 from second_brain.errors import Problem
 from second_brain.settings import Settings
+from second_brain.store.damage import is_damage
 from second_brain.store.state import release
 
 if TYPE_CHECKING:
@@ -65,8 +66,7 @@ class CodeMap:
         except database.Outdated:
             pass
         except sqlite3.DatabaseError as error:
-            # Its subclasses are a lock or a full disk, unless they miss a table or a column.
-            if type(error) is not sqlite3.DatabaseError and "no such" not in str(error):
+            if not is_damage(error, self.path, database.SCHEMA):
                 raise
             log.error(self.settings.home, "the code map, now rebuilt", error)
         self.discard()

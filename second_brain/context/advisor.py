@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from second_brain.code.codemap import CodeMap
 from second_brain.errors import Problem
 from second_brain.llm import calls, spend
-from second_brain.llm.base import BadAnswer, OverBudget, Refused, Unreachable
+from second_brain.llm.base import OverBudget, Refused, Unanswered, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import find
 from second_brain.records import UNREVIEWED
@@ -59,7 +59,7 @@ def think(memory: Memory, request: str) -> dict[str, Any]:
     settings, request = memory.settings, scrub(request).strip()
     if not request:
         raise Problem('There is no request; give one, as in `sb think "Move sessions to Redis"`.')
-    if reason := calls.why_not(settings):
+    if reason := calls.why_not(settings, memory.root):
         step = "`sb config set llm auto` allows one" if settings.llm == "off" else ""
         raise Refused(f"The advisor needs a model, and {reason}; {step or 'see `sb auth status`'}.")
     room = _room(memory)
@@ -78,7 +78,7 @@ def think(memory: Memory, request: str) -> dict[str, Any]:
         answer = calls.ask(memory.db, settings, now, question, Advice)
     except Refused:
         raise
-    except (Unreachable, BadAnswer) as failure:
+    except (Unreachable, Unanswered) as failure:
         raise Problem(f"{failure} Try again; `sb status` shows what was spent.") from None
     ids = list(dict.fromkeys(each.id for each in given))
     return _checked(answer, set(ids)) | {

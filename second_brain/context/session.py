@@ -217,7 +217,7 @@ def dream_banner(memory: Memory) -> str:
 
 def _suggestion(memory: Memory) -> str:
     db, project, now = memory.db, memory.project, memory.now()
-    if now - schedule.last(db, project, schedule.SUGGESTION) < WEEK:
+    if not schedule.is_due(db, project, schedule.SUGGESTION, now, WEEK):
         return ""
     written = projects.writes_since(db, project, schedule.last(db, project, schedule.DREAM))
     if written < ENOUGH_FOR_A_DREAM:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from second_brain import provenance, user_text
+from second_brain.learning.candidates import SHORT_LIFE_DAYS
 from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.notes import contradictions, corrections, find, standing
@@ -14,7 +15,7 @@ from second_brain.notes.write import expecting
 from second_brain.records import Change, Record
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import subject_terms
-from second_brain.store import archive, dreams, relations, sessions, usage
+from second_brain.store import archive, clock_jumps, dreams, relations, sessions, usage
 from second_brain.store.expiry import DAY
 from second_brain.store.transcript import PROMPTERS
 from second_brain.text import clean, moment, one_line, shorten, timestamp, without_private
@@ -157,8 +158,9 @@ def _stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
 
 def expired(memory: Memory) -> Iterator[Change]:
     """Learned notes that were to last only some weeks, once those are over."""
-    for note in _notes(memory):
-        is_over = 0 < moment(note.tie("valid_to") or "") < memory.now()
+    now = clock_jumps.believed(memory.db, memory.now())
+    for note in _well_dated(memory, SHORT_LIFE_DAYS * DAY, now):
+        is_over = 0 < moment(note.tie("valid_to") or "") < now
         if is_over and provenance.said_in(find.fetch(memory, note.id).record.source):
             yield _retire(note, "archived", "it was about a passing state")
 
@@ -166,9 +168,10 @@ def expired(memory: Memory) -> Iterator[Change]:
 def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     """Old pages that no session has been given or has fetched. Decisions and rules do not fade."""
     days = FADED_HALF_LIVES * memory.settings.half_life_days
-    cutoff = memory.now() - days * DAY
+    now = clock_jumps.believed(memory.db, memory.now())
+    cutoff = now - days * DAY
     used = usage.records_since(memory.db, cutoff)
-    for note in _notes(memory):
+    for note in _well_dated(memory, days * DAY, now):
         is_old = days and 0 < note.time < cutoff and note.id not in used
         may_fade = note.kind in ("note", "lesson") and note.source.startswith("page:")
         # A page that the person wrote by hand is theirs to tidy.
@@ -179,6 +182,12 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
             and not find.fetch(memory, note.id).is_by_hand
         ):
             yield _retire(note, "archived", f"no session has used it in {days:g} days")
+
+
+def _well_dated(memory: Memory, seconds: float, now: float) -> list[Passage]:
+    """Without those that a clock that was behind has written in the last `seconds`."""
+    misdated = clock_jumps.misdated_pages(memory.db, now - seconds, now)
+    return [note for note in _notes(memory) if note.source.removeprefix("page:") not in misdated]
 
 
 def _notes(memory: Memory) -> list[Passage]:

@@ -15,7 +15,7 @@ from second_brain.learning import save
 from second_brain.memory import Memory
 from second_brain.notes import standing
 from second_brain.settings import Settings
-from second_brain.store import checkouts, dreams, expiry, schedule, usage
+from second_brain.store import checkouts, clock_jumps, dreams, expiry, schedule, usage
 from second_brain.store.expiry import DAY
 from second_brain.text import count
 
@@ -43,25 +43,26 @@ def due(memory: Memory) -> list[tuple[Pass, str]]:
         for each in PASSES
         if is_on(memory.settings, each.switch)
         for project in (projects if each.for_each_project else [""])
-        if memory.now() - schedule.last(memory.db, project, each.name) >= each.every_days * DAY
+        if schedule.is_due(memory.db, project, each.name, memory.now(), each.every_days * DAY)
     ]
 
 
 def retention(memory: Memory) -> None:
     """Nothing that a person would miss is deleted. An archived dream is still searched."""
-    db, month_ago = memory.db, memory.now() - HELD_DAYS * DAY
+    db, now = memory.db, clock_jumps.believed(memory.db, memory.now())
+    month_ago = now - HELD_DAYS * DAY
     fetched = usage.records_since(db, 0, "fetched")
     for dream in dreams.select(db, ["pending"]):
         names = [dream.id, *(note.id for note in dreams.held(dream))]
         if dream.time < month_ago and not any(name in fetched for name in names):
             dreams.set_status(db, dream.id, "archived")
             memory.reindex([f"dream:{dream.id}"])
-    expiry.expire(db, memory.settings.home, memory.now())
+    expiry.expire(db, memory.settings.home, now)
     for root in (root for root in checkouts.roots(db) if not Path(root).exists()):
         CodeMap(memory.settings, Path(root), memory.wait).discard()  # A worktree that is gone.
         standing.forget(memory, Path(root))
         checkouts.forget(db, root)
-    install.tidy()
+    install.tidy(now)
 
 
 def map_code(memory: Memory, root: Path) -> None:
@@ -96,7 +97,8 @@ def consolidation(memory: Memory) -> None:
     if not schedule.last(db, project, CONSOLIDATION):
         return
     # A note is dated by when it was said, which may be a little before it was learned.
-    since = schedule.last(db, project, CONSOLIDATED) - DAY
+    last = schedule.last(db, project, CONSOLIDATED)
+    since = last - DAY if last <= memory.now() else 0
     if changes := consolidate.fresh(memory, consolidate.by_rules(memory, since)):
         memory.hold(changes)
     schedule.note(db, project, CONSOLIDATED, memory.now())

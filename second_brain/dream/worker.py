@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from second_brain import locks, log
+from second_brain import clock, locks, log
 from second_brain.context import prepare
 from second_brain.dream import consolidate, engine, second_look
 from second_brain.dream.host import proposal
@@ -12,7 +12,7 @@ from second_brain.dream.share import incoming
 from second_brain.errors import Problem
 from second_brain.learning import learn
 from second_brain.llm import calls
-from second_brain.llm.base import OverBudget, Refused
+from second_brain.llm.base import NoCredit, OverBudget, Refused, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import purge, refiling
 from second_brain.search import model
@@ -20,6 +20,7 @@ from second_brain.store import (
     archive,
     audit,
     checkouts,
+    clock_jumps,
     dreams,
     failures,
     missed,
@@ -115,6 +116,7 @@ class Worker:
         if rescrub.is_due(self.db) and self._may_try(SCRUBBING):
             with self._task(SCRUBBING):
                 purge.scrub_old_store(self.memory)
+        clock_jumps.observe(self.db, self.memory.now())
         with self._task(missed.TASK):
             missed.queue(self.db, self.memory.settings, self.memory.now())
         self._queue_unread()
@@ -130,7 +132,7 @@ class Worker:
             self.memory.scan()
             # Capture indexes what it archives, so this is only for an archive deleted by hand.
             now, conversations = self.memory.now(), self.memory.conversations
-            is_due = now - schedule.last(self.db, "", INDEX) >= DAY or not conversations.is_scanned
+            is_due = schedule.is_due(self.db, "", INDEX, now, DAY) or not conversations.is_scanned
             if is_due or not self.background:
                 conversations.scan()
                 schedule.note(self.db, "", INDEX, now)
@@ -199,6 +201,7 @@ class Worker:
             s
             for s in sessions.unmodelled(self.db)
             if project in ("", s.project) and self._may_read(s)
+            if learn.has_work_for_model(s, self.memory.now()) and learn.may_send(self.memory, s)
         ]
         ripe = [session for session in unread if dream or self._is_ripe(session)]
         if not ripe:
@@ -209,7 +212,7 @@ class Worker:
         return True
 
     def _is_ripe(self, session: Session) -> bool:
-        is_idle = self.memory.now() - session.seen > IDLE_SECONDS
+        is_idle = clock.age(session.seen, self.memory.now()) > IDLE_SECONDS
         is_full = session.learned_to - session.modelled_to > MODEL_BATCH_BYTES
         return not self.background or bool(session.ended) or is_idle or is_full
 
@@ -221,7 +224,8 @@ class Worker:
             self._capture(dream, project)
             while dream in dreams.ids(self.db, "running") and self._model(dream, project):
                 pass
-            has_model = not calls.why_not(memory.settings) and MODEL not in self.failed
+            root = self._checkout(project) or memory.root
+            has_model = not calls.why_not(memory.settings, root) and MODEL not in self.failed
             for propose in [consolidate.by_rules, consolidate.by_model][: 1 + has_model]:
                 if dream in dreams.ids(self.db, "running"):
                     with self._task(DREAMING, project):
@@ -237,7 +241,7 @@ class Worker:
             # It is advice, and soon out of date, so it is never tried again.
             audit.clear(self.db, session, f"review {file}")
             known = sessions.find(self.db, session)
-            if known and not calls.why_not(settings) and self._may_try(MODEL):
+            if known and learn.may_send(self.memory, known) and self._may_try(MODEL):
                 with self._task(MODEL, known.project):
                     second_look.review(self.memory, session, Path(file))
             return True
@@ -309,8 +313,15 @@ class Worker:
             log.error(self.memory.settings.home, task, error)
             known = isinstance(error, Problem)
             self.failed[task] = str(error) if known else f"{log.describe(error)}; see `sb doctor`."
-            lasting = isinstance(error, Refused)
-            failures.record(self.db, task, self.failed[task], self.memory.now(), lasting=lasting)
+            failures.record(
+                self.db,
+                task,
+                self.failed[task],
+                self.memory.now(),
+                lasting=isinstance(error, Refused),
+                retry_after=error.retry_after if isinstance(error, Unreachable) else 0,
+                unpaid=isinstance(error, NoCredit),
+            )
         else:
             if task not in self.failed:
                 failures.clear(self.db, task)

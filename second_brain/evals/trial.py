@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from second_brain import files, locks, running
+from second_brain import clock, files, locks, running
 from second_brain.errors import Problem
-from second_brain.llm.quarantine import SESSION_VARIABLES
+from second_brain.llm.route import SESSION_VARIABLES
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
 from second_brain.store import trials
@@ -76,7 +76,9 @@ def end(memory: Memory) -> Trial:
     if not trial.ended:
         # A session that was at work a moment ago is taken to end here.
         for entry in _latest(memory, trial):
-            if memory.now() - entry.seen < STILL_OPEN_SECONDS and os.path.isdir(entry.root):
+            if clock.age(entry.seen, memory.now()) < STILL_OPEN_SECONDS and os.path.isdir(
+                entry.root
+            ):
                 _snapshot(memory, entry, "after")
         trials.end(memory.db, trial, memory.now())
     _judge_all(memory, trial)

@@ -40,7 +40,7 @@ def prepare(
         if budget and not earlier[0].state["is_over"]:
             earlier[0].state["budget"] = budget
         return repo, earlier[0]
-    _require(settings)
+    _require(settings, memory.root)
     listed, digest = tasks.register(memory, repo, path)
     budget = budget or settings.run_budget
     if (share := budget / (len(ARMS) * len(listed))) < spend.LEAST_GRANT:
@@ -57,20 +57,20 @@ def _prompts(state: dict[str, Any]) -> set[str]:
     return {task["prompt"] for task in state["tasks"]}
 
 
-def _require(settings: Settings) -> None:
+def _require(settings: Settings, root: Path | None) -> None:
     if settings.in_agents_shell:
         raise Problem("This runs a file's commands and spends money; run it in your own terminal.")
     if not (processes.ROOT / "hooks" / "hooks.json").is_file():
         raise Problem(
             "This copy has no hooks to give an agent; use the plugin's `sb`, or a clone's."
         )
-    headless.require(settings)
+    headless.require(settings, root)
 
 
 def carry_out(settings: Settings, repo: Repo, run: runs.Run, show: Callable[[Row], object]) -> None:
     if run.state["is_over"]:
         return
-    _require(settings)
+    _require(settings, repo.root)
     crew = Crew(settings, repo, run, show)
     with run.held(), frozen.store(settings) as home:
         crew.tidy()

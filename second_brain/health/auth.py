@@ -4,28 +4,27 @@ from typing import Any
 
 from second_brain.errors import Problem
 from second_brain.health.doctor import Check
-from second_brain.llm import calls, quarantine
+from second_brain.llm import calls, route
 from second_brain.memory import Memory
 from second_brain.store import failures
-
-NAMES = {"api": "API key", "claude": "subscription"}
-KEY_FIRST = "it bills ANTHROPIC_API_KEY while that is set"
 
 
 def status(memory: Memory) -> dict[str, Any]:
     """It calls no model."""
     settings = memory.settings
-    via, program = calls.route(settings), quarantine.program(settings.environ)
+    chosen, program = route.choose(settings), route.program(settings.environ)
     return {
         "llm": settings.llm,
-        "route": via or None,
-        "why_not": calls.why_not(settings),
-        "api": {"key": bool(settings.environ.get("ANTHROPIC_API_KEY"))},
+        "route": chosen.via or None,
+        "account": chosen.account or None,
+        "why": chosen.why,
+        "why_not": calls.why_not(settings, memory.root),
+        "api": {"key": bool(route.variables(settings).get(route.KEY))},
         "claude": {
             "path": program,
-            "logged_in": program and quarantine.is_logged_in(settings.environ),
+            "logged_in": program and route.client_status(settings).get("loggedIn"),
         },
-        "models": {tier: calls.model_for(settings, tier, via) for tier in calls.ALIASES},
+        "models": {tier: calls.model_for(settings, tier, chosen.via) for tier in calls.ALIASES},
     }
 
 
@@ -33,15 +32,15 @@ def describe(found: dict[str, Any]) -> str:
     login = {True: "logged in", False: "not logged in: run /login there", None: "login unknown"}
     client = found["claude"]
     rows = {
-        "In use": NAMES.get(found["route"], f"no model ({found['why_not']})"),
+        "In use": f"no model ({found['why_not']})"
+        if found["why_not"]
+        else f"{found['account']}, by {found['route']}, because {found['why']}",
         "API key": "set" if found["api"]["key"] else "not set: export ANTHROPIC_API_KEY",
-        "Subscription": f"{client['path']}, {login[client['logged_in']]}"
+        "Claude Code": f"{client['path']}, {login[client['logged_in']]}"
         if client["path"]
         else "claude is not on PATH",
         "Models": ", ".join(f"{tier} {name}" for tier, name in found["models"].items()),
     }
-    if found["route"] == "claude" and found["api"]["key"]:
-        rows["In use"] = f"claude, but {KEY_FIRST}"
     return "\n".join(f"{name:<13} {value}" for name, value in rows.items())
 
 
@@ -53,25 +52,28 @@ def examine(memory: Memory) -> list[Check]:
         ready: bool
 
     settings, checks = memory.settings, []
+    chosen = route.choose(settings)
     available = {
         "api": (
-            settings.environ.get("ANTHROPIC_API_KEY"),
+            route.variables(settings).get(route.KEY),
             "export ANTHROPIC_API_KEY where Claude Code starts",
         ),
         "claude": (
-            quarantine.program(settings.environ),
+            route.program(settings.environ),
             "put claude on PATH, and run /login in it",
         ),
     }
     question = calls.Question("doctor", "fast", "Answer that you are ready.", '{"ready":"?"}')
     for via, (is_there, remedy) in available.items():
-        is_used = via == calls.route(settings)
+        is_used = via == chosen.via
         if settings.llm not in ("auto", via):
             checks.append(Check(via, "ok", f"not tried, because llm is {settings.llm}"))
         elif not is_there:
             checks.append(
                 Check(via, "error" if settings.llm == via else "warning", f"not set up; {remedy}")
             )
+        elif via == "api" and not is_used:
+            checks.append(Check(via, "ok", f"not tried, because {chosen.why}"))
         else:
             try:
                 calls.ask(memory.db, settings, memory.now(), question, Ready, via)
@@ -79,9 +81,7 @@ def examine(memory: Memory) -> list[Check]:
                 checks.append(Check(via, "error" if is_used else "warning", str(problem)))
                 continue
             proof = ", and proved its quarantine" if via == "claude" else ""
-            said = f"the {NAMES[via]} answered{proof}"
-            if via == "claude" and settings.environ.get("ANTHROPIC_API_KEY"):
-                said = f"claude answered{proof}, but {KEY_FIRST}"
+            said = f"the {chosen.account} answered{proof}"
             checks.append(Check(via, "ok", said + "; in use" * is_used))
             if is_used:  # The backlog need not wait out its pause.
                 failures.clear(memory.db, failures.MODEL)

@@ -51,7 +51,9 @@ def gather(memory: Memory) -> dict[str, Any]:
             "tokens": spent.tokens,
             "daily_tokens": settings.daily_tokens,
             "runs_today": spend.runs_today(db, memory.now()).dollars,
-            "last_30_days": spend.since(db, memory.now() - 30 * 86400).dollars,
+            "last_30_days": spend.since(
+                db, memory.now() - 30 * 86400, until=memory.now() + 86400
+            ).dollars,
         },
         "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
         "capped_messages": sum(session.capped for session in sessions.archived(db)),

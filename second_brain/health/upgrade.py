@@ -1,5 +1,6 @@
 """`sb upgrade`: does now, and reports, what would otherwise happen on first use after an update."""
 
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ def run(settings: Settings) -> Report:
         now = state.version(memory.db)
     if settings.vectors and not model.has_runtime():
         install.add_vectors()
-    install.tidy()
+    install.tidy(time.time())
     shims.refresh(settings.home)
     return Report(
         __version__,

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from second_brain import install, log, processes
+from second_brain import inputs, install, log, processes
 from second_brain.hooks import payloads
 from second_brain.settings import Settings
 
@@ -27,7 +27,7 @@ def run(event: str) -> None:
 
 
 def _answer(event: str, settings: Settings) -> dict[str, Any]:
-    sent = sys.stdin.buffer.read()
+    sent = inputs.read_payload()
     sent = payloads.trim(sent) if event == "UserPromptSubmit" else sent
     payload = json.loads(sent.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict):

@@ -2,7 +2,7 @@
 
 import time
 
-from second_brain import processes
+from second_brain import clock, processes
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
@@ -47,7 +47,7 @@ def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
 
 
 def _await_snapshot(memory: Memory, entry: trials.Entry) -> None:
-    deadline = time.monotonic() + entry.time + SNAPSHOT_SECONDS - memory.now()
+    deadline = time.monotonic() + SNAPSHOT_SECONDS - clock.age(entry.time, memory.now())
     while time.monotonic() < deadline:
         if not (found := trials.entry(memory.db, entry.session)) or found.before_commit:
             return

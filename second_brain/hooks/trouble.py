@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from second_brain import files, log
+from second_brain import clock, files, log
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.store import ledger
@@ -30,7 +30,7 @@ def report(home: Path, event: str, error: Exception) -> str:
             raise OSError("the log cannot be written")
         if event not in SPEAKING or times < TELL_AFTER:
             return ""
-        if told.exists() and time.time() - told.stat().st_mtime < 7 * DAY:
+        if told.exists() and clock.age(told.stat().st_mtime, time.time()) < 7 * DAY:
             return ""
         files.replace(told, b"")
     except OSError:

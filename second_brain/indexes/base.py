@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from second_brain import files, log
 from second_brain.errors import Problem
-from second_brain.search.index import Index, discard, is_damage
+from second_brain.search.index import SCHEMA, Index, discard
 from second_brain.settings import Settings
+from second_brain.store.damage import is_damage
 from second_brain.store.state import release, transaction
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Indexed(ABC):
         try:
             return work(self._open())
         except sqlite3.DatabaseError as error:
-            if not is_damage(error):
+            if not is_damage(error, self.path, SCHEMA):
                 raise
             log.error(self.settings.home, f"the index of {self.name}, now rebuilt", error)
             self.discard()

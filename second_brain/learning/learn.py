@@ -9,10 +9,10 @@ from pathlib import Path
 
 from second_brain import processes, trust
 from second_brain.errors import Problem
-from second_brain.learning import collect, command_fixes, progress, save, statements
-from second_brain.learning.candidates import Check
+from second_brain.learning import collect, command_fixes, postponed, progress, save, statements
+from second_brain.learning.candidates import MAX_CANDIDATES, Check
 from second_brain.llm import calls
-from second_brain.llm.base import BadAnswer, OverBudget
+from second_brain.llm.base import BadAnswer, Cut, OverBudget, Unanswered
 from second_brain.memory import Memory
 from second_brain.records import Change
 from second_brain.redact import scrub_fields
@@ -20,6 +20,7 @@ from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
 from second_brain.store import archive, sessions, transcript, work
 from second_brain.store.sessions import Session
+from second_brain.store.state import transaction
 from second_brain.store.transcript import PROMPTERS, Turn
 from second_brain.text import digest, one_line, shorten
 
@@ -31,6 +32,7 @@ KNOWN_NOTES, KNOWN_CHARS = 8, 120
 # The instructions, the schema and the known notes, beside the turns.
 FRAME_BYTES = 6000
 STAGE_SECONDS = 1800
+BAD_ANSWER_TRIES = 3
 
 
 def without_model(memory: Memory, session: Session, dream: str = "") -> int:
@@ -74,6 +76,15 @@ def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> 
     ]
 
 
+def may_send(memory: Memory, session: Session) -> bool:
+    return not calls.why_not(memory.settings, Path(session.root) if session.root else None)
+
+
+def has_work_for_model(session: Session, now: float) -> bool:
+    is_unread = session.modelled_to < session.learned_to
+    return bool(is_unread or session.answer or postponed.due(session, now))
+
+
 def with_model(memory: Memory, session: Session, dream: str = "") -> None:
     """Stage one for the next batch of turns, and then stage two. Each turn is paid for once."""
     if not session.answer:
@@ -105,7 +116,8 @@ def run_offline(memory: Memory, order: dict[str, str]) -> str:
 
 def asked_to(session: Session) -> int:
     """The offset up to which a model has read the session, staged or not."""
-    return int(json.loads(session.answer)[-1]["end"]) if session.answer else session.modelled_to
+    ends = (int(saved["end"]) for saved in json.loads(session.answer or "[]"))
+    return max([session.modelled_to, *ends])
 
 
 def ask_model(memory: Memory, session: Session) -> None:
@@ -115,9 +127,13 @@ def ask_model(memory: Memory, session: Session) -> None:
     room = min(REQUEST_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
     if room < 1000:
         raise OverBudget("The caps leave no room for a call; see call_budget and daily_budget.")
-    saved, start = json.loads(session.answer or "[]"), asked_to(session)
-    turns, end = _next_batch(memory, session, start, room)
-    answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, end)
+    saved = json.loads(session.answer or "[]")
+    span = postponed.Span(asked_to(session), session.learned_to)
+    if span.start >= span.end:
+        span = postponed.due(session, memory.now()) or span
+    turns, end = _next_batch(memory, session, span, room)
+    span = span._replace(end=end)
+    answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, span)
     if any(not line.startswith("tools:") for line in model_extraction.messages(turns)):
         known, so_far = _known_notes(memory, turns), work.get(memory.db, session.id)
         data = model_extraction.data(turns, known, so_far.summary if so_far else "")
@@ -126,28 +142,60 @@ def ask_model(memory: Memory, session: Session) -> None:
             answer = calls.ask(
                 memory.db, memory.settings, memory.now(), question, model_extraction.Answer
             )
-        except BadAnswer:
-            if not session.imported:
-                sessions.note_bad_answer(memory.db, session.id, end)
-            raise
-    elif not saved:
+            if len(answer.candidates) > MAX_CANDIDATES and _exchange_starts(turns):
+                raise Cut("The answer has more candidates than one may have.")
+        except Unanswered as failure:
+            _after_no_answer(memory, session, span, turns, failure)
+            return
+    elif not saved and not span.tries:
         sessions.advance(memory.db, session.id, "modelled_to", end)
         return
-    if _stamp(memory, session, end) == stamp:  # Or else a purge came, which the answer may undo.
-        saved.append({"end": end, "pages": list(known), **scrub_fields(answer.model_dump())})
-        sessions.save_answer(memory.db, session.id, json.dumps(saved, ensure_ascii=False))
+    if _stamp(memory, session, span) == stamp:  # Or else a purge came, which the answer may undo.
+        place = {"start": span.start, "end": end, "pages": list(known)}
+        saved.append(place | scrub_fields(answer.model_dump()))
+        with transaction(memory.db):
+            sessions.save_answer(memory.db, session.id, json.dumps(saved, ensure_ascii=False))
+            postponed.remove(memory.db, session.id, span.start, end)
 
 
-def _next_batch(memory: Memory, session: Session, start: int, room: int) -> tuple[list[Turn], int]:
+def _after_no_answer(
+    memory: Memory, session: Session, span: postponed.Span, turns: list[Turn], failure: Unanswered
+) -> None:
+    """Return if a smaller request is worth making at once. Otherwise raise, for a back-off.
+
+    Turns that cannot be sent any smaller are postponed, or they would block all that follow.
+    """
+    db, is_bad = memory.db, isinstance(failure, BadAnswer)
+    sessions.note_bad_answer(db, session.id)
+    if not is_bad and _exchange_starts(turns):
+        return
+    has_tries_left = is_bad and not span.tries and session.bad_answers + 1 < BAD_ANSWER_TRIES
+    # The next import takes up an imported session where this one stopped.
+    if not has_tries_left and not session.imported:
+        with transaction(db):
+            postponed.remove(db, session.id, span.start, span.end)
+            postponed.add(db, session.id, span, memory.now())
+            sessions.advance(db, session.id, "modelled_to", max(span.end, session.modelled_to))
+    raise failure
+
+
+def _exchange_starts(turns: Sequence[Turn]) -> list[int]:
+    """Where each exchange but the first begins."""
+    return [at for at, turn in enumerate(turns) if at and turn.speaker in PROMPTERS]
+
+
+def _next_batch(
+    memory: Memory, session: Session, span: postponed.Span, room: int
+) -> tuple[list[Turn], int]:
     """Turns whose request fits `room`, and the offset after them. Clean turns go by themselves."""
     from second_brain.learning import model_extraction
 
     def size(turns: Sequence[Turn]) -> int:
         return len(model_extraction.data(turns, {}, "").encode())
 
-    path, end = archive.path_of(memory.settings.home, session), session.learned_to
+    path, end = archive.path_of(memory.settings.home, session), span.end
     turns, offsets, exchange, used = list[Turn](), list[int](), 0, 0
-    for turn, offset in archive.turns(path, start, session.learned_to):
+    for turn, offset in archive.turns(path, span.start, span.end):
         is_other_context = turns and turn.is_clean != turns[0].is_clean
         if turn.speaker in PROMPTERS:
             used, exchange = used + size(turns[exchange:]), len(turns)
@@ -157,19 +205,24 @@ def _next_batch(memory: Memory, session: Session, start: int, room: int) -> tupl
         turns.append(turn)
         offsets.append(offset)
     while size(turns) > room:
-        starts = [at for at, turn in enumerate(turns) if at and turn.speaker in PROMPTERS]
+        starts = _exchange_starts(turns)
         if turns[1:]:
             del turns[starts[-1] if starts else len(turns) // 2 :]
             end = offsets[len(turns) - 1]
         else:
             half = transcript.fit(turns[0].text, len(turns[0].text) // 2)
             turns[0] = turns[0]._replace(text=half, subject="")
+    if session.bad_answers and (starts := _exchange_starts(turns)):
+        # Each request that got no answer halves the next.
+        kept = max(1, (len(starts) + 1) >> session.bad_answers)
+        del turns[starts[kept - 1] :]
+        end = offsets[len(turns) - 1]
     return turns, end
 
 
-def _stamp(memory: Memory, session: Session, end: int) -> str:
+def _stamp(memory: Memory, session: Session, span: postponed.Span) -> str:
     path = archive.path_of(memory.settings.home, session)
-    return digest("".join(turn.text for turn, _ in archive.turns(path, session.modelled_to, end)))
+    return digest("".join(turn.text for turn, _ in archive.turns(path, span.start, span.end)))
 
 
 def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
@@ -195,10 +248,11 @@ def concluded(memory: Memory, session: Session) -> Iterator[list[Change]]:
     """The changes that each saved answer asks for, as far as they pass their checks."""
     path, start = archive.path_of(memory.settings.home, session), session.modelled_to
     for saved in json.loads(session.answer or "[]"):
-        turns = [turn for turn, _ in archive.turns(path, start, saved["end"])]
+        turns = [turn for turn, _ in archive.turns(path, saved.get("start", start), saved["end"])]
         check, start = Check(memory, session, turns), saved["end"]
         summary, found = check.summary(saved.get("summary", "")), work.get(memory.db, session.id)
-        if summary and found:
+        # An answer about postponed turns would replace the summary of later ones.
+        if summary and found and saved["end"] > session.modelled_to:
             work.put(memory.db, session.project, found._replace(summary=summary))
         yield check.changes(saved["candidates"], saved["pages"])
 

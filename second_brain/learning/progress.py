@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
-from second_brain import git, project, testruns, user_text
+from second_brain import clock, git, project, testruns, user_text
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
 from second_brain.notes import contradictions, task_state
@@ -57,7 +57,7 @@ def record(memory: Memory, session: Session) -> None:
             found = _with_inherited_todos(memory, session, found, turn)
         found = _with_turn(found, turn, root, when)
     found = found._replace(read_to=session.archived_to, root=session.root, outcome=session.outcome)
-    if not session.imported and memory.now() - session.seen < FRESH_SECONDS:
+    if not session.imported and clock.age(session.seen, memory.now()) < FRESH_SECONDS:
         found = _with_checkout(found, root)
     if found.requests or found.edited or found.read or found.continues:
         work.put(memory.db, session.project, _with_committed_names(found, root))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from second_brain import provenance
+from second_brain import clock, provenance
 from second_brain.errors import Problem
 from second_brain.learning import collect, explicit
 from second_brain.memory import Memory
@@ -91,7 +91,7 @@ def hold(memory: Memory, changes: Sequence[Change]) -> None:
 
 def _is_of_this_week(change: Change, now: float) -> bool:
     is_learned = provenance.said_in(change.record.source) and not change.target
-    return bool(is_learned) and moment(change.record.valid_from) > now - 7 * DAY
+    return bool(is_learned) and clock.age(moment(change.record.valid_from), now) < 7 * DAY
 
 
 def _summary(changes: Sequence[Change]) -> str:
@@ -150,7 +150,7 @@ def _anchored(memory: Memory, session: Session, change: Change) -> Change:
         return change
     record = anchoring.filled(root, change.record, *files_touched(memory, session, said.turn))
     # Long after its session, the checkout may be at other code altogether.
-    is_recent = not session.imported and memory.now() - session.seen < DAY
+    is_recent = not session.imported and clock.age(session.seen, memory.now()) < DAY
     return change._replace(record=anchoring.stamped(root, record) if is_recent else record)
 
 

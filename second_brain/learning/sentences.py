@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.search.index import discard, is_damage
+from second_brain.search.index import discard
+from second_brain.store.damage import is_damage
 from second_brain.store.state import connect, release, run_script, transaction, version
 
 FORMAT = 1
@@ -64,7 +65,7 @@ def opened(home: Path, wait: float) -> Iterator[sqlite3.Connection]:
     try:
         db = _connect(path, wait)
     except sqlite3.DatabaseError as error:
-        if not is_damage(error):
+        if not is_damage(error, path, SCHEMA):
             raise
         discard(path)
         db = _connect(path, wait)
@@ -72,7 +73,7 @@ def opened(home: Path, wait: float) -> Iterator[sqlite3.Connection]:
         yield db
     except sqlite3.DatabaseError as error:
         db.close()
-        if is_damage(error):
+        if is_damage(error, path, SCHEMA):
             discard(path)
         raise
     except BaseException:

@@ -4,27 +4,37 @@ import json
 from collections.abc import Mapping
 
 import anthropic
+from anthropic.types import Message, OutputConfigParam
 
-from second_brain.llm.base import TIMEOUT_SECONDS, Refused, Reply, Request, Unreachable
+from second_brain.llm import models
+from second_brain.llm.base import (
+    EFFORT,
+    TIMEOUT_SECONDS,
+    Refused,
+    Reply,
+    Request,
+    Unreachable,
+    billing_failure,
+)
+from second_brain.redact import scrub_line
 
 NEVER_SENT = ("ConnectError", "ProxyError", "UnsupportedProtocol", "LocalProtocolError")
 
 
 def call(request: Request, environ: Mapping[str, str]) -> Reply:
     key, url = (environ.get(f"ANTHROPIC_{name}") for name in ("API_KEY", "BASE_URL"))
-    schema = anthropic.transform_schema(request.schema)
     try:
         # The worker backs off and retries by itself, within the budget.
         with anthropic.Anthropic(
             api_key=key, base_url=url, timeout=TIMEOUT_SECONDS, max_retries=0
         ) as client:
-            message = client.messages.create(
-                model=request.model,
-                max_tokens=request.max_tokens,
-                system=request.system,
-                messages=[{"role": "user", "content": request.data}],
-                output_config={"format": {"type": "json_schema", "schema": schema}},
-            )
+            try:
+                message = _create(client, request, with_effort=models.thinks(request.model))
+            except anthropic.BadRequestError as error:
+                # A name that we do not know may be that of a model with no such parameter.
+                if "effort" not in error.message:
+                    raise
+                message = _create(client, request, with_effort=False)
     except anthropic.APITimeoutError:
         raise Unreachable("The API did not answer in time.", is_free=False) from None
     except anthropic.APIConnectionError as error:
@@ -32,7 +42,7 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
         was_sent = type(error.__cause__).__name__ not in NEVER_SENT
         raise Unreachable("The API could not be reached.", is_free=not was_sent) from None
     except anthropic.APIError as error:
-        raise _explain(getattr(error, "status_code", None), request.model) from None
+        raise _explain(error, request.model) from None
     # The SDK hands on whatever came with a 200, such as a proxy's page for signing in.
     if not getattr(message, "usage", None):
         raise Unreachable("What answered is not the API; check ANTHROPIC_BASE_URL and any proxy.")
@@ -41,12 +51,37 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
         answer = json.loads(said)
     except (ValueError, RecursionError):
         answer = None
-    return Reply(answer, message.usage.input_tokens, message.usage.output_tokens)
+    used = message.usage
+    return Reply(answer, used.input_tokens, used.output_tokens, 0, message.stop_reason or "")
 
 
-def _explain(status: int | None, model: str) -> Unreachable:
+def _create(client: anthropic.Anthropic, request: Request, *, with_effort: bool) -> Message:
+    schema = anthropic.transform_schema(request.schema)
+    config: OutputConfigParam = {"format": {"type": "json_schema", "schema": schema}}
+    if with_effort:
+        config["effort"] = EFFORT
+    return client.messages.create(
+        model=request.model,
+        max_tokens=request.max_tokens,
+        system=request.system,
+        messages=[{"role": "user", "content": request.data}],
+        output_config=config,
+    )
+
+
+def _explain(error: anthropic.APIError, model: str) -> Unreachable:
+    if not isinstance(error, anthropic.APIStatusError):
+        return Unreachable("The API could not be reached.")
+    details = error.body.get("error") if isinstance(error.body, dict) else None
+    message = details.get("message") if isinstance(details, dict) else None
+    status, said = error.status_code, scrub_line(str(message or error.message), 300).rstrip(".")
+    if failure := billing_failure(status, said):
+        return failure
     if status in (401, 403):
-        return Refused(f"The API refused the key ({status}); check ANTHROPIC_API_KEY.")
+        return Refused(f"The API refused the key ({status}: {said}); check ANTHROPIC_API_KEY.")
     if status == 404:
-        return Refused(f"The API does not know {model}; choose another with `sb config`.")
-    return Unreachable(f"The API answered {status}." if status else "The API could not be reached.")
+        return Refused(f"The API does not know {model} ({said}); choose another with `sb config`.")
+    wait = error.response.headers.get("retry-after", "")
+    seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else 0
+    advice = f" It asks for a wait of {seconds:g} s." if seconds else ""
+    return Unreachable(f"The API answered {status}: {said}.{advice}", retry_after=seconds)

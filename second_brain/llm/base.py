@@ -1,10 +1,13 @@
 """What both routes to a model take, give and raise."""
 
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from second_brain.errors import Problem
 
 TIMEOUT_SECONDS = 120
+# Thinking shares the token limit with the answer, and our questions are plain ones.
+EFFORT: Final = "low"
+CUT = ("max_tokens", "model_context_window_exceeded")
 
 
 class Request(NamedTuple):
@@ -21,23 +24,49 @@ class Reply(NamedTuple):
     tokens_in: int  # 0 if it is not known.
     tokens_out: int
     dollars: float = 0  # What the client reports. It knows which model an alias stood for.
+    stop_reason: str = ""
 
 
 class Unreachable(Problem):
     """The call did not go through, and may later. `is_free` if it is known to cost nothing."""
 
-    def __init__(self, message: str, *, is_free: bool = True) -> None:
+    def __init__(self, message: str, *, is_free: bool = True, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.is_free = is_free
+        self.is_free, self.retry_after = is_free, retry_after
 
 
 class Refused(Unreachable):
     """The call will not go through until the person does something."""
 
 
-class BadAnswer(Problem):
+class NoCredit(Refused):
+    """The account cannot pay."""
+
+
+class Unanswered(Problem):
+    """The call went through and was paid for, and gave nothing to use."""
+
+
+class Cut(Unanswered):
+    """The model reached its token limit. It may answer a smaller request."""
+
+
+class Declined(Unanswered):
+    """The model's safeguards refused something in the request."""
+
+
+class BadAnswer(Unanswered):
     """The model answered, and not in the shape that was asked for."""
 
 
 class OverBudget(Problem):
     pass
+
+
+def billing_failure(status: object, said: str) -> Refused | None:
+    """The API reports these as a 400 or a 429, like a passing fault. Only the message differs."""
+    if status == 402 or "credit balance" in said.lower():
+        return NoCredit(f"The account cannot pay ({said}); add credit, then run `sb auth doctor`.")
+    if "api usage limits" in said.lower() or "spend limit" in said.lower():
+        return Refused(f"The account has reached its spend limit ({said}).")
+    return None

@@ -2,10 +2,12 @@
 
 import json
 import sqlite3
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from second_brain.llm import spend
-from second_brain.llm.base import BadAnswer, Refused, Request, Unreachable
+from second_brain.llm import models, spend
+from second_brain.llm.base import CUT, BadAnswer, Cut, Declined, Refused, Request, Unreachable
+from second_brain.llm.route import choose, mismatch, variables
 from second_brain.redact import scrub_fields
 from second_brain.settings import Settings
 
@@ -17,6 +19,8 @@ Tier = Literal["fast", "balanced", "deep"]
 # The client knows the current model of each family for whichever provider it is set up with.
 ALIASES: dict[Tier, str] = {"fast": "haiku", "balanced": "sonnet", "deep": "opus"}
 MAX_OUTPUT_TOKENS = 2000
+# Beside the answer. A request always leaves room for the least, and gets what the caps allow.
+LEAST_THINKING_TOKENS, MOST_THINKING_TOKENS = 600, 6000
 BYTES_PER_TOKEN = 2  # No tokenizer is at hand, and real text takes fewer tokens than this says.
 
 
@@ -29,21 +33,13 @@ class Question(NamedTuple):
 
 
 def route(settings: Settings) -> str:
-    """api, claude, or nothing. A key comes first, as it does in the client."""
-    from second_brain.llm import quarantine
-
-    if settings.llm in ("auto", "api") and settings.environ.get("ANTHROPIC_API_KEY"):
-        return "api"
-    if settings.llm in ("auto", "claude") and quarantine.program(settings.environ):
-        return "claude"
-    return ""
+    """api, claude, or nothing."""
+    return choose(settings).via
 
 
-def why_not(settings: Settings) -> str:
-    """Why no model is called. Empty when one is."""
-    key, client = "ANTHROPIC_API_KEY is not set", "claude is not on PATH"
-    reasons = {"off": "llm is off", "api": key, "claude": client, "auto": f"{key}, and {client}"}
-    return "" if route(settings) else reasons[settings.llm]
+def why_not(settings: Settings, root: Path | None = None) -> str:
+    """Why no model is called, or none about the checkout `root`. Empty when one is."""
+    return mismatch(settings, root) if route(settings) else choose(settings).why
 
 
 def model_for(settings: Settings, tier: Tier, via: str) -> str:
@@ -58,12 +54,30 @@ def room(
     spent: spend.Spent | None = None,
 ) -> int:
     """How many bytes of instructions and data one call may carry, after what is `spent` today."""
-    via, spent = route(settings), spent or spend.Spent(0, 0, 0)
+    via = route(settings)
     model, (turns, overhead) = model_for(settings, tier, via), _costs(via)
-    dollars = min(settings.call_budget, settings.daily_budget - spent.dollars) / turns
-    tokens = min(settings.call_tokens, settings.daily_tokens - spent.tokens) / turns - max_tokens
+    dollars, tokens = _allowance(settings, spent or spend.Spent(0, 0, 0), turns)
+    max_tokens += LEAST_THINKING_TOKENS if models.thinks(model) else 0
+    tokens -= max_tokens
     affordable = (dollars - spend.price(model, 0, max_tokens)) / spend.price(model, 1, 0)
     return int((min(tokens, affordable) - overhead) * BYTES_PER_TOKEN)
+
+
+def _allowance(settings: Settings, spent: spend.Spent, turns: int) -> tuple[float, float]:
+    """The dollars and tokens that the caps leave for one turn."""
+    dollars = min(settings.call_budget, settings.daily_budget - spent.dollars)
+    tokens = min(settings.call_tokens, settings.daily_tokens - spent.tokens)
+    return dollars / turns, tokens / turns
+
+
+def _thinking(model: str, tokens_in: int, answer: int, allowance: tuple[float, float]) -> int:
+    if not models.thinks(model):
+        return 0
+    dollars, tokens = allowance
+    affordable = (dollars - spend.price(model, tokens_in, answer)) / spend.price(model, 0, 1)
+    # One less, so that rounding cannot take the booking past a cap.
+    most = min(MOST_THINKING_TOKENS, affordable - 1, tokens - tokens_in - answer)
+    return max(LEAST_THINKING_TOKENS, int(most))
 
 
 def _costs(via: str) -> tuple[int, int]:
@@ -98,20 +112,31 @@ def ask(
     )
     turns, overhead = _costs(via)
     size = len((request.system + request.data + json.dumps(schema)).encode())
-    worst = (turns * (size // BYTES_PER_TOKEN + overhead), turns * question.max_tokens)
+    tokens_in = size // BYTES_PER_TOKEN + overhead
+    allowance = _allowance(settings, spend.today(db, now), turns)
+    thinking = _thinking(model, tokens_in, question.max_tokens, allowance)
+    request = request._replace(max_tokens=question.max_tokens + thinking)
+    worst = (turns * tokens_in, turns * request.max_tokens)
     booking = spend.reserve(db, settings, now, question.purpose, model, *worst)
     try:
         if via == "api":
-            from second_brain.llm.api import call
+            from second_brain.llm import api
+
+            reply = api.call(request, variables(settings))
         else:
-            from second_brain.llm.quarantine import call
-        reply = call(request, settings.environ)
+            from second_brain.llm import quarantine
+
+            reply = quarantine.call(request, settings)
     except Unreachable as failure:
         if failure.is_free:
             spend.settle(db, booking, model, 0, 0)
         raise
     if reply.tokens_in:  # Otherwise the worst case stays booked.
         spend.settle(db, booking, model, reply.tokens_in, reply.tokens_out, reply.dollars)
+    if reply.stop_reason in CUT:
+        raise Cut(f"{model} reached its limit of {request.max_tokens:,} tokens before it ended.")
+    if reply.stop_reason == "refusal":
+        raise Declined(f"{model} declined to answer.")
     try:
         return shape.model_validate(reply.answer)
     except ValidationError:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from second_brain import files, processes
 from second_brain.errors import Problem
-from second_brain.llm import quarantine, spend
+from second_brain.llm import quarantine, route, spend
 from second_brain.llm.base import Refused
 from second_brain.redact import redact, scrub, scrub_end, scrub_fields, scrub_line
 from second_brain.settings import QUARANTINE, Settings, read_config
@@ -73,10 +73,12 @@ class Result(NamedTuple):
     failure: str = ""  # Why it did not end by itself.
 
 
-def require(settings: Settings) -> str:
+def require(settings: Settings, root: Path | None = None) -> str:
     if settings.llm == "off":
         raise Refused("Model calls are off; allow them with `sb config set llm auto`.")
-    if not (program := quarantine.program(settings.environ)):
+    if reason := route.mismatch(settings, root):
+        raise Refused(f"No model is called: {reason}. Start this from a session of the project.")
+    if not (program := route.program(settings.environ)):
         raise Refused("`claude` is not on PATH; install Claude Code, or add its folder to PATH.")
     return program
 
@@ -95,7 +97,7 @@ def run(
         config.write_text(json.dumps(_settings(settings, job)), encoding="utf-8")
         command = [require(settings), *FLAGS, "--settings", str(config), "--model", model]
         command += ["--max-budget-usd", f"{min(dollars, job.dollars):.4f}", *_options(job)]
-        environ = quarantine.environment(settings.environ)
+        environ = route.child_environment(settings)
         if job.plugin is not None:
             environ = {k: v for k, v in environ.items() if k != QUARANTINE} | dict(job.plugin)
         with (
@@ -142,8 +144,8 @@ def _settings(settings: Settings, job: Job) -> dict[str, Any]:
             if path.parent == settings.client_home:
                 found = {key: config[key] for key in ACCESS if key in config}
             denied += [rule for rule in config["permissions"]["deny"] if isinstance(rule, str)]
-    if job.plugin:  # The client puts these over its own environment.
-        found["env"] = {**found.get("env", {}), **job.plugin}
+    # The client puts these over its own environment.
+    found["env"] = {**found.get("env", {}), **(job.plugin or {}), **route.child_overrides(settings)}
     permissions = {"deny": denied, "ask": list(WRITING)}
     return found | {"disableAllHooks": job.plugin is None, "permissions": permissions}
 
@@ -294,7 +296,7 @@ class _Conversation:
             failure = SHARE_USED
         elif event.get("is_error") is not False:
             if not self.so_far.tokens_in:
-                quarantine.check_login(event)
+                quarantine.check_account(event)
             failure = f"the client reported an error ({_plain(said or event.get('subtype'))})"
         return Result(
             "" if failure else scrub(said, 4000),

@@ -1,25 +1,34 @@
-"""The route for a subscription: `claude -p`, with everything that could act switched off.
+"""The client's own route: `claude -p`, with everything that could act switched off.
 
 Flags can change their meaning between versions of the client, so every call is attested by the
 client's own first event. A call that shows any tool or server is killed, and its answer unread.
 """
 
 import json
-import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from second_brain import processes
-from second_brain.llm import spend
-from second_brain.llm.base import TIMEOUT_SECONDS, Refused, Reply, Request, Unreachable
-from second_brain.settings import QUARANTINE
+from second_brain.llm import route, spend
+from second_brain.llm.base import (
+    CUT,
+    EFFORT,
+    TIMEOUT_SECONDS,
+    Refused,
+    Reply,
+    Request,
+    Unreachable,
+    billing_failure,
+)
+from second_brain.redact import scrub_line
+from second_brain.settings import Settings
 
 FLAGS = (
     *("-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--no-session-persistence", "--settings", '{"disableAllHooks":true}'),
+    *("--no-session-persistence", "--effort", EFFORT),
     *("--permission-mode", "dontAsk", "--output-format", "stream-json", "--verbose"),
     "--include-partial-messages",
 )
@@ -27,48 +36,22 @@ FLAGS = (
 TURNS = 2
 # What the client adds to a request: its own preamble, and the tool that carries the answer.
 OVERHEAD_TOKENS = 1000
-# These tie a process to the session that started it.
-SESSION_VARIABLES = (
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PLUGIN_",
-    "CLAUDE_PROJECT_DIR",
-    *(
-        f"CLAUDE_CODE_{name}"
-        for name in ("SESSION", "CHILD", "MESSAGING", "ENTRYPOINT", "SSE_PORT")
-    ),
-)
 
 
-def program(environ: Mapping[str, str]) -> str | None:
-    return shutil.which("claude", path=environ.get("PATH", ""))
-
-
-def is_logged_in(environ: Mapping[str, str]) -> bool | None:
-    """What the client says of itself. None when it does not say."""
-    try:
-        done = subprocess.run(
-            [program(environ) or "", "auth", "status"],
-            env=environment(environ),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=30,
-        )
-        return bool(json.loads(done.stdout)["loggedIn"])
-    except (OSError, subprocess.TimeoutExpired, ValueError, LookupError, TypeError):
-        return None
-
-
-def call(request: Request, environ: Mapping[str, str]) -> Reply:
-    command = [program(environ) or "", *FLAGS, "--model", request.model, "--max-turns", str(TURNS)]
+def call(request: Request, settings: Settings) -> Reply:
+    command = [route.program(settings.environ) or "", *FLAGS]
+    command += ["--model", request.model, "--max-turns", str(TURNS)]
     command += ["--max-budget-usd", str(request.max_dollars), "--system-prompt", request.system]
     command += ["--json-schema", json.dumps(request.schema)]
     limits = {
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
         "CLAUDE_CODE_MAX_RETRIES": "0",
-        "MAX_THINKING_TOKENS": "0",
+        "CLAUDE_CODE_EFFORT_LEVEL": EFFORT,
+        "MAX_THINKING_TOKENS": "0",  # Only the older models heed this.
     }
+    # Here too, or the `env` of the person's settings would replace them.
+    own = {"disableAllHooks": True, "env": limits | route.child_overrides(settings)}
+    command += ["--settings", json.dumps(own)]
     with (
         tempfile.TemporaryDirectory(prefix="sb-model-") as scratch,
         tempfile.TemporaryFile() as stdin,
@@ -79,7 +62,7 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
         with subprocess.Popen(
             command,
             cwd=scratch,
-            env=environment(environ) | limits,
+            env=route.child_environment(settings) | limits,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -92,14 +75,6 @@ def call(request: Request, environ: Mapping[str, str]) -> Reply:
             finally:
                 watchdog.cancel()
                 processes.kill_group(child.pid)
-
-
-def environment(environ: Mapping[str, str]) -> dict[str, str]:
-    return {k: v for k, v in environ.items() if not k.startswith(SESSION_VARIABLES)} | {
-        QUARANTINE: "1",  # If our hooks run in there after all, they do nothing.
-        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in the data would read that file.
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    }
 
 
 def _read(lines: Iterable[bytes]) -> Reply:
@@ -124,8 +99,9 @@ def _read(lines: Iterable[bytes]) -> Reply:
         if kind == "result":
             return _reply(event)
         # The client would ask three more times, outside --max-turns and beyond what was booked.
-        if kind == "stream_event" and _stop_reason(event) == "max_tokens":
-            return Reply(None, 0, 0)
+        # After a refusal it may ask another, dearer model.
+        if kind == "stream_event" and _stop_reason(event) in (*CUT, "refusal"):
+            return Reply(None, 0, 0, 0, str(_stop_reason(event)))
     raise Unreachable(
         "`claude -p` ended with no result; update Claude Code.", is_free=not is_attested
     )
@@ -143,13 +119,20 @@ def _reply(result: dict[str, Any]) -> Reply:
         return Reply(result.get("structured_output"), tokens_in, tokens_out, dollars)
     if tokens_in:
         return Reply(None, tokens_in, tokens_out, dollars)
-    check_login(result)
-    raise Unreachable("`claude -p` reported an error, such as a usage limit.")
+    check_account(result)
+    said = scrub_line(str(result.get("result") or result.get("subtype")), 300)
+    raise Unreachable(f"`claude -p` reported an error: {said}")
 
 
-def check_login(failed: dict[str, Any]) -> None:
-    said = str(failed.get("result")).lower()
+def check_account(failed: dict[str, Any]) -> None:
+    """Raise if the call failed for a reason that only the person can remove."""
+    said = scrub_line(str(failed.get("result")), 300)
+    if failure := billing_failure(failed.get("api_error_status"), said):
+        raise failure
     if failed.get("api_error_status") in (401, 403) or any(
-        cue in said for cue in ("login", "logged", "authenticat")
+        cue in said.lower() for cue in ("login", "logged", "authenticat")
     ):
-        raise Refused("Claude Code is not logged in; run /login there, and then `sb auth doctor`.")
+        raise Refused(
+            f"Claude Code is not logged in ({said}); run /login there, and then `sb auth doctor`. "
+            "`sb auth status` shows which account is used."
+        )

@@ -5,13 +5,11 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from second_brain.llm import models
 from second_brain.llm.base import OverBudget
 from second_brain.settings import Settings
 from second_brain.store.state import transaction
 
-# Dollars for a million tokens in and out: estimates by family. An unknown model counts as dear.
-PRICES = {"haiku": (1.0, 5.0), "sonnet": (3.0, 15.0), "opus": (5.0, 25.0)}
-UNKNOWN_PRICE = (25.0, 125.0)
 # What a cached token costs, as a share of the price of an input token.
 CACHE_READ, CACHE_WRITE, HOUR_CACHE_WRITE = 0.1, 1.25, 2.0
 # The purpose of workers that a person started. They have a cap of their own, or one swarm would
@@ -26,8 +24,8 @@ class Spent(NamedTuple):
     dollars: float
 
 
-def price(model: str, tokens_in: int, tokens_out: int) -> float:
-    rates = next((rates for family, rates in PRICES.items() if family in model), UNKNOWN_PRICE)
+def price(model: str, tokens_in: int, tokens_out: int, prompt_tokens: int = 0) -> float:
+    rates = models.rates(model, prompt_tokens)
     return (tokens_in * rates[0] + tokens_out * rates[1]) / 1e6
 
 
@@ -43,14 +41,16 @@ def cost(model: str, usage: Mapping[str, Any]) -> float:
     for_an_hour = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
     as_input = fresh + read * CACHE_READ
     as_input += (written - for_an_hour) * CACHE_WRITE + for_an_hour * HOUR_CACHE_WRITE
-    return price(model, round(as_input), out)
+    return price(model, round(as_input), out, fresh + read + written)
 
 
-def since(db: sqlite3.Connection, start: float, purpose: str | None = None) -> Spent:
+def since(
+    db: sqlite3.Connection, start: float, purpose: str | None = None, until: float = float("inf")
+) -> Spent:
     query = """
         SELECT count(*), total(tokens_in + tokens_out), total(dollars) FROM spend
-        WHERE time >= ? AND purpose = coalesce(?, purpose)"""
-    calls, tokens, dollars = db.execute(query, [start, purpose]).fetchone()
+        WHERE time >= ? AND time < ? AND purpose = coalesce(?, purpose)"""
+    calls, tokens, dollars = db.execute(query, [start, until, purpose]).fetchone()
     return Spent(calls, int(tokens), round(dollars, 6))
 
 
@@ -64,17 +64,18 @@ def of_call(db: sqlite3.Connection, booked: float, purpose: str) -> Spent:
 
 def today(db: sqlite3.Connection, now: float) -> Spent:
     """What counts toward daily_budget and daily_tokens."""
-    every, runs = since(db, _midnight(now)), runs_today(db, now)
+    every, runs = since(db, _midnight(now), until=_midnight(now, 1)), runs_today(db, now)
     dollars = round(every.dollars - runs.dollars, 6)
     return Spent(every.calls - runs.calls, every.tokens - runs.tokens, dollars)
 
 
 def runs_today(db: sqlite3.Connection, now: float) -> Spent:
-    return since(db, _midnight(now), RUNS)
+    return since(db, _midnight(now), RUNS, _midnight(now, 1))
 
 
-def _midnight(now: float) -> float:
-    return time.mktime((*time.localtime(now)[:3], 0, 0, 0, 0, 0, -1))
+def _midnight(now: float, days_later: int = 0) -> float:
+    year, month, day = time.localtime(now)[:3]
+    return time.mktime((year, month, day + days_later, 0, 0, 0, 0, 0, -1))
 
 
 def reserve(

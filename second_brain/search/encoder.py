@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from second_brain.errors import Problem
 from second_brain.search.arrays import np
-from second_brain.search.model import Model
+from second_brain.search.model import Model, verify
 
 # onnxruntime reports home unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -23,6 +23,7 @@ _loaded: dict[str, "Encoder"] = {}
 
 class Encoder:
     def __init__(self, model: Model) -> None:
+        verify(model)
         self.key = model.key
         options = onnxruntime.SessionOptions()
         # Waking a second thread takes longer than a prompt does, and the other cores are not ours.

@@ -295,12 +295,6 @@ def to_embed(title: str, heading: str, text: str) -> str:
     return "\n".join([*head, text])
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    """Whether rebuilding would help. It would not with a busy database or a full disk."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-
-
 def discard(path: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
         path.with_name(path.name + suffix).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Where the embedding model is, and fetching it. Looking needs no network and no package."""
 
 import os
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,23 @@ from second_brain.settings import Settings
 
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 PACKAGES = ("numpy", "onnxruntime", "tokenizers")
+
+
+class Pin(NamedTuple):
+    revision: str
+    sha256: dict[str, str]  # Of each file.
+
+
+# A repository's `main` can change. The ranking and the classifier were fitted to these files.
+PINS = {
+    "Xenova/all-MiniLM-L6-v2": Pin(
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        {
+            "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+            WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        },
+    )
+}
 
 
 class Model(NamedTuple):
@@ -31,9 +49,47 @@ def locate(settings: Settings) -> Model | None:
         repository = _hub_cache(settings) / f"models--{name.replace('/', '--')}"
         revision = (files.read(repository / "refs" / "main") or b"none").decode().strip()
         folder = repository / "snapshots" / revision
+        if pin := PINS.get(name):
+            return _pinned(name, pin, folder)
     weights = next((folder / path for path in WEIGHTS if (folder / path).is_file()), None)
     tokenizer = folder / "tokenizer.json"
     return Model(name, tokenizer, weights) if weights and tokenizer.is_file() else None
+
+
+def _pinned(name: str, pin: Pin, latest: Path) -> Model | None:
+    """The same files under another revision serve too, and so the vectors made with them do."""
+    for folder in (latest.with_name(pin.revision), latest):
+        is_there = all((folder / path).is_file() for path in pin.sha256)
+        if is_there and (folder.name == pin.revision or not _altered(folder, pin)):
+            return Model(name, folder / "tokenizer.json", folder / WEIGHTS[0])
+    return None
+
+
+def verify(model: Model) -> None:
+    """Before it is loaded, because other programs write to the same cache."""
+    folder, pin = model.tokenizer.parent, PINS.get(model.name)
+    if pin and (altered := _altered(folder, pin)):
+        raise Problem(
+            f"{altered[0]} in {folder} does not have the expected SHA-256, so it is not used; "
+            "`sb setup` fetches it again"
+        )
+
+
+def _altered(folder: Path, pin: Pin) -> list[str]:
+    return [
+        path
+        for path, wanted in pin.sha256.items()
+        if _sha256(folder / path, files.stamp((folder / path).stat())) != wanted
+    ]
+
+
+@lru_cache(8)
+def _sha256(path: Path, stamp: str) -> str:
+    """The stamp is only the cache's key."""
+    import hashlib
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def has_runtime() -> bool:
@@ -52,7 +108,9 @@ def why_not(settings: Settings) -> str:
 
 
 def fetch(settings: Settings) -> None:
-    if locate(settings):
+    found, pin = locate(settings), PINS.get(settings.embedding_model)
+    altered = _altered(found.tokenizer.parent, pin) if found and pin else []
+    if found and not altered:
         return
     os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
@@ -61,6 +119,15 @@ def fetch(settings: Settings) -> None:
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
+        if pin:
+            for path in pin.sha256:
+                again = path in altered
+                hf_hub_download(
+                    name, path, revision=pin.revision, cache_dir=cache, force_download=again
+                )
+            if found := locate(settings):
+                verify(found)
+            return
         hf_hub_download(name, "tokenizer.json", cache_dir=cache)
         for path in WEIGHTS:
             try:
@@ -69,6 +136,8 @@ def fetch(settings: Settings) -> None:
             except RemoteEntryNotFoundError:
                 continue
         cause = "it has no ONNX weights"
+    except Problem:
+        raise
     except Exception as error:  # noqa: BLE001 - its HTTP client's errors share no base class.
         cause = type(error).__name__
     raise Problem(

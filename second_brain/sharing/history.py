@@ -10,7 +10,7 @@ from second_brain.errors import Problem
 from second_brain.learning import collect, progress, save
 from second_brain.learning import learn as learning
 from second_brain.llm import calls
-from second_brain.llm.base import BadAnswer
+from second_brain.llm.base import Unanswered
 from second_brain.memory import Memory
 from second_brain.notes import contradictions
 from second_brain.project import project_name
@@ -81,12 +81,14 @@ def _ask_model(memory: Memory, show: Progress) -> str:
     unread = [each for each in _imported(memory) if learning.asked_to(each) < each.archived_to]
     for done, session in enumerate(reversed(unread)):
         show(done, len(unread))
+        if not learning.may_send(memory, session):
+            continue
         try:
             with memory.within(session.project):
                 while learning.asked_to(session) < session.archived_to:
                     learning.ask_model(memory, session._replace(learned_to=session.archived_to))
                     session = sessions.get(memory.db, session.id)
-        except BadAnswer:
+        except Unanswered:
             continue
         except Problem as problem:
             return str(problem)

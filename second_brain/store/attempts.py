@@ -4,6 +4,7 @@ import json
 import sqlite3
 from typing import Any, NamedTuple
 
+from second_brain import clock
 from second_brain.errors import Problem
 from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
@@ -93,7 +94,7 @@ def held_by(db: sqlite3.Connection, project: str, claimant: str, now: float) -> 
         "SELECT * FROM attempts WHERE project = ? AND status = ? AND claimant = ? AND expires > ?",
         (project, OPEN, claimant, now),
     )
-    return [_decode(row, now) for row in rows]
+    return [each for row in rows if (each := _decode(row, now)).status == OPEN]
 
 
 def note_run(
@@ -128,6 +129,7 @@ def _note(db: sqlite3.Connection, project: str, session: str, run: Run | None, n
 
 def _decode(row: sqlite3.Row, now: float) -> Attempt:
     fields = {name: row[name] for name in Attempt._fields[1:-1]}
-    if row["status"] == OPEN and row["expires"] <= now:
+    details = json.loads(row["details"])
+    if row["status"] == OPEN and not clock.is_pending(row["expires"], now, details["lease"]):
         fields["status"] = "expired"
-    return Attempt(row["id"], **fields, details=json.loads(row["details"]))
+    return Attempt(row["id"], **fields, details=details)

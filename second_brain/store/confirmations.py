@@ -6,6 +6,8 @@ arrives and finds its own note was confirmed.
 
 import sqlite3
 
+from second_brain import clock
+
 LIFE_SECONDS = 3600
 
 
@@ -16,8 +18,12 @@ def expect(db: sqlite3.Connection, call: str, session: str, now: float) -> None:
 def redeem(db: sqlite3.Connection, call: str, session: str | None, now: float) -> bool:
     """True once. A caller that knows its session cannot use another session's note."""
     query = """
-        DELETE FROM confirmations WHERE call = ? AND session = coalesce(?, session) AND time > ?"""
-    return db.execute(query, [call, session, now - LIFE_SECONDS]).rowcount > 0
+        DELETE FROM confirmations WHERE call = ? AND session = coalesce(?, session)
+            AND time BETWEEN ? AND ?"""
+    return (
+        db.execute(query, [call, session, now - LIFE_SECONDS, now + clock.SLACK_SECONDS]).rowcount
+        > 0
+    )
 
 
 def revoke(db: sqlite3.Connection, session: str, prefix: str = "") -> None:

@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from second_brain import clock
+
 DREAM, SUGGESTION = "dream", "suggestion"
 
 
@@ -10,6 +12,10 @@ def last(db: sqlite3.Connection, project: str, task: str) -> float:
         "SELECT time FROM schedule WHERE project = ? AND task = ?", [project, task]
     ).fetchone()
     return float(row[0]) if row else 0
+
+
+def is_due(db: sqlite3.Connection, project: str, task: str, now: float, every: float) -> bool:
+    return clock.age(last(db, project, task), now) >= every
 
 
 def note(db: sqlite3.Connection, project: str, task: str, now: float) -> None:

@@ -122,6 +122,7 @@ MIGRATIONS = (
         WHERE EXISTS (SELECT 1 FROM operations UNION ALL SELECT 1 FROM project_keys);
     CREATE INDEX moves_by_operation ON moves (operation);
     ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sessions ADD COLUMN postponed TEXT NOT NULL DEFAULT '';
     CREATE INDEX sessions_by_parent ON sessions (parent)
     """,
 )

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from second_brain.text import digest
 
-TRIES = 3
 PASSED_OVER = "passed over"
 Cursor = Literal["learned_to", "modelled_to"]
 
@@ -24,7 +23,7 @@ class Session(NamedTuple):
     root: str  # Its checkout.
     capped: int  # Messages that were cut short or left out, for their size.
     answer: str  # JSON: a list of a model's answers, paid for and not yet staged.
-    bad_answers: int
+    bad_answers: int  # Requests in a row that were cut, declined or answered badly.
     bad_lines: int  # Lines of its transcript that were not JSON.
     read_to: int  # A byte offset in the client's transcript. The rest are offsets in our archive.
     archived_to: int
@@ -36,6 +35,7 @@ class Session(NamedTuple):
     # A session that moves to another project goes on there as a part, which reads the same
     # transcript. This is the client's id of the whole, and is empty except in a part.
     parent: str
+    postponed: str  # JSON: turns that a model did not answer. See `learning.postponed`.
 
 
 def enqueue(
@@ -198,7 +198,9 @@ def unfinished(db: sqlite3.Connection, since: float) -> list[Session]:
 
 
 def unmodelled(db: sqlite3.Connection) -> list[Session]:
-    return _select(db, "modelled_to < learned_to AND NOT imported")
+    return _select(
+        db, "(modelled_to < learned_to OR postponed != '' OR answer != '') AND NOT imported"
+    )
 
 
 def requeue(db: sqlite3.Connection, session: str) -> None:
@@ -216,14 +218,15 @@ def advance(db: sqlite3.Connection, session: str, cursor: Cursor, offset: int) -
 
 
 def save_answer(db: sqlite3.Connection, session: str, answer: str) -> None:
-    db.execute("UPDATE sessions SET answer = ? WHERE id = ?", [answer, session])
+    db.execute("UPDATE sessions SET answer = ?, bad_answers = 0 WHERE id = ?", [answer, session])
 
 
-def note_bad_answer(db: sqlite3.Connection, session: str, end: int) -> None:
-    """Turns that a model cannot answer would block the queue, and be paid for every day."""
+def note_bad_answer(db: sqlite3.Connection, session: str) -> None:
     db.execute("UPDATE sessions SET bad_answers = bad_answers + 1 WHERE id = ?", [session])
-    if get(db, session).bad_answers >= TRIES:
-        advance(db, session, "modelled_to", end)
+
+
+def save_postponed(db: sqlite3.Connection, session: str, postponed: str) -> None:
+    db.execute("UPDATE sessions SET postponed = ? WHERE id = ?", [postponed, session])
 
 
 def last_seen(db: sqlite3.Connection) -> dict[str, float]:

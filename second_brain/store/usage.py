@@ -4,6 +4,8 @@ import json
 import sqlite3
 from collections.abc import Collection
 
+from second_brain import clock
+
 LEAST_OUTCOMES = 3
 FETCH_WORTH = 0.3
 FIRST_PAUSE_DAYS = 7
@@ -68,10 +70,18 @@ def dismiss(db: sqlite3.Connection, hint: str, now: float) -> int:
     """Pause a hint: for a week, and four times as long each further time. Returns the days."""
     row = db.execute("SELECT times FROM dismissals WHERE hint = ?", [hint]).fetchone()
     times: int = row[0] if row else 0
-    days = FIRST_PAUSE_DAYS << 2 * min(times, 4)
+    days = _pause_days(times + 1)
     db.execute("REPLACE INTO dismissals VALUES (?, ?, ?)", [hint, times + 1, now + days * 86400])
     return days
 
 
 def paused(db: sqlite3.Connection, now: float) -> dict[str, float]:
-    return dict(db.execute("SELECT hint, until FROM dismissals WHERE until > ?", [now]))
+    return {
+        hint: until
+        for hint, times, until in db.execute("SELECT hint, times, until FROM dismissals")
+        if clock.is_pending(until, now, _pause_days(times) * clock.DAY)
+    }
+
+
+def _pause_days(times: int) -> int:
+    return FIRST_PAUSE_DAYS << 2 * min(times - 1, 4)

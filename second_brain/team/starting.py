@@ -55,7 +55,7 @@ def runbook_test(rules: Sequence[Claim]) -> str:
 def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run, Changes]:
     """A new run of the plan in `path`."""
     changes = _changes(repo, given)
-    headless.require(memory.settings)
+    headless.require(memory.settings, memory.root)
     plan = load(path, repo.root)
     commands.require_shown(memory, plan.commands)
     state = _first_state(repo, checked(memory, repo.root, plan, given["test"]))
@@ -70,7 +70,7 @@ def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run, Ch
         raise Problem(f"The work of {run.id} is not in this repository; go to {state['root']}.")
     changes = _changes(repo, given, state["branch"])
     if not gate.is_passed(state["gate"]):
-        headless.require(memory.settings)
+        headless.require(memory.settings, memory.root)
     if (test := given["test"].strip()) and not state["is_over"]:
         changes["plan"] = state["plan"] | {"test": commands.storable(test)}
     return run, changes | _joined(memory, run)

@@ -24,6 +24,9 @@ class Client:
         (home / "tmp").mkdir()
         (home / "python").mkdir()
         (home / "python" / "python3").symlink_to(Path(sys._base_executable).resolve())
+        (home / ".claude").mkdir()
+        approval = {"customApiKeyResponses": {"approved": ["dummy"], "rejected": []}}
+        (home / ".claude" / ".claude.json").write_text(json.dumps(approval), encoding="utf-8")
         self.environ = self.world.environ = {
             "HOME": str(home),
             "PATH": f"{home / 'python'}:/usr/bin:/bin",

@@ -1,11 +1,16 @@
 """The subscription route: the real client as the model's backend."""
 
 import json
+import threading
+import time
 
 import pytest
 from claude import CLAUDE, TOOL
-from scripted_api import candidates, tool
+from scripted_api import Error, Stop, candidates, tool
 from world import ROOT, answer, prompt, put
+
+from second_brain.llm import headless, route
+from second_brain.settings import Settings
 
 FILE_TOOLS = ("Read", "Grep", "Glob", "Edit", "Write")
 pytestmark = pytest.mark.client
@@ -50,8 +55,16 @@ def test_the_child_has_no_tools_hooks_files_or_session_and_starts_no_other(subsc
 
 @pytest.mark.parametrize(
     ("failure", "said"),
-    [(401, "not logged in"), (429, "usage limit"), ("You hit your limit.", "form")],
+    [
+        (401, "not logged in"),
+        (429, "429"),
+        (Error(400, "Your credit balance is too low."), "add credit"),
+        (Stop("max_tokens"), "reached its limit"),
+        (Stop("refusal"), "declined"),
+        ("You hit your limit.", "form"),
+    ],
 )
+@pytest.mark.logs_errors
 def test_a_failure_stores_nothing_and_the_backlog_drains_afterwards(subscriber, failure, said):
     world = subscriber.world
     world.environ["SB_WORKER"] = "off"
@@ -62,7 +75,10 @@ def test_a_failure_stores_nothing_and_the_backlog_drains_afterwards(subscriber, 
     )
     assert len(subscriber.api.extraction_requests) <= 2
     subscriber.api.extractions[:] = [candidates(LESSON)]
-    assert world.json("drain")["failed"] == {} and len(world.json("dream", "list")["dreams"]) == 1
+    assert (
+        world.drain(clock=lambda: time.time() + 2 * 86400).failed == {}
+        and len(world.json("dream", "list")["dreams"]) == 1
+    )
 
 
 def test_auth_doctor_proves_the_quarantine_and_says_how_to_log_in(subscriber):
@@ -71,6 +87,46 @@ def test_auth_doctor_proves_the_quarantine_and_says_how_to_log_in(subscriber):
     del world.environ["ANTHROPIC_API_KEY"]
     assert world.json("auth", "status")["claude"]["logged_in"] is False
     assert "/login" in world.run("auth", "doctor").stdout
+
+
+@pytest.mark.parametrize("place", ["environment", "settings"])
+def test_a_declined_key_is_sent_by_neither_kind_of_child(subscriber, place):
+    world, config = subscriber.world, subscriber.world.home / ".claude"
+    world.environ |= {"SB_LLM": "auto", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-login"}
+    put(config / ".claude.json", json.dumps({"customApiKeyResponses": {"rejected": ["dummy"]}}))
+    if place == "settings":
+        key = {"ANTHROPIC_API_KEY": world.environ.pop("ANTHROPIC_API_KEY")}
+        put(config / "settings.json", json.dumps({"env": key}))
+
+    assert "the subscription answered" in world.sb("auth", "doctor")
+    job = headless.Job(world.project, "Work.", "Say ok.")
+    headless.run(Settings(world.environ), job, "haiku", 1, threading.Event(), lambda *_: None)
+
+    sent = [(each.get("x-api-key"), each.get("authorization")) for each in subscriber.api.headers]
+    assert len(sent) >= 2 and set(sent) == {(None, "Bearer dummy-login")}
+    assert subscriber.api.extraction_requests[0]["output_config"]["effort"] == "low"
+
+
+def test_a_provider_in_the_clients_settings_outranks_an_approved_key(subscriber):
+    world = subscriber.world
+    world.environ["SB_LLM"] = "auto"
+    assert world.json("auth", "status")["route"] == "api"
+    assert route.client_status(Settings(world.environ))["apiProvider"] == "firstParty"
+    bedrock = {
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": subscriber.api.url,
+        "ANTHROPIC_BEDROCK_BASE_URL": subscriber.api.url,
+    }
+    put(world.home / ".claude" / "settings.json", json.dumps({"env": bedrock}))
+
+    world.run("auth", "doctor")  # The scripted API does not speak Bedrock's protocol.
+
+    sent = subscriber.api.headers
+    assert sent and all(each["path"].startswith("/model/") for each in sent)
+    assert not any(each.get("x-api-key") for each in sent)
 
 
 def test_every_skill_runs_its_inline_command_and_every_agent_gets_its_tools(client):

@@ -31,7 +31,7 @@ def start(
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
     python = environment.interpreter(given.get("python", ""), repo.root, settings.environ)
     command = _command(memory, repo, folder, task, python, is_typed="test" in given)
-    headless.require(settings)
+    headless.require(settings, memory.root)
 
     def rooted(*paths: str) -> list[str]:
         relative = (os.path.relpath(os.path.join(folder, path), repo.root) for path in paths)

@@ -1,0 +1,33 @@
+"""Reading what is piped to us, without ever holding more of it than could be used."""
+
+import sys
+
+from second_brain.errors import Problem
+
+# Above every command's own limit in characters, in any encoding.
+MAX_TEXT_BYTES = 2_000_000
+# Of a hook's payload, a request to the server, or output to shorten.
+MAX_MESSAGE_BYTES = 32_000_000
+CHUNK_BYTES = 2**16
+
+
+def read_stdin(limit: int = MAX_TEXT_BYTES) -> bytes:
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        raise Problem(
+            f"The input is over {limit / 10**6:g} MB, so it was not read; shorten it. "
+            "`sb track` indexes a file in place."
+        )
+    return data
+
+
+def read_payload() -> bytes:
+    """A hook's. What is too much is skipped, or the client would meet a broken pipe."""
+    data = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1)
+    if len(data) > MAX_MESSAGE_BYTES:
+        while sys.stdin.buffer.read(CHUNK_BYTES):
+            pass
+        raise Problem(
+            f"A hook's payload was over {MAX_MESSAGE_BYTES / 10**6:g} MB, and was skipped."
+        )
+    return data

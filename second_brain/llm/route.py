@@ -1,0 +1,198 @@
+"""Which account pays for a model call and hears its text: the one that the person's client uses.
+
+The client's order is a cloud provider, an auth token, a key that the person approved, a key
+helper, and then the login. `claude -p` never asks for that approval and bills any key that it
+finds, so a key that is not in use is taken away from it.
+"""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.settings import QUARANTINE, Settings, read_config
+
+KEY, TOKEN, URL = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"
+PROVIDERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
+    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+    "CLAUDE_CODE_USE_GATEWAY": "gateway",
+}
+# The client records an answer about a key under this many of its last characters.
+KEY_SUFFIX = 20
+# `.claude.json` also holds the history of every project.
+MAX_STATE_BYTES = 100_000_000
+# These tie a process to the session that started it.
+SESSION_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PLUGIN_",
+    "CLAUDE_PROJECT_DIR",
+    *(
+        f"CLAUDE_CODE_{name}"
+        for name in ("SESSION", "CHILD", "MESSAGING", "ENTRYPOINT", "SSE_PORT")
+    ),
+)
+
+
+class Route(NamedTuple):
+    via: str  # "api", "claude", or empty when no model is called.
+    account: str
+    why: str
+    uses_key: bool = False
+
+
+def choose(settings: Settings) -> Route:
+    if settings.llm == "off":
+        return Route("", "", "llm is off")
+    if settings.llm == "api":
+        if variables(settings).get(KEY):
+            return Route("api", "API key", "llm is api", uses_key=True)
+        return Route("", "", f"{KEY} is not set")
+    found = _of_client(settings)
+    if found.uses_key and settings.llm == "auto":
+        # An administrator's policy can name a provider in places that only the client reads.
+        provider = client_status(settings).get("apiProvider", "firstParty")
+        if provider == "firstParty":
+            return found._replace(via="api")
+        found = Route("claude", str(provider), "Claude Code reports this provider")
+    if not program(settings.environ):
+        return Route("", "", f"{found.why}, and claude is not on PATH")
+    return found
+
+
+def _of_client(settings: Settings) -> Route:
+    given = variables(settings)
+    for name, provider in PROVIDERS.items():
+        if given.get(name, "").strip().lower() in ("1", "true", "yes", "on"):
+            return Route("claude", provider, f"{name} is set")
+    if given.get(TOKEN):
+        return Route("claude", "auth token", f"{TOKEN} is set")
+    why = f"{KEY} is not set"
+    if key := given.get(KEY, "").strip():
+        answers = _mapping(_state(settings).get("customApiKeyResponses"))
+        if key[-KEY_SUFFIX:] in (answers.get("approved") or ()):
+            return Route("claude", "API key", f"you approved {KEY} in Claude Code", uses_key=True)
+        was_declined = key[-KEY_SUFFIX:] in (answers.get("rejected") or ())
+        why = f"you {'declined' if was_declined else 'have not approved'} {KEY} in Claude Code"
+        why += " (`sb config set llm api` uses it anyway)"
+    if _config(settings.client_home / "settings.json").get("apiKeyHelper"):
+        return Route("claude", "key helper", "Claude Code's settings have an apiKeyHelper")
+    return Route("claude", "subscription", why)
+
+
+def variables(settings: Settings) -> dict[str, str]:
+    """The environment as the client sees it: its own settings go over what it inherits."""
+    return {**settings.environ, **_own_variables(settings)}
+
+
+def _own_variables(settings: Settings) -> dict[str, str]:
+    return _env(_state(settings)) | _env(_config(settings.client_home / "settings.json"))
+
+
+def mismatch(settings: Settings, root: Path | None) -> str:
+    """Why this process must not send a project's text. Empty if it may.
+
+    A project's settings can choose an account, and one worker serves every project. They are
+    never applied from here, because a repository must not decide where a key is sent.
+    """
+    if not root or settings.llm == "api":
+        return ""
+    given, wanted = variables(settings), _of_project(settings, root)
+    for name, value in wanted.items():
+        if settings.environ.get(name, "") != value or given.get(name, "") != value:
+            return f"this project's settings set {name}, which only its own sessions have"
+    if started_in := settings.environ.get("CLAUDE_PROJECT_DIR"):
+        is_same_project = Path(started_in).resolve().is_relative_to(root.resolve())
+        inherited = {} if is_same_project else _of_project(settings, Path(started_in))
+        for name in sorted(inherited.keys() - wanted.keys()):
+            if _own_variables(settings).get(name, "") != inherited[name]:
+                return f"{name} comes from the settings of another project"
+    return ""
+
+
+def _of_project(settings: Settings, root: Path) -> dict[str, str]:
+    folder = root / ".claude"
+    if folder == settings.client_home:
+        return {}
+    found = _env(_config(folder / "settings.json")) | _env(_config(folder / "settings.local.json"))
+    return {name: found[name] for name in (*PROVIDERS, TOKEN, KEY, URL) if name in found}
+
+
+def program(environ: Mapping[str, str]) -> str | None:
+    return shutil.which("claude", path=environ.get("PATH", ""))
+
+
+def child_overrides(settings: Settings) -> dict[str, str]:
+    """For the `env` of a child's `--settings`, which outranks every file of the person's."""
+    uses_key = settings.llm == "api" or _of_client(settings).uses_key
+    return {} if uses_key else {KEY: ""}
+
+
+def child_environment(settings: Settings) -> dict[str, str]:
+    """For every `claude` that we start."""
+    hidden = (*SESSION_VARIABLES, *child_overrides(settings))
+    return {k: v for k, v in settings.environ.items() if not k.startswith(hidden)} | {
+        QUARANTINE: "1",  # If our hooks run in there after all, they do nothing.
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in the data would read that file.
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+
+
+@lru_cache(1)
+def client_status(settings: Settings) -> dict[str, Any]:
+    """What `claude auth status` says. Empty when it does not say."""
+    try:
+        done = subprocess.run(
+            [program(settings.environ) or "", "auth", "status"],
+            env=child_environment(settings),
+            cwd=settings.user_home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+        )
+        return _mapping(json.loads(done.stdout))
+    except (OSError, subprocess.TimeoutExpired, ValueError):
+        return {}
+
+
+def _state(settings: Settings) -> dict[str, Any]:
+    is_moved = settings.environ.get("CLAUDE_CONFIG_DIR")
+    path = (settings.client_home if is_moved else settings.user_home) / ".claude.json"
+    try:
+        return _read_state(path, files.stamp(path.stat()))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+@lru_cache(1)
+def _read_state(path: Path, stamp: str) -> dict[str, Any]:
+    """The stamp is only the cache's key."""
+    state = _mapping(json.loads(files.read(path, MAX_STATE_BYTES) or b"{}"))
+    return {name: state.get(name) for name in ("env", "customApiKeyResponses")}
+
+
+def _config(path: Path) -> dict[str, Any]:
+    try:
+        return read_config(path)
+    except Problem:
+        return {}  # The client skips such a file too.
+
+
+def _env(config: Mapping[str, Any]) -> dict[str, str]:
+    found = _mapping(config.get("env")).items()
+    return {name: each if isinstance(each, str) else json.dumps(each) for name, each in found}
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,75 @@
+"""What the worker does about a clock that jumps, so that one wrong run costs nothing for good.
+
+A jump forward looks just like a holiday. So it is believed only once the clock has gone on from
+it for a day, and until then nothing is archived or deleted by the new date.
+"""
+
+import sqlite3
+
+from second_brain.clock import DAY
+from second_brain.store import expiry, schedule
+from second_brain.store.state import transaction
+
+JUMP_SECONDS = 3 * DAY
+# In the schedule: the latest reading that is believed, and the first after a jump from it.
+BELIEVED, DOUBTED = "clock", "clock jump"
+# Times that decide what is dropped or comes first. The day of a cost or a question is left alone.
+STAMPS = {
+    **{table: "time" for table in expiry.KEPT_DAYS if table not in ("spend", "confirmations")},
+    "dreams": "time",
+    "work": "time",
+    "sessions": "seen",
+}
+
+
+def believed(db: sqlite3.Connection, now: float) -> float:
+    """The time by which things may be archived or deleted. It is never later than `now`."""
+    last = schedule.last(db, "", BELIEVED) or _last_pass(db, now)
+    return last if last and now - last > JUMP_SECONDS else now
+
+
+def observe(db: sqlite3.Connection, now: float) -> None:
+    with transaction(db):
+        last = schedule.last(db, "", BELIEVED) or _last_pass(db, now) or now
+        doubted = schedule.last(db, "", DOUBTED)
+        if now < last - JUMP_SECONDS:
+            if not doubted or doubted > last:
+                schedule.note(db, "", DOUBTED, now)
+            return
+        if 0 < doubted < last:
+            _restamp(db, doubted - DAY, doubted + DAY, min(now, last + JUMP_SECONDS))
+            doubted = 0
+        elif doubted and now >= doubted + DAY:
+            last, doubted = doubted, 0
+        elif doubted > now + DAY:
+            doubted = 0
+        if now - last <= JUMP_SECONDS:
+            if now >= last:
+                _restamp(db, now + JUMP_SECONDS, float("inf"), now)
+            last, doubted = max(last, now), 0
+        else:
+            doubted = doubted or now
+        schedule.note(db, "", BELIEVED, last)
+        schedule.note(db, "", DOUBTED, doubted)
+
+
+def _last_pass(db: sqlite3.Connection, now: float) -> float:
+    """For a store that has no reading yet."""
+    query = "SELECT max(time) FROM schedule WHERE time <= ?"
+    return float(db.execute(query, [now]).fetchone()[0] or 0)
+
+
+def _restamp(db: sqlite3.Connection, start: float, end: float, now: float) -> None:
+    """What was stored under a wrong clock counts as stored now."""
+    for table, column in STAMPS.items():
+        query = f"UPDATE {table} SET {column} = ? WHERE {column} BETWEEN ? AND ?"
+        db.execute(query, [now, start, end])
+
+
+def misdated_pages(db: sqlite3.Connection, since: float, now: float) -> set[str]:
+    """Paths in the wiki that were written after `since` by a clock that said it was before."""
+    query = """
+        SELECT path FROM edits JOIN operations ON operations.id = operation
+        WHERE root = 'wiki' AND time < :since
+            AND id > (SELECT min(id) FROM operations WHERE time BETWEEN :since AND :now)"""
+    return {row[0] for row in db.execute(query, {"since": since, "now": now})}
