@@ -221,6 +221,11 @@ def test_any_space_after_a_bullet_starts_an_item(space):
     assert [i.record.text for i in hot.parse(text, "")] == ["Rules: Use tabs", "Rules: Never push"]
 
 
+def test_pasted_colour_codes_hide_no_bullet_or_heading():
+    items = hot.parse("\x1b[1m## Never\x1b[0m\n- Push\n\x1b[31m- Merge\x1b[0m\n", "")
+    assert [item.record.text for item in items] == ["Never: Push", "Never: Merge"]
+
+
 def test_a_missing_attachment_of_any_type_is_no_dead_link(world, memory):
     world.page("a", "![[a.m4a]] [[b.webm]] [[c.MOV]] ![[d.base]] [[e.7z]] [[v1.2]] [[f.md]]")
     dead = [each.detail.split()[0] for each in lint.lint(memory) if each.kind == "dead-link"]

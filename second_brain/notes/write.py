@@ -164,13 +164,14 @@ def accept(memory: Memory, pages: Sequence[str]) -> Outcome:
 
 
 def copies_of(memory: Memory, page: str) -> list[str]:
-    """The other current pages of its project that have its very title and text."""
+    """The other current pages of its project that have its very title, text and anchors."""
     record = fetch(memory, page).record
     if record.is_hot or not record.text.strip():
         return []
     same = memory.pages.use(lambda index: index.openings("essence", fingerprint(record.text)))
     wanted = (record.project, record.title, "current")
     same = [found for found in same if (found.project, found.title, found.status) == wanted]
+    same = [found for found in same if tuple(found.tie("about") or ()) == record.about]
     return [found.id for found in same if found.id != page and found.source.startswith("page:")]
 
 

@@ -83,7 +83,7 @@ def parse(text: str, project: str) -> list[Item]:
     lines = _seen(text)
     items = []
     for section, first, end in _blocks(lines, raw, {*TITLES, project_name(project)}):
-        words = clean("\n".join(lines[first:end])).strip()
+        words = "\n".join(lines[first:end]).strip()
         words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
         if words.strip("-*_ \n"):  # A rule says nothing.
             items.append(
@@ -95,7 +95,7 @@ def parse(text: str, project: str) -> list[Item]:
 def _seen(text: str) -> list[str]:
     """What is private, comments and a header are blanked, and items keep their lines."""
     text = without_private(text, keep="\n")
-    return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text).split("\n")
+    return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), clean(text)).split("\n")
 
 
 def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[str, int, int]]:
