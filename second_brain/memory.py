@@ -20,6 +20,7 @@ from second_brain.store.state import is_unfinished, open_stand_in, open_state, r
 if TYPE_CHECKING:
     from second_brain.code.codemap import CodeMap
     from second_brain.indexes.base import Indexed
+    from second_brain.indexes.pages import Pages
     from second_brain.search.encoder import Encoder
     from second_brain.store.journal import Edit, Journal, Operation
     from second_brain.store.moves import Move
@@ -114,7 +115,7 @@ class Memory:
         return Journal(self.db, self.settings)
 
     @cached_property
-    def pages(self) -> "Indexed":
+    def pages(self) -> "Pages":
         from second_brain.indexes.pages import Pages
 
         return Pages(self.db, self.settings, self.wait)
