@@ -81,7 +81,8 @@ def select(db: sqlite3.Connection, project: str, now: float) -> list[Attempt]:
     return [_decode(row, now) for row in rows]
 
 
-def get(db: sqlite3.Connection, project: str, attempt: str, now: float) -> Attempt:
+def get(db: sqlite3.Connection, project: str, attempt: str, now: float | None) -> Attempt:
+    """With no `now`, its status is the stored one, whether or not its lease has run out."""
     number = attempt.strip().removeprefix("a")
     query = "SELECT * FROM attempts WHERE project = ? AND id = ?"
     if number.isascii() and (row := db.execute(query, (project, number)).fetchone()):
@@ -89,10 +90,13 @@ def get(db: sqlite3.Connection, project: str, attempt: str, now: float) -> Attem
     raise Problem(f"This project has no attempt {tidy(attempt, 40)!r}; see `sb attempt list`.")
 
 
-def held_by(db: sqlite3.Connection, project: str, claimant: str, now: float) -> list[Attempt]:
+def held_by(
+    db: sqlite3.Connection, project: str, claimant: str, now: float | None
+) -> list[Attempt]:
+    """With no `now`, also those whose lease has run out."""
     rows = db.execute(
-        "SELECT * FROM attempts WHERE project = ? AND status = ? AND claimant = ? AND expires > ?",
-        (project, OPEN, claimant, now),
+        "SELECT * FROM attempts WHERE project = ? AND status = ? AND claimant = ?",
+        (project, OPEN, claimant),
     )
     return [each for row in rows if (each := _decode(row, now)).status == OPEN]
 
@@ -127,9 +131,10 @@ def _note(db: sqlite3.Connection, project: str, session: str, run: Run | None, n
             save(db, each._replace(expires=renewed, details=each.details | {"run": result}))
 
 
-def _decode(row: sqlite3.Row, now: float) -> Attempt:
+def _decode(row: sqlite3.Row, now: float | None) -> Attempt:
     fields = {name: row[name] for name in Attempt._fields[1:-1]}
     details = json.loads(row["details"])
-    if row["status"] == OPEN and not clock.is_pending(row["expires"], now, details["lease"]):
+    is_open = row["status"] == OPEN
+    if is_open and now is not None and not clock.is_pending(row["expires"], now, details["lease"]):
         fields["status"] = "expired"
     return Attempt(row["id"], **fields, details=details)

@@ -64,7 +64,7 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
         if is_held and (dream := earlier.partition(".")[0]) != outcome.dream:
             _withdraw(memory, dream, record.source)
         with transaction(memory.db):
-            root = attempts.get(memory.db, memory.project, chain[0].id, -1)  # Its status as stored.
+            root = attempts.get(memory.db, memory.project, chain[0].id, None)
             kept = {"reflection": record.text, "replaces": page}
             attempts.save(memory.db, root._replace(details=root.details | kept))
     return outcome

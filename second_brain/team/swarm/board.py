@@ -107,4 +107,5 @@ class Board:
 
     def _open(self) -> list[str]:
         with self.crew.memory() as memory:  # Whether or not the lease has run out.
-            return [each.id for each in ledger.held_by(memory.db, memory.project, self.claimant, 0)]
+            held = ledger.held_by(memory.db, memory.project, self.claimant, None)
+            return [each.id for each in held]
