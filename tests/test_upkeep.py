@@ -218,6 +218,6 @@ def test_purge_keeps_the_archives_offsets_when_a_page_gets_a_longer_name(world, 
 
 def test_purge_finds_a_string_that_a_header_has_escaped(world, memory):
     secret = "zork\\\"it's"
-    write.remember(memory, f"Key: {secret} opens it.", "person", "test")
+    write.remember(memory, f"{secret} opens it.", "person", "test", title=f"Key: {secret}")
     assert b"zork\\\\" in world.stored() and purge.purge(memory, secret, dry_run=False)
     assert b"zork" not in world.stored()

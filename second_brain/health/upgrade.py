@@ -8,7 +8,6 @@ from second_brain import __version__, install
 from second_brain.errors import Problem
 from second_brain.health import shims
 from second_brain.memory import Memory
-from second_brain.notes import purge
 from second_brain.search import model
 from second_brain.settings import Settings, read_config
 from second_brain.store import backups, state
@@ -24,6 +23,9 @@ class Report(NamedTuple):
 
 
 def run(settings: Settings) -> Report:
+    # `sb uninstall` imports this module, and works with no package installed.
+    from second_brain.notes import purge
+
     # After an update, the shims lead here until a session has started.
     for entry in _installed(settings).values() if shims.LAUNCHER.is_file() else ():
         for root in (Path(each.get("installPath", "")) for each in entry):

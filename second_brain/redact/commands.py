@@ -4,7 +4,7 @@ A command may stand in prose, in JSON or as a list in code, so no shell parser w
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from second_brain.redact.values import (
@@ -115,7 +115,7 @@ def find(text: str) -> Iterator[Span]:
             end = at + len(name)
             end += 4 * folded.startswith(".exe", end)
             end += folded.startswith(('",', "',"), end)
-            words = _words(text, end, min(following, end + MAX_CHARS))
+            words = list(_words(text, end, min(following, end + MAX_CHARS)))
             for word in _passwords(name, rule, words):
                 if (word := _unquoted(word)).text and is_any(word.text):
                     yield word.start, word.start + len(word.text), "password"
@@ -132,8 +132,7 @@ def _calls(folded: str, name: str) -> Iterator[int]:
             yield at
 
 
-def _words(text: str, at: int, end: int) -> list[Word]:
-    words = []
+def _words(text: str, at: int, end: int) -> Iterator[Word]:
     while (match := compiled(_WORD).match(text, at, end)) and match["word"] not in (
         "|",
         "||",
@@ -146,10 +145,9 @@ def _words(text: str, at: int, end: int) -> list[Word]:
             and word[close + 1 :][:1] in (",", "]")
         ):
             word, at = word[: close + 1], match.start("word") + close + 1  # An item of a list.
-        words.append(Word(word.removesuffix(";"), match.start("word")))
+        yield Word(word.removesuffix(";"), match.start("word"))
         if word.endswith(";"):
-            break
-    return words
+            return
 
 
 def _unquoted(word: Word) -> Word:
@@ -214,7 +212,7 @@ def _is_prose(word: Word) -> bool:
 
 def _of_any_program(text: str, at: int) -> Iterator[Span]:
     """Elsewhere `-p` is a port, a package or a project, unless a user goes with it."""
-    for word in map(_unquoted, _words(text, at + 3, at + 200)[:1]):
+    for word in map(_unquoted, islice(_words(text, at + 3, at + 200), 1)):
         if is_likely(word.text):
             ends = compiled(r"\n|&&|; | \| ")
             line = ends.split(text[max(at - 200, 0) : at])[-1] + ends.split(text[at : at + 200])[0]

@@ -117,6 +117,7 @@ _PASSWORDS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ),
     ("]:587", r"\]:587[ \t]++[^\s:]{1,100}+:", is_any),
     ("secret ", r"username [^\n]{1,60}? secret (?:\d )?", is_likely),
+    ("wifi:", r"wifi:[^\n]{1,100}?;p:([^\s;]{1,100}+);", is_any),
     ("pragma ", r"pragma (?:re)?key ?= ?", is_any),
     (
         "pass|secret|token",

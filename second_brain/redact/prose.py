@@ -59,8 +59,20 @@ _JOINED = (
 _PHRASING = (
     r"(?:^|[-.])(?:pass\w*+|env|at|to|of|in|by|the|not|this|self|props|data|form|config)(?:[-.]|$)"
 )
+_TOPICS = (
+    "passw,_pw,userpwd,basic_auth,basicauth,securestring,user-pass,user/pass,u/p:,log in ,login as,"
+    "logged in ,sign in ,connect as ,secret put,kv put,auth init,key content,keymaterial,ssid,"
+    "into users,hash::make,'base64',\"admin\":,'admin':"
+).split(",")
+_APART = r"(?<=[\s\"'`:=/>])([A-Za-z][\w!@#$%^&*-]{6,40}+)(?=[\s\"'`<;]|[.,)](?:\s|\Z)|\Z)"
+# Words and a number, or random characters. A name in code seldom has more than one digit.
+_TYPICAL = (
+    r"(?:[A-Za-z]{3,}+[!@#$%&*-]?){1,4}\d{2,4}[!@#$%&*]?|(?:[A-Za-z!@#$%&*]++\d++){3,12}\w*"
+    r"|(?=.*\d)\w++[!@#$%&*].*"
+)
 _UNMISTAKABLE = (
-    r"(?=.*[a-z]{2})(?=.*[A-Z])(?=.*\d)(?!.*(?:&&|\*[*-]|-\w++!$|%[\dA-Fa-f]{2}|%\w\W|&\w++$))"
+    r"(?=.*[a-z]{2})(?=.*[A-Z])(?=.*\d)(?=.*[!@#$%&*])"
+    r"(?!.*(?:&&|\*[*-]|-\w++!$|%[\dA-Fa-f]{2}|%\w\W|&\w++$))"
     r"(?!\w++[#$*]\w++$)[A-Za-z\d][A-Za-z\d!@#$%^&*_?+-]{7,39}"
 )
 _NAMES = ("pass", "pw", "secret", "login", "credential")
@@ -83,6 +95,7 @@ _USERS = (
     ("user ", rf"user [\w.@-]{{1,40}}+ (?:with |using |/ )?{_WORD}[ \t]*+(?:\n|$)"),
     ("login ", rf"login [\w.@-]{{1,40}}+ {_WORD}[ \t]*+(?:\n|$)"),
     ("@", r"(?<= )[a-z]\w{0,40}+:([^\s\"'`/]{6,80})@[a-z][\w.-]{0,80}+(?:[:/\s]|$)"),
+    (" / ", rf"\([\w.@-]{{2,40}}+ / {_WORD}(?<=\d\d\))"),
     ("login=", rf"login={_WORD}"),
     ("passw", rf"(?:set|changed|reset) (?:it|mine) to {_WORD}(?=[^\n]{{0,80}}passw)"),
     (" p: ", rf"\bu: [^\s]{{1,60}}+ p: {_WORD}"),
@@ -110,7 +123,21 @@ def find(text: str) -> Iterator[Span]:
     yield from _in_tables(text, lower)
     yield from _after_a_name(text, lower)
     yield from _after_a_user(text, lower)
+    yield from _on_the_same_line(text, lower)
     yield from _by_themselves(text)
+
+
+def _on_the_same_line(text: str, lower: str) -> Iterator[Span]:
+    """Whatever the syntax, on a short line that is about a password or about logging in."""
+    done = 0
+    for at in sorted(at for mark in _TOPICS for at in occurrences(lower, mark)):
+        if at < done:
+            continue
+        start = max(text.rfind("\n", max(at - REACH, 0), at) + 1, at - REACH, 0)
+        done = at + len(text[at : at + REACH].partition("\n")[0])
+        for match in compiled(_APART).finditer(text, start, done + 1):
+            if compiled(_TYPICAL).fullmatch(match[1]) and is_chosen(match[1]):
+                yield *match.span(1), "password"
 
 
 def _by_themselves(text: str) -> Iterator[Span]:

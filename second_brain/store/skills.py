@@ -29,9 +29,9 @@ def note(db: sqlite3.Connection, file: Path) -> None:
 def listing(db: sqlite3.Connection, settings: Settings) -> dict[Path, str]:
     """Each with its text. One that was copied or moved is found where the client looks."""
     found = [Path(path) for (path,) in db.execute("SELECT path FROM distilled")]
-    query = "SELECT root FROM sessions UNION SELECT root FROM clones"
+    query = " UNION ".join(f"SELECT root FROM {t}" for t in ("sessions", "clones", "tracked"))
     folders = [Path(root, ".claude") for (root,) in db.execute(query) if root]
-    for folder in [settings.client_home, *folders]:
+    for folder in [settings.client_home, Path(".claude").absolute(), *folders]:
         found += folder.glob("skills/*/SKILL.md")
     texts = {}
     for path in found:
