@@ -181,10 +181,10 @@ def test_several_files_are_captured_and_a_discarded_one_can_still_be_read(world)
 
 
 def test_a_link_to_a_file_of_any_type_is_not_dead(world, memory):
-    world.page("a", "[[Budget.xlsx]] and [[lost.xlsx]]")
+    world.page("a", "[[Budget.xlsx]] and [[lost]]")
     put(world.wiki / "files" / "budget.xlsx", "")
     dead = [each.detail for each in lint.lint(memory) if each.kind == "dead-link"]
-    assert dead == ["[[lost.xlsx]] leads to no page"]
+    assert dead == ["[[lost]] leads to no page"]
 
 
 def test_purge_leaves_alone_what_only_resembles_the_string(world, memory):
