@@ -151,9 +151,7 @@ def test_aliases_tags_and_properties_are_searched_and_hidden_text_is_not(memory,
 
 
 def test_a_persons_own_keys_hide_nothing_until_they_name_a_real_project(memory, world):
-    fields = (
-        "status: draft\nproject: Kitchen\ntype: log\nmethod: braising\nsource: a cookery class"
-    )
+    fields = "status: draft\nproject: Kitchen\ntype: log\nmethod: braising\nsource: a cookery class"
     world.page("oven", f"---\n{fields}\n---\nThe oven thermostat reads twenty degrees low. [[x]]")
     world.page("x", "Other.")
     [hit] = find.search(memory, "oven", 5)
