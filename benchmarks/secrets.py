@@ -9,6 +9,7 @@ overstates it: real prompts and code hold some real and sample passwords too.
 
 import argparse
 import json
+import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,7 +24,8 @@ SOURCES = (".py", ".ts", ".tsx", ".js", ".go", ".rs", ".sh", ".sql", ".yml", ".y
 
 
 def is_caught(text: str, secret: str) -> bool:
-    left, around = scrub(text), text.replace(secret, "\0")
+    # A mark names the vendor, as the secret's own prefix may.
+    left, around = re.sub(r"\[redacted:[\w-]+]", "\0", scrub(text)), text.replace(secret, "\0")
     pieces = {secret[at : at + RUN] for at in range(max(len(secret) - RUN, 0) + 1)}
     return all(left.count(piece) <= around.count(piece) for piece in pieces)
 

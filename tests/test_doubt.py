@@ -147,7 +147,7 @@ def test_what_is_no_probe_gets_a_message(given):
 
 def test_the_agents_probes_stop_at_the_budget_counted_from_the_audits_start(world, faults):
     def answered(name, when):
-        message = {"id": name, "model": "opus", "usage": {"output_tokens": 120_000}}
+        message = {"id": name, "model": "opus", "usage": {"output_tokens": 150_000}}
         return json.dumps(record("assistant", "") | {"message": message, "timestamp": when}) + "\n"
 
     world.environ["CLAUDE_CODE_SESSION_ID"] = "s1"
@@ -165,7 +165,8 @@ def test_the_agents_probes_stop_at_the_budget_counted_from_the_audits_start(worl
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_audit_leaves_no_process_and_no_folder(world, ending):
     started = world.home / "started"
-    hanging = f'#!/bin/sh\n[ "$1" = init ] || exit 1\nsleep 99 & echo $! > "{started}"; wait\n'
+    # Its input ends once the audit is waiting for it.
+    hanging = f'#!/bin/sh\n[ "$1" = init ] || exit 1\ncat\nsleep 99 & echo $! > "{started}"; wait\n'
     put(world.home / "bin" / "git", hanging).chmod(0o755)
     (temporary := world.home / "tmp").mkdir()
     environ = world.environ | {"TMPDIR": str(temporary), "PATH": f"{world.home}/bin:{os.defpath}"}

@@ -7,7 +7,7 @@ import sys
 import pytest
 from world import ROOT, context_of, prompt, put
 
-from second_brain import files, user_text
+from second_brain import files, inputs, user_text
 from second_brain.brain import zones
 from second_brain.cortex import roster
 from second_brain.errors import Problem
@@ -74,6 +74,9 @@ def test_the_docs_give_the_codes_numbers():
         "A sentence of yours": f"{collect.MAX_CHARS} characters",
         "Pastes and tool output in one context": f"{exposure.MAX_RUNS:,} different runs"
         " of six words",
+        "Text on a command's stdin": size(inputs.MAX_TEXT_BYTES),
+        "A hook's payload, or a request to the server": size(inputs.MAX_MESSAGE_BYTES),
+        "Input to `sb compress`": size(inputs.MAX_MESSAGE_BYTES),
         "A model's answer": f"{candidates.MAX_CANDIDATES} candidates",
     }
     lines = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").splitlines()

@@ -12,6 +12,7 @@ from world import context_of, prompt, put
 from second_brain import git
 from second_brain.health import doctor
 from second_brain.settings import Settings
+from second_brain.store import projects
 
 
 @pytest.fixture
@@ -24,6 +25,20 @@ def tmp_path():
 def project(world, folder, **options):
     with world.memory(folder, **options) as memory:
         return memory.project
+
+
+@pytest.mark.parametrize("folder", ["project", "plain"])
+def test_two_processes_that_meet_a_folder_at_once_give_it_one_name(world, monkeypatch, folder):
+    folder = world.project if folder == "project" else put(world.home / "plain" / "a", "").parent
+    real, first = projects.unused_name, []
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(projects, "unused_name", real)
+        first.append(project(world, folder))
+        return real(*arguments)
+
+    monkeypatch.setattr(projects, "unused_name", overtaken)
+    assert [project(world, folder)] == first == [project(world, folder)]
 
 
 def test_worktrees_subfolders_clones_and_copies_share_a_memory(world):

@@ -135,10 +135,11 @@ def test_an_import_that_is_stopped_resumes_and_a_grown_transcript_is_read_from_w
     assert len(found(world, "wombat", "-k", 9)) == 5
 
 
-def test_history_whose_folder_is_gone_is_offered_only_until_the_project_has_its_own(world):
+def test_history_whose_folder_is_gone_is_found_only_by_its_name(world):
     history(world, "lost", [prompt("A lost wombat.")], cwd=world.home / "gone")
     world.sb("import", "transcripts")
-    assert found(world, "wombat") == found(world, "wombat", "--project", "gone") != []
+    assert found(world, "wombat") == []
+    assert found(world, "wombat", "--project", "gone") == [("lost", "A lost wombat.")]
     world.say(prompt("Our own wombat."))
     world.drain()
     assert found(world, "wombat") == [("session-1", "Our own wombat.")]

@@ -76,6 +76,8 @@ LABELLED = [
     ("The password for the staging db is {}. Use it.", "hunter2"),
     ('my password is "{}"', "swordfish"),
     ("our api key is {}, keep it safe", RANDOM[:20]),
+    ("client.start('{}')", RANDOM[:40]),
+    ("try {} instead", RANDOM[:24]),
     ("İİİ **Password:** {}", "hunter2"),
 ]
 HARMLESS = [
@@ -125,6 +127,10 @@ HARMLESS = [
     "| Field | Password |\n|---|---|\n| Type | string |",
     'login(user, password); this.emit.bind(this, "connection")',
     "Back to GPT-5-nano! Press Shift+refresh.",
+    "the token refresh broke in commit\n3f786850e387550fdab836ed7e6dc881de23001b",
+    f"tool_use toolu_{RANDOM[:24]} bought price_{RANDOM[:24]}, and its id: {RANDOM[:28]}",
+    f'"integrity": "sha512-{RANDOM[:86]}==", https://docs.example.com/d/{RANDOM[:44]}/edit',
+    "useOAuth2TokenRefreshV2Handler and 20240115_AddUserEmailIndex2FA",
     "echo hello | sudo tee /etc/motd",
     "",
 ]

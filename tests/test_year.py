@@ -22,8 +22,11 @@ from second_brain.store import confirmations, dreams, expiry, notices, sessions,
 from second_brain.store.expiry import DAY
 
 # A new table belongs in one of these, or in `expiry.KEPT_DAYS`.
-CONTENT = "operations edits dreams sessions turns attempts inbox imports trials trial_sessions"
-BY_PROJECT = "project_keys checkouts tracked schedule"
+CONTENT = (
+    "operations edits moves dreams sessions turns attempts inbox imports trials trial_sessions "
+    "distilled"
+)
+BY_PROJECT = "project_keys clones checkouts tracked schedule"
 CAPPED = "work queries dismissals failures sqlite_sequence"
 
 
@@ -49,8 +52,9 @@ def test_bookkeeping_is_bounded_after_a_year(world, memory):
     tables = memory.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
     growing = {name for (name,) in tables} - set(f"{CONTENT} {BY_PROJECT} {CAPPED}".split())
     assert growing == set(expiry.KEPT_DAYS)
+    # These sessions are 23 days apart, and such a jump of the clock is believed one session later.
     for table in ("sent", "injections", "tallies", "tasks"):
-        assert one(f"SELECT min(time) FROM {table}") > year.now - 91 * DAY
+        assert one(f"SELECT min(time) FROM {table}") > year.now - (91 + 23) * DAY
     # One session was in a worktree, which is gone.
     assert one("SELECT count(DISTINCT root) FROM sessions") == 4
     assert one("SELECT count(*) FROM checkouts") == len([*world.state.glob("cache/code/*.db")]) == 3

@@ -167,6 +167,6 @@ def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
     # A quoted phrase is prose, unless it is a command for another machine.
     line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
     is_wiping = is_wiping or bool(re.search(WIPING_TOOLS, line))
-    if is_wiping and not is_throwaway and not step.has("", "--help"):
+    if is_wiping and not is_throwaway and not step.is_rehearsal:
         reason = "It wipes data from a database, and nothing says that one is for tests."
         yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")

@@ -83,7 +83,6 @@ INFRASTRUCTURE = (
 VALUED = """-f --file -p --project-name --profile --env-file --project-directory -n --namespace
     --context --kube-context --kubeconfig -H --host -R --repo --region --project --endpoint-url
     --output -C --cwd --stack -a --app --config --workdir --subscription -l --selector""".split()
-REHEARSALS = ("--help", "-help", "-h", "--dry-run", "--dryrun", "--preview-only")
 THROWAWAY = (
     r"(?i)(?<![a-z])(?:tests?|te?mp|ci|e2e|scratch|preview|pr-\d+|minikube|localstack)(?![a-z])"
     r"|\bkind-|//(?:localhost|127\.0\.0\.1)\b"
@@ -143,7 +142,7 @@ def _deletes_by_api(step: Step) -> bool:
 def _is_harmless(step: Step) -> bool:
     if step.program.startswith("vercel") and step.has("s", "--safe"):
         return True  # It spares whatever is live.
-    return step.has("", *REHEARSALS) and "--dry-run=none" not in step.words
+    return step.is_rehearsal
 
 
 def _is_throwaway(step: Step) -> bool:

@@ -42,6 +42,13 @@ class Step(NamedTuple):
         long = {word.partition("=")[0] for word in self.words[1:]}
         return any(set(letters) & set(word) for word in short) or not long.isdisjoint(names)
 
+    @property
+    def is_rehearsal(self) -> bool:
+        """It prints its help, or what it would do. Before a value, `-h` names a host."""
+        flags = ("--help", "-help", "--dry-run", "--dryrun", "--preview-only")
+        is_asked = self.has("", *flags) or self.words[-1:] == ["-h"]
+        return is_asked and not {"--dry-run=none", "--dry-run=false"} & set(self.words)
+
 
 def unknown(name: str) -> str:
     return f"{UNKNOWN}{name}{UNKNOWN}"

@@ -1,8 +1,8 @@
 """Replace secrets with ``[redacted:<kind>]`` before text is stored or sent.
 
 A secret is known by its shape (a vendor's prefix), its place (a command's flag, a URL), its label
-(``password=``) or the words around it. A pattern is compiled only once a literal part of it has
-been found in the text. Repeats are bounded or possessive, so time stays linear.
+(``password=``), the words around it, or its randomness. Most patterns are compiled only once a
+literal part has been found in the text. Repeats are bounded or possessive, so time stays linear.
 """
 
 from typing import Any
@@ -58,13 +58,13 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
     With `keep_lines`, the lines after a secret of several keep their numbers.
     """
     # Most hooks import this module and redact nothing.
-    from second_brain.redact import commands, labels, places, prose, shapes
+    from second_brain.redact import commands, labels, nameless, places, prose, shapes
 
     # A mark is shorter than most secrets, and can bring another within reach of its label.
     for _ in range(_PASSES):
         before = text
         # Shapes go first so that a labelled key is still named for its vendor.
-        for way in (shapes, places, commands, labels, prose):
+        for way in (shapes, places, commands, labels, prose, nameless):
             text = _replace(text, sorted(way.find(text)), keep_lines)
         if text == before:
             break

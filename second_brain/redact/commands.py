@@ -58,6 +58,7 @@ _POSITIONS = {
     "set-initial-password": 1,
     "mc alias set": 4,
     "upwd": 2,
+    "user-secrets set": 2,
     "htpasswd": -1,
     "mosquitto_passwd": -1,
 }
@@ -97,6 +98,7 @@ _RULES = {
     "net use": Rule([], "chosen"),
     "net user": Rule([], "chosen"),
     "vault login": Rule([], "chosen"),
+    "nuget push": Rule(["-k", "-ApiKey"], "flag"),
     "secret set": Rule(["-b", "--body", "--value"], "flag"),
     "secret create": Rule(["--value"], "flag"),
     "put-parameter": Rule(["--value"], "secure"),

@@ -177,7 +177,8 @@ def _is_key(name: str, value: str, phrase: str) -> bool:
     # A key alone is usually a dictionary's, and so is `cacheKey`.
     if phrase.endswith("key") and not compiled(_SECRET_KEY).search(phrase.lower()):
         if not (name.endswith("_KEY") and len(value) >= 16 and value.isalnum()):
-            return name.lower().replace("-", "_").endswith("_key") and _is_opaque(value)
+            is_named = name.lower().replace("-", "_").endswith("_key")
+            return _is_opaque(value) and (is_named or (value.isalnum() and len(value) >= 32))
     elif name.isupper() and "SECRET" in name and value.islower():
         return not compiled(PLAIN_WORDS).fullmatch(value) or "_" not in value
     if compiled(IDENTIFIER).fullmatch(value):

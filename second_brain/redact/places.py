@@ -75,6 +75,13 @@ _PASSWORDS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         r"(?<=requirepass)|(?<=auth_pass)|(?<=auth-pass)) (?!-|pass:|file:|env:|stdin)",
         _is_word,
     ),
+    # Google's app passwords are four groups of four letters, and people keep the spaces.
+    ("pass", r"pass(?:word)? ?[=:] ?[\"']?((?:[a-z]{4} ){3}[a-z]{4})[\"']?(?:\r?\n|$)", is_any),
+    (
+        "ssid|wifi|wi-fi",
+        r"(?:ssid|wi-?fi)[^\n]{0,60}? (?:password|pass|pw)(?: is|:)? ([a-z]{10,63}+)(?:\r?\n|$)",
+        _is_word,
+    ),
     ("masterauth ", r"masterauth ", _is_word),
     ("rootpw", r"rootpw[ \t]++(?:--\w++ )?", _is_word),
     ("/p:", r" /p:(?!\w++=)", _is_word),
@@ -124,6 +131,13 @@ _PASSWORDS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         rf"{_NAME}[\"']?: ?(?:[>|][+-]?)?\r?\n[ \t]++(?=[^\s]{{6,200}}+(?:\n|$))(?![\w.-]++:)",
         _is_literal,
     ),
+    # What a command printed, when it asked for a secret.
+    (
+        "base64 -",
+        r"base64 (?:-d|--decode)[^\n]{0,20}+\n(?=[^\s]{6,200}+(?:\r?\n|$))",
+        _is_literal,
+    ),
+    ("kind: secret", rf"(?m)^[ \t]++[\w.-]{{0,40}}{_NAME}: ([\w+/]{{8,}}+={{0,2}})\r?$", is_any),
     ("wifi.begin(", rf"wifi\.begin\({_NEXT}{_QUOTED}", is_any),
     ("enable ", r"enable (?:secret|password) (?:\d )?(?=[^\s]{1,100}+(?:\n|$))", _is_literal),
     ("snmp", r"snmp-server community ", _is_word),
@@ -170,10 +184,14 @@ _PASSWORDS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         rf"pass(?:word|wd)?[\"'\]]{{1,3}}+(?:\){{1,2}}+\.(?:fill|type|send_?keys)\(|, ?){_QUOTED}",
         _is_literal,
     ),
+    ("pass", rf"pass(?:word|wd)?[\"'\]]{{1,3}}+\){{1,2}}+\.(?:fill|type)\({_QUOTED}", _is_word),
+    # As an argument, the whole assignment is quoted, and so no value can be code.
+    ("pass|secret", rf"(?:-e|--env) \"\w{{0,40}}{_NAME}=([^\s\"]{{4,200}}+)\"", is_any),
+    ("pass|secret", rf"(?:-e|--env) '\w{{0,40}}{_NAME}=([^\s']{{4,200}}+)'", is_any),
     (
         "define(|env(|get(|put(|property(|default(|fetch(",
         rf"(?:define|getenv|get|setenv|put|setproperty|setdefault"
-        rf"|fetch)\([\"'][\w.]{{0,40}}{_NAME}[\"'], ?{_QUOTED}",
+        rf"|fetch)\( ?[\"'][\w.]{{0,40}}{_NAME}[\"'], ?{_QUOTED}",
         _is_word,
     ),
     (
@@ -183,6 +201,12 @@ _PASSWORDS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ),
     ("pass", rf"pass(?:word|wd)?(?: string|: &(?:'static )?str|\[\]) = {_QUOTED}", _is_word),
     ("#define", rf"#define \w{{0,40}}(?:{_NAME}|psk)[ \t]++{_QUOTED}", _is_word),
+    (
+        "jwt.",
+        r"jwt\.(?:sign|verify|encode|decode)\("
+        rf"(?:\{{[^\n]{{0,200}}?\}}|[\w.]{{1,60}}+), ?{_QUOTED}",
+        is_any,
+    ),
     ("btoa(", r"btoa\([\"'`][\w.@-]{1,80}+:([^\s\"'`]{3,100}+)", is_any),
     (
         "assword",
@@ -203,6 +227,7 @@ _SECRETS: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
         is_any,
     ),
     ("key=", r"[?&]key=([\w-]{16,}+)", _is_generated),
+    ("appid=", r"[?&]appid=([\da-f]{32,}+)", _is_generated),
     ("code=", r"[?&]code=([\w%=/-]{24,}+)", _is_generated),
     ("key-data", r"key-data: ([\w+/=]{24,}+)", is_any),
     ("dockerconfigjson", r"dockerconfigjson: ([\w+/=]{24,}+)", is_any),

@@ -21,7 +21,9 @@ _FOREIGN = (
     "heslo,lösenord,passord,adgangskode,salasana,jelszó,parola,şifre,kata sandi,mật khẩu,пароль,"
     "密码,密碼,口令,パスワード,비밀번호,비번,पासवर्ड,كلمة المرور,סיסמה,κωδικός"
 ).split(",")
-_PASSWORD = ("password", "passwd", "passphrase", "passcode", "pwd", "pw", "pass", *_FOREIGN)
+_MISTYPED = ("pasword", "passowrd", "passwrod", "passwrd", "psswd", "pswd", "paswd")
+_PASSWORD: tuple[str, ...] = ("password", "passwd", "passphrase", "passcode", "pwd", "pw", "pass")
+_PASSWORD += (*_MISTYPED, *_FOREIGN)
 _ACCOUNT: tuple[str, ...] = (
     "login",
     "log in",
@@ -55,6 +57,11 @@ _ALONE = r" ?[:：=] ?[\"']?([!#-&(-~]{4,100}+)[\"']?[ \t]*+(?:\n|\Z)"
 _JOINED = (
     r"(?: (?:for|to|of|on)(?: [\w.@'-]{1,40}+){1,4}?)?(?: is|:)(?: now| still| just)? "
     r"([a-z]++(?:[-.][a-z]++){2,8})\.?(?:\s|\Z)"
+)
+# "It has a passphrase, its "purple otter rides"", and "password protected (invoices_Q3)".
+_SET_OFF = (
+    r"(?:[\w ]{0,30}?,? (?:its|it's|it is) [\"“]([^\"”\n]{6,80}+)[\"”]"
+    r"|[ -]protected(?: with)? \(([^\s()]{6,60}+)\))"
 )
 _PHRASING = (
     r"(?:^|[-.])(?:pass\w*+|env|at|to|of|in|by|the|not|this|self|props|data|form|config)(?:[-.]|$)"
@@ -239,6 +246,10 @@ def _near_a_password(text: str, lower: str, word: str, start: int, end: int) -> 
         joined[1]
     ):
         yield *joined.span(1), "password"
+    if set_off := compiled(_SET_OFF).match(lower, end):
+        first, last = set_off.span(set_off.lastindex or 0)
+        if is_any(text[first:last]):
+            yield first, last, "password"
     is_for_an_app = lower.endswith(("app ", "app-"), 0, start)
     if is_for_an_app and (groups := compiled(_APP_PASSWORD).search(lower, end, end + REACH)):
         yield *groups.span(1), "password"

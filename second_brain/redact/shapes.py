@@ -108,7 +108,7 @@ _VENDORS = {
     "slack": "xoxc- xoxd- xoxe.",
     "api": "sk- sk_ pat_ tok_ key_",
 }
-_RUN = r"[\w+-]++(?>(?:[./][\w+=-]{8,}+)*)"
+_RUN = r"[\w+-]++(?>(?:[./=][\w+=-]{8,}+)*)"
 _PREFIXES = [(f"{name}-token", each) for name, group in _VENDORS.items() for each in group.split()]
 
 

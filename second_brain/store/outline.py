@@ -12,12 +12,12 @@ SPACE = r"(?:[^\S\n]|\u200b)"
 MARKER = r"(?:[-*+]|\d+[.)])"
 # A whole fenced block, to be used as one alternative of a pattern. As in CommonMark, it is closed
 # by a bare fence of its own kind that is at least as long, or ends with its quote or list entry.
-_CLOSING = r"(?(nested)[ \t]*+| {0,3})(?P=fence)(?P=mark)*+[^\S\n]*+$"
+_CLOSING = r"(?(nested)[ \t]*+| {0,3})(?P=fence)(?>(?P=mark)*)[^\S\n]*+$"
 FENCED = (
-    r"(?m:^(?P<quote>(?:[ \t]*+>)*+)"
+    r"(?m:^(?P<quote>(?>(?:[ \t]*+>)*))"
     rf"(?P<nested>[ \t]*+(?P<bullet>{MARKER}[ \t]++)|[ \t]++)?"
-    r"(?P<fence>(?P<mark>`(?=`++[^`\n]*+$)|~)(?P=mark){2,}+)[^\n]*+"
-    rf"(?:\n(?P=quote)(?!{_CLOSING})(?(bullet)(?![^ \t\n]))[^\n]*+)*+"
+    r"(?P<fence>(?P<mark>`(?=`++[^`\n]*+$)|~)(?>(?P=mark){2,}))[^\n]*+"
+    rf"(?>(?:\n(?P=quote)(?!{_CLOSING})(?(bullet)(?![^ \t\n]))[^\n]*+)*)"
     rf"(?:\n(?P=quote){_CLOSING})?)"
 )
 CODE = rf"{FENCED}|`[^`\n]+`"

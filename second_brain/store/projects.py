@@ -194,7 +194,9 @@ def _new_name(db: sqlite3.Connection, settings: Settings, name: str, keys: list[
             found = (path.name for each in parents for path in each.glob(f"*-{digest(key, 8)}"))
             if old := sorted(each for each in found if each not in taken):
                 return old[0]
-    return unused_name(db, name, keys[0])
+    name = unused_name(db, name, keys[0])
+    # Asked last: another process may just have named this very project, and so taken its name.
+    return _find(db, keys[0]) or name
 
 
 def unused_name(db: sqlite3.Connection, name: str, key: str) -> str:
