@@ -78,6 +78,7 @@ LABELLED = [
     ("our api key is {}, keep it safe", RANDOM[:20]),
     ("client.start('{}')", RANDOM[:40]),
     ("try {} instead", RANDOM[:24]),
+    ("sshpass -p {} ssh deploy@web1", "Hunter2Xy9"),
     ("İİİ **Password:** {}", "hunter2"),
 ]
 HARMLESS = [
@@ -131,6 +132,7 @@ HARMLESS = [
     f"tool_use toolu_{RANDOM[:24]} bought price_{RANDOM[:24]}, and its id: {RANDOM[:28]}",
     f'"integrity": "sha512-{RANDOM[:86]}==", https://docs.example.com/d/{RANDOM[:44]}/edit',
     "useOAuth2TokenRefreshV2Handler and 20240115_AddUserEmailIndex2FA",
+    "ssh -p 2222 -i key deploy@web1, then ssh into root@db01",
     "echo hello | sudo tee /etc/motd",
     "",
 ]
@@ -173,6 +175,10 @@ def test_no_cut_leaves_part_of_a_secret():
     for limit in range(20, 220, 3):
         for cut in (scrub, scrub_end, fit):
             assert not re.search("q7Zr|X9vT|4KwN", cut(text, limit))
+
+
+def test_a_secret_at_the_end_of_a_shortened_line_goes():
+    assert "Tr0ub4" not in scrub("use PGPASSWORD=Tr0ub4dor3x…") + scrub("redis-cli -a Tr0ub4dor3x…")
 
 
 def test_an_aws_secret_is_known_by_the_key_id_before_it():

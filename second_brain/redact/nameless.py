@@ -12,7 +12,7 @@ _RUN = r"(?<![^\s\"'`=:(\[,>])[A-Za-z0-9][\w+/.~-]{23,299}+(?:=[\w=]{0,20}+)?(?!
 _ID = (
     r"(?:(?:srv)?toolu|msg|req|resp|call|chatcmpl|asst|thread|run|wrun|file|price|prod|plan|cus|sub"
     r"|si|pi|pm|ch|cs|in|evt|acct|user|org|team|prj|dpl|ins|sess|session|pk|sha\d++|PR|IC?|PRR\w*?)"
-    r"[_-]|(?:Qm|12D3|AAAA|0x|did:)"
+    r"[_-]|[a-z]{2,12}_01|Qm|12D3|AAAA|0x|did:|[A-Z][a-z]{3,}+[A-Z.]"
 )
 _NAMED_HARMLESS = (
     r"(?:(?<![a-z])(?:[Ii]ds?|IDs?|[Cc]id|CID|h1)|[a-z]I[dD]s?|(?i:hash|sha\d*|md5|integrity|digest"

@@ -112,6 +112,17 @@ _USERS = (
 
 
 def find(text: str) -> Iterator[Span]:
+    return (span for span in _candidates(text) if not _is_destination(text, *span[:2]))
+
+
+def _is_destination(text: str, start: int, end: int) -> bool:
+    """`deploy@web1` has a sign and a digit, as a password has."""
+    command = r"\b(?:ssh|scp|sftp|mosh|ssh-copy-id)(?: (?:-\w(?: \S++)?|in|to|into|as)){0,4} $"
+    is_address = compiled(r"[a-z][\w.-]*+@[a-z][\w.-]*+").fullmatch(text, start, end)
+    return bool(is_address and compiled(command).search(text, max(start - REACH, 0), start))
+
+
+def _candidates(text: str) -> Iterator[Span]:
     lower = text.replace("İ", "I").lower()  # That one letter would grow, and move every offset.
     for word, start, end in _words(lower, _PASSWORD):
         yield from _near_a_password(text, lower, word, start, end)

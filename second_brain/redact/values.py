@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 Span = tuple[int, int, str]  # Its start, its end, and the kind of secret.
 
 PLACEHOLDER = (
-    r"(?i:\[redacted|^\W*+$|^x{3,}+$|\*\*\*|\.\.\.$|…|[_-]here$"
+    r"(?i:\[redacted|^\W*+$|^x{3,}+$|\*\*\*|\.\.\.$|^.{0,5}…|[_-]here$"
     r"|^(?:your|insert)[_ -]|^(?:my|the|some)[_ -]\D*+$)"
     r"|^(?:\$[({]|\$[A-Z_][A-Z0-9_]*+(?![a-z])|\$[a-z_][A-Za-z_]*+(?![\d$])|[<{\[]|#\{|%\(|%\w++%)"
     r"|^(?:~|\.{1,2})/|^/[a-z_.-]++(?:/|$)|^[A-Za-z]:\\|^\w++://|^arn:|^![A-Z][a-z]++$"
