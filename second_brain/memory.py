@@ -1,5 +1,6 @@
 """One open store, seen from one project, and the one path by which it is written."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import Problem
-from second_brain.project import checkout_scope, project_name, superprojects
+from second_brain.project import checkout_scope, project_name
 from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
@@ -58,7 +59,8 @@ class Memory:
         self.db = open_stand_in() if stand_in else open_state(settings.home, wait)
         self.project = ""
         self.root: Path | None = None
-        self.superprojects: tuple[str, ...] = ()  # A submodule sees their memory too.
+        self.superprojects: tuple[str, ...] = ()  # Their memory is seen here too.
+        self._folder = Path(os.path.realpath(folder)) if folder else None
         try:
             if not stand_in and is_unfinished(self.db, settings.home):
                 self._recover()
@@ -66,7 +68,7 @@ class Memory:
                 checkout = projects.checkout_of(self.db, settings, folder)
                 self.project = projects.identify(self.db, settings, checkout, refresh=refresh)
                 self.root = checkout.root
-                above = superprojects(checkout)
+                above = projects.above(self.db, settings, checkout)
                 self.superprojects = tuple(projects.identify(self.db, settings, c) for c in above)
         except BaseException:
             self.db.close()
@@ -145,7 +147,9 @@ class Memory:
 
     @property
     def is_captured(self) -> bool:
-        return self.settings.auto_capture and self.settings.captures(self.project, str(self.root))
+        is_inside = self._folder and self.root and self._folder.is_relative_to(self.root)
+        folder = self._folder if is_inside else self.root
+        return self.settings.auto_capture and self.settings.captures(self.project, str(folder))
 
     @contextmanager
     def within(self, project: str, checkout: Path | None = None) -> Iterator[None]:
@@ -246,6 +250,8 @@ class Memory:
 
         def finish(number: int) -> None:
             also(number)
+            if actor in ("person", "agent") and self.root:
+                projects.note_origin(self.db, number, self.root)
             if actor != "person" and self.settings.learned_banner:
                 who = "Claude, unreviewed, " if actor == "agent" else ""
                 line = f"{who}{summary} · to take it back, ask Claude to run: sb undo op{number}"

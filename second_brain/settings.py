@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from second_brain import files
 from second_brain.errors import Problem
+from second_brain.project import find_checkout
 from second_brain.text import decode, slug
 
 T = TypeVar("T")
@@ -214,17 +215,23 @@ class Settings:
     def in_agents_shell(self) -> bool:
         return any(map(self.environ.get, AGENT_MARKS))
 
-    def captures(self, project: str, root: str) -> bool:
-        """Whether conversations in this project may be kept at all."""
-        for entry in filter(None, map(str.strip, self.exclude_projects.split(","))):
+    def captures(self, project: str, folder: str) -> bool:
+        """Whether conversations in this project, held in this folder, may be kept at all."""
+        entries = list(filter(None, map(str.strip, self.exclude_projects.split(","))))
+        if not entries:
+            return True
+        folders = [Path(folder), *Path(folder).parents]
+        if folders[0].is_absolute():  # A worktree can be anywhere.
+            main = find_checkout(folders[0]).main_root
+            folders += [main, *main.parents]
+        home = Path(os.path.realpath(self.user_home))
+        names = {project, project.rpartition("-")[0]}
+        names |= {slug(each.name) for each in folders if not home.is_relative_to(each)}
+        for entry in entries:
             pattern = os.path.realpath(self.expand(entry, self.user_home))
-            names = (project, project.rpartition("-")[0], slug(Path(root).name))
-            if any(fnmatch(name, entry.lower()) or name == slug(entry) for name in names):
+            if any(fnmatch(name, entry.lower()) or name == slug(entry) for name in names - {""}):
                 return False
-            if any(
-                str(f) == pattern or fnmatch(str(f), pattern)
-                for f in (Path(root), *Path(root).parents)
-            ):
+            if any(str(each) == pattern or fnmatch(str(each), pattern) for each in folders):
                 return False
         return True
 

@@ -12,7 +12,7 @@ from world import context_of, prompt, put
 from second_brain import git
 from second_brain.health import doctor
 from second_brain.settings import Settings
-from second_brain.store import projects
+from second_brain.store import projects, sessions
 
 
 @pytest.fixture
@@ -219,6 +219,44 @@ def test_a_clone_that_parts_from_another_takes_what_was_learned_in_it(world):
     assert "480000" in known_in(world, acme) and "480000" not in known_in(world, starter)
 
 
+@pytest.mark.parametrize("first", ["acme", "globex"])
+def test_clones_that_get_their_remotes_late_each_keep_their_own_notes(world, first):
+    folders = {name: from_starter(world, name) for name in ("acme", "globex")}
+    for folder in folders.values():
+        world.git(folder, "remote", "remove", "origin")
+    acme, globex = folders.values()
+    world.sb("remember", "The Acme contract is worth 480000.", cwd=acme)
+    world.sb("pin", "Use pnpm.", cwd=acme)
+    world.sb("remember", "Globex pays invoices late.", cwd=globex)
+    for name in sorted(folders, key=lambda name: name != first):
+        world.git(folders[name], "remote", "add", "origin", f"git@example.com:team/{name}")
+        work_in(world, folders[name], "go on")
+        ours, theirs = known_in(world, acme), known_in(world, globex)
+        assert all(word in ours and word not in theirs for word in ("480000", "pnpm"))
+        assert "invoices late" in theirs and "invoices late" not in ours
+
+
+def test_a_clone_with_a_remote_does_not_take_the_memory_of_one_that_has_none(world):
+    world.sb("remember", CONTRACT)
+    assert "480000" not in known_in(world, from_starter(world, "globex"))
+
+
+def test_a_new_clone_of_a_starter_does_not_get_what_the_last_one_grew_into(world):
+    acme = from_starter(world, "acme", "https://example.com/v/starter")
+    world.sb("remember", CONTRACT, cwd=acme)
+    world.git(acme, "remote", "set-url", "origin", "git@example.com:team/acme")
+    globex = from_starter(world, "globex", "https://example.com/v/starter")
+    assert "480000" not in known_in(world, globex) and "480000" in known_in(world, acme)
+
+
+def test_a_repository_lives_where_its_main_branch_is_pushed(world):
+    acme, globex = (from_starter(world, n, "https://example.com/v/starter") for n in "ag")
+    for folder in (acme, globex):
+        world.git(folder, "remote", "add", "client", f"git@example.com:team/{folder.name}")
+        world.git(folder, "config", "branch.main.remote", "client")
+    assert project(world, acme) != project(world, globex)
+
+
 def test_a_fork_is_told_how_to_join_and_joining_can_be_undone(world):
     shop, fork = from_starter(world, "shop"), from_starter(world, "fork")
     work_in(world, shop, CONTRACT, "From now on, use pnpm.", HABIT)
@@ -246,6 +284,7 @@ def mixed(world):
     world.sb("remember", "The Acme office closes at noon.", cwd=acme)
     with world.memory(acme) as memory:
         memory.db.execute("DELETE FROM clones")
+        memory.db.execute("DELETE FROM origins")
         memory.db.execute("DELETE FROM project_keys WHERE key GLOB 'joined:*'")
     return acme, globex
 
@@ -300,7 +339,56 @@ def test_turns_in_an_excluded_folder_are_not_kept(world, is_imported, begins_the
         world.say(*said)
         world.drain()
     assert b"480000" not in world.stored()
-    assert (b"invoices late" in world.stored()) != (is_imported and begins_there)
+    assert b"invoices late" in world.stored()
+
+
+@pytest.mark.parametrize("entry", ["secret", "sec*", "~/secret"])
+@pytest.mark.parametrize("place", ["worktree", "nested repository", "plain subfolder"])
+def test_an_excluded_project_is_excluded_wherever_one_works_on_it(world, entry, place):
+    secret, folder = world.home / "secret", world.home / "secret" / "inner"
+    if place == "worktree":
+        world.git(world.repository(secret), "worktree", "add", "-q", folder := world.home / "tree")
+    elif place == "nested repository":
+        world.repository(folder)
+    else:
+        put(folder / "a.md", "")
+    world.sb("config", "set", "exclude_projects", entry)
+    work_in(world, folder, CONTRACT)
+    work_in(world, world.project, "Remember that Globex pays invoices late.")
+    assert b"480000" not in world.stored() and b"invoices late" in world.stored()
+
+
+def test_turns_that_an_old_release_filed_under_the_first_project_are_sorted(world):
+    blog, secret = (world.repository(world.home / name) for name in ("blog", "secret"))
+    said = ["Remember that Globex pays invoices late.", CONTRACT, HABIT]
+    work_in(world, world.project, *said, session="session-1")
+    world.sb("config", "set", "exclude_projects", "secret")
+    with world.memory() as memory:
+        memory.db.execute("INSERT INTO unsorted VALUES ('session-1')")
+        file = Path(sessions.get(memory.db, "session-1").transcript)
+        records = [json.loads(line) for line in file.read_bytes().splitlines()]
+        for record, folder in zip(records, (world.project, blog, secret), strict=False):
+            record["cwd"] = str(folder)
+        size = put(file, "".join(json.dumps(each) + "\n" for each in records)).stat().st_size
+        memory.db.execute("UPDATE sessions SET read_to = ?", [size])
+        memory.db.execute("DELETE FROM work")  # That release prepared nothing for a start.
+    shutil.rmtree(world.state / "cache")
+    world.drain()
+    here, there = known_in(world, world.project), known_in(world, blog)
+    assert "invoices late" in here and "480000" not in here and "mobile" not in here
+    assert "480000" in there and "invoices late" not in there and "mobile" not in there
+    assert len(world.json("query", "480000", cwd=blog)["hits"]) == 1
+
+
+@pytest.mark.parametrize(("gone", "is_ours"), [("src", True), (".worktrees/a", True), ("x", False)])
+def test_a_deleted_folder_of_a_repository_is_its_own_only_if_git_knew_it(world, gone, is_ours):
+    put(world.project / "src" / "a.py", "")
+    world.git(world.project, "add", ".")
+    world.git(world.project, "commit", "-qm", "Add a file")
+    shutil.rmtree(world.project / "src")
+    put(world.home / "old.jsonl", json.dumps(prompt(HABIT, cwd=str(world.project / gone))) + "\n")
+    world.sb("import", "transcripts", world.home / "old.jsonl")
+    assert ("mobile" in known_in(world, world.project)) == is_ours
 
 
 def test_a_deleted_projects_conversations_are_recalled_only_when_asked_for(world):
@@ -331,3 +419,19 @@ def test_outside_git_a_subfolder_belongs_to_a_folder_that_has_a_memory(world):
     assert "480000" in known_in(world, chapter) and "invoices late" not in known_in(world, chapter)
     world.sb("project", "split", cwd=chapter)
     assert "480000" not in known_in(world, chapter)
+
+
+def test_plain_folders_side_by_side_do_not_share_what_they_learn(world):
+    acme, globex = (put(world.home / "clients" / n / "a.md", "").parent for n in ("acme", "globex"))
+    work_in(world, acme.parent, "From now on, use pnpm.")
+    work_in(world, acme, CONTRACT, HABIT)
+    ours, theirs = known_in(world, acme), known_in(world, globex)
+    assert all(word in ours and word not in theirs for word in ("480000", "mobile"))
+    assert "pnpm" in ours and "pnpm" in theirs
+
+
+def test_a_package_outside_git_is_one_project_with_its_subfolders(world):
+    top = put(world.home / "app" / "package.json", "{}").parent
+    world.sb("pin", "Use pnpm.", cwd=top)
+    work_in(world, put(top / "src" / "a.js", "").parent, CONTRACT)
+    assert "480000" in known_in(world, top)

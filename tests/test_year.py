@@ -24,7 +24,7 @@ from second_brain.store.expiry import DAY
 # A new table belongs in one of these, or in `expiry.KEPT_DAYS`.
 CONTENT = (
     "operations edits moves dreams sessions turns attempts inbox imports trials trial_sessions "
-    "distilled"
+    "distilled origins unsorted"
 )
 BY_PROJECT = "project_keys clones checkouts tracked schedule"
 CAPPED = "work queries dismissals failures sqlite_sequence"

@@ -116,6 +116,8 @@ class Worker:
         if rescrub.is_due(self.db) and self._may_try(SCRUBBING):
             with self._task(SCRUBBING):
                 purge.scrub_old_store(self.memory)
+        with self._task(MOVING):
+            refiling.sort_old_turns(self.memory)
         clock_jumps.observe(self.db, self.memory.now())
         with self._task(missed.TASK):
             missed.queue(self.db, self.memory.settings, self.memory.now())

@@ -191,8 +191,8 @@ def _enqueue(hook: Hook, memory: Memory) -> None:
     transcript = clean(hook.text("transcript_path"))
     path = str(hook.settings.expand(transcript, Path())) if hook.session and transcript else ""
     began = sessions.find(memory.db, hook.session) if not memory.is_captured else None
-    if began and began.project != memory.project and memory.settings.auto_capture:
-        # It has moved into an excluded project. The worker leaves out what is said there.
+    if began and hook.settings.auto_capture and hook.settings.captures(began.project, began.root):
+        # It has moved into an excluded folder. The worker leaves out what is said there.
         sessions.requeue(memory.db, began.id)
     elif not memory.is_captured:
         if os.path.isfile(path):

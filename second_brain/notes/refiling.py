@@ -14,7 +14,7 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import checkout_scope, find_checkout, project_name
 from second_brain.records import RETIRED, Record
-from second_brain.store import dreams, hot, moves, pages, projects, sessions
+from second_brain.store import dreams, hot, misfiled, moves, notices, pages, projects, sessions
 from second_brain.store.moves import Move
 from second_brain.store.projects import Clone
 from second_brain.text import count, one_line, shorten
@@ -39,6 +39,7 @@ class Share(NamedTuple):
     notes: Collection[str] = ()  # Beside those that were learned in the sessions.
     roots: Collection[str] = ()
     keys: Collection[str] = ()
+    staying: Collection[str] = ()  # Notes that are known to come from the rest.
 
 
 def listing(memory: Memory) -> list[dict[str, Any]]:
@@ -96,15 +97,16 @@ def split(memory: Memory, folder: Path) -> Moved:
         if root and (other := find_checkout(Path(root))).git_dir:
             projects.identify(db, memory.settings, other)  # An older release noted no remotes.
     clone, clones = projects.clone_of(db, checkout), projects.clones(db, source)
+    share: Share | None
     if clone and set(projects.remotes(db, source)) - {clone.remote} and clone.remote:
         leaving = [each for each in clones if each.remote == clone.remote]
         share = _share_of(memory, source, leaving)
         share = share._replace(keys=[*share.keys, f"remote:{clone.remote}"])
     elif clone and clones[1:]:
         share = _share_of(memory, source, [clone])
-    elif not clone and checkout.root != memory.root:
+    elif not clone and (checkout.root != memory.root or memory.superprojects):
         projects.add_keys(db, source, keys := [checkout.key, f"apart:{checkout.key}"])
-        share = Share(keys=keys)
+        share = Share(keys=keys) if checkout.root != memory.root else None
     else:
         raise Problem(
             f"{source} has no other repository or folder to part from; `sb project list` shows "
@@ -141,8 +143,27 @@ def follow(memory: Memory, clone: Clone) -> None:
     is_last = not projects.clones(memory.db, source)
     if source != memory.project:
         share = None if is_last else _share_of(memory, source, [clone])
-        _move(memory, source, memory.project, share, "worker")
+        if unsure := _move(memory, source, memory.project, share, "worker").unsure:
+            ids = " ".join(note["id"] for note in unsure[:SHOWN])
+            line = (
+                f"this repository has parted from {project_name(source)}. Nothing says where "
+                f"{count(len(unsure), 'note')} came from; to bring them, run: sb project take {ids}"
+            )
+            notices.post(memory.db, f"unsure:{clone.key}", memory.project, line, memory.now())
     projects.settle(memory.db, clone)
+
+
+def sort_old_turns(memory: Memory) -> None:
+    """What release 0.10.0 learned from a turn goes to that turn's project with it."""
+    for session, elsewhere in misfiled.sort(memory.db, memory.settings):
+        parts = sessions.parts(memory.db, session.id)
+        memory.conversations.recheck([each.id for each in (session, *parts)])
+        memory.scan()
+        notes = _notes(memory, session.project, with_bare_name=False)
+        turns = {note.id: said.turn for note in notes if (said := provenance.said_in(note.source))}
+        for part in parts:
+            if going := [name for name in turns if elsewhere.get(turns[name]) == part.project]:
+                _move(memory, session.project, part.project, Share(notes=going), "worker")
 
 
 def _share_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Share:
@@ -155,7 +176,23 @@ def _share_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Share:
 
     rows = [row for table, row in moves.rows_of(memory.db, source) if table == "sessions"]
     roots = set(filter(is_theirs, {row["root"] for row in rows})) | {each.root for each in clones}
-    return Share({row["id"] for row in rows if row["root"] in roots}, (), roots, keys)
+    edits = projects.written_in(memory.db)
+    theirs = set(filter(is_theirs, {edit["checkout"] for edit in edits}))
+    notes = _made_by([edit for edit in edits if edit["checkout"] in theirs], memory, source)
+    others = _made_by([edit for edit in edits if edit["checkout"] not in theirs], memory, source)
+    own_sessions = {row["id"] for row in rows if row["root"] in roots}
+    return Share(own_sessions, notes, roots, keys, others)
+
+
+def _made_by(edits: Sequence[sqlite3.Row], memory: Memory, project: str) -> set[str]:
+    """The ids of the pages and pinned items that these edits added."""
+    made = {edit["path"].removesuffix(".md") for edit in edits if edit["before"] is None}
+    pins = [edit for edit in edits if edit["path"] == hot.path_of(project)]
+    for item in hot.read(memory.settings.home, project):
+        text = item.text.encode()
+        if any(text in pin["after"] and text not in (pin["before"] or b"") for pin in pins):
+            made.add(item.id)
+    return made
 
 
 def _move(memory: Memory, source: str, target: str, share: Share | None, actor: Actor) -> Moved:
@@ -180,7 +217,7 @@ def _move(memory: Memory, source: str, target: str, share: Share | None, actor: 
         {"id": note.id, "text": shorten(one_line(note.text), 100)}
         for note in notes
         if share and share.keys and note.status not in RETIRED and note not in going
-        if not provenance.said_in(note.source)
+        if not provenance.said_in(note.source) and note.id not in share.staying
     ]
     return Moved(source, target, operation.id, len(going), moved, unsure)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
+from second_brain.notes import refiling
 from second_brain.sharing import history
 from second_brain.store import archive, projects, sessions, transcript
 from second_brain.store.sessions import Session
@@ -28,6 +29,7 @@ def run(
 ) -> Imported:
     """Safe to stop and to run again: each file is read from where it was left."""
     found = _transcripts(path or memory.settings.client_home / "projects")
+    refiling.sort_old_turns(memory)
     grown, turns, skipped = 0, 0, dict[str, str]()
     for done, file in enumerate(found):
         progress(done, len(found))
@@ -68,11 +70,12 @@ def _transcripts(path: Path) -> list[Path]:
 def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
     session = sessions.by_transcript(memory.db, clean(str(file)))
     if session is None:
-        name, folder = _identify(file)
-        if not name:
-            return 0
-        project, root = projects.of_folder(memory.db, memory.settings, folder)
-        if not memory.settings.captures(project, folder):
+        name, folders = _identify(file)
+        for folder in folders:
+            project, root = projects.of_folder(memory.db, memory.settings, folder)
+            if memory.settings.captures(project, folder):
+                break
+        else:
             return 0
         session = sessions.adopt(
             memory.db, name, project, clean(str(file)), root, file.stat().st_mtime
@@ -95,9 +98,9 @@ def _archive(memory: Memory, session: Session) -> int:
     return archive.update(memory.db, memory.settings, session)
 
 
-def _identify(file: Path) -> tuple[str, str]:
-    """The session's folder, and its id: the last, because a fork starts with its parent's."""
-    name = folder = ""
+def _identify(file: Path) -> tuple[str, list[str]]:
+    """The session's folders, and its id: the last, because a fork starts with its parent's."""
+    name, folders = "", dict[str, None]()
     is_json = False
     with file.open("rb") as stream:
         # To the end of a line, which a pasted image makes long, and of a wide character.
@@ -114,10 +117,8 @@ def _identify(file: Path) -> tuple[str, str]:
             continue
         is_json = True
         if record.get("type") in ("user", "assistant"):
-            name, folder = (
-                str(record.get("sessionId") or file.stem),
-                folder or str(record.get("cwd") or ""),
-            )
+            name = str(record.get("sessionId") or file.stem)
+            folders[clean(str(record.get("cwd") or ""))] = None
     if head.strip() and not is_json:
         raise Problem("it is not a transcript: no line of it is a JSON object")
-    return clean(name)[:200], clean(folder)
+    return clean(name)[:200], list(filter(None, folders)) or list(folders)

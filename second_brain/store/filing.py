@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 from second_brain.project import find_checkout, superprojects
 from second_brain.settings import Settings
@@ -23,15 +24,17 @@ class Filing:
 
     def own(self, line: Line) -> Line:
         """The line, emptied if it belongs to another project or to none that is captured."""
-        folder, start, self._start = line.record.get("cwd"), self._start, line.end
-        if not line.turn:
-            return line
-        folder = clean(folder) if isinstance(folder, str) else ""
-        if folder not in self._projects:
-            self._projects[folder] = self._project(folder, start)
-        if self._projects[folder] == self.session.project:
+        start, self._start = self._start, line.end
+        if not line.turn or self.project_of(line.record, start) == self.session.project:
             return line
         return line._replace(turn=None, results=[], is_capped=False)
+
+    def project_of(self, record: dict[str, Any], start: int) -> str:
+        """Empty if it is not captured. Another project gets a part, which reads on from `start`."""
+        folder = clean(cwd) if isinstance(cwd := record.get("cwd"), str) else ""
+        if folder not in self._projects:
+            self._projects[folder] = self._project(folder, start)
+        return self._projects[folder]
 
     def _project(self, folder: str, start: int) -> str:
         project, root = self._place(folder)

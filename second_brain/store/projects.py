@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.project import Checkout, find_checkout, project_name
+from second_brain.project import MAIN_BRANCHES, Checkout, find_checkout, project_name, superprojects
 from second_brain.settings import Settings
 from second_brain.store import notices
 from second_brain.store.state import is_stand_in, transaction
@@ -23,6 +23,10 @@ from second_brain.text import clean, digest, slug
 SHARED_FOLDERS = ("desktop", "documents", "downloads", "onedrive", "dropbox", "tmp", "temp")
 # A remote with one of these names is where a repository came from, and not where it lives.
 SOURCES = ("upstream", "template", "starter")
+MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.py", "requirements.txt", "Cargo.toml", "go.mod"),
+    *("pom.xml", "build.gradle", "composer.json", "Gemfile", "CMakeLists.txt", "Makefile"),
+)
 MAX_LOCAL_CLONES = 5
 KEYS_FILE = "projects.json"
 
@@ -43,19 +47,49 @@ class Clone(NamedTuple):
 
 
 def checkout_of(db: sqlite3.Connection, settings: Settings, folder: Path) -> Checkout:
-    """Outside git, a subfolder belongs to the nearest folder that has a memory."""
-    checkout = find_checkout(folder, settings.environ.get("CLAUDE_PROJECT_DIR", ""))
+    """Outside git, a subfolder belongs to a folder that has a memory and is plainly one project."""
+    checkout = find_checkout(folder, _launched_in(db, settings))
     if not _find(db, checkout.key):
         _restore_keys(db, settings)
-    if checkout.git_dir or _is_used(db, settings, checkout):
+    if checkout.git_dir or _is_used(db, settings, checkout) or _is_package(checkout):
         return checkout
+    parent = _used_parent(db, settings, checkout)
+    return parent if parent and _is_package(parent) else checkout
+
+
+def above(db: sqlite3.Connection, settings: Settings, checkout: Checkout) -> list[Checkout]:
+    """Those whose memory it is given too, the nearest first. What it learns stays its own.
+
+    A plain folder may be one piece of work, or hold one for each client.
+    """
+    if checkout.git_dir:
+        return superprojects(checkout)
+    if _find(db, f"apart:{checkout.key}") or not (parent := _used_parent(db, settings, checkout)):
+        return []
+    return [parent, *above(db, settings, parent)]
+
+
+def _launched_in(db: sqlite3.Connection, settings: Settings) -> str:
+    """Hooks are told this folder. The agent's shell is told only its session."""
+    if folder := settings.environ.get("CLAUDE_PROJECT_DIR"):
+        return folder
+    session = settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    row = session and db.execute("SELECT root FROM sessions WHERE id = ?", [session]).fetchone()
+    return str(row[0]) if row else ""
+
+
+def _used_parent(db: sqlite3.Connection, settings: Settings, folder: Checkout) -> Checkout | None:
     home = Path(os.path.realpath(settings.user_home))
-    for parent in checkout.root.parents:
-        if home.is_relative_to(parent) or parent.name.lower() in ("", *SHARED_FOLDERS):
+    for path in folder.root.parents:
+        if home.is_relative_to(path) or path.name.lower() in ("", *SHARED_FOLDERS):
             break
-        if _is_used(db, settings, above := Checkout(parent, None)):
-            return above
-    return checkout
+        if _is_used(db, settings, parent := Checkout(path, None)):
+            return parent
+    return None
+
+
+def _is_package(folder: Checkout) -> bool:
+    return any(os.path.exists(folder.root / name) for name in MANIFESTS)
 
 
 def _is_used(db: sqlite3.Connection, settings: Settings, folder: Checkout) -> bool:
@@ -87,6 +121,10 @@ def identify(
     if project and was and is_unchanged and (was.remote or was.first_commit) and not refresh:
         return project
     clone = _examine(checkout, was, refresh=refresh)
+    if not was:
+        # An earlier clone of this starter may have got its own remote since its last session.
+        for other in clones(db, _find(db, f"remote:{clone.remote}")):
+            identify(db, settings, find_checkout(Path(other.root)))
     if project and _leaves(db, project, was, clone):
         project, clone = "", clone._replace(left_project=project)
     project = project or _project_of(db, settings, checkout, clone)
@@ -103,8 +141,14 @@ def _leaves(db: sqlite3.Connection, project: str, was: Clone | None, clone: Clon
         return False
     if known := _find(db, f"remote:{clone.remote}"):
         return known != project
-    others = (other for other in clones(db, project) if other.key != clone.key)
-    return was is not None and any(other.remote for other in others)
+    others = [other for other in clones(db, project) if other.key != clone.key]
+    is_parting = any(other.remote for other in others) or _is_stranger(others, clone)
+    return was is not None and is_parting
+
+
+def _is_stranger(others: list[Clone], clone: Clone) -> bool:
+    """Whether only a first commit ties it to them. Their remotes may be new, so git is asked."""
+    return bool(others) and all(_remote(Path(each.root))[0] != clone.remote for each in others)
 
 
 def _project_of(
@@ -113,7 +157,8 @@ def _project_of(
     if known := _find(db, f"remote:{clone.remote}"):
         return known
     related = _find(db, f"commit:{clone.first_commit}")
-    if related and not remotes(db, related) and not clone.left_project:
+    is_free = related and not remotes(db, related) and not clone.left_project
+    if is_free and not (clone.remote and _is_stranger(clones(db, related), clone)):
         return related
     if plain := _find(db, checkout.folder_key):  # It was a plain folder before `git init`.
         return plain
@@ -162,7 +207,10 @@ def _remote(root: Path) -> tuple[str, Path]:
 
     for _ in range(MAX_LOCAL_CLONES):
         names = [name for name in git.ask(root, "remote").split() if name not in SOURCES]
-        name = "origin" if "origin" in names else "".join(names[:1])
+        # `origin` may still be the starter, while the main branch is pushed somewhere else.
+        main = rf"^branch\.({'|'.join(MAIN_BRANCHES)})\.remote$"
+        tracked = git.ask(root, "config", "--get-regexp", main).split()[1::2] if names[1:] else []
+        name = next((each for each in (*tracked, "origin", *names) if each in names), "")
         url = name and git.ask(root, "config", "--get", f"remote.{name}.url")
         if not url or git.address(url):
             return git.address(url), root
@@ -289,18 +337,42 @@ def of_folder(db: sqlite3.Connection, settings: Settings, folder: str) -> tuple[
     """The project and the checkout of a folder that a transcript names. It may be gone."""
     if Path(folder).is_absolute():
         checkout = checkout_of(db, settings, Path(folder))
-        # A home that is a repository of dotfiles does not own what was deleted from it.
-        is_home = checkout.root == Path(os.path.realpath(settings.user_home))
-        if Path(folder).is_dir() or (checkout.root.is_dir() and not is_home):
+        if Path(folder).is_dir() or _was_part_of(checkout, Path(os.path.realpath(folder))):
             return identify(db, settings, checkout), clean(str(checkout.root))
     query = "SELECT project FROM sessions WHERE root = ? AND root != '' ORDER BY seen DESC"
     return (db.execute(query, [folder]).fetchone() or [_lost(folder)])[0], folder
+
+
+def _was_part_of(checkout: Checkout, gone: Path) -> bool:
+    """A deleted folder may have been a project of its own, unless it was a worktree or tracked."""
+    from second_brain import git
+
+    if not checkout.git_dir:
+        return False
+    path = gone.relative_to(checkout.root)
+    if any("worktree" in part for part in path.parts[:-1]):
+        return True
+    return bool(git.ask(checkout.root, "rev-list", "--all", "-1", "--", f":(literal){path}"))
 
 
 def _lost(folder: str) -> str:
     """The project of a conversation whose folder is not on this machine."""
     name = slug(folder.replace("\\", "/").rstrip("/").rpartition("/")[2], 40) or "unknown"
     return f"{name}-lost{digest(folder, 8)}"
+
+
+def note_origin(db: sqlite3.Connection, operation: int, root: Path) -> None:
+    """Where a command was run, so that its note can go along if that checkout is split off."""
+    db.execute("REPLACE INTO origins VALUES (?, ?)", [operation, clean(str(root))])
+
+
+def written_in(db: sqlite3.Connection) -> list[sqlite3.Row]:
+    """Each edit that a command made: its `checkout`, `path`, `before` and `after`."""
+    query = """
+        SELECT checkout, path, before, after FROM origins JOIN edits USING (operation)
+        JOIN operations ON id = operation WHERE undoes IS NULL AND undone_by IS NULL
+        AND after IS NOT NULL AND NOT EXISTS (SELECT 1 FROM moves WHERE moves.operation = id)"""
+    return db.execute(query).fetchall()
 
 
 def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:

@@ -120,6 +120,9 @@ MIGRATIONS = (
     CREATE TABLE distilled (path TEXT PRIMARY KEY) WITHOUT ROWID;
     INSERT INTO schedule SELECT '', 'rescrub', 0
         WHERE EXISTS (SELECT 1 FROM operations UNION ALL SELECT 1 FROM project_keys);
+    CREATE TABLE origins (operation INTEGER PRIMARY KEY, checkout TEXT NOT NULL);
+    CREATE TABLE unsorted (session TEXT PRIMARY KEY) WITHOUT ROWID;
+    INSERT INTO unsorted SELECT id FROM sessions WHERE archived_to;
     CREATE INDEX moves_by_operation ON moves (operation);
     ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
     ALTER TABLE sessions ADD COLUMN postponed TEXT NOT NULL DEFAULT '';

@@ -106,6 +106,11 @@ def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
         yield Line(turn, results, is_cut or size > MAX_LINE_BYTES, end, is_bad, record or {})
 
 
+def records(path: Path) -> Iterator[tuple[dict[str, Any], int]]:
+    """Each record as the client wrote it, and where it ends. This is far quicker than `read`."""
+    return ((record, end) for record, end, _, _ in _records(path, 0) if record)
+
+
 def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int, int, bool]]:
     """Each line's record if it has one, where it ends, its size, and whether it is blank."""
     with path.open("rb") as file:
