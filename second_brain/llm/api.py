@@ -11,10 +11,12 @@ from second_brain.llm.base import (
     EFFORT,
     TIMEOUT_SECONDS,
     Refused,
+    Rejected,
     Reply,
     Request,
     Unreachable,
     billing_failure,
+    request_failure,
 )
 from second_brain.redact import scrub_line
 
@@ -69,7 +71,7 @@ def _create(client: anthropic.Anthropic, request: Request, *, with_effort: bool)
     )
 
 
-def _explain(error: anthropic.APIError, model: str) -> Unreachable:
+def _explain(error: anthropic.APIError, model: str) -> Unreachable | Rejected:
     if not isinstance(error, anthropic.APIStatusError):
         return Unreachable("The API could not be reached.")
     details = error.body.get("error") if isinstance(error.body, dict) else None
@@ -81,6 +83,8 @@ def _explain(error: anthropic.APIError, model: str) -> Unreachable:
         return Refused(f"The API refused the key ({status}: {said}); check ANTHROPIC_API_KEY.")
     if status == 404:
         return Refused(f"The API does not know {model} ({said}); choose another with `sb config`.")
+    if lasting := request_failure(status, said):
+        return lasting
     wait = error.response.headers.get("retry-after", "")
     seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else 0
     advice = f" It asks for a wait of {seconds:g} s." if seconds else ""

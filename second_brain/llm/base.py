@@ -1,5 +1,6 @@
 """What both routes to a model take, give and raise."""
 
+import re
 from typing import Any, Final, NamedTuple
 
 from second_brain.errors import Problem
@@ -8,6 +9,13 @@ TIMEOUT_SECONDS = 120
 # Thinking shares the token limit with the answer, and our questions are plain ones.
 EFFORT: Final = "low"
 CUT = ("max_tokens", "model_context_window_exceeded")
+# In an error's message. A provider reports much of this as a 400, like a fault in the request.
+ABOUT_CONTENT = r"content filter|output blocked|(?:prompt|input) is too long|request too large"
+ABOUT_SETUP = (
+    r"organi[sz]ation|account|workspace|billing|subscription|api.key|credential|terms of|countr"
+    r"|region|throughput|deployment|model (?:id|name)|\bmodel:|(?:invalid|unknown|no such) model"
+    r"|model\b.{0,80}\b(?:not (?:exist|found|available|support)|retired|deprecated)"
+)
 
 
 class Request(NamedTuple):
@@ -44,7 +52,7 @@ class NoCredit(Refused):
 
 
 class Unanswered(Problem):
-    """The call went through and was paid for, and gave nothing to use."""
+    """This request gave nothing to use, and another may."""
 
 
 class Cut(Unanswered):
@@ -53,6 +61,14 @@ class Cut(Unanswered):
 
 class Declined(Unanswered):
     """The model's safeguards refused something in the request."""
+
+
+class Rejected(Unanswered):
+    """The service turned this request down. `is_free` if no model had begun to answer it."""
+
+    def __init__(self, message: str, *, is_free: bool) -> None:
+        super().__init__(message)
+        self.is_free = is_free
 
 
 class BadAnswer(Unanswered):
@@ -70,3 +86,14 @@ def billing_failure(status: object, said: str) -> Refused | None:
     if "api usage limits" in said.lower() or "spend limit" in said.lower():
         return Refused(f"The account has reached its spend limit ({said}).")
     return None
+
+
+def request_failure(status: object, said: str) -> Rejected | Refused | None:
+    """An error that waiting will not mend. One that stops an answer midway may have no status."""
+    is_about_content = status == 413 or re.search(ABOUT_CONTENT, said, re.IGNORECASE)
+    if not is_about_content and status not in (400, 422):
+        return None
+    if not is_about_content and re.search(ABOUT_SETUP, said, re.IGNORECASE):
+        return Refused(f"The account or the model cannot be used ({said}); see `sb auth status`.")
+    is_free = "output blocked" not in said.lower()
+    return Rejected(f"The service turned the request down ({said}).", is_free=is_free)

@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from second_brain.llm import models, spend
-from second_brain.llm.base import CUT, BadAnswer, Cut, Declined, Refused, Request, Unreachable
+from second_brain.llm.base import (
+    CUT,
+    BadAnswer,
+    Cut,
+    Declined,
+    Refused,
+    Rejected,
+    Request,
+    Unreachable,
+)
 from second_brain.llm.route import choose, mismatch, variables
 from second_brain.redact import scrub_fields
 from second_brain.settings import Settings
@@ -127,7 +136,7 @@ def ask(
             from second_brain.llm import quarantine
 
             reply = quarantine.call(request, settings)
-    except Unreachable as failure:
+    except (Unreachable, Rejected) as failure:
         if failure.is_free:
             spend.settle(db, booking, model, 0, 0)
         raise

@@ -22,6 +22,7 @@ from second_brain.llm.base import (
     Request,
     Unreachable,
     billing_failure,
+    request_failure,
 )
 from second_brain.redact import scrub_line
 from second_brain.settings import Settings
@@ -121,6 +122,8 @@ def _reply(result: dict[str, Any]) -> Reply:
         return Reply(None, tokens_in, tokens_out, dollars)
     check_account(result)
     said = scrub_line(str(result.get("result") or result.get("subtype")), 300)
+    if lasting := request_failure(result.get("api_error_status"), said):
+        raise lasting
     raise Unreachable(f"`claude -p` reported an error: {said}")
 
 

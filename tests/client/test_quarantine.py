@@ -59,6 +59,10 @@ def test_the_child_has_no_tools_hooks_files_or_session_and_starts_no_other(subsc
         (401, "not logged in"),
         (429, "429"),
         (Error(400, "Your credit balance is too low."), "add credit"),
+        (Error(400, "Output blocked by content filtering policy"), "turned the request down"),
+        (Error(400, "messages: invalid characters"), "turned the request down"),
+        (Error(413, "Request exceeds the maximum size"), "turned the request down"),
+        (Error(400, "This organization has been disabled."), "account or the model"),
         (Stop("max_tokens"), "reached its limit"),
         (Stop("refusal"), "declined"),
         ("You hit your limit.", "form"),
@@ -73,7 +77,8 @@ def test_a_failure_stores_nothing_and_the_backlog_drains_afterwards(subscriber, 
     assert (
         said in str(world.json("drain")["failed"]) and world.json("dream", "list")["dreams"] == []
     )
-    assert len(subscriber.api.extraction_requests) <= 2
+    # The client tries an unknown 400 again, which costs nothing.
+    assert len(subscriber.api.extraction_requests) <= (4 if "invalid" in str(failure) else 2)
     subscriber.api.extractions[:] = [candidates(LESSON)]
     assert (
         world.drain(clock=lambda: time.time() + 2 * 86400).failed == {}
