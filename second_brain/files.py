@@ -54,10 +54,13 @@ def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
     with path.open("rb") as file:
         # Asking for `limit` bytes at once would allocate that many for each small file.
         data = file.read(min(limit, 2**16))
-        data += file.read(limit + 1 - len(data)) if file.peek(1) else b""
-    if len(data) > limit:
-        raise Refused(errno.EFBIG, f"it is larger than {limit / 10**6:g} MB", str(path))
-    return data
+        if not file.peek(1):
+            return data
+        if os.fstat(file.fileno()).st_size <= limit:  # A pipe has no size.
+            data += file.read(limit + 1 - len(data))
+            if len(data) <= limit:
+                return data
+    raise Refused(errno.EFBIG, f"it is larger than {limit / 10**6:g} MB", str(path))
 
 
 def unreadable(name: object, error: OSError) -> str:

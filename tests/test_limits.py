@@ -5,12 +5,13 @@ import os
 import sys
 
 import pytest
-from world import ROOT, context_of, prompt, put
+from world import ROOT, answer, context_of, prompt, put, tool_call
 
 from second_brain import files, inputs, user_text
 from second_brain.brain import zones
 from second_brain.cortex import roster
 from second_brain.errors import Problem
+from second_brain.evals import fixture, tasks
 from second_brain.health import doctor
 from second_brain.learning import candidates, collect
 from second_brain.notes import find, inbox, lint, purge, write
@@ -65,8 +66,9 @@ def test_the_docs_give_the_codes_numbers():
         "A transcript's line": size(transcript.MAX_LINE_BYTES),
         "A turn": f"{transcript.MAX_PROSE_CHARS:,} characters",
         "A tool's call or output": f"{transcript.MAX_TOOL_CHARS:,} characters",
-        "A session's archive": size(archive.MAX_BYTES),
-        "Tool output in it": size(archive.MAX_TOOL_BYTES),
+        "A fixture for `sb eval retrieval`": size(fixture.MAX_BYTES),
+        "A hidden test file of an uplift task": size(tasks.MAX_HIDDEN_BYTES),
+        "Tool output in a session's archive": size(archive.MAX_TOOL_BYTES),
         "Text for `sb remember`": f"{write.MAX_CHARS:,} characters",
         "Text for `sb capture`": f"{inbox.MAX_CHARS:,} characters",
         "A prompt, for learning": f"{2 * user_text.END_CHARACTERS:,} characters,"
@@ -142,7 +144,9 @@ def test_pipes_loops_and_depth_hang_nothing(memory, world):
 def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
     write.pin(memory, "Use pnpm.", "person", "test")
     os.truncate(put(world.state / "USER.md", "- Use tabs.\n"), hot.MAX_BYTES + 1)
-    assert "Use pnpm." in context_of(world.hook("SessionStart", source="startup"))
+    reply = world.hook("SessionStart", source="startup")
+    assert "Use pnpm." in context_of(reply) and "USER.md is larger" in reply["systemMessage"]
+    assert "systemMessage" not in world.hook("UserPromptSubmit", prompt="Hello")
     assert "USER.md cannot be read (it is larger than 1 MB)" in warnings(world)
     write.pin(memory, "Use uv.", "person", "test")
     assert [item.text for item in hot.read(world.state, memory.project)] == ["Use pnpm.", "Use uv."]
@@ -152,11 +156,19 @@ def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
         find.fetch(memory, "USER")
 
 
+def test_a_full_archive_still_takes_the_conversation(world, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_TOOL_BYTES", 10)
+    world.say(prompt("Hello."), *tool_call("Bash", {"command": "ls"}, "heron"), answer("Wombat."))
+    world.drain()
+    [path] = world.state.glob("transcripts/*/*.jsonl")
+    assert [turn.text for turn, _ in archive.turns(path)] == ["Hello.", "Wombat."]
+
+
 def test_a_transcript_that_opens_with_a_long_line_is_imported(world):
     said = prompt("a" * 2 * transcripts.END_BYTES, sessionId="s", cwd="/x")
     assert transcripts._identify(put(world.home / "s.jsonl", json.dumps(said) + "\n")) == (
         "s",
-        "/x",
+        ["/x"],
     )
 
 

@@ -7,9 +7,18 @@ import pytest
 from world import answer, context_of, prompt, put
 
 from second_brain import files
-from second_brain.notes import write
+from second_brain.notes import purge, write
 from second_brain.redact import commands, prose
-from second_brain.store import archive, backups, erasure, notices, rescrub, sessions
+from second_brain.store import (
+    archive,
+    backups,
+    erasure,
+    notices,
+    purging,
+    rescrub,
+    sessions,
+    skills,
+)
 
 HIDDEN = "zanzibar"
 PASSWORD = "kq7z"  # Shorter than its mark, so the archive's lines would grow.
@@ -96,6 +105,9 @@ def test_what_an_earlier_release_stored_is_scrubbed_once(world, monkeypatch, kil
     [path] = world.state.glob("transcripts/*/*.jsonl")
     ends = [end for _, end in archive.turns(path)]
 
+    early = given(world) + world.ask("Which redis-cli ping do I run first?")
+    assert "Run redis-cli" in early and PASSWORD not in early and HIDDEN not in early
+
     if killed_after:
         replace, calls = files.replace, []
 
@@ -121,6 +133,37 @@ def test_what_an_earlier_release_stored_is_scrubbed_once(world, monkeypatch, kil
     assert not any("redis" in name for name in world.pages())
 
 
+def test_old_skills_and_patches_are_scrubbed_wherever_they_lie(world, monkeypatch):
+    hidden = f"<private>\n- {HIDDEN} one\n- {HIDDEN} two\n</private>"
+    put(world.state / "USER.md", f"- Be brief.\n{hidden}\n")
+    items = [f"{HIDDEN} two </private>", "Be brief.", f"{HIDDEN} one", f"redis-cli -a {PASSWORD}"]
+    text = skills.signed("".join(f"- {item}\n" for item in items))
+    found = [put(world.project / name, text) for name in (".claude/skills/a/SKILL.md", "b/c.md")]
+    put(world.project / ".gitignore", "b\n")
+    put(world.project / "run.sh", "true\n")
+    diff = f"--- a/run.sh\n+++ b/run.sh\n@@ -1 +1,2 @@\n true\n+redis-cli -a {PASSWORD} ping\n"
+    patch = put(world.state / "runs/r1/a.patch", diff)
+    with earlier_release(world, monkeypatch):
+        world.say(prompt("Hello."))
+    assert not world.drain().failed
+    for text in (path.read_text("utf-8") for path in found):
+        assert "Be brief." in text and HIDDEN not in text and PASSWORD not in text
+        assert skills.is_untouched(text)
+    world.git(world.project, "apply", patch)
+    assert PASSWORD not in (world.project / "run.sh").read_text("utf-8")
+
+
+def test_a_session_is_not_given_the_text_of_an_unfinished_purge(world, monkeypatch):
+    world.sb("remember", f"Invoices for {HIDDEN} are numbered by year.")
+    world.sb("pin", f"Never write to {HIDDEN} on Fridays.")
+    with monkeypatch.context() as patch, world.memory() as memory:
+        patch.setattr(purging, "finish", lambda db, home: None)
+        purge.purge(memory, HIDDEN, dry_run=False)
+    assert HIDDEN in world.hot_tier()
+    said = given(world) + context_of(world.hook("SubagentStart"))
+    assert "on Fridays" in said and "by year" in said and HIDDEN not in said
+
+
 def test_a_new_store_has_nothing_to_scrub(memory):
     assert not rescrub.is_due(memory.db)
 
@@ -142,8 +185,14 @@ def test_purge_erases_what_is_ours_and_names_the_rest(world, memory):
     query = "INSERT INTO dreams (time, project, status, changes) VALUES (0, '', 'pending', ?)"
     memory.db.execute(query, [json.dumps(held)])
     copies = [world.wiki / name for name in (".stversions/a~1.md", "a.md.bak", "a.markdown")]
+    copies += [world.wiki / "node_modules/a.md", world.project / ".second-brain/pages/a.md"]
+    copies += [world.state / name for name in ("USER.md~", "projects/a/PROJECT.md.bak")]
     for path in copies:
         put(path, HIDDEN)
+    copies += [put(world.wiki / ".a.md.swp", f"b0VIM\0\0\0{HIDDEN}")]
+    world.say(prompt(f"Hello, {HIDDEN}."))
+    world.drain()
+    assert world.run("purge", HIDDEN).stderr.count("It would stay") == len(copies) + 1
 
     left = world.json("purge", HIDDEN, "--yes")["left"]
 

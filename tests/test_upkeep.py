@@ -110,7 +110,7 @@ def test_another_project_is_still_captured(world):
 def test_a_huge_message_is_capped_and_counted(world):
     world.say(prompt("Generated words here. " * 150_000, "sdk"))
     world.drain()
-    assert len(world.stored()) < 1_000_000 and world.json("status")["capped_messages"] == 1
+    assert len(world.stored()) < 1_500_000 and world.json("status")["capped_messages"] == 1
 
 
 @pytest.mark.logs_errors

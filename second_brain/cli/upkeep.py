@@ -234,5 +234,6 @@ def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
     report(
         as_json,
         done._asdict(),
-        f"Purged from {where}. Claude Code's own transcripts are untouched.{left}",
+        f"Purged from {where}.{left}\nNot searched: Claude Code's own transcripts, the history of "
+        "your repositories, and skills that release 0.11.0 or earlier distilled outside them.",
     )

@@ -19,6 +19,7 @@ from second_brain.search import model
 from second_brain.store import (
     archive,
     audit,
+    backups,
     checkouts,
     clock_jumps,
     dreams,
@@ -44,6 +45,7 @@ SHARING = "Reading shared pages"
 PREPARING = "Preparing the next session's start"
 MOVING = "Moving notes to a repository's new project"
 SCRUBBING = "Removing secrets from what an earlier release stored"
+BACKING_UP = "Backing up state.db"
 IMPORTS = "Following imported files"
 
 Progress = Callable[[int, int], object]
@@ -62,6 +64,7 @@ class Worker:
         self._set_aside: set[tuple[str, int]] = set()
         self._looked_in: set[tuple[str, str]] = set()
         self._unprepared: dict[str, str] = {}  # Projects that have news, and the checkout of each.
+        self._put_off: set[str] | None = None
 
     def drain(self) -> None:
         if self._shift():
@@ -96,6 +99,7 @@ class Worker:
                     self._review,
                     self._map,
                     self._pass,
+                    self._back_up,
                     self._embed,
                 )
                 while self._in_time() and any(step() for step in steps):
@@ -125,9 +129,9 @@ class Worker:
         for project, clone in projects.leavers(self.db):
             with self._task(MOVING, project):
                 refiling.follow(self.memory, clone)
-        self._unprepared |= {
-            each: checkouts.of(self.db, each) for each in moves.take_changed(self.db)
-        }
+        for project in moves.take_changed(self.db):
+            self._unprepared[project] = checkouts.of(self.db, project)
+            schedule.make_due(self.db, "", schedule.BACKUP)  # Or a restore would move it back.
         if not self.background:
             self._unprepared |= sessions.latest_checkouts(self.db)
         with self._task(INDEX):
@@ -208,10 +212,18 @@ class Worker:
         ripe = [session for session in unread if dream or self._is_ripe(session)]
         if not ripe:
             return False
-        self._unprepared[ripe[-1].project] = ripe[-1].root
-        with self._task(MODEL, ripe[-1].project):
-            learn.with_model(self.memory, ripe[-1], dream)
+        session = self._next_for_model(ripe)
+        self._unprepared[session.project] = session.root
+        with self._task(MODEL, session.project):
+            learn.with_model(self.memory, session, dream)
         return True
+
+    def _next_for_model(self, ripe: list[Session]) -> Session:
+        """The newest. A fault may be one session's own, so each failure puts one more off."""
+        if self._put_off is None:
+            times = sum(each.times for each in failures.current(self.db) if each.task == MODEL)
+            self._put_off = {session.id for session in ripe[::-1][: times % len(ripe)]}
+        return ([session for session in ripe if session.id not in self._put_off] or ripe)[-1]
 
     def _is_ripe(self, session: Session) -> bool:
         is_idle = clock.age(session.seen, self.memory.now()) > IDLE_SECONDS
@@ -263,6 +275,15 @@ class Worker:
                 each.run(self.memory)
             schedule.note(self.db, project, each.name, self.memory.now())
             return True
+        return False
+
+    def _back_up(self) -> bool:
+        home, now = self.memory.settings.home, self.memory.now()
+        is_due = schedule.is_due(self.db, "", schedule.BACKUP, now, backups.RECENT_SECONDS)
+        if (is_due or not backups.recent(home).exists()) and self._may_try(BACKING_UP):
+            with self._task(BACKING_UP), self.memory.journal.locked():
+                backups.make_recent(home)
+                schedule.note(self.db, "", schedule.BACKUP, now)
         return False
 
     def _embed(self) -> bool:

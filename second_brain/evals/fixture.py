@@ -21,6 +21,7 @@ from second_brain.store.state import transaction
 from second_brain.text import decode
 
 FORMAT = 1
+MAX_BYTES = 100_000_000
 
 
 class Page(BaseModel):
@@ -121,8 +122,13 @@ def fill(index: Index, pages: Iterable[Page]) -> None:
 
 
 def save(fixture: Fixture, path: Path) -> None:
+    if len(data := fixture.model_dump_json().encode()) > MAX_BYTES:
+        raise Problem(
+            f"The fixture would be over {MAX_BYTES / 10**6:g} MB, and could not be read again; "
+            "run `sb eval retrieval` without --export."
+        )
     try:
-        files.replace(path, fixture.model_dump_json().encode())
+        files.replace(path, data)
     except OSError as error:
         raise Problem(f"{path} cannot be written ({error.strerror}); choose another.") from None
 
@@ -130,7 +136,7 @@ def save(fixture: Fixture, path: Path) -> None:
 def load(path: Path) -> Fixture:
     again = "make one with `sb eval retrieval --export FILE`"
     try:
-        fixture = Fixture.model_validate_json(decode(path.read_bytes()))
+        fixture = Fixture.model_validate_json(decode(files.read_at_most(path, MAX_BYTES)))
     except OSError as error:
         raise Problem(f"{path} cannot be read ({error.strerror}); {again}.") from None
     except ValidationError as error:

@@ -16,6 +16,7 @@ from second_brain.text import decode, digest
 from second_brain.workspaces import Repo
 
 Line = Annotated[str, Field(pattern=r"^[^\x00]+$")]  # No command or path can hold a NUL.
+MAX_HIDDEN_BYTES = 20_000_000
 
 
 class Task(BaseModel):
@@ -89,6 +90,6 @@ def _hidden(task: Task, name: str, source: Path) -> bytes:
             f"{task.id}: {name!r} is not a plain path from the repository's root; mend it."
         )
     try:
-        return source.read_bytes()
+        return files.read_at_most(source, MAX_HIDDEN_BYTES)
     except OSError as error:
         raise Problem(f"{task.id}: {files.unreadable(source, error)}") from None

@@ -4,7 +4,7 @@ from typing import Any
 
 from second_brain.errors import Problem
 from second_brain.health.doctor import Check
-from second_brain.llm import calls, route
+from second_brain.llm import accounts, calls, route
 from second_brain.memory import Memory
 from second_brain.store import failures
 
@@ -19,7 +19,7 @@ def status(memory: Memory) -> dict[str, Any]:
         "account": chosen.account or None,
         "why": chosen.why,
         "why_not": calls.why_not(settings, memory.root),
-        "api": {"key": bool(route.variables(settings).get(route.KEY))},
+        "api": {"key": bool(route.variables(settings).get(accounts.KEY))},
         "claude": {
             "path": program,
             "logged_in": program and route.client_status(settings).get("loggedIn"),
@@ -55,7 +55,7 @@ def examine(memory: Memory) -> list[Check]:
     chosen = route.choose(settings)
     available = {
         "api": (
-            route.variables(settings).get(route.KEY),
+            route.variables(settings).get(accounts.KEY),
             "export ANTHROPIC_API_KEY where Claude Code starts",
         ),
         "claude": (

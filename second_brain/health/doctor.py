@@ -17,8 +17,8 @@ from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
-from second_brain.store import failures, hot, projects
-from second_brain.text import count, shorten
+from second_brain.store import backups, failures, hot, projects
+from second_brain.text import count, shorten, timestamp
 
 SHOWN = 5
 
@@ -68,6 +68,12 @@ def explain(error: Exception, settings: Settings) -> str:
     if isinstance(error, Problem):
         return str(error)
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if (backup := backups.recent(settings.home)).is_file():
+            return (
+                f"{state} is damaged. Move it and its -wal file away, and the backup of "
+                f"{timestamp(backup.stat().st_mtime)} takes its place. Notes and conversations "
+                "are safe."
+            )
         return (
             f"{state} is damaged. Move it and its -wal file away. Notes and conversations are "
             "safe. The undo history, dreams, the inbox, tasks, trials and usage are lost."

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.hooks import safety, tools, trial, trouble
+from second_brain.hooks import safety, tools, trial, trouble, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook, Step
+from second_brain.llm import accounts
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
 from second_brain.store import confirmations, notices, sessions, trials
+from second_brain.store.state import transaction
 from second_brain.text import clean
 
 WAIT_SECONDS = 0.5
@@ -33,6 +35,7 @@ def respond(
             with (
                 hook.vital_step(),
                 Memory(settings, folder, wait=WAIT_SECONDS, refresh=refresh) as memory,
+                withholding.applied(hook, memory),
             ):
                 _handle(hook, memory)
             if hook.outage:
@@ -88,6 +91,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(trouble.settings_problem(memory))
+        hook.banners += trouble.hot_tier_problems(memory, hook.session)
     with hook.step():
         tracked.follow(memory.db, memory.project, str(memory.root))
         if hook.settings.inject_hints:
@@ -141,6 +145,8 @@ def prompt(hook: Hook, memory: Memory) -> None:
         session.keep(
             memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
         )
+    with hook.step():
+        hook.banners += trouble.hot_tier_problems(memory, hook.session)
     hook.banners += notices.take(memory.db, memory.project)
     revoke(hook, memory)
 
@@ -182,8 +188,9 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 
 def queue(hook: Hook, memory: Memory) -> None:
-    with hook.vital_step():
+    with hook.vital_step(), transaction(memory.db):
         _enqueue(hook, memory)
+        sessions.note_account(memory.db, hook.session, accounts.record(hook.settings.environ))
     memory.wake_worker()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from second_brain import files, install, log
 from second_brain.context import hot_tier, session
 from second_brain.errors import Problem
-from second_brain.hooks import safety, tools, trouble
+from second_brain.hooks import safety, tools, trouble, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook
 from second_brain.memory import Memory
 from second_brain.store import missed, state
@@ -23,7 +23,7 @@ def answer(hook: Hook, folder: Path, error: Exception) -> None:
     """Complete a reply that `error` has cut short."""
     if hook.event not in ("PreToolUse", "ConfigChange", "SubagentStart", *trouble.SPEAKING):
         return
-    with Memory(hook.settings, folder, stand_in=True) as memory:
+    with Memory(hook.settings, folder, stand_in=True) as memory, withholding.applied(hook, memory):
         if hook.event == "PreToolUse":
             tools.guard(hook, memory)
             hook.banners.clear()  # Nothing would remember that they were shown.

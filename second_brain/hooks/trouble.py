@@ -39,6 +39,19 @@ def report(home: Path, event: str, error: Exception) -> str:
     return line
 
 
+def hot_tier_problems(memory: Memory, session: str) -> list[str]:
+    """Once a session, because it goes without rules that the person counts on."""
+    from second_brain.store import hot
+
+    paths = (memory.settings.home / hot.path_of(tier) for tier in memory.tiers)
+    return [
+        f"{path} is larger than {hot.MAX_BYTES / 10**6:g} MB, so none of it is given; shorten it."
+        for path in paths
+        if path.is_file() and path.stat().st_size > hot.MAX_BYTES
+        if ledger.claim(memory.db, session, f"too large:{digest(str(path))}", "1", memory.now())
+    ]
+
+
 def settings_problem(memory: Memory) -> str:
     problems = memory.settings.problems
     if problems and ledger.claim(memory.db, "", "settings", digest(problems[0]), memory.now()):

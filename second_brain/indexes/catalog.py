@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from second_brain import files
 from second_brain.errors import Problem
 from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.records import Record
@@ -135,7 +134,10 @@ def _read_json(path: Path) -> dict[str, Any]:
 def _header(path: Path) -> dict[str, str]:
     """Read by line: the client takes headers that are not valid YAML, and hooks have no parser."""
     try:
-        text = decode((files.read(path) or b"")[:20_000]) if path.is_file() else ""
+        if not path.is_file():
+            return {}
+        with path.open("rb") as file:
+            text = decode(file.read(20_000))
     except OSError:
         return {}
     source = text.partition("\n---")[0] if text.startswith("---") else ""

@@ -15,20 +15,10 @@ from typing import Any, NamedTuple
 
 from second_brain import files
 from second_brain.errors import Problem
+from second_brain.llm import accounts
+from second_brain.llm.accounts import KEY, KEY_SUFFIX, PROVIDERS, TOKEN, URL
 from second_brain.settings import QUARANTINE, Settings, read_config
 
-KEY, TOKEN, URL = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"
-PROVIDERS = {
-    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
-    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
-    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
-    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
-    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
-    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
-    "CLAUDE_CODE_USE_GATEWAY": "gateway",
-}
-# The client records an answer about a key under this many of its last characters.
-KEY_SUFFIX = 20
 # `.claude.json` also holds the history of every project.
 MAX_STATE_BYTES = 100_000_000
 # These tie a process to the session that started it.
@@ -74,7 +64,7 @@ def choose(settings: Settings) -> Route:
 def _of_client(settings: Settings) -> Route:
     given = variables(settings)
     for name, provider in PROVIDERS.items():
-        if given.get(name, "").strip().lower() in ("1", "true", "yes", "on"):
+        if accounts.is_on(given.get(name, "")):
             return Route("claude", provider, f"{name} is set")
     if given.get(TOKEN):
         return Route("claude", "auth token", f"{TOKEN} is set")
@@ -100,15 +90,34 @@ def _own_variables(settings: Settings) -> dict[str, str]:
     return _env(_state(settings)) | _env(_config(settings.client_home / "settings.json"))
 
 
-def mismatch(settings: Settings, root: Path | None) -> str:
+def is_same_account(settings: Settings, recorded: str) -> bool:
+    """Whether this process would use the account that a hook recorded for its session."""
+    if settings.llm == "api":
+        return True
+    # The client can withhold credentials from hooks, and those of its own settings still applied.
+    theirs = accounts.marks(_own_variables(settings)) | json.loads(recorded)
+    return _account(settings, theirs) == _account(settings, accounts.marks(variables(settings)))
+
+
+def _account(settings: Settings, marks: Mapping[str, int]) -> tuple[str, int, int]:
+    """The variable that decides, its mark, and the mark of the address. A login has none."""
+    approved = _mapping(_state(settings).get("customApiKeyResponses")).get("approved") or ()
+    is_approved = marks.get(KEY) in [accounts.key_mark(str(key)) for key in approved]
+    name = next((name for name in (*PROVIDERS, TOKEN, *[KEY] * is_approved) if marks.get(name)), "")
+    return name, marks.get(name, 0), 0 if name in PROVIDERS else marks.get(URL, 0)
+
+
+def mismatch(settings: Settings, root: Path | None, launched_in: Path | None = None) -> str:
     """Why this process must not send a project's text. Empty if it may.
 
     A project's settings can choose an account, and one worker serves every project. They are
     never applied from here, because a repository must not decide where a key is sent.
+    `launched_in` is the folder that the client started in, which can have settings of its own.
     """
     if not root or settings.llm == "api":
         return ""
     given, wanted = variables(settings), _of_project(settings, root)
+    wanted |= _of_project(settings, launched_in) if launched_in else {}
     for name, value in wanted.items():
         if settings.environ.get(name, "") != value or given.get(name, "") != value:
             return f"this project's settings set {name}, which only its own sessions have"

@@ -1,22 +1,19 @@
 """`sb purge`: the one operation that destroys. Here is what it would reach, and what it leaves."""
 
-import os
 import sqlite3
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
-from second_brain import files, git
+from second_brain import files
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.store import archive, purging, rescrub, sessions, skills, tracked, wiki
-from second_brain.store.erasure import MARK, NAMES, Eraser
-from second_brain.text import SAMPLE, digest, encoding_of
+from second_brain.notes import leftovers
+from second_brain.store import archive, purging, rescrub, sessions, skills, wiki
+from second_brain.store.erasure import MARK, Eraser
+from second_brain.text import digest
 
 LEAST_CHARS = 4
-MAX_SEARCHED_BYTES = 50_000_000
 
 
 class Purged(NamedTuple):
@@ -48,7 +45,7 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
     if not dry_run:
         with suppress(OSError, sqlite3.OperationalError):  # The next scan catches up.
             memory.scan()
-    return Purged(len(holding), len(intent.moves), values, _left(memory, text))
+    return Purged(len(holding), len(intent.moves), values, leftovers.places(memory, intent))
 
 
 def _intent(memory: Memory, text: str) -> purging.Intent:
@@ -78,59 +75,6 @@ def _intent(memory: Memory, text: str) -> purging.Intent:
             if path in present:
                 intent.moves[path] = new + path[-3:]
     return intent
-
-
-def _left(memory: Memory, text: str) -> list[str]:
-    """What holds it and is not ours to change, or cannot be changed without harm."""
-    settings, root, eraser = memory.settings, memory.settings.wiki, Eraser(text)
-    docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
-    left = [f"the tracked doc {doc.as_posix()}" for doc in docs if eraser.is_in(files.read(doc))]
-    unscanned = list(_other_files(root))
-    others = [path for path in unscanned if _holds(eraser, path)]
-    for path, text in skills.listing(memory.db, settings).items():
-        others += [path] if not skills.is_untouched(text) and _holds(eraser, path) else []
-    for path in purging.configs(settings.home):
-        others += [path] * eraser.is_in(purging.erased_config(eraser, files.read(path) or b""))
-    left += [f"the file {path.as_posix()}" for path in others]
-    for (table, column), what in NAMES.items():
-        names = (name for (name,) in memory.db.execute(f"SELECT DISTINCT {column} FROM {table}"))
-        left += [f"{what} {name}" for name in names if eraser.name(name, holds_it=False) != name]
-    left += [
-        f"the name of {path.as_posix()}"
-        for path in unscanned
-        if eraser.name(path.name, holds_it=False) != path.name
-    ]
-    for path in map(Path, wiki.scan(root, ("",), is_whole=True)):
-        for each in [path] * (path.suffix.lower() != ".md") + list(path.parents):
-            if eraser.name(each.name, holds_it=False) != each.name:
-                left.append(f"the name of {(root / each).as_posix()}")
-    if (root / ".git").exists() and git.ask(root, "log", "--all", "-1", "-i", f"-S{text}"):
-        left.append(f"the git history of {root.as_posix()}")
-    return list(dict.fromkeys(left))
-
-
-def _other_files(root: Path) -> Iterator[Path]:
-    """All in the wiki but its pages: attachments, and what a sync tool or an editor keeps."""
-    pages = wiki.scan(root, is_whole=True)
-    listed = {root / path for path in wiki.scan(root, ("",), is_whole=True)}  # Also through links.
-    for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if name not in (".git", "node_modules")]
-        listed.update(Path(folder, name) for name in names)
-    in_order = sorted(listed, key=lambda path: (len(path.parts), path))
-    return (path for path in in_order if path.relative_to(root).as_posix() not in pages)
-
-
-def _holds(eraser: Eraser, path: Path) -> bool:
-    """Text is searched, and not images or video."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            start = file.read(SAMPLE)
-        is_binary = b"\0" in start and not encoding_of(start).endswith(("-le", "-be"))
-        return not is_binary and eraser.is_in(files.read(path, MAX_SEARCHED_BYTES))
-    except (OSError, UnicodeError):
-        return False
 
 
 def scrub_old_store(memory: Memory) -> None:

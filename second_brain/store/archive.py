@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Lines are parsed before the database is locked, and few at a time, because hooks wait for it.
 BATCH_LINES = 500
-MAX_TOOL_BYTES, MAX_BYTES = 10_000_000, 20_000_000
+MAX_TOOL_BYTES = 10_000_000
 LOCK_WAIT_SECONDS = 600
 
 
@@ -95,8 +95,7 @@ def _copy(
             found = [line.turn for line in batch if line.turn] if batch else _reports(db, session)
             capped = sum(line.is_capped for line in batch)
             for turn in found:
-                # Past this size a session is a machine's, or mostly its tools' output.
-                if archive.tell() > (MAX_TOOL_BYTES if turn.speaker == "tool" else MAX_BYTES):
+                if turn.speaker == "tool" and archive.tell() > MAX_TOOL_BYTES:
                     capped += 1
                 elif sessions.is_new_turn(db, _key(turn, session), session.id):
                     archive.write(_encode(turn, by_agent=bool(session.by_agent)))
@@ -132,10 +131,26 @@ def adopt_strays(db: sqlite3.Connection, home: Path) -> None:
             if sessions.find(db, path.stem):  # A hook was quicker.
                 continue
             session = sessions.adopt(db, path.stem, path.parent.name, "", "", path.stat().st_mtime)
-            for turn, _ in found:
-                sessions.is_new_turn(db, _key(turn, session), session.id)
-            sessions.save_progress(db, session._replace(archived_to=found[-1][1]))
-            sessions.skip_learning(db, session.id)
+            _take_as_learned(db, session, found)
+
+
+def catch_up(db: sqlite3.Connection, home: Path) -> None:
+    """For a database from a backup: what was archived since then has been learned from too."""
+    paths = {path.stem: path for path in home.glob("transcripts/*/*.jsonl")}
+    for session in map(partial(sessions.get, db), sessions.ids(db)):
+        path = paths.get(_name(session.id))
+        if path and (found := list(turns(path, session.archived_to))):
+            _take_as_learned(db, session, found)
+
+
+def _take_as_learned(
+    db: sqlite3.Connection, session: Session, found: list[tuple[Turn, int]]
+) -> None:
+    for turn, _ in found:
+        sessions.is_new_turn(db, _key(turn, session), session.id)
+    sessions.save_progress(db, session._replace(archived_to=found[-1][1]))
+    sessions.advance(db, session.id, "learned_to", found[-1][1])
+    sessions.advance(db, session.id, "modelled_to", found[-1][1])
 
 
 def _reports(db: sqlite3.Connection, session: Session) -> list[Turn]:

@@ -1,4 +1,4 @@
-"""Copies of the store as it was before a migration: one for each of the last few formats."""
+"""Copies of the store: one from before each of the last few migrations, and a recent `state.db`."""
 
 import shutil
 import sqlite3
@@ -6,8 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from second_brain import files
+from second_brain.errors import Problem
 
 KEPT = 3
+RECENT_SECONDS = 3600
 
 
 def listing(home: Path) -> list[Path]:
@@ -30,12 +32,7 @@ def make(home: Path, version: int) -> None:
     discard_draft(home)
     draft, folder = home / "backups" / "draft", home / "backups" / f"format-{version}"
     try:
-        # A connection cannot be copied while it is writing, so another one reads.
-        with (
-            closing(sqlite3.connect(home / "state.db")) as source,
-            closing(sqlite3.connect(files.touch(draft / "state.db"))) as copy,
-        ):
-            source.backup(copy)
+        copy_database(home / "state.db", draft / "state.db")
         for path in plain_files(home):
             files.replace(draft / path.relative_to(home), path.read_bytes())
         shutil.rmtree(folder, ignore_errors=True)
@@ -45,6 +42,59 @@ def make(home: Path, version: int) -> None:
         shutil.rmtree(draft, ignore_errors=True)
     for old in [path for path in listing(home) if path != folder][: 1 - KEPT]:
         shutil.rmtree(old, ignore_errors=True)
+
+
+def recent(home: Path) -> Path:
+    return home / "backups" / "recent" / "state.db"
+
+
+def make_recent(home: Path) -> None:
+    """The caller holds the journal's lock. A damaged database never replaces a good copy."""
+    discard_draft(home)
+    draft = home / "backups" / "draft" / "state.db"
+    try:
+        copy_database(home / "state.db", draft)
+        if not is_sound(draft):
+            raise Problem(f"{home / 'state.db'} is damaged; run `sb doctor` for the fix.")
+        files.make_folder(recent(home).parent)
+        draft.replace(recent(home))
+        files.sync_folder(recent(home).parent)
+    finally:
+        shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+def copy_database(source: Path, target: Path) -> None:
+    # A connection cannot be copied while it is writing, so another one reads.
+    with (
+        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=rw", uri=True)) as reader,
+        closing(sqlite3.connect(files.touch(target))) as copy,
+    ):
+        reader.backup(copy)
+
+
+def is_sound(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+    except sqlite3.OperationalError:
+        raise  # A full disk or a lock says nothing about the file.
+    except sqlite3.DatabaseError:
+        return False
+
+
+def restoring(home: Path) -> Path:
+    """The folder in which the recent copy is made ready to take the place of `state.db`."""
+    return home / "backups" / "restoring"
+
+
+def passing(home: Path) -> list[Path]:
+    """The folders that are made again, and so need no rewriting."""
+    return [home / "backups" / "draft", restoring(home), recent(home).parent]
+
+
+def discard_passing(home: Path) -> None:
+    for folder in filter(Path.exists, passing(home)):
+        shutil.rmtree(folder)
 
 
 def discard_draft(home: Path) -> None:

@@ -1,6 +1,7 @@
 """The checkouts whose code map the worker should bring up to date."""
 
 import sqlite3
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -31,6 +32,13 @@ def of(db: sqlite3.Connection, project: str) -> str:
 
 def roots(db: sqlite3.Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT root FROM checkouts")]
+
+
+def known(db: sqlite3.Connection) -> list[Path]:
+    """Each checkout that was ever used, some of which may be gone."""
+    tables = ("sessions", "clones", "tracked", "checkouts")
+    query = " UNION ".join(f"SELECT root FROM {table}" for table in tables)
+    return [Path(root) for (root,) in db.execute(query) if root]
 
 
 def forget(db: sqlite3.Connection, root: str) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 from unicodedata import normalize
@@ -39,12 +39,13 @@ KEPT = {
     "moves": "name before after",
     "notices": "project",
     "operations": "actor wiki",
+    "origins": "checkout",
     "project_keys": "key project",
     "queries": "project session",
     "reports": "session agent",
     "schedule": "project task",
     "sent": "context",
-    "sessions": "id project transcript outcome root parent",
+    "sessions": "id project transcript outcome root parent account",
     "spend": "model purpose",
     "tallies": "session",
     "tasks": "session project",
@@ -52,6 +53,7 @@ KEPT = {
     "trial_sessions": "session root",
     "trials": "project root",
     "turns": "id session",
+    "unsorted": "session",
     "usage": "session how",
     "verdicts": "project",
     "work": "session project outcome",
@@ -155,8 +157,11 @@ class Rewriter(ABC):
         if not skills.is_untouched(text := decode(data)):
             return data
         body = skills.body_of(text)
-        changed = "\n".join(map(self.text, body.split("\n")))
+        changed = "\n".join(map(self.text, self.skill_lines(body)))
         return data if changed == body else skills.signed(changed).encode()
+
+    def skill_lines(self, body: str) -> Iterable[str]:
+        return body.split("\n")
 
     def archive(self, data: bytes) -> bytes:
         """Each line keeps its length, because the queue's cursors are offsets into the file."""
@@ -233,6 +238,7 @@ class Eraser(Rewriter):
         self._name = re.compile("|".join([whole, *bounded]), re.IGNORECASE)
         self._derived_name = re.compile("|".join([whole, *slugs]), re.IGNORECASE)
         self._cut_name = re.compile("|".join([whole, *slugs, *ends]), re.IGNORECASE)
+        self.is_ascii = needle.isascii()
         super().__init__(renamed or {})
 
     def is_in(self, data: bytes | None) -> bool:

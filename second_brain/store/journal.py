@@ -13,6 +13,8 @@ from second_brain.store import hot
 from second_brain.store.state import UNFINISHED_PURGE, is_busy, is_unfinished, transaction
 
 LOCK_WAIT_SECONDS = 60
+# An operation with no edits, in the place of those that a backup lacked. Stores hold these words.
+GAP = "restored state.db from its backup; what came after that is not listed"
 
 
 class Edit(NamedTuple):
@@ -116,6 +118,11 @@ class Journal:
 
     def inverse(self, operation: Operation) -> list[Edit]:
         """The edits that take `operation` back and keep whatever was written since."""
+        if _is_gap(operation):
+            raise Problem(
+                f"{operation.id} marks where state.db was restored, and your last change may be "
+                "among those that were lost; name another operation from `sb log`."
+            )
         if operation.undone_by:
             raise Problem(
                 f"{operation.id} is already undone; `sb undo {operation.undone_by}` redoes it."
@@ -202,12 +209,14 @@ class Journal:
         return self._select("1", [], limit)
 
     def latest_own(self) -> Operation:
-        found = self._select("actor = 'person' AND undoes IS NULL AND undone_by IS NULL", [], 1)
+        """It never reaches past a gap, where it could take the wrong one for the last."""
+        own = "actor = 'person' AND undoes IS NULL AND undone_by IS NULL"
+        found = self._select(f"({own} OR summary = ?)", [GAP], 1)
         if not found:
             raise Problem("You have no operation left to undo; name one from `sb log`.")
         return found[0]
 
-    def _select(self, condition: str, values: list[int], limit: int) -> list[Operation]:
+    def _select(self, condition: str, values: Sequence[object], limit: int) -> list[Operation]:
         query = f"SELECT * FROM operations WHERE done AND {condition} ORDER BY id DESC LIMIT ?"
         paths = "SELECT path FROM edits WHERE operation = ?"
         return [
@@ -251,6 +260,15 @@ class Journal:
                 f"A write was cut short: {files.unwritable(error, self.home)}, and the next "
                 "command takes it back."
             ) from None
+
+
+def note_gap(db: sqlite3.Connection, now: float) -> None:
+    query = "INSERT INTO operations (time, actor, summary, wiki, done) VALUES (?, ?, ?, '', 1)"
+    db.execute(query, [now, "worker", GAP])
+
+
+def _is_gap(operation: Operation) -> bool:
+    return operation.actor == "worker" and not operation.paths and operation.summary == GAP
 
 
 def number_of(operation: str) -> int:

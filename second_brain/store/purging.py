@@ -39,8 +39,8 @@ class Intent(NamedTuple):
 
 def holders(home: Path, intent: Intent) -> list[Path]:
     """The files that hold the string."""
-    stored = _stored(home, intent)
-    return [path for path, erase in stored if (data := files.read(path)) and erase(data) != data]
+    ways = stored(home, intent)
+    return [path for path, erase in ways if (data := files.read(path)) and erase(data) != data]
 
 
 def count_values(db: sqlite3.Connection, home: Path, intent: Intent) -> int:
@@ -65,10 +65,10 @@ def finish(db: sqlite3.Connection, home: Path) -> None:
     if not (home / state.UNFINISHED_PURGE).exists():
         return
     try:
-        if saved := files.read(_intent_file(home)):
+        if intent := unfinished(home):
             busy = "A purge waits for an import; the next command finishes it."
             with locks.hold(home / "run" / "archive.lock", ARCHIVE_WAIT_SECONDS, busy=busy):
-                _erase(db, home, Intent(*json.loads(saved)))
+                _erase(db, home, intent)
         shutil.rmtree(home / state.UNFINISHED_PURGE)
     except (OSError, sqlite3.OperationalError) as error:
         raise Problem(
@@ -77,13 +77,18 @@ def finish(db: sqlite3.Connection, home: Path) -> None:
         ) from None
 
 
+def unfinished(home: Path) -> Intent | None:
+    saved = files.read(_intent_file(home))
+    return Intent(*json.loads(saved)) if saved else None
+
+
 def _intent_file(home: Path) -> Path:
     # In a folder of its own, so that a draft of it that a kill left is found as cheaply.
     return home / state.UNFINISHED_PURGE / "intent.json"
 
 
 def _erase(db: sqlite3.Connection, home: Path, intent: Intent) -> None:
-    rewrite(dict(_stored(home, intent)))
+    rewrite(dict(stored(home, intent)))
     rename(Path(intent.wiki), intent.moves)
     rewrite_databases(db, home, intent.eraser())
 
@@ -103,7 +108,8 @@ def rename(root: Path, moves: Mapping[str, str]) -> None:
 
 
 def rewrite_databases(db: sqlite3.Connection, home: Path, rewriter: Rewriter) -> None:
-    backups.discard_draft(home)
+    # A restored copy would read transcripts again from an earlier place, and bring the text back.
+    backups.discard_passing(home)
     for each in _databases(db, home):
         rewriter.database(each, dry_run=False)
         _compact(each)
@@ -156,7 +162,7 @@ def erased_config(eraser: Eraser, data: bytes) -> bytes:
     return data if changed == values else (json.dumps(changed, indent=2) + "\n").encode()
 
 
-def _stored(home: Path, intent: Intent) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
+def stored(home: Path, intent: Intent) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
     """Each file, and how to erase from it."""
     eraser = intent.eraser()
     plain = [*notes(home, Path(intent.wiki)), *home.glob("logs/*")]

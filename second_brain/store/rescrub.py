@@ -8,26 +8,36 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from second_brain import locks
+from second_brain import files, locks
 from second_brain.records import title_for
 from second_brain.redact import redact, scrub
 from second_brain.settings import Settings
-from second_brain.store import header, purging, rewriting, run_folders, skills, wiki
+from second_brain.store import (
+    backups,
+    header,
+    hot,
+    purging,
+    rewriting,
+    run_folders,
+    schedule,
+    skills,
+    wiki,
+)
 from second_brain.store.erasure import Rewriter
-from second_brain.text import clean, decode, digest, without_private
+from second_brain.text import clean, decode, digest, one_line, private_spans, without_private
 
-TASK = "rescrub"  # In the schedule, put there by the migration, until it is done.
+TASK = schedule.RESCRUB
 # These are the person's own commands, and are run as they are written.
 RUN_AGAIN = ("test", "command", "setup")
 FREE_FIELDS = ("title", "quote", "about", "tags")
 
 
 def is_due(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM schedule WHERE task = ?", [TASK]).fetchone() is not None
+    return schedule.has(db, "", TASK)
 
 
 def archives(home: Path) -> None:
@@ -43,16 +53,28 @@ def the_rest(db: sqlite3.Connection, settings: Settings) -> None:
     """The caller holds the write lock."""
     home, scrubber = settings.home, Scrubber()
     scrubber.study(db)
+    scrubber.study_private(_hot_versions(db, home))
     ways = dict.fromkeys(purging.notes(home, settings.wiki), scrubber.file)
     ways |= dict.fromkeys(home.glob("logs/*"), scrubber.log)
     for folder in run_folders.listing(home):
         ways |= dict.fromkeys(folder.glob("*.log"), scrubber.log)
+        ways |= dict.fromkeys(folder.glob("*.patch"), scrubber.patch)
         ways[folder / run_folders.STATE] = scrubber.values
     ways |= dict.fromkeys(skills.listing(db, settings), scrubber.skill)
     purging.rewrite(ways)
     purging.rename(settings.wiki, {f"{a}.md": f"{b}.md" for a, b in scrubber.renamed.items()})
     purging.rewrite_databases(db, home, scrubber)
     db.execute("DELETE FROM schedule WHERE task = ?", [TASK])
+
+
+def _hot_versions(db: sqlite3.Connection, home: Path) -> Iterator[bytes]:
+    """The hot tier's files, as they are and as far as we know what they were."""
+    for folder in (home, *backups.listing(home)):
+        for path in backups.plain_files(folder):
+            with suppress(files.Refused):
+                yield files.read(path, hot.MAX_BYTES) or b""
+    query = "SELECT before FROM edits WHERE root = 'home' AND before IS NOT NULL"
+    yield from (data for (data,) in db.execute(query))
 
 
 class Scrubber(Rewriter):
@@ -65,6 +87,19 @@ class Scrubber(Rewriter):
         super().__init__({})
         self._ours: set[str] = set()
         self._titles: dict[str, str] = {}  # Old to new. A cut may have left half a secret in one.
+        self._private: set[str] = set()
+
+    def study_private(self, versions: Iterable[bytes]) -> None:
+        for text in map(decode, versions):
+            passages = (text[start:end] for start, end in private_spans(text))
+            self._private.update(one_line(re.sub(r"(?s)<!--.*?-->", "", p)) for p in passages)
+
+    def study_pages(self, db: sqlite3.Connection, pages: Iterable[str]) -> None:
+        """Only the names and titles of these pages, which is quick enough for a hook."""
+        query = "SELECT after FROM edits WHERE path = ? AND root = 'wiki' AND before IS NULL"
+        for page in pages:
+            for (after,) in db.execute(query, [f"{page}.md"]):
+                self._study_name(page, decode(after or b""))
 
     def study(self, db: sqlite3.Connection) -> None:
         """Learn from the journal what we wrote."""
@@ -129,6 +164,29 @@ class Scrubber(Rewriter):
         with suppress(header.BadHeader):  # Then a person has been at it.
             return header.update(text, changes) if changes else text
         return text
+
+    def skill_lines(self, body: str) -> Iterator[str]:
+        """A private passage was cut into items like any other text, so most have lost its marks."""
+        for line in body.split("\n"):
+            if not line.startswith("- "):
+                yield line
+            elif len(parts := re.split(r"(?i)</private>", without_private(line))) > 1:
+                yield from [f"- {parts[-1].strip()}"] * bool(parts[-1].strip())
+            elif not any(line[2:].rstrip("… ") in passage for passage in self._private):
+                yield line
+
+    def patch(self, data: bytes) -> bytes:
+        """Only the lines that it adds. The others are the repository's, and it must still apply."""
+
+        def scrubbed(text: str) -> str:
+            lines = text.split("\n")
+            added = [n for n, line in enumerate(lines) if re.match(r"\+(?!\+\+ )", line)]
+            safe = redact("\n".join(lines[n][1:] for n in added), keep_lines=True).split("\n")
+            for number, line in zip(added, safe, strict=False):
+                lines[number] = f"+{line}"
+            return "\n".join(lines)
+
+        return rewriting.encoded(data, scrubbed)
 
     def log(self, data: bytes) -> bytes:
         def line(text: str) -> str:

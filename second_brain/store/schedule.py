@@ -5,6 +5,8 @@ import sqlite3
 from second_brain import clock
 
 DREAM, SUGGESTION = "dream", "suggestion"
+RESCRUB = "rescrub"  # Put there by the migration, until it is done.
+BACKUP = "backup"
 
 
 def last(db: sqlite3.Connection, project: str, task: str) -> float:
@@ -12,6 +14,15 @@ def last(db: sqlite3.Connection, project: str, task: str) -> float:
         "SELECT time FROM schedule WHERE project = ? AND task = ?", [project, task]
     ).fetchone()
     return float(row[0]) if row else 0
+
+
+def has(db: sqlite3.Connection, project: str, task: str) -> bool:
+    query = "SELECT 1 FROM schedule WHERE project = ? AND task = ?"
+    return db.execute(query, [project, task]).fetchone() is not None
+
+
+def make_due(db: sqlite3.Connection, project: str, task: str) -> None:
+    db.execute("DELETE FROM schedule WHERE project = ? AND task = ?", [project, task])
 
 
 def is_due(db: sqlite3.Connection, project: str, task: str, now: float, every: float) -> bool:

@@ -126,6 +126,7 @@ MIGRATIONS = (
     CREATE INDEX moves_by_operation ON moves (operation);
     ALTER TABLE sessions ADD COLUMN parent TEXT NOT NULL DEFAULT '';
     ALTER TABLE sessions ADD COLUMN postponed TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sessions ADD COLUMN account TEXT NOT NULL DEFAULT '';
     CREATE INDEX sessions_by_parent ON sessions (parent)
     """,
 )

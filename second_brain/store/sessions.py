@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
+from second_brain.store import schedule
 from second_brain.text import digest
 
 PASSED_OVER = "passed over"
@@ -36,6 +37,7 @@ class Session(NamedTuple):
     # transcript. This is the client's id of the whole, and is empty except in a part.
     parent: str
     postponed: str  # JSON: turns that a model did not answer. See `learning.postponed`.
+    account: str  # JSON: what its client used, if a hook saw that. See `llm.accounts`.
 
 
 def enqueue(
@@ -69,10 +71,17 @@ def enqueue(
         pass_over(db, session, size, now)
 
 
+def note_account(db: sqlite3.Connection, session: str, account: str) -> None:
+    """The last one counts: a client that resumes a conversation sends all of it there itself."""
+    db.execute("UPDATE sessions SET account = ? WHERE id = ?", [account, session])
+
+
 def pass_over(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
     """What was said while capture was off stays unread when it is on again."""
     query = "UPDATE sessions SET read_to = ? WHERE (id = ? OR parent = ?) AND NOT imported"
-    if not db.execute(query, [size, session, session]).rowcount:
+    if db.execute(query, [size, session, session]).rowcount:
+        schedule.make_due(db, "", schedule.BACKUP)  # The old one would read it after a restore.
+    else:
         # It is not entered in the queue, so that it can still be imported by hand.
         db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?)", [session, PASSED_OVER, size, now])
 

@@ -1,13 +1,16 @@
 """The skills that `sb distill` wrote: where they are, and whether they were edited since."""
 
+import os
 import sqlite3
 from pathlib import Path
 
-from second_brain import files
+from second_brain import files, git
 from second_brain.settings import Settings
+from second_brain.store import checkouts
 from second_brain.text import decode, digest
 
 OPENING = "<!-- Written by `sb distill`, "
+SEARCH_SECONDS = 20
 
 
 def signed(text: str) -> str:
@@ -27,12 +30,20 @@ def note(db: sqlite3.Connection, file: Path) -> None:
 
 
 def listing(db: sqlite3.Connection, settings: Settings) -> dict[Path, str]:
-    """Each with its text. One that was copied or moved is found where the client looks."""
+    """Each with its text.
+
+    One that was copied or moved, or written by a release that kept no list, is found where the
+    client looks, and anywhere in a known checkout.
+    """
     found = [Path(path) for (path,) in db.execute("SELECT path FROM distilled")]
-    query = " UNION ".join(f"SELECT root FROM {t}" for t in ("sessions", "clones", "tracked"))
-    folders = [Path(root, ".claude") for (root,) in db.execute(query) if root]
-    for folder in [settings.client_home, Path(".claude").absolute(), *folders]:
-        found += folder.glob("skills/*/SKILL.md")
+    found += settings.client_home.glob("skills/**/*.md")
+    found += Path(".claude").absolute().glob("skills/*/SKILL.md")
+    for root in filter(os.path.isdir, checkouts.known(db)):
+        found += root.glob(".claude/skills/*/SKILL.md")
+        search = ("grep", "-lzF", "--untracked", "--no-exclude-standard", "-e", OPENING)
+        places = ("*.md", "*.MD", ":(exclude,glob)**/node_modules/**")
+        names = git.fields(root, *search, "--", *places, seconds=SEARCH_SECONDS)
+        found += [root / name for name in names or ()]
     texts = {}
     for path in found:
         try:

@@ -71,6 +71,10 @@ def release(path: Path, db: sqlite3.Connection) -> None:
 
 
 def open_state(home: Path, wait: float) -> sqlite3.Connection:
+    if is_missing(home) and (home / "backups").exists():
+        from second_brain.store import restore
+
+        restore.run(home, wait)
     db = connect(home / "state.db", wait, len(MIGRATIONS))
     try:
         db.execute("PRAGMA secure_delete = ON")
@@ -80,6 +84,14 @@ def open_state(home: Path, wait: float) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def is_missing(home: Path) -> bool:
+    """A crash can leave an empty file, which SQLite would take for a new database."""
+    try:
+        return not (home / "state.db").stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return True
 
 
 def open_stand_in() -> sqlite3.Connection:
@@ -124,7 +136,7 @@ def version(db: sqlite3.Connection) -> int:
 
 def stored_version(home: Path) -> int:
     """Without migrating. 0 when there is no store yet."""
-    if not (home / "state.db").exists():
+    if is_missing(home):
         return 0
     with closing(connect(home / "state.db", 30, len(MIGRATIONS))) as db:
         return version(db)
@@ -161,7 +173,8 @@ def _migrate(db: sqlite3.Connection, home: Path) -> None:
         if version(db) < len(MIGRATIONS):
             with transaction(db):
                 if (old := version(db)) < len(MIGRATIONS):
-                    _take_steps(db, home, old)
+                    _back_up(home, old)
+                    take_steps(db, old)
     except (OSError, sqlite3.Error) as error:
         if not old:
             raise
@@ -174,11 +187,14 @@ def _migrate(db: sqlite3.Connection, home: Path) -> None:
         _refuse(db, home / "state.db")
 
 
-def _take_steps(db: sqlite3.Connection, home: Path, old: int) -> None:
+def _back_up(home: Path, old: int) -> None:
     if old:
         from second_brain.store import backups
 
         backups.make(home, old)
+
+
+def take_steps(db: sqlite3.Connection, old: int) -> None:
     for script in MIGRATIONS[old:]:
         run_script(db, script)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

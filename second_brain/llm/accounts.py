@@ -1,0 +1,43 @@
+"""The variables that choose an account, in a form that a hook can record without any secret."""
+
+import json
+import zlib
+from collections.abc import Mapping
+
+KEY, TOKEN, URL = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"
+PROVIDERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
+    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+    "CLAUDE_CODE_USE_GATEWAY": "gateway",
+}
+# The client records an answer about a key under this many of its last characters.
+KEY_SUFFIX = 20
+
+
+def is_on(value: str) -> bool:
+    return value.strip().lower() in ("1", "true", "yes", "on")
+
+
+def marks(variables: Mapping[str, str]) -> dict[str, int]:
+    """A number for each one that is there: 0 if it is off, and otherwise one for its value."""
+    found = {name: int(is_on(variables[name])) for name in PROVIDERS if name in variables}
+    if TOKEN in variables:
+        found[TOKEN] = int(bool(variables[TOKEN]))  # A token is renewed, and the account stays.
+    if KEY in variables:
+        found[KEY] = key_mark(variables[KEY])
+    if URL in variables:
+        found[URL] = zlib.crc32(variables[URL].rstrip("/").encode(errors="replace"))
+    return found
+
+
+def key_mark(key: str) -> int:
+    return zlib.crc32(key.strip()[-KEY_SUFFIX:].encode(errors="replace"))
+
+
+def record(environ: Mapping[str, str]) -> str:
+    """A hook has its client's variables, whichever shell or settings they came from."""
+    return json.dumps(marks(environ))
