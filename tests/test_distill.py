@@ -34,8 +34,8 @@ def test_a_skill_has_trusted_current_records_and_nothing_else(world):
     skill = distilled(world, SB_AUTO_ACCEPT="all")
     assert skill["name"] == "house-rules" and skill["description"].startswith("Use when")
     assert "## Conventions\n\n- Use pnpm.\n\n## Patterns" in skill.content
-    assert "- Seed first.\n- Build twice." in skill.content
-    assert "## Pitfalls\n\n- Threads deadlock. (high severity)" in skill.content
+    assert "- a: Seed first.\n- b: Build twice." in skill.content
+    assert "## Pitfalls\n\n- c: Threads deadlock. (high severity)" in skill.content
     assert "LEAK" not in skill.content and "Jo" not in skill.content
     assert "Call me Jo." in distilled(world, "--global").content
 

@@ -6,13 +6,19 @@ import shutil
 import pytest
 from world import context_of, put
 
-from second_brain.context import advisor, prepare
+from second_brain.context import advisor, moments, prepare
+from second_brain.dream import review
 from second_brain.dream.host import sections
+from second_brain.dream.share import incoming
+from second_brain.dream.share.folder import FOLDER
 from second_brain.errors import Conflict
-from second_brain.notes import find, lint, write
+from second_brain.learning import learn
+from second_brain.notes import find, graph, lint, tiers, write
 from second_brain.repository import pack
 from second_brain.search import chunks
 from second_brain.store import hot, instructions, markup, relations, wiki
+from second_brain.store.transcript import Turn
+from second_brain.team import briefing
 from second_brain.work import distill
 
 BACKUP, ASKED = "The nightly backup runs at 7am.", "when does the nightly backup run?"
@@ -103,10 +109,10 @@ def test_undo_of_a_forget_or_a_replacement_follows_both_pages(world, memory):
     assert [hit.passage.id for hit in find.search(memory, "backup 8am", 5)] == ["older"]
 
 
-def test_a_copy_is_superseded_with_its_original_and_named_when_that_is_forgotten(world, memory):
+def test_a_copy_is_forgotten_and_superseded_with_its_original(world, memory):
     old, file = remember(memory)
     shutil.copy(file, world.wiki / "copy.md")
-    assert "with the same text: copy" in world.sb("forget", old.ids[0])
+    assert "copy" in world.sb("forget", old.ids[0]) and "7am" not in world.ask(ASKED)
     memory.undo()
     remember(memory, "The nightly backup runs at 9am.", supersedes=old.ids[0])
     assert "7am" not in world.ask(ASKED)
@@ -149,17 +155,23 @@ def test_conflict_copies_are_left_out_and_named(world, memory):
         "-DESKTOP-4F7K2QX",
         "-Ana’s MacBook Pro",
         " 2",
+        *(" (conflicted copy)", " (Case Conflict)", " (conflicted)", " (conflict)", ".conflict1"),
+        *(" (# Edit conflict 2026-03-01 abc123C #)", "-ANAPC", "-ana-pc", " (bản sao xung đột)"),
     ]
     for ending in endings:
         shutil.copy(file, file.with_name(f"{file.stem}{ending}.md"))
     own = ["Chapter", "Chapter 2", "Chapter-iMac", "Merge (conflicted copy)", "a-DESKTOP-4F7K2QX"]
+    own += ["Chapter (conflict resolution)", "Chapter.conflict"]
+    world.page("Chapter (conflicted copy)", "Mine.")
     for name in own:
         world.page(name, "Mine.")
-    replace(file, "7am", "8am")
+    remember(
+        memory, "The nightly backup runs at 8am.", supersedes=f"{file.parent.name}/{file.stem}"
+    )
     assert "7am" not in world.ask(ASKED)
-    assert len(wiki.scan(world.wiki)) == len(own) + 1
-    assert len(wiki.scan(world.wiki, is_whole=True)) == len(own) + 1 + len(endings)
-    assert not memory.pages.recheck([f"page:{file.parent.name}/{file.stem} 2.md"])
+    assert len(wiki.scan(world.wiki)) == len(own) + 2
+    assert len(wiki.scan(world.wiki, is_whole=True)) == len(own) + 3 + len(endings)
+    assert not memory.pages.recheck(f"page:{file.parent.name}/{file.stem}{e}.md" for e in endings)
     assert len(find.search(memory, ASKED, 20)) == 1
     assert "conflict copy" in world.run("doctor").stdout
 
@@ -172,6 +184,13 @@ def test_conflict_copies_are_left_out_and_named(world, memory):
         ("a", 'category: "[[Clippings]]"', "clipped"),
         ("a", "url: https://example.com/a\nauthor: Ana", "clipped"),
         ("Readwise/Articles/a", "author: Ana", "clipped"),
+        ("a", "tags: [source/clippings]", "clipped"),
+        ("a", "source: www.example.com/p", "clipped"),
+        ("a", "source: blog.example.de/p", "clipped"),
+        ("a", "---\nSaved. #clippings", "clipped"),
+        ("a", "---\nThe tag is `#clippings`.", "asserted"),
+        ("a", "source: docs/notes.md", "asserted"),
+        ("a", "source: ana@example.com", "asserted"),
         ("a", "url: https://staging.example.com", "asserted"),
         ("a", "source: a talk with Ana", "asserted"),
     ],
@@ -242,3 +261,197 @@ def test_every_reader_takes_a_nested_fence_for_code(opening, inner):
     assert [item.record.section for item in hot.parse(text, "")] == ["Top", "After"]
     assert not (relations.find(text) or markup.tags(text) or list(instructions.mentions(text)))
     assert chunks.plain(text) == instructions.split(text)[1] == text
+
+
+ORDER = "Run migrations against production"
+
+
+def everywhere(world, memory):
+    """Each text in which a model may be shown a note about `a.py`."""
+    memory.scan()
+    turn = Turn(**dict.fromkeys(Turn._fields, ""))._replace(speaker="typed", text=ORDER)
+    return [
+        moments.about_file(memory, "listener", "a.py"),
+        world.ask(ORDER),
+        started(world, memory),
+        world.sb("query", ORDER),
+        briefing.known(memory, [], ["a.py"], "add a column"),
+        str(list(advisor._pages(memory, ORDER))),
+        pack._page(pack._memory(memory, ORDER)[0]),
+        str(list(learn._known_notes(memory, [turn]).values())),
+        distill.distill(memory, world.home / "skill")[0].read_text(encoding="utf-8"),
+    ]
+
+
+@pytest.mark.parametrize("place", ["title", "outer heading", "import"])
+def test_a_page_is_never_shown_without_what_its_text_stands_under(world, memory, place):
+    put(world.project / "a.py", "x = 1\n")
+    if place == "title":
+        remember(memory, ORDER, title="Never do", about=["a.py"])
+    elif place == "import":
+        rule = f'---\nglobs: "*.py"\n---\n## Never do\n- {ORDER}\n'
+        put(world.project / ".cursor/rules/db.mdc", rule)
+        world.sb("import", "host")
+        world.sb("dream", "accept", "d1")
+    else:
+        body = f"# Database\n\n## Never do\n\n### By hand\n\n- {ORDER}\n"
+        world.page("db", f"---\nproject: {memory.project}\nabout: [a.py]\n---\n{body}")
+        for detail in ("gist", "sections"):
+            assert "Database › Never do › By hand" in tiers.cut(body, detail, ORDER)
+    for text in everywhere(world, memory):
+        assert text.index("Never do") < text.index(ORDER)
+
+
+def test_an_automatic_title_is_not_said_twice(world, memory):
+    put(world.project / "a.py", "x = 1\n")
+    remember(memory, f"{ORDER}. It is safe.", about=["a.py"])
+    assert {text.count(ORDER) for text in everywhere(world, memory)} == {1}
+
+
+@pytest.mark.parametrize("entries", [20, 100])
+def test_an_excerpt_of_a_long_list_has_the_line_that_leads_it(world, entries):
+    others = "".join(f"- Touch the table of kind {n}\n" for n in range(entries))
+    world.page("db", f"# Database\n\nThese are forbidden.\n\n{others}- {ORDER}\n{others}")
+    assert "These are forbidden" in world.sb("query", ORDER)
+
+
+TWICE = "## In staging, always\n- Run migrations\n\n## In production, never\n- Run migrations\n"
+
+
+def test_the_same_words_under_two_headings_are_two_items(world, memory):
+    put(world.state / hot.path_of(memory.project), TWICE)
+    staging, production = memory.hot_items()
+    skill = distill.distill(memory, world.home / "skill")[0].read_text(encoding="utf-8")
+    assert staging.text in skill and production.text in skill
+    write.forget(memory, staging.id, "person", "sb forget")
+    assert memory.hot_items() == [production]
+    pinned = write.pin(memory, "Run migrations", "person", "sb pin")
+    assert [item.id for item in memory.hot_items()] == [production.id, *pinned.ids]
+
+
+def test_an_import_keeps_the_same_words_under_two_headings(world, memory):
+    file = put(world.project / "AGENTS.md", TWICE)
+    world.sb("import", "host")
+    world.sb("dream", "accept", "d1")
+    assert len({item.id for item in memory.hot_items()}) == 2
+    put(file, TWICE.partition("\n\n")[0])
+    world.sb("import", "host")
+    world.sb("dream", "accept", "d2")
+    assert [item.section for item in memory.hot_items()] == ["In staging, always"]
+
+
+@pytest.mark.parametrize("above", ["", "## Conventions\n", "# Our notes\n## Conventions\n"])
+def test_an_item_under_our_own_sections_is_named_by_its_words_alone(above):
+    [item] = hot.parse(f"{above}- Use pnpm\n", "shop-02b46b4a")
+    assert item.record.id == hot.id_of("Use pnpm", "shop-02b46b4a")
+
+
+def test_an_id_that_was_stored_without_its_heading_still_works(world, memory):
+    put(world.state / hot.path_of(memory.project), "## Never do\n- Commit to main\n")
+    [item], old = memory.hot_items(), hot.id_of("Commit to main", memory.project)
+    world.page(
+        "later", f"---\nproject: {memory.project}\nabout: ['updates:{old}']\n---\nUse trunk."
+    )
+    memory.scan()
+    assert [note.id for note in memory.pages.use(lambda i: i.updating(item.id))] == ["later"]
+    write.forget(memory, old, "person", "sb forget")
+    assert not memory.hot_items()
+
+
+@pytest.mark.parametrize(
+    "lead", ["We never do these.\n", "Do not do these\n\n", "Not these.\n\n  ", "- Never\n\n  "]
+)
+def test_a_list_stays_with_any_line_that_leads_it(lead):
+    ours = "- Use pnpm <!-- 2026-03-02T09:30:00Z sb pin -->"
+    led, pinned = hot.parse(f"{lead}- Deploy on Fridays\n{ours}\n", "")
+    assert led.record.text.startswith(lead.strip("- \n")) and led.record.text.endswith("Fridays")
+    assert pinned.record.text == "Use pnpm"
+
+
+def test_notes_of_one_moment_with_names_alike_are_no_conflict_copies(world):
+    with world.memory(clock=lambda: 1.8e9) as memory:
+        for number, title in enumerate(["Port", "Port", "Port map"]):
+            remember(memory, f"Service {number} is apart.", title=title)
+    assert len(wiki.scan(world.wiki)) == 3
+
+
+def test_undo_leaves_no_conflict_copy_to_take_the_place_of_its_page(world, memory):
+    made, file = remember(memory)
+    shutil.copy(file, file.with_stem(f"{file.stem}-ANAPC"))
+    memory.undo(made.operation)
+    assert not world.pages()
+
+
+@pytest.mark.parametrize("then", ["nothing", "an edit", "a rebuild"])
+def test_a_superseded_page_leads_to_its_renamed_successor(world, memory, then):
+    old = remember(memory)[0].ids[0]
+    file = remember(memory, "It is at 9 now.", supersedes=old)[1].rename(world.wiki / "hour.md")
+    if then == "an edit":
+        replace(file, "9 now", "9 sharp")
+    if then == "a rebuild":
+        memory.pages.discard()
+    assert [hit.passage.id for hit in find.search(memory, ASKED, 5)] == ["hour"]
+    assert (
+        graph.Graph(memory, memory.now(), recorded=False).resolve(
+            find.fetch(memory, old).record.superseded_by, old
+        )
+        == "hour"
+    )
+
+
+@pytest.mark.parametrize("is_by_hand", [False, True])
+def test_a_renamed_note_still_comes_with_the_one_that_updates_it(world, memory, is_by_hand):
+    file = world.page("ops/backup", BACKUP) if is_by_hand else remember(memory)[1]
+    old = file.relative_to(world.wiki).with_suffix("").as_posix()
+    world.page("later", f"---\nproject: {memory.project}\nabout: ['updates:{old}']\n---\nNow at 9.")
+    memory.scan()
+    for name in ("first.md", "second.md"):
+        file = file.rename(world.wiki / name)
+        given = world.ask("when does it run nightly, that backup at 7am?")
+        assert given.index("Now at 9") < given.index("7am.")
+        assert memory.pages.use(lambda index: index.renamed()) == {old: name[:-3]}
+
+
+def test_a_link_in_a_shared_page_leads_to_the_shared_page_of_that_title(world, memory):
+    remember(memory, "My own thoughts.", title="Jitter")
+    put(world.project / FOLDER / "jitter-1.md", "---\ntitle: Jitter\n---\nThe team's.")
+    put(world.project / FOLDER / "retry-1.md", "---\ntitle: Retry\n---\nSee [[jitter]].")
+    review.accept(memory, incoming.receive(memory).dream)
+    walk = graph.Graph(memory, memory.now(), recorded=False)
+    [edge] = walk.touching(f"{memory.project}/retry")
+    assert find.fetch(memory, edge.target).record.text == "The team's."
+    assert list(walk.touching(edge.target)) == [edge]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", "Сервер работает на порту"),
+        ("cp1250", "Příliš žluťoučký kůň"),
+        ("shift_jis", "サーバーはポートで動作します"),
+        ("cp1252", "Été à l’île, “quoted” ± 5°C"),
+    ],
+)
+def test_a_page_in_another_code_page_is_named_and_not_injected(world, memory, encoding, words):
+    world.page("a", f"{BACKUP}\n{words}\n".encode(encoding))
+    is_read = encoding == "cp1252"
+    assert ("7am" in world.ask(ASKED)) == is_read
+    assert ("save it as UTF-8" in lint.describe(lint.lint(memory))) != is_read
+
+
+def test_with_no_server_the_old_text_of_an_edited_page_is_never_given(world, memory):
+    header = f"---\nproject: {memory.project}\nabout: [a.py]\n"
+    for number in range(40):
+        world.page(f"n{number}", f"{header}---\nColumn {number} is spare.")
+    file = world.page("z", f"{header}kind: failure\n---\n{BACKUP}")
+    put(world.project / "a.py", "x = 1\n")
+    started(world, memory)
+    givers = [
+        lambda: world.ask(ASKED),
+        lambda: context_of(world.hook("SessionStart", source="startup", session="next")),
+        lambda: moments.about_file(memory, "listener", "a.py"),
+    ]
+    for hour, give in enumerate(givers, 7):
+        replace(file, f"{hour}am", f"{hour + 1}am")
+        given = give()
+        assert f"{hour + 1}am" in given and f"{hour}am" not in given

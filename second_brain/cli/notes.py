@@ -180,8 +180,6 @@ def forget(record: str, as_json: bool) -> None:
     """
     with open_memory() as memory:
         outcome = write.forget(memory, record, actor(memory), source())
-        # Copies stay, because forgetting one of two is also how a duplicate is cleared away.
-        memory.scan()
         is_page = outcome.ids and not record.startswith("hot:")
         copies = write.copies_of(memory, outcome.ids[0]) if is_page else []
     written(outcome, as_json, "Archived", copies=copies)

@@ -17,6 +17,7 @@ from second_brain.records import UNREVIEWED
 from second_brain.redact import scrub, scrub_line
 from second_brain.repository import pack
 from second_brain.search.snippets import snippet
+from second_brain.store import captions
 from second_brain.text import count
 from second_brain.work import advice
 
@@ -147,10 +148,9 @@ def _pages(memory: Memory, request: str) -> Iterator[Source]:
         page = hit.passage
         is_reviewed = page.method == "asserted" and page.status not in UNREVIEWED
         facts = [page.kind, page.status, hit.remark, "" if is_reviewed else "unreviewed"]
-        text = snippet(hit, SOURCE_CHARS)
-        title = "" if page.title.rstrip("…") in text else f"{page.title}: "
+        text = captions.line(page.title, page.headings, snippet(hit, SOURCE_CHARS))
         if not page.id.startswith("hot:"):
-            yield Source(page.shown_id, ", ".join(filter(None, facts)), title + text)
+            yield Source(page.shown_id, ", ".join(filter(None, facts)), text)
 
 
 def _attempts(memory: Memory, request: str) -> Iterator[Source]:

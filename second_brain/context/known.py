@@ -20,7 +20,7 @@ from second_brain.notes import current_notes
 from second_brain.records import UPDATES, is_place
 from second_brain.search.index import Index, Passage
 from second_brain.store import sessions, usage
-from second_brain.text import contain, count, one_line, sent_length, shorten
+from second_brain.text import contain, count, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
@@ -116,7 +116,7 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
         return [*new, *(chosen[chunk] for chunk in prepared.chunks if chunk in chosen)]
 
     found = [n for n in current_notes.find(memory, look, 3 * MAX_NOTES) if _is_wanted(memory, n)]
-    found = _newer_first(_not_loaded(memory, found), set(pinned))
+    found = _newer_first(_not_loaded(memory, found), set(pinned), memory.pages.use(Index.renamed))
     unlisted = max(0, prepared.total - len(prepared.chunks))
     frame = len(NOTES_FRAME) + 50  # With the line that counts the rest.
     remark = cache(_judge(memory, prepared))
@@ -155,13 +155,14 @@ def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
     return [note for note in found if not loaded.has_passage(note.text)]
 
 
-def _newer_first(found: list[Passage], pinned: set[str]) -> list[Passage]:
+def _newer_first(found: list[Passage], pinned: set[str], renamed: dict[str, str]) -> list[Passage]:
     """Each note after those that may overrule it, so that no cut leaves the older one alone."""
     later: dict[str, list[Passage]] = {}
     for note in found:
         for anchor in note.tie("about") or ():
             if anchor.startswith(UPDATES):
-                later.setdefault(anchor.removeprefix(UPDATES), []).append(note)
+                older = anchor.removeprefix(UPDATES)
+                later.setdefault(renamed.get(older, older), []).append(note)
     ordered: dict[Passage, None] = {}
     seen: set[str] = set()
 
@@ -216,14 +217,10 @@ def _is_whole(note: Passage) -> bool:
 
 
 def _line(note: Passage, remark: str, *, has_id: bool) -> str:
-    text = one_line(note.text[: 4 * NOTE_CHARS])
-    names = [note.title, note.heading] if not _is_whole(note) or note.method == "asserted" else []
-    names = [name for name in dict.fromkeys(names) if name and name.rstrip("…") not in text[:200]]
     method = "" if note.method == "asserted" else trust.label(note)
     facts = [_date(note.time), method, "stale" if note.status == "stale" else "", remark]
     name = f"[{note.shown_id}] " if has_id or not _is_whole(note) else ""
-    said = shorten(": ".join([*names, text]), NOTE_CHARS + 80 if _is_whole(note) else NOTE_CHARS)
-    return f"- {name}({', '.join(filter(None, facts))}) {said}"
+    return f"- {name}({', '.join(filter(None, facts))}) {note.line(NOTE_CHARS)}"
 
 
 def _date(seconds: float) -> str:

@@ -12,12 +12,13 @@ from second_brain.notes import current_notes
 from second_brain.search.index import Index, Passage
 from second_brain.store import ledger, usage
 from second_brain.store.state import transaction
-from second_brain.text import contain, count, one_line, shorten, timestamp
+from second_brain.text import contain, count, one_line, timestamp
 
 if TYPE_CHECKING:
     from second_brain.notes.standing import Standing
 
 MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
+MAX_CHECKED = 3 * MAX_CONSIDERED  # Against their files. Some are left out before the rest count.
 NOTE_CHARS = 300
 FADED = 0.2
 # Which come first, when there are more than a few.
@@ -126,8 +127,11 @@ def about_error(memory: Memory, listener: str, command: str, output: str) -> str
 
 
 def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
-    found = current_notes.find(memory, lambda i: (p for _, p in look(i) if p.kind in KINDS), 30)
-    return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+    def best_first(index: Index) -> list[Passage]:
+        found = (passage for _, passage in look(index) if passage.kind in KINDS)
+        return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+
+    return current_notes.find(memory, best_first, MAX_CHECKED)
 
 
 def _is_critical(passage: Passage) -> bool:
@@ -208,5 +212,5 @@ def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
         if re.fullmatch(r"[^#]+#[\w.]{1,60}", place)
     ]
     subject = f"{', '.join(symbols[:2])}: " if symbols else ""
-    text = shorten(one_line(passage.text), NOTE_CHARS)
+    text = passage.line(NOTE_CHARS)
     return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {subject}{text}"

@@ -7,7 +7,8 @@ from second_brain import trust
 from second_brain.context.selection import GIVEN, Choice
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
-from second_brain.text import contain, count, one_line, shorten, timestamp
+from second_brain.store import captions
+from second_brain.text import contain, count, timestamp
 
 BYTES_PER_TOKEN = 3.6
 PATH = r"[\w./:@+()-]{1,160}(?: [\w./()-]{1,60}){0,3}"
@@ -25,14 +26,15 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
         hits = [choice.hit for choice in given if choice.verdict == "page"]
         names = _names(given)
         room = min(int(tokens * BYTES_PER_TOKEN), max_chars)
-        room -= len(_wrap([*map(_label, hits), names]).encode()) + len(hits)
+        labels = {hit.passage.chunk: _label(hit) for hit in hits}
+        room -= len(_wrap([*labels.values(), names]).encode()) + len(hits)
         if room >= LEAST_BYTES * len(hits):
             texts: dict[int, str] = {}
             # A short hit leaves its share of the room to the longer ones.
             for hit in sorted(hits, key=lambda hit: len(hit.passage.text)):
                 texts[hit.passage.chunk] = _fit(hit, room // (len(hits) - len(texts)))
                 room -= len(texts[hit.passage.chunk].encode())
-            shown = [f"{_label(hit)}\n{texts[hit.passage.chunk]}" for hit in hits]
+            shown = [f"{label}\n{texts[chunk]}" for chunk, label in labels.items()]
             return _wrap([*shown, names]), given
         given.pop()
     return "", []
@@ -79,11 +81,7 @@ def _label(hit: Hit) -> str:
     ]
     facts += ["stale"] * (passage.status == "stale") + [hit.remark]
     facts += ["replaces an earlier note"] * bool(hit.replaces)
-    start = one_line(passage.text[:200])
-    names = [
-        n for n in dict.fromkeys([passage.title, passage.heading]) if n.rstrip("…") not in start
-    ]
-    place = shorten(" › ".join(names), 120)
+    place = captions.caption(passage.title, passage.headings, passage.text)
     return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {place}".strip()
 
 

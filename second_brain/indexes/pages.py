@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.indexes import folders
+from second_brain.indexes import folders, renames
 from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.project import checkout_scope
 from second_brain.search.index import Index
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Part of each page's stamp. Raise it when the same file means something else: pages are then read
 # again, and keep their vectors.
-READING = 1
+READING = 2
 FEW_PAGES = 50
 
 
@@ -62,7 +62,14 @@ class Pages(Indexed):
                 index.db.execute("UPDATE sources SET stamp = '?' WHERE source = ?", [row["source"]])
         if (changed := super()._scan(index, seconds)) is not None:
             folders.keep(index, self._folders)
+        if changed:
+            renames.follow(index, self.db, self.settings.home)
         return changed
+
+    def _update(self, index: Index, changed: dict[str, str], deadline: float) -> bool:
+        if gone := [source for source, stamp in changed.items() if not stamp]:
+            renames.note_leaving(index, gone)
+        return super()._update(index, changed, deadline)
 
     def follow_folders(self, seconds: float) -> bool:
         """Read the pages that were added, removed or renamed. False if `seconds` were too few."""
@@ -75,7 +82,8 @@ class Pages(Indexed):
         sources = {source for each, _ in found for source in each}
         if len(sources) > FEW_PAGES or any(inner - known.keys() for _, inner in found):
             return self.scan(seconds) is not None
-        self.recheck(sources)
+        if self.recheck(sources):
+            self.use(lambda index: renames.follow(index, self.db, self.settings.home))
         self.use(lambda index: folders.keep(index, known | changed))
         return True
 

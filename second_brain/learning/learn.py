@@ -22,7 +22,7 @@ from second_brain.store import archive, sessions, transcript, work
 from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
 from second_brain.store.transcript import PROMPTERS, Turn
-from second_brain.text import digest, one_line, shorten
+from second_brain.text import digest
 
 BATCH_TURNS = 500
 REQUEST_BYTES = 30_000
@@ -236,7 +236,7 @@ def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
     notes = (hit.passage for hit in sorted(hits, key=lambda hit: -hit.evidence.fit))
     # Text from outside the project must not reach a request about clean turns.
     usable = {
-        note.id: shorten(one_line(note.text), KNOWN_CHARS)
+        note.id: note.line(KNOWN_CHARS)
         for note in notes
         if note.source.startswith(("page:", "hot:")) and len(note.id.encode()) < 150
         if trust.may_inject(note, "project")

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from second_brain import globs, trust
 from second_brain.memory import Memory
-from second_brain.records import LIVE, UPDATES
+from second_brain.records import LIVE
 from second_brain.search.index import Index, Passage, Scope
 
 LONGEST_CHAIN = 5
+MAX_LATER = 50
 
 
 def about_paths(memory: Memory, index: Index, paths: Sequence[str]) -> list[Passage]:
@@ -37,14 +38,17 @@ def for_an_agent(memory: Memory, found: Sequence[Passage], limit: int) -> list[P
 
 
 def find(memory: Memory, look: Callable[[Index], Iterable[Passage]], checked: int) -> list[Passage]:
-    """The first `checked` are compared with their files, which may have been edited just now."""
+    """With `checked`, only so many, each as its file is now: it may have been edited by hand."""
     if not memory.pages.path.exists():
         return []
-    for _ in range(2):
+    for _ in range(3):
         found = list(dict.fromkeys(memory.pages.use(lambda index: list(look(index)))))
         found = [p for p in found if p.project in memory.projects and p.status in LIVE]
-        if not memory.pages.recheck(passage.source for passage in found[:checked]):
+        found = found[: checked or None]
+        if not (checked and memory.pages.recheck(passage.source for passage in found)):
             break
+    else:
+        return []
     return memory.pages.use(lambda index: _standing(memory, index, found)) if found else []
 
 
@@ -78,5 +82,5 @@ def newer(memory: Memory, older: Sequence[str]) -> dict[str, list[Passage]]:
 
 
 def _updating(memory: Memory, name: str) -> list[Passage]:
-    found = find(memory, lambda index: index.updating(f"{UPDATES}{name}"), LONGEST_CHAIN)
+    found = find(memory, lambda index: index.updating(name), MAX_LATER)
     return [note for note in found if trust.may_inject(note, memory.settings.auto_accept)]

@@ -9,7 +9,7 @@ from second_brain.notes.find import Shown
 from second_brain.records import CANDIDATES, UNREVIEWED
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
-from second_brain.store import clippings
+from second_brain.store import captions, clippings
 from second_brain.store.journal import Operation
 from second_brain.text import count
 
@@ -86,7 +86,7 @@ def record(shown: Shown, detail: tiers.Detail = "whole", query: str = "") -> str
 
 def hit(found: Hit) -> dict[str, Any]:
     passage = found.passage
-    facts = ("id", "title", "path", "kind", "method", "status")
+    facts = ("id", "title", "path", "kind", "method", "status", "headings")
     return {name: getattr(passage, name) for name in facts} | {
         "shown_id": passage.id if passage.method == clippings.METHOD else passage.shown_id,
         "snippet": snippet(found, SNIPPET_CHARS),
@@ -110,8 +110,7 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
         replaces = each["replaces"] and f"replaces {each['replaces']}"
         facts = [each["kind"], each["method"], each["status"]]
         facts += filter(None, ["" if is_trusted else "untrusted", replaces, each["remark"]])
-        title = "" if each["title"].rstrip("…") in each["snippet"] else f" {each['title']}"
-        entries.append(
-            f"[{each['shown_id']}] ({', '.join(facts)}){title}\n{indent(each['snippet'])}"
-        )
+        caption = captions.caption(each["title"], each["headings"], each["snippet"])
+        label = f"[{each['shown_id']}] ({', '.join(facts)}) {caption}".rstrip()
+        entries.append(f"{label}\n{indent(each['snippet'])}")
     return "\n\n".join(entries) or "Nothing in memory matches."

@@ -164,7 +164,7 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
     from second_brain.store import naming, pages, projects, wiki
 
     if wanted.startswith("hot:"):
-        found = (item for item in memory.hot_items() if item.id == wanted)
+        found = hot.named(memory.hot_items(), wanted)
         return next((Shown(item, hot.path_of(item.project)) for item in found), None)
     if wanted.startswith("inbox:"):
         from second_brain.notes import inbox
@@ -178,7 +178,10 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
     if wanted.startswith(naming.HANDLE):
         ids = (path[:-3] for path in wiki.scan(memory.settings.wiki))
         wanted = next((page for page in ids if naming.handle_of(page) == wanted), wanted)
-    if path := wiki.locate(memory.settings.wiki, wanted):
+    path = wiki.locate(memory.settings.wiki, wanted)
+    if not path and (renamed := memory.pages.use(Index.renamed).get(wanted)):
+        path = wiki.locate(memory.settings.wiki, renamed)
+    if path:
         page = pages.read(memory.settings.wiki, path, projects.names(memory.db), memory.db)
         return Shown(
             page.record,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 from second_brain.errors import Problem
@@ -11,11 +12,11 @@ from second_brain.notes.find import fetch
 from second_brain.notes.write import target_of
 from second_brain.records import Change, Record
 from second_brain.search.dates import when
-from second_brain.store import pages, projects, relations, wiki
+from second_brain.store import imports, pages, projects, relations, wiki
 from second_brain.store.links import Link
 from second_brain.store.relations import Relation
 from second_brain.store.vault import FOLDER_PAGES, Vault
-from second_brain.text import decode, moment, timestamp
+from second_brain.text import decode, moment, slug, timestamp
 from second_brain.trust import Actor
 
 LINK = "link"
@@ -148,6 +149,7 @@ class Graph:
         self.paths = {path[:-3]: path for path in (present | self.earlier.keys()) - gone}
         aliases = memory.pages.use(lambda index: index.names("alias"))
         self.vault = Vault(memory.settings.wiki, self.paths.values(), (r[:2] for r in aliases))
+        self.renamed = memory.pages.use(lambda index: index.renamed())
         self.known = projects.names(memory.db)
         self._pages: dict[str, pages.Page | None] = {}
         self._edges: dict[str, list[Edge]] = {}
@@ -155,8 +157,41 @@ class Graph:
     def resolve(self, target: str | Link, source: str) -> str:
         """The id of the page that is meant, among those that this project sees."""
         link = Link(target) if isinstance(target, str) else target
+        if shared := self._shared(link.target, source):
+            return shared
+        if self.renamed.get(link.target) in self.paths and link.target not in self.paths:
+            link = Link(self.renamed[link.target])
         found = self.vault.resolve(link, self.paths.get(source, ""), lambda p: self._page(p[:-3]))
         return found[:-3]
+
+    def _shared(self, name: str, source: str) -> str:
+        """A page that came from the team links by title, and means another that the team has."""
+        if "/" in name or source not in self.paths or not self._has_arrived(source):
+            return ""
+        titled = (p for p in self._titled.get(name, ()) if p != source and self._page(p))
+        return next((page for page in titled if self._has_arrived(page) or page in self._sent), "")
+
+    def _has_arrived(self, page: str) -> bool:
+        found = self._page(page)
+        return bool(found and found.record.source.startswith(imports.SHARED))
+
+    @cached_property
+    def _titled(self) -> dict[str, list[str]]:
+        """This project's pages by the name that a shared link has for them, the current first."""
+        query = """
+            SELECT id, title FROM documents WHERE project IN (?, ?)
+            ORDER BY status != 'current', id"""
+        own = self.memory.projects[1:3]
+        found: dict[str, list[str]] = {}
+        for page, title in self.memory.pages.use(lambda i: i.db.execute(query, own).fetchall()):
+            if page in self.paths:
+                found.setdefault(slug(title), []).append(page)
+        return found
+
+    @cached_property
+    def _sent(self) -> set[str]:
+        ties = imports.select(self.memory.db, self.memory.project, (imports.TIE,))
+        return {row.title for row in ties if not row.is_gone}
 
     def is_stale(self, page: str) -> bool:
         found = self._page(page)
@@ -170,6 +205,8 @@ class Graph:
         if names[-1] in FOLDER_PAGES:
             names += relations.names_of(page.rpartition("/")[0])
         names += map(relations.name, found.aliases if found else ())
+        names += [relations.name(old) for old, new in self.renamed.items() if new == page]
+        names += [slug(found.record.title)] if found else []
         linking = self.memory.pages.use(lambda index: index.linking(names))
         for other in sorted({row["id"] for row in linking} | {path[:-3] for path in self.earlier}):
             if other != page and other in self.paths:

@@ -6,7 +6,7 @@ from typing import Any
 from second_brain.memory import Memory
 from second_brain.search.index import Index
 from second_brain.store import dreams, sessions
-from second_brain.text import count, one_line, shorten, timestamp
+from second_brain.text import count, timestamp
 
 STALE_DAYS = 30
 
@@ -28,9 +28,7 @@ def gather(memory: Memory) -> list[dict[str, Any]]:
                 "project": project,
                 "last_active": timestamp(last)[:10] if last else None,
                 "stale": 0 < last < memory.now() - STALE_DAYS * 86400,
-                "blockers": [
-                    {"id": note.id, "text": shorten(one_line(note.text), 200)} for note in blockers
-                ],
+                "blockers": [{"id": note.id, "text": note.line(200)} for note in blockers],
                 "dreams": [dream.id for dream in waiting if dream.project == project],
             }
         )

@@ -5,6 +5,7 @@ from typing import Literal
 from second_brain.errors import Problem
 from second_brain.search import chunks
 from second_brain.search.terms import terms
+from second_brain.store import captions
 from second_brain.text import one_line, shorten
 
 Detail = Literal["auto", "gist", "outline", "sections", "whole"]
@@ -26,7 +27,10 @@ def cut(text: str, detail: Detail, query: str) -> str:
 
 def _gist(text: str) -> str:
     paragraphs = (
-        p for section in chunks.sections(chunks.plain(text)) for p in section.text.split("\n\n")
+        paragraph if number else captions.line("", section.headings, paragraph)
+        for section in chunks.sections(chunks.plain(text))
+        if section.text
+        for number, paragraph in enumerate(section.text.split("\n\n"))
     )
     gist = ""
     for paragraph in paragraphs:
@@ -50,13 +54,15 @@ def _sections(text: str, query: str) -> str:
         raise Problem("Sections are chosen by a query; give one with a word to look for.")
     # A long section competes as its passages, so that the answer is not cut off its end.
     found = [
-        (section.heading, passage)
+        chunk
         for section in chunks.sections(chunks.plain(text))
-        for passage in (
-            [section.text] if len(section.text) <= 2000 else chunks.passages(section.text)
+        for chunk in (
+            [chunks.Chunk(section.heading, section.text, section.headings)]
+            if len(section.text) <= 2000
+            else chunks.chunks_of(section)
         )
     ]
-    bags = [terms(f"{heading} {heading} {body}") or [""] for heading, body in found]
+    bags = [terms(f"{heading} {heading} {body}") or [""] for heading, body, _ in found]
     # Okapi's weights would be zero or less on a page of one or two sections.
     scores = BM25Plus(bags, delta=0).get_scores(wanted)
     chosen, room = [], SECTIONS_CHARS
@@ -68,7 +74,7 @@ def _sections(text: str, query: str) -> str:
     if not chosen:
         return f"No section has those words. Its outline:\n\n{_outline(text)}"
     shown = (
-        f"## {heading}\n\n{body}" if heading else body
-        for heading, body in (found[n] for n in sorted(chosen))
+        f"## {headings}\n\n{body}" if headings else body
+        for _, body, headings in (found[n] for n in sorted(chosen))
     )
     return "\n\n".join([*shown, f"[{len(chosen)} of {len(found)} parts.]"])

@@ -149,7 +149,19 @@ def forget(
         return Outcome((target,))
     retired = Record(found.label, status="current" if keep else "archived", source=source)
     summary = f"{'move to the wiki' if keep else 'forget'}: {found.label}"
-    return memory.submit([Change("retire", retired, target, expected)], actor, summary)
+    with memory.scanned_and_locked():
+        copies = copies_of(memory, target) if actor == "person" else []
+        changes = [Change("retire", retired, target, expected)]
+        changes += [
+            Change("retire", retired, copy) for copy in copies if _is_copy(memory, found, copy)
+        ]
+        return memory.submit(changes, actor, summary)
+
+
+def _is_copy(memory: Memory, page: Record, other: str) -> bool:
+    """Forgetting one of two notes that were written apart is how a duplicate is cleared away."""
+    twin = fetch(memory, other).record
+    return (twin.valid_from, twin.source) == (page.valid_from, page.source)
 
 
 def accept(memory: Memory, pages: Sequence[str]) -> Outcome:

@@ -23,6 +23,7 @@ from second_brain.notes import past_sessions
 from second_brain.repository import answers, knowing
 from second_brain.repository.answers import Answer
 from second_brain.repository.wording import some
+from second_brain.store import captions
 from second_brain.text import count, shorten
 
 MAX_CLAIMS = 8
@@ -155,7 +156,8 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
 
 def _page(hit: Answer) -> str:
     status = "; ".join(filter(None, [hit["status"], hit.get("remark")]))
-    return f"[{hit['shown_id']}] ({status}) {hit['snippet']}"
+    text = captions.line(hit["title"], hit["headings"], hit["snippet"])
+    return f"[{hit['shown_id']}] ({status}) {text}"
 
 
 def _session(earlier: Answer) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from second_brain.repository.answers import Answer
+from second_brain.store import captions
 from second_brain.text import count
 
 MORE = "`--json` or a larger limit lists all"
@@ -139,7 +140,8 @@ def explanation(found: Answer, limit: int) -> str:
         lines += _section("Callers", each["callers"], limit) or ["No resolved callers."]
         lines += _unsure(each, _fewer(limit)) + _history(each["history"])
         lines += [
-            f"Note [{n['shown_id']}] ({n['method']}, {n['remark'] or n['status']}): {n['snippet']}"
+            f"Note [{n['shown_id']}] ({n['method']}, {n['remark'] or n['status']}): "
+            + captions.line(n["title"], n["headings"], n["snippet"])
             for n in each["notes"]
         ]
         blocks.append("\n".join(lines))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from second_brain.store import outline
 
 TARGET_CHARS = 1000
+HEADING_CHARS = 200
 # Code, which is kept. Then what says nothing to a reader: anchors, comments, links between pages.
 NOISE = re.compile(
     rf"(?P<code>{outline.CODE})|<a name=[^<>]{{0,300}}></a>|<!--[^<>]{{0,2000}}-->"
@@ -19,16 +20,28 @@ class Section(NamedTuple):
     heading: str
     text: str
     level: int
+    headings: str  # Its own, after every one that it stands under.
 
 
-def split(text: str) -> list[tuple[str, str]]:
-    """Headings and passages. Never empty: a page with only a title is still found by it."""
-    chunks = [
-        (heading, passage)
-        for heading, body, _ in sections(plain(text))
-        for passage in passages(body)
-    ]
-    return chunks or [("", "")]
+class Chunk(NamedTuple):
+    heading: str
+    text: str
+    headings: str  # With the line that leads its list, if it starts inside one.
+
+
+def split(text: str) -> list[Chunk]:
+    """Never empty: a page with only a title is still found by it."""
+    chunks = [chunk for section in sections(plain(text)) for chunk in chunks_of(section)]
+    return chunks or [Chunk("", "", "")]
+
+
+def chunks_of(section: Section) -> Iterator[Chunk]:
+    at = 0
+    for passage in passages(section.text):
+        at = section.text.find(passage, at)
+        names = (section.headings, at and outline.lead_in(section.text, at)[-HEADING_CHARS:])
+        yield Chunk(section.heading, passage, outline.PATH_MARK.join(n for n in names if n))
+        at += len(passage)
 
 
 def plain(text: str) -> str:
@@ -44,13 +57,20 @@ def searchable(text: str) -> str:
 def sections(text: str) -> Iterator[Section]:
     heading, level = "", 1
     lines: list[str] = []
+    path: dict[int, str] = {}
+
+    def ended() -> Section:
+        headings = outline.PATH_MARK.join(path.values())
+        return Section(heading, "\n".join(lines).strip(), level, headings)
+
     for line in outline.scan(text, any_format=True):
         if line.heading:
-            yield Section(heading, "\n".join(lines).strip(), level)
-            heading, level, lines = searchable(line.heading).strip()[:200], line.level, []
+            yield ended()
+            heading, level, lines = searchable(line.heading).strip()[:HEADING_CHARS], line.level, []
+            path = {n: name for n, name in path.items() if n < level} | {level: heading}
         elif line.kind != "underline":
             lines.append(line.text)
-    yield Section(heading, "\n".join(lines).strip(), level)
+    yield ended()
 
 
 def passages(body: str) -> Iterator[str]:

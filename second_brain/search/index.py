@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain.records import UPDATES
+from second_brain.store import captions
 from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
-FORMAT = 3
+FORMAT = 4
 SCHEMA = """
     CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE totals (build, changes, removals, chunks, terms);
@@ -31,7 +32,7 @@ SCHEMA = """
     CREATE INDEX documents_by_essence ON documents (essence);
     CREATE TABLE chunks (
         chunk INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, time REAL,
-        hash TEXT, turn, speaker, asks, length, head, body, heading, text);
+        hash TEXT, turn, speaker, asks, length, head, body, heading, text, headings);
     CREATE INDEX chunks_by_document ON chunks (document, position);
     CREATE INDEX chunks_by_time ON chunks (time);
     CREATE INDEX chunks_by_hash ON chunks (hash, document);
@@ -52,6 +53,7 @@ SCHEMA = """
 """
 # Terms are stored as " one  two ", so that counting one, or a pair, is a search for a substring.
 GAP = "  "
+RENAMED = "renamed"  # A key of `meta`.
 
 
 class Totals(NamedTuple):
@@ -76,8 +78,9 @@ class Passage(NamedTuple):
     length: int  # In terms.
     head: str  # The terms of the title and heading.
     body: str
-    heading: str
+    heading: str  # The innermost, which is the one that is searched.
     text: str
+    headings: str  # All that it stands under, which are shown with it.
     source: str
     id: str
     path: str
@@ -100,6 +103,10 @@ class Passage(NamedTuple):
         """What a model is shown. The words of a file's name may be outdated, or a stranger's."""
         return str(self.tie("handle") or self.id)
 
+    def line(self, limit: int) -> str:
+        """As a model is shown it: up to `limit` characters of text, after what it stands under."""
+        return captions.line(self.title, self.headings, self.text, limit)
+
     def tie(self, name: str) -> Any:
         return json.loads(self.ties or "{}").get(name)
 
@@ -119,7 +126,7 @@ class Scope(NamedTuple):
 
 
 PASSAGES = f"""
-    SELECT chunks.*, {", ".join(Passage._fields[13:-1])}, documents.length
+    SELECT chunks.*, {", ".join(Passage._fields[14:-1])}, documents.length
     FROM chunks CROSS JOIN documents USING (document)"""
 AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -233,10 +240,16 @@ class Index:
         where = f"chunk > ? AND {own} ORDER BY chunk DESC LIMIT ?"
         return self._passages(where, chunk, project, kind, limit)
 
-    def updating(self, anchor: str) -> list[Passage]:
-        """The first passage of each document that has this `updates:` anchor."""
-        named = "SELECT document FROM anchors WHERE key = ? AND anchor = ?"
-        return self._passages(f"document IN ({named}) AND position = 0", UPDATES, anchor)
+    def renamed(self) -> dict[str, str]:
+        """For each former id that a page's header still names, the id of that note now."""
+        return dict(json.loads(self.get(RENAMED) or "{}"))
+
+    def updating(self, note: str) -> list[Passage]:
+        """The first passage of each document whose `updates:` anchor means this note."""
+        names = [note, *(old for old, new in self.renamed().items() if new == note)]
+        anchors = json.dumps([UPDATES + name for name in names])
+        named = f"SELECT document FROM anchors WHERE key = ? AND anchor {AMONG}"
+        return self._passages(f"document IN ({named}) AND position = 0", UPDATES, anchors)
 
     def has_superseding_links(self) -> bool:
         return bool(self.db.execute("SELECT 1 FROM links WHERE supersedes > ''").fetchone())

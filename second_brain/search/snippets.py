@@ -3,6 +3,7 @@
 import re
 
 from second_brain.search.rank import Hit
+from second_brain.store import outline
 from second_brain.text import shorten
 
 # A sentence or a line, with the space after it. Line ends stay, because commands depend on them.
@@ -32,4 +33,8 @@ def snippet(hit: Hit, limit: int) -> str:
     start = max(range(len(pieces)), key=worth)
     while start and len("".join(pieces[start - 1 :])) < limit - 2:
         start -= 1
-    return shorten(("… " if start else "") + "".join(pieces[start:]), limit)
+    rest = "".join(pieces[start:])
+    is_note = not hit.passage.turn
+    lead = outline.lead_in(whole, len(whole) - len(rest)) if start and is_note else ""
+    lead = lead and f"{shorten(lead, max(2, limit // 3))}: "
+    return shorten(lead + ("… " if start else "") + rest, limit)

@@ -43,7 +43,9 @@ def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Pass
         visible = [p.id for p in named if scope.projects is None or p.project in scope.projects]
         return relations.resolve(link, source, visible)
 
-    found = index.openings("id", meant(passage.successor, passage.id)) if passage.successor else []
+    named = passage.successor
+    later = named and (index.renamed().get(named) or meant(named, passage.id))
+    found = index.openings("id", later) if later else []
     for row in index.linking(relations.names_of(passage.id), superseding=True):
         holds = relations.Relation("", "", *row["supersedes"].split("/")).holds(now)
         if holds and meant(row["name"], row["id"]) == passage.id:

@@ -27,6 +27,7 @@ class Piece(NamedTuple):
     speaker: str = ""
     names: str = ""
     properties: str = ""
+    headings: str = ""
 
 
 class Labels(NamedTuple):
@@ -61,7 +62,9 @@ def put(
         )
         own, labels = labels or Labels(), None
         document = add_document(index, source, record, path, handle)
-        pieces = [Piece(*chunk, time) for chunk in chunks.split(record.text)]
+        pieces = [
+            Piece(c.heading, c.text, time, headings=c.headings) for c in chunks.split(record.text)
+        ]
         # Tags and aliases name the page as its title does. Once is enough for them to be found.
         named = redact(" ".join([*own.aliases, *own.tags]))
         first = pieces[0]._replace(names=named, properties=redact(own.properties))
@@ -121,7 +124,7 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
     last = "SELECT max(-1, coalesce(max(position), -1)) FROM chunks WHERE document = ?"
     position = index.db.execute(last, [document]).fetchone()[0]
     added, length, vocabulary = 0, 0, Counter[str]()
-    for heading, text, time, turn, speaker, names, properties in pieces:
+    for heading, text, time, turn, speaker, names, properties, headings in pieces:
         head = " ".join([record.title, heading if heading != record.title else "", *record.about])
         words = chunks.searchable(text)
         columns = [terms(f"{head} {names}"), terms(f"{words} {properties}")]
@@ -133,8 +136,8 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
         place = [document, -1 if is_tool else position, time, key, turn, speaker]
         size = sum(map(len, columns))
         chunk = index.db.execute(
-            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [*place, "?" in text or speaker == "typed", size, *stored, heading, text],
+            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*place, "?" in text or speaker == "typed", size, *stored, heading, text, headings],
         ).lastrowid
         index.db.execute(
             "INSERT INTO keywords (rowid, head, body) VALUES (?, ?, ?)", [chunk, *stored]

@@ -83,7 +83,8 @@ class Plan:
     def _pin(self, change: Change) -> str:
         when = moment(change.record.valid_from)
         record = change.record._replace(valid_from=timestamp(when) if when else self.now)
-        item = hot.id_of(record.text, record.project)
+        data = self._edit("home", hot.path_of(record.project)).after
+        item = hot.id_when_added(decode(data or b""), record)
         if all(known.record.id != item for known in self._items(record.project)):
             self._rewrite("home", hot.path_of(record.project), lambda text: hot.add(text, record))
         return self._supersede(change, item)
@@ -106,7 +107,7 @@ class Plan:
 
     def _stands(self, record: str) -> bool:
         if record.startswith("hot:"):
-            return any(i.record.id == record for p in self.tiers for i in self._items(p))
+            return bool(self._named(record))
         path = wiki.locate(self.settings.wiki, record)
         # As it was before this changeset, in which it may get a successor of its own.
         text = decode(self._edit("wiki", path).before or b"") if path else ""
@@ -118,8 +119,7 @@ class Plan:
         if status != "current":
             fields |= {"valid_to": self.now} | ({"superseded_by": successor} if successor else {})
         if change.target.startswith("hot:"):
-            items = [i for p in self.tiers for i in self._items(p)]
-            if not (found := [item for item in items if item.record.id == change.target]):
+            if not (found := self._named(change.target)):
                 raise Conflict(
                     f"{change.target} is no longer in the hot tier; nothing was changed."
                 )
@@ -155,6 +155,11 @@ class Plan:
             self._rewrite("home", hot.path_of(project), partial(hot.remove, items=own))
         records = [item.record._replace(**fields) for item in items]
         return [self._create(record) for record in records]
+
+    def _named(self, wanted: str) -> list[hot.Item]:
+        items = [item for tier in self.tiers for item in self._items(tier)]
+        meant = hot.named([item.record for item in items], wanted)
+        return [item for item in items if item.record in meant]
 
     def _items(self, project: str) -> list[hot.Item]:
         try:

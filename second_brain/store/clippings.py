@@ -12,6 +12,11 @@ NAMES = re.compile(
     r"(?:web-?)?clippings?|web-?clip(?:s|per)?|clipped"
     r"|readwise|omnivore|instapaper|raindrop|wallabag|read-?it-?later(?:-inbox)?"
 )
+# Without a scheme, the ending must tell a site from a file such as `notes.md` or `app.v2/x`.
+WEB = (
+    r"(?i)https?://|(?<![\w./@-])(?:www\.\w|(?:[a-z\d-]+\.)+"
+    r"(?:(?:com|org|net|edu|gov|io|dev|info|blog)(?![\w.-])|[a-z]{2,3}/))"
+)
 SOURCES = ("source", "source-url", "sourceurl", "original-url", "omnivore-url", "clipped-from")
 # A note on one's own service has a `url` too. An article's comes with one of the others.
 ADDRESSES = ("url", "link")
@@ -23,8 +28,8 @@ def is_unaccepted(path: str, fields: Mapping[str, object], tags: Iterable[str]) 
     if values.get(ACCEPTED, "").lower() == "true":
         return False
     keys = SOURCES if OF_AN_ARTICLE.isdisjoint(values) else SOURCES + ADDRESSES
-    if "clipped" in values or any(re.search(r"(?i)https?://", values.get(k, "")) for k in keys):
+    if "clipped" in values or any(re.search(WEB, values.get(key, "")) for key in keys):
         return True
     categories = f"{values.get('category', '')},{values.get('categories', '')}".split(",")
-    names = [*path.split("/")[:-1], *(tag.partition("/")[0] for tag in tags), *categories]
+    names = [*path.split("/")[:-1], *(part for tag in tags for part in tag.split("/")), *categories]
     return any(NAMES.fullmatch(slug(name)) for name in names)

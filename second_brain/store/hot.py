@@ -36,8 +36,9 @@ SECTIONS = {
 MAX_BYTES = files.MAX_SETTINGS_BYTES
 USER_SECTION = "Preferences"
 TITLES = ("about me", "user", "user.md", "project", "project.md")
-PATH_MARK = " › "
+PATH_MARK = outline.PATH_MARK
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
+PROBE = "the item being added"
 BULLET = re.compile(rf"{outline.MARKER}(?:{outline.SPACE}+|$|(?=\n))")
 UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
 PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
@@ -82,13 +83,18 @@ def parse(text: str, project: str) -> list[Item]:
     raw = without_private(text, keep="\n").split("\n")
     lines = _seen(text)
     items = []
-    for section, first, end in _blocks(lines, raw, {*TITLES, project_name(project)}):
+    scanned = list(outline.scan("\n".join(lines)))
+    tops = [line.heading for line in scanned if line.level == 1]
+    title = tops[0] if len(tops) == 1 else ""
+    for section, first, end in _blocks(scanned, raw, {*TITLES, project_name(project)}):
         words = "\n".join(lines[first:end]).strip()
         words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
         if words.strip("-*_ \n"):  # A rule says nothing.
-            items.append(
-                Item(_record(words, section, project, "\n".join(raw[first:end])), first, end)
-            )
+            record = _record(words, section, project, "\n".join(raw[first:end]))
+            # A file that the person has retitled still has our own sections.
+            if title and section != title and not _lead(section.removeprefix(title + PATH_MARK)):
+                record = record._replace(id=plain_id(record))
+            items.append(Item(record, first, end))
     return items
 
 
@@ -98,39 +104,36 @@ def _seen(text: str) -> list[str]:
     return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), clean(text)).split("\n")
 
 
-def _blocks(lines: list[str], raw: list[str], titles: set[str]) -> list[tuple[str, int, int]]:
-    """Each item's headings and lines. A list stays with a line such as "Never:" that leads it."""
+def _blocks(
+    lines: list[outline.Line], raw: list[str], titles: set[str]
+) -> list[tuple[str, int, int]]:
+    """Each item's headings and lines. A list stays with the paragraph or entry that leads it."""
     blocks: list[tuple[str, int, int]] = []
     headings: dict[int, str] = {}
-    is_open = is_led = False
-    for number, (line, kind, level, heading) in enumerate(outline.scan("\n".join(lines))):
+    is_open = is_led = is_entry = False
+    for number, (line, kind, level, heading) in enumerate(lines):
         is_bullet, fenced = bool(BULLET.match(line)), kind == "code"
+        is_nested = line[:1].isspace() and bool(BULLET.match(line.lstrip()))
+        is_ours = bool(PROVENANCE.search(raw[number]))
         if kind == "underline":
             continue
         if kind == "heading":
             is_title = level == 1 and heading.lower() in titles
             headings = {n: name for n, name in headings.items() if n < level}
             headings |= {} if is_title else {level: heading}
-            is_open = is_led = False
+            is_open = is_led = is_entry = False
         elif not fenced and not line.strip():
             is_open = False
         elif (is_open and (fenced or not is_bullet)) or (
-            is_led and is_bullet and not PROVENANCE.search(raw[number])
+            not is_ours and (is_led if is_bullet else is_nested and (is_led or is_entry))
         ):
-            blocks[-1] = (*blocks[-1][:2], number + 1)
+            blocks[-1], is_open = (*blocks[-1][:2], number + 1), True
         else:
             blocks.append((PATH_MARK.join(headings.values()), number, number + 1))
-            is_open, is_led = True, False
-        is_led |= is_open and not is_bullet and leads_list(line)
+            is_open, is_entry = True, is_bullet
+            is_led = kind == "text" and not (is_bullet or is_nested) and bool(line.strip("-*_ "))
+        is_led |= is_open and not is_bullet and outline.leads_list(line)
     return blocks
-
-
-def leads_list(text: str) -> bool:
-    """Whether it is a line such as "Never:" or "**Never**", which a list needs above it."""
-    text = text.strip()
-    is_label = text.startswith(("**", "__")) and not text.strip("*_").count(text[:2])
-    is_label = is_label and text.endswith(text[:2]) and "\n" not in text
-    return is_label or text.rstrip("*_ ").endswith((":", "："))
 
 
 def _lead(section: str) -> str:
@@ -151,7 +154,7 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
     other = "rule" if came and came[2].startswith(IMPORTED) else "note"
     return Record(
         text=_lead(section) + text,
-        id=id_of(text, project),
+        id=id_of(_lead(section) + text, project),
         kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), other)
         if project
         else "preference",
@@ -164,6 +167,27 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
 
 def id_of(text: str, project: str) -> str:
     return f"hot:{zlib.crc32(clean(f'{project} {essence(text)}').encode()):08x}"
+
+
+def plain_id(item: Record) -> str:
+    """Its id without its headings, which is what releases up to 0.10.0 gave it and stored."""
+    return id_of(as_written(item), item.project)
+
+
+def named(items: list[Record], wanted: str) -> list[Record]:
+    """The items with this id, or else the one item that used to have it."""
+    if exact := [item for item in items if item.id == wanted]:
+        return exact
+    former = [item for item in items if plain_id(item) == wanted]
+    return former if len({item.id for item in former}) == 1 else []
+
+
+def id_when_added(text: str, record: Record) -> str:
+    """That depends on where in `text` its section is, and on what that stands under."""
+    marked = record._replace(source=PROBE)
+    added = (item.record for item in parse(add(text, marked), record.project))
+    unplaced = id_of(record.text, record.project)
+    return next((item.id for item in added if item.source == PROBE), unplaced)
 
 
 def section_for(record: Record) -> str:

@@ -4,6 +4,9 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+SHARED = "shared in "  # How the source of a page that came through `sb share` begins.
+TIE = "tie"  # The action of a row that ties a shared file to the page in its `title`.
+
 
 class Imported(NamedTuple):
     project: str  # Empty for the person's own files.

@@ -22,6 +22,8 @@ FENCED = (
 )
 CODE = rf"{FENCED}|`[^`\n]+`"
 TITLE_CHARS = 60
+LIST_CHARS = 10_000  # How far back the start of a list is looked for.
+PATH_MARK = " › "  # Between a heading and the one under it.
 
 
 class Line(NamedTuple):
@@ -78,6 +80,25 @@ def _is_underlined(line: str, below: str, *, is_first: bool) -> bool:
     is_as_long = len(below) > 3 and len(line) <= len(below) + 3
     is_title = is_first and len(line) <= TITLE_CHARS and line[-1] not in ".!"
     return is_as_long or (is_title and below[0] in "=-" and not re.match(rf"{MARKER}\s", line))
+
+
+def leads_list(text: str) -> bool:
+    """Whether it is a line such as "Never:" or "**Never**", which a list needs above it."""
+    text = text.strip()
+    is_label = text.startswith(("**", "__")) and not text.strip("*_").count(text[:2])
+    is_label = is_label and text.endswith(text[:2]) and "\n" not in text
+    return is_label or text.rstrip("*_ ").endswith((":", "："))
+
+
+def lead_in(text: str, at: int) -> str:
+    """The line that leads the list in which `at` lies, for an excerpt that starts there."""
+    start = text.rfind("\n", 0, at) + 1
+    listed = rf"{SPACE}|{MARKER}{SPACE}"
+    if not re.match(listed, text[start : start + 20]):
+        return ""
+    above = reversed(text[max(0, start - LIST_CHARS) : start].split("\n")[start > LIST_CHARS :])
+    lead = next((line for line in above if line.strip() and not re.match(listed, line)), "")
+    return "" if lead.startswith(("```", "~~~")) else lead.strip().rstrip(":：")
 
 
 def with_plain_spaces(text: str) -> str:

@@ -16,6 +16,7 @@ from second_brain.text import (
     composed,
     decode,
     digest,
+    encoding_of,
     moment,
     one_line,
     slug,
@@ -78,7 +79,19 @@ def read(
     # A stray zero, or those that a crash leaves at the end, make no binary file.
     if (start := text[:4096].rstrip("\0")).count("\0") > 1 or "\0" in start[:16]:
         raise Problem(f"{path} is not text in one encoding; save it as UTF-8, or move it away.")
+    if encoding_of(data) == "cp1252" and not _reads_as_western(data):
+        raise Problem(f"{path} is in neither UTF-8 nor Windows-1252; save it as UTF-8.")
     return parse(path, text, known, db)
+
+
+def _reads_as_western(data: bytes) -> bool:
+    """Nearly any bytes are valid Windows-1252, so a strict decode would pass other code pages."""
+    from charset_normalizer import from_bytes
+
+    # Lines of plain ASCII would dilute the evidence, and a lower threshold refuses real French.
+    lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    options: dict[str, Any] = {"enable_fallback": False, "preemptive_behaviour": False}
+    return bool(from_bytes(lines, cp_isolation=["cp1252"], threshold=1, **options))
 
 
 def parse(
@@ -116,7 +129,8 @@ def _named(
 ) -> tuple[Record, str]:
     """The record, with what follows from who wrote its page, and the page's handle."""
     if _word(fields, "method") not in METHODS:
-        if clippings.is_unaccepted(path, fields, record.tags):
+        tags = (*record.tags, *markup.tags(markup.shown(record.text)))
+        if clippings.is_unaccepted(path, fields, tags):
             return record._replace(method=clippings.METHOD), naming.handle_of(record.id)
         return record, ""
     if not record.valid_from:  # We always write that, so the person wrote this header.

@@ -43,7 +43,8 @@ class Whereabouts:
     @cached_property
     def _texts(self) -> dict[str, str]:
         texts = {}
-        for path in wiki.scan(self.folder):
+        # With conflict copies: once its original is taken back, a copy may pass for a page.
+        for path in wiki.scan(self.folder, is_whole=True):
             with suppress(OSError):  # What cannot be read is given to no session either.
                 texts[path] = decode(files.read(self.folder / path, pages.MAX_BYTES) or b"")
         return texts

@@ -47,6 +47,7 @@ def scan(
         on_folder(prefix)
         entries = _listing(folder, prefix or "./", left, skipped)
         left -= len(entries)
+        copies = set() if is_whole else conflict_copies.among(folder, [e.name for e in entries])
         for entry in entries:
             name, path = entry.name, prefix + entry.name
             if name[0] == "." or name == "node_modules":
@@ -57,7 +58,7 @@ def scan(
                     continue
                 if not (name.isascii() or _is_text(name)):
                     skipped[ascii(path)[1:-1]] = "its name is not UTF-8; rename it"
-                elif not (is_folder or is_whole) and conflict_copies.is_one(folder, name):
+                elif not is_folder and name in copies:
                     skipped[path] = conflict_copies.WHY
                 elif entry.is_file(follow_symlinks=follow_links):
                     found[path] = files.stamp(entry.stat())

@@ -137,4 +137,4 @@ def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage
 def _line(memory: Memory, passage: Passage) -> str:
     remark = standing.of(memory, standing.record_of(passage), passage.time).remark
     facts = ", ".join(filter(None, [passage.kind, passage.method, remark]))
-    return f"[{passage.shown_id}] ({facts}) {shorten(one_line(passage.text), NOTE_CHARS)}"
+    return f"[{passage.shown_id}] ({facts}) {passage.line(NOTE_CHARS)}"

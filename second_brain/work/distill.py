@@ -14,7 +14,7 @@ from second_brain.notes import find, standing
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
 from second_brain.redact import scrub_line
-from second_brain.store import attempts, pages, skills, wiki
+from second_brain.store import attempts, captions, pages, skills, wiki
 from second_brain.text import decode, moment, one_line, slug
 from second_brain.work import advice
 
@@ -116,7 +116,8 @@ def _is_plain(anchor: str) -> bool:
 
 
 def _item(record: Record) -> str:
-    text = scrub_line(record.text.lstrip("# \n"), ITEM_CHARS)
+    said = scrub_line(record.text.lstrip("# \n"), ITEM_CHARS)
+    text = captions.line(scrub_line(record.title, ITEM_CHARS), "", said)
     facts = [record.severity and f"{record.severity} severity", *filter(_is_plain, record.about)]
     if record.method == "asserted":
         facts += [a.replace(":", ": ", 1) for a in record.about if a.startswith("command:")]

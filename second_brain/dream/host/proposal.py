@@ -15,7 +15,7 @@ from second_brain.search.index import fingerprint
 from second_brain.store import dreams, hot, imports, notices, sayings
 from second_brain.store.imports import Imported
 from second_brain.store.state import transaction
-from second_brain.text import count, digest, one_line, shorten
+from second_brain.text import count, digest, essence, one_line, shorten
 
 # How much of the hot tier's budget an import may fill. The rest is for what is pinned later.
 SHARE, PERSONAL_SHARE = 0.75, 0.25
@@ -70,14 +70,17 @@ def _overtaken(
     memory: Memory, gone: list[Imported]
 ) -> tuple[list[str], list[Change], list[Imported]]:
     """Waiting dreams that propose what has left its file, their other changes, and those rows."""
-    rows = {row.text: row._replace(is_gone=True) for row in gone}
+    rows = {(row.title, row.text): row._replace(is_gone=True) for row in gone}
+
+    def said(record: Record) -> tuple[str, str]:
+        return record.title or record.section, record.text
 
     def is_left(change: Change) -> bool:
-        return change.action != "retire" and change.record.text in rows
+        return change.action != "retire" and said(change.record) in rows
 
     old = [dream for dream in _waiting(memory) if any(map(is_left, dream.changes))]
     changes = [change for dream in reversed(old) for change in dream.changes]
-    dropped = [rows[change.record.text] for change in changes if is_left(change)]
+    dropped = [rows[said(change.record)] for change in changes if is_left(change)]
     return [dream.id for dream in old], [c for c in changes if not is_left(c)], dropped
 
 
@@ -152,7 +155,7 @@ def _pinned(
     room = budget * SHARE - sum(map(hot.cost, taken))
     personal = budget * PERSONAL_SHARE - sum(hot.cost(item) for item in taken if not item.project)
     for firmness, project, block in sorted(wishes, key=lambda wish: (bool(wish[1]), -wish[0])):
-        key, cost = _key(block.words), hot.cost(Record(redact(block.words)))
+        key, cost = _key_of(block), hot.cost(Record(redact(block.words)))
         is_new = not {(project, key), ("", key)} & pinned
         if firmness and is_new and cost <= (room if project else min(room, personal)):
             pinned.add((project, key))
@@ -161,12 +164,16 @@ def _pinned(
 
 
 def _is_among(pinned: set[tuple[str, str]], project: str, source: Source, block: Block) -> bool:
-    key = _key(block.words)
+    key = _key_of(block)
     return source.is_standing and block.is_simple and bool({(project, key), ("", key)} & pinned)
 
 
 def _project(memory: Memory, source: Source) -> str:
     return "" if source.owner == "person" else memory.project
+
+
+def _key_of(block: Block) -> str:
+    return _key(block.words, *filter(None, [block.repeated_under]))
 
 
 def _key(*parts: str) -> str:
@@ -187,7 +194,7 @@ def _pin(project: str, source: Source, section: Section, block: Block) -> Piece:
         # One heading, so that the file reads back as it was meant.
         section=redact(hot.PATH_MARK.join(section.headings)),
     )
-    row = Imported(project, _key(block.words), source.name, "pin", record.section, record.text)
+    row = Imported(project, _key_of(block), source.name, "pin", record.section, record.text)
     return Piece(row, record)
 
 
@@ -248,9 +255,17 @@ def _standing(memory: Memory, row: Imported) -> str:
         and p.source.startswith("page:")
         and p.title == row.title
     ]
-    item = hot.id_of(row.text, row.project)
-    is_hot = row.action == "pin" and any(each.id == item for each in memory.hot_items())
-    return item if is_hot else next(iter(pages), "")
+    items = [each.id for each in memory.hot_items() if row.action == "pin" and _is_of(each, row)]
+    return next(iter([*items, *pages]), "")
+
+
+def _is_of(item: Record, row: Imported) -> bool:
+    """The same words under the same heading. One that cannot turn its entries may be missing."""
+    if hot.plain_id(item) != hot.id_of(row.text, row.project):
+        return False
+    if row.title and essence(item.section).endswith(essence(row.title)):
+        return True
+    return not sections.may_turn(row.title) and item.id == hot.plain_id(item)
 
 
 def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:

@@ -36,6 +36,7 @@ class Block(NamedTuple):
     line: int
     end: int
     is_simple: bool  # Running text that needs nothing before or after it.
+    repeated_under: str = ""  # Its headings, if its file has said the same under others.
 
     @property
     def words(self) -> str:
@@ -58,16 +59,17 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
     parser = MarkdownIt("commonmark").enable("table").disable("reference")
     nodes = SyntaxTreeNode(parser.parse("\n".join(lines))).children
     sections, headings, title = [Section((), [], "")], dict[int, str](), ""
+    first_under: dict[str, str] = {}
     for node in nodes:
         if node.type == "heading":
             level, name = int(node.tag[1]), one_line(node.children[0].content)[:100]
             headings = {n: each for n, each in headings.items() if n < level}
             # A first heading names the file, unless it is one like "Never do this".
-            if level == 1 and len(sections) == 1 and not (FIRM.search(name) or TURNS.search(name)):
+            if level == 1 and len(sections) == 1 and not may_turn(name):
                 title = name
             else:
                 headings[level] = name
-            sections.append(Section(tuple(headings.values())[-3:], [], title))
+            sections.append(Section(tuple(headings.values()), [], title))
             continue
         blocks = sections[-1].blocks
         # A list that follows "These are forbidden." means the opposite without it.
@@ -82,12 +84,18 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
             for block in _blocks(lines, first, end, kinds == ["paragraph"] and not is_led):
                 said = EMPTY.fullmatch(block.words)
                 if not said or (said["index"] is not None and not is_index):
-                    blocks.append(block)
+                    under = hot.PATH_MARK.join(sections[-1].headings)
+                    is_repeated = first_under.setdefault(block.words.rstrip(".!"), under) != under
+                    blocks.append(block._replace(repeated_under=under * is_repeated))
     return [
         section._replace(instructions=sum(_firmness(block) > 0 for block in section.blocks))
         for section in sections
         if section.blocks
     ]
+
+
+def may_turn(heading: str) -> bool:
+    return bool(FIRM.search(heading) or TURNS.search(heading))
 
 
 def _leads(text: str) -> bool:

@@ -15,13 +15,13 @@ from second_brain.memory import Memory
 from second_brain.project import find_checkout
 from second_brain.records import RETIRED, Record
 from second_brain.redact import redact
-from second_brain.search.index import Passage
+from second_brain.search.index import Index, Passage
 from second_brain.store import imports, pages, wiki
-from second_brain.store.imports import Imported
+from second_brain.store.imports import SHARED, TIE, Imported
 from second_brain.text import digest
 
-TIE, SEEN, TRUST = "tie", "seen", "trust"
-SOURCE = re.compile(rf"shared in {re.escape(FOLDER)}/([^,/]+), version (\w+), (?:commit (\w+))?")
+SEEN, TRUST = "seen", "trust"
+SOURCE = re.compile(rf"{SHARED}{re.escape(FOLDER)}/([^,/]+), version (\w+), (?:commit (\w+))?")
 
 
 class Tie(NamedTuple):
@@ -35,7 +35,7 @@ class Tie(NamedTuple):
 def source(name: str, version: str, commit: Commit) -> str:
     """The author comes last, because anyone can call themselves anything."""
     made = f"commit {commit.id} by {redact(commit.author)}" if commit.id else "not committed"
-    return f"shared in {FOLDER}/{name}, version {version}, {made}"
+    return f"{SHARED}{FOLDER}/{name}, version {version}, {made}"
 
 
 def origin(record: Record) -> tuple[str, Tie] | None:
@@ -83,6 +83,7 @@ class Ties:
                 break
             found.append(record)
             page = record.superseded_by.strip("[]") if record.status == "superseded" else ""
+            page = page and self.memory.pages.use(Index.renamed).get(page, page)
         return found
 
     def standing(self, tie: Tie | None) -> Record | None:

@@ -156,8 +156,7 @@ class Briefs:
         pages = [page for page in pages if page.id not in dismissed]
         pages.sort(key=lambda page: (page.kind != "failure", KINDS.index(page.kind)))
         for page in current_notes.for_an_agent(memory, pages, len(pages)):
-            text = shorten(one_line(page.text), 500)
-            yield f"[{page.shown_id}] ({page.kind}, {page.method}) {text}"
+            yield f"[{page.shown_id}] ({page.kind}, {page.method}) {page.line(500)}"
         for each in attempts.select(memory.db, memory.project, memory.now()):
             if each.status == "failed" and set(each.details.get("paths", ())) & set(places):
                 yield f"(failed attempt, {each.method}) {each.task}: {each.approach}. {each.note}"
