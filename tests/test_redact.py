@@ -133,6 +133,7 @@ HARMLESS = [
     f'"integrity": "sha512-{RANDOM[:86]}==", https://docs.example.com/d/{RANDOM[:44]}/edit',
     "useOAuth2TokenRefreshV2Handler and 20240115_AddUserEmailIndex2FA",
     "ssh -p 2222 -i key deploy@web1, then ssh into root@db01",
+    "if curl -s localhost ; then htpasswd ; fi",
     "echo hello | sudo tee /etc/motd",
     "",
 ]
@@ -189,6 +190,16 @@ def test_an_aws_secret_is_known_by_the_key_id_before_it():
 def test_a_secret_that_another_kept_far_from_its_label_goes_too():
     text = f"mysql --password={RANDOM} -phunter2"
     assert redact(text) == "mysql --password=[redacted:password] -p[redacted:password]"
+
+
+def test_no_jumble_of_the_known_forms_raises():
+    rows = [json.loads(line) for line in DATA.read_text(encoding="utf-8").splitlines()]
+    forms = [re.findall(r"\w+|\W", row["text"]) for row in rows]
+    chance, odd = random.Random(2), [*" ;\"'`\n\\|,:()", " ; ", '""', "İ", ""]
+    for _ in range(5000):
+        parts = [chance.choice(odd) if chance.random() < 0.1 else p for p in chance.choice(forms)]
+        text = "".join(parts[: chance.randrange(len(parts)) + 1]) + chance.choice(odd)
+        assert redact(text, keep_lines=True).count("\n") == text.count("\n")
 
 
 def test_redacting_twice_changes_nothing_more():

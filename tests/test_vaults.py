@@ -191,7 +191,7 @@ def test_every_reader_takes_a_file_however_it_was_saved(world, save):
     first, second = transcript.read(file, 0, {})
     assert (first.turn.text, second.turn.text) == ("Café?", "Oui.")
     assert list(transcript.read(file, first.end, {})) == [second]
-    assert transcripts._identify(file) == ("s", "/x")
+    assert transcripts._identify(file) == ("s", ["/x"])
 
 
 @pytest.mark.parametrize(

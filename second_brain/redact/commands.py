@@ -147,7 +147,8 @@ def _words(text: str, at: int, end: int) -> Iterator[Word]:
             and word[close + 1 :][:1] in (",", "]")
         ):
             word, at = word[: close + 1], match.start("word") + close + 1  # An item of a list.
-        yield Word(word.removesuffix(";"), match.start("word"))
+        if word != ";":
+            yield Word(word.removesuffix(";"), match.start("word"))
         if word.endswith(";"):
             return
 
