@@ -2,16 +2,37 @@
 
 import io
 import json
+import os
+import tracemalloc
 
 import pytest
+from world import put
 
 from mcp_server import lines
-from second_brain import inputs
+from second_brain import files, inputs
 
 
 @pytest.mark.parametrize("command", ["remember -", "capture -", "think -", "code-review submit"])
 def test_a_command_refuses_by_size(world, command):
     assert "over 2 MB" in world.fails(*command.split(), stdin=b"x" * (inputs.MAX_TEXT_BYTES + 1))
+
+
+@pytest.mark.parametrize("command", ["eval retrieval --fixture", "distill"])
+def test_a_named_file_is_refused_by_size(world, command):
+    world.sb("pin", "Use uv.")
+    os.truncate(big := put(world.home / "big.md", ""), 200_000_000)
+    assert "larger than" in world.fails(*command.split(), big)
+
+
+def test_a_file_past_its_limit_is_not_read(tmp_path):
+    os.truncate(big := put(tmp_path / "big", ""), 200_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(files.Refused):
+            files.read(big, 100_000_000)
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_output_that_is_too_large_to_shorten_passes_whole(world):

@@ -12,9 +12,11 @@ from world import answer, prompt, put, run_stage_two_forked
 
 from second_brain.clock import DAY
 from second_brain.errors import Problem
+from second_brain.learning import learn
 from second_brain.llm import calls, models, route
 from second_brain.search import model
 from second_brain.settings import Settings
+from second_brain.store import sessions
 
 KEY = "dummy-key-that-is-longer-than-twenty"
 BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1"}
@@ -82,6 +84,39 @@ def test_a_project_with_a_provider_of_its_own_shares_no_worker_with_another(pers
 
 
 @pytest.mark.parametrize(
+    "of_client",
+    [
+        BEDROCK,
+        {"ANTHROPIC_AUTH_TOKEN": "dummy"},
+        {"ANTHROPIC_API_KEY": "a-key-that-was-never-approved"},
+        {"ANTHROPIC_BASE_URL": "http://gateway.invalid"},
+    ],
+)
+def test_a_conversation_goes_only_by_the_account_that_it_was_held_on(person, api, of_client):
+    person.environ["ANTHROPIC_API_KEY"] = KEY
+    approved = {"customApiKeyResponses": {"approved": [KEY[-20:]]}}
+    put(person.home / ".claude.json", json.dumps(approved))
+    usual, person.environ = person.environ, person.environ | of_client
+    person.say(answer("It is the heron."), session="apart")
+    with person.memory() as memory:
+        assert learn.may_send(memory, sessions.get(memory.db, "apart"))
+    person.environ = usual
+    person.say(answer("It is the wombat."))
+    person.drain()
+    sent = json.dumps(api.extraction_requests)
+    assert "wombat" in sent and "heron" not in sent and KEY[-20:].encode() not in person.stored()
+
+
+def test_an_imported_conversation_keeps_to_the_settings_where_it_began(person):
+    folder = person.project / "service"
+    put(folder / ".claude" / "settings.local.json", json.dumps({"env": BEDROCK}))
+    file = put(person.home / "old.jsonl", json.dumps(prompt("Hello.", cwd=str(folder))) + "\n")
+    with person.memory() as memory:
+        session = sessions.adopt(memory.db, "old", memory.project, str(file), str(memory.root), 0)
+        assert not learn.may_send(memory, session)
+
+
+@pytest.mark.parametrize(
     ("name", "rates"),
     [
         ("haiku", (0.1, 0.5)),
@@ -108,14 +143,23 @@ def test_an_unknown_model_is_called_with_room_to_think_and_then_without_effort(w
     assert "effort" not in second["output_config"]
 
 
-@pytest.mark.parametrize("reason", ["max_tokens", "refusal"])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Stop("max_tokens"),
+        Stop("refusal"),
+        Error(400, "Output blocked by content filtering policy"),
+        Error(400, "messages: text content blocks contain invalid characters"),
+        Error(413, "Request exceeds the maximum size"),
+    ],
+)
 @pytest.mark.logs_errors
-def test_only_the_turn_that_gets_no_answer_waits_and_it_is_learned_later(world, api, reason):
+def test_only_the_turn_that_gets_no_answer_waits_and_it_is_learned_later(world, api, failure):
     answered = []
 
     def reply(request):
         if "Step-2" in (sent := json.dumps(request)):
-            return Stop(reason)
+            return failure
         answered.extend(re.findall(r"Step-\d", sent))
         return nothing(request)
 
@@ -130,6 +174,32 @@ def test_only_the_turn_that_gets_no_answer_waits_and_it_is_learned_later(world, 
     drain(world, 2 * DAY)
     assert re.findall(r"Step-\d", json.dumps(api.extraction_requests[-1])) == ["Step-2"]
     assert len(world.pages()) == 1 and world.json("status")["awaiting_model"] == 0
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "This organization has been disabled.",
+        "The provided model identifier is invalid.",
+        "Invalid model name passed in model=wombat",
+    ],
+)
+@pytest.mark.logs_errors
+def test_an_error_about_the_account_or_the_model_postpones_no_turn(world, api, said):
+    api.extractions.append(Error(400, said))
+    world.say(answer("Something."), event="SessionEnd")
+    assert "account or the model" in str(drain(world, 0).failed)
+    assert not drain(world, 120).failed and world.json("status")["awaiting_model"] == 0
+
+
+@pytest.mark.logs_errors
+def test_a_session_that_always_fails_holds_up_no_other(world, api):
+    api.extractions += [lambda asked: 500 if "heron" in json.dumps(asked) else nothing(asked)] * 9
+    for word in ("wombat", "heron-1", "heron-2"):
+        world.say(answer(f"It is the {word}."), session=word, event="SessionEnd")
+    for hour in range(3):
+        drain(world, hour * 3600)
+    assert "wombat" in json.dumps(api.extraction_requests)
 
 
 @pytest.mark.logs_errors

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from second_brain import processes, trust
 from second_brain.errors import Problem
 from second_brain.learning import collect, command_fixes, postponed, progress, save, statements
 from second_brain.learning.candidates import MAX_CANDIDATES, Check
-from second_brain.llm import calls
+from second_brain.llm import calls, route
 from second_brain.llm.base import BadAnswer, Cut, OverBudget, Unanswered
 from second_brain.memory import Memory
 from second_brain.records import Change
@@ -77,7 +79,22 @@ def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> 
 
 
 def may_send(memory: Memory, session: Session) -> bool:
-    return not calls.why_not(memory.settings, Path(session.root) if session.root else None)
+    """Only by the account that has heard it already."""
+    settings, root = memory.settings, Path(session.root) if session.root else None
+    if calls.why_not(settings, root):
+        return False
+    if account := (sessions.find(memory.db, session.parent) or session).account:
+        return route.is_same_account(settings, account)
+    return not route.mismatch(settings, root, _launched_in(session.transcript))
+
+
+@lru_cache(1000)
+def _launched_in(file: str) -> Path | None:
+    with suppress(OSError):  # The client deletes old transcripts.
+        for record, _ in transcript.records(Path(file)):
+            if isinstance(folder := record.get("cwd"), str) and folder and "\0" not in folder:
+                return Path(folder)
+    return None
 
 
 def has_work_for_model(session: Session, now: float) -> bool:

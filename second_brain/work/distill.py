@@ -71,7 +71,7 @@ def distill(
     try:
         if (
             not force
-            and (old := files.read(file)) is not None
+            and (old := files.read(file, files.MAX_SETTINGS_BYTES)) is not None
             and not skills.is_untouched(decode(old))
         ):
             raise Problem(
