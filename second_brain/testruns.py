@@ -2,26 +2,57 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
 from second_brain.records import BACKGROUND_TOOLS, EDIT_TOOLS, SHELL_TOOLS
 from second_brain.text import one_line, shorten
 
 MAX_COMMAND_CHARS = 4000
 # A line with none of these is not parsed.
-TEST_WORD = re.compile(r"test|tox|nox|jest|mocha|rspec|phpunit|check")
+TEST_WORD = re.compile(r"[tT]est|tox|nox|mocha|rspec|phpunit|check|verify|jest|pest|npm .*\bt\b")
 # The start of a command, without its wrappers and its options.
 TEST_COMMAND = re.compile(
-    r"(?:(?:pnpm|yarn|bun) )?"
-    r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|cargo nextest"
-    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|swift|mvnw?|gradlew?|rake|make|just|playwright)"
-    r"(?: run)? test|make check|(?:python[\d.]* )?(?:\S*/)?manage\.py test)(?![\w.-])"
+    r"(?:(?:pnpm|yarn|bun) (?:workspace \S+ )?)?"
+    r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|pest|ctest|cargo nextest"
+    r"|p?npm t"
+    r"|(?:npm|pnpm|yarn(?: workspace \S+)?|bun|deno|go|cargo|dotnet|mix|swift|rake|playwright|rails"
+    r"|bazel(?:isk)?|flutter|dart|hatch|ng|composer|stack|cabal|zig build|(?:php |sail )?artisan)"
+    r"(?: run)? test|nx run \S+:test|(?:python[\d.]* )?(?:\S*/)?manage\.py test)(?![\w.-])"
 )
-PLACE_OPTIONS = ("-C", "--prefix", "--filter", "-F", "--cwd", "--dir", "--workspace")
-NO_RUN = ("--help", "--version", "--collect-only", "--co", "--list", "--listTests", "--no-run")
+# Programs that take several tasks, and which of those run tests.
+TASKS = {
+    "make just": r"test(?::\S+)?|check",
+    "gradle gradlew": r"(?:\S*:)?(?:test|check|(?!compile|assemble)[a-z]\w*Test)",
+    "mvn mvnw": r"test|verify|integration-test",
+    "turbo nx sbt": r"(?:\S+#)?test(?::\S+)?",
+}
+# Options whose value is no subcommand and no task.
+VALUED = "-C --prefix --filter -F --cwd --dir --workspace -x --exclude-task -pl --projects".split()
+CONTAINERS = ("docker", "docker-compose", "podman", "podman-compose")
+CONTAINER_VALUED = """-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish
+    --name --network --platform --entrypoint --index -l --label""".split()
+NO_RUN = """--help --version --collect-only --co --list --listTests --no-run --dry-run -DskipTests
+    -DskipTests=true -Dmaven.test.skip=true""".split()
+# These are not what made a line fail.
+SURE = "cd pushd popd echo printf export source . set unset mkdir rm sleep clear pwd true".split()
 FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL|result: FAILED", re.M
+    r"\b[1-9]\d* (?:failed|failing|failures?|fail$)\b|^(?:--- )?FAIL|result: FAILED"
+    r"|^ *not ok\b(?!.*# (?i:todo|skip))|^[#\u2139] fail [1-9]|\b(?:Failures|Failed): +[1-9]"
+    # A linter counts errors too, and in other words.
+    r"|(?:^ *(?:Errors +)?|(?:passed|failures), )[1-9]\d* errors?\b(?! and)"
+    r"|\b[1-9]\d* errors? in [\d.]+s|\bErrors: [1-9]|^error: (?:test|\d+ targets?) failed"
+    # A task runner names the task, after the summaries of other packages that passed.
+    r'|^Failed: .*#test|script "test[\w:-]*" exited with|ELIFECYCLE\W+Test failed'
+    r"|_RUN_FIRST_FAIL.* test",
+    re.M,
 )
-PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^(?:ok\b|OK\b)|test result: ok", re.M)
+# A line that would count the failures too, if there were any.
+TOTAL = r"\b[1-9]\d* passed\b[^;\n]* in [\d.]+s\b|^ *Tests:? +[1-9]\d* passed"
+PASSED = re.compile(
+    r"\b[1-9]\d* (?:passed|passing|pass$)\b|^ok +\t|^ok +\S+\s+(?:[\d.]+s|\(cached)|^OK(?: \(|$)"
+    r"|test result: ok|^[#\u2139] fail 0|, 0 failures|\bBUILD SUCCESS|^Passed!",
+    re.M,
+)
 ERROR_LINE = re.compile(
     r"(?i)error|exception|fail|fatal|cannot|not found|no such|denied|missing|undefined|panic"
 )
@@ -35,23 +66,57 @@ GENERAL = frozenset(
 )
 
 
+class Run(NamedTuple):
+    """A line's first test command."""
+
+    rest: str  # What follows it, with quoted text blanked.
+    spelled: str  # The same, as it was written.
+    is_shared: bool  # Whether something else in the line may be what failed.
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether the exit status is a later command's."""
+        return re.search(r"[|;\n]|(?<![>&])&(?![>&])", self.rest.rstrip()) is not None
+
+
 def effect(tool: str, command: str, output: str, is_error: bool) -> str:
     """What one tool call says of the outcome: edit, pass, fail, or nothing."""
     if tool in EDIT_TOOLS:
         return "" if is_error else "edit"
     if tool not in SHELL_TOOLS or tool in BACKGROUND_TOOLS:
         return ""
-    if (rest := _after_test(command[:MAX_COMMAND_CHARS])) is None:
+    if (run := _find(command[:MAX_COMMAND_CHARS])) is None:
         return ""
-    if re.search(r"[|;\n]|(?<![>&])&(?![>&])", rest.strip()):
-        # The exit status is a later command's, so only the runner's own summary can tell.
-        summary = output[-4000:]
-        return "fail" if FAILED.search(summary) else "pass" if PASSED.search(summary) else ""
-    return _exit_status(output, is_error)
+    ended = _exit_status(output, is_error)
+    if run.is_hidden or (ended == "fail" and run.is_shared):
+        return _summary(run, output, has_failed=ended == "fail")
+    return ended
 
 
-def _after_test(line: str, depth: int = 0) -> str | None:
-    """What follows the line's first test command, with quoted text blanked. None if it has none."""
+def _summary(run: Run, output: str, *, has_failed: bool) -> str:
+    """What the runner's own words tell. Some of them can show a failure, and only all a pass."""
+    said = re.sub(r"\x1b\[[\d;]*m", "", output[-30_000:])
+    if FAILED.search(said[-4000:]):
+        return "fail"
+    from second_brain import shell
+
+    # Only a later command that is no test explains a failure after a summary of passes.
+    if has_failed and (is_test(run.spelled) or not (run.is_hidden or shell.split(run.rest))):
+        return ""
+    lines, is_picked = len(said.splitlines()), False
+    pipe = re.match(r"(?:[^;&\n]|(?<=[>|])&)*", run.rest)
+    for words in shell.split(":" + run.spelled[: pipe.end() if pipe else 0])[1:]:
+        if words[0] == "head":
+            most = re.search(r"\d+", " ".join(words))
+            # The client drops empty lines at both ends.
+            if "-c" in words or lines + 2 >= (int(most[0][:9]) if most else 10):
+                return ""
+        elif words[0] in ("grep", "egrep", "rg", "sed", "awk") and "-v" not in words:
+            is_picked = is_picked or "fail" not in " ".join(words).lower()
+    return "pass" if re.search(TOTAL, said, re.M) or (not is_picked and PASSED.search(said)) else ""
+
+
+def _find(line: str, depth: int = 0) -> Run | None:
     if not TEST_WORD.search(line):
         return None
     from second_brain import shell
@@ -61,39 +126,86 @@ def _after_test(line: str, depth: int = 0) -> str | None:
     bare = re.sub(quoted, lambda found: " " * len(found[0]), line).partition("<<")[0]
     for piece in re.finditer(r"(?:[^;&|()\n>]|>&?)+", bare):
         for words in shell.split(line[piece.start() : piece.end()])[:1]:
-            for layer in shell.layers(words):
-                if _runs_tests(layer):
-                    return bare[piece.end() :]
-                code = shell.code_given(layer) if layer[0] in shell.SHELLS else None
-                if code and depth < shell.MAX_DEPTH:
-                    rest = _after_test(code, depth + 1)
-                    if rest is not None:
-                        return rest + bare[piece.end() :]
+            if run := _run_by(words, depth):
+                # What stands before a `;` has no say in the exit status.
+                start = max(bare.rfind(mark, 0, piece.start()) for mark in ";\n") + 1
+                others = shell.split(f"{bare[start : piece.start()]}\n{bare[piece.end() :]}")
+                return Run(
+                    run.rest + bare[piece.end() :],
+                    run.spelled + line[piece.end() : len(bare)],
+                    run.is_shared or any(each[0] not in SURE for each in others),
+                )
     return None
 
 
-def _runs_tests(words: list[str]) -> bool:
+def _run_by(words: list[str], depth: int) -> Run | None:
+    from second_brain import shell
+
+    for layer in shell.layers(words):
+        if run := _runs_tests(layer):
+            return run
+        if depth >= shell.MAX_DEPTH:
+            continue
+        code = shell.code_given(layer) if layer[0] in shell.SHELLS else None
+        if run := _find(code, depth + 1) if code else _run_by(_contained(layer), depth + 1):
+            return run
+    return None
+
+
+def _contained(words: list[str]) -> list[str]:
+    """The command that is run in a container, which comes after the container's name."""
+    if words[0] == "kubectl" and "exec" in words and "--" in words:
+        return words[words.index("--") + 1 :]
+    verb = next((n for n, word in enumerate(words) if word in ("exec", "run")), 0)
+    if words[0] not in CONTAINERS or not verb:
+        return []
+    at = verb + 1
+    while words[at:] and words[at][:1] == "-":
+        at += 2 if words[at] in CONTAINER_VALUED else 1
+    return words[at + 1 :]
+
+
+def _runs_tests(words: list[str]) -> Run | None:
     if any(word in NO_RUN for word in words):
-        return False
+        return None
+    valued = [*VALUED, "-w"] if words[0] == "npm" else VALUED
     pairs = pairwise(["", *words])
-    plain = [word for before, word in pairs if word[:1] != "-" and before not in PLACE_OPTIONS]
-    return (words[0] == "node" and "--test" in words) or bool(TEST_COMMAND.match(" ".join(plain)))
+    plain = [word for before, word in pairs if word[:1] not in "-+" and before not in valued]
+    if (words[0] == "node" and "--test" in words) or TEST_COMMAND.match(" ".join(plain)):
+        return Run("", "", is_shared=False)
+    program, *tasks = plain[words[0] in ("pnpm", "yarn", "bun") :] or [""]
+    tasks += [word.partition("=")[2] for word in words if word.startswith("--target")]
+    for programs, pattern in TASKS.items():
+        if program in programs.split() and any(re.fullmatch(pattern, task) for task in tasks):
+            others = (t for t in tasks if not re.fullmatch(rf"{pattern}|clean|run|\d*|.*=.*", t))
+            # The other words of `nx test app` name projects.
+            return Run("", "", is_shared=any(others) and program != "nx")
+    return None
 
 
 def is_test(command: str) -> bool:
-    return _after_test(command[:MAX_COMMAND_CHARS]) is not None
+    return _find(command[:MAX_COMMAND_CHARS]) is not None
 
 
 def status(tool: str, command: str, output: str, is_error: bool) -> str:
     """How an edit or a command ended: pass, fail, ran if a pipe hid which, or nothing."""
     if tool in EDIT_TOOLS:
         return "" if is_error else "pass"
-    if decided := effect(tool, command, output, is_error):
-        return decided
     is_awaited = tool in SHELL_TOOLS and tool not in BACKGROUND_TOOLS
     if not is_awaited or not (ended := _exit_status(output, is_error)):
         return ""
-    return "ran" if re.search(r"[|;]", command) else ended
+    run = _find(command[:MAX_COMMAND_CHARS])
+    if run and run.is_hidden:
+        return _summary(run, output, has_failed=is_error) or "ran"
+    return "ran" if not run and re.search(r"[|;]", command) else ended
+
+
+def result(command: str, output: str, ended: str) -> str:
+    """How the tests ended in a line whose `status` is `ended`. A linter may be what failed."""
+    run = _find(command[:MAX_COMMAND_CHARS])
+    if run and ended == "fail" and run.is_shared and not run.is_hidden:
+        return _summary(run, output, has_failed=True) or "ran"
+    return ended
 
 
 def _exit_status(output: str, is_error: bool) -> str:

@@ -156,7 +156,8 @@ def _with_turn(found: Work, turn: Turn, root: Path, when: float) -> Work:
     is_own = turn.is_clean and not turn.quoted
     if turn.tool in SHELL_TOOLS and turn.status and testruns.is_test(turn.subject):
         command = shorten(one_line(turn.subject), COMMAND_CHARS) if is_own else ""
-        return found._replace(size=found.size + 1, test_command=command, test_result=turn.status)
+        result = testruns.result(turn.subject, turn.text, turn.status)
+        return found._replace(size=found.size + 1, test_command=command, test_result=result)
     if turn.tool in EDIT_TOOLS and turn.status:
         found = found._replace(size=found.size + 1)
         if name := task_state.inside(root, turn.subject):
