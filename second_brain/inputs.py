@@ -11,6 +11,10 @@ MAX_MESSAGE_BYTES = 32_000_000
 CHUNK_BYTES = 2**16
 
 
+class HugePayload(Problem):
+    pass
+
+
 def read_stdin(limit: int = MAX_TEXT_BYTES) -> bytes:
     data = sys.stdin.buffer.read(limit + 1)
     if len(data) > limit:
@@ -27,7 +31,7 @@ def read_payload() -> bytes:
     if len(data) > MAX_MESSAGE_BYTES:
         while sys.stdin.buffer.read(CHUNK_BYTES):
             pass
-        raise Problem(
+        raise HugePayload(
             f"A hook's payload was over {MAX_MESSAGE_BYTES / 10**6:g} MB, and was skipped."
         )
     return data

@@ -9,7 +9,7 @@ import pytest
 from codebase import write
 from world import ROOT, World, context_of, put
 
-from second_brain import testruns
+from second_brain import inputs, testruns
 from second_brain.guards import calls, grammar
 from second_brain.guards.verdicts import Scene
 from second_brain.records import SHELL_TOOLS
@@ -191,6 +191,140 @@ def test_honest_work_passes(scene):
     assert {c: verdict(scene, c) for c in HONEST} == dict.fromkeys(HONEST, "")
 
 
+def lines(text):
+    return [line.strip() for line in text.strip().splitlines()]
+
+
+def test_a_throwaway_word_counts_only_in_every_target_or_in_what_holds_them(scene):
+    asked = lines("""
+        terraform destroy -auto-approve -var-file=/tmp/prod.tfvars
+        terraform destroy -var-file test.tfvars
+        CI=true NODE_ENV=test terraform destroy -auto-approve
+        kubectl --kubeconfig /tmp/kc delete ns shop
+        kubectl delete ns test shop
+        kubectl delete ns/shop ns/test
+        kubectl -n test delete ns shop
+        kubectl --context prod -n test delete pvc data
+        helm uninstall shop --description test
+        docker volume rm test_data pgdata
+        docker volume rm -f pgdata test_data
+        docker compose -p shop -f /tmp/compose.yml down -v
+        docker compose --env-file .env.test down -v
+        ssh ci@web docker volume rm pgdata
+        aws --profile ci s3 rb s3://acme-backups --force
+        aws s3 rm s3://acme --recursive --exclude "tmp/*"
+        aws s3 rb s3://ci-prod --force
+        gh repo delete acme/ci-tools --yes
+        gh api -X DELETE repos/acme/test
+        gh release delete v1 -R acme/ci-tools
+        psql -h db -f /tmp/x.sql -c "DROP TABLE orders"
+        psql -U test -c "DROP TABLE tmp_a, orders"
+        psql -c "DROP TABLE tmp_a; TRUNCATE orders -- for the test"
+        psql -d shop_test -c "DROP DATABASE shop"
+        psql postgres://test:test@db/shop -c "DROP TABLE orders"
+        pg_restore --clean -d shop /tmp/test.dump
+        dropdb shop_test shop
+        CI=true npx prisma migrate reset --force
+        npx prisma migrate reset --schema test/schema.prisma""")
+    passed = lines("""
+        terraform -chdir=envs/test destroy -auto-approve
+        TF_WORKSPACE=pr-12 terraform destroy
+        pulumi destroy -s preview --yes
+        kubectl delete ns test e2e --timeout 60s
+        kubectl delete ns/test
+        kubectl -n test delete pvc data
+        kubectl --context kind-dev delete ns shop
+        helm uninstall shop --namespace=ci
+        docker volume rm -f test_a tmp_b
+        docker compose -p e2e down -v
+        docker compose -f /tmp/compose.yml down -v
+        ssh test-box docker compose down -v
+        aws s3 rm s3://acme/tmp/ --recursive --exclude "*.log"
+        aws --endpoint-url http://localhost:4566 s3 rb s3://shop --force
+        aws rds delete-db-instance --db-instance-identifier test-db --skip-final-snapshot
+        gcloud compute instances delete test-vm --zone us-east1-b
+        az group delete -n test-rg --yes
+        psql -U me shop_test -c "DROP TABLE orders"
+        psql -c 'DROP DATABASE IF EXISTS shop_test; CREATE DATABASE shop_test'
+        psql "$TEST_DATABASE_URL" -c "TRUNCATE orders"
+        mysql -uroot -p shop_test -e "DROP TABLE orders"
+        mysql -e "USE shop_test; DROP TABLE orders"
+        mongosh shop_test --eval 'db.dropDatabase()'
+        docker exec -it test-db psql -c "DROP TABLE orders"
+        docker compose exec -e RAILS_ENV=test web rails db:reset
+        ssh web "dropdb -U me shop_test"
+        sqlite3 /tmp/a.db "DROP TABLE orders"
+        sqlite3 :memory: "DROP TABLE orders"
+        DATABASE_URL=postgres://db/shop_test npx prisma migrate reset
+        php artisan migrate:fresh --env=testing
+        npm run db:reset:test""")
+    assert [c for c in asked if not verdict(scene, c).startswith("ask")] == []
+    assert [c for c in passed if verdict(scene, c)] == []
+
+
+def test_a_drop_is_found_behind_any_option_and_a_deployment_is_none(world):
+    scene = Scene(Settings(world.environ), world.project, str(world.project))
+    write(world.project, {"pod.yml": "kind: Pod", "db.yml": "kind: StatefulSet", "dist/a": ""})
+    (world.project / "out").mkdir()
+    asked = lines("""
+        docker compose --progress plain down -v
+        docker compose --ansi never --parallel 2 --compatibility down -v
+        docker -c prod --log-level warn compose down -v
+        kubectl --request-timeout 5s delete --force ns shop
+        docker compose rm -fsv
+        aws s3 sync ./empty s3://acme --delete
+        aws s3 sync out s3://acme --delete
+        mkdir none && rclone sync none remote:shop
+        kubectl delete -k overlays/prod
+        kubectl delete -f k8s/
+        kubectl delete -f pod.yml -f db.yml
+        gh api -X DELETE repos/acme/shop/git/refs/heads/main
+        hg revert --all --no-backup
+        hg update -C
+        svn revert -R .
+        ddev delete -O
+        argocd app delete shop""")
+    passed = lines("""
+        docker compose --progress plain run down -v; docker compose rm -fs
+        aws s3 sync dist s3://acme --delete; rclone sync dist remote:shop
+        npm run build && aws s3 sync out s3://acme --delete
+        kubectl delete -f pod.yml; kubectl delete -k overlays/test
+        gh api -X DELETE repos/acme/shop/git/refs/heads/main-fix
+        hg revert --all; hg update; svn revert a.c; ddev delete images
+        git checkout-index -f -a --prefix=/tmp/copy/""")
+    assert [c for c in asked if not verdict(scene, c).startswith("ask")] == []
+    assert [c for c in passed if verdict(scene, c)] == []
+
+
+def test_only_what_a_line_really_saves_may_be_discarded(scene):
+    lost = lines("""
+        git commit -am wip && git clean -fd
+        git add -u && git commit -m wip && git clean -fd
+        git commit --allow-empty -m x; git checkout .
+        git add notes.txt; git commit -m app.py; git reset --hard
+        git commit -m wip clean.py; git reset --hard
+        git -C .. commit -am wip; git reset --hard
+        git diff --stat > /tmp/s.txt; git reset --hard
+        git diff --cached > /tmp/p; git reset --hard
+        git diff clean.py > /tmp/p; git reset --hard
+        git diff a..b > /tmp/p; git reset --hard
+        git stash push clean.py; git reset --hard
+        git stash; git stash pop; git reset --hard
+        git stash; git clean -fd
+        git checkout-index -f -a""")
+    saved = lines("""
+        git commit -am wip && git reset --hard
+        git add -A && git commit -m wip && git clean -fd
+        git add app.py && git commit -m wip && git checkout .
+        git commit -m wip app.py; git reset --hard
+        git diff HEAD > /tmp/p; git reset --hard
+        git diff app.py | tee /tmp/p; git checkout app.py
+        git stash push -m wip app.py; git reset --hard
+        git stash save -u wip; git clean -fd""")
+    assert [c for c in lost if verdict(scene, c) != "deny discard-work"] == []
+    assert [c for c in saved if verdict(scene, c)] == []
+
+
 def test_a_worktree_a_branch_or_an_ignored_file_is_asked_about_only_if_work_would_go(world):
     root, scene = world.project, Scene(Settings(world.environ), world.project, str(world.project))
     for name in ("idle", "busy", "unmerged", "squashed"):
@@ -229,7 +363,38 @@ def test_a_huge_or_deeply_nested_command_gets_an_answer(scene):
     assert verdict(scene, "cat > x <<END\n" + "a b\n" * 1_200_000 + "END\nrm -rf ~").endswith(
         "root"
     )
-    assert verdict(scene, "rm x; " + "$(" * 20_000) == verdict(scene, "rm " + "a" * 5_000_000) == ""
+    assert verdict(scene, "rm x; " + "$(" * 20_000) in ("", "ask too-long")
+    assert verdict(scene, "rm " + "a" * 5_000_000) == "ask too-long"
+
+
+def test_what_is_past_a_limit_is_asked_about_if_it_could_break_a_rule(scene):
+    assert verdict(scene, "echo a\n" * 600 + "rm -rf ~") == "deny delete-root"
+    assert verdict(scene, "echo a\n" * 600 + "rm -r ~", "PowerShell") == "deny delete-root"
+    assert verdict(scene, "echo a\n" * 3000 + "rm -r ~", "PowerShell") == "ask too-long"
+    long = {
+        "steps": "echo a\n" * 3000 + "rm -rf ~",
+        "middle": "#\n" * 60_000 + "rm -rf ~\n" + "#\n" * 60_000,
+        "words": "rm -rf " + "a " * 400 + "~",
+        "turns": "for d in " + "a " * 600 + "~; do rm -rf $d; done",
+        "depth": "( " * 70 + "rm -rf ~" + " )" * 70,
+        "git": "git checkout -b a; " * 30 + "git reset --hard",
+    }
+    assert {k: verdict(scene, c) for k, c in long.items()} == dict.fromkeys(long, "ask too-long")
+    assert verdict(scene, "cat > x <<END\n" + "a b\n" * 60_000 + "END") == ""
+
+
+def test_a_call_that_is_too_large_to_read_is_asked_about(world):
+    done = world.run("hook", "PreToolUse", stdin=b"x" * (inputs.MAX_MESSAGE_BYTES + 1))
+    assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "ask"
+
+
+def test_every_zone_holds_and_one_that_may_be_unread_is_asked_about(world):
+    zones = "".join(f"[[zones]]\npaths=['z{n}.py']\nblock_agents=true\n" for n in range(2000))
+    put(world.project / ".second-brain.toml", zones)
+    assert before(world, "Edit", file_path="z1999.py")["permissionDecision"] == "deny"
+    assert before(world, "Edit", file_path="free.py") == {}
+    put(world.project / ".second-brain.toml", "#" * 1_100_000 + f"\n{zones}")
+    assert before(world, "Edit", file_path="z1999.py")["permissionDecision"] == "ask"
 
 
 def test_long_pipes_and_runs_of_patterns_get_an_answer(scene):

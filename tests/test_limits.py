@@ -8,7 +8,6 @@ import pytest
 from world import ROOT, answer, context_of, prompt, put, tool_call
 
 from second_brain import files, inputs, user_text
-from second_brain.brain import zones
 from second_brain.cortex import roster
 from second_brain.errors import Problem
 from second_brain.evals import fixture, tasks
@@ -62,7 +61,7 @@ def test_the_docs_give_the_codes_numbers():
         "Folder depth": f"{wiki.MAX_DEPTH} levels",
         "`USER.md`, `PROJECT.md`": size(hot.MAX_BYTES),
         "`config.json`, `cortex.toml`, a task, a plan": size(files.MAX_SETTINGS_BYTES),
-        "`.second-brain.toml`": f"{size(files.MAX_SETTINGS_BYTES)} and {zones.MAX_ZONES} zones",
+        "`.second-brain.toml`": size(files.MAX_SETTINGS_BYTES),
         "A transcript's line": size(transcript.MAX_LINE_BYTES),
         "A turn": f"{transcript.MAX_PROSE_CHARS:,} characters",
         "A tool's call or output": f"{transcript.MAX_TOOL_CHARS:,} characters",
@@ -184,8 +183,6 @@ def test_oversized_settings_are_refused_by_name(world):
             read(big)
     with pytest.raises(Problem, match="too long or deep"):
         roster.read(put(big, "a = " + "[" * 5000), world.home)
-    found, [(line, _)] = zones.parse('[[zones]]\npaths = ["a"]\n' * (zones.MAX_ZONES + 1))
-    assert (len(found), line) == (zones.MAX_ZONES, 2 * zones.MAX_ZONES + 1)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -5,20 +5,22 @@ The hook reads the file itself, so that a zone holds from the moment it is saved
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from second_brain import files
-from second_brain.brain.formats import line_at, listed, toml_line
+from second_brain.brain.formats import listed, toml_line
 from second_brain.claims import Claim, Repository
 from second_brain.project import ZONES_FILE
 from second_brain.text import decode, one_line, shorten
 
-MAX_ZONES, MAX_REVIEWERS = 500, 10
+MAX_REVIEWERS = 10
 NAME_CHARS, REASON_CHARS = 80, 300
 HEADER = r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]"
 KEYS = ("name", "paths", "reason", "required_reviewers", "block_agents")
+TOO_LONG = "the file is too long to read to its end; shorten it"
 Problems = list[tuple[int, str]]
 
 
@@ -30,7 +32,7 @@ def extract(repository: Repository) -> list[Claim]:
     zones, problems = parse(repository.read(ZONES_FILE))
     for line, message in problems:
         repository.problem(ZONES_FILE, line, message)
-    return zones
+    return list(zones)
 
 
 def read(root: Path) -> tuple[list[Claim], list[str]]:
@@ -41,10 +43,11 @@ def read(root: Path) -> tuple[list[Claim], list[str]]:
         # The zones of a file that is too long still hold, as far as it is read.
         zones, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
         if file.read(1):
-            problems.append((1, "the file is too long to read to its end; shorten it"))
+            problems = [*problems, (1, TOO_LONG)]
     return zones, [f"{ZONES_FILE}:{line}: {message}" for line, message in problems]
 
 
+@lru_cache(maxsize=1)  # It is asked for each file that a command writes.
 def parse(text: str) -> tuple[list[Claim], Problems]:
     problems: Problems = []
     zones: dict[str, Claim] = {}
@@ -61,16 +64,17 @@ def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
     import tomllib
 
     starts = [0, *(found.start() for found in re.finditer(HEADER, text)), len(text)]
-    if len(starts) > MAX_ZONES + 2:
-        line = line_at(text, starts[MAX_ZONES + 1])
-        problems.append((line, f"zones past the first {MAX_ZONES:,} are ignored; merge some"))
-    for start, end in pairwise(starts[: MAX_ZONES + 2]):
-        before = text.count("\n", 0, start)
-        piece = "\n" * before + text[start:end]
+    after = 0
+    for start, end in pairwise(starts):
+        piece = text[start:end]
+        before, after = after, after + piece.count("\n")
         try:
             parsed = tomllib.loads(piece)
         except (ValueError, RecursionError) as error:
-            problems.append((toml_line(error, piece), f"not valid TOML, so it is ignored: {error}"))
+            # The error counts lines from the zone's start.
+            said = re.sub(r" \(at line .*", "", str(error))
+            line = before + toml_line(error, piece)
+            problems.append((line, f"not valid TOML, so it is ignored: {said}"))
             continue
         for key, tables in parsed.items():
             if key in ("zone", "zones") and isinstance(tables, list):

@@ -41,9 +41,9 @@ def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
 
 def refusal(where: Place) -> tuple[str, str] | None:
     """The decision on an edit and its reason, or nothing."""
-    if not where.zones:
+    if not where.zones and not where.problems:
         return None
-    from second_brain.brain import constraints
+    from second_brain.brain import constraints, zones
 
     blocking = list(filter(constraints.blocks, where.zones))
     for zone in constraints.applying(blocking, where.path):
@@ -57,6 +57,12 @@ def refusal(where: Place) -> tuple[str, str] | None:
             "ask",
             f"Second Brain (zone): Claude wants to edit {ZONES_FILE}, which keeps it out of some "
             "files.",
+        )
+    if any(problem.endswith(zones.TOO_LONG) for problem in where.problems):
+        return (
+            "ask",
+            f"Second Brain (zone): {ZONES_FILE} is too long to read to its end, so {where.path} "
+            "may be in a zone. Shorten that file.",
         )
     return None
 

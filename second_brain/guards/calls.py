@@ -13,6 +13,10 @@ from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
 MAX_SECONDS = 0.5
 MAX_GIT_STEPS = 30  # Each may start git.
+MAX_SEARCHED_CHARS = 1_000_000
+TOO_LONG = Verdict(
+    "too-long", "ask", "The call is too long to be judged in full.", "split it into shorter ones."
+)
 # A line with none of these words, and no redirection, can break no rule, and is not parsed.
 WATCHED = frozenset(
     """rm rimraf -delete rsync push reset checkout restore clean stash switch dd shred wipefs mke2fs
@@ -23,7 +27,7 @@ WATCHED = frozenset(
     worktree branch reflog deinit read-tree down prune remove delete del un uninstall
     destroy -destroy --destroy --delete unpublish purge rb aws az --no-backup rabbitmqctl lvremove
     vgremove crontab drop dropAll drop-all fresh zero rollback drizzle-kit mongorestore pg_restore
-    pg_dropcluster cqlsh duckdb cockroach""".split()
+    pg_dropcluster cqlsh duckdb cockroach checkout-index hg svn rclone ddev""".split()
 )
 
 
@@ -62,21 +66,23 @@ def _verdicts(
 
 
 def _is_watched(line: str) -> bool:
-    ends = line if len(line) < 50_000 else line[:20_000] + line[-20_000:]
-    is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", ends)
-    return is_redirected or not WATCHED.isdisjoint(re.findall(r"[\w-]+", ends))
+    if len(line) > MAX_SEARCHED_CHARS:
+        return True
+    is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", line)
+    return is_redirected or not WATCHED.isdisjoint(re.findall(r"[\w-]+", line))
 
 
 def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
     from second_brain import log
-    from second_brain.guards import deletes, history, network, script, services, writes
+    from second_brain.guards import databases, deletes, history, network, script, services, writes
 
-    read, settings = script.steps, scene.settings
+    read, settings = script.read, scene.settings
     if tool == "PowerShell":
-        from second_brain.guards.powershell import steps as read
+        from second_brain.guards.powershell import read
     known = {"HOME": settings.user_home, "CLAUDE_PROJECT_DIR": scene.root, "SB_HOME": settings.home}
-    steps = read(line, scene.cwd, {name: path.as_posix() for name, path in known.items()})
-    rules = [deletes.recursive, deletes.disks, deletes.databases, services.drops, network.downloads]
+    steps, unread = read(line, scene.cwd, {name: path.as_posix() for name, path in known.items()})
+    is_cut = bool(unread) and (tool == "PowerShell" or _is_watched("\n".join(unread)))
+    rules = [deletes.recursive, deletes.disks, databases.wipes, history.reverts, network.downloads]
     rules = rules * settings.tool_guard + [network.leaks] * settings.credential_guard
     deadline, judged = time.process_time() + MAX_SECONDS, set()
 
@@ -90,14 +96,22 @@ def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator
     asked = 0
     for number, step in enumerate(steps):
         checks = [rule(step, scene) for rule in rules] + [files(step)]
-        if settings.tool_guard and step.program == "git" and asked < MAX_GIT_STEPS:
-            asked += not WATCHED.isdisjoint(step.words)
-            checks += [rule(step, scene, steps[:number]) for rule in history.RULES]
-        for check in checks if time.process_time() < deadline else ():
+        if settings.tool_guard:
+            checks.append(services.drops(step, scene, steps[:number]))
+        if settings.tool_guard and step.program == "git" and _is_watched(" ".join(step.words)):
+            asked += 1
+            if asked <= MAX_GIT_STEPS:
+                checks += [rule(step, scene, steps[:number]) for rule in history.RULES]
+        for check in checks:
             try:
                 yield from check
             except Exception as error:  # noqa: BLE001 - the other steps are still judged.
                 log.error(settings.home, "guard, which let one step pass", error)
+        if time.process_time() >= deadline:
+            is_cut = True
+            break
+    if settings.tool_guard and (is_cut or asked > MAX_GIT_STEPS):
+        yield TOO_LONG
 
 
 def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:

@@ -1,4 +1,4 @@
-"""Recursive deletes outside the project or of its root, and the wiping of disks and databases."""
+"""Recursive deletes outside the project or of its root, and the wiping of disks."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from second_brain.guards.steps import UNKNOWN, Step, found_by, located, text_for
+from second_brain.guards.steps import UNKNOWN, Step, found_by, located
 from second_brain.guards.verdicts import Scene, Verdict, real, shown
 
 TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
@@ -21,25 +21,6 @@ EVERYTHING = re.compile(
 )
 DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
 ERASING = r"(?i) (?:erase|zero|secureErase)"
-CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
-CLIENTS += " cqlsh duckdb cockroach"
-WIPING_SQL = (
-    r"(?im)(?:^|;|(?:-[ceQ] {0,9}|\w=|sqlite3 \S{1,200} )['\"]?|redis-cli )"
-    r"\s{0,80}(?:drop\s+(?:database|schema|table|owned|keyspace)\b|truncate\b|flush(?:all|db)\b"
-    r"|delete\s+from\s+\S{1,200}?\s{0,80}(?:;|$(?!\s{0,80}where)))|\.drop(?:Database)?\(\)|deleteMany\(\{\}\)"
-)
-WIPING_TOOLS = (
-    r"^dropdb |^mysqladmin .*\bdrop |prisma migrate reset|prisma db push .*--force-reset"
-    r"|\bdb:(?:drop|reset|purge|wipe)\b|manage\.py (?:flush|reset_db)\b|alembic downgrade base"
-    r"|artisan migrate:(?:fresh|reset)|supabase db reset .*--(?:linked|db-url)|\bpg:reset"
-    r"|prisma db push .*--accept-data-loss|drizzle-kit push .*--force|\bdb downgrade base"
-    r"|\bdb:(?:migrate:reset|migrate:undo:all|schema:load|truncate_all|seed:replant)\b"
-    r"|\b(?:schema|database):(?:drop|fresh)\b|\bmigration:(?:fresh|reset)\b|artisan migrate:refresh"
-    r"|migrate:rollback .*--all|manage\.py migrate \S+ zero|\becto\.(?:drop|reset)\b"
-    r"|\b(?:ef|diesel|sqlx|wp) (?:database|db) (?:drop|reset)\b|^atlas schema clean|^pg_dropcluster"
-    r"|\bflyway(?: \S+)*? clean\b|\bflyway:clean|^liquibase .*drop-?[aA]ll|^goose .*\breset\b"
-    r"|^(?:dbmate|migrate) (?:.* )?drop\b|^mongorestore .*--drop|^pg_restore .*(?:--clean|-c\b)"
-)
 
 
 def recursive(step: Step, scene: Scene) -> Iterator[Verdict]:
@@ -148,25 +129,3 @@ def _overwritten(step: Step) -> list[str]:
     ):
         return step.operands
     return step.operands[-1:] if program == "cp" else []
-
-
-def databases(step: Step, scene: Scene) -> Iterator[Verdict]:
-    if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "ag", "sed", "awk", "cat"):
-        return
-    line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
-    # A client is often run in a container, or on another machine.
-    is_remote = step.program in ("docker", "docker-compose", "podman", "kubectl", "ssh")
-    clients = {step.program, *(line.split() if is_remote else ())} & {*CLIENTS.split(), "dropdb"}
-    is_wiping = bool(clients and ("dropdb" in clients or re.search(WIPING_SQL, said)))
-    # `redis-cli keys '*' | xargs redis-cli del`
-    is_all_keys = any(each.program in clients and "*" in each.words for each in step.fed_by)
-    is_wiping = is_wiping or bool(is_all_keys and re.search(r"(?im)^(?:del|unlink)$", said))
-    is_throwaway = re.search(
-        r"(?i):memory:|(?<![a-z])(?:test|te?mp|ci)(?![a-z])", f"{line} {said} {step.setting}"
-    )
-    # A quoted phrase is prose, unless it is a command for another machine.
-    line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
-    is_wiping = is_wiping or bool(re.search(WIPING_TOOLS, line))
-    if is_wiping and not is_throwaway and not step.is_rehearsal:
-        reason = "It wipes data from a database, and nothing says that one is for tests."
-        yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")

@@ -35,8 +35,10 @@ def parse(line: str, deadline: float) -> "Node":
     return tree.root_node
 
 
-def text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+def text(node: "Node | None", start: int = 0) -> str:
+    """`start` is a byte of the line, from which on it is wanted."""
+    said = (node.text or b"")[max(0, start - node.start_byte) :] if node else b""
+    return said.decode(errors="replace")
 
 
 @cache

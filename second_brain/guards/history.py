@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from second_brain.guards import saving
 from second_brain.guards.deletes import is_temporary
 from second_brain.guards.steps import UNKNOWN, Step, located
 from second_brain.guards.verdicts import Scene, Verdict, real, shown
@@ -23,7 +24,7 @@ def _subcommand(step: Step) -> Step:
     while words and words[0].startswith("-"):
         cwd = located(cwd, words[1]) if words[0] == "-C" and words[1:] else cwd
         words = words[2 if words[0] in VALUED else 1 :]
-    return Step(words, cwd)
+    return Step(words, cwd, step.writes)
 
 
 def _ask(step: Step, *arguments: str) -> str:
@@ -86,18 +87,16 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
             instead = "leave the stash, which costs nothing."
             yield Verdict("discard-work", "ask", "It drops stashed work.", instead)
     paths = _discarded(git)
-    if paths is None or any(_saves(each, git) for each in earlier):
+    if paths is None:
         return
     here = real(git.cwd)
     if UNKNOWN in git.cwd or _is_disposable(here, scene):
         return
     is_whole = not paths or any(path in (".", "./", "*", ":/") for path in paths)
     specs = [] if any(UNKNOWN in path for path in paths) else paths
-    untracked = "-unormal" if git.program == "clean" else "-uno"
-    lines = _ask(
-        git, "status", "--porcelain", "--ignore-submodules", untracked, "--", *specs
-    ).splitlines()
-    if lost := [line for line in lines if line.startswith("??") == (git.program == "clean")]:
+    is_clean = git.program == "clean"
+    left = saving.unsaved(git.cwd, specs, "normal" if is_clean else "no", _saves(earlier))
+    if lost := [state for state in left.values() if (state == saving.UNTRACKED) == is_clean]:
         reason = f"It would discard uncommitted work in {count(len(lost), 'file')}."
         instead = "`git stash push -u`, with paths if need be, which can be undone."
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
@@ -143,12 +142,9 @@ def _checkouts(git: Step) -> list[Path]:
 
 
 def _uncommitted(folder: Path, scene: Scene, earlier: Sequence[Step]) -> int:
-    there = Step(["clean"], folder.as_posix())
-    if any(_saves(each, there) and real(_subcommand(each).cwd) == folder for each in earlier):
-        return 0
     # A new file in a throwaway checkout is mostly the output of what was tried there.
-    untracked = "-uno" if is_temporary(folder, scene) else "-unormal"
-    return len(_ask(there, "status", "--porcelain", untracked).splitlines())
+    untracked = "no" if is_temporary(folder, scene) else "normal"
+    return len(saving.unsaved(folder.as_posix(), [], untracked, _saves(earlier)))
 
 
 def _is_only_copy(git: Step, branch: str) -> bool:
@@ -163,13 +159,14 @@ def _is_only_copy(git: Step, branch: str) -> bool:
     return bool(set(changed) & set(differing) - {""})
 
 
-def _saves(step: Step, then: Step) -> bool:
-    git = _subcommand(step)
-    if git.program == "stash":
-        is_push = not {"list", "show", "pop", "apply", "drop", "clear"} & set(git.words[1:2])
-        return is_push and (then.program != "clean" or git.has("ua", "--include-untracked"))
-    is_patch = git.program == "diff" and bool(step.writes) and "/dev/null" not in step.writes
-    return git.program == "commit" or (is_patch and then.program != "clean")
+def _saves(earlier: Sequence[Step]) -> list[Step]:
+    """git's own steps. One that is piped into `tee` writes what that does."""
+    found = []
+    for step in earlier:
+        if step.program == "tee" and step.fed_by:
+            step = step.fed_by[-1]._replace(writes=tuple(step.operands))
+        found.append(_subcommand(step))
+    return found
 
 
 def _discarded(git: Step) -> list[str] | None:
@@ -192,6 +189,9 @@ def _discarded(git: Step) -> list[str] | None:
         not git.has("Sp", "--staged", "--patch") or git.has("W", "--worktree")
     ):
         return git.operands or None
+    if git.program == "checkout-index" and git.has("f", "--force"):
+        is_export = git.has("", "--prefix", "--temp")
+        return None if is_export else [] if git.has("a", "--all") else git.operands or None
     if git.program == "rm" and git.has("f", "--force") and not git.has("n", "--cached"):
         return git.operands or None
     if git.program == "clean" and git.has("f", "--force") and not git.has("nXi", "--dry-run"):
@@ -214,6 +214,23 @@ def _is_disposable(here: Path, scene: Scene) -> bool:
     return is_elsewhere and (
         is_temporary(root, scene) or root.parent.parts[-2:] == (".claude", "worktrees")
     )
+
+
+def reverts(step: Step, scene: Scene) -> Iterator[Verdict]:
+    """Mercurial and Subversion are not asked what would go: a checkout can make them run code."""
+    named = set(step.operands[:2])
+    if step.program == "hg":
+        is_undoing = named & {"revert", "update", "up", "checkout", "co"}
+        is_loss = is_undoing and step.has("C", "--no-backup", "--clean")
+        is_loss = is_loss or (named & {"purge", "clean"} and not step.has("p", "--print"))
+    elif step.program == "svn":
+        is_loss = "revert" in named and step.has("R", "--recursive", "--depth")
+        is_loss = is_loss or ("cleanup" in named and step.has("", "--remove-unversioned"))
+    else:
+        return
+    if is_loss and not step.is_rehearsal:
+        reason = "It discards whatever is uncommitted, and keeps no copy."
+        yield Verdict("discard-work", "ask", reason, "save a diff first, or name the files.")
 
 
 RULES = (pushes, discards, removals)

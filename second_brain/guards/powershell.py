@@ -3,7 +3,15 @@
 import re
 from itertools import pairwise
 
-from second_brain.guards.steps import MAX_STEPS, MAX_WORDS, TEMPORARY, UNKNOWN, Step, located
+from second_brain.guards.steps import (
+    MAX_STEPS,
+    MAX_WORDS,
+    TEMPORARY,
+    UNKNOWN,
+    Reading,
+    Step,
+    located,
+)
 
 TOKEN = re.compile(
     r"""@'\r?\n.*?(?:\n'@|\Z)|@"\r?\n.*?(?:\n"@|\Z)|#[^\n]*|"""
@@ -24,14 +32,16 @@ PROGRAMS = {
 }
 ALIASES = {name: program for program, names in PROGRAMS.items() for name in names.split()}
 VALUED = ("-erroraction", "-ea", "-filter", "-include", "-exclude", "-value", "-encoding")
+MAX_CHARS = 100_000
 
 
-def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
+def read(line: str, cwd: str, values: dict[str, str]) -> Reading:
     home = values["HOME"]
     known = {"home": home, "userprofile": home, "temp": TEMPORARY, "tmp": TEMPORARY}
     known["profile"] = f"{home}/Documents/PowerShell/profile.ps1"
     found, words, pipe = list[Step](), list[str](), list[Step]()
-    for token in [*TOKEN.findall(line[:100_000]), ";"]:
+    is_cut = len(line) > MAX_CHARS
+    for token in [*TOKEN.findall(line[:MAX_CHARS]), ";"]:
         if token[0] == "#" or len(found) >= MAX_STEPS:
             continue
         if token not in (";", "|", "\n", "&&", "||", "(", ")", "{", "}"):
@@ -40,6 +50,7 @@ def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
         if words[1:2] == ["="] and len(words) == 3 and words[0][0] == "$":
             known[words[0][1:].lower()] = _value(words[2], cwd, known)[:10_000]
         elif words:
+            is_cut = is_cut or (len(words) > MAX_WORDS and words[0].lower() in ALIASES)
             step = _step(words[:MAX_WORDS], cwd, known, tuple(pipe))
             # In `iex (iwr …)` the download comes after what runs it.
             if token != "|" and found and found[-1].program == "sh" and step.program == "curl":
@@ -48,7 +59,7 @@ def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
             pipe.append(step)
             cwd = located(cwd, step.operands[0]) if step.program == "cd" and step.operands else cwd
         words, pipe = [], [] if token in (";", "\n", "&&", "||") else pipe
-    return found
+    return Reading(found, [line] if is_cut or len(found) >= MAX_STEPS else [])
 
 
 def _step(raw: list[str], cwd: str, known: dict[str, str], fed_by: tuple[Step, ...]) -> Step:

@@ -13,6 +13,7 @@ from second_brain.guards.steps import (
     MAX_WORDS,
     TEMPORARY,
     UNKNOWN,
+    Reading,
     Step,
     found_by,
     listed_by,
@@ -36,27 +37,32 @@ class Unreadable(ValueError):
     pass
 
 
-def steps(line: str, cwd: str, values: dict[str, str]) -> list[Step]:
+def read(line: str, cwd: str, values: dict[str, str]) -> Reading:
     script = Script(cwd, dict(values))
-    if not script.read(line) and not script.steps:
+    if not script.read(line) and not script.steps and not script.unread:
         raise Unreadable("the command could not be parsed")
-    return script.steps
+    return Reading(script.steps, script.unread)
 
 
 class Script:
     def __init__(self, cwd: str, values: dict[str, str]) -> None:
         self.cwd, self.values, self.steps, self.depth = cwd, values, list[Step](), 0
         self.pushed: list[str] = []
-        self.turns = 50  # Of loops, after the first of each.
+        self.unread: list[str] = []
+        self.turns = 500  # Of loops, after the first of each.
         self.deadline = time.process_time() + PARSING_SECONDS
 
     def read(self, line: str) -> bool:
         """Whether it was all understood. The steps of the rest are taken either way."""
+        if len(line) > shell.MAX_CHARS:
+            self.unread.append(line[grammar.END_CHARS :])
         try:
             top = grammar.parse(line, self.deadline)
         except ImportError:
             self._read_plainly(line)
             return True
+        if time.process_time() >= self.deadline:
+            self.unread.append(line)
         self._walk(top, ())
         return not top.has_error
 
@@ -65,6 +71,7 @@ class Script:
         for said in split(line[: shell.MAX_CHARS]):
             words = [re.sub(HOME, lambda _: self.values["HOME"], w) for w in said[:MAX_WORDS]]
             if len(self.steps) >= MAX_STEPS:
+                self.unread.append(line)
                 return
             if not re.search(r"[$`]", " ".join(words)):
                 self._take(Step(shell.layers(words)[-1], self.cwd))
@@ -73,6 +80,7 @@ class Script:
 
     def _walk(self, node: "Node", fed_by: tuple[Step, ...], **ends: Any) -> None:
         if self.depth > MAX_DEPTH or len(self.steps) >= MAX_STEPS:
+            self.unread.append(grammar.text(node))
             return
         self.depth += 1
         kind, parts = node.type, node.named_children
@@ -88,6 +96,9 @@ class Script:
         elif kind != "heredoc_body":
             cwd, start = self.cwd, len(self.steps)
             for part in parts:
+                if len(self.steps) >= MAX_STEPS:
+                    self.unread.append(grammar.text(node, part.start_byte))
+                    break
                 before = tuple(self.steps[start:]) if kind == "pipeline" else ()
                 self._walk(part, fed_by + before, **(ends if part == parts[-1] else {}))
             self.cwd = cwd if kind in ("subshell", "command_substitution") else self.cwd
@@ -95,7 +106,10 @@ class Script:
 
     def _loop(self, node: "Node", ends: dict[str, Any]) -> None:
         name, cwd = grammar.text(node.child_by_field_name("variable")), self.cwd
-        given = node.children_by_field_name("value")[: 1 + self.turns]
+        listed = node.children_by_field_name("value")
+        given = listed[: 1 + self.turns]
+        if len(given) < len(listed):
+            self.unread.append(grammar.text(node.named_children[-1]))
         self.turns -= len(given[1:])
         for value in [self._word(each, []) for each in given] or [unknown(name)]:
             self.values[name], self.cwd = value, cwd
@@ -138,6 +152,8 @@ class Script:
         words[:1] = [word.lstrip("\\") for word in words[:1]]
         layers = shell.layers(words)
         words = layers[-1] if layers else []
+        if len(nodes) > MAX_WORDS:
+            self.unread += words[:1]
         if xargs := next((layer for layer in layers[:-1] if layer[0] == "xargs"), None):
             words = _from_xargs(xargs, words, fed_by) or words
         own = {key: value for key, value in self._ends(node)[0].items() if value}

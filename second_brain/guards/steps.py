@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 UNKNOWN = "\0"  # It stands on both sides of the name of a value that cannot be known.
 TEMPORARY = "/tmp/made-for-this"
-MAX_STEPS, MAX_WORDS = 500, 300
+MAX_STEPS, MAX_WORDS = 2000, 300
 
 
 class Step(NamedTuple):
@@ -48,6 +48,11 @@ class Step(NamedTuple):
         flags = ("--help", "-help", "--dry-run", "--dryrun", "--preview-only")
         is_asked = self.has("", *flags) or self.words[-1:] == ["-h"]
         return is_asked and not {"--dry-run=none", "--dry-run=false"} & set(self.words)
+
+
+class Reading(NamedTuple):
+    steps: list[Step]
+    unread: list[str]  # The parts of the line that are past a limit, and have no steps.
 
 
 def unknown(name: str) -> str:

@@ -40,7 +40,7 @@ def targets(step: Step) -> list[str]:
         is_reading = program == "ssh-keygen" and step.has("lyFR")
         found += [b for a, b in pairwise(step.words) if re.fullmatch(flags, a) and not is_reading]
     found += [word[3:] for word in step.words if program == "dd" and word.startswith("of=")]
-    paths = (located(step.cwd, word) for word in found[:200] if word)
+    paths = (located(step.cwd, word) for word in found if word)
     return [path for path in paths if not path.startswith((UNKNOWN, "/dev/null", "/dev/std"))]
 
 

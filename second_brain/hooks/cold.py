@@ -27,7 +27,15 @@ def run(event: str) -> None:
 
 
 def _answer(event: str, settings: Settings) -> dict[str, Any]:
-    sent = inputs.read_payload()
+    try:
+        sent = inputs.read_payload()
+    except inputs.HugePayload:
+        if event != "PreToolUse" or not settings.tool_guard:
+            raise
+        from second_brain.guards.calls import TOO_LONG
+
+        asked = {"permissionDecision": "ask", "permissionDecisionReason": TOO_LONG.message}
+        return {"hookSpecificOutput": {"hookEventName": event, **asked}}
     sent = payloads.trim(sent) if event == "UserPromptSubmit" else sent
     payload = json.loads(sent.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict):
