@@ -43,6 +43,7 @@ def broken(world, how):
 
 def prepare(world):
     world.sb("pin", RULE)
+    world.sb("pin", "Never run `make clean`.")
     put(world.project / ".second-brain.toml", "[[zones]]\npaths=['paid.py']\nblock_agents=true")
 
 
@@ -75,6 +76,11 @@ def check_a_session(world):
         reply = world.hook("PreToolUse", tool_name=tool, tool_input=given)
         assert reply["hookSpecificOutput"]["permissionDecision"] == "deny", tool
     assert world.hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}) == {}
+    call = {"tool_name": "Bash", "tool_input": {"command": "cd app && make clean"}}
+    first, again = (world.hook("PreToolUse", **call).get("hookSpecificOutput") for _ in "12")
+    assert "Never run `make clean`" in first["permissionDecisionReason"]
+    # Where it cannot be noted that the rule was shown, the person decides each time.
+    assert (first["permissionDecision"], again) in (("deny", None), ("ask", first))
     return replies
 
 

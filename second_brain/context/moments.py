@@ -25,6 +25,7 @@ FADED = 0.2
 KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
 RULES = ("rule", "preference", "note", "decision")
 FRAME = "<second-brain-notes>\n{}\n</second-brain-notes>"
+COMMAND_LEAD = "From memory, about this command:"
 Found = list[tuple[str, Passage]]
 
 
@@ -80,7 +81,23 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
     rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
     ordered = list(dict.fromkeys([*rules, *found]))
     room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
-    return _told(memory, listener, "From memory, about this command:", ordered, room), bool(rules)
+    return _told(memory, listener, COMMAND_LEAD, ordered, room), bool(rules)
+
+
+def pinned_about(memory: Memory, line: str) -> list[str]:
+    """The hot tier's rules about a command, each in its frame. It needs no database."""
+    from second_brain import shell
+    from second_brain.redact import redact
+    from second_brain.search import commands
+    from second_brain.text import shorten
+
+    found = []
+    for item in memory.hot_items():
+        warned = (each for each in commands.implied_by(item) if _program(each) in line)
+        if any(shell.runs(line, each, unless=commands.advised(item.text)) for each in warned):
+            said = shorten(one_line(redact(item.text)), NOTE_CHARS)
+            found.append(FRAME.format(contain(f"{COMMAND_LEAD}\n- {said}")))
+    return found[:MAX_CRITICAL]
 
 
 def _is_about(line: str, anchor: str, passage: Passage) -> bool:

@@ -11,6 +11,7 @@ from second_brain.errors import Problem
 from second_brain.hooks import safety, tools, trouble, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook
 from second_brain.memory import Memory
+from second_brain.records import SHELL_TOOLS
 from second_brain.store import missed, state
 from second_brain.store.expiry import DAY, MARK_DAYS
 from second_brain.text import digest
@@ -25,7 +26,11 @@ def answer(hook: Hook, folder: Path, error: Exception) -> None:
         return
     with Memory(hook.settings, folder, stand_in=True) as memory, withholding.applied(hook, memory):
         if hook.event == "PreToolUse":
-            tools.guard(hook, memory)
+            if not hook.decision:  # The store may have failed only after the guards had judged.
+                tools.guard(hook, memory, [_keep_to_pins])
+            else:
+                with hook.step():
+                    _keep_to_pins(hook, memory)
             hook.banners.clear()  # Nothing would remember that they were shown.
         elif hook.event == "ConfigChange":
             safety.config_change(hook, memory)
@@ -34,6 +39,21 @@ def answer(hook: Hook, folder: Path, error: Exception) -> None:
                 _give_hot_tier(hook, memory)
         if hook.event in trouble.SPEAKING and not _may_pass(hook, error):
             _tell(hook, memory, error)
+
+
+def _keep_to_pins(hook: Hook, memory: Memory) -> None:
+    """Each stops a command once in a context. Where that cannot be noted, the person is asked."""
+    if hook.text("tool_name") not in SHELL_TOOLS or hook.settings.command_rules == "off":
+        return
+    from second_brain.context import moments
+
+    rules = moments.pinned_about(memory, hook.given("command"))
+    marks = {rule: _mark(hook, f"{hook.listener} {rule}") for rule in rules}
+    text = "\n".join(rule for rule, is_new in marks.items() if is_new is not False)
+    if None in marks.values() and hook.settings.command_rules == "stop":
+        hook.decide("rule", "ask", f"Second Brain (rule): A pinned rule is about this.\n{text}")
+    else:
+        tools.tell_of_command(hook, text, is_rule=True)
 
 
 def _give_hot_tier(hook: Hook, memory: Memory) -> None:

@@ -43,10 +43,14 @@ def _keep_to_zones(hook: Hook, memory: Memory) -> None:
 
 
 def _about_command(hook: Hook, memory: Memory) -> None:
-    """The model reads a hook's context only after its call has run, so a rule has to stop it."""
     from second_brain.context import moments
 
-    text, is_rule = moments.about_command(memory, hook.listener, hook.given("command"))
+    with hook.vital_step():
+        tell_of_command(hook, *moments.about_command(memory, hook.listener, hook.given("command")))
+
+
+def tell_of_command(hook: Hook, text: str, is_rule: bool) -> None:
+    """The model reads a hook's context only after its call has run, so a rule has to stop it."""
     if text and is_rule and hook.settings.command_rules == "stop":
         advice = "It was stopped so that you see this first. If it keeps to the rule, run it again."
         hook.decide("rule", "deny", f"Second Brain (rule): {advice}\n{text}")

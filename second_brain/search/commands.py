@@ -2,6 +2,8 @@
 
 import re
 
+from second_brain.records import Record
+
 PROGRAMS = (
     "npm|npx|pnpm|yarn|bun|pip|uv|poetry|pytest|cargo|git|docker|kubectl|helm|terraform|gradle|mvn"
     "|alembic|psql|rm|sudo"
@@ -26,6 +28,13 @@ BARE = (
 COMMAND = rf"(?:`(?:\$ )?([\w./][^`\n]{{0,80}})`|\b({BARE}))(?: with `?(--?[A-Za-z][\w-]*)`?)?"
 # "Don't use git for large files" is about one use of it, which no command line shows.
 ONE_USE = r" (?:for|to) "
+
+
+def implied_by(record: Record) -> list[str]:
+    """A rule that names no command of its own is about those that its words warn of."""
+    has_command = any(anchor.startswith("command:") for anchor in record.about)
+    is_rule = record.kind in ("rule", "preference") and not has_command
+    return warned_of(record.text) if is_rule and record.method == "asserted" else []
 
 
 def warned_of(text: str) -> list[str]:

@@ -82,10 +82,7 @@ def put(
 
 
 def _anchors(record: Record) -> list[str]:
-    """A rule that names no command of its own is about those that its words warn of."""
-    has_command = any(anchor.startswith("command:") for anchor in record.about)
-    is_rule = record.kind in ("rule", "preference") and not has_command
-    warned = commands.warned_of(record.text) if is_rule and record.method == "asserted" else []
+    warned = commands.implied_by(record)
     return [*(each.rstrip("/") for each in record.about), *(f"command:{each}" for each in warned)]
 
 
