@@ -46,6 +46,9 @@ def use_commands(world):
     sb("dream", "discard", world.json("remember", "The moon affects tests.", **agent)["dream"])
     sb("remember", "Checkout times out when the pool is full.", **agent)
     sb("track", "docs")
+    sb("distill", ".claude/skills/shop")
+    sb("remember", "The blog is built on Mondays.", cwd=world.repository(world.home / "blog"))
+    sb("project", "join", "blog")
     sb("import", "host")
     sb("capture", "-", stdin=b"Ask the vendor about rate limits.")
     sb("attempt", "claim", "Fix the flaky login test", "Raise the timeout")
@@ -119,7 +122,9 @@ def main():
         live(world)
         answers = {question: releases.ask(world, question) for question in releases.QUESTIONS}
         with closing(sqlite3.connect(world.state / "state.db")) as db:
-            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            # Only a migration fills `unsorted`.
+            query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'unsorted'"
+            tables = db.execute(query).fetchall()
             if empty := [t for (t,) in tables if not db.execute(f"SELECT 1 FROM {t}").fetchone()]:
                 raise SystemExit(f"The sample has nothing in {empty}; add it to `live`.")
             version = db.execute("PRAGMA user_version").fetchone()[0]
@@ -128,7 +133,7 @@ def main():
         for name, root in {"wiki": world.wiki, "home": world.state}.items():
             for path in filter(Path.is_file, root.rglob("*")):
                 inner = path.relative_to(root).as_posix()
-                if not re.match(r"cache/|run/|bin/|logs/|state\.db", inner):
+                if not re.match(r"backups/|cache/|run/|bin/|logs/|state\.db", inner):
                     kept[f"{name}/{inner}"] = path.read_text(encoding="utf-8")
         for name, text in kept.items():
             put(folder / name, text.replace(str(world.home), releases.HOME))
