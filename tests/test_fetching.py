@@ -13,7 +13,7 @@ def test_a_long_page_is_read_in_tiers():
         tiers.cut(page, *asked)
         for asked in [("gist", ""), ("outline", ""), ("auto", "throttled relay"), ("auto", "")]
     )
-    assert gist.startswith("All about the shop.") and len(gist) < 600
+    assert gist.startswith("Guide: All about the shop.") and len(gist) < 600
     assert "  - Caching (" in outline and "    - Mail (" in outline and "Wombats" not in outline
     assert "Relays throttle" in sections and "Wombats" not in sections
     assert "All about the shop." in auto and "- Mail" in auto and len(auto) < 800

@@ -117,7 +117,7 @@ def test_two_peoples_additions_merge_and_are_held_until_accepted(one, two):
     two.accept()
     assert "three times" in two.world.ask("How often do we retry payments?")
     assert two.states() == ["shared"] * 3 and not two.held() and len(two.knows()) == 3
-    for path in two.world.state.glob("state.db*"):  # Or a second machine, with the same wiki.
+    for path in two.world.state.rglob("state.db*"):  # Or a second machine, with the same wiki.
         path.unlink()
     assert two.states() == ["shared"] * 3 and not two.held()
 
