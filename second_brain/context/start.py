@@ -15,6 +15,7 @@ MAX_CHARS = 8000
 HANDOVER_CHARS, SENTENCE_CHARS = 2400, 5000
 # When the notes do not all fit, they leave this share of the room to the person's past sentences.
 SENTENCE_SHARE = 0.25
+HOT_TIER_AND_BRIEF_CHARS = 4000
 LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
 HANDOVER = "handover"  # In the ledger: the session that the context was told of, and how much.
 
@@ -65,11 +66,12 @@ def past_sentences(memory: Memory, given: list[str]) -> str:
 
 
 def code_brief(memory: Memory, given: list[str]) -> str:
-    """It gives way to all that came before it, line by line."""
+    """It gives way to all that came before it, line by line, and soonest to the hot tier."""
     from second_brain.repository import briefing
 
     lines = briefing.brief(memory).splitlines()
-    while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > room(given):
+    shared = max(memory.settings.hot_tier_chars, HOT_TIER_AND_BRIEF_CHARS) - len(given[0])
+    while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > min(room(given), shared):
         del lines[-2]  # The last is the end of its frame.
     return _if_room("\n".join(lines), given)
 

@@ -13,7 +13,6 @@ from world import ROOT, put, wait_for
 
 pytestmark = pytest.mark.client
 FACT = "the staging database listens on port 5433"
-RELATED = "Why can't I connect to the staging database?"
 
 
 def install(client, marketplace):
@@ -68,9 +67,9 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
     client.api.extractions.append(
         candidates({"kind": "lesson", "text": conclusion, "quote": quote})
     )
+    world.sb("config", "set", "auto_accept", "safe")  # So that the conclusion waits for review.
     with client.session() as second:
-        assert FACT not in second.say("Make the signup button blue.", f"By the way, {quote}.")
-        assert FACT in second.say(RELATED)
+        assert FACT in second.say("Make the signup button blue.", f"By the way, {quote}.")
     client.settle()
     client.environ["SB_LLM"] = "off"  # The rest needs no model, and its SDK is slow to import.
 
@@ -91,6 +90,7 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
 
     # No word in common, so only the vectors can bring it.
     world.page("pets", "# Office dog\n\nThe office dog must be fed kibble every morning.\n")
+    world.sb("config", "set", "inject_notes", "off")
     assert "kibble" in sent_with("When does the puppy at work get its food?")
 
     assert world.git(world.project, "status", "--porcelain", "--ignored") == ""

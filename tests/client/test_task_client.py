@@ -46,7 +46,7 @@ def test_the_task_survives_compact_and_resume_and_reaches_no_other_session(clien
         first = session.id
         session.say("/clear")
         sent = session.say("Go on", tool(f"{TOOL}task_state"), tool("Bash", command="sb task"))
-        assert GOAL not in sent and sent.count("No working state yet") == 2
+        assert not notes(sent) and sent.count("No working state yet") == 2
     with client.session("--resume", first) as resumed:
         assert GOAL in notes(resumed.say("Back again"))
     assert not session.hook_errors and not resumed.hook_errors and client.world.errors() == ""
