@@ -45,7 +45,7 @@ def test_the_task_survives_compact_and_resume_and_reaches_no_other_session(clien
         assert "Blocked: No API key" in given
         first = session.id
         session.say("/clear")
-        sent = session.say("Go on", tool(f"{TOOL}task_state"), tool("Bash", command="sb task"))
+        sent = session.say("hi", tool(f"{TOOL}task_state"), tool("Bash", command="sb task"))
         assert not notes(sent) and sent.count("No working state yet") == 2
     with client.session("--resume", first) as resumed:
         assert GOAL in notes(resumed.say("Back again"))
