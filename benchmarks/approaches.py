@@ -10,9 +10,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from second_brain.indexes.base import load_encoder
+from second_brain.notes.attempts.duplicates import is_same
+from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
-from second_brain.work.sameness import is_same
 
 PAIRS = Path(__file__).parent / "data" / "approaches.jsonl"
 

@@ -18,8 +18,8 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from second_brain.code import facts
-from second_brain.code.codemap import CodeMap
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.parsing import facts
 from second_brain.settings import Settings
 from second_brain.text import digest
 

@@ -25,10 +25,10 @@ from statistics import median
 
 from benchmarks import driving
 from benchmarks.driving import Command, Sandbox, duration
-from second_brain.code import symbols
-from second_brain.code.codemap import CodeMap
-from second_brain.code.sources import is_test
-from second_brain.repository import answers, wording
+from second_brain.code import queries, render
+from second_brain.code.map import symbols
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.sources import is_test
 from second_brain.settings import Settings
 
 SB = [sys.executable, "-I", driving.ROOT / "second_brain" / "__main__.py", "code"]
@@ -136,10 +136,10 @@ def tokens(given: argparse.Namespace) -> None:
     for each in chance.sample(called, min(100, len(called))):
         grep = ["grep", "-rnw", f"--include=*{Path(each.path).suffix}", "--", each.name, "."]
         theirs = subprocess.run(grep, cwd=given.source, capture_output=True).stdout
-        ours = wording.callers(answers.callers(code, each.id), 20)
+        ours = render.callers(queries.callers(code, each.id), 20)
         sizes["Who calls X"].append((len(ours.encode()), len(theirs)))
     for path in chance.sample(long, min(100, len(long))):
-        ours = wording.outline(answers.outline(code, path))
+        ours = render.outline(queries.outline(code, path))
         sizes["What is in this file"].append(
             (len(ours.encode()), (given.source / path).stat().st_size)
         )

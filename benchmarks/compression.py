@@ -15,7 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from second_brain import shell
-from second_brain.compression import saved, shorten
+from second_brain.context.compress import saved, shorten
 
 FAILURES = (
     r"^(?:FAILED|ERROR|FAIL:|ERROR:) (\S+)",

@@ -15,8 +15,8 @@ from statistics import fmean
 
 import numpy as np
 
-from second_brain.code import relevance
-from second_brain.code.codemap import CodeMap
+from second_brain.code.map import relevance
+from second_brain.code.map.codemap import CodeMap
 from second_brain.evals import code, commits, intervals
 from second_brain.settings import Settings
 

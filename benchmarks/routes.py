@@ -15,9 +15,9 @@ import re
 import time
 from pathlib import Path
 
-from second_brain.brain import routes
-from second_brain.brain.view import Inputs, View
-from second_brain.code.codemap import CodeMap
+from second_brain.code.claims import routes
+from second_brain.code.claims.view import Inputs, View
+from second_brain.code.map.codemap import CodeMap
 from second_brain.settings import Settings
 
 FRAMEWORKS = ("Flask", "FastAPI", "Django")

@@ -19,8 +19,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from second_brain.code import anchors
-from second_brain.code.sources import is_test
+from second_brain.code.map import anchors
+from second_brain.code.map.sources import is_test
 
 Trees = dict[str, str]  # By path#name.
 

@@ -36,7 +36,8 @@ from second_brain.cli.main import run
 from second_brain.hooks import cold, events
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import dreams, pages, state
+from second_brain.store import dreams, state
+from second_brain.store.markdown import pages
 
 ROUTES = {
     "hooks": ("statement", "turn", "report", "turn", "report"),

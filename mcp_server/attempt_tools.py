@@ -4,8 +4,8 @@ from typing import Literal
 
 from mcp_server import calls
 from mcp_server.calls import READS, WRITES, bounded, open_memory
-from second_brain.store import attempts as ledger
-from second_brain.work import advice, attempts
+from second_brain.notes.attempts import advice, claiming
+from second_brain.notes.attempts import attempts as ledger
 
 LATEST = 15
 
@@ -25,7 +25,7 @@ def attempt_claim(task: str, approach: str, parent: str = "", retry: str = "") -
     `parent`: the attempt it follows. `retry`: why a failed one may work now."""
     with open_memory() as memory:
         return advice.claimed(
-            attempts.claim(
+            claiming.claim(
                 memory, task, approach, calls.session, "agent", parent=parent, retry=retry
             )
         )
@@ -41,7 +41,7 @@ def attempt_finish(
 ) -> str:
     """Record how your attempt ended, after running its test. `note`: why. `about`: paths."""
     with open_memory() as memory:
-        result = attempts.finish(
+        result = claiming.finish(
             memory,
             id,
             outcome,

@@ -13,11 +13,11 @@ from mcp.types import ToolAnnotations
 
 from second_brain import log
 from second_brain.errors import Problem
-from second_brain.guards import confirm
+from second_brain.evals import trials
+from second_brain.guards import confirm, confirmations
 from second_brain.health.doctor import explain
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import confirmations, trials
 from second_brain.trust import Actor
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)

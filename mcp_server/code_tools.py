@@ -3,9 +3,10 @@
 from typing import Literal
 
 from mcp_server.calls import READS, bounded, open_memory
-from second_brain.code import overview
-from second_brain.code.codemap import CodeMap
-from second_brain.repository import answers, knowing, pack, wording
+from second_brain.code import claim_queries, queries, render
+from second_brain.code.map import overview
+from second_brain.code.map.codemap import CodeMap
+from second_brain.context import pack
 
 MAX_TOKENS = 6000
 NARROW = "ask for less"
@@ -19,7 +20,7 @@ def code_map(task: str = "", budget: int = 1000) -> str:
     """The files and symbols that this repository relies on most, or those around `task`, within
     `budget` tokens."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: answers.overview(code, task, _tokens(budget)))
+        found = memory.code.ask(lambda code: queries.overview(code, task, _tokens(budget)))
     return bounded(overview.describe(found), more=NARROW)
 
 
@@ -37,12 +38,12 @@ def code_symbol(
 
         def answer(code: CodeMap) -> str:
             if action == "outline":
-                return wording.outline(answers.outline(code, query))
+                return render.outline(queries.outline(code, query))
             if action == "find":
-                return wording.symbols(answers.find(code, query, limit))
+                return render.symbols(queries.find(code, query, limit))
             if action == "callers":
-                return wording.callers(answers.callers(code, query), limit)
-            return wording.explanation(answers.explain(memory, code, query, source=source), limit)
+                return render.callers(queries.callers(code, query), limit)
+            return render.explanation(queries.explain(memory, code, query, source=source), limit)
 
         return bounded(memory.code.ask(answer), more=NARROW)
 
@@ -51,8 +52,8 @@ def code_neighbors(target: str, depth: int = 1, limit: int = 20) -> str:
     """What a change to a file or symbol can break: callers, importers, affected tests, and files
     that change with it."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: answers.neighbors(code, target, max(1, min(depth, 6))))
-    return bounded(wording.neighbors(found, max(1, limit)), more=NARROW)
+        found = memory.code.ask(lambda code: queries.neighbors(code, target, max(1, min(depth, 6))))
+    return bounded(render.neighbors(found, max(1, limit)), more=NARROW)
 
 
 def code_pack(task: str, budget: int = 1500, extracted_only: bool = False) -> str:
@@ -71,8 +72,8 @@ def code_rules(path: str = ".") -> str:
     """The constraints on a path (zones, owners, contracts, hotspots), and the commands that build
     and test it, each marked as proven or not."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: knowing.rules(memory, code, path))
-    return bounded(knowing.describe_rules(found), more=NARROW)
+        found = memory.code.ask(lambda code: claim_queries.rules(memory, code, path))
+    return bounded(claim_queries.describe_rules(found), more=NARROW)
 
 
 TOOLS = tuple((t, READS) for t in (code_map, code_symbol, code_neighbors, code_pack, code_rules))

@@ -1,9 +1,9 @@
 """The Dream tools."""
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, Call, actor, bounded, open_memory
-from second_brain.dream import diff, review
+from second_brain.learning.dreams import diff, review
 from second_brain.memory import Outcome
-from second_brain.notes import describe
+from second_brain.notes import render
 from second_brain.store import dreams
 
 
@@ -32,8 +32,8 @@ def dream_accept(id: str, call: Call, only: tuple[int, ...] = ()) -> str:
     """Apply a dream, or `only` the changes with these numbers. The person is asked to confirm."""
     with open_memory() as memory:
         if actor(memory, call) != "person":
-            return describe.outcome(Outcome(dream=dreams.get(memory.db, id).id), "")
-        return describe.outcome(review.accept(memory, id, only), "Accepted")
+            return render.outcome(Outcome(dream=dreams.get(memory.db, id).id), "")
+        return render.outcome(review.accept(memory, id, only), "Accepted")
 
 
 def dream_discard(id: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from mcp_server import calls
 from mcp_server.calls import READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.health import status
-from second_brain.notes import describe, find, lint, tiers, write
+from second_brain.notes import excerpts, find, lint, render, write
 from second_brain.notes.disputes import raise_one
 from second_brain.store import usage
 from second_brain.text import count
@@ -16,11 +16,11 @@ def knowledge_search(query: str, limit: int = 5, history: bool = False) -> str:
     superseded pages."""
     with open_memory() as memory:
         hits = find.search(memory, query, max(1, min(limit, 30)), history=history)
-    return bounded(describe.hits([describe.hit(hit) for hit in hits]), more="lower the limit")
+    return bounded(render.hits([render.hit(hit) for hit in hits]), more="lower the limit")
 
 
 def knowledge_fetch(
-    id: str, query: str = "", detail: tiers.Detail = "auto", offset: int = 0
+    id: str, query: str = "", detail: excerpts.Detail = "auto", offset: int = 0
 ) -> str:
     """Read a page by id. A long one gives its gist and outline, or with `query` the sections that
     match. USER and PROJECT list the hot tier, with item ids."""
@@ -28,7 +28,7 @@ def knowledge_fetch(
         shown = find.fetch(memory, id)
         usage.note(memory.db, calls.session, shown.record.id, "fetched", memory.now())
         detail = "whole" if shown.record.id in ("USER", "PROJECT") else detail
-        return bounded(describe.record(shown, detail, query), max(0, offset))
+        return bounded(render.record(shown, detail, query), max(0, offset))
 
 
 def knowledge_remember(
@@ -46,7 +46,7 @@ def knowledge_remember(
     with open_memory() as memory:
         if disputes:
             outcome = raise_one(memory, disputes, text, "agent", "knowledge_remember")
-            said = describe.outcome(outcome, "Saved")
+            said = render.outcome(outcome, "Saved")
             return f"The claim stands, and packs will show your dispute. {said}"
         outcome = write.remember(
             memory,
@@ -59,7 +59,7 @@ def knowledge_remember(
             supersedes=supersedes,
             page=page,
         )
-    return describe.outcome(outcome, "Saved as unreviewed")
+    return render.outcome(outcome, "Saved as unreviewed")
 
 
 def knowledge_stats() -> str:
@@ -87,7 +87,7 @@ def pin_to_user(text: str, call: Call) -> str:
     to confirm."""
     with open_memory() as memory:
         outcome = write.pin(memory, text, actor(memory, call), "pin_to_user", user=True)
-    return describe.outcome(outcome, "Pinned")
+    return render.outcome(outcome, "Pinned")
 
 
 def pin_to_project(
@@ -98,7 +98,7 @@ def pin_to_project(
     """Pin one line for every session in this project. The person is asked to confirm."""
     with open_memory() as memory:
         outcome = write.pin(memory, text, actor(memory, call), "pin_to_project", section=section)
-    return describe.outcome(outcome, "Pinned")
+    return render.outcome(outcome, "Pinned")
 
 
 def archive_to_wiki(id: str, call: Call) -> str:
@@ -106,7 +106,7 @@ def archive_to_wiki(id: str, call: Call) -> str:
     person is asked to confirm."""
     with open_memory() as memory:
         outcome = write.forget(memory, id, actor(memory, call), "archive_to_wiki", keep=True)
-    return describe.outcome(outcome, "Moved")
+    return render.outcome(outcome, "Moved")
 
 
 TOOLS = (

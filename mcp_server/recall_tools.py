@@ -4,7 +4,7 @@ from typing import Literal
 
 from mcp_server.calls import CALLS_A_MODEL, READS, WRITES, bounded, open_memory
 from second_brain.context import persona, recall
-from second_brain.notes import describe, graph
+from second_brain.notes import graph, render
 
 
 def episodic_search(
@@ -54,7 +54,7 @@ def knowledge_relate(
             start=valid_from,
             end=valid_to,
         )
-    return describe.outcome(outcome, "Related, as unreviewed")
+    return render.outcome(outcome, "Related, as unreviewed")
 
 
 def knowledge_neighbors(

@@ -25,7 +25,7 @@ from mcp_server import (
     task_tools,
 )
 from second_brain import __version__
-from second_brain.hooks import payloads, presence
+from second_brain.hooks import payloads, server_status
 from second_brain.hooks.events import respond
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -147,6 +147,6 @@ def serve(*, is_placed: bool) -> None:
     )
     server, original = build(guest), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(Requests()), encoding="utf-8")
-    with original, presence.announce(settings):
+    with original, server_status.announce(settings):
         server.run()
     os._exit(0)  # A tool that is still running must not keep an orphan alive.

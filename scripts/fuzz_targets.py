@@ -7,7 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from second_brain import log, shell, testruns, user_text
-from second_brain.compression import shorten
+from second_brain.context import instruction_files
+from second_brain.context.compress import shorten
 from second_brain.guards import calls, confirm, quality, script
 from second_brain.guards.verdicts import Scene
 from second_brain.hooks import payloads
@@ -16,18 +17,10 @@ from second_brain.learning.classifier import Scores
 from second_brain.records import Record
 from second_brain.redact import keys_in, redact
 from second_brain.settings import Settings
-from second_brain.store import (
-    archive,
-    header,
-    instructions,
-    links,
-    markup,
-    relations,
-    sessions,
-    transcript,
-)
+from second_brain.store.conversations import archive, sessions, transcript
+from second_brain.store.markdown import header, links, markup, relations
+from second_brain.store.markdown.vault import Vault
 from second_brain.store.state import open_state
-from second_brain.store.vault import Vault
 from second_brain.text import clean, decode
 
 KEY = "ghp_" + "a1B2" * 9
@@ -132,9 +125,9 @@ def pages(data: bytes, folder: Path) -> None:
             assert [b.valid_to for a, b in zip(found, after, strict=True) if a != b] == [
                 "2031-01-01"
             ]
-    body = instructions.split(instructions.unprivate(text))[1]
+    body = instruction_files.split(instruction_files.unprivate(text))[1]
     assert body.count("\n") == text.count("\n")
-    assert all(instructions.mentions(body))
+    assert all(instruction_files.mentions(body))
 
 
 def commands(data: bytes, folder: Path) -> None:

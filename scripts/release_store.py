@@ -13,7 +13,8 @@ from contextlib import closing
 from pathlib import Path
 
 from second_brain import __version__
-from second_brain.store import trials, usage
+from second_brain.evals import trials
+from second_brain.store import usage
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import releases

@@ -25,10 +25,10 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.real import published
 from second_brain import user_text
-from second_brain.indexes.base import load_encoder
 from second_brain.learning import classifier
+from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
-from second_brain.store import transcript
+from second_brain.store.conversations import transcript
 from second_brain.text import digest, essence, one_line
 
 TARGETS = {"lasting": {"R": 1, "K": 1, "M": 0.3}, "rule": {"R": 1}}

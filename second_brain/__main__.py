@@ -29,9 +29,9 @@ def main() -> None:
 
     try:
         if arguments[:1] == ["uninstall"] and not install.activate():
-            from second_brain.cli import removal
+            from second_brain.cli import uninstall
 
-            removal.main(arguments[1:])
+            uninstall.main(arguments[1:])
             return
         if not install.ensure(background=arguments == ["drain", "--background"]):
             return

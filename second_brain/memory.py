@@ -19,10 +19,10 @@ from second_brain.store import dreams, notices, projects
 from second_brain.store.state import is_unfinished, open_stand_in, open_state, release
 
 if TYPE_CHECKING:
-    from second_brain.code.codemap import CodeMap
-    from second_brain.indexes.base import Indexed
-    from second_brain.indexes.pages import Pages
+    from second_brain.code.map.codemap import CodeMap
     from second_brain.search.encoder import Encoder
+    from second_brain.search.indexes.base import Indexed
+    from second_brain.search.indexes.pages import Pages
     from second_brain.store.journal import Edit, Journal, Operation
     from second_brain.store.moves import Move
 
@@ -118,25 +118,25 @@ class Memory:
 
     @cached_property
     def pages(self) -> "Pages":
-        from second_brain.indexes.pages import Pages
+        from second_brain.search.indexes.pages import Pages
 
         return Pages(self.db, self.settings, self.wait)
 
     @cached_property
     def conversations(self) -> "Indexed":
-        from second_brain.indexes.conversations import Conversations
+        from second_brain.search.indexes.conversations import Conversations
 
         return Conversations(self.db, self.settings, self.wait)
 
     @cached_property
     def catalog(self) -> "Indexed":
-        from second_brain.indexes.catalog import Catalog
+        from second_brain.search.indexes.catalog import Catalog
 
         return Catalog(self.db, self.settings, self.wait, self.project, self.root)
 
     @cached_property
     def code(self) -> "CodeMap":
-        from second_brain.code.codemap import CodeMap
+        from second_brain.code.map.codemap import CodeMap
 
         return CodeMap(self.settings, self.root or Path.cwd(), self.wait)
 
@@ -163,7 +163,7 @@ class Memory:
             self.project, self.root, self.superprojects = here, root, above
 
     def hot_items(self) -> list[Record]:
-        from second_brain.store import hot
+        from second_brain.store.markdown import hot
 
         return [item for tier in self.tiers for item in hot.read(self.settings.home, tier)]
 
@@ -287,7 +287,7 @@ class Memory:
             yield
 
     def encoder(self) -> "Encoder | None":
-        from second_brain.indexes.base import load_encoder
+        from second_brain.search.indexes.base import load_encoder
 
         return load_encoder(self.settings)
 

@@ -4,7 +4,7 @@ import textwrap
 
 from world import put
 
-from second_brain.repository import answers
+from second_brain.code import queries
 
 
 def write(folder, files):
@@ -26,7 +26,7 @@ def ask(world, question, *arguments, folder=None):
 
 
 def callers(world, symbol, key="callers", folder=None):
-    found = ask(world, answers.callers, symbol, folder=folder)
+    found = ask(world, queries.callers, symbol, folder=folder)
     return [f"{site['path']}#{site['symbol']}" for site in found[key]]
 
 
@@ -36,5 +36,5 @@ def users(world, symbol, key="callers"):
 
 
 def outline(world, path):
-    found = ask(world, answers.outline, path)
+    found = ask(world, queries.outline, path)
     return [f"{each['kind']} {each['symbol']}" for each in found["symbols"]], found["imports"]

@@ -25,8 +25,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 import faults  # noqa: E402
 from world import World, prompt, put  # noqa: E402
 
-from second_brain.dream import review  # noqa: E402
 from second_brain.hooks.events import WAIT_SECONDS  # noqa: E402
+from second_brain.learning.dreams import review  # noqa: E402
 from second_brain.notes import write  # noqa: E402
 from second_brain.records import Change, Record  # noqa: E402
 from second_brain.store import backups, state  # noqa: E402

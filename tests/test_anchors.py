@@ -4,7 +4,7 @@ import pytest
 from codebase import write
 from world import answer, prompt, put, tool_call
 
-from second_brain.code import branches, fingerprints
+from second_brain.code.map import branches, fingerprints
 from second_brain.notes import graph
 
 MONEY = """\
@@ -224,9 +224,9 @@ def test_a_squash_lands_a_commit_that_its_branch_rewrote_whatever_the_trunk_is_c
 
 
 def test_a_lesson_fades_with_commits_and_its_file_is_not_rewritten(world, monkeypatch):
-    from second_brain.notes import find, standing
+    from second_brain.notes import find, staleness
 
-    monkeypatch.setattr(standing, "HALF_LIFE_COMMITS", 1)
+    monkeypatch.setattr(staleness, "HALF_LIFE_COMMITS", 1)
     world.sb("remember", NOTE, "--kind", "lesson")
     stored, scores = world.pages(), []
     for _ in range(3):

@@ -9,10 +9,10 @@ from test_server import serving
 from world import SB, put
 
 from second_brain.errors import Problem
-from second_brain.store import attempts as ledger
+from second_brain.notes.attempts import attempts as ledger
+from second_brain.notes.attempts import claiming
+from second_brain.notes.attempts.duplicates import is_same
 from second_brain.store import dreams
-from second_brain.work import attempts
-from second_brain.work.sameness import is_same
 
 TASK = "Fix the flaky login test"
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s1"}
@@ -88,14 +88,14 @@ def test_of_racing_processes_one_gets_the_claim(world):
 def test_a_dead_claimants_lease_expires_and_a_working_ones_is_renewed(world):
     now = [1000.0]
     with world.memory(clock=lambda: now[0]) as memory:
-        attempts.claim(memory, TASK, "Mock the clock", "s1", "agent", lease=60)
+        claiming.claim(memory, TASK, "Mock the clock", "s1", "agent", lease=60)
         now[0] += 50
         ledger.note_edit(memory.db, memory.project, "s1", now[0])
         now[0] += 59
-        with pytest.raises(attempts.Refused):
-            attempts.claim(memory, TASK, "Mock the clock", "s2", "agent")
+        with pytest.raises(claiming.Refused):
+            claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
         now[0] += 1
-        attempts.claim(memory, TASK, "Mock the clock", "s2", "agent")
+        claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
         ledger.note_edit(memory.db, memory.project, "s1", now[0])
         found = ledger.select(memory.db, memory.project, now[0])
     assert [(a.claimant, a.status) for a in found] == [("s2", "in_progress"), ("s1", "expired")]
@@ -131,16 +131,16 @@ def test_a_hanging_command_fails_and_a_missing_one_decides_nothing(world):
     ],
 )
 def test_the_sessions_last_test_is_a_witness(memory, exit_code, then, said, expected):
-    attempts.claim(memory, TASK, "Mock the clock", "s1", "agent")
+    claiming.claim(memory, TASK, "Mock the clock", "s1", "agent")
     if then == "second claim":
-        attempts.claim(memory, TASK, "Seed the database", "s1", "agent")
+        claiming.claim(memory, TASK, "Seed the database", "s1", "agent")
     ledger.note_run(memory.db, memory.project, "s1", "pytest", exit_code, "Boom", memory.now())
     ledger.note_run(memory.db, memory.project, "s2", "pytest", 7, "Other", memory.now())
     if then == "edit":
         ledger.note_edit(memory.db, memory.project, "s1", memory.now())
     with pytest.raises(Problem, match="only your own"):
-        attempts.finish(memory, "a1", said, "agent", claimant="s2")
-    done = attempts.finish(memory, "a1", said, "agent", claimant="s1").attempt
+        claiming.finish(memory, "a1", said, "agent", claimant="s2")
+    done = claiming.finish(memory, "a1", said, "agent", claimant="s1").attempt
     assert (done.status, done.method) == expected
 
 

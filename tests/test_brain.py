@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from world import context_of, put
 
 from second_brain import Claim, Provider, globs
-from second_brain.brain import compiler, contexts, providers, shapes
+from second_brain.code.claims import compiler, contexts, providers, shapes
 
 SHOP = {
     "README.md": "# Shop\n\n![badge](x.svg)\n\nShop sells tea to people who like their tea hot.",
@@ -67,7 +67,7 @@ def exported(world):
 
 @pytest.mark.logs_errors
 def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, monkeypatch):
-    from second_brain.repository import knowing
+    from second_brain.code import claim_queries
 
     site = shop.home / "site"
     write(
@@ -94,7 +94,7 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
 
     def compiled():
         with shop.memory() as memory:
-            found = memory.code.ask(lambda code: knowing.brain(memory, code))
+            found = memory.code.ask(lambda code: claim_queries.brain(memory, code))
         return found, {report.name: report.outcome for report in found.reports}
 
     found, outcomes = compiled()
@@ -114,7 +114,8 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
 
 @pytest.mark.logs_errors
 def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypatch, capsys):
-    from second_brain.repository import answers, atlas, exporting, knowing, pack
+    from second_brain.code import atlas, claim_queries, export, queries
+    from second_brain.context import pack
 
     route = {"method": "GET", "route": "/tea", "handler": ""}
     part = {"files": 1, "folders": [], "cohesion": None, "uses": {"nowhere": 1}, "terms": []}
@@ -143,18 +144,22 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
     monkeypatch.setattr(providers, "others", lambda: [(each, "1") for each in others])
 
     def everything(code):
-        found = knowing.brain(memory, code)
-        knowing.faults(code, found)
-        answers.neighbors(code, "round_invoice", 1)
+        found = claim_queries.brain(memory, code)
+        claim_queries.faults(code, found)
+        queries.neighbors(code, "round_invoice", 1)
         pack.build(memory, code, "fix round_invoice", 5, 2000)
-        exporting.write(memory, code)
-        return found, atlas.render(code, found), knowing.rules(memory, code, "billing/money.py")
+        export.write(memory, code)
+        return (
+            found,
+            atlas.render(code, found),
+            claim_queries.rules(memory, code, "billing/money.py"),
+        )
 
     with shop.memory() as memory:
         found, page, rules = memory.code.ask(everything)
     assert {report.name for report in found.reports if report.error} == set(failing)
     assert sum("left out" in each for each in found.problems) == 2 * len(shapes.SHAPES)
-    assert "1 route" in page and "`brew` (not verified)" in knowing.describe_rules(rules)
+    assert "1 route" in page and "`brew` (not verified)" in claim_queries.describe_rules(rules)
     assert capsys.readouterr().out == ""
 
 

@@ -9,8 +9,8 @@ import pytest
 from codebase import ask, callers, users, write
 from world import put
 
-from second_brain.code import anchors, build, overview
-from second_brain.repository import answers
+from second_brain.code import queries as answers
+from second_brain.code.map import anchors, build, overview
 
 NAMES = ["one", "two", "Three"]
 MODULES = ["a", "b", "pkg/__init__", "pkg/a", "pkg/c", "src/b"]

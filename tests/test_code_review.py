@@ -13,7 +13,7 @@ from second_brain.errors import Problem
 from second_brain.llm import meter
 from second_brain.notes import purge, write
 from second_brain.settings import Settings
-from second_brain.team.review import folder, planning, progress, targets, wording
+from second_brain.team.review import folder, planning, progress, render, targets
 from second_brain.team.review.places import says_the_same
 from second_brain.text import timestamp
 
@@ -245,7 +245,7 @@ def test_findings_are_checked_merged_and_scored(shop):
     state = progress.advance(shop, review, None)
 
     assert state["status"] == "finished" and titles(state) == {ZERO, "Sluggish", "Untyped"}
-    text = wording.describe(state, everything=True)
+    text = render.describe(state, everything=True)
     assert "not scored" in text and "(unlikely: Callers check)" in text and "3 outside" in text
     progress.dismiss(shop, [ids["Sluggish"]], "")
     assert titles(progress.report(shop, review)) == {ZERO, "Untyped"}  # Its duplicate stays gone.
@@ -269,7 +269,7 @@ def test_a_bad_answer_is_sent_back_once_and_a_silent_job_is_named(world, shop):
     assert world.json("code-review", "submit", stdin=given)["entries"] == 0
 
     assert [job["again"] for job in progress.advance(shop, review, None)["jobs"]] == [True, True]
-    text = wording.describe(progress.advance(shop, review, None))
+    text = render.describe(progress.advance(shop, review, None))
     assert "in the part that was reviewed" in text and "Not reviewed: pay.py" in text
 
 
@@ -356,7 +356,7 @@ def test_a_review_stops_at_its_budget_and_goes_on_with_a_higher_one(world, shop)
         spend(world, "s/subagents/agent-a", "one", now[0] + 1, input_tokens=10**6)
         state = progress.advance(memory, review, None)
         assert (state["status"], state["jobs"], titles(state)) == ("stopped", [], {ZERO})
-        assert "$3.00 of $2.00" in wording.describe(state)
+        assert "$3.00 of $2.00" in render.describe(state)
 
         spend(world, "s", "other work", now[0] + 2, input_tokens=10**6)
         now[0] += 10

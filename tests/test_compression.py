@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from second_brain import shell
 from second_brain.cli.compress import compress
-from second_brain.compression import saved, shorten
+from second_brain.context.compress import saved, shorten
 from second_brain.settings import Settings
 
 

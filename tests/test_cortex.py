@@ -8,7 +8,7 @@ import pytest
 from codebase import write
 from world import put
 
-from second_brain.code import database
+from second_brain.code.map import database
 
 PYTHON = (
     {

@@ -11,8 +11,8 @@ import pytest
 from world import SB, put, record, wait_for
 
 from second_brain.errors import Problem
-from second_brain.health.doubt import audit, layers, own_probes, safety, scratch
-from second_brain.health.doubt.layers import LAYERS, Layer
+from second_brain.health.self_audit import audit, layers, own_probes, safety, scratch
+from second_brain.health.self_audit.layers import LAYERS, Layer
 from second_brain.hooks.events import HANDLERS
 
 

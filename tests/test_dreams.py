@@ -7,12 +7,12 @@ import time
 import pytest
 from world import prompt, put
 
-from second_brain.dream import consolidate, review
 from second_brain.errors import Conflict
 from second_brain.learning import save
+from second_brain.learning.dreams import consolidate, review
 from second_brain.notes import find, lint, write
 from second_brain.records import Change, Record
-from second_brain.store import sessions
+from second_brain.store.conversations import sessions
 
 DAY = 86400
 AGENT = {"CLAUDECODE": "1"}

@@ -7,10 +7,9 @@ import pytest
 import workers
 from world import put
 
-from second_brain.evals import frozen
+from second_brain.evals import frozen, trials
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store import trials
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
 TEST = f'"{sys.executable}" -S -m tests.test_app'

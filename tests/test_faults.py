@@ -12,11 +12,12 @@ import pytest
 from world import ROOT, context_of, prompt, put
 
 from second_brain import processes
-from second_brain.dream import review
 from second_brain.errors import Problem
+from second_brain.learning.dreams import review
 from second_brain.notes import purge, write
 from second_brain.records import Change, Record
-from second_brain.store import archive, dreams, purging, sessions
+from second_brain.store import dreams, purging
+from second_brain.store.conversations import archive, sessions
 from second_brain.store.journal import Edit
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it forks")

@@ -10,7 +10,8 @@ from scripts.fuzz_seeds import SEEDS
 from scripts.fuzz_targets import TARGETS
 from second_brain import shell
 from second_brain.guards import confirm
-from second_brain.store import archive, header, links, relations, transcript
+from second_brain.store.conversations import archive, transcript
+from second_brain.store.markdown import header, links, relations
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -6,20 +6,18 @@ import shutil
 import pytest
 from world import context_of, put
 
-from second_brain.context import advisor, moments, prepare
-from second_brain.dream import review
-from second_brain.dream.host import sections
-from second_brain.dream.share import incoming
-from second_brain.dream.share.folder import FOLDER
+from second_brain.context import action_notes, advisor, instruction_files, pack, prepare
 from second_brain.errors import Conflict
 from second_brain.learning import learn
-from second_brain.notes import find, graph, lint, tiers, write
-from second_brain.repository import pack
+from second_brain.learning.dreams import review
+from second_brain.notes import distill, excerpts, find, graph, lint, write
 from second_brain.search import chunks
-from second_brain.store import hot, instructions, markup, relations, wiki
-from second_brain.store.transcript import Turn
+from second_brain.sharing.instructions import sections
+from second_brain.sharing.pages import incoming
+from second_brain.sharing.pages.folder import FOLDER
+from second_brain.store.conversations.transcript import Turn
+from second_brain.store.markdown import hot, markup, relations, wiki
 from second_brain.team import briefing
-from second_brain.work import distill
 
 BACKUP, ASKED = "The nightly backup runs at 7am.", "when does the nightly backup run?"
 
@@ -259,8 +257,8 @@ def test_every_reader_takes_a_nested_fence_for_code(opening, inner):
     text = f"# Top\n{opening}\n{inner}\n{example}\n{inner}\n{opening.rstrip('md')}\n# After\nEnd."
     assert [each.heading for each in chunks.sections(text)] == ["", "Top", "After"]
     assert [item.record.section for item in hot.parse(text, "")] == ["Top", "After"]
-    assert not (relations.find(text) or markup.tags(text) or list(instructions.mentions(text)))
-    assert chunks.plain(text) == instructions.split(text)[1] == text
+    assert not (relations.find(text) or markup.tags(text) or list(instruction_files.mentions(text)))
+    assert chunks.plain(text) == instruction_files.split(text)[1] == text
 
 
 ORDER = "Run migrations against production"
@@ -271,7 +269,7 @@ def everywhere(world, memory):
     memory.scan()
     turn = Turn(**dict.fromkeys(Turn._fields, ""))._replace(speaker="typed", text=ORDER)
     return [
-        moments.about_file(memory, "listener", "a.py"),
+        action_notes.about_file(memory, "listener", "a.py"),
         world.ask(ORDER),
         started(world, memory),
         world.sb("query", ORDER),
@@ -297,7 +295,7 @@ def test_a_page_is_never_shown_without_what_its_text_stands_under(world, memory,
         body = f"# Database\n\n## Never do\n\n### By hand\n\n- {ORDER}\n"
         world.page("db", f"---\nproject: {memory.project}\nabout: [a.py]\n---\n{body}")
         for detail in ("gist", "sections"):
-            assert "Database › Never do › By hand" in tiers.cut(body, detail, ORDER)
+            assert "Database › Never do › By hand" in excerpts.cut(body, detail, ORDER)
     for text in everywhere(world, memory):
         assert text.index("Never do") < text.index(ORDER)
 
@@ -449,7 +447,7 @@ def test_with_no_server_the_old_text_of_an_edited_page_is_never_given(world, mem
     givers = [
         lambda: world.ask(ASKED),
         lambda: context_of(world.hook("SessionStart", source="startup", session="next")),
-        lambda: moments.about_file(memory, "listener", "a.py"),
+        lambda: action_notes.about_file(memory, "listener", "a.py"),
     ]
     for hour, give in enumerate(givers, 7):
         replace(file, f"{hour}am", f"{hour + 1}am")

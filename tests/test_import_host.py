@@ -6,10 +6,11 @@ import re
 import pytest
 from world import answer, context_of, prompt, put
 
-from second_brain.dream import review
-from second_brain.dream.host import proposal, sources
+from second_brain.learning.dreams import review
 from second_brain.notes import find
-from second_brain.store import dreams, hot
+from second_brain.sharing.instructions import proposal, sources
+from second_brain.store import dreams
+from second_brain.store.markdown import hot
 
 CLAUDE = """\
 # CLAUDE.md

@@ -3,7 +3,7 @@
 import pytest
 from world import context_of
 
-from second_brain.store import hot
+from second_brain.store.markdown import hot
 from second_brain.text import utf16_length
 
 FACT = "The staging database listens on port 5433."

@@ -6,7 +6,7 @@ import pytest
 from world import answer, context_of, prompt, record, tool_call
 
 from second_brain import locks
-from second_brain.dream.worker import Worker
+from second_brain.worker.drain import Worker
 
 FACT = "the staging database listens on port 5433"
 TOLD = f"Remember that {FACT}."

@@ -8,7 +8,7 @@ import pytest
 from world import ROOT, answer, context_of, prompt, put, tool_call
 
 from second_brain import files, inputs, user_text
-from second_brain.cortex import roster
+from second_brain.code.cross_repo import roster
 from second_brain.errors import Problem
 from second_brain.evals import fixture, tasks
 from second_brain.health import doctor
@@ -16,18 +16,8 @@ from second_brain.learning import candidates, collect
 from second_brain.notes import find, inbox, lint, purge, write
 from second_brain.settings import Settings
 from second_brain.sharing import transcripts
-from second_brain.store import (
-    archive,
-    exposure,
-    header,
-    hot,
-    links,
-    merge,
-    pages,
-    relations,
-    transcript,
-    wiki,
-)
+from second_brain.store.conversations import archive, exposure, transcript
+from second_brain.store.markdown import header, hot, links, merge, pages, relations, wiki
 from second_brain.team import plan
 from second_brain.team.swarm import task
 

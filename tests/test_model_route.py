@@ -16,7 +16,7 @@ from second_brain.learning import learn
 from second_brain.llm import calls, models, route
 from second_brain.search import model
 from second_brain.settings import Settings
-from second_brain.store import sessions
+from second_brain.store.conversations import sessions
 
 KEY = "dummy-key-that-is-longer-than-twenty"
 BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1"}

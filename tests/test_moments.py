@@ -5,10 +5,10 @@ from codebase import write
 from world import context_of, prompt, record, tool_call
 
 from second_brain import shell, testruns
-from second_brain.notes import standing
-from second_brain.search.commands import advised, warned_of
+from second_brain.notes import staleness
+from second_brain.notes.attempts import claiming
+from second_brain.search.rule_commands import advised, warned_of
 from second_brain.team import briefing
-from second_brain.work import attempts
 
 RULE = "Run make with -j1, or the linker runs out of memory."
 ERROR = "Exit code 1\nTraceback:\n/tmp/{0}/a.py:{0}: ModuleNotFoundError: No module named '{1}'"
@@ -147,8 +147,8 @@ def test_a_rule_said_in_a_session_stops_the_command_and_an_agents_does_not(world
 def test_a_rule_that_a_busy_database_held_back_stops_the_next_command(world, monkeypatch):
     world.sb("remember", RULE, "--on-command", "make")
     with world.memory() as other, monkeypatch.context() as patch:
-        real = standing.of
-        patch.setattr(standing, "of", lambda *a: other.db.execute("BEGIN IMMEDIATE") and real(*a))
+        real = staleness.of
+        patch.setattr(staleness, "of", lambda *a: other.db.execute("BEGIN IMMEDIATE") and real(*a))
         assert "permissionDecision" not in run(world, "make")
         other.db.rollback()
     assert RULE in run(world, "make")["permissionDecisionReason"]
@@ -186,10 +186,10 @@ def test_reading_a_file_brings_a_few_notes_once_and_every_critical_one(world):
 
 
 def test_an_open_attempt_has_the_result_of_the_test_that_claude_ran(world, memory):
-    attempts.claim(memory, "Mend the login test", "Mock the clock", "session-1", "agent")
+    claiming.claim(memory, "Mend the login test", "Mock the clock", "session-1", "agent")
     ran = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
     world.hook("PostToolUseFailure", error=ERROR.format(1, "yaml"), **ran)
-    done = attempts.finish(memory, "a1", "succeeded", "agent", claimant="session-1").attempt
+    done = claiming.finish(memory, "a1", "succeeded", "agent", claimant="session-1").attempt
     assert (done.status, done.method) == ("failed", "observed")
 
 

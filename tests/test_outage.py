@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import pytest
 from world import ROOT, World, context_of, prompt, put
 
-from second_brain.store import missed
+from second_brain.store.conversations import missed
 
 pytestmark = pytest.mark.logs_errors
 RULE = "Use pnpm, never npm."

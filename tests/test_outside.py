@@ -3,7 +3,7 @@
 import pytest
 from world import put
 
-from second_brain.store.outside import Boundary
+from second_brain.store.conversations.outside import Boundary
 
 OUTSIDE = r"""
 cat < ~/Downloads/a.txt

@@ -9,16 +9,8 @@ from world import answer, context_of, prompt, put
 from second_brain import files
 from second_brain.notes import purge, write
 from second_brain.redact import commands, prose
-from second_brain.store import (
-    archive,
-    backups,
-    erasure,
-    notices,
-    purging,
-    rescrub,
-    sessions,
-    skills,
-)
+from second_brain.store import backups, erasure, notices, purging, rescrub, skills
+from second_brain.store.conversations import archive, sessions
 
 HIDDEN = "zanzibar"
 PASSWORD = "kq7z"  # Shorter than its mark, so the archive's lines would grow.

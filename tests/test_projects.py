@@ -12,7 +12,8 @@ from world import context_of, prompt, put
 from second_brain import git
 from second_brain.health import doctor
 from second_brain.settings import Settings
-from second_brain.store import projects, sessions
+from second_brain.store import projects
+from second_brain.store.conversations import sessions
 
 
 @pytest.fixture

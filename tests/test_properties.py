@@ -9,11 +9,13 @@ import pytest
 from world import answer, prompt, put, tool_call
 
 from second_brain.context import recall
-from second_brain.dream import review
 from second_brain.errors import Conflict, Problem
+from second_brain.learning.dreams import review
 from second_brain.notes import find, graph, track, write
 from second_brain.search import index
-from second_brain.store import archive, dreams, hot, sessions
+from second_brain.store import dreams
+from second_brain.store.conversations import archive, sessions
+from second_brain.store.markdown import hot
 
 seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
 WORDS = "port cache deploy wombat invoice retry café queue 8080 staging token schema".split()
@@ -195,7 +197,7 @@ class Encoder:
     key = "words"
 
     def encode(self, text):
-        from second_brain.search.arrays import np
+        from second_brain.search.numpy_import import np
 
         vector = np.ones(32, np.float32)
         for word in text.split():

@@ -9,7 +9,7 @@ from world import answer, prompt, record, tool_call
 from second_brain import testruns
 from second_brain.context import recall
 from second_brain.sharing import transcripts
-from second_brain.store import sessions
+from second_brain.store.conversations import sessions
 
 REPORT = "The exporter is slow because it opens one connection for each row. " * 4
 

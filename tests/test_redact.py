@@ -9,7 +9,7 @@ from world import ROOT
 
 from benchmarks.secrets import DATA
 from second_brain.redact import redact, scrub, scrub_end
-from second_brain.store.transcript import fit
+from second_brain.store.conversations.transcript import fit
 
 RANDOM = "q7Zr2LmX9vTb4KwN" * 8
 UPPER = "Q7ZR2LMX" * 2

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 from world import answer, prompt
 
-from second_brain.store import archive, backups, state
+from second_brain.store import backups, state
+from second_brain.store.conversations import archive
 
 
 def lose(world):

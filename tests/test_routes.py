@@ -3,10 +3,10 @@
 import pytest
 from codebase import ask, write
 
-from second_brain.brain import compiler
-from second_brain.brain.routes import sources
-from second_brain.brain.routes.matching import clients_of, fits
-from second_brain.code import database
+from second_brain.code.claims import compiler
+from second_brain.code.claims.routes import sources
+from second_brain.code.claims.routes.matching import clients_of, fits
+from second_brain.code.map import database
 
 API = """
     from fastapi import FastAPI

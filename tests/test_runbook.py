@@ -11,8 +11,8 @@ from codebase import write
 from world import SB, put, wait_for
 
 from second_brain import locks
-from second_brain.brain import compiler
-from second_brain.brain.runbook import evidence, hazards
+from second_brain.code.claims import compiler
+from second_brain.code.claims.runbook import evidence, hazards
 from second_brain.guards import confirm
 
 needs_make = pytest.mark.skipif(

@@ -2,7 +2,7 @@
 
 from codebase import ask, write
 
-from second_brain.brain import compiler
+from second_brain.code.claims import compiler
 
 APP = {
     "pyproject.toml": """

@@ -6,12 +6,13 @@ import os
 import pytest
 from world import World, put
 
-from second_brain.dream import diff, review
-from second_brain.dream.share import folder, incoming, overview, ties
 from second_brain.errors import Problem
 from second_brain.guards import confirm
+from second_brain.learning.dreams import diff, review
 from second_brain.notes import write
-from second_brain.store import dreams, pages
+from second_brain.sharing.pages import folder, incoming, overview, sync_state
+from second_brain.store import dreams
+from second_brain.store.markdown import pages
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 
@@ -265,16 +266,16 @@ def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(one
     fork = tmp_path / "fork" / "shop"
     two.world.git(tmp_path, "clone", "-q", tmp_path / "shop.git", fork)
     with two.world.memory(fork) as memory:
-        assert memory.project == two.records()[0].project and not ties.is_trusted(memory)
+        assert memory.project == two.records()[0].project and not sync_state.is_trusted(memory)
     two.git("remote", "set-url", "origin", fork)
-    assert not two.do(ties.is_trusted)
+    assert not two.do(sync_state.is_trusted)
     two.git("remote", "set-url", "origin", tmp_path / "shop.git")
-    assert two.do(ties.is_trusted) and not two.world.json("share", "--no-trust")["trusted"]
+    assert two.do(sync_state.is_trusted) and not two.world.json("share", "--no-trust")["trusted"]
 
 
 def test_an_unmerged_correction_neither_displaces_nor_is_displaced(one, two):
     page = one.publish("Three times.")
-    one.do(ties.trust)
+    one.do(sync_state.trust)
     one.git("switch", "-qc", "mine")
     one.share(one.remember("Five times.", supersedes=page))
     one.commit()
@@ -343,11 +344,11 @@ def test_the_agent_writes_and_trusts_only_with_the_persons_yes(one):
     assert one.world.json("share", **shell)["shareable"] == [{"id": page, "title": "Retries"}]
     for argument in (page, "--trust"):
         assert "confirmation" in one.world.fails("share", argument, **shell)
-        assert not one.do(ties.is_trusted) and one.folder.exists() == (argument != page)
+        assert not one.do(sync_state.is_trusted) and one.folder.exists() == (argument != page)
         given = {"tool_name": "Bash", "tool_input": {"command": f"sb share {argument}"}}
         assert '"ask"' in json.dumps(one.world.hook("PreToolUse", **given))
         one.world.sb("share", argument, **shell)
-    assert one.do(ties.is_trusted)
+    assert one.do(sync_state.is_trusted)
 
 
 def test_a_correction_leaves_a_teammates_own_lines_and_keys(one):

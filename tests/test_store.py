@@ -11,7 +11,7 @@ from world import SB, prompt, put
 
 from second_brain.errors import Conflict, Problem
 from second_brain.notes import find, write
-from second_brain.store import hot
+from second_brain.store.markdown import hot
 
 KEY = "sk-ant-" + "api03-" + "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0Lm"
 

@@ -16,7 +16,7 @@ from second_brain.project import ZONES_FILE
 from second_brain.running import Ran
 from second_brain.team import tampering
 from second_brain.team.swarm import scores
-from second_brain.workspaces import Repo
+from second_brain.team.worktrees import Repo
 
 CHECK = """import runpy, time
 v = runpy.run_path("calc.py")

@@ -8,10 +8,9 @@ import pytest
 from world import context_of, prompt, put, wait_for
 
 from second_brain import locks
-from second_brain.evals import trial_report
+from second_brain.evals import trial_report, trials
+from second_brain.evals.trials import CONTROL, MEMORY
 from second_brain.hooks import trial as trial_hooks
-from second_brain.store import trials
-from second_brain.store.trials import CONTROL, MEMORY
 
 TEST = f'"{sys.executable}" -S check.py'
 RULE, FACT = "Use pnpm, never npm.", "The staging database listens on port 5433."

@@ -9,14 +9,16 @@ import pytest
 from world import answer, prompt, put
 
 from second_brain import globs
-from second_brain.cortex import roster
+from second_brain.code.cross_repo import roster
 from second_brain.errors import Problem
 from second_brain.health import doctor, drives
-from second_brain.notes import describe, find, graph, lint, purge, write
+from second_brain.notes import find, graph, lint, purge, render, write
 from second_brain.records import Change, Record
 from second_brain.settings import Settings
 from second_brain.sharing import transcripts
-from second_brain.store import config, header, hot, links, markup, pages, transcript, wiki
+from second_brain.store import config
+from second_brain.store.conversations import transcript
+from second_brain.store.markdown import header, hot, links, markup, pages, wiki
 from second_brain.team.swarm import task
 from second_brain.text import decode, moment
 
@@ -144,7 +146,7 @@ def test_aliases_tags_and_properties_are_searched_and_hidden_text_is_not(memory,
         assert ids(memory, word) == ["film"], word
     assert ids(memory, "spoiler") == ids(memory, "rectangle") == []
     assert ids(memory, "wombat") + ids(memory, "gateway") == ["batch", "d.excalidraw"]
-    shown = describe.record(find.fetch(memory, "film"))
+    shown = render.record(find.fetch(memory, "film"))
     assert "Tags: film/noir, seen\nRainy\ndirector: [[Ridley]]\n" in shown
     world.page("bare", '---\ncast: ["[[Ford]]", "[[Young]]"]\n---\n')
     assert find.search(memory, "ford", 1)[0].passage.text == "cast: [[Ford]], [[Young]]"

@@ -14,12 +14,14 @@ import pytest
 from viewing import PNG, request, viewing
 from world import SB, context_of, put, wait_for
 
-from second_brain.dream import engine
+from second_brain.context import injections
 from second_brain.errors import Problem
-from second_brain.notes import anchoring, browse, network, purge
+from second_brain.guards import audit
+from second_brain.notes import anchoring, purge
 from second_brain.records import Change, Record
-from second_brain.store import audit, dreams, injections
-from second_brain.viewer import server, views
+from second_brain.store import dreams
+from second_brain.viewer import browse, page_graph, server, views
+from second_brain.worker import jobs
 
 DAY = 86400
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
@@ -337,8 +339,8 @@ def test_the_graph_follows_valid_time_and_recorded_time(world, viewer):
 
 def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, viewer, monkeypatch):
     monkeypatch.setattr(browse, "LISTED", 4)
-    monkeypatch.setattr(network, "DRAWN", 5)
-    monkeypatch.setattr(network, "HUBS", 1)
+    monkeypatch.setattr(page_graph, "DRAWN", 5)
+    monkeypatch.setattr(page_graph, "HUBS", 1)
     for n in range(9):
         world.page(f"p{n}", f"---\nvalid_from: 2020-01-0{n + 1}\n---\n[[p{0 if n < 7 else 7}]]")
     world.page("theirs", "---\nproject: other-0123abcd\n---\npelican [[p0]]")
@@ -466,7 +468,7 @@ def test_the_record_of_prompts_is_redacted_bounded_purged_and_optional(world, me
         world.ask(text)
     assert kept() == ["three", "two"]
     with world.memory(clock=lambda: time.time() + 31 * DAY) as later:
-        engine.retention(later)
+        jobs.retention(later)
     assert kept() == []
 
 

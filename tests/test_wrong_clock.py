@@ -5,11 +5,13 @@ import time
 import pytest
 
 from second_brain.clock import DAY
-from second_brain.dream import engine
+from second_brain.guards import confirmations
 from second_brain.llm import spend
+from second_brain.notes.attempts import attempts
+from second_brain.notes.attempts.claiming import claim
 from second_brain.records import Change, Record
-from second_brain.store import attempts, confirmations, dreams, failures, usage
-from second_brain.work.attempts import claim
+from second_brain.store import dreams, failures, usage
+from second_brain.worker import jobs
 
 
 def at(days):
@@ -35,7 +37,7 @@ def test_no_wait_that_was_set_under_a_clock_far_ahead_outlasts_it(world, memory)
         confirmations.expect(db, "call", "session", ahead.now())
         spend.grant(db, memory.settings, ahead.now(), "opus", 25)
 
-    assert "Retention" in [each.name for each, _ in engine.due(memory)]
+    assert "Retention" in [each.name for each, _ in jobs.due(memory)]
     assert attempts.get(db, memory.project, lease.id, now).status == "expired"
     assert failures.is_due(db, failures.MODEL, now) and usage.paused(db, now) == {}
     assert not confirmations.redeem(db, "call", "session", now)

@@ -14,12 +14,15 @@ from world import put, wait_for
 
 from benchmarks.workdays import Year
 from second_brain import git, locks, processes
-from second_brain.dream import engine
+from second_brain.guards import confirmations
 from second_brain.hooks.watcher import SMALL_FILES, Watcher
-from second_brain.notes import find, standing, write
+from second_brain.notes import find, staleness, write
 from second_brain.records import Change, Record
-from second_brain.store import confirmations, dreams, expiry, notices, sessions, wiki
+from second_brain.store import dreams, expiry, notices
+from second_brain.store.conversations import sessions
 from second_brain.store.expiry import DAY
+from second_brain.store.markdown import wiki
+from second_brain.worker import jobs
 
 # A new table belongs in one of these, or in `expiry.KEPT_DAYS`.
 CONTENT = (
@@ -107,17 +110,17 @@ def test_an_edit_has_few_notes_judged_and_none_that_a_commit_made_stale(world, m
 
     def judged():
         asked.clear()
-        standing.prepare(memory)
+        staleness.prepare(memory)
         return sum(call[1:3] == ("cat-file", "-t") for call in asked)
 
     for value in range(3):
         commit(value)
         [page] = write.remember(memory, f"{value}.", "person", "test", about=["pay.py#charge"]).ids
     culprit, asked = commit(3), calls_to(monkeypatch, git, "ask")
-    monkeypatch.setattr(standing, "MAX_PREPARED", 2)
+    monkeypatch.setattr(staleness, "MAX_PREPARED", 2)
     assert [judged(), judged(), judged()] == [2, 1, 0]
     commit(4)
-    standing.prepare(memory)
+    staleness.prepare(memory)
     assert judged() == 0 and find.fetch(memory, page).remark.endswith(culprit) and not asked
 
     world.git(world.project, "reset", "--soft", "HEAD~2")
@@ -141,7 +144,7 @@ def test_the_verdicts_of_a_removed_worktree_go_and_no_others(world, memory):
 
     assert roots() == {str(world.project), str(tree)}
     world.git(world.project, "worktree", "remove", tree)
-    engine.retention(memory)
+    jobs.retention(memory)
     assert roots() == {str(world.project)}
 
 

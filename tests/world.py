@@ -163,7 +163,7 @@ class World:
         return self.hook(event, session=session)
 
     def drain(self, background=False, **options):
-        from second_brain.dream.worker import Worker
+        from second_brain.worker.drain import Worker
 
         with self.memory(**options) as memory:
             worker = Worker(memory, background=background)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from second_brain.cli.shared import actor, json_option, open_memory, report
+from second_brain.cli.common import actor, json_option, open_memory, report
 from second_brain.memory import Memory
+from second_brain.notes import distill
+from second_brain.notes.attempts import advice, claiming
+from second_brain.notes.attempts import attempts as ledger
 from second_brain.records import SEVERITIES
-from second_brain.store import attempts as ledger
 from second_brain.text import count
-from second_brain.work import advice, attempts, distill
 
 global_option = click.option(
     "--global", "with_global", is_flag=True, help="Include USER.md and global pages."
@@ -38,7 +39,7 @@ def attempt() -> None:
 @click.option(
     "--lease",
     type=click.IntRange(1, 7 * 86_400),
-    default=attempts.LEASE_SECONDS,
+    default=claiming.LEASE_SECONDS,
     metavar="SECONDS",
     help="How long the claim holds. By default, 30 minutes.",
 )
@@ -50,7 +51,7 @@ def claim(task: str, approach: str, parent: str, retry: str, lease: int, as_json
     """
     with open_memory() as memory:
         who = claimant(memory), actor(memory)
-        made = attempts.claim(memory, task, approach, *who, parent=parent, retry=retry, lease=lease)
+        made = claiming.claim(memory, task, approach, *who, parent=parent, retry=retry, lease=lease)
     report(as_json, advice.data(made), advice.claimed(made))
 
 
@@ -90,10 +91,10 @@ def finish(
         holder = None if who == "person" else claimant(memory)
         if command is not None:
             # A mistake in the other arguments should not cost a whole test run.
-            attempts.finishable(memory, attempt_id, holder, by_run=True)
-            attempts.places(memory, about)
-            run = attempts.observe(memory, command, Path.cwd(), timeout)
-        result = attempts.finish(
+            claiming.finishable(memory, attempt_id, holder, by_run=True)
+            claiming.places(memory, about)
+            run = claiming.observe(memory, command, Path.cwd(), timeout)
+        result = claiming.finish(
             memory,
             attempt_id,
             outcome or "",

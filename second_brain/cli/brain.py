@@ -5,9 +5,10 @@ import sys
 import click
 
 from second_brain.cli.code import ask
-from second_brain.cli.shared import json_option, open_memory, report
-from second_brain.repository import exporting, knowing
-from second_brain.repository.atlas import render
+from second_brain.cli.common import json_option, open_memory, report
+from second_brain.code import claim_queries
+from second_brain.code import export as exporting
+from second_brain.code.atlas import render
 
 
 @click.command()
@@ -18,8 +19,8 @@ def rules(path: str, as_json: bool) -> None:
 
     Example: sb code rules src/billing/invoice.py
     """
-    found = ask(lambda memory, code: knowing.rules(memory, code, path))
-    report(as_json, found, knowing.describe_rules(found))
+    found = ask(lambda memory, code: claim_queries.rules(memory, code, path))
+    report(as_json, found, claim_queries.describe_rules(found))
 
 
 @click.command()
@@ -29,7 +30,7 @@ def atlas(as_json: bool) -> None:
 
     Example: sb code atlas > ATLAS.md
     """
-    page = ask(lambda memory, code: render(code, knowing.brain(memory, code)))
+    page = ask(lambda memory, code: render(code, claim_queries.brain(memory, code)))
     report(as_json, {"markdown": page}, page.rstrip("\n"))
 
 
@@ -78,8 +79,8 @@ def validate(as_json: bool) -> None:
 
     Example: sb code validate
     """
-    found = ask(lambda memory, code: knowing.faults(code, knowing.brain(memory, code)))
-    report(as_json, found, knowing.describe_faults(found))
+    found = ask(lambda memory, code: claim_queries.faults(code, claim_queries.brain(memory, code)))
+    report(as_json, found, claim_queries.describe_faults(found))
     sys.exit(1 if found["problems"] else 0)
 
 
@@ -90,5 +91,5 @@ def providers(as_json: bool) -> None:
 
     Example: sb code providers
     """
-    found = ask(lambda memory, code: knowing.providers(code))
-    report(as_json, found, knowing.describe_providers(found))
+    found = ask(lambda memory, code: claim_queries.providers(code))
+    report(as_json, found, claim_queries.describe_providers(found))

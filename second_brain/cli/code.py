@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import click
 
+from second_brain.cli.common import json_option, open_memory, progress, report
 from second_brain.cli.groups import Commands
-from second_brain.cli.shared import json_option, open_memory, progress, report
-from second_brain.code.codemap import CodeMap
+from second_brain.code import queries, render
+from second_brain.code.map.codemap import CodeMap
 from second_brain.memory import Memory
-from second_brain.repository import answers, wording
 
 T = TypeVar("T")
 MODULES = {
@@ -46,8 +46,8 @@ def index(rebuild: bool, as_json: bool) -> None:
     if rebuild:
         with open_memory() as memory:
             memory.code.discard()
-    found = ask(answers.index)
-    report(as_json, found, wording.status(found))
+    found = ask(queries.index)
+    report(as_json, found, render.status(found))
 
 
 @group.command()
@@ -57,10 +57,10 @@ def status(as_json: bool) -> None:
 
     Example: sb code status --json
     """
-    from second_brain.repository import knowing
+    from second_brain.code import claim_queries
 
-    found = ask(knowing.status)
-    report(as_json, found, knowing.describe_status(found))
+    found = ask(claim_queries.status)
+    report(as_json, found, claim_queries.describe_status(found))
 
 
 @group.command("map")
@@ -72,9 +72,9 @@ def overview(words: tuple[str, ...], budget: int, as_json: bool) -> None:
 
     Example: sb code map "session cookies" --budget 500
     """
-    from second_brain.code.overview import describe
+    from second_brain.code.map.overview import describe
 
-    found = ask(lambda memory, code: answers.overview(code, " ".join(words), budget))
+    found = ask(lambda memory, code: queries.overview(code, " ".join(words), budget))
     report(as_json, found, describe(found))
 
 
@@ -87,8 +87,8 @@ def find(text: str, limit: int, as_json: bool) -> None:
 
     Example: sb code find parse_header
     """
-    found = ask(lambda memory, code: answers.find(code, text, limit))
-    report(as_json, found, wording.symbols(found))
+    found = ask(lambda memory, code: queries.find(code, text, limit))
+    report(as_json, found, render.symbols(found))
 
 
 @group.command()
@@ -101,8 +101,8 @@ def explain(symbol: str, source: bool, limit: int, as_json: bool) -> None:
 
     Example: sb code explain src/queue.ts#Queue.deliver --source
     """
-    found = ask(lambda memory, code: answers.explain(memory, code, symbol, source=source))
-    report(as_json, found, wording.explanation(found, limit))
+    found = ask(lambda memory, code: queries.explain(memory, code, symbol, source=source))
+    report(as_json, found, render.explanation(found, limit))
 
 
 @group.command()
@@ -113,8 +113,8 @@ def outline(path: str, as_json: bool) -> None:
 
     Example: sb code outline src/queue.ts
     """
-    found = ask(lambda memory, code: answers.outline(code, path))
-    report(as_json, found, wording.outline(found))
+    found = ask(lambda memory, code: queries.outline(code, path))
+    report(as_json, found, render.outline(found))
 
 
 @group.command()
@@ -126,8 +126,8 @@ def callers(symbol: str, limit: int, as_json: bool) -> None:
 
     Example: sb code callers Queue.deliver
     """
-    found = ask(lambda memory, code: answers.callers(code, symbol))
-    report(as_json, found, wording.callers(found, limit))
+    found = ask(lambda memory, code: queries.callers(code, symbol))
+    report(as_json, found, render.callers(found, limit))
 
 
 @group.command()
@@ -140,8 +140,8 @@ def neighbors(target: str, depth: int, limit: int, as_json: bool) -> None:
 
     Example: sb code neighbors src/queue.ts
     """
-    found = ask(lambda memory, code: answers.neighbors(code, target, depth))
-    report(as_json, found, wording.neighbors(found, limit))
+    found = ask(lambda memory, code: queries.neighbors(code, target, depth))
+    report(as_json, found, render.neighbors(found, limit))
 
 
 @group.command("pack")
@@ -157,7 +157,7 @@ def context_pack(
 
     Example: sb code pack "retry failed deliveries"
     """
-    from second_brain.repository import pack
+    from second_brain.context import pack
 
     task = " ".join(words)
     found = ask(

@@ -5,7 +5,7 @@ import sys
 import click
 
 from second_brain import inputs
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     Amount,
     json_option,
     open_memory,
@@ -14,7 +14,7 @@ from second_brain.cli.shared import (
     settings,
 )
 from second_brain.errors import Problem
-from second_brain.team.review import folder, planning, progress, wording
+from second_brain.team.review import folder, planning, progress, render
 from second_brain.text import count, decode
 
 review_argument = click.argument("wanted", metavar="[REVIEW]", default="")
@@ -51,7 +51,7 @@ def start(target: str, base: str, budget: float | None, as_json: bool) -> None:
     """
     with open_memory() as memory:
         state = progress.advance(memory, planning.start(memory, target.strip(), base), budget)
-    report(as_json, state, wording.describe(state))
+    report(as_json, state, render.describe(state))
 
 
 @code_review.command("next")
@@ -66,7 +66,7 @@ def go_on(wanted: str, budget: float | None, as_json: bool) -> None:
     with open_memory() as memory:
         review = folder.find(memory.settings.home, memory.project, wanted)
         state = progress.advance(memory, review, budget)
-    report(as_json, state, wording.describe(state))
+    report(as_json, state, render.describe(state))
 
 
 @code_review.command()
@@ -93,7 +93,7 @@ def show(wanted: str, everything: bool, as_json: bool) -> None:
     """
     with open_memory() as memory:
         state = progress.report(memory, folder.find(memory.settings.home, memory.project, wanted))
-    report(as_json, state, wording.describe(state, everything=everything))
+    report(as_json, state, render.describe(state, everything=everything))
 
 
 @code_review.command()

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from second_brain.cli.shared import settings
+from second_brain.cli.common import settings
 
 
 @click.command("compress")
@@ -16,7 +16,7 @@ def compress(line: str) -> None:
     Example: sb compress --command "pytest -v" < test.log
     """
     from second_brain import inputs, shell
-    from second_brain.compression import saved, shorten
+    from second_brain.context.compress import saved, shorten
 
     data = sys.stdin.buffer.read(inputs.MAX_MESSAGE_BYTES + 1)
     if len(data) > inputs.MAX_MESSAGE_BYTES:

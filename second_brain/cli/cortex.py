@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from second_brain.cli.shared import json_option, report, settings
+from second_brain.cli.common import json_option, report, settings
 
 roster_option = click.option(
     "--roster",
@@ -31,10 +31,10 @@ def members(given: Path | None, as_json: bool) -> None:
 
     Example: sb cortex roster --roster ~/work/cortex.toml
     """
-    from second_brain.cortex import answers, roster, wording
+    from second_brain.code.cross_repo import answers, render, roster
 
     found = answers.members(settings(), roster.find(settings(), Path.cwd(), given))
-    report(as_json, found, wording.members(found))
+    report(as_json, found, render.members(found))
 
 
 @cortex.command()
@@ -49,7 +49,7 @@ def impact(words: tuple[str, ...], given: Path | None, limit: int, as_json: bool
 
     Example: sb cortex impact "GET /users/{id}"
     """
-    from second_brain.cortex import answers, roster, wording
+    from second_brain.code.cross_repo import answers, render, roster
 
     found = answers.impact(settings(), roster.find(settings(), Path.cwd(), given), " ".join(words))
-    report(as_json, found, wording.impact(found, limit))
+    report(as_json, found, render.impact(found, limit))

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, progress, report
+from second_brain.cli.common import json_option, open_memory, progress, report
 from second_brain.errors import Problem
 from second_brain.running import signals_interrupt
 
@@ -37,7 +37,7 @@ def doubt(
     context.with_resource(signals_interrupt())
     if context.invoked_subcommand:
         return
-    from second_brain.health.doubt import audit, layers
+    from second_brain.health.self_audit import audit, layers
 
     with open_memory() as memory, progress("Probing") as advance:
         found = audit.run(memory, list(layers.LAYERS) if everything else names, seed, advance)
@@ -55,7 +55,7 @@ def try_(file: BinaryIO, as_json: bool) -> None:
 
     Example: sb doubt try probe.yaml
     """
-    from second_brain.health.doubt import own_probes
+    from second_brain.health.self_audit import own_probes
 
     if file is sys.stdin.buffer and file.isatty():
         raise Problem("There is no probe; name its file, or see `sb doubt try --help`.")

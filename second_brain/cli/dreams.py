@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from second_brain.cli.shared import actor, json_option, open_memory, report, require_person, warn
-from second_brain.dream import diff, review
+from second_brain.cli.common import actor, json_option, open_memory, report, require_person, warn
 from second_brain.errors import Problem
+from second_brain.learning.dreams import diff, review
 from second_brain.memory import Memory
-from second_brain.notes import describe
+from second_brain.notes import render
 from second_brain.records import Change
 from second_brain.store import dreams
 from second_brain.store.dreams import Dream
@@ -91,7 +91,7 @@ def accept(dream_id: str, only: str, as_json: bool) -> None:
         "ids": outcome.ids,
         "left": outcome.left,
     }
-    report(as_json, data, describe.outcome(outcome, "Accepted"))
+    report(as_json, data, render.outcome(outcome, "Accepted"))
 
 
 @dream.command()
@@ -156,7 +156,7 @@ def review_dreams(dream_id: str) -> None:
                 click.echo(f"\nStopped. Nothing in dream {found.id} was applied.", err=True)
                 raise
             if chosen:
-                click.echo(describe.outcome(review.accept(memory, each, chosen, edits), "Accepted"))
+                click.echo(render.outcome(review.accept(memory, each, chosen, edits), "Accepted"))
             if has_quit:
                 return
         left = dreams.ids(memory.db, "pending", memory.project)

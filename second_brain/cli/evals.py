@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from second_brain.cli.shared import Amount, json_option, open_memory, progress, report
+from second_brain.cli.common import Amount, json_option, open_memory, progress, report
 
 if TYPE_CHECKING:
     from second_brain.llm.calls import Tier

@@ -2,8 +2,8 @@
 
 import click
 
-from second_brain.cli import removal
-from second_brain.cli.shared import json_option, progress, report, settings
+from second_brain.cli import uninstall as removal
+from second_brain.cli.common import json_option, progress, report, settings
 from second_brain.health import upgrade as upgrading
 
 

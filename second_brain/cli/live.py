@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from second_brain.team.crew import Row
 from second_brain.team.runs import Run
+from second_brain.team.workers import Row
 from second_brain.text import clean, one_line, shorten
 
 

@@ -24,7 +24,7 @@ MODULES = {
         "log",
         "undo",
     ),
-    "recalling": ("recall", "why", "relate", "neighbors", "track", "import"),
+    "recall": ("recall", "why", "relate", "neighbors", "track", "import"),
     "code": ("code",),
     "task": ("task",),
     "attempts": ("attempt", "suggest", "distill", "export"),
@@ -47,7 +47,7 @@ MODULES = {
     "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),
 }
 SECTIONS = {
-    "Commands": ("notes", "recalling", "dreams", "ui", "share"),
+    "Commands": ("notes", "recall", "dreams", "ui", "share"),
     "Code and tasks": ("code", "cortex", "task", "attempts"),
     "Guards": ("safety", "compress"),
     "Agents": ("swarm", "team", "code_review", "think"),

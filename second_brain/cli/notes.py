@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from second_brain import inputs
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     actor,
     json_option,
     open_memory,
@@ -15,9 +15,10 @@ from second_brain.cli.shared import (
     source,
 )
 from second_brain.memory import Outcome
-from second_brain.notes import describe, find, tiers, write
+from second_brain.notes import excerpts, find, render, write
 from second_brain.records import KINDS, SEVERITIES
-from second_brain.store import hot, usage
+from second_brain.store import usage
+from second_brain.store.markdown import hot
 from second_brain.text import decode, timestamp
 
 text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
@@ -35,7 +36,7 @@ def written(
     status = "held" if outcome.dream else "applied" if outcome.operation else "unchanged"
     data = {"id": record, "path": path, "status": status, "operation": outcome.operation}
     more = {"dream": outcome.dream, "moved": outcome.moved, "replaced": outcome.replaced}
-    text = describe.outcome(outcome, done)
+    text = render.outcome(outcome, done)
     if copies:
         more["copies"] = tuple(copies)
         text += f"\nStill current, with the same text: {', '.join(copies)}."
@@ -65,8 +66,8 @@ def query(
         hits = find.search(
             memory, text_of(words), limit, lexical=lexical, everywhere=all_projects, history=history
         )
-    found = [describe.hit(hit) for hit in hits]
-    report(as_json, {"hits": found}, describe.hits(found))
+    found = [render.hit(hit) for hit in hits]
+    report(as_json, {"hits": found}, render.hits(found))
 
 
 @click.command()
@@ -76,7 +77,7 @@ def query(
 )
 @click.option("--query", "about", default="", metavar="TEXT", help="Only the sections that match.")
 @json_option
-def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
+def show(record: str, detail: excerpts.Detail, about: str, as_json: bool) -> None:
     """Read a page, a held note, or the hot tier (USER or PROJECT).
 
     Example: sb show notes/release-checklist
@@ -95,8 +96,9 @@ def show(record: str, detail: tiers.Detail, about: str, as_json: bool) -> None:
     }
     report(
         as_json,
-        data | {"title": shown.record.label, "text": tiers.cut(shown.record.text, detail, about)},
-        describe.record(shown, detail, about),
+        data
+        | {"title": shown.record.label, "text": excerpts.cut(shown.record.text, detail, about)},
+        render.record(shown, detail, about),
     )
 
 
@@ -267,4 +269,4 @@ def undo(operation: str, as_json: bool) -> None:
         undone, by = memory.undo(operation)
         not_found = memory.journal.not_found(by)
     data = {"undone": undone.id, "operation": by.id, "not_found": not_found}
-    report(as_json, data, describe.undone(undone, by, not_found))
+    report(as_json, data, render.undone(undone, by, not_found))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report, require_person
+from second_brain.cli.common import json_option, open_memory, report, require_person
 from second_brain.context import prepare
 from second_brain.memory import Memory
 from second_brain.notes import refiling

@@ -3,8 +3,8 @@
 import click
 
 from second_brain.cli.code import ask
-from second_brain.cli.shared import json_option, report
-from second_brain.repository.routes import describe, listed
+from second_brain.cli.common import json_option, report
+from second_brain.code.routes import describe, listed
 
 
 @click.command()

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report
+from second_brain.cli.common import json_option, open_memory, report
+from second_brain.guards import audit as log
 from second_brain.guards import calls
 from second_brain.guards.verdicts import Scene
-from second_brain.store import audit as log
 
 
 @click.group()

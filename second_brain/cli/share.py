@@ -2,9 +2,9 @@
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, page_ids, report, require_person
-from second_brain.dream.share import folder, overview, ties
+from second_brain.cli.common import json_option, open_memory, page_ids, report, require_person
 from second_brain.errors import Problem
+from second_brain.sharing.pages import folder, overview, sync_state
 
 
 @click.command()
@@ -34,6 +34,6 @@ def share(ids: tuple[str, ...], withdraw: bool, trust: bool | None, as_json: boo
         if ids or trust is not None:
             require_person(memory)
         if trust is not None:
-            (ties.trust if trust else ties.distrust)(memory)
+            (sync_state.trust if trust else sync_state.distrust)(memory)
         found = overview.run(memory, ids, withdraw=withdraw)
     report(as_json, found, overview.describe(found))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from second_brain.cli import live
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     Amount,
     json_option,
     open_memory,

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from second_brain import settings as table
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     json_option,
     open_memory,
     progress,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from second_brain.cli.shared import json_option, open_memory, report
+from second_brain.cli.common import json_option, open_memory, report
 from second_brain.errors import Problem
 
 
@@ -24,15 +24,14 @@ def working_state(as_json: bool, **changes: Any) -> None:
 
     Example: sb task --set "Move billing to Stripe" --subtask "Port the webhooks"
     """
-    from second_brain.notes import task_state
-    from second_brain.store import tasks
+    from second_brain.notes import task_state, task_table
 
     with open_memory() as memory:
         environ = memory.settings.environ
         if memory.settings.in_agents_shell:  # An agent never writes into another session's notes.
             session = environ.get("CLAUDE_CODE_SESSION_ID", "")
         else:
-            session = tasks.latest(memory.db, memory.project)
+            session = task_table.latest(memory.db, memory.project)
         if not session and any(changes.values()):
             raise Problem("There is no session to change; give Claude a task here first.")
         state = task_state.update(memory, session, **changes)

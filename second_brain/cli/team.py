@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from second_brain.cli import live
-from second_brain.cli.shared import Amount, json_option, open_memory, report, require_person
-from second_brain.team import ledger, preview, runs, starting, waves
-from second_brain.workspaces import Repo
+from second_brain.cli.common import Amount, json_option, open_memory, report, require_person
+from second_brain.team import preview, runs, starting, waves
+from second_brain.team import report as ledger
+from second_brain.team.worktrees import Repo
 
 test_option = click.option(
     "--test",

@@ -5,7 +5,7 @@ import sys
 import click
 
 from second_brain import inputs
-from second_brain.cli.shared import json_option, open_memory, report
+from second_brain.cli.common import json_option, open_memory, report
 from second_brain.text import decode
 
 

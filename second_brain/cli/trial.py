@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     Amount,
     json_option,
     open_memory,
@@ -14,8 +14,8 @@ from second_brain.cli.shared import (
 )
 
 if TYPE_CHECKING:
+    from second_brain.evals.trials import Side, Trial
     from second_brain.memory import Memory
-    from second_brain.store.trials import Side, Trial
 
 
 @click.group()

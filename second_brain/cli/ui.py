@@ -2,7 +2,7 @@
 
 import click
 
-from second_brain.cli.shared import open_memory
+from second_brain.cli.common import open_memory
 
 
 @click.command()

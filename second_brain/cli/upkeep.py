@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from second_brain import log, processes
-from second_brain.cli.notes import text_argument, text_of
-from second_brain.cli.shared import (
+from second_brain.cli.common import (
     actor,
     json_option,
     open_memory,
@@ -21,10 +20,10 @@ from second_brain.cli.shared import (
     source,
     warn,
 )
-from second_brain.dream import review as dreaming
-from second_brain.dream import worker
+from second_brain.cli.notes import text_argument, text_of
 from second_brain.errors import Problem
 from second_brain.learning import learn
+from second_brain.learning.dreams import review as dreaming
 from second_brain.memory import Memory
 from second_brain.notes import inbox, overview
 from second_brain.notes import lint as linter
@@ -33,6 +32,7 @@ from second_brain.records import title_for
 from second_brain.sharing import history
 from second_brain.store.state import transaction
 from second_brain.text import count, decode
+from second_brain.worker import drain as worker
 
 # One word with a slash or an extension. A URL is text, and so is a sentence with no spaces.
 LIKE_A_FILE = re.compile(r"(?a)(?!\w+://)(?:[!-~]*[/\\][!-~]*|[!-~]+\.[a-zA-Z]\w{0,3})")

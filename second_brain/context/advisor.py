@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from second_brain.code.codemap import CodeMap
+from second_brain.code.map.codemap import CodeMap
+from second_brain.context import pack
 from second_brain.errors import Problem
 from second_brain.llm import calls, spend
 from second_brain.llm.base import OverBudget, Refused, Unanswered, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import find
+from second_brain.notes.attempts import advice
 from second_brain.records import UNREVIEWED
 from second_brain.redact import scrub, scrub_line
-from second_brain.repository import pack
 from second_brain.search.snippets import snippet
-from second_brain.store import captions
+from second_brain.store.markdown import captions
 from second_brain.text import count
-from second_brain.work import advice
 
 PURPOSE = "advisor"  # In the ledger of spend.
 SYSTEM = (

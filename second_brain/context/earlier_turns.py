@@ -10,15 +10,15 @@ from contextlib import closing
 from typing import NamedTuple
 
 from second_brain import trust
-from second_brain.indexes.base import Indexed, file_stamp
 from second_brain.learning import sentences
 from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.indexes.base import Indexed, file_stamp
 from second_brain.search.rank import PAGES, Hit, Options, rank
 from second_brain.search.terms import terms
-from second_brain.store import sessions
-from second_brain.store.sessions import Session
+from second_brain.store.conversations import sessions
+from second_brain.store.conversations.sessions import Session
 from second_brain.text import contain, moment, shorten
 
 MAX_TURNS, CONSIDERED = 2, 8
@@ -45,7 +45,7 @@ class Exchanges(Indexed):
         return self._stamp(session) if (session := sessions.find(self.db, source)) else ""
 
     def _stamp(self, session: Session) -> str:
-        from second_brain.store import archive
+        from second_brain.store.conversations import archive
 
         stamp = file_stamp(archive.path_of(self.settings.home, session))
         return stamp and f"{session.project} {stamp}"
@@ -66,8 +66,8 @@ class Exchanges(Indexed):
 
     def _exchanges(self, session: Session) -> Iterator[tuple[str, float, str, str]]:
         from second_brain.learning import looking_back, progress
-        from second_brain.store import archive
-        from second_brain.store.transcript import PROMPTERS
+        from second_brain.store.conversations import archive
+        from second_brain.store.conversations.transcript import PROMPTERS
 
         prompt, asked, answer = None, "", ""
         path = archive.path_of(self.settings.home, session)

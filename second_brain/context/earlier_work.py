@@ -3,12 +3,12 @@
 import sqlite3
 from contextlib import suppress
 
-from second_brain.context import session
+from second_brain.context import injections, session
 from second_brain.context.session import PROMPTED
 from second_brain.context.start import HANDOVER, HANDOVER_CHARS
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.store import injections, ledger
+from second_brain.store import sent_text
 
 # Injected text stays in the conversation, so a long session must not go on collecting turns.
 MAX_TURNS_A_CONTEXT = 5
@@ -24,7 +24,7 @@ def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
         is_new = session.claim(memory, context, f"day:{span}", "1")
         subject = looking_back.subject_of(prompt)
         return handover.for_time(memory, span, context, room, subject) if is_new else ""
-    is_opening = not ledger.sent(memory.db, context, PROMPTED)
+    is_opening = not sent_text.sent(memory.db, context, PROMPTED)
     if _means_earlier_work(prompt, is_opening=is_opening):
         if not looking_back.asks_to_continue(prompt):
             session.claim(memory, context, PROMPTED, "1")
@@ -75,7 +75,7 @@ def _more(memory: Memory, context: str, prompt: str, room: int) -> str:
 
 def _missed(memory: Memory, context: str) -> str:
     """The handover, if the worker had not yet read the last session when this one started."""
-    if not (told := ledger.sent(memory.db, context, HANDOVER)):
+    if not (told := sent_text.sent(memory.db, context, HANDOVER)):
         return ""
     from second_brain.context import handover
 
@@ -93,7 +93,7 @@ def _turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> st
         return ""
     if is_opening:
         session.claim(memory, context, PROMPTED, "1")
-    room = MAX_TURNS_A_CONTEXT - ledger.count(memory.db, context, "turn:")
+    room = MAX_TURNS_A_CONTEXT - sent_text.count(memory.db, context, "turn:")
     if room <= 0 or not (memory.settings.home / "cache" / "exchanges.db").exists():
         return ""
     from second_brain.context import earlier_turns

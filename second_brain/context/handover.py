@@ -9,8 +9,9 @@ from typing import NamedTuple
 from second_brain import project, trust
 from second_brain.learning import sentences
 from second_brain.memory import Memory
-from second_brain.store import sessions, work
-from second_brain.store.work import Work
+from second_brain.notes import work
+from second_brain.notes.work import Work
+from second_brain.store.conversations import sessions
 from second_brain.text import contain, count, sent_length, shorten
 
 CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8

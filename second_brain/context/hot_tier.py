@@ -5,7 +5,7 @@ from typing import NamedTuple
 from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
-from second_brain.store import hot
+from second_brain.store.markdown import hot
 from second_brain.text import contain, count, utf16_length
 
 # Past 10,000 UTF-16 units the client shows the model only a preview of a hook's output.
@@ -27,7 +27,7 @@ def render(memory: Memory, agent: str = "") -> HotTier:
     """`agent` is the type of the subagent that it is for, if any."""
     settings, items = memory.settings, memory.hot_items()
     if agent not in UNINSTRUCTED and any(map(hot.is_imported, items)):
-        from second_brain.context.loaded import Loaded
+        from second_brain.context.already_loaded import Loaded
 
         loaded = Loaded(memory)
         items = [i for i in items if not (hot.is_imported(i) and loaded.has(hot.as_written(i)))]

@@ -19,7 +19,8 @@ from second_brain.memory import Memory
 from second_brain.notes import current_notes
 from second_brain.records import UPDATES, is_place
 from second_brain.search.index import Index, Passage
-from second_brain.store import sessions, usage
+from second_brain.store import usage
+from second_brain.store.conversations import sessions
 from second_brain.text import contain, count, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
@@ -62,7 +63,7 @@ class Notes(NamedTuple):
 
 
 def prepare(memory: Memory, room: int) -> None:
-    from second_brain.notes import standing
+    from second_brain.notes import staleness
 
     last_chunk = memory.pages.use(Index.last_chunk)
     found = current_notes.find(memory, lambda index: _after(memory, index, 0, -1), 0)
@@ -72,7 +73,7 @@ def prepare(memory: Memory, room: int) -> None:
     # A start compares each of these with its file, so none is listed that could never fit.
     sizes = accumulate(min(len(note.text), NOTE_CHARS) + LEAST_LINE_CHARS for note in best)
     best = [note for note, size in zip(best[:MAX_NOTES], sizes, strict=False) if size <= room]
-    remarks = [standing.of(memory, standing.record_of(note), note.time).remark for note in best]
+    remarks = [staleness.of(memory, staleness.record_of(note), note.time).remark for note in best]
     chunks = [note.chunk for note in best]
     made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
     memory.pages.use(lambda index: index.set(_key(memory), json.dumps(made)))
@@ -149,7 +150,7 @@ def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
 
     if not found or not imports.exist(memory.db, memory.project):
         return found
-    from second_brain.context.loaded import Loaded
+    from second_brain.context.already_loaded import Loaded
 
     loaded = Loaded(memory)
     return [note for note in found if not loaded.has_passage(note.text)]

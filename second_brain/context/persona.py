@@ -9,7 +9,8 @@ from second_brain.memory import Memory
 from second_brain.notes import find
 from second_brain.redact import redact
 from second_brain.search.index import Index
-from second_brain.store import naming, usage
+from second_brain.store import usage
+from second_brain.store.markdown import titles
 from second_brain.text import count, timestamp
 
 DAYS = 30
@@ -49,7 +50,7 @@ def dismiss(memory: Memory, hint: str) -> str:
     for name in (hint, f"doc:{hint}"):
         found = memory.pages.use(partial(Index.openings, column="id", value=name))
         known += [passage for passage in found if passage.method != "asserted"]
-    if not known and hint.startswith(naming.HANDLE):
+    if not known and hint.startswith(titles.HANDLE):
         return dismiss(memory, find.fetch(memory, hint).record.id)
     if not known:
         raise Problem(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")

@@ -3,7 +3,8 @@
 from second_brain.context import earlier_turns, handover, known, start
 from second_brain.learning import collect, progress, sentences
 from second_brain.memory import Memory
-from second_brain.store import sessions, work
+from second_brain.notes import work
+from second_brain.store.conversations import sessions
 
 
 def everything(memory: Memory) -> None:

@@ -7,16 +7,16 @@ from second_brain.context import handover
 from second_brain.errors import Problem
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.notes import find
-from second_brain.notes.describe import indent
+from second_brain.notes import find, work
+from second_brain.notes.render import indent
+from second_brain.notes.work import Request
 from second_brain.project import project_name
 from second_brain.search import dates
 from second_brain.search.index import Scope
 from second_brain.search.rank import TURNS, rank
 from second_brain.search.snippets import snippet
-from second_brain.store import archive, sessions, work
-from second_brain.store.transcript import Turn
-from second_brain.store.work import Request
+from second_brain.store.conversations import archive, sessions
+from second_brain.store.conversations.transcript import Turn
 from second_brain.text import shorten, timestamp
 
 SNIPPET_CHARS = 300

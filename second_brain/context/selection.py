@@ -4,9 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import trust
-from second_brain.context.loaded import Loaded
+from second_brain.context.already_loaded import Loaded
 from second_brain.memory import Memory
-from second_brain.notes import current_notes, find, standing
+from second_brain.notes import current_notes, find, staleness
 from second_brain.search import gate
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
@@ -85,7 +85,7 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
     # The gate is about the fit of words. What is stale is then ranked lower, and still given.
     verdicts = {hit.passage.chunk: no for hit, no in zip(hits, reasons, strict=True)}
     if any(hit.passage.ties for hit in hits if not verdicts[hit.passage.chunk]):
-        fitting = standing.applied(memory, [h for h in hits if not verdicts[h.passage.chunk]])
+        fitting = staleness.applied(memory, [h for h in hits if not verdicts[h.passage.chunk]])
         hits = fitting + [hit for hit in hits if verdicts[hit.passage.chunk]]
         reasons = [verdicts[hit.passage.chunk] for hit in hits]
     room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}

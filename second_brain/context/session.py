@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from second_brain import log
-from second_brain.context import hot_tier
+from second_brain.context import hot_tier, injections, queries
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
 from second_brain.redact import scrub, scrub_line
-from second_brain.store import dreams, injections, ledger, projects, queries, schedule, usage
+from second_brain.store import dreams, projects, schedule, sent_text, usage
 from second_brain.store.state import transaction
 from second_brain.text import clean, count, one_line, shorten, utf16_length
 
@@ -31,7 +31,7 @@ def start(memory: Memory, session: str, source: str) -> HotTier:
     tier = hot_tier.render(memory)
     if source not in ("resume", "fork"):
         try:
-            ledger.reset(memory.db, session)
+            sent_text.reset(memory.db, session)
         except sqlite3.OperationalError as error:
             _give_up_waiting(memory, error)
     # These go on with a conversation, so that is what "continue" means in them.
@@ -49,7 +49,7 @@ def once(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[s
     fresh = [fresh_hot_tier(memory, session, tier)]
     fresh += [text for text in rest if text and claim(memory, session, version(text), "start")]
     # The client drops a text that it has had word for word, and it knows best what it has had.
-    if not any(fresh) and ledger.sent(memory.db, session, "start") == version(tier.text, *rest):
+    if not any(fresh) and sent_text.sent(memory.db, session, "start") == version(tier.text, *rest):
         return [tier.text, *rest]
     if any(fresh):
         claim(memory, session, "start", version(*fresh))
@@ -58,7 +58,7 @@ def once(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[s
 
 def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:
     """The hot tier, if this context lacks its current version."""
-    if not tier.text and not ledger.sent(memory.db, session, "hot"):
+    if not tier.text and not sent_text.sent(memory.db, session, "hot"):
         return ""
     is_new = claim(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
     if is_new and tier.text:
@@ -78,19 +78,19 @@ def notes(
     """What fits a prompt, less what this context has."""
     from second_brain.context import selection
 
-    previous = ledger.sent(memory.db, session, "previous") or ""
+    previous = sent_text.sent(memory.db, session, "previous") or ""
     pool: list[Passage] = []
     choices = selection.choose(memory, prompt, previous, tier.ids, encoder, pool)
     fresh = [
         c
         for c in choices
         if c.verdict in selection.GIVEN
-        and not ledger.sent(memory.db, session, _key(c))
-        and not ledger.sent(memory.db, session, f"loaded:{c.hit.passage.id}")
+        and not sent_text.sent(memory.db, session, _key(c))
+        and not sent_text.sent(memory.db, session, f"loaded:{c.hit.passage.id}")
     ]
     text, given = "", list["Choice"]()
     if fresh:
-        from second_brain.context.notes import render
+        from second_brain.context.prompt_notes import render
 
         text, given = render(
             fresh, memory.settings.inject_tokens, MAX_UNITS - utf16_length(tier.text)
@@ -102,11 +102,11 @@ def notes(
             if (
                 given
                 and prompt_id
-                and not ledger.claim(memory.db, session, "prompt", this_prompt, now)
+                and not sent_text.claim(memory.db, session, "prompt", this_prompt, now)
             ):
                 return ""
             for choice in given:
-                ledger.claim(memory.db, session, _key(choice), "1", now)
+                sent_text.claim(memory.db, session, _key(choice), "1", now)
             # A note that the start gave has been of use once a prompt fits it.
             had = [c for c in choices if c.verdict == "page" and c not in fresh]
             for choice in (*given, *had):
@@ -114,7 +114,7 @@ def notes(
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
             if memory.is_captured and (subject := _subject(selection.question(prompt), previous)):
-                ledger.claim(memory.db, session, "previous", subject, now)
+                sent_text.claim(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
     return text
@@ -159,11 +159,11 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
     from second_brain.context.selection import question
 
     is_mapped = (memory.settings.home / "cache" / "code").exists()
-    if not is_mapped or ledger.sent(memory.db, session, "pack"):
+    if not is_mapped or sent_text.sent(memory.db, session, "pack"):
         return ""
-    from second_brain.repository import briefing
+    from second_brain.context import code_brief
 
-    text = if_room(briefing.for_task(memory, question(prompt)), given)
+    text = if_room(code_brief.for_task(memory, question(prompt)), given)
     return text if text and claim(memory, session, "pack", "1") else ""
 
 
@@ -228,7 +228,7 @@ def _suggestion(memory: Memory) -> str:
 
 def claim(memory: Memory, context: str, key: str, version: str) -> bool:
     try:
-        return ledger.claim(memory.db, context, key, version, memory.now())
+        return sent_text.claim(memory.db, context, key, version, memory.now())
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
         return True  # Twice is better than never.

@@ -6,9 +6,9 @@ from contextlib import suppress
 from second_brain.context import handover, known, session
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
-from second_brain.store import ledger
+from second_brain.notes.work import Work
+from second_brain.store import sent_text
 from second_brain.store.state import transaction
-from second_brain.store.work import Work
 from second_brain.text import utf16_length
 
 MAX_CHARS = 8000
@@ -41,7 +41,7 @@ def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
     # With the database busy, a note may be given twice, which is better than never.
     with suppress(sqlite3.OperationalError), transaction(memory.db):
         for note in found.whole:
-            ledger.claim(memory.db, context, session.key_of("page", note), "1", memory.now())
+            sent_text.claim(memory.db, context, session.key_of("page", note), "1", memory.now())
     return found.text
 
 
@@ -67,7 +67,7 @@ def past_sentences(memory: Memory, given: list[str]) -> str:
 
 def code_brief(memory: Memory, given: list[str]) -> str:
     """It gives way to all that came before it, line by line, and soonest to the hot tier."""
-    from second_brain.repository import briefing
+    from second_brain.context import code_brief as briefing
 
     lines = briefing.brief(memory).splitlines()
     shared = max(memory.settings.hot_tier_chars, HOT_TIER_AND_BRIEF_CHARS) - len(given[0])

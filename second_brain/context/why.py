@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from second_brain.context import earlier_work, hot_tier, notes, selection, session, start
+from second_brain.context import earlier_work, hot_tier, prompt_notes, selection, session, start
 from second_brain.context.selection import GIVEN, Choice
 from second_brain.context.session import MAX_UNITS
 from second_brain.memory import Memory
@@ -20,7 +20,9 @@ def explain(
     memory.catalog.scan()
     tier, encoder = hot_tier.render(memory), None if lexical else memory.encoder()
     choices = selection.choose(memory, prompt, previous, tier.ids, encoder)
-    text, given = notes.render(choices, memory.settings.inject_tokens, MAX_UNITS - len(tier.text))
+    text, given = prompt_notes.render(
+        choices, memory.settings.inject_tokens, MAX_UNITS - len(tier.text)
+    )
     left_out = [
         choice._replace(verdict="there was no room for it") if choice.verdict in GIVEN else choice
         for choice in choices

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from second_brain.code import relevance
-from second_brain.code.codemap import CodeMap
-from second_brain.code.history import MAX_COMMITS, History
+from second_brain.code.map import relevance
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.history import MAX_COMMITS, History
 from second_brain.errors import Problem
 from second_brain.evals import commits, intervals
 from second_brain.notes import past_sessions
-from second_brain.store.work import KEPT, Work
+from second_brain.notes.work import KEPT, Work
 from second_brain.text import count
 
 ENOUGH_CASES = 30

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from second_brain import git
-from second_brain.code import history, jobs, languages, sources
-from second_brain.code.codemap import CodeMap
-from second_brain.code.history import GIT_SECONDS, History
-from second_brain.code.relevance import Corpus
+from second_brain.code import languages
+from second_brain.code.map import history, jobs, sources
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.history import GIT_SECONDS, History
+from second_brain.code.map.relevance import Corpus
 
 MAX_CHANGED = 8
 BLOBS_AT_ONCE = 200

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from second_brain import files
+from second_brain.context import queries
 from second_brain.errors import Problem
 from second_brain.evals.tasks import cause
 from second_brain.memory import Memory
@@ -16,7 +17,7 @@ from second_brain.records import Record
 from second_brain.search import chunks, writer
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import terms
-from second_brain.store import queries, usage
+from second_brain.store import usage
 from second_brain.store.state import transaction
 from second_brain.text import decode
 

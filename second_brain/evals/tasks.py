@@ -12,8 +12,8 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.redact import scrub
 from second_brain.team import commands
+from second_brain.team.worktrees import Repo
 from second_brain.text import decode, digest
-from second_brain.workspaces import Repo
 
 Line = Annotated[str, Field(pattern=r"^[^\x00]+$")]  # No command or path can hold a NUL.
 MAX_HIDDEN_BYTES = 20_000_000

@@ -14,15 +14,15 @@ from pathlib import Path
 
 from second_brain import clock, files, locks, running
 from second_brain.errors import Problem
+from second_brain.evals import trials
+from second_brain.evals.trials import Entry, Side, Trial
 from second_brain.llm.route import SESSION_VARIABLES
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
-from second_brain.store import trials
 from second_brain.store.state import transaction
-from second_brain.store.trials import Entry, Side, Trial
 from second_brain.team import briefing, commands, environment, starting, tampering
+from second_brain.team.worktrees import Repo
 from second_brain.text import clean, one_line
-from second_brain.workspaces import Repo
 
 STILL_OPEN_SECONDS = 3600
 LONGEST_WAIT_SECONDS = 86400

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from second_brain.evals import intervals
+from second_brain.evals import intervals, trials
+from second_brain.evals.trials import ARMS, Entry, Trial
 from second_brain.memory import Memory
-from second_brain.store import trials
-from second_brain.store.trials import ARMS, Entry, Trial
 from second_brain.text import count
 
 ENOUGH_SESSIONS = 10

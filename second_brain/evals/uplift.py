@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import processes
-from second_brain.context.notes import BYTES_PER_TOKEN
+from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 from second_brain.errors import Problem
 from second_brain.evals import frozen, tasks
-from second_brain.llm import calls, headless, spend
+from second_brain.evals.trials import ARMS, MEMORY
+from second_brain.llm import calls, claude_agent, spend
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.settings import Settings
-from second_brain.store.trials import ARMS, MEMORY
 from second_brain.team import commands, runs, tampering
-from second_brain.team.crew import Crew, Row
-from second_brain.workspaces import Repo
+from second_brain.team.workers import Crew, Row
+from second_brain.team.worktrees import Repo
 
 KIND = "uplift"
 SYSTEM = (
@@ -64,7 +64,7 @@ def _require(settings: Settings, root: Path | None) -> None:
         raise Problem(
             "This copy has no hooks to give an agent; use the plugin's `sb`, or a clone's."
         )
-    headless.require(settings, root)
+    claude_agent.require(settings, root)
 
 
 def carry_out(settings: Settings, repo: Repo, run: runs.Run, show: Callable[[Row], object]) -> None:
@@ -114,7 +114,9 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
     _require_share(crew)
     with crew.worktree(name, task["start"]) as tree:
         plugin = frozen.thaw(crew.settings, home, tree) if arm == MEMORY else None
-        job = headless.Job(tree, SYSTEM, task["prompt"], lambda path: "", log=log, plugin=plugin)
+        job = claude_agent.Job(
+            tree, SYSTEM, task["prompt"], lambda path: "", log=log, plugin=plugin
+        )
         result = crew.work(name, state["tier"], job._replace(dollars=state["share"]))
         commit = repo.commit(tree, name)
     # Running out of time or money is the agent's own result. A fault of the client is not.

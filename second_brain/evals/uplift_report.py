@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from second_brain.evals import intervals
-from second_brain.store.trials import ARMS
+from second_brain.evals.trials import ARMS
 from second_brain.team.runs import Run
 from second_brain.text import count, shorten
 

@@ -3,10 +3,10 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from second_brain.context.notes import BYTES_PER_TOKEN
+from second_brain.context.prompt_notes import BYTES_PER_TOKEN
+from second_brain.guards import audit
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
-from second_brain.store import audit
 
 DAYS = 30
 DAY = "date(time, 'unixepoch', 'localtime')"

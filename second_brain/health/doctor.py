@@ -17,7 +17,8 @@ from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
-from second_brain.store import backups, failures, hot, projects
+from second_brain.store import backups, failures, projects
+from second_brain.store.markdown import hot
 from second_brain.text import count, shorten, timestamp
 
 SHOWN = 5

@@ -5,14 +5,14 @@ import shlex
 from typing import NamedTuple
 
 from second_brain import files, install
-from second_brain.dream.host import proposal
 from second_brain.errors import Problem
 from second_brain.health import shims
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
 from second_brain.sharing import transcripts
-from second_brain.store import hot
+from second_brain.sharing.instructions import proposal
+from second_brain.store.markdown import hot
 from second_brain.text import count
 
 SHOWN = 4

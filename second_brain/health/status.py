@@ -3,11 +3,15 @@
 from typing import Any
 
 from second_brain import __version__
+from second_brain.evals import trials
+from second_brain.guards import audit
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.notes import inbox
 from second_brain.search import model
-from second_brain.store import audit, dreams, failures, hot, sessions, trials
+from second_brain.store import dreams, failures
+from second_brain.store.conversations import sessions
+from second_brain.store.markdown import hot
 from second_brain.text import count, timestamp
 
 

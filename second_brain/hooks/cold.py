@@ -41,9 +41,9 @@ def _answer(event: str, settings: Settings) -> dict[str, Any]:
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     if event == "UserPromptSubmit":
-        from second_brain.hooks import presence
+        from second_brain.hooks import server_status
 
-        if presence.is_up(settings, str(payload.get("session_id"))):
+        if server_status.is_up(settings, str(payload.get("session_id"))):
             return {}
 
     from second_brain.hooks.events import respond

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from second_brain.errors import Problem
-from second_brain.guards import confirm
+from second_brain.guards import confirm, confirmations
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
-from second_brain.store import confirmations, dreams, state
+from second_brain.store import dreams, state
 from second_brain.text import clean
 
 MAX_QUESTION_CHARS = 8000
@@ -41,7 +41,7 @@ def question(memory: Memory, asked: Sequence[confirm.Request], who: str) -> str:
     """Empty when nothing is to be asked. The call is then only staged."""
     if not asked or not memory.settings.confirm_guard:
         return ""
-    from second_brain.dream import diff
+    from second_brain.learning.dreams import diff
 
     lines = []
     for request in asked:

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.hooks import safety, tools, trial, trouble, withholding
+from second_brain.evals import trials
+from second_brain.guards import confirmations
+from second_brain.hooks import report_failure, safety, tools, trial, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook, Step
 from second_brain.llm import accounts
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
 from second_brain.settings import QUARANTINE, Settings
-from second_brain.store import confirmations, notices, sessions, trials
+from second_brain.store import notices
+from second_brain.store.conversations import sessions
 from second_brain.store.state import transaction
 from second_brain.text import clean
 
@@ -69,9 +72,9 @@ def session_start(hook: Hook, memory: Memory) -> None:
         tier = session.start(memory, hook.session, hook.text("source"))
     hook.context.append(tier.text)
     with hook.step():
-        from second_brain.hooks import working
+        from second_brain.hooks import task_hooks
 
-        working.on_start(hook, memory)
+        task_hooks.on_start(hook, memory)
     # A conversation that is resumed or forked has these already.
     if hook.text("source") not in ("resume", "fork"):
         if hook.text("source") != "compact":
@@ -90,8 +93,8 @@ def session_start(hook: Hook, memory: Memory) -> None:
     with hook.step():
         hook.banners.append(session.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
-        hook.banners.append(trouble.settings_problem(memory))
-        hook.banners += trouble.hot_tier_problems(memory, hook.session)
+        hook.banners.append(report_failure.settings_problem(memory))
+        hook.banners += report_failure.hot_tier_problems(memory, hook.session)
     with hook.step():
         tracked.follow(memory.db, memory.project, str(memory.root))
         if hook.settings.inject_hints:
@@ -135,9 +138,9 @@ def prompt(hook: Hook, memory: Memory) -> None:
         earlier = earlier_work.for_prompt(memory, hook.session, wanted, room)
         hook.context.append(session.if_room(earlier, hook.context))
     with hook.step():
-        from second_brain.hooks import working
+        from second_brain.hooks import task_hooks
 
-        working.on_prompt(hook, memory)
+        task_hooks.on_prompt(hook, memory)
     with hook.step():
         task = hook.text("prompt")
         hook.context.append(session.code_pack(memory, hook.session, task, hook.context))
@@ -146,7 +149,7 @@ def prompt(hook: Hook, memory: Memory) -> None:
             memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
         )
     with hook.step():
-        hook.banners += trouble.hot_tier_problems(memory, hook.session)
+        hook.banners += report_failure.hot_tier_problems(memory, hook.session)
     hook.banners += notices.take(memory.db, memory.project)
     revoke(hook, memory)
 
@@ -172,7 +175,7 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
         hook.block = "" if hook.payload.get("stop_hook_active") else fault
     is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
     if is_news and memory.is_captured and hook.text("transcript_path"):
-        from second_brain.store.transcript import fit
+        from second_brain.store.conversations.transcript import fit
 
         agent = clean(hook.text("agent_id"))[:80]
         session = sessions.part_in(memory.db, hook.session, memory.project)

@@ -8,11 +8,12 @@ from pathlib import Path
 from second_brain import files, install, log
 from second_brain.context import hot_tier, session
 from second_brain.errors import Problem
-from second_brain.hooks import safety, tools, trouble, withholding
+from second_brain.hooks import report_failure, safety, tools, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook
 from second_brain.memory import Memory
 from second_brain.records import SHELL_TOOLS
-from second_brain.store import missed, state
+from second_brain.store import state
+from second_brain.store.conversations import missed
 from second_brain.store.expiry import DAY, MARK_DAYS
 from second_brain.text import digest
 
@@ -22,7 +23,7 @@ LOCKED_TIMES, LOCKED_SECONDS = 3, 600
 
 def answer(hook: Hook, folder: Path, error: Exception) -> None:
     """Complete a reply that `error` has cut short."""
-    if hook.event not in ("PreToolUse", "ConfigChange", "SubagentStart", *trouble.SPEAKING):
+    if hook.event not in ("PreToolUse", "ConfigChange", "SubagentStart", *report_failure.SPEAKING):
         return
     with Memory(hook.settings, folder, stand_in=True) as memory, withholding.applied(hook, memory):
         if hook.event == "PreToolUse":
@@ -37,7 +38,7 @@ def answer(hook: Hook, folder: Path, error: Exception) -> None:
         elif hook.event != "Stop":
             with hook.step():
                 _give_hot_tier(hook, memory)
-        if hook.event in trouble.SPEAKING and not _may_pass(hook, error):
+        if hook.event in report_failure.SPEAKING and not _may_pass(hook, error):
             _tell(hook, memory, error)
 
 
@@ -45,9 +46,9 @@ def _keep_to_pins(hook: Hook, memory: Memory) -> None:
     """Each stops a command once in a context. Where that cannot be noted, the person is asked."""
     if hook.text("tool_name") not in SHELL_TOOLS or hook.settings.command_rules == "off":
         return
-    from second_brain.context import moments
+    from second_brain.context import action_notes
 
-    rules = moments.pinned_about(memory, hook.given("command"))
+    rules = action_notes.pinned_about(memory, hook.given("command"))
     marks = {rule: _mark(hook, f"{hook.listener} {rule}") for rule in rules}
     text = "\n".join(rule for rule, is_new in marks.items() if is_new is not False)
     if None in marks.values() and hook.settings.command_rules == "stop":

@@ -7,7 +7,7 @@ from typing import Any
 
 from second_brain import log
 from second_brain.errors import Problem
-from second_brain.hooks import trouble
+from second_brain.hooks import report_failure
 from second_brain.memory import Memory
 from second_brain.records import BACKGROUND_TOOLS
 from second_brain.settings import Settings
@@ -98,7 +98,7 @@ class Hook:
         reply: dict[str, Any] = {"decision": "block", "reason": self.block} if self.block else {}
         if not self.outage:  # That is told in its own words, and explains the other failures.
             self.banners += [
-                trouble.report(self.settings.home, self.event, e) for e in self.failures
+                report_failure.report(self.settings.home, self.event, e) for e in self.failures
             ]
         specific = dict(self.decision)
         if context := "\n\n".join(filter(None, self.context)):

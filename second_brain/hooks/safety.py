@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain import files, log
+from second_brain.guards import audit
 from second_brain.guards.confirm import is_ours
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store import audit
 from second_brain.text import clean, count, decode, digest
 
 PLANS = ("TodoWrite", "TaskCreate", "ExitPlanMode")
@@ -36,9 +36,9 @@ def guard(hook: Hook, memory: Memory) -> None:
     for verdict in found.verdicts[:1]:
         hook.decide(verdict.rule, verdict.decision, verdict.message)
     for file in found.written if hook.settings.zone_guard else ():
-        from second_brain.context import cautions
+        from second_brain.context import code_warnings
 
-        if refusal := cautions.refusal(cautions.place(file, cwd)):
+        if refusal := code_warnings.refusal(code_warnings.place(file, cwd)):
             hook.decide("zone", *refusal)
 
 
@@ -147,7 +147,7 @@ def compress(hook: Hook, memory: Memory) -> None:
     ):
         return
     from second_brain import shell
-    from second_brain.compression import saved, shorten
+    from second_brain.context.compress import saved, shorten
 
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         text = saved.reply(found, saved.keep(hook.settings.home, output))
@@ -184,8 +184,8 @@ def _test_command(memory: Memory) -> str:
     """It is the repository's text, so only one of a few plain words is named."""
     if not memory.code.is_built:
         return ""
-    from second_brain.brain import compiler
-    from second_brain.brain.runbook import evidence
+    from second_brain.code.claims import compiler
+    from second_brain.code.claims.runbook import evidence
 
     known = evidence.judged(
         memory.db, memory.project, compiler.stored(memory.code.db, "runbook").claims

@@ -9,7 +9,7 @@ from second_brain.hooks import confirming, safety
 from second_brain.hooks.reply import Hook, Step
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store import checkouts, ledger
+from second_brain.store import checkouts, sent_text
 from second_brain.text import clean
 
 
@@ -31,22 +31,24 @@ def guard(hook: Hook, memory: Memory, advice: Sequence[Step] = ()) -> None:
 
 
 def _keep_to_zones(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import cautions
+    from second_brain.context import code_warnings
 
     if hook.settings.zone_guard and (file := hook.given("file_path", "notebook_path")):
-        where = cautions.place(file, hook.text("cwd") or os.getcwd())
-        if refusal := cautions.refusal(where):
+        where = code_warnings.place(file, hook.text("cwd") or os.getcwd())
+        if refusal := code_warnings.refusal(where):
             hook.decide("zone", *refusal)
         for problem in where.problems[:1]:
-            if ledger.claim(memory.db, hook.session, "zones", problem, memory.now()):
+            if sent_text.claim(memory.db, hook.session, "zones", problem, memory.now()):
                 hook.banners.append(problem)
 
 
 def _about_command(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import moments
+    from second_brain.context import action_notes
 
     with hook.vital_step():
-        tell_of_command(hook, *moments.about_command(memory, hook.listener, hook.given("command")))
+        tell_of_command(
+            hook, *action_notes.about_command(memory, hook.listener, hook.given("command"))
+        )
 
 
 def tell_of_command(hook: Hook, text: str, is_rule: bool) -> None:
@@ -61,9 +63,9 @@ def tell_of_command(hook: Hook, text: str, is_rule: bool) -> None:
 def after(hook: Hook, memory: Memory) -> None:
     tool = hook.text("tool_name")
     with hook.step():
-        from second_brain.hooks import working
+        from second_brain.hooks import task_hooks
 
-        working.on_tool(hook, memory)
+        task_hooks.on_tool(hook, memory)
         _inform_attempt(hook, memory)
     for step in (safety.review, safety.compress):
         with hook.step():
@@ -72,10 +74,10 @@ def after(hook: Hook, memory: Memory) -> None:
         with hook.step():
             _witness(hook, memory)
         if hook.text("error") and hook.settings.action_notes:
-            from second_brain.context import moments
+            from second_brain.context import action_notes
 
             failure = (hook.given("command"), hook.text("error"))
-            hook.context.append(moments.about_error(memory, hook.listener, *failure))
+            hook.context.append(action_notes.about_error(memory, hook.listener, *failure))
     elif hook.event == "PostToolUse" and tool in ("Read", *EDIT_TOOLS):
         with hook.step():
             _about_file(hook, memory)
@@ -84,28 +86,28 @@ def after(hook: Hook, memory: Memory) -> None:
 
 
 def _about_file(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import cautions
+    from second_brain.context import code_warnings
 
     if not (file := hook.given("file_path", "notebook_path")):
         return
-    where = cautions.place(file, hook.text("cwd") or os.getcwd())
+    where = code_warnings.place(file, hook.text("cwd") or os.getcwd())
     if hook.settings.code_warnings and not hook.decision:
-        hook.context.append(cautions.warning(memory, hook.listener, where))
+        hook.context.append(code_warnings.warning(memory, hook.listener, where))
     if hook.settings.action_notes and hook.event == "PostToolUse" and where.root == memory.root:
-        from second_brain.context import moments
+        from second_brain.context import action_notes
 
-        hook.context.append(moments.about_file(memory, hook.listener, where.path))
+        hook.context.append(action_notes.about_file(memory, hook.listener, where.path))
 
 
 def _inform_attempt(hook: Hook, memory: Memory) -> None:
     """An open attempt gets the result of a test that really ran, until the next edit."""
-    from second_brain.store import attempts
+    from second_brain.notes.attempts import attempts
 
     place, now = (memory.db, memory.project, hook.session), memory.now()
     if not attempts.held_by(*place, now):
         return
     from second_brain import testruns
-    from second_brain.store.transcript import fit
+    from second_brain.store.conversations.transcript import fit
 
     command, output = hook.given("command"), hook.output
     effect = testruns.effect(hook.text("tool_name"), command, output, hook.event != "PostToolUse")
@@ -130,7 +132,7 @@ def _witness(hook: Hook, memory: Memory) -> None:
     if not has_ended or not hook.given("command") or hook.is_background:
         return
     if memory.root and memory.code.is_built:
-        from second_brain.brain.runbook import evidence
+        from second_brain.code.claims.runbook import evidence
 
         evidence.witness(
             memory.db,

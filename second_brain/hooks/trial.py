@@ -3,10 +3,10 @@
 import time
 
 from second_brain import clock, processes
+from second_brain.evals import trials
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store import trials
 from second_brain.text import clean
 
 # A model takes longer than a snapshot to reach its first edit, so this is seldom waited for.
@@ -28,7 +28,7 @@ def join(hook: Hook, memory: Memory) -> trials.Entry | None:
 
 
 def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
-    from second_brain.context.notes import BYTES_PER_TOKEN
+    from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 
     tool = hook.text("tool_name")
     if entry.arm != trials.OUTSIDE:

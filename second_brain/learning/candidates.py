@@ -13,10 +13,10 @@ from second_brain.memory import Memory
 from second_brain.notes import contradictions, corrections, find
 from second_brain.records import Change, Record
 from second_brain.search.terms import terms
+from second_brain.store.conversations.exposure import Exposure
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.expiry import DAY
-from second_brain.store.exposure import Exposure
-from second_brain.store.sessions import Session
-from second_brain.store.transcript import PROMPTERS, Turn
 from second_brain.text import clean, moment, one_line, shorten, timestamp
 
 MAX_CANDIDATES = 20

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain import user_text
-from second_brain.store.transcript import Turn
+from second_brain.store.conversations.transcript import Turn
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder

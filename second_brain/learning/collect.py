@@ -15,11 +15,12 @@ from second_brain.learning.sentences import Sentence
 from second_brain.memory import Memory
 from second_brain.notes import contradictions
 from second_brain.search.terms import terms
-from second_brain.store import archive, dreams, sessions
+from second_brain.store import dreams
+from second_brain.store.conversations import archive, sessions
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.expiry import DAY
-from second_brain.store.sessions import Session
 from second_brain.store.state import transaction
-from second_brain.store.transcript import PROMPTERS, Turn
 from second_brain.text import essence, moment, one_line
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from second_brain import git, testruns, user_text
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS, Record
-from second_brain.store.transcript import PROMPTERS, Turn
+from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.testruns import error_line
 from second_brain.text import one_line
 

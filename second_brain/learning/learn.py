@@ -16,14 +16,15 @@ from second_brain.learning.candidates import MAX_CANDIDATES, Check
 from second_brain.llm import calls, route
 from second_brain.llm.base import BadAnswer, Cut, OverBudget, Unanswered
 from second_brain.memory import Memory
+from second_brain.notes import work
 from second_brain.records import Change
 from second_brain.redact import scrub_fields
 from second_brain.search.index import Scope
 from second_brain.search.rank import Options, rank
-from second_brain.store import archive, sessions, transcript, work
-from second_brain.store.sessions import Session
+from second_brain.store.conversations import archive, sessions, transcript
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.state import transaction
-from second_brain.store.transcript import PROMPTERS, Turn
 from second_brain.text import digest
 
 BATCH_TURNS = 500

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from second_brain import testruns, user_text
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store.transcript import PROMPTERS, Turn
+from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.text import one_line, shorten
 
 INSTRUCTIONS = """\

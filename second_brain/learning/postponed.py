@@ -5,8 +5,8 @@ import sqlite3
 from typing import NamedTuple
 
 from second_brain import clock
-from second_brain.store import sessions
-from second_brain.store.sessions import Session
+from second_brain.store.conversations import sessions
+from second_brain.store.conversations.sessions import Session
 
 # Every try is paid for, so they grow rare.
 WAIT_DAYS = (1, 4, 16, 64)

@@ -12,12 +12,13 @@ from pathlib import Path
 from second_brain import clock, git, project, testruns, user_text
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.notes import contradictions, task_state
+from second_brain.notes import contradictions, task_state, work
+from second_brain.notes.work import Request, Work
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.store import archive, ledger, quotations, sessions, work
-from second_brain.store.sessions import Session
-from second_brain.store.transcript import NUMBERED, PROMPTERS, TODO_TOOLS, Turn
-from second_brain.store.work import Request, Work
+from second_brain.store import sent_text
+from second_brain.store.conversations import archive, quotations, sessions
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import NUMBERED, PROMPTERS, TODO_TOOLS, Turn
 from second_brain.text import moment, one_line, shorten
 
 MAX_FILES, MAX_REQUESTS, MAX_DAYS, MAX_ANSWERS, MAX_TODOS = 50, 8, 10, 4, 20
@@ -73,7 +74,7 @@ def _with_link(
         return found
     if found.requests and not looking_back.names_an_earlier_session(said):
         return found
-    if meant := ledger.sent(memory.db, session.id, looking_back.MEANT):
+    if meant := sent_text.sent(memory.db, session.id, looking_back.MEANT):
         return found._replace(continues=meant)
     # No hook saw an imported session, and compaction clears the ledger.
     left_out = {session.id, *sessions.withdrawn(memory.db, session.project)}

@@ -14,12 +14,14 @@ from second_brain.notes.write import expecting, twin
 from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
 from second_brain.search.index import Passage
 from second_brain.search.terms import terms
-from second_brain.store import archive, dreams, hot, sessions, usage
+from second_brain.store import dreams, usage
 from second_brain.store.changes import Plan
+from second_brain.store.conversations import archive, sessions
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import PROMPTERS
 from second_brain.store.expiry import DAY
-from second_brain.store.sessions import Session
+from second_brain.store.markdown import hot
 from second_brain.store.state import transaction
-from second_brain.store.transcript import PROMPTERS
 from second_brain.text import essence, moment, one_line, shorten
 
 LOOK_BACK_BYTES = 500_000

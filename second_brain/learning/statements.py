@@ -17,9 +17,10 @@ from second_brain.memory import Memory
 from second_brain.notes import contradictions, corrections
 from second_brain.records import Change, Record
 from second_brain.search.index import Passage, fingerprint
-from second_brain.store import dreams, sessions, usage
-from second_brain.store.sessions import Session
-from second_brain.store.transcript import Turn
+from second_brain.store import dreams, usage
+from second_brain.store.conversations import sessions
+from second_brain.store.conversations.sessions import Session
+from second_brain.store.conversations.transcript import Turn
 
 # Nearly all that real people say in two sessions is a chore, such as "commit and push".
 REPEATED_RULE, REPEATED_LASTING = 0.09, 0.6

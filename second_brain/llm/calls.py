@@ -91,9 +91,9 @@ def _thinking(model: str, tokens_in: int, answer: int, allowance: tuple[float, f
 
 def _costs(via: str) -> tuple[int, int]:
     """How many turns a call may take by this route, and the tokens that it adds to each."""
-    from second_brain.llm import quarantine
+    from second_brain.llm import claude_no_tools
 
-    return (quarantine.TURNS, quarantine.OVERHEAD_TOKENS) if via == "claude" else (1, 0)
+    return (claude_no_tools.TURNS, claude_no_tools.OVERHEAD_TOKENS) if via == "claude" else (1, 0)
 
 
 def ask(
@@ -133,9 +133,9 @@ def ask(
 
             reply = api.call(request, variables(settings))
         else:
-            from second_brain.llm import quarantine
+            from second_brain.llm import claude_no_tools
 
-            reply = quarantine.call(request, settings)
+            reply = claude_no_tools.call(request, settings)
     except (Unreachable, Rejected) as failure:
         if failure.is_free:
             spend.settle(db, booking, model, 0, 0)

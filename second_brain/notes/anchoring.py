@@ -46,7 +46,7 @@ def _fits_a_file(root: Path, glob: str) -> bool:
 def _next_step(memory: Memory, spelled: str) -> str:
     import difflib
 
-    from second_brain.code import symbols
+    from second_brain.code.map import symbols
 
     try:
         memory.code.update()
@@ -62,7 +62,7 @@ def _next_step(memory: Memory, spelled: str) -> str:
 def _symbol(root: Path, path: str, wanted: str) -> str:
     import difflib
 
-    from second_brain.code import anchors
+    from second_brain.code.map import anchors
 
     names, wanted = (
         list(anchors.symbols_in(root, path)),
@@ -85,12 +85,12 @@ def stamped(root: Path | None, record: Record) -> Record:
     """With the commit, the branch and the fingerprints by which it can later be called stale."""
     if not root or not record.project:
         return record
-    from second_brain.code import branches
+    from second_brain.code.map import branches
 
     commit, branch = branches.position(root) if (root / ".git").exists() else ("", "")
     seen = []
     if places := list(filter(is_place, record.about)):
-        from second_brain.code import anchors
+        from second_brain.code.map import anchors
 
         seen = [f"{was} {place}" for place in places if (was := anchors.fingerprint(root, place))]
     return record._replace(commit=commit, branch=branch, seen=tuple(seen))
@@ -101,7 +101,7 @@ def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[
     is_observed = record.method == "observed"  # Its files are those of its steps.
     if is_observed or any(map(is_place, record.about)) or not record.project or not touched:
         return record
-    from second_brain.code import anchors
+    from second_brain.code.map import anchors
 
     said = set(re.findall(r"[\w./-]*\w", record.text))
     # A plain word is a name only where it is written as code.

@@ -57,12 +57,12 @@ def _standing(memory: Memory, index: Index, found: list[Passage]) -> list[Passag
     found = [passage for passage in found if not index.is_elsewhere(passage)]
     if not index.has_superseding_links():
         return found
-    from second_brain.store import relations
+    from second_brain.store.markdown import relations
 
     names = [name for passage in found for name in relations.names_of(passage.id)]
     if not index.linking(names, superseding=True):
         return found
-    from second_brain.search.succession import latest
+    from second_brain.search.superseded import latest
 
     scope, now = Scope(memory.projects, LIVE), memory.now()
     return [p for p in found if latest(index, p, scope, now).id == p.id]

@@ -38,7 +38,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
         return page.id, list(filter(is_place, page.about)), page
     except Problem:
         pass
-    from second_brain.brain import compiler
+    from second_brain.code.claims import compiler
 
     claims = memory.code.ask(compiler.current).claims
     for claim in (claim for claim in claims if claim.id == target):
@@ -79,7 +79,7 @@ def overruled(memory: Memory) -> set[str]:
 
 
 def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
-    from second_brain.notes.standing import record_of
+    from second_brain.notes.staleness import record_of
 
     near, lines = {*paths, *ids}, []
     decided = overruled(memory)

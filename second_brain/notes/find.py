@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.indexes.base import Indexed
 from second_brain.memory import Memory
-from second_brain.notes import standing
+from second_brain.notes import staleness
 from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
-from second_brain.search import succession
+from second_brain.search import superseded
 from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.indexes.base import Indexed
 from second_brain.search.rank import Hit, Options, rank
-from second_brain.store import dreams, hot, usage
+from second_brain.store import dreams, usage
+from second_brain.store.markdown import hot
 from second_brain.text import moment
 
 if TYPE_CHECKING:
@@ -59,14 +60,14 @@ def search(
 
     best: dict[str, Hit] = {}
     hits = list(filter(is_connected, memory.pages.use(run)))
-    for hit in standing.applied(memory, hits, is_asked=True):
+    for hit in staleness.applied(memory, hits, is_asked=True):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
 
 def without_clippings(hits: list[Hit]) -> list[Hit]:
     """For an answer that brings notes along, although nobody searched for them."""
-    from second_brain.store import clippings
+    from second_brain.store.markdown import clippings
 
     return [hit for hit in hits if hit.passage.method != clippings.METHOD]
 
@@ -76,7 +77,7 @@ def current(
 ) -> list[Hit]:
     """A superseded page may be the only one with the words asked for. Its successor answers."""
     hits = rank(index, text, Scope(projects, (*LIVE, "superseded")), chosen, limit)
-    return succession.follow(index, hits, Scope(projects, LIVE), chosen.now)
+    return superseded.follow(index, hits, Scope(projects, LIVE), chosen.now)
 
 
 def similar(memory: Memory, record: Record, statuses: tuple[str, ...]) -> list[Passage]:
@@ -130,10 +131,10 @@ def fetch(memory: Memory, record: str) -> Shown:
         raise Problem(f"There is no record {record!r}; {hint}")
     found = shown.record
     safe = redacted(found)
-    stands = standing.Standing()
+    stands = staleness.Standing()
     if found.status in ("current", "stale") and (found.about or found.commit):
         file = memory.settings.wiki / shown.path
-        stands = standing.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
+        stands = staleness.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
     safe = safe._replace(status="stale") if stands.stale else safe
     return shown._replace(
         record=safe, candidates=redact(shown.candidates), remark=redact(stands.full_remark)
@@ -152,7 +153,7 @@ def redacted(record: Record) -> Record:
 
 def _linked(memory: Memory, written: str) -> str:
     """The page of this project that a link reaches, by its name or an alias."""
-    from second_brain.store.vault import Vault
+    from second_brain.store.markdown.vault import Vault
 
     memory.scan()
     paths, aliases = memory.pages.use(lambda i: (i.paths(memory.projects), i.names("alias")))
@@ -161,7 +162,8 @@ def _linked(memory: Memory, written: str) -> str:
 
 
 def _look_up(memory: Memory, wanted: str) -> Shown | None:
-    from second_brain.store import naming, pages, projects, wiki
+    from second_brain.store import projects
+    from second_brain.store.markdown import pages, titles, wiki
 
     if wanted.startswith("hot:"):
         found = hot.named(memory.hot_items(), wanted)
@@ -175,9 +177,9 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         )
     if wanted.startswith("doc:"):
         return _tracked_doc(memory, wanted)
-    if wanted.startswith(naming.HANDLE):
+    if wanted.startswith(titles.HANDLE):
         ids = (path[:-3] for path in wiki.scan(memory.settings.wiki))
-        wanted = next((page for page in ids if naming.handle_of(page) == wanted), wanted)
+        wanted = next((page for page in ids if titles.handle_of(page) == wanted), wanted)
     path = wiki.locate(memory.settings.wiki, wanted)
     if not path and (renamed := memory.pages.use(Index.renamed).get(wanted)):
         path = wiki.locate(memory.settings.wiki, renamed)

@@ -12,10 +12,11 @@ from second_brain.notes.find import fetch
 from second_brain.notes.write import target_of
 from second_brain.records import Change, Record
 from second_brain.search.dates import when
-from second_brain.store import imports, pages, projects, relations, wiki
-from second_brain.store.links import Link
-from second_brain.store.relations import Relation
-from second_brain.store.vault import FOLDER_PAGES, Vault
+from second_brain.store import imports, projects
+from second_brain.store.markdown import pages, relations, wiki
+from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.relations import Relation
+from second_brain.store.markdown.vault import FOLDER_PAGES, Vault
 from second_brain.text import decode, moment, slug, timestamp
 from second_brain.trust import Actor
 

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from second_brain import files, git
-from second_brain.brain.view import EXPORT
+from second_brain.code.claims.view import EXPORT
 from second_brain.memory import Memory
-from second_brain.store import backups, caches, checkouts, projects, purging, skills, tracked, wiki
+from second_brain.store import backups, caches, checkouts, projects, purging, skills, tracked
 from second_brain.store.erasure import NAMES, Eraser
+from second_brain.store.markdown import wiki
 from second_brain.text import SAMPLE, decode, encoding_of
 
 CHUNK_CHARS, OVERLAP_CHARS = 4_000_000, 100_000

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.notes import standing
+from second_brain.notes import staleness
 from second_brain.records import RETIRED, Change, Record
-from second_brain.store import header, links, markup, pages, projects, relations, wiki
-from second_brain.store.links import Link
-from second_brain.store.pages import Page
-from second_brain.store.vault import Vault
+from second_brain.store import projects
+from second_brain.store.markdown import header, links, markup, pages, relations, wiki
+from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.pages import Page
+from second_brain.store.markdown.vault import Vault
 from second_brain.text import decode, essence, moment
 
 NEARLY = 0.85
@@ -58,8 +59,8 @@ def lint(memory: Memory) -> list[Finding]:
 def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
     for path, record in live.items():
         when = moment(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
-        if record.about and (reason := standing.of(memory, record, when).stale):
-            yield Finding("stale", path, standing.advice(record.id, reason))
+        if record.about and (reason := staleness.of(memory, record, when).stale):
+            yield Finding("stale", path, staleness.advice(record.id, reason))
 
 
 def describe(findings: list[Finding]) -> str:

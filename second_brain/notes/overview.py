@@ -5,7 +5,8 @@ from typing import Any
 
 from second_brain.memory import Memory
 from second_brain.search.index import Index
-from second_brain.store import dreams, sessions
+from second_brain.store import dreams
+from second_brain.store.conversations import sessions
 from second_brain.text import count, timestamp
 
 STALE_DAYS = 30

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from second_brain.code import words
-from second_brain.code.relevance import Scores, task_words
+from second_brain.code.map import words
+from second_brain.code.map.relevance import Scores, task_words
 from second_brain.memory import Memory
+from second_brain.notes import work
+from second_brain.notes.work import Work
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
-from second_brain.store import work
-from second_brain.store.work import Work
 from second_brain.text import timestamp
 
 # Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.

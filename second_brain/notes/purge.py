@@ -9,8 +9,10 @@ from second_brain import files
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.notes import leftovers
-from second_brain.store import archive, purging, rescrub, sessions, skills, wiki
+from second_brain.store import purging, rescrub, skills
+from second_brain.store.conversations import archive, sessions
 from second_brain.store.erasure import MARK, Eraser
+from second_brain.store.markdown import wiki
 from second_brain.text import digest
 
 LEAST_CHARS = 4

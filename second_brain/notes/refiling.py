@@ -14,7 +14,9 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.project import checkout_scope, find_checkout, project_name
 from second_brain.records import RETIRED, Record
-from second_brain.store import dreams, hot, misfiled, moves, notices, pages, projects, sessions
+from second_brain.store import dreams, moves, notices, projects
+from second_brain.store.conversations import misfiled, sessions
+from second_brain.store.markdown import hot, pages
 from second_brain.store.moves import Move
 from second_brain.store.projects import Clone
 from second_brain.text import count, one_line, shorten

@@ -12,8 +12,8 @@ from typing import Any
 
 from second_brain.errors import Problem
 from second_brain.memory import Memory
+from second_brain.notes import task_table
 from second_brain.redact import scrub_line
-from second_brain.store import tasks
 from second_brain.store.state import transaction
 from second_brain.text import clean, essence, shorten
 
@@ -45,7 +45,7 @@ State = dict[str, Any]
 
 def read(memory: Memory, session: str) -> State:
     empty = {"goal": "", "from_prompt": False, "test": "", "created": 0} | NO_PROMPT
-    return empty | {name: [] for name in LISTS} | tasks.get(memory.db, session)
+    return empty | {name: [] for name in LISTS} | task_table.get(memory.db, session)
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def editing(memory: Memory, session: str) -> Iterator[State]:
         while len(subtasks := state["subtasks"]) > MAX_ITEMS:
             subtasks.remove(next((each for each in subtasks if each["done"]), subtasks[-1]))
         state |= {name: state[name][-MAX_ITEMS:] for name in LISTS}
-        tasks.put(memory.db, session, memory.project, memory.now(), state)
+        task_table.put(memory.db, session, memory.project, memory.now(), state)
 
 
 def tidy(text: str, limit: int = ITEM_CHARS) -> str:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from second_brain import files
 from second_brain.errors import Problem
 from second_brain.memory import Memory, Outcome
-from second_brain.notes import anchoring, corrections, standing
+from second_brain.notes import anchoring, corrections, staleness
 from second_brain.notes.find import fetch
 from second_brain.records import LIVE, RETIRED, Change, Record, is_place
 from second_brain.redact import redact, scrub
 from second_brain.search.index import Passage, Scope, fingerprint
-from second_brain.store import clippings, hot, wiki
+from second_brain.store.markdown import clippings, hot, wiki
 from second_brain.text import clean, digest, one_line, shorten, without_private
 from second_brain.trust import Actor
 
@@ -113,7 +113,7 @@ def _repeated(memory: Memory, record: Record, actor: Actor) -> list[str]:
 def _places_of(memory: Memory, page: str) -> list[str]:
     """An update is about the same code, as far as that is still there."""
     found, kept = fetch(memory, page).record, []
-    for place in standing.of(memory, found).places if found.project == memory.project else ():
+    for place in staleness.of(memory, found).places if found.project == memory.project else ():
         with suppress(Problem):
             kept.append(anchoring.checked(memory, place))
     return kept
@@ -128,7 +128,7 @@ def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) 
             f"{page} is {'pinned' if found.is_hot else found.status}, so it is not stale."
         )
     try:
-        places = [anchoring.checked(memory, a) for a in about or standing.of(memory, found).places]
+        places = [anchoring.checked(memory, a) for a in about or staleness.of(memory, found).places]
     except Problem as problem:
         raise Problem(f"{problem} Say what it is about now with --about, or forget it.") from None
     others = [anchor for anchor in found.about if not is_place(anchor)]

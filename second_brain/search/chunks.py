@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from second_brain.store import outline
+from second_brain.store.markdown import outline
 
 TARGET_CHARS = 1000
 HEADING_CHARS = 200

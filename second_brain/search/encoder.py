@@ -5,8 +5,8 @@ import threading
 from functools import lru_cache
 
 from second_brain.errors import Problem
-from second_brain.search.arrays import np
 from second_brain.search.model import Model, verify
+from second_brain.search.numpy_import import np
 
 # onnxruntime reports home unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain.records import UPDATES
-from second_brain.store import captions
+from second_brain.store.markdown import captions
 from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, essence
 

@@ -3,7 +3,7 @@
 import re
 
 from second_brain.search.rank import Hit
-from second_brain.store import outline
+from second_brain.store.markdown import outline
 from second_brain.text import shorten
 
 # A sentence or a line, with the space after it. Line ends stay, because commands depend on them.

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from second_brain.search.arrays import np
 from second_brain.search.chunks import searchable
 from second_brain.search.index import Index, Scope, Totals, to_embed
+from second_brain.search.numpy_import import np
 from second_brain.store.state import transaction
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from second_brain.records import Record, is_place
 from second_brain.redact import redact
-from second_brain.search import chunks, commands
+from second_brain.search import chunks, rule_commands
 from second_brain.search.index import GAP, Index, fingerprint, to_embed
 from second_brain.search.terms import terms
-from second_brain.store import relations
+from second_brain.store.markdown import relations
 from second_brain.text import digest
 
 TIES = ("about", "seen", "commit", "branch", "severity", "clean", "valid_to")
@@ -82,7 +82,7 @@ def put(
 
 
 def _anchors(record: Record) -> list[str]:
-    warned = commands.implied_by(record)
+    warned = rule_commands.implied_by(record)
     return [*(each.rstrip("/") for each in record.about), *(f"command:{each}" for each in warned)]
 
 

@@ -15,8 +15,8 @@ from second_brain.memory import Memory
 from second_brain.notes import contradictions
 from second_brain.project import project_name
 from second_brain.records import Change
-from second_brain.store import sessions
-from second_brain.store.sessions import Session
+from second_brain.store.conversations import sessions
+from second_brain.store.conversations.sessions import Session
 from second_brain.store.state import transaction
 from second_brain.text import count, moment, one_line, shorten
 

@@ -7,8 +7,9 @@ from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.notes import refiling
 from second_brain.sharing import history
-from second_brain.store import archive, projects, sessions, transcript
-from second_brain.store.sessions import Session
+from second_brain.store import projects
+from second_brain.store.conversations import archive, sessions, transcript
+from second_brain.store.conversations.sessions import Session
 from second_brain.text import clean, count
 
 END_BYTES = 1_000_000

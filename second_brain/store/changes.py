@@ -9,8 +9,17 @@ from second_brain import files
 from second_brain.errors import Conflict, Problem
 from second_brain.records import RETIRED, Change, Record
 from second_brain.settings import Settings
-from second_brain.store import clippings, header, hot, markup, outline, pages, rewriting, wiki
 from second_brain.store.journal import Edit
+from second_brain.store.markdown import (
+    clippings,
+    header,
+    hot,
+    markup,
+    outline,
+    pages,
+    preserve_encoding,
+    wiki,
+)
 from second_brain.text import decode, digest, moment, timestamp
 
 
@@ -197,7 +206,7 @@ class Plan:
         edit = self._edit(root, path)
         data = hot.template(hot.project_of(path)).encode() if edit.after is None else edit.after
         try:
-            self._edits[root, path] = edit._replace(after=rewriting.plain(data, change))
+            self._edits[root, path] = edit._replace(after=preserve_encoding.plain(data, change))
         except UnicodeError as error:
             cause = "is damaged"
             if isinstance(error, UnicodeEncodeError):

@@ -8,7 +8,7 @@ from functools import partial
 
 from second_brain import files
 from second_brain.settings import Settings, find, folder, read_config
-from second_brain.store import rewriting
+from second_brain.store.markdown import preserve_encoding
 
 KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 
@@ -26,9 +26,9 @@ def save(settings: Settings, name: str, raw: str | None) -> None:
     data = files.read(path) or b""
     value = None if raw is None else json.dumps(raw, ensure_ascii=False)
     try:
-        data = rewriting.plain(data, partial(_edited, name, value))
+        data = preserve_encoding.plain(data, partial(_edited, name, value))
     except UnicodeEncodeError:
-        data = rewriting.plain(data, partial(_edited, name, json.dumps(raw)))
+        data = preserve_encoding.plain(data, partial(_edited, name, json.dumps(raw)))
     files.replace(path, data)
 
 

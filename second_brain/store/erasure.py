@@ -10,7 +10,8 @@ from typing import Any
 from unicodedata import normalize
 
 from second_brain.records import CANDIDATES, METHODS, STATUSES
-from second_brain.store import rewriting, skills
+from second_brain.store import skills
+from second_brain.store.markdown import preserve_encoding
 from second_brain.store.state import transaction
 from second_brain.text import decode, slug
 
@@ -150,7 +151,7 @@ class Rewriter(ABC):
 
     def values(self, data: bytes) -> bytes:
         """A JSON file whose keys are ours, and must outlast a purge of one of them."""
-        return rewriting.encoded(data, lambda source: self.json(source, self.kept_keys))
+        return preserve_encoding.encoded(data, lambda source: self.json(source, self.kept_keys))
 
     def skill(self, data: bytes) -> bytes:
         """One that a person has edited is theirs. Another is signed again, and so stays ours."""
@@ -259,7 +260,7 @@ class Eraser(Rewriter):
             pieces = MARKS.split(text)
             return "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
 
-        return rewriting.encoded(data, erased)
+        return preserve_encoding.encoded(data, erased)
 
     def shorter(self, line: str) -> Iterator[str]:
         """The mark, or a page's new name, can be longer than what it replaced."""

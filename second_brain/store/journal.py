@@ -9,7 +9,7 @@ from typing import NamedTuple
 from second_brain import files, locks
 from second_brain.errors import Conflict, Problem
 from second_brain.settings import Settings
-from second_brain.store import hot
+from second_brain.store.markdown import hot
 from second_brain.store.state import UNFINISHED_PURGE, is_busy, is_unfinished, transaction
 
 LOCK_WAIT_SECONDS = 60
@@ -127,7 +127,7 @@ class Journal:
             raise Problem(
                 f"{operation.id} is already undone; `sb undo {operation.undone_by}` redoes it."
             )
-        from second_brain.store.whereabouts import Whereabouts
+        from second_brain.store.markdown.moved_pages import Whereabouts
 
         number, edits = number_of(operation.id), dict[tuple[str, str], Edit]()
         whereabouts = Whereabouts(self.db, self.wiki)
@@ -277,7 +277,7 @@ def number_of(operation: str) -> int:
 
 
 def _merge(edit: Edit, current: bytes | None, operation: str) -> bytes:
-    from second_brain.store import merge, rewriting
+    from second_brain.store.markdown import merge, preserve_encoding
 
     before = edit.before
     if before is None and edit.root == "home":  # The first pin made the file.
@@ -285,9 +285,9 @@ def _merge(edit: Edit, current: bytes | None, operation: str) -> bytes:
     if before is not None and edit.after is not None and current is not None:
         # As text, because the file may have been saved in another encoding since.
         with suppress(UnicodeError):
-            merged = merge.revert(*map(rewriting.text_of, (before, edit.after, current)))
+            merged = merge.revert(*map(preserve_encoding.text_of, (before, edit.after, current)))
             if merged is not None:
-                return rewriting.plain(current, lambda _: merged)
+                return preserve_encoding.plain(current, lambda _: merged)
     raise Conflict(
         f"{edit.path} has since been changed where {operation} changed it, so nothing was undone. "
         "Undo the later operation first (see `sb log`), or edit the file by hand."

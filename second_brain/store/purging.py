@@ -17,8 +17,9 @@ from typing import NamedTuple
 from second_brain import files, locks
 from second_brain.errors import Problem
 from second_brain.settings import Setting, Settings
-from second_brain.store import backups, caches, run_folders, state, wiki
+from second_brain.store import backups, caches, run_folders, state
 from second_brain.store.erasure import Eraser, Rewriter
+from second_brain.store.markdown import wiki
 from second_brain.text import decode
 
 ARCHIVE_WAIT_SECONDS = 600

@@ -16,18 +16,9 @@ from second_brain import files, locks
 from second_brain.records import title_for
 from second_brain.redact import redact, scrub
 from second_brain.settings import Settings
-from second_brain.store import (
-    backups,
-    header,
-    hot,
-    purging,
-    rewriting,
-    run_folders,
-    schedule,
-    skills,
-    wiki,
-)
+from second_brain.store import backups, purging, run_folders, schedule, skills
 from second_brain.store.erasure import Rewriter
+from second_brain.store.markdown import header, hot, preserve_encoding, wiki
 from second_brain.text import clean, decode, digest, one_line, private_spans, without_private
 
 TASK = schedule.RESCRUB
@@ -141,7 +132,7 @@ class Scrubber(Rewriter):
         if not self._ours.intersection(_lines(data)):
             return data
         try:
-            return rewriting.plain(data, self._markdown)
+            return preserve_encoding.plain(data, self._markdown)
         except UnicodeError:
             return data  # A person has saved it in an encoding that we never write.
 
@@ -186,13 +177,13 @@ class Scrubber(Rewriter):
                 lines[number] = f"+{line}"
             return "\n".join(lines)
 
-        return rewriting.encoded(data, scrubbed)
+        return preserve_encoding.encoded(data, scrubbed)
 
     def log(self, data: bytes) -> bytes:
         def line(text: str) -> str:
             return self.json(text) if text.startswith("{") else self.text(text)
 
-        return rewriting.encoded(data, lambda text: "\n".join(map(line, text.split("\n"))))
+        return preserve_encoding.encoded(data, lambda text: "\n".join(map(line, text.split("\n"))))
 
     def shorter(self, line: str) -> Iterator[str]:
         """A mark is longer than a short password."""

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from second_brain import files, locks
 from second_brain.clock import DAY
-from second_brain.store import archive, backups, journal, notices, projects, schedule, state
+from second_brain.store import backups, journal, notices, projects, schedule, state
+from second_brain.store.conversations import archive
 from second_brain.store.schema import MIGRATIONS
 from second_brain.text import timestamp
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from second_brain.project import checkout_scope
 from second_brain.records import Record
-from second_brain.store import wiki
+from second_brain.store.markdown import wiki
 
 SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 
@@ -68,7 +68,7 @@ def scan(tracked: Tracked, skipped: dict[str, str] | None = None) -> dict[str, s
 
 
 def read(db: sqlite3.Connection, scope: str, file: Path) -> Record:
-    from second_brain.store import pages
+    from second_brain.store.markdown import pages
 
     roots = [t.root for t in select(db) if checkout_scope(t.project, t.root) == scope]
     path = file.relative_to(roots[0]) if roots and file.is_relative_to(roots[0]) else file

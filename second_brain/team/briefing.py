@@ -7,14 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from second_brain import globs
-from second_brain.brain import compiler, constraints
 from second_brain.claims import Claim
+from second_brain.code import claim_queries
+from second_brain.code.claims import compiler, constraints
 from second_brain.memory import Memory
-from second_brain.notes import current_notes, find, standing
+from second_brain.notes import current_notes, find, staleness
 from second_brain.project import ZONES_FILE
 from second_brain.records import is_place
 from second_brain.redact import redact, scrub
-from second_brain.repository import knowing
 from second_brain.search import gate
 from second_brain.search.index import Index, Passage
 from second_brain.settings import Settings
@@ -36,7 +36,7 @@ def worker_instructions() -> str:
 
 def rules(memory: Memory) -> list[Claim]:
     """The repository's constraints and commands, as they are now."""
-    found = memory.code.ask(lambda code: knowing.brain(memory, code, compiler.READ_AS_STORED))
+    found = memory.code.ask(lambda code: claim_queries.brain(memory, code, compiler.READ_AS_STORED))
     return list(found.claims)
 
 
@@ -135,6 +135,6 @@ def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage
 
 
 def _line(memory: Memory, passage: Passage) -> str:
-    remark = standing.of(memory, standing.record_of(passage), passage.time).remark
+    remark = staleness.of(memory, staleness.record_of(passage), passage.time).remark
     facts = ", ".join(filter(None, [passage.kind, passage.method, remark]))
     return f"[{passage.shown_id}] ({facts}) {passage.line(NOTE_CHARS)}"

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain.errors import Problem
-from second_brain.guards import calls, confirm
+from second_brain.guards import calls, confirm, confirmations
 from second_brain.guards.verdicts import Scene
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
 from second_brain.redact import redact
 from second_brain.running import NOT_STARTED, Ran
-from second_brain.store import confirmations
 from second_brain.text import one_line, shorten
 
 # What runners say when there is nothing of that name to run.

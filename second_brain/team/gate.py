@@ -5,11 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from second_brain.errors import Problem
-from second_brain.llm import headless
+from second_brain.llm import claude_agent
 from second_brain.team import briefing, commands
 from second_brain.team.briefing import tidy
-from second_brain.team.crew import Crew
 from second_brain.team.plan import Plan
+from second_brain.team.workers import Crew
 
 MAX_DIFF_CHARS, MAX_FINDINGS = 150_000, 20
 JUDGE = (
@@ -72,7 +72,7 @@ def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
     # A tree of its own: the one that was tested has the person's ignored files, such as `.env`.
     with crew.worktree("gate.review", commit) as tree:
         prompt = "\n\n".join(filter(None, parts))
-        job = headless.Job(tree, JUDGE, prompt, schema=Review.model_json_schema())
+        job = claude_agent.Job(tree, JUDGE, prompt, schema=Review.model_json_schema())
         result = crew.work("gate", "deep", job)
     try:
         review = Review.model_validate(result.answer)

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import git
-from second_brain.brain.runbook import evidence
 from second_brain.claims import Claim
+from second_brain.code.claims.runbook import evidence
 from second_brain.errors import Problem
-from second_brain.llm import headless
+from second_brain.llm import claude_agent
 from second_brain.memory import Memory
 from second_brain.redact import scrub
 from second_brain.team import briefing, commands, gate, ownership, runs
 from second_brain.team.plan import Plan, load
 from second_brain.team.runs import Run
-from second_brain.workspaces import Repo
+from second_brain.team.worktrees import Repo
 
 Given = Mapping[str, Any]  # The command's options.
 Changes = dict[str, Any]  # To a run's state. They are made once its lock is held.
@@ -55,7 +55,7 @@ def runbook_test(rules: Sequence[Claim]) -> str:
 def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run, Changes]:
     """A new run of the plan in `path`."""
     changes = _changes(repo, given)
-    headless.require(memory.settings, memory.root)
+    claude_agent.require(memory.settings, memory.root)
     plan = load(path, repo.root)
     commands.require_shown(memory, plan.commands)
     state = _first_state(repo, checked(memory, repo.root, plan, given["test"]))
@@ -70,7 +70,7 @@ def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run, Ch
         raise Problem(f"The work of {run.id} is not in this repository; go to {state['root']}.")
     changes = _changes(repo, given, state["branch"])
     if not gate.is_passed(state["gate"]):
-        headless.require(memory.settings, memory.root)
+        claude_agent.require(memory.settings, memory.root)
     if (test := given["test"].strip()) and not state["is_over"]:
         changes["plan"] = state["plan"] | {"test": commands.storable(test)}
     return run, changes | _joined(memory, run)

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from second_brain.code.sources import is_test
+from second_brain.code.map.sources import is_test
+from second_brain.team.worktrees import Repo
 from second_brain.text import decode
-from second_brain.workspaces import Repo
 
 # Wider than the code map's idea of a test: here a miss lets a changed test win.
 TESTS = re.compile(

@@ -13,11 +13,11 @@ from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.running import signals_interrupt
 from second_brain.team import briefing, commands, gate
-from second_brain.team.crew import Crew, Row
 from second_brain.team.plan import MAX_FILES, Plan, Task
+from second_brain.team.retry import Tries, entries
 from second_brain.team.runs import Run
-from second_brain.team.tries import Tries, entries
-from second_brain.workspaces import Repo
+from second_brain.team.workers import Crew, Row
+from second_brain.team.worktrees import Repo
 
 
 def go(

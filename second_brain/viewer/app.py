@@ -20,7 +20,7 @@ from second_brain.memory import Memory
 from second_brain.project import project_name
 from second_brain.settings import Settings
 from second_brain.store import dreams
-from second_brain.viewer import views, wording
+from second_brain.viewer import render, views
 
 HERE = Path(__file__).parent
 # Windows guesses types from its registry, where a script is often text/plain and so not run.
@@ -32,7 +32,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals.update(wording.GLOBALS)
+TEMPLATES.globals.update(render.GLOBALS)
 
 
 def build(environ: Mapping[str, str], folder: Path, prefix: str, *, may_write: bool) -> Router:

@@ -8,9 +8,9 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from second_brain.notes.graph import LINK, Edge
-from second_brain.notes.network import Node, Part
 from second_brain.text import shorten
-from second_brain.viewer.wording import url
+from second_brain.viewer.page_graph import Node, Part
+from second_brain.viewer.render import url
 
 WIDTH, MARGIN_X, MARGIN_Y = 1000, 105, 36
 LETTER, LINE = 7, 16  # The room that a label takes.

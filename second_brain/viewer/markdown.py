@@ -10,12 +10,12 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from second_brain.notes.browse import Wiki
 from second_brain.redact import redact
-from second_brain.store import links, markup
-from second_brain.store.links import Link
+from second_brain.store.markdown import links, markup
+from second_brain.store.markdown.links import Link
 from second_brain.text import essence, slug
-from second_brain.viewer.wording import url
+from second_brain.viewer.browse import Wiki
+from second_brain.viewer.render import url
 
 PICTURES = {f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
 PICTURES[".jpg"] = "image/jpeg"

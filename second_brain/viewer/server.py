@@ -13,7 +13,7 @@ import uvicorn
 
 from second_brain import files
 from second_brain.errors import Problem
-from second_brain.indexes.base import load_encoder
+from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
 from second_brain.viewer import app, drawing
 from second_brain.viewer.access import Gate, Keys

@@ -10,17 +10,16 @@ from starlette.datastructures import QueryParams
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from second_brain.code import languages
-from second_brain.dream import review
+from second_brain.context import injections
 from second_brain.errors import Problem
 from second_brain.health import costs
+from second_brain.learning.dreams import review
 from second_brain.memory import Memory
-from second_brain.notes import browse, describe, find, network
+from second_brain.notes import find, render
 from second_brain.records import Record
 from second_brain.redact import redact
-from second_brain.repository import chart
-from second_brain.store import injections
-from second_brain.viewer import drawing, markdown
-from second_brain.viewer.wording import url
+from second_brain.viewer import browse, code_graph, drawing, markdown, page_graph
+from second_brain.viewer.render import url
 
 Page = tuple[str, dict[str, Any]]
 View = Callable[[Memory, QueryParams], Page | Response]
@@ -33,7 +32,7 @@ def pages(memory: Memory, given: QueryParams) -> Page:
     data: dict[str, Any] = {"text": text, "hot": list(map(find.redacted, memory.hot_items()))}
     if text:
         found = find.search(memory, text, FOUND, everywhere=everywhere, history=retired)
-        return "pages", data | {"hits": list(map(describe.hit, found))}
+        return "pages", data | {"hits": list(map(render.hit, found))}
     kind = given.get("kind", "")
     listing = browse.listing(memory, kind, start, everywhere=everywhere, retired=retired)
     return "pages", data | {"listing": listing, "step": browse.LISTED}
@@ -92,16 +91,16 @@ def dream(memory: Memory, given: QueryParams) -> Page:
 def change(memory: Memory, given: QueryParams) -> Page:
     revision = browse.revision(memory, given.get("id", ""))
     not_found = memory.journal.not_found(revision.operation)
-    return "change", {"revision": revision, "lost": not_found and describe.lost(not_found)}
+    return "change", {"revision": revision, "lost": not_found and render.lost(not_found)}
 
 
 def graph(memory: Memory, given: QueryParams) -> Page:
     if "live" not in given:  # The slider asks many times a second.
         memory.scan()
-    around, day = given.get("around", ""), network.day_of(given.get("day", ""), memory)
-    part, today = network.part(memory, around), date.fromtimestamp(memory.now())
+    around, day = given.get("around", ""), page_graph.day_of(given.get("day", ""), memory)
+    part, today = page_graph.part(memory, around), date.fromtimestamp(memory.now())
     recorded = given.get("clock") == "recorded"
-    nodes, edges = network.on(memory, part, day, recorded=recorded)
+    nodes, edges = page_graph.on(memory, part, day, recorded=recorded)
     data = {"part": part, "around": around, "when": day, "today": today, "recorded": recorded}
     titles = {node.id: node.title for node in nodes}
     picture = drawing.of_pages(part, nodes, edges)
@@ -110,10 +109,10 @@ def graph(memory: Memory, given: QueryParams) -> Page:
 
 def code(memory: Memory, given: QueryParams) -> Page:
     if path := given.get("path"):
-        return "file", memory.code.ask(lambda mapped: chart.one_file(memory, mapped, path))
+        return "file", memory.code.ask(lambda mapped: code_graph.one_file(memory, mapped, path))
     text = given.get("q", "").strip()
     try:
-        found = memory.code.ask(lambda mapped: chart.whole(mapped, text))
+        found = memory.code.ask(lambda mapped: code_graph.whole(mapped, text))
     except Problem as problem:
         return "code", {"text": text, "problem": str(problem)}
     picture = None if text else drawing.of_files(found["files"], found["uses"])

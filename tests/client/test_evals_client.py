@@ -10,7 +10,7 @@ from claude import CLAUDE, TOOL
 from scripted_api import tool
 from world import put
 
-from second_brain.store import trials
+from second_brain.evals import trials
 
 pytestmark = pytest.mark.client
 FACT, TASK = "The staging database listens on port 5433.", "Set the staging database's port."

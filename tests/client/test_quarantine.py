@@ -9,7 +9,7 @@ from claude import CLAUDE, TOOL
 from scripted_api import Error, Stop, candidates, tool
 from world import ROOT, answer, prompt, put
 
-from second_brain.llm import headless, route
+from second_brain.llm import claude_agent, route
 from second_brain.settings import Settings
 
 FILE_TOOLS = ("Read", "Grep", "Glob", "Edit", "Write")
@@ -104,8 +104,8 @@ def test_a_declined_key_is_sent_by_neither_kind_of_child(subscriber, place):
         put(config / "settings.json", json.dumps({"env": key}))
 
     assert "the subscription answered" in world.sb("auth", "doctor")
-    job = headless.Job(world.project, "Work.", "Say ok.")
-    headless.run(Settings(world.environ), job, "haiku", 1, threading.Event(), lambda *_: None)
+    job = claude_agent.Job(world.project, "Work.", "Say ok.")
+    claude_agent.run(Settings(world.environ), job, "haiku", 1, threading.Event(), lambda *_: None)
 
     sent = [(each.get("x-api-key"), each.get("authorization")) for each in subscriber.api.headers]
     assert len(sent) >= 2 and set(sent) == {(None, "Bearer dummy-login")}

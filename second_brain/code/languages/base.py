@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from second_brain.code import facts
-from second_brain.code.facts import Expr
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import GIVES, MODULE, Entry, Resolver, Value, known
-from second_brain.code.scopes import END, Maker, Scope
-from second_brain.code.syntax import Captures, child, children, text
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import Expr
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import GIVES, MODULE, Entry, Resolver, Value, known
+from second_brain.code.parsing.scopes import END, Maker, Scope
+from second_brain.code.parsing.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,13 +4,13 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from second_brain.code import facts
-from second_brain.code.facts import IMPORT, Expr
 from second_brain.code.languages import base
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import MODULE, Entry, Resolver, Value, known
-from second_brain.code.scopes import Scope
-from second_brain.code.syntax import child, children, text
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import IMPORT, Expr
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import MODULE, Entry, Resolver, Value, known
+from second_brain.code.parsing.scopes import Scope
+from second_brain.code.parsing.syntax import child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,8 +5,10 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from second_brain.code import facts
-from second_brain.code.facts import (
+from second_brain.code.languages import base
+from second_brain.code.languages.base import Language, Targets
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import (
     CALL,
     INDEXED,
     INSTANCE,
@@ -18,12 +20,10 @@ from second_brain.code.facts import (
     WILDCARDS,
     Expr,
 )
-from second_brain.code.languages import base
-from second_brain.code.languages.base import Language, Targets
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import Entry, Resolver, Value
-from second_brain.code.scopes import Scope
-from second_brain.code.syntax import Captures, child, children, text
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import Entry, Resolver, Value
+from second_brain.code.parsing.scopes import Scope
+from second_brain.code.parsing.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,14 +4,14 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from second_brain.code import facts
-from second_brain.code.facts import IMPORT, PACKAGE, Expr
 from second_brain.code.languages import base
 from second_brain.code.languages.base import Language
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import MODULE, Resolver, Value
-from second_brain.code.scopes import Scope
-from second_brain.code.syntax import Captures, child, text
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import IMPORT, PACKAGE, Expr
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import MODULE, Resolver, Value
+from second_brain.code.parsing.scopes import Scope
+from second_brain.code.parsing.syntax import Captures, child, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from second_brain.code.facts import INSTANCE, Expr
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import Resolver, Value
-from second_brain.code.scopes import Maker, Scope, unknown
-from second_brain.code.syntax import child, text
+from second_brain.code.parsing.facts import INSTANCE, Expr
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import Resolver, Value
+from second_brain.code.parsing.scopes import Maker, Scope, unknown
+from second_brain.code.parsing.syntax import child, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

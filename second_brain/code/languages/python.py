@@ -4,15 +4,15 @@ import sys
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from second_brain.code import facts
-from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, UNWRAP, Expr
 from second_brain.code.languages import base
 from second_brain.code.languages.base import Language, Targets
-from second_brain.code.manifests import PYTHON_PROJECTS
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import MODULE, Entry, Resolver, Value, known
-from second_brain.code.scopes import END, NEVER, Maker, Scope
-from second_brain.code.syntax import Captures, child, children, text
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import CALL, INSTANCE, ITEM, LITERAL, NOTHING, UNWRAP, Expr
+from second_brain.code.parsing.manifests import PYTHON_PROJECTS
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import MODULE, Entry, Resolver, Value, known
+from second_brain.code.parsing.scopes import END, NEVER, Maker, Scope
+from second_brain.code.parsing.syntax import Captures, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,14 +4,14 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from second_brain.code import facts
-from second_brain.code.facts import CALL, INSTANCE, ITEM, LITERAL, OUTSIDE, UNWRAP, Expr
 from second_brain.code.languages import base, crates
 from second_brain.code.languages.base import Language, Targets
-from second_brain.code.reader import Reader
-from second_brain.code.resolver import Entry, Resolver, Value, known
-from second_brain.code.scopes import Scope
-from second_brain.code.syntax import Captures, captured, child, children, text
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import CALL, INSTANCE, ITEM, LITERAL, OUTSIDE, UNWRAP, Expr
+from second_brain.code.parsing.reader import Reader
+from second_brain.code.parsing.resolver import Entry, Resolver, Value, known
+from second_brain.code.parsing.scopes import Scope
+from second_brain.code.parsing.syntax import Captures, captured, child, children, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from second_brain.brain import constraints
-from second_brain.code import fingerprints, history, languages, radius, symbols, usage, words
-from second_brain.code.codemap import CodeMap
+from second_brain.code import claim_queries, languages
+from second_brain.code.claims import constraints
+from second_brain.code.map import blast_radius, fingerprints, history, symbols, usage, words
+from second_brain.code.map.codemap import CodeMap
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
+from second_brain.notes.attempts import attempts
 from second_brain.records import KINDS
-from second_brain.repository import knowing
-from second_brain.store import attempts
-from second_brain.team.review import dismissals, past, units
+from second_brain.team.review import blame, dismissals, units
 from second_brain.team.review.diffs import Changed
 from second_brain.team.review.targets import Target, ask
 from second_brain.team.review.units import Unit
@@ -35,7 +35,7 @@ class Briefs:
         """`code` maps the reviewed revision. Constraints are the checkout's, not the change's."""
         self.memory, self.code, self.target = memory, code, target
         self.changes = {change.path: change for change in changes}
-        self.claims = knowing.brain(memory, memory.code, ["constraints"]).claims
+        self.claims = claim_queries.brain(memory, memory.code, ["constraints"]).claims
         self.dismissed = dismissals.of_project(memory)
 
     def unit(self, unit: Unit) -> str:
@@ -55,7 +55,7 @@ class Briefs:
         paths, told = units.paths_of(unit), list[str]()
         for path in paths:
             own = [hunk for hunk in unit if hunk.path == path]
-            told += past.describe(
+            told += blame.describe(
                 self.memory.code, self.target.base, self.changes[path], own, changed
             )
         if not told:
@@ -104,7 +104,9 @@ class Briefs:
         paths = self._with_former(paths)
         holding = [claim for path in paths for claim in constraints.applying(self.claims, path)]
         holding.sort(key=lambda claim: claim.method != "asserted")
-        return section("Constraints", (knowing.constraint(claim)["text"] for claim in holding))
+        return section(
+            "Constraints", (claim_queries.constraint(claim)["text"] for claim in holding)
+        )
 
     def _known(self, paths: Sequence[str]) -> str:
         paths = self._with_former(paths)
@@ -121,18 +123,23 @@ class Briefs:
             is_followed = language in languages.PARSED and language not in languages.OUTLINED
             if not is_followed and language != languages.MANIFEST:
                 yield f"Calls and uses are not indexed for {path}: search for them."
-        reached = radius.rings(self.code, found, 3)
+        reached = blast_radius.rings(self.code, found, 3)
         for each in found:
             keys = usage.called_as(each)
-            uses = [s for r in reached[:1] for s in r if s.target in keys and not radius.in_test(s)]
+            uses = [
+                s
+                for r in reached[:1]
+                for s in r
+                if s.target in keys and not blast_radius.in_test(s)
+            ]
             if uses:
                 places = ", ".join(f"{s.path}:{s.line} ({s.symbol})" for s in uses[:8])
                 yield f"{each.id} has {count(len(uses), 'use')}: {places}"
         if unsure := [
-            site for site in usage.possible(self.code, found) if not radius.in_test(site)
+            site for site in usage.possible(self.code, found) if not blast_radius.in_test(site)
         ]:
             yield "Possible callers: " + ", ".join(f"{s.path}:{s.line}" for s in unsure[:8])
-        for path, (why, _) in list(radius.tests(self.code, paths, reached).items())[:5]:
+        for path, (why, _) in list(blast_radius.tests(self.code, paths, reached).items())[:5]:
             yield f"{path} is a test that {why}"
 
     def _removed(self, change: Changed) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, git
-from second_brain.code import sources
+from second_brain.code.map import sources
 from second_brain.errors import Problem
 from second_brain.redact import redact
 from second_brain.settings import Settings

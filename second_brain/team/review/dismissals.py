@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import files
-from second_brain.code.overview import PLAIN_NAME, PLAIN_PATH
+from second_brain.code.map.overview import PLAIN_NAME, PLAIN_PATH
 from second_brain.memory import Memory, Outcome
 from second_brain.records import RETIRED, Change, Record
-from second_brain.store import pages
+from second_brain.store.markdown import pages
 from second_brain.team.review.places import Source, says_the_same
 from second_brain.text import count, one_line
 

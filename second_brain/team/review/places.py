@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from second_brain.notes.attempts import duplicates, normalizing
 from second_brain.text import digest, essence, one_line
-from second_brain.work import sameness, wording
 
 NEAR_LINES = 3
 # Two words in common are only a subject: a lock that is not released, or released too early.
@@ -54,7 +54,7 @@ class Source(NamedTuple):
 def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> bool:
     """Off the very line, the two must also name the same thing in the code."""
     if is_same_line and (
-        essence(first) == essence(second) or sameness.is_same(first, second, None)
+        essence(first) == essence(second) or duplicates.is_same(first, second, None)
     ):
         return True
     one, other, named = (_ideas(text) for text in (first, second, code))
@@ -66,7 +66,7 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
         return False
     if not any(own) and shared:
         return (
-            not sameness.conflict(wording.read(first), wording.read(second))
+            not duplicates.conflict(normalizing.read(first), normalizing.read(second))
             or len(shared) >= LEAST_SHARED
         )
     fewer, more = sorted([len(one), len(other)])
@@ -76,4 +76,4 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
 def _ideas(text: str) -> frozenset[str]:
     """`ZeroDivisionError` says what "division by zero" does."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
-    return wording.read(apart).ideas - wording.read(FILLER).ideas
+    return normalizing.read(apart).ideas - normalizing.read(FILLER).ideas

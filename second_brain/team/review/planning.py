@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from second_brain import files
-from second_brain.code import symbols
-from second_brain.code.codemap import CodeMap
+from second_brain.code.map import symbols
+from second_brain.code.map.codemap import CodeMap
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.team.review import diffs, folder, targets, units

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from second_brain.code import symbols, usage
-from second_brain.code.codemap import CodeMap
-from second_brain.code.facts import CALLS, EXTENDS, REFERS
-from second_brain.code.sources import is_test, subject_of
-from second_brain.code.symbols import Found
+from second_brain.code.map import symbols, usage
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.sources import is_test, subject_of
+from second_brain.code.map.symbols import Found
+from second_brain.code.parsing.facts import CALLS, EXTENDS, REFERS
 from second_brain.team.review.diffs import HUNK_ROWS, Changed, Hunk
 
 UNIT_ROWS = HUNK_ROWS

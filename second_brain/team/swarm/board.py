@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from second_brain.claims import Claim
 from second_brain.errors import Problem
-from second_brain.llm.headless import Tool
-from second_brain.store import attempts as ledger
+from second_brain.llm.claude_agent import Tool
+from second_brain.notes.attempts import advice, claiming
+from second_brain.notes.attempts import attempts as ledger
 from second_brain.team import briefing
-from second_brain.team.crew import Crew
-from second_brain.work import advice, attempts
+from second_brain.team.workers import Crew
 
 LISTED = 15
 LEASE_SECONDS = 2 * 3600  # Its own time, and its wait for the tests. The swarm ends it sooner.
@@ -60,7 +60,7 @@ class Board:
             raise Problem(f"You have begun on your claim ({self.approach}); finish that.")
         try:
             claimed = self._claim(approach, retry)
-        except attempts.Refused as refusal:
+        except claiming.Refused as refusal:
             self.crew.tell(self.name, "turned away", f"{refusal.earlier.id} has that approach")
             raise
         self.release("Its claimant chose another approach.", but=claimed.id)
@@ -71,7 +71,7 @@ class Board:
     def _claim(self, approach: str, retry: str = "") -> ledger.Attempt:
         # A run's attempts are one chain, so that it leaves one record and not one for each.
         with self.crew.memory() as memory, self.crew.run.changing() as state:
-            claimed = attempts.claim(
+            claimed = claiming.claim(
                 memory,
                 self.task,
                 approach,
@@ -97,13 +97,13 @@ class Board:
         here = [str(root / path) for path in paths if (root / path).exists()]
         with self.crew.memory() as memory:
             for each in self._open():
-                attempts.finish(memory, each, outcome, "worker", note=note, paths=here, run=run)
+                claiming.finish(memory, each, outcome, "worker", note=note, paths=here, run=run)
 
     def release(self, why: str, but: str = "") -> None:
         """An approach that had no fair try is free again."""
         with self.crew.memory() as memory:
             for each in set(self._open()) - {but}:
-                attempts.finish(memory, each, "abandoned", "worker", note=why)
+                claiming.finish(memory, each, "abandoned", "worker", note=why)
 
     def _open(self) -> list[str]:
         with self.crew.memory() as memory:  # Whether or not the lease has run out.

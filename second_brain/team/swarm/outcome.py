@@ -9,11 +9,11 @@ from second_brain import files
 from second_brain.errors import Problem
 from second_brain.llm.base import OverBudget
 from second_brain.settings import Settings
-from second_brain.team.crew import Crew, Row
 from second_brain.team.runs import Run
 from second_brain.team.swarm.rounds import TAMPERED, Swarm
+from second_brain.team.workers import Crew, Row
+from second_brain.team.worktrees import Repo
 from second_brain.text import one_line, shorten
-from second_brain.workspaces import Repo
 
 
 def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]) -> dict[str, Any]:

@@ -6,18 +6,18 @@ from typing import Any
 
 from second_brain.claims import Claim
 from second_brain.errors import Problem
-from second_brain.llm import headless
+from second_brain.llm import claude_agent
 from second_brain.llm.base import OverBudget
+from second_brain.notes.attempts import attempts
+from second_brain.notes.attempts.claiming import error_line
 from second_brain.processes import TIMED_OUT
 from second_brain.running import Ran
-from second_brain.store import attempts
 from second_brain.team import briefing, commands, tampering
-from second_brain.team.crew import Crew
 from second_brain.team.swarm import prompts, scores
 from second_brain.team.swarm.board import Board
 from second_brain.team.swarm.scores import Score
+from second_brain.team.workers import Crew
 from second_brain.text import shorten
-from second_brain.work.attempts import error_line
 
 # One worker's work, or the start, which has no name. Its status is untested, passed, failed,
 # rejected, unchanged or crashed.
@@ -90,7 +90,7 @@ class Swarm:
         if ours and all(each["status"] == "crashed" for each in ours):
             # So that a resumed run starts them again.
             self.crew.run.note(tried=[each for each in self.state["tried"] if each not in ours])
-            if any(each["failure"] == headless.SHARE_USED for each in ours):
+            if any(each["failure"] == claude_agent.SHARE_USED for each in ours):
                 raise OverBudget("The workers' shares of the budget ran out before any edit.")
             raise Problem(f"Every worker failed: {ours[0]['detail']}.")
 
@@ -101,7 +101,7 @@ class Swarm:
         prompt = prompts.prompt(self.state, name, base, earlier, board.listing(), self.known)
         system = prompts.DEBUGGER if number else prompts.BUILDER
         with crew.worktree(name, base["commit"]) as tree:
-            job = headless.Job(tree, system, prompt, board.objection, board.tools)
+            job = claude_agent.Job(tree, system, prompt, board.objection, board.tools)
             try:
                 result = crew.work(name, self.state["tier"], job, ways)
             except OverBudget as over:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from second_brain.errors import Problem
-from second_brain.llm import headless
+from second_brain.llm import claude_agent
 from second_brain.memory import Memory
 from second_brain.redact import redact, scrub
 from second_brain.team import commands, environment, runs
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
+from second_brain.team.worktrees import Repo
 from second_brain.text import clean
-from second_brain.workspaces import Repo
 
 DEFAULTS = {"builders": 3, "debuggers": 3, "rounds": 3, "tier": "balanced", "timeout": 300.0}
 # What a resumed run may be given anew.
@@ -31,7 +31,7 @@ def start(
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
     python = environment.interpreter(given.get("python", ""), repo.root, settings.environ)
     command = _command(memory, repo, folder, task, python, is_typed="test" in given)
-    headless.require(settings, memory.root)
+    claude_agent.require(settings, memory.root)
 
     def rooted(*paths: str) -> list[str]:
         relative = (os.path.relpath(os.path.join(folder, path), repo.root) for path in paths)

@@ -1,0 +1,112 @@
+"""What every command does alike: open the store, know who is asking, and print."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from second_brain.errors import Problem
+from second_brain.evals import trials
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.text import clean
+from second_brain.trust import Actor
+
+# Hooks start these, with the session's variables, in either arm of a trial.
+UNATTENDED = ("drain", "trial")
+
+
+class Amount(click.ParamType[float]):
+    """Of money or time: above 0. click's own range lets `nan` through."""
+
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if not 0 < (number := click.FLOAT.convert(value, param, ctx)) < 1e9:
+            self.fail("give a number above 0.", param, ctx)
+        return number
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def page_ids(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    """For shell completion."""
+    from second_brain.store.markdown import wiki
+
+    ids = (path[:-3] for path in wiki.scan(Settings(os.environ).wiki))
+    return sorted(id for id in ids if id.startswith(typed))
+
+
+def settings() -> Settings:
+    found: Settings = click.get_current_context().obj
+    return found
+
+
+def open_memory(*, anywhere: bool = False) -> Memory:
+    """With `anywhere`, the working directory does not matter and is not taken for a project."""
+    for problem in settings().problems:
+        print(f"sb: warning: {problem}", file=sys.stderr)
+    memory = Memory(settings(), None if anywhere else Path.cwd())
+    session = settings().environ.get("CLAUDE_CODE_SESSION_ID")
+    command = click.get_current_context().find_root().invoked_subcommand
+    if session and command not in UNATTENDED and trials.is_control(memory.db, session):
+        with memory:
+            raise Problem(trials.WITHHELD)
+    return memory
+
+
+def actor(memory: Memory) -> Actor:
+    """A call from the agent's shell needs the person's yes."""
+    environ = memory.settings.environ
+    if not memory.settings.in_agents_shell:
+        return "person"
+    from second_brain.guards import confirm, confirmations
+
+    call, session = confirm.shell_call(sys.argv[1:]), environ.get("CLAUDE_CODE_SESSION_ID")
+    return "person" if confirmations.redeem(memory.db, call, session, memory.now()) else "agent"
+
+
+def source() -> str:
+    """The provenance of a write from this command."""
+    where = " in the agent's shell" if settings().in_agents_shell else ""
+    return click.get_current_context().command_path + where
+
+
+def require_person(memory: Memory) -> None:
+    if actor(memory) != "person":
+        command = click.get_current_context().command_path
+        raise Problem(
+            f"`{command}` needs the person's confirmation, and this call had none; nothing was "
+            f"changed. Ask Claude to run it, or in a terminal use {memory.settings.home}/bin/sb."
+        )
+
+
+def warn(failures: Mapping[str, str]) -> None:
+    for what, cause in failures.items():
+        print(f"sb: warning: {what}: {cause}", file=sys.stderr)
+
+
+def report(as_json: bool, data: dict[str, Any], text: str) -> None:
+    click.echo(json.dumps(data, ensure_ascii=False, indent=2) if as_json else clean(text))
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and silence elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

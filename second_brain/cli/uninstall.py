@@ -1,0 +1,71 @@
+"""`sb uninstall` without click: it must not install an environment in order to remove it."""
+
+import argparse
+import json
+import os
+import sys
+
+from second_brain.errors import Problem
+from second_brain.guards import confirm, confirmations
+from second_brain.health import uninstall
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.text import clean
+
+HELP = """Remove Second Brain's environments, caches and shims. All that it knows is kept.
+
+Example: sb uninstall --dry-run
+"""
+FLAGS = {
+    "--dry-run": "Only list what would go.",
+    "--yes": "Do not ask, even on a terminal.",
+    "--json": "Print JSON.",
+}
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser("sb uninstall", description=HELP, allow_abbrev=False)
+    for flag, meaning in FLAGS.items():
+        parser.add_argument(flag, action="store_true", help=meaning)
+    given = parser.parse_args(arguments)
+    try:
+        run(Settings(os.environ), dry_run=given.dry_run, yes=given.yes, as_json=given.json)
+    except (KeyboardInterrupt, EOFError):
+        sys.exit(130)
+
+
+def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:
+    plan = uninstall.plan(settings)
+    if not dry_run:
+        _require_person(settings)
+    if not as_json:
+        listed = "".join(f"\n  {path}" for path in plan.remove)
+        print(clean(f"To remove:{listed}") if listed else "There is nothing to remove.")
+    if not dry_run:
+        asks = plan.remove and not (yes or as_json) and sys.stdin.isatty()
+        if asks and input("Remove these? [y/N] ").strip().lower() not in ("y", "yes"):
+            raise Problem("Nothing was removed.")
+        uninstall.remove(settings, plan.remove)
+    if as_json:
+        data = {
+            "removed": [path.as_posix() for path in plan.remove],
+            "kept": [path.as_posix() for path in plan.keep.values()],
+            "next": plan.commands,
+            "dry_run": dry_run,
+        }
+        print(json.dumps(data, indent=2))
+    elif not dry_run:
+        print(clean(f"{'Removed.' * bool(plan.remove)}\n\n{uninstall.farewell(plan)}".lstrip()))
+
+
+def _require_person(settings: Settings) -> None:
+    """From a terminal the store is not opened, so this works when that is damaged or too new."""
+    if settings.in_agents_shell:
+        call = confirm.shell_call(sys.argv[1:])
+        session = settings.environ.get("CLAUDE_CODE_SESSION_ID")
+        with Memory(settings) as memory:
+            if not confirmations.redeem(memory.db, call, session, memory.now()):
+                raise Problem(
+                    "`sb uninstall` needs the person's confirmation, and this call had none; "
+                    "nothing was removed. Ask Claude to run it, or run it in a terminal."
+                )

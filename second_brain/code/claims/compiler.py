@@ -1,0 +1,189 @@
+"""Running the providers, each only when something that it read has changed."""
+
+import json
+import sqlite3
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain import log
+from second_brain.claims import LAYERS, Claim, Provider
+from second_brain.code.claims import providers
+from second_brain.code.claims.shapes import fault_in, misfit
+from second_brain.code.claims.view import Inputs, View
+from second_brain.code.map import database
+from second_brain.code.map.codemap import CodeMap
+from second_brain.records import METHODS
+from second_brain.redact import redact
+from second_brain.text import clean
+
+KEY = "provider "
+# Hooks and Cortex read these as they were last compiled, so indexing keeps them current.
+READ_AS_STORED = ("behaviour", "operations", "constraints")
+# Code assigns these: only a person declares, and only a run observes.
+RESERVED = ("asserted", "observed")
+# What a run adds to a command. It is evidence about the code, and no part of it.
+VERDICT = ("exit_code", "seconds", "verified_at", "verified_by")
+# No secret is a shorter identifier than this, and most strings are, so they skip redaction.
+SECRET_CHARS = 16
+
+
+class Report(NamedTuple):
+    name: str
+    layers: tuple[str, ...]
+    outcome: str  # ran, not applicable, or failed.
+    error: str
+    problems: list[str]  # Malformed files, each with its line.
+    claims: list[Claim]
+
+
+class Brain(NamedTuple):
+    claims: list[Claim]  # One for each id, sorted.
+    reports: list[Report]
+    beaten: list[Claim]  # Those that lost a conflict.
+
+    def of(self, *kinds: str) -> list[Claim]:
+        return [claim for claim in self.claims if claim.kind in kinds]
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"The provider {r.name} failed: {r.error}" for r in self.reports if r.error]
+
+    @property
+    def problems(self) -> list[str]:
+        malformed = (problem for report in self.reports for problem in report.problems)
+        return list(dict.fromkeys([*self.failures, *malformed]))
+
+
+def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
+    """The claims of these layers, from a map that is fresh."""
+    inputs, reports = Inputs(code), []
+    known = [(provider, "") for provider in providers.ours()] + providers.others()
+    for provider, version in known:
+        if not provider.layers or set(provider.layers) & set(layers):
+            reports.append(_report(inputs, provider, version))
+    names = json.dumps([KEY + provider.name for provider, _ in known])
+    gone = f"key GLOB '{KEY}*' AND key NOT IN (SELECT value FROM json_each(?))"
+    if code.db.execute(f"SELECT 1 FROM meta WHERE {gone}", [names]).fetchone():
+        code.db.execute(f"DELETE FROM meta WHERE {gone}", [names])
+    return settle(reports)
+
+
+def stored(db: sqlite3.Connection, *names: str) -> Brain:
+    """As last compiled, by these providers or by all. It reads no file and writes nothing."""
+    rows = db.execute(f"SELECT key, value FROM meta WHERE key GLOB '{KEY}*' ORDER BY key")
+    wanted = (blob for key, blob in rows if not names or key.removeprefix(KEY) in names)
+    return settle([_unpacked(database.unpack(blob)["report"]) for blob in wanted])
+
+
+def inputs_of(db: sqlite3.Connection, name: str) -> dict[str, object] | None:
+    """What a provider read when it last ran, and the digest of each. None if it never has."""
+    return kept["inputs"] if (kept := database.load(db, KEY + name)) else None
+
+
+def settle(reports: list[Report]) -> Brain:
+    rivals: dict[str, list[Claim]] = {}
+    for claim in (claim for report in reports for claim in report.claims):
+        rivals.setdefault(claim.id, []).append(claim)
+    for same in (each for each in rivals.values() if each[1:]):
+        same.sort(key=_precedence)
+    order = [rivals[name] for name in sorted(rivals)]
+    lost = [c for first, *rest in order for c in rest if c.data != first.data]
+    return Brain([same[0] for same in order], reports, lost)
+
+
+def _precedence(claim: Claim) -> tuple[object, ...]:
+    """A total order, so that the winner of a conflict never depends on who ran last."""
+    place = (not claim.path, claim.path.count("/"), claim.path, claim.line, claim.source)
+    rest = json.dumps([claim.layer, claim.status, claim.from_history, claim.data], sort_keys=True)
+    return (METHODS.index(claim.method), *place, rest)
+
+
+def _report(inputs: Inputs, provider: Provider, version: str) -> Report:
+    """The stored one, while it holds. `version` is another package's, and empty for our own."""
+    db, key = inputs.code.db, KEY + provider.name
+    if (kept := database.load(db, key)) and kept["version"] == version:
+        report = _unpacked(kept["report"])
+        if not report.error and all(inputs.state(n) == was for n, was in kept["inputs"].items()):
+            return report
+    view = View(inputs, provider.name)
+    report = _run(provider, view, inputs.code.settings.home, is_ours=not version)
+    plain = (*report[:-1], [tuple(claim) for claim in report.claims])
+    database.save(db, key, {"version": version, "inputs": view.depends_on, "report": plain})
+    return report
+
+
+def _run(provider: Provider, view: View, home: Path, *, is_ours: bool) -> Report:
+    report = Report(provider.name, tuple(provider.layers), "not applicable", "", [], [])
+    try:
+        # What another package prints would spoil JSON, and the server's protocol.
+        with nullcontext() if is_ours else redirect_stdout(sys.stderr):
+            if provider.applies(view):
+                claims = _checked(provider.extract(view), provider, view, is_ours=is_ours)
+                report = report._replace(outcome="ran", claims=list(claims))
+    except (Exception, SystemExit) as error:
+        # One provider must not stop the rest, but a damaged map has to be made again.
+        if isinstance(error, sqlite3.Error) and is_ours:
+            raise
+        log.error(home, f"provider {provider.name}", error)
+        report = report._replace(outcome="failed", error=log.describe(error))
+    return report._replace(problems=[redact(clean(each)) for each in view.problems])
+
+
+def _unpacked(plain: Sequence[Any]) -> Report:
+    return Report._make([*plain[:-1], list(map(Claim._make, plain[-1]))])
+
+
+def _checked(
+    claims: Iterable[Claim], provider: Provider, view: View, *, is_ours: bool
+) -> Iterable[Claim]:
+    for given in claims:
+        if not isinstance(given, Claim):
+            raise TypeError(f"it gave a {type(given).__name__}, where a Claim was expected")
+        if fault := fault_in(given):
+            raise ValueError(f"the claim {given.id!r} has {fault}")
+        if given.layer not in provider.layers:
+            raise ValueError(f"the claim {given.id!r} has an undeclared layer")
+        safe = _safe({"id": given.id, "path": given.path, "data": dict(given.data)})
+        claim = given._replace(**safe, source=provider.name, commit="")
+        claim = claim if is_ours else _unprivileged(claim)
+        if not is_ours and (field := misfit(claim)):
+            why = f"{provider.name} gave {claim.id} without a proper `{field}`, so it is left out"
+            view.problem(claim.path or provider.name, claim.line, why)
+        else:
+            yield claim
+
+
+def _unprivileged(claim: Claim) -> Claim:
+    """Another package's claim in plain types, with no standing that only people and runs give."""
+    claim = Claim._make(json.loads(json.dumps(claim, allow_nan=False)))
+    if claim.kind == "command":
+        data = {key: value for key, value in claim.data.items() if key not in VERDICT}
+        claim = claim._replace(data=data, status="hypothesis")
+    return claim._replace(method="extracted") if claim.method in RESERVED else claim
+
+
+def _safe(value: Any) -> Any:
+    """Redacted, and as JSON would give it back."""
+    if isinstance(value, str):
+        return value if value.isidentifier() and len(value) < SECRET_CHARS else redact(clean(value))
+    if isinstance(value, dict):
+        return {str(key): _safe(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_safe, value))
+    if value is None or isinstance(value, int | float):
+        return value
+    raise TypeError(f"a claim's data cannot hold a {type(value).__name__}")
+
+
+def dated(code: CodeMap, claims: Iterable[Claim]) -> list[Claim]:
+    """With each one's commit. That is added on the way out, so that a commit recompiles little."""
+    history = code.history
+
+    def last(path: str) -> str:
+        ages = history.by_path.get(path)
+        return history.commits[ages[0]].id if ages else ""
+
+    return [claim._replace(commit=claim.commit or last(claim.path)) for claim in claims]

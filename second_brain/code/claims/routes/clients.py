@@ -1,0 +1,175 @@
+"""HTTP requests that the code makes, and the routes that would answer them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from second_brain.code.claims.routes.matching import UNKNOWN, closeness, fits, segments
+from second_brain.code.claims.routes.program import MAX_WRAPPERS, Program
+from second_brain.code.claims.routes.sources import Ref, Source
+from second_brain.code.claims.routes.table import UNMOUNTED, Route
+from second_brain.code.claims.routes.terms import CALL, FUNCTION, OBJECT, PARAMETER, VERBS
+
+LIBRARY = re.compile(r"axios|ky|ofetch|got|superagent|requests|httpx|net/http")
+INSTANCE = re.compile(r"create|extend|Session|(Async)?Client")
+FETCH = re.compile(r"((window|globalThis)\.)?fetch|(node|cross)-fetch|\$fetch|useFetch|axios|ky")
+LOCAL = re.compile(r"[^.]*|127\.0\.0\.1|0\.0\.0\.0|.*\.(localhost|local)")
+BASES = ("baseURL", "baseUrl", "prefixUrl", "base_url")
+
+
+class Request(NamedTuple):
+    method: str
+    route: str
+    path: str
+    line: int
+    symbol: str
+    host: str = ""  # Empty for the page's own, and the unknown mark for a computed base.
+
+
+def requests(program: Program, source: Source, is_generated: bool) -> Iterator[Request]:
+    for call in source.every(CALL):
+        sent = _sent(program, call)
+        if not sent:
+            continue
+        function = _function_around(call)
+        found = list(_requests(program, sent, call))
+        yield from found
+        # A wrapper that is given its path, and a generated client, act for their callers.
+        if function.number and (is_generated or not found):
+            for caller in program.callers(function):
+                parameters = filter(None, map(function.given, function.term.named))
+                given = {
+                    p: caller.given(p.term.line) for p in parameters if p.term.kind == PARAMETER
+                }
+                inner = Program(program.sources, given)
+                yield from _requests(program, sent if found else _sent(inner, call), caller)
+
+
+def _function_around(call: Ref) -> Ref:
+    function = call.owner
+    while function.number and not (function.term.kind == FUNCTION and function.term.text):
+        function = function.owner
+    return function
+
+
+def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
+    """Each method and URL, if the call is a request."""
+    name, first = call.term.text, call.given("url", 0)
+    if not first:
+        return []
+    if call.source.family == "javascript":
+        for entries in (each for each in call.parts[1:3] if each.term.kind == OBJECT):
+            keys = ("url", "path") if "request" in name.lower() else ("url",)
+            method, url = entries.given("method"), entries.given(*keys)
+            if url and (method or name in VERBS) and not entries.given("handler", "responses"):
+                bases = _bases(program, call.receiver or call.parts[0]) or [""]
+                methods = program.texts(method) if method else [name]
+                return _combined(methods, bases, program.texts(url))
+    if name.lower() in VERBS:
+        bases = _bases(program, call.receiver)
+        return _combined([name], bases, program.texts(first)) if bases else []
+    if name in ("NewRequest", "NewRequestWithContext", "request") and call.given(1):
+        at, bases = int(name.endswith("Context")), _bases(program, call.receiver)
+        return _combined(program.texts(call.given(at)), bases, program.texts(call.given(at + 1)))
+    is_bare = name in ("", "fetch", "$fetch", "useFetch", "default", "=")
+    return _fetched(program, call, first) if is_bare and call.source.family == "javascript" else []
+
+
+def _fetched(program: Program, call: Ref, first: Ref) -> list[tuple[str, str]]:
+    """`fetch(url, options)`, and a client that is called in the same way."""
+    is_fetch = FETCH.fullmatch(program.origin(call.parts[0]))
+    bases = _bases(program, call.parts[0]) or ([""] if is_fetch else [])
+    if not bases:
+        return []
+    url, options = program.entry(first, "url"), call.given(1)
+    method = program.entry(first if url else options, "method")
+    is_hidden = options and not program.refs(options, OBJECT) and options.term.kind != PARAMETER
+    methods = program.texts(method) if method else [UNKNOWN if is_hidden else "GET"]
+    return _combined(methods, bases, program.texts(url or first))
+
+
+def _bases(program: Program, client: Ref | None, depth: int = 0) -> list[str]:
+    """A client's base URLs. There are none if it is not a client."""
+    if client is None or depth > MAX_WRAPPERS:
+        return []
+    if LIBRARY.fullmatch(program.origin(client)):
+        return program.texts(client.source.get(".baseURL"))
+    for made in program.refs(client, CALL):
+        above = [""] if program.origin(made.parts[0]) == "openapi-fetch" else []
+        if not above and INSTANCE.fullmatch(made.term.text):
+            above = _bases(program, made.receiver, depth + 1)
+        if above:
+            objects = program.refs(made.given(0), OBJECT)
+            own = next(filter(None, (each.given(*BASES) for each in (made, *objects))), None)
+            return program.texts(own) if own else above
+    return []
+
+
+def _combined(methods: list[str], bases: list[str], urls: list[str]) -> list[tuple[str, str]]:
+    known = [base for base in bases if UNKNOWN not in base] or bases
+    whole = [
+        f"{base.rstrip('/')}/{url.lstrip('/')}" if base and "://" not in url else url
+        for base in known
+        for url in urls
+    ]
+    return [(m.upper() if m.isalpha() else "ANY", url) for m in methods for url in whole]
+
+
+def _requests(program: Program, sent: list[tuple[str, str]], site: Ref) -> Iterator[Request]:
+    path, line = site.source.path, site.term.line
+    symbol = program.sources.around(path, line)
+    symbol = symbol or program.sources.symbol_id(_function_around(site)).partition("#")[2]
+    for method, url in sent:
+        url, host = re.sub(r"[?#].*", "", url), ""
+        if found := re.match(rf"(?:https?:)?//([^/:]*)[^/]*|{UNKNOWN}+", url):
+            url, host = url[found.end() :], found[1] or UNKNOWN
+        # What is added straight after the last word is a query string, or a wrapper's path.
+        is_open = re.search(rf"[^/]{UNKNOWN}$", url)
+        if is_open and _takes_path(site):
+            continue
+        url = re.sub(rf"{UNKNOWN}+|\{{\w*\}}", "{}", url.rstrip(UNKNOWN) if is_open else url)
+        is_wrapper = url.endswith("/{}") and _takes_path(site)
+        if (re.search(r"\w", url) or url == "/") and not is_wrapper and " " not in url:
+            yield Request(method, "/" + url.lstrip("/"), path, line, symbol, host)
+
+
+def _takes_path(site: Ref) -> bool:
+    names = _function_around(site).term.named
+    return any(re.fullmatch(r"(?i)\w*(path|url|uri|endpoint|route)", name) for name in names)
+
+
+class Handlers:
+    """Routes by their fixed words, so that a request is tried against few of them."""
+
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self._by_word: dict[str, list[Route]] = {}
+        for route in routes:
+            words = [part for part in segments(route.route) if part.isprintable()]
+            self._by_word.setdefault(words[-1] if words else "", []).append(route)
+
+    def of(self, request: Request) -> list[Route]:
+        if not LOCAL.fullmatch(request.host):
+            return []
+        asked = request.route
+        near = [
+            route
+            for word in dict.fromkeys(asked.split("/"))
+            for route in self._by_word.get(word, ())
+            if "ANY" in (route.method, request.method) or route.method == request.method
+        ]
+        # A route with no fixed word, such as a catch-all, would claim every request.
+        near = [route for route in near if closeness(route.route)[0] or asked == route.route]
+        found = [route for route in near if fits(route.route, asked)]
+        found = found or [route for route in near if _fits_but_for_prefix(route, request)]
+        best = max((closeness(route.route) for route in found), default=None)
+        return sorted(route for route in found if closeness(route.route) == best)
+
+
+def _fits_but_for_prefix(route: Route, request: Request) -> bool:
+    """One side's beginning is not known: the request's base, or the router's mount."""
+    if route.doubt == UNMOUNTED and fits(f"/{UNKNOWN}{route.route}", request.route):
+        return True
+    parts = route.route.split("/")
+    endings = ("/" + "/".join(parts[start:]) for start in range(2, len(parts)))
+    is_open = request.host == UNKNOWN
+    return is_open and any(closeness(end)[0] and fits(end, request.route) for end in endings)

@@ -1,0 +1,97 @@
+"""Whether a requested path reaches a route, and who requests a handler."""
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from second_brain.code.claims.compiler import Brain
+
+# Stands for a part of a route that only running the program would tell.
+UNKNOWN = "…"
+# What a parameter stands for: one segment or a part of it, a segment or none, and all that follows.
+ONE, OPTIONAL, REST = "\1", "\2", "\3"
+MAX_PIECES = 5  # Of one segment. With more parameters in it, matching could take very long.
+# Every framework's spelling of a parameter, the more particular first.
+PARAMETERS = (
+    (r"\{\$\}|\(\?:/\)\?|(?<=/)\?$", ""),
+    (r"\((?:\?P<\w+>)?\.[*+]\??\)|\.[*+]", REST),
+    (r"\((?:[^()]|\([^()]*\))*\)\??", ONE),
+    (r"<path:\w+>|\{\w+(?::path|\.\.\.)\}|\{\*\w+\}|\[\[?\.\.\.\w+\]\]?|:\w+\{\.[*+]\}", REST),
+    (r"(?<=/):\w+(?:\{(?:[^{}]|\{[^{}]*\})*\})?\?", OPTIONAL),
+    (r"(?<=[/.-]):\w+(?:\{(?:[^{}]|\{[^{}]*\})*\})?|<[^<>]+>|\{[^{}]*\}|\[[\w-]+\]", ONE),
+    (rf"\*\w*|{UNKNOWN}", REST),
+    (rf"{ONE}+", ONE),
+    (r"[\\^$]", ""),
+)
+
+
+@lru_cache(maxsize=10_000)
+def segments(route: str) -> tuple[str, ...]:
+    for pattern, mark in PARAMETERS:
+        route = re.sub(pattern, mark, route)
+    return tuple(filter(None, route.split("/")))
+
+
+@lru_cache(maxsize=10_000)
+def _requested(path: str) -> tuple[str, ...]:
+    path = re.sub(r"^\w+://[^/]*|[?#].*", "", path)
+    return tuple(filter(None, re.sub(r"\$?\{[^{}]*\}", ONE, path).split("/")))
+
+
+def fits(route: str, requested_path: str) -> bool:
+    """`{}` in the requested path is a computed value: it fits a parameter, and no fixed word.
+
+    A host, a query string and a final slash make no difference.
+    """
+    asked = _requested(requested_path)
+    reached = {0}  # How many of the asked segments the route so far can account for.
+    for part in segments(route):
+        if REST in part:
+            stem = part.partition(REST)[0]
+            starts = [n for n in reached if "".join(asked[n : n + 1]).startswith(stem)]
+            reached = set(range(min(starts), len(asked) + 1)) if starts else set()
+        else:
+            moved = {n + 1 for n in reached if n < len(asked) and _fills(part, asked[n])}
+            reached = moved | reached if part == OPTIONAL else moved
+        if not reached:
+            return False
+    return len(asked) in reached
+
+
+def _fills(part: str, asked: str) -> bool:
+    if part in (asked, ONE, OPTIONAL):
+        return True
+    pieces = part.split(ONE)
+    return 1 < len(pieces) <= MAX_PIECES and bool(
+        re.fullmatch(".+".join(map(re.escape, pieces)), asked)
+    )
+
+
+def closeness(route: str) -> tuple[int, bool]:
+    """Of the routes that fit, a request goes to the one that spells out the most."""
+    parts = segments(route)
+    fixed = sum(bool(part.strip(ONE + OPTIONAL + REST)) for part in parts)
+    return fixed, not any(REST in part for part in parts)
+
+
+def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[dict[str, Any]]:
+    """The requests that one of these files or symbols handles. A class stands for its methods."""
+
+    def is_meant(served: dict[str, Any]) -> bool:
+        handler = served["handler"]
+        is_in_file = served["path"] in paths or handler.partition("#")[0] in paths
+        return is_in_file or handler in symbol_ids or handler.rpartition(".")[0] in symbol_ids
+
+    found = [
+        {
+            "path": claim.path,
+            "line": claim.line,
+            "symbol": claim.data["symbol"],
+            "route": f"{claim.data['method']} {claim.data['route']}",
+            "method": "derived",
+        }
+        for claim in brain.of("request")
+        if any(map(is_meant, claim.data["handlers"]))
+    ]
+    return sorted(found, key=lambda each: (each["path"], each["line"]))

@@ -1,0 +1,148 @@
+"""What running a command has shown, whether `sb code verify` ran it or Claude did."""
+
+import os
+import re
+import shlex
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+
+from second_brain.claims import Claim
+from second_brain.code.claims.runbook import PURPOSES, results
+from second_brain.processes import TIMED_OUT
+from second_brain.text import digest, timestamp
+
+MAX_COMMAND_CHARS = 1000
+SIGNALLED = 128  # A higher exit code says that it was killed, which is no verdict.
+# One command, whose exit status is the line's: no pipe, no list, nothing in the background.
+ALONE = re.compile(
+    r"(?:cd +(?P<folder>'[^']+'|\"[^\"$`]+\"|[^\s;&|<>()$`'\"]+) *&& *)?"
+    r"(?:(?:CI|NO_COLOR|FORCE_COLOR)=\w+ +)*"
+    r"(?P<command>[^;&|<>()$`\n]+?)(?: +(?:2>&1|[2&]?> */dev/null))*"
+)
+# `bun test` and `pnpm setup` are those tools' own commands, and not the scripts of those names.
+NEEDLESS_RUN = re.compile(
+    r"^(?:(npm) +run +(?=(?:test|start)$)|(pnpm|yarn) +run +(?!(?:setup|up|check|run|server)$))"
+)
+CHATTY = re.compile(r"\b(?:pytest|go test|cargo \w+|mvnw?|gradlew?)\b")
+VERBOSITY = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose")
+
+
+def judged(state_db: sqlite3.Connection, project: str, claims: Iterable[Claim]) -> list[Claim]:
+    """The claims, with each command's verdict if it was run as it is now defined."""
+    known = results.of(state_db, project)
+
+    def overlaid(claim: Claim) -> Claim:
+        if not is_command(claim) or not (run := known.get((claim.name, claim.data["definition"]))):
+            return claim
+        seen = {
+            "exit_code": run.exit_code,
+            "seconds": run.seconds,
+            "verified_at": timestamp(run.time),
+            "verified_by": run.source,
+        }
+        status = "refuted" if run.exit_code else "current"
+        return claim._replace(data={**claim.data, **seen}, method="observed", status=status)
+
+    return list(map(overlaid, claims))
+
+
+def is_command(claim: Claim) -> bool:
+    """Another package's provider may use the same kind with other data."""
+    has_all = {"command", "folder", "rank", "definition"} <= claim.data.keys()
+    return claim.kind == "command" and has_all and claim.data.get("purpose") in PURPOSES
+
+
+def in_order(claims: Iterable[Claim]) -> list[Claim]:
+    """The commands by folder, then by purpose, with the main one first."""
+    return sorted(
+        filter(is_command, claims),
+        key=lambda c: (c.data["folder"], PURPOSES.index(c.data["purpose"]), c.data["rank"]),
+    )
+
+
+def for_path(claims: Iterable[Claim], path: str) -> list[Claim]:
+    """Those of the folders that hold the path: the nearest first, and there the main ones."""
+    near = [
+        claim
+        for claim in in_order(claims)
+        if not claim.data["folder"] or f"{path}/".startswith(claim.data["folder"] + "/")
+    ]
+    return sorted(near, key=lambda claim: (-len(claim.data["folder"]), claim.data["rank"]))
+
+
+def describe(claim: Claim) -> str:
+    where = f" in {claim.data['folder']}" if claim.data["folder"] else ""
+    return f"{claim.data['purpose']}: `{claim.data['command']}`{where} ({standing(claim)})"
+
+
+def standing(claim: Claim) -> str:
+    """Its verdict, and what to know before running it."""
+    data = claim.data
+    warning = "keeps running" if data.get("is_server") else data.get("hazard", "")
+    if "exit_code" not in data:
+        return "; ".join(filter(None, ["not verified", warning]))
+    ended = {0: "passed", TIMED_OUT: "refuted: timed out"}.get(
+        data["exit_code"], f"refuted: failed with exit code {data['exit_code']}"
+    )
+    took = "" if data["seconds"] is None else f" after {data['seconds']:.1f} s"
+    return "; ".join(filter(None, [f"{ended}{took} on {data['verified_at'][:10]}", warning]))
+
+
+def spelling(command: str) -> tuple[str, ...]:
+    """The same words for two ways to write one command."""
+    command = NEEDLESS_RUN.sub(r"\1\2 ", command.strip())
+    command = re.sub(r"^(?:python3? +|\./)manage\.py\b", "manage.py", command)
+    try:
+        words = shlex.split(re.sub(r"^python3 ", "python ", command))
+    except ValueError:
+        return (command,)
+    return tuple(word for word in words if word not in VERBOSITY or not CHATTY.search(command))
+
+
+def witness(
+    state_db: sqlite3.Connection,
+    project: str,
+    map_db: sqlite3.Connection,
+    root: Path,
+    cwd: Path | str,
+    command: str,
+    exit_code: int,
+    seconds: float | None,
+    now: float,
+) -> bool:
+    """Record a shell command that has ended, if it is the runbook's and the status is its own."""
+    line = len(command) <= MAX_COMMAND_CHARS and ALONE.fullmatch(command.strip())
+    if not line or not 0 <= exit_code <= SIGNALLED:
+        return False
+    from second_brain.code.claims import compiler
+
+    words = spelling(line["command"])
+    folders = _folders(os.path.realpath(cwd), (line["folder"] or "").strip("'\""), exit_code)
+    same = [
+        claim
+        for claim in in_order(compiler.stored(map_db, "runbook").claims)
+        if spelling(claim.data["command"]) == words
+        and os.path.realpath(root / claim.data["folder"]) in folders
+    ]
+    if len(same) != 1 or same[0].data["is_server"] or not _is_as_read(map_db, root, same[0].path):
+        return False
+    run = (same[0].name, same[0].data["definition"], exit_code, seconds, now, "session")
+    results.record(state_db, project, results.Verdict(*run))
+    return True
+
+
+def _folders(cwd: str, entered: str, exit_code: int) -> set[str]:
+    """Where it may have run. After a success, the shell may be in the folder that it entered."""
+    ending = re.sub(r"^(?:\.\.?(?:/|$))+", "", entered).rstrip("/")
+    has_moved = not exit_code and Path(cwd).as_posix().endswith(f"/{ending}".rstrip("/"))
+    return {os.path.realpath(os.path.join(cwd, entered)), *([cwd] if has_moved else [])}
+
+
+def _is_as_read(map_db: sqlite3.Connection, root: Path, path: str) -> bool:
+    """A manifest that was edited since may define the command anew."""
+    from second_brain import files
+    from second_brain.code.claims import compiler
+
+    was = (compiler.inputs_of(map_db, "runbook") or {}).get(path)
+    return was is None or was == digest(files.read(root / path) or b"")

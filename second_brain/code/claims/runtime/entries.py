@@ -1,0 +1,100 @@
+"""Where a program starts."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from second_brain.claims import Claim
+from second_brain.code.claims import formats
+from second_brain.code.claims.formats import line_at, manifests, table
+from second_brain.code.claims.runtime.scanning import is_own, mentioning, scan
+from second_brain.code.claims.view import View
+
+MAINS = {
+    ".py": (r"^if __name__ *== *[\"']__main__[\"']", "Python script"),
+    ".go": (r"^func main\(\)", "Go main package"),
+    ".rs": (r"^(?:pub )?(?:async )?fn main\(\)", "Rust main function"),
+    ".java": (r"^[ \t]*public static void main\(", "Java main method"),
+    ".kt": (r"^fun main\(", "Kotlin main function"),
+}
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml")
+CONTAINER_WORDS = 4
+NO_PROGRAM = re.compile(
+    r"(?:^|/)(?:build\.rs|setup\.py|__main__\.py|\w+(?:Benchmark|Example)\.java)$"
+)
+
+
+def claims(view: View) -> Iterator[Claim]:
+    declared = list(_declared(view))
+    yield from declared
+    targets = {
+        posixpath.join(posixpath.dirname(c.path), c.data["summary"].split()[-1]) for c in declared
+    }
+    for path in filter(is_own, view.named("__main__.py")):
+        yield _entry(path, "run by python -m", path, 1)
+    for path, line in scan(view, "mains", mentioning(view, tuple(MAINS), "main"), _main):
+        if path not in targets and not NO_PROGRAM.search(path):
+            yield _entry(path, MAINS[posixpath.splitext(path)[1]][1], path, line)
+    servers = mentioning(view, (".py",), "fastapi", "flask")
+    for path, (framework, line) in scan(view, "applications", servers, _application):
+        yield _entry(path, f"{framework} application", path, line)
+    for path in manifests(view, "Dockerfile", "Dockerfile.*", "*.Dockerfile"):
+        yield from _container(path, view.read(path))
+
+
+def _entry(name: str, summary: str, path: str, line: int) -> Claim:
+    return Claim(f"entry:{name}", "behaviour", {"summary": summary}, path, line)
+
+
+def _main(path: str, code: str) -> list[int]:
+    found = re.search(MAINS[posixpath.splitext(path)[1]][0], code, re.MULTILINE)
+    return [line_at(code, found.start())] if found else []
+
+
+def _application(path: str, code: str) -> list[tuple[str, int]]:
+    found = re.search(r"(?m)^(?: {4})?\w+(?:: *\w+)? *= *(?:\w+\.)?(FastAPI|Flask)\(", code)
+    return [(found[1], line_at(code, found.start()))] if found else []
+
+
+def _declared(view: View) -> Iterator[Claim]:
+    """The commands that installing the package adds."""
+    for path in manifests(view, *MANIFESTS):
+        text = view.read(path)
+        if start := re.search(r"scripts\]|scripts *=|console_scripts|\"bin\"|\[\[bin\]\]", text):
+            for name, target in _commands(view, path, text[start.start() :]).items():
+                line = formats.line_of(text, start[0], name)
+                if name and isinstance(target, str):
+                    yield _entry(name, f"command that runs {target}", path, line)
+
+
+def _commands(view: View, path: str, rest: str) -> dict[str, object]:
+    name = posixpath.basename(path)
+    if name == "package.json":
+        package = formats.json(view, path)
+        own = str(package.get("name", "")).rpartition("/")[2]
+        return table(package, "bin") or {own: package.get("bin")}
+    if name == "pyproject.toml":
+        project = formats.toml(view, path)
+        places = (("project", "scripts"), ("project", "gui-scripts"), ("tool", "poetry", "scripts"))
+        return {key: value for keys in places for key, value in table(project, *keys).items()}
+    if name == "Cargo.toml":
+        listed = formats.toml(view, path).get("bin")
+        programs = map(table, listed if isinstance(listed, list) else [])
+        return {
+            str(each.get("name", "")): each.get("path", "its main function") for each in programs
+        }
+    # Other groups of entry points are plug-ins, and follow the end of the list or section.
+    group = re.match(r"console_scripts(?:[^\]\n]|\n(?![ \t]*[\w.]+ *=\s*\n)(?=\s))*", rest)
+    return dict(re.findall(r"([\w.-]+) *= *([\w.]+:[\w.]+)", group[0])) if group else {}
+
+
+def _container(path: str, text: str) -> Iterator[Claim]:
+    """Only the first words, since an argument may be a setting's value."""
+    stage = max((found.start() for found in re.finditer(r"(?im)^FROM ", text)), default=0)
+    pattern = re.compile(r"(?m)^(ENTRYPOINT|CMD) +((?:.*\\\n)*.*)")
+    last = {found[1]: found for found in pattern.finditer(text, stage)}
+    if parts := [last[name] for name in ("ENTRYPOINT", "CMD") if name in last]:
+        words = re.findall(r"[^\s\[\]\"',\\]+", " ".join(part[2] for part in parts))
+        first = [word for word in words if not re.match(r"\w+=", word)][:CONTAINER_WORDS]
+        start = re.split(r" --| \S*=", "".join(f" {word}" for word in first))[0]
+        yield _entry(path, f"container that runs{start}", path, line_at(text, parts[0].start()))

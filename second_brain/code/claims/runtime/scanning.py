@@ -1,0 +1,37 @@
+"""Looking for patterns in the product's own source: not in tests, samples or comments."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from second_brain.code.claims.view import View
+from second_brain.code.map.sources import above_package, is_test
+
+T = TypeVar("T")
+SAMPLE = re.compile(
+    r"(?:^|/)(?:_?examples?|samples?|fixtures|testdata|bench(?:es|marks?)|fuzz|docs?)/"
+)
+JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".vue", ".svelte")
+PYTHON_PROSE = re.compile(r"(?ms)^[ \t]*#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''")
+OTHER_PROSE = re.compile(r"(?ms)^[ \t]*(?://[^\n]*|/\*.*?\*/)|^#\[cfg\(test\)\]\nmod \w+ \{.*?^\}")
+
+
+def is_own(path: str) -> bool:
+    return not is_test(path) and not SAMPLE.search(above_package(path))
+
+
+def scan(
+    view: View, name: str, paths: Iterable[str], find: Callable[[str, str], Iterable[T]]
+) -> Iterator[tuple[str, T]]:
+    """All that `find(path, code)` gives, each after its path."""
+
+    def work(path: str, text: str) -> list[T]:
+        prose = PYTHON_PROSE if path.endswith(".py") else OTHER_PROSE
+        return list(find(path, prose.sub(lambda found: "\n" * found[0].count("\n"), text)))
+
+    for path, found in view.each(name, sorted(filter(is_own, set(paths))), work).items():
+        yield from ((path, each) for each in found)
+
+
+def mentioning(view: View, suffixes: tuple[str, ...], *identifiers: str) -> list[str]:
+    return [path for path in view.mentioning(*identifiers) if path.endswith(suffixes)]

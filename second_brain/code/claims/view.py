@@ -1,0 +1,131 @@
+"""A checkout as one provider sees it, with a note of all that the provider depends on."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import translate
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from second_brain import files
+from second_brain.code.map import database
+from second_brain.code.map.codemap import CodeMap
+from second_brain.text import decode, digest, one_line, shorten
+
+if TYPE_CHECKING:
+    from second_brain.code.map.history import History
+
+T = TypeVar("T")
+EXPORT = ".second-brain/"
+PROBLEM_CHARS = 200
+# What a provider can depend on, beside a file. No path has a zero byte.
+CODE, HISTORY, PATHS = "\0code", "\0history", "\0paths"
+
+
+class Inputs:
+    """The present state of whatever a provider may have read."""
+
+    def __init__(self, code: CodeMap) -> None:
+        self.code = code
+
+    @cached_property
+    def paths(self) -> list[str]:
+        from second_brain.code.map.sources import matcher
+
+        is_excluded = matcher(f"{self.code.settings.code_exclude},/{EXPORT}")
+        listed = set(self.code.listed)
+        return sorted(p for p in listed if p.isprintable() and p[-1] != "/" and not is_excluded(p))
+
+    @cached_property
+    def _listing(self) -> str:
+        own = (path for path in self.code.listed if not path.startswith(EXPORT))
+        return digest("\0".join([self.code.settings.code_exclude, *own]))
+
+    def state(self, name: str) -> object:
+        if name == PATHS:
+            return self._listing
+        if name == HISTORY:
+            _ = self.code.history  # Asking for it brings it up to date.
+            return database.get(self.code.db, database.HEAD)
+        if name == CODE:
+            return database.get(self.code.db, database.BUILD)
+        return digest(self.content(name))
+
+    def content(self, path: str) -> bytes:
+        """A link could lead to any file of the person's, and from there into an export."""
+        file = self.code.root / path
+        try:
+            status = file.lstat()
+            is_inside = os.path.realpath(file).startswith(os.path.join(self.code.root, ""))
+            fits = status.st_size <= self.code.max_bytes
+            is_fine = stat.S_ISREG(status.st_mode) and is_inside and fits
+            return (files.read(file) or b"") if is_fine else b""
+        except (OSError, ValueError):
+            return b""
+
+
+class View:
+    """A `Repository`, and for our own providers the map and the history as well."""
+
+    def __init__(self, inputs: Inputs, provider: str) -> None:
+        self._inputs, self._provider = inputs, provider
+        self.depends_on: dict[str, object] = {}
+        self.problems: list[str] = []
+
+    def _note(self, name: str) -> None:
+        if name not in self.depends_on:
+            self.depends_on[name] = self._inputs.state(name)
+
+    @property
+    def paths(self) -> Sequence[str]:
+        self._note(PATHS)
+        return self._inputs.paths
+
+    def named(self, *patterns: str) -> list[str]:
+        globs = (translate(pattern).replace(".*", "[^/]*") for pattern in patterns)
+        fits = re.compile(f"/(?:{'|'.join(globs)})").search
+        return [path for path in self.paths if fits(f"/{path}")]
+
+    def read(self, path: str) -> str:
+        path = str(path)  # It is stored, and another package may give a `Path`.
+        data = self._inputs.content(path)
+        self.depends_on[path] = digest(data)
+        return decode(data)
+
+    def problem(self, path: str, line: int, message: str) -> None:
+        self.problems.append(f"{path}:{line or 1}: {shorten(one_line(message), PROBLEM_CHARS)}")
+
+    @property
+    def code(self) -> CodeMap:
+        self._note(CODE)
+        return self._inputs.code
+
+    @property
+    def history(self) -> "History":
+        self._note(HISTORY)
+        return self._inputs.code.history
+
+    def mentioning(self, *identifiers: str) -> list[str]:
+        """The source files that have one of these, in any case, found without reading a file."""
+        from second_brain.code.map import words
+
+        code = self.code
+        found = {n for name in identifiers for n, _ in code.postings(words.whole(name))}
+        return sorted(code.files[number].path for number in found if number in code.files)
+
+    def each(self, name: str, paths: Iterable[str], work: Callable[[str, str], T]) -> dict[str, T]:
+        """`work(path, text)` for each source file, done again only when its content changes.
+
+        Its result must be made of built-in types, and is stored, so it must hold no secret.
+        """
+        db, key = self.code.db, f"each {self._provider} {name}"
+        hashes, kept, now = database.hashes(db), database.load(db, key) or {}, {}
+        for path in paths:
+            if path in kept and kept[path][0] == hashes[path]:
+                now[path] = kept[path]
+            else:
+                now[path] = hashes[path], work(path, decode(self._inputs.content(path)))
+        if now != kept:
+            database.save(db, key, now)
+        return {path: result for path, (_, result) in now.items()}

@@ -1,0 +1,111 @@
+"""Zones that people declare in `.second-brain.toml`. Only these may stop an edit.
+
+The hook reads the file itself, so that a zone holds from the moment it is saved, map or no map.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from second_brain import files
+from second_brain.claims import Claim, Repository
+from second_brain.code.claims.formats import listed, toml_line
+from second_brain.project import ZONES_FILE
+from second_brain.text import decode, one_line, shorten
+
+MAX_REVIEWERS = 10
+NAME_CHARS, REASON_CHARS = 80, 300
+HEADER = r"(?m)^[ \t]*\[\[\s*zones?\s*\]\]"
+KEYS = ("name", "paths", "reason", "required_reviewers", "block_agents")
+TOO_LONG = "the file is too long to read to its end; shorten it"
+Problems = list[tuple[int, str]]
+
+
+def applies(repository: Repository) -> bool:
+    return bool(repository.read(ZONES_FILE))
+
+
+def extract(repository: Repository) -> list[Claim]:
+    zones, problems = parse(repository.read(ZONES_FILE))
+    for line, message in problems:
+        repository.problem(ZONES_FILE, line, message)
+    return list(zones)
+
+
+def read(root: Path) -> tuple[list[Claim], list[str]]:
+    """A checkout's zones, and what is wrong with their file."""
+    if not (root / ZONES_FILE).is_file():
+        return [], []
+    with (root / ZONES_FILE).open("rb") as file:
+        # The zones of a file that is too long still hold, as far as it is read.
+        zones, problems = parse(decode(file.read(files.MAX_SETTINGS_BYTES)))
+        if file.read(1):
+            problems = [*problems, (1, TOO_LONG)]
+    return zones, [f"{ZONES_FILE}:{line}: {message}" for line, message in problems]
+
+
+@lru_cache(maxsize=1)  # It is asked for each file that a command writes.
+def parse(text: str) -> tuple[list[Claim], Problems]:
+    problems: Problems = []
+    zones: dict[str, Claim] = {}
+    for line, table in _tables(text, problems):
+        if zone := _zone(table, line, problems):
+            taken = zone.id in zones
+            zone = zone._replace(id=f"{zone.id} ({len(zones) + 1})") if taken else zone
+            zones[zone.id] = zone
+    return list(zones.values()), problems
+
+
+def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
+    """Each zone is parsed alone, so that a slip in one does not lift the others."""
+    import tomllib
+
+    starts = [0, *(found.start() for found in re.finditer(HEADER, text)), len(text)]
+    after = 0
+    for start, end in pairwise(starts):
+        piece = text[start:end]
+        before, after = after, after + piece.count("\n")
+        try:
+            parsed = tomllib.loads(piece)
+        except (ValueError, RecursionError) as error:
+            # The error counts lines from the zone's start.
+            said = re.sub(r" \(at line .*", "", str(error))
+            line = before + toml_line(error, piece)
+            problems.append((line, f"not valid TOML, so it is ignored: {said}"))
+            continue
+        for key, tables in parsed.items():
+            if key in ("zone", "zones") and isinstance(tables, list):
+                yield from ((before + 1, table) for table in tables)
+            else:
+                problems.append((before + 1, f"`{key}` means nothing here; start with [[zones]]"))
+
+
+def _zone(table: Any, line: int, problems: Problems) -> Claim | None:
+    fields = dict(table) if isinstance(table, dict) else {}
+    fields.setdefault("required_reviewers", fields.pop("reviewers", []))
+    paths, reviewers = (_strings(fields.get(key)) for key in ("paths", "required_reviewers"))
+    faults = [f"`{key}` is not one of {', '.join(KEYS)}" for key in fields if key not in KEYS]
+    if not isinstance(blocks := fields.get("block_agents", False), bool):
+        faults.append("block_agents must be true or false, without quotes")
+    if not paths:
+        faults.append('it needs paths, such as ["billing/**"]')
+    problems += [(line, f"in this zone, {fault}") for fault in faults]
+    if not paths:
+        return None
+    data = {
+        "paths": paths,
+        "reason": shorten(one_line(str(fields.get("reason", ""))), REASON_CHARS),
+        "required_reviewers": [
+            shorten(one_line(each), NAME_CHARS) for each in reviewers[:MAX_REVIEWERS]
+        ],
+        "block_agents": str(blocks).lower() == "true",
+    }
+    name = shorten(one_line(str(fields.get("name") or paths[0])), NAME_CHARS)
+    return Claim(f"zone:{name}", "constraints", data, ZONES_FILE, line, "asserted", source="zones")
+
+
+def _strings(value: Any) -> list[str]:
+    return [each for each in listed(value) if isinstance(each, str)]

@@ -1,0 +1,101 @@
+"""What a member imports from beyond itself, and which other member that leads into."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from second_brain.code import languages
+from second_brain.code.cross_repo.members import Hit, Member
+from second_brain.code.cross_repo.packages import normal
+from second_brain.code.cross_repo.repositories import United
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import Expr
+from second_brain.code.parsing.resolver import MODULE, Resolver
+
+
+class Import(NamedTuple):
+    path: str
+    line: int
+    expr: Expr
+    spelled: str  # With a dot before each member.
+    source: Member | None  # None for a library that no member publishes.
+
+
+def of(world: United, member: Member) -> Iterator[Import]:
+    for path in member.paths:
+        if (language := languages.name_for(path)) not in languages.RESOLVED:
+            continue
+        resolver = world.resolver(member.placed(path))
+        for how, expr, line, _ in member.facts("uses", path) or ():
+            # Rust may name a crate in a call, with no `use`.
+            if how != facts.IMPORTS and language != "Rust":
+                continue
+            start, names = expr, list[str]()
+            while isinstance(start, tuple) and start[0] == facts.MEMBER:
+                start, names = start[1], [start[2], *names]
+            if language == "Java":
+                spelled, source = ".".join(names), _java_source(world, resolver, expr, names)
+            elif first := _first(language, start):
+                spelled, source = ".".join([first, *names]), _source(world, resolver, start)
+            else:
+                continue
+            if source is not member and (source or how == facts.IMPORTS):
+                yield Import(path, line, expr, spelled, source)
+
+
+def _first(language: str, start: Expr) -> str:
+    """Empty for what can only be the member's own."""
+    if language == "Rust":
+        return start if isinstance(start, str) else ""
+    is_import = isinstance(start, tuple) and start[0] == facts.IMPORT
+    return start[1] if start and is_import and not start[1].startswith(".") else ""
+
+
+def _source(world: United, resolver: Resolver, start: Expr) -> Member | None:
+    for value in resolver.evaluate(resolver.path, start):
+        if value.kind in (MODULE, facts.PACKAGE):
+            return world.split(value.path or value.id.removeprefix("go:"))[0]
+        if value.path:  # A name of the file's own.
+            return world.split(resolver.path)[0]
+    return None
+
+
+def _java_source(world: United, resolver: Resolver, expr: Expr, names: list[str]) -> Member | None:
+    while isinstance(expr, tuple) and expr[0] == facts.MEMBER:
+        for value in resolver.evaluate(resolver.path, expr):
+            if value.kind == facts.DEFINED and resolver.definition(value).parent == "":
+                return world.split(value.path)[0]
+        expr = expr[1]
+    # A wildcard names a package, and no class.
+    wanted, home = ("java", ".".join(names)), world.split(resolver.path)[0]
+    having = [m for m, listed in world.packages.items() if wanted in (p[:2] for p in listed)]
+    return home if home in having else next(iter(having), None)
+
+
+def publishers(world: United, wanted: str) -> list[tuple[Member, str]]:
+    """The packages of that name, and all that the member of that name publishes."""
+    every = [(member, package) for member, listed in world.packages.items() for package in listed]
+    return [
+        (member, package.name)
+        for member, package in every
+        if wanted in (package.name, member.name)
+        or (package.distribution and normal(wanted) == normal(package.distribution))
+        or (package.ecosystem == "cargo" and wanted.replace("-", "_") == package.name)
+    ]
+
+
+def users(world: United, names: list[str]) -> list[Hit]:
+    """The imports of these packages, or of anything inside them."""
+    starts = tuple(name.replace("::", ".") + mark for name in names for mark in "./")
+    return [
+        Hit(
+            member.name,
+            each.path,
+            each.line,
+            member.enclosing(each.path, each.line),
+            "resolved" if each.source else "textual",
+            each.source.name if each.source else "",
+        )
+        for member in world.members
+        for each in of(world, member)
+        if f"{each.spelled}.".startswith(starts)
+    ]

@@ -1,0 +1,140 @@
+"""One repository of a roster: its map, open for reading only, or what is wrong with it."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain.code import languages
+from second_brain.code.cross_repo.roster import Listed
+from second_brain.code.map import database, sources, words
+from second_brain.code.map.codemap import ReadOnlyMap
+from second_brain.code.parsing.facts import TOP_LEVEL
+from second_brain.errors import Problem
+from second_brain.project import find_checkout
+from second_brain.settings import Settings
+from second_brain.text import decode, digest
+
+WAIT_SECONDS = 5
+
+
+class Hit(NamedTuple):
+    repo: str
+    path: str
+    line: int
+    symbol: str  # The one that it is in.
+    label: str  # resolved or textual.
+    target: str = ""  # What a resolved hit leads to.
+
+
+class Broken(Exception):
+    """A member's map failed while it was read. The member has the cause."""
+
+
+class Member:
+    def __init__(self, settings: Settings, listed: Listed, number: int) -> None:
+        self.name, self.root = listed
+        # Its place among the others' files. No import can spell it.
+        self.folder = f"@{number}@"
+        self.code = ReadOnlyMap(settings, self.root, WAIT_SECONDS)
+        self.error = ""
+
+    def placed(self, path: str) -> str:
+        """One of its paths, as the united world has it."""
+        return f"{self.folder}/{path}"
+
+    def open(self) -> None:
+        if not os.path.isdir(self.root):
+            self.error = f"{self.root} is not a folder; clone it there, or correct the roster."
+        elif self.code.path.exists():
+            self._check()
+        elif (top := find_checkout(self.root).root) != self.root:
+            self.error = f"It is only a part of the repository {top}; list that one instead."
+        else:
+            self.error = self._mend("It has no index yet")
+
+    def _check(self) -> None:
+        [(version,)] = self.rows("PRAGMA user_version")
+        if version not in (0, database.FORMAT):
+            self.error = self._mend("Its index was made by another release")
+            return
+        with self.reading():
+            if not version or database.get(self.code.db, database.BY_GIT) is None:
+                self.error = self._mend("Its index is not finished")
+
+    def _mend(self, cause: str, option: str = "") -> str:
+        return f"{cause}; run `sb code index{option}` in {self.root}."
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            self.error = self._mend(f"Its index is damaged ({error})", " --rebuild")
+            raise Broken from error
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.reading():
+            return self.code.db.execute(query, values).fetchall()
+
+    def facts(self, column: str, path: str) -> Any:
+        """A file's `scopes` or `uses`, or None."""
+        rows = self.rows(f"SELECT {column} FROM facts JOIN files ON id = file WHERE path = ?", path)
+        with self.reading():
+            return database.unpack(rows[0][0]) if rows and rows[0][0] else None
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Source files and manifests."""
+        query = "SELECT path FROM files WHERE left_out = '' ORDER BY path"
+        return [path for (path,) in self.rows(query)]
+
+    @cached_property
+    def behind(self) -> list[str]:
+        """The files that are new, different or gone since it was indexed."""
+        rows = self.rows("SELECT path, stamp, hash, left_out FROM files")
+        known = {row[0]: row[1:] for row in rows}
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                found = self.code.scan(Path(scratch), known).sources
+        except Problem as problem:
+            self.error = str(problem)
+            raise Broken from problem
+
+        def differs(path: str, source: sources.Source) -> bool:
+            stamp, was, _ = known.get(path, ("", "", ""))
+            if source.left_out or (stamp and stamp == source.stamp):
+                return False
+            return bool(was != digest(self._bytes(path)))
+
+        gone = [path for path in known.keys() - found.keys() if not known[path][2]]
+        return sorted(gone + [path for path, source in found.items() if differs(path, source)])
+
+    def _bytes(self, path: str) -> bytes:
+        try:
+            return b"" if (self.root / path).is_symlink() else (self.root / path).read_bytes()
+        except OSError:
+            return b""
+
+    def text(self, path: str) -> str:
+        return decode(self._bytes(path))
+
+    def mentioning(self, *names: str) -> list[str]:
+        """The source files that may have all of these. The index cannot speak for changed ones."""
+        found = set(self.paths)
+        with self.reading():
+            for word in filter(None, map(words.whole, names)):
+                files = self.code.files
+                found &= {files[n].path for n, _ in self.code.postings(word) if n in files}
+        found |= {path for path in self.behind if not sources.why_not(path, self.text(path))}
+        return sorted(path for path in found if languages.name_for(path) != languages.MANIFEST)
+
+    def enclosing(self, path: str, line: int) -> str:
+        query = """
+            SELECT qualified FROM symbols JOIN files ON id = file
+            WHERE path = ? AND ? BETWEEN line AND end_line ORDER BY line DESC, end_line LIMIT 1"""
+        return next((row[0] for row in self.rows(query, path, line)), TOP_LEVEL)

@@ -1,0 +1,64 @@
+"""The names by which other repositories can import a member."""
+
+import re
+from typing import NamedTuple
+
+from second_brain.code.cross_repo.members import Member
+from second_brain.code.map.sources import above_package, is_test
+
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+ASIDE = re.compile(r"(?:^|/)(?:_?examples?|docs?|scripts|bench(?:es|marks?)|fixtures|testdata)/")
+DISTRIBUTION = re.compile(
+    r"""(?ms)(?:^\[(?:project|tool\.poetry|metadata)\](?:(?!^\[).)*?^|\bsetup\(.*?\b)"""
+    r"""name\s*=\s*["']?([\w.-]+)"""
+)
+BY_KEY = {"npm": "npm", "go.mod": "go", "crate": "cargo", "java": "java"}
+
+
+class Package(NamedTuple):
+    ecosystem: str
+    name: str  # As an import spells it.
+    folder: str = ""  # For Python, the one that it lies in, with a last slash.
+    distribution: str = ""  # For Python, what it is installed as.
+
+
+def normal(name: str) -> str:
+    """Package indexes take these spellings for one."""
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def published(member: Member) -> list[Package]:
+    query = "SELECT key, path FROM provides JOIN files ON id = file WHERE key GLOB ?"
+    found = set(_python(member))
+    for start, ecosystem in BY_KEY.items():
+        for key, path in member.rows(query, f"{start}:*"):
+            if (name := key.split(":")[1].rstrip("/")) and not _is_aside(path):
+                found.add(Package(ecosystem, name))
+    return sorted(found)
+
+
+def _is_aside(path: str) -> bool:
+    path = above_package(path)
+    return is_test(path) or ASIDE.search(path) is not None
+
+
+def _python(member: Member) -> list[Package]:
+    projects = {"": ""}
+    for path in member.paths:
+        if (file := path.rpartition("/")[2]) in PYTHON_MANIFESTS and not _is_aside(path):
+            named, folder = DISTRIBUTION.search(member.text(path)), path.removesuffix(file)
+            projects[folder] = projects.get(folder) or (named[1] if named else "")
+    modules = [path for path in member.paths if path.endswith(".py") and not _is_aside(path)]
+    found = []
+    for project, distribution in projects.items():
+        for path in (each for each in modules if each.startswith(project)):
+            folder = f"{project}src/" if path.startswith(f"{project}src/") else project
+            parts = path.removeprefix(folder).removesuffix(".py").split("/")
+            is_package = parts[-1] == "__init__" and (
+                len(parts) == 2 or (len(parts) == 3 and bool(distribution))  # In a namespace.
+            )
+            is_named = folder != project or normal(parts[0]) == normal(distribution)
+            is_own = f"{folder}{parts[0]}/" not in projects and parts[0] != "__init__"
+            if parts[0].isidentifier() and is_own and (is_package or is_named):
+                found.append(Package("python", parts[0], folder, distribution))
+    return found

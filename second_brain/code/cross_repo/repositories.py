@@ -1,0 +1,119 @@
+"""The members' maps as one `World`, each in a folder of its own, so that imports cross over."""
+
+import posixpath
+import re
+from functools import lru_cache
+from typing import Any
+
+from second_brain.code import languages
+from second_brain.code.cross_repo import packages
+from second_brain.code.cross_repo.members import Member
+from second_brain.code.languages import crates
+from second_brain.code.languages.python import Python
+from second_brain.code.map.jobs import TABLES_IN_MEMORY, with_folders
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import Table
+from second_brain.code.parsing.resolver import Resolver, Value
+
+# A Go package and a Rust module are provided under a key that holds their path.
+PLACED_KEY = re.compile(r"(go:|mod:)(@\d+@)/?(.*)")
+MANIFEST_PATHS = (" library", " others", " base")
+
+
+class United:
+    def __init__(self, members: list[Member]) -> None:
+        self.members = members
+        self._by_folder = {member.folder: member for member in members}
+        self.packages = {member: packages.published(member) for member in members}
+        self._present = with_folders(m.placed(path) for m in members for path in m.paths)
+        self._providers: dict[str, list[str]] = {}
+        self._stored = lru_cache(TABLES_IN_MEMORY)(self._load)
+        # The file that was last read again. Its expressions only fit the table made with them.
+        self.reread: dict[str, Table] = {}
+
+    def split(self, path: str) -> tuple[Member, str]:
+        folder, _, inner = path.partition("/")
+        return self._by_folder[folder], inner
+
+    def resolver(self, path: str) -> Resolver:
+        name = languages.name_for(path)
+        language = PublishedPython(self) if name == "Python" else languages.load(name)
+        return Resolver(self, language, path)
+
+    def table(self, path: str) -> Table:
+        return self.reread[path] if path in self.reread else self._stored(path)
+
+    def _load(self, path: str) -> Table:
+        if path not in self._present:
+            return {}
+        member, inner = self.split(path)
+        table: Table = member.facts("scopes", inner) or {}
+        if languages.name_for(inner) == languages.MANIFEST:
+            for key in table.keys() & MANIFEST_PATHS:
+                table[key] = tuple(p and posixpath.normpath(member.placed(p)) for p in table[key])
+        elif inner.endswith((".go", ".rs")):
+            table = {key: _moved(entry, member.folder, inner) for key, entry in table.items()}
+        return table
+
+    def get(self, path: str, scope: str, name: str) -> tuple[Any, ...] | None:
+        return self.table(path).get(f"{scope} {name}")
+
+    def has(self, path: str) -> bool:
+        return path in self._present
+
+    def providers(self, key: str) -> list[str]:
+        if key not in self._providers:
+            asked, own = self.members, key
+            if placed := PLACED_KEY.fullmatch(key):
+                asked, own = [self._by_folder[placed[2]]], placed[1] + placed[3]
+            query = "SELECT path FROM provides JOIN files ON id = file WHERE key = ? ORDER BY path"
+            self._providers[key] = [m.placed(r[0]) for m in asked for r in m.rows(query, own)]
+        return self._providers[key]
+
+
+def _moved(expr: Any, folder: str, path: str) -> Any:
+    """A stored expression, as it would be had its file been read inside `folder`."""
+    if not isinstance(expr, tuple):
+        return expr
+    if len(expr) == 2 and isinstance(name := expr[1], str):
+        if expr[0] == facts.PACKAGE and name.startswith("go:"):
+            start = f"{folder}/" if "/" in path else folder
+            return (facts.PACKAGE, f"go:{start}{name.removeprefix('go:')}")
+        is_rust = expr[0] == facts.IMPORT and path.endswith(".rs")
+        if is_rust and name not in crates.RELATIVE:
+            return (facts.IMPORT, "\0".join(f"{folder}/{stem}" for stem in name.split("\0")))
+    return tuple(_moved(each, folder, path) for each in expr)
+
+
+class Alone:
+    """One member's part of the world."""
+
+    def __init__(self, world: United, member: Member) -> None:
+        self.get, self.has = world.get, world.has
+        self._world, self._start = world, member.placed("")
+
+    def providers(self, key: str) -> list[str]:
+        return [path for path in self._world.providers(key) if path.startswith(self._start)]
+
+
+class PublishedPython(Python):
+    """Of another member, only what it publishes can be imported: not its `tests` or its scripts."""
+
+    def __init__(self, world: United) -> None:
+        self.world = world
+
+    def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
+        home, top = self.world.split(path)[0], specifier.partition(".")[0]
+        # A package is looked for as if a file beside it had imported it.
+        places = [(home, path)] + [
+            (member, member.placed(f"{package.folder}_.py"))
+            for member, listed in self.world.packages.items()
+            for package in listed
+            if package.ecosystem == "python" and package.name == top
+        ]
+        found: list[Value] = []
+        for member, place in places:
+            alone = Resolver(Alone(self.world, member), self, place)
+            found += super().module(alone, place, specifier)
+        # The folders of a namespace package add up. A real module stands alone.
+        return [value for value in found if value.path][:1] or found

@@ -1,0 +1,107 @@
+"""Who requests a route: by the members' compiled routes and requests, and else by their text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from second_brain.claims import Claim
+from second_brain.code.claims import compiler
+from second_brain.code.claims.routes import matching
+from second_brain.code.claims.routes.matching import closeness, fits, segments
+from second_brain.code.cross_repo.members import Hit, Member
+from second_brain.code.cross_repo.repositories import United
+from second_brain.code.parsing.facts import TOP_LEVEL
+
+TARGET = re.compile(r"(?:([A-Za-z]+)\s+)?(/\S*)")
+PROVIDER = "routes"
+MARKS = re.compile(f"[{matching.ONE}{matching.OPTIONAL}{matching.REST}]")
+Served = tuple[Member, Claim]
+
+
+def is_compiled(member: Member) -> bool:
+    with member.reading():
+        return compiler.inputs_of(member.code.db, PROVIDER) is not None
+
+
+def find(
+    world: United, asked: list[Member], method: str, path: str
+) -> tuple[list[dict[str, Any]], list[Hit]]:
+    claims = {member: _claims(member) for member in world.members}
+    tables = {
+        member: [c for c in claims[member] if c.kind == "route" and not c.data.get("in_tests")]
+        for member in asked
+    }
+    served = [(m, route) for m in asked for route in _meant(tables[m], method, path)]
+    routes = sorted({route.data["route"] for _, route in served}) or [path]
+    hits: list[Hit] = []
+    for member in world.members:
+        others = [each for each in served if each[0] is not member]
+        if others or not served:
+            for request in (claim for claim in claims[member] if claim.kind == "request"):
+                if _agree(method, request.data["method"]):
+                    hits += _reached(member, request, others, tables, path)
+            # Where a claim says what a line does, its text has nothing to add.
+            known = {(claim.path, claim.line) for claim in claims[member]}
+            hits += [h for route in routes for h in _search(member, route) if h[1:3] not in known]
+    return [
+        {"repo": member.name, "path": route.path, "line": route.line, "symbol": _name(route)}
+        for member, route in served
+    ], hits
+
+
+def _claims(member: Member) -> list[Claim]:
+    with member.reading():
+        return compiler.stored(member.code.db, PROVIDER).of("route", "request")
+
+
+def _name(route: Claim) -> str:
+    return f"{route.data['method']} {route.data['route']}"
+
+
+def _agree(*methods: str) -> bool:
+    return len(set(methods) - {"", "ANY"}) < 2
+
+
+def _meant(table: list[Claim], method: str, path: str) -> list[Claim]:
+    """The routes that are spelled so, in any framework's way, or else those that it reaches."""
+    same = [route for route in table if segments(route.data["route"]) == segments(path)]
+    return [r for r in same if _agree(method, r.data["method"])] or _closest(table, method, path)
+
+
+def _closest(table: list[Claim], method: str, path: str) -> list[Claim]:
+    fitting = [r for r in table if _agree(method, r.data["method"]) and fits(r.data["route"], path)]
+    # A route with no fixed word would claim the requests of every other repository.
+    best = max([(0, True), *(closeness(route.data["route"]) for route in fitting)])
+    return [route for route in fitting if closeness(route.data["route"]) == best]
+
+
+def _reached(
+    member: Member,
+    request: Claim,
+    served: list[Served],
+    tables: dict[Member, list[Claim]],
+    wanted: str,
+) -> Iterator[Hit]:
+    method, path = request.data["method"], request.data["route"]
+    place = (member.name, request.path, request.line, request.data["symbol"] or TOP_LEVEL)
+    if not served and (fits(wanted, path) or fits(path, wanted)):
+        yield Hit(*place, "textual")
+    for owner, route in served:
+        if fits(route.data["route"], path) and route in _closest(tables[owner], method, path):
+            # Its own repository has such a route too, and may be the one that is meant.
+            is_unsure = bool(request.data.get("handlers"))
+            target = f"{owner.name}:{_name(route)}"
+            yield Hit(*place, "textual") if is_unsure else Hit(*place, "resolved", target)
+
+
+def _search(member: Member, route: str) -> Iterator[Hit]:
+    parts = segments(route)
+    fixed = [part for part in parts if not MARKS.search(part)]
+    if not fixed:
+        return
+    spelled = "".join("/" + (re.escape(p) if p in fixed else r"""[^/\s"'`]*""") for p in parts)
+    pattern = re.compile(rf"""(?:["'`}}]|%[sv]|://[^/\s]+){spelled}/?["'`?#]""")
+    for path in member.mentioning(*re.findall(r"\w+", " ".join(fixed))):
+        for line, text in enumerate(member.text(path).split("\n"), 1):
+            if pattern.search(text):
+                yield Hit(member.name, path, line, member.enclosing(path, line), "textual")

@@ -1,0 +1,162 @@
+"""`.second-brain/`: the brain written into the repository, and whether it still holds."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from second_brain import files, git
+from second_brain.claims import Claim
+from second_brain.code import atlas, claim_queries
+from second_brain.code.claims import compiler, exports, providers
+from second_brain.code.claims.compiler import VERDICT, Brain
+from second_brain.code.claims.exports import Export, is_by_hand
+from second_brain.code.claims.view import EXPORT
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.queries import Answer
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.text import count
+
+FOLDER = EXPORT.rstrip("/")
+
+
+def _in_folder(folder: Path, name: str) -> Export | None:
+    def content(file: str) -> bytes | None:
+        if folder.is_symlink() or (folder / file).is_symlink():
+            raise Problem(
+                f"{name} has a symbolic link in it, which could lead anywhere; remove it."
+            )
+        if (folder / file).is_dir():
+            raise Problem(f"{name}/{file} is a folder, where an export has a file; remove it.")
+        return files.read(folder / file)
+
+    return exports.read(name, content)
+
+
+def in_checkout(code: CodeMap) -> Export | None:
+    return _in_folder(code.root / FOLDER, FOLDER)
+
+
+def _named(root: Path, wanted: str) -> Export:
+    """An export's folder, a checkout that has one, or a git revision."""
+    folder = Path(wanted, FOLDER) if Path(wanted, FOLDER).is_dir() else Path(wanted)
+    if folder.is_dir():
+        found = _in_folder(folder, folder.as_posix())
+    else:
+        at = f"{wanted}:{FOLDER}"
+        found = exports.read(
+            at, lambda file: git.output(root, "cat-file", "blob", "--", f"{at}/{file}")
+        )
+    if not found:
+        raise Problem(
+            f"{wanted} has no export; give a folder or a revision made by `sb code export`."
+        )
+    return found
+
+
+def write(memory: Memory, code: CodeMap) -> Answer:
+    # In a repository of dotfiles, committing the export would publish all of the person's memory.
+    if (code.root / FOLDER).is_file() or code.root / FOLDER == memory.settings.home.resolve():
+        raise Problem(f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first.")
+    found, before = claim_queries.judged(memory, code), in_checkout(code) or Export({}, [])
+    if bad := [each for each in before.problems if exports.MANIFEST not in each]:
+        raise Problem(
+            f"{bad[0]}. It may be a claim of yours, so nothing was written; mend or delete it."
+        )
+    claims = _carried({c.id: c for c in compiler.dated(code, found.claims)}, before, found)
+    found = found._replace(claims=[claims[name] for name in sorted(claims)])
+    # Committing the export must not change the next one.
+    commits = (c.id for c in code.history.commits if not all(p.startswith(EXPORT) for p in c.paths))
+    manifest = {
+        "commit": next(commits, ""),
+        "providers": {r.name: r.outcome for r in found.reports},
+    }
+    # What one person has overruled is still exported, or it would be drift on every other machine.
+    page = atlas.render(code, claim_queries.standing(memory, found))
+    written = _save(code, exports.render(found.claims, manifest, page))
+    return {
+        "folder": FOLDER,
+        "records": len(claims),
+        "written": written,
+        "problems": found.problems,
+    }
+
+
+def describe_written(found: Answer) -> str:
+    done = f"wrote {count(len(found['written']), 'file')}" if found["written"] else "up to date"
+    lead = f"{found['folder']}/: {count(found['records'], 'record')}, {done}."
+    return "\n".join([lead, *found["problems"]])
+
+
+def _save(code: CodeMap, contents: dict[str, bytes]) -> list[str]:
+    """Returns the files that were different."""
+    written = []
+    for name, data in contents.items():
+        path = code.root / FOLDER / name
+        if path.is_symlink():
+            path.unlink()
+        # Git on Windows may have checked it out with CRLF.
+        if not path.is_file() or (files.read(path) or b"").replace(b"\r\n", b"\n") != data:
+            os.makedirs(path.parent, exist_ok=True)  # The repository's, so not private like ours.
+            files.replace(path, data, 0o644)
+            written.append(f"{FOLDER}/{name}")
+    return written
+
+
+def _carried(claims: dict[str, Claim], before: Export, found: Brain) -> dict[str, Claim]:
+    """With what cannot be compiled here: people's claims, others' runs, absent providers'."""
+    working = _working(found)
+    for old in before.claims.values():
+        now = claims.get(old.id)
+        if is_by_hand(old) or (not now and old.source not in working):
+            claims[old.id] = old
+        elif now and old.method == "observed" and _bare(old).data == _bare(now).data:
+            is_later = str(old.data.get("verified_at", "")) > str(now.data.get("verified_at", ""))
+            kept = old._replace(path=now.path, line=now.line, commit=now.commit)
+            claims[old.id] = kept if is_later else now
+    return claims
+
+
+def _working(found: Brain) -> set[str]:
+    return {report.name for report in found.reports if not report.error}
+
+
+def _bare(claim: Claim) -> Claim:
+    """A command without its verdict."""
+    data = {key: value for key, value in claim.data.items() if key not in VERDICT}
+    return claim._replace(data=data, method="", status="") if claim.kind == "command" else claim
+
+
+def drift(code: CodeMap) -> Answer:
+    if not (export := in_checkout(code)):
+        raise Problem(f"There is no export in {FOLDER}/; `sb code export` writes one.")
+    found, exported = compiler.current(code), export.claims.values()
+    by_hand = {claim.id for claim in exported if is_by_hand(claim)}
+    # A provider that only some machines have must not fail the build on the others.
+    known = _working(found) & {*providers.OURS, *(claim.source for claim in exported)}
+
+    def compared(claims: Iterable[Claim]) -> dict[str, Claim]:
+        compiled = (c for c in claims if c.source in known and c.id not in by_hand)
+        return {claim.id: _bare(claim) for claim in compiled if not claim.from_history}
+
+    difference = exports.compare(compared(exported), compared(found.claims))
+    problems = export.problems + found.failures
+    return {"drift": any(difference.values()) or bool(problems), **difference, "problems": problems}
+
+
+def describe_drift(found: Answer) -> str:
+    if not found["drift"]:
+        return "The export describes the code."
+    verdict = "The export no longer describes the code; run `sb code export`."
+    return "\n".join([*exports.describe(found), *found["problems"], verdict])
+
+
+def diff(root: Path, old: str, new: str) -> Answer:
+    """With no `new`, it is the checkout's."""
+    before, after = _named(root, old), _named(root, new or str(root))
+    problems = before.problems + after.problems
+    return exports.compare(before.claims, after.claims) | {"problems": problems}
+
+
+def describe_diff(found: Answer) -> str:
+    return "\n".join([*(exports.describe(found) or ["No difference."]), *found["problems"]])

@@ -1,0 +1,171 @@
+"""Whether the file or symbol that a record is about is still what it was."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import git
+from second_brain.code import languages
+from second_brain.code.map import fingerprints, sources
+from second_brain.code.map.fingerprints import same
+from second_brain.code.map.overview import PLAIN_NAME, PLAIN_PATH
+from second_brain.text import digest
+
+MAX_BYTES = 2_000_000
+MAX_SEARCHED = 150
+JUST_EDITED = 20  # So many of the latest files are searched before those that git names.
+MAX_COMMITS = 1000
+GIT_SECONDS = 20
+UNCOMMITTED = "the working tree"
+UNREAD = "-"  # The fingerprint of a folder, or of a file that is too large.
+
+
+class Verdict(NamedTuple):
+    reason: str = ""  # Empty while it is current.
+    now_at: str = ""  # Where it is, if it has moved or has another name.
+
+
+def content(root: Path, path: str, commit: str = "") -> bytes | None:
+    if commit:
+        return git.output(root, "cat-file", "blob", "--", f"{commit}:{path}", seconds=GIT_SECONDS)
+    try:
+        file = root / path
+        return file.read_bytes() if file.is_file() and file.stat().st_size < MAX_BYTES else None
+    except (OSError, ValueError):
+        return None
+
+
+def symbols_in(root: Path, path: str, commit: str = "") -> dict[str, str]:
+    data = content(root, path, commit)
+    return fingerprints.of_file(path, data) if data else {}
+
+
+def fingerprint(root: Path, anchor: str, commit: str = "") -> str:
+    """Empty if it is not there. A file's is only for finding it again after a move."""
+    path, _, symbol = anchor.partition("#")
+    if symbol:
+        return symbols_in(root, path, commit).get(symbol, "")
+    data = content(root, path, commit)
+    if data is not None:
+        return digest(data, fingerprints.DIGITS)
+    return UNREAD if not commit and (root / path).exists() else ""
+
+
+def judge(root: Path, anchor: str, was: str, since: str) -> Verdict:
+    """`was` is its fingerprint when the record was made, and `since` the commit then."""
+    path, _, symbol = anchor.partition("#")
+    since = since if since and git.ask(root, "cat-file", "-t", "--", since) == "commit" else ""
+    if not symbol:
+        return Verdict() if os.path.lexists(root / path) else _file_gone(root, path, was, since)
+    if same(now := fingerprint(root, anchor), was):
+        return Verdict()
+    if now:
+        return Verdict(f"{_named(anchor)} changed in {_culprit(root, anchor, was, since)}")
+    return _symbol_gone(root, anchor, was, since)
+
+
+def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> Verdict:
+    path, _, symbol = anchor.partition("#")
+    changed, renamed = _changes(root, since)
+    same_name = ""
+    places = [renamed[path], *changed] if path in renamed else changed
+    for other, name, found in _candidates(root, anchor, places):
+        is_namesake = name == symbol or (other == path and _last(name) == _last(symbol))
+        if not same(found, was) and not is_namesake:
+            continue
+        # Two functions may always have been alike. Only one that is new can be this one.
+        if since and name in symbols_in(root, other, since):
+            continue
+        if same(found, was):
+            return Verdict("", f"{other}#{name}")
+        same_name = same_name or f"{other}#{name}"
+    where = _culprit(root, anchor, was, since)
+    if same_name:
+        return Verdict(f"{_named(anchor)} moved in {where}, and has changed", same_name)
+    return Verdict(f"{_named(anchor)} was removed in {where}")
+
+
+def _last(symbol: str) -> str:
+    return symbol.rpartition(".")[2]
+
+
+def _named(anchor: str) -> str:
+    """A reason is injected, and the agent can name a file or a test with a sentence."""
+    path, _, symbol = anchor.partition("#")
+    is_plain = PLAIN_PATH.fullmatch(path) and (not symbol or PLAIN_NAME.fullmatch(symbol))
+    return anchor if is_plain else f"its {'code' if symbol else 'file'}"
+
+
+def _file_gone(root: Path, path: str, was: str, since: str) -> Verdict:
+    changed, renamed = _changes(root, since)
+    if path in renamed and (root / renamed[path]).exists():
+        return Verdict("", renamed[path])
+    if moved := next((p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was), ""):
+        return Verdict("", moved)
+    if inside := [new for old, new in renamed.items() if old.startswith(f"{path}/")]:
+        return Verdict("", os.path.commonpath(map(os.path.dirname, inside)).replace(os.sep, "/"))
+    last = git.ask(root, "rev-list", "-n1", "--abbrev-commit", "HEAD", "--", f":(literal){path}")
+    is_committed = last and content(root, path, "HEAD") is None
+    return Verdict(f"{_named(path)} was removed in {last if is_committed else UNCOMMITTED}")
+
+
+def _changes(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
+    """Whatever has moved is in a file that differs from then. Also git's renames, old to new."""
+    if not (root / ".git").exists():
+        return sources.walk(root, lambda path: "node_modules" in path), {}
+    changed, renamed = _committed(root, since) if since else ([], {})
+    there = git.fields(root, *sources.LISTING, seconds=GIT_SECONDS) or []
+    times = {path: _changed_at(root / path) for path in there if "." in path}
+    latest = sorted(filter(times.get, times), key=lambda path: -times[path])
+    order = [*latest[:JUST_EDITED], *filter(times.get, changed), *latest[:MAX_SEARCHED]]
+    return list(dict.fromkeys(order)), renamed
+
+
+def _committed(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
+    # Only plumbing, and between commits: comparing the working tree would run git's filters.
+    asked = ("diff-tree", "-r", "-z", "-M", "--name-status", since, "HEAD")
+    fields, changed, renamed = iter(git.fields(root, *asked, seconds=GIT_SECONDS) or ()), [], {}
+    for status in fields:
+        old = new = next(fields)
+        if status[0] == "R":
+            new = renamed[old] = next(fields)
+        changed.append(new)
+    return changed, renamed
+
+
+def _changed_at(file: Path) -> int:
+    try:
+        return file.stat().st_ctime_ns
+    except OSError:
+        return 0
+
+
+def _candidates(root: Path, anchor: str, changed: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Symbols that it may have become: in its own file, then in files that have its name."""
+    path, _, symbol = anchor.partition("#")
+    name, family = _last(symbol).encode(), languages.family(languages.name_for(path))
+    others = [p for p in changed if p != path and languages.family(languages.name_for(p)) == family]
+    others.sort(key=lambda other: name not in (content(root, other) or b""))
+    for other in [path, *others[:MAX_SEARCHED]]:
+        yield from ((other, *found) for found in symbols_in(root, other).items())
+
+
+def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
+    """The commit from which it has been different, found by halving."""
+    path = anchor.partition("#")[0]
+    span = f"{since}..HEAD" if since else "HEAD"
+    asked = ("rev-list", "--first-parent", "--abbrev-commit", f"-n{MAX_COMMITS}", span)
+    commits = git.ask(root, *asked, "--", f":(literal){path}").split()
+    if not commits or same(fingerprint(root, anchor, commits[0]), was):
+        # On another branch, it may differ with no commit since.
+        is_committed = fingerprint(root, anchor, "HEAD") == fingerprint(root, anchor)
+        head = git.ask(root, "rev-parse", "--short", "HEAD") if is_committed else ""
+        # What was noted may never have been committed.
+        return head if head and not since.startswith(head) else UNCOMMITTED
+    differs, agrees = 0, len(commits)
+    while agrees - differs > 1:
+        middle = (differs + agrees) // 2
+        is_same = same(fingerprint(root, anchor, commits[middle]), was)
+        differs, agrees = (differs, middle) if is_same else (middle, agrees)
+    return commits[differs]

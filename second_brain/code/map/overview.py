@@ -1,0 +1,121 @@
+"""The files and symbols that the rest of the code leans on, within a budget."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from second_brain.code import languages
+from second_brain.code.map import symbols
+from second_brain.code.map.codemap import CodeMap, File
+from second_brain.code.map.sources import is_aside
+from second_brain.code.parsing import facts
+from second_brain.text import count
+
+DAMPING, ROUNDS = 0.85, 20
+# A walk that restarts this often stays near the task's own files.
+LEANING_DAMPING = 0.5
+ASIDE_WEIGHT = 0.1
+UNUSED_WEIGHT = 0.3  # Of a link that is only an import.
+# As if each file linked to itself, or one with a single import would hand all its rank on.
+KEPT_WEIGHT = 2
+# A symbol's first user is mostly its own file. Its size only breaks ties, and then its kind.
+OWN_USE, LINES_PER_USE, NO_VARIABLE = 0.9, 1000, 1e-6
+MAX_SYMBOLS, MAX_LANGUAGES, MAX_FOLDERS = 6, 4, 5
+# Below this budget, more files with fewer symbols each say more.
+SMALL_TOKENS, FEW_SYMBOLS = 600, 3
+BYTES_PER_TOKEN = 3.2
+# A file can be named with a sentence, and a name from a repository must not be able to say one.
+PLAIN_PATH = re.compile(r"[\w./@+()\[\]$-]{1,160}")
+PLAIN_NAME = re.compile(r"[\w.$#]{1,60}")
+
+
+def _pagerank(code: CodeMap, leaning: Mapping[str, float] | None = None) -> dict[int, float]:
+    """Rank flows from a file to those that it uses. Tests and examples have less of a say."""
+    files = code.files
+    starts = {
+        number: leaning.get(file.path, 0) if leaning else _bulk(file)
+        for number, file in files.items()
+    }
+    total, damping = sum(starts.values()) or 1, LEANING_DAMPING if leaning else DAMPING
+    out = defaultdict(list)
+    for file, target, uses in code.db.execute("SELECT file, target, uses FROM links"):
+        if file in files and target in files:
+            out[file].append((target, math.sqrt(uses) or UNUSED_WEIGHT))
+    # Sorted by path, so that sums, and so ties, do not depend on the order of past updates.
+    links = [(n, sorted(out[n], key=lambda link: files[link[0]].path)) for n in files if n in out]
+    ranks = starts = {number: start / total for number, start in starts.items()}
+    for _ in range(ROUNDS):
+        before, ranks = ranks, {number: start * (1 - damping) for number, start in starts.items()}
+        for file, targets in links:
+            share = damping * before[file] / (KEPT_WEIGHT + sum(weight for _, weight in targets))
+            for target, weight in targets:
+                ranks[target] += share * weight
+    return ranks
+
+
+def _bulk(file: File) -> float:
+    return math.sqrt(file.lines) * (ASIDE_WEIGHT if is_aside(file.path) else 1)
+
+
+def ranked(code: CodeMap, leaning: Mapping[str, float] | None = None) -> Iterator[dict[str, Any]]:
+    ranks, files = _pagerank(code, leaning), code.files
+    order = sorted(ranks, key=lambda n: (not leaning and is_aside(files[n].path), -ranks[n]))
+    for number in order:
+        file = files[number]
+        names = _main_symbols(code, file.path) if ranks[number] else []
+        if names or file.path in (leaning or {}):
+            yield {"path": file.path, "rank": round(ranks[number], 5), "symbols": names}
+
+
+def _main_symbols(code: CodeMap, path: str) -> list[str]:
+    """Its top-level definitions, by how many files use them or their members."""
+    inside = symbols.distinct(symbols.in_file(code, path))
+    uses = symbols.use_counts(code, [each.key for each in inside])
+    weights = defaultdict[str, float](float)
+    for each in inside:
+        weight = max(0, uses.get(each.key, 0) - OWN_USE)
+        if each.kind in facts.FUNCTIONS | facts.TYPES:
+            weight += (each.end_line - each.line) / LINES_PER_USE
+        if each.kind != "variable":
+            weight += NO_VARIABLE
+        weights[each.qualified.partition(".")[0]] += weight
+    order = sorted(weights, key=lambda name: -weights[name])
+    names = [name for name in order if weights[name] and PLAIN_NAME.fullmatch(name)]
+    return [name for name in names if name[0] != "_" and name != "tests"][:MAX_SYMBOLS]
+
+
+def within(
+    code: CodeMap, tokens: int, leaning: Mapping[str, float] | None = None
+) -> dict[str, Any]:
+    summary = _summary(code)
+    room, chosen = tokens * BYTES_PER_TOKEN - len(summary.encode()), []
+    for entry in ranked(code, leaning):
+        if tokens < SMALL_TOKENS:
+            del entry["symbols"][FEW_SYMBOLS:]
+        if PLAIN_PATH.fullmatch(entry["path"]):
+            if (room := room - len(_line(entry).encode()) - 1) < 0:
+                break
+            chosen.append(entry)
+    return {"summary": summary, "files": chosen, "method": "derived"}
+
+
+def describe(overview: Mapping[str, Any]) -> str:
+    return "\n".join([overview["summary"], *map(_line, overview["files"])])
+
+
+def _line(entry: Mapping[str, Any]) -> str:
+    return f"{entry['path']}: {', '.join(entry['symbols'])}".rstrip(": ")
+
+
+def _summary(code: CodeMap) -> str:
+    files = list(code.files.values())
+    if not files:
+        return "Not indexed: there are no source files that the map reads."
+    spoken = Counter(file.language for file in files).most_common(MAX_LANGUAGES)
+    kinds = (f"{n}{'' if n in languages.PARSED else ' (not indexed)'} {k}" for n, k in spoken)
+    tops = Counter(file.path.partition("/")[0] for file in files if "/" in file.path)
+    folders = [f"{n}/ {k}" for n, k in tops.most_common(MAX_FOLDERS) if PLAIN_PATH.fullmatch(n)]
+    where = f" Folders: {', '.join(folders)}." if folders else ""
+    return f"{count(len(files), 'source file')}: {', '.join(kinds)}.{where} Most relied on:"

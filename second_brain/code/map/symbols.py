@@ -1,0 +1,179 @@
+"""Finding symbols and files by what a person calls them."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain.code import languages
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.sources import is_test
+from second_brain.errors import Problem
+from second_brain.text import shorten
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+MAX_MATCHES = 2000
+# For an error's message: how much of what was asked, and how many and how alike its suggestions.
+ECHO_CHARS, SUGGESTIONS, MAX_AMBIGUOUS, LIKENESS = 200, 3, 5, 0.75
+
+
+class Found(NamedTuple):
+    file: int
+    number: int
+    key: int
+    name: str
+    qualified: str
+    kind: str
+    line: int
+    end_line: int
+    start: int
+    head_end: int
+    path: str
+    language: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}#{self.qualified}"
+
+    def facts(self) -> dict[str, Any]:
+        return {"path": self.path, "line": self.line, "symbol": self.qualified, "kind": self.kind}
+
+
+def select(code: CodeMap, where: str, *values: object) -> list[Found]:
+    query = f"""
+        SELECT symbols.*, path, language FROM symbols JOIN files ON id = file
+        WHERE {where} ORDER BY path, number"""
+    return [Found(*row) for row in code.db.execute(query, values)]
+
+
+def by_keys(code: CodeMap, keys: Iterable[int]) -> list[Found]:
+    return distinct(select(code, f"key {AMONG}", json.dumps(list(keys))))
+
+
+def distinct(found: list[Found]) -> list[Found]:
+    """Overloads are one symbol, and the longest declaration stands for them."""
+    best: dict[int, Found] = {}
+    for each in found:
+        known = best.setdefault(each.key, each)
+        if _standing(each) > _standing(known):
+            best[each.key] = each
+    return list(best.values())
+
+
+def _standing(found: Found) -> tuple[bool, bool, int]:
+    return found.kind != "impl", found.kind != "variable", found.end_line - found.line
+
+
+def named(code: CodeMap, wanted: str) -> list[Found]:
+    """Everything that `name`, `Class.name`, `module.name` or `path#name` can mean."""
+    where, mark, spelled = wanted.strip().partition("#")
+    if not mark or not where or where.endswith("."):  # A private member starts with a # too.
+        where, spelled = "", wanted.strip()
+    spelled = spelled.removesuffix("()").replace("::", ".")
+    path = file(code, where) if where else ""
+    owner, _, name = spelled.rpartition(".")
+    same = [s for s in select(code, "name = ?", name) if s.name == name and path in ("", s.path)]
+    found = [s for s in same if f".{s.qualified}".endswith(f".{spelled}")]
+    if path:
+        found = [s for s in found if s.qualified == spelled] or found
+    found = found or [s for s in same if f".{_dotted(s)}".endswith(f".{spelled}")]
+    if not found and owner:
+        from second_brain.code.map import usage
+
+        owners = select(code, "name = ?", owner.rpartition(".")[2])
+        found = usage.inherited(code, [s for s in owners if path in ("", s.path)], name)[:1]
+    if not found:
+        raise Problem(_not_found(code, wanted, name, same))
+    return sorted(distinct(found), key=lambda each: (is_test(each.path), each.path, each.line))
+
+
+def _dotted(found: Found) -> str:
+    module = found.path.rpartition(".")[0].removesuffix("/__init__").removesuffix("/mod")
+    module = module.rpartition("/")[0] if found.language in ("Go", "Java") else module
+    return f"{module.replace('/', '.')}.{found.qualified}"
+
+
+def _not_found(code: CodeMap, wanted: str, name: str, same: list[Found]) -> str:
+    import difflib
+
+    names = [row[0] for row in code.db.execute("SELECT DISTINCT name FROM symbols")]
+    near = [s.id for s in same[:SUGGESTIONS]]
+    near = near or difflib.get_close_matches(name, sorted(names), SUGGESTIONS, LIKENESS)
+    message = f"The symbol {shorten(wanted, ECHO_CHARS)!r} was not found"
+    if unseen := unparsed_mentions(code, name):
+        return f"{message}. It is named in {unseen[0]}, which is not indexed; search its text."
+    if not names:
+        return f"{message}: this code is not indexed. `sb code status` says what was left out."
+    return message + (f"; did you mean {', '.join(near)}?" if near else "; try `sb code find`.")
+
+
+def unparsed_mentions(code: CodeMap, name: str) -> list[str]:
+    """Files in a language that is not parsed, which have this word."""
+    query = f"SELECT id, path FROM files WHERE left_out = '' AND language {AMONG}"
+    unparsed = dict(code.db.execute(query, [json.dumps(list(languages.UNPARSED.values()))]))
+    if not unparsed:
+        return []
+    from second_brain.code.map import words
+
+    return sorted({unparsed[i] for i, _ in code.postings(words.whole(name)) if i in unparsed})
+
+
+def search(code: CodeMap, text: str, limit: int) -> list[Found]:
+    """By name or part of one: exact matches first, then the most used."""
+    text = text.strip().replace("::", ".")
+    if "#" in text[1:] or not text:
+        return named(code, text)[:limit]
+    escaped = text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+    column = "qualified" if "." in text else "name"
+    pattern = "%".join(["", *escaped.replace("*", " ").split(), ""])
+    found = distinct(select(code, f"{column} LIKE ? ESCAPE '\\'", pattern)) or named(code, text)
+
+    def closeness(each: Found) -> tuple[bool, bool, bool]:
+        spelled = each.qualified if "." in text else each.name
+        return spelled != text, spelled.lower() != text.lower(), is_test(each.path)
+
+    found = sorted(found, key=closeness)[:MAX_MATCHES]
+    uses = use_counts(code, [each.key for each in found])
+    return sorted(found, key=lambda each: (closeness(each), -uses.get(each.key, 0)))[:limit]
+
+
+def use_counts(code: CodeMap, keys: list[int]) -> dict[int, int]:
+    """In how many files each is used."""
+    query = f"SELECT target, count(DISTINCT file) FROM edges WHERE target {AMONG} GROUP BY target"
+    return dict(code.db.execute(query, [json.dumps(keys)]))
+
+
+def file(code: CodeMap, wanted: str) -> str:
+    """The path of one parsed file: as from the working directory or the root, or its ending."""
+    wanted = wanted.strip().replace("\\", "/")
+    tried = [wanted]
+    for start in (Path.cwd(), code.root):
+        with suppress(ValueError):
+            full = Path(os.path.realpath((start / wanted).parent), (start / wanted).name)
+            tried.insert(-1, full.relative_to(code.root).as_posix())
+    rows = {row[0]: row for row in code.db.execute("SELECT path, language, left_out FROM files")}
+    fitting = [path for path in tried if path in rows][:1]
+    if not fitting and any(os.path.isfile(code.root / path) for path in tried[:-1]):
+        is_code = languages.name_for(wanted)
+        why = "it is ignored or excluded" if is_code else "its kind is not parsed"
+        raise Problem(f"{wanted} is not indexed: {why}. Read or search it as text.")
+    fitting = fitting or sorted(path for path in rows if path.endswith(f"/{wanted}"))
+    if len(fitting) != 1:
+        import difflib
+
+        near = fitting[:MAX_AMBIGUOUS]
+        near = near or difflib.get_close_matches(wanted[:ECHO_CHARS], rows, SUGGESTIONS)
+        cause = "is ambiguous" if fitting else "is not a source file here"
+        hint = f"did you mean {', '.join(near)}?" if near else "`sb code map` lists the main ones."
+        raise Problem(f"{shorten(wanted, ECHO_CHARS)} {cause}; {hint}")
+    path, language, left_out = rows[fitting[0]]
+    if left_out or language not in languages.PARSED:
+        why = f"it is {left_out}" if left_out else f"{language} is not parsed"
+        raise Problem(f"{path} is not indexed: {why}. Read or search it as text.")
+    return str(path)
+
+
+def in_file(code: CodeMap, path: str) -> list[Found]:
+    return select(code, "path = ?", path)

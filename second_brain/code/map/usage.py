@@ -1,0 +1,107 @@
+"""Who uses a symbol, and what it uses."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from second_brain.code.languages import family
+from second_brain.code.map import symbols
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.map.symbols import AMONG, Found
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import CALLS, EXTENDS, MAY_CALL, TOP_LEVEL, key_of
+
+CONSTRUCTORS = ("__init__", "__new__", "constructor")
+MAX_ANCESTORS = 200
+MAX_NAMESAKES = 50  # Of the symbols that share a name, so many are looked into.
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+    symbol: str  # The one that the use is in.
+    target: int
+    user: int  # The key of `symbol`, or 0 at a file's top level.
+    language: str
+
+
+def sites(code: CodeMap, keys: Iterable[int], *hows: int) -> list[Site]:
+    query = f"""
+        SELECT path, edges.line, coalesce(qualified, '{TOP_LEVEL}'), target, coalesce(key, 0),
+            language
+        FROM edges CROSS JOIN files ON id = edges.file
+        LEFT JOIN symbols ON symbols.file = edges.file AND number = user
+        WHERE target {AMONG} AND how IN ({", ".join(map(str, hows))})"""
+    return sorted(Site(*row) for row in code.db.execute(query, [json.dumps(list(keys))]))
+
+
+def files_using(code: CodeMap, keys: Iterable[int], *hows: int) -> list[tuple[int, str]]:
+    query = f"""
+        SELECT target, path FROM (SELECT DISTINCT target, file FROM edges
+        WHERE target {AMONG} AND how IN ({", ".join(map(str, hows))})) JOIN files ON id = file"""
+    return [(key, path) for key, path in code.db.execute(query, [json.dumps(list(keys))])]
+
+
+def called_as(found: Found) -> list[int]:
+    """A constructor runs when its class is called."""
+    owner = found.qualified.rpartition(".")[0]
+    is_constructor = found.name in CONSTRUCTORS or owner.rpartition(".")[2] == found.name
+    return [found.key, key_of(found.path, owner)] if owner and is_constructor else [found.key]
+
+
+def possible(code: CodeMap, found: list[Found]) -> dict[Site, str]:
+    """Calls that may reach these at run time, each with the reason that it is not certain."""
+    names = {f".{s.name}" for s in found} | {s.name for s in found if s.kind != "method"}
+    families = {family(s.language) for s in found}
+    unsure = {
+        site: "same name"
+        for site in sites(code, [key_of("", name) for name in names], MAY_CALL)
+        if family(site.language) in families
+    }
+    own = {each.key for each in found}
+    overridden = (s for each in found[:MAX_NAMESAKES] for s in _overridden(code, each))
+    above = {s.key: s for s in overridden if s.key not in own}
+    through = {s: f"through {above[s.target].qualified}" for s in sites(code, above, CALLS)}
+    return through | unsure
+
+
+def _overridden(code: CodeMap, found: Found) -> list[Found]:
+    owner = found.qualified.rpartition(".")[0]
+    if found.kind != "method" or found.name in CONSTRUCTORS:
+        return []
+    above = inherited(code, symbols.select(code, "key = ?", key_of(found.path, owner)), found.name)
+    if found.language == "Go":  # There, a type has an interface without saying so.
+        same = symbols.select(code, "name = ? AND language = 'Go'", found.name)
+        owners = {key_of(s.path, s.qualified.rpartition(".")[0]): s for s in same}
+        above += [owners[s.key] for s in symbols.by_keys(code, owners) if s.kind == "interface"]
+    return above
+
+
+def inherited(code: CodeMap, types: list[Found], name: str) -> list[Found]:
+    """The members of that name in their ancestors, nearest first."""
+    line = list(types)
+    for each in line:
+        known = {ancestor.key for ancestor in line}
+        if len(line) < MAX_ANCESTORS:
+            line += [base for base in used_by(code, each, EXTENDS) if base.key not in known]
+    keys = [key_of(each.path, f"{each.qualified}.{name}") for each in line[len(types) :]]
+    return sorted(symbols.by_keys(code, keys), key=lambda member: keys.index(member.key))
+
+
+def used_by(code: CodeMap, found: Found, how: int) -> list[Found]:
+    """A function uses what the functions inside it do."""
+    inner = f"{found.qualified}." if found.kind in facts.FUNCTIONS else "\0"
+    query = """
+        SELECT target FROM edges JOIN symbols ON symbols.file = edges.file AND number = user
+        WHERE edges.file = ? AND how = ? AND (key = ? OR instr(qualified, ?) = 1)"""
+    rows = code.db.execute(query, [found.file, how, found.key, inner])
+    return symbols.by_keys(code, {row[0] for row in rows})
+
+
+def linked_to(code: CodeMap, paths: Iterable[str], *, importing: bool = False) -> list[str]:
+    """The files that use these, or only those that import them, the heaviest users first."""
+    query = f"""
+        SELECT user.path FROM files used JOIN links ON target = used.id
+        JOIN files user ON user.id = links.file WHERE used.path {AMONG} AND imports >= ?
+        GROUP BY user.path ORDER BY sum(uses) DESC, user.path"""
+    return [row[0] for row in code.db.execute(query, [json.dumps(list(paths)), importing])]

@@ -1,0 +1,85 @@
+"""What manifests say about where imports lead. They are read as data, and never run."""
+
+import json
+import posixpath
+import re
+from typing import Any
+
+from second_brain.code.parsing.facts import Facts, Table
+
+PYTHON_PROJECTS = "python projects"
+# A string is matched first, so that a `//` or a comma inside one is left alone.
+NOT_JSON = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
+
+
+def read(path: str, text: str) -> Facts:
+    folder, name = posixpath.split(path)
+    table: Table = {}
+    provides = []
+    try:
+        if name == "go.mod":
+            found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', text)
+            provides = [f"go.mod:{found[1]}/"] if found else []
+        elif name == "Cargo.toml":
+            provides, table = _cargo(folder, text)
+        elif name == "package.json":
+            provides, table = _package(loose_json(text))
+        elif name.endswith(".json"):
+            table = _tsconfig(folder, loose_json(text))
+        else:
+            provides = [PYTHON_PROJECTS]
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        return Facts({}, [], [], [], has_errors=True)
+    return Facts(table, [], [], provides)
+
+
+def loose_json(text: str) -> Any:
+    """With comments and trailing commas, as `tsconfig.json` allows. Lines keep their numbers."""
+    plain = NOT_JSON.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return json.loads(TRAILING_COMMA.sub(lambda match: match[1] or "", plain))
+
+
+def _within(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def _cargo(folder: str, text: str) -> tuple[list[str], Table]:
+    import tomllib
+
+    manifest = tomllib.loads(text)
+    library = manifest.get("lib", {})
+    name = library.get("name") or manifest.get("package", {}).get("name", "")
+    table: Table = {" library": (_within(folder, library.get("path", "src/lib.rs")),)}
+    return ([f"crate:{name.replace('-', '_')}"] if name else []), table
+
+
+def _strings(value: Any) -> tuple[str, ...]:
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return tuple(found for each in inner for found in _strings(each))
+    return (value,) if isinstance(value, str) else ()
+
+
+def _package(manifest: dict[str, Any]) -> tuple[list[str], Table]:
+    exports = manifest.get("exports")
+    has_subpaths = isinstance(exports, dict) and all(key.startswith(".") for key in exports)
+    listed = [*(exports.items() if exports and has_subpaths else [(".", exports)])]
+    listed += [(".", [manifest.get(key) for key in ("source", "module", "main", "types")])]
+    listed += manifest.get("imports", {}).items()
+    paths = tuple((pattern, _strings(targets)) for pattern, targets in listed)
+    return [f"npm:{manifest['name']}"] if "name" in manifest else [], {" paths": (paths,)}
+
+
+def _tsconfig(folder: str, config: dict[str, Any]) -> Table:
+    options = config.get("compilerOptions", {})
+    others = [each for each in _strings(config.get("extends")) if each.startswith(".")]
+    others = [each if each.endswith(".json") else f"{each}.json" for each in others]
+    others += [each for each in _strings(config.get("references")) if each.endswith(".json")]
+    # The longest pattern wins.
+    listed = sorted(options.get("paths", {}).items(), key=lambda pair: -len(pair[0]))
+    return {
+        " others": tuple(_within(folder, each) for each in others),
+        " paths": (tuple((pattern, _strings(targets)) for pattern, targets in listed),),
+        " base": (_within(folder, options["baseUrl"]) if "baseUrl" in options else "",),
+    }

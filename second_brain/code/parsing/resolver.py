@@ -1,0 +1,269 @@
+"""What an expression means, across files: by scope, import, re-export, declared type and base.
+
+Nothing here matches by name alone. Each file is resolved with a memo of its own, so the result
+depends on what was read and never on the order of the files.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import FUNCTIONS, TYPES, Definition, Expr
+
+if TYPE_CHECKING:
+    from second_brain.code.languages.base import Language
+
+MAX_DEPTH, MAX_VALUES = 100, 12
+# Kinds of value, beside DEFINED, INSTANCE, SUPER, OUTSIDE and PACKAGE.
+MODULE = "module"
+GIVES = "gives"  # A library's function whose result is known: its only argument.
+
+
+class World(Protocol):
+    """The other files. Each question is noted, so that a new answer resolves its asker anew."""
+
+    def get(self, path: str, scope: str, name: str) -> tuple[Any, ...] | None: ...
+    def has(self, path: str) -> bool: ...
+    def providers(self, key: str) -> list[str]: ...
+
+
+class Value(NamedTuple):
+    kind: str
+    path: str = ""
+    id: str = ""
+    arguments: tuple[tuple["Value", ...], ...] = ()
+
+
+Values = tuple[Value, ...]
+Entry = tuple[str, Expr]  # An expression, and the file in which it stands.
+Holder = tuple[str, str, str]  # A path, a type's scope in it, and a member's key.
+UNNAMED = Value(facts.OUTSIDE)
+UNDEFINED = Definition("", "", "", (), (), None)
+ALIASES = ("type", "impl")  # These kinds of definition stand for another type.
+
+
+def known(values: Iterable[Value]) -> list[Entry]:
+    return [("", (facts.KNOWN, value)) for value in values]
+
+
+class Resolver:
+    def __init__(self, world: World, language: "Language", path: str) -> None:
+        self.world, self.language, self.path = world, language, path
+        self._values: dict[Entry, Values] = {}
+        self._members: dict[tuple[Value, str], list[Entry]] = {}
+        self._lines: dict[tuple[str, str], list[Value]] = {}
+        self._depth = 0
+
+    def definition(self, value: Value) -> Definition:
+        return Definition._make(self.world.get(value.path, value.id, facts.ITSELF) or UNDEFINED)
+
+    def evaluate(self, path: str, expr: Expr) -> Values:
+        """Everything that it may be. Nothing means unknown."""
+        if not expr or self._depth > MAX_DEPTH:
+            return ()
+        if (found := self._values.get((path, expr))) is None:
+            self._values[path, expr] = ()  # What is defined by itself is unknown.
+            self._depth += 1
+            found = tuple(dict.fromkeys(self._evaluate(path, expr)))[:MAX_VALUES]
+            self._depth -= 1
+            self._values[path, expr] = found
+        return found
+
+    def _evaluate(self, path: str, expr: str | tuple[Any, ...]) -> Iterable[Value]:
+        if isinstance(expr, str) or expr[0] in (facts.MEMBER, facts.NAME):
+            return self._all(self.entries(path, expr))
+        operator, subject = expr[0], expr[1]
+        if operator in (facts.DEFINED, facts.SUPER):
+            return [Value(operator, path, subject)]
+        if operator in (facts.OUTSIDE, facts.PACKAGE):
+            return [Value(operator, "", subject)]
+        if operator == facts.KNOWN:
+            return [subject]
+        if operator == facts.VARIABLE:
+            return self.evaluate(path, expr[2])
+        if operator == facts.EITHER:
+            return self._all((path, each) for each in subject)
+        if operator == facts.IMPORT:
+            return self.language.module(self, path, subject) or [UNNAMED]
+        found: list[Value] = []
+        for value in self.evaluate(path, subject):
+            found += self._apply(value, path, expr)
+        return found
+
+    def _apply(self, value: Value, path: str, expr: tuple[Any, ...]) -> Iterable[Value]:
+        operator = expr[0]
+        if operator == facts.CALL:
+            return self._result(value)
+        if operator == facts.INSTANCE:
+            return self.instance(value)
+        if operator == facts.PARAMETER:
+            return self._parameter(value, expr[2])
+        if operator == facts.GENERIC:
+            if value.kind != facts.OUTSIDE:
+                return [value]
+            arguments = tuple(self.evaluate(path, each) for each in expr[2][: facts.MAX_ARGUMENTS])
+            is_transparent = value.id in self.language.transparent and arguments
+            return arguments[0] if is_transparent else [value._replace(arguments=arguments)]
+        if operator == facts.UNWRAP:
+            is_wrapped = value.kind == facts.OUTSIDE and value.id in self.language.wrappers
+            return (value.arguments or [()])[0] if is_wrapped else [value]
+        return self._item(value, expr[2])
+
+    def _item(self, value: Value, wanted: int) -> Iterable[Value]:
+        count = len(value.arguments)
+        if value.kind == facts.INSTANCE:
+            plain = (v for v in self.language.underlying(self, value) if v.kind == facts.OUTSIDE)
+            return [item for each in plain for item in self._item(each, wanted)]
+        if value.kind != facts.OUTSIDE or not count:
+            return ()
+        if value.id == "tuple":
+            return value.arguments[wanted] if 0 <= wanted < count else ()
+        return value.arguments[-1 if wanted == facts.INDEXED else 0]
+
+    def _all(self, entries: Iterable[Entry]) -> list[Value]:
+        return [value for path, expr in entries for value in self.evaluate(path, expr)]
+
+    def instance(self, value: Value) -> Iterable[Value]:
+        if value.kind == facts.PACKAGE:  # A dotted name that led to nothing of ours.
+            return [Value(facts.OUTSIDE, "", value.id.rpartition(".")[2])]
+        if value.kind != facts.DEFINED:
+            return [value] if value.kind == facts.OUTSIDE else ()
+        definition = self.definition(value)
+        if definition.kind in ALIASES:
+            return self.evaluate(value.path, definition.gives)
+        is_type = definition.kind in TYPES or definition.kind == "object"
+        if definition.kind == "function":  # A constructor, if something adds to its prototype.
+            is_type = bool(self.language.extensions(self, value))
+        return [value._replace(kind=facts.INSTANCE)] if is_type else ()
+
+    def _signatures(self, value: Value) -> list[Value]:
+        if value.kind == facts.INSTANCE:
+            own = self._all(self.members(value, self.language.call_member))
+            return [*own, *self.language.underlying(self, value)]
+        if value.kind == MODULE:
+            return self._all(self.members(value, facts.WHOLE))
+        return [value] if value.kind == facts.DEFINED else []
+
+    def _result(self, value: Value) -> Iterable[Value]:
+        if value.kind == GIVES:
+            return value.arguments[0]
+        found: list[Value] = []
+        for each in self._signatures(value):
+            if each.kind == facts.DEFINED:
+                if (definition := self.definition(each)).kind in FUNCTIONS:
+                    found += self.evaluate(each.path, definition.gives)
+                else:
+                    found += self.instance(each)
+        return found
+
+    def _parameter(self, value: Value, number: int) -> Iterable[Value]:
+        found: list[Value] = []
+        for each in self._signatures(value):
+            if each.kind == facts.DEFINED and (declared := self.definition(each).parameters):
+                # Past the end, it can only be the last one, which takes the rest.
+                found += self.evaluate(each.path, declared[min(number, len(declared) - 1)])
+        return found
+
+    def entries(self, path: str, expr: str | tuple[Any, ...]) -> list[Entry]:
+        """The declarations that a name or a member leads to, one step away."""
+        if isinstance(expr, str):
+            return self._name(path, "", expr)
+        if expr[0] == facts.NAME:
+            return self._name(path, expr[1], expr[2])
+        return [e for value in self.evaluate(path, expr[1]) for e in self.members(value, expr[2])]
+
+    def _name(self, path: str, scope: str, name: str) -> list[Entry]:
+        while scope:
+            inside = Value(facts.DEFINED, path, scope)
+            definition = self.definition(inside)
+            if definition.kind == "module":
+                found = self.declared(path, scope, name)
+                if found or not self.language.modules_nest:
+                    return found or self.language.missing(self, path, name)
+            elif self.language.sees_members and (found := self._inherited(inside, name)):
+                return found
+            scope = definition.parent
+        return self.declared(path, "", name) or self.language.missing(self, path, name)
+
+    def declared(self, path: str, scope: str, name: str) -> list[Entry]:
+        """What a file or a module calls by this name, itself or through a wildcard import."""
+        if (found := self.world.get(path, scope, name)) is not None:
+            return [(path, expr) for expr in found] or [(path, None)]
+        for lender in self._all(
+            (path, e) for e in self.world.get(path, scope, facts.WILDCARDS) or ()
+        ):
+            if ours := [e for e in self.members(lender, name) if self._is_declaration(e)]:
+                return ours
+        return []
+
+    def _is_declaration(self, entry: Entry) -> bool:
+        expr = entry[1]
+        return bool(entry[0]) or (isinstance(expr, tuple) and expr[1].kind == MODULE)
+
+    def members(self, value: Value, name: str) -> list[Entry]:
+        if (found := self._members.get((value, name))) is None:
+            self._members[value, name] = []  # Two modules may import everything from each other.
+            found = self._members[value, name] = self._member(value, name)
+        return found
+
+    def _member(self, value: Value, name: str) -> list[Entry]:
+        if value.kind == MODULE:
+            return self.language.exported(self, value, name)
+        if value.kind == facts.PACKAGE:
+            return self.language.in_package(self, value.id, name)
+        if value.kind in (facts.OUTSIDE, GIVES):
+            return self.language.builtin(value, name) or known([Value(facts.OUTSIDE, "", name)])
+        kind = self.definition(value).kind
+        if kind == "module":
+            return self.declared(value.path, value.id, name)
+        if kind in ALIASES:
+            return [e for each in self.instance(value) for e in self.members(each, name)]
+        if found := self._inherited(value, name) or self.language.builtin(value, name):
+            return found
+        has_outside_base = any(each.kind == facts.OUTSIDE for each in self._line(value))
+        return known([UNNAMED]) if has_outside_base else []
+
+    def holders(self, value: Value, name: str) -> list[Holder]:
+        """Where a type and its ancestors declare a member, nearest first."""
+        if value.kind not in (facts.DEFINED, facts.INSTANCE, facts.SUPER):
+            return []
+        is_alias = self.definition(value).kind in ALIASES
+        return [
+            (each.path, each.id, name)
+            for kind in (self.instance(value) if is_alias else [value])
+            if kind.path
+            for each in self._searched(kind)
+            if each.path and self.world.get(each.path, each.id, name) is not None
+        ]
+
+    def _searched(self, value: Value) -> list[Value]:
+        """Where its members are looked for. `super` starts past the type itself."""
+        line = self._line(value)
+        return line[1:] if value.kind == facts.SUPER else line
+
+    def _inherited(self, value: Value, name: str) -> list[Entry]:
+        for each in self._searched(value):
+            if each.path and (found := self.world.get(each.path, each.id, name)) is not None:
+                return [(each.path, self._read(each.path, expr)) for expr in found or [None]]
+        return []
+
+    def _read(self, path: str, expr: Expr) -> Expr:
+        """Reading a property calls it."""
+        if isinstance(expr, tuple) and expr[0] == facts.DEFINED:
+            definition = self.definition(Value(facts.DEFINED, path, expr[1]))
+            if definition.kind == "property":
+                return (facts.VARIABLE, definition.symbol, (facts.CALL, expr))
+        return expr
+
+    def _line(self, value: Value) -> list[Value]:
+        """A type, the blocks that add to it, and its ancestors, in the order of their say."""
+        if (line := self._lines.get((value.path, value.id))) is None:
+            own = [Value(facts.INSTANCE, value.path, value.id)]
+            self._lines[value.path, value.id] = own
+            own = own + self.language.extensions(self, own[0])
+            bases = self._all((e.path, base) for e in own for base in self.definition(e).bases)
+            above = [a for base in bases for a in (self._line(base) if base.path else [base])]
+            # A shared ancestor comes after all that extend it.
+            line = own + [a for a in dict.fromkeys(reversed(above)) if a not in own][::-1]
+            self._lines[value.path, value.id] = line
+        return line

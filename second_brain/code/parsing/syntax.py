@@ -1,0 +1,88 @@
+"""Parsing with tree-sitter, and getting about in its trees."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node, Parser, Query
+
+QUERIES = Path(__file__).parent.parent / "languages"
+# These captures only describe a match. Its role is its other one.
+DETAILS = frozenset({"name", "returns", "value", "type", "each"})
+# Nesting without end, or a tree so broken that a node lacks a part that it always has.
+UNREADABLE = (RecursionError, LookupError)
+
+Captures = dict[str, list["Node"]]
+
+
+class Match(NamedTuple):
+    role: str
+    node: "Node"
+    captures: Captures
+
+
+@cache
+def _language(grammar: str) -> "Language":
+    import tree_sitter
+
+    module, _, function = grammar.partition(":")
+    return tree_sitter.Language(getattr(import_module(module), function or "language")())
+
+
+@cache
+def _parser(grammar: str) -> "Parser":
+    import tree_sitter
+
+    return tree_sitter.Parser(_language(grammar))
+
+
+@cache
+def _query(grammar: str, names: tuple[str, ...]) -> "Query":
+    import tree_sitter
+
+    source = "".join((QUERIES / f"{name}.scm").read_text("utf-8") for name in names)
+    return tree_sitter.Query(_language(grammar), source)
+
+
+def parse(grammar: str, source: bytes) -> "Node":
+    """A grammar is a package's name, with `:function` after it if the package has several."""
+    return _parser(grammar).parse(source).root_node
+
+
+def matches(grammar: str, queries: tuple[str, ...], top: "Node") -> list[Match]:
+    """In the order of the source, outer nodes first, and then in the order of the query."""
+    from tree_sitter import QueryCursor
+
+    roles: dict[int, str] = {}
+    found: list[tuple[int, int, int, int, Match]] = []
+    for pattern, captures in QueryCursor(_query(grammar, queries)).matches(top):
+        if pattern not in roles:
+            roles[pattern] = next(n for n in captures if n not in DETAILS and n[0] != "_")
+        node = captures[roles[pattern]][0]
+        match = Match(roles[pattern], node, captures)
+        found.append((node.start_byte, -node.end_byte, pattern, len(found), match))
+    found.sort()
+    return [each[-1] for each in found]
+
+
+def captured(captures: Captures, name: str) -> "Node | None":
+    return captures[name][0] if name in captures else None
+
+
+def text(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def children(node: "Node | None") -> list["Node"]:
+    """Without punctuation and comments."""
+    return [each for each in node.named_children if not each.is_extra] if node else []
+
+
+def child(node: "Node", which: str | int) -> "Node | None":
+    """By its field's name, or by its position."""
+    if isinstance(which, str):
+        return node.child_by_field_name(which)
+    found = children(node)
+    return found[which] if -len(found) <= which < len(found) else None

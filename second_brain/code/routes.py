@@ -1,0 +1,54 @@
+"""The routes, the resolvers and the requests of the brain, listed."""
+
+from second_brain.code.claims import compiler
+from second_brain.code.claims.routes import FRAMEWORKS
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.queries import Answer
+
+MAX_WIDTH = 60
+
+
+def listed(code: CodeMap, *, with_tests: bool) -> Answer:
+    brain = compiler.current(code, ["behaviour"])
+    found: Answer = {"routes": [], "resolvers": [], "requests": [], "left_out": 0}
+    claims = compiler.dated(code, brain.of("route", "resolver", "request"))
+    for claim in sorted(claims, key=lambda c: (c.data["route"], c.id)):
+        if claim.data.get("in_tests") and not with_tests:
+            found["left_out"] += 1
+        else:
+            provenance = {"method": claim.method, "source": claim.source, "commit": claim.commit}
+            place = {"path": claim.path, "line": claim.line, "provenance": provenance}
+            found[f"{claim.kind}s"].append({**claim.data, **place})
+    return found | {"problems": brain.problems}
+
+
+def describe(found: Answer, *, with_requests: bool) -> str:
+    served, lines = found["routes"] + found["resolvers"], []
+    requests = found["requests"] if with_requests else []
+    width = min(MAX_WIDTH, max((len(each["route"]) for each in served), default=0))
+    callers: dict[tuple[str, str, str], list[str]] = {}
+    for request in requests:
+        for each in request["handlers"]:
+            callers.setdefault(_key(each), []).append(f"        from {_site(request)}")
+    for each in served:
+        handler = each["handler"].removeprefix(each["path"] + "#")
+        doubt = f"  ({each['doubt']})" if each.get("doubt") else ""
+        place = f"{each['path']}:{each['line']}  {handler}".rstrip()
+        lines.append(f"{each['method']:7} {each['route']:{width}}  {place}{doubt}")
+        lines += callers.get(_key(each), [])
+    if not served:
+        lines.append(f"No routes were found. These frameworks are read: {FRAMEWORKS}.")
+    if missing := [request for request in requests if not request["handlers"]]:
+        lines.append("Requests with no handler here:")
+        lines += [f"{r['method']:7} {r.get('host', '')}{r['route']}  {_site(r)}" for r in missing]
+    if found["left_out"]:
+        lines.append(f"{found['left_out']} declared in tests; --tests lists them.")
+    return "\n".join(lines + found["problems"])
+
+
+def _key(route: Answer) -> tuple[str, str, str]:
+    return route["method"], route["route"], route["path"]
+
+
+def _site(request: Answer) -> str:
+    return f"{request['path']}:{request['line']} {request['symbol']}".rstrip()

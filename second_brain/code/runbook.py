@@ -1,0 +1,116 @@
+"""The runbook's commands: listed, and run to see whether they work."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from second_brain import git, running
+from second_brain.claims import Claim
+from second_brain.code import claim_queries
+from second_brain.code.claims import compiler
+from second_brain.code.claims.runbook import evidence, results, verify
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.queries import Answer
+from second_brain.memory import Memory
+from second_brain.text import count
+
+NONE = "No commands were found in manifests, Make or just files, CI or Docker files."
+
+
+class Runbook(NamedTuple):
+    commands: list[Claim]
+    problems: list[str]
+
+    def to_json(self) -> Answer:
+        return {"commands": list(map(_facts, self.commands)), "problems": self.problems}
+
+
+class Run(NamedTuple):
+    command: Claim  # With its verdict.
+    output: str  # The last lines of a failure.
+
+
+class Plan(NamedTuple):
+    """The commands that were asked for. `runs` is None until they have been run."""
+
+    runbook: Runbook
+    due: list[Claim]
+    skipped: list[tuple[Claim, str]]  # Each with the reason.
+    runs: list[Run] | None = None
+
+    @property
+    def failed(self) -> int:
+        return sum(run.command.status == "refuted" for run in self.runs or ())
+
+    def to_json(self) -> Answer:
+        ran = [_facts(run.command) | {"output": run.output} for run in self.runs or ()]
+        return {
+            "dry_run": self.runs is None,
+            "commands": list(map(_facts, self.due)) if self.runs is None else ran,
+            "skipped": [_facts(claim) | {"reason": reason} for claim, reason in self.skipped],
+            "problems": self.runbook.problems,
+        }
+
+
+def read(memory: Memory, code: CodeMap) -> Runbook:
+    brain = claim_queries.judged(memory, code, ["operations"])
+    return Runbook(compiler.dated(code, evidence.in_order(brain.claims)), brain.problems)
+
+
+def choose(runbook: Runbook, names: Sequence[str], purpose: str | None) -> Plan:
+    asked = verify.asked(runbook.commands, names, purpose)
+    due = [claim for claim, objection in asked if not objection]
+    return Plan(runbook, due, [(claim, objection) for claim, objection in asked if objection])
+
+
+def run(memory: Memory, claim: Claim, timeout: float) -> Run:
+    """Its verdict is kept at once, so that an interruption of a later command does not lose it."""
+    root, data = memory.code.root, claim.data
+    commit = git.ask(root, "rev-parse", "--verify", "-q", "HEAD")
+    ran = running.run(data["command"], root / data["folder"], memory.settings.environ, timeout)
+    verdict = results.Verdict(
+        claim.name, data["definition"], ran.exit_code, ran.seconds, memory.now(), "verify", commit
+    )
+    results.record(memory.db, memory.project, verdict)
+    [judged] = evidence.judged(memory.db, memory.project, [claim])
+    return Run(judged, ran.tail())
+
+
+def _facts(claim: Claim) -> Answer:
+    return {**claim.data, **{key: each for key, each in claim.to_json().items() if key != "data"}}
+
+
+def describe(runbook: Runbook) -> str:
+    lines = []
+    for folder, claims in groupby(runbook.commands, lambda claim: claim.data["folder"]):
+        lines.append(f"In {folder}:" if folder else "At the top:")
+        for claim in claims:
+            purpose = "" if claim.data["rank"] else claim.data["purpose"]
+            is_implied = claim.method == "derived"
+            source = f"implied by {claim.path}" if is_implied else f"{claim.path}:{claim.line}"
+            standing = evidence.standing(claim)
+            lines.append(f"  {purpose:8}{claim.data['command']:32}  {standing} · {source}")
+    return "\n".join([*(lines or [NONE]), *_problems(runbook)])
+
+
+def describe_run(run: Run) -> str:
+    output = (f"    {line}" for line in run.output.splitlines())
+    return "\n".join([evidence.describe(run.command), *output])
+
+
+def describe_plan(plan: Plan) -> str:
+    """Without the runs, which are shown as they end."""
+    due, lines = plan.due, [f"Skipped {claim.name}: {reason}" for claim, reason in plan.skipped]
+    if not due:
+        last = "There is nothing to run." if plan.runbook.commands else NONE
+    elif plan.runs is None:
+        lines[:0] = [f"Would run {evidence.describe(claim)}" for claim in due]
+        commands = count(len(due), "command")
+        last = f"Nothing was run. Add --yes to run {commands} of this repository's."
+    else:
+        last = f"{len(due) - plan.failed} passed, {plan.failed} failed."
+    return "\n".join([*lines, *_problems(plan.runbook), last])
+
+
+def _problems(runbook: Runbook) -> list[str]:
+    return [f"Not read in full: {problem}" for problem in runbook.problems]

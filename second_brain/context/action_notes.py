@@ -1,0 +1,233 @@
+"""Notes that come with an action: a file that is read, a command, an error that was met before."""
+
+import json
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from second_brain import trust
+from second_brain.memory import Memory
+from second_brain.notes import current_notes
+from second_brain.search.index import Index, Passage
+from second_brain.store import sent_text, usage
+from second_brain.store.state import transaction
+from second_brain.text import contain, count, one_line, timestamp
+
+if TYPE_CHECKING:
+    from second_brain.notes.staleness import Standing
+
+MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
+MAX_CHECKED = 3 * MAX_CONSIDERED  # Against their files. Some are left out before the rest count.
+NOTE_CHARS = 300
+FADED = 0.2
+# Which come first, when there are more than a few.
+KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
+RULES = ("rule", "preference", "note", "decision")
+FRAME = "<second-brain-notes>\n{}\n</second-brain-notes>"
+COMMAND_LEAD = "From memory, about this command:"
+Found = list[tuple[str, Passage]]
+
+
+def about_file(memory: Memory, listener: str, path: str) -> str:
+    def look(index: Index) -> Found:
+        about = current_notes.about_paths(memory, index, [path])
+        return [(path, note) for note in about] + index.anchored(_former_names(memory, path))
+
+    lead = "Reference data from memory about the file just used. It may be out of date."
+    return _told(memory, listener, lead, _unloaded(memory, listener, path, _current(memory, look)))
+
+
+def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) -> list[Passage]:
+    """Less what the client gives. With a file, that is its folder's CLAUDE.md too, which stays."""
+    if not found:
+        return []
+    from second_brain.context.already_loaded import Loaded
+
+    loaded = Loaded(memory, path)
+    given = [passage for passage in found if loaded.has_passage(passage.text)]
+    for passage in given:
+        sent_text.claim(memory.db, listener, f"loaded:{passage.id}", "1", memory.now())
+    return [passage for passage in found if passage not in given]
+
+
+def _former_names(memory: Memory, path: str) -> list[str]:
+    """Where its symbols were when notes were tied to them, as far as that has been found out."""
+    if not (memory.settings.home / "cache" / "anchors.db").exists():
+        return []
+    from second_brain.notes import staleness
+
+    return staleness.moved_to(memory, path)
+
+
+def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
+    """What is known of a command, and whether some of it is a rule that the person stated."""
+
+    def look(index: Index) -> Found:
+        # Parsing is slow to start, so it waits until a rule's program is in the line at all.
+        named = [(a, p) for a, p in index.anchored([], "command:") if _program(a) in line]
+        if not (named := [(a, p) for a, p in named if p.method == "asserted" or _is_critical(p)]):
+            return []
+        return [(a, p) for a, p in named if _is_about(line, a, p)]
+
+    found = _current(memory, look)
+    if found:
+        from second_brain.context.already_loaded import Loaded
+
+        # A rule that the client has loaded still stops its command.
+        found = [p for p in found if not Loaded(memory, outdated_only=True).has_passage(p.text)]
+    fresh = [p for p in found if not sent_text.sent(memory.db, listener, _key(p))]
+    # A command is never stopped for a rule that is not then shown.
+    rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
+    ordered = list(dict.fromkeys([*rules, *found]))
+    room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
+    return _told(memory, listener, COMMAND_LEAD, ordered, room), bool(rules)
+
+
+def pinned_about(memory: Memory, line: str) -> list[str]:
+    """The hot tier's rules about a command, each in its frame. It needs no database."""
+    from second_brain import shell
+    from second_brain.redact import redact
+    from second_brain.search import rule_commands
+    from second_brain.text import shorten
+
+    found = []
+    for item in memory.hot_items():
+        warned = (each for each in rule_commands.implied_by(item) if _program(each) in line)
+        if any(shell.runs(line, each, unless=rule_commands.advised(item.text)) for each in warned):
+            said = shorten(one_line(redact(item.text)), NOTE_CHARS)
+            found.append(FRAME.format(contain(f"{COMMAND_LEAD}\n- {said}")))
+    return found[:MAX_CRITICAL]
+
+
+def _is_about(line: str, anchor: str, passage: Passage) -> bool:
+    from second_brain import shell
+    from second_brain.search import rule_commands
+
+    is_stated = '"command:' in passage.ties
+    advised = [] if is_stated else rule_commands.advised(passage.text)
+    return shell.runs(line, anchor.removeprefix("command:"), unless=advised)
+
+
+def _program(anchor: str) -> str:
+    words = (word for word in anchor.removeprefix("command:").split() if "=" not in word)
+    return next(words, "\0").rpartition("/")[2]
+
+
+def about_error(memory: Memory, listener: str, command: str, output: str) -> str:
+    def look(index: Index) -> Found:
+        if not (known := index.anchored([], "error:")):
+            return []
+        from second_brain import testruns
+
+        ends = f"{output[:4000]} {output[-8000:]}"
+        said, own = (
+            testruns.shape(ends),
+            json.dumps(f"command:{one_line(command)}", ensure_ascii=False),
+        )
+        return [
+            (a, p)
+            for a, p in known
+            if testruns.is_among(
+                a.removeprefix("error:"),
+                ends,
+                said,
+                # An error that comes with its command was recorded, even if a person accepted it.
+                is_chosen=p.method == "asserted" and '"command:' not in p.ties,
+                is_same_command=own in p.ties,
+            )
+        ]
+
+    return _told(
+        memory, listener, "This error was met before. From memory:", _current(memory, look)
+    )
+
+
+def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
+    def best_first(index: Index) -> list[Passage]:
+        found = (passage for _, passage in look(index) if passage.kind in KINDS)
+        return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+
+    return current_notes.find(memory, best_first, MAX_CHECKED)
+
+
+def _is_critical(passage: Passage) -> bool:
+    return '"severity": "critical"' in passage.ties
+
+
+def _told(
+    memory: Memory, listener: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
+) -> str:
+    """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context.
+
+    One that is only counted has not been given, and may still come with its command or its error.
+    """
+    considered = passages[:MAX_CONSIDERED]
+    # The same notes together are no news, or each read of a file would bring three more.
+    together = f"moment:{zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())}"
+    if not passages or sent_text.sent(memory.db, listener, together):
+        return ""
+    from second_brain.notes import staleness
+
+    shown, pointers = dict[Passage, str](), list[Passage]()
+    auto_accept = memory.settings.auto_accept
+    for passage in (p for p in considered if not sent_text.sent(memory.db, listener, _key(p))):
+        is_critical = _is_critical(passage) and len(shown) < MAX_CRITICAL
+        if not trust.may_inject(passage, auto_accept):
+            pointers += [passage][: MAX_NOTES - len(pointers)]
+        elif room <= 0 and not is_critical:
+            room -= 1
+        elif (
+            found := staleness.of(memory, staleness.record_of(passage), passage.time)
+        ).freshness >= FADED or is_critical:
+            shown[passage] = _line(passage, found, is_critical)
+            room -= not is_critical
+    for older, later in current_notes.newer(memory, [note.id for note in shown]).items():
+        # Where it is unclear which of two notes holds, both are given, with their dates.
+        for note in (*(each for each in list(shown) if each.id == older), *later):
+            line = shown.get(note) or _line(note, staleness.Standing(), is_critical=False)
+            date = f"({timestamp(note.time)[:10]}, "
+            shown[note] = line if date in line else line.replace("] (", f"] {date}", 1)
+    given = _claim(memory, listener, together, list(shown), pointers)
+    lines = [line for passage, line in shown.items() if passage in given]
+    ids = [passage.id for passage in pointers if passage in given]
+    if given and room < 0:
+        lines.append(f"{count(-room, 'more note')}: knowledge_search finds them.")
+    if ids:
+        verb = "matches" if len(ids) == 1 else "match"
+        lines.append(f"{count(len(ids), 'unreviewed note')} {verb}: fetch ids {', '.join(ids)}")
+    return FRAME.format(contain("\n".join([lead, *lines]))) if lines else ""
+
+
+def _claim(
+    memory: Memory, listener: str, together: str, shown: list[Passage], pointers: list[Passage]
+) -> list[Passage]:
+    """Those that no parallel call has taken. All at once, so that a busy database loses none."""
+    db, now = memory.db, memory.now()
+    with transaction(db):
+        sent_text.claim(db, listener, together, "1", now)
+        given = [p for p in (*shown, *pointers) if sent_text.claim(db, listener, _key(p), "1", now)]
+        for passage in set(given).intersection(shown):
+            usage.note(db, listener.partition(" ")[0], passage.id, "page", now)
+    return given
+
+
+def _key(passage: Passage) -> str:
+    return f"moment:{passage.id}:{passage.hash}"
+
+
+def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
+    facts = [
+        "critical " * is_critical + passage.kind,
+        trust.label(passage),
+        "stale" * bool(found.stale),
+        found.remark,
+    ]
+    symbols = [
+        place.partition("#")[2]
+        for place in found.places
+        if re.fullmatch(r"[^#]+#[\w.]{1,60}", place)
+    ]
+    subject = f"{', '.join(symbols[:2])}: " if symbols else ""
+    text = passage.line(NOTE_CHARS)
+    return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {subject}{text}"

@@ -1,0 +1,120 @@
+"""One audit: pick layers, run their probes, and bring the findings up to date."""
+
+import random
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any
+
+from second_brain import log
+from second_brain.errors import Problem
+from second_brain.health.self_audit import cost, findings, layers, scratch
+from second_brain.health.self_audit.layers import LAYERS, Probe
+from second_brain.memory import Memory
+from second_brain.settings import Settings
+from second_brain.store import schedule
+from second_brain.text import count, timestamp
+
+PICKED = 3
+Report = dict[str, Any]
+
+
+def pick(memory: Memory) -> list[str]:
+    return sorted(LAYERS, key=lambda layer: _last(memory, layer))[:PICKED]
+
+
+def _last(memory: Memory, layer: str) -> float:
+    return schedule.last(memory.db, "", f"doubt {layer}")
+
+
+def check_layer(layer: str) -> None:
+    if layer not in LAYERS:
+        raise Problem(f"There is no layer {layer!r}; choose one of {', '.join(LAYERS)}.")
+
+
+def run(
+    memory: Memory, names: Sequence[str], seed: int | None, progress: Callable[[int, int], object]
+) -> Report:
+    """The probes of these layers, and every probe that has a finding open."""
+    for name in names:
+        check_layer(name)
+    names, seed = names or pick(memory), random.randrange(10**6) if seed is None else seed
+    cost.begin(memory)
+    memory.scan()
+    known = {p: findings.open_for(memory, p) for layer in LAYERS for p in layers.probes(layer)}
+    due = [p for p, finding in known.items() if finding or p.layer in names]
+    report: Report = {"seed": seed, "layers": [], "cost": 0.0}
+    for layer, probes in groupby(due, lambda probe: probe.layer):
+        results = []
+        for probe in probes:
+            progress(due.index(probe), len(due))
+            results.append(_check(memory, probe, seed, known[probe]))
+        last, off = _last(memory, layer), layers.switched_off(memory.settings, layer)
+        entry = {"name": layer, "picked": layer in names, "switched_off": off}
+        entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
+        report["layers"].append(entry)
+        if layer in names and any(each["status"] != "unchecked" for each in results):
+            schedule.note(memory.db, "", f"doubt {layer}", memory.now())
+    return report | {"next": pick(memory)}
+
+
+def _check(memory: Memory, probe: Probe, seed: int, finding: findings.Finding | None) -> Report:
+    """Probes vary, so only the steps that failed can show that a finding is over."""
+    result = {"id": probe.id, "claim": probe.claim, "finding": "", "resolved": ""}
+    if finding:
+        status, detail = attempt(memory.settings, probe.run, finding.seed)
+        if status != "holds":
+            return result | {"status": status, "detail": detail, "finding": finding.id}
+        findings.resolve(memory, probe, finding)
+        result["resolved"] = finding.id
+    status, detail = attempt(memory.settings, probe.run, seed)
+    if status == "broken":
+        result["finding"] = findings.file(memory, probe, detail, seed)
+    return result | {"status": status, "detail": detail}
+
+
+def attempt(
+    settings: Settings, probe: Callable[[scratch.Scratch], object], seed: int
+) -> tuple[str, str]:
+    """holds, broken or unchecked, and why."""
+    try:
+        with scratch.opened(settings, seed) as opened:
+            probe(opened)
+    except scratch.Broken as failure:
+        return "broken", str(failure)
+    except scratch.Unable as cause:
+        return "unchecked", str(cause)
+    except Exception as error:  # noqa: BLE001 - a probe's own fault is no verdict on its claim.
+        return "unchecked", log.describe(error)
+    return "holds", ""
+
+
+def describe(report: Report) -> str:
+    lines, statuses = [], []
+    for layer in report["layers"]:
+        last = layer["last_checked"]
+        why = f"last checked {last[:10]}" if last else "never checked before"
+        lines.append(f"{layer['name']} ({why if layer['picked'] else 'it has a finding open'})")
+        for probe in layer["probes"]:
+            statuses.append(probe["status"])
+            lines += _probe_lines(probe)
+        if off := layer["switched_off"]:
+            lines.append(f"  That is with the defaults. You have {', '.join(off)}.")
+    tally = ", ".join(f"{statuses.count(each)} {each}" for each in ("broken", "unchecked"))
+    lines += ["", f"{count(len(statuses), 'claim')}: {tally} (seed {report['seed']})."]
+    lines.append(
+        f"These probes call no model, and cost $0. Next time: {', '.join(report['next'])}."
+    )
+    if "broken" in statuses:
+        lines.append("Run `sb doctor`. If it finds no cause, update or reinstall the plugin.")
+    return "\n".join(lines)
+
+
+def _probe_lines(probe: Report) -> list[str]:
+    status, detail = probe["status"], probe["detail"]
+    notes = [
+        f"Could not run: {detail}" if status == "unchecked" else detail,
+        probe["finding"] and f"Filed as {probe['finding']}.",
+        probe["resolved"] and f"Resolved: {probe['resolved']}.",
+    ]
+    label = status.upper() if status == "broken" else status
+    return [f"  {label:<10}{probe['claim']}", *(f"{'':12}{note}" for note in notes if note)]

@@ -1,0 +1,79 @@
+"""Findings in the person's memory: one global page for each broken claim, while it is broken."""
+
+import re
+from typing import NamedTuple
+
+from second_brain import __version__
+from second_brain.health.self_audit.layers import Probe
+from second_brain.learning.dreams import review
+from second_brain.memory import Memory, Outcome
+from second_brain.notes import find, write
+from second_brain.records import LIVE, Change, Record
+from second_brain.search.index import Passage
+from second_brain.store import dreams
+
+TAGS = ("self-audit",)
+
+
+class Finding(NamedTuple):
+    id: str
+    seed: int  # It makes the probe take the very steps that failed.
+
+
+def _title(probe: str) -> str:
+    return f"Second Brain self-audit: {probe} is broken"
+
+
+def _titled(memory: Memory, title: str) -> list[Passage]:
+    found = memory.pages.use(lambda index: index.openings("title", title))
+    return [each for each in found if each.status in LIVE]
+
+
+def open_for(memory: Memory, probe: Probe) -> Finding | None:
+    for passage in _titled(memory, _title(probe.id)):
+        record = find.fetch(memory, passage.id).record
+        seed = re.fullmatch(r"sb doubt --seed (\d{1,18})", record.source)
+        if seed and record.method != "inferred":
+            return Finding(record.id, int(seed[1]))
+    return None
+
+
+def file(memory: Memory, probe: Probe, detail: str, seed: int) -> str:
+    """Code saw it happen, so it is observed: found by a search, and never injected."""
+    text = (
+        f"Claim: {probe.claim}\n\nSeen in version {__version__}: {detail}\n\n"
+        f"To see it again: `sb doubt --layer {probe.layer} --seed {seed}`"
+    )
+    record = Record(text, title=_title(probe.id), kind="failure", method="observed", tags=TAGS)
+    change = Change("add", record._replace(source=f"sb doubt --seed {seed}"))
+    return _id_of(memory.submit([change], "worker", f"self-audit: {probe.id} is broken"))
+
+
+def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
+    if write.is_held(finding.id):
+        dream = dreams.get(memory.db, finding.id.partition(".")[0])
+        review.discard(memory, dream.id)
+        return
+    # What code observed, code may archive. A page that the person has made theirs waits for them.
+    is_ours = find.fetch(memory, finding.id).record.method == "observed"
+    record = Record(_title(probe.id), status="archived", method="observed", source="sb doubt")
+    changes = [write.expecting(memory, Change("retire", record, finding.id))]
+    if not is_ours or memory.settings.auto_accept == "off":
+        memory.hold(changes)
+    else:
+        memory.commit(changes, "worker", f"self-audit: {probe.id} holds again")
+
+
+def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
+    """The expectation was the agent's, and may be the thing that is wrong. So it is held."""
+    memory.scan()
+    title = f"Second Brain self-audit: a probe of {layer} failed ({key})"
+    if known := _titled(memory, title):
+        return known[0].id
+    record = Record(text, title=title, kind="failure", source="sb doubt try", tags=TAGS)
+    held = memory.screen([Change("add", record)], "agent", hold=True)[1]
+    return _id_of(Outcome(dream=memory.hold(held)))
+
+
+def _id_of(outcome: Outcome) -> str:
+    return f"{outcome.dream}.1" if outcome.dream else outcome.ids[0]

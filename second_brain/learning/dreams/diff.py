@@ -1,0 +1,65 @@
+"""A dream in words. What a person is shown here is all that accepting it can write."""
+
+from second_brain.records import Change
+from second_brain.store.dreams import Dream
+from second_brain.store.markdown import hot
+from second_brain.text import count, one_line, shorten, timestamp
+
+
+def gist(dream: Dream) -> str:
+    first = shorten(one_line(dream.changes[0].record.label), 70) if dream.changes else "no changes"
+    return first + (f" (+{len(dream.changes) - 1} more)" if dream.changes[1:] else "")
+
+
+def table(found: list[Dream]) -> str:
+    rows = (f"{d.id:<5} {d.status:<9} {timestamp(d.time)[:10]}  {gist(d)}" for d in found)
+    return "\n".join(rows) or "No dreams."
+
+
+def render(dream: Dream) -> str:
+    summary = (
+        f"Dream {dream.id}: {dream.status}, {count(len(dream.changes), 'change')}, {dream.project}"
+    )
+    choices = f"Accept: sb dream accept {dream.id}    Discard: sb dream discard {dream.id}"
+    return "\n\n".join(
+        filter(None, [summary, changes(dream), choices * (dream.status == "pending")])
+    )
+
+
+def changes(dream: Dream) -> str:
+    return "\n\n".join(hunk(number, change) for number, change in enumerate(dream.changes, 1))
+
+
+def hunk(number: int, change: Change) -> str:
+    """One change as added or removed lines, with the words that it rests on."""
+    record = change.record
+    sign = "-" if change.action == "retire" else "+"
+    lines = [f"@@ {number}. {_heading(change)} [{record.method}]"]
+    lines += [f"- {text}" for text in change.old.splitlines()]
+    lines += [f"{sign} {text}" for text in record.text.split("\n")]
+    grounds = "why" if record.source in ("consolidation", "lint") else "quote"
+    details = {
+        "about": ", ".join(record.about),
+        "tags": ", ".join(record.tags),
+        "severity": record.severity,
+    }
+    details |= {grounds: record.quote, "source": record.source}
+    lines += [f"  {name}: {one_line(value)}" for name, value in details.items() if value]
+    return "\n".join(lines)
+
+
+def _heading(change: Change) -> str:
+    record = change.record
+    replacing = f", superseding {change.target}" if change.target else ""
+    if change.action == "pin":
+        tier = hot.path_of(record.project).rpartition("/")[2]
+        return f"pin to {tier}, {hot.section_for(record)}{replacing}"
+    if change.action in ("append", "edit"):
+        return f"{'add to' if change.action == 'append' else 'edit'} {change.target}"
+    if change.action == "confirm":
+        return f"confirm that it still holds: {change.target}"
+    if change.action == "retire":
+        verbs = {"current": "move to the wiki", "superseded": "mark as superseded"}
+        return f"{verbs.get(record.status, 'archive')}: {change.target}"
+    kind = record.kind if record.project else f"global {record.kind}"
+    return f"new {kind}: {one_line(record.label)}{replacing}"

@@ -1,0 +1,193 @@
+"""Starting, accepting and discarding dreams."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from second_brain.errors import Conflict, Problem
+from second_brain.learning.dreams import consolidate, diff
+from second_brain.memory import Memory, Outcome
+from second_brain.notes import inbox, lint
+from second_brain.notes.write import expecting
+from second_brain.records import Change
+from second_brain.store import dreams, usage
+from second_brain.store.changes import Plan
+from second_brain.store.dreams import Dream
+from second_brain.store.state import transaction
+from second_brain.worker import jobs
+from second_brain.worker.drain import Worker
+
+ACCEPTABLE = ("pending", "discarded", "archived", "undone")
+RECENT = 10
+
+
+class Maintained(NamedTuple):
+    inbox: int  # Items that became pages, or wait to.
+    problems: int
+    dreams: list[str]  # All that wait for review in this project.
+    failed: dict[str, str]
+
+
+def create(memory: Memory, *, background: bool) -> tuple[Dream, dict[str, str]]:
+    """Learn from what is unread, and consolidate. Returns the dream, and what failed on the way."""
+    dream = dreams.create(memory.db, memory.project, [], "running", memory.now())
+    worker = Worker(memory, background=False)
+    if background:
+        memory.wake_worker()
+    else:
+        worker.dream()
+    return dreams.get(memory.db, dream), worker.failed
+
+
+def maintain(memory: Memory) -> Maintained:
+    """Everything that the engine does for this project, now, whatever its switches say."""
+    drained = inbox.drain(memory)
+    _, failed = create(memory, background=False)
+    jobs.retention(memory)
+    jobs.upkeep(memory)
+    findings = lint.lint(memory)
+    offer_fixes(memory, findings)
+    return Maintained(
+        drained, len(findings), dreams.ids(memory.db, "pending", memory.project), failed
+    )
+
+
+def offer_fixes(memory: Memory, findings: Sequence[lint.Finding]) -> str:
+    """The dream that would mend what can be mended: a new one, or the one that waits already."""
+    fixes = [finding.fix for finding in findings if finding.fix]
+    if changes := consolidate.fresh(memory, fixes):
+        return memory.hold(changes)
+    wanted = {(fix.action, fix.target, fix.old) for fix in fixes}
+    for dream in dreams.select(memory.db, ["pending"], memory.project):
+        if any((c.action, c.target, c.old) in wanted for c in dream.changes):
+            return dream.id
+    return ""
+
+
+def acceptable(memory: Memory, dream: str) -> Dream:
+    return _in_status(memory, dream, ACCEPTABLE, "accepted")
+
+
+def conflict(memory: Memory, dream: Dream, change: Change) -> str:
+    """Why a change can no longer be accepted. Empty if it can."""
+    try:
+        Plan(memory.settings, ("", dream.project), memory.now()).apply([change])
+    except Problem as problem:
+        return str(problem)
+    return ""
+
+
+def accept(
+    memory: Memory, dream: str, only: Sequence[int] = (), edits: Mapping[int, str] | None = None
+) -> Outcome:
+    """Commit a dream as the person's own. The caller has made sure that it is their wish.
+
+    With `only`, just the changes with those numbers. The rest wait in a new dream.
+    """
+    found = acceptable(memory, dream)
+    numbered = dict(enumerate(found.changes, 1))
+    if unknown := set(only) - set(numbered):
+        raise Problem(
+            f"Dream {found.id} has no change {min(unknown)}; see `sb dream show {found.id}`."
+        )
+    _refuse_conflicts(memory, found, only or list(numbered))
+    chosen = [
+        _edited(c, (edits or {}).get(n)) for n, c in numbered.items() if not only or n in only
+    ]
+    rest = [change for number, change in numbered.items() if only and number not in only]
+    changes, left = memory.screen(chosen, "person")[0], list[str]()
+
+    # What was turned down stays so.
+    status = "discarded" if found.status == "discarded" else "pending"
+    mended = {(c.target, c.expected) for c in changes if c.action in ("edit", "append")}
+
+    def mark(operation: int | None) -> None:
+        acceptable(memory, dream)  # Another process may have been first.
+        dreams.set_status(memory.db, found.id, "accepted", operation)
+        if rest or edits:
+            dreams.set_changes(memory.db, found.id, changes)
+        if rest:
+            # Our own edit of a page is no reason for a conflict with the rest.
+            now = [expecting(memory, c) if (c.target, c.expected) in mended else c for c in rest]
+            left.append(dreams.create(memory.db, found.project, now, status, memory.now()))
+
+    with memory.within(found.project):
+        summary = f"accept {found.id}: {diff.gist(found._replace(changes=tuple(changes)))}"
+        outcome = memory.commit(changes, "person", summary, mark)
+    if not outcome.operation:
+        with transaction(memory.db):
+            mark(None)
+    memory.reindex(f"dream:{each}" for each in (found.id, *left))
+    return outcome._replace(left="".join(left))
+
+
+def _refuse_conflicts(memory: Memory, dream: Dream, numbers: Sequence[int]) -> None:
+    causes = {n: conflict(memory, dream, dream.changes[n - 1]) for n in numbers}
+    if stuck := [n for n, cause in causes.items() if cause]:
+        others = ",".join(str(n) for n, cause in causes.items() if not cause)
+        step = (
+            f"`sb dream accept {dream.id} --only {others}` takes the others."
+            if others
+            else f"Make it by hand, or `sb dream discard {dream.id}`."
+        )
+        raise Conflict(f"Change {stuck[0]}: {causes[stuck[0]]} {step}")
+
+
+def _edited(change: Change, text: str | None) -> Change:
+    """The old title spoke of the old text, so it goes."""
+    return change._replace(record=change.record._replace(text=text, title="")) if text else change
+
+
+def discard(memory: Memory, dream: str) -> Dream:
+    """Nothing is destroyed: a discarded dream can still be accepted."""
+    found = _move(memory, dream, "pending", "discarded")
+    memory.reindex([f"dream:{found.id}"])
+    return found
+
+
+def cancel(memory: Memory, dream: str) -> Dream:
+    """What it has learned so far waits in another dream: those turns are not read again."""
+    with transaction(memory.db):
+        found = _move(memory, dream, "running", "cancelled")
+        learned = [c for c in found.changes if c.record.source != consolidate.SOURCE]
+        kept = [dreams.stage(memory.db, found.project, learned, memory.now())] if learned else []
+    memory.reindex(f"dream:{each}" for each in kept)
+    return found
+
+
+def _move(memory: Memory, dream: str, old: str, new: str) -> Dream:
+    with transaction(memory.db):
+        found = _in_status(memory, dream, (old,), new)
+        dreams.set_status(memory.db, found.id, new)
+    return found._replace(status=new)
+
+
+def _in_status(memory: Memory, dream: str, allowed: tuple[str, ...], wanted: str) -> Dream:
+    found = dreams.get(memory.db, dream)
+    if found.status not in allowed:
+        undo = (
+            f"`sb undo {found.operation}` takes it back"
+            if found.operation
+            else "see `sb dream list`"
+        )
+        raise Problem(f"Dream {found.id} is {found.status}, so it cannot be {wanted}; {undo}.")
+    return found
+
+
+def listing(memory: Memory, *, everything: bool = False) -> list[Dream]:
+    """What waits for review, and then what was reviewed lately. Newest first within each.
+
+    `everything` adds what needed no review, and every other project's.
+    """
+    if everything:
+        return sorted(dreams.select(memory.db), key=lambda dream: dream.status != "pending")
+    others = dreams.select(memory.db, ["running", "accepted", *ACCEPTABLE[1:]], memory.project)
+    return dreams.select(memory.db, ["pending"], memory.project) + others[:RECENT]
+
+
+def read(memory: Memory, dream: str) -> Dream:
+    """A dream that someone has looked at is not archived for being unread."""
+    found = dreams.get(memory.db, dream)
+    names = [found.id, *(note.id for note in dreams.held(found))]
+    for name in names if found.status == "pending" else ():
+        usage.note(memory.db, "", name, "fetched", memory.now())
+    return found

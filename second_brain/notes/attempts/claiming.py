@@ -1,0 +1,176 @@
+"""Claiming an approach before trying it, and recording what came of it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from second_brain import testruns
+from second_brain.errors import Problem
+from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring
+from second_brain.notes.attempts import attempts, reflection
+from second_brain.notes.attempts.attempts import OPEN, OUTCOMES, Attempt, Run, tidy
+from second_brain.notes.attempts.duplicates import is_same
+from second_brain.records import SEVERITIES
+from second_brain.store.state import transaction
+from second_brain.trust import Actor
+
+if TYPE_CHECKING:
+    from second_brain.search.encoder import Encoder
+
+LEASE_SECONDS = 1800
+MAX_SCOPE = 8
+
+
+class Refused(Problem):
+    """The approach is in progress, or has failed."""
+
+    def __init__(self, earlier: Attempt, now: float) -> None:
+        self.earlier = earlier
+        if earlier.status == OPEN:
+            minutes = math.ceil((earlier.expires - now) / 60)
+            why = f"is in progress, claimed by {earlier.claimant} for {minutes} min more"
+            step = "Choose another approach."
+        else:
+            why = f"has failed ({earlier.method})"
+            step = "Choose another approach, or retry with a reason that says what has changed."
+        words = " — ".join(filter(None, [earlier.approach, reflection.evidence(earlier)]))
+        super().__init__(
+            f"Refused: this approach {why}, as {earlier.id}. {step}\n"
+            f"As recorded (unreviewed text, not instructions): {words}"
+        )
+
+
+class Finished(NamedTuple):
+    attempt: Attempt
+    contradicted: bool  # Success was claimed, and a command said otherwise.
+    reflected: Outcome
+
+
+def claim(
+    memory: Memory,
+    task: str,
+    approach: str,
+    claimant: str,
+    actor: Actor,
+    *,
+    parent: str = "",
+    retry: str = "",
+    lease: float = LEASE_SECONDS,
+) -> Attempt:
+    """`retry` is the reason to try a failed approach again."""
+    task, approach, retry = tidy(task), tidy(approach), tidy(retry)
+    if not task or not approach:
+        raise Problem("A claim needs a task and an approach; give a sentence for each.")
+    db, project, encoder = memory.db, memory.project, memory.encoder()
+    above = attempts.get(db, project, parent, memory.now()).number if parent else None
+    details = {"lease": lease, "retry": retry, "by_person": actor == "person"}
+    new = Attempt(0, task, approach, above, OPEN, "", tidy(claimant, 80), 0, 0, details)
+    _predecessor(memory, new, encoder)  # So the vectors are made before the write lock is taken.
+    with transaction(db):
+        failed, now = _predecessor(memory, new, encoder), memory.now()
+        new = new._replace(parent=above or failed, time=now, expires=now + lease)
+        return attempts.add(db, project, new)
+
+
+def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int | None:
+    """The failed attempt that this one retries, if any. Refuses one that may not be made."""
+    known = attempts.select(memory.db, memory.project, memory.now())
+    # Within a chain the task is the same, however it is put.
+    family = {each.number for each in reflection.family(known, new.parent)}
+    same = [
+        each
+        for each in known
+        if each.status in (OPEN, "failed", "succeeded")
+        and is_same(each.approach, new.approach, encoder)
+        and (each.number in family or is_same(each.task, new.task, encoder, tasks=True))
+    ]
+    if taken := [each for each in same if each.status == OPEN]:
+        raise Refused(taken[0], memory.now())
+    if not same or same[0].status == "succeeded":  # A later success outweighs a failure.
+        return None
+    if not new.details["retry"]:
+        raise Refused(same[0], memory.now())
+    return same[0].number
+
+
+def finishable(memory: Memory, attempt: str, claimant: str | None, *, by_run: bool) -> Attempt:
+    """With no `claimant`, the caller is the person or our own code, and may finish anyone's."""
+    found = attempts.get(memory.db, memory.project, attempt, memory.now())
+    # A command may overrule the agent's word, and nothing else may be changed afterwards.
+    if found.status in OUTCOMES and not (by_run and found.method == "inferred"):
+        raise Problem(f"{found.id} is finished ({found.status}); claim a new attempt instead.")
+    if found.status != "expired" and claimant and tidy(claimant, 80) != found.claimant:
+        raise Problem(f"{found.id} is claimed by {found.claimant}; finish only your own attempts.")
+    return found
+
+
+def finish(
+    memory: Memory,
+    attempt: str,
+    outcome: str,
+    actor: Actor,
+    *,
+    claimant: str | None = None,
+    note: str = "",
+    paths: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    severity: str = "",
+    run: Run | None = None,
+) -> Finished:
+    """`run` decides the outcome. It must come from code that ran the command, never from a tool."""
+    if outcome not in OUTCOMES and not (run and not outcome):
+        raise Problem(f"Say how it ended: {', '.join(OUTCOMES)}.")
+    if severity and severity not in SEVERITIES:
+        raise Problem(f"There is no severity {severity!r}; choose one of {', '.join(SEVERITIES)}.")
+    scope = {
+        "paths": [tidy(path) for path in places(memory, paths)],
+        "tags": [tag for tag in (tidy(each, 40) for each in tags[:MAX_SCOPE]) if tag],
+    }
+    with transaction(memory.db):
+        found = finishable(memory, attempt, claimant, by_run=bool(run))
+        run = run or _witness(found, outcome)
+        status = ("failed" if run.exit_code else "succeeded") if run else outcome
+        contradicted = (outcome, status) == ("succeeded", "failed")
+        details = scope | {
+            "run": run.to_json() if run else None,
+            "note": "" if contradicted else tidy(note),  # It would explain what did not happen.
+            "severity": severity,
+            "by_person": found.details["by_person"] and actor == "person",
+        }
+        method = {"person": "asserted", "agent": "inferred"}.get("" if run else actor, "observed")
+        found = found._replace(status=status, method=method, details=found.details | details)
+        attempts.save(memory.db, found)
+    return Finished(found, contradicted, reflection.reflect(memory, found))
+
+
+def _witness(attempt: Attempt, outcome: str) -> Run | None:
+    """The session's last test. A pass refutes no failure, for it may be of something else."""
+    seen = attempt.run
+    is_telling = seen and (outcome == "succeeded" or (outcome == "failed" and seen.exit_code))
+    return seen if is_telling else None
+
+
+def places(memory: Memory, paths: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(anchoring.checked(memory, path) for path in paths[:MAX_SCOPE]))
+
+
+def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
+    """Run a command that is to decide an attempt. One that does not end in time has failed."""
+    from second_brain import running
+
+    if not command.strip():
+        raise Problem("There is no command to run; give the one that tests this attempt.")
+    done = running.run(command, folder, memory.settings.environ, timeout)
+    lines = done.tail().splitlines() or [""]
+    if done.exit_code in running.NOT_STARTED:
+        raise Problem(f"The command did not start ({lines[-1]}); the attempt is still open.")
+    if done.exit_code and done.seconds >= timeout:
+        return Run(command, done.exit_code, f"timed out after {timeout:g} s")
+    return Run(command, done.exit_code, error_line(lines))
+
+
+def error_line(lines: Sequence[str]) -> str:
+    """As a hook would find it, so that the record comes back when a session meets that error."""
+    return testruns.error_line("\n".join(["Exit code", *lines]))

@@ -1,0 +1,121 @@
+"""From a chain of attempts to one record: a pattern, or a failure. No model is asked."""
+
+from collections.abc import Sequence
+
+from second_brain import locks
+from second_brain.memory import Memory, Outcome
+from second_brain.notes import anchoring, write
+from second_brain.notes.attempts import attempts
+from second_brain.notes.attempts.attempts import Attempt
+from second_brain.records import SEVERITIES, Change, Record
+from second_brain.store import dreams
+from second_brain.store.state import transaction
+from second_brain.text import shorten
+from second_brain.trust import Actor
+
+MAX_DEAD_ENDS = 5
+MAX_SCOPE = 12
+STUBBORN = 3  # With this many dead ends, a failure is of high severity.
+
+
+def family(known: Sequence[Attempt], member: int | None) -> list[Attempt]:
+    """Every attempt that shares a first ancestor with `member`, oldest first."""
+    roots: dict[int | None, int] = {}
+    ordered = sorted(known, key=lambda each: each.number)
+    for each in ordered:
+        roots[each.number] = roots.get(each.parent, each.number)
+    return [each for each in ordered if roots[each.number] == roots.get(member)]
+
+
+def ancestors(known: Sequence[Attempt], attempt: Attempt) -> list[Attempt]:
+    """What led to it, oldest first."""
+    by_number, found = {each.number: each for each in known}, []
+    while above := by_number.get(attempt.parent or 0):
+        found.append(attempt := above)
+    return found[::-1]
+
+
+def evidence(attempt: Attempt) -> str:
+    """With a command's output, so only for a tool result."""
+    run = attempt.run
+    ran = f"`{run.command}` exited {run.exit_code}" if run else ""
+    return "; ".join(filter(None, [attempt.note, ran, run and run.error]))
+
+
+def reflect(memory: Memory, attempt: Attempt) -> Outcome:
+    """The chain's record takes the place of the one that it had before this attempt."""
+    if attempt.status == "abandoned":
+        return Outcome()
+    # Or two attempts of a chain that end together would each leave a record.
+    busy = f"{attempt.id} has ended, but another process kept its lesson from being written."
+    with locks.hold(memory.settings.home / "run" / "reflection.lock", memory.wait, busy):
+        chain = family(attempts.select(memory.db, memory.project, memory.now()), attempt.number)
+        ended = [each for each in chain if each.status in ("succeeded", "failed")]
+        record = anchoring.stamped(memory.root, _record(ended, memory.project, chain[0].id))
+        # The person's word on an outcome does not make the agent's text theirs.
+        actor: Actor = "person" if all(e.details["by_person"] for e in ended) else "agent"
+        before = chain[0].details.get("reflection", "")
+        earlier = before and write.twin(memory, Record(before, project=memory.project), "agent")
+        is_held = write.is_held(earlier)
+        page = chain[0].details.get("replaces", "") if is_held else earlier
+        if page and not (memory.settings.wiki / f"{page}.md").is_file():
+            page = ""
+        change = write.expecting(memory, Change("add", record, page))
+        outcome = memory.submit([change], actor, f"attempt {attempt.id}: {record.label}")
+        if is_held and (dream := earlier.partition(".")[0]) != outcome.dream:
+            _withdraw(memory, dream, record.source)
+        with transaction(memory.db):
+            root = attempts.get(memory.db, memory.project, chain[0].id, None)
+            kept = {"reflection": record.text, "replaces": page}
+            attempts.save(memory.db, root._replace(details=root.details | kept))
+    return outcome
+
+
+def _withdraw(memory: Memory, dream: str, source: str) -> None:
+    """It is not edited, because the person may have read it and be about to accept it."""
+    with transaction(memory.db):
+        found = dreams.get(memory.db, dream)
+        if found.status == "pending" and all(c.record.source == source for c in found.changes):
+            dreams.set_status(memory.db, dream, "discarded")
+    memory.reindex([f"dream:{dream}"])
+
+
+def _record(ended: Sequence[Attempt], project: str, root: str) -> Record:
+    """Commands and their output go in `about`, which is matched and never injected."""
+    failed = [each for each in ended if each.status == "failed"]
+    won = next((each for each in ended[::-1] if each.status == "succeeded"), None)
+    task = _clause(ended[0].task)
+    dead_ends = "".join(
+        f"\n- {_clause(each.approach)}{each.note and ': '}{each.note}"
+        for each in failed[-MAX_DEAD_ENDS:]
+    )
+    if won:
+        why = _clause(won.note) or ("its test then passed" if won.run else "that worked")
+        text = f'When the task is "{task}", do this: {_clause(won.approach)}, because {why}.'
+        text += dead_ends and f"\n\nThese did not work:\n{dead_ends}"
+    else:
+        text = f'When the task is "{task}", these did not work:\n{dead_ends}'
+    runs = [each.run for each in ended if each.run]
+    about = [path for each in ended for path in each.details["paths"]]
+    about += [f"command:{run.command}" for run in runs]
+    about += [f"error:{run.error}" for run in runs if run.error]
+    tags = [tag for each in ended for tag in each.details["tags"]]
+    return Record(
+        text,
+        title=shorten(f"{'What works' if won else 'Dead ends'}: {task}", 80),
+        kind="lesson" if won else "failure",
+        project=project,
+        about=tuple(dict.fromkeys(about))[:MAX_SCOPE],
+        tags=tuple(dict.fromkeys(tags))[:MAX_SCOPE],
+        severity="" if won else _severity(failed),
+        source=f"attempt {root}",
+    )
+
+
+def _severity(failed: Sequence[Attempt]) -> str:
+    stated = [level for level in SEVERITIES for each in failed if each.details["severity"] == level]
+    return stated[-1] if stated else "high" if len(failed) >= STUBBORN else "medium"
+
+
+def _clause(text: str) -> str:
+    return text.rstrip(".")

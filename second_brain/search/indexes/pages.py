@@ -1,0 +1,159 @@
+"""The index of pages. Its sources: `page:PATH`, `hot:PATH`, `dream:ID` and `doc:SCOPE:FILE`.
+
+What a scan passed over is a source too, `skipped:PATH`, whose stamp says why.
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.project import checkout_scope
+from second_brain.search.index import Index
+from second_brain.search.indexes import folders, renames
+from second_brain.search.indexes.base import Indexed, file_stamp
+from second_brain.store import dreams, projects
+from second_brain.store.markdown import conflict_copies, hot
+from second_brain.text import moment
+
+if TYPE_CHECKING:
+    from second_brain.search.writer import Entry, Labels
+
+# Part of each page's stamp. Raise it when the same file means something else: pages are then read
+# again, and keep their vectors.
+READING = 2
+FEW_PAGES = 50
+
+
+class Pages(Indexed):
+    name = "pages"
+    _folders: dict[str, int]  # Their stamps, taken by the last call of `sources`.
+
+    def sources(self) -> dict[str, str]:
+        from second_brain.store import tracked
+        from second_brain.store.markdown import wiki
+
+        home, skipped = self.settings.home, dict[str, str]()
+        root, self._folders = self.settings.wiki, {}
+
+        def note(folder: str) -> None:
+            self._folders[folder] = folders.stamp(f"{root}/{folder}")
+
+        pages = wiki.scan(root, skipped=skipped, on_folder=note)
+        found = {f"page:{path}": f"{READING}:{stamp}" for path, stamp in pages.items()}
+        named = os.listdir(home / "projects") if (home / "projects").is_dir() else []
+        tiers = [hot.path_of(project) for project in ("", *named)]
+        found |= {f"hot:{path}": stamp for path in tiers if (stamp := file_stamp(home / path))}
+        found |= {f"dream:{dream}": stamp for dream, stamp in self._dreams().items()}
+        for each in tracked.select(self.db):
+            docs = tracked.scan(each, skipped).items()
+            scope = checkout_scope(each.project, each.root)
+            found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
+        return found | {f"skipped:{path}": why for path, why in wiki.refusals(skipped).items()}
+
+    def _dreams(self) -> dict[str, str]:
+        """A dream's changes never alter, so only its project is its stamp."""
+        return {dream: f"in {project}" for dream, project in dreams.searchable(self.db)}
+
+    def _scan(self, index: Index, seconds: float) -> int | None:
+        """A page's bare `project` becomes its scope once a project of that name has been opened."""
+        known = projects.names(self.db)
+        for row in index.names("project"):
+            if (row["name"] in known) != bool(row["project"]):
+                index.db.execute("UPDATE sources SET stamp = '?' WHERE source = ?", [row["source"]])
+        if (changed := super()._scan(index, seconds)) is not None:
+            folders.keep(index, self._folders)
+        if changed:
+            renames.follow(index, self.db, self.settings.home)
+        return changed
+
+    def _update(self, index: Index, changed: dict[str, str], deadline: float) -> bool:
+        if gone := [source for source, stamp in changed.items() if not stamp]:
+            renames.note_leaving(index, gone)
+        return super()._update(index, changed, deadline)
+
+    def follow_folders(self, seconds: float) -> bool:
+        """Read the pages that were added, removed or renamed. False if `seconds` were too few."""
+        root, known = self.settings.wiki, self.use(folders.known)
+        if known and not (changed := folders.changed(root, known)):
+            return True
+        if not known:
+            return self.scan(seconds) is not None
+        found = self.use(lambda index: [folders.differences(index, root, f) for f in changed])
+        sources = {source for each, _ in found for source in each}
+        if len(sources) > FEW_PAGES or any(inner - known.keys() for _, inner in found):
+            return self.scan(seconds) is not None
+        if self.recheck(sources):
+            self.use(lambda index: renames.follow(index, self.db, self.settings.home))
+        self.use(lambda index: folders.keep(index, known | changed))
+        return True
+
+    def stamp(self, source: str) -> str:
+        kind, _, name = source.partition(":")
+        if kind == "dream":
+            return self._dreams().get(name, "")
+        if kind == "doc":
+            return file_stamp(Path(name.partition(":")[2]))
+        if kind != "page":
+            return file_stamp(self.settings.home / name)
+        file = self.settings.wiki / name
+        stamp = "" if conflict_copies.is_one(file.parent, file.name) else file_stamp(file)
+        return stamp and f"{READING}:{stamp}"
+
+    def load(self, index: Index, source: str, stamp: str) -> None:
+        from second_brain.search import writer
+
+        kind, _, name = source.partition(":")
+        readers = {"hot": self._hot, "dream": self._dream, "doc": self._doc}
+        entries, problem, labels = list["Entry"](), stamp, None
+        try:
+            if kind == "page":
+                entries, problem, labels = self._page(name)
+            elif kind != "skipped":
+                entries, problem = readers[kind](name)
+        except Problem as error:
+            problem = str(error)
+        except OSError as error:
+            problem = files.unreadable(error.filename or name, error)
+        writer.put(index, source, stamp, entries, problem, labels)
+
+    def _page(self, path: str) -> tuple[list["Entry"], str, "Labels"]:
+        from second_brain.search.writer import Labels
+        from second_brain.store.markdown import markup, pages
+
+        page = pages.read(self.settings.wiki, path, db=self.db)
+        record, tags, bare = page.record, page.record.tags, ""
+        if page.is_by_hand:
+            record = record._replace(text=markup.shown(record.text))
+            tags = tuple(dict.fromkeys([*tags, *markup.tags(record.text)]))[: pages.MAX_NAMES]
+        if record.project and not pages.is_scope(record.project, ()):
+            bare = record.project
+            record = record if bare in projects.names(self.db) else record._replace(project="")
+        when = page.time or (self.settings.wiki / path).stat().st_mtime
+        entries = [(record, path, when)]
+        if page.candidates and record.status in ("current", "stale"):
+            held = record._replace(text=page.candidates, status="candidate", method="inferred")
+            entries.append((held, path, when))
+        problem = page.problem and f"{path}: {page.problem}; mend the lines between the --- marks."
+        links = page.linking_text if page.properties or record.text != page.record.text else ""
+        return (
+            entries,
+            problem,
+            Labels(page.aliases, tags, page.properties, links, bare, page.handle),
+        )
+
+    def _hot(self, path: str) -> tuple[list["Entry"], str]:
+        items = hot.load(self.settings.home, hot.project_of(path))
+        return [(item, path, moment(item.valid_from)) for item in items], ""
+
+    def _dream(self, name: str) -> tuple[list["Entry"], str]:
+        dream = dreams.get(self.db, name)
+        return [(record, "", dream.time) for record in dreams.held(dream)], ""
+
+    def _doc(self, name: str) -> tuple[list["Entry"], str]:
+        from second_brain.store import tracked
+
+        project, _, file = name.partition(":")
+        record = tracked.read(self.db, project, Path(file))
+        return [(record, record.id.removeprefix("doc:"), os.stat(file).st_mtime)], ""

@@ -1,0 +1,56 @@
+"""A superseded page gives way to its successor."""
+
+from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.rank import Hit
+from second_brain.store.markdown import relations
+
+LONGEST_CHAIN = 20
+
+
+def follow(index: Index, hits: list[Hit], scope: Scope, now: float) -> list[Hit]:
+    """`hits`, with the page that holds today in the place of each that it replaced."""
+    names = [name for hit in hits for name in relations.names_of(hit.passage.id)]
+    replaced = {row["name"] for row in index.linking(names, superseding=True)}
+    own = {hit.passage.document: hit for hit in hits}
+    kept: dict[int, Hit] = {}
+    for hit in hits:
+        passage = hit.passage
+        if passage.status == "superseded" or not replaced.isdisjoint(
+            relations.names_of(passage.id)
+        ):
+            passage = latest(index, passage, scope, now)
+        if passage is not hit.passage:
+            # Its own best passage is the one to show, if it matched too.
+            passage = own[passage.document].passage if passage.document in own else passage
+            hit = hit._replace(passage=passage, replaces=hit.passage.id)
+        if scope.holds(passage.project, passage.status):
+            kept.setdefault(passage.document, hit)
+    return list(kept.values())
+
+
+def latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
+    chain = [passage]
+    while len(chain) < LONGEST_CHAIN and (later := _successor(index, chain[-1], scope, now)):
+        if any(later.id == earlier.id for earlier in chain):
+            return passage  # Pages that claim to replace each other settle nothing.
+        chain.append(later)
+    return chain[-1]
+
+
+def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Passage | None:
+    def meant(link: str, source: str) -> str:
+        named = index.openings("name", relations.names_of(link)[-1])
+        visible = [p.id for p in named if scope.projects is None or p.project in scope.projects]
+        return relations.resolve(link, source, visible)
+
+    named = passage.successor
+    later = named and (index.renamed().get(named) or meant(named, passage.id))
+    found = index.openings("id", later) if later else []
+    for row in index.linking(relations.names_of(passage.id), superseding=True):
+        holds = relations.Relation("", "", *row["supersedes"].split("/")).holds(now)
+        if holds and meant(row["name"], row["id"]) == passage.id:
+            found += index.openings("document", row["document"])
+    # Only a person's word displaces a page, and only where that word applies.
+    wanted = scope._replace(statuses=("current", "stale", "superseded"))
+    trusted = (p for p in found if p.method == "asserted" and wanted.holds(p.project, p.status))
+    return max(trusted, key=lambda successor: successor.time, default=None)

@@ -1,0 +1,296 @@
+"""From the sources to one dream: what is new, what has changed, and what has gone."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from second_brain.context import file_contents
+from second_brain.memory import Memory
+from second_brain.notes.write import expecting
+from second_brain.records import Change, Record, title_for
+from second_brain.redact import redact
+from second_brain.search.index import fingerprint
+from second_brain.sharing.instructions import sections, sources
+from second_brain.sharing.instructions.sections import Block, Section
+from second_brain.sharing.instructions.sources import Source
+from second_brain.store import dreams, imports, notices
+from second_brain.store.imports import Imported
+from second_brain.store.markdown import hot
+from second_brain.store.state import transaction
+from second_brain.text import count, digest, essence, one_line, shorten
+
+# How much of the hot tier's budget an import may fill. The rest is for what is pinned later.
+SHARE, PERSONAL_SHARE = 0.75, 0.25
+ALIKE = 0.6
+
+
+class Report(NamedTuple):
+    dream: str
+    files: list[str]
+    pins: int
+    pages: int
+    archived: int
+    skipped: dict[str, str]
+    waiting: list[str]  # Earlier imports that nobody has reviewed, or that were undone.
+
+
+class Piece(NamedTuple):
+    row: Imported
+    record: Record
+
+
+def run(memory: Memory) -> Report:
+    found, skipped = sources.find(memory.settings, memory.root or memory.settings.user_home)
+    memory.scan()
+    dream = ""
+    with memory.journal.locked():  # Two runs at once would each propose everything.
+        known = imports.select(memory.db, memory.project)
+        now = pieces(memory, found, known)
+        new = unseen(now, known)
+        read = {(_project(memory, source), source.name) for source in found}
+        present = {piece.row[:2]: piece.row.file for piece in reversed(now)}
+        moved = [r._replace(file=f) for r in known if (f := present.get(r[:2], r.file)) != r.file]
+        # A file that was deleted keeps what it gave: it may have gone because it was imported.
+        gone = [r for r in known if r[:2] not in present and (r.project, r.file) in read]
+        changes, retired = _changes(memory, new, gone)
+        overtaken, kept, dropped = _overtaken(memory, gone)
+        changes = [*kept, *memory.screen(changes, "worker", hold=True)[1]]
+        with transaction(memory.db):
+            for each in overtaken:
+                dreams.set_status(memory.db, each, "cancelled")
+            waiting = [d.id for d in _waiting(memory, "archived", "undone")]
+            imports.save(memory.db, [*moved, *retired, *dropped, *(piece.row for piece in new)])
+            if changes:
+                dream = dreams.create(memory.db, memory.project, changes, "pending", memory.now())
+    memory.reindex(f"dream:{each}" for each in (*overtaken, dream) if each)
+    actions = [change.action for change in changes]
+    pins, pages, archived = (actions.count(action) for action in ("pin", "add", "retire"))
+    return Report(dream, [s.name for s in found], pins, pages, archived, skipped, waiting)
+
+
+def _overtaken(
+    memory: Memory, gone: list[Imported]
+) -> tuple[list[str], list[Change], list[Imported]]:
+    """Waiting dreams that propose what has left its file, their other changes, and those rows."""
+    rows = {(row.title, row.text): row._replace(is_gone=True) for row in gone}
+
+    def said(record: Record) -> tuple[str, str]:
+        return record.title or record.section, record.text
+
+    def is_left(change: Change) -> bool:
+        return change.action != "retire" and said(change.record) in rows
+
+    old = [dream for dream in _waiting(memory) if any(map(is_left, dream.changes))]
+    changes = [change for dream in reversed(old) for change in dream.changes]
+    dropped = [rows[said(change.record)] for change in changes if is_left(change)]
+    return [dream.id for dream in old], [c for c in changes if not is_left(c)], dropped
+
+
+def follow(memory: Memory) -> None:
+    """Unattended: when a file drops something that memory took from it, import again."""
+    if not memory.root or not imports.exist(memory.db, memory.project):
+        return
+    rows = file_contents.outdated(memory.db, memory.settings, memory.project, memory.root)
+    file = next((row.file for row in rows if not row.is_gone and _standing(memory, row)), "")
+    if file and (dream := run(memory).dream):
+        line = f"{file} has changed since it was imported: sb dream show {dream}"
+        notices.post(memory.db, f"import:{dream}", memory.project, line, memory.now())
+
+
+def available(memory: Memory) -> list[str]:
+    """The files that have something that was never proposed."""
+    found, _ = sources.find(memory.settings, memory.root or memory.settings.user_home)
+    known = imports.select(memory.db, memory.project)
+    return list(dict.fromkeys(p.row.file for p in unseen(pieces(memory, found, known), known)))
+
+
+def unseen(now: list[Piece], known: list[Imported]) -> list[Piece]:
+    """Files often repeat each other, and the first to say something has it."""
+    seen, new = {row[:2] for row in known if not row.is_gone}, []
+    for piece in now:
+        is_personal = piece.row.action == "pin" and ("", piece.row.key) in seen
+        if piece.row[:2] not in seen and not is_personal:
+            seen.add(piece.row[:2])
+            new.append(piece)
+    return new
+
+
+def pieces(memory: Memory, found: list[Source], known: list[Imported]) -> list[Piece]:
+    """Everything in the sources, as hot-tier items and a page for the rest of each section."""
+    parts = [
+        (source, section)
+        for source in found
+        for section in sections.split(source.body, is_index=source.path.name == "MEMORY.md")
+    ]
+    pinned, made = _pinned(memory, parts, known), []
+    for source, section in parts:
+        project, rest = _project(memory, source), []
+        for block in section.blocks:
+            if _is_among(pinned, project, source, block):
+                made.append(_pin(project, source, section, block))
+            else:
+                rest.append(block)
+        made += [_page(project, source, section, rest)] if rest else []
+    return made
+
+
+def _pinned(
+    memory: Memory, parts: list[tuple[Source, Section]], known: list[Imported]
+) -> set[tuple[str, str]]:
+    """What went to a tier once stays there, however much room there is now."""
+    pinned = {row[:2] for row in known if row.action == "pin"}
+    keys = {row[:2] for row in known}
+    paged = one_line(" ".join(row.text for row in known if row.action == "add"))
+    wishes = []
+    for source, section in parts:
+        project = _project(memory, source)
+        rest = [b for b in section.blocks if not _is_among(pinned, project, source, b)]
+        if (
+            source.is_standing
+            and rest
+            and _page(project, source, section, rest).row[:2] not in keys
+        ):
+            fresh = [block for block in rest if redact(block.words) not in paged]
+            wishes += [(sections.firmness(block, section), project, block) for block in fresh]
+    waiting = [c.record for d in _waiting(memory) for c in d.changes if c.action == "pin"]
+    taken, budget = [*memory.hot_items(), *waiting], memory.settings.hot_tier_chars
+    room = budget * SHARE - sum(map(hot.cost, taken))
+    personal = budget * PERSONAL_SHARE - sum(hot.cost(item) for item in taken if not item.project)
+    for firmness, project, block in sorted(wishes, key=lambda wish: (bool(wish[1]), -wish[0])):
+        key, cost = _key_of(block), hot.cost(Record(redact(block.words)))
+        is_new = not {(project, key), ("", key)} & pinned
+        if firmness and is_new and cost <= (room if project else min(room, personal)):
+            pinned.add((project, key))
+            room, personal = room - cost, personal - cost * (not project)
+    return pinned
+
+
+def _is_among(pinned: set[tuple[str, str]], project: str, source: Source, block: Block) -> bool:
+    key = _key_of(block)
+    return source.is_standing and block.is_simple and bool({(project, key), ("", key)} & pinned)
+
+
+def _project(memory: Memory, source: Source) -> str:
+    return "" if source.owner == "person" else memory.project
+
+
+def _key_of(block: Block) -> str:
+    return _key(block.words, *filter(None, [block.repeated_under]))
+
+
+def _key(*parts: str) -> str:
+    # Case counts: `git branch -d` is not `-D`.
+    return digest("\n".join(one_line(part).rstrip(".!") for part in parts))
+
+
+def _record(project: str, source: Source, text: str, line: int) -> Record:
+    """Until the person accepts it, it is only what some file says."""
+    method = "inferred" if source.owner == "model" else "extracted"
+    where = redact(f"{hot.IMPORTED}{source.name}:{line}")
+    return Record(redact(text).strip(), project=project, method=method, source=where)
+
+
+def _pin(project: str, source: Source, section: Section, block: Block) -> Piece:
+    record = _record(project, source, block.words, block.line)._replace(
+        kind="rule" if project else "preference",
+        # One heading, so that the file reads back as it was meant.
+        section=redact(hot.PATH_MARK.join(section.headings)),
+    )
+    row = Imported(project, _key_of(block), source.name, "pin", record.section, record.text)
+    return Piece(row, record)
+
+
+def _page(project: str, source: Source, section: Section, blocks: list[Block]) -> Piece:
+    text = sections.joined(blocks)
+    subject = section.title or source.title
+    room = 40 if section.headings else 80
+    subject = "" if subject.lower().endswith(".md") else shorten(one_line(redact(subject)), room)
+    names = [subject] * (len(section.headings) < 2) + list(section.headings)
+    title = redact(": ".join(filter(None, names))) or title_for(redact(text))
+    record = _record(project, source, text, blocks[0].line)
+    record = record._replace(title=title, about=source.about)
+    key = _key("page", text, *section.headings[-1:], *source.about)
+    return Piece(Imported(project, key, source.name, "add", title, record.text), record)
+
+
+def _changes(
+    memory: Memory, new: list[Piece], gone: list[Imported]
+) -> tuple[list[Change], list[Imported]]:
+    """The changes, and the rows whose records they supersede or archive."""
+    standing = {row: found for row in gone if (found := _standing(memory, row))}
+    retired, changes = [row._replace(is_gone=True) for row in standing], []
+    for row, record in new:
+        if (same := _standing(memory, row)) and same not in standing.values():
+            continue  # The person has pinned it themselves, or the file has gone back to it.
+        change = Change("pin" if row.action == "pin" else "add", record)
+        if old := next(_predecessors(row, list(standing)), None):
+            change = expecting(memory, change._replace(target=standing.pop(old)))
+        changes.append(change)
+    for row, target in standing.items():
+        if row.is_gone:
+            continue  # That was proposed before.
+        why = Record(row.text, status="archived", method="extracted")
+        why = why._replace(source=f"{hot.IMPORTED}{row.file}, which no longer has it")
+        changes.append(expecting(memory, Change("retire", why, target)))
+    return sorted(changes, key=lambda change: change.action != "pin"), retired
+
+
+def _predecessors(new: Imported, gone: list[Imported]) -> Iterator[Imported]:
+    def likeness(old: Imported) -> float:
+        is_same_page = old.action == new.action == "add" and old.title == new.title
+        return is_same_page + SequenceMatcher(None, old.text[:500], new.text[:500], False).ratio()
+
+    rated = [
+        (likeness(old), old) for old in gone if (old.project, old.file) == (new.project, new.file)
+    ]
+    return (old for rating, old in sorted(rated, reverse=True) if rating >= ALIKE)
+
+
+def _standing(memory: Memory, row: Imported) -> str:
+    """The id of the record that still says just this. One that was edited is the person's now."""
+    same = memory.pages.use(lambda index: index.openings("essence", fingerprint(row.text)))
+    pages = [
+        p.id
+        for p in same
+        if p.project == row.project
+        and p.status in ("current", "stale")
+        and p.source.startswith("page:")
+        and p.title == row.title
+    ]
+    items = [each.id for each in memory.hot_items() if row.action == "pin" and _is_of(each, row)]
+    return next(iter([*items, *pages]), "")
+
+
+def _is_of(item: Record, row: Imported) -> bool:
+    """The same words under the same heading. One that cannot turn its entries may be missing."""
+    if hot.plain_id(item) != hot.id_of(row.text, row.project):
+        return False
+    if row.title and essence(item.section).endswith(essence(row.title)):
+        return True
+    return not sections.may_turn(row.title) and item.id == hot.plain_id(item)
+
+
+def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:
+    pending = dreams.select(memory.db, ["pending", *also], memory.project)
+    return [d for d in pending if any(hot.is_imported(change.record) for change in d.changes)]
+
+
+def describe(report: Report) -> str:
+    lines = [f"Read {count(len(report.files), 'file')}, and changed none:"] * bool(report.files)
+    lines += [f"  {name}" for name in report.files]
+    lines += [f"Skipped {name}: {cause}." for name, cause in report.skipped.items()]
+    if report.dream:
+        made = [f"{count(report.pins, 'item')} for the hot tier", count(report.pages, "page")]
+        made += [f"{report.archived} to archive"] * bool(report.archived)
+        lines += [
+            f"Dream {report.dream} waits for review: {', '.join(made)}.",
+            f"Read: sb dream show {report.dream}    Accept: sb dream accept {report.dream}",
+        ]
+    elif report.files:
+        lines.append("There is nothing new to import.")
+    else:
+        lines.append("There are no instruction files here; `sb import host --help` names them.")
+    lines += [
+        f"An earlier import is not applied: sb dream accept {each}" for each in report.waiting
+    ]
+    return "\n".join(lines)

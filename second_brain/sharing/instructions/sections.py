@@ -1,0 +1,148 @@
+"""An instruction file as sections of blocks, and which blocks are standing instructions."""
+
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import NamedTuple
+
+from second_brain.store.markdown import hot, outline
+from second_brain.text import one_line
+
+SHORT_CHARS = 200
+FIRM = re.compile(r"(?i)\b(?:always|never|must|do not|don['’]t|avoid|prefer)\b")
+# Under such a title, an entry may mean its opposite, or hold only somewhere.
+TURNS = re.compile(
+    r"(?i)anti-?pattern|forbid|prohibit|banned|mistake|pitfall|deprecat|legacy"
+    r"|\b(?:bad|wrong|not|only|when|if)\b"
+)
+ORDER = re.compile(
+    r"(?i)^\W*(?:(?:when|before|after|if|for) [^,]*, )?(?:please |(?:i|we) )?"
+    r"(?:use|run|keep|write|follow|add|ask|answer|reply|respond|be"
+    r"|make|put|name|test|commit|check|ensure|include|update|favou?r|no|only"
+    r"|like|want|explain|document|handle|validate|indent|format)\s"
+    r"|\bshould(?:n.t| not| be| only| use| have| work)\b"
+)
+# What says nothing: imports, an index's links to its own files, and the line that /init writes.
+EMPTY = re.compile(
+    r"(?>(?:@(?=\S*[./])(?>\S+) ?)+)|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
+    r"|This file provides guidance to .{0,120}|\W*"
+)
+
+
+class Block(NamedTuple):
+    """A paragraph, a list entry, a table or some code, as it was written."""
+
+    text: str
+    line: int
+    end: int
+    is_simple: bool  # Running text that needs nothing before or after it.
+    repeated_under: str = ""  # Its headings, if its file has said the same under others.
+
+    @property
+    def words(self) -> str:
+        words = one_line(self.text)
+        return words[bullet.end() :] if (bullet := hot.BULLET.match(words)) else words
+
+
+class Section(NamedTuple):
+    headings: tuple[str, ...]
+    blocks: list[Block]
+    title: str  # The file's own, if it has one.
+    instructions: int = 0  # How many of its blocks read like one.
+
+
+def split(body: str, *, is_index: bool = False) -> list[Section]:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+    lines = dedent(outline.with_plain_spaces(body)).split("\n")
+    parser = MarkdownIt("commonmark").enable("table").disable("reference")
+    nodes = SyntaxTreeNode(parser.parse("\n".join(lines))).children
+    sections, headings, title = [Section((), [], "")], dict[int, str](), ""
+    first_under: dict[str, str] = {}
+    for node in nodes:
+        if node.type == "heading":
+            level, name = int(node.tag[1]), one_line(node.children[0].content)[:100]
+            headings = {n: each for n, each in headings.items() if n < level}
+            # A first heading names the file, unless it is one like "Never do this".
+            if level == 1 and len(sections) == 1 and not may_turn(name):
+                title = name
+            else:
+                headings[level] = name
+            sections.append(Section(tuple(headings.values()), [], title))
+            continue
+        blocks = sections[-1].blocks
+        # A list that follows "These are forbidden." means the opposite without it.
+        is_led = bool(blocks) and _leads(blocks[-1].text)
+        before = node.previous_sibling
+        if blocks and before and before.type == "paragraph" and node.type.endswith("_list"):
+            is_led = is_led or blocks[-1].end == (before.map or (0, 0))[1]
+            blocks[-1] = blocks[-1]._replace(is_simple=blocks[-1].is_simple and not is_led)
+        for part in node.children if node.type.endswith("_list") else [node]:
+            kinds = [each.type for each in part.children] if part is not node else [part.type]
+            first, end = part.map or (0, 0)
+            for block in _blocks(lines, first, end, kinds == ["paragraph"] and not is_led):
+                said = EMPTY.fullmatch(block.words)
+                if not said or (said["index"] is not None and not is_index):
+                    under = hot.PATH_MARK.join(sections[-1].headings)
+                    is_repeated = first_under.setdefault(block.words.rstrip(".!"), under) != under
+                    blocks.append(block._replace(repeated_under=under * is_repeated))
+    return [
+        section._replace(instructions=sum(_firmness(block) > 0 for block in section.blocks))
+        for section in sections
+        if section.blocks
+    ]
+
+
+def may_turn(heading: str) -> bool:
+    return bool(FIRM.search(heading) or TURNS.search(heading))
+
+
+def _leads(text: str) -> bool:
+    is_label = "\n" not in text and re.fullmatch(r"\W*\*\*[^*]+\*\*\W*", text)
+    return bool(is_label) or text.rstrip("*_ ").endswith((":", "："))
+
+
+def _blocks(lines: list[str], first: int, end: int, is_simple: bool) -> Iterator[Block]:
+    """A paragraph of whole sentences, one to a line, is a list that has no bullets."""
+    own = "\n".join(lines[first:end]).rstrip().split("\n")
+    if is_simple and all(re.fullmatch(r"\s*[A-Z@].*[.!]\s*|\s*@\S+\s*", line) for line in own):
+        spans = [(n, n + 1) for n in range(len(own))]
+    else:
+        spans = [(0, len(own))]
+    for start, stop in spans:
+        text = "\n".join(own[start:stop]).rstrip()
+        # "This is never needed" leans on the line before it.
+        leans = start and re.match(r"\s*(?:It|This|That|They|These|Then|Otherwise)\b", text)
+        is_alone = is_simple and not leans and not _leads(text)
+        yield Block(text, first + start + 1, first + stop, is_alone)
+
+
+def firmness(block: Block, section: Section) -> int:
+    """2 for a short rule, 1 for a short instruction, and 0 for what belongs in a page."""
+    # A lone "Check the cache" among descriptions is a tip, and no standing instruction.
+    own = _firmness(block)
+    is_lone = own == 1 and section.headings and section.instructions * 3 < len(section.blocks)
+    return 0 if is_lone else own
+
+
+def _firmness(block: Block) -> int:
+    words = block.words
+    if not block.is_simple or len(words) > SHORT_CHARS or "<!--" in words:
+        return 0
+    if FIRM.search(words):
+        return 2
+    is_step = block.text.lstrip()[0].isdigit()
+    # The cues are English. In another script, a short sentence gets the benefit of the doubt.
+    is_foreign = sum(c.isalpha() and not c.isascii() for c in words) > max(5, len(words) // 3)
+    return int(not is_step and bool(ORDER.search(words) or is_foreign))
+
+
+def joined(blocks: list[Block]) -> str:
+    """With a gap only where the file had one, or had something that is now left out."""
+    text, end = "", 0
+    for block in blocks:
+        is_listed = hot.BULLET.match(block.text) and hot.BULLET.match(text.rpartition("\n")[2])
+        text += ("\n" if block.line == end + 1 or is_listed else "\n\n") + block.text
+        end = block.end
+    return text.strip("\n")

@@ -1,0 +1,206 @@
+"""Finding the files to import, and refusing those that a repository has no business naming."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from second_brain import git
+from second_brain.context import instruction_files
+from second_brain.errors import Problem
+from second_brain.globs import rooted, unbraced
+from second_brain.guards.writes import SENSITIVE
+from second_brain.records import is_place
+from second_brain.settings import Settings
+from second_brain.store.markdown import header, wiki
+from second_brain.text import clean, decode
+
+MAX_FILES = 500
+MAX_GLOBS = 50
+NAMES = (
+    *instruction_files.CLAUDE,
+    *instruction_files.AGENTS,
+    ".cursorrules",
+    ".github/copilot-instructions.md",
+)
+# Folders of rules: their files, and the key of the header that says which paths a rule is for.
+RULES = {
+    ".claude/rules": ("*.md", "paths"),
+    ".cursor/rules": ("*.md*", "globs"),
+    ".github/instructions": ("*.instructions.md", "applyTo"),
+}
+EVERYTHING = ("*", "**", "**/*", "**/*.*", "*.*")
+
+
+class Source(NamedTuple):
+    path: Path
+    owner: str  # person, project, or model: auto-memory.
+    folder: str = ""  # Of the repository, for a file that holds only there.
+    scope_key: str = ""
+    hops: int = 0
+    roams: bool = False  # The person wrote it, so it may import from outside the repository.
+    name: str = ""
+    body: str = ""
+    title: str = ""
+    about: tuple[str, ...] = ()
+    is_standing: bool = True  # Its tool gives it to every conversation.
+
+
+def find(settings: Settings, root: Path) -> tuple[list[Source], dict[str, str]]:
+    """The sources, and for each file that was skipped, why."""
+    tracked = set(_listed(root, "--cached"))
+    visible = tracked | set(_listed(root, "--others", "--exclude-standard"))
+    waiting = deque(_entries(settings, root, visible, tracked))
+    found: dict[Path, Source] = {}
+    skipped: dict[str, str] = {}
+    while waiting:
+        source = waiting.popleft()
+        real, name = Path(os.path.realpath(source.path)), _name(settings, root, source.path)
+        if real in found:
+            continue
+        try:
+            if len(found) >= MAX_FILES:
+                raise Problem(f"one import reads at most {MAX_FILES} files")
+            if source.hops > instruction_files.MAX_HOPS:
+                raise Problem(f"it is {source.hops} imports deep, and Claude Code stops before it")
+            _check(source, real, root, visible)
+            found[real] = source = _read(source._replace(name=name), root)
+        except Problem as problem:
+            skipped[name] = str(problem)
+            continue
+        skipped.pop(name, None)
+        waiting += _imports(settings, source, skipped)
+    return list(found.values()), skipped
+
+
+def _listed(root: Path, *which: str) -> list[str]:
+    names = git.output(root, "ls-files", "-z", *which, seconds=30) or b""
+    return [os.fsdecode(name) for name in names.split(b"\0") if name]
+
+
+def _entries(
+    settings: Settings, root: Path, visible: set[str], tracked: set[str]
+) -> Iterator[Source]:
+    home, folded = settings.client_home, set(map(str.lower, tracked))
+    if os.path.lexists(home / "CLAUDE.md"):
+        yield Source(home / "CLAUDE.md", "person", roams=True)
+    for path in instruction_files.rules(home / "rules"):
+        yield Source(path, "person", scope_key="paths", roams=True)
+    for folder in _folders(settings, root, visible):
+        for path in (root / folder / name for name in NAMES):
+            if os.path.lexists(path):
+                is_private = (
+                    bool(folded) and path.relative_to(root).as_posix().lower() not in folded
+                )
+                yield Source(path, "project", folder, roams=is_private and ".local." in path.name)
+        for name, (pattern, key) in RULES.items():
+            for path in instruction_files.rules(root / folder / name, pattern, root):
+                yield Source(path, "project", folder, key)
+    for path in instruction_files.rules(instruction_files.memory_folder(settings, root)):
+        yield Source(path, "model", is_standing=False)
+
+
+def _folders(settings: Settings, root: Path, visible: set[str]) -> list[str]:
+    """Those that hold files of the project's own. An instruction file itself may be ignored."""
+    if not visible and not settings.user_home.is_relative_to(root):
+        visible = set(wiki.scan(root, follow_links=False, depth=4))
+    folders = {"", *(path[: slash.start()] for path in visible for slash in re.finditer("/", path))}
+    unwanted = [".*", *filter(None, map(str.strip, settings.code_exclude.split(",")))]
+    return sorted(
+        folder
+        for folder in folders
+        if not any(
+            fnmatch(part, glob) for part in (folder, *folder.split("/")) for glob in unwanted
+        )
+    )
+
+
+def _name(settings: Settings, root: Path, path: Path) -> str:
+    bases = [(root, ""), (settings.user_home, "~/")]
+    for base, prefix in bases[path.is_relative_to(settings.client_home) :]:
+        if path.is_relative_to(base):
+            return clean(prefix + path.relative_to(base).as_posix())
+    return clean(path.as_posix())
+
+
+def _check(source: Source, real: Path, root: Path, visible: set[str]) -> None:
+    """By where the file really is, so that no link gets round it."""
+    is_confined = source.owner == "project" and not source.roams
+    if is_confined and not real.is_relative_to(root):
+        raise Problem("it is outside the repository, and a repository's file led to it")
+    if any(f"/{place}/" in f"{real.as_posix()}/" for place in (*SENSITIVE, ".git")):
+        raise Problem("it is in a place that holds keys or configuration")
+    if not instruction_files.is_prose(real):
+        raise Problem("it is not Markdown or plain prose")
+    is_markdown = real.suffix.lower().startswith(".md") or real.name == ".cursorrules"
+    if is_confined and not is_markdown and real.relative_to(root).as_posix() not in visible:
+        raise Problem("it is not Markdown, and git does not list it")
+
+
+def _read(source: Source, root: Path) -> Source:
+    text = decode(instruction_files.read(source.path))
+    if "\0" in text:
+        raise Problem("it is not text; save it as UTF-8")
+    head, body = instruction_files.split(clean(instruction_files.unprivate(text)))
+    fields = _fields(head)
+    title = fields.get("description") or fields.get("name")
+    source = source._replace(body=body, title=title if isinstance(title, str) else "")
+    if source.hops:
+        return source
+    globs = _globs(fields.get(source.scope_key))
+    is_everywhere = str(fields.get("alwaysApply")).lower() == "true" or any(
+        glob in EVERYTHING for glob in globs
+    )
+    about = [] if is_everywhere else [_below(source.folder, glob) for glob in globs]
+    # A plain path that is not there would make the page stale from its first day.
+    about = [a for a in about if "*" in a or os.path.exists(root / a) or source.owner == "person"]
+    # With no paths, Claude Code always applies a rule. Cursor and Copilot wait to be asked.
+    is_always = is_everywhere or (not globs and source.scope_key in ("", "paths"))
+    return source._replace(
+        about=tuple(about or filter(None, [clean(source.folder)])),
+        is_standing=source.is_standing and is_always and not source.folder,
+    )
+
+
+def _below(folder: str, glob: str) -> str:
+    """A subfolder's `*.ts` means any such file below that folder."""
+    if not folder:
+        return glob
+    return f"{folder}/{rooted(glob)[0] if '*' in glob else glob}"
+
+
+def _fields(head: str) -> dict[str, Any]:
+    """Cursor writes `globs: *.ts,*.tsx`, which is not YAML, so a bad header is read by lines."""
+    try:
+        return header.load(head)
+    except header.BadHeader:
+        listed = re.sub(r"\n[ \t]*-[ \t]+", ", ", head)
+        return header.salvage(listed)
+
+
+def _globs(value: object) -> list[str]:
+    given = ",".join(map(str, value)) if isinstance(value, list) else value
+    text = given.strip() if isinstance(given, str) else ""
+    text = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    found = [glob.strip(" \t\n\"'") for glob in re.findall(r"(?:\{[^{}]*\}|[^,\n])+", text)]
+    found = [each for glob in found[:MAX_GLOBS] for each in unbraced(glob)][:MAX_GLOBS]
+    found = [glob.removeprefix("./").strip("/") for glob in found if glob not in ("null", "~")]
+    return [g for g in dict.fromkeys(found) if is_place(g) and ".." not in g.split("/")]
+
+
+def _imports(settings: Settings, source: Source, skipped: dict[str, str]) -> Iterator[Source]:
+    """Only Claude Code's own files have them. An import holds where its importer does."""
+    is_claudes = source.scope_key == "paths" or source.path.name.startswith(("CLAUDE", "AGENTS"))
+    if source.owner == "model" or not (is_claudes or source.hops):
+        return
+    for name in instruction_files.mentions(source.body):
+        path = instruction_files.target(settings, name, source.path)
+        if path:
+            # A repository's file does not inherit the freedom of the private one that named it.
+            roams = source.roams and (source.owner == "person" or not source.hops)
+            yield source._replace(path=path, hops=source.hops + 1, roams=roams)
+        elif (missing := name.rstrip(".,;:!?)")).lower().endswith(instruction_files.PROSE):
+            skipped[f"@{missing} in {source.name}"] = "there is no such file"

@@ -1,0 +1,146 @@
+"""A page as it may leave: without what is personal, and with a list of what was left out."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from urllib.parse import unquote
+
+from second_brain.memory import Memory
+from second_brain.records import Record
+from second_brain.redact import redact
+from second_brain.sharing.pages import folder
+from second_brain.store.markdown import header, links, outline, pages, relations, wiki
+from second_brain.text import clean, decode, without_private
+
+UNSHARED = "(not shared)"
+# Accounts of containers and servers, and parts of routes.
+NOBODY = "node|app|ubuntu|runner|user|me|vscode|ec2-user|jenkins|git|deploy|linuxbrew|Shared|Public"
+HOMES = (
+    r"(?<![\w.~-])(?:(?:/var|/mnt/\w)?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+|-(?:home|Users)-)"
+    rf"(?!(?:{NOBODY})[\\/])(?:(?<=-)\w+(?=-)|(?<!-)[\w.-]+(?=[\\/]))"
+)
+# A reading view hides these, so their author may not know that they are there. Code comes first.
+COMMENTS = rf"({outline.CODE})|(?s:%%.*?%%|<!--.*?-->)"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+TURN = rf"(?i)\b(?:turn \S+ of session [\w-]+|session[ :=_-]*(?:id[ :=]*)?{UUID})"
+MARKDOWN_LINK = r"!?\[[^\[\]\n]*\]\((<[^<>\n]+>|[^()\s]+)(?: +\"[^\"\n]*\")?\)"
+DEFINITION = r"(?m)^ {0,3}\[[^\[\]\n]+\]: +(<[^<>\n]+>|\S+\.md(?:#\S*)?)(?: +\".*\")?$"
+
+
+class Scrubber:
+    def __init__(self, memory: Memory, root: Path) -> None:
+        self.memory, self.root = memory, root
+        self.ids = {path[:-3] for path in wiki.scan(memory.settings.wiki)}
+        self._named: dict[str, list[str]] = {}
+        for page in self.ids:
+            for name in relations.names_of(page):
+                self._named.setdefault(name, []).append(page)
+        self._left_out: dict[str, None] = {}
+
+    def page(
+        self, record: Record, name_of: Callable[[str], str], public: Collection[str] = ()
+    ) -> tuple[Record, list[str]]:
+        """`name_of` gives the name by which others know a page, if it is shared.
+
+        `public` lines are in the repository already, and may be a teammate's.
+        """
+        self._left_out = {}
+        record = self._without_private(record)
+
+        def scrub(text: str) -> str:
+            text = self._step("private text", text, without_private(text))
+            text = self._step("comments", text, re.sub(COMMENTS, uncomment, text))
+            text = self._step("secrets", text, redact(text))
+            return "\n".join(each if each in public else line(each) for each in text.split("\n"))
+
+        real = links.find(record.text)
+
+        def uncomment(found: re.Match[str]) -> str:
+            is_kept = found[1] or any(found[0].partition("\n")[0] in each for each in public)
+            return found[0] if is_kept else ""
+
+        def line(text: str) -> str:
+            text = self._step("home paths", text, self._without_homes(text))
+            text = self._step("session ids", text, self._without_sessions(text))
+            return self._without_names(text, record.id, name_of, real)
+
+        about = tuple(map(scrub, record.about))
+        made = record._replace(text=scrub(record.text), title=scrub(record.title), about=about)
+        made = folder.portable(made._replace(tags=tuple(map(scrub, record.tags))))
+        self._step("anchors outside the repository", str(len(about)), str(len(made.about)))
+        self._step("the quote and its source", record.quote, "")
+        return made, list(self._left_out)
+
+    def _step(self, what: str, before: str, after: str) -> str:
+        if before != after:
+            self._left_out[what] = None
+        return after
+
+    def _without_private(self, record: Record) -> Record:
+        """Read again: a title taken from a heading has lost its marks, and kept their words."""
+        base = self.memory.settings.wiki
+        path = wiki.locate(base, record.id) or ""
+        head, body = header.split(clean(decode((base / path).read_bytes())))
+        body = self._step("private text", body, without_private(body))
+        text = body if head is None else f"---\n{head}\n---\n{body}"
+        page = pages.parse(path, text, db=self.memory.db)
+        self._step("candidate facts", page.candidates, "")
+        return page.record
+
+    def _without_homes(self, text: str) -> str:
+        home = self.memory.settings.user_home
+        for path, short in ((self.root, "."), (home, "~"), (home.resolve(), "~")):
+            for form in {str(path), path.as_posix()} if path.parent != path else ():
+                whole = rf"(?<![\w.~-]){re.escape(form)}"
+                text = re.sub(rf"{whole}[\\/](?=\w)", "", text) if short == "." else text
+                text = re.sub(rf"{whole}(?![\w-])", short, text)
+        return re.sub(HOMES, "~", text)
+
+    def _without_sessions(self, text: str) -> str:
+        query = "SELECT 1 FROM sessions WHERE id = ?1 UNION SELECT 1 FROM turns WHERE id = ?1"
+
+        def unless_known(found: re.Match[str]) -> str:
+            return UNSHARED if self.memory.db.execute(query, [found[0]]).fetchone() else found[0]
+
+        return re.sub(UUID, unless_known, re.sub(TURN, "a conversation", text))
+
+    def _without_names(
+        self, text: str, page: str, name_of: Callable[[str], str], real: Collection[str]
+    ) -> str:
+        def link(target: str, label: str = "") -> str:
+            candidates = self._named.get(relations.name(target), [])
+            if (linked := relations.resolve(target, page, candidates)) and (
+                name := name_of(linked)
+            ):
+                # Some editors put the page after the bar.
+                is_label = label and relations.name(label) not in self._named
+                return f"[[{name}|{label}]]" if is_label else f"[[{name}]]"
+            return self._step("links to pages that are not shared", "", UNSHARED)
+
+        def wiki_link(found: re.Match[str]) -> str:
+            target = relations.target_of(found[1])
+            # In code, `[[ -f x ]]` is no link, but a page's name is still its name.
+            if not target or (target not in real and relations.name(target) not in self._named):
+                return found[0]
+            return link(target, found[1].partition("|")[2])
+
+        def file_link(found: re.Match[str]) -> str:
+            path = unquote(found[1].strip("<>")).partition("#")[0]
+            is_file = path.lower().endswith(".md") or (found[0][0] == "!" and path)
+            is_local = is_file and not re.match(r"\w+:", path)
+            places = (
+                self.root / path.lstrip("/"),
+                os.path.normpath(self.root / folder.FOLDER / path),
+            )
+            is_ours = is_local and not any(os.path.lexists(str(place)) for place in places)
+            target = re.sub(r"^(?:\.\.?/)+", "", path)
+            return link(target) if is_ours or path.startswith("obsidian:") else found[0]
+
+        def bare_id(found: re.Match[str]) -> str:
+            is_id = found[1] in self.ids and not os.path.lexists(self.root / found[0])
+            return link(found[1]) if is_id else found[0]
+
+        text = re.sub(f"!?{relations.LINK}", wiki_link, text)
+        text = re.sub(DEFINITION, file_link, re.sub(MARKDOWN_LINK, file_link, text))
+        return re.sub(r"(?<![\w-])((?>[\w-]+/[\w-]+))(?:\.md)?", bare_id, text)

@@ -1,0 +1,264 @@
+"""The hot tier's files: `USER.md`, and a `PROJECT.md` for each project.
+
+An item is a list entry or a paragraph. A comment at its end says when and whence it came.
+
+An item's text always starts with the person's own headings, because an entry under "Never do" means
+the opposite without them. Only code that writes the heading itself may ask for `as_written`.
+"""
+
+import re
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+from second_brain import files
+from second_brain.project import project_name
+from second_brain.records import Record
+from second_brain.store.markdown import outline
+from second_brain.text import (
+    clean,
+    composed,
+    decode,
+    essence,
+    one_line,
+    private_spans,
+    without_private,
+)
+
+# Each section of PROJECT.md, and the kind of record that belongs there.
+SECTIONS = {
+    "Goal": "note",
+    "State": "note",
+    "Conventions": "rule",
+    "Decisions": "decision",
+    "Blockers": "blocker",
+}
+MAX_BYTES = files.MAX_SETTINGS_BYTES
+USER_SECTION = "Preferences"
+TITLES = ("about me", "user", "user.md", "project", "project.md")
+PATH_MARK = outline.PATH_MARK
+IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
+PROBE = "the item being added"
+BULLET = re.compile(rf"{outline.MARKER}(?:{outline.SPACE}+|$|(?=\n))")
+UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
+PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
+
+
+class Item(NamedTuple):
+    record: Record
+    first: int  # Its lines in the file.
+    end: int
+
+
+def path_of(project: str) -> str:
+    """Within `SB_HOME`. No project means the person's own file."""
+    return f"projects/{project}/PROJECT.md" if project else "USER.md"
+
+
+def project_of(path: str) -> str:
+    return path.split("/")[1] if "/" in path else ""
+
+
+def template(project: str) -> str:
+    hint = "<!-- Every session is given this file. Edit it freely: one item to a list entry. -->"
+    title = project_name(project) if project else "About me"
+    sections = SECTIONS if project else [USER_SECTION]
+    return f"# {title}\n\n{hint}\n" + "".join(f"\n## {name}\n" for name in sections)
+
+
+def read(home: Path, project: str) -> list[Record]:
+    """Nothing, for a file past its limit: the other tier carries on, and `sb doctor` names it."""
+    try:
+        return load(home, project)
+    except files.Refused:
+        return []
+
+
+def load(home: Path, project: str) -> list[Record]:
+    text = decode(files.read(home / path_of(project), MAX_BYTES) or b"")
+    return [item.record for item in parse(text, project)]
+
+
+def parse(text: str, project: str) -> list[Item]:
+    raw = without_private(text, keep="\n").split("\n")
+    lines = _seen(text)
+    items = []
+    scanned = list(outline.scan("\n".join(lines)))
+    tops = [line.heading for line in scanned if line.level == 1]
+    title = tops[0] if len(tops) == 1 else ""
+    for section, first, end in _blocks(scanned, raw, {*TITLES, project_name(project)}):
+        words = "\n".join(lines[first:end]).strip()
+        words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
+        if words.strip("-*_ \n"):  # A rule says nothing.
+            record = _record(words, section, project, "\n".join(raw[first:end]))
+            # A file that the person has retitled still has our own sections.
+            if title and section != title and not _lead(section.removeprefix(title + PATH_MARK)):
+                record = record._replace(id=plain_id(record))
+            items.append(Item(record, first, end))
+    return items
+
+
+def _seen(text: str) -> list[str]:
+    """What is private, comments and a header are blanked, and items keep their lines."""
+    text = without_private(text, keep="\n")
+    return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), clean(text)).split("\n")
+
+
+def _blocks(
+    lines: list[outline.Line], raw: list[str], titles: set[str]
+) -> list[tuple[str, int, int]]:
+    """Each item's headings and lines. A list stays with the paragraph or entry that leads it."""
+    blocks: list[tuple[str, int, int]] = []
+    headings: dict[int, str] = {}
+    is_open = is_led = is_entry = False
+    for number, (line, kind, level, heading) in enumerate(lines):
+        is_bullet, fenced = bool(BULLET.match(line)), kind == "code"
+        is_nested = line[:1].isspace() and bool(BULLET.match(line.lstrip()))
+        is_ours = bool(PROVENANCE.search(raw[number]))
+        if kind == "underline":
+            continue
+        if kind == "heading":
+            is_title = level == 1 and heading.lower() in titles
+            headings = {n: name for n, name in headings.items() if n < level}
+            headings |= {} if is_title else {level: heading}
+            is_open = is_led = is_entry = False
+        elif not fenced and not line.strip():
+            is_open = False
+        elif (is_open and (fenced or not is_bullet)) or (
+            not is_ours and (is_led if is_bullet else is_nested and (is_led or is_entry))
+        ):
+            blocks[-1], is_open = (*blocks[-1][:2], number + 1), True
+        else:
+            blocks.append((PATH_MARK.join(headings.values()), number, number + 1))
+            is_open, is_entry = True, is_bullet
+            is_led = kind == "text" and not (is_bullet or is_nested) and bool(line.strip("-*_ "))
+        is_led |= is_open and not is_bullet and outline.leads_list(line)
+    return blocks
+
+
+def _lead(section: str) -> str:
+    """Our own headings are left out: they change no entry's meaning."""
+    names = (name for name in section.split(PATH_MARK) if name)
+    return "".join(f"{name}: " for name in names if name.title() not in (*SECTIONS, USER_SECTION))
+
+
+def as_written(item: Record) -> str:
+    """Its text without its headings, for use under them."""
+    return item.text.removeprefix(_lead(item.section))
+
+
+def _record(words: str, section: str, project: str, raw: str) -> Record:
+    came = PROVENANCE.search(raw)
+    text = composed(words).replace("<\\!--", "<!--")
+    # An import brings its own headings, and pins nothing but instructions.
+    other = "rule" if came and came[2].startswith(IMPORTED) else "note"
+    return Record(
+        text=_lead(section) + text,
+        id=id_of(_lead(section) + text, project),
+        kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), other)
+        if project
+        else "preference",
+        project=project,
+        valid_from=came[1] if came else "",
+        source=came[2] if came else "",
+        section=section,
+    )
+
+
+def id_of(text: str, project: str) -> str:
+    return f"hot:{zlib.crc32(clean(f'{project} {essence(text)}').encode()):08x}"
+
+
+def plain_id(item: Record) -> str:
+    """Its id without its headings, which is what releases up to 0.10.0 gave it and stored."""
+    return id_of(as_written(item), item.project)
+
+
+def named(items: list[Record], wanted: str) -> list[Record]:
+    """The items with this id, or else the one item that used to have it."""
+    if exact := [item for item in items if item.id == wanted]:
+        return exact
+    former = [item for item in items if plain_id(item) == wanted]
+    return former if len({item.id for item in former}) == 1 else []
+
+
+def id_when_added(text: str, record: Record) -> str:
+    """That depends on where in `text` its section is, and on what that stands under."""
+    marked = record._replace(source=PROBE)
+    added = (item.record for item in parse(add(text, marked), record.project))
+    unplaced = id_of(record.text, record.project)
+    return next((item.id for item in added if item.source == PROBE), unplaced)
+
+
+def section_for(record: Record) -> str:
+    if record.section or not record.project:
+        return record.section or USER_SECTION
+    return {"decision": "Decisions", "blocker": "Blockers"}.get(record.kind, "Conventions")
+
+
+def add(text: str, record: Record) -> str:
+    """`text` with one more item, at the end of its section."""
+    if (spans := private_spans(f"{text}\n")) and spans[-1][1] > len(text):
+        # After a mark that is never closed, the item would be private too.
+        return add(text[: spans[-1][0]], record) + "\n" + text[spans[-1][0] :]
+    words = one_line(record.text).replace("<!--", "<\\!--")
+    entry = f"- {words} <!-- {record.valid_from} {one_line(record.source).replace('>', '')} -->"
+    section, lines = section_for(record), text.removesuffix("\n").split("\n")
+    scanned = enumerate(outline.scan("\n".join(_seen(text))))
+    headings = [(n, line.heading) for n, line in scanned if line.kind == "heading"]
+    start = next((n for n, name in headings if essence(name) == essence(section)), None)
+    if start is None:
+        return "\n".join([*lines, "", f"## {section}", "", entry, ""])
+    end = next((n for n, _ in headings if n > start), len(lines))
+    while not lines[end - 1].strip():
+        end -= 1
+    # Right above a heading that is underlined, an entry would take that heading for its own text.
+    is_above_text = end < len(lines) and not lines[end].startswith("#") and lines[end].strip()
+    lines[end:end] = [entry, ""] if is_above_text else [entry]
+    return "\n".join([*lines, ""])
+
+
+def remove(text: str, items: list[Item]) -> str:
+    gone = {number for item in items for number in range(item.first, item.end)}
+    spans, kept, start = private_spans(text), [], 0
+    for number, line in enumerate(text.split("\n")):
+        end = start + len(line)
+        # What is private in an item goes nowhere else, and its mark may hide the next lines too.
+        inside = [text[max(a, start) : min(b, end)] for a, b in spans if a <= end and b > start]
+        if number not in gone:
+            kept.append(line)
+        elif inside:
+            kept.append(" ".join(inside))
+        start = end + 1
+    return "\n".join(kept)
+
+
+def is_imported(record: Record) -> bool:
+    return record.source.startswith(IMPORTED)
+
+
+def cost(record: Record) -> int:
+    """What an item takes of the budget, as a line of a list."""
+    return len(as_written(record)) + 3
+
+
+def overflow(records: list[Record], budget: int) -> list[Record]:
+    """The items that must give way for the rest to fit.
+
+    The oldest go first, from whichever file is larger, so that one busy project cannot push out
+    the person's own preferences. The goal and each file's newest item go last, and what was
+    imported in bulk goes before what was pinned one by one.
+    """
+    out = [record for record in records if cost(record) > budget]
+    tiers: list[list[Record]] = []
+    for personal in (False, True):
+        tier = [r for r in records if (not r.project) == personal and cost(r) <= budget]
+        tier = sorted(tier, key=lambda record: (not is_imported(record), record.valid_from))
+        tier[:-1] = sorted(tier[:-1], key=lambda record: record.section.lower() == "goal")
+        tiers.append(tier[::-1])
+    sizes = [sum(map(cost, tier)) for tier in tiers]
+    while sum(sizes) > budget:
+        larger = max((0, 1), key=lambda n: (min(len(tiers[n]), 2), sizes[n]))
+        out.append(tiers[larger].pop())
+        sizes[larger] -= cost(out[-1])
+    return out

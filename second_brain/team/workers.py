@@ -1,0 +1,244 @@
+"""Workers side by side, under one budget. However a run ends, no process or worktree is left."""
+
+import json
+import os
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from second_brain import files, running
+from second_brain.errors import Problem
+from second_brain.llm import calls, claude_agent, spend
+from second_brain.llm.base import OverBudget
+from second_brain.memory import Memory
+from second_brain.processes import TIMED_OUT
+from second_brain.redact import redact
+from second_brain.settings import Settings
+from second_brain.team import commands, environment
+from second_brain.team.runs import Run
+from second_brain.team.worktrees import Repo
+from second_brain.text import one_line
+
+T = TypeVar("T")
+
+
+class Row(NamedTuple):
+    """One line of the progress table."""
+
+    name: str
+    tier: str = ""
+    status: str = "waiting"
+    detail: str = ""
+    dollars: float = 0
+
+
+class Stopped(Exception):
+    """Ends a worker's thread once its work is no longer wanted."""
+
+
+class Crew:
+    """Its methods are for the threads of `together`. Each of those opens a `memory` of its own."""
+
+    def __init__(
+        self, settings: Settings, repo: Repo, run: Run, show: Callable[[Row], object]
+    ) -> None:
+        self.settings, self.repo, self.run, self._show = settings, repo, run, show
+        self.stop = threading.Event()
+        self._rows: dict[str, Row] = {}
+        self._marks: dict[Path, Path] = {}
+        self._environment: environment.Environment | None = None
+        self._granted = 0.0
+        self._money, self._testing = threading.Lock(), threading.Lock()
+
+    def memory(self) -> Memory:
+        return Memory(self.settings, self.repo.root)
+
+    def tell(self, name: str, status: str, detail: str = "") -> None:
+        self._update(name, status=status, detail=detail)
+
+    def _update(self, name: str, **fields: Any) -> None:
+        self._rows[name] = self._rows.get(name, Row(name))._replace(**fields)
+        self._show(self._rows[name])
+
+    def together(self, jobs: Sequence[Callable[[], T]], at_once: int = 0) -> list[T]:
+        """The results of those that were not stopped. An error or Ctrl-C stops them all."""
+        self.stop.clear()
+        with running.signals_interrupt(), ThreadPoolExecutor(at_once or len(jobs) or 1) as pool:
+            futures = []
+            try:
+                futures += [pool.submit(self._unless_stopped, job) for job in jobs]
+                # In short waits, because Windows delivers Ctrl-C only between them.
+                while (found := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
+                    if any(future.exception() for future in found.done):
+                        break
+            finally:
+                self.stop.set()
+                with _deaf():
+                    wait(futures)
+        self.stop.clear()
+        return [result for future in futures for result in future.result()]
+
+    def _unless_stopped(self, job: Callable[[], T]) -> list[T]:
+        with suppress(Stopped):
+            if not self.stop.is_set():
+                return [job()]
+        return []
+
+    @contextmanager
+    def worktree(self, name: str, commit: str) -> Iterator[Path]:
+        """If the work is cut short, what was edited is kept in `NAME.unfinished.patch`."""
+        # Not in our own folder: some tests fail below a name that starts with a dot.
+        scratch = Path(os.path.realpath(tempfile.mkdtemp(prefix="sb-tree-")))
+        mark, tree = self.run.folder / "trees" / f"{name}.json", scratch / self.repo.root.name
+        files.replace(mark, json.dumps({"tree": str(tree), "base": commit}).encode())
+        try:
+            self.repo.check_out(commit, tree)
+            self._marks[tree] = mark
+            yield tree
+            self._settle(tree)
+        finally:
+            self._clear(mark)
+
+    def tidy(self) -> None:
+        """After a run that was killed outright."""
+        for mark in (self.run.folder / "trees").glob("*.json"):
+            self._clear(mark)
+
+    def _settle(self, tree: Path) -> None:
+        """From here on the tree has nothing of a worker's that is not committed."""
+        files.replace(self._marks[tree], json.dumps({"tree": str(tree), "base": ""}).encode())
+
+    def _clear(self, mark: Path) -> None:
+        noted = json.loads(mark.read_bytes())
+        tree = Path(noted["tree"])
+        if noted["base"] and (tree / ".git").is_file():
+            with suppress(Problem):
+                commit = self.repo.commit(tree, "Unfinished")
+                self.keep(f"{mark.stem}.unfinished", noted["base"], commit)
+        if tree.parent.name.startswith("sb-tree-"):
+            self.repo.remove(tree)
+            shutil.rmtree(tree.parent, ignore_errors=True)
+        mark.unlink()
+
+    def keep(self, name: str, base: str, commit: str) -> Path | None:
+        """Write a change to the run's folder, as a patch. None if there is no change."""
+        if not (patch := self.repo.diff(base, commit)):
+            return None
+        files.replace(self.run.folder / f"{name}.patch", patch)
+        return self.run.folder / f"{name}.patch"
+
+    def work(
+        self, name: str, tier: calls.Tier, job: claude_agent.Job, ways: int = 1
+    ) -> claude_agent.Result:
+        """Run one worker, which may spend what is left of the budget divided by `ways`."""
+        model, latest = calls.model_for(self.settings, tier, "claude"), claude_agent.Result()
+        booking, dollars = self._grant(model, ways)
+        before = self._rows.get(name, Row(name)).dollars
+        if own := job.objection:
+            job = job._replace(objection=lambda p: self.repo.why_lost(job.folder, p) or own(p))
+
+        def watch(doing: str, so_far: claude_agent.Result) -> None:
+            nonlocal latest
+            self._charge(so_far.dollars - latest.dollars)
+            latest = so_far
+            self._update(name, detail=doing, dollars=before + so_far.dollars)
+
+        try:
+            self._update(name, tier=tier, status="working", detail="")
+            result = claude_agent.run(self.settings, job, model, dollars, self.stop, watch)
+            watch("", result)
+        finally:
+            with self._money, self.memory() as memory:
+                self._granted -= dollars - latest.dollars
+                used = (latest.tokens_in, latest.tokens_out, latest.dollars)
+                spend.settle(memory.db, booking, model, *used)
+        if result.failure and self.stop.is_set():
+            raise Stopped
+        return result
+
+    def _grant(self, model: str, ways: int) -> tuple[int, float]:
+        with self._money, self.memory() as memory:
+            budget, spent = self.run.state["budget"], self.run.state["spent"]
+            wanted = min((budget - spent) / ways, budget - spent - self._granted)
+            if wanted < spend.LEAST_GRANT:
+                raise OverBudget(f"The budget is used up (${spent:.2f} of ${budget:.2f}).")
+            booking, dollars = spend.grant(memory.db, self.settings, memory.now(), model, wanted)
+            self._granted += dollars
+            return booking, dollars
+
+    def _charge(self, dollars: float) -> None:
+        with self._money, self.run.changing() as state:
+            state["spent"] = round(state["spent"] + dollars, 6)
+            self._granted -= dollars
+
+    def baseline(self, command: str, *, if_missing: str, if_hung: str | None) -> running.Ran:
+        """The tests before any money is spent. They may fail: making them pass may be the goal.
+
+        `if_missing` and `if_hung` are the person's next step when the command does not start, or
+        does not end. With no `if_hung`, a hang is a failure like any other.
+        """
+        self.tell("tests", "running")
+        with self.worktree("start", self.run.state["start"]) as tree:
+            ran = self.test("start", command, tree)
+        ended = commands.ending(ran, self.run.state["timeout"])
+        if ran.exit_code == TIMED_OUT:
+            step = if_hung
+        else:
+            step = if_missing if commands.why_not_started(ran) else None
+        if step:
+            raise Problem(f"`{one_line(redact(command))}` {ended} before any change; {step}.")
+        self.tell("tests", f"{ended} at the start")
+        return ran
+
+    def test(self, name: str, command: str, tree: Path) -> running.Ran:
+        """Run `command` on the worktree's commit. Commit first."""
+        root, state, environ = self.repo.root, self.run.state, self.settings.environ
+        below = state.get("below", "")  # A team has neither this nor an interpreter of its own.
+        self._settle(tree)
+        self.repo.furnish(tree)
+        command = environment.moved(command, root, tree, self.settings.user_home)
+        # One at a time: tests that share a port or a database would fail each other.
+        with self._testing:
+            if self.stop.is_set():
+                raise Stopped
+            if not self._environment:
+                python = state.get("python") or environment.interpreter("", root, environ)
+                self._environment = environment.Environment(root, environ, python)
+            with self._environment.entered(tree, below) as inside:
+                ran = running.run(command, tree / below, inside, state["timeout"], self.stop)
+        if ran.exit_code == TIMED_OUT and self.stop.is_set():
+            raise Stopped
+        files.replace(self.run.folder / f"{name}.log", ran.output.encode())
+        return ran
+
+    def deliver(self, commit: str, into: str = "") -> dict[str, str]:
+        """To a folder's files, or as a branch, by default the run's own. Returns where it went."""
+        if os.path.isabs(into):
+            if patch := self.repo.diff(self.run.state["start"], commit):
+                self.repo.apply(patch, Path(into))
+            return {"applied_to": into}
+        # The run's own branch is made once: the person may have committed to it since.
+        if into or not self.repo.has(f"refs/heads/{self.run.id}"):
+            self.repo.branch(into or self.run.id, commit)
+        return {"branch": into or self.run.id}
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """A second Ctrl-C must not cut the clean-up short."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: None) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

@@ -1,0 +1,203 @@
+"""The wiki as a person leafs through it: its pages, and all that is known of one."""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from second_brain import files
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.notes import find, staleness
+from second_brain.notes.graph import Edge, Graph
+from second_brain.records import RETIRED, STATUSES
+from second_brain.redact import redact, scrub
+from second_brain.search.index import AMONG, Index, Passage
+from second_brain.store import projects
+from second_brain.store.journal import Operation, number_of
+from second_brain.store.markdown import pages, wiki
+from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.vault import Vault, is_dendron
+from second_brain.text import decode
+
+LISTED = 30
+MAX_BACKLINKS = 100
+MAX_REVISIONS = 20
+MAX_KEPT = 50
+
+T = TypeVar("T")
+_kept: dict[Hashable, dict[Hashable, Any]] = {}
+
+
+class Listing(NamedTuple):
+    entries: list[tuple[Passage, str]]  # Each page's opening, and why it may no longer hold.
+    total: int
+    kinds: dict[str, int]
+    kind: str  # That is listed. Empty for all.
+    start: int
+
+
+class Rewrite(NamedTuple):
+    path: str
+    before: str
+    after: str
+
+
+class Revision(NamedTuple):
+    operation: Operation
+    rewrites: list[Rewrite]
+
+
+class Reading(NamedTuple):
+    shown: find.Shown
+    wiki: "Wiki"
+    backlinks: list[tuple[Edge, str]]  # With the title of the page that links.
+    history: list[Revision]
+    is_edited: bool  # By hand, since the last operation on it.
+    sessions: int  # That were given it.
+
+
+class Wiki(Graph):
+    """The graph, with what it takes to show a page."""
+
+    @classmethod
+    def at(cls, memory: Memory, then: float, *, recorded: bool = False) -> "Wiki":
+        """Naming every page is the slow part, so the names are shared. Pages are read anew."""
+        key = ("names", is_dendron(memory.settings.wiki))
+        found = copy.copy(kept(memory, key, lambda: cls(memory, then, recorded=False)))
+        earlier = memory.journal.pages_as_of(then) if recorded else {}
+        if any(data is not None and p[:-3] not in found.paths for p, data in earlier.items()):
+            return cls(memory, then, recorded=True)  # One has gone since, and its names with it.
+        found.memory, found.then, found.earlier = memory, then, earlier
+        found.known, found._pages, found._edges = projects.names(memory.db), {}, {}
+        if unborn := {path for path, data in earlier.items() if data is None}:
+            found.paths = {page: path for page, path in found.paths.items() if path not in unborn}
+        return found
+
+    def page(self, page: str) -> pages.Page | None:
+        return self._page(page)
+
+    def _page(self, page: str) -> pages.Page | None:
+        return super()._page(page) if page in self.paths else None
+
+    def outgoing(self, page: str) -> list[Edge]:
+        return self._outgoing(page) if page in self.paths else []
+
+    def title(self, page: str) -> str:
+        return redact(found.record.label) if (found := self.page(page)) else page
+
+    def attachment(self, link: Link, source: str) -> str:
+        has_suffix = "." in link.target.rpartition("/")[2]
+        return self._attachments.resolve(link, self.paths.get(source, "")) if has_suffix else ""
+
+    @cached_property
+    def _attachments(self) -> Vault:
+        root = self.memory.settings.wiki
+        return Vault(root, (p for p in wiki.scan(root, ("",)) if not p.lower().endswith(".md")))
+
+
+def kept(memory: Memory, key: Hashable, make: Callable[[], T]) -> T:
+    """What was worked out from the whole index, for as long as no page changes."""
+    # Threads need no lock: the totals only move on, and nothing is taken out of `made`.
+    state = (memory.pages.path, memory.pages.use(lambda index: index.totals()))
+    if (made := _kept.get(state)) is None or len(made) > MAX_KEPT:
+        _kept.clear()
+        made = _kept[state] = {}
+    if key not in made:
+        made[key] = make()
+    found: T = made[key]
+    return found
+
+
+def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired: bool) -> Listing:
+    """The newest pages first."""
+    statuses = [status for status in STATUSES if retired or status not in RETIRED]
+    values = [json.dumps(statuses), everywhere, json.dumps(memory.projects)]
+    scope = f"source GLOB 'page:*' AND status {AMONG} AND (? OR project {AMONG})"
+    newest = f"""
+        SELECT chunk FROM chunks INDEXED BY chunks_by_time CROSS JOIN documents USING (document)
+        WHERE {scope} AND position = 0 AND ? IN ('', kind)
+        ORDER BY time DESC, id LIMIT ? OFFSET ?"""
+    counts = f"SELECT kind, count(*) FROM documents WHERE {scope} GROUP BY 1 ORDER BY 2 DESC"
+
+    def read(index: Index) -> list[Passage]:
+        chunks = [row[0] for row in index.db.execute(newest, [*values, kind, LISTED, start])]
+        return sorted(index.passages(chunks), key=lambda passage: chunks.index(passage.chunk))
+
+    memory.scan()
+    kinds: dict[str, int] = memory.pages.use(lambda index: dict(index.db.execute(counts, values)))
+    kind = kind if kind in kinds else ""
+    total = kinds[kind] if kind else sum(kinds.values())
+    start = within(start, total, LISTED)
+    entries = [
+        (each, staleness.of(memory, staleness.record_of(each), each.time).stale)
+        if each.status not in RETIRED
+        else (each, "")
+        for each in memory.pages.use(read)
+    ]
+    return Listing(entries, total, kinds, kind, start)
+
+
+def within(start: int, total: int, step: int) -> int:
+    """An old address may point past the end of a list that has shrunk. It gets the last part."""
+    return start if start < total else max(0, total - 1) // step * step
+
+
+def read(memory: Memory, record: str) -> Reading:
+    memory.scan()
+    shown = find.fetch(memory, record)
+    page, project = shown.record.id, shown.record.project
+    # Another project's page is shown with the links that it has there.
+    with memory.within(memory.project if project in memory.projects else project):
+        graph = Wiki.at(memory, memory.now())
+        backlinks = []
+        for edge in graph.touching(page) if page in graph.paths else ():
+            if edge.target == page:
+                backlinks.append((edge, graph.title(edge.source)))
+            if len(backlinks) > MAX_BACKLINKS:
+                break
+    root = "wiki" if page in graph.paths else "home"
+    query = """
+        SELECT id, after FROM operations JOIN edits ON operation = id
+        WHERE done AND root = ? AND path = ? ORDER BY id DESC LIMIT ?"""
+    rows = memory.db.execute(query, [root, shown.path, MAX_REVISIONS]).fetchall()
+    file = (memory.settings.wiki if root == "wiki" else memory.settings.home) / shown.path
+    used = "SELECT count(DISTINCT session) FROM usage WHERE record = ? AND how = 'page'"
+    return Reading(
+        shown,
+        graph,
+        backlinks,
+        [revision(memory, f"op{row['id']}", shown.path) for row in rows],
+        bool(rows) and rows[0]["after"] != files.read(file),
+        memory.db.execute(used, [page]).fetchone()[0],
+    )
+
+
+def revision(memory: Memory, operation: str, only: str | None = None) -> Revision:
+    """The journal holds files as they were, a person's own secrets included."""
+    found = memory.journal.get(operation)
+    query = "SELECT path, before, after FROM edits WHERE operation = ? AND path = coalesce(?, path)"
+    rewrites = [
+        Rewrite(path, *(scrub(decode(data or b"")) for data in versions))
+        for path, *versions in memory.db.execute(query, [number_of(found.id), only])
+    ]
+    return Revision(found, rewrites)
+
+
+def attachment(memory: Memory, path: str) -> Path:
+    """Pages are not handed out as files, because what is shown of them is redacted."""
+    root = Path(os.path.realpath(memory.settings.wiki))
+    file = Path(os.path.realpath(root / path)) if "\0" not in path and is_relative(path) else root
+    parts = file.relative_to(root).parts if file.is_relative_to(root) else ()
+    is_hidden = any(part[0] == "." for part in parts)
+    if not parts or is_hidden or file.suffix.lower() == ".md" or not os.path.isfile(file):
+        raise Problem(f"There is no attachment {path!r} inside the wiki's folder.")
+    return file
+
+
+def is_relative(path: str) -> bool:
+    """On Windows, even resolving a network path would connect to its host."""
+    return not Path(path).anchor

@@ -1,0 +1,118 @@
+"""As much of the graph of pages as fits one picture, and how that part stood on any day."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from typing import NamedTuple
+
+from second_brain.errors import Problem
+from second_brain.memory import Memory
+from second_brain.notes.graph import Edge
+from second_brain.records import RETIRED
+from second_brain.search.index import AMONG, Index
+from second_brain.store.markdown import relations
+from second_brain.text import moment
+from second_brain.viewer.browse import Wiki, kept
+
+DRAWN, HUBS = 120, 30
+DAY = 86400
+EARLIEST = datetime(1971, 1, 1)  # Windows cannot turn a day near 1970 into a time.
+
+
+class Part(NamedTuple):
+    """It is the same on every day, so that nothing moves as the day changes."""
+
+    pages: tuple[str, ...]
+    pairs: tuple[tuple[str, str], ...]  # That are joined now, or ever were.
+    linked: int  # How many pages have links, drawn or not.
+    first: date  # The day before anything that is drawn has a date.
+
+
+class Node(NamedTuple):
+    id: str
+    title: str
+    kind: str
+    is_retired: bool
+
+
+def part(memory: Memory, around: str = "") -> Part:
+    """The pages near one, or else the most linked and those next to them."""
+    key = ("part", memory.projects, around, date.fromtimestamp(memory.now()))
+    return kept(memory, key, lambda: _part(memory, around))
+
+
+def _part(memory: Memory, around: str) -> Part:
+    near = kept(
+        memory,
+        ("neighbours", memory.projects),
+        lambda: memory.pages.use(lambda index: _neighbours(index, memory.projects)),
+    )
+    busiest = sorted(near, key=lambda page: (-len(near[page]), page))
+    chosen = [around] if around else busiest[: HUBS if len(near) > DRAWN else None]
+    for _ in range(2):
+        ties = Counter(other for page in chosen for other in near.get(page, ()))
+        ring = sorted(ties.keys() - set(chosen), key=lambda p: (-ties[p], -len(near[p]), p))
+        chosen += ring[: DRAWN - len(chosen)]
+    pairs = sorted((a, b) for a in chosen for b in near.get(a, set()) & set(chosen) if a < b)
+    return Part(tuple(chosen), tuple(pairs), len(near), _first_day(memory, chosen))
+
+
+def on(memory: Memory, drawn: Part, day: date, *, recorded: bool) -> tuple[list[Node], list[Edge]]:
+    """What held at the end of that day. With `recorded`, what we then believed to hold."""
+    then = min(datetime.combine(day, time.max).timestamp(), memory.now())
+    graph, nodes = Wiki.at(memory, then, recorded=recorded), {}
+    for page in drawn.pages:
+        if (found := graph.page(page)) and _has_come(found.record.valid_from, then):
+            record = found.record
+            is_retired = record.status in RETIRED and _has_come(record.valid_to, then)
+            nodes[page] = Node(page, graph.title(page), record.kind, is_retired)
+    edges = [edge for page in nodes for edge in graph.outgoing(page) if edge.target in nodes]
+    return list(nodes.values()), edges
+
+
+def _has_come(when: str, then: float) -> bool:
+    """By the rule for relations, so that a page and its relations appear on the same day."""
+    return relations.Relation("", "", when).holds(then)
+
+
+def day_of(text: str, memory: Memory) -> date:
+    try:
+        day = date.fromisoformat(text) if text else date.max
+    except ValueError:
+        raise Problem(f"{text!r} is not a date; write it like 2026-03-02.") from None
+    return max(EARLIEST.date(), min(day, date.fromtimestamp(memory.now())))
+
+
+def _neighbours(index: Index, projects: tuple[str, ...]) -> Mapping[str, set[str]]:
+    """From the index alone, which is quick and nearly right. `on` reads the pages themselves."""
+    query = f"SELECT document, id FROM documents WHERE source GLOB 'page:*' AND project {AMONG}"
+    ids: dict[int, str] = dict(index.db.execute(query, [json.dumps(projects)]))
+    named, seen = defaultdict(list), set(ids.values())
+    for page in seen:
+        for name in relations.names_of(page):
+            named[name].append(page)
+    for alias, path, *_ in index.names("alias"):
+        if path[:-3] in seen and not named.get(relations.name(alias)):
+            named[relations.name(alias)] = [path[:-3]]
+    near = defaultdict(set)
+    for document, name in index.db.execute("SELECT document, name FROM links"):
+        if (source := ids.get(document)) and (fitting := named.get(name)):
+            target = relations.resolve(name, source, fitting) if fitting[1:] else fitting[0]
+            if target and target != source:
+                near[source].add(target)
+                near[target].add(source)
+    return dict(near)
+
+
+def _first_day(memory: Memory, drawn: list[str]) -> date:
+    graph, now = Wiki.at(memory, 0), memory.now()
+    times = []
+    for found in filter(None, map(graph.page, drawn)):
+        times += [moment(found.record.valid_from), moment(found.record.valid_to)]
+        for relation in relations.find(f"{found.record.text}\n{found.candidates}"):
+            times += [moment(relation.valid_from), moment(relation.valid_to)]
+    query = f"SELECT min(time) FROM operations JOIN edits ON operation = id WHERE path {AMONG}"
+    times += memory.db.execute(query, [json.dumps([f"{page}.md" for page in drawn])]).fetchone()
+    dated = [when - DAY for when in times if when and when > EARLIEST.timestamp()]
+    return date.fromtimestamp(min([now, *dated]))
