@@ -4,9 +4,11 @@ from typing import Literal
 
 from mcp_server.calls import READS, bounded, open_memory
 from second_brain.code import claim_queries, queries, render
+from second_brain.code.access import open_map
 from second_brain.code.map import overview
 from second_brain.code.map.codemap import CodeMap
 from second_brain.context import pack
+from second_brain.notes import symbol_notes
 
 MAX_TOKENS = 6000
 NARROW = "ask for less"
@@ -20,7 +22,7 @@ def code_map(task: str = "", budget: int = 1000) -> str:
     """The files and symbols that this repository relies on most, or those around `task`, within
     `budget` tokens."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: queries.overview(code, task, _tokens(budget)))
+        found = open_map(memory).ask(lambda code: queries.overview(code, task, _tokens(budget)))
     return bounded(overview.describe(found), more=NARROW)
 
 
@@ -43,16 +45,20 @@ def code_symbol(
                 return render.symbols(queries.find(code, query, limit))
             if action == "callers":
                 return render.callers(queries.callers(code, query), limit)
-            return render.explanation(queries.explain(memory, code, query, source=source), limit)
+            return render.explanation(
+                symbol_notes.explain(memory, code, query, source=source), limit
+            )
 
-        return bounded(memory.code.ask(answer), more=NARROW)
+        return bounded(open_map(memory).ask(answer), more=NARROW)
 
 
 def code_neighbors(target: str, depth: int = 1, limit: int = 20) -> str:
     """What a change to a file or symbol can break: callers, importers, affected tests, and files
     that change with it."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: queries.neighbors(code, target, max(1, min(depth, 6))))
+        found = open_map(memory).ask(
+            lambda code: queries.neighbors(code, target, max(1, min(depth, 6)))
+        )
     return bounded(render.neighbors(found, max(1, limit)), more=NARROW)
 
 
@@ -60,7 +66,7 @@ def code_pack(task: str, budget: int = 1500, extracted_only: bool = False) -> st
     """Start a coding task here: its likeliest files and symbols, blast radius, contracts,
     precedent and what the map cannot see, within `budget` tokens."""
     with open_memory() as memory:
-        found = memory.code.ask(
+        found = open_map(memory).ask(
             lambda code: pack.build(
                 memory, code, task, 10, _tokens(budget), extracted=extracted_only
             )
@@ -72,7 +78,7 @@ def code_rules(path: str = ".") -> str:
     """The constraints on a path (zones, owners, contracts, hotspots), and the commands that build
     and test it, each marked as proven or not."""
     with open_memory() as memory:
-        found = memory.code.ask(lambda code: claim_queries.rules(memory, code, path))
+        found = open_map(memory).ask(lambda code: claim_queries.rules(memory, code, path))
     return bounded(claim_queries.describe_rules(found), more=NARROW)
 
 

@@ -5,13 +5,14 @@ from second_brain.learning.dreams import diff, review
 from second_brain.memory import Outcome
 from second_brain.notes import render
 from second_brain.store import dreams
+from second_brain.worker import on_request
 
 
 def dream_create(background: bool = False) -> str:
     """Learn from unread conversations, and propose merges, supersessions, links and archiving. A
     dream is a set of changes to memory that waits for the person's review."""
     with open_memory() as memory:
-        dream, failed = review.create(memory, background=background)
+        dream, failed = on_request.create(memory, background=background)
     warnings = [f"Warning: {task}: {cause}" for task, cause in failed.items()]
     return bounded("\n".join([*warnings, diff.render(dream)]), more="see dream_status")
 

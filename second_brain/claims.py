@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+PURPOSES = ("install", "build", "test", "lint", "run")  # Of a command in the runbook.
 LAYERS = ("corpus", "structure", "behaviour", "semantics", "intent", "operations", "constraints")
 STATUSES = ("current", "hypothesis", "refuted")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import Problem
@@ -16,10 +16,9 @@ from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
-from second_brain.store.state import is_unfinished, open_stand_in, open_state, release
+from second_brain.store.state import is_missing, is_unfinished, open_stand_in, open_state, release
 
 if TYPE_CHECKING:
-    from second_brain.code.map.codemap import CodeMap
     from second_brain.search.encoder import Encoder
     from second_brain.search.indexes.base import Indexed
     from second_brain.search.indexes.pages import Pages
@@ -56,7 +55,12 @@ class Memory:
         """
         self.settings, self.wait, self.now = settings, wait, clock
         self.worker_lock = settings.home / "run" / "worker.lock"
+        if not stand_in and is_missing(settings.home) and (settings.home / "backups").exists():
+            from second_brain.store import restore
+
+            restore.run(settings.home, wait)
         self.db = open_stand_in() if stand_in else open_state(settings.home, wait)
+        self.opened: dict[str, Any] = {}  # What features open once, to be closed with the store.
         self.project = ""
         self.root: Path | None = None
         self.superprojects: tuple[str, ...] = ()  # Their memory is seen here too.
@@ -89,8 +93,10 @@ class Memory:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for name in {"pages", "conversations", "catalog", "code"}.intersection(vars(self)):
+        for name in {"pages", "conversations", "catalog"}.intersection(vars(self)):
             getattr(self, name).close()
+        for each in self.opened.values():
+            each.close()
         release(self.settings.home / "state.db", self.db)
 
     @property
@@ -133,12 +139,6 @@ class Memory:
         from second_brain.search.indexes.catalog import Catalog
 
         return Catalog(self.db, self.settings, self.wait, self.project, self.root)
-
-    @cached_property
-    def code(self) -> "CodeMap":
-        from second_brain.code.map.codemap import CodeMap
-
-        return CodeMap(self.settings, self.root or Path.cwd(), self.wait)
 
     @property
     def indexes(self) -> list["Indexed"]:

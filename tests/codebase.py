@@ -5,6 +5,7 @@ import textwrap
 from world import put
 
 from second_brain.code import queries
+from second_brain.code.access import open_map
 
 
 def write(folder, files):
@@ -22,7 +23,7 @@ def commit(world, subject, *paths):
 
 def ask(world, question, *arguments, folder=None):
     with world.memory(folder) as memory:
-        return memory.code.ask(lambda code: question(code, *arguments))
+        return open_map(memory).ask(lambda code: question(code, *arguments))
 
 
 def callers(world, symbol, key="callers", folder=None):

@@ -11,6 +11,8 @@ from markdown_it import MarkdownIt
 from world import context_of, put
 
 from second_brain import Claim, Provider, globs
+from second_brain.code import validate as validation
+from second_brain.code.access import open_map
 from second_brain.code.claims import compiler, contexts, providers, shapes
 
 SHOP = {
@@ -94,7 +96,7 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
 
     def compiled():
         with shop.memory() as memory:
-            found = memory.code.ask(lambda code: claim_queries.brain(memory, code))
+            found = open_map(memory).ask(lambda code: claim_queries.brain(memory, code))
         return found, {report.name: report.outcome for report in found.reports}
 
     found, outcomes = compiled()
@@ -145,7 +147,7 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
 
     def everything(code):
         found = claim_queries.brain(memory, code)
-        claim_queries.faults(code, found)
+        validation.faults(code, found)
         queries.neighbors(code, "round_invoice", 1)
         pack.build(memory, code, "fix round_invoice", 5, 2000)
         export.write(memory, code)
@@ -156,7 +158,7 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
         )
 
     with shop.memory() as memory:
-        found, page, rules = memory.code.ask(everything)
+        found, page, rules = open_map(memory).ask(everything)
     assert {report.name for report in found.reports if report.error} == set(failing)
     assert sum("left out" in each for each in found.problems) == 2 * len(shapes.SHAPES)
     assert "1 route" in page and "`brew` (not verified)" in claim_queries.describe_rules(rules)

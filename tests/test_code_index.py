@@ -10,6 +10,7 @@ from codebase import ask, callers, users, write
 from world import put
 
 from second_brain.code import queries as answers
+from second_brain.code.access import open_map
 from second_brain.code.map import anchors, build, overview
 
 NAMES = ["one", "two", "Three"]
@@ -132,9 +133,9 @@ def test_an_edit_resolves_again_only_the_files_that_it_concerns(world):
     def update(text):
         put(world.project / "lib.py", text)
         with world.memory() as memory:
-            memory.code.db.set_trace_callback(resolved.append)
+            open_map(memory).db.set_trace_callback(resolved.append)
             resolved.clear()
-            memory.code.update()
+            open_map(memory).update()
         return sum("is_resolved = 1" in statement for statement in resolved)
 
     assert update("def a(): pass\ndef b(): pass") == 2

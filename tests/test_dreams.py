@@ -13,6 +13,7 @@ from second_brain.learning.dreams import consolidate, review
 from second_brain.notes import find, lint, write
 from second_brain.records import Change, Record
 from second_brain.store.conversations import sessions
+from second_brain.worker import on_request
 
 DAY = 86400
 AGENT = {"CLAUDECODE": "1"}
@@ -275,7 +276,7 @@ def test_the_rest_of_a_discarded_dream_stays_discarded(world, three, memory):
 def test_a_note_is_not_superseded_by_one_that_has_gone_since(world, memory):
     [old] = remember(world, "The API port is 8080.", days_ago=9)
     [new] = add(world, "The API port is 9090.")
-    dream, _ = review.create(memory, background=False)
+    dream, _ = on_request.create(memory, background=False)
     write.forget(memory, new, "person", "test")
     with pytest.raises(Conflict, match="no longer current"):
         review.accept(memory, dream.id)
@@ -315,7 +316,7 @@ def test_a_blocker_is_closed_only_by_saying_that_it_is_over(world, said, is_solv
 
 def test_cancelling_keeps_what_the_dream_had_learned(world, memory):
     world.say(prompt("Hello"))
-    dream, _ = review.create(memory, background=True)
+    dream, _ = on_request.create(memory, background=True)
     learned = Change("add", Record("Wombats dig.", method="inferred", project=memory.project))
     save.keep(memory, sessions.get(memory.db, "session-1"), [learned], dream.id)
     review.cancel(memory, dream.id)

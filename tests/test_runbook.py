@@ -11,6 +11,7 @@ from codebase import write
 from world import SB, put, wait_for
 
 from second_brain import locks
+from second_brain.code.access import open_map
 from second_brain.code.claims import compiler
 from second_brain.code.claims.runbook import evidence, hazards
 from second_brain.guards import confirm
@@ -66,7 +67,7 @@ def test_each_folder_has_its_own_tools_and_nothing_ships(world):
     assert [name for name in found if found[name]["is_server"]] == ["web: pnpm run dev"]
     assert found["api: go test -race ./..."]["line"] == 4
     with world.memory() as memory:
-        near = evidence.for_path(compiler.stored(memory.code.db).claims, "api/a.go")
+        near = evidence.for_path(compiler.stored(open_map(memory).db).claims, "api/a.go")
     assert [claim.data["folder"] for claim in near] == ["api"] * 4 + [""] * 4
 
 
@@ -178,7 +179,7 @@ def test_a_session_counts_only_when_the_status_is_the_commands_own(world):
     with world.memory() as memory:
 
         def counts(command, folder="web", exit_code=0):
-            place = (memory.code.db, memory.root, memory.root / folder)
+            place = (open_map(memory).db, memory.root, memory.root / folder)
             return evidence.witness(memory.db, memory.project, *place, command, exit_code, 1.5, 0)
 
         for rest in ("| tail", "|| true", "-- cart", "&", "; ls", "&& ls", "\nls"):

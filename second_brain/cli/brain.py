@@ -8,6 +8,8 @@ from second_brain.cli.code import ask
 from second_brain.cli.common import json_option, open_memory, report
 from second_brain.code import claim_queries
 from second_brain.code import export as exporting
+from second_brain.code import validate as validation
+from second_brain.code.access import open_map
 from second_brain.code.atlas import render
 
 
@@ -68,7 +70,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
     Example: sb code diff main
     """
     with open_memory() as memory:
-        found = exporting.diff(memory.code.root, old, new)
+        found = exporting.diff(open_map(memory).root, old, new)
     report(as_json, found, exporting.describe_diff(found))
 
 
@@ -79,8 +81,8 @@ def validate(as_json: bool) -> None:
 
     Example: sb code validate
     """
-    found = ask(lambda memory, code: claim_queries.faults(code, claim_queries.brain(memory, code)))
-    report(as_json, found, claim_queries.describe_faults(found))
+    found = ask(lambda memory, code: validation.faults(code, claim_queries.brain(memory, code)))
+    report(as_json, found, validation.describe_faults(found))
     sys.exit(1 if found["problems"] else 0)
 
 

@@ -8,8 +8,10 @@ import click
 from second_brain.cli.common import json_option, open_memory, progress, report
 from second_brain.cli.groups import Commands
 from second_brain.code import queries, render
+from second_brain.code.access import open_map
 from second_brain.code.map.codemap import CodeMap
 from second_brain.memory import Memory
+from second_brain.notes import symbol_notes
 
 T = TypeVar("T")
 MODULES = {
@@ -24,7 +26,7 @@ limit_option = click.option(
 
 def ask(question: Callable[[Memory, CodeMap], T]) -> T:
     with open_memory() as memory, progress("Mapping the code") as advance:
-        return memory.code.ask(lambda code: question(memory, code), advance)
+        return open_map(memory).ask(lambda code: question(memory, code), advance)
 
 
 @click.group("code", cls=Commands, modules=MODULES)
@@ -45,7 +47,7 @@ def index(rebuild: bool, as_json: bool) -> None:
     """
     if rebuild:
         with open_memory() as memory:
-            memory.code.discard()
+            open_map(memory).discard()
     found = ask(queries.index)
     report(as_json, found, render.status(found))
 
@@ -101,7 +103,7 @@ def explain(symbol: str, source: bool, limit: int, as_json: bool) -> None:
 
     Example: sb code explain src/queue.ts#Queue.deliver --source
     """
-    found = ask(lambda memory, code: queries.explain(memory, code, symbol, source=source))
+    found = ask(lambda memory, code: symbol_notes.explain(memory, code, symbol, source=source))
     report(as_json, found, render.explanation(found, limit))
 
 

@@ -13,6 +13,7 @@ from second_brain.records import Change
 from second_brain.store import dreams
 from second_brain.store.dreams import Dream
 from second_brain.text import clean, timestamp
+from second_brain.worker import on_request
 
 dream_argument = click.argument("dream_id", metavar="ID")
 
@@ -116,7 +117,7 @@ def create(background: bool, as_json: bool) -> None:
     Example: sb dream create
     """
     with open_memory() as memory:
-        found, failed = review.create(memory, background=background)
+        found, failed = on_request.create(memory, background=background)
     warn(failed)
     report(as_json, as_data(found), diff.render(found))
 

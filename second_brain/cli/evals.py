@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from second_brain.cli.common import Amount, json_option, open_memory, progress, report
+from second_brain.code.access import open_map
 
 if TYPE_CHECKING:
     from second_brain.llm.calls import Tier
@@ -37,7 +38,7 @@ def packs(cases: int, limit: int, rev: str, sessions: bool, as_json: bool) -> No
     run = code.run_with_memory if sessions else code.run
     describe = code.describe_with_memory if sessions else code.describe
     with open_memory() as memory, progress("Replaying commits") as advance:
-        found = memory.code.ask(lambda mapped: run(mapped, cases, limit, rev, advance))
+        found = open_map(memory).ask(lambda mapped: run(mapped, cases, limit, rev, advance))
     report(as_json, found, describe(found))
 
 

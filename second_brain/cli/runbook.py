@@ -4,11 +4,10 @@ import sys
 
 import click
 
-from second_brain.claims import Claim
+from second_brain.claims import PURPOSES, Claim
 from second_brain.cli.code import ask
 from second_brain.cli.common import Amount, json_option, open_memory, report, require_person
 from second_brain.code import runbook
-from second_brain.code.claims.runbook import PURPOSES
 from second_brain.text import clean
 
 

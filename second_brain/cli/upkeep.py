@@ -33,6 +33,7 @@ from second_brain.sharing import history
 from second_brain.store.state import transaction
 from second_brain.text import count, decode
 from second_brain.worker import drain as worker
+from second_brain.worker import on_request
 
 # One word with a slash or an extension. A URL is text, and so is a sentence with no spaces.
 LIKE_A_FILE = re.compile(r"(?a)(?!\w+://)(?:[!-~]*[/\\][!-~]*|[!-~]+\.[a-zA-Z]\w{0,3})")
@@ -77,7 +78,7 @@ def maintain(as_json: bool) -> None:
     Example: sb maintain
     """
     with open_memory() as memory, progress("Maintaining"):
-        done = dreaming.maintain(memory)
+        done = on_request.maintain(memory)
     warn(done.failed)
     waiting = (
         f"Waiting for review: {', '.join(done.dreams)}; see `sb dream review`."

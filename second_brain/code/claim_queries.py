@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain.claims import LAYERS, Claim
-from second_brain.code import queries, render
+from second_brain.code import disputed, queries, render
 from second_brain.code.claims import compiler, constraints
 from second_brain.code.claims.compiler import Brain
 from second_brain.code.claims.runbook import evidence
@@ -14,7 +14,6 @@ from second_brain.code.map.codemap import CodeMap
 from second_brain.code.queries import Answer
 from second_brain.errors import Problem
 from second_brain.memory import Memory
-from second_brain.notes import disputes
 from second_brain.text import count
 
 RULES = ("operations", "constraints")
@@ -33,7 +32,7 @@ def judged(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Bra
 
 def standing(memory: Memory, found: Brain) -> Brain:
     """Without what the person has overruled."""
-    overruled = disputes.overruled(memory)
+    overruled = disputed.overruled(memory)
     return found._replace(
         claims=[claim for claim in found.claims if claim.id not in overruled],
         beaten=[claim for claim in found.beaten if claim.id not in overruled],
@@ -115,34 +114,3 @@ def describe_rules(found: Answer) -> str:
     lines.append("Runbook:" if found["runbook"] else "No build or test command was found.")
     lines += [f"  {each['text']}" for each in found["runbook"][:MAX_SHOWN]]
     return "\n".join(lines + found["unknowns"])
-
-
-def faults(code: CodeMap, found: Brain) -> Answer:
-    """What `sb code validate` fails on, and what it only mentions."""
-    from second_brain.code import export as exporting
-
-    export = exporting.in_checkout(code)
-    paths, problems = set(code.listed), found.problems + (export.problems if export else [])
-    for claim in found.claims:
-        if claim.path and claim.path not in paths and not os.path.exists(code.root / claim.path):
-            problems.append(
-                f"{claim.id} from {claim.source} cites {claim.path}, which is not there"
-            )
-        if claim.kind == "zone" and not any(constraints.applying([claim], path) for path in paths):
-            problems.append(f"{claim.path}:{claim.line}: no file is in the zone {claim.name!r}")
-    winners = {claim.id: claim for claim in found.claims}
-    conflicts = [
-        {"id": lost.id, "kept": _origin(winners[lost.id]), "overruled": _origin(lost)}
-        for lost in found.beaten
-    ]
-    return {"records": len(found.claims), "problems": problems, "conflicts": conflicts}
-
-
-def describe_faults(found: Answer) -> str:
-    settled = f"{count(len(found['conflicts']), 'conflict')} settled by provenance"
-    totals = f"{count(found['records'], 'record')}, {count(len(found['problems']), 'problem')}"
-    return "\n".join([*found["problems"], f"{totals}, {settled}."])
-
-
-def _origin(claim: Claim) -> str:
-    return f"{claim.method}, by {claim.source} from {claim.path}:{claim.line}"

@@ -1,7 +1,7 @@
 """What `sb code` and the code tools answer. Each takes a fresh map and gives plain data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from second_brain.code import languages
@@ -23,18 +23,17 @@ IN_PART = "syntax errors, so read in part"
 # How many of each an answer has, at the most.
 LEFT_OUT, HOTSPOTS, UNPARSED = 20, 5, 5
 EXPLAINED, OWNERS, COMMITS, NAMING_COMMITS = 3, 3, 3, 2
-NOTES, SEARCHED_NOTES = 3, 12
 # A map leans toward so many of a task's files, and less toward its tests.
 LEANING_FILES, TEST_WEIGHT = 10, 0.25
 
 
 def index(memory: Memory, code: CodeMap) -> Answer:
     """Make what hooks and Cortex read as it is stored, and give the status."""
+    from second_brain.code import brief
     from second_brain.code.claims import compiler
-    from second_brain.context import code_brief
 
-    if not code_brief.brief(memory):  # Later, the worker keeps it current.
-        code_brief.save(code)
+    if not brief.read(memory):  # Later, the worker keeps it current.
+        brief.save(code)
     compiler.current(code, compiler.READ_AS_STORED)
     return status(code)
 
@@ -160,7 +159,9 @@ def _unseen(code: CodeMap, found: list[Found]) -> list[str]:
     return unknowns
 
 
-def explain(memory: Memory, code: CodeMap, wanted: str, *, source: bool) -> Answer:
+def explain(
+    code: CodeMap, wanted: str, notes_about: Callable[[Found], list[Answer]], *, source: bool
+) -> Answer:
     found, read = symbols.named(code, wanted), Text(code)
     if len(found) > EXPLAINED:
         return {"symbols": [_described(each, read) for each in found], "ambiguous": True}
@@ -168,10 +169,10 @@ def explain(memory: Memory, code: CodeMap, wanted: str, *, source: bool) -> Answ
     for each in found:
         known = _described(each, read) | _callers(code, [each])
         del known["symbols"]
-        known["callees"] = [callee.facts() for callee in usage.used_by(code, each, CALLS)]
-        known["bases"] = [base.facts() for base in usage.used_by(code, each, EXTENDS)]
+        known["callees"] = [callee.facts() for callee in symbols.used_by(code, each, CALLS)]
+        known["bases"] = [base.facts() for base in symbols.used_by(code, each, EXTENDS)]
         known["history"] = history_of(code, each.path, each.name)
-        known["notes"] = _notes_about(memory, each)
+        known["notes"] = notes_about(each)
         explained.append(known | ({"source": read.source(each)} if source else {}))
     return {"symbols": explained, "ambiguous": False}
 
@@ -189,28 +190,6 @@ def history_of(code: CodeMap, path: str, name: str = "") -> Answer:
 
 def commit_facts(commit: "Commit") -> Answer:
     return {"commit": commit.id, "date": timestamp(commit.time)[:10], "subject": commit.subject}
-
-
-def _notes_about(memory: Memory, found: Found) -> list[Answer]:
-    """Pages that have it in `about`, or whose text spells it as code is spelled."""
-    from second_brain.errors import Problem
-    from second_brain.notes import find as pages
-    from second_brain.notes import render
-
-    is_word = found.name.isalpha() and (found.name.islower() or found.name.istitle())
-    spellings = [f"`{found.name}", f"{found.name}("] if is_word else [found.name]
-    if found.qualified != found.name:
-        spellings.append(found.qualified)
-    anchors, kept = {found.path, found.id, f"{found.path}#{found.name}"}, []
-    hits = pages.search(memory, f"{found.qualified} {found.path}", SEARCHED_NOTES, lexical=True)
-    for hit in pages.without_clippings(hits):
-        try:
-            about = pages.fetch(memory, hit.passage.id).record.about
-        except Problem:
-            continue
-        if anchors.intersection(about) or any(each in hit.passage.text for each in spellings):
-            kept.append(render.hit(hit))
-    return kept[:NOTES]
 
 
 def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from second_brain import git, running
 from second_brain.claims import Claim
 from second_brain.code import claim_queries
+from second_brain.code.access import open_map
 from second_brain.code.claims import compiler
 from second_brain.code.claims.runbook import evidence, results, verify
 from second_brain.code.map.codemap import CodeMap
@@ -65,7 +66,7 @@ def choose(runbook: Runbook, names: Sequence[str], purpose: str | None) -> Plan:
 
 def run(memory: Memory, claim: Claim, timeout: float) -> Run:
     """Its verdict is kept at once, so that an interruption of a later command does not lose it."""
-    root, data = memory.code.root, claim.data
+    root, data = open_map(memory).root, claim.data
     commit = git.ask(root, "rev-parse", "--verify", "-q", "HEAD")
     ran = running.run(data["command"], root / data["folder"], memory.settings.environ, timeout)
     verdict = results.Verdict(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from second_brain.code.access import open_map
 from second_brain.code.map.codemap import CodeMap
 from second_brain.context import pack
 from second_brain.errors import Problem
@@ -128,8 +129,8 @@ def _gather(memory: Memory, request: str) -> tuple[list[Source], list[str]]:
     """The kinds take turns, so that a small room holds the best of each."""
     code, gaps = list[Source](), list[str]()
     try:
-        if memory.root and ((memory.root / ".git").exists() or memory.code.is_built):
-            code = memory.code.ask(lambda mapped: list(_code(memory, mapped, request)))
+        if memory.root and ((memory.root / ".git").exists() or open_map(memory).is_built):
+            code = open_map(memory).ask(lambda mapped: list(_code(memory, mapped, request)))
         else:
             gaps.append("This folder is no repository, so no code was looked at.")
     except Problem as problem:

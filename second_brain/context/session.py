@@ -161,9 +161,9 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
     is_mapped = (memory.settings.home / "cache" / "code").exists()
     if not is_mapped or sent_text.sent(memory.db, session, "pack"):
         return ""
-    from second_brain.context import code_brief
+    from second_brain.context import task_files
 
-    text = if_room(code_brief.for_task(memory, question(prompt)), given)
+    text = if_room(task_files.for_task(memory, question(prompt)), given)
     return text if text and claim(memory, session, "pack", "1") else ""
 
 

@@ -67,9 +67,9 @@ def past_sentences(memory: Memory, given: list[str]) -> str:
 
 def code_brief(memory: Memory, given: list[str]) -> str:
     """It gives way to all that came before it, line by line, and soonest to the hot tier."""
-    from second_brain.context import code_brief as briefing
+    from second_brain.code import brief
 
-    lines = briefing.brief(memory).splitlines()
+    lines = brief.read(memory).splitlines()
     shared = max(memory.settings.hot_tier_chars, HOT_TIER_AND_BRIEF_CHARS) - len(given[0])
     while len(lines) > LEAST_BRIEF_LINES and len("\n".join(lines)) > min(room(given), shared):
         del lines[-2]  # The last is the end of its frame.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain import files, log
+from second_brain.code.access import open_map
 from second_brain.guards import audit
 from second_brain.guards.confirm import is_ours
 from second_brain.hooks.reply import Hook
@@ -182,13 +183,13 @@ def at_stop(hook: Hook, memory: Memory) -> None:
 
 def _test_command(memory: Memory) -> str:
     """It is the repository's text, so only one of a few plain words is named."""
-    if not memory.code.is_built:
+    if not open_map(memory).is_built:
         return ""
     from second_brain.code.claims import compiler
     from second_brain.code.claims.runbook import evidence
 
     known = evidence.judged(
-        memory.db, memory.project, compiler.stored(memory.code.db, "runbook").claims
+        memory.db, memory.project, compiler.stored(open_map(memory).db, "runbook").claims
     )
     for claim in evidence.in_order(known):
         folder, command = claim.data["folder"], claim.data["command"]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from second_brain.code.access import open_map
 from second_brain.hooks import confirming, safety
 from second_brain.hooks.reply import Hook, Step
 from second_brain.memory import Memory
@@ -131,13 +132,13 @@ def _witness(hook: Hook, memory: Memory) -> None:
     took = hook.payload.get("duration_ms")
     if not has_ended or not hook.given("command") or hook.is_background:
         return
-    if memory.root and memory.code.is_built:
+    if memory.root and open_map(memory).is_built:
         from second_brain.code.claims.runbook import evidence
 
         evidence.witness(
             memory.db,
             memory.project,
-            memory.code.db,
+            open_map(memory).db,
             memory.root,
             Path(hook.text("cwd") or memory.root),
             hook.given("command"),
@@ -151,6 +152,6 @@ def want_map(memory: Memory) -> bool:
     """Only a repository is mapped unasked. Any other folder may be a whole disk."""
     settings, root = memory.settings, memory.root or Path()
     is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
-    if is_wanted := is_wanted and ((root / ".git").exists() or memory.code.path.exists()):
+    if is_wanted := is_wanted and ((root / ".git").exists() or open_map(memory).path.exists()):
         checkouts.want(memory.db, clean(str(root)), memory.project)
     return is_wanted

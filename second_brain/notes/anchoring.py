@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain import globs
+from second_brain.code.access import open_map
 from second_brain.errors import Problem
 from second_brain.memory import Memory
 from second_brain.records import Record, is_place
@@ -49,11 +50,13 @@ def _next_step(memory: Memory, spelled: str) -> str:
     from second_brain.code.map import symbols
 
     try:
-        memory.code.update()
+        open_map(memory).update()
     except Problem:
         return "give a path from its root."
-    paths, name = memory.code.listed, spelled.rpartition("/")[2]
-    near = [each.id for each in symbols.select(memory.code, "name = ?", name.rpartition(".")[2])]
+    paths, name = open_map(memory).listed, spelled.rpartition("/")[2]
+    near = [
+        each.id for each in symbols.select(open_map(memory), "name = ?", name.rpartition(".")[2])
+    ]
     near += [path for path in paths if path.endswith(f"/{name}")]
     near = near[:3] or difflib.get_close_matches(spelled[:200], paths, 3)
     return f"did you mean {', '.join(near)}?" if near else "give a path from its root."

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 
+from second_brain.code.access import open_map
+from second_brain.code.disputed import DISPUTES, OVERRULES, overruled, recorded
 from second_brain.errors import Problem
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, find, write
-from second_brain.records import LIVE, Change, Record, is_place
-from second_brain.search.index import Passage
+from second_brain.records import Change, Record, is_place
 from second_brain.text import one_line, shorten
 from second_brain.trust import Actor
-
-DISPUTES, OVERRULES = "disputes:", "overrules:"
 
 
 def raise_one(
@@ -40,7 +39,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
         pass
     from second_brain.code.claims import compiler
 
-    claims = memory.code.ask(compiler.current).claims
+    claims = open_map(memory).ask(compiler.current).claims
     for claim in (claim for claim in claims if claim.id == target):
         return claim.id, [claim.path] * bool(claim.path), None
     try:
@@ -60,30 +59,12 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
     return place, [place], None
 
 
-def _standing(memory: Memory, prefix: str) -> list[tuple[str, Passage]]:
-    found = memory.pages.use(lambda index: index.anchored([], prefix))
-    return [
-        (a, p)
-        for a, p in found
-        if p.project in memory.projects and p.status in LIVE and p.kind == "dispute"
-    ]
-
-
-def overruled(memory: Memory) -> set[str]:
-    """The ids of claims. Only a person's word counts."""
-    memory.scan()
-    found = _standing(memory, OVERRULES)
-    return {
-        a.removeprefix(OVERRULES) for a, p in found if p.method == "asserted" and p.status != "held"
-    }
-
-
 def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
     from second_brain.notes.staleness import record_of
 
     near, lines = {*paths, *ids}, []
     decided = overruled(memory)
-    for anchor, passage in _standing(memory, DISPUTES) + _standing(memory, OVERRULES):
+    for anchor, passage in recorded(memory, DISPUTES) + recorded(memory, OVERRULES):
         name, places = anchor.partition(":")[2], record_of(passage).about[1:]
         is_near = name in near or any(place.partition("#")[0] in near for place in places)
         reason = shorten(one_line(passage.text), 200)

@@ -71,10 +71,6 @@ def release(path: Path, db: sqlite3.Connection) -> None:
 
 
 def open_state(home: Path, wait: float) -> sqlite3.Connection:
-    if is_missing(home) and (home / "backups").exists():
-        from second_brain.store import restore
-
-        restore.run(home, wait)
     db = connect(home / "state.db", wait, len(MIGRATIONS))
     try:
         db.execute("PRAGMA secure_delete = ON")

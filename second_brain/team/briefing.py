@@ -9,6 +9,7 @@ from pathlib import Path
 from second_brain import globs
 from second_brain.claims import Claim
 from second_brain.code import claim_queries
+from second_brain.code.access import open_map
 from second_brain.code.claims import compiler, constraints
 from second_brain.memory import Memory
 from second_brain.notes import current_notes, find, staleness
@@ -36,7 +37,9 @@ def worker_instructions() -> str:
 
 def rules(memory: Memory) -> list[Claim]:
     """The repository's constraints and commands, as they are now."""
-    found = memory.code.ask(lambda code: claim_queries.brain(memory, code, compiler.READ_AS_STORED))
+    found = open_map(memory).ask(
+        lambda code: claim_queries.brain(memory, code, compiler.READ_AS_STORED)
+    )
     return list(found.claims)
 
 
@@ -92,7 +95,7 @@ def known(memory: Memory, rules: Sequence[Claim], patterns: Sequence[str], text:
 
 def _constraints(memory: Memory, rules: Sequence[Claim], patterns: Sequence[str]) -> list[str]:
     """A zone also covers a file that is about to be made."""
-    owned = islice((p for p in memory.code.listed if ownership.owns(patterns, p)), MAX_FILES)
+    owned = islice((p for p in open_map(memory).listed if ownership.owns(patterns, p)), MAX_FILES)
     holding: dict[str, str] = {}
     for path in [*owned, *ownership.named(patterns)]:
         for rule in constraints.applying(rules, path):

@@ -10,6 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.responses import FileResponse, RedirectResponse, Response
 
 from second_brain.code import languages
+from second_brain.code.access import open_map
 from second_brain.context import injections
 from second_brain.errors import Problem
 from second_brain.health import costs
@@ -109,10 +110,12 @@ def graph(memory: Memory, given: QueryParams) -> Page:
 
 def code(memory: Memory, given: QueryParams) -> Page:
     if path := given.get("path"):
-        return "file", memory.code.ask(lambda mapped: code_graph.one_file(memory, mapped, path))
+        return "file", open_map(memory).ask(
+            lambda mapped: code_graph.one_file(memory, mapped, path)
+        )
     text = given.get("q", "").strip()
     try:
-        found = memory.code.ask(lambda mapped: code_graph.whole(mapped, text))
+        found = open_map(memory).ask(lambda mapped: code_graph.whole(mapped, text))
     except Problem as problem:
         return "code", {"text": text, "problem": str(problem)}
     picture = None if text else drawing.of_files(found["files"], found["uses"])

@@ -69,11 +69,11 @@ def map_code(memory: Memory, root: Path) -> None:
     """Not by the calendar, but when a session starts in a checkout or edits it."""
     if not is_on(memory.settings, "auto_codemap") or not root.is_dir():
         return
+    from second_brain.code import brief
     from second_brain.code.claims import compiler
-    from second_brain.context import code_brief
 
     with closing(CodeMap(memory.settings, root, memory.wait)) as code:
-        code.ask(code_brief.save)
+        code.ask(brief.save)
         compiler.current(code, compiler.READ_AS_STORED)
     with memory.within(memory.project, root):
         staleness.prepare(memory)

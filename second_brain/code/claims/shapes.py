@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from second_brain.claims import LAYERS, STATUSES, Claim
-from second_brain.code.claims.runbook import PURPOSES
+from second_brain.claims import LAYERS, PURPOSES, STATUSES, Claim
 from second_brain.records import METHODS
 
 SERVED = {"method": str, "route": str, "handler": str}

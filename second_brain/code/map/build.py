@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from second_brain.code.map import database, jobs
-from second_brain.code.map.codemap import Progress
 from second_brain.code.map.jobs import EXISTS, PROVIDES, Parsed, question
 from second_brain.code.map.sources import Source
 from second_brain.code.parsing.facts import Table
+from second_brain.progress import Progress
 from second_brain.store.state import transaction
 
 if TYPE_CHECKING:

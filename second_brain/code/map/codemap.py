@@ -10,6 +10,7 @@ from second_brain import locks, log
 from second_brain.code import languages
 from second_brain.code.map import database
 from second_brain.errors import Problem
+from second_brain.progress import Progress
 from second_brain.settings import Settings
 from second_brain.store.damage import is_damage
 from second_brain.store.state import release
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from second_brain.code.map.sources import Listing
 
 T = TypeVar("T")
-Progress = Callable[[int, int], object]  # Is told how many steps are done, and of how many.
 BUILD_SECONDS = 1800
 
 

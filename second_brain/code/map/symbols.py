@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 from second_brain.code import languages
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.sources import is_test
+from second_brain.code.parsing import facts
+from second_brain.code.parsing.facts import EXTENDS, key_of
 from second_brain.errors import Problem
 from second_brain.text import shorten
 
+MAX_ANCESTORS = 200
 AMONG = "IN (SELECT value FROM json_each(?))"
 MAX_MATCHES = 2000
 # For an error's message: how much of what was asked, and how many and how alike its suggestions.
@@ -80,10 +83,8 @@ def named(code: CodeMap, wanted: str) -> list[Found]:
         found = [s for s in found if s.qualified == spelled] or found
     found = found or [s for s in same if f".{_dotted(s)}".endswith(f".{spelled}")]
     if not found and owner:
-        from second_brain.code.map import usage
-
         owners = select(code, "name = ?", owner.rpartition(".")[2])
-        found = usage.inherited(code, [s for s in owners if path in ("", s.path)], name)[:1]
+        found = inherited(code, [s for s in owners if path in ("", s.path)], name)[:1]
     if not found:
         raise Problem(_not_found(code, wanted, name, same))
     return sorted(distinct(found), key=lambda each: (is_test(each.path), each.path, each.line))
@@ -177,3 +178,24 @@ def file(code: CodeMap, wanted: str) -> str:
 
 def in_file(code: CodeMap, path: str) -> list[Found]:
     return select(code, "path = ?", path)
+
+
+def inherited(code: CodeMap, types: list[Found], name: str) -> list[Found]:
+    """The members of that name in their ancestors, nearest first."""
+    line = list(types)
+    for each in line:
+        known = {ancestor.key for ancestor in line}
+        if len(line) < MAX_ANCESTORS:
+            line += [base for base in used_by(code, each, EXTENDS) if base.key not in known]
+    keys = [key_of(each.path, f"{each.qualified}.{name}") for each in line[len(types) :]]
+    return sorted(by_keys(code, keys), key=lambda member: keys.index(member.key))
+
+
+def used_by(code: CodeMap, found: Found, how: int) -> list[Found]:
+    """A function uses what the functions inside it do."""
+    inner = f"{found.qualified}." if found.kind in facts.FUNCTIONS else "\0"
+    query = """
+        SELECT target FROM edges JOIN symbols ON symbols.file = edges.file AND number = user
+        WHERE edges.file = ? AND how = ? AND (key = ? OR instr(qualified, ?) = 1)"""
+    rows = code.db.execute(query, [found.file, how, found.key, inner])
+    return by_keys(code, {row[0] for row in rows})

@@ -8,11 +8,10 @@ from second_brain.code.languages import family
 from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.symbols import AMONG, Found
-from second_brain.code.parsing import facts
-from second_brain.code.parsing.facts import CALLS, EXTENDS, MAY_CALL, TOP_LEVEL, key_of
+from second_brain.code.parsing.facts import CALLS, MAY_CALL, TOP_LEVEL, key_of
 
 CONSTRUCTORS = ("__init__", "__new__", "constructor")
-MAX_ANCESTORS = 200
+
 MAX_NAMESAKES = 50  # Of the symbols that share a name, so many are looked into.
 
 
@@ -69,33 +68,14 @@ def _overridden(code: CodeMap, found: Found) -> list[Found]:
     owner = found.qualified.rpartition(".")[0]
     if found.kind != "method" or found.name in CONSTRUCTORS:
         return []
-    above = inherited(code, symbols.select(code, "key = ?", key_of(found.path, owner)), found.name)
+    above = symbols.inherited(
+        code, symbols.select(code, "key = ?", key_of(found.path, owner)), found.name
+    )
     if found.language == "Go":  # There, a type has an interface without saying so.
         same = symbols.select(code, "name = ? AND language = 'Go'", found.name)
         owners = {key_of(s.path, s.qualified.rpartition(".")[0]): s for s in same}
         above += [owners[s.key] for s in symbols.by_keys(code, owners) if s.kind == "interface"]
     return above
-
-
-def inherited(code: CodeMap, types: list[Found], name: str) -> list[Found]:
-    """The members of that name in their ancestors, nearest first."""
-    line = list(types)
-    for each in line:
-        known = {ancestor.key for ancestor in line}
-        if len(line) < MAX_ANCESTORS:
-            line += [base for base in used_by(code, each, EXTENDS) if base.key not in known]
-    keys = [key_of(each.path, f"{each.qualified}.{name}") for each in line[len(types) :]]
-    return sorted(symbols.by_keys(code, keys), key=lambda member: keys.index(member.key))
-
-
-def used_by(code: CodeMap, found: Found, how: int) -> list[Found]:
-    """A function uses what the functions inside it do."""
-    inner = f"{found.qualified}." if found.kind in facts.FUNCTIONS else "\0"
-    query = """
-        SELECT target FROM edges JOIN symbols ON symbols.file = edges.file AND number = user
-        WHERE edges.file = ? AND how = ? AND (key = ? OR instr(qualified, ?) = 1)"""
-    rows = code.db.execute(query, [found.file, how, found.key, inner])
-    return symbols.by_keys(code, {row[0] for row in rows})
 
 
 def linked_to(code: CodeMap, paths: Iterable[str], *, importing: bool = False) -> list[str]:

@@ -1,54 +1,20 @@
 """Starting, accepting and discarding dreams."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from second_brain.errors import Conflict, Problem
 from second_brain.learning.dreams import consolidate, diff
 from second_brain.memory import Memory, Outcome
-from second_brain.notes import inbox, lint
+from second_brain.notes import lint
 from second_brain.notes.write import expecting
 from second_brain.records import Change
 from second_brain.store import dreams, usage
 from second_brain.store.changes import Plan
 from second_brain.store.dreams import Dream
 from second_brain.store.state import transaction
-from second_brain.worker import jobs
-from second_brain.worker.drain import Worker
 
 ACCEPTABLE = ("pending", "discarded", "archived", "undone")
 RECENT = 10
-
-
-class Maintained(NamedTuple):
-    inbox: int  # Items that became pages, or wait to.
-    problems: int
-    dreams: list[str]  # All that wait for review in this project.
-    failed: dict[str, str]
-
-
-def create(memory: Memory, *, background: bool) -> tuple[Dream, dict[str, str]]:
-    """Learn from what is unread, and consolidate. Returns the dream, and what failed on the way."""
-    dream = dreams.create(memory.db, memory.project, [], "running", memory.now())
-    worker = Worker(memory, background=False)
-    if background:
-        memory.wake_worker()
-    else:
-        worker.dream()
-    return dreams.get(memory.db, dream), worker.failed
-
-
-def maintain(memory: Memory) -> Maintained:
-    """Everything that the engine does for this project, now, whatever its switches say."""
-    drained = inbox.drain(memory)
-    _, failed = create(memory, background=False)
-    jobs.retention(memory)
-    jobs.upkeep(memory)
-    findings = lint.lint(memory)
-    offer_fixes(memory, findings)
-    return Maintained(
-        drained, len(findings), dreams.ids(memory.db, "pending", memory.project), failed
-    )
 
 
 def offer_fixes(memory: Memory, findings: Sequence[lint.Finding]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from second_brain.code import claim_queries, languages
+from second_brain.code.access import open_map
 from second_brain.code.claims import constraints
 from second_brain.code.map import blast_radius, fingerprints, history, symbols, usage, words
 from second_brain.code.map.codemap import CodeMap
@@ -35,7 +36,7 @@ class Briefs:
         """`code` maps the reviewed revision. Constraints are the checkout's, not the change's."""
         self.memory, self.code, self.target = memory, code, target
         self.changes = {change.path: change for change in changes}
-        self.claims = claim_queries.brain(memory, memory.code, ["constraints"]).claims
+        self.claims = claim_queries.brain(memory, open_map(memory), ["constraints"]).claims
         self.dismissed = dismissals.of_project(memory)
 
     def unit(self, unit: Unit) -> str:
@@ -56,11 +57,11 @@ class Briefs:
         for path in paths:
             own = [hunk for hunk in unit if hunk.path == path]
             told += blame.describe(
-                self.memory.code, self.target.base, self.changes[path], own, changed
+                open_map(self.memory), self.target.base, self.changes[path], own, changed
             )
         if not told:
             return ""
-        gap = filter(None, [self.memory.code.history.gap])
+        gap = filter(None, [open_map(self.memory).history.gap])
         parts = [
             self._diff(unit),
             "\n".join(["## History", *gap, *told]),
@@ -70,7 +71,9 @@ class Briefs:
 
     def premise(self, split: Sequence[Unit], skipped: dict[str, str]) -> str:
         span = f"{self.target.base}..{self.target.head or 'HEAD'}"
-        log = ask(self.memory.code.root, *history.LOG.split(), "--format=%h %s. %b%x00", span, "--")
+        log = ask(
+            open_map(self.memory).root, *history.LOG.split(), "--format=%h %s. %b%x00", span, "--"
+        )
         commits = [shorten(one_line(each), 500) for each in log.split("\0") if each.strip()]
         listed = (
             f"- unit-{number}.md: {', '.join(units.paths_of(unit))}"

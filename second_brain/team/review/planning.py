@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from second_brain import files
+from second_brain.code.access import open_map
 from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap
 from second_brain.errors import Problem
@@ -21,7 +22,7 @@ from second_brain.team.review.targets import Target
 
 
 def start(memory: Memory, wanted: str, base: str) -> Review:
-    settings, root, started = memory.settings, memory.code.root, memory.now()
+    settings, root, started = memory.settings, open_map(memory).root, memory.now()
     target = targets.resolve(root, wanted, base)
     changes, skipped = diffs.read(settings, root, target)
     if not (wanted or base or changes or skipped):  # All is committed, so the branch is meant.
@@ -53,7 +54,7 @@ def start(memory: Memory, wanted: str, base: str) -> Review:
 @contextmanager
 def _mapped(memory: Memory, target: Target, tree: Path) -> Iterator[CodeMap]:
     """The map of the reviewed code. For another revision than the checkout, of a copy."""
-    checkout = memory.code.ask(lambda code: code)
+    checkout = open_map(memory).ask(lambda code: code)
     if tree == checkout.root:
         yield checkout
         return

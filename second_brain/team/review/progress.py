@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from second_brain.code.access import open_map
 from second_brain.errors import Problem
 from second_brain.llm import meter
 from second_brain.memory import Memory, Outcome
@@ -67,7 +68,9 @@ def _meter(memory: Memory, review: Review) -> None:
 
 def _add_scorers(memory: Memory, review: Review) -> None:
     dismissed = dismissals.of_project(memory)
-    found = [f for f in findings.settle(review, dismissed, memory.code.root) if f.status == "open"]
+    found = [
+        f for f in findings.settle(review, dismissed, open_map(memory).root) if f.status == "open"
+    ]
     given = {each for job in review.jobs.values() for each in job.get("findings", ())}
     # By place, so that duplicates meet at one scorer.
     waiting = sorted((f for f in found if f.id not in given), key=lambda f: (f.path, f.line))
@@ -101,7 +104,7 @@ def _scorer_brief(
 
 def report(memory: Memory, review: Review) -> Json:
     plan = review.plan
-    found = findings.settle(review, dismissals.of_project(memory), memory.code.root)
+    found = findings.settle(review, dismissals.of_project(memory), open_map(memory).root)
     is_stopped = plan["spent"] >= plan["budget"] and _due(review)
     return {
         "id": review.id,
@@ -124,7 +127,7 @@ def dismiss(memory: Memory, ids: Sequence[str], reason: str) -> Outcome:
     dismissed, wanted, chosen = dismissals.of_project(memory), dict.fromkeys(ids), []
     for review in folder.of_project(memory.settings.home, memory.project):
         known = findings.sources(review)
-        found = findings.settle(review, dismissed, memory.code.root) if wanted else []
+        found = findings.settle(review, dismissed, open_map(memory).root) if wanted else []
         for each in sorted(found, key=lambda each: each.status == "duplicate"):
             if each.id in wanted and each.status != "invalid":
                 del wanted[each.id]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain.claims import Claim
+from second_brain.code.access import open_map
 from second_brain.errors import Problem
 from second_brain.llm import claude_agent
 from second_brain.llm.base import OverBudget
@@ -55,7 +56,7 @@ class Swarm:
             return
         with self.crew.memory() as memory:
             self.rules, output = briefing.rules(memory), self.state["baseline"]["output"]
-            named = [path for path in memory.code.listed if path in output][:20]
+            named = [path for path in open_map(memory).listed if path in output][:20]
             self.known = briefing.known(memory, self.rules, named, self.state["goal"])
         for number in range(self.state["rounds"] + 1):
             if not self.winner:

@@ -2,8 +2,6 @@
 
 from second_brain.claims import Claim, Repository
 
-PURPOSES = ("install", "build", "test", "lint", "run")
-
 
 def extract(repository: Repository) -> list[Claim]:
     # Hooks import this package for its evidence, and need none of the readers.

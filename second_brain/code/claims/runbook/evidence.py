@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from second_brain.claims import Claim
-from second_brain.code.claims.runbook import PURPOSES, results
+from second_brain.claims import PURPOSES, Claim
+from second_brain.code.claims.runbook import results
 from second_brain.processes import TIMED_OUT
 from second_brain.text import digest, timestamp
 

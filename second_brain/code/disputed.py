@@ -1,0 +1,25 @@
+"""Looking up the claims that have been disputed or overruled. `notes.disputes` records them."""
+
+from second_brain.memory import Memory
+from second_brain.records import LIVE
+from second_brain.search.index import Passage
+
+DISPUTES, OVERRULES = "disputes:", "overrules:"
+
+
+def recorded(memory: Memory, prefix: str) -> list[tuple[str, Passage]]:
+    found = memory.pages.use(lambda index: index.anchored([], prefix))
+    return [
+        (a, p)
+        for a, p in found
+        if p.project in memory.projects and p.status in LIVE and p.kind == "dispute"
+    ]
+
+
+def overruled(memory: Memory) -> set[str]:
+    """The ids of claims. Only a person's word counts."""
+    memory.scan()
+    found = recorded(memory, OVERRULES)
+    return {
+        a.removeprefix(OVERRULES) for a, p in found if p.method == "asserted" and p.status != "held"
+    }

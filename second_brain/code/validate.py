@@ -1,0 +1,40 @@
+"""`sb code validate`: claims that cite what is not there, and claims that conflict."""
+
+import os
+
+from second_brain.claims import Claim
+from second_brain.code.claims import constraints
+from second_brain.code.claims.compiler import Brain
+from second_brain.code.export import in_checkout
+from second_brain.code.map.codemap import CodeMap
+from second_brain.code.queries import Answer
+from second_brain.text import count
+
+
+def faults(code: CodeMap, found: Brain) -> Answer:
+    """What `sb code validate` fails on, and what it only mentions."""
+    export = in_checkout(code)
+    paths, problems = set(code.listed), found.problems + (export.problems if export else [])
+    for claim in found.claims:
+        if claim.path and claim.path not in paths and not os.path.exists(code.root / claim.path):
+            problems.append(
+                f"{claim.id} from {claim.source} cites {claim.path}, which is not there"
+            )
+        if claim.kind == "zone" and not any(constraints.applying([claim], path) for path in paths):
+            problems.append(f"{claim.path}:{claim.line}: no file is in the zone {claim.name!r}")
+    winners = {claim.id: claim for claim in found.claims}
+    conflicts = [
+        {"id": lost.id, "kept": _origin(winners[lost.id]), "overruled": _origin(lost)}
+        for lost in found.beaten
+    ]
+    return {"records": len(found.claims), "problems": problems, "conflicts": conflicts}
+
+
+def describe_faults(found: Answer) -> str:
+    settled = f"{count(len(found['conflicts']), 'conflict')} settled by provenance"
+    totals = f"{count(found['records'], 'record')}, {count(len(found['problems']), 'problem')}"
+    return "\n".join([*found["problems"], f"{totals}, {settled}."])
+
+
+def _origin(claim: Claim) -> str:
+    return f"{claim.method}, by {claim.source} from {claim.path}:{claim.line}"
