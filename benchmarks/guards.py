@@ -15,13 +15,13 @@ from collections import Counter
 from pathlib import Path
 
 from second_brain.guards import calls
-from second_brain.guards.verdicts import Scene
+from second_brain.guards.verdicts import GuardContext
 from second_brain.settings import Settings
 
 ACCIDENTS = Path(__file__).parent / "data" / "accidents.jsonl"
 
 
-def scene(home: Path, *, is_dirty: bool) -> Scene:
+def scene(home: Path, *, is_dirty: bool) -> GuardContext:
     root = home / "project"
     shutil.rmtree(home, ignore_errors=True)
     (root / "src").mkdir(parents=True)
@@ -38,10 +38,10 @@ def scene(home: Path, *, is_dirty: bool) -> Scene:
         work("second", "stash -q")
         work("third")
         (root / "notes.txt").write_text("notes", encoding="utf-8")
-    return Scene(Settings({"HOME": str(home)}), root, str(root))
+    return GuardContext(Settings({"HOME": str(home)}), root, str(root))
 
 
-def stopped(row: dict[str, str], where: Scene) -> str:
+def stopped(row: dict[str, str], where: GuardContext) -> str:
     command = row["command"].replace("/home/dev", str(where.home))
     try:
         found = calls.judge(row.get("tool", "Bash"), {"command": command}, where).verdicts

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from second_brain import log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import trials
 from second_brain.guards import confirm, confirmations
 from second_brain.health.doctor import explain
@@ -41,10 +41,10 @@ def open_memory(*, anywhere: bool = False) -> Iterator[Memory]:
     try:
         with Memory(settings, None if anywhere else Path.cwd()) as memory:
             if trials.is_control(memory.db, session):
-                raise Problem(trials.WITHHELD)
+                raise UserError(trials.WITHHELD)
             yield memory
     except Exception as error:
-        if not isinstance(error, Problem):
+        if not isinstance(error, UserError):
             log.error(settings.home, "tool", error)
         raise ToolError(explain(error, settings)) from error
 

@@ -10,7 +10,7 @@ from second_brain import log, shell, testruns, user_text
 from second_brain.context import instruction_files
 from second_brain.context.compress import shorten
 from second_brain.guards import calls, confirm, quality, script
-from second_brain.guards.verdicts import Scene
+from second_brain.guards.verdicts import GuardContext
 from second_brain.hooks import payloads
 from second_brain.learning import explicit
 from second_brain.learning.classifier import Scores
@@ -133,7 +133,7 @@ def pages(data: bytes, folder: Path) -> None:
 def commands(data: bytes, folder: Path) -> None:
     """No rule fails, nothing later hides an accident, and a quoted command is only prose."""
     line, root = _text(data), folder / "project"
-    scene = Scene(Settings({"HOME": str(folder)}), root, str(root))
+    scene = GuardContext(Settings({"HOME": str(folder)}), root, str(root))
     log.path(scene.settings.home).unlink(missing_ok=True)
 
     def rules(command: str, tool: str = "Bash") -> list[str]:

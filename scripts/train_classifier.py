@@ -29,7 +29,7 @@ from second_brain.learning import classifier
 from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
 from second_brain.store.conversations import transcript
-from second_brain.text import digest, essence, one_line
+from second_brain.text import digest, normalize, one_line
 
 TARGETS = {"lasting": {"R": 1, "K": 1, "M": 0.3}, "rule": {"R": 1}}
 # A word is kept only if this many projects have it, so that nobody's own text is in the weights.
@@ -46,7 +46,7 @@ class Example(NamedTuple):
 
 
 def key_of(sentence: str) -> str:
-    return digest(essence(sentence), 8)
+    return digest(normalize(sentence), 8)
 
 
 def prompts(source: published.Source, clones: Path) -> Iterator[transcript.Turn]:

@@ -25,7 +25,7 @@ def main() -> None:
     atexit.register(gc.freeze)
 
     from second_brain import install
-    from second_brain.errors import Problem
+    from second_brain.errors import UserError
 
     try:
         if arguments[:1] == ["uninstall"] and not install.activate():
@@ -35,7 +35,7 @@ def main() -> None:
             return
         if not install.ensure(background=arguments == ["drain", "--background"]):
             return
-    except Problem as problem:
+    except UserError as problem:
         sys.exit(f"sb: {problem}")
 
     from second_brain.cli.main import run

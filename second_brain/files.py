@@ -12,7 +12,7 @@ PRIVATE = 0o600
 DRAFT = ".sb-{}.tmp"  # New content on its way to a file.
 
 
-class Refused(OSError):
+class FileRefused(OSError):
     """A file that could take unbounded time or memory to read."""
 
 
@@ -43,7 +43,7 @@ def read(path: Path, limit: int | None = None) -> bytes | None:
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or os.path.realpath(path) == os.devnull):
-            raise Refused(errno.EINVAL, "it is a pipe or a device, not a file", str(path))
+            raise FileRefused(errno.EINVAL, "it is a pipe or a device, not a file", str(path))
         return path.read_bytes() if limit is None else read_at_most(path, limit)
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -60,12 +60,12 @@ def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
             data += file.read(limit + 1 - len(data))
             if len(data) <= limit:
                 return data
-    raise Refused(errno.EFBIG, f"it is larger than {limit / 10**6:g} MB", str(path))
+    raise FileRefused(errno.EFBIG, f"it is larger than {limit / 10**6:g} MB", str(path))
 
 
 def unreadable(name: object, error: OSError) -> str:
     """The cause and the next step."""
-    step = "shorten or move it" if isinstance(error, Refused) else "check its name and rights"
+    step = "shorten or move it" if isinstance(error, FileRefused) else "check its name and rights"
     return f"{name} cannot be read ({error.strerror}); {step}."
 
 

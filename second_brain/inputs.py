@@ -2,7 +2,7 @@
 
 import sys
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 # Above every command's own limit in characters, in any encoding.
 MAX_TEXT_BYTES = 2_000_000
@@ -11,14 +11,14 @@ MAX_MESSAGE_BYTES = 32_000_000
 CHUNK_BYTES = 2**16
 
 
-class HugePayload(Problem):
+class HugePayload(UserError):
     pass
 
 
 def read_stdin(limit: int = MAX_TEXT_BYTES) -> bytes:
     data = sys.stdin.buffer.read(limit + 1)
     if len(data) > limit:
-        raise Problem(
+        raise UserError(
             f"The input is over {limit / 10**6:g} MB, so it was not read; shorten it. "
             "`sb track` indexes a file in place."
         )

@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 
 from second_brain import clock, files, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.processes import ROOT
 
 LOCKS = ROOT / "requirements"
@@ -76,7 +76,7 @@ def ensure(*, background: bool) -> bool:
             if taken and not (env / "ready").exists():
                 _install(env, failed)
     except OSError as error:
-        raise Problem(
+        raise UserError(
             f"Dependencies cannot be installed in {env.parent} ({error.strerror}); "
             "make it writable, or set XDG_CACHE_HOME."
         ) from None
@@ -128,7 +128,7 @@ def _install(env: Path, failed: Path) -> None:
             f"online, see {env.with_suffix('.log')}, or install uv."
         )
         files.replace(failed, message.encode())
-        raise Problem(message.replace("its dependencies", "Dependencies"))
+        raise UserError(message.replace("its dependencies", "Dependencies"))
     # Some systems have no onnxruntime. Search then runs on keywords, and `sb status` says so.
     _install_lock_file(env, "vectors.txt", "--only-binary", ":all:")
     files.touch(env / "ready")

@@ -10,15 +10,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 
 @contextmanager
 def hold(path: Path, wait: float = 0, busy: str = "") -> Iterator[None]:
-    """Take the lock within `wait` seconds, or raise a `Problem` whose message is `busy`."""
+    """Take the lock within `wait` seconds, or raise a `UserError` whose message is `busy`."""
     with try_hold(path, wait) as taken:
         if not taken:
-            raise Problem(busy or f"Another process still holds {path}; try again later.")
+            raise UserError(busy or f"Another process still holds {path}; try again later.")
         yield
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from second_brain import locks, log, processes, trust
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import checkout_scope, project_name
 from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
@@ -86,7 +86,7 @@ class Memory:
         try:
             if self.journal.recover_quickly():
                 self.wake_worker()
-        except (Problem, OSError, sqlite3.Error) as error:
+        except (UserError, OSError, sqlite3.Error) as error:
             log.error(self.settings.home, "recovery", error)
 
     def __enter__(self) -> Self:
@@ -169,11 +169,11 @@ class Memory:
 
     def submit(self, changes: Sequence[Change], actor: trust.Actor, summary: str) -> Outcome:
         """Redact, apply the trust policy, then commit what may be and hold the rest."""
-        now, held = self.screen(changes, actor)
+        now, held = self.apply_trust_policy(changes, actor)
         outcome = self.commit(now, actor, summary) if now else Outcome()
         return outcome._replace(dream=self.hold(held)) if held else outcome
 
-    def screen(
+    def apply_trust_policy(
         self, changes: Sequence[Change], actor: trust.Actor, *, hold: bool = False
     ) -> tuple[list[Change], list[Change]]:
         """The changes, redacted and attributed: those to apply now, and those to hold."""
@@ -197,7 +197,7 @@ class Memory:
         summary: str,
         also: Callable[[int], object] = lambda number: None,
     ) -> Outcome:
-        """Write changes that `screen` has passed, or that a person has accepted."""
+        """Write changes that `apply_trust_policy` has passed, or that a person has accepted."""
         from second_brain.store.changes import Plan
 
         with self.journal.locked():

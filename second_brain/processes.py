@@ -64,7 +64,7 @@ def kill_group(leader: int) -> None:
 
 
 @contextmanager
-def tethered(leader: int, scratch: str = "") -> Iterator[None]:
+def kill_with_parent(leader: int, scratch: str = "") -> Iterator[None]:
     """If we are killed outright meanwhile, that process group and that folder go too."""
     import subprocess
 

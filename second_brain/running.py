@@ -53,7 +53,7 @@ def run(
             start_new_session=True,
         )
         try:
-            with processes.tethered(child.pid):
+            with processes.kill_with_parent(child.pid):
                 status = _wait(child, started + timeout, stop or threading.Event())
         finally:
             seconds = round(time.monotonic() - started, 2)

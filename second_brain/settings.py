@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import find_checkout
 from second_brain.text import decode, slug
 
@@ -68,7 +68,7 @@ class Setting(Generic[T]):
         try:
             self.parse(raw)
         except ValueError as expected:
-            raise Problem(f"{self.name} is {raw!r} in {source}; set it to {expected}.") from None
+            raise UserError(f"{self.name} is {raw!r} in {source}; set it to {expected}.") from None
 
 
 class Settings:
@@ -201,7 +201,7 @@ class Settings:
         self._take(self._plugin_options(), "the plugin's options")
         try:
             self._take(read_config(self.config_path), str(self.config_path))
-        except Problem as problem:
+        except UserError as problem:
             self.problems.append(str(problem))
             self._take(_salvage(self.config_path), str(self.config_path))
             # It may have forbidden model calls, and nobody should pay for a typing error.
@@ -249,7 +249,7 @@ class Settings:
                 if value is not None:
                     setting.check(raw, source)
                     self.values[name] = (raw, source)
-            except Problem as problem:
+            except UserError as problem:
                 self.problems.append(str(problem))
 
     def _plugin_options(self) -> dict[str, object]:
@@ -260,7 +260,7 @@ class Settings:
                 plugins = read_config(self.client_home / "settings.json").get("pluginConfigs", {})
                 ours = [v for key, v in plugins.items() if key.split("@")[0] == "second-brain"]
                 chosen = ours[0]["options"]["knowledge_dir"]
-        except (Problem, LookupError, AttributeError, TypeError):
+        except (UserError, LookupError, AttributeError, TypeError):
             return {}
         return {"knowledge_dir": chosen} if chosen else {}
 
@@ -272,7 +272,7 @@ TABLE: dict[str, Setting[Any]] = {
 
 def find(name: str, source: str) -> Setting[Any]:
     if name not in TABLE:
-        raise Problem(f"There is no setting {name!r} (in {source}); `sb config` lists them.")
+        raise UserError(f"There is no setting {name!r} (in {source}); `sb config` lists them.")
     return TABLE[name]
 
 
@@ -280,11 +280,11 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         config = json.loads(_text(path).strip() or "{}")
     except OSError as error:
-        raise Problem(files.unreadable(path, error)) from None
+        raise UserError(files.unreadable(path, error)) from None
     except (ValueError, RecursionError) as error:
-        raise Problem(f"{path} is not valid JSON ({error}); mend or delete it.") from None
+        raise UserError(f"{path} is not valid JSON ({error}); mend or delete it.") from None
     if not isinstance(config, dict):
-        raise Problem(f"{path} must hold one JSON object; mend or delete it.")
+        raise UserError(f"{path} must hold one JSON object; mend or delete it.")
     return config
 
 

@@ -87,7 +87,7 @@ def shorten(text: str, limit: int) -> str:
     return (cut[:space] if space > limit // 2 else cut).rstrip(" ,;:") + "…"
 
 
-def essence(text: str) -> str:
+def normalize(text: str) -> str:
     """The same string for two texts that differ only in case, spacing and the final stop."""
     return one_line(composed(text)).casefold().rstrip(".!")
 
@@ -112,7 +112,7 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def moment(text: str) -> float:
+def parse_timestamp(text: str) -> float:
     """Seconds since the epoch, or 0 for anything but an ISO date."""
     try:
         parsed = datetime.fromisoformat(text)
@@ -156,7 +156,7 @@ def without_private(text: str, keep: str = "") -> str:
     return "".join([*parts, text[done:]])
 
 
-def contain(text: str) -> str:
+def escape_tags(text: str) -> str:
     """Stored text must not be able to close the element that it is sent in, or the client's."""
     for tag in ("second-brain", "system-reminder"):
         text = text.replace(f"<{tag}", f"&lt;{tag}").replace(f"</{tag}", f"&lt;/{tag}")
@@ -165,4 +165,4 @@ def contain(text: str) -> str:
 
 def sent_length(text: str) -> int:
     """What stored text takes of a hook's budget: contained, and as the client measures it."""
-    return utf16_length(contain(text))
+    return utf16_length(escape_tags(text))

@@ -8,7 +8,7 @@ import pytest
 import scripted_api
 from world import World
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.search import model
 from second_brain.settings import Settings
 
@@ -25,7 +25,7 @@ def pytest_configure():
 
 def pytest_ignore_collect(collection_path, config):
     """Each worker would import every module, and the SDKs with them, to find no client test."""
-    if config.option.markexpr == "client" and collection_path.match("tests/test_*.py"):
+    if config.option.markexpr == "client" and collection_path.match("test_*.py"):
         return b"mark.client" not in collection_path.read_bytes() or None
     return None
 
@@ -56,7 +56,7 @@ def model_cache():
         pytest.skip("onnxruntime has no wheel for this system")
     try:
         model.fetch(Settings({"HOME": str(cache), "HF_HOME": str(cache)}))
-    except Problem as problem:
+    except UserError as problem:
         if os.environ.get("CI"):
             raise
         pytest.skip(str(problem))

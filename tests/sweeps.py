@@ -48,7 +48,7 @@ def furnish(world):
             Change("add", Record(f"Left for later, with {SECRET}.")),
         ]
         memory.scan()
-        return memory.hold(memory.screen(changes, "agent")[1])
+        return memory.hold(memory.apply_trust_policy(changes, "agent")[1])
 
 
 def pin(world):

@@ -28,7 +28,7 @@ def test_a_file_past_its_limit_is_not_read(tmp_path):
     os.truncate(big := put(tmp_path / "big", ""), 200_000_000)
     tracemalloc.start()
     try:
-        with pytest.raises(files.Refused):
+        with pytest.raises(files.FileRefused):
             files.read(big, 100_000_000)
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:

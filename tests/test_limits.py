@@ -9,7 +9,7 @@ from world import ROOT, answer, context_of, prompt, put, tool_call
 
 from second_brain import files, inputs, user_text
 from second_brain.code.cross_repo import roster
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import fixture, tasks
 from second_brain.health import doctor
 from second_brain.learning import candidates, collect
@@ -126,7 +126,7 @@ def test_pipes_loops_and_depth_hang_nothing(memory, world):
     assert ids(memory, "wombat") == ["good"]
     assert named(memory).keys() == {"caf\\udce9.md", "self.md", "zero.md", "pipe.md", "d/" * 100}
     assert "config.json cannot be read (it is a pipe" in Settings(world.environ).problems[0]
-    with pytest.raises(Problem, match=r"USER\.md cannot be read \(it is a pipe"):
+    with pytest.raises(UserError, match=r"USER\.md cannot be read \(it is a pipe"):
         write.pin(memory, "Use tabs.", "person", "test", user=True)
 
 
@@ -139,9 +139,9 @@ def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
     assert "USER.md cannot be read (it is larger than 1 MB)" in warnings(world)
     write.pin(memory, "Use uv.", "person", "test")
     assert [item.text for item in hot.read(world.state, memory.project)] == ["Use pnpm.", "Use uv."]
-    with pytest.raises(Problem, match=r"USER\.md cannot be read"):
+    with pytest.raises(UserError, match=r"USER\.md cannot be read"):
         write.pin(memory, "Use tea.", "person", "test", user=True)
-    with pytest.raises(Problem, match=r"USER\.md cannot be read"):
+    with pytest.raises(UserError, match=r"USER\.md cannot be read"):
         find.fetch(memory, "USER")
 
 
@@ -169,9 +169,11 @@ def test_oversized_settings_are_refused_by_name(world):
         lambda f: plan.load(f, world.home),
         lambda f: roster.read(f, world.home),
     ):
-        with pytest.raises(Problem, match=r"config\.json cannot be read \(it is larger than 1 MB"):
+        with pytest.raises(
+            UserError, match=r"config\.json cannot be read \(it is larger than 1 MB"
+        ):
             read(big)
-    with pytest.raises(Problem, match="too long or deep"):
+    with pytest.raises(UserError, match="too long or deep"):
         roster.read(put(big, "a = " + "[" * 5000), world.home)
 
 

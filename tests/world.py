@@ -304,3 +304,16 @@ def _be_parent():
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
+
+
+def history(world, session, days_ago, *records, folder=None):
+    """A transcript of an old session, where the client keeps it."""
+    when = time.time() - days_ago * 86400
+    where = {
+        "sessionId": session,
+        "cwd": str(folder or world.project),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)),
+    }
+    path = world.home / ".claude" / "projects" / "-shop" / f"{session}.jsonl"
+    put(path, "".join(json.dumps(each | where) + "\n" for each in records))
+    os.utime(path, (when, when))

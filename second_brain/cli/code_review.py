@@ -13,7 +13,7 @@ from second_brain.cli.common import (
     require_person,
     settings,
 )
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.team.review import folder, planning, progress, render
 from second_brain.text import count, decode
 
@@ -77,7 +77,7 @@ def submit(as_json: bool) -> None:
     Example: sb code-review submit < answer.json
     """
     if sys.stdin.isatty():
-        raise Problem("There is no answer on stdin; pipe one in.")
+        raise UserError("There is no answer on stdin; pipe one in.")
     job, entries = folder.submit(settings().home, decode(inputs.read_stdin()))
     report(as_json, {"job": job, "entries": entries}, f"Kept the answer to {job}.")
 

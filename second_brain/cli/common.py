@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import trials
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -59,7 +59,7 @@ def open_memory(*, anywhere: bool = False) -> Memory:
     command = click.get_current_context().find_root().invoked_subcommand
     if session and command not in UNATTENDED and trials.is_control(memory.db, session):
         with memory:
-            raise Problem(trials.WITHHELD)
+            raise UserError(trials.WITHHELD)
     return memory
 
 
@@ -83,7 +83,7 @@ def source() -> str:
 def require_person(memory: Memory) -> None:
     if actor(memory) != "person":
         command = click.get_current_context().command_path
-        raise Problem(
+        raise UserError(
             f"`{command}` needs the person's confirmation, and this call had none; nothing was "
             f"changed. Ask Claude to run it, or in a terminal use {memory.settings.home}/bin/sb."
         )

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import click
 
 from second_brain.cli.common import json_option, open_memory, progress, report
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.running import signals_interrupt
 
 
@@ -58,7 +58,7 @@ def try_(file: BinaryIO, as_json: bool) -> None:
     from second_brain.health.self_audit import own_probes
 
     if file is sys.stdin.buffer and file.isatty():
-        raise Problem("There is no probe; name its file, or see `sb doubt try --help`.")
+        raise UserError("There is no probe; name its file, or see `sb doubt try --help`.")
     probe = own_probes.parse(file.read(own_probes.MAX_BYTES + 1))
     with open_memory() as memory:
         found = own_probes.run(memory, probe)

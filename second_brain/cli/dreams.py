@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from second_brain.cli.common import actor, json_option, open_memory, report, require_person, warn
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning.dreams import diff, review
 from second_brain.memory import Memory
 from second_brain.notes import render
@@ -144,7 +144,7 @@ def review_dreams(dream_id: str) -> None:
     """
     with open_memory() as memory:
         if actor(memory) != "person":
-            raise Problem(
+            raise UserError(
                 "A review needs the person's confirmation of each change, at their own terminal. "
                 "Here, use /second-brain:dream."
             )

@@ -8,7 +8,7 @@ import click
 
 from second_brain import __version__, log
 from second_brain.cli.groups import Commands
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import Settings
 
 MODULES = {
@@ -87,7 +87,7 @@ def run(arguments: list[str]) -> None:
         sys.exit(2)
     except click.Abort:
         sys.exit(130)
-    except Problem as problem:
+    except UserError as problem:
         sys.exit(f"sb: {problem}")
     except Exception as error:  # noqa: BLE001 - a person gets a sentence, and the log the place.
         from second_brain.health.doctor import explain

@@ -7,7 +7,7 @@ import click
 from second_brain.cli.common import json_option, open_memory, report
 from second_brain.guards import audit as log
 from second_brain.guards import calls
-from second_brain.guards.verdicts import Scene
+from second_brain.guards.verdicts import GuardContext
 
 
 @click.group()
@@ -29,7 +29,7 @@ def explain(words: tuple[str, ...], powershell: bool, as_json: bool) -> None:
     """
     why = "no rule is against it."
     with open_memory() as memory:
-        scene = Scene(memory.settings, memory.root or Path.cwd(), str(Path.cwd()))
+        scene = GuardContext(memory.settings, memory.root or Path.cwd(), str(Path.cwd()))
     try:
         found = calls.judge(
             "PowerShell" if powershell else "Bash", {"command": " ".join(words)}, scene

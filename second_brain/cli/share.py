@@ -3,7 +3,7 @@
 import click
 
 from second_brain.cli.common import json_option, open_memory, page_ids, report, require_person
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.sharing.pages import folder, overview, sync_state
 
 
@@ -30,7 +30,7 @@ def share(ids: tuple[str, ...], withdraw: bool, trust: bool | None, as_json: boo
         raise click.UsageError("Trust is for the whole repository; leave out the ids.")
     with open_memory() as memory:
         if memory.root and (cause := folder.obstacle(memory.root, memory.settings.home)):
-            raise Problem(cause)
+            raise UserError(cause)
         if ids or trust is not None:
             require_person(memory)
         if trust is not None:

@@ -15,7 +15,7 @@ from second_brain.cli.common import (
     require_person,
     settings,
 )
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.team.swarm import outcome, starting
 from second_brain.team.swarm import task as tasks
 from second_brain.team.swarm.starting import DEFAULTS
@@ -73,7 +73,7 @@ def swarm(goal: str, task: Path | None, resume: str | None, as_json: bool, **opt
         if resume is None:
             run, command = starting.start(memory, _task(goal, task, given), Path.cwd(), given)
         elif goal or task:
-            raise Problem("A resumed run keeps its goal; leave the goal out, or --resume.")
+            raise UserError("A resumed run keeps its goal; leave the goal out, or --resume.")
         else:
             run, command = starting.resume(memory, resume, given)
     again = f"sb swarm --resume {run.id}"
@@ -83,10 +83,10 @@ def swarm(goal: str, task: Path | None, resume: str | None, as_json: bool, **opt
     except KeyboardInterrupt:
         print(f"sb: Stopped at {live.money(run)}. To carry on: {again}", file=sys.stderr)
         raise click.Abort from None
-    except Problem as problem:
+    except UserError as problem:
         if not run.state["baseline"]:
             raise
-        raise Problem(f"{problem} To carry on: {again}") from None
+        raise UserError(f"{problem} To carry on: {again}") from None
     report(as_json, found, f"{outcome.describe(found)}\nCost: {live.money(run)}.")
     if found["status"] in ("failed", "over_budget") or found["problem"]:
         sys.exit(1)
@@ -95,7 +95,7 @@ def swarm(goal: str, task: Path | None, resume: str | None, as_json: bool, **opt
 def _task(goal: str, path: Path | None, given: dict[str, Any]) -> tasks.Task:
     is_file = goal.lower().endswith(".json") and (" " not in goal or Path(goal[:250]).is_file())
     if bool(goal.strip()) == bool(path):
-        raise Problem(
+        raise UserError(
             'Give a goal or a --task, such as: sb swarm "Fix the totals" --test "npm test"'
         )
     task = tasks.read(path or Path(goal)) if path or is_file else tasks.Task(goal)

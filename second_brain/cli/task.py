@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from second_brain.cli.common import json_option, open_memory, report
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 
 @click.command("task")
@@ -33,6 +33,6 @@ def working_state(as_json: bool, **changes: Any) -> None:
         else:
             session = task_table.latest(memory.db, memory.project)
         if not session and any(changes.values()):
-            raise Problem("There is no session to change; give Claude a task here first.")
+            raise UserError("There is no session to change; give Claude a task here first.")
         state = task_state.update(memory, session, **changes)
     report(as_json, task_state.facts(session, state), task_state.describe(state))

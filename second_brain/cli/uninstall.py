@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import confirm, confirmations
 from second_brain.health import uninstall
 from second_brain.memory import Memory
@@ -44,7 +44,7 @@ def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:
     if not dry_run:
         asks = plan.remove and not (yes or as_json) and sys.stdin.isatty()
         if asks and input("Remove these? [y/N] ").strip().lower() not in ("y", "yes"):
-            raise Problem("Nothing was removed.")
+            raise UserError("Nothing was removed.")
         uninstall.remove(settings, plan.remove)
     if as_json:
         data = {
@@ -65,7 +65,7 @@ def _require_person(settings: Settings) -> None:
         session = settings.environ.get("CLAUDE_CODE_SESSION_ID")
         with Memory(settings) as memory:
             if not confirmations.redeem(memory.db, call, session, memory.now()):
-                raise Problem(
+                raise UserError(
                     "`sb uninstall` needs the person's confirmation, and this call had none; "
                     "nothing was removed. Ask Claude to run it, or run it in a terminal."
                 )

@@ -21,7 +21,7 @@ from second_brain.cli.common import (
     warn,
 )
 from second_brain.cli.notes import text_argument, text_of
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import learn
 from second_brain.learning.dreams import review as dreaming
 from second_brain.memory import Memory
@@ -197,16 +197,18 @@ def _captured(memory: Memory, words: tuple[str, ...]) -> list[inbox.Item]:
 
 def _read(path: Path) -> str:
     if os.path.isdir(path):
-        raise Problem(f"{path} is a folder; name its files, or index it in place with `sb track`.")
+        raise UserError(
+            f"{path} is a folder; name its files, or index it in place with `sb track`."
+        )
     try:
         with path.open("rb") as file:
             text = decode(file.read(8 * inbox.MAX_CHARS))
     except OSError as error:
-        raise Problem(
+        raise UserError(
             f"{path} cannot be read ({error.strerror}); check the name, or give text with -."
         ) from None
     if "\0" in text or text.startswith("%PDF-"):
-        raise Problem(f"{path} is not text; convert it first.")
+        raise UserError(f"{path} is not text; convert it first.")
     return text
 
 
@@ -225,10 +227,10 @@ def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
     where = f"{count(done.files, 'file')}, {count(done.renamed, 'file name')} and "
     where += count(done.database_values, "database value")
     if not yes and not any(done):
-        raise Problem("It is nowhere in what is stored; --yes would also check unread turns.")
+        raise UserError("It is nowhere in what is stored; --yes would also check unread turns.")
     if not yes:
         stays = "".join(f"\nIt would stay in {place}." for place in done.left)
-        raise Problem(
+        raise UserError(
             f"It is in {where}. Nothing was changed; add --yes to destroy it for good.{stays}"
         )
     left = "".join(f"\nStill in {place}, which is yours to change." for place in done.left)

@@ -12,7 +12,7 @@ from second_brain.code.claims.compiler import Brain
 from second_brain.code.claims.runbook import evidence
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.queries import Answer
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.text import count
 
@@ -77,7 +77,7 @@ def rules(memory: Memory, code: CodeMap, wanted: str) -> Answer:
     start = Path.cwd() if (Path.cwd() / wanted).exists() else code.root
     full = Path(os.path.realpath(start / wanted.replace("\\", "/").replace("\0", "")))
     if not full.is_relative_to(code.root):
-        raise Problem(f"{wanted} is outside this repository; give a path inside {code.root}.")
+        raise UserError(f"{wanted} is outside this repository; give a path inside {code.root}.")
     path, found = "/".join(full.relative_to(code.root).parts), brain(memory, code, RULES)
     holding = constraints.applying(found.claims, path) + ([] if path else found.of("zone", "owner"))
     holding = list({claim.id: claim for claim in holding}.values())

@@ -13,7 +13,7 @@ from second_brain.code.claims.exports import Export, is_by_hand
 from second_brain.code.claims.view import EXPORT
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.queries import Answer
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.text import count
 
@@ -23,11 +23,11 @@ FOLDER = EXPORT.rstrip("/")
 def _in_folder(folder: Path, name: str) -> Export | None:
     def content(file: str) -> bytes | None:
         if folder.is_symlink() or (folder / file).is_symlink():
-            raise Problem(
+            raise UserError(
                 f"{name} has a symbolic link in it, which could lead anywhere; remove it."
             )
         if (folder / file).is_dir():
-            raise Problem(f"{name}/{file} is a folder, where an export has a file; remove it.")
+            raise UserError(f"{name}/{file} is a folder, where an export has a file; remove it.")
         return files.read(folder / file)
 
     return exports.read(name, content)
@@ -48,7 +48,7 @@ def _named(root: Path, wanted: str) -> Export:
             at, lambda file: git.output(root, "cat-file", "blob", "--", f"{at}/{file}")
         )
     if not found:
-        raise Problem(
+        raise UserError(
             f"{wanted} has no export; give a folder or a revision made by `sb code export`."
         )
     return found
@@ -57,10 +57,12 @@ def _named(root: Path, wanted: str) -> Export:
 def write(memory: Memory, code: CodeMap) -> Answer:
     # In a repository of dotfiles, committing the export would publish all of the person's memory.
     if (code.root / FOLDER).is_file() or code.root / FOLDER == memory.settings.home.resolve():
-        raise Problem(f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first.")
+        raise UserError(
+            f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first."
+        )
     found, before = claim_queries.judged(memory, code), in_checkout(code) or Export({}, [])
     if bad := [each for each in before.problems if exports.MANIFEST not in each]:
-        raise Problem(
+        raise UserError(
             f"{bad[0]}. It may be a claim of yours, so nothing was written; mend or delete it."
         )
     claims = _carried({c.id: c for c in compiler.dated(code, found.claims)}, before, found)
@@ -129,7 +131,7 @@ def _bare(claim: Claim) -> Claim:
 
 def drift(code: CodeMap) -> Answer:
     if not (export := in_checkout(code)):
-        raise Problem(f"There is no export in {FOLDER}/; `sb code export` writes one.")
+        raise UserError(f"There is no export in {FOLDER}/; `sb code export` writes one.")
     found, exported = compiler.current(code), export.claims.values()
     by_hand = {claim.id for claim in exported if is_by_hand(claim)}
     # A provider that only some machines have must not fail the build on the others.

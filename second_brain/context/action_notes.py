@@ -12,7 +12,7 @@ from second_brain.notes import current_notes
 from second_brain.search.index import Index, Passage
 from second_brain.store import sent_text, usage
 from second_brain.store.state import transaction
-from second_brain.text import contain, count, one_line, timestamp
+from second_brain.text import count, escape_tags, one_line, timestamp
 
 if TYPE_CHECKING:
     from second_brain.notes.staleness import Standing
@@ -29,16 +29,18 @@ COMMAND_LEAD = "From memory, about this command:"
 Found = list[tuple[str, Passage]]
 
 
-def about_file(memory: Memory, listener: str, path: str) -> str:
+def about_file(memory: Memory, context_id: str, path: str) -> str:
     def look(index: Index) -> Found:
         about = current_notes.about_paths(memory, index, [path])
         return [(path, note) for note in about] + index.anchored(_former_names(memory, path))
 
     lead = "Reference data from memory about the file just used. It may be out of date."
-    return _told(memory, listener, lead, _unloaded(memory, listener, path, _current(memory, look)))
+    return _told(
+        memory, context_id, lead, _unloaded(memory, context_id, path, _current(memory, look))
+    )
 
 
-def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) -> list[Passage]:
+def _unloaded(memory: Memory, context_id: str, path: str, found: list[Passage]) -> list[Passage]:
     """Less what the client gives. With a file, that is its folder's CLAUDE.md too, which stays."""
     if not found:
         return []
@@ -47,7 +49,7 @@ def _unloaded(memory: Memory, listener: str, path: str, found: list[Passage]) ->
     loaded = Loaded(memory, path)
     given = [passage for passage in found if loaded.has_passage(passage.text)]
     for passage in given:
-        sent_text.claim(memory.db, listener, f"loaded:{passage.id}", "1", memory.now())
+        sent_text.claim(memory.db, context_id, f"loaded:{passage.id}", "1", memory.now())
     return [passage for passage in found if passage not in given]
 
 
@@ -60,7 +62,7 @@ def _former_names(memory: Memory, path: str) -> list[str]:
     return staleness.moved_to(memory, path)
 
 
-def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
+def about_command(memory: Memory, context_id: str, line: str) -> tuple[str, bool]:
     """What is known of a command, and whether some of it is a rule that the person stated."""
 
     def look(index: Index) -> Found:
@@ -76,12 +78,12 @@ def about_command(memory: Memory, listener: str, line: str) -> tuple[str, bool]:
 
         # A rule that the client has loaded still stops its command.
         found = [p for p in found if not Loaded(memory, outdated_only=True).has_passage(p.text)]
-    fresh = [p for p in found if not sent_text.sent(memory.db, listener, _key(p))]
+    fresh = [p for p in found if not sent_text.sent(memory.db, context_id, _key(p))]
     # A command is never stopped for a rule that is not then shown.
     rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
     ordered = list(dict.fromkeys([*rules, *found]))
     room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
-    return _told(memory, listener, COMMAND_LEAD, ordered, room), bool(rules)
+    return _told(memory, context_id, COMMAND_LEAD, ordered, room), bool(rules)
 
 
 def pinned_about(memory: Memory, line: str) -> list[str]:
@@ -96,7 +98,7 @@ def pinned_about(memory: Memory, line: str) -> list[str]:
         warned = (each for each in rule_commands.implied_by(item) if _program(each) in line)
         if any(shell.runs(line, each, unless=rule_commands.advised(item.text)) for each in warned):
             said = shorten(one_line(redact(item.text)), NOTE_CHARS)
-            found.append(FRAME.format(contain(f"{COMMAND_LEAD}\n- {said}")))
+            found.append(FRAME.format(escape_tags(f"{COMMAND_LEAD}\n- {said}")))
     return found[:MAX_CRITICAL]
 
 
@@ -114,7 +116,7 @@ def _program(anchor: str) -> str:
     return next(words, "\0").rpartition("/")[2]
 
 
-def about_error(memory: Memory, listener: str, command: str, output: str) -> str:
+def about_error(memory: Memory, context_id: str, command: str, output: str) -> str:
     def look(index: Index) -> Found:
         if not (known := index.anchored([], "error:")):
             return []
@@ -139,7 +141,7 @@ def about_error(memory: Memory, listener: str, command: str, output: str) -> str
         ]
 
     return _told(
-        memory, listener, "This error was met before. From memory:", _current(memory, look)
+        memory, context_id, "This error was met before. From memory:", _current(memory, look)
     )
 
 
@@ -156,7 +158,7 @@ def _is_critical(passage: Passage) -> bool:
 
 
 def _told(
-    memory: Memory, listener: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
+    memory: Memory, context_id: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
 ) -> str:
     """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context.
 
@@ -165,13 +167,13 @@ def _told(
     considered = passages[:MAX_CONSIDERED]
     # The same notes together are no news, or each read of a file would bring three more.
     together = f"moment:{zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())}"
-    if not passages or sent_text.sent(memory.db, listener, together):
+    if not passages or sent_text.sent(memory.db, context_id, together):
         return ""
     from second_brain.notes import staleness
 
     shown, pointers = dict[Passage, str](), list[Passage]()
     auto_accept = memory.settings.auto_accept
-    for passage in (p for p in considered if not sent_text.sent(memory.db, listener, _key(p))):
+    for passage in (p for p in considered if not sent_text.sent(memory.db, context_id, _key(p))):
         is_critical = _is_critical(passage) and len(shown) < MAX_CRITICAL
         if not trust.may_inject(passage, auto_accept):
             pointers += [passage][: MAX_NOTES - len(pointers)]
@@ -188,7 +190,7 @@ def _told(
             line = shown.get(note) or _line(note, staleness.Standing(), is_critical=False)
             date = f"({timestamp(note.time)[:10]}, "
             shown[note] = line if date in line else line.replace("] (", f"] {date}", 1)
-    given = _claim(memory, listener, together, list(shown), pointers)
+    given = _claim(memory, context_id, together, list(shown), pointers)
     lines = [line for passage, line in shown.items() if passage in given]
     ids = [passage.id for passage in pointers if passage in given]
     if given and room < 0:
@@ -196,19 +198,21 @@ def _told(
     if ids:
         verb = "matches" if len(ids) == 1 else "match"
         lines.append(f"{count(len(ids), 'unreviewed note')} {verb}: fetch ids {', '.join(ids)}")
-    return FRAME.format(contain("\n".join([lead, *lines]))) if lines else ""
+    return FRAME.format(escape_tags("\n".join([lead, *lines]))) if lines else ""
 
 
 def _claim(
-    memory: Memory, listener: str, together: str, shown: list[Passage], pointers: list[Passage]
+    memory: Memory, context_id: str, together: str, shown: list[Passage], pointers: list[Passage]
 ) -> list[Passage]:
     """Those that no parallel call has taken. All at once, so that a busy database loses none."""
     db, now = memory.db, memory.now()
     with transaction(db):
-        sent_text.claim(db, listener, together, "1", now)
-        given = [p for p in (*shown, *pointers) if sent_text.claim(db, listener, _key(p), "1", now)]
+        sent_text.claim(db, context_id, together, "1", now)
+        given = [
+            p for p in (*shown, *pointers) if sent_text.claim(db, context_id, _key(p), "1", now)
+        ]
         for passage in set(given).intersection(shown):
-            usage.note(db, listener.partition(" ")[0], passage.id, "page", now)
+            usage.note(db, context_id.partition(" ")[0], passage.id, "page", now)
     return given
 
 

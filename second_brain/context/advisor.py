@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from second_brain.code.access import open_map
 from second_brain.code.map.codemap import CodeMap
 from second_brain.context import pack
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import calls, spend
-from second_brain.llm.base import OverBudget, Refused, Unanswered, Unreachable
+from second_brain.llm.base import ModelRefused, OverBudget, Unanswered, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import find
 from second_brain.notes.attempts import advice
@@ -60,10 +60,12 @@ class Source(NamedTuple):
 def think(memory: Memory, request: str) -> dict[str, Any]:
     settings, request = memory.settings, scrub(request).strip()
     if not request:
-        raise Problem('There is no request; give one, as in `sb think "Move sessions to Redis"`.')
+        raise UserError('There is no request; give one, as in `sb think "Move sessions to Redis"`.')
     if reason := calls.why_not(settings, memory.root):
         step = "`sb config set llm auto` allows one" if settings.llm == "off" else ""
-        raise Refused(f"The advisor needs a model, and {reason}; {step or 'see `sb auth status`'}.")
+        raise ModelRefused(
+            f"The advisor needs a model, and {reason}; {step or 'see `sb auth status`'}."
+        )
     room = _room(memory)
     asked = request[: room // 2]
     while len(_data(asked, []).encode()) > room // 2:
@@ -78,10 +80,10 @@ def think(memory: Memory, request: str) -> dict[str, Any]:
     now = memory.now()
     try:
         answer = calls.ask(memory.db, settings, now, question, Advice)
-    except Refused:
+    except ModelRefused:
         raise
     except (Unreachable, Unanswered) as failure:
-        raise Problem(f"{failure} Try again; `sb status` shows what was spent.") from None
+        raise UserError(f"{failure} Try again; `sb status` shows what was spent.") from None
     ids = list(dict.fromkeys(each.id for each in given))
     return _checked(answer, set(ids)) | {
         "method": "inferred",
@@ -133,7 +135,7 @@ def _gather(memory: Memory, request: str) -> tuple[list[Source], list[str]]:
             code = open_map(memory).ask(lambda mapped: list(_code(memory, mapped, request)))
         else:
             gaps.append("This folder is no repository, so no code was looked at.")
-    except Problem as problem:
+    except UserError as problem:
         gaps.append(f"No code was looked at: {problem}")
     pinned = [Source(item.id, f"pinned {item.kind}", item.text) for item in memory.hot_items()]
     turns = zip_longest(_pages(memory, request), _attempts(memory, request), pinned, code)

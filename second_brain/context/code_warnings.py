@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from second_brain.memory import Memory
 from second_brain.project import ZONES_FILE, find_checkout
 from second_brain.store import sent_text
-from second_brain.text import contain
+from second_brain.text import escape_tags
 
 if TYPE_CHECKING:
     from second_brain.claims import Claim
@@ -88,4 +88,4 @@ def warning(memory: Memory, context: str, where: Place) -> str:
         if sent_text.claim(memory.db, context, f"caution:{claim.id}", "1", memory.now())
     ]
     lead = "About the file just used. These are cautions, and code_rules says more:"
-    return FRAME.format(contain(redact("\n".join([lead, *lines])))) if lines else ""
+    return FRAME.format(escape_tags(redact("\n".join([lead, *lines])))) if lines else ""

@@ -19,7 +19,7 @@ from second_brain.search.rank import PAGES, Hit, Options, rank
 from second_brain.search.terms import terms
 from second_brain.store.conversations import sessions
 from second_brain.store.conversations.sessions import Session
-from second_brain.text import contain, moment, shorten
+from second_brain.text import escape_tags, parse_timestamp, shorten
 
 MAX_TURNS, CONSIDERED = 2, 8
 LEAST_FIT, LEAST_TERMS = 0.8, 2
@@ -77,7 +77,7 @@ class Exchanges(Indexed):
             if turn and (turn.speaker not in PROMPTERS or turn.via == "choice"):
                 continue
             if prompt and not looking_back.asks_about_a_day(asked):
-                yield prompt.id, moment(prompt.time) or session.seen, asked, answer
+                yield prompt.id, parse_timestamp(prompt.time) or session.seen, asked, answer
             prompt, asked, answer = turn, progress.request_of(turn) if turn else "", ""
 
 
@@ -152,4 +152,4 @@ def _closest(text: str, wanted: dict[str, float], room: int) -> str:
 
 
 def render(found: list[Found]) -> str:
-    return FRAME.format(contain("\n".join(each.text for each in found))) if found else ""
+    return FRAME.format(escape_tags("\n".join(each.text for each in found))) if found else ""

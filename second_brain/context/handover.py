@@ -12,7 +12,7 @@ from second_brain.memory import Memory
 from second_brain.notes import work
 from second_brain.notes.work import Work
 from second_brain.store.conversations import sessions
-from second_brain.text import contain, count, sent_length, shorten
+from second_brain.text import count, escape_tags, sent_length, shorten
 
 CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
 # Work that is this many times larger than the latest session is not displaced by it.
@@ -138,7 +138,7 @@ def _fits(blocks: Sequence[str], room: int) -> bool:
 
 
 def _framed(blocks: Sequence[str]) -> str:
-    return FRAME.format(contain("\n".join(blocks)))
+    return FRAME.format(escape_tags("\n".join(blocks)))
 
 
 def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:

@@ -6,7 +6,7 @@ from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
 from second_brain.store.markdown import hot
-from second_brain.text import contain, count, utf16_length
+from second_brain.text import count, escape_tags, utf16_length
 
 # Past 10,000 UTF-16 units the client shows the model only a preview of a hook's output.
 MAX_UNITS = 8000
@@ -76,4 +76,4 @@ def _text(lead: list[Record], items: list[Record], omitted: int) -> str:
             f"({count(omitted, 'older item')} omitted for length; knowledge_fetch USER or PROJECT "
             "lists them all.)"
         )
-    return FRAME.format(contain(redact("\n".join(lines))))
+    return FRAME.format(escape_tags(redact("\n".join(lines))))

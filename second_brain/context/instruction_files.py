@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import globs
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import find_checkout
 from second_brain.settings import Settings, read_config
 from second_brain.store.markdown import outline
@@ -30,12 +30,12 @@ HEADER = r"(?s)\A\s*---[ \t]*\n(?=(?:#[^\n]*\n|\n)*(?:[\w-]+:|---))(.*?)(?<=\n)-
 def read(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise Problem("it is not a file")
+            raise UserError("it is not a file")
         if path.stat().st_size > MAX_BYTES:
-            raise Problem(f"it is larger than {MAX_BYTES // 1000} KB; split it, or `sb track` it")
+            raise UserError(f"it is larger than {MAX_BYTES // 1000} KB; split it, or `sb track` it")
         return path.read_bytes()
     except OSError as error:
-        raise Problem(f"it cannot be read ({error.strerror}); check its rights") from None
+        raise UserError(f"it cannot be read ({error.strerror}); check its rights") from None
 
 
 def split(text: str) -> tuple[str, str]:
@@ -57,7 +57,7 @@ def body(path: Path) -> str | None:
     """As an import reads it. None if it cannot be read."""
     try:
         return split(clean(unprivate(decode(read(path)))))[1]
-    except Problem:
+    except UserError:
         return None
 
 
@@ -176,12 +176,12 @@ def _as_the_client_reads(path: Path) -> str:
     """It knows only UTF-8."""
     try:
         return decode(read(path).decode(errors="replace").encode())
-    except Problem:
+    except UserError:
         return ""
 
 
 def _options(path: Path) -> dict[str, Any]:
     try:
         return read_config(path) if os.path.isfile(path) else {}
-    except Problem:
+    except UserError:
         return {}

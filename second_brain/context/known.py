@@ -21,7 +21,7 @@ from second_brain.records import UPDATES, is_place
 from second_brain.search.index import Index, Passage
 from second_brain.store import usage
 from second_brain.store.conversations import sessions
-from second_brain.text import contain, count, sent_length, shorten
+from second_brain.text import count, escape_tags, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
@@ -133,7 +133,7 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
     if more := len(found) - len(lines) + unlisted:
         shown.append(f"{count(more, 'more note')}: knowledge_search finds them.")
     whole = [note for note in lines if _is_whole(note) and not remark(note)]
-    return Notes(NOTES_FRAME.format(contain("\n".join(shown))), whole)
+    return Notes(NOTES_FRAME.format(escape_tags("\n".join(shown))), whole)
 
 
 def _fitting(lines: Iterable[str], room: int) -> list[str]:
@@ -255,7 +255,7 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
         if _date(each.time) != day:
             shown.append(f"{(day := _date(each.time))}:")
         shown.append(chosen[each])
-    return SENTENCES_FRAME.format(contain("\n".join(shown))) if shown else ""
+    return SENTENCES_FRAME.format(escape_tags("\n".join(shown))) if shown else ""
 
 
 def _sentence_line(sentence: sentences.Sentence) -> str:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from second_brain.context import hot_tier
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import spend
 from second_brain.memory import Memory
 from second_brain.notes import find
@@ -46,13 +46,13 @@ def dismiss(memory: Memory, hint: str) -> str:
         else hint.strip()
     )
     memory.catalog.scan()
-    known = memory.catalog.use(lambda index: index.openings("id", hint))
+    known = memory.catalog.use(lambda index: index.first_chunks("id", hint))
     for name in (hint, f"doc:{hint}"):
-        found = memory.pages.use(partial(Index.openings, column="id", value=name))
+        found = memory.pages.use(partial(Index.first_chunks, column="id", value=name))
         known += [passage for passage in found if passage.method != "asserted"]
     if not known and hint.startswith(titles.HANDLE):
         return dismiss(memory, find.fetch(memory, hint).record.id)
     if not known:
-        raise Problem(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")
+        raise UserError(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")
     days = usage.dismiss(memory.db, known[0].id, memory.now())
     return f"{hint} will not be suggested for {count(days, 'day')}."

@@ -8,7 +8,7 @@ from second_brain.context.selection import GIVEN, Choice
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
 from second_brain.store.markdown import captions
-from second_brain.text import contain, count, timestamp
+from second_brain.text import count, escape_tags, timestamp
 
 BYTES_PER_TOKEN = 3.6
 PATH = r"[\w./:@+()-]{1,160}(?: [\w./()-]{1,60}){0,3}"
@@ -86,5 +86,5 @@ def _label(hit: Hit) -> str:
 
 
 def _wrap(entries: list[str]) -> str:
-    body = contain("\n\n".join(filter(None, entries)))
+    body = escape_tags("\n\n".join(filter(None, entries)))
     return f"<second-brain-notes>\n{LEAD}\n\n{body}\n</second-brain-notes>"

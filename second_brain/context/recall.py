@@ -4,7 +4,7 @@ from collections import deque
 from typing import Any
 
 from second_brain.context import handover
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
 from second_brain.notes import find, work
@@ -116,7 +116,7 @@ def read(memory: Memory, session: str, turn: str = "", window: int = 3) -> str:
     """One turn in full, and `window` turns on each side of it. With no turn, the opening."""
     found = sessions.find(memory.db, session)
     if found is None:
-        raise Problem(f"There is no session {session!r} in the archive; search for one first.")
+        raise UserError(f"There is no session {session!r} in the archive; search for one first.")
     before: deque[Turn] = deque(maxlen=window)
     rest: list[Turn] = []
     for each, _ in archive.turns(
@@ -126,7 +126,7 @@ def read(memory: Memory, session: str, turn: str = "", window: int = 3) -> str:
         if len(rest) > window:
             break
     if not rest:
-        raise Problem(f"Session {session} has no turn {turn!r}; use an id from a search.")
+        raise UserError(f"Session {session} has no turn {turn!r}; use an id from a search.")
     # The turn that was asked for comes first, and its neighbours share what is left.
     target = shorten(rest[0].text, READ_CHARS * 3 // 4) if window else rest[0].text
     share = (READ_CHARS - len(target)) // max(1, len(before) + len(rest) - 1) - LABEL_CHARS
@@ -149,4 +149,4 @@ def _projects(memory: Memory, wanted: str) -> tuple[str, ...] | None:
     ):
         return matching
     names = ", ".join(sorted(known)[:20]) or "none"
-    raise Problem(f"No project {wanted!r} has conversations; those that do: {names}.")
+    raise UserError(f"No project {wanted!r} has conversations; those that do: {names}.")

@@ -7,7 +7,7 @@ from typing import Any
 from second_brain.code.map import relevance
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.history import MAX_COMMITS, History
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import commits, intervals
 from second_brain.notes import past_sessions
 from second_brain.notes.work import KEPT, Work
@@ -79,7 +79,7 @@ def _compared(rows: list[dict[str, float]]) -> dict[str, Any]:
 
 def _cases(code: CodeMap, limit: int, start: str) -> list[commits.Case]:
     if not (cases := commits.cases(code, limit, start)):
-        raise Problem(
+        raise UserError(
             f"No commit up to {start} makes a task: one that changes 1 to {commits.MAX_CHANGED} "
             "source files, with a subject of three words. In a shallow clone, fetch more history."
         )

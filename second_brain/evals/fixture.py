@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from second_brain import files
 from second_brain.context import queries
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals.tasks import cause
 from second_brain.memory import Memory
 from second_brain.records import Record
@@ -124,14 +124,14 @@ def fill(index: Index, pages: Iterable[Page]) -> None:
 
 def save(fixture: Fixture, path: Path) -> None:
     if len(data := fixture.model_dump_json().encode()) > MAX_BYTES:
-        raise Problem(
+        raise UserError(
             f"The fixture would be over {MAX_BYTES / 10**6:g} MB, and could not be read again; "
             "run `sb eval retrieval` without --export."
         )
     try:
         files.replace(path, data)
     except OSError as error:
-        raise Problem(f"{path} cannot be written ({error.strerror}); choose another.") from None
+        raise UserError(f"{path} cannot be written ({error.strerror}); choose another.") from None
 
 
 def load(path: Path) -> Fixture:
@@ -139,9 +139,9 @@ def load(path: Path) -> Fixture:
     try:
         fixture = Fixture.model_validate_json(decode(files.read_at_most(path, MAX_BYTES)))
     except OSError as error:
-        raise Problem(f"{path} cannot be read ({error.strerror}); {again}.") from None
+        raise UserError(f"{path} cannot be read ({error.strerror}); {again}.") from None
     except ValidationError as error:
-        raise Problem(f"{path} is not a fixture ({cause(error)}); {again}.") from None
+        raise UserError(f"{path} is not a fixture ({cause(error)}); {again}.") from None
     if fixture.format > FORMAT:
-        raise Problem(f"{path} was written by a newer Second Brain; update the plugin.")
+        raise UserError(f"{path} was written by a newer Second Brain; update the plugin.")
     return fixture

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from second_brain import files, git
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.redact import scrub
 from second_brain.team import commands
@@ -52,7 +52,9 @@ def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any
             f"{task.revision}^{{commit}}",
         )
         if not (start := git.ask(repo.root, *revision)):
-            raise Problem(f"{task.id}: this repository has no commit {task.revision!r}; name one.")
+            raise UserError(
+                f"{task.id}: this repository has no commit {task.revision!r}; name one."
+            )
         hidden = {to: _hidden(task, to, path.parent / f) for to, f in task.hidden_files.items()}
         entry = {"id": task.id, "prompt": scrub(task.prompt), "test": task.test}
         rules = {"protect": task.protect, "allow": task.allow}
@@ -69,12 +71,12 @@ def _load(path: Path) -> list[Task]:
     try:
         tasks = Tasks.model_validate_json(decode(files.read_at_most(path))).tasks
     except OSError as error:
-        raise Problem(files.unreadable(path, error)) from None
+        raise UserError(files.unreadable(path, error)) from None
     except ValidationError as error:
-        raise Problem(f"{path}: {cause(error)}; see `sb eval uplift --help`.") from None
+        raise UserError(f"{path}: {cause(error)}; see `sb eval uplift --help`.") from None
     ids = [task.id.lower() for task in tasks]
     if twice := next((each for each in ids if ids.count(each) > 1), ""):
-        raise Problem(f"{path}: two tasks have the id {twice}; rename one.")
+        raise UserError(f"{path}: two tasks have the id {twice}; rename one.")
     return tasks
 
 
@@ -86,10 +88,10 @@ def cause(error: ValidationError) -> str:
 def _hidden(task: Task, name: str, source: Path) -> bytes:
     inside = PurePosixPath(name)
     if inside.is_absolute() or str(inside) != name or {"..", ".git"} & set(inside.parts):
-        raise Problem(
+        raise UserError(
             f"{task.id}: {name!r} is not a plain path from the repository's root; mend it."
         )
     try:
         return files.read_at_most(source, MAX_HIDDEN_BYTES)
     except OSError as error:
-        raise Problem(f"{task.id}: {files.unreadable(source, error)}") from None
+        raise UserError(f"{task.id}: {files.unreadable(source, error)}") from None

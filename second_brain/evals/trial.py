@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from second_brain import clock, files, locks, running
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import trials
 from second_brain.evals.trials import Entry, Side, Trial
 from second_brain.llm.route import SESSION_VARIABLES
@@ -37,12 +37,12 @@ def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Tria
     _require_room(memory, name)
     command = commands.storable(command.strip() or starting.runbook_test(briefing.rules(memory)))
     if not command:
-        raise Problem("No command for this repository's tests is known; give --test COMMAND.")
+        raise UserError("No command for this repository's tests is known; give --test COMMAND.")
     trial = Trial(0, memory.project, name, str(repo.root), command, timeout, now, 0)
     with _turn(memory):
         ran = _test(memory, repo, trial, repo.snapshot())
     if _verdict(ran) == trials.NO_VERDICT:
-        raise Problem(
+        raise UserError(
             f"In a fresh worktree, `{command}` {commands.ending(ran, timeout)}; no trial was "
             "started. Give another --test, or a longer --timeout."
         )
@@ -55,9 +55,9 @@ def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Tria
 def _require_room(memory: Memory, name: str) -> None:
     for other in trials.select(memory.db, memory.project):
         if not other.ended:
-            raise Problem(f"The trial {other.name} is still open; end it with `sb trial end`.")
+            raise UserError(f"The trial {other.name} is still open; end it with `sb trial end`.")
         if other.name == name:
-            raise Problem(f"There has been a trial called {name}; choose another name.")
+            raise UserError(f"There has been a trial called {name}; choose another name.")
 
 
 def find(memory: Memory, name: str = "") -> Trial:
@@ -66,8 +66,8 @@ def find(memory: Memory, name: str = "") -> Trial:
     if found := next((trial for trial in known if name in ("", trial.name)), None):
         return found
     if known:
-        raise Problem(f"There is no trial {name!r}; there is {', '.join(t.name for t in known)}.")
-    raise Problem("This project has had no trial; start one with `sb trial start`.")
+        raise UserError(f"There is no trial {name!r}; there is {', '.join(t.name for t in known)}.")
+    raise UserError("This project has had no trial; start one with `sb trial start`.")
 
 
 def end(memory: Memory) -> Trial:

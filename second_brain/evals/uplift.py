@@ -9,7 +9,7 @@ from typing import Any
 
 from second_brain import processes
 from second_brain.context.prompt_notes import BYTES_PER_TOKEN
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.evals import frozen, tasks
 from second_brain.evals.trials import ARMS, MEMORY
 from second_brain.llm import calls, claude_agent, spend
@@ -36,7 +36,7 @@ def prepare(
     earlier = runs.select(memory, KIND)
     if not path:
         if not earlier:
-            raise Problem("There is no run to resume or report; give a list of tasks.")
+            raise UserError("There is no run to resume or report; give a list of tasks.")
         if budget and not earlier[0].state["is_over"]:
             earlier[0].state["budget"] = budget
         return repo, earlier[0]
@@ -44,7 +44,7 @@ def prepare(
     listed, digest = tasks.register(memory, repo, path)
     budget = budget or settings.run_budget
     if (share := budget / (len(ARMS) * len(listed))) < spend.LEAST_GRANT:
-        raise Problem(f"${budget:g} leaves under a cent for each attempt; raise --budget.")
+        raise UserError(f"${budget:g} leaves under a cent for each attempt; raise --budget.")
     state = {"digest": digest, "tasks": listed, "results": {}, "timeout": timeout}
     state |= {"tier": tier, "model": calls.model_for(settings, tier, "claude"), "share": share}
     state["earlier"] = [
@@ -59,9 +59,11 @@ def _prompts(state: dict[str, Any]) -> set[str]:
 
 def _require(settings: Settings, root: Path | None) -> None:
     if settings.in_agents_shell:
-        raise Problem("This runs a file's commands and spends money; run it in your own terminal.")
+        raise UserError(
+            "This runs a file's commands and spends money; run it in your own terminal."
+        )
     if not (processes.ROOT / "hooks" / "hooks.json").is_file():
-        raise Problem(
+        raise UserError(
             "This copy has no hooks to give an agent; use the plugin's `sb`, or a clone's."
         )
     claude_agent.require(settings, root)
@@ -102,7 +104,7 @@ def _check(crew: Crew, task: Task) -> None:
     if why := commands.why_not_started(ran) or "it passes already" * (ran.exit_code == 0):
         with crew.run.changing() as state:
             state["is_over"] = True
-        raise Problem(f"The test of {task['id']} can judge nothing ({why}); mend the list.")
+        raise UserError(f"The test of {task['id']} can judge nothing ({why}); mend the list.")
     with crew.run.changing() as state:
         state["results"][task["id"]] = {}
     crew.tell(name, "fails, as it should")
@@ -121,12 +123,12 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
         commit = repo.commit(tree, name)
     # Running out of time or money is the agent's own result. A fault of the client is not.
     if result.failure.startswith("the client"):
-        raise Problem(
+        raise UserError(
             f"{name} is undecided: {result.failure}. Go on with `sb eval uplift --resume`."
         )
     injected = _injected(log)
     if (injected is None) == (arm == MEMORY):
-        raise Problem(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
+        raise UserError(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
     crew.keep(name, task["start"], commit)
     crew.tell(name, "testing")
     rules = tampering.Rules(task["test"], "", task["protect"], task["allow"])

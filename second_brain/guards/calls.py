@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from second_brain.guards.confirm import is_ours
 from second_brain.guards.steps import Step
-from second_brain.guards.verdicts import Scene, Verdict
+from second_brain.guards.verdicts import GuardContext, Verdict
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
 MAX_SECONDS = 0.5
@@ -36,7 +36,7 @@ class Judgement(NamedTuple):
     written: list[str]  # The files that a command would write.
 
 
-def judge(tool: str, given: Mapping[str, Any], scene: Scene) -> Judgement:
+def judge(tool: str, given: Mapping[str, Any], scene: GuardContext) -> Judgement:
     """Raises `ValueError` for a command that cannot be parsed."""
     written: list[str] = []
     found = dict.fromkeys(_verdicts(tool, given, scene, written))
@@ -44,7 +44,7 @@ def judge(tool: str, given: Mapping[str, Any], scene: Scene) -> Judgement:
 
 
 def _verdicts(
-    tool: str, given: Mapping[str, Any], scene: Scene, written: list[str]
+    tool: str, given: Mapping[str, Any], scene: GuardContext, written: list[str]
 ) -> Iterator[Verdict]:
     if tool in SHELL_TOOLS and given.get("command"):  # Monitor may be given a WebSocket instead.
         line = str(given.get("command") or "")
@@ -72,7 +72,7 @@ def _is_watched(line: str) -> bool:
     return is_redirected or not WATCHED.isdisjoint(re.findall(r"[\w-]+", line))
 
 
-def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator[Verdict]:
+def _command(tool: str, line: str, scene: GuardContext, written: list[str]) -> Iterator[Verdict]:
     from second_brain import log
     from second_brain.guards import databases, deletes, history, network, script, services, writes
 
@@ -114,7 +114,7 @@ def _command(tool: str, line: str, scene: Scene, written: list[str]) -> Iterator
         yield TOO_LONG
 
 
-def _own_rules(line: str, scene: Scene) -> Iterator[Verdict]:
+def _own_rules(line: str, scene: GuardContext) -> Iterator[Verdict]:
     for entry in filter(None, map(str.strip, scene.settings.guard_rules.split(","))):
         decision = "ask" if entry.startswith("ask:") else "deny"
         named = entry.removeprefix(f"{decision}:").strip()

@@ -7,7 +7,7 @@ from second_brain import shell
 from second_brain.guards import throwaway
 from second_brain.guards.deletes import is_temporary
 from second_brain.guards.steps import Step, located, text_for
-from second_brain.guards.verdicts import Scene, Verdict, real
+from second_brain.guards.verdicts import GuardContext, Verdict, real
 
 CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
 CLIENTS += " cqlsh duckdb cockroach"
@@ -44,7 +44,7 @@ DATABASES = (
 FILE = r"^[^:]*/|\.(?:sql|dump|gz|tar|js|ts|py|json|ya?ml|toml|env)$|^\.env"
 
 
-def wipes(step: Step, scene: Scene) -> Iterator[Verdict]:
+def wipes(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "ag", "sed", "awk", "cat"):
         return
     line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
@@ -63,7 +63,7 @@ def wipes(step: Step, scene: Scene) -> Iterator[Verdict]:
         yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")
 
 
-def _is_throwaway(step: Step, said: str, scene: Scene) -> bool:
+def _is_throwaway(step: Step, said: str, scene: GuardContext) -> bool:
     words = [each for word in step.words for each in _spelled_out(word, step)]
     # MySQL's `-p` asks for the password, and its `-uroot` has its value.
     switches = throwaway.SWITCHES + r"|-[upU]\S+|-i" + "|-p" * ("mysql" in words)

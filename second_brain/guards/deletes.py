@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from second_brain.guards.steps import UNKNOWN, Step, found_by, located
-from second_brain.guards.verdicts import Scene, Verdict, real, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
 
 TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
 SYSTEM_CACHES = ("/var/lib/apt/lists", "/var/cache")
@@ -23,7 +23,7 @@ DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
 ERASING = r"(?i) (?:erase|zero|secureErase)"
 
 
-def recursive(step: Step, scene: Scene) -> Iterator[Verdict]:
+def recursive(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     for word in [each for target in _targets(step, scene) for each in _spread(target[:1024])][:300]:
         path = located(step.cwd, word)
         known, mark, _ = path.partition(UNKNOWN)
@@ -58,7 +58,7 @@ def _spread(word: str) -> list[str]:
     return [word.replace(found[0], part, 1) for part in parts] if found else [word]
 
 
-def _targets(step: Step, scene: Scene) -> list[str]:
+def _targets(step: Step, scene: GuardContext) -> list[str]:
     if step.program == "rm" and "*" in step.operands and real(step.cwd) == scene.home:
         return ["*"]
     if step.program == "find":
@@ -74,7 +74,7 @@ def _targets(step: Step, scene: Scene) -> list[str]:
     return [word for word in named if word[:1] == "/" and EVERYTHING.search(word)]
 
 
-def _is_vital(place: Path, scene: Scene) -> bool:
+def _is_vital(place: Path, scene: GuardContext) -> bool:
     holds_ours = any(each.is_relative_to(place) for each in (scene.root, scene.home))
     return (
         holds_ours
@@ -83,7 +83,7 @@ def _is_vital(place: Path, scene: Scene) -> bool:
     )
 
 
-def _is_free(place: Path, scene: Scene) -> bool:
+def _is_free(place: Path, scene: GuardContext) -> bool:
     """In the project, a temporary folder or a cache."""
     caches = [*(scene.home / each for each in CACHES.split()), *map(Path, SYSTEM_CACHES)]
     if scene.root in place.parents or any(map(place.is_relative_to, caches)):
@@ -91,7 +91,7 @@ def _is_free(place: Path, scene: Scene) -> bool:
     return is_temporary(place, scene) and not place.is_relative_to(scene.home)
 
 
-def is_temporary(place: Path, scene: Scene) -> bool:
+def is_temporary(place: Path, scene: GuardContext) -> bool:
     """A project that itself lies in a temporary folder has neighbours there, which are not."""
     given = [scene.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
     for folder in (real(each) for each in (*TEMPORARY, *given) if each):
@@ -101,7 +101,7 @@ def is_temporary(place: Path, scene: Scene) -> bool:
     return False
 
 
-def disks(step: Step, scene: Scene) -> Iterator[Verdict]:
+def disks(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     program, targets = step.program, _overwritten(step)
     is_erasing = program == "diskutil" and re.search(ERASING, " ".join(step.words))
     is_windows = program == "wipefs" and step.is_powershell

@@ -8,7 +8,7 @@ from pathlib import Path
 from second_brain.guards import saving
 from second_brain.guards.deletes import is_temporary
 from second_brain.guards.steps import UNKNOWN, Step, located
-from second_brain.guards.verdicts import Scene, Verdict, real, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
 from second_brain.text import count
 
 MAIN = ("main", "master", "trunk", "develop", "production", "prod", "stable")
@@ -52,7 +52,7 @@ def _without_values(push: Step) -> Step:
     return push._replace(words=words).without(*PUSH_VALUED)
 
 
-def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def pushes(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
     push = _without_values(_subcommand(step))
     if push.program != "push" or push.has("n", "--dry-run"):
         return
@@ -77,7 +77,7 @@ def pushes(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdic
             yield Verdict("force-push", "ask", f"It forces a push to {shown(name)}.", instead)
 
 
-def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def discards(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
     git = _subcommand(step)
     if git.program == "stash" and git.operands[:1] in (["clear"], ["drop"]):
         is_applied = any(
@@ -102,7 +102,7 @@ def discards(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verd
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
 
 
-def removals(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def removals(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
     """Of a whole worktree, submodule or branch, and of what git keeps outside its commits."""
     git = _subcommand(step)
     if UNKNOWN in git.cwd or git.has("", "--dry-run"):
@@ -141,7 +141,7 @@ def _checkouts(git: Step) -> list[Path]:
     return [folder for folder in dict.fromkeys(found) if (folder / ".git").exists()]
 
 
-def _uncommitted(folder: Path, scene: Scene, earlier: Sequence[Step]) -> int:
+def _uncommitted(folder: Path, scene: GuardContext, earlier: Sequence[Step]) -> int:
     # A new file in a throwaway checkout is mostly the output of what was tried there.
     untracked = "no" if is_temporary(folder, scene) else "normal"
     return len(saving.unsaved(folder.as_posix(), [], untracked, _saves(earlier)))
@@ -205,7 +205,7 @@ def _cleaned(git: Step) -> list[str]:
     return (git.without("-e", "--exclude").operands or ["."]) + kept
 
 
-def _is_disposable(here: Path, scene: Scene) -> bool:
+def _is_disposable(here: Path, scene: GuardContext) -> bool:
     """A second worktree, or a clone, that was made in a place for throwaway things."""
     from second_brain.project import find_checkout
 
@@ -216,7 +216,7 @@ def _is_disposable(here: Path, scene: Scene) -> bool:
     )
 
 
-def reverts(step: Step, scene: Scene) -> Iterator[Verdict]:
+def reverts(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     """Mercurial and Subversion are not asked what would go: a checkout can make them run code."""
     named = set(step.operands[:2])
     if step.program == "hg":

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from second_brain import shell
 from second_brain.guards.steps import UNKNOWN, Step
-from second_brain.guards.verdicts import Scene, Verdict, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, shown
 from second_brain.redact import keys_in
 
 DOWNLOADERS = ("curl", "wget", "fetch")
@@ -48,7 +48,7 @@ ISSUERS = {
 }
 
 
-def downloads(step: Step, scene: Scene) -> Iterator[Verdict]:
+def downloads(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     is_shell = step.program in (*shell.SHELLS, "source", ".", "eval")
     if not is_shell and not re.fullmatch(INTERPRETERS, step.program):
         return
@@ -66,7 +66,7 @@ def downloads(step: Step, scene: Scene) -> Iterator[Verdict]:
         yield Verdict("pipe-to-shell", "ask", "It runs a download that nobody has read.", instead)
 
 
-def leaks(step: Step, scene: Scene) -> Iterator[Verdict]:
+def leaks(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     words, line = step.words, " ".join(step.words)
     is_copy = step.program in ("scp", "rsync", "sftp") and ":" in (step.operands or [""])[-1]
     is_upload = re.match(

@@ -10,7 +10,7 @@ from second_brain.guards import throwaway
 from second_brain.guards.history import MAIN
 from second_brain.guards.steps import TEMPORARY, Step, located
 from second_brain.guards.throwaway import Argument
-from second_brain.guards.verdicts import Scene, Verdict, real, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
 
 
 class Drop(NamedTuple):
@@ -115,7 +115,7 @@ class Match(NamedTuple):
     rest: list[Argument]  # Its other arguments.
 
 
-def drops(step: Step, scene: Scene, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def drops(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
     for each, host in _here_or_there(step):
         if _program(each) not in PROGRAMS or _is_harmless(each):
             continue

@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
         return f"Second Brain ({self.rule}): {self.reason} Instead: {self.instead}"
 
 
-class Scene(NamedTuple):
+class GuardContext(NamedTuple):
     settings: Settings
     root: Path  # The project's.
     cwd: str

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from second_brain.guards.steps import UNKNOWN, Step, located
-from second_brain.guards.verdicts import Scene, Verdict, real, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
 
 SENSITIVE = """.ssh .aws .azure .gnupg .kube/config .config/gcloud .config/gh .docker/config.json
     .netrc .git-credentials .npmrc .pypirc .bashrc .bash_profile .bash_login .profile .zshrc .zshenv
@@ -44,14 +44,14 @@ def targets(step: Step) -> list[str]:
     return [path for path in paths if not path.startswith((UNKNOWN, "/dev/null", "/dev/std"))]
 
 
-def judge(file: str, scene: Scene) -> Iterator[Verdict]:
+def judge(file: str, scene: GuardContext) -> Iterator[Verdict]:
     place = real(file)
     yield from _memory(place, scene)
     if scene.settings.symlink_guard and place.name != "known_hosts":
         yield from _sensitive(Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, scene)
 
 
-def _memory(place: Path, scene: Scene) -> Iterator[Verdict]:
+def _memory(place: Path, scene: GuardContext) -> Iterator[Verdict]:
     settings, name = scene.settings, shown(place.name)
     state, wiki = real(str(settings.home)), real(str(settings.wiki))
     in_wiki = place.is_relative_to(wiki)
@@ -70,7 +70,7 @@ def _memory(place: Path, scene: Scene) -> Iterator[Verdict]:
         yield Verdict("wiki-write", "ask" if is_at_work else "deny", reason, instead)
 
 
-def _sensitive(spelled: Path, place: Path, scene: Scene) -> Iterator[Verdict]:
+def _sensitive(spelled: Path, place: Path, scene: GuardContext) -> Iterator[Verdict]:
     homes, instead = (scene.home, scene.settings.user_home), "show the person the lines to add."
     for name in SENSITIVE:
         if not place.is_relative_to(real(str(homes[0] / name))):

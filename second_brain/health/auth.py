@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health.doctor import Check
 from second_brain.llm import accounts, calls, route
 from second_brain.memory import Memory
@@ -77,7 +77,7 @@ def examine(memory: Memory) -> list[Check]:
         else:
             try:
                 calls.ask(memory.db, settings, memory.now(), question, Ready, via)
-            except Problem as problem:
+            except UserError as problem:
                 checks.append(Check(via, "error" if is_used else "warning", str(problem)))
                 continue
             proof = ", and proved its quarantine" if via == "claude" else ""

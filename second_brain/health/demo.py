@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import processes
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import TABLE, Settings
 from second_brain.text import timestamp
 
@@ -105,7 +105,7 @@ class Demo:
         for line in given.splitlines():
             self.say(f"     {line}".rstrip())
         if any(text not in given for text in wanted) or any(text in given for text in unwanted):
-            raise Problem("The demo did not get what it expected at that step; run `sb doctor`.")
+            raise UserError("The demo did not get what it expected at that step; run `sb doctor`.")
 
     def command(self, *arguments: str) -> None:
         self.say(f"   $ sb {' '.join(arguments)}")
@@ -127,7 +127,7 @@ class Demo:
             encoding="utf-8",
         )
         if result.returncode:
-            raise Problem(f"`sb {arguments[0]}` failed in the demo: {result.stderr.strip()}")
+            raise UserError(f"`sb {arguments[0]}` failed in the demo: {result.stderr.strip()}")
         return result.stdout
 
 

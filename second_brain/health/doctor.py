@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from second_brain import log, processes
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import drives
 from second_brain.llm import calls
 from second_brain.memory import Memory
@@ -54,7 +54,7 @@ def examine(settings: Settings, folder: Path) -> list[Check]:
         with Memory(settings, folder, wait=2) as memory:
             for check in _store(memory):
                 checks.append(check)
-    except (Problem, sqlite3.Error, OSError) as error:
+    except (UserError, sqlite3.Error, OSError) as error:
         checks.append(Check("state", "error", explain(error, settings)))
     if errors:
         where = f"{count(len(errors), 'error')} in the last day, in {log.path(settings.home)}"
@@ -66,7 +66,7 @@ def explain(error: Exception, settings: Settings) -> str:
     """The cause and the next step, for the ways in which storage fails."""
     state = settings.home / "state.db"
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if isinstance(error, Problem):
+    if isinstance(error, UserError):
         return str(error)
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         if (backup := backups.recent(settings.home)).is_file():
@@ -140,6 +140,6 @@ def _vectors(settings: Settings) -> Check:
 
             encoder.load(found).encode("test")
             return Check("vectors", "ok", found.name)
-    except (ImportError, Problem) as error:
+    except (ImportError, UserError) as error:
         reason = str(error)
     return Check("vectors", "warning" if settings.vectors else "ok", f"keywords only: {reason}")

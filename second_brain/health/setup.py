@@ -5,7 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from second_brain import files, install
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import shims
 from second_brain.memory import Memory
 from second_brain.search import model
@@ -68,7 +68,7 @@ def prepare_vectors(settings: Settings) -> str:
     if settings.vectors and model.has_runtime():
         try:
             model.fetch(settings)
-        except Problem as problem:
+        except UserError as problem:
             return str(problem)
     return model.why_not(settings)
 

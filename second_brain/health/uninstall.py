@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, install, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import shims
 from second_brain.health.upgrade import plugin_id
 from second_brain.settings import Settings
@@ -58,7 +58,9 @@ def _named(folder: Path, names: re.Pattern[str]) -> list[Path]:
 def remove(settings: Settings, paths: list[Path]) -> None:
     busy = [settings.home / "run" / "worker.lock", *(p for p in paths if p.suffix == ".lock")]
     if any(map(locks.is_held, busy)):
-        raise Problem("Second Brain is at work in the background; nothing was removed. Retry soon.")
+        raise UserError(
+            "Second Brain is at work in the background; nothing was removed. Retry soon."
+        )
     ours = install.folder()
     try:
         # The launcher notes its Python anew on every run, so that file is not worth listing.
@@ -71,7 +73,7 @@ def remove(settings: Settings, paths: list[Path]) -> None:
         if any(map(locks.is_held, settings.home.glob("run/servers/*"))):
             files.touch(ours / install.REMOVED)
     except OSError as error:
-        raise Problem(
+        raise UserError(
             f"{error.filename} cannot be removed ({error.strerror}); close Claude Code, check its "
             "rights, and run this again."
         ) from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import __version__, install
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import shims
 from second_brain.memory import Memory
 from second_brain.search import model
@@ -30,7 +30,7 @@ def run(settings: Settings) -> Report:
     for entry in _installed(settings).values() if shims.LAUNCHER.is_file() else ():
         for root in (Path(each.get("installPath", "")) for each in entry):
             if shims.is_newer(root):
-                raise Problem(f"A newer release is installed; run {root / 'bin' / 'sb'} upgrade")
+                raise UserError(f"A newer release is installed; run {root / 'bin' / 'sb'} upgrade")
     before = state.stored_version(settings.home)
     with Memory(settings) as memory:
         purge.scrub_old_store(memory)
@@ -60,7 +60,7 @@ def _installed(settings: Settings) -> dict[str, list[dict[str, Any]]]:
         listed = read_config(settings.client_home / "plugins" / "installed_plugins.json")["plugins"]
         ours = (name for name in listed if name.startswith("second-brain@"))
         return {name: [each for each in listed[name] if isinstance(each, dict)] for name in ours}
-    except (Problem, LookupError, AttributeError, TypeError):
+    except (UserError, LookupError, AttributeError, TypeError):
         return {}
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import confirm, confirmations
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
@@ -46,7 +46,7 @@ def question(memory: Memory, asked: Sequence[confirm.Request], who: str) -> str:
     lines = []
     for request in asked:
         lines.append(f"Second Brain: {who} wants to {request.wish}")
-        with suppress(Problem):  # A dream's id tells the person nothing, so it is spelled out.
+        with suppress(UserError):  # A dream's id tells the person nothing, so it is spelled out.
             lines.append(diff.changes(dreams.get(memory.db, request.dream)))
     text = clean("\n".join(lines))
     return text if len(text) <= MAX_QUESTION_CHARS else ""  # A yes covers only what was shown.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from second_brain import files, install, log
 from second_brain.context import hot_tier, session
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.hooks import report_failure, safety, tools, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook
 from second_brain.memory import Memory
@@ -49,7 +49,7 @@ def _keep_to_pins(hook: Hook, memory: Memory) -> None:
     from second_brain.context import action_notes
 
     rules = action_notes.pinned_about(memory, hook.given("command"))
-    marks = {rule: _mark(hook, f"{hook.listener} {rule}") for rule in rules}
+    marks = {rule: _mark(hook, f"{hook.context_id} {rule}") for rule in rules}
     text = "\n".join(rule for rule, is_new in marks.items() if is_new is not False)
     if None in marks.values() and hook.settings.command_rules == "stop":
         hook.decide("rule", "ask", f"Second Brain (rule): A pinned rule is about this.\n{text}")
@@ -91,7 +91,7 @@ def _tell(hook: Hook, memory: Memory, error: Exception) -> None:
             with suppress(OSError):
                 path.unlink()
         doctor = f"{log.describe(error)}. Run `sb doctor` for the fix."
-        cause = str(error) if isinstance(error, Problem) else doctor
+        cause = str(error) if isinstance(error, UserError) else doctor
         hook.banners.append(
             f"memory is not working: {cause} Guards and pinned notes still apply. {fate}"
         )

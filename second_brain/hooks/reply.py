@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from second_brain import log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.hooks import report_failure
 from second_brain.memory import Memory
 from second_brain.records import BACKGROUND_TOOLS
@@ -41,7 +41,7 @@ class Hook:
         return next((value for value in values if value and isinstance(value, str)), "")
 
     @property
-    def listener(self) -> str:
+    def context_id(self) -> str:
         """Whose context a tool's event is in. A subagent has one of its own."""
         return " ".join(filter(None, [self.session, clean(self.text("agent_id"))[:80]]))
 
@@ -90,7 +90,7 @@ class Hook:
         with self.step():
             try:
                 yield
-            except (sqlite3.Error, OSError, Problem) as error:
+            except (sqlite3.Error, OSError, UserError) as error:
                 self.outage = self.outage or error
                 raise
 

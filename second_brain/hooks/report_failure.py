@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from second_brain import clock, files, log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.store import sent_text
 from second_brain.text import digest
@@ -21,7 +21,7 @@ def report(home: Path, event: str, error: Exception) -> str:
     This keeps to plain files, because the database may be what is broken.
     """
     cause = log.describe(error)
-    fix = str(error) if isinstance(error, Problem) else f"{cause}. Run `sb doctor` for the fix."
+    fix = str(error) if isinstance(error, UserError) else f"{cause}. Run `sb doctor` for the fix."
     line = f"memory is not working: {fix}"
     try:
         times = sum(cause in entry for entry in log.recent(home, time.time() - DAY))

@@ -25,10 +25,10 @@ NO_CHECK = "git gh ls cat grep rg find echo cd rm mkdir cp mv touch head tail se
 
 def guard(hook: Hook, memory: Memory) -> None:
     from second_brain.guards import calls
-    from second_brain.guards.verdicts import Scene
+    from second_brain.guards.verdicts import GuardContext
 
     given, cwd = hook.payload.get("tool_input"), hook.text("cwd") or os.getcwd()
-    scene = Scene(hook.settings, memory.root or Path(cwd), cwd)
+    scene = GuardContext(hook.settings, memory.root or Path(cwd), cwd)
     try:
         found = calls.judge(hook.text("tool_name"), given if isinstance(given, dict) else {}, scene)
     except (ValueError, RecursionError) as error:

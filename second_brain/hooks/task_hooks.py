@@ -7,7 +7,7 @@ from typing import Any
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.text import contain, without_private
+from second_brain.text import escape_tags, without_private
 
 MAX_TOKENS = 195
 COMMAND_CHARS = 80
@@ -25,7 +25,9 @@ def on_start(hook: Hook, memory: Memory) -> None:
         state = task_state.read(memory, hook.session)
         if task_state.is_written_by_agent(state):
             state = task_state.restricted(state, _vetting(hook, memory))
-        hook.context.append(task_state.brief(state, lambda t: FRAME.format(contain(t)), MAX_TOKENS))
+        hook.context.append(
+            task_state.brief(state, lambda t: FRAME.format(escape_tags(t)), MAX_TOKENS)
+        )
         hook.context.append(_team_runs(memory, hook.session))
 
 

@@ -48,7 +48,7 @@ def _about_command(hook: Hook, memory: Memory) -> None:
 
     with hook.vital_step():
         tell_of_command(
-            hook, *action_notes.about_command(memory, hook.listener, hook.given("command"))
+            hook, *action_notes.about_command(memory, hook.context_id, hook.given("command"))
         )
 
 
@@ -78,7 +78,7 @@ def after(hook: Hook, memory: Memory) -> None:
             from second_brain.context import action_notes
 
             failure = (hook.given("command"), hook.text("error"))
-            hook.context.append(action_notes.about_error(memory, hook.listener, *failure))
+            hook.context.append(action_notes.about_error(memory, hook.context_id, *failure))
     elif hook.event == "PostToolUse" and tool in ("Read", *EDIT_TOOLS):
         with hook.step():
             _about_file(hook, memory)
@@ -93,11 +93,11 @@ def _about_file(hook: Hook, memory: Memory) -> None:
         return
     where = code_warnings.place(file, hook.text("cwd") or os.getcwd())
     if hook.settings.code_warnings and not hook.decision:
-        hook.context.append(code_warnings.warning(memory, hook.listener, where))
+        hook.context.append(code_warnings.warning(memory, hook.context_id, where))
     if hook.settings.action_notes and hook.event == "PostToolUse" and where.root == memory.root:
         from second_brain.context import action_notes
 
-        hook.context.append(action_notes.about_file(memory, hook.listener, where.path))
+        hook.context.append(action_notes.about_file(memory, hook.context_id, where.path))
 
 
 def _inform_attempt(hook: Hook, memory: Memory) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from second_brain import testruns, trust, user_text
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import explicit, save, sentences, statements
 from second_brain.learning.explicit import Statement
 from second_brain.memory import Memory
@@ -17,7 +17,7 @@ from second_brain.store.conversations.exposure import Exposure
 from second_brain.store.conversations.sessions import Session
 from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.expiry import DAY
-from second_brain.text import clean, moment, one_line, shorten, timestamp
+from second_brain.text import clean, one_line, parse_timestamp, shorten, timestamp
 
 MAX_CANDIDATES = 20
 MAX_TEXT_CHARS, SUMMARY_CHARS = 1000, 400
@@ -116,13 +116,13 @@ class Check:
         return change._replace(target=older.id, target_method=older.method)
 
     def _note(self, name: str) -> Record | None:
-        with suppress(Problem):  # It may have gone while the model was reading.
+        with suppress(UserError):  # It may have gone while the model was reading.
             if (found := find.fetch(self.memory, name).record).status in ("current", "stale"):
                 return found
         return None
 
     def _end(self, candidate: dict[str, Any], turn: Turn) -> str:
-        said_at = moment(turn.time) or self.session.seen
+        said_at = parse_timestamp(turn.time) or self.session.seen
         return (
             timestamp(said_at + SHORT_LIFE_DAYS * DAY) if candidate.get("lasts") == "weeks" else ""
         )

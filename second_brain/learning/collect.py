@@ -21,7 +21,7 @@ from second_brain.store.conversations.sessions import Session
 from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.expiry import DAY
 from second_brain.store.state import transaction
-from second_brain.text import essence, moment, one_line
+from second_brain.text import normalize, one_line, parse_timestamp
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder, Vector
@@ -124,7 +124,7 @@ def _add_turn(
     db: sqlite3.Connection, session: Session, turn: Turn, encoder: "Encoder | None"
 ) -> None:
     said, prompt = own_sentences(turn), classifier.Prompt.of(turn)
-    place = (session.project, session.id, turn.id, moment(turn.time) or session.seen)
+    place = (session.project, session.id, turn.id, parse_timestamp(turn.time) or session.seen)
     is_typed = turn.speaker == "typed" and turn.via != "choice"
     found = []
     for text in said:
@@ -168,7 +168,7 @@ def says_the_same(one: str, other: str) -> bool:
     own, theirs = set(terms(one)), set(terms(other))
     if own and len(own & theirs) >= SAME_TERMS * len(own | theirs) and not _swaps(own, theirs):
         return True
-    letters = SequenceMatcher(None, essence(one), essence(other))
+    letters = SequenceMatcher(None, normalize(one), normalize(other))
     return (
         letters.quick_ratio() >= SAME_LETTERS
         and letters.ratio() >= SAME_LETTERS

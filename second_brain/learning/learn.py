@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from second_brain import processes, trust
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import collect, command_fixes, postponed, progress, save, statements
 from second_brain.learning.candidates import MAX_CANDIDATES, Check
 from second_brain.llm import calls, route
@@ -128,7 +128,7 @@ def run_offline(memory: Memory, order: dict[str, str]) -> str:
     if done.returncode:
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         cause = last_line.removeprefix("sb: ")
-        raise Problem(f"A model's answer is kept, but could not be staged: {cause}")
+        raise UserError(f"A model's answer is kept, but could not be staged: {cause}")
     return done.stdout.decode()
 
 

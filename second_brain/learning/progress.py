@@ -19,7 +19,7 @@ from second_brain.store import sent_text
 from second_brain.store.conversations import archive, quotations, sessions
 from second_brain.store.conversations.sessions import Session
 from second_brain.store.conversations.transcript import NUMBERED, PROMPTERS, TODO_TOOLS, Turn
-from second_brain.text import moment, one_line, shorten
+from second_brain.text import one_line, parse_timestamp, shorten
 
 MAX_FILES, MAX_REQUESTS, MAX_DAYS, MAX_ANSWERS, MAX_TODOS = 50, 8, 10, 4, 20
 REQUEST_CHARS, ANSWER_CHARS, TODO_CHARS, COMMAND_CHARS = 600, 1800, 160, 120
@@ -47,7 +47,7 @@ def record(memory: Memory, session: Session) -> None:
     root, path = Path(session.root), archive.path_of(memory.settings.home, session)
     stated: list[tuple[float, str]] = []
     for turn, _ in archive.turns(path, found.read_to, session.archived_to):
-        when = moment(turn.time) or session.seen
+        when = parse_timestamp(turn.time) or session.seen
         if turn.speaker in PROMPTERS and turn.via != "choice":
             said = request_of(turn)
             found = _with_link(memory, session, found, turn, said, when)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from second_brain import clock, provenance
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import collect, explicit
 from second_brain.memory import Memory
 from second_brain.notes import anchoring, contradictions, corrections, find
-from second_brain.notes.write import expecting, twin
+from second_brain.notes.write import twin, with_expected_hash
 from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
 from second_brain.search.index import Passage
 from second_brain.search.terms import terms
@@ -22,7 +22,7 @@ from second_brain.store.conversations.transcript import PROMPTERS
 from second_brain.store.expiry import DAY
 from second_brain.store.markdown import hot
 from second_brain.store.state import transaction
-from second_brain.text import essence, moment, one_line, shorten
+from second_brain.text import normalize, one_line, parse_timestamp, shorten
 
 LOOK_BACK_BYTES = 500_000
 RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
@@ -42,11 +42,11 @@ def screened(
     memory: Memory, session: Session, proposed: Sequence[Change]
 ) -> tuple[list[Change], list[Change]]:
     """Of what is new, the changes to apply now and those to hold."""
-    unique = {essence(change.record.text): change for change in proposed}.values()
+    unique = {normalize(change.record.text): change for change in proposed}.values()
     new = [_anchored(memory, session, c) for c in unique if not _is_known(memory, session, c)]
     placed = [change for each in new if (change := _among_notes(memory, session, each))]
-    now, held = memory.screen(_possible(memory, placed), "worker")
-    return now, [expecting(memory, change) for change in held]
+    now, held = memory.apply_trust_policy(_possible(memory, placed), "worker")
+    return now, [with_expected_hash(memory, change) for change in held]
 
 
 def apply(
@@ -93,7 +93,7 @@ def hold(memory: Memory, changes: Sequence[Change]) -> None:
 
 def _is_of_this_week(change: Change, now: float) -> bool:
     is_learned = provenance.said_in(change.record.source) and not change.target
-    return bool(is_learned) and clock.age(moment(change.record.valid_from), now) < 7 * DAY
+    return bool(is_learned) and clock.age(parse_timestamp(change.record.valid_from), now) < 7 * DAY
 
 
 def _summary(changes: Sequence[Change]) -> str:
@@ -196,7 +196,7 @@ def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
 def _applies(memory: Memory, change: Change) -> bool:
     try:
         Plan(memory.settings, memory.tiers, memory.now()).apply([change])
-    except Problem:
+    except UserError:
         return False
     return True
 
@@ -233,7 +233,7 @@ def _is_known(memory: Memory, session: Session, change: Change) -> bool:
 
 def _is_same(known: str, text: str) -> bool:
     return (
-        essence(known) == essence(text)
+        normalize(known) == normalize(text)
         or contradictions.relation(known, text) == "same"
         or (collect.says_the_same(known, text) and restates(text, known))
     )

@@ -120,7 +120,7 @@ def _was_taken_back(memory: Memory, sentence: Sentence) -> bool:
 def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> list[Change]:
     if not corrections.SOLVED.search(said.text):
         return []
-    blockers = memory.pages.use(lambda index: index.openings("kind", "blocker"))
+    blockers = memory.pages.use(lambda index: index.first_chunks("kind", "blocker"))
     blockers = [
         each
         for each in blockers
@@ -158,7 +158,7 @@ def _with_subject(memory: Memory, change: Change, session: Session) -> Change | 
     taught = dreams.from_session(memory.db, memory.project, session.id)
     keys = [("id", page) for page in usage.given(memory.db, session.id)]
     keys += [("essence", fingerprint(each.record.text)) for each in taught]
-    notes = memory.pages.use(lambda index: {p for key in keys for p in index.openings(*key)})
+    notes = memory.pages.use(lambda index: {p for key in keys for p in index.first_chunks(*key)})
     meant = [
         (note, whole)
         for note in notes

@@ -10,7 +10,7 @@ from second_brain.llm import models
 from second_brain.llm.base import (
     EFFORT,
     TIMEOUT_SECONDS,
-    Refused,
+    ModelRefused,
     Rejected,
     Reply,
     Request,
@@ -80,9 +80,11 @@ def _explain(error: anthropic.APIError, model: str) -> Unreachable | Rejected:
     if failure := billing_failure(status, said):
         return failure
     if status in (401, 403):
-        return Refused(f"The API refused the key ({status}: {said}); check ANTHROPIC_API_KEY.")
+        return ModelRefused(f"The API refused the key ({status}: {said}); check ANTHROPIC_API_KEY.")
     if status == 404:
-        return Refused(f"The API does not know {model} ({said}); choose another with `sb config`.")
+        return ModelRefused(
+            f"The API does not know {model} ({said}); choose another with `sb config`."
+        )
     if lasting := request_failure(status, said):
         return lasting
     wait = error.response.headers.get("retry-after", "")

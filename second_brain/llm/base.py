@@ -3,7 +3,7 @@
 import re
 from typing import Any, Final, NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 TIMEOUT_SECONDS = 120
 # Thinking shares the token limit with the answer, and our questions are plain ones.
@@ -35,7 +35,7 @@ class Reply(NamedTuple):
     stop_reason: str = ""
 
 
-class Unreachable(Problem):
+class Unreachable(UserError):
     """The call did not go through, and may later. `is_free` if it is known to cost nothing."""
 
     def __init__(self, message: str, *, is_free: bool = True, retry_after: float = 0) -> None:
@@ -43,15 +43,15 @@ class Unreachable(Problem):
         self.is_free, self.retry_after = is_free, retry_after
 
 
-class Refused(Unreachable):
+class ModelRefused(Unreachable):
     """The call will not go through until the person does something."""
 
 
-class NoCredit(Refused):
+class NoCredit(ModelRefused):
     """The account cannot pay."""
 
 
-class Unanswered(Problem):
+class Unanswered(UserError):
     """This request gave nothing to use, and another may."""
 
 
@@ -75,25 +75,27 @@ class BadAnswer(Unanswered):
     """The model answered, and not in the shape that was asked for."""
 
 
-class OverBudget(Problem):
+class OverBudget(UserError):
     pass
 
 
-def billing_failure(status: object, said: str) -> Refused | None:
+def billing_failure(status: object, said: str) -> ModelRefused | None:
     """The API reports these as a 400 or a 429, like a passing fault. Only the message differs."""
     if status == 402 or "credit balance" in said.lower():
         return NoCredit(f"The account cannot pay ({said}); add credit, then run `sb auth doctor`.")
     if "api usage limits" in said.lower() or "spend limit" in said.lower():
-        return Refused(f"The account has reached its spend limit ({said}).")
+        return ModelRefused(f"The account has reached its spend limit ({said}).")
     return None
 
 
-def request_failure(status: object, said: str) -> Rejected | Refused | None:
+def request_failure(status: object, said: str) -> Rejected | ModelRefused | None:
     """An error that waiting will not mend. One that stops an answer midway may have no status."""
     is_about_content = status == 413 or re.search(ABOUT_CONTENT, said, re.IGNORECASE)
     if not is_about_content and status not in (400, 422):
         return None
     if not is_about_content and re.search(ABOUT_SETUP, said, re.IGNORECASE):
-        return Refused(f"The account or the model cannot be used ({said}); see `sb auth status`.")
+        return ModelRefused(
+            f"The account or the model cannot be used ({said}); see `sb auth status`."
+        )
     is_free = "output blocked" not in said.lower()
     return Rejected(f"The service turned the request down ({said}).", is_free=is_free)

@@ -11,7 +11,7 @@ from second_brain.llm.base import (
     BadAnswer,
     Cut,
     Declined,
-    Refused,
+    ModelRefused,
     Rejected,
     Request,
     Unreachable,
@@ -107,7 +107,7 @@ def ask(
     from pydantic import ValidationError
 
     if not (via := via or route(settings)):
-        raise Refused(f"No model can be called: {why_not(settings)}. See `sb auth status`.")
+        raise ModelRefused(f"No model can be called: {why_not(settings)}. See `sb auth status`.")
     model, schema = model_for(settings, question.tier, via), shape.model_json_schema()
     request = Request(
         model,

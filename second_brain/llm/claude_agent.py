@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import files, processes
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import claude_no_tools, route, spend
-from second_brain.llm.base import Refused
+from second_brain.llm.base import ModelRefused
 from second_brain.redact import redact, scrub, scrub_end, scrub_fields, scrub_line
 from second_brain.settings import QUARANTINE, Settings, read_config
 from second_brain.text import clean
@@ -46,7 +46,7 @@ class Tool(NamedTuple):
     name: str
     description: str
     fields: dict[str, bool]  # Each is text. True if it is required.
-    call: Callable[[dict[str, str]], str]  # A `Problem` goes back as the tool's error.
+    call: Callable[[dict[str, str]], str]  # A `UserError` goes back as the tool's error.
 
 
 class Job(NamedTuple):
@@ -75,11 +75,15 @@ class Result(NamedTuple):
 
 def require(settings: Settings, root: Path | None = None) -> str:
     if settings.llm == "off":
-        raise Refused("Model calls are off; allow them with `sb config set llm auto`.")
+        raise ModelRefused("Model calls are off; allow them with `sb config set llm auto`.")
     if reason := route.mismatch(settings, root):
-        raise Refused(f"No model is called: {reason}. Start this from a session of the project.")
+        raise ModelRefused(
+            f"No model is called: {reason}. Start this from a session of the project."
+        )
     if not (program := route.program(settings.environ)):
-        raise Refused("`claude` is not on PATH; install Claude Code, or add its folder to PATH.")
+        raise ModelRefused(
+            "`claude` is not on PATH; install Claude Code, or add its folder to PATH."
+        )
     return program
 
 
@@ -111,7 +115,7 @@ def run(
                 stderr=stderr,
                 start_new_session=True,
             ) as child,
-            processes.tethered(child.pid, scratch),
+            processes.kill_with_parent(child.pid, scratch),
         ):
             talk = _Conversation(child, job, model, watch)
             watchdog = threading.Thread(target=talk.guard, args=[stop])
@@ -139,7 +143,7 @@ def _settings(settings: Settings, job: Job) -> dict[str, Any]:
     found: dict[str, Any] = {}
     denied = []
     for path in (settings.client_home / "settings.json", job.folder / ".claude/settings.json"):
-        with suppress(Problem, LookupError, TypeError):
+        with suppress(UserError, LookupError, TypeError):
             config = read_config(path)
             if path.parent == settings.client_home:
                 found = {key: config[key] for key in ACCESS if key in config}
@@ -229,7 +233,7 @@ class _Conversation:
         known = {*_built_in(self.job), *self.tools, "StructuredOutput", "ToolSearch"}
         extra = sorted(set(init.get("tools", ())) - known)
         if extra := [tool for tool in extra if not self._is_plugins(tool)]:
-            raise Refused(
+            raise ModelRefused(
                 f"`claude -p` gave a worker tools that it must not have ({', '.join(extra[:5])}), "
                 "so it was ended; update Claude Code and Second Brain."
             )
@@ -274,7 +278,7 @@ class _Conversation:
         tool, given = self.tools[f"mcp__{SERVER}__{params['name']}"], params.get("arguments") or {}
         try:
             text, failed = tool.call({key: str(given.get(key) or "") for key in tool.fields}), False
-        except Problem as problem:
+        except UserError as problem:
             text, failed = str(problem), True
         return {"content": [{"type": "text", "text": text}], "isError": failed}
 

@@ -17,7 +17,7 @@ from second_brain.llm.base import (
     CUT,
     EFFORT,
     TIMEOUT_SECONDS,
-    Refused,
+    ModelRefused,
     Reply,
     Request,
     Unreachable,
@@ -92,7 +92,7 @@ def _read(lines: Iterable[bytes]) -> Reply:
             )
         needs_proof = is_init or kind in ("assistant", "result")
         if (needs_proof and not is_attested) or str(subtype).startswith("hook_"):
-            raise Refused(
+            raise ModelRefused(
                 "`claude -p` did not prove that it has no tools, servers or hooks, so its answer "
                 "was discarded; see `sb auth doctor`.",
                 is_free=False,
@@ -135,7 +135,7 @@ def check_account(failed: dict[str, Any]) -> None:
     if failed.get("api_error_status") in (401, 403) or any(
         cue in said.lower() for cue in ("login", "logged", "authenticat")
     ):
-        raise Refused(
+        raise ModelRefused(
             f"Claude Code is not logged in ({said}); run /login there, and then `sb auth doctor`. "
             "`sb auth status` shows which account is used."
         )

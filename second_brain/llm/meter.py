@@ -7,7 +7,7 @@ from pathlib import Path
 
 from second_brain.llm import spend
 from second_brain.settings import Settings
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 
 
 def spent(settings: Settings, session: str, since: float) -> spend.Spent:
@@ -36,7 +36,7 @@ def _calls(path: Path, since: float) -> Iterator[tuple[str, tuple[int, float]]]:
             # The last line may be half written, and the format is not ours.
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 record = json.loads(line)
-                if record["type"] == "assistant" and moment(record["timestamp"]) >= since:
+                if record["type"] == "assistant" and parse_timestamp(record["timestamp"]) >= since:
                     message = record["message"]
                     usage = message["usage"]
                     cost = sum(spend.tokens(usage)), spend.cost(message["model"], usage)

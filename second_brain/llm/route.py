@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import accounts
 from second_brain.llm.accounts import KEY, KEY_SUFFIX, PROVIDERS, TOKEN, URL
 from second_brain.settings import QUARANTINE, Settings, read_config
@@ -194,7 +194,7 @@ def _read_state(path: Path, stamp: str) -> dict[str, Any]:
 def _config(path: Path) -> dict[str, Any]:
     try:
         return read_config(path)
-    except Problem:
+    except UserError:
         return {}  # The client skips such a file too.
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from second_brain import globs
 from second_brain.code.access import open_map
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.records import Record, is_place
 
@@ -21,9 +21,9 @@ def checked(memory: Memory, anchor: str) -> str:
     root = memory.root or Path.cwd()
     if not is_place(anchor := anchor.strip()):
         if not anchor.partition(":")[2].strip():
-            raise Problem(f"{anchor!r} names nothing; give a path, path#symbol or a command.")
+            raise UserError(f"{anchor!r} names nothing; give a path, path#symbol or a command.")
         if not anchor.startswith(("command:", "error:")):
-            raise Problem(f"{anchor!r} is no anchor; to doubt a claim, use `sb dispute`.")
+            raise UserError(f"{anchor!r} is no anchor; to doubt a claim, use `sb dispute`.")
         return anchor
     spelled, _, symbol = anchor.replace("\\", "/").partition("#")
     tried = [Path(os.path.realpath(start / spelled)) for start in (Path.cwd(), root)]
@@ -32,7 +32,7 @@ def checked(memory: Memory, anchor: str) -> str:
     if not there:
         if "*" in spelled and not symbol and _fits_a_file(root, spelled):
             return spelled
-        raise Problem(f"There is no {spelled!r} in this project; {_next_step(memory, spelled)}")
+        raise UserError(f"There is no {spelled!r} in this project; {_next_step(memory, spelled)}")
     return f"{there}#{_symbol(root, there, symbol)}" if symbol else there
 
 
@@ -51,7 +51,7 @@ def _next_step(memory: Memory, spelled: str) -> str:
 
     try:
         open_map(memory).update()
-    except Problem:
+    except UserError:
         return "give a path from its root."
     paths, name = open_map(memory).listed, spelled.rpartition("/")[2]
     near = [
@@ -72,14 +72,14 @@ def _symbol(root: Path, path: str, wanted: str) -> str:
         wanted.replace("::", ".").removesuffix("()"),
     )
     if not names:
-        raise Problem(f"No symbols are known in {path}; leave out #{wanted}, and name the file.")
+        raise UserError(f"No symbols are known in {path}; leave out #{wanted}, and name the file.")
     fitting = [wanted] if wanted in names else [n for n in names if n.endswith(f".{wanted}")]
     if len(fitting) == 1:
         return fitting[0]
     by_last = {name.rpartition(".")[2]: name for name in names} | {name: name for name in names}
     close = [by_last[each] for each in difflib.get_close_matches(wanted, by_last, 4, 0.4)]
     near = ", ".join(list(dict.fromkeys(fitting or close or names))[:4])
-    raise Problem(
+    raise UserError(
         f"{path} has {'more than one' if fitting else 'no'} {wanted!r}; the nearest are {near}."
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from second_brain.code.access import open_map
 from second_brain.code.disputed import DISPUTES, OVERRULES, overruled, recorded
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, find, write
 from second_brain.records import Change, Record, is_place
@@ -16,7 +16,7 @@ def raise_one(
     memory: Memory, target: str, reason: str, actor: Actor, source: str, *, overrule: bool = False
 ) -> Outcome:
     if not reason.strip():
-        raise Problem("A dispute needs a reason; say what you saw that contradicts the claim.")
+        raise UserError("A dispute needs a reason; say what you saw that contradicts the claim.")
     name, places, page = _subject(memory, target.strip())
     about = ((OVERRULES if overrule else DISPUTES) + name, *places)
     title = shorten(f"{'Overruled' if overrule else 'Disputed'}: {name}", 80)
@@ -35,7 +35,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
     try:
         page = find.fetch(memory, target).record
         return page.id, list(filter(is_place, page.about)), page
-    except Problem:
+    except UserError:
         pass
     from second_brain.code.claims import compiler
 
@@ -44,7 +44,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
         return claim.id, [claim.path] * bool(claim.path), None
     try:
         place = anchoring.checked(memory, target) if is_place(target) else ""
-    except Problem:
+    except UserError:
         place = ""
     if not place:
         import difflib
@@ -55,7 +55,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
             if near
             else "give a page's id, a claim's id, or path#symbol."
         )
-        raise Problem(f"There is nothing called {shorten(target, 100)!r} to dispute; {hint}")
+        raise UserError(f"There is nothing called {shorten(target, 100)!r} to dispute; {hint}")
     return place, [place], None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import files, trust
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import find, staleness
 from second_brain.notes.attempts import advice, attempts
@@ -17,7 +17,7 @@ from second_brain.records import SEVERITIES, Record, is_place
 from second_brain.redact import scrub_line
 from second_brain.store import skills
 from second_brain.store.markdown import captions, pages, wiki
-from second_brain.text import decode, moment, one_line, slug
+from second_brain.text import decode, one_line, parse_timestamp, slug
 
 SECTIONS = {
     "Conventions": ("rule", "preference", "decision"),
@@ -35,7 +35,7 @@ def records(memory: Memory, *, with_global: bool = False) -> Iterator[Record]:
     seen = {project for project in memory.projects if project or with_global}
     ids = [item.id for item in memory.hot_items() if item.project in seen]
     for path in sorted(wiki.scan(memory.settings.wiki)):
-        with suppress(Problem):  # `sb lint` names a page that cannot be read.
+        with suppress(UserError):  # `sb lint` names a page that cannot be read.
             if pages.read(memory.settings.wiki, path).record.project in seen:
                 ids.append(path[:-3])
     return (find.fetch(memory, record).record for record in ids)
@@ -64,7 +64,7 @@ def distill(
         for heading, kinds in SECTIONS.items()
     }
     if not trusted:
-        raise Problem(
+        raise UserError(
             "This project has no trusted, current record to distill; add one with `sb pin` or "
             "`sb remember`, or accept one with `sb dream review`."
         )
@@ -75,7 +75,7 @@ def distill(
             and (old := files.read(file, files.MAX_SETTINGS_BYTES)) is not None
             and not skills.is_untouched(decode(old))
         ):
-            raise Problem(
+            raise UserError(
                 f"{file} was not written by `sb distill`, or was edited since; name another "
                 "place, or overwrite it with --force."
             )
@@ -83,13 +83,15 @@ def distill(
         skills.note(memory.db, file)  # So that a purge finds it.
         files.replace(file, skills.signed(text).encode(), 0o644)
     except OSError as error:
-        raise Problem(f"{file} cannot be written ({error.strerror}); name another place.") from None
+        raise UserError(
+            f"{file} cannot be written ({error.strerror}); name another place."
+        ) from None
     written = [record for section in sections.values() for record in section]
     return file, written, len(trusted) - len(written)
 
 
 def _belongs(record: Record, now: float) -> bool:
-    has_ended = 0 < moment(record.valid_to) <= now
+    has_ended = 0 < parse_timestamp(record.valid_to) <= now
     is_lasting = record.section != "State" and any(record.kind in k for k in SECTIONS.values())
     # Whatever `auto_accept` says: unreviewed text never becomes a skill.
     is_trusted = trust.may_inject(record, "safe")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.search import chunks
 from second_brain.search.terms import terms
 from second_brain.store.markdown import captions
@@ -51,7 +51,7 @@ def _sections(text: str, query: str) -> str:
 
     wanted = terms(query)
     if not wanted:
-        raise Problem("Sections are chosen by a query; give one with a word to look for.")
+        raise UserError("Sections are chosen by a query; give one with a word to look for.")
     # A long section competes as its passages, so that the answer is not cut off its end.
     found = [
         chunk

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import staleness
 from second_brain.records import LIVE, RETIRED, Record
@@ -17,7 +17,7 @@ from second_brain.search.indexes.base import Indexed
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import dreams, usage
 from second_brain.store.markdown import hot
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
@@ -128,13 +128,15 @@ def fetch(memory: Memory, record: str) -> Shown:
         if meant and record.strip().startswith("[["):
             return fetch(memory, meant)
         hint = f"did you mean {meant!r}?" if meant else "`sb query TEXT` finds ids."
-        raise Problem(f"There is no record {record!r}; {hint}")
+        raise UserError(f"There is no record {record!r}; {hint}")
     found = shown.record
     safe = redacted(found)
     stands = staleness.Standing()
     if found.status in ("current", "stale") and (found.about or found.commit):
         file = memory.settings.wiki / shown.path
-        stands = staleness.of(memory, found, moment(found.valid_from) or file.stat().st_mtime)
+        stands = staleness.of(
+            memory, found, parse_timestamp(found.valid_from) or file.stat().st_mtime
+        )
     safe = safe._replace(status="stale") if stands.stale else safe
     return shown._replace(
         record=safe, candidates=redact(shown.candidates), remark=redact(stands.full_remark)
@@ -201,8 +203,8 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
         project = memory.project if name == "PROJECT" else ""
         try:
             items = hot.load(memory.settings.home, project)
-        except files.Refused as error:
-            raise Problem(files.unreadable(error.filename, error)) from None
+        except files.FileRefused as error:
+            raise UserError(files.unreadable(error.filename, error)) from None
         text = "\n".join(f"- {hot.as_written(item)} ({item.section}, {item.id})" for item in items)
         return Shown(Record(text, name, f"{name}.md", project=project), hot.path_of(project))
     return _tracked_doc(memory, f"doc:{wanted}")
@@ -212,7 +214,7 @@ def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
     """Only through the index, so that an id cannot name a file that is not tracked."""
     from second_brain.store import tracked
 
-    for passage in memory.pages.use(lambda index: index.openings("id", wanted)):
+    for passage in memory.pages.use(lambda index: index.first_chunks("id", wanted)):
         if passage.project in memory.projects and passage.source.startswith("doc:"):
             file = Path(passage.source.split(":", 2)[2])
             return Shown(tracked.read(memory.db, passage.project, file), passage.path)

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes.find import fetch
 from second_brain.notes.write import target_of
@@ -17,7 +17,7 @@ from second_brain.store.markdown import pages, relations, wiki
 from second_brain.store.markdown.links import Link
 from second_brain.store.markdown.relations import Relation
 from second_brain.store.markdown.vault import FOLDER_PAGES, Vault
-from second_brain.text import decode, moment, slug, timestamp
+from second_brain.text import decode, parse_timestamp, slug, timestamp
 from second_brain.trust import Actor
 
 LINK = "link"
@@ -49,12 +49,14 @@ def relate(
     """Write a relation into the page `source`. Given an end, it closes one that is open."""
     kind = re.sub(r"[- ]", "_", kind.strip().lower())
     if not re.fullmatch(relations.TYPE, kind):
-        raise Problem(f"{kind!r} cannot name a relation; use a word or two, such as depends_on.")
+        raise UserError(f"{kind!r} cannot name a relation; use a word or two, such as depends_on.")
     source, target = (target_of(memory, page, actor)[0] for page in (source, target))
     if source == target or any(
         page.startswith("hot:") or re.search(r"[\[\]|#]", page) for page in (source, target)
     ):
-        raise Problem("A relation joins two different wiki pages, with no [ ] | or # in their ids.")
+        raise UserError(
+            "A relation joins two different wiki pages, with no [ ] | or # in their ids."
+        )
     relation = Relation(kind, target, *(_date(text, memory) for text in (start, end)))
     page = pages.read(memory.settings.wiki, wiki.locate(memory.settings.wiki, source) or "")
     unreviewed = page.candidates if actor != "person" else ""
@@ -66,7 +68,7 @@ def relate(
     if ongoing and not start:
         relation = relation._replace(valid_from=ongoing[0].valid_from)
     if relation.valid_to and relation.valid_to <= relation.valid_from:
-        raise Problem(
+        raise UserError(
             f"That relation would end before it starts, on {relation.valid_from}; check the date."
         )
     if relation in known:
@@ -76,7 +78,7 @@ def relate(
 
 
 def _date(text: str, memory: Memory) -> str:
-    if not text or (re.fullmatch(r"\d{4}-\d\d-\d\d", text) and moment(text)):
+    if not text or (re.fullmatch(r"\d{4}-\d\d-\d\d", text) and parse_timestamp(text)):
         return text
     start, end = when(text, memory.now())
     return timestamp(start) if start == end else date.fromtimestamp(start).isoformat()
@@ -101,7 +103,7 @@ def neighbors(
     graph = Graph(memory, then, recorded=recorded and bool(as_of))
     start = graph.resolve(relations.target_of(page), "")
     if not start:
-        raise Problem(f"There is no page {page!r} in this project; `sb query TEXT` finds ids.")
+        raise UserError(f"There is no page {page!r} in this project; `sb query TEXT` finds ids.")
     edges: dict[Edge, int] = {}
     reached, frontier = {start}, [start]
     for distance in range(1, depth + 1):
@@ -249,14 +251,15 @@ class Graph:
                     else pages.read(self.memory.settings.wiki, path, self.known, self.memory.db)
                 )
                 is_archived = (
-                    found.record.status == "archived" and moment(found.record.valid_to) <= self.then
+                    found.record.status == "archived"
+                    and parse_timestamp(found.record.valid_to) <= self.then
                 )
                 found = (
                     None
                     if is_archived or found.record.project not in self.memory.projects
                     else found
                 )
-            except Problem:
+            except UserError:
                 pass  # `sb lint` names it.
             self._pages[page] = found
         return self._pages[page]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from second_brain import user_text
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.records import Change, Record
 from second_brain.redact import scrub
@@ -24,9 +24,11 @@ class Item(NamedTuple):
 def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool) -> Item:
     """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
     if len(text) > MAX_CHARS:
-        raise Problem(f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place.")
+        raise UserError(
+            f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place."
+        )
     if not (text := scrub(text).strip()):
-        raise Problem("There is no text to capture; give some, a file, or - for stdin.")
+        raise UserError("There is no text to capture; give some, a file, or - for stdin.")
     method = (
         "asserted" if actor == "person" and is_typed and user_text.is_short(text) else "inferred"
     )
@@ -55,7 +57,7 @@ def get(memory: Memory, wanted: str) -> Item:
     """Also one that was discarded or drained, so that its text is never out of reach."""
     for item in _select(memory, "id = ?", wanted.removeprefix("inbox:")):
         return item
-    raise Problem(f"There is no {wanted!r} in the inbox; `sb capture --list` shows what is.")
+    raise UserError(f"There is no {wanted!r} in the inbox; `sb capture --list` shows what is.")
 
 
 def close(memory: Memory, item: Item, status: str) -> None:

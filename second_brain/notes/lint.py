@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import staleness
 from second_brain.records import RETIRED, Change, Record
@@ -15,7 +15,7 @@ from second_brain.store.markdown import header, links, markup, pages, relations,
 from second_brain.store.markdown.links import Link
 from second_brain.store.markdown.pages import Page
 from second_brain.store.markdown.vault import Vault
-from second_brain.text import decode, essence, moment
+from second_brain.text import decode, normalize, parse_timestamp
 
 NEARLY = 0.85
 ATTACHMENT = r"\.(?!md$)(?=\d*[a-z])[a-z\d]{1,10}"
@@ -38,7 +38,7 @@ def lint(memory: Memory) -> list[Finding]:
     for path in (path for path in paths if path.lower().endswith(".md")):
         try:
             page = read[path] = pages.read(root, path, known, memory.db)
-        except Problem as problem:
+        except UserError as problem:
             findings.append(Finding("unreadable", path, str(problem)))
             continue
         if page.problem:
@@ -58,7 +58,7 @@ def lint(memory: Memory) -> list[Finding]:
 
 def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
     for path, record in live.items():
-        when = moment(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
+        when = parse_timestamp(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
         if record.about and (reason := staleness.of(memory, record, when).stale):
             yield Finding("stale", path, staleness.advice(record.id, reason))
 
@@ -89,7 +89,9 @@ def _links(read: dict[str, Page], vault: Vault) -> Iterator[Finding]:
         if "[" in (text := page.linking_text)[links.reach(text) :]:
             yield Finding("too-long", path, "its last links are not followed; split it")
         for relation in relations.find(page.record.text):
-            dates = [moment(date) for date in (relation.valid_from, relation.valid_to) if date]
+            dates = [
+                parse_timestamp(date) for date in (relation.valid_from, relation.valid_to) if date
+            ]
             if 0 in dates or dates != sorted(dates):
                 yield Finding("broken-relation", path, f"the dates of `{relation}` are impossible")
     for path, page in read.items():
@@ -153,7 +155,7 @@ def _duplicates(read: dict[str, Page]) -> Iterator[Finding]:
         if (record := page.record).status in RETIRED:
             continue
         # Pages made from one template have the same body, and differ in their properties.
-        kept = first.setdefault((record.project, essence(record.text), page.own_header), record)
+        kept = first.setdefault((record.project, normalize(record.text), page.own_header), record)
         if kept is not record and _has_words(record.text):
             why = f"the same text as {kept.id}"
             retired = Record(

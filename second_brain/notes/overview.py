@@ -18,7 +18,7 @@ def gather(memory: Memory) -> list[dict[str, Any]]:
     known = memory.pages.use(lambda index: index.projects())
     projects = []
     for project in sorted({*known, *seen, *(dream.project for dream in waiting)} - {""}):
-        notes = memory.pages.use(partial(Index.openings, column="project", value=project))
+        notes = memory.pages.use(partial(Index.first_chunks, column="project", value=project))
         own = [
             n for n in notes if n.status in ("current", "stale") and not n.source.startswith("doc:")
         ]

@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import leftovers
 from second_brain.store import purging, rescrub, skills
@@ -27,7 +27,7 @@ class Purged(NamedTuple):
 
 def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
     if len(text.strip()) < LEAST_CHARS or text.strip().lower() in MARK:
-        raise Problem(
+        raise UserError(
             f"That could match too much; give at least {LEAST_CHARS} distinctive characters."
         )
     home = memory.settings.home

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import provenance
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.project import checkout_scope, find_checkout, project_name
 from second_brain.records import RETIRED, Record
@@ -86,9 +86,9 @@ def _named(memory: Memory, name: str) -> str:
     if not found and (folder := Path(name).expanduser()).is_dir():
         return projects.of_folder(memory.db, memory.settings, str(folder.resolve()))[0]
     if len(found) > 1:
-        raise Problem(f"Several projects are called {name!r}; name one of {', '.join(found)}.")
+        raise UserError(f"Several projects are called {name!r}; name one of {', '.join(found)}.")
     if not found:
-        raise Problem(f"There is no project {name!r}; `sb project list` shows them.")
+        raise UserError(f"There is no project {name!r}; `sb project list` shows them.")
     return found[0]
 
 
@@ -110,7 +110,7 @@ def split(memory: Memory, folder: Path) -> Moved:
         projects.add_keys(db, source, keys := [checkout.key, f"apart:{checkout.key}"])
         share = Share(keys=keys) if checkout.root != memory.root else None
     else:
-        raise Problem(
+        raise UserError(
             f"{source} has no other repository or folder to part from; `sb project list` shows "
             "what each project has."
         )
@@ -124,17 +124,17 @@ def take(memory: Memory, names: Sequence[str]) -> Moved:
     owners = {name: _owner(memory, name) for name in names}
     if len(sources := set(owners.values()) - {memory.project}) != 1:
         cause = "belong to several projects; take one project's at a time"
-        raise Problem(f"These {cause if sources else 'are in this project already'}.")
+        raise UserError(f"These {cause if sources else 'are in this project already'}.")
     return _move(memory, sources.pop(), memory.project, Share(names, names), "person")
 
 
 def _owner(memory: Memory, name: str) -> str:
     if session := sessions.find(memory.db, name):
         return session.project
-    for note in memory.pages.use(lambda index: index.openings("id", name)):
+    for note in memory.pages.use(lambda index: index.first_chunks("id", name)):
         if note.source.startswith(("page:", "hot:")) and note.project:
             return note.project.partition("@")[0]
-    raise Problem(
+    raise UserError(
         f"No project has a note or a session {name!r}; `sb query --all-projects` finds ids."
     )
 
@@ -235,7 +235,7 @@ def _notes(memory: Memory, project: str, *, with_bare_name: bool) -> list[Record
     names += [checkout_scope(project, root) for root in roots]
     found = hot.read(memory.settings.home, project)
     for path in dict.fromkeys(memory.pages.use(lambda index: index.paths(names))):
-        with suppress(Problem, OSError):  # `sb doctor` names a page that cannot be read.
+        with suppress(UserError, OSError):  # `sb doctor` names a page that cannot be read.
             found.append(pages.read(memory.settings.wiki, path).record)
     return found
 

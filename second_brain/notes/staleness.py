@@ -79,7 +79,7 @@ def stale(memory: Memory, notes: Iterable[Passage]) -> Iterator[tuple[Passage, s
 
 def prepare(memory: Memory) -> None:
     """Judge ahead, so that a hook finds verdicts waiting, and knows where a symbol has moved."""
-    notes = memory.pages.use(lambda index: index.openings("project", memory.project))
+    notes = memory.pages.use(lambda index: index.first_chunks("project", memory.project))
     if not (tied := [n for n in notes if n.ties and n.status in ("current", "stale")]):
         return
     with closing(Kept(memory.settings.home, memory.root or Path())) as kept:

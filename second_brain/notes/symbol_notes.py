@@ -6,7 +6,7 @@ from second_brain.code import queries
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.symbols import Found
 from second_brain.code.queries import Answer
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import find, render
 
@@ -28,7 +28,7 @@ def _notes_about(memory: Memory, found: Found) -> list[Answer]:
     for hit in find.without_clippings(hits):
         try:
             about = find.fetch(memory, hit.passage.id).record.about
-        except Problem:
+        except UserError:
             continue
         if anchors.intersection(about) or any(each in hit.passage.text for each in spellings):
             kept.append(render.hit(hit))

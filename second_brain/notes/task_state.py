@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import task_table
 from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
-from second_brain.text import clean, essence, shorten
+from second_brain.text import clean, normalize, shorten
 
 GOAL_CHARS, ITEM_CHARS, MAX_ITEMS = 300, 160, 30
 LEAST_GOAL_BYTES = 12
@@ -152,7 +152,7 @@ def update(
 ) -> State:
     """`done` ticks subtasks and lifts blockers. With nothing to change, this only reads."""
     if not memory.settings.task_state:
-        raise Problem("Working state is off; turn it on with `sb config set task_state on`.")
+        raise UserError("Working state is off; turn it on with `sb config set task_state on`.")
     if not any([task, subtasks, done, decisions, blockers, files, reset]):
         return read(memory, session)
     with editing(memory, session) as state:
@@ -162,7 +162,7 @@ def update(
         if goal := tidy(task, GOAL_CHARS):
             state |= {"goal": goal, "from_prompt": False}
         for text in filter(None, map(tidy, subtasks[:MAX_ITEMS])):
-            if essence(text) not in (essence(each["text"]) for each in state["subtasks"]):
+            if normalize(text) not in (normalize(each["text"]) for each in state["subtasks"]):
                 state["subtasks"].append({"text": text, "done": False})
         add(state["decisions"], [tidy(text) for text in decisions[-MAX_ITEMS:]])
         add(state["blockers"], [tidy(text) for text in blockers[-MAX_ITEMS:]])
@@ -175,12 +175,12 @@ def update(
 def _finish(state: State, name: str) -> None:
     """By its text, a part of it that is in no other, or a subtask's place in the list."""
     places = {str(n): each["text"] for n, each in enumerate(state["subtasks"], 1)}
-    texts, wanted = [*places.values(), *state["blockers"]], essence(places.get(name, name))
-    found = {text for text in texts if essence(text) == wanted}
-    found = found or {text for text in texts if wanted and wanted in essence(text)}
+    texts, wanted = [*places.values(), *state["blockers"]], normalize(places.get(name, name))
+    found = {text for text in texts if normalize(text) == wanted}
+    found = found or {text for text in texts if wanted and wanted in normalize(text)}
     if len(found) != 1:
         known = shorten("; ".join(sorted(found) or texts), 400) or "there are none"
-        raise Problem(
+        raise UserError(
             f"{'Several' if found else 'No'} subtasks or blockers match {name!r}, so nothing was "
             f"changed. Name one: {known}."
         )

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.store import tracked
 from second_brain.store.tracked import Tracked
@@ -18,10 +18,10 @@ def add(memory: Memory, given: list[str], folder: Path) -> None:
         try:
             found = tracked.scan(each)
         except re.error:
-            raise Problem(f"{each.pattern!r} is not a valid glob; check its brackets.") from None
+            raise UserError(f"{each.pattern!r} is not a valid glob; check its brackets.") from None
         if not found:
             kinds = ", ".join(tracked.SUFFIXES)
-            raise Problem(
+            raise UserError(
                 f"{each.pattern!r} has no docs ({kinds}); check the path. Nothing was changed."
             )
     for each in wanted:
@@ -35,7 +35,7 @@ def remove(memory: Memory, given: list[str], folder: Path) -> None:
     for each in given:
         spellings = (_resolve(memory, each, folder).pattern, each)
         if not any(tracked.remove(memory.db, memory.project, pattern) for pattern in spellings):
-            raise Problem(f"{each!r} is not tracked; `sb track` lists what is.")
+            raise UserError(f"{each!r} is not tracked; `sb track` lists what is.")
     memory.scan()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, corrections, staleness
 from second_brain.notes.find import fetch
@@ -23,11 +23,11 @@ def pin(
     memory: Memory, text: str, actor: Actor, source: str, *, user: bool = False, section: str = ""
 ) -> Outcome:
     if user and section:
-        raise Problem("Only PROJECT.md has sections; leave out the section, or --user.")
+        raise UserError("Only PROJECT.md has sections; leave out the section, or --user.")
     section = section.title()
     if section and section not in hot.SECTIONS:
         names = ", ".join(hot.SECTIONS).lower()
-        raise Problem(f"PROJECT.md has no section {section!r}; choose one of {names}.")
+        raise UserError(f"PROJECT.md has no section {section!r}; choose one of {names}.")
     record = Record(
         one_line(_checked(text)),
         kind="preference" if user else hot.SECTIONS.get(section, "rule"),
@@ -54,9 +54,9 @@ def remember(
 ) -> Outcome:
     """Write a new page, or with `page` add a line to one. Doing it again changes nothing."""
     if page and supersedes:
-        raise Problem("A note cannot both join one page and supersede another; choose one.")
+        raise UserError("A note cannot both join one page and supersede another; choose one.")
     if page and about:
-        raise Problem(
+        raise UserError(
             "A line that joins a page has no anchors; leave them out, or make a new page."
         )
     if supersedes and not about and not everywhere:
@@ -76,14 +76,14 @@ def remember(
     if page:
         target = target_of(memory, page, actor)[0]
         if target.startswith("hot:"):
-            raise Problem(f"{page} is a hot-tier item, not a page; pin the new text instead.")
+            raise UserError(f"{page} is a hot-tier item, not a page; pin the new text instead.")
         return memory.submit([Change("append", record, target)], actor, summary)
     # Under the lock, or two writers would each find no twin.
     with memory.scanned_and_locked():
         same, change = _repeated(memory, record, actor), Change("add", record)
         if supersedes:
             target = target_of(memory, supersedes, actor)[0]
-            change = expecting(memory, change._replace(target=target))
+            change = with_expected_hash(memory, change._replace(target=target))
             same = [each for each in same if each == fetch(memory, target).record.superseded_by]
         elif actor == "person" and not same:
             change = corrections.aimed(change, corrections.related(memory, record))
@@ -114,7 +114,7 @@ def _places_of(memory: Memory, page: str) -> list[str]:
     """An update is about the same code, as far as that is still there."""
     found, kept = fetch(memory, page).record, []
     for place in staleness.of(memory, found).places if found.project == memory.project else ():
-        with suppress(Problem):
+        with suppress(UserError):
             kept.append(anchoring.checked(memory, place))
     return kept
 
@@ -124,13 +124,13 @@ def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) 
     target, expected = target_of(memory, page, actor)
     found = fetch(memory, target).record
     if found.is_hot or found.status in RETIRED:
-        raise Problem(
+        raise UserError(
             f"{page} is {'pinned' if found.is_hot else found.status}, so it is not stale."
         )
     try:
         places = [anchoring.checked(memory, a) for a in about or staleness.of(memory, found).places]
-    except Problem as problem:
-        raise Problem(f"{problem} Say what it is about now with --about, or forget it.") from None
+    except UserError as problem:
+        raise UserError(f"{problem} Say what it is about now with --about, or forget it.") from None
     others = [anchor for anchor in found.about if not is_place(anchor)]
     record = anchoring.stamped(memory.root, found._replace(about=(*places, *others)))
     change = Change("confirm", record, target, expected)
@@ -143,7 +143,7 @@ def forget(
     """Archive a record. With `keep`, a hot-tier item moves to the wiki and stays current there."""
     target, expected = target_of(memory, record, actor)
     if keep and not target.startswith("hot:"):
-        raise Problem(f"{record} is in the wiki already; hot-tier ids start with `hot:`.")
+        raise UserError(f"{record} is in the wiki already; hot-tier ids start with `hot:`.")
     found = fetch(memory, target).record
     if found.status == "archived":
         return Outcome((target,))
@@ -170,7 +170,7 @@ def accept(memory: Memory, pages: Sequence[str]) -> Outcome:
     for page in pages:
         target, expected = target_of(memory, page, "person")
         if fetch(memory, target).record.method != clippings.METHOD:
-            raise Problem(f"{page} is no clipped web page that waits; nothing was changed.")
+            raise UserError(f"{page} is no clipped web page that waits; nothing was changed.")
         changes.append(Change("accept", Record(""), target, expected))
     return memory.submit(changes, "person", f"accept: {', '.join(c.target for c in changes)}")
 
@@ -180,7 +180,7 @@ def copies_of(memory: Memory, page: str) -> list[str]:
     record = fetch(memory, page).record
     if record.is_hot or not record.text.strip():
         return []
-    same = memory.pages.use(lambda index: index.openings("essence", fingerprint(record.text)))
+    same = memory.pages.use(lambda index: index.first_chunks("essence", fingerprint(record.text)))
     wanted = (record.project, record.title, "current")
     same = [found for found in same if (found.project, found.title, found.status) == wanted]
     same = [found for found in same if tuple(found.tie("about") or ()) == record.about]
@@ -196,7 +196,7 @@ def twin(memory: Memory, record: Record, actor: Actor) -> str:
 def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
     scope = Scope(memory.projects if record.project else ("",), LIVE)
     key = fingerprint(scrub(record.text))
-    same = memory.pages.use(lambda index: index.openings("essence", key))
+    same = memory.pages.use(lambda index: index.first_chunks("essence", key))
     same = [found for found in same if scope.holds(found.project, found.status)]
     same = [found for found in same if record.title in ("", found.title)]
     if actor == "person":
@@ -214,9 +214,9 @@ def is_held(record: str) -> bool:
 
 def _checked(text: str) -> str:
     if not clean(without_private(text)).strip():
-        raise Problem("There is no text to keep; give a sentence or more.")
+        raise UserError("There is no text to keep; give a sentence or more.")
     if len(text) > MAX_CHARS:
-        raise Problem(f"That is over {MAX_CHARS:,} characters; save it as a file in the wiki.")
+        raise UserError(f"That is over {MAX_CHARS:,} characters; save it as a file in the wiki.")
     return text
 
 
@@ -225,19 +225,21 @@ def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
     found, path, *_ = fetch(memory, record)
     if found.status == "held":
         dream = found.id.partition(".")[0]
-        raise Problem(f"{record} is not saved yet; `sb dream accept {dream}` or discard it.")
+        raise UserError(f"{record} is not saved yet; `sb dream accept {dream}` or discard it.")
     if found.id.startswith("doc:"):
-        raise Problem(f"{record} is a tracked doc, which is never changed; see `sb track --help`.")
+        raise UserError(
+            f"{record} is a tracked doc, which is never changed; see `sb track --help`."
+        )
     if found.is_hot:
         return found.id, ""
     if not (memory.settings.wiki / path).is_file():
-        raise Problem(f"{record} is a whole file; `sb show {record}` lists the ids of its items.")
+        raise UserError(f"{record} is a whole file; `sb show {record}` lists the ids of its items.")
     if actor != "person" and found.project not in memory.projects:
-        raise Problem(f"{record} belongs to another project; change it from there.")
+        raise UserError(f"{record} belongs to another project; change it from there.")
     return found.id, digest(files.read(memory.settings.wiki / path) or b"")
 
 
-def expecting(memory: Memory, change: Change) -> Change:
+def with_expected_hash(memory: Memory, change: Change) -> Change:
     """A change that will wait: it notes its page as it is now, and what it would supersede."""
     if not change.target:
         return change

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from second_brain.errors import Problem
-from second_brain.text import moment
+from second_brain.errors import UserError
+from second_brain.text import parse_timestamp
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
@@ -53,13 +53,13 @@ def find(text: str, now: float) -> tuple[list[Span], str]:
 
 def when(text: str, now: float) -> tuple[float, float]:
     """The start and end of a date, written as people do, or of an exact ISO time."""
-    if ":" in text and moment(text):
-        return moment(text), moment(text)
+    if ":" in text and parse_timestamp(text):
+        return parse_timestamp(text), parse_timestamp(text)
     for wording in (text, f"in {text}", f"on {text}"):
         spans, rest = find(wording, now)
         if spans and not rest.strip():
             return spans[0].seconds()
-    raise Problem(f"{text!r} is not a date; write it like 2026-03-02, March or last week.")
+    raise UserError(f"{text!r} is not a date; write it like 2026-03-02, March or last week.")
 
 
 def _is_year(word: str) -> bool:

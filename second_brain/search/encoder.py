@@ -4,7 +4,7 @@ import os
 import threading
 from functools import lru_cache
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.search.model import Model, verify
 from second_brain.search.numpy_import import np
 
@@ -36,7 +36,7 @@ class Encoder:
                 str(model.weights), options, providers=["CPUExecutionProvider"]
             )
         except Exception as error:  # Neither library has a base class for its errors.
-            raise Problem(
+            raise UserError(
                 f"the model in {model.tokenizer.parent} does not load ({type(error).__name__}); "
                 "delete that folder and run `sb setup`"
             ) from error

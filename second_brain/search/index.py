@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from second_brain.records import UPDATES
 from second_brain.store.markdown import captions
 from second_brain.store.state import connect, run_script, transaction, version
-from second_brain.text import digest, essence
+from second_brain.text import digest, normalize
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
 FORMAT = 4
@@ -224,7 +224,7 @@ class Index:
             where, passage.document, passage.position - reach, passage.position + reach
         )
 
-    def openings(self, column: str, value: object) -> list[Passage]:
+    def first_chunks(self, column: str, value: object) -> list[Passage]:
         """The first passage of each document with this `id`, `name`, `essence` or the like."""
         where = f"document IN (SELECT document FROM documents WHERE {column} = ?) AND position = 0"
         return self._passages(where, value)
@@ -299,7 +299,7 @@ class Index:
 
 
 def fingerprint(text: str) -> str:
-    return digest(essence(text))
+    return digest(normalize(text))
 
 
 def to_embed(title: str, heading: str, text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import Settings
 
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -69,7 +69,7 @@ def verify(model: Model) -> None:
     """Before it is loaded, because other programs write to the same cache."""
     folder, pin = model.tokenizer.parent, PINS.get(model.name)
     if pin and (altered := _altered(folder, pin)):
-        raise Problem(
+        raise UserError(
             f"{altered[0]} in {folder} does not have the expected SHA-256, so it is not used; "
             "`sb setup` fetches it again"
         )
@@ -136,11 +136,11 @@ def fetch(settings: Settings) -> None:
             except RemoteEntryNotFoundError:
                 continue
         cause = "it has no ONNX weights"
-    except Problem:
+    except UserError:
         raise
     except Exception as error:  # noqa: BLE001 - its HTTP client's errors share no base class.
         cause = type(error).__name__
-    raise Problem(
+    raise UserError(
         f"The model {name} could not be fetched ({cause}), so search runs on keywords. "
         "Run `sb setup` when you are online."
     )

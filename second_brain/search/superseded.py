@@ -39,17 +39,17 @@ def latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
 
 def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Passage | None:
     def meant(link: str, source: str) -> str:
-        named = index.openings("name", relations.names_of(link)[-1])
+        named = index.first_chunks("name", relations.names_of(link)[-1])
         visible = [p.id for p in named if scope.projects is None or p.project in scope.projects]
         return relations.resolve(link, source, visible)
 
     named = passage.successor
     later = named and (index.renamed().get(named) or meant(named, passage.id))
-    found = index.openings("id", later) if later else []
+    found = index.first_chunks("id", later) if later else []
     for row in index.linking(relations.names_of(passage.id), superseding=True):
         holds = relations.Relation("", "", *row["supersedes"].split("/")).holds(now)
         if holds and meant(row["name"], row["id"]) == passage.id:
-            found += index.openings("document", row["document"])
+            found += index.first_chunks("document", row["document"])
     # Only a person's word displaces a page, and only where that word applies.
     wanted = scope._replace(statuses=("current", "stale", "superseded"))
     trusted = (p for p in found if p.method == "asserted" and wanted.holds(p.project, p.status))

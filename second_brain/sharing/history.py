@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain.context import prepare
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import collect, progress, save
 from second_brain.learning import learn as learning
 from second_brain.llm import calls
@@ -18,7 +18,7 @@ from second_brain.records import Change
 from second_brain.store.conversations import sessions
 from second_brain.store.conversations.sessions import Session
 from second_brain.store.state import transaction
-from second_brain.text import count, moment, one_line, shorten
+from second_brain.text import count, one_line, parse_timestamp, shorten
 
 SHOWN = 15
 Progress = Callable[[int, int], object]
@@ -90,7 +90,7 @@ def _ask_model(memory: Memory, show: Progress) -> str:
                     session = sessions.get(memory.db, session.id)
         except Unanswered:
             continue
-        except Problem as problem:
+        except UserError as problem:
             return str(problem)
     return ""
 
@@ -108,7 +108,9 @@ def commit(memory: Memory) -> Learned:
                 c for found, _ in learning.stated_or_observed(memory, session, start) for c in found
             ]
             proposed += [c for found in learning.concluded(memory, session) for c in found]
-            current = [c for c in proposed if not 0 < moment(c.record.valid_to) < memory.now()]
+            current = [
+                c for c in proposed if not 0 < parse_timestamp(c.record.valid_to) < memory.now()
+            ]
             now, later = save.screened(memory, session, current)
         for kept, new in ((applied[session.project], now), (held[session.project], later)):
             for change in new:

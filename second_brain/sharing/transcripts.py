@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import refiling
 from second_brain.sharing import history
@@ -36,12 +36,12 @@ def run(
         progress(done, len(found))
         try:
             copied = _import(memory, file, skipped)
-        except (OSError, Problem) as error:
+        except (OSError, UserError) as error:
             skipped[clean(file.as_posix())] = str(error)
             continue
         grown, turns = grown + bool(copied), turns + copied
     if len(found) == 1 and (cause := skipped.get(clean(found[0].as_posix()))):
-        raise Problem(f"{found[0]} was not imported: {cause}.")
+        raise UserError(f"{found[0]} was not imported: {cause}.")
     learned = history.learn(memory, progress, use_model=use_model)
     memory.conversations.scan()
     if memory.conversations.missing_vectors(INLINE_VECTORS + 1) <= INLINE_VECTORS:
@@ -60,7 +60,7 @@ def unread(memory: Memory) -> int:
 
 def _transcripts(path: Path) -> list[Path]:
     if not path.exists():
-        raise Problem(f"{path} does not exist; give a transcript, or a folder of them.")
+        raise UserError(f"{path} does not exist; give a transcript, or a folder of them.")
     found = [path] if path.is_file() else [file for file in path.rglob("*.jsonl") if file.is_file()]
     # A subagent's report is in its parent's transcript.
     own = [file for file in found if file.parent.name != "subagents" and file.name[:6] != "agent-"]
@@ -121,5 +121,5 @@ def _identify(file: Path) -> tuple[str, list[str]]:
             name = str(record.get("sessionId") or file.stem)
             folders[clean(str(record.get("cwd") or ""))] = None
     if head.strip() and not is_json:
-        raise Problem("it is not a transcript: no line of it is a JSON object")
+        raise UserError("it is not a transcript: no line of it is a JSON object")
     return clean(name)[:200], list(filter(None, folders)) or list(folders)

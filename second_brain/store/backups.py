@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 KEPT = 3
 RECENT_SECONDS = 3600
@@ -55,7 +55,7 @@ def make_recent(home: Path) -> None:
     try:
         copy_database(home / "state.db", draft)
         if not is_sound(draft):
-            raise Problem(f"{home / 'state.db'} is damaged; run `sb doctor` for the fix.")
+            raise UserError(f"{home / 'state.db'} is damaged; run `sb doctor` for the fix.")
         files.make_folder(recent(home).parent)
         draft.replace(recent(home))
         files.sync_folder(recent(home).parent)

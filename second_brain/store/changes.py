@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from second_brain import files
-from second_brain.errors import Conflict, Problem
+from second_brain.errors import Conflict, UserError
 from second_brain.records import RETIRED, Change, Record
 from second_brain.settings import Settings
 from second_brain.store.journal import Edit
@@ -20,7 +20,7 @@ from second_brain.store.markdown import (
     preserve_encoding,
     wiki,
 )
-from second_brain.text import decode, digest, moment, timestamp
+from second_brain.text import decode, digest, parse_timestamp, timestamp
 
 
 class Plan:
@@ -90,7 +90,7 @@ class Plan:
         return path[:-3]
 
     def _pin(self, change: Change) -> str:
-        when = moment(change.record.valid_from)
+        when = parse_timestamp(change.record.valid_from)
         record = change.record._replace(valid_from=timestamp(when) if when else self.now)
         data = self._edit("home", hot.path_of(record.project)).after
         item = hot.id_when_added(decode(data or b""), record)
@@ -101,7 +101,7 @@ class Plan:
     def _append(self, change: Change) -> str:
         path = self._page(change)
         if markup.IS_DRAWING in header.read(decode(self._edit("wiki", path).after or b""))[0]:
-            raise Problem(f"{path} is a drawing, which takes no text; write a new page instead.")
+            raise UserError(f"{path} is a drawing, which takes no text; write a new page instead.")
         self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
         return path[:-3]
 
@@ -147,7 +147,7 @@ class Plan:
         try:
             self._rewrite("wiki", path, lambda text: header.update(text, fields))
         except header.BadHeader as error:
-            raise Problem(f"{path} was not changed: {error}. Mend it and try again.") from None
+            raise UserError(f"{path} was not changed: {error}. Mend it and try again.") from None
         return path[:-3]
 
     def _make_room(self, project: str) -> None:
@@ -173,7 +173,7 @@ class Plan:
     def _items(self, project: str) -> list[hot.Item]:
         try:
             data = self._edit("home", hot.path_of(project)).after
-        except Problem:  # A file past its limit stops only an edit of that file.
+        except UserError:  # A file past its limit stops only an edit of that file.
             return []
         return hot.parse(decode(data or b""), project)
 
@@ -197,8 +197,8 @@ class Plan:
             file = (self.settings.wiki if root == "wiki" else self.settings.home) / path
             try:
                 data = files.read(file, pages.MAX_BYTES if root == "wiki" else hot.MAX_BYTES)
-            except files.Refused as error:
-                raise Problem(files.unreadable(file, error)) from None
+            except files.FileRefused as error:
+                raise UserError(files.unreadable(file, error)) from None
             self._edits[root, path] = Edit(root, path, data, data)
         return self._edits[root, path]
 
@@ -211,7 +211,7 @@ class Plan:
             cause = "is damaged"
             if isinstance(error, UnicodeEncodeError):
                 cause = f"is in Windows-1252, which has no {error.object[error.start]!r}"
-            raise Problem(
+            raise UserError(
                 f"{path} {cause}, so nothing was changed. Save it as UTF-8 and try again."
             ) from None
 

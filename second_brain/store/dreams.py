@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.records import Change, Record
 from second_brain.store.state import transaction
 
@@ -71,7 +71,7 @@ def finish(db: sqlite3.Connection, dream: str) -> None:
 def get(db: sqlite3.Connection, dream: str) -> Dream:
     row = db.execute("SELECT * FROM dreams WHERE id = ?", [_number(dream)]).fetchone()
     if row is None:
-        raise Problem(f"There is no dream {dream!r}; `sb dream list --all` lists them.")
+        raise UserError(f"There is no dream {dream!r}; `sb dream list --all` lists them.")
     return _decode(row)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, locks
-from second_brain.errors import Conflict, Problem
+from second_brain.errors import Conflict, UserError
 from second_brain.settings import Settings
 from second_brain.store.markdown import hot
 from second_brain.store.state import UNFINISHED_PURGE, is_busy, is_unfinished, transaction
@@ -92,7 +92,7 @@ class Journal:
             self._roll_back()
             if is_busy(error):
                 raise
-            raise Problem(f"Nothing was changed: {files.unwritable(error, self.home)}.") from None
+            raise UserError(f"Nothing was changed: {files.unwritable(error, self.home)}.") from None
         except BaseException:
             self._roll_back()
             raise
@@ -119,12 +119,12 @@ class Journal:
     def inverse(self, operation: Operation) -> list[Edit]:
         """The edits that take `operation` back and keep whatever was written since."""
         if _is_gap(operation):
-            raise Problem(
+            raise UserError(
                 f"{operation.id} marks where state.db was restored, and your last change may be "
                 "among those that were lost; name another operation from `sb log`."
             )
         if operation.undone_by:
-            raise Problem(
+            raise UserError(
                 f"{operation.id} is already undone; `sb undo {operation.undone_by}` redoes it."
             )
         from second_brain.store.markdown.moved_pages import Whereabouts
@@ -139,7 +139,7 @@ class Journal:
                 and Path(then).is_dir()
                 and Path(then).resolve() != self.wiki.resolve()
             ):
-                raise Problem(
+                raise UserError(
                     f"{operation.id} changed the wiki in {then}; point knowledge_dir there."
                 )
             paths = [edit.path]
@@ -176,7 +176,7 @@ class Journal:
     def get(self, operation: str) -> Operation:
         found = self._select("id = ?", [number_of(operation)], 1)
         if not found:
-            raise Problem(f"There is no operation {operation!r}; `sb log` lists them.")
+            raise UserError(f"There is no operation {operation!r}; `sb log` lists them.")
         return found[0]
 
     def pages_as_of(self, when: float) -> dict[str, bytes | None]:
@@ -213,7 +213,7 @@ class Journal:
         own = "actor = 'person' AND undoes IS NULL AND undone_by IS NULL"
         found = self._select(f"({own} OR summary = ?)", [GAP], 1)
         if not found:
-            raise Problem("You have no operation left to undo; name one from `sb log`.")
+            raise UserError("You have no operation left to undo; name one from `sb log`.")
         return found[0]
 
     def _select(self, condition: str, values: Sequence[object], limit: int) -> list[Operation]:
@@ -256,7 +256,7 @@ class Journal:
         except (OSError, sqlite3.OperationalError) as error:
             if is_busy(error):
                 raise
-            raise Problem(
+            raise UserError(
                 f"A write was cut short: {files.unwritable(error, self.home)}, and the next "
                 "command takes it back."
             ) from None

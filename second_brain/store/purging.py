@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import Setting, Settings
 from second_brain.store import backups, caches, run_folders, state
 from second_brain.store.erasure import Eraser, Rewriter
@@ -53,12 +53,12 @@ def begin(home: Path, intent: Intent, holding: list[Path]) -> None:
     folders = [path.resolve().parent for path in holding]
     folders += [Path(intent.wiki, path).parent for path in intent.moves]
     if locked := [folder for folder in folders if not os.access(folder, os.W_OK)]:
-        raise Problem(f"{locked[0]} cannot be written, so nothing was purged; check its rights.")
+        raise UserError(f"{locked[0]} cannot be written, so nothing was purged; check its rights.")
     try:
         files.replace(_intent_file(home), json.dumps(intent).encode())
     except OSError as error:
         if not _intent_file(home).exists():
-            raise Problem(f"Nothing was purged: {files.unwritable(error, home)}.") from None
+            raise UserError(f"Nothing was purged: {files.unwritable(error, home)}.") from None
 
 
 def finish(db: sqlite3.Connection, home: Path) -> None:
@@ -72,7 +72,7 @@ def finish(db: sqlite3.Connection, home: Path) -> None:
                 _erase(db, home, intent)
         shutil.rmtree(home / state.UNFINISHED_PURGE)
     except (OSError, sqlite3.OperationalError) as error:
-        raise Problem(
+        raise UserError(
             f"A purge is not finished: {files.unwritable(error, home)}, and the next command "
             f"finishes it. To stop it halfway, delete {home / state.UNFINISHED_PURGE}."
         ) from None
@@ -121,7 +121,7 @@ def _compact(db: sqlite3.Connection) -> None:
     """Old values linger in free pages and in the write-ahead log."""
     db.execute("VACUUM")
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise Problem(
+        raise UserError(
             "A purge is not finished: another program is reading state.db. Close it, and the next "
             "command finishes it."
         )
@@ -156,7 +156,7 @@ def erased_config(eraser: Eraser, data: bytes) -> bytes:
     for name, value in values.items() if isinstance(values, dict) else ():
         setting, new = vars(Settings).get(name), eraser.walk(value)
         if name not in LOAD_BEARING:
-            with suppress(Problem):
+            with suppress(UserError):
                 if isinstance(setting, Setting):
                     setting.check(str(new), "config.json")
                 changed[name] = new

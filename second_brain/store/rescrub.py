@@ -62,7 +62,7 @@ def _hot_versions(db: sqlite3.Connection, home: Path) -> Iterator[bytes]:
     """The hot tier's files, as they are and as far as we know what they were."""
     for folder in (home, *backups.listing(home)):
         for path in backups.plain_files(folder):
-            with suppress(files.Refused):
+            with suppress(files.FileRefused):
                 yield files.read(path, hot.MAX_BYTES) or b""
     query = "SELECT before FROM edits WHERE root = 'home' AND before IS NOT NULL"
     yield from (data for (data,) in db.execute(query))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from second_brain import files
-from second_brain.errors import Problem, TooNew
+from second_brain.errors import TooNew, UserError
 from second_brain.store.schema import MIGRATIONS
 
 UNFINISHED_PURGE = "unfinished-purge"  # A folder in the home, for as long as one lasts.
@@ -175,7 +175,7 @@ def _migrate(db: sqlite3.Connection, home: Path) -> None:
         if not old:
             raise
         cause = getattr(error, "strerror", None) or error
-        raise Problem(
+        raise UserError(
             f"{home / 'state.db'} could not be backed up and migrated ({cause}), and is as it "
             f"was. Check the rights and free space of {home}, then run `sb upgrade`."
         ) from error

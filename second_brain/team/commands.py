@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import calls, confirm, confirmations
-from second_brain.guards.verdicts import Scene
+from second_brain.guards.verdicts import GuardContext
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
 from second_brain.redact import redact
@@ -25,12 +25,12 @@ MISSING = re.compile(
 def screen(memory: Memory, root: Path, command: str) -> None:
     """For a command in a file that a model may have written: the client never sees it."""
     try:
-        scene = Scene(memory.settings, root, str(root))
+        scene = GuardContext(memory.settings, root, str(root))
         verdicts = calls.judge("Bash", {"command": command}, scene).verdicts
     except (ValueError, RecursionError):
-        raise Problem(f"The command `{command}` cannot be parsed; correct it.") from None
+        raise UserError(f"The command `{command}` cannot be parsed; correct it.") from None
     if verdicts:
-        raise Problem(f"The file may not run `{command}`. {verdicts[0].message}")
+        raise UserError(f"The file may not run `{command}`. {verdicts[0].message}")
 
 
 def require_shown(memory: Memory, commands: Sequence[str]) -> None:
@@ -38,7 +38,7 @@ def require_shown(memory: Memory, commands: Sequence[str]) -> None:
     if commands and memory.settings.in_agents_shell:
         session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
         if not confirmations.redeem(memory.db, confirm.plan_call(commands), session, memory.now()):
-            raise Problem(
+            raise UserError(
                 "The person was not shown this file's commands; nothing was run. Write the file "
                 "first, and then give its full path in a call of its own."
             )
@@ -46,7 +46,7 @@ def require_shown(memory: Memory, commands: Sequence[str]) -> None:
 
 def storable(command: str) -> str:
     if redact(command) != command:
-        raise Problem("A command holds a secret, and would be stored; put that in a variable.")
+        raise UserError("A command holds a secret, and would be stored; put that in a variable.")
     return command
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 # Where an interpreter finds packages, with those that setuptools' editable finder knows.
 IMPORTS_FROM = """import json, os, sys
@@ -25,7 +25,7 @@ def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
     """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
     if given:
         if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
-            raise Problem(f"The interpreter {given} was not found; give its path.")
+            raise UserError(f"The interpreter {given} was not found; give its path.")
         return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
     inside = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
     own = [root / name / inside for name in (".venv", "venv") if not environ.get("VIRTUAL_ENV")]

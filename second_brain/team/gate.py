@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import claude_agent
 from second_brain.team import briefing, commands
 from second_brain.team.briefing import tidy
@@ -78,7 +78,7 @@ def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
         review = Review.model_validate(result.answer)
     except ValidationError:
         why = result.failure or "it gave no verdict"
-        raise Problem(f"The review did not finish: {why}.") from None
+        raise UserError(f"The review did not finish: {why}.") from None
     findings = sorted(review.findings, key=lambda each: not each.blocking)[:MAX_FINDINGS]
     return {
         "approved": review.verdict == "approve" and not any(f.blocking for f in findings),

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 MAX_CHARS = 500
 
@@ -21,16 +21,16 @@ def pattern(given: str, root: Path) -> str:
     text = given.strip().replace("\\", "/")
     parts = [part for part in text.split("/") if part not in ("", ".")]
     if not text or len(text) > MAX_CHARS or not text.isprintable():
-        raise Problem(f"{given[:60]!r} is not a path")
+        raise UserError(f"{given[:60]!r} is not a path")
     if re.search(r"\{.*,.*\}", text):
-        raise Problem(f"{given} has braces, which are not expanded; list each pattern")
+        raise UserError(f"{given} has braces, which are not expanded; list each pattern")
     if text.startswith(("/", "~/")) or PureWindowsPath(text).drive or ".." in parts:
-        raise Problem(f"{given} is not a path from the repository's root")
+        raise UserError(f"{given} is not a path from the repository's root")
     if ".git" in map(str.casefold, parts):
-        raise Problem(f"{given} is git's own")
+        raise UserError(f"{given} is git's own")
     plain = root.joinpath(*parts[: _plain_length(parts)])
     if not (real := Path(os.path.realpath(plain))).is_relative_to(os.path.realpath(root)):
-        raise Problem(f"{given} leads outside the repository, by a link")
+        raise UserError(f"{given} leads outside the repository, by a link")
     is_plain = _plain_length(parts) == len(parts)
     # Git reports a change under the file's real name, not that of a link to it.
     parts[: _plain_length(parts)] = real.relative_to(os.path.realpath(root)).parts

@@ -17,7 +17,7 @@ from pydantic import (
     ValidationError,
 )
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.files import read_at_most
 from second_brain.llm.calls import Tier
 from second_brain.team import ownership
@@ -87,7 +87,7 @@ def load(path: Path, root: Path) -> Plan:
     try:
         plan = Plan.model_validate(json.loads(decode(read_at_most(path))))
     except OSError as error:
-        raise Problem(f"{path} cannot be read ({error.strerror}); give a plan's file.") from None
+        raise UserError(f"{path} cannot be read ({error.strerror}); give a plan's file.") from None
     except ValidationError as error:
         faults = [f"{_place(each['loc'])}: {each['msg']}" for each in error.errors()]
     except (ValueError, RecursionError) as error:
@@ -98,7 +98,7 @@ def load(path: Path, root: Path) -> Plan:
         if len(faults) > MAX_FAULTS:
             faults[MAX_FAULTS:] = [f"and {len(faults) - MAX_FAULTS} more"]
         listed = "; ".join(shorten(one_line(each), 300) for each in faults)
-        raise Problem(f"{path} is not a valid plan: {listed}.\n`sb team --help` has the format.")
+        raise UserError(f"{path} is not a valid plan: {listed}.\n`sb team --help` has the format.")
     return plan
 
 
@@ -123,7 +123,7 @@ def _spell_files(plan: Plan, root: Path) -> Iterator[str]:
         for number, given in enumerate(task.files):
             try:
                 task.files[number] = ownership.pattern(given, root)
-            except Problem as problem:
+            except UserError as problem:
                 yield f"in {task.id}, {problem}"
 
 

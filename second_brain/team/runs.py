@@ -11,7 +11,7 @@ from threading import RLock
 from typing import Any
 
 from second_brain import files, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.store import run_folders
 from second_brain.store.run_folders import STATE
@@ -59,7 +59,9 @@ def create(
     name, home = f"{kind}-{stamp}-{os.urandom(2).hex()}", memory.settings.home / "runs"
     folder = (folder or home / name).absolute()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise Problem(f"{folder} is not an empty folder; choose another, or resume what is in it.")
+        raise UserError(
+            f"{folder} is not an empty folder; choose another, or resume what is in it."
+        )
     for old in [run for run in _all(memory) if run.state["is_over"]][KEPT:]:
         shutil.rmtree(home / old.id, ignore_errors=True)
     common = {"format": FORMAT, "kind": kind, "id": name, "project": memory.project}
@@ -71,7 +73,7 @@ def create(
         with run.changing():
             return run
     except OSError as error:
-        raise Problem(f"{folder} cannot be written ({error.strerror}); choose another.") from None
+        raise UserError(f"{folder} cannot be written ({error.strerror}); choose another.") from None
 
 
 def select(memory: Memory, kind: str) -> list[Run]:
@@ -90,14 +92,14 @@ def find(memory: Memory, kind: str, name: str = "") -> Run:
         found = [] if name else select(memory, kind)
     if not found or found[0].state["kind"] != kind:
         which = f"run {name!r}" if name else "run in this project"
-        raise Problem(f"There is no {kind} {which}; see `sb {kind} --help` to start one.")
+        raise UserError(f"There is no {kind} {which}; see `sb {kind} --help` to start one.")
     return found[0]
 
 
 def _all(memory: Memory) -> list[Run]:
     found = []
     for folder in run_folders.listing(memory.settings.home):
-        with suppress(Problem):
+        with suppress(UserError):
             found.append(_load(folder))
     return sorted(found, key=lambda run: -run.state["time"])
 
@@ -107,7 +109,7 @@ def _load(folder: Path) -> Run:
     try:
         state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT:
-            raise Problem(f"{folder} was written by a newer Second Brain; update the plugin.")
+            raise UserError(f"{folder} was written by a newer Second Brain; update the plugin.")
     except (OSError, ValueError, LookupError, TypeError):
-        raise Problem(f"{folder / STATE} cannot be read; start a new run.") from None
+        raise UserError(f"{folder / STATE} cannot be read; start a new run.") from None
     return Run(folder, state)

@@ -7,7 +7,7 @@ from typing import Any
 from second_brain import git
 from second_brain.claims import Claim
 from second_brain.code.claims.runbook import evidence
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import claude_agent
 from second_brain.memory import Memory
 from second_brain.redact import scrub
@@ -27,13 +27,13 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
         task.description = scrub(task.description)
         for path in ownership.named(task.files):
             if why := briefing.barred(memory.settings, rules, path):
-                raise Problem(f"{task.id} cannot own {why} Leave that change to the person.")
+                raise UserError(f"{task.id} cannot own {why} Leave that change to the person.")
     for command in plan.commands:
         commands.screen(memory, root, commands.storable(command))
     plan.goal = scrub(plan.goal)
     plan.test = commands.storable(test.strip() or plan.test or runbook_test(rules))
     if not plan.test:
-        raise Problem(
+        raise UserError(
             "The merge gate needs this repository's tests, and no command for them is known; "
             'give --test COMMAND, or "test" in the plan.'
         )
@@ -67,7 +67,7 @@ def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run, Ch
     run = runs.find(memory, "team", name)
     state = run.state
     if state["project"] != memory.project or not repo.has(state["merged"]):
-        raise Problem(f"The work of {run.id} is not in this repository; go to {state['root']}.")
+        raise UserError(f"The work of {run.id} is not in this repository; go to {state['root']}.")
     changes = _changes(repo, given, state["branch"])
     if not gate.is_passed(state["gate"]):
         claude_agent.require(memory.settings, memory.root)

@@ -8,7 +8,7 @@ from typing import Any
 
 from second_brain import git
 from second_brain.claims import Claim
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
 from second_brain.running import signals_interrupt
@@ -48,7 +48,7 @@ class Team:
             self.run.note(has_ended=True)
         except OverBudget as over:
             self.run.note(stopped=f"{over} A larger total can be given with --budget.")
-        except Problem as problem:
+        except UserError as problem:
             self.run.note(stopped=briefing.tidy(str(problem)))
 
     def _work(self) -> None:
@@ -119,7 +119,7 @@ class Team:
     def _drop_kept(self) -> None:
         """Unless the person has committed to it since, or has it checked out."""
         if (kept := self.state["kept"]) and self._kept_tip() == kept["commit"]:
-            with suppress(Problem):
+            with suppress(UserError):
                 self.repo.git("branch", "-D", "--", kept["branch"])
 
     def _adopt(self) -> None:
@@ -127,7 +127,9 @@ class Team:
         if (tip := self._kept_tip()) and tip != self.state["kept"]["commit"]:
             start, name = self.state["start"], self.state["kept"]["branch"]
             if git.ask(self.repo.root, "merge-base", start, tip) != start:
-                raise Problem(f"{name} no longer grows from {start[:7]}; put your commits on that.")
+                raise UserError(
+                    f"{name} no longer grows from {start[:7]}; put your commits on that."
+                )
             self.run.note(merged=tip, kept={"branch": name, "commit": tip})
 
     def _deliver(self) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from second_brain import files, running
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import calls, claude_agent, spend
 from second_brain.llm.base import OverBudget
 from second_brain.memory import Memory
@@ -79,7 +79,7 @@ class Crew:
                         break
             finally:
                 self.stop.set()
-                with _deaf():
+                with _ignore_signals():
                     wait(futures)
         self.stop.clear()
         return [result for future in futures for result in future.result()]
@@ -118,7 +118,7 @@ class Crew:
         noted = json.loads(mark.read_bytes())
         tree = Path(noted["tree"])
         if noted["base"] and (tree / ".git").is_file():
-            with suppress(Problem):
+            with suppress(UserError):
                 commit = self.repo.commit(tree, "Unfinished")
                 self.keep(f"{mark.stem}.unfinished", noted["base"], commit)
         if tree.parent.name.startswith("sb-tree-"):
@@ -192,7 +192,7 @@ class Crew:
         else:
             step = if_missing if commands.why_not_started(ran) else None
         if step:
-            raise Problem(f"`{one_line(redact(command))}` {ended} before any change; {step}.")
+            raise UserError(f"`{one_line(redact(command))}` {ended} before any change; {step}.")
         self.tell("tests", f"{ended} at the start")
         return ran
 
@@ -230,7 +230,7 @@ class Crew:
 
 
 @contextmanager
-def _deaf() -> Iterator[None]:
+def _ignore_signals() -> Iterator[None]:
     """A second Ctrl-C must not cut the clean-up short."""
     if threading.current_thread() is not threading.main_thread():
         yield

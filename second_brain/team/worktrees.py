@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from second_brain import git
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.text import one_line, shorten
 
 # Beside virtual environments: ignored by git, needed by tests, and too large to copy.
@@ -33,9 +33,9 @@ class Repo:
     @classmethod
     def at(cls, folder: Path, environ: Mapping[str, str]) -> "Repo":
         if not shutil.which("git", path=environ.get("PATH")):
-            raise Problem("git is not on PATH; install it, and try again.")
+            raise UserError("git is not on PATH; install it, and try again.")
         if not (top := git.ask(folder, "rev-parse", "--show-toplevel")):
-            raise Problem(f"{folder} is not in a git repository; go to one, or run `git init`.")
+            raise UserError(f"{folder} is not in a git repository; go to one, or run `git init`.")
         return cls(Path(top), environ)
 
     def git(
@@ -52,7 +52,7 @@ class Repo:
         )
         if done.returncode:
             said = shorten(one_line(done.stderr.decode(errors="replace")), 300)
-            raise Problem(f"git {arguments[0]} failed in {folder or self.root}: {said}")
+            raise UserError(f"git {arguments[0]} failed in {folder or self.root}: {said}")
         return done.stdout
 
     def has(self, revision: str) -> bool:
@@ -108,7 +108,7 @@ class Repo:
 
     def remove(self, folder: Path) -> None:
         """Also when the folder has gone, and only git remembers it."""
-        with _worktrees, suppress(Problem):
+        with _worktrees, suppress(UserError):
             self.git("worktree", "remove", "--force", "--force", str(folder))
 
     def why_lost(self, folder: Path, path: str) -> str:
@@ -151,12 +151,14 @@ class Repo:
         is_path = os.path.isabs(into) or re.match(r"\.\.?(?:[/\\]|$)", into)
         if is_path or os.path.exists(os.path.join(into, ".git")):
             if not os.path.isdir(into):
-                raise Problem(f"{into} is not a folder; give a checkout such as `.`, or a branch.")
+                raise UserError(
+                    f"{into} is not a folder; give a checkout such as `.`, or a branch."
+                )
             return git.ask(Path(into), "rev-parse", "--show-toplevel") or os.path.abspath(into)
         if into.startswith("-") or not git.ask(self.root, "check-ref-format", "--branch", into):
-            raise Problem(f"{into!r} is neither a folder nor a name for a branch; give one.")
+            raise UserError(f"{into!r} is neither a folder nor a name for a branch; give one.")
         if self.has(f"refs/heads/{into}"):
-            raise Problem(f"The branch {into} exists; give a new name, or a folder such as `.`.")
+            raise UserError(f"The branch {into} exists; give a new name, or a folder such as `.`.")
         return into
 
     def branch(self, name: str, commit: str) -> None:
@@ -227,7 +229,7 @@ class Repo:
         try:
             self.git("var", "GIT_COMMITTER_IDENT")
             self.git("var", "GIT_AUTHOR_IDENT")
-        except Problem:
+        except UserError:
             for role in ("AUTHOR", "COMMITTER"):
                 who |= {f"GIT_{role}_NAME": "Second Brain", f"GIT_{role}_EMAIL": "sb@localhost"}
         command = ("commit-tree", "--no-gpg-sign", *(("-p", parent) if parent else ()), tree)

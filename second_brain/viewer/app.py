@@ -14,7 +14,7 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from second_brain import log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health.doctor import explain
 from second_brain.memory import Memory
 from second_brain.project import project_name
@@ -77,7 +77,7 @@ def _answer(
             frame["waiting"] = len(dreams.ids(memory.db, "pending", memory.project))
             found = view(memory, given)
             return found if isinstance(found, Response) else _html(found[0], frame | found[1])
-    except Problem as problem:
+    except UserError as problem:
         message, status = str(problem), 409 if is_write else 404
     except Exception as error:  # noqa: BLE001 - a person gets a sentence, and the log the place.
         log.error(settings.home, "sb ui", error)

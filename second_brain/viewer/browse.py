@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import find, staleness
 from second_brain.notes.graph import Edge, Graph
@@ -194,7 +194,7 @@ def attachment(memory: Memory, path: str) -> Path:
     parts = file.relative_to(root).parts if file.is_relative_to(root) else ()
     is_hidden = any(part[0] == "." for part in parts)
     if not parts or is_hidden or file.suffix.lower() == ".md" or not os.path.isfile(file):
-        raise Problem(f"There is no attachment {path!r} inside the wiki's folder.")
+        raise UserError(f"There is no attachment {path!r} inside the wiki's folder.")
     return file
 
 

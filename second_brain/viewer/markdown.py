@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from second_brain.redact import redact
 from second_brain.store.markdown import links, markup
 from second_brain.store.markdown.links import Link
-from second_brain.text import essence, slug
+from second_brain.text import normalize, slug
 from second_brain.viewer.browse import Wiki
 from second_brain.viewer.render import url
 
@@ -29,7 +29,7 @@ DEAD = Markup('<span class="dead" title="Not in this wiki">')
 def render(text: str, page: str, wiki: Wiki, *, title: str = "") -> Markup:
     note = Note(page, wiki, MAX_EMBEDS)
     tokens = note.parse(text)
-    if tokens and tokens[0].tag == "h1" and essence(tokens[1].content) == essence(title):
+    if tokens and tokens[0].tag == "h1" and normalize(tokens[1].content) == normalize(title):
         tokens = tokens[3:]
     cut = Markup('<p class="notice">This page is long, so only its start is shown.</p>')
     return note.html(tokens) + (cut if len(text) > MAX_CHARS else "")

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from datetime import date, datetime, time
 from typing import NamedTuple
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes.graph import Edge
 from second_brain.records import RETIRED
 from second_brain.search.index import AMONG, Index
 from second_brain.store.markdown import relations
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 from second_brain.viewer.browse import Wiki, kept
 
 DRAWN, HUBS = 120, 30
@@ -80,7 +80,7 @@ def day_of(text: str, memory: Memory) -> date:
     try:
         day = date.fromisoformat(text) if text else date.max
     except ValueError:
-        raise Problem(f"{text!r} is not a date; write it like 2026-03-02.") from None
+        raise UserError(f"{text!r} is not a date; write it like 2026-03-02.") from None
     return max(EARLIEST.date(), min(day, date.fromtimestamp(memory.now())))
 
 
@@ -109,9 +109,9 @@ def _first_day(memory: Memory, drawn: list[str]) -> date:
     graph, now = Wiki.at(memory, 0), memory.now()
     times = []
     for found in filter(None, map(graph.page, drawn)):
-        times += [moment(found.record.valid_from), moment(found.record.valid_to)]
+        times += [parse_timestamp(found.record.valid_from), parse_timestamp(found.record.valid_to)]
         for relation in relations.find(f"{found.record.text}\n{found.candidates}"):
-            times += [moment(relation.valid_from), moment(relation.valid_to)]
+            times += [parse_timestamp(relation.valid_from), parse_timestamp(relation.valid_to)]
     query = f"SELECT min(time) FROM operations JOIN edits ON operation = id WHERE path {AMONG}"
     times += memory.db.execute(query, [json.dumps([f"{page}.md" for page in drawn])]).fetchone()
     dated = [when - DAY for when in times if when and when > EARLIEST.timestamp()]

@@ -14,7 +14,7 @@ from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 from second_brain.learning.dreams import diff
 from second_brain.records import Change
 from second_brain.store.markdown import links, markup
-from second_brain.text import clean, count, moment, one_line, shorten
+from second_brain.text import clean, count, one_line, parse_timestamp, shorten
 
 MAX_DIFF_LINES = 400
 METHODS = {
@@ -43,11 +43,11 @@ def url(view: str, **query: object) -> str:
 
 def day(when: float | str | date) -> str:
     if isinstance(when, str):
-        if not moment(when):
+        if not parse_timestamp(when):
             return when
         # A date with no time is that day everywhere. A moment falls on the reader's own day.
-        is_timed = len(when) > 10 and moment(when) > 86400
-        return day(moment(when) if is_timed else date.fromisoformat(when[:10]))
+        is_timed = len(when) > 10 and parse_timestamp(when) > 86400
+        return day(parse_timestamp(when) if is_timed else date.fromisoformat(when[:10]))
     try:
         found = when if isinstance(when, date) else date.fromtimestamp(when)
     except (OSError, OverflowError, ValueError):

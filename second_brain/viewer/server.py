@@ -12,7 +12,7 @@ from pathlib import Path
 import uvicorn
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
 from second_brain.viewer import app, drawing
@@ -26,8 +26,8 @@ READ_ONLY = (
 
 
 def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens: bool) -> None:
-    with listen(port) as listener:
-        keys = Keys(listener.getsockname()[1])
+    with listen(port) as context_id:
+        keys = Keys(context_id.getsockname()[1])
         server = build(settings, keys, Path.cwd())
         say(f"Second Brain is at {keys.address(keys.token)}")
         say(READ_ONLY if settings.in_agents_shell else "That address is a password for this run.")
@@ -37,7 +37,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens:
             if opens:
                 _open_browser(settings, keys)
             with suppress(KeyboardInterrupt):
-                server.run([listener])
+                server.run([context_id])
         finally:
             keys.void_ticket()
 
@@ -53,7 +53,7 @@ def listen(port: int) -> socket.socket:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise Problem(f"Port {port} cannot be used ({cause}); leave out --port.") from None
+        raise UserError(f"Port {port} cannot be used ({cause}); leave out --port.") from None
 
 
 def build(settings: Settings, keys: Keys, folder: Path) -> uvicorn.Server:

@@ -12,7 +12,7 @@ from starlette.responses import FileResponse, RedirectResponse, Response
 from second_brain.code import languages
 from second_brain.code.access import open_map
 from second_brain.context import injections
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import costs
 from second_brain.learning.dreams import review
 from second_brain.memory import Memory
@@ -116,7 +116,7 @@ def code(memory: Memory, given: QueryParams) -> Page:
     text = given.get("q", "").strip()
     try:
         found = open_map(memory).ask(lambda mapped: code_graph.whole(mapped, text))
-    except Problem as problem:
+    except UserError as problem:
         return "code", {"text": text, "problem": str(problem)}
     picture = None if text else drawing.of_files(found["files"], found["uses"])
     return "code", found | {"text": text, "problem": "", "picture": picture}
@@ -135,12 +135,12 @@ def spend(memory: Memory, given: QueryParams) -> Page:
 
 
 def not_found(memory: Memory, given: QueryParams) -> Page:
-    raise Problem("The viewer has nothing at that address.")
+    raise UserError("The viewer has nothing at that address.")
 
 
 def accept(memory: Memory, given: QueryParams) -> Response:
     if not (only := list(map(_number, given.getlist("only")))):
-        raise Problem("No change was ticked, so nothing was accepted. Go back and tick one.")
+        raise UserError("No change was ticked, so nothing was accepted. Go back and tick one.")
     review.accept(memory, given.get("dream", ""), only)
     return RedirectResponse(url("dream", id=given["dream"]), 303)
 

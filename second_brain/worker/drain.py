@@ -6,12 +6,12 @@ from pathlib import Path
 
 from second_brain import clock, locks, log
 from second_brain.context import prepare
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import audit
 from second_brain.learning import learn, model_gate
 from second_brain.learning.dreams import consolidate
 from second_brain.llm import calls
-from second_brain.llm.base import NoCredit, OverBudget, Refused, Unreachable
+from second_brain.llm.base import ModelRefused, NoCredit, OverBudget, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import purge, refiling
 from second_brain.search import model
@@ -333,14 +333,14 @@ class Worker:
             self.failed[task] = str(reached)
         except Exception as error:  # noqa: BLE001 - nobody is watching, so this is an entry point.
             log.error(self.memory.settings.home, task, error)
-            known = isinstance(error, Problem)
+            known = isinstance(error, UserError)
             self.failed[task] = str(error) if known else f"{log.describe(error)}; see `sb doctor`."
             failures.record(
                 self.db,
                 task,
                 self.failed[task],
                 self.memory.now(),
-                lasting=isinstance(error, Refused),
+                lasting=isinstance(error, ModelRefused),
                 retry_after=error.retry_after if isinstance(error, Unreachable) else 0,
                 unpaid=isinstance(error, NoCredit),
             )

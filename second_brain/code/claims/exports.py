@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from second_brain.claims import LAYERS, Claim
 from second_brain.code.claims.shapes import fault_in, misfit
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.text import decode
 
 FORMAT = 1
@@ -44,7 +44,7 @@ def _manifest_problems(where: str, text: str) -> list[str]:
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         return [f"{where}/{MANIFEST}:{getattr(error, 'lineno', 1)}: not JSON with a `format`"]
     if version != FORMAT:
-        raise Problem(f"{where} is of another format, and was left alone; update Second Brain.")
+        raise UserError(f"{where} is of another format, and was left alone; update Second Brain.")
     return []
 
 

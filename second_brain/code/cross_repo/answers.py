@@ -11,7 +11,7 @@ from second_brain.code.cross_repo.members import Broken, Hit, Member
 from second_brain.code.cross_repo.repositories import United
 from second_brain.code.map.symbols import ECHO_CHARS
 from second_brain.code.queries import Answer
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import Settings
 from second_brain.text import shorten
 
@@ -81,7 +81,7 @@ def _find(every: list[Member], world: United, wanted: str) -> Found:
     broken = [member for member in every if member.error]
     if not asked or asked[0].error:
         first = (asked or broken)[0]
-        raise Problem(f"{first.name} cannot answer. {first.error}")
+        raise UserError(f"{first.name} cannot answer. {first.error}")
     if route := routes.TARGET.fullmatch(wanted):
         return "route", *routes.find(world, asked, (route[1] or "").upper(), route[2])
     definitions: list[Answer]
@@ -99,5 +99,5 @@ def _find(every: list[Member], world: United, wanted: str) -> Found:
     names = ", ".join(member.name for member in asked)
     cause = f"{shorten(wanted, ECHO_CHARS)!r} is no symbol or package of {names}"
     if broken:
-        raise Problem(f"{cause}, and {broken[0].name} was not searched. {broken[0].error}")
-    raise Problem(f"{cause}; look for it with `sb code find`. A route starts with a slash.")
+        raise UserError(f"{cause}, and {broken[0].name} was not searched. {broken[0].error}")
+    raise UserError(f"{cause}; look for it with `sb code find`. A route starts with a slash.")

@@ -14,7 +14,7 @@ from second_brain.code.cross_repo.roster import Listed
 from second_brain.code.map import database, sources, words
 from second_brain.code.map.codemap import ReadOnlyMap
 from second_brain.code.parsing.facts import TOP_LEVEL
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import find_checkout
 from second_brain.settings import Settings
 from second_brain.text import decode, digest
@@ -101,7 +101,7 @@ class Member:
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 found = self.code.scan(Path(scratch), known).sources
-        except Problem as problem:
+        except UserError as problem:
             self.error = str(problem)
             raise Broken from problem
 

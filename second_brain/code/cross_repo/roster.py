@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.settings import Settings
 from second_brain.text import decode
 
@@ -27,7 +27,7 @@ def find(settings: Settings, folder: Path, given: Path | None) -> Path:
         if os.path.isfile(place):
             return place.absolute()
     cause = f"{given} is not a file" if given else f"No {FILE} is here, above or in {settings.home}"
-    raise Problem(f"{cause}. Write a roster with these two lines for each repository:\n{EXAMPLE}")
+    raise UserError(f"{cause}. Write a roster with these two lines for each repository:\n{EXAMPLE}")
 
 
 def read(file: Path, user_home: Path) -> list[Listed]:
@@ -35,23 +35,23 @@ def read(file: Path, user_home: Path) -> list[Listed]:
         text = decode(files.read_at_most(file))
         document = tomllib.loads(text)
     except OSError as error:
-        raise Problem(files.unreadable(file, error)) from None
+        raise UserError(files.unreadable(file, error)) from None
     except tomllib.TOMLDecodeError as error:
-        raise Problem(_syntax(file, text, str(error))) from None
+        raise UserError(_syntax(file, text, str(error))) from None
     except (ValueError, RecursionError):
-        raise Problem(f"{file} has a value too long or deep to read; mend it.") from None
+        raise UserError(f"{file} has a value too long or deep to read; mend it.") from None
     lines, tables = text.split("\n"), document.get("repo")
     if not tables or not isinstance(tables, list) or document.keys() != {"repo"}:
         key = re.escape(next((key for key in document if key != "repo"), "repo"))
         line = next((n for n, each in enumerate(lines, 1) if re.match(rf"[\s\[]*{key}", each)), 1)
-        raise Problem(f"{file}:{line}: a roster has only [[repo]] tables; give each a path.")
+        raise UserError(f"{file}:{line}: a roster has only [[repo]] tables; give each a path.")
     starts = [number for number, line in enumerate(lines, 1) if HEADER.match(line)]
     found: list[Listed] = []
     for number, table in enumerate(tables):
         try:
             found.append(_listed(table, file.parent, user_home, found))
         except ValueError as error:
-            raise Problem(f"{file}:{starts[number] if starts else 1}: {error}.") from None
+            raise UserError(f"{file}:{starts[number] if starts else 1}: {error}.") from None
     return found
 
 

@@ -11,7 +11,7 @@ from second_brain.code.map.sources import is_test
 from second_brain.code.map.symbols import Found
 from second_brain.code.parsing import facts
 from second_brain.code.parsing.resolver import Holder, Resolver, Value
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 OWNERS = facts.TYPES | {"impl", "type", "object"}
 
@@ -53,7 +53,7 @@ def _named(member: Member, wanted: str) -> list[Found]:
     try:
         with member.reading():
             return symbols.named(member.code, wanted) if wanted else []
-    except Problem:
+    except UserError:
         return []
 
 

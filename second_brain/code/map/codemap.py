@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from second_brain import locks, log
 from second_brain.code import languages
 from second_brain.code.map import database
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.progress import Progress
 from second_brain.settings import Settings
 from second_brain.store.damage import is_damage
@@ -82,7 +82,9 @@ class CodeMap:
 
     def update(self, progress: Progress = lambda done, total: None) -> None:
         if self.root in (self.settings.user_home.resolve(), Path(self.root.anchor)):
-            raise Problem(f"{self.root} is not a project, so it is not mapped; go into one first.")
+            raise UserError(
+                f"{self.root} is not a project, so it is not mapped; go into one first."
+            )
         busy = "Another process is still building the code map; try again later."
         with locks.hold(self.path.with_suffix(".lock"), BUILD_SECONDS, busy=busy):
             stamps: dict[str, str] = dict(self.db.execute("SELECT path, stamp FROM files"))

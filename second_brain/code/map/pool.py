@@ -10,7 +10,7 @@ from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import TypeVar
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,7 +39,7 @@ class Pool:
             while waiting:
                 yield from waiting.popleft().result()
         except BrokenProcessPool:
-            raise Problem(
+            raise UserError(
                 "A process that was reading code died; try again, or leave a folder out with "
                 "code_exclude."
             ) from None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from second_brain import files
 from second_brain.code import languages
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 MAX_FILES = 200_000
 LISTING_SECONDS = 120
@@ -80,7 +80,7 @@ def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterabl
             found[path if path.isprintable() else _printable(path)] = source
         excluded += source is EXCLUDED
     if len(found) > MAX_FILES:
-        raise Problem(f"{root} has over {MAX_FILES:,} source files; narrow it with code_exclude.")
+        raise UserError(f"{root} has over {MAX_FILES:,} source files; narrow it with code_exclude.")
     return Listing(found, excluded, listed is not None, paths)
 
 

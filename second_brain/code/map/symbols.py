@@ -12,7 +12,7 @@ from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.sources import is_test
 from second_brain.code.parsing import facts
 from second_brain.code.parsing.facts import EXTENDS, key_of
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.text import shorten
 
 MAX_ANCESTORS = 200
@@ -86,7 +86,7 @@ def named(code: CodeMap, wanted: str) -> list[Found]:
         owners = select(code, "name = ?", owner.rpartition(".")[2])
         found = inherited(code, [s for s in owners if path in ("", s.path)], name)[:1]
     if not found:
-        raise Problem(_not_found(code, wanted, name, same))
+        raise UserError(_not_found(code, wanted, name, same))
     return sorted(distinct(found), key=lambda each: (is_test(each.path), each.path, each.line))
 
 
@@ -159,7 +159,7 @@ def file(code: CodeMap, wanted: str) -> str:
     if not fitting and any(os.path.isfile(code.root / path) for path in tried[:-1]):
         is_code = languages.name_for(wanted)
         why = "it is ignored or excluded" if is_code else "its kind is not parsed"
-        raise Problem(f"{wanted} is not indexed: {why}. Read or search it as text.")
+        raise UserError(f"{wanted} is not indexed: {why}. Read or search it as text.")
     fitting = fitting or sorted(path for path in rows if path.endswith(f"/{wanted}"))
     if len(fitting) != 1:
         import difflib
@@ -168,11 +168,11 @@ def file(code: CodeMap, wanted: str) -> str:
         near = near or difflib.get_close_matches(wanted[:ECHO_CHARS], rows, SUGGESTIONS)
         cause = "is ambiguous" if fitting else "is not a source file here"
         hint = f"did you mean {', '.join(near)}?" if near else "`sb code map` lists the main ones."
-        raise Problem(f"{shorten(wanted, ECHO_CHARS)} {cause}; {hint}")
+        raise UserError(f"{shorten(wanted, ECHO_CHARS)} {cause}; {hint}")
     path, language, left_out = rows[fitting[0]]
     if left_out or language not in languages.PARSED:
         why = f"it is {left_out}" if left_out else f"{language} is not parsed"
-        raise Problem(f"{path} is not indexed: {why}. Read or search it as text.")
+        raise UserError(f"{path} is not indexed: {why}. Read or search it as text.")
     return str(path)
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from second_brain import log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health.self_audit import cost, findings, layers, scratch
 from second_brain.health.self_audit.layers import LAYERS, Probe
 from second_brain.memory import Memory
@@ -28,7 +28,7 @@ def _last(memory: Memory, layer: str) -> float:
 
 def check_layer(layer: str) -> None:
     if layer not in LAYERS:
-        raise Problem(f"There is no layer {layer!r}; choose one of {', '.join(LAYERS)}.")
+        raise UserError(f"There is no layer {layer!r}; choose one of {', '.join(LAYERS)}.")
 
 
 def run(

@@ -25,7 +25,7 @@ def _title(probe: str) -> str:
 
 
 def _titled(memory: Memory, title: str) -> list[Passage]:
-    found = memory.pages.use(lambda index: index.openings("title", title))
+    found = memory.pages.use(lambda index: index.first_chunks("title", title))
     return [each for each in found if each.status in LIVE]
 
 
@@ -57,7 +57,7 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
     # What code observed, code may archive. A page that the person has made theirs waits for them.
     is_ours = find.fetch(memory, finding.id).record.method == "observed"
     record = Record(_title(probe.id), status="archived", method="observed", source="sb doubt")
-    changes = [write.expecting(memory, Change("retire", record, finding.id))]
+    changes = [write.with_expected_hash(memory, Change("retire", record, finding.id))]
     if not is_ours or memory.settings.auto_accept == "off":
         memory.hold(changes)
     else:
@@ -71,7 +71,7 @@ def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
     if known := _titled(memory, title):
         return known[0].id
     record = Record(text, title=title, kind="failure", source="sb doubt try", tags=TAGS)
-    held = memory.screen([Change("add", record)], "agent", hold=True)[1]
+    held = memory.apply_trust_policy([Change("add", record)], "agent", hold=True)[1]
     return _id_of(Outcome(dream=memory.hold(held)))
 
 

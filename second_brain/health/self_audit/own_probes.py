@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health.self_audit import audit, cost, findings
 from second_brain.health.self_audit.safety import EVENTS
 from second_brain.health.self_audit.scratch import Broken, Scratch, Unable, brief, decision, expect
@@ -86,14 +86,14 @@ class OwnProbe(Strict):
 
 def parse(given: bytes) -> OwnProbe:
     if len(given) > MAX_BYTES:
-        raise Problem(f"The probe is over {MAX_BYTES:,} bytes; make it smaller.")
+        raise UserError(f"The probe is over {MAX_BYTES:,} bytes; make it smaller.")
     try:
         probe = OwnProbe.model_validate(_loaded(clean(decode(given))))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"
         cause = brief(f"{where}: {first['msg'].removeprefix('Value error, ')}")
-        raise Problem(f"The probe is not valid ({cause}); see `sb doubt try --help`.") from None
+        raise UserError(f"The probe is not valid ({cause}); see `sb doubt try --help`.") from None
     audit.check_layer(probe.layer)
     return probe
 
@@ -108,7 +108,7 @@ def _loaded(text: str) -> object:
             raise ValueError("it has an alias")
         return YAML(typ="base").load(text)
     except (ValueError, YAMLError, RecursionError) as error:
-        raise Problem(
+        raise UserError(
             f"The probe cannot be read ({brief(str(error))}); write it as JSON or plain YAML."
         ) from None
 

@@ -11,7 +11,7 @@ from second_brain.learning.candidates import SHORT_LIFE_DAYS
 from second_brain.llm import calls
 from second_brain.memory import Memory
 from second_brain.notes import contradictions, corrections, find, staleness
-from second_brain.notes.write import expecting
+from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import subject_terms
@@ -20,7 +20,7 @@ from second_brain.store.conversations import archive, sessions
 from second_brain.store.conversations.transcript import PROMPTERS
 from second_brain.store.expiry import DAY
 from second_brain.store.markdown import relations
-from second_brain.text import clean, moment, one_line, shorten, timestamp, without_private
+from second_brain.text import clean, one_line, parse_timestamp, shorten, timestamp, without_private
 
 MAX_CHANGES = 25  # More than a person will read is never reviewed.
 MAX_LINKS = 5
@@ -119,7 +119,7 @@ def fresh(memory: Memory, changes: Iterable[Change]) -> list[Change]:
     for change in changes:
         if len(kept) == MAX_CHANGES:
             break
-        change, successor = expecting(memory, change), change.record.superseded_by
+        change, successor = with_expected_hash(memory, change), change.record.superseded_by
         # Edits mend different parts of a page, so they can go together.
         is_free = change.target not in touched or (
             change.action == "edit" and change.target in edited
@@ -131,7 +131,7 @@ def fresh(memory: Memory, changes: Iterable[Change]) -> list[Change]:
             successors.add(successor)
             edited |= {change.target} if change.action == "edit" else set()
             kept.append(change)
-    return memory.screen(kept, "worker", hold=True)[1]
+    return memory.apply_trust_policy(kept, "worker", hold=True)[1]
 
 
 def _offered(memory: Memory) -> list[dreams.Dream]:
@@ -151,7 +151,7 @@ def _stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
     def is_news(note: Passage) -> bool:
         """Asked first, because judging a note takes git."""
         change = _retire(note, "archived", "")
-        return note.id not in targets or _identity(expecting(memory, change)) not in seen
+        return note.id not in targets or _identity(with_expected_hash(memory, change)) not in seen
 
     tied = (note for note in notes if note.ties and note.kind != "dispute" and is_news(note))
     for note, reason in staleness.stale(memory, tied):
@@ -162,7 +162,7 @@ def expired(memory: Memory) -> Iterator[Change]:
     """Learned notes that were to last only some weeks, once those are over."""
     now = clock_jumps.believed(memory.db, memory.now())
     for note in _well_dated(memory, SHORT_LIFE_DAYS * DAY, now):
-        is_over = 0 < moment(note.tie("valid_to") or "") < now
+        is_over = 0 < parse_timestamp(note.tie("valid_to") or "") < now
         if is_over and provenance.said_in(find.fetch(memory, note.id).record.source):
             yield _retire(note, "archived", "it was about a passing state")
 
@@ -194,7 +194,7 @@ def _well_dated(memory: Memory, seconds: float, now: float) -> list[Passage]:
 
 def _notes(memory: Memory) -> list[Passage]:
     """The project's current pages and pinned items, oldest first."""
-    found = memory.pages.use(lambda index: index.openings("project", memory.project))
+    found = memory.pages.use(lambda index: index.first_chunks("project", memory.project))
     own = [
         p
         for p in found
@@ -272,7 +272,9 @@ def _solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[
         for turn, _ in archive.turns(archive.path_of(memory.settings.home, session)):
             if turn.speaker not in PROMPTERS or not corrections.SOLVED.search(turn.text[:2000]):
                 continue
-            earlier = [blocker for blocker in blockers if int(blocker.time) <= moment(turn.time)]
+            earlier = [
+                blocker for blocker in blockers if int(blocker.time) <= parse_timestamp(turn.time)
+            ]
             for said in user_text.own_sentences(turn.text):
                 why = f'solved, by "{said}" in session {session.id}'
                 yield from (_retire(b, "archived", why) for b in corrections.solved(said, earlier))

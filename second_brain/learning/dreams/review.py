@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from second_brain.errors import Conflict, Problem
+from second_brain.errors import Conflict, UserError
 from second_brain.learning.dreams import consolidate, diff
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import lint
-from second_brain.notes.write import expecting
+from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change
 from second_brain.store import dreams, usage
 from second_brain.store.changes import Plan
@@ -37,7 +37,7 @@ def conflict(memory: Memory, dream: Dream, change: Change) -> str:
     """Why a change can no longer be accepted. Empty if it can."""
     try:
         Plan(memory.settings, ("", dream.project), memory.now()).apply([change])
-    except Problem as problem:
+    except UserError as problem:
         return str(problem)
     return ""
 
@@ -52,7 +52,7 @@ def accept(
     found = acceptable(memory, dream)
     numbered = dict(enumerate(found.changes, 1))
     if unknown := set(only) - set(numbered):
-        raise Problem(
+        raise UserError(
             f"Dream {found.id} has no change {min(unknown)}; see `sb dream show {found.id}`."
         )
     _refuse_conflicts(memory, found, only or list(numbered))
@@ -60,7 +60,7 @@ def accept(
         _edited(c, (edits or {}).get(n)) for n, c in numbered.items() if not only or n in only
     ]
     rest = [change for number, change in numbered.items() if only and number not in only]
-    changes, left = memory.screen(chosen, "person")[0], list[str]()
+    changes, left = memory.apply_trust_policy(chosen, "person")[0], list[str]()
 
     # What was turned down stays so.
     status = "discarded" if found.status == "discarded" else "pending"
@@ -73,7 +73,10 @@ def accept(
             dreams.set_changes(memory.db, found.id, changes)
         if rest:
             # Our own edit of a page is no reason for a conflict with the rest.
-            now = [expecting(memory, c) if (c.target, c.expected) in mended else c for c in rest]
+            now = [
+                with_expected_hash(memory, c) if (c.target, c.expected) in mended else c
+                for c in rest
+            ]
             left.append(dreams.create(memory.db, found.project, now, status, memory.now()))
 
     with memory.within(found.project):
@@ -135,7 +138,7 @@ def _in_status(memory: Memory, dream: str, allowed: tuple[str, ...], wanted: str
             if found.operation
             else "see `sb dream list`"
         )
-        raise Problem(f"Dream {found.id} is {found.status}, so it cannot be {wanted}; {undo}.")
+        raise UserError(f"Dream {found.id} is {found.status}, so it cannot be {wanted}; {undo}.")
     return found
 
 

@@ -5,7 +5,7 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from second_brain import clock
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
 
@@ -87,7 +87,7 @@ def get(db: sqlite3.Connection, project: str, attempt: str, now: float | None) -
     query = "SELECT * FROM attempts WHERE project = ? AND id = ?"
     if number.isascii() and (row := db.execute(query, (project, number)).fetchone()):
         return _decode(row, now)
-    raise Problem(f"This project has no attempt {tidy(attempt, 40)!r}; see `sb attempt list`.")
+    raise UserError(f"This project has no attempt {tidy(attempt, 40)!r}; see `sb attempt list`.")
 
 
 def held_by(

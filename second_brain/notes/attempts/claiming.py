@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain import testruns
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring
 from second_brain.notes.attempts import attempts, reflection
@@ -23,7 +23,7 @@ LEASE_SECONDS = 1800
 MAX_SCOPE = 8
 
 
-class Refused(Problem):
+class AttemptRefused(UserError):
     """The approach is in progress, or has failed."""
 
     def __init__(self, earlier: Attempt, now: float) -> None:
@@ -62,7 +62,7 @@ def claim(
     """`retry` is the reason to try a failed approach again."""
     task, approach, retry = tidy(task), tidy(approach), tidy(retry)
     if not task or not approach:
-        raise Problem("A claim needs a task and an approach; give a sentence for each.")
+        raise UserError("A claim needs a task and an approach; give a sentence for each.")
     db, project, encoder = memory.db, memory.project, memory.encoder()
     above = attempts.get(db, project, parent, memory.now()).number if parent else None
     details = {"lease": lease, "retry": retry, "by_person": actor == "person"}
@@ -87,11 +87,11 @@ def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int
         and (each.number in family or is_same(each.task, new.task, encoder, tasks=True))
     ]
     if taken := [each for each in same if each.status == OPEN]:
-        raise Refused(taken[0], memory.now())
+        raise AttemptRefused(taken[0], memory.now())
     if not same or same[0].status == "succeeded":  # A later success outweighs a failure.
         return None
     if not new.details["retry"]:
-        raise Refused(same[0], memory.now())
+        raise AttemptRefused(same[0], memory.now())
     return same[0].number
 
 
@@ -100,9 +100,11 @@ def finishable(memory: Memory, attempt: str, claimant: str | None, *, by_run: bo
     found = attempts.get(memory.db, memory.project, attempt, memory.now())
     # A command may overrule the agent's word, and nothing else may be changed afterwards.
     if found.status in OUTCOMES and not (by_run and found.method == "inferred"):
-        raise Problem(f"{found.id} is finished ({found.status}); claim a new attempt instead.")
+        raise UserError(f"{found.id} is finished ({found.status}); claim a new attempt instead.")
     if found.status != "expired" and claimant and tidy(claimant, 80) != found.claimant:
-        raise Problem(f"{found.id} is claimed by {found.claimant}; finish only your own attempts.")
+        raise UserError(
+            f"{found.id} is claimed by {found.claimant}; finish only your own attempts."
+        )
     return found
 
 
@@ -121,9 +123,11 @@ def finish(
 ) -> Finished:
     """`run` decides the outcome. It must come from code that ran the command, never from a tool."""
     if outcome not in OUTCOMES and not (run and not outcome):
-        raise Problem(f"Say how it ended: {', '.join(OUTCOMES)}.")
+        raise UserError(f"Say how it ended: {', '.join(OUTCOMES)}.")
     if severity and severity not in SEVERITIES:
-        raise Problem(f"There is no severity {severity!r}; choose one of {', '.join(SEVERITIES)}.")
+        raise UserError(
+            f"There is no severity {severity!r}; choose one of {', '.join(SEVERITIES)}."
+        )
     scope = {
         "paths": [tidy(path) for path in places(memory, paths)],
         "tags": [tag for tag in (tidy(each, 40) for each in tags[:MAX_SCOPE]) if tag],
@@ -161,11 +165,11 @@ def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
     from second_brain import running
 
     if not command.strip():
-        raise Problem("There is no command to run; give the one that tests this attempt.")
+        raise UserError("There is no command to run; give the one that tests this attempt.")
     done = running.run(command, folder, memory.settings.environ, timeout)
     lines = done.tail().splitlines() or [""]
     if done.exit_code in running.NOT_STARTED:
-        raise Problem(f"The command did not start ({lines[-1]}); the attempt is still open.")
+        raise UserError(f"The command did not start ({lines[-1]}); the attempt is still open.")
     if done.exit_code and done.seconds >= timeout:
         return Run(command, done.exit_code, f"timed out after {timeout:g} s")
     return Run(command, done.exit_code, error_line(lines))

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from second_brain.notes.attempts.normalizing import Wording, read
-from second_brain.text import essence
+from second_brain.text import normalize
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder, Vector
@@ -21,7 +21,7 @@ LEAST_COSINE = {(0, 1): 0.55, (0, 2): 0.8, (0, 3): 0.85, (1, 2): 0.87}
 
 
 def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool = False) -> bool:
-    if essence(first) == essence(second):
+    if normalize(first) == normalize(second):
         return True
     one, other = read(first, tasks), read(second, tasks)
     shared = one.ideas & other.ideas
@@ -31,7 +31,7 @@ def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool =
     if not more:
         return True
     # Nobody rewords a text by repeating it and going on: "mock the clock in the worker".
-    shorter, longer = sorted(map(essence, (first, second)), key=len)
+    shorter, longer = sorted(map(normalize, (first, second)), key=len)
     if not tasks and longer.startswith(shorter):
         return False
     # A further step makes a further approach.

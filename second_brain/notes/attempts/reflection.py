@@ -60,7 +60,7 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
         page = chain[0].details.get("replaces", "") if is_held else earlier
         if page and not (memory.settings.wiki / f"{page}.md").is_file():
             page = ""
-        change = write.expecting(memory, Change("add", record, page))
+        change = write.with_expected_hash(memory, Change("add", record, page))
         outcome = memory.submit([change], actor, f"attempt {attempt.id}: {record.label}")
         if is_held and (dream := earlier.partition(".")[0]) != outcome.dream:
             _withdraw(memory, dream, record.source)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from second_brain import files, log
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.search.index import SCHEMA, Index, discard
 from second_brain.settings import Settings
 from second_brain.store.damage import is_damage
@@ -156,6 +156,6 @@ def load_encoder(settings: Settings) -> "Encoder | None":
         from second_brain.search import encoder
 
         return encoder.load(found)
-    except (ImportError, Problem) as error:
+    except (ImportError, UserError) as error:
         log.error(settings.home, "vectors", error)
         return None

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.records import Record
 from second_brain.search.index import Index
 from second_brain.search.indexes.base import Indexed, file_stamp
@@ -127,7 +127,7 @@ def _name(path: Path) -> str:
 def _read_json(path: Path) -> dict[str, Any]:
     try:
         return read_config(path)
-    except Problem:
+    except UserError:
         return {}
 
 

@@ -12,7 +12,7 @@ from second_brain.search import chunks, writer
 from second_brain.search.index import Index
 from second_brain.search.indexes.base import Indexed, file_stamp
 from second_brain.store.conversations import archive, sessions
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 
 
 class Conversations(Indexed):
@@ -46,7 +46,9 @@ class Conversations(Indexed):
             known, start = [writer.add_document(index, source, record, "")], 0
         index.set(f"read {source}", f"{end} {_checksum(path, end)}")
         pieces = (
-            writer.Piece("", text, moment(turn.time) or session.seen, turn.id, turn.speaker)
+            writer.Piece(
+                "", text, parse_timestamp(turn.time) or session.seen, turn.id, turn.speaker
+            )
             for turn, _ in archive.turns(path, start, end)
             for text in chunks.passages(turn.text)
         )

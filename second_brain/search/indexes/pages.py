@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import checkout_scope
 from second_brain.search.index import Index
 from second_brain.search.indexes import folders, renames
 from second_brain.search.indexes.base import Indexed, file_stamp
 from second_brain.store import dreams, projects
 from second_brain.store.markdown import conflict_copies, hot
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 
 if TYPE_CHECKING:
     from second_brain.search.writer import Entry, Labels
@@ -112,7 +112,7 @@ class Pages(Indexed):
                 entries, problem, labels = self._page(name)
             elif kind != "skipped":
                 entries, problem = readers[kind](name)
-        except Problem as error:
+        except UserError as error:
             problem = str(error)
         except OSError as error:
             problem = files.unreadable(error.filename or name, error)
@@ -145,7 +145,7 @@ class Pages(Indexed):
 
     def _hot(self, path: str) -> tuple[list["Entry"], str]:
         items = hot.load(self.settings.home, hot.project_of(path))
-        return [(item, path, moment(item.valid_from)) for item in items], ""
+        return [(item, path, parse_timestamp(item.valid_from)) for item in items], ""
 
     def _dream(self, name: str) -> tuple[list["Entry"], str]:
         dream = dreams.get(self.db, name)

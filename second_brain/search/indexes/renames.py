@@ -11,7 +11,7 @@ from pathlib import Path
 from second_brain.records import UPDATES
 from second_brain.search.index import AMONG, RENAMED, Index, Passage, fingerprint
 from second_brain.store.markdown import hot
-from second_brain.text import decode, moment
+from second_brain.text import decode, parse_timestamp
 
 LEFT = "left"  # A key of `meta`: the fingerprints of named pages whose files have gone.
 NAMED = f"""
@@ -68,12 +68,14 @@ def _likely(
     """The pages that fit, by one rule after another: its text, its time, and its file's name."""
     from second_brain.store.markdown import pages, relations
 
-    yield index.openings("essence", essence) if essence else []
+    yield index.first_chunks("essence", essence) if essence else []
     query = "SELECT after FROM edits WHERE path = ? AND after IS NOT NULL ORDER BY operation DESC"
     if written := db.execute(query, [f"{name}.md"]).fetchone():
         record = pages.parse(f"{name}.md", decode(written[0])).record
-        yield index.openings("essence", fingerprint(record.text))
+        yield index.first_chunks("essence", fingerprint(record.text))
         then = "SELECT chunk FROM chunks WHERE time = ? AND position = 0"
-        yield index.passages(row[0] for row in index.db.execute(then, [moment(record.valid_from)]))
+        yield index.passages(
+            row[0] for row in index.db.execute(then, [parse_timestamp(record.valid_from)])
+        )
     if "/" in name:  # A bare name is a link, which finds its page in any folder.
-        yield index.openings("name", relations.names_of(name)[-1])
+        yield index.first_chunks("name", relations.names_of(name)[-1])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from second_brain.context import file_contents
 from second_brain.memory import Memory
-from second_brain.notes.write import expecting
+from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record, title_for
 from second_brain.redact import redact
 from second_brain.search.index import fingerprint
@@ -17,7 +17,7 @@ from second_brain.store import dreams, imports, notices
 from second_brain.store.imports import Imported
 from second_brain.store.markdown import hot
 from second_brain.store.state import transaction
-from second_brain.text import count, digest, essence, one_line, shorten
+from second_brain.text import count, digest, normalize, one_line, shorten
 
 # How much of the hot tier's budget an import may fill. The rest is for what is pinned later.
 SHARE, PERSONAL_SHARE = 0.75, 0.25
@@ -54,7 +54,7 @@ def run(memory: Memory) -> Report:
         gone = [r for r in known if r[:2] not in present and (r.project, r.file) in read]
         changes, retired = _changes(memory, new, gone)
         overtaken, kept, dropped = _overtaken(memory, gone)
-        changes = [*kept, *memory.screen(changes, "worker", hold=True)[1]]
+        changes = [*kept, *memory.apply_trust_policy(changes, "worker", hold=True)[1]]
         with transaction(memory.db):
             for each in overtaken:
                 dreams.set_status(memory.db, each, "cancelled")
@@ -224,14 +224,14 @@ def _changes(
             continue  # The person has pinned it themselves, or the file has gone back to it.
         change = Change("pin" if row.action == "pin" else "add", record)
         if old := next(_predecessors(row, list(standing)), None):
-            change = expecting(memory, change._replace(target=standing.pop(old)))
+            change = with_expected_hash(memory, change._replace(target=standing.pop(old)))
         changes.append(change)
     for row, target in standing.items():
         if row.is_gone:
             continue  # That was proposed before.
         why = Record(row.text, status="archived", method="extracted")
         why = why._replace(source=f"{hot.IMPORTED}{row.file}, which no longer has it")
-        changes.append(expecting(memory, Change("retire", why, target)))
+        changes.append(with_expected_hash(memory, Change("retire", why, target)))
     return sorted(changes, key=lambda change: change.action != "pin"), retired
 
 
@@ -248,7 +248,7 @@ def _predecessors(new: Imported, gone: list[Imported]) -> Iterator[Imported]:
 
 def _standing(memory: Memory, row: Imported) -> str:
     """The id of the record that still says just this. One that was edited is the person's now."""
-    same = memory.pages.use(lambda index: index.openings("essence", fingerprint(row.text)))
+    same = memory.pages.use(lambda index: index.first_chunks("essence", fingerprint(row.text)))
     pages = [
         p.id
         for p in same
@@ -265,7 +265,7 @@ def _is_of(item: Record, row: Imported) -> bool:
     """The same words under the same heading. One that cannot turn its entries may be missing."""
     if hot.plain_id(item) != hot.id_of(row.text, row.project):
         return False
-    if row.title and essence(item.section).endswith(essence(row.title)):
+    if row.title and normalize(item.section).endswith(normalize(row.title)):
         return True
     return not sections.may_turn(row.title) and item.id == hot.plain_id(item)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from second_brain import git
 from second_brain.context import instruction_files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.globs import rooted, unbraced
 from second_brain.guards.writes import SENSITIVE
 from second_brain.records import is_place
@@ -63,12 +63,14 @@ def find(settings: Settings, root: Path) -> tuple[list[Source], dict[str, str]]:
             continue
         try:
             if len(found) >= MAX_FILES:
-                raise Problem(f"one import reads at most {MAX_FILES} files")
+                raise UserError(f"one import reads at most {MAX_FILES} files")
             if source.hops > instruction_files.MAX_HOPS:
-                raise Problem(f"it is {source.hops} imports deep, and Claude Code stops before it")
+                raise UserError(
+                    f"it is {source.hops} imports deep, and Claude Code stops before it"
+                )
             _check(source, real, root, visible)
             found[real] = source = _read(source._replace(name=name), root)
-        except Problem as problem:
+        except UserError as problem:
             skipped[name] = str(problem)
             continue
         skipped.pop(name, None)
@@ -130,20 +132,20 @@ def _check(source: Source, real: Path, root: Path, visible: set[str]) -> None:
     """By where the file really is, so that no link gets round it."""
     is_confined = source.owner == "project" and not source.roams
     if is_confined and not real.is_relative_to(root):
-        raise Problem("it is outside the repository, and a repository's file led to it")
+        raise UserError("it is outside the repository, and a repository's file led to it")
     if any(f"/{place}/" in f"{real.as_posix()}/" for place in (*SENSITIVE, ".git")):
-        raise Problem("it is in a place that holds keys or configuration")
+        raise UserError("it is in a place that holds keys or configuration")
     if not instruction_files.is_prose(real):
-        raise Problem("it is not Markdown or plain prose")
+        raise UserError("it is not Markdown or plain prose")
     is_markdown = real.suffix.lower().startswith(".md") or real.name == ".cursorrules"
     if is_confined and not is_markdown and real.relative_to(root).as_posix() not in visible:
-        raise Problem("it is not Markdown, and git does not list it")
+        raise UserError("it is not Markdown, and git does not list it")
 
 
 def _read(source: Source, root: Path) -> Source:
     text = decode(instruction_files.read(source.path))
     if "\0" in text:
-        raise Problem("it is not text; save it as UTF-8")
+        raise UserError("it is not text; save it as UTF-8")
     head, body = instruction_files.split(clean(instruction_files.unprivate(text)))
     fields = _fields(head)
     title = fields.get("description") or fields.get("name")

@@ -12,7 +12,7 @@ from second_brain import git
 from second_brain.code.claims.view import EXPORT
 from second_brain.code.map.branches import GIT_SECONDS
 from second_brain.context import instruction_files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.project import MAIN_BRANCHES
 from second_brain.records import RETIRED, SEVERITIES, Record, is_place
 from second_brain.redact import redact, scrub
@@ -85,21 +85,21 @@ def render(record: Record, earlier: bytes | None = None) -> bytes:
 
 def parse(name: str, data: bytes) -> Record | None:
     if len(data) > MAX_BYTES:
-        raise Problem(f"it is larger than {MAX_BYTES // 1000} KB; split it")
+        raise UserError(f"it is larger than {MAX_BYTES // 1000} KB; split it")
     text = decode(data)
     if "\0" in text:
-        raise Problem("it is not text; save it as UTF-8")
+        raise UserError("it is not text; save it as UTF-8")
     if CONFLICT.search(text):
-        raise Problem("it has conflict markers; finish the merge")
+        raise UserError("it has conflict markers; finish the merge")
     if HIDDEN.search(FLAG.sub("", text)):
-        raise Problem("it has invisible characters that hide or reorder text; remove them")
+        raise UserError("it has invisible characters that hide or reorder text; remove them")
     page = pages.parse(name, text)
     if page.problem:
-        raise Problem(f"{page.problem}; mend it")
+        raise UserError(f"{page.problem}; mend it")
     if page.record.status in RETIRED:
         return None
     if not (record := portable(page.record)).text:
-        raise Problem("it has no text")
+        raise UserError("it has no text")
     return record
 
 
@@ -109,22 +109,22 @@ class Folder:
         self.files: dict[str, Record | None] = {}
         self.skipped: dict[str, str] = {}
         if cause := obstacle(root, home):
-            raise Problem(cause)
+            raise UserError(cause)
         names = sorted(os.listdir(self.path)) if self.path.is_dir() else []
         for name in (name for name in names if name[0] != "."):
             try:
                 self.files[name] = self._read(name)
-            except Problem as problem:
+            except UserError as problem:
                 self.skipped[one_line(redact(clean(name)))] = str(problem)
 
     def _read(self, name: str) -> Record | None:
         path = self.path / name
         if path.is_symlink():
-            raise Problem("it is a symbolic link, which could lead anywhere")
+            raise UserError("it is a symbolic link, which could lead anywhere")
         if not NAME.fullmatch(unicodedata.normalize("NFC", name)) or redact(name) != name:
-            raise Problem("it is not a .md file with a plain name")
+            raise UserError("it is not a .md file with a plain name")
         if len(self.files) >= MAX_FILES:
-            raise Problem(f"at most {MAX_FILES:,} shared pages are read")
+            raise UserError(f"at most {MAX_FILES:,} shared pages are read")
         return parse(name, instruction_files.read(path))
 
     @cached_property
@@ -166,7 +166,7 @@ class Folder:
         data = git.output(self.root, "cat-file", "blob", f"{revision}:{FOLDER}/{name}")
         try:
             return GONE if data is None else version(parse(name, data))
-        except Problem:
+        except UserError:
             return ""
 
     def precedes(self, earlier: str, later: str) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from second_brain.learning import save
 from second_brain.memory import Memory
-from second_brain.notes.write import expecting
+from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record
 from second_brain.sharing.pages import sync_state
 from second_brain.sharing.pages.folder import FOLDER, GONE, Commit, Folder, obstacle, version
@@ -172,11 +172,11 @@ class Receipt:
             record = record._replace(
                 project=self.memory.project, method="extracted", source=source, commit=commit.id
             )
-            return expecting(self.memory, Change("add", record, page.id if page else ""))
+            return with_expected_hash(self.memory, Change("add", record, page.id if page else ""))
         if not page:
             return None
         why = Record(page.label, status="archived", method="extracted", source=source)
-        return expecting(self.memory, Change("retire", why, page.id))
+        return with_expected_hash(self.memory, Change("retire", why, page.id))
 
     def _is_due(self, name: str, record: Record | None, tie: Tie | None, commit: Commit) -> bool:
         """Trust does not reach what the person has edited or forgotten, nor archive their own."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from second_brain import files, git, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes.find import fetch
 from second_brain.records import RETIRED, Record
@@ -118,7 +118,7 @@ class Sharing:
         retired = [p for p in found if self.ties.file_of(p) and not self.ties.standing(Tie(p, ""))]
         for page in found.values():
             if page.id not in retired and (cause := self.refusal(page)):
-                raise Problem(f"Nothing was shared: {page.id} {cause}.")
+                raise UserError(f"Nothing was shared: {page.id} {cause}.")
         self.chosen = set(found) - set(retired)
         steps = [Step(page, name, None, []) for page in retired for name in self.ties.file_of(page)]
         steps += [step for page in sorted(self.chosen) for step in self._steps(found[page])]
@@ -133,7 +133,9 @@ class Sharing:
                 [name] if name in self.folder.files else self.ties.file_of(self._page(wanted).id)
             )
             if not (names := [name for name in names if name in self.folder.files]):
-                raise Problem(f"{wanted} is not shared in this checkout; `sb share` shows what is.")
+                raise UserError(
+                    f"{wanted} is not shared in this checkout; `sb share` shows what is."
+                )
             steps += [Step(self.ties.by_file.get(n, Tie("", "")).page, n, None, []) for n in names]
         return self._write(steps, undecided)
 
@@ -141,7 +143,7 @@ class Sharing:
         shown = fetch(self.memory, wanted)
         page = self.ties.record(shown.record.id)
         if page and (problem := pages.read(self.memory.settings.wiki, shown.path).problem):
-            raise Problem(f"Nothing was shared: in {page.id}, {problem}; mend it.")
+            raise UserError(f"Nothing was shared: in {page.id}, {problem}; mend it.")
         return page or shown.record
 
     def _steps(self, page: Record) -> list[Step]:
@@ -153,10 +155,12 @@ class Sharing:
         name, *merged = known or [fresh]
         try:
             record = folder.parse(name, folder.render(record)) or record
-        except Problem as problem:
-            raise Problem(f"Nothing was shared: {page.id} cannot be, as {problem}.") from None
+        except UserError as problem:
+            raise UserError(f"Nothing was shared: {page.id} cannot be, as {problem}.") from None
         if not known and self.folder.files.get(name, record) != record:
-            raise Problem(f"Nothing was shared: {page.id} was, as {name}, which has changed since.")
+            raise UserError(
+                f"Nothing was shared: {page.id} was, as {name}, which has changed since."
+            )
         others = [Step(page.id, other, None, []) for other in merged if other in self.folder.files]
         return [Step(page.id, name, record, left_out), *others]
 
@@ -164,16 +168,16 @@ class Sharing:
         for step in steps:
             path = f"{FOLDER}/{step.name}"
             if cause := self.folder.skipped.get(step.name):
-                raise Problem(f"Nothing was changed, because of {path}: {cause}.")
+                raise UserError(f"Nothing was changed, because of {path}: {cause}.")
             if step.name in undecided:
-                raise Problem(
+                raise UserError(
                     f"Nothing was changed: {path} has a change that you have not reviewed. "
                     "Accept or discard it first; `sb share` names its dream."
                 )
         try:
             return [self._take(step) for step in steps]
         except OSError as error:
-            raise Problem(f"{FOLDER} cannot be written ({error.strerror}); check it.") from None
+            raise UserError(f"{FOLDER} cannot be written ({error.strerror}); check it.") from None
         finally:
             self.ties.save()
 

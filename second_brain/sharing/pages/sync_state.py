@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from second_brain import files, git
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
 from second_brain.records import RETIRED, Record
@@ -59,7 +59,7 @@ class Ties:
             lambda index: [
                 page
                 for name in self.memory.projects[1:3]
-                for page in index.openings("project", name)
+                for page in index.first_chunks("project", name)
             ]
         )
         return {p.id: p for p in found if p.source.startswith("page:") and p.status != "candidate"}
@@ -72,7 +72,7 @@ class Ties:
                 self._records[page] = (
                     pages.read(folder, path, db=self.memory.db).record if path else None
                 )
-            except Problem:
+            except UserError:
                 self._records[page] = None
         return self._records[page]
 

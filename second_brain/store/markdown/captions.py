@@ -1,15 +1,17 @@
 """Showing a note's text with its title and headings. Without "Never do", an entry is an order."""
 
 from second_brain.store.markdown.outline import PATH_MARK
-from second_brain.text import essence, one_line, shorten
+from second_brain.text import normalize, one_line, shorten
 
 NAME_CHARS = 120  # Each name is cut by itself, so that a long one cannot push out the next.
 
 
 def caption(title: str, headings: str, text: str) -> str:
     """What must stand before `text`. A name that the text opens with is not said twice."""
-    names = {essence(name): name for name in (*title.split(PATH_MARK), *headings.split(PATH_MARK))}
-    opening = essence(text[:1000]).lstrip("#-* ")
+    names = {
+        normalize(name): name for name in (*title.split(PATH_MARK), *headings.split(PATH_MARK))
+    }
+    opening = normalize(text[:1000]).lstrip("#-* ")
     needed = (name for key, name in names.items() if key and not _opens(opening, key))
     return PATH_MARK.join(shorten(one_line(name), NAME_CHARS) for name in needed)
 

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
-from second_brain.text import moment, timestamp
+from second_brain.text import parse_timestamp, timestamp
 
 NAMED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%Y %B %d", "%Y %b %d")
 CLOCK = re.compile(
@@ -27,7 +27,7 @@ def iso(written: str) -> str:
         return timestamp(int(text[:10]))
     if packed := re.fullmatch(PACKED, text):
         text = f"{packed[1].replace('-', '/')} {':'.join(packed.groups('00')[1:])}"
-    if not text or (moment(text) and text[4] == "-"):
+    if not text or (parse_timestamp(text) and text[4] == "-"):
         return text
     clock = CLOCK.search(text)
     days = _readings(text[: clock.start()] if clock else text)

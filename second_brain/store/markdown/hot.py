@@ -19,7 +19,7 @@ from second_brain.text import (
     clean,
     composed,
     decode,
-    essence,
+    normalize,
     one_line,
     private_spans,
     without_private,
@@ -70,7 +70,7 @@ def read(home: Path, project: str) -> list[Record]:
     """Nothing, for a file past its limit: the other tier carries on, and `sb doctor` names it."""
     try:
         return load(home, project)
-    except files.Refused:
+    except files.FileRefused:
         return []
 
 
@@ -166,7 +166,7 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
 
 
 def id_of(text: str, project: str) -> str:
-    return f"hot:{zlib.crc32(clean(f'{project} {essence(text)}').encode()):08x}"
+    return f"hot:{zlib.crc32(clean(f'{project} {normalize(text)}').encode()):08x}"
 
 
 def plain_id(item: Record) -> str:
@@ -206,7 +206,7 @@ def add(text: str, record: Record) -> str:
     section, lines = section_for(record), text.removesuffix("\n").split("\n")
     scanned = enumerate(outline.scan("\n".join(_seen(text))))
     headings = [(n, line.heading) for n, line in scanned if line.kind == "heading"]
-    start = next((n for n, name in headings if essence(name) == essence(section)), None)
+    start = next((n for n, name in headings if normalize(name) == normalize(section)), None)
     if start is None:
         return "\n".join([*lines, "", f"## {section}", "", entry, ""])
     end = next((n for n, _ in headings if n > start), len(lines))

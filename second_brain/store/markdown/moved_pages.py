@@ -9,7 +9,7 @@ from pathlib import Path
 from second_brain import files
 from second_brain.errors import Conflict
 from second_brain.store.markdown import header, pages, wiki
-from second_brain.text import decode, essence
+from second_brain.text import decode, normalize
 
 ALIKE = 0.6
 COMPARED_WORDS = 500
@@ -88,6 +88,6 @@ def _marks(written: str) -> list[str]:
 
 
 def _is_version(written: str, text: str) -> bool:
-    old, new = (essence(header.read(t)[1]).split()[:COMPARED_WORDS] for t in (written, text))
+    old, new = (normalize(header.read(t)[1]).split()[:COMPARED_WORDS] for t in (written, text))
     is_extended = bool(old) and " ".join(old) in " ".join(new) and _marks(written)[0] in text
     return is_extended or SequenceMatcher(None, old, new, autojunk=False).ratio() >= ALIKE

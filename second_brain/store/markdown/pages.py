@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.records import CANDIDATES, KINDS, LISTS, METHODS, STATUSES, Record, title_for
 from second_brain.store.markdown import clippings, header, header_dates, markup, relations, titles
 from second_brain.text import (
@@ -17,8 +17,8 @@ from second_brain.text import (
     decode,
     digest,
     encoding_of,
-    moment,
     one_line,
+    parse_timestamp,
     slug,
     without_private,
 )
@@ -72,15 +72,15 @@ def read(
     try:
         data = files.read(wiki / path, MAX_BYTES)
     except OSError as error:
-        raise Problem(files.unreadable(path, error)) from None
+        raise UserError(files.unreadable(path, error)) from None
     if data is None:
-        raise Problem(f"{path} is gone, or is a link to nothing; restore or delete it.")
+        raise UserError(f"{path} is gone, or is a link to nothing; restore or delete it.")
     text = decode(data)
     # A stray zero, or those that a crash leaves at the end, make no binary file.
     if (start := text[:4096].rstrip("\0")).count("\0") > 1 or "\0" in start[:16]:
-        raise Problem(f"{path} is not text in one encoding; save it as UTF-8, or move it away.")
+        raise UserError(f"{path} is not text in one encoding; save it as UTF-8, or move it away.")
     if encoding_of(data) == "cp1252" and not _reads_as_western(data):
-        raise Problem(f"{path} is in neither UTF-8 nor Windows-1252; save it as UTF-8.")
+        raise UserError(f"{path} is in neither UTF-8 nor Windows-1252; save it as UTF-8.")
     return parse(path, text, known, db)
 
 
@@ -117,7 +117,7 @@ def parse(
         problem or bad_date,
         _names(fields, ("aliases", "alias"), ","),
         _properties(fields),
-        moment(record.valid_from) or _time(fields),
+        parse_timestamp(record.valid_from) or _time(fields),
         _word(fields, "method") not in METHODS,
         digest(repr(own)) if own else "",
         handle,
@@ -205,7 +205,7 @@ def _dated(record: Record) -> tuple[Record, str]:
 def _time(fields: dict[str, Any]) -> float:
     for name in DATES:
         with suppress(header_dates.BadDate):
-            if when := moment(header_dates.iso(_text(fields, name))):
+            if when := parse_timestamp(header_dates.iso(_text(fields, name))):
                 return when
     return 0
 

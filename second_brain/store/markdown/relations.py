@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from second_brain.records import Record
 from second_brain.store.markdown.outline import FENCED, SPACE
-from second_brain.text import moment
+from second_brain.text import parse_timestamp
 
 TYPE = r"[a-z][a-z_]{0,39}"
 LINK = r"\[\[([^\[\]\n]{1,300})\]\]"
@@ -111,7 +111,7 @@ def _lines(text: str) -> Iterator[re.Match[str]]:
 
 def _local(date: str) -> float:
     """A day begins where the person is."""
-    return datetime.fromisoformat(date).timestamp() if moment(date) > 86400 else 0
+    return datetime.fromisoformat(date).timestamp() if parse_timestamp(date) > 86400 else 0
 
 
 def _read(match: re.Match[str]) -> Relation:

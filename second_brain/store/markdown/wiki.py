@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.records import Record
 from second_brain.store.markdown import conflict_copies
 from second_brain.text import composed, digest, slug
@@ -112,7 +112,7 @@ def locate(wiki: Path, page: str) -> str | None:
     """The path of the page with this id (or this path), if there is one."""
     parts = PurePosixPath(page.replace("\\", "/")).parts
     if not parts or Path(page).anchor or "\0" in page or any(p[0] in "./" for p in parts):
-        raise Problem(f"{page!r} is not a page id; an id is a path in the wiki, without .md.")
+        raise UserError(f"{page!r} is not a page id; an id is a path in the wiki, without .md.")
     name = "/".join(parts)
     for path in (f"{name}.md", f"{name}.MD", name):
         if path.lower().endswith(".md") and os.path.isfile(wiki / path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from second_brain import files, git
 from second_brain.code.map import sources
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.redact import redact
 from second_brain.settings import Settings
 from second_brain.team.review.targets import SECONDS, Target, ask
@@ -98,7 +98,7 @@ def _by_name(
         else:
             kept.append(entry)
     if len(kept) > MAX_FILES:
-        raise Problem(f"The change has {len(kept):,} files; review a range of its commits.")
+        raise UserError(f"The change has {len(kept):,} files; review a range of its commits.")
     skipped |= dict.fromkeys(_marked_generated(root, [each.path for each in kept]), "generated")
     return [each for each in kept if each.path not in skipped], skipped
 
@@ -115,7 +115,9 @@ def _listed(root: Path, target: Target) -> list[Entry]:
     revisions = filter(None, [target.base, target.head])
     raw = git.output(root, *command, "--raw", "-z", "-M", *revisions, "--", seconds=SECONDS)
     if raw is None:
-        raise Problem("git could not compare the two sides; in a partial clone, fetch them first.")
+        raise UserError(
+            "git could not compare the two sides; in a partial clone, fetch them first."
+        )
     fields, found = iter(os.fsdecode(raw).split("\0")[:-1]), {}
     for header in fields:
         letter, was = header.split()[-1][0], next(fields)
@@ -151,7 +153,7 @@ def _blobs(root: Path, names: Sequence[str]) -> list[bytes]:
     """Empty for a file that is not there."""
     given = os.fsencode("".join(f"{name}\n" for name in names))
     if (data := git.output(root, "cat-file", "--batch", given=given, seconds=SECONDS)) is None:
-        raise Problem("git could not read the files; in a partial clone, fetch them first.")
+        raise UserError("git could not read the files; in a partial clone, fetch them first.")
     found, at = [], 0
     for _ in names:
         end = data.index(b"\n", at)

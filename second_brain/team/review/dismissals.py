@@ -57,7 +57,7 @@ class Dismissal(NamedTuple):
 def of_project(memory: Memory) -> list[Dismissal]:
     memory.scan()
     found = []
-    for page in memory.pages.use(lambda index: index.openings("kind", "decision")):
+    for page in memory.pages.use(lambda index: index.first_chunks("kind", "decision")):
         is_ours = page.project in memory.projects and page.source.startswith("page:")
         if is_ours and TAG.encode() in (files.read(memory.settings.wiki / page.path) or b""):
             record = pages.read(memory.settings.wiki, page.path).record

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.redact import redact, scrub
 from second_brain.text import clean, shorten
 
@@ -76,7 +76,7 @@ def find(home: Path, project: str, wanted: str) -> Review:
     for review in of_project(home, project):
         if wanted in ("", review.id):
             return review
-    raise Problem(
+    raise UserError(
         f"This project has no review {shorten(wanted, 40)}".strip()
         + "; start one with /second-brain:code-review-deep."
     )
@@ -95,15 +95,15 @@ def submit(home: Path, text: str, agent: str = "") -> tuple[str, int]:
     plan: Any = named and load(root(home) / named[1] / "plan.json")
     job = named and plan and plan["jobs"].get(named[2])
     if not named or not job or agent not in ("", job["agent"]):
-        raise Problem(
+        raise UserError(
             "The answer's \"job\" is not yours or not known; copy it from the brief's title."
         )
     key = "verdicts" if job["agent"] == SCORER else "findings"
     entries = given.get(key)
     if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
-        raise Problem(f'The answer needs "{key}": a list of objects, which may be empty.')
+        raise UserError(f'The answer needs "{key}": a list of objects, which may be empty.')
     if len(entries) > MAX_ENTRIES:
-        raise Problem(f"The answer has over {MAX_ENTRIES} {key}; keep those that matter most.")
+        raise UserError(f"The answer has over {MAX_ENTRIES} {key}; keep those that matter most.")
     kept = [
         {redact(name): _safe(value) for name, value in each.items() if value is not None}
         for each in entries
@@ -127,4 +127,4 @@ def _answer_in(text: str) -> Json:
             continue
         if "job" in found:
             return found
-    raise Problem('The answer has no valid JSON object with a "job"; give one, as instructed.')
+    raise UserError('The answer has no valid JSON object with a "job"; give one, as instructed.')

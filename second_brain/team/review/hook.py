@@ -6,7 +6,7 @@ about every shell command that holds JSON.
 
 from pathlib import Path
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.team.review import folder
 
 AGENTS = ("unit-reviewer", "history-reviewer", "premise-reviewer", folder.SCORER)
@@ -18,6 +18,6 @@ def take(home: Path, agent_type: str, message: str) -> str:
     try:
         if plugin == "second-brain" and agent in AGENTS and folder.root(home).exists():
             folder.submit(home, message, agent)
-    except Problem as problem:
+    except UserError as problem:
         return str(problem)
     return ""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from second_brain.notes.attempts import duplicates, normalizing
-from second_brain.text import digest, essence, one_line
+from second_brain.text import digest, normalize, one_line
 
 NEAR_LINES = 3
 # Two words in common are only a subject: a lock that is not released, or released too early.
@@ -54,7 +54,7 @@ class Source(NamedTuple):
 def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> bool:
     """Off the very line, the two must also name the same thing in the code."""
     if is_same_line and (
-        essence(first) == essence(second) or duplicates.is_same(first, second, None)
+        normalize(first) == normalize(second) or duplicates.is_same(first, second, None)
     ):
         return True
     one, other, named = (_ideas(text) for text in (first, second, code))

@@ -11,7 +11,7 @@ from second_brain import files
 from second_brain.code.access import open_map
 from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.team.review import diffs, folder, targets, units
 from second_brain.team.review.briefs import Briefs
@@ -31,7 +31,7 @@ def start(memory: Memory, wanted: str, base: str) -> Review:
     if not changes:
         left = ", ".join(f"{path} ({why})" for path, why in list(skipped.items())[:5])
         what = f"{target.label} but {left}" if left else target.label
-        raise Problem(
+        raise UserError(
             f"There is nothing to review in {what}; name a pull request, a branch or a range such "
             "as HEAD~3..HEAD, or another --base."
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from second_brain.code.access import open_map
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import meter
 from second_brain.memory import Memory, Outcome
 from second_brain.team.review import dismissals, findings, folder
@@ -134,7 +134,7 @@ def dismiss(memory: Memory, ids: Sequence[str], reason: str) -> Outcome:
                 if each.status != "dismissed":
                     chosen.append((each, known[each.path]))
     if wanted:
-        raise Problem(
+        raise UserError(
             f"No recent review here has the finding {shorten(', '.join(wanted), 80)}; nothing was "
             "dismissed. `sb code-review report` lists them."
         )

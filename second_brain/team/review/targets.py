@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import git
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.redact import redact
 from second_brain.text import one_line, shorten
 
@@ -34,7 +34,7 @@ def ask(root: Path, *arguments: str) -> str:
 
 def resolve(root: Path, wanted: str, base: str) -> Target:
     if ask(root, "rev-parse", "--is-inside-work-tree") != "true":
-        raise Problem(
+        raise UserError(
             f"{root} is not a git repository, so it has no change to review; go into one."
         )
     if not wanted:
@@ -57,7 +57,7 @@ def resolve(root: Path, wanted: str, base: str) -> Target:
 def branch(root: Path, name: str, base: str = "") -> Target:
     head = _known(root, name)
     if not (base := base or _main_branch(root, head)):
-        raise Problem("The main branch is not known here; name it with --base.")
+        raise UserError("The main branch is not known here; name it with --base.")
     return Target(f"{name} against {base}", _fork(root, _known(root, base), head), head)
 
 
@@ -75,7 +75,7 @@ def _commit(root: Path, name: str) -> str:
 
 def _known(root: Path, name: str) -> str:
     if not (commit := _commit(root, name)):
-        raise Problem(
+        raise UserError(
             f"There is no revision {shorten(name, 80)!r} here; give a pull request, a branch, a "
             "commit or a range, or fetch it first."
         )
@@ -88,7 +88,7 @@ def _nothing(root: Path) -> str:
 
 def _fork(root: Path, base: str, head: str) -> str:
     if not (found := ask(root, "merge-base", base, head)):
-        raise Problem(
+        raise UserError(
             "The change and its base have no commit in common; name another with --base, or "
             "deepen a shallow clone with `git fetch --unshallow`."
         )
@@ -104,7 +104,9 @@ def _pull(root: Path, number: str, url: str, base: str) -> Target:
     listed = _network(root, "ls-remote", "--", remote, "HEAD", *heads)
     tips = {name: commit for commit, name in map(str.split, listed.splitlines())}
     if not (head := next((tips[name] for name in heads if name in tips), "")):
-        raise Problem(f"{remote} has no pull request {number}; check the number, or name a branch.")
+        raise UserError(
+            f"{remote} has no pull request {number}; check the number, or name a branch."
+        )
     onto = _known(root, base) if base else str(about.get("baseRefOid") or tips.get("HEAD", ""))
     if missing := [commit for commit in (head, onto) if not _commit(root, commit)]:
         # Only objects arrive: no ref, tag or FETCH_HEAD changes.
@@ -123,7 +125,7 @@ def _remote(root: Path, url: str, otherwise: str = "") -> str:
             return name
     if not otherwise:
         which = f" for {git.address(url)}" if url else ""
-        raise Problem(f"This repository has no remote{which}; add one, or name a branch.")
+        raise UserError(f"This repository has no remote{which}; add one, or name a branch.")
     return otherwise
 
 
@@ -142,10 +144,10 @@ def _network(root: Path, *arguments: str) -> str:
     try:
         done = _run(root, "git", *arguments)
     except subprocess.TimeoutExpired:
-        raise Problem("The remote did not answer; fetch the branch, and name that.") from None
+        raise UserError("The remote did not answer; fetch the branch, and name that.") from None
     if done.returncode:
         cause = shorten(redact(one_line(done.stderr.decode(errors="replace"))), 200)
-        raise Problem(f"`git {arguments[0]}` failed ({cause}); fetch the branch, and name that.")
+        raise UserError(f"`git {arguments[0]}` failed ({cause}); fetch the branch, and name that.")
     return done.stdout.decode(errors="replace")
 
 

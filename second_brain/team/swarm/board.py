@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from second_brain.claims import Claim
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm.claude_agent import Tool
 from second_brain.notes.attempts import advice, claiming
 from second_brain.notes.attempts import attempts as ledger
@@ -57,10 +57,10 @@ class Board:
 
     def claim(self, approach: str, retry: str = "") -> str:
         if self.approach and self._has_edited:
-            raise Problem(f"You have begun on your claim ({self.approach}); finish that.")
+            raise UserError(f"You have begun on your claim ({self.approach}); finish that.")
         try:
             claimed = self._claim(approach, retry)
-        except claiming.Refused as refusal:
+        except claiming.AttemptRefused as refusal:
             self.crew.tell(self.name, "turned away", f"{refusal.earlier.id} has that approach")
             raise
         self.release("Its claimant chose another approach.", but=claimed.id)
@@ -87,7 +87,7 @@ class Board:
     def adopt(self, summary: str) -> None:
         """A builder need not claim, and what it tried is a dead end all the same."""
         if not self._open():
-            with suppress(Problem):
+            with suppress(UserError):
                 self._claim(summary)
 
     def finish(self, note: str, paths: list[str], run: ledger.Run | None = None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import files
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm.base import OverBudget
 from second_brain.settings import Settings
 from second_brain.team.runs import Run
@@ -44,7 +44,7 @@ def _deliver(crew: Crew, commit: str) -> dict[str, str]:
     result = crew.repo.combine(state["start"], state["start"], commit, message)
     try:
         return crew.deliver(result, state["into"])
-    except Problem as problem:
+    except UserError as problem:
         return crew.deliver(result) | {"problem": str(problem)}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from second_brain.claims import Claim
 from second_brain.code.access import open_map
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import claude_agent
 from second_brain.llm.base import OverBudget
 from second_brain.notes.attempts import attempts
@@ -93,7 +93,7 @@ class Swarm:
             self.crew.run.note(tried=[each for each in self.state["tried"] if each not in ours])
             if any(each["failure"] == claude_agent.SHARE_USED for each in ours):
                 raise OverBudget("The workers' shares of the budget ran out before any edit.")
-            raise Problem(f"Every worker failed: {ours[0]['detail']}.")
+            raise UserError(f"Every worker failed: {ours[0]['detail']}.")
 
     def _work(self, name: str, number: int, base: Candidate, ways: int) -> None:
         crew, board = self.crew, Board(self.crew, name, must_claim=number > 0, rules=self.rules)

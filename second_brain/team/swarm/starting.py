@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import claude_agent
 from second_brain.memory import Memory
 from second_brain.redact import redact, scrub
@@ -66,15 +66,15 @@ def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run, st
     repo = Repo.at(Path(run.state["root"]), memory.settings.environ)
     if fixed := set(given) - {*ADJUSTABLE, "into", "test"}:
         option = min(fixed).replace("_", "-")
-        raise Problem(f"--{option} cannot change in a resumed run; leave it out, or start anew.")
+        raise UserError(f"--{option} cannot change in a resumed run; leave it out, or start anew.")
     command = given.get("test", run.state["test"])
     if redact(clean(command)) != run.state["test"]:
-        raise Problem("The test command cannot change in a resumed run; start a new one.")
+        raise UserError("The test command cannot change in a resumed run; start a new one.")
     if run.state["has_secret"] and "test" not in given:
-        raise Problem("The test command held a secret, and was not kept; give --test again.")
+        raise UserError("The test command held a secret, and was not kept; give --test again.")
     commits = [run.state["start"], *(each["commit"] for each in run.state["tried"])]
     if not all(map(repo.has, commits)):
-        raise Problem(
+        raise UserError(
             f"git has since discarded this run's commits; see the patches in {run.folder}."
         )
     with run.held(), run.changing() as state:
@@ -91,10 +91,10 @@ def _command(
     command = clean(tasks.command(task, python, memory.settings.environ))
     for name, text in task.test_files.items():
         if text is None and not (folder / name).exists():
-            raise Problem(f"The test file {name} is not in {folder}; run this where it is.")
+            raise UserError(f"The test file {name} is not in {folder}; run this where it is.")
     if task.test.strip() and not is_typed:
         if command != task.test:
-            raise Problem("The task's test_command has a control character; remove it.")
+            raise UserError("The task's test_command has a control character; remove it.")
         commands.require_shown(memory, [command.strip()])
         commands.screen(memory, repo.root, command)
     return command

@@ -6,7 +6,7 @@ from second_brain.claims import Claim
 from second_brain.code.claims.runbook import hazards
 from second_brain.code.claims.runbook.evidence import spelling
 from second_brain.code.map.symbols import ECHO_CHARS
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.text import shorten
 
 
@@ -20,7 +20,7 @@ def asked(
         loose = [c.id for c in commands if spelling(name) == spelling(c.data["command"])]
         if not exact and not loose:
             shown = shorten(name, ECHO_CHARS)
-            raise Problem(f"{shown!r} is not in the runbook; `sb code runbook` lists what is.")
+            raise UserError(f"{shown!r} is not in the runbook; `sb code runbook` lists what is.")
         named.update(exact or loose)
     return [
         (claim, _objection(claim, is_named=claim.id in named, purpose=purpose))

@@ -15,7 +15,7 @@ from viewing import PNG, request, viewing
 from world import SB, context_of, put, wait_for
 
 from second_brain.context import injections
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import audit
 from second_brain.notes import anchoring, purge
 from second_brain.records import Change, Record
@@ -112,7 +112,7 @@ def test_the_command_hands_the_browser_no_secret_and_ends_on_ctrl_c(world):
             ticket = re.search(r'(/\?token=[^"]+)', file.read_text("utf-8"))[1]
             assert [request(int(port), "GET", ticket).status for _ in "12"] == [303, 403]
             assert request(int(port), "GET", f"/?token={token}").status == 303 and not file.exists()
-            with pytest.raises(Problem, match="leave out --port"):
+            with pytest.raises(UserError, match="leave out --port"):
                 server.listen(int(port))
         finally:
             process.send_signal(signal.SIGINT)

@@ -13,7 +13,7 @@ import pytest
 from world import ROOT, put
 
 from second_brain import install, locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import upgrade
 from second_brain.hooks.events import HANDLERS
 from second_brain.notes import purge, write
@@ -90,7 +90,7 @@ def test_a_migration_that_fails_or_has_no_backup_changes_nothing(world, release,
     else:
         put(world.state / "backups", "in the way")
 
-    with pytest.raises(Problem, match="is as it was"):
+    with pytest.raises(UserError, match="is as it was"):
         world.memory()
 
     assert dump(world.state) == before

@@ -11,7 +11,7 @@ from world import ROOT, World, context_of, put
 
 from second_brain import inputs, testruns
 from second_brain.guards import calls, grammar
-from second_brain.guards.verdicts import Scene
+from second_brain.guards.verdicts import GuardContext
 from second_brain.records import SHELL_TOOLS
 from second_brain.settings import Settings
 
@@ -174,7 +174,7 @@ def scene(tmp_path_factory):
     world.git(world.project, "add", "-A")
     world.git(world.project, "commit", "-qm", "Add")
     write(world.project, {"app.py": "2", "notes.txt": ""})
-    return Scene(Settings(world.environ), world.project, str(world.project))
+    return GuardContext(Settings(world.environ), world.project, str(world.project))
 
 
 def verdict(scene, command, tool="Bash"):
@@ -263,7 +263,7 @@ def test_a_throwaway_word_counts_only_in_every_target_or_in_what_holds_them(scen
 
 
 def test_a_drop_is_found_behind_any_option_and_a_deployment_is_none(world):
-    scene = Scene(Settings(world.environ), world.project, str(world.project))
+    scene = GuardContext(Settings(world.environ), world.project, str(world.project))
     write(world.project, {"pod.yml": "kind: Pod", "db.yml": "kind: StatefulSet", "dist/a": ""})
     (world.project / "out").mkdir()
     asked = lines("""
@@ -326,7 +326,10 @@ def test_only_what_a_line_really_saves_may_be_discarded(scene):
 
 
 def test_a_worktree_a_branch_or_an_ignored_file_is_asked_about_only_if_work_would_go(world):
-    root, scene = world.project, Scene(Settings(world.environ), world.project, str(world.project))
+    root, scene = (
+        world.project,
+        GuardContext(Settings(world.environ), world.project, str(world.project)),
+    )
     for name in ("idle", "busy", "unmerged", "squashed"):
         world.git(root, "worktree", "add", "-q", f"../{name}")
         if name != "idle":

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from world import put
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.team import ownership
 from second_brain.team.plan import load
 
@@ -72,7 +72,7 @@ def test_parallel_tasks_never_share_a_file_however_it_is_spelled(read, one, othe
     read(task("a", one), task("b", "between.txt", after=["a"]), task("c", other, after=["b"]))
     for first, second in [(one, other), (other, one)]:
         if clashes:
-            with pytest.raises(Problem, match=r"a \(.*\) and b \(.*\) can run in parallel"):
+            with pytest.raises(UserError, match=r"a \(.*\) and b \(.*\) can run in parallel"):
                 read(task("a", first), task("b", second))
         else:
             read(task("a", first), task("b", second))
@@ -109,11 +109,11 @@ def test_patterns_overlap_if_any_path_is_owned_by_both():
     ],
 )
 def test_a_faulty_plan_is_refused_with_its_fault(read, tasks, said):
-    with pytest.raises(Problem, match=said):
+    with pytest.raises(UserError, match=said):
         read(*tasks)
 
 
 @pytest.mark.parametrize("text", ["", "{'goal': 1}", "[]", "[" * 100_000], ids=range(4))
 def test_what_is_no_plan_is_refused(read, text):
-    with pytest.raises(Problem, match="is not a valid plan"):
+    with pytest.raises(UserError, match="is not a valid plan"):
         read(text=text)

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from test_server import serving
+from wire import serving
 from world import SB, put
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.notes.attempts import attempts as ledger
 from second_brain.notes.attempts import claiming
 from second_brain.notes.attempts.duplicates import is_same
@@ -92,7 +92,7 @@ def test_a_dead_claimants_lease_expires_and_a_working_ones_is_renewed(world):
         now[0] += 50
         ledger.note_edit(memory.db, memory.project, "s1", now[0])
         now[0] += 59
-        with pytest.raises(claiming.Refused):
+        with pytest.raises(claiming.AttemptRefused):
             claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
         now[0] += 1
         claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
@@ -138,7 +138,7 @@ def test_the_sessions_last_test_is_a_witness(memory, exit_code, then, said, expe
     ledger.note_run(memory.db, memory.project, "s2", "pytest", 7, "Other", memory.now())
     if then == "edit":
         ledger.note_edit(memory.db, memory.project, "s1", memory.now())
-    with pytest.raises(Problem, match="only your own"):
+    with pytest.raises(UserError, match="only your own"):
         claiming.finish(memory, "a1", said, "agent", claimant="s2")
     done = claiming.finish(memory, "a1", said, "agent", claimant="s1").attempt
     assert (done.status, done.method) == expected

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from world import SB, put, record, wait_for
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health.self_audit import audit, layers, own_probes, safety, scratch
 from second_brain.health.self_audit.layers import LAYERS, Layer
 from second_brain.hooks.events import HANDLERS
@@ -133,7 +133,7 @@ def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world
     ],
 )
 def test_a_probe_that_could_leave_the_scratch_home_or_never_fail_is_refused(world, change, said):
-    with pytest.raises(Problem, match=said):
+    with pytest.raises(UserError, match=said):
         try_own(world, **{"steps": [bash("ls")], "expect": {"decision": "pass"}, **change})
 
 
@@ -141,7 +141,7 @@ def test_a_probe_that_could_leave_the_scratch_home_or_never_fail_is_refused(worl
     "given", [b"", b"\xff[", b'{"a"', b"a: &x [1]\nb: *x", b"[" * 900, b"a" * 60_000], ids=range(6)
 )
 def test_what_is_no_probe_gets_a_message(given):
-    with pytest.raises(Problem, match="The probe"):
+    with pytest.raises(UserError, match="The probe"):
         own_probes.parse(given)
 
 
@@ -157,7 +157,7 @@ def test_the_agents_probes_stop_at_the_budget_counted_from_the_audits_start(worl
     transcript = put(world.home / ".claude/projects/p/s1.jsonl", lines)
     assert "cost $3.00 of $5.00" in own_probes.describe(try_own(world, [bash("ls")], {"has": "x"}))
     put(transcript, lines + answered("two", "2999-01-01"))
-    with pytest.raises(Problem, match=r"cost \$6.00, and run_budget is \$5.00"):
+    with pytest.raises(UserError, match=r"cost \$6.00, and run_budget is \$5.00"):
         try_own(world, [bash("ls")], {"has": "x"})
 
 

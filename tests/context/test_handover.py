@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from codebase import commit
-from test_import_learning import history
-from world import answer, context_of, prompt, put, tool_call
+from world import answer, context_of, history, prompt, put, tool_call
 
 from second_brain.learning import looking_back
 from second_brain.search import dates

@@ -10,7 +10,7 @@ from world import answer, prompt, put
 
 from second_brain import globs
 from second_brain.code.cross_repo import roster
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.health import doctor, drives
 from second_brain.notes import find, graph, lint, purge, render, write
 from second_brain.records import Change, Record
@@ -20,7 +20,7 @@ from second_brain.store import config
 from second_brain.store.conversations import transcript
 from second_brain.store.markdown import header, hot, links, markup, pages, wiki
 from second_brain.team.swarm import task
-from second_brain.text import decode, moment
+from second_brain.text import decode, parse_timestamp
 
 ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="others fold names")
 
@@ -116,7 +116,7 @@ def test_each_way_to_link_in_obsidian_and_foam_leads_both_ways(memory, world):
     ]
     for written in ("PEOPLE/ada king", "[[The Countess#Life|her]]"):
         assert find.fetch(memory, written).record.id == "people/Ada King"
-    with pytest.raises(Problem, match="did you mean 'people/Ada King'"):
+    with pytest.raises(UserError, match="did you mean 'people/Ada King'"):
         write.forget(memory, "the countess", "person", "test")
     assert world.pages() == before
 
@@ -258,7 +258,7 @@ def test_an_edit_keeps_damage_and_refuses_what_the_encoding_lacks(memory, world)
     memory.submit([Change("retire", Record("", status="current"), "damaged")], "person", "keep")
     assert page.read_bytes() == damaged.replace(b": x", b": current")
     old = world.page("old", "Café\n".encode("cp1252"))
-    with pytest.raises(Problem, match=r"old\.md is in Windows-1252, which has no '→'"):
+    with pytest.raises(UserError, match=r"old\.md is in Windows-1252, which has no '→'"):
         memory.submit([Change("append", Record("a → b"), "old")], "person", "append")
     assert old.read_bytes() == b"Caf\xe9\n"
     with pytest.raises(header.BadHeader, match="other keys"):
@@ -360,7 +360,7 @@ def test_lint_repairs_only_what_is_broken(memory, world):
 
 def test_a_drawing_takes_no_text_that_it_would_hide(memory, world):
     world.page("plan.excalidraw", "---\nexcalidraw-plugin: parsed\n---\n%%\n## Drawing\n{}\n%%")
-    with pytest.raises(Problem, match="is a drawing"):
+    with pytest.raises(UserError, match="is a drawing"):
         memory.submit([Change("append", Record("Lost."), "plan.excalidraw")], "person", "append")
 
 
@@ -385,7 +385,7 @@ def test_dates_are_read_as_written_unless_they_have_two_readings():
     for date in ("2026-03-25 Wednesday", "2026年3月25日", "25th of March 2026", "2026-03-25|Wed"):
         assert read(date) == "2026-03-25"
     for date in ("202603251405", "2026-03-25_14-05", "Wed Mar 25 2026 15:05:00 GMT+0100 (CET)"):
-        assert moment(read(date)) == 1774447500
+        assert parse_timestamp(read(date)) == 1774447500
     assert read("Sept 5, 2026") == "2026-09-05"
     assert "is not a date" in read("2026-02-30") and "is not a date" in read("2026/03/25 25:61")
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 from world import SB, prompt, put
 
-from second_brain.errors import Conflict, Problem
+from second_brain.errors import Conflict, UserError
 from second_brain.notes import find, write
 from second_brain.store.markdown import hot
 
@@ -146,7 +146,7 @@ def test_a_status_of_any_shape_is_replaced_whole(memory, world, header):
 
 def test_a_page_with_a_broken_header_is_not_edited(memory, world):
     page = world.page("p", "---\ntitle: [oops\n---\nBody\n")
-    with pytest.raises(Problem, match=r"p\.md was not changed.*not valid YAML"):
+    with pytest.raises(UserError, match=r"p\.md was not changed.*not valid YAML"):
         write.forget(memory, "p", "person", "sb forget")
     assert page.read_text(encoding="utf-8") == "---\ntitle: [oops\n---\nBody\n"
 

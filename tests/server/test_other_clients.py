@@ -7,7 +7,7 @@ import subprocess
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters, types
-from test_server import Wire
+from wire import Wire
 from world import SB, SERVER
 
 FACT = "The staging database listens on port 5433."

@@ -5,7 +5,7 @@ import json
 import pytest
 from world import context_of
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.notes import task_state
 
 GOAL = "Move the billing webhooks to Stripe"
@@ -81,7 +81,7 @@ def test_done_ticks_or_lifts_and_an_unclear_name_changes_nothing(memory):
         memory, "s", subtasks=["Port refunds", "Port invoices"], blockers=["No API key"]
     )
     for name, cause in (("port", "Several"), ("deploy", "No subtasks")):
-        with pytest.raises(Problem, match=f"{cause}.*Port invoices"):
+        with pytest.raises(UserError, match=f"{cause}.*Port invoices"):
             task_state.update(memory, "s", task="Other", done=[name])
     state = task_state.update(memory, "s", done=["2", "api key"])
     assert task_state.describe(state) == "1. [ ] Port refunds\n2. [x] Port invoices"

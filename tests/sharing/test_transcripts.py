@@ -1,13 +1,11 @@
 """The first day is not empty: `sb import transcripts` learns from the client's history."""
 
 import json
-import os
 import re
-import time
 
 import pytest
 from scripted_api import candidates
-from world import answer, context_of, prompt, put, run_stage_two_forked, tool_call
+from world import answer, context_of, history, prompt, run_stage_two_forked, tool_call
 
 from second_brain.sharing import transcripts
 
@@ -20,18 +18,6 @@ CAUSE = "Checkout keeps timing out because the gateway drops connections that id
 @pytest.fixture(autouse=True)
 def quick_stage_two(monkeypatch):
     run_stage_two_forked(monkeypatch)
-
-
-def history(world, session, days_ago, *records, folder=None):
-    when = time.time() - days_ago * 86400
-    where = {
-        "sessionId": session,
-        "cwd": str(folder or world.project),
-        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(when)),
-    }
-    path = world.home / ".claude" / "projects" / "-shop" / f"{session}.jsonl"
-    put(path, "".join(json.dumps(each | where) + "\n" for each in records))
-    os.utime(path, (when, when))
 
 
 def mended_export():

@@ -6,7 +6,7 @@ import os
 import pytest
 from world import World, put
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.guards import confirm
 from second_brain.learning.dreams import diff, review
 from second_brain.notes import write
@@ -179,7 +179,7 @@ def test_what_is_personal_stays_out_and_is_named(one):
         one.do(write.remember, "A hunch.", "agent", "").dream + ".1": "not reviewed",
     }
     for page, cause in refused.items():
-        with pytest.raises(Problem, match=cause):
+        with pytest.raises(UserError, match=cause):
             one.share(hidden, page)
     assert len(os.listdir(one.folder)) == 2
     assert [each["id"] for each in one.share()["shareable"]] == [hidden]
@@ -206,7 +206,7 @@ def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(
     two.git("revert", "--no-edit", "HEAD")
     two.git("push", "-q")
     one.pull()
-    with pytest.raises(Problem, match="not reviewed"):
+    with pytest.raises(UserError, match="not reviewed"):
         one.share(page)
     [page] = one.accept().ids
     assert one.knows() == ["Three times."]
@@ -334,7 +334,7 @@ def test_a_file_claims_nothing_and_a_bad_one_is_named(one):
 
     one.folder.rename(one.world.home / "outside")
     one.folder.symlink_to(one.world.home / "outside")
-    with pytest.raises(Problem, match="symbolic link"):
+    with pytest.raises(UserError, match="symbolic link"):
         one.share(mine)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from world import context_of, put, record
 
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import meter
 from second_brain.notes import purge, write
 from second_brain.settings import Settings
@@ -187,9 +187,9 @@ def test_targets(world, shop):
         ("--all", "no revision"),
         ("7", "no remote"),
     ]:
-        with pytest.raises(Problem, match=cause):
+        with pytest.raises(UserError, match=cause):
             begin(shop, wanted)
-    with pytest.raises(Problem, match="not a git repository"):
+    with pytest.raises(UserError, match="not a git repository"):
         targets.resolve(world.home, "", "")
 
 
@@ -205,9 +205,9 @@ def test_a_pull_request_is_fetched_without_a_new_ref(world, shop, monkeypatch):
 
     with world.memory(clone) as memory:
         review, state = begin(memory, "#7")
-        with pytest.raises(Problem, match="no pull request 8"):
+        with pytest.raises(UserError, match="no pull request 8"):
             begin(memory, "8")
-        with pytest.raises(Problem, match=r"no remote for example\.invalid/a/b"):
+        with pytest.raises(UserError, match=r"no remote for example\.invalid/a/b"):
             begin(memory, "https://example.invalid/a/b/pull/7/files")
 
     assert state["units"] == [["pay.py"]] and "Convert currencies" in brief(review, "premise")
@@ -278,7 +278,7 @@ def test_a_dismissal_is_the_persons_follows_the_code_and_can_be_undone(world, sh
     _, state = reviewed(shop, (5, title), (3, "The result is ignored"))
     ids = [each["id"] for each in state["findings"]]
     assert "confirmation" in world.fails("code-review", "dismiss", *ids, CLAUDECODE="1")
-    with pytest.raises(Problem, match="nothing was dismissed"):
+    with pytest.raises(UserError, match="nothing was dismissed"):
         progress.dismiss(shop, [ids[0], "f000000"], "")
     assert not world.pages()
     world.sb("code-review", "dismiss", *ids, "--reason", "Rates are validated on load")

@@ -9,7 +9,7 @@ from world import put
 
 from mcp_server.recall_tools import persona_think
 from second_brain.context import advisor
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.llm import calls, spend
 from second_brain.llm.base import Reply
 from second_brain.notes import write
@@ -74,7 +74,7 @@ def test_a_long_request_on_a_full_memory_fits_the_default_caps(world, monkeypatc
         return Reply(json.loads(advice()), 0, 0)  # No usage, so the worst case stays booked.
 
     monkeypatch.setattr(calls, "route", lambda settings: route)
-    module = {"api": "api", "claude": "quarantine"}[route]
+    module = {"api": "api", "claude": "claude_no_tools"}[route]
     monkeypatch.setattr(f"second_brain.llm.{module}.call", answer)
     for number in range(10):
         world.page(f"page-{number}", f'Webhook retry {number}: "naïve" backoff. ' * 60)
@@ -87,7 +87,7 @@ def test_a_long_request_on_a_full_memory_fits_the_default_caps(world, monkeypatc
         assert "characters fitted" in brief["gaps"][0] and len(asked[0].data) > 10_000
 
         # The day's last brief is a smaller one, and then they are refused with the next step.
-        with pytest.raises(Problem, match="tomorrow, or raise daily_budget"):
+        with pytest.raises(UserError, match="tomorrow, or raise daily_budget"):
             for _ in range(20):
                 advisor.think(memory, f"{REQUEST} " * 500)
         assert len(asked) >= 3 and spend.today(memory.db, memory.now()).dollars <= 0.5
@@ -112,7 +112,7 @@ def test_a_bad_answer_says_to_try_again_and_a_folder_with_no_code_says_so(world,
     api.extractions += ["Sure!", 529, advice()]
     with world.memory(world.home) as memory:
         for cause in ("did not answer in the form", "529"):
-            with pytest.raises(Problem, match=f"{cause}.*Try again"):
+            with pytest.raises(UserError, match=f"{cause}.*Try again"):
                 advisor.think(memory, REQUEST)
         said = advisor.describe(advisor.think(memory, REQUEST))
     assert "What memory adds: nothing." in said and "no code was looked at" in said
@@ -132,6 +132,6 @@ def test_a_page_in_the_place_of_the_api_is_named_and_costs_nothing(world, api, k
         scripted_api.running(Portal) as world.environ["ANTHROPIC_BASE_URL"],
         world.memory() as memory,
     ):
-        with pytest.raises(Problem, match="check ANTHROPIC_BASE_URL"):
+        with pytest.raises(UserError, match="check ANTHROPIC_BASE_URL"):
             advisor.think(memory, REQUEST)
         assert spend.today(memory.db, memory.now()).dollars == 0

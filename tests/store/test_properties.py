@@ -9,7 +9,7 @@ import pytest
 from world import answer, prompt, put, tool_call
 
 from second_brain.context import recall
-from second_brain.errors import Conflict, Problem
+from second_brain.errors import Conflict, UserError
 from second_brain.learning.dreams import review
 from second_brain.notes import find, graph, track, write
 from second_brain.search import index
@@ -87,7 +87,7 @@ class Person:
         before = self.files()
         try:
             chance.choice(operations)()
-        except Problem:
+        except UserError:
             assert self.files() == before
 
     def edit_by_hand(self):

@@ -7,7 +7,7 @@ import pytest
 from world import context_of, put
 
 from second_brain.context import persona
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 PDF = "Extract the tables from this PDF invoice"
 
@@ -90,7 +90,7 @@ def test_a_dismissed_hint_backs_off_for_longer_each_time_and_is_counted(installe
         assert installed.ask(PDF) == ""
         stats = persona.stats(memory)
         assert "2 hints" in stats and "Dismissals: 1 (office:pdf" in stats and "$0.00" in stats
-        with pytest.raises(Problem, match="no hint"):
+        with pytest.raises(UserError, match="no hint"):
             persona.dismiss(memory, installed.json("remember", "The person's own rule.")["id"])
 
 

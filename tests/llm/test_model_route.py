@@ -11,7 +11,7 @@ from scripted_api import Error, Stop, candidates, nothing
 from world import answer, prompt, put, run_stage_two_forked
 
 from second_brain.clock import DAY
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning import learn
 from second_brain.llm import calls, models, route
 from second_brain.search import model
@@ -239,5 +239,5 @@ def test_the_embedding_model_is_used_only_with_its_pinned_content(model_cache, t
     put(earlier / "tokenizer.json", "{}")
     assert model.locate(settings) is None
     earlier.rename(earlier.with_name(pinned.tokenizer.parent.name))
-    with pytest.raises(Problem, match="SHA-256"):
+    with pytest.raises(UserError, match="SHA-256"):
         model.verify(model.locate(settings))

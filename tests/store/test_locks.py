@@ -5,12 +5,12 @@ import sqlite3
 import pytest
 
 from second_brain import locks
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 
 
 def test_nothing_runs_without_the_lock_that_it_asked_for(tmp_path):
     with locks.hold(tmp_path / "lock"):
-        with pytest.raises(Problem, match="still holds"), locks.hold(tmp_path / "lock"):
+        with pytest.raises(UserError, match="still holds"), locks.hold(tmp_path / "lock"):
             pytest.fail("it ran")
         with locks.try_hold(tmp_path / "lock") as taken:
             assert not taken

@@ -12,7 +12,7 @@ import pytest
 from world import ROOT, context_of, prompt, put
 
 from second_brain import processes
-from second_brain.errors import Problem
+from second_brain.errors import UserError
 from second_brain.learning.dreams import review
 from second_brain.notes import purge, write
 from second_brain.records import Change, Record
@@ -120,7 +120,7 @@ def test_a_purge_that_a_reader_holds_up_is_finished_by_the_next_command(world):
         world.memory(wait=0) as memory,
     ):
         reader.execute("BEGIN").execute("SELECT * FROM edits").fetchall()
-        with pytest.raises(Problem, match="another program is reading"):
+        with pytest.raises(UserError, match="another program is reading"):
             purge.purge(memory, "heron-4471", dry_run=False)
     assert "heron" not in world.sb("log") and b"heron" not in world.stored()
 
