@@ -124,6 +124,27 @@ def test_docs_and_skills_name_only_commands_flags_tools_and_files_that_exist():
     assert wrong == []
 
 
+def anchors_in(text):
+    """The anchors that GitHub gives to a page's headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", text)
+    headings = re.findall(r"(?m)^#+ (.+)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_a_heading_has_an_anchor_unless_it_is_in_a_code_block():
+    assert anchors_in('## Say "go", or `sb-mcp`\n```\n# Comment\n```\n') == {"say-go-or-sb-mcp"}
+
+
+def test_every_link_to_an_anchor_leads_to_a_heading():
+    broken = [
+        (path.name, f"{page}#{anchor}")
+        for path in PROSE
+        for page, anchor in re.findall(r"\]\(([\w./-]+\.md)?#([^)]+)\)", read(path))
+        if anchor not in anchors_in(read(path.parent / page if page else path))
+    ]
+    assert broken == []
+
+
 def test_all_19_skills_10_agents_and_31_tools_are_there():
     skills = {path.parent.name: header(path) for path in ROOT.glob("skills/*/SKILL.md")}
     assert {n for n, h in skills.items() if h.get("disable-model-invocation")} == set(COMMANDS)
