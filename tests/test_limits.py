@@ -80,7 +80,8 @@ def test_the_docs_give_the_codes_numbers():
         "Input to `sb compress`": size(inputs.MAX_MESSAGE_BYTES),
         "A model's answer": f"{candidates.MAX_CANDIDATES} candidates",
     }
-    lines = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").splitlines()
+    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+    lines = page.partition("\n## Limits on input\n")[2].partition("\n## ")[0].splitlines()
     assert dict(line[2:].split(" | ")[:2] for line in lines if line[:2] == "| ") == stated | {
         "Input": "Limit"
     }
