@@ -142,7 +142,7 @@ def test_the_same_holds_on_a_disk_that_really_takes_nothing(world, how):
     within = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, disk]
     if subprocess.run(["env", *within, "true"], env=world.environ, capture_output=True).returncode:
         pytest.skip("this user may not mount a file system in a namespace")
-    code = "import pathlib, sys, test_outage as t; "
+    code = "import pathlib, sys, hooks.test_outage as t; "
     code += "t.on_a_small_disk(pathlib.Path(sys.argv[1]), sys.argv[2])"
     environ = world.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}"}
     command = [*within, sys.executable, "-c", code, disk.parent, how]

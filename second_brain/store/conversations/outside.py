@@ -1,4 +1,4 @@
-"""Whether a tool call takes in text from outside the project. `docs/trust.md` has the rules."""
+"""Whether a tool call takes in text from outside the project. The rules are in `docs/formats.md`."""
 
 import os
 import re
