@@ -1,4 +1,4 @@
-"""Whether a tool call takes in text from outside the project. The rules are in `docs/formats.md`."""
+"""Whether a tool call takes in text from outside the project. `docs/formats.md` has the rules."""
 
 import os
 import re
