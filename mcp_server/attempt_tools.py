@@ -5,7 +5,7 @@ from typing import Literal
 from mcp_server import calls
 from mcp_server.calls import READS, WRITES, bounded, open_memory
 from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempts as ledger
+from second_brain.notes.attempts import attempt_table as ledger
 
 LATEST = 15
 

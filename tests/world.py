@@ -237,14 +237,16 @@ def _run_forked(command, *, cwd, env, input, timeout):
 
 def run_stage_two_forked(monkeypatch):
     """Stage two keeps its own process, folder and environment, but is not cut from the network."""
-    from second_brain.learning import learn
+    from second_brain.learning import pipeline
 
     def run(command, *, cwd, env, timeout, **_):
         command = command[command.index(sys.executable) :]
         return _run_forked(command, cwd=cwd, env=env, input=b"", timeout=timeout)
 
     if _can_fork({}):
-        monkeypatch.setattr(learn, "subprocess", SimpleNamespace(**vars(subprocess) | {"run": run}))
+        monkeypatch.setattr(
+            pipeline, "subprocess", SimpleNamespace(**vars(subprocess) | {"run": run})
+        )
 
 
 def _preload():

@@ -8,7 +8,7 @@ from second_brain.cli.common import actor, json_option, open_memory, report
 from second_brain.memory import Memory
 from second_brain.notes import distill
 from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempts as ledger
+from second_brain.notes.attempts import attempt_table as ledger
 from second_brain.records import SEVERITIES
 from second_brain.text import count
 

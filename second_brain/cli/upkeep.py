@@ -22,7 +22,7 @@ from second_brain.cli.common import (
 )
 from second_brain.cli.notes import text_argument, text_of
 from second_brain.errors import UserError
-from second_brain.learning import learn
+from second_brain.learning import pipeline
 from second_brain.learning.dreams import review as dreaming
 from second_brain.memory import Memory
 from second_brain.notes import inbox, overview
@@ -54,7 +54,7 @@ def drain(background: bool, stage: str | None, as_json: bool) -> None:
             if "import" in order:
                 click.echo(json.dumps(history.commit(memory)))
             else:
-                learn.stage_two(memory, order["session"], order["dream"])
+                pipeline.stage_two(memory, order["session"], order["dream"])
         return
     if sys.platform != "win32":
         os.nice(5)

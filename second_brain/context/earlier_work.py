@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import suppress
 
-from second_brain.context import injections, session
-from second_brain.context.session import PROMPTED
+from second_brain.context import delivery, injections
+from second_brain.context.delivery import PROMPTED
 from second_brain.context.start import HANDOVER, HANDOVER_CHARS
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
@@ -21,13 +21,13 @@ def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
     if span := looking_back.span_asked_about(prompt, memory.now()):
         from second_brain.context import handover
 
-        is_new = session.claim(memory, context, f"day:{span}", "1")
+        is_new = delivery.claim(memory, context, f"day:{span}", "1")
         subject = looking_back.subject_of(prompt)
         return handover.for_time(memory, span, context, room, subject) if is_new else ""
     is_opening = not sent_text.sent(memory.db, context, PROMPTED)
     if _means_earlier_work(prompt, is_opening=is_opening):
         if not looking_back.asks_to_continue(prompt):
-            session.claim(memory, context, PROMPTED, "1")
+            delivery.claim(memory, context, PROMPTED, "1")
         return _more(memory, context, prompt, room)
     missed = _missed(memory, context) if is_opening else ""
     return missed or _turns(memory, context, prompt, is_opening=is_opening)
@@ -59,17 +59,17 @@ def _more(memory: Memory, context: str, prompt: str, room: int) -> str:
     from second_brain.context import handover
 
     chosen = handover.choose(memory, context, looking_back.subject_of(prompt))
-    if not chosen or not session.claim(memory, context, looking_back.MEANT, chosen[0].session):
+    if not chosen or not delivery.claim(memory, context, looking_back.MEANT, chosen[0].session):
         return ""
     # That work is now this session's task, even if a session beside it stops later.
-    session.claim(memory, context, PROMPTED, "1")
+    delivery.claim(memory, context, PROMPTED, "1")
     if looking_back.takes_over(prompt) and memory.settings.task_state and context:
         from second_brain.notes import task_state
 
         # With the database busy, the session should still be told of the work.
         with suppress(sqlite3.OperationalError), task_state.editing(memory, context) as state:
             task_state.take_over(state, *handover.task_of(memory, chosen[0]))
-    has_brief = not session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
+    has_brief = not delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]))
     return handover.more(memory, chosen, room, has_brief=has_brief)
 
 
@@ -82,7 +82,7 @@ def _missed(memory: Memory, context: str) -> str:
     chosen = handover.choose(memory, context)[:1]
     if not chosen or told.partition(" ")[0] == chosen[0].session:
         return ""
-    is_new = session.claim(memory, context, HANDOVER, handover.version(chosen[0]))
+    is_new = delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]))
     return handover.at_start(memory, chosen, HANDOVER_CHARS) if is_new else ""
 
 
@@ -92,7 +92,7 @@ def _turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> st
     if not query.has_subject(prompt[:2000]):
         return ""
     if is_opening:
-        session.claim(memory, context, PROMPTED, "1")
+        delivery.claim(memory, context, PROMPTED, "1")
     room = MAX_TURNS_A_CONTEXT - sent_text.count(memory.db, context, "turn:")
     if room <= 0 or not (memory.settings.home / "cache" / "exchanges.db").exists():
         return ""
@@ -100,5 +100,5 @@ def _turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> st
 
     found = earlier_turns.find(memory, context, prompt, injections.to(memory.db, context))
     return earlier_turns.render(
-        [each for each in found[:room] if session.claim(memory, context, each.key, "1")]
+        [each for each in found[:room] if delivery.claim(memory, context, each.key, "1")]
     )

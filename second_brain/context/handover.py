@@ -9,8 +9,8 @@ from typing import NamedTuple
 from second_brain import project, trust
 from second_brain.learning import sentences
 from second_brain.memory import Memory
-from second_brain.notes import work
-from second_brain.notes.work import Work
+from second_brain.notes import session_work
+from second_brain.notes.session_work import Work
 from second_brain.store.conversations import sessions
 from second_brain.text import count, escape_tags, sent_length, shorten
 
@@ -49,19 +49,25 @@ def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Wo
     if not memory.settings.inject_handover or not memory.is_captured:
         return []
     root, branch = str(memory.root), _branch(memory)
-    latest = work.of_project(memory.db, memory.project, CONSIDERED)
+    latest = session_work.of_project(memory.db, memory.project, CONSIDERED)
     left_out = _left_out(memory, session) if latest else set()
-    found = work.tasks(memory.db, latest, left_out)
+    found = session_work.tasks(memory.db, latest, left_out)
     # Chats and work on other branches may have crowded out the work that matters.
     for wanted in dict.fromkeys([branch, ""]) if len(latest) == CONSIDERED else ():
         if not any(not w.is_chat and wanted in ("", w.branch) for w in found):
-            older = (w for w in work.on_branch(memory.db, memory.project, wanted) if not w.is_chat)
+            older = (
+                w
+                for w in session_work.on_branch(memory.db, memory.project, wanted)
+                if not w.is_chat
+            )
             latest += islice(older, MAX_OTHERS)
-            found = work.tasks(memory.db, latest, left_out)
+            found = session_work.tasks(memory.db, latest, left_out)
     if not found:
         return []
-    closest = max(work.closeness(w, subject) for w in found)
-    main = work.likeliest([w for w in found if work.closeness(w, subject) == closest], branch, root)
+    closest = max(session_work.closeness(w, subject) for w in found)
+    main = session_work.likeliest(
+        [w for w in found if session_work.closeness(w, subject) == closest], branch, root
+    )
     # Chats are told of only if they came after the work.
     others = [w for w in found if w is not main and (not w.is_chat or w.time >= main.time)]
     return [main, *sorted(others, key=lambda w: not _is_beside(w, main))[:MAX_OTHERS]]
@@ -144,7 +150,7 @@ def _framed(blocks: Sequence[str]) -> str:
 def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
     """The sessions that were asked something then, oldest first, each with only those requests."""
     found, left_out = [], _left_out(memory, session)
-    for each in work.of_project(memory.db, memory.project, since=span[0]):
+    for each in session_work.of_project(memory.db, memory.project, since=span[0]):
         if each.session in left_out:
             continue
         requests = [request for request in each.requests if span[0] <= request.time < span[1]]
@@ -152,7 +158,7 @@ def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> lis
             continue
         each = each._replace(requests=requests or each.requests)
         if not each.requests and not each.is_chat:  # All that it was told was to continue.
-            each = work.with_earlier(memory.db, each, left_out)
+            each = session_work.with_earlier(memory.db, each, left_out)
         found += [each] if each.requests or each.changed else []
     return found[::-1]
 
@@ -162,8 +168,12 @@ def for_time(
 ) -> str:
     if not memory.settings.inject_handover or not memory.is_captured:
         return ""
-    found = sorted(of_time(memory, span, session), key=lambda w: -work.closeness(w, subject))
-    shown = sorted(found, key=lambda w: (-work.closeness(w, subject), -w.size))[:MAX_OF_A_DAY]
+    found = sorted(
+        of_time(memory, span, session), key=lambda w: -session_work.closeness(w, subject)
+    )
+    shown = sorted(found, key=lambda w: (-session_work.closeness(w, subject), -w.size))[
+        :MAX_OF_A_DAY
+    ]
     if not shown:
         return _framed(["Memory has no session of this project from then."])
     for detail in (BRIEF, SHORT, LINE) if len(shown) < 3 else (SHORT, LINE):

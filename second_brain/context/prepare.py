@@ -1,18 +1,18 @@
 """The worker's part in what a session is given: all that a hook has no time for."""
 
-from second_brain.context import earlier_turns, handover, known, start
+from second_brain.context import earlier_turns, handover, start, start_notes
 from second_brain.learning import collect, progress, sentences
 from second_brain.memory import Memory
-from second_brain.notes import work
+from second_brain.notes import session_work
 from second_brain.store.conversations import sessions
 
 
 def everything(memory: Memory) -> None:
     """For the project that `memory` is in. Each step mends a cache that was lost."""
-    known.prepare(memory, start.MAX_CHARS)
+    start_notes.prepare(memory, start.MAX_CHARS)
     if not memory.is_captured:
         return
-    for name in work.lacking(memory.db, memory.project, handover.CONSIDERED):
+    for name in session_work.lacking(memory.db, memory.project, handover.CONSIDERED):
         if session := sessions.find(memory.db, name):
             progress.record(memory, session)
     collect.update(memory)
@@ -24,6 +24,6 @@ def everything(memory: Memory) -> None:
 def _keep_withheld(memory: Memory) -> None:
     """A handover outlasts the cache, and a purge clears that, so it must know this by itself."""
     withheld = sentences.withheld_by_session(memory.settings.home, memory.wait, memory.project)
-    for each in work.of_project(memory.db, memory.project):
+    for each in session_work.of_project(memory.db, memory.project):
         if (said := withheld.get(each.session, [])) != list(each.withheld):
-            work.withhold(memory.db, each.session, said)
+            session_work.withhold(memory.db, each.session, said)

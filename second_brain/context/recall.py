@@ -7,9 +7,9 @@ from second_brain.context import handover
 from second_brain.errors import UserError
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.notes import find, work
+from second_brain.notes import find, session_work
 from second_brain.notes.render import indent
-from second_brain.notes.work import Request
+from second_brain.notes.session_work import Request
 from second_brain.project import project_name
 from second_brain.search import dates
 from second_brain.search.index import Scope
@@ -91,7 +91,7 @@ def _sessions_of(
                     "score": 1.0,
                     "outcome": each.outcome or "unknown",
                 }
-                hits.append((work.closeness(each, subject), each.size, hit))
+                hits.append((session_work.closeness(each, subject), each.size, hit))
     # A subject that no request names may still be in the conversation, which a search reads.
     if subject and not any(closeness for closeness, _, _ in hits):
         return []

@@ -3,10 +3,10 @@
 import sqlite3
 from contextlib import suppress
 
-from second_brain.context import handover, known, session
+from second_brain.context import delivery, handover, start_notes
 from second_brain.context.hot_tier import HotTier
 from second_brain.memory import Memory
-from second_brain.notes.work import Work
+from second_brain.notes.session_work import Work
 from second_brain.store import sent_text
 from second_brain.store.state import transaction
 from second_brain.text import utf16_length
@@ -27,7 +27,7 @@ def room(given: list[str]) -> int:
 def where_work_stood(memory: Memory, context: str, given: list[str]) -> str:
     chosen = handover.choose(memory, context)
     text = _handover(memory, chosen, given)
-    session.claim(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
+    delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
     return text
 
 
@@ -41,14 +41,14 @@ def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
     # With the database busy, a note may be given twice, which is better than never.
     with suppress(sqlite3.OperationalError), transaction(memory.db):
         for note in found.whole:
-            sent_text.claim(memory.db, context, session.key_of("page", note), "1", memory.now())
+            sent_text.claim(memory.db, context, delivery.key_of("page", note), "1", memory.now())
     return found.text
 
 
-def _notes(memory: Memory, tier: HotTier, given: list[str]) -> known.Notes:
+def _notes(memory: Memory, tier: HotTier, given: list[str]) -> start_notes.Notes:
     left = room(given)
-    found = known.notes(memory, tier.ids, left, int(left * (1 - SENTENCE_SHARE)))
-    return found if _if_room(found.text, given) else known.Notes()
+    found = start_notes.notes(memory, tier.ids, left, int(left * (1 - SENTENCE_SHARE)))
+    return found if _if_room(found.text, given) else start_notes.Notes()
 
 
 def preview(memory: Memory, tier: HotTier) -> tuple[dict[str, str], set[str]]:
@@ -61,7 +61,7 @@ def preview(memory: Memory, tier: HotTier) -> tuple[dict[str, str], set[str]]:
 
 
 def past_sentences(memory: Memory, given: list[str]) -> str:
-    text = known.past_sentences(memory, "".join(given), min(SENTENCE_CHARS, room(given) - 20))
+    text = start_notes.past_sentences(memory, "".join(given), min(SENTENCE_CHARS, room(given) - 20))
     return _if_room(text, given)
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from second_brain.context import earlier_work, hot_tier, prompt_notes, selection, session, start
+from second_brain.context import delivery, earlier_work, hot_tier, prompt_notes, selection, start
+from second_brain.context.delivery import MAX_UNITS
 from second_brain.context.selection import GIVEN, Choice
-from second_brain.context.session import MAX_UNITS
 from second_brain.memory import Memory
 from second_brain.search import query
 from second_brain.text import count
@@ -33,7 +33,7 @@ def explain(
         memory,
         selection.question(prompt),
         "\n".join([tier.text, *parts.values()]),
-        session.room([text]),
+        delivery.room([text]),
         is_opening=not query.has_subject(previous),
     )
     return {

@@ -10,7 +10,7 @@ from second_brain.code.map.history import MAX_COMMITS, History
 from second_brain.errors import UserError
 from second_brain.evals import commits, intervals
 from second_brain.notes import past_sessions
-from second_brain.notes.work import KEPT, Work
+from second_brain.notes.session_work import KEPT, Work
 from second_brain.text import count
 
 ENOUGH_CASES = 30

@@ -64,12 +64,12 @@ def _handle(hook: Hook, memory: Memory) -> None:
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import hot_tier, session, start
+    from second_brain.context import delivery, hot_tier, start
     from second_brain.store import tracked
 
     tier = hot_tier.HotTier()
     with hook.vital_step():
-        tier = session.start(memory, hook.session, hook.text("source"))
+        tier = delivery.start(memory, hook.session, hook.text("source"))
     hook.context.append(tier.text)
     with hook.step():
         from second_brain.hooks import task_hooks
@@ -88,10 +88,10 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.context.append(start.code_brief(memory, hook.context))
         tools.want_map(memory)
     with hook.step():
-        hook.context = session.once(memory, hook.session, tier, hook.context[1:])
-        session.keep(memory, hook.session, hook.context)
+        hook.context = delivery.once(memory, hook.session, tier, hook.context[1:])
+        delivery.keep(memory, hook.session, hook.context)
     with hook.step():
-        hook.banners.append(session.dream_banner(memory))
+        hook.banners.append(delivery.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
         hook.banners.append(report_failure.settings_problem(memory))
         hook.banners += report_failure.hot_tier_problems(memory, hook.session)
@@ -113,12 +113,12 @@ def settle_in(hook: Hook, memory: Memory) -> None:
 
 
 def prompt(hook: Hook, memory: Memory) -> None:
-    from second_brain.context import hot_tier, session
+    from second_brain.context import delivery, hot_tier
 
     tier = hot_tier.HotTier()
     with hook.vital_step():
         tier = hot_tier.render(memory)
-        hook.context.append(session.fresh_hot_tier(memory, hook.session, tier))
+        hook.context.append(delivery.fresh_hot_tier(memory, hook.session, tier))
     with hook.step():
         encoder = None
         if hook.warm:
@@ -129,23 +129,23 @@ def prompt(hook: Hook, memory: Memory) -> None:
         elif memory.pages.is_scanned and not memory.pages.follow_folders(CATCH_UP_SECONDS):
             memory.wake_worker()
         asked = (hook.text("prompt"), hook.text("prompt_id"))
-        hook.context.append(session.notes(memory, hook.session, *asked, tier, encoder))
+        hook.context.append(delivery.notes(memory, hook.session, *asked, tier, encoder))
     with hook.step():
         from second_brain.context import earlier_work
         from second_brain.context.selection import question
 
-        wanted, room = question(hook.text("prompt")), session.room(hook.context)
+        wanted, room = question(hook.text("prompt")), delivery.room(hook.context)
         earlier = earlier_work.for_prompt(memory, hook.session, wanted, room)
-        hook.context.append(session.if_room(earlier, hook.context))
+        hook.context.append(delivery.if_room(earlier, hook.context))
     with hook.step():
         from second_brain.hooks import task_hooks
 
         task_hooks.on_prompt(hook, memory)
     with hook.step():
         task = hook.text("prompt")
-        hook.context.append(session.code_pack(memory, hook.session, task, hook.context))
+        hook.context.append(delivery.code_pack(memory, hook.session, task, hook.context))
     with hook.step():
-        session.keep(
+        delivery.keep(
             memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
         )
     with hook.step():

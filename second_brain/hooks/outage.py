@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from second_brain import files, install, log
-from second_brain.context import hot_tier, session
+from second_brain.context import delivery, hot_tier
 from second_brain.errors import UserError
 from second_brain.hooks import report_failure, safety, tools, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook
@@ -67,7 +67,7 @@ def _give_hot_tier(hook: Hook, memory: Memory) -> None:
     if text not in hook.context and not (is_repeat and hook.event == "UserPromptSubmit"):
         given = [text]
         for other in hook.context:
-            given.append(session.if_room(other, given))
+            given.append(delivery.if_room(other, given))
         hook.context = given
 
 

@@ -33,7 +33,7 @@ def on_start(hook: Hook, memory: Memory) -> None:
 
 def _vetting(hook: Hook, memory: Memory) -> Callable[[str], bool]:
     """What the agent wrote after reading outside text comes back only as a tool's result."""
-    from second_brain.notes import work
+    from second_brain.notes import session_work
     from second_brain.store.conversations import exposure, sessions
 
     session = sessions.find(memory.db, hook.session)
@@ -41,7 +41,7 @@ def _vetting(hook: Hook, memory: Memory) -> Callable[[str], bool]:
         return lambda text: not (session and session.outside)
     if session and (clean := exposure.if_clean(memory.db, memory.settings, session)):
         return lambda text: not clean.quotations(text)
-    vetted = work.get(memory.db, hook.session) or work.Work("", 0)
+    vetted = session_work.get(memory.db, hook.session) or session_work.Work("", 0)
     return {*vetted.changed, *(text for _, text in vetted.todos), vetted.test_command}.__contains__
 
 

@@ -102,10 +102,10 @@ def _about_file(hook: Hook, memory: Memory) -> None:
 
 def _inform_attempt(hook: Hook, memory: Memory) -> None:
     """An open attempt gets the result of a test that really ran, until the next edit."""
-    from second_brain.notes.attempts import attempts
+    from second_brain.notes.attempts import attempt_table
 
     place, now = (memory.db, memory.project, hook.session), memory.now()
-    if not attempts.held_by(*place, now):
+    if not attempt_table.held_by(*place, now):
         return
     from second_brain import testruns
     from second_brain.store.conversations.transcript import fit
@@ -113,12 +113,12 @@ def _inform_attempt(hook: Hook, memory: Memory) -> None:
     command, output = hook.given("command"), hook.output
     effect = testruns.effect(hook.text("tool_name"), command, output, hook.event != "PostToolUse")
     if effect == "edit":
-        attempts.note_edit(*place, now)
+        attempt_table.note_edit(*place, now)
     elif effect and not hook.is_background:
         # After a pipe, the exit code is another command's.
         code = (_exit_code(hook) or 1) if effect == "fail" else 0
         error = testruns.error_line(fit(output)) if code else ""
-        attempts.note_run(*place, fit(command, 300), code, error, now)
+        attempt_table.note_run(*place, fit(command, 300), code, error, now)
 
 
 def _exit_code(hook: Hook) -> int:

@@ -12,8 +12,8 @@ from pathlib import Path
 from second_brain import clock, git, project, testruns, user_text
 from second_brain.learning import looking_back
 from second_brain.memory import Memory
-from second_brain.notes import contradictions, task_state, work
-from second_brain.notes.work import Request, Work
+from second_brain.notes import contradictions, session_work, task_state
+from second_brain.notes.session_work import Request, Work
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.store import sent_text
 from second_brain.store.conversations import archive, quotations, sessions
@@ -40,7 +40,7 @@ PLAIN_NAME = re.compile(r"[\w./@+\[\]() -]{1,160}")
 
 def record(memory: Memory, session: Session) -> None:
     """Bring the session's record up to the end of its archive."""
-    old = work.get(memory.db, session.id)
+    old = session_work.get(memory.db, session.id)
     found = old if old and 0 < old.read_to <= session.archived_to else Work(session.id, 0)
     if found.read_to == session.archived_to:
         return
@@ -61,7 +61,7 @@ def record(memory: Memory, session: Session) -> None:
     if not session.imported and clock.age(session.seen, memory.now()) < FRESH_SECONDS:
         found = _with_checkout(found, root)
     if found.requests or found.edited or found.read or found.continues:
-        work.put(memory.db, session.project, _with_committed_names(found, root))
+        session_work.put(memory.db, session.project, _with_committed_names(found, root))
     if stated:
         _overturn_in_others(memory, session, stated)
 
@@ -78,14 +78,14 @@ def _with_link(
         return found._replace(continues=meant)
     # No hook saw an imported session, and compaction clears the ledger.
     left_out = {session.id, *sessions.withdrawn(memory.db, session.project)}
-    before = work.of_project(memory.db, session.project, RECENT, until=when)
-    earlier = work.tasks(memory.db, before, left_out)
+    before = session_work.of_project(memory.db, session.project, RECENT, until=when)
+    earlier = session_work.tasks(memory.db, before, left_out)
     if subject := looking_back.subject_of(said):
-        earlier = [each for each in earlier if work.closeness(each, subject)] or earlier
+        earlier = [each for each in earlier if session_work.closeness(each, subject)] or earlier
     if not earlier:
         return found
     branch = turn.branch or project.head(Path(session.root))[0]
-    return found._replace(continues=work.likeliest(earlier, branch, session.root).session)
+    return found._replace(continues=session_work.likeliest(earlier, branch, session.root).session)
 
 
 def _with_inherited_todos(memory: Memory, session: Session, found: Work, turn: Turn) -> Work:
@@ -93,7 +93,7 @@ def _with_inherited_todos(memory: Memory, session: Session, found: Work, turn: T
     if not found.continues or turn.tool != "TodoWrite":
         return found
     left_out = sessions.withdrawn(memory.db, session.project)
-    return found._replace(todos=work.with_earlier(memory.db, found, left_out).todos)
+    return found._replace(todos=session_work.with_earlier(memory.db, found, left_out).todos)
 
 
 def _statements(said: str) -> list[str]:
@@ -103,15 +103,17 @@ def _statements(said: str) -> list[str]:
 
 
 def _overturn_in_others(memory: Memory, session: Session, stated: list[tuple[float, str]]) -> None:
-    recent = work.of_project(memory.db, session.project, RECENT, until=stated[-1][0])
+    recent = session_work.of_project(memory.db, session.project, RECENT, until=stated[-1][0])
     names = {
-        name for each in work.tasks(memory.db, recent, ()) for name in (each.session, *each.chain)
+        name
+        for each in session_work.tasks(memory.db, recent, ())
+        for name in (each.session, *each.chain)
     }
     for name in names - {session.id}:
         # An import can be undone, so it leaves the record of a live session alone.
         if session.imported and not ((other := sessions.find(memory.db, name)) and other.imported):
             continue
-        work.amend(
+        session_work.amend(
             memory.db,
             name,
             lambda old: _without_overturned(old, [text for at, text in stated if at >= old.time]),

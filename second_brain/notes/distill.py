@@ -11,7 +11,7 @@ from second_brain import files, trust
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import find, staleness
-from second_brain.notes.attempts import advice, attempts
+from second_brain.notes.attempts import advice, attempt_table
 from second_brain.project import project_name
 from second_brain.records import SEVERITIES, Record, is_place
 from second_brain.redact import scrub_line
@@ -42,7 +42,7 @@ def records(memory: Memory, *, with_global: bool = False) -> Iterator[Record]:
 
 
 def export(memory: Memory, *, with_global: bool = False) -> dict[str, Any]:
-    known = attempts.select(memory.db, memory.project, memory.now())
+    known = attempt_table.select(memory.db, memory.project, memory.now())
     return {
         "project": memory.project,
         "records": [record._asdict() for record in records(memory, with_global=with_global)],

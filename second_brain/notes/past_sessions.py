@@ -9,8 +9,8 @@ from typing import Any
 from second_brain.code.map import words
 from second_brain.code.map.relevance import Scores, task_words
 from second_brain.memory import Memory
-from second_brain.notes import work
-from second_brain.notes.work import Work
+from second_brain.notes import session_work
+from second_brain.notes.session_work import Work
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 from second_brain.text import timestamp
 
@@ -25,7 +25,7 @@ RECENT_SECONDS, RECENT_VOTE = 7 * 86400, 0.5
 
 def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
     """This project's sessions that were like the task, the closest first."""
-    found = _alike(work.of_project(memory.db, memory.project), task)
+    found = _alike(session_work.of_project(memory.db, memory.project), task)
     return [
         {
             "session": each.session,
@@ -42,7 +42,7 @@ def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
 
 
 def votes(memory: Memory, task: str) -> Scores:
-    found = tally(work.of_project(memory.db, memory.project), task)
+    found = tally(session_work.of_project(memory.db, memory.project), task)
     for path, vote in recent_edits(memory).items():
         found[path] = 1 - (1 - found.get(path, 0)) * (1 - vote)
     return found
@@ -51,7 +51,9 @@ def votes(memory: Memory, task: str) -> Scores:
 def recent_edits(memory: Memory) -> Scores:
     """Work comes in runs on the same files, and git's history lacks what is not committed yet."""
     found: Scores = {}
-    latest = work.of_project(memory.db, memory.project, VOTERS, memory.now() - RECENT_SECONDS)
+    latest = session_work.of_project(
+        memory.db, memory.project, VOTERS, memory.now() - RECENT_SECONDS
+    )
     for age, each in enumerate(each for each in latest if each.edited):
         for path in each.edited:
             vote = RECENT_VOTE * 0.5**age / math.sqrt(len(each.edited))
@@ -89,7 +91,7 @@ def _alike(earlier: Sequence[Work], task: str) -> list[tuple[float, Work]]:
     return sorted((pair for pair in found if pair[0] >= LEAST_TO_VOTE), key=lambda pair: -pair[0])
 
 
-@lru_cache(maxsize=2 * work.KEPT)
+@lru_cache(maxsize=2 * session_work.KEPT)
 def _telling(text: str) -> frozenset[str]:
     return frozenset(task_words(text)) - _plain_words()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from second_brain.context import prepare
 from second_brain.errors import UserError
 from second_brain.learning import collect, progress, save
-from second_brain.learning import learn as learning
+from second_brain.learning import pipeline as learning
 from second_brain.llm import calls
 from second_brain.llm.base import Unanswered
 from second_brain.memory import Memory

@@ -8,7 +8,7 @@ from second_brain import clock, locks, log
 from second_brain.context import prepare
 from second_brain.errors import UserError
 from second_brain.guards import audit
-from second_brain.learning import learn, model_gate
+from second_brain.learning import model_gate, pipeline
 from second_brain.learning.dreams import consolidate
 from second_brain.llm import calls
 from second_brain.llm.base import ModelRefused, NoCredit, OverBudget, Unreachable
@@ -179,7 +179,7 @@ class Worker:
             self._unprepared[session.project] = session.root
             with self._task(CAPTURE, session.project):
                 if self._may_read(session):
-                    self.turns += learn.without_model(self.memory, session, dream)
+                    self.turns += pipeline.without_model(self.memory, session, dream)
                 if settings.llm == "off" and not settings.problems:
                     # Turning a model on later must not send it what was said while it was off.
                     learned_to = sessions.get(self.db, session.id).learned_to
@@ -206,7 +206,8 @@ class Worker:
             s
             for s in sessions.unmodelled(self.db)
             if project in ("", s.project) and self._may_read(s)
-            if learn.has_work_for_model(s, self.memory.now()) and learn.may_send(self.memory, s)
+            if pipeline.has_work_for_model(s, self.memory.now())
+            and pipeline.may_send(self.memory, s)
         ]
         ripe = [session for session in unread if dream or self._is_ripe(session)]
         if not ripe:
@@ -214,7 +215,7 @@ class Worker:
         session = self._next_for_model(ripe)
         self._unprepared[session.project] = session.root
         with self._task(MODEL, session.project):
-            learn.with_model(self.memory, session, dream)
+            pipeline.with_model(self.memory, session, dream)
         return True
 
     def _next_for_model(self, ripe: list[Session]) -> Session:
@@ -254,7 +255,7 @@ class Worker:
             # It is advice, and soon out of date, so it is never tried again.
             audit.clear(self.db, session, f"review {file}")
             known = sessions.find(self.db, session)
-            if known and learn.may_send(self.memory, known) and self._may_try(MODEL):
+            if known and pipeline.may_send(self.memory, known) and self._may_try(MODEL):
                 with self._task(MODEL, known.project):
                     model_gate.review(self.memory, session, Path(file))
             return True

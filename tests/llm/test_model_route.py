@@ -12,7 +12,7 @@ from world import answer, prompt, put, run_stage_two_forked
 
 from second_brain.clock import DAY
 from second_brain.errors import UserError
-from second_brain.learning import learn
+from second_brain.learning import pipeline
 from second_brain.llm import calls, models, route
 from second_brain.search import model
 from second_brain.settings import Settings
@@ -99,7 +99,7 @@ def test_a_conversation_goes_only_by_the_account_that_it_was_held_on(person, api
     usual, person.environ = person.environ, person.environ | of_client
     person.say(answer("It is the heron."), session="apart")
     with person.memory() as memory:
-        assert learn.may_send(memory, sessions.get(memory.db, "apart"))
+        assert pipeline.may_send(memory, sessions.get(memory.db, "apart"))
     person.environ = usual
     person.say(answer("It is the wombat."))
     person.drain()
@@ -113,7 +113,7 @@ def test_an_imported_conversation_keeps_to_the_settings_where_it_began(person):
     file = put(person.home / "old.jsonl", json.dumps(prompt("Hello.", cwd=str(folder))) + "\n")
     with person.memory() as memory:
         session = sessions.adopt(memory.db, "old", memory.project, str(file), str(memory.root), 0)
-        assert not learn.may_send(memory, session)
+        assert not pipeline.may_send(memory, session)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from wire import serving
 from world import SB, put
 
 from second_brain.errors import UserError
-from second_brain.notes.attempts import attempts as ledger
+from second_brain.notes.attempts import attempt_table as ledger
 from second_brain.notes.attempts import claiming
 from second_brain.notes.attempts.duplicates import is_same
 from second_brain.store import dreams

@@ -8,7 +8,7 @@ from world import context_of, put
 
 from second_brain.context import action_notes, advisor, instruction_files, pack, prepare
 from second_brain.errors import Conflict
-from second_brain.learning import learn
+from second_brain.learning import pipeline
 from second_brain.learning.dreams import review
 from second_brain.notes import distill, excerpts, find, graph, lint, write
 from second_brain.search import chunks
@@ -276,7 +276,7 @@ def everywhere(world, memory):
         briefing.known(memory, [], ["a.py"], "add a column"),
         str(list(advisor._pages(memory, ORDER))),
         pack._page(pack._memory(memory, ORDER)[0]),
-        str(list(learn._known_notes(memory, [turn]).values())),
+        str(list(pipeline._known_notes(memory, [turn]).values())),
         distill.distill(memory, world.home / "skill")[0].read_text(encoding="utf-8"),
     ]
 

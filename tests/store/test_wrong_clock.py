@@ -7,7 +7,7 @@ import pytest
 from second_brain.clock import DAY
 from second_brain.guards import confirmations
 from second_brain.llm import spend
-from second_brain.notes.attempts import attempts
+from second_brain.notes.attempts import attempt_table
 from second_brain.notes.attempts.claiming import claim
 from second_brain.records import Change, Record
 from second_brain.store import dreams, failures, usage
@@ -38,7 +38,7 @@ def test_no_wait_that_was_set_under_a_clock_far_ahead_outlasts_it(world, memory)
         spend.grant(db, memory.settings, ahead.now(), "opus", 25)
 
     assert "Retention" in [each.name for each, _ in jobs.due(memory)]
-    assert attempts.get(db, memory.project, lease.id, now).status == "expired"
+    assert attempt_table.get(db, memory.project, lease.id, now).status == "expired"
     assert failures.is_due(db, failures.MODEL, now) and usage.paused(db, now) == {}
     assert not confirmations.redeem(db, "call", "session", now)
     assert spend.runs_today(db, now).dollars == spend.today(db, now).dollars == 0

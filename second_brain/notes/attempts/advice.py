@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.memory import Memory
 from second_brain.notes import render
-from second_brain.notes.attempts import attempts, normalizing, reflection
-from second_brain.notes.attempts.attempts import OPEN, Attempt, tidy
+from second_brain.notes.attempts import attempt_table, normalizing, reflection
+from second_brain.notes.attempts.attempt_table import OPEN, Attempt, tidy
 from second_brain.notes.attempts.claiming import Finished
 from second_brain.notes.attempts.duplicates import conflict, cosine, is_same, overlap
 from second_brain.text import timestamp
@@ -33,7 +33,7 @@ class Group(NamedTuple):
 
 def suggest(memory: Memory, task: str, limit: int = 5) -> dict[str, list[Group]]:
     """For each status, up to `limit` kinds of approach, from the nearest task down."""
-    known = attempts.select(memory.db, memory.project, memory.now())
+    known = attempt_table.select(memory.db, memory.project, memory.now())
     task, encoder = tidy(task), memory.encoder() if known else None
     tasks = enumerate(dict.fromkeys(each.task for each in known))
     near = {each: _nearness(task, each, encoder if n < MAX_TASKS else None) for n, each in tasks}

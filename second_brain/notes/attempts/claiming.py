@@ -9,8 +9,8 @@ from second_brain import testruns
 from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring
-from second_brain.notes.attempts import attempts, reflection
-from second_brain.notes.attempts.attempts import OPEN, OUTCOMES, Attempt, Run, tidy
+from second_brain.notes.attempts import attempt_table, reflection
+from second_brain.notes.attempts.attempt_table import OPEN, OUTCOMES, Attempt, Run, tidy
 from second_brain.notes.attempts.duplicates import is_same
 from second_brain.records import SEVERITIES
 from second_brain.store.state import transaction
@@ -64,19 +64,19 @@ def claim(
     if not task or not approach:
         raise UserError("A claim needs a task and an approach; give a sentence for each.")
     db, project, encoder = memory.db, memory.project, memory.encoder()
-    above = attempts.get(db, project, parent, memory.now()).number if parent else None
+    above = attempt_table.get(db, project, parent, memory.now()).number if parent else None
     details = {"lease": lease, "retry": retry, "by_person": actor == "person"}
     new = Attempt(0, task, approach, above, OPEN, "", tidy(claimant, 80), 0, 0, details)
     _predecessor(memory, new, encoder)  # So the vectors are made before the write lock is taken.
     with transaction(db):
         failed, now = _predecessor(memory, new, encoder), memory.now()
         new = new._replace(parent=above or failed, time=now, expires=now + lease)
-        return attempts.add(db, project, new)
+        return attempt_table.add(db, project, new)
 
 
 def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int | None:
     """The failed attempt that this one retries, if any. Refuses one that may not be made."""
-    known = attempts.select(memory.db, memory.project, memory.now())
+    known = attempt_table.select(memory.db, memory.project, memory.now())
     # Within a chain the task is the same, however it is put.
     family = {each.number for each in reflection.family(known, new.parent)}
     same = [
@@ -97,7 +97,7 @@ def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int
 
 def finishable(memory: Memory, attempt: str, claimant: str | None, *, by_run: bool) -> Attempt:
     """With no `claimant`, the caller is the person or our own code, and may finish anyone's."""
-    found = attempts.get(memory.db, memory.project, attempt, memory.now())
+    found = attempt_table.get(memory.db, memory.project, attempt, memory.now())
     # A command may overrule the agent's word, and nothing else may be changed afterwards.
     if found.status in OUTCOMES and not (by_run and found.method == "inferred"):
         raise UserError(f"{found.id} is finished ({found.status}); claim a new attempt instead.")
@@ -145,7 +145,7 @@ def finish(
         }
         method = {"person": "asserted", "agent": "inferred"}.get("" if run else actor, "observed")
         found = found._replace(status=status, method=method, details=found.details | details)
-        attempts.save(memory.db, found)
+        attempt_table.save(memory.db, found)
     return Finished(found, contradicted, reflection.reflect(memory, found))
 
 

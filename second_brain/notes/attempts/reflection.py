@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from second_brain import locks
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, write
-from second_brain.notes.attempts import attempts
-from second_brain.notes.attempts.attempts import Attempt
+from second_brain.notes.attempts import attempt_table
+from second_brain.notes.attempts.attempt_table import Attempt
 from second_brain.records import SEVERITIES, Change, Record
 from second_brain.store import dreams
 from second_brain.store.state import transaction
@@ -49,7 +49,9 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
     # Or two attempts of a chain that end together would each leave a record.
     busy = f"{attempt.id} has ended, but another process kept its lesson from being written."
     with locks.hold(memory.settings.home / "run" / "reflection.lock", memory.wait, busy):
-        chain = family(attempts.select(memory.db, memory.project, memory.now()), attempt.number)
+        chain = family(
+            attempt_table.select(memory.db, memory.project, memory.now()), attempt.number
+        )
         ended = [each for each in chain if each.status in ("succeeded", "failed")]
         record = anchoring.stamped(memory.root, _record(ended, memory.project, chain[0].id))
         # The person's word on an outcome does not make the agent's text theirs.
@@ -65,9 +67,9 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
         if is_held and (dream := earlier.partition(".")[0]) != outcome.dream:
             _withdraw(memory, dream, record.source)
         with transaction(memory.db):
-            root = attempts.get(memory.db, memory.project, chain[0].id, None)
+            root = attempt_table.get(memory.db, memory.project, chain[0].id, None)
             kept = {"reflection": record.text, "replaces": page}
-            attempts.save(memory.db, root._replace(details=root.details | kept))
+            attempt_table.save(memory.db, root._replace(details=root.details | kept))
     return outcome
 
 

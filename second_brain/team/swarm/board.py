@@ -7,7 +7,7 @@ from second_brain.claims import Claim
 from second_brain.errors import UserError
 from second_brain.llm.claude_agent import Tool
 from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempts as ledger
+from second_brain.notes.attempts import attempt_table as ledger
 from second_brain.team import briefing
 from second_brain.team.workers import Crew
 

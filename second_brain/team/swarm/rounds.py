@@ -9,7 +9,7 @@ from second_brain.code.access import open_map
 from second_brain.errors import UserError
 from second_brain.llm import claude_agent
 from second_brain.llm.base import OverBudget
-from second_brain.notes.attempts import attempts
+from second_brain.notes.attempts import attempt_table
 from second_brain.notes.attempts.claiming import error_line
 from second_brain.processes import TIMED_OUT
 from second_brain.running import Ran
@@ -158,7 +158,7 @@ class Swarm:
         if not candidate["round"]:
             board.adopt(f"{shorten(candidate['report'], 300)} (in {', '.join(paths[:3])})")
         error = error_line(ran.tail().splitlines())
-        board.finish(detail, paths, attempts.Run(self.command, ran.exit_code, error))
+        board.finish(detail, paths, attempt_table.Run(self.command, ran.exit_code, error))
 
     def _reject(self, candidate: Candidate, why: str, *, is_dead_end: bool) -> None:
         board = Board(self.crew, candidate["name"])

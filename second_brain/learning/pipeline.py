@@ -16,7 +16,7 @@ from second_brain.learning.candidates import MAX_CANDIDATES, Check
 from second_brain.llm import calls, route
 from second_brain.llm.base import BadAnswer, Cut, OverBudget, Unanswered
 from second_brain.memory import Memory
-from second_brain.notes import work
+from second_brain.notes import session_work
 from second_brain.records import Change
 from second_brain.redact import scrub_fields
 from second_brain.search.index import Scope
@@ -153,7 +153,7 @@ def ask_model(memory: Memory, session: Session) -> None:
     span = span._replace(end=end)
     answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, span)
     if any(not line.startswith("tools:") for line in model_extraction.messages(turns)):
-        known, so_far = _known_notes(memory, turns), work.get(memory.db, session.id)
+        known, so_far = _known_notes(memory, turns), session_work.get(memory.db, session.id)
         data = model_extraction.data(turns, known, so_far.summary if so_far else "")
         question = calls.Question("learning", "fast", model_extraction.INSTRUCTIONS, data)
         try:
@@ -268,10 +268,13 @@ def concluded(memory: Memory, session: Session) -> Iterator[list[Change]]:
     for saved in json.loads(session.answer or "[]"):
         turns = [turn for turn, _ in archive.turns(path, saved.get("start", start), saved["end"])]
         check, start = Check(memory, session, turns), saved["end"]
-        summary, found = check.summary(saved.get("summary", "")), work.get(memory.db, session.id)
+        summary, found = (
+            check.summary(saved.get("summary", "")),
+            session_work.get(memory.db, session.id),
+        )
         # An answer about postponed turns would replace the summary of later ones.
         if summary and found and saved["end"] > session.modelled_to:
-            work.put(memory.db, session.project, found._replace(summary=summary))
+            session_work.put(memory.db, session.project, found._replace(summary=summary))
         yield check.changes(saved["candidates"], saved["pages"])
 
 
