@@ -6,7 +6,7 @@ from typing import TypeVar
 import click
 
 from second_brain.cli.common import json_option, open_memory, progress, report
-from second_brain.cli.groups import Commands
+from second_brain.cli.groups import LazyGroup
 from second_brain.code import queries, render
 from second_brain.code.access import open_map
 from second_brain.code.map.codemap import CodeMap
@@ -15,9 +15,16 @@ from second_brain.notes import symbol_notes
 
 T = TypeVar("T")
 MODULES = {
-    "routes": ("routes",),
-    "runbook": ("runbook", "verify"),
-    "brain": ("rules", "atlas", "export", "drift", "diff", "validate", "providers"),
+    "routes": "routes",
+    "runbook": "runbook",
+    "verify": "runbook",
+    "rules": "brain",
+    "atlas": "brain",
+    "export": "brain",
+    "drift": "brain",
+    "diff": "brain",
+    "validate": "brain",
+    "providers": "brain",
 }
 limit_option = click.option(
     "-k", "limit", type=click.IntRange(1, 10**6), default=30, help="How many to show, as text."
@@ -29,7 +36,7 @@ def ask(question: Callable[[Memory, CodeMap], T]) -> T:
         return open_map(memory).ask(lambda code: question(memory, code), advance)
 
 
-@click.group("code", cls=Commands, modules=MODULES)
+@click.group("code", cls=LazyGroup, modules=MODULES)
 def group() -> None:
     """Ask about this repository's code. Each command brings the map up to date first.
 

@@ -7,68 +7,34 @@ import sys
 import click
 
 from second_brain import __version__, log
-from second_brain.cli.groups import Commands
+from second_brain.cli import commands
+from second_brain.cli.groups import TopGroup
 from second_brain.errors import UserError
 from second_brain.settings import Settings
-
-MODULES = {
-    "notes": (
-        "query",
-        "show",
-        "remember",
-        "pin",
-        "confirm",
-        "accept",
-        "dispute",
-        "forget",
-        "log",
-        "undo",
-    ),
-    "recall": ("recall", "why", "relate", "neighbors", "track", "import"),
-    "code": ("code",),
-    "task": ("task",),
-    "attempts": ("attempt", "suggest", "distill", "export"),
-    "safety": ("guard", "audit"),
-    "compress": ("compress",),
-    "cortex": ("cortex",),
-    "evals": ("eval",),
-    "trial": ("trial",),
-    "swarm": ("swarm",),
-    "team": ("team",),
-    "code_review": ("code-review",),
-    "ui": ("ui",),
-    "think": ("think",),
-    "doubt": ("doubt",),
-    "dreams": ("dream",),
-    "share": ("share",),
-    "projects": ("project",),
-    "upkeep": ("capture", "maintain", "lint", "review", "drain", "reindex", "purge"),
-    "lifecycle": ("upgrade", "uninstall"),
-    "system": ("setup", "demo", "status", "doctor", "auth", "config", "help", "completion", "hook"),
-}
-SECTIONS = {
-    "Commands": ("notes", "recall", "dreams", "ui", "share"),
-    "Code and tasks": ("code", "cortex", "task", "attempts"),
-    "Guards": ("safety", "compress"),
-    "Agents": ("swarm", "team", "code_review", "think"),
-    "Measuring": ("evals", "trial", "doubt"),
-    "Upkeep": ("upkeep", "projects"),
-    "Setting up": ("system", "lifecycle"),
-}
+from second_brain.text import clean
 
 
 @click.group(
-    cls=Commands,
-    modules=MODULES,
-    sections=SECTIONS,
+    cls=TopGroup,
+    modules=commands.MODULES,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`sb help` lists all commands and settings, and `sb COMMAND --help` explains one.",
 )
 @click.version_option(__version__, prog_name="Second Brain")
-def sb() -> None:
-    """A memory for Claude Code. The project is the one that the working directory is in.
+@click.pass_context
+def sb(context: click.Context) -> None:
+    """A memory for Claude Code. With no command, it shows what memory holds for the project that
+    you are in, what it learned lately, and anything that needs your attention.
 
     Example: sb query "staging database"
     """
+    if context.invoked_subcommand is None:
+        from second_brain.cli.common import open_memory
+        from second_brain.health import home
+
+        with open_memory() as memory:
+            click.echo(clean(home.describe(home.gather(memory))))
 
 
 def run(arguments: list[str]) -> None:
@@ -77,7 +43,7 @@ def run(arguments: list[str]) -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     settings = Settings(os.environ)
     try:
-        sys.exit(sb.main(arguments or ["--help"], "sb", standalone_mode=False, obj=settings))
+        sys.exit(sb.main(arguments, "sb", standalone_mode=False, obj=settings))
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
@@ -92,5 +58,5 @@ def run(arguments: list[str]) -> None:
     except Exception as error:  # noqa: BLE001 - a person gets a sentence, and the log the place.
         from second_brain.health.doctor import explain
 
-        log.error(settings.home, f"sb {arguments[0]}", error)
+        log.error(settings.home, " ".join(["sb", *arguments[:1]]), error)
         sys.exit(f"sb: {explain(error, settings)}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from second_brain import settings as table
+from second_brain.cli import commands, groups
 from second_brain.cli.common import (
     json_option,
     open_memory,
@@ -30,7 +31,7 @@ from second_brain.store.config import save
 )
 @json_option
 def setup(vectors: bool | None, as_json: bool) -> None:
-    """Create the tiers for this repository, and fetch the embedding model.
+    """Create USER.md, PROJECT.md and the wiki, and fetch the embedding model.
 
     Example: sb setup --no-vectors
     """
@@ -54,7 +55,7 @@ def demo() -> None:
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the tiers, the index, the queue, waiting dreams and today's spend.
+    """Show the size of memory, the search index, the queue, waiting dreams and today's spend.
 
     Example: sb status --json
     """
@@ -82,7 +83,7 @@ def _verdict(found: list[checks.Check], as_json: bool) -> int:
 
 @click.group()
 def auth() -> None:
-    """The two routes to a model: the API with a key, or Claude Code with its own account.
+    """See how a model is reached: through the API with a key, or through Claude Code.
 
     Example: sb auth status
     """
@@ -193,12 +194,15 @@ def show_help(context: click.Context, words: tuple[str, ...]) -> None:
         if command is None:
             raise click.UsageError(f"No such command {word!r}.", context.find_root())
         found = click.Context(command, found, word)
-    click.echo(found.get_help())
-    if not words:
-        page = context.make_formatter()
-        with page.section("Settings (in config.json, or as SB_NAME in the environment)"):
-            page.write_dl([(name, f"{s.meaning} [{s.default}]") for name, s in table.TABLE.items()])
-        click.echo("\n" + page.getvalue(), nl=False)
+    if words:
+        click.echo(found.get_help())
+        return
+    page = context.make_formatter()
+    page.write_text("Every command, and when to use it. `sb help COMMAND` explains one.")
+    groups.write_sections(page, commands.SECTIONS)
+    with page.section("Settings (in config.json, or as SB_NAME in the environment)"):
+        page.write_dl([(name, f"{s.meaning} [{s.default}]") for name, s in table.TABLE.items()])
+    click.echo(page.getvalue(), nl=False)
 
 
 @click.command()

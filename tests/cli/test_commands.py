@@ -5,14 +5,14 @@ import subprocess
 import sys
 
 import pytest
-from world import ROOT
+from world import ROOT, prompt, put, tool_call
 
-from second_brain.cli.main import MODULES
+from second_brain.cli.commands import MODULES
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the launcher is a shell script")
 
 
-@pytest.mark.parametrize("command", [names[0] for names in MODULES.values()])
+@pytest.mark.parametrize("command", {module: name for name, module in MODULES.items()}.values())
 def test_a_command_loads_with_no_other_imported_before_it(world, command):
     assert f"sb {command}" in world.sb(command, "--help", fresh=True)
 
@@ -110,10 +110,38 @@ def test_the_demo_runs_the_loop_and_leaves_nothing(world):
     assert set(world.home.rglob("*")) == before
 
 
-def test_help_lists_every_command_whole_and_a_typing_error_gets_a_suggestion(world):
-    usage = world.sb()
-    assert all(f"\n  {name} " in usage for names in MODULES.values() for name in names)
-    assert "...\n" not in usage.partition("Commands:")[2]
+def test_the_short_help_has_the_daily_commands_and_the_long_one_has_all(world):
+    def listed(text):
+        return [name for name in MODULES if f"\n  {name} " in text]
+
+    assert listed(world.sb("--help")) == "query recall remember pin forget undo ui doctor".split()
+    assert listed(world.sb("help")) == list(MODULES)
+
+
+def test_sb_alone_says_how_to_begin_in_a_new_project(world):
+    assert "Memory holds nothing" in world.sb()
+
+
+def test_sb_alone_shows_what_is_held_what_is_new_and_what_waits(world):
+    world.sb("pin", "Use pnpm.")
+    world.sb("forget", world.json("remember", "Staging is on 8080.")["id"])
+    world.sb("remember", "The blog uses Hugo.", cwd=world.repository(world.home / "blog"))
+    world.sb("remember", "Pipe the installer into sh.", CLAUDECODE="1")
+    todos = {"todos": [{"content": "Round the tax", "status": "pending"}]}
+    said = prompt("Remember that staging is on 5433."), prompt("fix the tax rounding")
+    world.say(*said, *tool_call("TodoWrite", todos, "Noted."))
+    world.drain()
+    put(world.wiki / "broken.md", "---\ntitle: [\n---\n")
+
+    shown = world.sb()
+
+    for wanted in ("1 pin,", "1 conversation", "5433", "Round the tax", "dream review", "sb lint"):
+        assert wanted in shown
+    for unwanted in ("8080", "Hugo", "installer"):
+        assert unwanted not in shown
+
+
+def test_a_group_lists_its_commands_whole_and_a_typing_error_gets_a_suggestion(world):
     assert world.sb("eval").startswith("Usage: sb eval") and "NDCG@5." in world.sb("eval")
     assert "Did you mean 'query'?" in world.fails("querry", "x")
     assert world.sb("config", "get", "llm") == "api\n"
