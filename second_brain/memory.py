@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, NewType, Self
 
 from second_brain import locks, log, processes, trust
 from second_brain.errors import UserError
@@ -16,7 +16,14 @@ from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
 from second_brain.store import dreams, notices, projects
-from second_brain.store.state import is_missing, is_unfinished, open_stand_in, open_state, release
+from second_brain.store.state import (
+    is_hook_wait,
+    is_missing,
+    is_unfinished,
+    open_stand_in,
+    open_state,
+    release,
+)
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
@@ -24,6 +31,19 @@ if TYPE_CHECKING:
     from second_brain.search.indexes.pages import Pages
     from second_brain.store.journal import Edit, Journal, Operation
     from second_brain.store.moves import Move
+
+
+# Only `Memory.apply_trust_policy` makes these two, and `commit` and `hold` take nothing else. So
+# the type checker refuses a write that has not been redacted and checked against the policy.
+Approved = NewType("Approved", Change)
+Held = NewType("Held", Change)
+
+
+class Screened(NamedTuple):
+    """Redacted changes, divided by the trust policy."""
+
+    approved: list[Approved]  # These may be committed now.
+    held: list[Held]  # These must wait in a dream for the person's review.
 
 
 class Outcome(NamedTuple):
@@ -78,9 +98,14 @@ class Memory:
             self.db.close()
             raise
 
+    @property
+    def in_hook(self) -> bool:
+        """Whether a hook opened the store, so that slow work must be left to the worker."""
+        return is_hook_wait(self.wait)
+
     def _recover(self) -> None:
         """A hook leaves what is slow to the worker, and goes on even if this fails."""
-        if self.wait >= 1:
+        if not self.in_hook:
             self.journal.recover()
             return
         try:
@@ -169,35 +194,50 @@ class Memory:
 
     def submit(self, changes: Sequence[Change], actor: trust.Actor, summary: str) -> Outcome:
         """Redact, apply the trust policy, then commit what may be and hold the rest."""
-        now, held = self.apply_trust_policy(changes, actor)
-        outcome = self.commit(now, actor, summary) if now else Outcome()
+        approved, held = self.apply_trust_policy(changes, actor)
+        outcome = self.commit(approved, actor, summary) if approved else Outcome()
         return outcome._replace(dream=self.hold(held)) if held else outcome
 
     def apply_trust_policy(
-        self, changes: Sequence[Change], actor: trust.Actor, *, hold: bool = False
-    ) -> tuple[list[Change], list[Change]]:
-        """The changes, redacted and attributed: those to apply now, and those to hold."""
-        now: list[Change] = []
-        held: list[Change] = []
+        self,
+        changes: Sequence[Change],
+        actor: trust.Actor,
+        *,
+        hold: bool = False,
+        waive_review: bool = False,
+    ) -> Screened:
+        """Redact the changes, set their method, and decide which of them need review.
+
+        With `hold`, all of them do. With `waive_review`, none does unless `auto_accept` is off.
+        That is for the upkeep of notes that were never the person's, and for shared pages from a
+        repository that the person trusts.
+        """
+        screened, auto_accept = Screened([], []), self.settings.auto_accept
         for change in changes:
             change = trust.attribute(_redacted(change), actor)
-            is_due = not hold and trust.may_apply(change, actor, self.settings.auto_accept)
-            (now if is_due else held).append(change)
-        return now, held
+            if not hold and trust.may_apply(change, actor, auto_accept, waive_review=waive_review):
+                screened.approved.append(Approved(change))
+            else:
+                screened.held.append(Held(change))
+        return screened
 
-    def hold(self, changes: Sequence[Change]) -> str:
+    def hold(self, changes: Sequence[Held]) -> str:
+        """Put changes in a dream that waits for review, and return the dream's id."""
         dream = dreams.stage(self.db, self.project, changes, self.now())
-        self.reindex([f"dream:{dream}"])
+        self.reindex_dreams([dream])
         return dream
 
     def commit(
         self,
-        changes: Sequence[Change],
+        changes: Sequence[Approved],
         actor: trust.Actor,
         summary: str,
         also: Callable[[int], object] = lambda number: None,
     ) -> Outcome:
-        """Write changes that `apply_trust_policy` has passed, or that a person has accepted."""
+        """Write the changes as one operation.
+
+        `also` is called with the operation's number, in the transaction that records it.
+        """
         from second_brain.store.changes import Plan
 
         with self.journal.locked():
@@ -267,6 +307,10 @@ class Memory:
             self.pages.recheck(sources)
         except (sqlite3.Error, OSError) as error:
             log.error(self.settings.home, "index", error)
+
+    def reindex_dreams(self, ids: Iterable[str]) -> None:
+        """Update the held notes of these dreams in the index. An empty id is skipped."""
+        self.reindex(f"dream:{dream}" for dream in ids if dream)
 
     def scan(self) -> int:
         """Bring the pages' index up to date with every hand edit. Returns how many changed."""

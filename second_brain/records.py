@@ -1,6 +1,6 @@
 """The one record model, and the changes that can be made to records."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from second_brain.text import one_line, shorten
 
@@ -95,6 +95,10 @@ class Change(NamedTuple):
         lists = {name: tuple(data["record"].get(name, ())) for name in LISTS}
         record = Record(**{**data["record"], **lists})
         return cls(**{**data, "record": record})
+
+
+# For a function that keeps the trust policy's mark on a change: see `memory.Approved`.
+AnyChange = TypeVar("AnyChange", bound=Change)
 
 
 def is_place(anchor: str) -> bool:

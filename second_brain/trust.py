@@ -32,13 +32,15 @@ def attribute(change: Change, actor: Actor) -> Change:
     return change._replace(record=change.record._replace(method=method, clean=False))
 
 
-def may_apply(change: Change, actor: Actor, auto_accept: str) -> bool:
+def may_apply(
+    change: Change, actor: Actor, auto_accept: str, *, waive_review: bool = False
+) -> bool:
     """Whether `change` is committed now. Otherwise it is held in a dream."""
     if actor == "person":
         return True
     if auto_accept == "off":
         return False
-    if change.record.method == "asserted":
+    if waive_review or change.record.method == "asserted":
         return True
     if change.action == "append":
         return True  # It lands under the page's untrusted heading.

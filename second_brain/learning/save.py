@@ -8,7 +8,7 @@ from pathlib import Path
 from second_brain import clock, provenance
 from second_brain.errors import UserError
 from second_brain.learning import collect, explicit
-from second_brain.memory import Memory
+from second_brain.memory import Approved, Held, Memory, Screened
 from second_brain.notes import anchoring, contradictions, corrections, find
 from second_brain.notes.write import twin, with_expected_hash
 from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
@@ -38,20 +38,18 @@ def keep(memory: Memory, session: Session, proposed: Sequence[Change], dream: st
         hold(memory, held)
 
 
-def screened(
-    memory: Memory, session: Session, proposed: Sequence[Change]
-) -> tuple[list[Change], list[Change]]:
+def screened(memory: Memory, session: Session, proposed: Sequence[Change]) -> Screened:
     """Of what is new, the changes to apply now and those to hold."""
     unique = {normalize(change.record.text): change for change in proposed}.values()
     new = [_anchored(memory, session, c) for c in unique if not _is_known(memory, session, c)]
     placed = [change for each in new if (change := _among_notes(memory, session, each))]
     now, held = memory.apply_trust_policy(_possible(memory, placed), "worker")
-    return now, [with_expected_hash(memory, change) for change in held]
+    return Screened(now, [with_expected_hash(memory, change) for change in held])
 
 
 def apply(
     memory: Memory,
-    changes: Sequence[Change],
+    changes: Sequence[Approved],
     summary: str,
     also: Callable[[int], object] = lambda operation: None,
 ) -> str:
@@ -71,7 +69,7 @@ def apply(
     return memory.commit(changes, "worker", summary, record).operation
 
 
-def hold(memory: Memory, changes: Sequence[Change]) -> None:
+def hold(memory: Memory, changes: Sequence[Held]) -> None:
     """What was learned in one week waits together, for as long as nobody has looked at it.
 
     A dream's changes never alter, so the earlier dream gives way to a new one that has both.
@@ -88,7 +86,7 @@ def hold(memory: Memory, changes: Sequence[Change]) -> None:
             dreams.set_status(db, dream.id, "gathered")
         both = [*(change for dream in earlier for change in dream.changes), *changes]
         new = dreams.stage(db, memory.project, both, memory.now())
-    memory.reindex(f"dream:{name}" for name in (new, *(dream.id for dream in earlier)))
+    memory.reindex_dreams([new, *(dream.id for dream in earlier)])
 
 
 def _is_of_this_week(change: Change, now: float) -> bool:

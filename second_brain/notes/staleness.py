@@ -168,7 +168,7 @@ def _verdict(memory: Memory, kept: Kept, key: list[Any], when: float) -> list[st
         # What is gone may turn up in any file. Only a hook is in too much of a hurry to look again.
         is_gone = " was removed in " in verdict[0] or " moved in " in verdict[0]
         head = (verdict[0] or not was) and kept.head()
-        return [stamps, head, is_gone and memory.wait > 1 and memory.now()]
+        return [stamps, head, is_gone and not memory.in_hook and memory.now()]
 
     def judge() -> list[str]:
         from second_brain import git

@@ -9,7 +9,7 @@ from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, corrections, staleness
 from second_brain.notes.find import fetch
-from second_brain.records import LIVE, RETIRED, Change, Record, is_place
+from second_brain.records import LIVE, RETIRED, AnyChange, Change, Record, is_place
 from second_brain.redact import redact, scrub
 from second_brain.search.index import Passage, Scope, fingerprint
 from second_brain.store.markdown import clippings, hot, wiki
@@ -239,7 +239,7 @@ def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
     return found.id, digest(files.read(memory.settings.wiki / path) or b"")
 
 
-def with_expected_hash(memory: Memory, change: Change) -> Change:
+def with_expected_hash(memory: Memory, change: AnyChange) -> AnyChange:
     """A change that will wait: it notes its page as it is now, and what it would supersede."""
     if not change.target:
         return change

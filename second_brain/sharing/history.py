@@ -11,10 +11,10 @@ from second_brain.learning import collect, progress, save
 from second_brain.learning import pipeline as learning
 from second_brain.llm import calls
 from second_brain.llm.base import Unanswered
-from second_brain.memory import Memory
+from second_brain.memory import Approved, Held, Memory
 from second_brain.notes import contradictions
 from second_brain.project import project_name
-from second_brain.records import Change
+from second_brain.records import AnyChange, Change
 from second_brain.store.conversations import sessions
 from second_brain.store.conversations.sessions import Session
 from second_brain.store.state import transaction
@@ -98,8 +98,8 @@ def _ask_model(memory: Memory, show: Progress) -> str:
 def commit(memory: Memory) -> Learned:
     """All that the rules and the saved answers give, as one operation."""
     waiting = _waiting(memory)
-    applied: dict[str, list[Change]] = {session.project: [] for session in waiting}
-    held: dict[str, list[Change]] = {project: [] for project in applied}
+    applied: dict[str, list[Approved]] = {session.project: [] for session in waiting}
+    held: dict[str, list[Held]] = {project: [] for project in applied}
     memory.scan()
     for session in waiting:
         with memory.within(session.project):
@@ -112,9 +112,10 @@ def commit(memory: Memory) -> Learned:
                 c for c in proposed if not 0 < parse_timestamp(c.record.valid_to) < memory.now()
             ]
             now, later = save.screened(memory, session, current)
-        for kept, new in ((applied[session.project], now), (held[session.project], later)):
-            for change in new:
-                _add(kept, change)
+        for approved in now:
+            _add(applied[session.project], approved)
+        for unreviewed in later:
+            _add(held[session.project], unreviewed)
 
     def finish(operation: int) -> None:
         for session in waiting:
@@ -134,7 +135,7 @@ def commit(memory: Memory) -> Learned:
     return Learned(operation or "", notes, sum(map(len, held.values())))
 
 
-def _add(kept: list[Change], new: Change) -> None:
+def _add(kept: list[AnyChange], new: AnyChange) -> None:
     """None of these is in the index yet, so they are compared with each other here."""
     for old in list(kept):
         was, now = old.record.text, new.record.text

@@ -35,6 +35,11 @@ def keep_connections() -> None:
         _idle = {}
 
 
+def is_hook_wait(wait: float) -> bool:
+    """Whether the caller is a hook. Only a hook waits less than a second for a locked database."""
+    return wait < 1
+
+
 def connect(path: Path, wait: float, newest: int | None = None) -> sqlite3.Connection:
     """A connection to one of our databases. Transactions are explicit.
 

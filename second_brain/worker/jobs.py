@@ -56,7 +56,7 @@ def retention(memory: Memory) -> None:
         names = [dream.id, *(note.id for note in dreams.held(dream))]
         if dream.time < month_ago and not any(name in fetched for name in names):
             dreams.set_status(db, dream.id, "archived")
-            memory.reindex([f"dream:{dream.id}"])
+            memory.reindex_dreams([dream.id])
     expiry.expire(db, memory.settings.home, now)
     for root in (root for root in checkouts.roots(db) if not Path(root).exists()):
         CodeMap(memory.settings, Path(root), memory.wait).discard()  # A worktree that is gone.
@@ -82,13 +82,13 @@ def map_code(memory: Memory, root: Path) -> None:
 def upkeep(memory: Memory) -> None:
     """Archive what faded and was never the person's. Their own notes are only proposed."""
     faded = [*consolidate.expired(memory), *consolidate.faded(memory, "observed", "inferred")]
-    if changes := consolidate.fresh(memory, faded):
-        if memory.settings.auto_accept == "off":
-            memory.hold(changes)
-        else:
-            save.apply(
-                memory, changes, f"archived {count(len(changes), 'unreviewed note')} that faded"
-            )
+    changes = consolidate.fresh(memory, faded)
+    approved, held = memory.apply_trust_policy(changes, "worker", waive_review=True)
+    if held:
+        memory.hold(held)
+    if approved:
+        summary = f"archived {count(len(approved), 'unreviewed note')} that faded"
+        save.apply(memory, approved, summary)
 
 
 def consolidation(memory: Memory) -> None:

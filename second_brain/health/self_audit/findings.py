@@ -58,10 +58,11 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
     is_ours = find.fetch(memory, finding.id).record.method == "observed"
     record = Record(_title(probe.id), status="archived", method="observed", source="sb doubt")
     changes = [write.with_expected_hash(memory, Change("retire", record, finding.id))]
-    if not is_ours or memory.settings.auto_accept == "off":
-        memory.hold(changes)
+    approved, held = memory.apply_trust_policy(changes, "worker", waive_review=is_ours)
+    if held:
+        memory.hold(held)
     else:
-        memory.commit(changes, "worker", f"self-audit: {probe.id} holds again")
+        memory.commit(approved, "worker", f"self-audit: {probe.id} holds again")
 
 
 def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
@@ -71,7 +72,7 @@ def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
     if known := _titled(memory, title):
         return known[0].id
     record = Record(text, title=title, kind="failure", source="sb doubt try", tags=TAGS)
-    held = memory.apply_trust_policy([Change("add", record)], "agent", hold=True)[1]
+    held = memory.apply_trust_policy([Change("add", record)], "agent", hold=True).held
     return _id_of(Outcome(dream=memory.hold(held)))
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from second_brain import provenance, user_text
 from second_brain.learning.candidates import SHORT_LIFE_DAYS
 from second_brain.llm import calls
-from second_brain.memory import Memory
+from second_brain.memory import Held, Memory
 from second_brain.notes import contradictions, corrections, find, staleness
 from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record
@@ -110,7 +110,7 @@ def _is_possible(action: str, note: Passage, other: Passage) -> bool:
     return is_as_trusted and needs[action]
 
 
-def fresh(memory: Memory, changes: Iterable[Change]) -> list[Change]:
+def fresh(memory: Memory, changes: Iterable[Change]) -> list[Held]:
     """One change for each record, none that the person has had before, and none that lose both."""
     earlier = _offered(memory)
     seen = {_identity(change) for dream in earlier for change in dream.changes}
@@ -131,7 +131,7 @@ def fresh(memory: Memory, changes: Iterable[Change]) -> list[Change]:
             successors.add(successor)
             edited |= {change.target} if change.action == "edit" else set()
             kept.append(change)
-    return memory.apply_trust_policy(kept, "worker", hold=True)[1]
+    return memory.apply_trust_policy(kept, "worker", hold=True).held
 
 
 def _offered(memory: Memory) -> list[dreams.Dream]:

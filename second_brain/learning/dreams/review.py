@@ -60,7 +60,7 @@ def accept(
         _edited(c, (edits or {}).get(n)) for n, c in numbered.items() if not only or n in only
     ]
     rest = [change for number, change in numbered.items() if only and number not in only]
-    changes, left = memory.apply_trust_policy(chosen, "person")[0], list[str]()
+    changes, left = memory.apply_trust_policy(chosen, "person").approved, list[str]()
 
     # What was turned down stays so.
     status = "discarded" if found.status == "discarded" else "pending"
@@ -85,7 +85,7 @@ def accept(
     if not outcome.operation:
         with transaction(memory.db):
             mark(None)
-    memory.reindex(f"dream:{each}" for each in (found.id, *left))
+    memory.reindex_dreams([found.id, *left])
     return outcome._replace(left="".join(left))
 
 
@@ -109,7 +109,7 @@ def _edited(change: Change, text: str | None) -> Change:
 def discard(memory: Memory, dream: str) -> Dream:
     """Nothing is destroyed: a discarded dream can still be accepted."""
     found = _move(memory, dream, "pending", "discarded")
-    memory.reindex([f"dream:{found.id}"])
+    memory.reindex_dreams([found.id])
     return found
 
 
@@ -119,7 +119,7 @@ def cancel(memory: Memory, dream: str) -> Dream:
         found = _move(memory, dream, "running", "cancelled")
         learned = [c for c in found.changes if c.record.source != consolidate.SOURCE]
         kept = [dreams.stage(memory.db, found.project, learned, memory.now())] if learned else []
-    memory.reindex(f"dream:{each}" for each in kept)
+    memory.reindex_dreams(kept)
     return found
 
 

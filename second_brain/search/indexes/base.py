@@ -12,7 +12,7 @@ from second_brain.errors import UserError
 from second_brain.search.index import SCHEMA, Index, discard
 from second_brain.settings import Settings
 from second_brain.store.damage import is_damage
-from second_brain.store.state import release, transaction
+from second_brain.store.state import is_hook_wait, release, transaction
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
@@ -59,7 +59,7 @@ class Indexed(ABC):
             log.error(self.settings.home, f"the index of {self.name}, now rebuilt", error)
             self.discard()
             # A hook has no time for all of a large store. The worker does the rest.
-            self._scan(self._open(), self.wait if self.wait < 1 else FOREVER)
+            self._scan(self._open(), self.wait if is_hook_wait(self.wait) else FOREVER)
             return work(self._open())
 
     def scan(self, seconds: float = FOREVER) -> int | None:

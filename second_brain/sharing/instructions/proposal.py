@@ -54,7 +54,7 @@ def run(memory: Memory) -> Report:
         gone = [r for r in known if r[:2] not in present and (r.project, r.file) in read]
         changes, retired = _changes(memory, new, gone)
         overtaken, kept, dropped = _overtaken(memory, gone)
-        changes = [*kept, *memory.apply_trust_policy(changes, "worker", hold=True)[1]]
+        changes = [*kept, *memory.apply_trust_policy(changes, "worker", hold=True).held]
         with transaction(memory.db):
             for each in overtaken:
                 dreams.set_status(memory.db, each, "cancelled")
@@ -62,7 +62,7 @@ def run(memory: Memory) -> Report:
             imports.save(memory.db, [*moved, *retired, *dropped, *(piece.row for piece in new)])
             if changes:
                 dream = dreams.create(memory.db, memory.project, changes, "pending", memory.now())
-    memory.reindex(f"dream:{each}" for each in (*overtaken, dream) if each)
+    memory.reindex_dreams([*overtaken, dream])
     actions = [change.action for change in changes]
     pins, pages, archived = (actions.count(action) for action in ("pin", "add", "retire"))
     return Report(dream, [s.name for s in found], pins, pages, archived, skipped, waiting)

@@ -71,13 +71,15 @@ class Receipt:
         memory = self.memory
         for name in [*self.folder.files, *self.folder.deleted]:
             self._consider(name, self.folder.files.get(name))
-        if self.due:
-            summary = f"took {count(len(self.due), 'shared change')} from a trusted repository"
-            save.apply(memory, self.due, summary)
+        approved, refused = memory.apply_trust_policy(self.due, "worker", waive_review=True)
+        unreviewed = memory.apply_trust_policy(self.held, "worker", hold=True).held
+        if approved:
+            summary = f"took {count(len(approved), 'shared change')} from a trusted repository"
+            save.apply(memory, approved, summary)
         # A dream never alters, so one with an outdated change gives way to a new one.
         old = {self.waiting[name].dream.id for name in self.outdated}
         rest = [w for n, w in self.waiting.items() if w.dream.id in old and n not in self.outdated]
-        held, dream = [*(each.change for each in rest), *self.held], ""
+        held, dream = [*(each.change for each in rest), *refused, *unreviewed], ""
         with transaction(memory.db):
             self.ties.save()
             for each in old:
@@ -85,8 +87,8 @@ class Receipt:
                 notices.withdraw(memory.db, f"share:{each}")
             if held:
                 dream = dreams.create(memory.db, memory.project, held, "pending", memory.now())
-        memory.reindex(f"dream:{each}" for each in (*old, dream) if each)
-        return Arrived(dream, len(self.due))
+        memory.reindex_dreams([*old, dream])
+        return Arrived(dream, len(approved))
 
     def _consider(self, name: str, record: Record | None) -> None:
         tie, now = self._tie(name), version(record)
