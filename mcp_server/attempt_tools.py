@@ -1,4 +1,4 @@
-"""The tools of negative memory."""
+"""The tools that record attempts, so that a failed approach is not tried again."""
 
 from typing import Literal
 

@@ -25,7 +25,7 @@ def claimant(memory: Memory) -> str:
 
 @click.group()
 def attempt() -> None:
-    """Reserve an approach before trying it, so that no dead end is walked twice.
+    """Record the approaches tried on a task, so that a failed one is not tried again.
 
     Example: sb attempt claim "Fix the flaky login test" "Raise the timeout"
     """
@@ -41,11 +41,11 @@ def attempt() -> None:
     type=click.IntRange(1, 7 * 86_400),
     default=claiming.LEASE_SECONDS,
     metavar="SECONDS",
-    help="How long the claim holds. By default, 30 minutes.",
+    help="How long it stays reserved. By default, 30 minutes.",
 )
 @json_option
 def claim(task: str, approach: str, parent: str, retry: str, lease: int, as_json: bool) -> None:
-    """Claim an approach. It is refused if it is in progress or has failed, in any words.
+    """Reserve an approach. It is refused if the same one is in progress or has failed.
 
     Example: sb attempt claim "Fix the flaky login test" "Mock the clock" --parent a1
     """
@@ -64,12 +64,12 @@ def claim(task: str, approach: str, parent: str, retry: str, lease: int, as_json
     type=click.IntRange(1, 86_400),
     default=600,
     metavar="SECONDS",
-    help="For --run. By default, 10 minutes.",
+    help="How long --run may take. By default, 10 minutes.",
 )
 @click.option("--note", default="", help="Why it worked or failed.")
 @click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="Code that it concerns.")
 @click.option("--tag", "tags", multiple=True, help="A subject that it concerns.")
-@click.option("--severity", type=click.Choice(SEVERITIES), help="Of a failure.")
+@click.option("--severity", type=click.Choice(SEVERITIES), help="How serious the failure is.")
 @json_option
 def finish(
     attempt_id: str,
@@ -112,7 +112,9 @@ def finish(
 
 
 @attempt.command("list")
-@click.option("-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many.")
+@click.option(
+    "-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many attempts to list."
+)
 @json_option
 def list_attempts(limit: int, as_json: bool) -> None:
     """List this project's attempts, newest first. `sb suggest` has those for one task.
@@ -126,7 +128,13 @@ def list_attempts(limit: int, as_json: bool) -> None:
 
 @click.command()
 @click.argument("words", metavar="TASK", nargs=-1, required=True)
-@click.option("-k", "limit", type=click.IntRange(1, 100), default=5, help="How many of each.")
+@click.option(
+    "-k",
+    "limit",
+    type=click.IntRange(1, 100),
+    default=5,
+    help="How many successes and failures to show.",
+)
 @json_option
 def suggest(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show what worked and what failed on tasks like this one.
@@ -144,14 +152,15 @@ def suggest(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 @global_option
 @json_option
 def distill_skill(place: Path, force: bool, with_global: bool, as_json: bool) -> None:
-    """Write a SKILL.md from this project's trusted, current records. PATH is it or its folder.
+    """Write a SKILL.md from this project's trusted, current notes. PATH is the file or its folder.
 
     Example: sb distill .claude/skills/project-knowledge
     """
     with open_memory() as memory:
         file, written, left = distill.distill(memory, place, force=force, with_global=with_global)
     text = f"Wrote {count(len(written), 'record')} to {file}."
-    text += f" {left:,} older ones did not fit." * bool(left)
+    if left:
+        text += f" {left:,} older ones did not fit."
     data = {"path": file.as_posix(), "records": [each.id for each in written], "left_out": left}
     report(as_json, data, text)
 
@@ -160,7 +169,7 @@ def distill_skill(place: Path, force: bool, with_global: bool, as_json: bool) ->
 @global_option
 @json_option
 def export(with_global: bool, as_json: bool) -> None:
-    """Print this project's records and attempts as JSON, with or without --json.
+    """Print this project's notes and attempts as JSON, with or without --json.
 
     Example: sb export > memory.json
     """

@@ -1,4 +1,4 @@
-"""`sb code`: the repository's brain."""
+"""The `sb code` commands for the facts that are drawn from the code map."""
 
 import sys
 
@@ -39,7 +39,7 @@ def atlas(as_json: bool) -> None:
 @click.command()
 @json_option
 def export(as_json: bool) -> None:
-    """Write the brain to `.second-brain/` in the repository, to be committed and reviewed.
+    """Write the facts about this repository to `.second-brain/`, for you to commit.
 
     Example: sb code export
     """
@@ -77,7 +77,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
 @click.command()
 @json_option
 def validate(as_json: bool) -> None:
-    """Check the providers, the files that they read, the zones and the export. Exits with 1 if not.
+    """Check the providers, their input files, the zones and the export. Exits 1 on a problem.
 
     Example: sb code validate
     """
@@ -89,7 +89,7 @@ def validate(as_json: bool) -> None:
 @click.command()
 @json_option
 def providers(as_json: bool) -> None:
-    """List the providers, their layers, and how each fared here.
+    """List the providers that draw facts from the code, and what each found here.
 
     Example: sb code providers
     """

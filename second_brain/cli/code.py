@@ -45,7 +45,7 @@ def group() -> None:
 
 
 @group.command()
-@click.option("--rebuild", is_flag=True, help="Start from nothing.")
+@click.option("--rebuild", is_flag=True, help="Discard the map and build it again.")
 @json_option
 def index(rebuild: bool, as_json: bool) -> None:
     """Build the map, or bring it up to date, and say what it left out.
@@ -62,7 +62,7 @@ def index(rebuild: bool, as_json: bool) -> None:
 @group.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what the map holds and left out, and count records by layer, method and status.
+    """Show what the map holds and left out, and count the facts drawn from it.
 
     Example: sb code status --json
     """
@@ -74,7 +74,13 @@ def status(as_json: bool) -> None:
 
 @group.command("map")
 @click.argument("words", metavar="[TASK]", nargs=-1)
-@click.option("--budget", type=click.IntRange(50), default=1000, metavar="TOKENS", help="Its size.")
+@click.option(
+    "--budget",
+    type=click.IntRange(50),
+    default=1000,
+    metavar="TOKENS",
+    help="The size of the answer, in tokens.",
+)
 @json_option
 def overview(words: tuple[str, ...], budget: int, as_json: bool) -> None:
     """List the files and symbols that the rest relies on, or those around a task.
@@ -102,7 +108,7 @@ def find(text: str, limit: int, as_json: bool) -> None:
 
 @group.command()
 @click.argument("symbol")
-@click.option("--source", is_flag=True, help="Add its source.")
+@click.option("--source", is_flag=True, help="Also print its source code.")
 @limit_option
 @json_option
 def explain(symbol: str, source: bool, limit: int, as_json: bool) -> None:
@@ -145,7 +151,7 @@ def callers(symbol: str, limit: int, as_json: bool) -> None:
 @limit_option
 @json_option
 def neighbors(target: str, depth: int, limit: int, as_json: bool) -> None:
-    """Show the blast radius: callers, importers, tests, and files that change together.
+    """Show what a change could break: callers, importers, tests and related files.
 
     Example: sb code neighbors src/queue.ts
     """
@@ -156,13 +162,21 @@ def neighbors(target: str, depth: int, limit: int, as_json: bool) -> None:
 @group.command("pack")
 @click.argument("words", metavar="TASK", nargs=-1, required=True)
 @click.option("-k", "limit", type=click.IntRange(1, 1000), default=10, help="How many files.")
-@click.option("--budget", type=click.IntRange(50), default=1500, metavar="TOKENS", help="Its size.")
-@click.option("--extracted-only", is_flag=True, help="Beside the files, only parsed facts.")
+@click.option(
+    "--budget",
+    type=click.IntRange(50),
+    default=1500,
+    metavar="TOKENS",
+    help="The size of the answer, in tokens.",
+)
+@click.option(
+    "--extracted-only", is_flag=True, help="Leave out what was not read from the code itself."
+)
 @json_option
 def context_pack(
     words: tuple[str, ...], limit: int, budget: int, extracted_only: bool, as_json: bool
 ) -> None:
-    """Gather what a task needs: its files, anchors, blast radius, contracts and precedent.
+    """Gather what a task needs: likely files and symbols, their users, and similar commits.
 
     Example: sb code pack "retry failed deliveries"
     """

@@ -11,7 +11,7 @@ from second_brain.cli.common import settings
 @click.command("compress")
 @click.option("--command", "line", required=True, help="The command that printed the input.")
 def compress(line: str) -> None:
-    """Shorten a command's long output, from stdin to stdout. Failures and summaries stay.
+    """Shorten a command's long output, from stdin to stdout. Failures and summaries are kept.
 
     Example: sb compress --command "pytest -v" < test.log
     """

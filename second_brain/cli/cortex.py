@@ -11,13 +11,13 @@ roster_option = click.option(
     "given",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="The roster. By default, cortex.toml here or above, or else in SB_HOME.",
+    help="The list of repositories. By default, cortex.toml here or above, or in SB_HOME.",
 )
 
 
 @click.group()
 def cortex() -> None:
-    """Ask across the repositories of a roster. Their files and indexes are only read.
+    """Ask about several repositories at once, as listed in cortex.toml. Nothing is changed.
 
     Example: sb cortex impact Invoice.total
     """
@@ -45,7 +45,7 @@ def members(given: Path | None, as_json: bool) -> None:
 )
 @json_option
 def impact(words: tuple[str, ...], given: Path | None, limit: int, as_json: bool) -> None:
-    """List who else uses a route, a symbol, a field or a package. Each hit is resolved or textual.
+    """List who else uses a route, a symbol, a field or a package. A match by text alone is marked.
 
     Example: sb cortex impact "GET /users/{id}"
     """

@@ -18,7 +18,7 @@ from second_brain.running import signals_interrupt
     metavar="NAME",
     help="hooks, guards, trust, redaction, journal, capture, search, code, server or manifests.",
 )
-@click.option("--all", "everything", is_flag=True, help="Every layer.")
+@click.option("--all", "everything", is_flag=True, help="Test every layer.")
 @click.option("--seed", type=click.IntRange(0, 10**9), help="Repeat an earlier run's probes.")
 @json_option
 @click.pass_context
@@ -29,7 +29,7 @@ def doubt(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Test the installed plugin's claims in a scratch home, and file those that are broken. It
+    """Test the installed plugin's promises in a temporary home, and note any that fail. It
     takes the three layers least recently checked, and calls no model.
 
     Example: sb doubt --layer guards

@@ -180,19 +180,22 @@ def _ask(memory: Memory, found: Dream) -> tuple[list[int], dict[int, str], bool]
                 break
         if answer == "q":
             return chosen, edits, True
-        chosen += [number] * (answer != "s")
+        if answer != "s":
+            chosen.append(number)
     return chosen, edits, False
 
 
 def _choose(change: Change) -> str:
-    choices = ["accept", *["edit"] * (change.action != "retire"), "skip", "quit"]
+    choices = ["accept", "edit", "skip", "quit"]
+    if change.action == "retire":  # It has no text to edit.
+        choices.remove("edit")
     names = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
     keys = click.Choice([*choices, *(choice[0] for choice in choices)], case_sensitive=False)
     return str(click.prompt(names, "s", type=keys, show_choices=False)[0])
 
 
 def _edit(change: Change) -> str:
-    """Nothing, and a word on why, if the editor failed or saved no text."""
+    """The edited text. If the editor fails or saves nothing, it says so and returns nothing."""
     try:
         text = (click.edit(change.record.text, extension=".md") or "").strip()
     except click.ClickException as error:

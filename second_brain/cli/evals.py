@@ -16,7 +16,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.group("eval")
 def evaluate() -> None:
-    """Measure how well it does on your own work.
+    """Measure how well Second Brain does on your own work.
 
     Example: sb eval code
     """
@@ -24,7 +24,9 @@ def evaluate() -> None:
 
 @evaluate.command("code")
 @click.option("--cases", type=click.IntRange(1), default=150, help="How many past commits.")
-@click.option("-k", "limit", type=click.IntRange(1), default=10, help="How many files each gets.")
+@click.option(
+    "-k", "limit", type=click.IntRange(1), default=10, help="How many files each method may name."
+)
 @click.option("--rev", default="HEAD", help="The newest commit to use.")
 @click.option("--memory", "sessions", is_flag=True, help="Compare with and without sessions.")
 @json_option
@@ -58,7 +60,7 @@ def retrieval(out: Path | None, saved: Path | None, as_json: bool) -> None:
         if out:
             fixture.save(given, out)
         found = retrieval.run(memory, given, advance)
-    kept = f"\nSaved {out}. It holds your prompts and pages: keep it to yourself." * bool(out)
+    kept = f"\nSaved {out}. It holds your prompts and pages: keep it to yourself." if out else ""
     report(as_json, found, retrieval.describe(found) + kept)
 
 
@@ -75,7 +77,11 @@ def retrieval(out: Path | None, saved: Path | None, as_json: bool) -> None:
     help="For the whole run, in equal shares. By default, the setting run_budget.",
 )
 @click.option(
-    "--timeout", type=Amount(), default=600, metavar="SECONDS", help="For one run of a test."
+    "--timeout",
+    type=Amount(),
+    default=600,
+    metavar="SECONDS",
+    help="How long one run of a test may take.",
 )
 @json_option
 def uplift(

@@ -1,4 +1,4 @@
-"""Commands that read and write records."""
+"""Commands that read and write notes."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def query(
     history: bool,
     as_json: bool,
 ) -> None:
-    """Search the wiki, the hot tier and held notes.
+    """Search the notes: pages, pins, and those that wait for review.
 
     Example: sb query "why did we drop redis" -k 3
     """
@@ -73,7 +73,10 @@ def query(
 @click.command()
 @click.argument("record", metavar="ID", shell_complete=page_ids)
 @click.option(
-    "--detail", type=click.Choice(["gist", "outline", "whole"]), default="whole", help="How much."
+    "--detail",
+    type=click.Choice(["gist", "outline", "whole"]),
+    default="whole",
+    help="How much of it to show.",
 )
 @click.option("--query", "about", default="", metavar="TEXT", help="Only the sections that match.")
 @json_option
@@ -112,7 +115,7 @@ def show(record: str, detail: excerpts.Detail, about: str, as_json: bool) -> Non
 @click.option("--on-command", multiple=True, metavar="PREFIX", help="A command that it concerns.")
 @click.option("--on-error", multiple=True, metavar="LINE", help="An error that it explains.")
 @click.option("--severity", type=click.Choice(SEVERITIES), help="A critical one always comes up.")
-@click.option("--supersedes", default="", metavar="ID", help="The record that it replaces.")
+@click.option("--supersedes", default="", metavar="ID", help="The note that it replaces.")
 @click.option("--global", "everywhere", is_flag=True, help="For every project, not only this one.")
 @json_option
 def remember(
@@ -192,7 +195,7 @@ def forget(record: str, as_json: bool) -> None:
 @click.option("--about", multiple=True, metavar="PATH[#SYMBOL]", help="What it concerns now.")
 @json_option
 def confirm(record: str, about: tuple[str, ...], as_json: bool) -> None:
-    """Say that a stale page still holds, of the code as it is now.
+    """Say that a page marked stale is still true of the code as it is now.
 
     Example: sb confirm shop-02b46b4a/totals-round-half-up
     """
@@ -205,7 +208,7 @@ def confirm(record: str, about: tuple[str, ...], as_json: bool) -> None:
 @click.argument("records", metavar="ID...", nargs=-1, required=True, shell_complete=page_ids)
 @json_option
 def accept(records: tuple[str, ...], as_json: bool) -> None:
-    """Take clipped web pages as your own word. Sessions may then be given them.
+    """Trust clipped web pages, so that sessions may be given them.
 
     Example: sb accept "Clippings/Tuning Postgres"
     """
@@ -218,10 +221,10 @@ def accept(records: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @click.argument("target")
 @click.argument("words", metavar="REASON", nargs=-1, required=True)
-@click.option("--overrule", is_flag=True, help="Strike the claim down. Only a person can.")
+@click.option("--overrule", is_flag=True, help="Stop giving it to Claude. Only a person can.")
 @json_option
 def dispute(target: str, words: tuple[str, ...], overrule: bool, as_json: bool) -> None:
-    """Doubt a page, a claim of the brain's, or path#symbol. Packs say so, and the claim stands.
+    """Object to a page, a fact about the code, or path#symbol. Claude is shown both sides.
 
     Example: sb dispute "command:make test" "It skips the database tests."
     """
@@ -238,7 +241,7 @@ def dispute(target: str, words: tuple[str, ...], overrule: bool, as_json: bool) 
 
 
 @click.command()
-@click.option("-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many.")
+@click.option("-n", "limit", type=click.IntRange(1, 10**9), default=20, help="How many to list.")
 @json_option
 def log(limit: int, as_json: bool) -> None:
     """List the latest operations, newest first.

@@ -22,11 +22,14 @@ lexical_option = click.option("--lexical", is_flag=True, help="Keywords only.")
 @text_argument
 @click.option("-k", "limit", type=click.IntRange(1, 10_000), default=5, help="How many hits.")
 @click.option(
-    "--by", type=click.Choice(["turn", "session"]), default="turn", help="One hit for each."
+    "--by",
+    type=click.Choice(["turn", "session"]),
+    default="turn",
+    help="List single turns, or whole sessions.",
 )
 @click.option("--project", default="", help="Another project's name, or all.")
 @click.option("--since", default="", metavar="DATE", help="Such as 2026-03-02, March or last week.")
-@click.option("--until", default="", metavar="DATE", help="Inclusive.")
+@click.option("--until", default="", metavar="DATE", help="The last day to include.")
 @lexical_option
 @json_option
 def recall(
@@ -65,7 +68,7 @@ def recall(
 @lexical_option
 @json_option
 def why(words: tuple[str, ...], after: str, lexical: bool, as_json: bool) -> None:
-    """Show what a prompt would be given, each signal's share, and what was left out.
+    """Show what a prompt would be given, how each note scored, and what was left out.
 
     Example: sb why "why can't I reach staging?"
     """
@@ -76,7 +79,7 @@ def why(words: tuple[str, ...], after: str, lexical: bool, as_json: bool) -> Non
 
 @click.group("import")
 def bring_in() -> None:
-    """Bring in what you already have.
+    """Import past conversations, or the rule files of your coding tools.
 
     Example: sb import transcripts
     """
@@ -85,7 +88,7 @@ def bring_in() -> None:
 @bring_in.command()
 @json_option
 def host(as_json: bool) -> None:
-    """Stage what your coding tools were told as one dream to review. Their files are not changed.
+    """Propose your coding tools' rule files as notes, in one dream. The files are not changed.
 
     It reads CLAUDE.md and its imports, .claude/rules, AGENTS.md, .cursorrules, .cursor/rules,
     Copilot's instructions and Claude Code's auto-memory. Run again, it proposes only what changed.
@@ -122,7 +125,7 @@ def transcripts(path: Path | None, no_model: bool, as_json: bool) -> None:
 @click.option("--remove", is_flag=True, help="Stop tracking them.")
 @json_option
 def track(patterns: tuple[str, ...], remove: bool, as_json: bool) -> None:
-    """Make local docs searchable in this project, where they lie. Alone, it lists what is tracked.
+    """Make this project's docs searchable without copying them. Alone, it lists them.
 
     Example: sb track docs "**/README.md"
     """
@@ -161,7 +164,7 @@ def relate(page: str, kind: str, target: str, start: str, end: str, as_json: boo
 @click.option("--depth", type=click.IntRange(1, 5), default=1, help="How many steps to walk.")
 @click.option("--type", "kind", default="", help="Only this relation, or link.")
 @click.option("--as-of", default="", metavar="DATE", help="What held at the end of that day.")
-@click.option("--recorded", is_flag=True, help="With --as-of: by what was written down by then.")
+@click.option("--recorded", is_flag=True, help="With --as-of, use only what was recorded by then.")
 @json_option
 def neighbors(page: str, depth: int, kind: str, as_of: str, recorded: bool, as_json: bool) -> None:
     """List the links and relations to and from a page.

@@ -27,19 +27,21 @@ def commands(as_json: bool) -> None:
 @click.option(
     "--yes", is_flag=True, help="Run them. They are the repository's code, with your rights."
 )
-@click.option("--purpose", type=click.Choice(PURPOSES[:-1]), help="Only the commands for this.")
+@click.option(
+    "--purpose", type=click.Choice(PURPOSES[:-1]), help="Only the commands with this purpose."
+)
 @click.option(
     "--timeout",
     type=Amount(),
     default=600,
     metavar="SECONDS",
-    help="For each command; 600 by default.",
+    help="How long each command may take. By default, 600.",
 )
 @json_option
 def verify(
     names: tuple[str, ...], yes: bool, purpose: str | None, timeout: float, as_json: bool
 ) -> None:
-    """List the runbook's commands that would be run. With --yes, run them and keep the verdicts.
+    """List the runbook's commands that would be run. With --yes, run them and record the results.
 
     Example: sb code verify --yes "npm test"
     """

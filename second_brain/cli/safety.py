@@ -12,7 +12,7 @@ from second_brain.guards.verdicts import GuardContext
 
 @click.group()
 def guard() -> None:
-    """Ask about the guards.
+    """Check what the guards would do with a command.
 
     Example: sb guard explain "git push --force"
     """
@@ -46,11 +46,14 @@ def explain(words: tuple[str, ...], powershell: bool, as_json: bool) -> None:
 
 @click.command()
 @click.option(
-    "--session", default="", metavar="ID", help="By default this one, or the latest with an entry."
+    "--session",
+    default="",
+    metavar="ID",
+    help="By default, this session or the latest with an entry.",
 )
 @json_option
 def audit(session: str, as_json: bool) -> None:
-    """Show a session's verdicts and flags.
+    """Show what the guards stopped, asked about or flagged in a session.
 
     Example: sb audit
     """

@@ -17,7 +17,7 @@ test_option = click.option(
     "--test",
     default="",
     metavar="COMMAND",
-    help="The gate's tests, run at the root. By default the plan's, or else the runbook's.",
+    help="The tests that must pass. By default the plan's, or else the runbook's.",
 )
 budget_option = click.option(
     "--budget",
@@ -48,7 +48,7 @@ def team() -> None:
 @budget_option
 @json_option
 def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
-    """Validate a plan, and show its waves, tiers and commands. Nothing is run.
+    """Validate a plan, and show its order, models and commands. Nothing is run.
 
     Example: sb team check plan.json
     """
@@ -84,7 +84,7 @@ def check(plan: Path, test: str, budget: float | None, as_json: bool) -> None:
 )
 @json_option
 def start(plan: Path | None, resume: str | None, as_json: bool, **options: Any) -> None:
-    """Run a plan. This costs money. It exits 0 only if the merge gate passes.
+    """Run a plan. This costs money. It exits 0 only if the tests and the review pass.
 
     Example: sb team run plan.json --budget 3
     """
@@ -110,7 +110,7 @@ def start(plan: Path | None, resume: str | None, as_json: bool, **options: Any) 
 @click.argument("run", default="")
 @json_option
 def status(run: str, as_json: bool) -> None:
-    """Show a run's ledger: its reports, gate, cost and next step. By default, the latest run's.
+    """Show a run's reports, checks, cost and next step. By default, the latest run's.
 
     Example: sb team status
     """

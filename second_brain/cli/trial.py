@@ -35,7 +35,11 @@ def trial() -> None:
     help="The tests that decide, run at the root. By default, the runbook's.",
 )
 @click.option(
-    "--timeout", type=Amount(), default=600, metavar="SECONDS", help="For one run of the tests."
+    "--timeout",
+    type=Amount(),
+    default=600,
+    metavar="SECONDS",
+    help="How long one run of the tests may take.",
 )
 @json_option
 def start(name: str, test: str, timeout: float, as_json: bool) -> None:
@@ -79,7 +83,7 @@ def end(as_json: bool) -> None:
 @click.argument("name", default="")
 @json_option
 def show(name: str, as_json: bool) -> None:
-    """Compare the arms of the latest trial, or of the one named.
+    """Compare sessions with memory and without, in the latest trial or the one named.
 
     Example: sb trial report
     """

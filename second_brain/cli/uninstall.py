@@ -55,7 +55,9 @@ def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:
         }
         print(json.dumps(data, indent=2))
     elif not dry_run:
-        print(clean(f"{'Removed.' * bool(plan.remove)}\n\n{uninstall.farewell(plan)}".lstrip()))
+        if plan.remove:
+            print("Removed.\n")
+        print(clean(uninstall.farewell(plan)))
 
 
 def _require_person(settings: Settings) -> None:

@@ -44,7 +44,7 @@ LIKE_A_FILE = re.compile(r"(?a)(?!\w+://)(?:[!-~]*[/\\][!-~]*|[!-~]+\.[a-zA-Z]\w
 @click.option("--stage", hidden=True)
 @json_option
 def drain(background: bool, stage: str | None, as_json: bool) -> None:
-    """Do all that is queued or due: archive, learn, upkeep, embed. Hooks start it; cron may too.
+    """Do the background work now: archive sessions, learn from them, tidy and index.
 
     Example: sb drain
     """
@@ -73,7 +73,7 @@ def drain(background: bool, stage: str | None, as_json: bool) -> None:
 @click.command()
 @json_option
 def maintain(as_json: bool) -> None:
-    """A full run for this project: the inbox, a dream, upkeep, and fixes for what lint finds.
+    """Tidy this project now: empty the inbox, and propose merges and fixes as a dream.
 
     Example: sb maintain
     """
@@ -146,7 +146,7 @@ def review(as_json: bool) -> None:
 @click.command()
 @click.argument("words", metavar="[TEXT_OR_FILE]", nargs=-1)
 @click.option("--list", "listing", is_flag=True, help="Show what is in the inbox.")
-@click.option("--discard", default="", metavar="ID", help="Take an item out of it.")
+@click.option("--discard", default="", metavar="ID", help="Remove an item from the inbox.")
 @json_option
 def capture(words: tuple[str, ...], listing: bool, discard: str, as_json: bool) -> None:
     """Put loose material in the inbox, for `sb maintain` to make pages of. Use - for stdin.
@@ -214,10 +214,10 @@ def _read(path: Path) -> str:
 
 @click.command()
 @text_argument
-@click.option("--yes", is_flag=True, help="Do it. Without this, it only counts.")
+@click.option("--yes", is_flag=True, help="Erase. Without this, it only counts the places.")
 @json_option
 def purge(words: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Destroy a string, in any letter case, in pages, archive, journal, indexes and logs. No undo.
+    """Erase a string from everything stored, in any letter case. This cannot be undone.
 
     Example: sb purge "hunter2-staging" --yes
     """
