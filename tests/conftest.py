@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ def pytest_configure():
         found = os.statvfs("/dev/shm")
         if found.f_bavail * found.f_frsize > 4 << 30 and not found.f_flag & os.ST_NOEXEC:
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
+def pytest_collection_modifyitems(items):
+    """`SHUFFLE=7` runs the tests in an order of that seed's, to show any that depend on another."""
+    if seed := os.environ.get("SHUFFLE"):
+        random.Random(seed).shuffle(items)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -124,18 +125,16 @@ def test_a_cold_hook_imports_nothing_heavy(world, event):
         command, input=payload, env=world.environ, capture_output=True, encoding="utf-8"
     )
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
-    heavy = {
-        "click",
-        "rich",
-        "mcp",
-        "anthropic",
-        "pydantic",
-        "numpy",
-        "yaml",
-        "ruamel",
-        "dataclasses",
-    }
-    assert "sqlite3" in imported and not imported & heavy
+    assert done.stdout or event != "SessionStart"
+    assert "sqlite3" in imported
+    # Python also lists the optional modules that it looked for and did not find.
+    foreign = (
+        imported
+        - sys.stdlib_module_names
+        - {"imported package", "org", "sitecustomize", "second_brain"}
+    )
+    assert foreign == set()
+    assert imported & {"asyncio", "dataclasses", "inspect", "logging", "email"} == set()
 
 
 def test_a_guard_parses_a_command_without_the_grammar_packages_imports(world):

@@ -17,6 +17,14 @@ from world import ROOT, context_of, put
 STORES = sorted(releases.FOLDER.iterdir(), key=lambda path: [*map(int, path.name.split("."))])
 # The changelog has the upgrade step for each.
 TODAY = {"dream list": "dream list --all"}
+ANSWER_KEYS = {
+    "query": "hits",
+    "recall": "hits",
+    "show": "text",
+    "log": "operations",
+    "dream": "dreams",
+    "attempt": "attempts",
+}
 
 
 def rows(world):
@@ -36,10 +44,9 @@ def test_a_store_that_a_release_wrote_opens_whole(world, release):
     assert [name for name, number in counted.items() if rows(world).get(name, 0) < number] == []
     assert "Use pnpm" in context_of(world.hook("SessionStart", source="startup", session="new"))
     for question, then in answers.items():
-        assert all(then.get(key, True) for key in ("hits", "dreams", "attempts")), question
-        assert (
-            releases.lacks(then, releases.ask(world, TODAY.get(question, question)), question) == []
-        )
+        now = releases.ask(world, TODAY.get(question, question))
+        assert now[ANSWER_KEYS[question.split()[0]]], question
+        assert releases.lacks(then, now, question) == []
     assert "5433" in world.ask("Which port does staging listen on?")
 
     # Its dreams can still be accepted, and its journal leads back to nothing.
