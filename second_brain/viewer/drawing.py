@@ -1,4 +1,4 @@
-"""Where the dots, lines and labels of a graph go. The templates turn them into SVG."""
+"""Laying out a graph as dots, lines and labels. The templates turn the result into SVG."""
 
 import math
 from collections import Counter
@@ -13,12 +13,15 @@ from second_brain.viewer.page_graph import Node, Part
 from second_brain.viewer.render import url
 
 WIDTH, MARGIN_X, MARGIN_Y = 1000, 105, 36
-LETTER, LINE = 7, 16  # The room that a label takes.
-ZOOMS = (1, 2, 4)  # The style sheet has the same.
-COLOURS, LEAST_GAP, ALWAYS_NAMED = 6, 28, 12
+LETTER_WIDTH, LINE_HEIGHT = 7, 16  # Of a label, in pixels.
+ZOOMS = (1, 2, 4)  # The style sheet has the same zoom levels.
+COLOURS = 6
+MIN_DOT_GAP = 28
+ALWAYS_LABELLED = 12  # The labels of this many of the largest dots may cover other dots.
 KIND_COLOURS = {"decision": 1, "lesson": 2, "failure": 3, "rule": 4, "preference": 4, "blocker": 5}
-# Everything is pulled toward a hidden middle, or parts that are not joined would drift apart.
-MIDDLE, PULL = 0, 0.06
+LAYOUT_STEPS = 200
+# Every dot is pulled toward a hidden centre, or unconnected parts of a graph would drift apart.
+CENTRE_PULL = 0.06
 
 Point = tuple[float, float]
 
@@ -32,7 +35,7 @@ class Dot(NamedTuple):
     radius: float
     colour: int
     is_faded: bool = False
-    zoom: int = 0  # The least at which its label has room. 0 if it never has.
+    zoom: int = 0  # The lowest zoom level at which the label fits, or 0 if it never does.
 
 
 class Line(NamedTuple):
@@ -70,11 +73,12 @@ def of_pages(part: Part, nodes: Sequence[Node], edges: Sequence[Edge]) -> Pictur
     ]
     at = {node.id: number for number, node in enumerate(nodes)}
     lines = [Line(at[edge.source], at[edge.target], _style(edge)) for edge in edges]
-    return Picture(_labelled(dots), lines, legend, height)
+    return Picture(_place_labels(dots), lines, legend, height)
 
 
 def _style(edge: Edge) -> str:
-    return ("link" if edge.type == LINK else "relation") + " unreviewed" * (not edge.is_reviewed)
+    style = "link" if edge.type == LINK else "relation"
+    return style if edge.is_reviewed else f"{style} unreviewed"
 
 
 def of_files(files: Sequence[Mapping[str, Any]], uses: Sequence[tuple[str, str]]) -> Picture:
@@ -89,7 +93,9 @@ def of_files(files: Sequence[Mapping[str, Any]], uses: Sequence[tuple[str, str]]
         label = shorten("/".join(path.split("/")[-2:]) if names[name] > 1 else name, 30)
         radius, colour = 4 + 9 * math.sqrt(each["rank"] / top), legend.get(_folder(path), 0)
         dots.append(Dot(path, label, url("code", path=path), *places[path], radius, colour))
-    return Picture(_labelled(dots), [Line(at[a], at[b], "link") for a, b in uses], legend, height)
+    return Picture(
+        _place_labels(dots), [Line(at[a], at[b], "link") for a, b in uses], legend, height
+    )
 
 
 def _folder(path: str) -> str:
@@ -106,59 +112,82 @@ def _folder_colours(paths: Sequence[str]) -> dict[str, int]:
 def layout(
     names: tuple[str, ...], pairs: tuple[tuple[str, str], ...]
 ) -> tuple[dict[str, Point], int]:
-    """Each name's place, the same every time, and the picture's height."""
-    import networkx
-
+    """Return each name's position and the picture's height. A graph is always drawn the same."""
     height = min(640, 260 + 12 * len(names))
     if len(names) < 2:
         return dict.fromkeys(names, (WIDTH / 2, height / 2)), height
-    graph = networkx.Graph()
-    graph.add_weighted_edges_from((MIDDLE, name, PULL) for name in names)
-    degrees = Counter(name for pair in pairs for name in pair)
-    # A hub's lines pull less, or everything would end up on top of it.
-    graph.add_weighted_edges_from((a, b, min(degrees[a], degrees[b]) ** -0.5) for a, b in pairs)
-    found = networkx.spring_layout(graph, iterations=200, seed=1)
-    xs = _spread([float(found[name][0]) for name in names], MARGIN_X, WIDTH - MARGIN_X)
-    ys = _spread([float(found[name][1]) for name in names], MARGIN_Y, height - MARGIN_Y)
-    points = _apart([complex(x, y) for x, y in zip(xs, ys, strict=True)])
+    found = _simulate_springs(names, pairs)
+    xs = _spread([x for x, _ in found], MARGIN_X, WIDTH - MARGIN_X)
+    ys = _spread([y for _, y in found], MARGIN_Y, height - MARGIN_Y)
+    points = _separate([complex(x, y) for x, y in zip(xs, ys, strict=True)])
     places = {n: (round(p.real, 1), round(p.imag, 1)) for n, p in zip(names, points, strict=True)}
     return places, height
 
 
-def _apart(points: list[complex]) -> list[complex]:
-    """Dots with the same neighbours land on each other."""
+def _simulate_springs(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[Point]:
+    """Place the names by Fruchterman and Reingold's method: all dots repel, and lines attract."""
+    from second_brain.search.numpy_import import np  # Most views draw no graph.
+
+    size = len(names) + 1  # Row 0 is the hidden centre.
+    row = {name: number for number, name in enumerate(names, 1)}
+    degrees = Counter(name for pair in pairs for name in pair)
+    pull = np.zeros((size, size))
+    pull[0, 1:] = pull[1:, 0] = CENTRE_PULL
+    for a, b in pairs:
+        # Lines between hubs pull less, or all the hubs would end up on top of each other.
+        pull[row[a], row[b]] = pull[row[b], row[a]] = min(degrees[a], degrees[b]) ** -0.5
+    # Unlike numpy's newer generators, `RandomState` gives the same numbers in every release.
+    positions = np.random.RandomState(1).rand(size, 2)
+    ideal_distance = size**-0.5
+    # Each dot moves along the force on it, by a step that shrinks until the picture settles.
+    for step in np.linspace(0.1, 0, LAYOUT_STEPS, endpoint=False):
+        offsets = positions[:, None] - positions[None, :]
+        distances = np.linalg.norm(offsets, axis=2).clip(min=0.01)
+        push = (ideal_distance / distances) ** 2 - pull * distances / ideal_distance
+        forces = np.einsum("ijk,ij->ik", offsets, push)
+        positions += step * forces / np.linalg.norm(forces, axis=1, keepdims=True).clip(min=0.01)
+    return [(x, y) for x, y in positions[1:].tolist()]
+
+
+def _separate(points: list[complex]) -> list[complex]:
+    """Push overlapping dots apart. Dots with the same neighbours land on each other."""
     for _ in range(10):
         for a, b in combinations(range(len(points)), 2):
-            if (distance := abs(gap := points[b] - points[a] or 1)) < LEAST_GAP:
-                push = gap * (LEAST_GAP / distance - 1) / 2
+            if (distance := abs(gap := points[b] - points[a] or 1)) < MIN_DOT_GAP:
+                push = gap * (MIN_DOT_GAP / distance - 1) / 2
                 points[a], points[b] = points[a] - push, points[b] + push
     return points
 
 
 def _spread(values: list[float], start: float, end: float) -> list[float]:
-    """Halfway between true to scale and evenly spaced, which opens up a crowded middle."""
+    """Fit values into a range, halfway between to scale and evenly spaced, to thin out crowds."""
     low, span = min(values), (max(values) - min(values)) or 1
     ranks = {value: rank / (len(values) - 1) for rank, value in enumerate(sorted(values))}
     return [start + (end - start) * ((v - low) / span + ranks[v]) / 2 for v in values]
 
 
-def _labelled(dots: list[Dot]) -> list[Dot]:
-    """The largest first, wherever a label has room. The rest show when pointed at."""
+def _place_labels(dots: list[Dot]) -> list[Dot]:
+    """Label the dots that have room, largest first. Other labels show under the pointer."""
     ranked = sorted(range(len(dots)), key=lambda number: -dots[number].radius)
     for zoom in ZOOMS:
-        labels = [_label(dot, zoom) for dot in dots if dot.zoom]
+        labels = [_label_box(dot, zoom) for dot in dots if dot.zoom]
         circles = [(dot.x * zoom, dot.y * zoom, dot.radius) for dot in dots]
         for rank, number in enumerate(ranked):
-            x, y, reach = label = _label(dots[number], zoom)
-            others = labels + (circles if rank >= ALWAYS_NAMED else [])
+            x, y, reach = label = _label_box(dots[number], zoom)
+            others = labels + (circles if rank >= ALWAYS_LABELLED else [])
             if not dots[number].zoom and all(
-                abs(x - at) > reach + r or abs(y - level) > LINE - 3 for at, level, r in others
+                abs(x - at) > reach + r or abs(y - level) > LINE_HEIGHT - 3
+                for at, level, r in others
             ):
                 labels.append(label)
                 dots[number] = dots[number]._replace(zoom=zoom)
     return dots
 
 
-def _label(dot: Dot, zoom: int) -> tuple[float, float, float]:
-    """Its middle and half its width. Zooming moves dots apart, and makes nothing larger."""
-    return dot.x * zoom, dot.y * zoom + dot.radius + LINE / 2 + 2, len(dot.label) * LETTER / 2 + 2
+def _label_box(dot: Dot, zoom: int) -> tuple[float, float, float]:
+    """Return a label's centre and half its width. Zooming spreads dots but enlarges nothing."""
+    return (
+        dot.x * zoom,
+        dot.y * zoom + dot.radius + LINE_HEIGHT / 2 + 2,
+        len(dot.label) * LETTER_WIDTH / 2 + 2,
+    )
