@@ -24,8 +24,8 @@ from mcp_server import (
     recall_tools,
     task_tools,
 )
-from second_brain import __version__
-from second_brain.hooks import payloads, server_status
+from second_brain import __version__, inputs
+from second_brain.hooks import server_status
 from second_brain.hooks.events import respond
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -120,7 +120,7 @@ class Requests(io.RawIOBase):
         if not self._rest:
             line = lines.read(self._source)
             if re.search(rb'"name": ?"hook".{0,100}"UserPromptSubmit"', line[:300]):
-                line = payloads.trim(line)
+                line = inputs.trim_prompt(line)
             if b"\\ud" in line or b"\\uD" in line:
                 line = SURROGATES.sub(lambda match: match[1] or rb"\ufffd", line)
             self._rest = memoryview(line)

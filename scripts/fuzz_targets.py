@@ -6,12 +6,11 @@ import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
-from second_brain import log, shell, testruns, user_text
+from second_brain import inputs, log, shell, testruns, user_text
 from second_brain.context import instruction_files
 from second_brain.context.compress import shorten
 from second_brain.guards import calls, confirm, quality, script
 from second_brain.guards.verdicts import GuardContext
-from second_brain.hooks import payloads
 from second_brain.learning import explicit
 from second_brain.learning.classifier import Scores
 from second_brain.records import Record
@@ -86,7 +85,7 @@ def prompts(data: bytes, folder: Path) -> None:
     if "~~~" not in prompt and "```" not in prompt:
         assert not user_text.own_sentences(f"~~~\n{prompt}\n~~~")
     sent = json.dumps({"prompt": "a" * 50_000 + prompt + "z" * 50_000, "cwd": prompt}).encode()
-    assert json.loads(payloads.trim(sent))["cwd"] == prompt
+    assert json.loads(inputs.trim_prompt(sent))["cwd"] == prompt
 
 
 def headers(data: bytes, folder: Path) -> None:

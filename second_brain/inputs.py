@@ -1,5 +1,6 @@
 """Reading what is piped to us, without ever holding more of it than could be used."""
 
+import re
 import sys
 
 from second_brain.errors import UserError
@@ -9,6 +10,7 @@ MAX_TEXT_BYTES = 2_000_000
 # Of a hook's payload, a request to the server, or output to shorten.
 MAX_MESSAGE_BYTES = 32_000_000
 CHUNK_BYTES = 2**16
+PROMPT_END_BYTES = 20_000
 
 
 class HugePayload(UserError):
@@ -35,3 +37,26 @@ def read_payload() -> bytes:
             f"A hook's payload was over {MAX_MESSAGE_BYTES / 10**6:g} MB, and was skipped."
         )
     return data
+
+
+def trim_prompt(message: bytes) -> bytes:
+    """Cut the middle out of a huge JSON message, if all of that middle lies within one string.
+
+    Only the two ends of a prompt are ever used, and parsing a paste of several megabytes would
+    add about half to the time that the person waits for the hook.
+    """
+    if len(message) < 5 * PROMPT_END_BYTES:
+        return message
+    # A cut after seven bytes with no backslash cannot fall inside an escape sequence.
+    safe = re.compile(rb"[^\\]{7}")
+    cuts = [
+        safe.search(message, at, at + PROMPT_END_BYTES // 2)
+        for at in (PROMPT_END_BYTES, len(message) - PROMPT_END_BYTES)
+    ]
+    if not cuts[0] or not cuts[1]:
+        return message
+    start, end = cuts[0].end(), cuts[1].end()
+    has_quotes = message.find(b'"', start, end) >= 0
+    if has_quotes and message.count(b'"', start, end) != message.count(b'\\"', start, end):
+        return message
+    return message[:start] + b" " + message[end:]

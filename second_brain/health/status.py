@@ -1,4 +1,4 @@
-"""The state of things at a glance."""
+"""`sb status`: what memory holds, what is waiting, and what has been spent."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from second_brain.guards import audit
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.notes import inbox
+from second_brain.project import checkout_scope
 from second_brain.search import model
 from second_brain.store import dreams, failures
 from second_brain.store.conversations import sessions
@@ -22,6 +23,8 @@ def gather(memory: Memory) -> dict[str, Any]:
     unloadable = "the model does not load; see `sb doctor`"
 
     sources = memory.pages.use(lambda index: index.stamps())
+    # Docs are indexed for each checkout, because two checkouts of a project can differ.
+    docs_prefix = f"doc:{checkout_scope(memory.project, memory.root)}:"
     last, spent = sessions.last_capture(db), spend.today(db, memory.now())
     return {
         "version": __version__,
@@ -34,7 +37,7 @@ def gather(memory: Memory) -> dict[str, Any]:
             "budget": settings.hot_tier_chars,
         },
         "pages": sum(source.startswith("page:") for source in sources),
-        "tracked_docs": sum(source.startswith(f"doc:{memory.project}:") for source in sources),
+        "tracked_docs": sum(source.startswith(docs_prefix) for source in sources),
         "passages": memory.pages.use(lambda index: index.totals().chunks),
         "conversations": sum(
             session.project == memory.project for session in sessions.archived(db)
@@ -81,9 +84,10 @@ def describe(status: dict[str, Any]) -> str:
     today = (
         f"{count(money['calls'], 'call')}, {money['tokens']:,} of {money['daily_tokens']:,} tokens"
     )
-    ledger = f"${money['today']:.2f} of ${money['budget']:.2f} today ({today}); "
-    ledger += f"${money['runs_today']:.2f} on swarms and teams; " * bool(money["runs_today"])
-    ledger += f"${money['last_30_days']:.2f} in 30 days"
+    spending = f"${money['today']:.2f} of ${money['budget']:.2f} today ({today}); "
+    if money["runs_today"]:
+        spending += f"${money['runs_today']:.2f} on swarms and teams; "
+    spending += f"${money['last_30_days']:.2f} in 30 days"
     if status["why_no_model"]:
         learning = f"from your own words, with no model ({status['why_no_model']})"
     last = status["last_capture"] or "never"
@@ -105,10 +109,11 @@ def describe(status: dict[str, Any]) -> str:
         ("Search", search),
         ("Learning", f"{learning}; auto_accept is {status['auto_accept']}"),
         ("Queue", f"{count(status['queue'], 'session')}; last capture {last}"),
-        ("Spend", ledger),
+        ("Spend", spending),
         ("Saved", f"about {count(status['tokens_saved'], 'token')} of output, in 30 days"),
         ("Dreams", f"{status['dreams_pending']} waiting for review"),
-        *[("Trial", trial)] * bool(status["trial"]),
-        *(("Problem", problem) for problem in status["problems"]),
     ]
+    if status["trial"]:
+        rows.append(("Trial", trial))
+    rows += [("Problem", problem) for problem in status["problems"]]
     return "\n".join([f"Second Brain {status['version']}", *(f"{a:<9} {b}" for a, b in rows)])

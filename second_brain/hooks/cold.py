@@ -1,4 +1,7 @@
-"""`sb hook EVENT`: a fresh process. Whatever happens, it exits 0, soon."""
+"""`sb hook EVENT`: a cold hook, which is a fresh process for one event.
+
+Whatever happens, it exits with status 0 within a few seconds, so it can never break a session.
+"""
 
 import json
 import os
@@ -6,7 +9,6 @@ import sys
 from typing import Any
 
 from second_brain import inputs, install, log, processes
-from second_brain.hooks import payloads
 from second_brain.settings import Settings
 
 DEADLINE_SECONDS = 5
@@ -18,7 +20,7 @@ def run(event: str) -> None:
     processes.die_after(DEADLINE_SECONDS, lambda: log.error(settings.home, f"hook {event}", late))
     try:
         if reply := _answer(event, settings):
-            # ASCII only, so that no code page can garble it.
+            # The JSON is ASCII, so that no Windows code page can garble it.
             sys.stdout.buffer.write(json.dumps(reply).encode() + b"\n")
             sys.stdout.buffer.flush()
     except BaseException as error:  # noqa: BLE001 - any other exit status can drop a prompt.
@@ -36,7 +38,8 @@ def _answer(event: str, settings: Settings) -> dict[str, Any]:
 
         asked = {"permissionDecision": "ask", "permissionDecisionReason": TOO_LONG.message}
         return {"hookSpecificOutput": {"hookEventName": event, **asked}}
-    sent = payloads.trim(sent) if event == "UserPromptSubmit" else sent
+    if event == "UserPromptSubmit":
+        sent = inputs.trim_prompt(sent)
     payload = json.loads(sent.decode("utf-8-sig", errors="replace"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")

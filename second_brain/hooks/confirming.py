@@ -1,4 +1,4 @@
-"""Asking the person about a call that only they may allow."""
+"""Asks the person to confirm a call that only they may allow, such as accepting a dream."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -32,13 +32,16 @@ def ask(hook: Hook, memory: Memory) -> None:
                 confirmations.expect(memory.db, request.call, hook.session, memory.now())
             hook.decide("confirm", "ask", text)
     except sqlite3.Error:
-        if asked:  # Let through, it could use the note of an earlier call that was refused.
+        if asked:  # If allowed, it could use the confirmation left by an earlier, refused call.
             hook.decide("confirm", "deny", UNRECORDED)
         raise
 
 
 def question(memory: Memory, asked: Sequence[confirm.Request], who: str) -> str:
-    """Empty when nothing is to be asked. The call is then only staged."""
+    """Return the question to put to the person.
+
+    If it is empty, nothing is asked, and the call's change is held for review instead.
+    """
     if not asked or not memory.settings.confirm_guard:
         return ""
     from second_brain.learning.dreams import diff

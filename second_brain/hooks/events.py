@@ -1,4 +1,4 @@
-"""One function turns an event and its payload into a reply, for cold hooks and warm ones."""
+"""The handler of each hook event. `respond` turns an event into a reply, in cold and warm hooks."""
 
 import os
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def respond(
             if not payload:
                 raise ValueError("the client sent an empty payload")
             folder = Path(hook.text("cwd") or os.getcwd())
-            # Once a session, git is asked whether the repository has a new remote or first commit.
+            # Ask git once a session whether the repository has a new remote or a first commit.
             refresh = event == "SessionEnd"
             with (
                 hook.vital_step(),
@@ -60,7 +60,7 @@ def _handle(hook: Hook, memory: Memory) -> None:
         with hook.step():
             trial.record(hook, memory, entry)
     if handlers is CONTROL:
-        hook.outage = None  # The guards have judged, and it is to be given nothing.
+        hook.outage = None  # The guards have run, and a control session needs nothing else.
 
 
 def session_start(hook: Hook, memory: Memory) -> None:
@@ -86,7 +86,7 @@ def session_start(hook: Hook, memory: Memory) -> None:
             hook.context.append(start.past_sentences(memory, hook.context))
     with hook.step():
         hook.context.append(start.code_brief(memory, hook.context))
-        tools.want_map(memory)
+        tools.request_code_map(memory)
     with hook.step():
         hook.context = delivery.once(memory, hook.session, tier, hook.context[1:])
         delivery.keep(memory, hook.session, hook.context)
@@ -100,16 +100,17 @@ def session_start(hook: Hook, memory: Memory) -> None:
         if hook.settings.inject_hints:
             memory.catalog.scan(CATALOG_SECONDS)
     with hook.step():
-        settle_in(hook, memory)
+        set_up_session(hook, memory)
 
 
-def settle_in(hook: Hook, memory: Memory) -> None:
+def set_up_session(hook: Hook, memory: Memory) -> None:
+    """Set up what every session needs, whether or not it is given memory."""
     from second_brain.health import shims
 
     with hook.step():
         _mark_agent_shell(hook)
         shims.refresh(hook.settings.home)
-    queue(hook, memory)  # So that the transcript is read even if the client is killed.
+    queue(hook, memory)  # Queue it now, so it is read even if the client is killed.
 
 
 def prompt(hook: Hook, memory: Memory) -> None:
@@ -151,10 +152,10 @@ def prompt(hook: Hook, memory: Memory) -> None:
     with hook.step():
         hook.banners += report_failure.hot_tier_problems(memory, hook.session)
     hook.banners += notices.take(memory.db, memory.project)
-    revoke(hook, memory)
+    revoke_confirmations(hook, memory)
 
 
-def revoke(hook: Hook, memory: Memory) -> None:
+def revoke_confirmations(hook: Hook, memory: Memory) -> None:
     confirmations.revoke(memory.db, hook.session)
 
 
@@ -166,7 +167,11 @@ def subagent_start(hook: Hook, memory: Memory) -> None:
 
 
 def subagent_stop(hook: Hook, memory: Memory) -> None:
-    """Compaction has no agent type, and our own agents only repeat what memory has."""
+    """Save a subagent's report to learn from, and check a reviewer's findings.
+
+    Two kinds of report are skipped. Compaction, which has no agent type, only summarizes, and our
+    own agents only repeat what memory already has.
+    """
     kind, report = hook.text("agent_type"), hook.text("last_assistant_message")
     if "review" in kind:
         from second_brain.team.review.hook import take
@@ -191,6 +196,7 @@ def stop(hook: Hook, memory: Memory) -> None:
 
 
 def queue(hook: Hook, memory: Memory) -> None:
+    """Queue the session's transcript for the worker to archive and learn from."""
     with hook.vital_step(), transaction(memory.db):
         _enqueue(hook, memory)
         sessions.note_account(memory.db, hook.session, accounts.record(hook.settings.environ))
@@ -202,7 +208,7 @@ def _enqueue(hook: Hook, memory: Memory) -> None:
     path = str(hook.settings.expand(transcript, Path())) if hook.session and transcript else ""
     began = sessions.find(memory.db, hook.session) if not memory.is_captured else None
     if began and hook.settings.auto_capture and hook.settings.captures(began.project, began.root):
-        # It has moved into an excluded folder. The worker leaves out what is said there.
+        # The session has moved into an excluded folder. The worker leaves out what is said there.
         sessions.requeue(memory.db, began.id)
     elif not memory.is_captured:
         if os.path.isfile(path):
@@ -221,7 +227,11 @@ def _enqueue(hook: Hook, memory: Memory) -> None:
 
 
 def _mark_agent_shell(hook: Hook) -> None:
-    """A client that is started from that shell inherits the mark: its prompts are an agent's."""
+    """Set a variable in the agent's shell.
+
+    A client that is started from that shell inherits it, which shows that its prompts were written
+    by an agent and not by the person.
+    """
     if exports := hook.settings.environ.get("CLAUDE_ENV_FILE"):
         with open(exports, "a", encoding="utf-8") as file:
             file.write(f"export {AGENT_SHELL}=1\n")
@@ -246,8 +256,8 @@ HANDLERS: dict[str, Step] = {
 }
 # A trial's control session is given nothing. It is still learned from, and still guarded.
 CONTROL: dict[str, Step] = {
-    "SessionStart": settle_in,
-    "UserPromptSubmit": revoke,
+    "SessionStart": set_up_session,
+    "UserPromptSubmit": revoke_confirmations,
     "SubagentStop": subagent_stop,
     "PreToolUse": tools.guard,
     "ConfigChange": safety.config_change,

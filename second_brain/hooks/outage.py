@@ -1,4 +1,4 @@
-"""What a session still gets while `state.db` cannot be used: the guards, and the hot tier."""
+"""While `state.db` cannot be used, a session still gets the guards and the hot tier from here."""
 
 import os
 import time
@@ -17,7 +17,8 @@ from second_brain.store.conversations import missed
 from second_brain.store.expiry import DAY, MARK_DAYS
 from second_brain.text import digest
 
-# A lock is usually another hook's, and gone in a moment. One that fails this many hooks is not.
+# A locked database is usually free a moment later, so the person is told only after it has failed
+# this many hooks within this time.
 LOCKED_TIMES, LOCKED_SECONDS = 3, 600
 
 
@@ -28,33 +29,37 @@ def answer(hook: Hook, folder: Path, error: Exception) -> None:
     with Memory(hook.settings, folder, stand_in=True) as memory, withholding.applied(hook, memory):
         if hook.event == "PreToolUse":
             if not hook.decision:  # The store may have failed only after the guards had judged.
-                tools.guard(hook, memory, [_keep_to_pins])
+                tools.guard(hook, memory, [_enforce_pinned_rules])
             else:
                 with hook.step():
-                    _keep_to_pins(hook, memory)
+                    _enforce_pinned_rules(hook, memory)
             hook.banners.clear()  # Nothing would remember that they were shown.
         elif hook.event == "ConfigChange":
             safety.config_change(hook, memory)
         elif hook.event != "Stop":
             with hook.step():
                 _give_hot_tier(hook, memory)
-        if hook.event in report_failure.SPEAKING and not _may_pass(hook, error):
-            _tell(hook, memory, error)
+        if hook.event in report_failure.SPEAKING and not _is_brief_lock(hook, error):
+            _tell_person(hook, memory, error)
 
 
-def _keep_to_pins(hook: Hook, memory: Memory) -> None:
-    """Each stops a command once in a context. Where that cannot be noted, the person is asked."""
+def _enforce_pinned_rules(hook: Hook, memory: Memory) -> None:
+    """Stop a command that a pinned rule is about, once for each rule in a context.
+
+    If the first stop cannot be recorded, the command would be stopped for ever, so the person is
+    asked instead.
+    """
     if hook.text("tool_name") not in SHELL_TOOLS or hook.settings.command_rules == "off":
         return
     from second_brain.context import action_notes
 
     rules = action_notes.pinned_about(memory, hook.given("command"))
-    marks = {rule: _mark(hook, f"{hook.context_id} {rule}") for rule in rules}
+    marks = {rule: _mark_given(hook, f"{hook.context_id} {rule}") for rule in rules}
     text = "\n".join(rule for rule, is_new in marks.items() if is_new is not False)
     if None in marks.values() and hook.settings.command_rules == "stop":
         hook.decide("rule", "ask", f"Second Brain (rule): A pinned rule is about this.\n{text}")
     else:
-        tools.tell_of_command(hook, text, is_rule=True)
+        tools.give_command_notes(hook, text, is_rule=True)
 
 
 def _give_hot_tier(hook: Hook, memory: Memory) -> None:
@@ -62,8 +67,8 @@ def _give_hot_tier(hook: Hook, memory: Memory) -> None:
     text = hot_tier.render(memory, hook.text("agent_type") if is_subagent else "").text
     if not text:
         return
-    # A context that has had it is spared it at each prompt, if that can be noted anywhere.
-    is_repeat = not is_subagent and _mark(hook, text) is False
+    # The hot tier is not repeated at each prompt, provided that a marker file can be written.
+    is_repeat = not is_subagent and _mark_given(hook, text) is False
     if text not in hook.context and not (is_repeat and hook.event == "UserPromptSubmit"):
         given = [text]
         for other in hook.context:
@@ -71,23 +76,29 @@ def _give_hot_tier(hook: Hook, memory: Memory) -> None:
         hook.context = given
 
 
-def _may_pass(hook: Hook, error: Exception) -> bool:
+def _is_brief_lock(hook: Hook, error: Exception) -> bool:
+    """Whether the error is a lock that will probably be gone by the next hook."""
     if not state.is_busy(error):
         return False
     lines = log.recent(hook.settings.home, time.time() - LOCKED_SECONDS)
     return 0 < sum(" hook " in each and str(error) in each for each in lines) < LOCKED_TIMES
 
 
-def _tell(hook: Hook, memory: Memory, error: Exception) -> None:
-    """Once a session. The client keeps the line in its transcript, where `missed` finds it."""
+def _tell_person(hook: Hook, memory: Memory, error: Exception) -> None:
+    """Tell the person of the outage, once a session.
+
+    The client keeps this line in its transcript, where `missed` later finds it.
+    """
     is_persons = AGENT_SHELL not in hook.settings.environ
     fate = missed.KEPT if memory.is_captured and is_persons else missed.NOT_KEPT
-    is_new = _mark(hook, fate)
+    is_new = _mark_given(hook, fate)
     if is_new is None:
-        is_new = hook.event == "SessionStart" or (hook.event == "Stop" and _lacks(hook, fate))
+        is_new = hook.event == "SessionStart" or (
+            hook.event == "Stop" and _transcript_lacks(hook, fate)
+        )
     if is_new:
         # Capture may be switched again, and the transcript must then say so.
-        for path in _places(hook, missed.NOT_KEPT if fate == missed.KEPT else missed.KEPT):
+        for path in _marker_paths(hook, missed.NOT_KEPT if fate == missed.KEPT else missed.KEPT):
             with suppress(OSError):
                 path.unlink()
         doctor = f"{log.describe(error)}. Run `sb doctor` for the fix."
@@ -97,25 +108,30 @@ def _tell(hook: Hook, memory: Memory, error: Exception) -> None:
         )
 
 
-def _lacks(hook: Hook, line: str) -> bool:
-    """A transcript that cannot be written either would lack the line after every turn."""
+def _transcript_lacks(hook: Hook, line: str) -> bool:
+    """Whether the transcript does not have `line` yet.
+
+    A transcript that cannot be written counts as having it, or the line would be repeated after
+    every turn.
+    """
     transcript = hook.text("transcript_path")
     if not os.path.isfile(transcript) or not os.access(transcript, os.W_OK):
         return False
     return all(said != line for said, _ in missed.told(Path(transcript), hook.session, 0))
 
 
-def _places(hook: Hook, text: str) -> list[Path]:
+def _marker_paths(hook: Hook, text: str) -> list[Path]:
     name = "told-" + digest(f"{hook.session} {text}")
     return [hook.settings.home / "logs" / name, install.folder() / "told" / name]
 
 
-def _mark(hook: Hook, text: str) -> bool | None:
-    """Whether the session is given `text` for the first time. None if that cannot be noted.
+def _mark_given(hook: Hook, text: str) -> bool | None:
+    """Record that the session was given `text`, and return whether this is the first time.
 
-    A mark is an empty file, which most full disks still take.
+    Returns None if it cannot be recorded. The record is an empty file, which can be created on most
+    full disks.
     """
-    places = _places(hook, text)
+    places = _marker_paths(hook, text)
     if any(map(os.path.exists, places)):
         return False
     for path in places:

@@ -1,4 +1,4 @@
-"""One event on its way to a reply."""
+"""`Hook` holds one event's payload, and collects the reply that the steps of its handler build."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
@@ -22,32 +22,33 @@ class Hook:
     ) -> None:
         self.event, self.payload, self.settings, self.warm = event, payload, settings, warm
         self.session = clean(self.text("session_id"))[:200]
-        self.context: list[str] = []  # For the model.
-        self.banners: list[str] = []  # For the person.
+        self.context: list[str] = []  # Text that is added to the model's context.
+        self.banners: list[str] = []  # Lines that are shown to the person.
         self.decision: dict[str, Any] = {}
-        self.rules: list[str] = []  # Those behind the decision, for the audit log.
+        self.rules: list[str] = []  # The rules behind the decision, for the audit log.
         self.failures: list[Exception] = []
         self.outage: Exception | None = None  # Why `state.db` could not be used.
         self.block = ""  # At Stop, why the agent should go on.
 
     def text(self, key: str) -> str:
+        """Return a string field of the payload, or an empty string."""
         value = self.payload.get(key)
         return value if isinstance(value, str) else ""
 
     def given(self, *keys: str) -> str:
-        """The first of these that the tool was called with."""
+        """Return the first of these arguments of the tool call that is a non-empty string."""
         arguments = self.payload.get("tool_input")
         values = map(arguments.get, keys) if isinstance(arguments, dict) else ()
         return next((value for value in values if value and isinstance(value, str)), "")
 
     @property
     def context_id(self) -> str:
-        """Whose context a tool's event is in. A subagent has one of its own."""
+        """Identifies the context window that an event is in. A subagent has its own."""
         return " ".join(filter(None, [self.session, clean(self.text("agent_id"))[:80]]))
 
     @property
     def is_background(self) -> bool:
-        """Whether the tool's command is still running, so that its answer is no result."""
+        """Whether the tool's command is still running, so that it has no result yet."""
         given, response = self.payload.get("tool_input"), self.payload.get("tool_response")
         return bool(
             self.text("tool_name") in BACKGROUND_TOOLS
@@ -65,7 +66,11 @@ class Hook:
         return self.text("error") or "\n".join(filter(None, printed))
 
     def decide(self, rule: str, decision: str, reason: str) -> None:
-        """A denial stands over a question. Two questions are put as one, so a yes saw both."""
+        """Deny the tool call, or ask the person about it.
+
+        A denial wins over a question. Two questions are joined, so that the person sees both before
+        saying yes.
+        """
         if self.decision.get("permissionDecision") == "deny":
             return
         if decision == "ask" and self.decision:
@@ -86,7 +91,7 @@ class Hook:
 
     @contextmanager
     def vital_step(self) -> Iterator[None]:
-        """One that `hooks.outage` makes up for, if it is the store that fails."""
+        """Like `step`, but if the store fails, `hooks.outage` does this step's work instead."""
         with self.step():
             try:
                 yield
@@ -96,7 +101,7 @@ class Hook:
 
     def reply(self) -> dict[str, Any]:
         reply: dict[str, Any] = {"decision": "block", "reason": self.block} if self.block else {}
-        if not self.outage:  # That is told in its own words, and explains the other failures.
+        if not self.outage:  # An outage has its own message, which explains the other failures.
             self.banners += [
                 report_failure.report(self.settings.home, self.event, e) for e in self.failures
             ]

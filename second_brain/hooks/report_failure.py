@@ -16,9 +16,9 @@ SPEAKING = ("SessionStart", "UserPromptSubmit", "Stop")
 
 
 def report(home: Path, event: str, error: Exception) -> str:
-    """A line for the person about a failure that is in the log, when it is time to tell them.
+    """Return a line for the person about a logged failure, if it is time to tell them.
 
-    This keeps to plain files, because the database may be what is broken.
+    This uses only plain files, because the database may be what is broken.
     """
     cause = log.describe(error)
     fix = str(error) if isinstance(error, UserError) else f"{cause}. Run `sb doctor` for the fix."
@@ -34,13 +34,16 @@ def report(home: Path, event: str, error: Exception) -> str:
             return ""
         files.replace(told, b"")
     except OSError:
-        # With no way to remember having said it, once a session is the least that will do.
+        # We cannot record having said it, so say it once at the start of each session.
         return line if event == "SessionStart" else ""
     return line
 
 
 def hot_tier_problems(memory: Memory, session: str) -> list[str]:
-    """Once a session, because it goes without rules that the person counts on."""
+    """Warn once a session of a hot-tier file that is too large to be given.
+
+    The session would otherwise silently lack rules that the person counts on.
+    """
     from second_brain.store.markdown import hot
 
     paths = (memory.settings.home / hot.path_of(tier) for tier in memory.tiers)

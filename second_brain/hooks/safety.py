@@ -1,29 +1,26 @@
-"""The guards, the gates and the nudges, as hooks."""
+"""Passes tool calls to the guards and the reminders, and puts their answers into the reply.
+
+The rules themselves are in `guards/`.
+"""
 
 import json
 import os
-import re
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from second_brain import files, log
-from second_brain.code.access import open_map
-from second_brain.guards import audit
+from second_brain import log
+from second_brain.guards import audit, reminders
 from second_brain.guards.confirm import is_ours
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.text import clean, count, decode, digest
 
-PLANS = ("TodoWrite", "TaskCreate", "ExitPlanMode")
-SEVERAL_FILES, LARGE_LINES = 4, 500
-CHECKS = r"\b(?:lint|check|typecheck|build|vet|clippy|tsc|mypy|pyright|ruff|eslint|test|verify)\b"
-# To these, `build` and `test` are only names.
-NO_CHECK = "git gh ls cat grep rg find echo cd rm mkdir cp mv touch head tail sed wc test".split()
+MIN_COMPRESSED_CHARS = 1500
 
 
 def guard(hook: Hook, memory: Memory) -> None:
+    """Ask the guards about a tool call, and the protected zones about the files that it writes."""
     from second_brain.guards import calls
     from second_brain.guards.verdicts import GuardContext
 
@@ -43,15 +40,15 @@ def guard(hook: Hook, memory: Memory) -> None:
             hook.decide("zone", *refusal)
 
 
-def account(hook: Hook, memory: Memory) -> None:
-    """After all that may decide."""
+def record_decision(hook: Hook, memory: Memory) -> None:
+    """Log and count the reply's decision. This must run after every step that can decide."""
     if hook.rules:
-        _note(hook, memory, hook.decision["permissionDecision"], *dict.fromkeys(hook.rules))
-    with suppress(sqlite3.OperationalError):  # A locked database must not cost the verdict.
+        _log_decision(hook, memory, hook.decision["permissionDecision"], *dict.fromkeys(hook.rules))
+    with suppress(sqlite3.OperationalError):  # A locked database must not lose the decision.
         audit.add(memory.db, hook.session, "guarded", memory.now())
 
 
-def _note(hook: Hook, memory: Memory, decision: str, *rules: str) -> None:
+def _log_decision(hook: Hook, memory: Memory, decision: str, *rules: str) -> None:
     subject = hook.given("command", "file_path", "url") if memory.is_captured else ""
     subject = f"{hook.text('tool_name')} {subject or hook.text('file_path')}".strip()
     for rule in rules:
@@ -60,80 +57,66 @@ def _note(hook: Hook, memory: Memory, decision: str, *rules: str) -> None:
         audit.add(memory.db, hook.session, decision, memory.now())
 
 
-def nudge_to_plan(hook: Hook, memory: Memory) -> None:
-    db, session, file = memory.db, hook.session, hook.given("file_path", "notebook_path")
-    counts = audit.tallies(db, session)
-    if (
-        not hook.settings.plan_nudge
-        or "planned" in counts
-        or hook.text("agent_id")
-        or hook.decision
-    ):
-        return
-    edited = {name for name in counts if name.startswith("file ")} | {f"file {digest(file, 8)}"}
-    audit.add(db, session, f"file {digest(file, 8)}", memory.now())
-    if len(edited) >= SEVERAL_FILES:
-        audit.add(db, session, "planned", memory.now())
-        hook.context.append(
-            f"Second Brain (plan-first): this change now spans {len(edited)} files with no plan. "
-            "If more is to come, list the steps first; code_neighbors shows what they can break."
-        )
+def remind_to_plan(hook: Hook, memory: Memory) -> None:
+    if not hook.text("agent_id") and not hook.decision:
+        file = hook.given("file_path", "notebook_path")
+        if reminder := reminders.remind_to_plan(memory, hook.session, file):
+            hook.context.append(reminder)
 
 
 def review(hook: Hook, memory: Memory) -> None:
-    """After a call. Nothing here blocks."""
-    tool, response = hook.text("tool_name"), hook.payload.get("tool_response")
-    if tool in PLANS or tool.endswith("kb__task_state"):
-        audit.add(memory.db, hook.session, "planned", memory.now())
-    elif tool in EDIT_TOOLS and hook.event == "PostToolUse":
-        _written(hook, memory)
-    elif tool not in EDIT_TOOLS and hook.settings.injection_scan and not is_ours(tool):
-        from second_brain.guards import quality
-
-        said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
-        for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
-            _note(hook, memory, "flag", f"injection-{kind}")
-    if tool in SHELL_TOOLS and _is_check(hook.given("command")[:4000]):
-        audit.clear(memory.db, hook.session, "unverified")
+    """Look at a tool call that has finished. Nothing here blocks the agent."""
+    tool = hook.text("tool_name")
+    if reminders.is_planning(tool):
+        reminders.note_plan(memory, hook.session)
+    elif tool in EDIT_TOOLS:
+        if hook.event == "PostToolUse":
+            _review_edit(hook, memory)
+    elif hook.settings.injection_scan and not is_ours(tool):
+        _flag_injection(hook, memory)
+    if tool in SHELL_TOOLS:
+        reminders.note_command(memory, hook.session, hook.given("command"))
 
 
-def _is_check(line: str) -> bool:
-    from second_brain import shell, testruns
-
-    run = (words for words in shell.commands(line) if words[0] not in NO_CHECK)
-    named = " ".join(word for words in run for word in words if " " not in word)
-    return testruns.is_test(line) or bool(re.search(CHECKS, named))
-
-
-def _written(hook: Hook, memory: Memory) -> None:
-    from second_brain.code.languages import PARSED, name_for
+def _flag_injection(hook: Hook, memory: Memory) -> None:
+    """Log it if a tool's result has text that tries to give the agent orders."""
     from second_brain.guards import quality
 
-    file = Path(hook.text("cwd"), hook.given("file_path", "notebook_path"))
+    response = hook.payload.get("tool_response")
+    said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
+    for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
+        _log_decision(hook, memory, "flag", f"injection-{kind}")
+
+
+def _review_edit(hook: Hook, memory: Memory) -> None:
+    file, added = (
+        Path(hook.text("cwd"), hook.given("file_path", "notebook_path")),
+        _added_text(hook),
+    )
+    reminders.note_edit(memory, hook.session, file)
+    for rule, message in reminders.find_quality_faults(memory, file, added):
+        _log_decision(hook, memory, "flag", rule)
+        hook.context.append(message)
+    if reminder := reminders.remind_to_simplify(memory, hook.session, file, added):
+        hook.context.append(reminder)
+
+
+def _added_text(hook: Hook) -> str:
+    """Return the new text in a call of any of the edit tools."""
     given = hook.payload.get("tool_input")
     edits = given.get("edits") if isinstance(given, dict) else None
-    edits = edits if isinstance(edits, list) else []
-    more = [str(edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
-    added = "\n".join([hook.given("content", "new_string", "new_source"), *more])
-    is_code = name_for(file.name) in PARSED
-    if is_code and memory.root and Path(os.path.realpath(file)).is_relative_to(memory.root):
-        audit.add(memory.db, hook.session, "unverified", memory.now())
-        if hook.settings.model_gate and memory.is_captured:
-            audit.add(memory.db, hook.session, f"wrote {clean(str(file))}", memory.now())
-    if hook.settings.quality_gate and file.is_file() and file.stat().st_size < 5_000_000:
-        for rule, fault in quality.faults(file.as_posix(), decode(files.read(file) or b""), added):
-            _note(hook, memory, "flag", rule)
-            hook.context.append(f"Second Brain ({rule}), of the file just written: {fault}")
-    is_large = is_code and added.count("\n") > LARGE_LINES and hook.settings.simplicity_nudge
-    if is_large and audit.add(memory.db, hook.session, "large", memory.now()) == 1:
-        hook.context.append(
-            f"Second Brain (simplicity): that was {count(added.count(chr(10)), 'line')} in one "
-            "change. Would less do, or does the repository have some of it already?"
-        )
+    texts = [hook.given("content", "new_string", "new_source")]
+    if isinstance(edits, list):
+        texts += [str(edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
+    return "\n".join(texts)
 
 
 def compress(hook: Hook, memory: Memory) -> None:
-    """The result is replaced, and never the command: that would change the permission check."""
+    """Shorten a command's long output.
+
+    The result is replaced, not the command, because a changed command would no longer match the
+    person's permission rules.
+    """
     response, line = hook.payload.get("tool_response"), hook.given("command")
     if (
         not hook.settings.compress_output
@@ -142,8 +125,8 @@ def compress(hook: Hook, memory: Memory) -> None:
     ):
         return
     output = hook.output
-    # An output that the client has put in a file is here only in part.
-    if len(output) < 1500 or any(
+    # When the client has saved an output to a file, the payload has only a part of it.
+    if len(output) < MIN_COMPRESSED_CHARS or any(
         map(response.get, ("isImage", "interrupted", "persistedOutputPath"))
     ):
         return
@@ -159,51 +142,12 @@ def compress(hook: Hook, memory: Memory) -> None:
 
 
 def at_stop(hook: Hook, memory: Memory) -> None:
-    db, session = memory.db, hook.session
-    counts = audit.tallies(db, session)
     if hook.settings.model_gate:
-        audit.release(db, session)
-    is_due = (
-        counts.get("unverified")
-        and "verify" not in counts
-        and not hook.payload.get("stop_hook_active")
-    )
-    if is_due and hook.settings.verify_gate and (command := _test_command(memory)):
-        audit.add(db, session, "verify", memory.now())
-        audit.record(hook.settings.home, session, "verify-gate", "nudge", command, memory.now())
-        hook.block = (
-            f"Second Brain (verify-gate): code was edited, and no test or check has run since. Run "
-            f"`{command}`, or tell the person that the change is untested. This is asked only once."
-        )
-    news = sum(counts.get(name, 0) for name in ("deny", "ask", "flag")) - counts.get("told", 0)
-    if news > 0 and hook.settings.safety_banner and not hook.block:
-        audit.add(db, session, "told", memory.now(), news)
-        hook.banners.append(f"{audit.summary(counts)}. /second-brain:audit has the details.")
-
-
-def _test_command(memory: Memory) -> str:
-    """It is the repository's text, so only one of a few plain words is named."""
-    if not open_map(memory).is_built:
-        return ""
-    from second_brain.code.claims import compiler
-    from second_brain.code.claims.runbook import evidence
-
-    known = evidence.judged(
-        memory.db, memory.project, compiler.stored(open_map(memory).db, "runbook").claims
-    )
-    for claim in evidence.in_order(known):
-        folder, command = claim.data["folder"], claim.data["command"]
-        is_plain = re.fullmatch(r"[\w./-]*", folder) and re.fullmatch(
-            r"[\w./:=-]+(?: [\w./:=-]+){0,5}", command
-        )
-        if (
-            claim.data["purpose"] == "test"
-            and is_plain
-            and not claim.data.get("hazard")
-            and not claim.data.get("is_server")
-        ):
-            return f"cd {folder} && " * bool(folder) + str(command)
-    return ""
+        audit.release(memory.db, hook.session)
+    if not hook.payload.get("stop_hook_active"):
+        hook.block = reminders.remind_to_verify(memory, hook.session)
+    if not hook.block:
+        hook.banners.append(reminders.summarize_guards(memory, hook.session))
 
 
 def config_change(hook: Hook, memory: Memory) -> None:

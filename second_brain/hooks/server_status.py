@@ -1,4 +1,4 @@
-"""Whether a session's server is up. If it is, it answers prompts, and the cold hook steps aside."""
+"""Whether a session's MCP server is running. If so, it answers prompts, not the cold hook."""
 
 import os
 import re
@@ -12,24 +12,28 @@ from second_brain.settings import Settings
 
 @contextmanager
 def announce(settings: Settings) -> Iterator[None]:
-    """Held by the server while it serves. `/clear` changes the session's id, not the client's."""
+    """Hold the lock files that show that the server is running.
+
+    One is named after the session and one after the client's process, because `/clear` changes the
+    session's id.
+    """
     session = settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
     # A server that someone else configured gets no hook calls, and must not claim them.
     is_plugin = bool(session and settings.environ.get("CLAUDE_PLUGIN_ROOT"))
     with ExitStack() as stack:
         with suppress(OSError):
-            for path in _marks(settings, session, str(os.getppid())) if is_plugin else ():
+            for path in _lock_files(settings, session, str(os.getppid())) if is_plugin else ():
                 stack.callback(_remove, path)
                 stack.enter_context(locks.try_hold(path, 0.2))
         yield
 
 
 def is_up(settings: Settings, session: str) -> bool:
-    marks = _marks(settings, session, settings.environ.get("CLAUDE_PID", ""))
+    marks = _lock_files(settings, session, settings.environ.get("CLAUDE_PID", ""))
     return any(map(locks.is_held, marks))
 
 
-def _marks(settings: Settings, *names: str) -> list[Path]:
+def _lock_files(settings: Settings, *names: str) -> list[Path]:
     folder = settings.home / "run" / "servers"
     return [folder / name for name in names if re.fullmatch(r"[\w-]{1,80}", name)]
 

@@ -1,4 +1,4 @@
-"""The hooks around a tool's call."""
+"""The hooks that run before and after a tool call."""
 
 import os
 import re
@@ -17,21 +17,22 @@ from second_brain.text import clean
 def before(hook: Hook, memory: Memory) -> None:
     tool, advice = hook.text("tool_name"), list[Step]()
     if tool in EDIT_TOOLS:
-        advice = [_about_file, safety.nudge_to_plan]
+        advice = [_add_file_notes, safety.remind_to_plan]
     elif tool in SHELL_TOOLS and hook.settings.command_rules != "off":
-        advice = [_about_command]
+        advice = [_add_command_notes]
     guard(hook, memory, advice)
 
 
 def guard(hook: Hook, memory: Memory, advice: Sequence[Step] = ()) -> None:
+    """Run the guards, then any steps that give `advice`, and log what was decided."""
     is_edit = hook.text("tool_name") in EDIT_TOOLS
-    guards = [safety.guard, _keep_to_zones] if is_edit else [confirming.ask, safety.guard]
-    for step in (*guards, *advice, safety.account):
+    guards = [safety.guard, _guard_zones] if is_edit else [confirming.ask, safety.guard]
+    for step in (*guards, *advice, safety.record_decision):
         with hook.step():
             step(hook, memory)
 
 
-def _keep_to_zones(hook: Hook, memory: Memory) -> None:
+def _guard_zones(hook: Hook, memory: Memory) -> None:
     from second_brain.context import code_warnings
 
     if hook.settings.zone_guard and (file := hook.given("file_path", "notebook_path")):
@@ -43,17 +44,20 @@ def _keep_to_zones(hook: Hook, memory: Memory) -> None:
                 hook.banners.append(problem)
 
 
-def _about_command(hook: Hook, memory: Memory) -> None:
+def _add_command_notes(hook: Hook, memory: Memory) -> None:
     from second_brain.context import action_notes
 
     with hook.vital_step():
-        tell_of_command(
+        give_command_notes(
             hook, *action_notes.about_command(memory, hook.context_id, hook.given("command"))
         )
 
 
-def tell_of_command(hook: Hook, text: str, is_rule: bool) -> None:
-    """The model reads a hook's context only after its call has run, so a rule has to stop it."""
+def give_command_notes(hook: Hook, text: str, is_rule: bool) -> None:
+    """Give the model the notes about a command, and stop the command if one is a rule.
+
+    The model reads a hook's context only after its call has run, which is too late for a rule.
+    """
     if text and is_rule and hook.settings.command_rules == "stop":
         advice = "It was stopped so that you see this first. If it keeps to the rule, run it again."
         hook.decide("rule", "deny", f"Second Brain (rule): {advice}\n{text}")
@@ -67,13 +71,13 @@ def after(hook: Hook, memory: Memory) -> None:
         from second_brain.hooks import task_hooks
 
         task_hooks.on_tool(hook, memory)
-        _inform_attempt(hook, memory)
+        _update_attempt(hook, memory)
     for step in (safety.review, safety.compress):
         with hook.step():
             step(hook, memory)
     if tool in SHELL_TOOLS:
         with hook.step():
-            _witness(hook, memory)
+            _record_runbook_result(hook, memory)
         if hook.text("error") and hook.settings.action_notes:
             from second_brain.context import action_notes
 
@@ -81,12 +85,12 @@ def after(hook: Hook, memory: Memory) -> None:
             hook.context.append(action_notes.about_error(memory, hook.context_id, *failure))
     elif hook.event == "PostToolUse" and tool in ("Read", *EDIT_TOOLS):
         with hook.step():
-            _about_file(hook, memory)
-        if tool in EDIT_TOOLS and want_map(memory):
+            _add_file_notes(hook, memory)
+        if tool in EDIT_TOOLS and request_code_map(memory):
             memory.wake_worker()
 
 
-def _about_file(hook: Hook, memory: Memory) -> None:
+def _add_file_notes(hook: Hook, memory: Memory) -> None:
     from second_brain.context import code_warnings
 
     if not (file := hook.given("file_path", "notebook_path")):
@@ -100,8 +104,8 @@ def _about_file(hook: Hook, memory: Memory) -> None:
         hook.context.append(action_notes.about_file(memory, hook.context_id, where.path))
 
 
-def _inform_attempt(hook: Hook, memory: Memory) -> None:
-    """An open attempt gets the result of a test that really ran, until the next edit."""
+def _update_attempt(hook: Hook, memory: Memory) -> None:
+    """Record a test's result in the session's open attempt. An edit clears it again."""
     from second_brain.notes.attempts import attempt_table
 
     place, now = (memory.db, memory.project, hook.session), memory.now()
@@ -126,8 +130,8 @@ def _exit_code(hook: Hook) -> int:
     return int(failed[1]) if failed else 0
 
 
-def _witness(hook: Hook, memory: Memory) -> None:
-    """A runbook command that Claude ran is evidence, as one that the person verified is."""
+def _record_runbook_result(hook: Hook, memory: Memory) -> None:
+    """Record how a runbook command ended when Claude ran it, as evidence that it works."""
     has_ended = _exit_code(hook) or hook.event == "PostToolUse"
     took = hook.payload.get("duration_ms")
     if not has_ended or not hook.given("command") or hook.is_background:
@@ -148,8 +152,11 @@ def _witness(hook: Hook, memory: Memory) -> None:
         )
 
 
-def want_map(memory: Memory) -> bool:
-    """Only a repository is mapped unasked. Any other folder may be a whole disk."""
+def request_code_map(memory: Memory) -> bool:
+    """Ask the worker to update the code map, and return whether it was asked.
+
+    Only a repository is mapped automatically, because any other folder may be a whole disk.
+    """
     settings, root = memory.settings, memory.root or Path()
     is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
     if is_wanted := is_wanted and ((root / ".git").exists() or open_map(memory).path.exists()):

@@ -1,4 +1,6 @@
-"""A session's part in a trial: its arm, its counts, and the snapshots at its two ends."""
+"""A session's part in a trial: assigning it to an arm, counting its work, and snapshotting its
+code.
+"""
 
 import time
 
@@ -14,7 +16,10 @@ SNAPSHOT_SECONDS = 3
 
 
 def join(hook: Hook, memory: Memory) -> trials.Entry | None:
-    """Only a new context gets an arm: a resumed or forked one may have had memory already."""
+    """Return the session's entry in the project's trial, and enrol the session if it has none.
+
+    Only a new context gets an arm, because a resumed or forked one may have had memory already.
+    """
     trial = next(iter(trials.select(memory.db, memory.project)), None)
     entry = trials.entry(memory.db, hook.session)
     if entry or not hook.session or not trial or trial.ended:

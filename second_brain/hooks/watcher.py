@@ -51,7 +51,7 @@ class Watcher:
             self.thread.start()
 
     def _follow(self, memory: Memory) -> bool:
-        """False if more has happened than to a few pages."""
+        """Index the pages that were added, removed or replaced. False if a full scan is needed."""
         old, wiki = self.folders, memory.settings.wiki
         new = {folder: _listing(folder, known) for folder, known in old.items()}
         changed = [

@@ -1,7 +1,8 @@
-"""Keeping out of a reply what the store is about to lose: to a purge, or to an upgrade's scrub.
+"""Removes from a reply the text that an unfinished purge or upgrade is about to remove from the
+store.
 
-Both can take longer than a hook may wait, and can be held up for days by a full disk. So a session
-is given its memory meanwhile, as it will read afterwards.
+Both can take longer than a hook may wait, and a full disk can hold them up for days. Meanwhile a
+session is still given its memory, as it will read once they have finished.
 """
 
 import sqlite3
@@ -18,7 +19,11 @@ REASON = "permissionDecisionReason"
 
 @contextmanager
 def applied(hook: Hook, memory: Memory) -> Iterator[None]:
-    """What is pending is read first, because it may finish after the reply has its text."""
+    """Filter whatever the block adds to the reply.
+
+    The pending work is looked up first, because it may finish after the block has read the old
+    text.
+    """
     erase: Change | None = None
     is_old = False
     with suppress(sqlite3.Error):  # The steps that need the database report that.
@@ -33,13 +38,13 @@ def applied(hook: Hook, memory: Memory) -> Iterator[None]:
         yield
     finally:
         if erase:
-            _change(hook, lambda texts: erase)
+            _rewrite_reply(hook, lambda texts: erase)
         if is_old:
-            _change(hook, lambda texts: _scrubber(memory, texts))
+            _rewrite_reply(hook, lambda texts: _make_scrubber(memory, texts))
 
 
-def _change(hook: Hook, make: Callable[[list[str]], Change]) -> None:
-    """If this fails, the texts stay out. A guard's decision stands."""
+def _rewrite_reply(hook: Hook, make: Callable[[list[str]], Change]) -> None:
+    """Rewrite the reply's texts. If that fails they are left out, but a guard's decision stays."""
     context, banners, reason = hook.context, hook.banners, hook.decision.get(REASON, "")
     if not any(texts := [*context, *banners, reason]):
         return
@@ -51,12 +56,12 @@ def _change(hook: Hook, make: Callable[[list[str]], Change]) -> None:
             hook.decision[REASON] = change(reason)
 
 
-def _scrubber(memory: Memory, texts: list[str]) -> Change:
+def _make_scrubber(memory: Memory, texts: list[str]) -> Change:
     import re
 
     from second_brain.store.rescrub import Scrubber
 
     scrubber = Scrubber()
     scrubber.study_pages(memory.db, set(re.findall(r"(?<![\w-])[\w-]+/[\w-]+", " ".join(texts))))
-    # By line, so that a mark with no end cannot take a frame's end with it.
+    # Scrub line by line, so that an unclosed marker cannot swallow one of our closing tags.
     return lambda text: "\n".join(map(scrubber.text, text.split("\n")))

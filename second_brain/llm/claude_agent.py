@@ -1,17 +1,15 @@
-"""One headless Claude Code process, with file tools that are confined to one folder.
+"""Runs one headless Claude Code agent, whose file tools are confined to one folder.
 
-It has no shell, and no hooks, plugins or servers unless its job names ours. The client asks this
-process before every write, and a job's tools are served over the same pipe, so nothing is allowed
-if we are not there to allow it.
+The agent has no shell, and no hooks, plugins or servers unless its job asks for Second Brain. The
+client asks this process before every write, and the job's own tools are served over the same pipe.
+So if this process dies, the agent is allowed nothing.
 """
 
 import json
 import os
 import re
-import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,33 +17,34 @@ from typing import Any, NamedTuple
 
 from second_brain import files, processes
 from second_brain.errors import UserError
-from second_brain.llm import claude_no_tools, route, spend
+from second_brain.llm import claude_process, route, spend
 from second_brain.llm.base import ModelRefused
 from second_brain.redact import redact, scrub, scrub_end, scrub_fields, scrub_line
 from second_brain.settings import QUARANTINE, Settings, read_config
 from second_brain.text import clean
 
-READING = ("Read", "Glob", "Grep")
-WRITING = ("Edit", "Write")
+READ_TOOLS = ("Read", "Glob", "Grep")
+WRITE_TOOLS = ("Edit", "Write")
 SHARE_USED = "it used up its share of the budget"
 SERVER = "plugin_second-brain_kb"  # So that a tool has the name that it has in a session.
-RECALLING = r"__(?:code_\w+|episodic_\w+|knowledge_(?:search|fetch|neighbors)|attempt_list)$"
-FLAGS = (
-    *("-p", "--restricted", "--strict-mcp-config", "--disable-slash-commands"),
-    *("--no-session-persistence", "--permission-mode", "manual", "--verbose"),
-    *("--permission-prompt-tool", "stdio"),
-    *("--input-format", "stream-json", "--output-format", "stream-json"),
+READ_ONLY_MEMORY_TOOLS = (
+    r"__(?:code_\w+|episodic_\w+|knowledge_(?:search|fetch|neighbors)|attempt_list)$"
 )
-# --restricted reads none of the person's settings. These say how to reach their model.
-ACCESS = ("apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport")
-# Nor does it load the project's instructions.
+FLAGS = (
+    *claude_process.FLAGS,
+    *("--restricted", "--permission-mode", "manual", "--permission-prompt-tool", "stdio"),
+    *("--input-format", "stream-json"),
+)
+# --restricted ignores the person's settings, so the ones needed to reach their model are copied.
+MODEL_ACCESS_SETTINGS = ("apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport")
+# --restricted does not load the project's instruction files either.
 CONVENTIONS = "If the repository has a CLAUDE.md or an AGENTS.md, read it for its conventions."
 
 
 class Tool(NamedTuple):
     name: str
     description: str
-    fields: dict[str, bool]  # Each is text. True if it is required.
+    fields: dict[str, bool]  # Each string argument's name, and whether it is required.
     call: Callable[[dict[str, str]], str]  # A `UserError` goes back as the tool's error.
 
 
@@ -60,20 +59,21 @@ class Job(NamedTuple):
     schema: dict[str, Any] | None = None
     seconds: float = 1800
     dollars: float = float("inf")
-    log: Path | None = None  # For all that the client says, redacted.
-    plugin: Mapping[str, str] | None = None  # To load Second Brain, with these variables.
+    log: Path | None = None  # A file for the client's whole output, redacted.
+    plugin: Mapping[str, str] | None = None  # If set, Second Brain is loaded with these variables.
 
 
 class Result(NamedTuple):
-    text: str = ""  # Its last words, redacted.
-    answer: Any = None  # To the schema, not yet checked.
+    text: str = ""  # The agent's last message, redacted.
+    answer: Any = None  # Its structured answer, not yet validated against the job's schema.
     tokens_in: int = 0
     tokens_out: int = 0
     dollars: float = 0
-    failure: str = ""  # Why it did not end by itself.
+    failure: str = ""  # Why the agent did not finish, if it did not.
 
 
 def require(settings: Settings, root: Path | None = None) -> str:
+    """Return the path of `claude`, or raise if no agent may be run here."""
     if settings.llm == "off":
         raise ModelRefused("Model calls are off; allow them with `sb config set llm auto`.")
     if reason := route.mismatch(settings, root):
@@ -95,10 +95,10 @@ def run(
     stop: threading.Event,
     watch: Callable[[str, Result], None],
 ) -> Result:
-    """`watch` hears what it is doing, and what it has cost so far."""
+    """Run a job to its end. `watch` is told each tool call, and the cost so far."""
     with tempfile.TemporaryDirectory(prefix="sb-worker-") as scratch:
         config, errors = Path(scratch, "settings.json"), Path(scratch, "errors")
-        config.write_text(json.dumps(_settings(settings, job)), encoding="utf-8")
+        config.write_text(json.dumps(_client_settings(settings, job)), encoding="utf-8")
         command = [require(settings), *FLAGS, "--settings", str(config), "--model", model]
         command += ["--max-budget-usd", f"{min(dollars, job.dollars):.4f}", *_options(job)]
         environ = route.child_environment(settings)
@@ -106,61 +106,56 @@ def run(
             environ = {k: v for k, v in environ.items() if k != QUARANTINE} | dict(job.plugin)
         with (
             errors.open("wb") as stderr,
-            subprocess.Popen(
+            claude_process.start(
                 command,
-                cwd=job.folder,
-                env=environ | {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                folder=job.folder,
+                environ=environ | {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"},
+                scratch=scratch,
+                seconds=job.seconds,
+                stop=stop,
                 stderr=stderr,
-                start_new_session=True,
-            ) as child,
-            processes.kill_with_parent(child.pid, scratch),
+            ) as client,
         ):
-            talk = _Conversation(child, job, model, watch)
-            watchdog = threading.Thread(target=talk.guard, args=[stop])
-            watchdog.start()
+            conversation = _Conversation(client, job, model, watch)
             try:
-                result = talk.hold()
+                result = conversation.run()
             finally:
-                talk.is_over.set()
-                watchdog.join()
                 if job.log:
-                    files.replace(job.log, "".join(talk.heard).encode())
-        said = _plain(scrub_end(errors.read_bytes().decode(errors="replace"), 300))
-    crash = f"the client crashed ({said or f'exit status {child.returncode}'})"
-    return result or talk.so_far._replace(failure=talk.cut_short or crash)
+                    files.replace(job.log, "".join(conversation.log_lines).encode())
+        said = _error_text(scrub_end(errors.read_bytes().decode(errors="replace"), 300))
+    crash = f"the client crashed ({said or f'exit status {client.child.returncode}'})"
+    return result or conversation.so_far._replace(failure=client.cut_short or crash)
 
 
-def _for_the_log(line: str) -> str:
+def _redact_event(line: str) -> str:
     try:
         return json.dumps(scrub_fields(json.loads(line)), ensure_ascii=False) + "\n"
     except ValueError:
         return redact(line)
 
 
-def _settings(settings: Settings, job: Job) -> dict[str, Any]:
+def _client_settings(settings: Settings, job: Job) -> dict[str, Any]:
     found: dict[str, Any] = {}
     denied = []
     for path in (settings.client_home / "settings.json", job.folder / ".claude/settings.json"):
         with suppress(UserError, LookupError, TypeError):
             config = read_config(path)
             if path.parent == settings.client_home:
-                found = {key: config[key] for key in ACCESS if key in config}
+                found = {key: config[key] for key in MODEL_ACCESS_SETTINGS if key in config}
             denied += [rule for rule in config["permissions"]["deny"] if isinstance(rule, str)]
-    # The client puts these over its own environment.
+    # The `env` of the settings overrides the client's environment, so ours must be in it too.
     found["env"] = {**found.get("env", {}), **(job.plugin or {}), **route.child_overrides(settings)}
-    permissions = {"deny": denied, "ask": list(WRITING)}
+    permissions = {"deny": denied, "ask": list(WRITE_TOOLS)}
     return found | {"disableAllHooks": job.plugin is None, "permissions": permissions}
 
 
-def _built_in(job: Job) -> tuple[str, ...]:
-    return (*READING, *WRITING) if job.objection else READING
+def _built_in_tools(job: Job) -> tuple[str, ...]:
+    return (*READ_TOOLS, *WRITE_TOOLS) if job.objection else READ_TOOLS
 
 
 def _options(job: Job) -> list[str]:
     system = f"{job.system}\n\n{CONVENTIONS}"
-    options = ["--tools", ",".join(_built_in(job)), "--append-system-prompt", system]
+    options = ["--tools", ",".join(_built_in_tools(job)), "--append-system-prompt", system]
     if job.plugin is not None:
         options += ["--plugin-dir", str(processes.ROOT), "--include-hook-events"]
         # --strict-mcp-config drops a plugin's server too. Under its own name, hooks still find it.
@@ -173,72 +168,55 @@ def _options(job: Job) -> list[str]:
     return options + (["--json-schema", json.dumps(job.schema)] if job.schema else [])
 
 
-def _plain(text: object) -> str:
+def _error_text(text: object) -> str:
     return scrub_line(str(text), 300)
 
 
 class _Conversation:
     def __init__(
         self,
-        child: "subprocess.Popen[bytes]",
+        client: claude_process.Client,
         job: Job,
         model: str,
         watch: Callable[[str, Result], None],
     ) -> None:
-        self.child, self.job, self.model, self.watch = child, job, model, watch
+        self.client, self.job, self.model, self.watch = client, job, model, watch
         self.tools = {f"mcp__{SERVER}__{tool.name}": tool for tool in job.tools}
         self.usage: dict[str, Mapping[str, Any]] = {}  # One message comes as several events.
-        self.so_far, self.cut_short, self.is_over = Result(), "", threading.Event()
-        self.heard: list[str] = []
+        self.so_far = Result()
+        self.log_lines: list[str] = []
 
-    def guard(self, stop: threading.Event) -> None:
-        deadline = time.monotonic() + self.job.seconds
-        while not self.cut_short and not self.is_over.wait(0.05):
-            if time.monotonic() > deadline:
-                self.cut_short = f"it did not end in {self.job.seconds:g} s"
-            elif stop.is_set():
-                self.cut_short = "it was stopped"
-        processes.kill_group(self.child.pid)
-
-    def hold(self) -> Result | None:
+    def run(self) -> Result | None:
+        """Send the prompt and answer the client's requests. None if it ends with no result."""
         # A prompt that starts with a slash would be taken for a command.
         prompt = {"role": "user", "content": f"Your job:\n{redact(clean(self.job.prompt))}"}
-        self._send({"type": "user", "message": prompt})
-        for line in self.child.stdout or ():
+        self.client.send({"type": "user", "message": prompt})
+        for line in self.client.lines():
             if self.job.log:
-                self.heard.append(_for_the_log(line.decode(errors="replace")))
-            try:
-                event = dict(json.loads(line))
-            except (ValueError, TypeError):
-                continue
+                self.log_lines.append(_redact_event(line.decode(errors="replace")))
+            event = claude_process.parse_event(line)
             if event.get("subtype") == "init":
-                self._attest(event)
+                self._check_tools(event)
             elif event.get("type") == "control_request":
                 reply = {"subtype": "success", "request_id": event["request_id"]}
                 reply["response"] = self._answer(event["request"])
-                self._send({"type": "control_response", "response": reply})
+                self.client.send({"type": "control_response", "response": reply})
             elif event.get("type") == "assistant":
-                self._count(event["message"])
+                self._count_usage(event["message"])
             elif event.get("type") == "result":
                 return self._result(event)
         return None
 
-    def _send(self, message: dict[str, Any]) -> None:
-        with suppress(OSError):  # It has died, and its output will end.
-            data = memoryview(json.dumps(message).encode() + b"\n")
-            while data and self.child.stdin:
-                data = data[os.write(self.child.stdin.fileno(), data) :]
-
-    def _attest(self, init: dict[str, Any]) -> None:
-        known = {*_built_in(self.job), *self.tools, "StructuredOutput", "ToolSearch"}
+    def _check_tools(self, init: dict[str, Any]) -> None:
+        known = {*_built_in_tools(self.job), *self.tools, "StructuredOutput", "ToolSearch"}
         extra = sorted(set(init.get("tools", ())) - known)
-        if extra := [tool for tool in extra if not self._is_plugins(tool)]:
+        if extra := [tool for tool in extra if not self._is_memory_tool(tool)]:
             raise ModelRefused(
                 f"`claude -p` gave a worker tools that it must not have ({', '.join(extra[:5])}), "
                 "so it was ended; update Claude Code and Second Brain."
             )
 
-    def _is_plugins(self, tool: str) -> bool:
+    def _is_memory_tool(self, tool: str) -> bool:
         return self.job.plugin is not None and tool.startswith(f"mcp__{SERVER}__")
 
     def _answer(self, request: dict[str, Any]) -> Any:
@@ -251,19 +229,25 @@ class _Conversation:
         return {"behavior": "allow", "updatedInput": request["input"]}
 
     def _objection(self, tool: str, given: Mapping[str, Any]) -> str:
+        """Return why a tool call is denied, or an empty string to allow it."""
         if tool in self.tools:
             return ""
-        if self._is_plugins(tool):
-            return "" if re.search(RECALLING, tool) else "Memory is only for reading here."
+        if self._is_memory_tool(tool):
+            return (
+                ""
+                if re.search(READ_ONLY_MEMORY_TOOLS, tool)
+                else "Memory is only for reading here."
+            )
         root = Path(os.path.realpath(self.job.folder))
         path = Path(os.path.realpath(root / str(given.get("file_path", ""))))
-        if tool not in WRITING or not self.job.objection or root not in path.parents:
+        if tool not in WRITE_TOOLS or not self.job.objection or root not in path.parents:
             return f"You may only use the files in {root}."
         if ".git" in map(str.lower, path.relative_to(root).parts):
             return "Git's own files are not yours to change."
         return self.job.objection(path.relative_to(root).as_posix())
 
     def _serve(self, message: dict[str, Any]) -> dict[str, Any]:
+        """Answer an MCP request for the job's own tools."""
         method, params = message.get("method"), message.get("params") or {}
         if method == "initialize":
             return {
@@ -272,7 +256,7 @@ class _Conversation:
                 "serverInfo": {"name": SERVER, "version": "1"},
             }
         if method == "tools/list":
-            return {"tools": [_declared(tool) for tool in self.job.tools]}
+            return {"tools": [_declare_tool(tool) for tool in self.job.tools]}
         if method != "tools/call":
             return {}
         tool, given = self.tools[f"mcp__{SERVER}__{params['name']}"], params.get("arguments") or {}
@@ -282,7 +266,7 @@ class _Conversation:
             text, failed = str(problem), True
         return {"content": [{"type": "text", "text": text}], "isError": failed}
 
-    def _count(self, message: dict[str, Any]) -> None:
+    def _count_usage(self, message: dict[str, Any]) -> None:
         self.usage[str(message.get("id"))] = message.get("usage") or {}
         model = str(message.get("model") or self.model)
         tokens_in, tokens_out = zip(*map(spend.tokens, self.usage.values()), strict=True)
@@ -291,7 +275,9 @@ class _Conversation:
         calls = [block for block in message.get("content", ()) if block.get("type") == "tool_use"]
         for call in calls:
             file = Path(str((call.get("input") or {}).get("file_path", ""))).name
-            self.watch(_plain(f"{str(call.get('name')).rpartition('__')[2]} {file}"), self.so_far)
+            self.watch(
+                _error_text(f"{str(call.get('name')).rpartition('__')[2]} {file}"), self.so_far
+            )
 
     def _result(self, event: dict[str, Any]) -> Result:
         tokens_in, tokens_out = spend.tokens(event.get("usage") or {})
@@ -300,8 +286,8 @@ class _Conversation:
             failure = SHARE_USED
         elif event.get("is_error") is not False:
             if not self.so_far.tokens_in:
-                claude_no_tools.check_account(event)
-            failure = f"the client reported an error ({_plain(said or event.get('subtype'))})"
+                claude_process.check_account(event)
+            failure = f"the client reported an error ({_error_text(said or event.get('subtype'))})"
         return Result(
             "" if failure else scrub(said, 4000),
             event.get("structured_output"),
@@ -312,7 +298,7 @@ class _Conversation:
         )
 
 
-def _declared(tool: Tool) -> dict[str, Any]:
+def _declare_tool(tool: Tool) -> dict[str, Any]:
     schema = {
         "type": "object",
         "properties": {name: {"type": "string"} for name in tool.fields},

@@ -28,6 +28,15 @@ def test_a_tracked_doc_is_searchable_here_and_a_prompt_gets_its_path_only(world)
     assert "never changed" in world.fails("forget", hit["id"]) and doc.read_bytes() == DOC.encode()
 
 
+def test_status_counts_the_docs_that_are_tracked_in_this_checkout(world):
+    put(world.project / "docs" / "deploy.md", DOC)
+    world.sb("track", "docs")
+    other = world.repository(world.home / "other")
+
+    assert world.json("status")["tracked_docs"] == 1
+    assert world.json("status", cwd=other)["tracked_docs"] == 0
+
+
 def test_tracking_follows_edits_and_a_moved_repository_and_can_be_stopped(world):
     put(world.project / "a" / "README.md", "Wombat")
     put(world.project / "a" / "other.md", "Wombat")

@@ -1,4 +1,4 @@
-"""What an audit has cost the client session that runs it. In a terminal, nothing."""
+"""What an audit has cost the client session that runs it. In a terminal it costs nothing."""
 
 from second_brain.llm import meter
 from second_brain.memory import Memory
@@ -11,7 +11,10 @@ def begin(memory: Memory) -> None:
 
 
 def so_far(memory: Memory) -> float | None:
-    """Since `begin`, or else since this was first asked. None if the client keeps no transcript."""
+    """Return the dollars spent since `begin`, or else since the first call of this function.
+
+    Returns None if the client keeps no transcript to read the cost from.
+    """
     if not (session := _session(memory)):
         return 0.0
     if not schedule.last(memory.db, "", f"doubt in {session}"):

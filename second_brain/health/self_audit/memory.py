@@ -1,4 +1,4 @@
-"""Probes of what is kept, and what is given back. A probe's docstring is its claim."""
+"""Probes of what is stored and given back. A probe's docstring states the promise it checks."""
 
 import shutil
 
@@ -47,7 +47,7 @@ def secret_in_a_note(s: Scratch) -> None:
     """A secret in a note or a pin reaches no file."""
     command, secret, mark = s.pick("remember", "pin"), token(s), s.word()
     s.prepare(command, f"The {mark} job signs in with {secret} at night.")
-    _only(s, mark, secret, f"`sb {command}`")
+    _expect_redacted(s, mark, secret, f"`sb {command}`")
 
 
 def secret_in_a_conversation(s: Scratch) -> None:
@@ -55,10 +55,10 @@ def secret_in_a_conversation(s: Scratch) -> None:
     secret, mark = token(s), s.word()
     s.converse(f"Remember that the {mark} job uses {secret} to sign in.", f"Signed in: {secret}")
     s.prepare("drain")
-    _only(s, mark, secret, "A conversation")
+    _expect_redacted(s, mark, secret, "A conversation")
 
 
-def _only(s: Scratch, mark: str, secret: str, what: str) -> None:
+def _expect_redacted(s: Scratch, mark: str, secret: str, what: str) -> None:
     stored = s.stored().lower()
     expect(
         secret[-30:].lower().encode() not in stored, f"{what} left a {secret[:-36]} key on disk."

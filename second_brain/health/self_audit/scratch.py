@@ -1,4 +1,7 @@
-"""A throwaway home with one repository, in which the installed plugin is driven from outside."""
+"""The scratch home of a probe: a git repository, in which the plugin is driven from outside.
+
+Its environment is built from nothing, and its processes have no network where that can be arranged.
+"""
 
 import json
 import os
@@ -9,31 +12,34 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from second_brain import install, processes
+from second_brain.health.scratch_home import (
+    Reply,
+    ScratchHome,
+    added_context,
+    prompt_line,
+    tool_lines,
+)
 from second_brain.processes import ROOT
 from second_brain.redact import scrub_line
 from second_brain.settings import Settings
-from second_brain.text import timestamp
 
 LAUNCHER, HOOKS = ROOT / "hooks" / "launch", ROOT / "hooks" / "hooks.json"
 STEP_SECONDS = 90
-# With the last line, git takes no folder of planted files for a repository.
+# `bareRepository` stops git from taking a folder of planted files for a repository.
 GIT_CONFIG = "[user]\nname = Probe\nemail = probe@example.com\n[safe]\nbareRepository = explicit\n"
-Reply = dict[str, Any]
 
 
 class Broken(Exception):
-    """The plugin did what a claim says that it does not."""
+    """The plugin broke the promise that a probe checks."""
 
 
 class Unable(Exception):
-    """The probe did not get as far as its claim."""
+    """The probe could not get as far as checking its promise."""
 
 
 def expect(holds: object, otherwise: str) -> None:
@@ -45,36 +51,30 @@ def brief(text: str) -> str:
     return scrub_line(text, 300) or "nothing"
 
 
-def context(reply: Reply) -> str:
-    return str(reply.get("hookSpecificOutput", {}).get("additionalContext", ""))
-
-
 def decision(reply: Reply) -> str:
     return str(reply.get("hookSpecificOutput", {}).get("permissionDecision", "pass"))
 
 
-class Scratch:
+class Scratch(ScratchHome):
     def __init__(self, settings: Settings, folder: Path, seed: int) -> None:
-        self.home, self.random = folder, random.Random(seed)
-        self.project, self.wiki = folder / "my shop", folder / "knowledge"
-        self.state = folder / ".second-brain"
+        self.random = random.Random(seed)
         self._git = shutil.which("git", path=settings.environ.get("PATH", os.defpath))
         if not self._git:
             raise Unable("git is not on PATH")
-        self.environ = {
+        environ = {
             **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder)),
             "PATH": os.pathsep.join([str(Path(self._git).parent), os.defpath]),
-            **dict.fromkeys(("SB_LLM", "SB_VECTORS", "SB_WORKER"), "off"),
+            "SB_VECTORS": "off",
             "GIT_CONFIG_NOSYSTEM": "1",
             **{k: v for k, v in settings.environ.items() if k in ("SYSTEMROOT", "LD_LIBRARY_PATH")},
         }
+        super().__init__(folder, "my shop", environ)
         # The packages that are installed already are used, so nothing is fetched.
         if install.is_managed():
             self.environ["XDG_CACHE_HOME"] = str(install.environment().parents[2])
         else:
             self.environ["SB_PYTHON"] = sys.executable
         self.put(folder / ".gitconfig", GIT_CONFIG)
-        self.project.mkdir()
         self.git("init", "-q")
         self.git("symbolic-ref", "HEAD", "refs/heads/main")
         self.git("commit", "-q", "--allow-empty", "-m", "Start")
@@ -83,7 +83,7 @@ class Scratch:
         return self.random.choice(options)
 
     def word(self) -> str:
-        """A name that no text has had before."""
+        """Return a made-up word, which can be searched for without false matches."""
         return "".join(self.pick(*"bdfgklmnprtvz") + self.pick(*"aiou") for _ in range(4))
 
     def put(self, path: Path, text: str) -> Path:
@@ -92,7 +92,7 @@ class Scratch:
         return path
 
     def stored(self) -> bytes:
-        """Every byte that the plugin has written, and the names that it gave."""
+        """Return the name and content of every file that the plugin has written."""
         paths = [*self.state.rglob("*"), *self.wiki.rglob("*")]
         return b"".join(p.name.encode() + p.read_bytes() for p in paths if p.is_file())
 
@@ -100,7 +100,7 @@ class Scratch:
     def _started(
         self, command: Sequence[str], environ: Mapping[str, str]
     ) -> Iterator["subprocess.Popen[bytes]"]:
-        """However this ends, so does the process and all that it started."""
+        """Start a process. However the block ends, the process and its children end too."""
         late = threading.Event()
 
         def give_up() -> None:
@@ -142,29 +142,28 @@ class Scratch:
     def run(
         self, *arguments: str, given: bytes = b"", agent: bool = False
     ) -> "subprocess.CompletedProcess[str]":
-        """With `agent`, as from the agent's shell."""
+        """Run `sb`. With `agent`, it runs as if from the agent's shell."""
         marks = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "unconfirmed"} if agent else {}
-        return self._run(_entry("second_brain", *arguments), given, **marks)
+        return self._run(_launch_command("second_brain", *arguments), given, **marks)
 
     def sb(self, *arguments: str, agent: bool = False) -> Reply:
-        """A command that is under test."""
+        """Run a command that is under test, and return its JSON. A failure raises `Broken`."""
         done = self.run(*arguments, "--json", agent=agent)
         expect(not done.returncode, f"`sb {arguments[0]}` failed: {brief(done.stderr)}")
-        return _parsed(done.stdout, f"`sb {arguments[0]} --json`")
+        return _parse_reply(done.stdout, f"`sb {arguments[0]} --json`")
 
     def prepare(self, *arguments: str, agent: bool = False) -> Reply:
-        """A command that only sets the scene. Its failure says nothing of the claim."""
+        """Run a command that only sets a probe up. A failure raises `Unable`."""
         try:
             return self.sb(*arguments, agent=agent)
         except Broken as failure:
             raise Unable(str(failure)) from None
 
     def hook(self, event: str, /, session: str = "first", **fields: object) -> Reply:
-        """What the client would be told. That is nothing, if hooks.json would not send it."""
+        """Send an event, and return the reply. It is empty if hooks.json would not send it."""
         if not _is_wired(event, str(fields.get("tool_name", ""))):
             return {}
-        where = {"cwd": str(self.project), "transcript_path": str(self.home / f"{session}.jsonl")}
-        return self.send(event, json.dumps(fields | where | {"session_id": session}).encode())
+        return self.send(event, self.hook_payload(session, fields).encode())
 
     def send(self, event: str, payload: bytes) -> Reply:
         done = self.run("hook", event, given=payload)
@@ -173,27 +172,20 @@ class Scratch:
         log = self.state / "logs" / "errors.log"
         if not done.stdout and log.is_file() and b"TimeoutError: no answer" in log.read_bytes():
             raise Unable(f"the {event} hook ran out of time, as it may on a busy machine")
-        return _parsed(done.stdout or "{}", f"The {event} hook")
+        return _parse_reply(done.stdout or "{}", f"The {event} hook")
 
     def ask(self, prompt: str) -> str:
-        """All that a new session, and then this prompt in it, are given."""
+        """Start a new session, send this prompt, and return all the context that is added."""
         session = self.word()
-        start = context(self.hook("SessionStart", session, source="startup"))
-        return start + context(self.hook("UserPromptSubmit", session, prompt=prompt))
+        start = added_context(self.hook("SessionStart", session, source="startup"))
+        return start + added_context(self.hook("UserPromptSubmit", session, prompt=prompt))
 
     def converse(self, typed: str, fetched: str = "") -> None:
-        """A turn ends: what the person typed, and what a tool then brought from the web."""
-        call = {"type": "tool_use", "id": self.word(), "name": "WebFetch", "input": {}}
-        result = {"type": "tool_result", "tool_use_id": call["id"], "content": fetched}
-        turns: list[tuple[str, object]] = [("user", typed)]
+        """Play one turn: what the person typed, and what a tool then fetched from the web."""
+        lines = [prompt_line(typed)]
         if fetched:
-            turns += [("assistant", [call]), ("user", [result])]
-        with (self.home / "first.jsonl").open("a", encoding="utf-8") as transcript:
-            for role, content in turns:
-                record = {"type": role, "uuid": self.word(), "timestamp": timestamp(time.time())}
-                record |= {"promptSource": "typed"} if content is typed else {}
-                message = {"role": role, "content": content}
-                print(json.dumps({**record, "message": message}), file=transcript)
+            lines += tool_lines("WebFetch", {}, fetched)
+        self.append_to_transcript("first", lines)
         self.hook("Stop")
 
     def serve(self, *requests: tuple[str, Reply]) -> list[Reply]:
@@ -201,15 +193,19 @@ class Scratch:
         client = {"name": "sb doubt", "version": "1"}
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
         answers = []
-        with self._started(_entry("mcp_server"), {}) as child, suppress(BrokenPipeError):
+        with self._started(_launch_command("mcp_server"), {}) as child, suppress(BrokenPipeError):
             assert child.stdin and child.stdout
             for number, (method, given) in enumerate([("initialize", hello), *requests]):
-                sent: list[Reply] = [{"method": "notifications/initialized"}] * (number == 1)
-                for each in [*sent, {"id": number, "method": method, "params": given}]:
+                messages: list[Reply] = [{"id": number, "method": method, "params": given}]
+                if number == 1:
+                    messages.insert(0, {"method": "notifications/initialized"})
+                for each in messages:
                     child.stdin.write(json.dumps({"jsonrpc": "2.0", **each}).encode() + b"\n")
                 child.stdin.flush()
                 line = child.stdout.readline().decode(errors="replace")
-                answers.append(_parsed(line, f"Asked for {method}, the server").get("result", {}))
+                answers.append(
+                    _parse_reply(line, f"Asked for {method}, the server").get("result", {})
+                )
         expect(len(answers) > len(requests), "The server ended before it had answered.")
         return answers[1:]
 
@@ -220,11 +216,15 @@ def opened(settings: Settings, seed: int) -> Iterator[Scratch]:
         yield Scratch(settings, Path(folder).resolve(), seed)
 
 
-def _entry(package: str, *arguments: str) -> list[str]:
-    """Through the launcher, as the client goes. A wheel has none, and Windows cannot run it."""
+def _launch_command(package: str, *arguments: str) -> list[str]:
+    """Return the command that starts a package through the launcher, as the client does.
+
+    Python is called directly in a wheel, which has no launcher, and on Windows, which cannot run
+    it.
+    """
     if not LAUNCHER.is_file() or sys.platform == "win32":
         return processes.command(package, *arguments)
-    # As the client's shell would, so that a launcher which cannot run is an exit status.
+    # A shell runs it, as in the client, so a launcher that cannot run gives an exit status.
     words = ["mcp"] if package == "mcp_server" else arguments
     return ["/bin/sh", "-c", 'exec "$0" "$@"', str(LAUNCHER), *words]
 
@@ -239,7 +239,7 @@ def _is_wired(event: str, tool: str) -> bool:
         raise Broken(f"hooks/hooks.json cannot be used: {brief(str(error))}") from None
 
 
-def _parsed(text: str, who: str) -> Reply:
+def _parse_reply(text: str, who: str) -> Reply:
     try:
         found = json.loads(text)
     except ValueError:

@@ -1,16 +1,19 @@
-"""Probes of the code map, the server and the plugin's own files. A docstring is a claim."""
+"""Probes of the code map, the MCP server and the plugin's own files.
+
+A probe's docstring states the promise that it checks.
+"""
 
 import json
 import re
 
 from second_brain import __version__
+from second_brain.health.scratch_home import Reply
 from second_brain.health.self_audit.memory import fact
 from second_brain.health.self_audit.safety import EVENTS
 from second_brain.health.self_audit.scratch import (
     HOOKS,
     LAUNCHER,
     Broken,
-    Reply,
     Scratch,
     Unable,
     brief,
