@@ -62,7 +62,7 @@ def injected(memory: Memory, prompt: str, lexical: bool) -> list[str]:
     choices = selection.choose(
         memory, prompt, "", frozenset(), None if lexical else memory.encoder()
     )
-    return [choice.hit.passage.id for choice in choices if choice.verdict in selection.GIVEN]
+    return [choice.hit.passage.id for choice in choices if choice.given_as]
 
 
 def figure(name: str, values: Sequence[float]) -> None:

@@ -163,6 +163,11 @@ def escape_tags(text: str) -> str:
     return text
 
 
+def frame(name: str, body: str) -> str:
+    """Wrap text for a model in a `<second-brain-NAME>` element that the text cannot close."""
+    return f"<second-brain-{name}>\n{escape_tags(body)}\n</second-brain-{name}>"
+
+
 def sent_length(text: str) -> int:
     """What stored text takes of a hook's budget: contained, and as the client measures it."""
     return utf16_length(escape_tags(text))

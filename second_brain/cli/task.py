@@ -24,14 +24,14 @@ def working_state(as_json: bool, **changes: Any) -> None:
 
     Example: sb task --set "Move billing to Stripe" --subtask "Port the webhooks"
     """
-    from second_brain.notes import task_state, task_table
+    from second_brain.notes import task_state
 
     with open_memory() as memory:
         environ = memory.settings.environ
         if memory.settings.in_agents_shell:  # An agent never writes into another session's notes.
             session = environ.get("CLAUDE_CODE_SESSION_ID", "")
         else:
-            session = task_table.latest(memory.db, memory.project)
+            session = task_state.latest_session(memory)
         if not session and any(changes.values()):
             raise UserError("There is no session to change; give Claude a task here first.")
         state = task_state.update(memory, session, **changes)

@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING
 from second_brain import files
 from second_brain.code.map import database
 from second_brain.memory import Memory
+from second_brain.text import frame
 
 if TYPE_CHECKING:
     from second_brain.code.map.codemap import CodeMap
 
 LEAD = "Names from this repository's code map. code_pack, code_symbol and code_neighbors say more."
-FRAME = "<second-brain-code>\n" + LEAD + "\n{}\n</second-brain-code>"
 MAX_BRIEF_TOKENS = 600
+
+
+def framed(names: str) -> str:
+    """Introduce names from the code map, as a session is sent them."""
+    return frame("code", f"{LEAD}\n{names}")
 
 
 def save(code: "CodeMap") -> None:
@@ -20,9 +25,9 @@ def save(code: "CodeMap") -> None:
     from second_brain.code.map import overview
 
     _ = code.history  # A prompt's pack needs it, and has no time to ask git.
-    room = code.settings.code_brief_tokens - int(len(FRAME) / overview.BYTES_PER_TOKEN)
+    room = code.settings.code_brief_tokens - int(len(framed("")) / overview.BYTES_PER_TOKEN)
     found = overview.within(code, min(room, MAX_BRIEF_TOKENS))
-    text = FRAME.format(overview.describe(found)) if found["files"] else ""
+    text = framed(overview.describe(found)) if found["files"] else ""
     files.replace(code.path.with_suffix(database.BRIEF), text.encode())
 
 

@@ -11,8 +11,9 @@ from second_brain.memory import Memory
 from second_brain.notes import current_notes
 from second_brain.search.index import Index, Passage
 from second_brain.store import sent_text, usage
+from second_brain.store.markdown import captions
 from second_brain.store.state import transaction
-from second_brain.text import count, escape_tags, one_line, timestamp
+from second_brain.text import frame, one_line, timestamp
 
 if TYPE_CHECKING:
     from second_brain.notes.staleness import Standing
@@ -24,7 +25,6 @@ FADED = 0.2
 # Which come first, when there are more than a few.
 KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
 RULES = ("rule", "preference", "note", "decision")
-FRAME = "<second-brain-notes>\n{}\n</second-brain-notes>"
 COMMAND_LEAD = "From memory, about this command:"
 Found = list[tuple[str, Passage]]
 
@@ -98,7 +98,7 @@ def pinned_about(memory: Memory, line: str) -> list[str]:
         warned = (each for each in rule_commands.implied_by(item) if _program(each) in line)
         if any(shell.runs(line, each, unless=rule_commands.advised(item.text)) for each in warned):
             said = shorten(one_line(redact(item.text)), NOTE_CHARS)
-            found.append(FRAME.format(escape_tags(f"{COMMAND_LEAD}\n- {said}")))
+            found.append(frame("notes", f"{COMMAND_LEAD}\n- {said}"))
     return found[:MAX_CRITICAL]
 
 
@@ -171,34 +171,42 @@ def _told(
         return ""
     from second_brain.notes import staleness
 
-    shown, pointers = dict[Passage, str](), list[Passage]()
-    auto_accept = memory.settings.auto_accept
+    shown: dict[Passage, Standing] = {}
+    pointers: list[Passage] = []
+    critical: set[Passage] = set()
+    left_out = 0
     for passage in (p for p in considered if not sent_text.sent(memory.db, context_id, _key(p))):
         is_critical = _is_critical(passage) and len(shown) < MAX_CRITICAL
-        if not trust.may_inject(passage, auto_accept):
-            pointers += [passage][: MAX_NOTES - len(pointers)]
+        if not current_notes.is_trusted(memory, passage):
+            if len(pointers) < MAX_NOTES:
+                pointers.append(passage)
         elif room <= 0 and not is_critical:
-            room -= 1
-        elif (
-            found := staleness.of(memory, staleness.record_of(passage), passage.time)
-        ).freshness >= FADED or is_critical:
-            shown[passage] = _line(passage, found, is_critical)
-            room -= not is_critical
+            left_out += 1
+        else:
+            found = staleness.of(memory, staleness.record_of(passage), passage.time)
+            if is_critical:  # A critical note takes none of the room, and never fades.
+                shown[passage] = found
+                critical.add(passage)
+            elif found.freshness >= FADED:
+                shown[passage] = found
+                room -= 1
+    # Where it is unclear which of two notes holds, both are given, with their dates.
+    dated: set[Passage] = set()
     for older, later in current_notes.newer(memory, [note.id for note in shown]).items():
-        # Where it is unclear which of two notes holds, both are given, with their dates.
-        for note in (*(each for each in list(shown) if each.id == older), *later):
-            line = shown.get(note) or _line(note, staleness.Standing(), is_critical=False)
-            date = f"({timestamp(note.time)[:10]}, "
-            shown[note] = line if date in line else line.replace("] (", f"] {date}", 1)
+        dated.update(later, (note for note in shown if note.id == older))
+        for note in later:
+            shown.setdefault(note, staleness.Standing())
     given = _claim(memory, context_id, together, list(shown), pointers)
-    lines = [line for passage, line in shown.items() if passage in given]
-    ids = [passage.id for passage in pointers if passage in given]
-    if given and room < 0:
-        lines.append(f"{count(-room, 'more note')}: knowledge_search finds them.")
-    if ids:
-        verb = "matches" if len(ids) == 1 else "match"
-        lines.append(f"{count(len(ids), 'unreviewed note')} {verb}: fetch ids {', '.join(ids)}")
-    return FRAME.format(escape_tags("\n".join([lead, *lines]))) if lines else ""
+    lines = [
+        _line(note, found, is_critical=note in critical, is_dated=note in dated)
+        for note, found in shown.items()
+        if note in given
+    ]
+    if given and left_out:
+        lines.append(current_notes.point_to_rest(left_out))
+    if untrusted := [note for note in pointers if note in given]:
+        lines.append(current_notes.point_to_untrusted(untrusted))
+    return frame("notes", "\n".join([lead, *lines])) if lines else ""
 
 
 def _claim(
@@ -220,11 +228,12 @@ def _key(passage: Passage) -> str:
     return f"moment:{passage.id}:{passage.hash}"
 
 
-def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
+def _line(passage: Passage, found: "Standing", *, is_critical: bool, is_dated: bool) -> str:
     facts = [
-        "critical " * is_critical + passage.kind,
+        timestamp(passage.time)[:10] if is_dated else "",
+        f"critical {passage.kind}" if is_critical else passage.kind,
         trust.label(passage),
-        "stale" * bool(found.stale),
+        "stale" if found.stale else "",
         found.remark,
     ]
     symbols = [
@@ -233,5 +242,4 @@ def _line(passage: Passage, found: "Standing", is_critical: bool) -> str:
         if re.fullmatch(r"[^#]+#[\w.]{1,60}", place)
     ]
     subject = f"{', '.join(symbols[:2])}: " if symbols else ""
-    text = passage.line(NOTE_CHARS)
-    return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {subject}{text}"
+    return captions.labelled(passage.shown_id, facts, subject + passage.line(NOTE_CHARS))

@@ -3,12 +3,70 @@
 It is worked out from the files each time, so what was in a deleted CLAUDE.md is given again.
 """
 
+import sqlite3
 from functools import cached_property
+from pathlib import Path
 
-from second_brain.context.file_contents import Lines, outdated
 from second_brain.memory import Memory
-from second_brain.store import imports
-from second_brain.text import clean
+from second_brain.settings import Settings
+from second_brain.store import dreams, imports
+from second_brain.store.imports import Imported
+from second_brain.store.markdown import hot
+from second_brain.text import clean, one_line
+
+# Shorter text must be whole lines: "use tabs" is also in "never use tabs".
+LONG_CHARS = 200
+
+
+class Lines:
+    """Text without its bullets and spacing, which still knows where its lines began and ended."""
+
+    def __init__(self, text: str) -> None:
+        lines = _bare_lines(text)
+        self.text, self.starts, at = " ".join(lines) + " ", {0}, 0
+        for line in lines:
+            self.starts.add(at := at + len(line) + 1)
+
+    def have(self, text: str) -> bool:
+        lines = _bare_lines(text)
+        return bool(lines) and all(map(self._have, lines))
+
+    def _have(self, line: str) -> bool:
+        at = -1
+        while (at := self.text.find(line, at + 1)) >= 0:
+            if len(line) >= LONG_CHARS or {at, at + len(line) + 1} <= self.starts:
+                return True
+        return False
+
+
+def _bare_lines(text: str) -> list[str]:
+    lines = map(one_line, text.split("\n"))
+    bare = (line[bullet.end() :] if (bullet := hot.BULLET.match(line)) else line for line in lines)
+    return [line for line in bare if line]
+
+
+def outdated(
+    db: sqlite3.Connection, settings: Settings, project: str, root: Path
+) -> list[Imported]:
+    """What a file that is still there no longer says, until the person has decided about that."""
+    from second_brain.context import instruction_files
+
+    said: dict[str, Lines | None] = {}
+    found = []
+    for row in imports.select(db, project):
+        if row.file not in said:
+            text = instruction_files.body(settings.expand(row.file, root))
+            said[row.file] = None if text is None else Lines(text)
+        # A line with a secret in it cannot be compared.
+        plain = "\n".join(line for line in row.text.split("\n") if "[redacted" not in line)
+        if (lines := said[row.file]) and plain.strip() and not lines.have(plain):
+            found.append(row)
+    is_undecided = any(row.is_gone for row in found) and any(
+        change.target and hot.is_imported(change.record)
+        for dream in dreams.select(db, ["pending", "archived"], project)
+        for change in dream.changes
+    )
+    return [row for row in found if is_undecided or not row.is_gone]
 
 
 class Loaded:

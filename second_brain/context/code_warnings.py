@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from second_brain.memory import Memory
 from second_brain.project import ZONES_FILE, find_checkout
 from second_brain.store import sent_text
-from second_brain.text import escape_tags
+from second_brain.text import frame
 
 if TYPE_CHECKING:
     from second_brain.claims import Claim
 
-FRAME = "<second-brain-code>\n{}\n</second-brain-code>"
 MAX_WARNINGS = 4
 
 
@@ -88,4 +87,4 @@ def warning(memory: Memory, context: str, where: Place) -> str:
         if sent_text.claim(memory.db, context, f"caution:{claim.id}", "1", memory.now())
     ]
     lead = "About the file just used. These are cautions, and code_rules says more:"
-    return FRAME.format(escape_tags(redact("\n".join([lead, *lines])))) if lines else ""
+    return frame("code", redact("\n".join([lead, *lines]))) if lines else ""

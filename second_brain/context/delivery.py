@@ -84,7 +84,7 @@ def notes(
     fresh = [
         c
         for c in choices
-        if c.verdict in selection.GIVEN
+        if c.given_as
         and not sent_text.sent(memory.db, session, _key(c))
         and not sent_text.sent(memory.db, session, f"loaded:{c.hit.passage.id}")
     ]
@@ -108,9 +108,9 @@ def notes(
             for choice in given:
                 sent_text.claim(memory.db, session, _key(choice), "1", now)
             # A note that the start gave has been of use once a prompt fits it.
-            had = [c for c in choices if c.verdict == "page" and c not in fresh]
+            had = [c for c in choices if c.given_as == "page" and c not in fresh]
             for choice in (*given, *had):
-                usage.note(memory.db, session, choice.hit.passage.id, choice.verdict, now)
+                usage.note(memory.db, session, choice.hit.passage.id, choice.given_as, now)
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
             if memory.is_captured and (subject := _subject(selection.question(prompt), previous)):
@@ -129,7 +129,7 @@ def _keep_query(
     pool: list["Passage"],
 ) -> None:
     """For `sb eval retrieval`. One that could not be replayed is only counted."""
-    pages = {c.hit.passage.id: c.hit.passage.hash for c in choices if c.verdict == "page"}
+    pages = {c.hit.passage.id: c.hit.passage.hash for c in choices if c.given_as == "page"}
     asked = queries.Asked(session, memory.now(), "", "", [], pages)
     if pages and len(prompt) <= QUERY_CHARS:
         hashes = sorted({passage.hash for passage in pool})
@@ -175,14 +175,14 @@ def if_room(text: str, given: list[str]) -> str:
     return text if utf16_length(text) <= room(given) else ""
 
 
-def key_of(verdict: str, passage: "Passage") -> str:
+def key_of(given_as: str, passage: "Passage") -> str:
     """Another passage of a page is news. Another mention of a name is not."""
-    version = passage.hash + passage.status if verdict == "page" else ""
-    return f"{verdict}:{passage.id}:{version}"
+    version = passage.hash + passage.status if given_as == "page" else ""
+    return f"{given_as}:{passage.id}:{version}"
 
 
 def _key(choice: "Choice") -> str:
-    return key_of(choice.verdict, choice.hit.passage)
+    return key_of(choice.given_as, choice.hit.passage)
 
 
 def _subject(prompt: str, previous: str) -> str:

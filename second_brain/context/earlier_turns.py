@@ -19,16 +19,15 @@ from second_brain.search.rank import PAGES, Hit, Options, rank
 from second_brain.search.terms import terms
 from second_brain.store.conversations import sessions
 from second_brain.store.conversations.sessions import Session
-from second_brain.text import escape_tags, parse_timestamp, shorten
+from second_brain.text import frame, parse_timestamp, shorten
 
 MAX_TURNS, CONSIDERED = 2, 8
 LEAST_FIT, LEAST_TERMS = 0.8, 2
 PERSONS_CHARS, AGENTS_CHARS = 260, 320
 AGENTS_MARK = "\n\n"  # In a passage, between the person's sentences and the agent's.
 WEIGHTS = PAGES._replace(document=0.05, usefulness=0, trust=0)
-FRAME = (
-    "<second-brain-earlier>\nFrom earlier sessions, on what this prompt is about. It is a record, "
-    "and may be out of date.\n{}\n</second-brain-earlier>"
+LEAD = (
+    "From earlier sessions, on what this prompt is about. It is a record, and may be out of date."
 )
 
 
@@ -152,4 +151,4 @@ def _closest(text: str, wanted: dict[str, float], room: int) -> str:
 
 
 def render(found: list[Found]) -> str:
-    return FRAME.format(escape_tags("\n".join(each.text for each in found))) if found else ""
+    return frame("earlier", "\n".join([LEAD, *(each.text for each in found)])) if found else ""

@@ -12,13 +12,12 @@ from second_brain.memory import Memory
 from second_brain.notes import session_work
 from second_brain.notes.session_work import Work
 from second_brain.store.conversations import sessions
-from second_brain.text import count, escape_tags, sent_length, shorten
+from second_brain.text import count, frame, shorten, utf16_length
 
 CONSIDERED, MAX_OTHERS, MAX_OF_A_DAY = 12, 3, 8
 # Work that is this many times larger than the latest session is not displaced by it.
 MUCH_LARGER, NEAR_SECONDS = 4, 3 * 86400
 BRIEF_ANSWER_CHARS = 120
-FRAME = "<second-brain-handover>\n{}\n</second-brain-handover>"
 LEAD = "Where work stood. This is a record of earlier sessions, and asks for nothing."
 MORE_LEAD = "The person may mean this earlier work. episodic_read has the whole session."
 NO_MORE = "The person may mean the work of session {}, which is told of above."
@@ -41,7 +40,9 @@ LONG = Detail(6, 300, 15, 10, 1200, 1, 2)
 BRIEF = Detail(4, 220, 8, 6, 650, 0, 1)
 SHORT = Detail(2, 160, 4, 3, 250, 0, 0)
 LINE = Detail(1, 140, 3, 0, 0, 0, 0)
-Facts = dict[str, list[str]]  # Under each label, its items.
+Facts = dict[str, list[str]]  # What is said of a session: the items under each label.
+CHANGED, UNCOMMITTED = "Changed", "Uncommitted when it stopped"
+LAST_MESSAGE = "Claude's last message"
 
 
 def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Work]:
@@ -105,11 +106,14 @@ def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
     else:
         return ""
     for at, other in enumerate(others):
-        details = [SHORT, LINE] if at == 0 and _is_beside(other, main) else [LINE]
-        # What was said is all there is to a discussion.
-        for detail in [BRIEF, *details] if other.is_talk and SHORT in details else details:
-            block = _block(memory, other, _facts(memory, other, detail), beside=main)
-            if "\n" in block and _fits([*blocks, block], room):
+        details = [LINE]
+        if at == 0 and _is_beside(other, main):
+            # A discussion has no files or tests to show, so it gets more room for what was said.
+            details = [BRIEF, SHORT, LINE] if other.is_talk else [SHORT, LINE]
+        for detail in details:
+            facts = _facts(memory, other, detail)
+            block = _block(memory, other, facts, beside=main)
+            if any(facts.values()) and _fits([*blocks, block], room):
                 blocks.append(block)
                 break
     return _framed(blocks)
@@ -125,8 +129,11 @@ def more(memory: Memory, chosen: Sequence[Work], room: int, *, has_brief: bool) 
         facts = _facts(memory, main, detail)
         for label, items in told.items():
             facts[label] = [item for item in facts.get(label, ()) if item not in items]
-        new = {f"{label}, also" if told.get(label) else label: v for label, v in facts.items() if v}
-        blocks = [MORE_LEAD, _block(memory, main, new)] if new else [NO_MORE.format(main.session)]
+        if any(facts.values()):
+            continued = [label for label, items in told.items() if items]
+            blocks = [MORE_LEAD, _block(memory, main, facts, continued=continued)]
+        else:
+            blocks = [NO_MORE.format(main.session)]
         if _fits([*blocks, *rest], room):
             return _framed([*blocks, *rest])
     return ""
@@ -140,11 +147,11 @@ def task_of(memory: Memory, each: Work) -> tuple[str, str, list[str]]:
 
 
 def _fits(blocks: Sequence[str], room: int) -> bool:
-    return len(FRAME.format("")) + sent_length("\n".join(blocks)) <= room
+    return utf16_length(_framed(blocks)) <= room
 
 
 def _framed(blocks: Sequence[str]) -> str:
-    return FRAME.format(escape_tags("\n".join(blocks)))
+    return frame("handover", "\n".join(blocks))
 
 
 def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
@@ -189,7 +196,18 @@ def describe(memory: Memory, each: Work, detail: Detail = BRIEF) -> str:
     return _block(memory, each, _facts(memory, each, detail))
 
 
-def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None) -> str:
+def describe_without_heading(memory: Memory, each: Work) -> str:
+    return "\n".join(_fact_lines(_facts(memory, each, BRIEF)))
+
+
+def _block(
+    memory: Memory,
+    each: Work,
+    facts: Facts,
+    beside: Work | None = None,
+    continued: Sequence[str] = (),
+) -> str:
+    """One session: a heading that says when and where it ran, and a line for each label."""
     place = [_when(each.time, memory.now()), _branch_of(each, _branch(memory))]
     if each.root and each.root != str(memory.root):
         place.append("in another checkout")
@@ -197,16 +215,25 @@ def _block(memory: Memory, each: Work, facts: Facts, beside: Work | None = None)
         place.append("at the same time as the first")
     if each.chain:
         place.append(f"continuing session {each.chain[0]}")
-    lines = [f"Session {each.session}, {', '.join(filter(None, place))}:"]
+    heading = f"Session {each.session}, {', '.join(filter(None, place))}:"
+    return "\n".join([heading, *_fact_lines(facts, continued)])
+
+
+def _fact_lines(facts: Facts, continued: Sequence[str] = ()) -> list[str]:
+    """`continued` are the labels under which the session was given other items at its start."""
+    lines = []
     for label, items in facts.items():
-        gap = ", " if label.startswith(("Changed", "Uncommitted")) else " | "
-        if label.startswith("Claude's last"):
-            gap, items = (
-                " ",
-                [i if i[-1] in ".!?:…。" else f"{i};" for i in items[:-1]] + items[-1:],
-            )
-        lines += [f"- {label}: {gap.join(items)}"] if items else []
-    return "\n".join(lines)
+        if not items:
+            continue
+        if label in (CHANGED, UNCOMMITTED):
+            text = ", ".join(items)
+        elif label == LAST_MESSAGE:
+            ended = (item if item[-1] in ".!?:…。" else f"{item};" for item in items[:-1])
+            text = " ".join([*ended, items[-1]])
+        else:
+            text = " | ".join(items)
+        lines.append(f"- {label}, also: {text}" if label in continued else f"- {label}: {text}")
+    return lines
 
 
 def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
@@ -217,7 +244,7 @@ def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
     requests = requests[:1] + requests[1:][::-1][: detail.requests - 1][::-1]
     facts = {
         "Asked": [shorten(text.replace("\n", " "), detail.request_chars) for text in requests],
-        "Changed": _names(each.changed[::-1], len(each.edited), detail.files),
+        CHANGED: _names(each.changed[::-1], len(each.edited), detail.files),
         **(_uncommitted(memory, each, detail) if detail.todos else {}),
         "Last test run": _test(each, is_named=detail is not LINE and _gives_agents_words(memory)),
     }
@@ -253,7 +280,7 @@ def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
     return facts | {
         "Claude found": causes[::-1][: detail.findings][::-1],
         "Claude's earlier messages": told,
-        "Claude's last message": closing,
+        LAST_MESSAGE: closing,
     }
 
 
@@ -284,7 +311,7 @@ def _uncommitted(memory: Memory, each: Work, detail: Detail) -> Facts:
     if not each.head or not (each.edited or each.uncommitted):
         return {}
     names = _names(each.uncommitted, len(each.uncommitted) + each.more_uncommitted, detail.files)
-    facts = {"Uncommitted when it stopped": names or ["nothing"]}
+    facts = {UNCOMMITTED: names or ["nothing"]}
     # Only git could say which of them a commit took, and a hook has no time to run it.
     if project.head(Path(each.root))[1] != each.head:
         doubt = ", so git status may differ" if names else ""

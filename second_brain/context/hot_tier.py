@@ -6,7 +6,7 @@ from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
 from second_brain.store.markdown import hot
-from second_brain.text import count, escape_tags, utf16_length
+from second_brain.text import count, frame, utf16_length
 
 # Past 10,000 UTF-16 units the client shows the model only a preview of a hook's output.
 MAX_UNITS = 8000
@@ -14,8 +14,7 @@ CARD_LINES, CARD_CHARS = 5, 500
 CARD_CUES = ("work", "style", "prefer", "persona", "about", "role", "communicat")
 UNINSTRUCTED = ("Explore", "Plan")  # The client gives these subagents no CLAUDE.md.
 LEAD = "Standing notes that the person wrote or approved. They replace any earlier version."
-FRAME = "<second-brain-hot-tier>\n{}\n</second-brain-hot-tier>"
-EMPTIED = FRAME.format("The standing notes given earlier have all been removed.")
+EMPTIED = frame("hot-tier", "The standing notes given earlier have all been removed.")
 
 
 class HotTier(NamedTuple):
@@ -76,4 +75,4 @@ def _text(lead: list[Record], items: list[Record], omitted: int) -> str:
             f"({count(omitted, 'older item')} omitted for length; knowledge_fetch USER or PROJECT "
             "lists them all.)"
         )
-    return FRAME.format(escape_tags(redact("\n".join(lines))))
+    return frame("hot-tier", redact("\n".join(lines)))

@@ -160,7 +160,7 @@ def _memory(memory: Memory, task: str) -> list[Answer]:
 def _page(hit: Answer) -> str:
     status = "; ".join(filter(None, [hit["status"], hit.get("remark")]))
     text = captions.line(hit["title"], hit["headings"], hit["snippet"])
-    return f"[{hit['shown_id']}] ({status}) {text}"
+    return captions.labelled(hit["shown_id"], [status], text)
 
 
 def _session(earlier: Answer) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 from second_brain import trust
-from second_brain.context.selection import GIVEN, Choice
+from second_brain.context.selection import Choice
+from second_brain.notes import current_notes
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
 from second_brain.store.markdown import captions
-from second_brain.text import count, escape_tags, timestamp
+from second_brain.text import frame, timestamp
 
 BYTES_PER_TOKEN = 3.6
 PATH = r"[\w./:@+()-]{1,160}(?: [\w./()-]{1,60}){0,3}"
@@ -21,9 +22,9 @@ LEAD = (
 
 def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str, list[Choice]]:
     """The text, within both limits, and the choices that there was room for."""
-    given = [choice for choice in choices if choice.verdict in GIVEN]
+    given = [choice for choice in choices if choice.given_as]
     while given:
-        hits = [choice.hit for choice in given if choice.verdict == "page"]
+        hits = [choice.hit for choice in given if choice.given_as == "page"]
         names = _names(given)
         room = min(int(tokens * BYTES_PER_TOKEN), max_chars)
         labels = {hit.passage.chunk: _label(hit) for hit in hits}
@@ -42,7 +43,10 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
 
 def _names(given: Sequence[Choice]) -> str:
     """Text that is not the person's is named, and never quoted."""
-    docs, ids, hints = ([c.hit.passage for c in given if c.verdict == kind] for kind in GIVEN[1:])
+    docs, untrusted, hints = (
+        [choice.hit.passage for choice in given if choice.given_as == form]
+        for form in ("doc", "pointer", "hint")
+    )
     lines = []
     if docs:
         # A file can be named with a sentence.
@@ -52,9 +56,8 @@ def _names(given: Sequence[Choice]) -> str:
         )
         paths = ", ".join(dict.fromkeys(named))
         lines.append(f"Docs in this project that may help: {paths}")
-    if ids:
-        notes = f"{count(len(ids), 'unreviewed note')} {'matches' if len(ids) == 1 else 'match'}"
-        lines.append(f"{notes}: fetch ids {', '.join(note.shown_id for note in ids)}")
+    if untrusted:
+        lines.append(current_notes.point_to_untrusted(untrusted))
     if hints:
         names = [
             f"/{h.id} (the person runs it)" if h.kind == "command" else f"{h.kind} {h.id}"
@@ -78,13 +81,14 @@ def _label(hit: Hit) -> str:
         passage.kind,
         trust.label(passage),
         timestamp(passage.time)[:10] if passage.time else "",
+        "stale" if passage.status == "stale" else "",
+        hit.remark,
+        "replaces an earlier note" if hit.replaces else "",
     ]
-    facts += ["stale"] * (passage.status == "stale") + [hit.remark]
-    facts += ["replaces an earlier note"] * bool(hit.replaces)
-    place = captions.caption(passage.title, passage.headings, passage.text)
-    return f"[{passage.shown_id}] ({', '.join(filter(None, facts))}) {place}".strip()
+    caption = captions.caption(passage.title, passage.headings, passage.text)
+    return captions.labelled(passage.shown_id, facts, caption)
 
 
 def _wrap(entries: list[str]) -> str:
-    body = escape_tags("\n\n".join(filter(None, entries)))
-    return f"<second-brain-notes>\n{LEAD}\n\n{body}\n</second-brain-notes>"
+    body = "\n\n".join(filter(None, entries))
+    return frame("notes", f"{LEAD}\n\n{body}")

@@ -87,7 +87,7 @@ def _sessions_of(
                     "time": timestamp(first.time),
                     "speaker": "person",
                     "project": project,
-                    "snippet": handover.describe(memory, each).partition("\n")[2],
+                    "snippet": handover.describe_without_heading(memory, each),
                     "score": 1.0,
                     "outcome": each.outcome or "unknown",
                 }

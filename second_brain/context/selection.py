@@ -1,14 +1,13 @@
-"""Deciding what a prompt is given. The hook and `sb why` both ask here."""
+"""Choosing the notes and hints that a prompt is given. The prompt hook and `sb why` both use it."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from second_brain import trust
 from second_brain.context.already_loaded import Loaded
 from second_brain.memory import Memory
 from second_brain.notes import current_notes, find, staleness
 from second_brain.search import gate
-from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.index import Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import usage
 
@@ -19,13 +18,15 @@ CONSIDERED = 10
 MAX_POINTERS = 3
 POINTER_FIT, POINTER_COVERAGE, POINTER_COSINE = 0.8, 0.5, 0.6
 FIRST_SCAN_SECONDS = 0.3
-# A page that is given is shown. A doc, a pointer and a hint are only named.
-GIVEN = ("page", "doc", "pointer", "hint")
+# A page is given with its text. A tracked doc, an untrusted note (a pointer) and an installed
+# skill (a hint) are only named. The empty string means that the hit is left out.
+GivenAs = Literal["page", "doc", "pointer", "hint", ""]
 
 
 class Choice(NamedTuple):
     hit: Hit
-    verdict: str  # One of GIVEN, or why it was left out.
+    given_as: GivenAs = ""
+    reason: str = ""  # Why it is left out, for `sb why`.
 
 
 def question(prompt: str) -> str:
@@ -46,12 +47,13 @@ def choose(
     encoder: "Encoder | None",
     pool: list[Passage] | None = None,
 ) -> list[Choice]:
-    """A verdict on each of the best hits. `known` are the hot-tier items that the context has.
+    """Decide, for each of the best hits, how it is given or why it is left out.
 
-    `pool` is filled with every passage of the wiki that was a candidate.
+    `known` has the ids of the pins that the context has already. `pool`, if given, is filled with
+    every passage of the wiki that was a candidate.
     """
 
-    def noted(found: list[Passage]) -> list[Passage]:
+    def add_to_pool(found: list[Passage]) -> list[Passage]:
         if pool is not None:
             pool.extend(found)
         return found
@@ -59,13 +61,21 @@ def choose(
     text, settings = question(prompt), memory.settings
     options = find.options(memory, encoder)._replace(previous=previous)
     wants_pages = text and settings.inject_hits
-    choices = _pages(memory, text, options._replace(pool=noted), known) if wants_pages else []
+    choices = (
+        _choose_pages(memory, text, options._replace(pool=add_to_pool), known)
+        if wants_pages
+        else []
+    )
     # A slash command has chosen its skill already.
     wants_hints = text is prompt and text and settings.inject_hints
-    return choices + (_hints(memory, text, options._replace(previous="")) if wants_hints else [])
+    return choices + (
+        _choose_hints(memory, text, options._replace(previous="")) if wants_hints else []
+    )
 
 
-def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -> list[Choice]:
+def _choose_pages(
+    memory: Memory, text: str, options: Options, known: frozenset[str]
+) -> list[Choice]:
     pages, settings = memory.pages, memory.settings
     if not pages.is_scanned and pages.scan(FIRST_SCAN_SECONDS) is None:
         memory.wake_worker()
@@ -77,28 +87,33 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
         reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
         # A page that was edited or deleted a moment ago must not be sent as it was.
         if not pages.recheck(
-            hit.passage.source for hit, no in zip(hits, reasons, strict=True) if not no
+            hit.passage.source
+            for hit, rejection in zip(hits, reasons, strict=True)
+            if not rejection
         ):
             break
     else:
         return []
-    # The gate is about the fit of words. What is stale is then ranked lower, and still given.
-    verdicts = {hit.passage.chunk: no for hit, no in zip(hits, reasons, strict=True)}
-    if any(hit.passage.ties for hit in hits if not verdicts[hit.passage.chunk]):
-        fitting = staleness.applied(memory, [h for h in hits if not verdicts[h.passage.chunk]])
-        hits = fitting + [hit for hit in hits if verdicts[hit.passage.chunk]]
-        reasons = [verdicts[hit.passage.chunk] for hit in hits]
+    # Relevance decides what is given. A stale note is then ranked lower, but is still given.
+    rejections = {
+        hit.passage.chunk: rejection for hit, rejection in zip(hits, reasons, strict=True)
+    }
+    if any(hit.passage.ties for hit in hits if not rejections[hit.passage.chunk]):
+        fitting = staleness.applied(memory, [h for h in hits if not rejections[h.passage.chunk]])
+        hits = fitting + [hit for hit in hits if rejections[hit.passage.chunk]]
+        reasons = [rejections[hit.passage.chunk] for hit in hits]
     room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}
     choices, paused = [], usage.paused(memory.db, options.now)
     loaded = Loaded(memory)
     for hit, reason in zip(hits, reasons, strict=True):
         passage = hit.passage
-        is_trusted = trust.may_inject(passage, settings.auto_accept)
-        kind = "doc" if passage.source.startswith("doc:") else "page" if is_trusted else "pointer"
+        kind = _form_of(memory, passage)
         slot = "pointer" if kind == "pointer" else "page"
         if passage.id in known:
             reason = "it is in the hot tier already"
-        elif not reason and pages.use(partial(Index.is_elsewhere, passage=passage)):
+        elif not reason and not pages.use(
+            partial(current_notes.belongs_here, memory, note=passage)
+        ):
             reason = "its header names another project"
         elif not reason and loaded.has_passage(passage.text):
             reason = "Claude Code loads it already, or it has left the file that it came from"
@@ -109,33 +124,44 @@ def _pages(memory: Memory, text: str, options: Options, known: frozenset[str]) -
         elif not reason:
             room[slot] -= 1
             reason = "" if room[slot] >= 0 else "better ones took its place"
-        choices.append(Choice(hit, reason or kind))
+        choices.append(Choice(hit, reason=reason) if reason else Choice(hit, kind))
     return _with_newer(memory, choices)
 
 
+def _form_of(memory: Memory, passage: Passage) -> GivenAs:
+    if passage.source.startswith("doc:"):
+        return "doc"
+    return "page" if current_notes.is_trusted(memory, passage) else "pointer"
+
+
 def _is_close(hit: Hit) -> bool:
-    """Following a pointer costs a call, and makes the context unclean."""
+    """Whether an untrusted note matches well enough to be pointed to.
+
+    Fetching it costs the agent a call, and makes its context unclean.
+    """
     fit, cosine, coverage = hit.evidence.fit, hit.evidence.cosine, hit.evidence.coverage
     return fit >= POINTER_FIT and (coverage >= POINTER_COVERAGE or (cosine or 0) >= POINTER_COSINE)
 
 
 def _with_newer(memory: Memory, choices: list[Choice]) -> list[Choice]:
-    """A note that may overrule a given one comes before it, so that it is never the one cut."""
-    later = current_notes.newer(memory, [c.hit.passage.id for c in choices if c.verdict == "page"])
+    """Put a note that may contradict a given one before it, so that it is never the one cut."""
+    later = current_notes.newer(memory, [c.hit.passage.id for c in choices if c.given_as == "page"])
     ordered: dict[str, Choice] = {}
     for choice in choices:
         for note in later.get(choice.hit.passage.id, [])[::-1]:
             hit = choice.hit._replace(passage=note, replaces="", remark="")
-            if note.id not in ordered or ordered[note.id].verdict != "page":
+            if note.id not in ordered or ordered[note.id].given_as != "page":
                 ordered.pop(note.id, None)
                 ordered[note.id] = Choice(hit, "page")
-        # A page's untrusted additions are a hit of their own.
-        is_addition = choice.hit.passage.status == "candidate"
-        ordered.setdefault(choice.hit.passage.id + "+" * is_addition, choice)
+        # The unreviewed additions to a page are a separate hit with the same id.
+        key = choice.hit.passage.id
+        if choice.hit.passage.status == "candidate":
+            key += "+"
+        ordered.setdefault(key, choice)
     return list(ordered.values())
 
 
-def _hints(memory: Memory, text: str, options: Options) -> list[Choice]:
+def _choose_hints(memory: Memory, text: str, options: Options) -> list[Choice]:
     catalog, limit = memory.catalog, memory.settings.inject_hints
     if not catalog.path.exists():
         return []
@@ -147,10 +173,10 @@ def _hints(memory: Memory, text: str, options: Options) -> list[Choice]:
     paused, choices = usage.paused(memory.db, options.now), list[Choice]()
     for hit, reason in zip(hits, gate.judge([(h.score, h.evidence) for h in hits]), strict=True):
         name = hit.passage.id
-        given = [choice.hit.passage.id for choice in choices if choice.verdict == "hint"]
+        given = [choice.hit.passage.id for choice in choices if choice.given_as == "hint"]
         if name in paused or name.partition(":")[0] in paused:
             reason = "it was dismissed"
         elif len(given) >= limit or name in [each.partition(":")[0] for each in given]:
             reason = reason or "better ones took its place"
-        choices.append(Choice(hit, reason or "hint"))
+        choices.append(Choice(hit, reason=reason) if reason else Choice(hit, "hint"))
     return choices

@@ -17,11 +17,12 @@ from second_brain import project, trust
 from second_brain.learning import sentences
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
-from second_brain.records import UPDATES, is_place
+from second_brain.records import is_place
 from second_brain.search.index import Index, Passage
 from second_brain.store import usage
 from second_brain.store.conversations import sessions
-from second_brain.text import count, escape_tags, sent_length, shorten
+from second_brain.store.markdown import captions
+from second_brain.text import frame, sent_length, shorten
 
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
@@ -37,15 +38,15 @@ WORTH = {
     "lesson": 1,
 }
 HALF_LIFE_SECONDS = 90 * 86400
-NOTES_FRAME = (
-    "<second-brain-notes>\nWhat memory holds on this project. It is reference data, and may be out "
-    "of date. Where two notes differ, the later holds.\n{}\n</second-brain-notes>"
+NOTES_LEAD = (
+    "What memory holds on this project. It is reference data, and may be out of date. "
+    "Where two notes differ, the later holds."
 )
-SENTENCES_FRAME = (
-    "<second-brain-said>\nThe person's own words in earlier sessions, oldest first. Some were for "
-    "that task only, and none is a request now. Keep to those that still apply.\n{}\n"
-    "</second-brain-said>"
+SENTENCES_LEAD = (
+    "The person's own words in earlier sessions, oldest first. Some were for that task only, "
+    "and none is a request now. Keep to those that still apply."
 )
+LAST_LINE_CHARS = 52  # Room for the line that counts the notes that did not fit.
 
 
 class Prepared(NamedTuple):
@@ -92,7 +93,7 @@ def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage
 
 def _is_wanted(memory: Memory, note: Passage) -> bool:
     is_page = note.source.startswith("page:") and note.status != "candidate"
-    return is_page and note.kind in WORTH and trust.may_inject(note, memory.settings.auto_accept)
+    return is_page and note.kind in WORTH and current_notes.is_trusted(memory, note)
 
 
 def _worth(note: Passage, times_used: int, now: float) -> float:
@@ -117,23 +118,23 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
         return [*new, *(chosen[chunk] for chunk in prepared.chunks if chunk in chosen)]
 
     found = [n for n in current_notes.find(memory, look, 3 * MAX_NOTES) if _is_wanted(memory, n)]
-    found = _newer_first(_not_loaded(memory, found), set(pinned), memory.pages.use(Index.renamed))
+    found = current_notes.newer_first(memory, _not_loaded(memory, found), pinned)
     unlisted = max(0, prepared.total - len(prepared.chunks))
-    frame = len(NOTES_FRAME) + 50  # With the line that counts the rest.
+    overhead = len(frame("notes", f"{NOTES_LEAD}\n")) + LAST_LINE_CHARS
     remark = cache(_judge(memory, prepared))
     # An id says little that its note does not, so it is the first thing to go.
     tries = [(False, share)] if unlisted else [(True, room), (False, room), (False, share)]
     for has_id, size in tries:
-        fitting = _fitting((_line(n, remark(n), has_id=has_id) for n in found), size - frame)
+        fitting = _fitting((_line(n, remark(n), has_id=has_id) for n in found), size - overhead)
         if len(lines := dict(zip(found, fitting, strict=False))) == len(found):
             break
     if not lines:
         return Notes()
     shown = [lines[note] for note in sorted(lines, key=lambda note: (note.time, note.chunk))]
     if more := len(found) - len(lines) + unlisted:
-        shown.append(f"{count(more, 'more note')}: knowledge_search finds them.")
+        shown.append(current_notes.point_to_rest(more))
     whole = [note for note in lines if _is_whole(note) and not remark(note)]
-    return Notes(NOTES_FRAME.format(escape_tags("\n".join(shown))), whole)
+    return Notes(frame("notes", "\n".join([NOTES_LEAD, *shown])), whole)
 
 
 def _fitting(lines: Iterable[str], room: int) -> list[str]:
@@ -154,32 +155,6 @@ def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
 
     loaded = Loaded(memory)
     return [note for note in found if not loaded.has_passage(note.text)]
-
-
-def _newer_first(found: list[Passage], pinned: set[str], renamed: dict[str, str]) -> list[Passage]:
-    """Each note after those that may overrule it, so that no cut leaves the older one alone."""
-    later: dict[str, list[Passage]] = {}
-    for note in found:
-        for anchor in note.tie("about") or ():
-            if anchor.startswith(UPDATES):
-                older = anchor.removeprefix(UPDATES)
-                later.setdefault(renamed.get(older, older), []).append(note)
-    ordered: dict[Passage, None] = {}
-    seen: set[str] = set()
-
-    def add(name: str) -> None:
-        if name not in seen:
-            seen.add(name)
-            for note in later.get(name, ()):
-                add(note.id)
-                ordered.setdefault(note)
-
-    for name in sorted(pinned):
-        add(name)
-    for note in found:
-        add(note.id)
-        ordered.setdefault(note)
-    return list(ordered)
 
 
 def _judge(memory: Memory, prepared: Prepared) -> Callable[[Passage], str]:
@@ -220,8 +195,8 @@ def _is_whole(note: Passage) -> bool:
 def _line(note: Passage, remark: str, *, has_id: bool) -> str:
     method = "" if note.method == "asserted" else trust.label(note)
     facts = [_date(note.time), method, "stale" if note.status == "stale" else "", remark]
-    name = f"[{note.shown_id}] " if has_id or not _is_whole(note) else ""
-    return f"- {name}({', '.join(filter(None, facts))}) {note.line(NOTE_CHARS)}"
+    name = note.shown_id if has_id or not _is_whole(note) else ""
+    return f"- {captions.labelled(name, facts, note.line(NOTE_CHARS))}"
 
 
 def _date(seconds: float) -> str:
@@ -235,7 +210,8 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
         return ""
     if not sentences.path_of(settings.home).exists():
         return ""
-    projects, room = (memory.project, *memory.superprojects), room - len(SENTENCES_FRAME)
+    projects = (memory.project, *memory.superprojects)
+    room -= len(frame("said", f"{SENTENCES_LEAD}\n"))
     withdrawn = {name for each in projects for name in sessions.withdrawn(memory.db, each)}
     chosen: dict[sentences.Sentence, str] = {}
     dated: set[str] = set()
@@ -255,7 +231,7 @@ def past_sentences(memory: Memory, given: str, room: int) -> str:
         if _date(each.time) != day:
             shown.append(f"{(day := _date(each.time))}:")
         shown.append(chosen[each])
-    return SENTENCES_FRAME.format(escape_tags("\n".join(shown))) if shown else ""
+    return frame("said", "\n".join([SENTENCES_LEAD, *shown])) if shown else ""
 
 
 def _sentence_line(sentence: sentences.Sentence) -> str:

@@ -1,7 +1,7 @@
 """The few files that a session is pointed to, unasked, with its first coding task."""
 
 from second_brain.code.access import open_map
-from second_brain.code.brief import FRAME
+from second_brain.code.brief import framed
 from second_brain.memory import Memory
 
 FILES, SYMBOLS_EACH = 6, 3
@@ -24,11 +24,11 @@ def for_task(memory: Memory, prompt: str) -> str:
 
     ranked = relevance.rank(code.corpus, code.history, task, FILES, recent_edits(memory))
     found, lines = anchors(code, ranked, task), ["The files likeliest to matter here (derived):"]
-    room = memory.settings.code_pack_tokens * overview.BYTES_PER_TOKEN - len(FRAME + lines[0])
+    room = memory.settings.code_pack_tokens * overview.BYTES_PER_TOKEN - len(framed(lines[0]))
     for path in (each.path for each in ranked if (code.root / each.path).exists()):
         own = [a for a in found if a.path == path and overview.PLAIN_NAME.fullmatch(a.qualified)]
         names = ", ".join(f"{each.qualified}:{each.line}" for each in own[:SYMBOLS_EACH])
         line = f"{path}: {names}" if names else path
         if overview.PLAIN_PATH.fullmatch(path) and (room := room - len(line.encode()) - 1) >= 0:
             lines.append(line)
-    return FRAME.format("\n".join(lines)) if lines[1:] else ""
+    return framed("\n".join(lines)) if lines[1:] else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 from second_brain.context import delivery, earlier_work, hot_tier, prompt_notes, selection, start
 from second_brain.context.delivery import MAX_UNITS
-from second_brain.context.selection import GIVEN, Choice
+from second_brain.context.selection import Choice
 from second_brain.memory import Memory
 from second_brain.search import query
 from second_brain.text import count
@@ -24,7 +24,7 @@ def explain(
         choices, memory.settings.inject_tokens, MAX_UNITS - len(tier.text)
     )
     left_out = [
-        choice._replace(verdict="there was no room for it") if choice.verdict in GIVEN else choice
+        Choice(choice.hit, reason="there was no room for it") if choice.given_as else choice
         for choice in choices
         if choice not in given
     ]
@@ -42,8 +42,8 @@ def explain(
         "start": parts,
         "context": text,
         "earlier": earlier,
-        "injected": [{**_facts(choice, at_start), "as": choice.verdict} for choice in given],
-        "left_out": [{**_facts(choice, at_start), "reason": choice.verdict} for choice in left_out],
+        "injected": [{**_facts(choice, at_start), "as": choice.given_as} for choice in given],
+        "left_out": [{**_facts(choice, at_start), "reason": choice.reason} for choice in left_out],
     }
 
 
@@ -68,13 +68,14 @@ def describe(found: dict[str, Any]) -> str:
     if parts := [PARTS[name] for name, text in found["start"].items() if text]:
         lines += ["", f"The session's start gives, before it: {', '.join(parts)}. See --json."]
     for each in found["injected"] + found["left_out"]:
-        verdict = HOW[each["as"]] if "as" in each else f"left out: {each['reason']}"
-        verdict += "; a session has it from its start" * each["at_start"]
+        decision = HOW[each["as"]] if "as" in each else f"left out: {each['reason']}"
+        if each["at_start"]:
+            decision += "; a session has it from its start"
         shares = ", ".join(
             f"{name} {share:.2f}" for name, share in each["signals"].items() if abs(share) >= 0.005
         )
         cosine = "" if each["cosine"] is None else f"cosine {each['cosine']:.2f}, "
-        lines += ["", f"{each['id']}: {verdict}", f"  score {each['score']:.2f} = {shares}"]
+        lines += ["", f"{each['id']}: {decision}", f"  score {each['score']:.2f} = {shares}"]
         lines.append(
             f"  fit {each['fit']:.0%}, from {cosine}{each['coverage']:.0%} of the prompt's words"
         )

@@ -1,13 +1,13 @@
-"""What a model is asked about a conversation, and the only thing that it can answer.
+"""The request that asks a model what to remember from a conversation, and its answer's schema.
 
-It is shown the person's words and the agent's messages. Of a tool call it sees the file or the
-command and how that ended, and it sees no paste and no output.
+The model is shown the person's words and the agent's messages. Of a tool call it sees only the file
+or the command, and how the call ended. It sees no pasted text and no tool output.
 """
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -55,37 +55,51 @@ class Answer(BaseModel):
     summary: str = ""
 
 
+class Message(NamedTuple):
+    """One line of the conversation as the model is shown it."""
+
+    speaker: Literal["developer", "agent", "agent asks", "tools"]
+    text: str
+
+
+def has_speech(turns: Sequence[Turn]) -> bool:
+    """Whether anyone says anything in these turns. Tool calls alone are not worth a request."""
+    return any(message.speaker != "tools" for message in _messages(turns))
+
+
 def data(turns: Sequence[Turn], known: Mapping[str, str], summary: str) -> str:
-    asked = {"known": known, "summary_so_far": summary, "conversation": list(messages(turns))}
+    """The JSON that the model reads: related notes, its last summary, and the conversation."""
+    conversation = [f"{speaker}: {text}" for speaker, text in _messages(turns)]
+    asked = {"known": known, "summary_so_far": summary, "conversation": conversation}
     shown = {name: value for name, value in asked.items() if value}
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
 
 
-def messages(turns: Sequence[Turn]) -> Iterator[str]:
+def _messages(turns: Sequence[Turn]) -> Iterator[Message]:
     exchange: list[Turn] = []
     for turn in turns:
         if turn.speaker not in PROMPTERS:
             exchange.append(turn)
             continue
-        yield from _work_done(exchange)
+        yield from _describe_agents_work(exchange)
         exchange = []
         if turn.via in ("answer", "choice") and (asked := turn.without_quotations(turn.subject)):
-            yield f"agent asks: {shorten(one_line(asked), 2 * STEP_CHARS)}"
+            yield Message("agent asks", shorten(one_line(asked), 2 * STEP_CHARS))
         if said := " ".join(map(one_line, user_text.own_sentences(turn.text))):
-            yield f"developer: {_ends(said, PROMPT_CHARS)}"
-    yield from _work_done(exchange)
+            yield Message("developer", _cut_middle(said, PROMPT_CHARS))
+    yield from _describe_agents_work(exchange)
 
 
-def _work_done(exchange: Sequence[Turn]) -> Iterator[str]:
-    if calls := list(dict.fromkeys(_calls(exchange)))[-MAX_CALLS:]:
-        yield f"tools: {'; '.join(calls)}"
+def _describe_agents_work(exchange: Sequence[Turn]) -> Iterator[Message]:
+    if calls := list(dict.fromkeys(_describe_calls(exchange)))[-MAX_CALLS:]:
+        yield Message("tools", "; ".join(calls))
     said = [_own_words(turn) for turn in exchange if turn.speaker == "assistant"]
     # An explanation is longer than "Now let me run the tests."
     steps = [text for text in said[:-1] if len(text) >= LEAST_STEP_CHARS]
-    longest = sorted(steps, key=lambda text: not _explains(text))[:3]
-    yield from (f"agent: {shorten(text, STEP_CHARS)}" for text in steps if text in longest)
+    chosen = sorted(steps, key=lambda text: not _explains(text))[:3]
+    yield from (Message("agent", shorten(text, STEP_CHARS)) for text in steps if text in chosen)
     if said and said[-1]:
-        yield f"agent: {_ends(said[-1], LAST_ANSWER_CHARS)}"
+        yield Message("agent", _cut_middle(said[-1], LAST_ANSWER_CHARS))
 
 
 def _explains(text: str) -> bool:
@@ -98,18 +112,19 @@ def _own_words(turn: Turn) -> str:
     return one_line(" ".join(prose))
 
 
-def _calls(turns: Iterable[Turn]) -> Iterator[str]:
+def _describe_calls(turns: Iterable[Turn]) -> Iterator[str]:
     for turn in (turn for turn in turns if not turn.quoted):
         if turn.tool in EDIT_TOOLS:
-            # This class splits at both kinds of slash.
+            # PureWindowsPath splits at both kinds of slash.
             yield f"edited {'/'.join(PureWindowsPath(turn.subject).parts[-2:])[-CALL_CHARS:]}"
         elif turn.tool in SHELL_TOOLS and (turn.status == "fail" or testruns.is_test(turn.subject)):
-            # A heredoc, on later lines, is a file's content.
+            # Only the first line is shown, because later lines may be a heredoc with a file's
+            # content.
             command = shorten(turn.subject.partition("\n")[0], CALL_CHARS)
             yield f"`{command}` {turn.status}"
 
 
-def _ends(text: str, limit: int) -> str:
+def _cut_middle(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{shorten(text, limit * 3 // 4)} {text[-limit // 4 :].partition(' ')[2]}"

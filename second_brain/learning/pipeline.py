@@ -152,7 +152,7 @@ def ask_model(memory: Memory, session: Session) -> None:
     turns, end = _next_batch(memory, session, span, room)
     span = span._replace(end=end)
     answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, span)
-    if any(not line.startswith("tools:") for line in model_extraction.messages(turns)):
+    if model_extraction.has_speech(turns):
         known, so_far = _known_notes(memory, turns), session_work.get(memory.db, session.id)
         data = model_extraction.data(turns, known, so_far.summary if so_far else "")
         question = calls.Question("learning", "fast", model_extraction.INSTRUCTIONS, data)

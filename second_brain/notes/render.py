@@ -109,8 +109,8 @@ def hits(found: Sequence[dict[str, Any]]) -> str:
         is_trusted = is_trusted and each["status"] not in UNREVIEWED
         replaces = each["replaces"] and f"replaces {each['replaces']}"
         facts = [each["kind"], each["method"], each["status"]]
-        facts += filter(None, ["" if is_trusted else "untrusted", replaces, each["remark"]])
+        facts += ["" if is_trusted else "untrusted", replaces, each["remark"]]
         caption = captions.caption(each["title"], each["headings"], each["snippet"])
-        label = f"[{each['shown_id']}] ({', '.join(facts)}) {caption}".rstrip()
+        label = captions.labelled(each["shown_id"], facts, caption)
         entries.append(f"{label}\n{indent(each['snippet'])}")
     return "\n\n".join(entries) or "Nothing in memory matches."

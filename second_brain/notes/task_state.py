@@ -3,6 +3,7 @@
 It is the agent's text, so it goes back unasked only to the session that wrote it.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,6 @@ from typing import Any
 
 from second_brain.errors import UserError
 from second_brain.memory import Memory
-from second_brain.notes import task_table
 from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
 from second_brain.text import clean, normalize, shorten
@@ -23,7 +23,7 @@ SMALL_TALK = frozenset(
     """hello hi hey claude good morning afternoon evening thanks thank please yes ok okay sure great
     go ahead continue looks sounds today doing ready back again""".split()
 )
-# A secret is redacted before the text is cut, so this much more is read.
+OUTDATED_TEST = ", before later edits"
 LISTS = ("subtasks", "decisions", "blockers", "files")
 # The latest prompt that asked for something, and whether the goal has led to an edit or a to-do.
 NO_PROMPT = {"latest": "", "is_under_way": False}
@@ -45,7 +45,24 @@ State = dict[str, Any]
 
 def read(memory: Memory, session: str) -> State:
     empty = {"goal": "", "from_prompt": False, "test": "", "created": 0} | NO_PROMPT
-    return empty | {name: [] for name in LISTS} | task_table.get(memory.db, session)
+    row = memory.db.execute("SELECT details FROM tasks WHERE session = ?", [session]).fetchone()
+    stored: State = json.loads(row[0]) if row else {}
+    return empty | {name: [] for name in LISTS} | stored
+
+
+def latest_session(memory: Memory) -> str:
+    """The project's session whose state changed last, or "" if none has any."""
+    query = "SELECT session FROM tasks WHERE project = ? ORDER BY time DESC LIMIT 1"
+    row = memory.db.execute(query, [memory.project]).fetchone()
+    return str(row[0]) if row else ""
+
+
+def _save(memory: Memory, session: str, state: State) -> None:
+    query = """
+        INSERT INTO tasks VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET time = excluded.time, details = excluded.details"""
+    details = json.dumps(state, ensure_ascii=False)
+    memory.db.execute(query, [session, memory.project, memory.now(), details])
 
 
 @contextmanager
@@ -59,7 +76,7 @@ def editing(memory: Memory, session: str) -> Iterator[State]:
         while len(subtasks := state["subtasks"]) > MAX_ITEMS:
             subtasks.remove(next((each for each in subtasks if each["done"]), subtasks[-1]))
         state |= {name: state[name][-MAX_ITEMS:] for name in LISTS}
-        task_table.put(memory.db, session, memory.project, memory.now(), state)
+        _save(memory, session, state)
 
 
 def tidy(text: str, limit: int = ITEM_CHARS) -> str:
@@ -109,6 +126,23 @@ def note_work(state: State) -> None:
     ):
         state["goal"] = state["latest"]
     state["is_under_way"] = bool(state["goal"])
+
+
+def note_test(state: State, result: str, command: str) -> None:
+    state["test"] = f"{result}: {command}"
+
+
+def note_edit_after_test(state: State) -> None:
+    """Mark the last test result, if there is one, as older than the code."""
+    if state["test"]:
+        result, command = _last_test(state)
+        note_test(state, result.removesuffix(OUTDATED_TEST) + OUTDATED_TEST, command)
+
+
+def _last_test(state: State) -> tuple[str, str]:
+    """The result and the command, which are stored as one string."""
+    result, _, command = state["test"].partition(": ")
+    return result, command
 
 
 def _is_question(text: str) -> bool:
@@ -250,7 +284,7 @@ def restricted(state: State, may_give: Callable[[str], bool]) -> State:
     kept = {name: list(filter(may_give, state[name])) for name in LISTS if name != "subtasks"}
     # What it inherited was written in an earlier session's clean context.
     kept["subtasks"] = [s for s in state["subtasks"] if "is_inherited" in s or may_give(s["text"])]
-    result, _, command = state["test"].partition(": ")
+    result, command = _last_test(state)
     has_goal = state["from_prompt"] or may_give(state["goal"])
     goal = state["goal"] if has_goal else state["latest"]
     return state | kept | {"goal": goal, "test": state["test"] if may_give(command) else result}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.memory import Memory
 from second_brain.notes import render
-from second_brain.notes.attempts import attempt_table, normalizing, reflection
+from second_brain.notes.attempts import attempt_table, duplicates, reflection
 from second_brain.notes.attempts.attempt_table import OPEN, Attempt, tidy
 from second_brain.notes.attempts.claiming import Finished
 from second_brain.notes.attempts.duplicates import conflict, cosine, is_same, overlap
@@ -60,7 +60,7 @@ def _nearness(task: str, other: str, encoder: "Encoder | None") -> float:
 def _is_alike(one: Attempt, other: Attempt, encoder: "Encoder | None") -> bool:
     first, second = one.approach, other.approach
     # Another number is the same kind of approach. Another direction is not.
-    plain = [normalizing.read(normalizing.without_numbers(text)) for text in (first, second)]
+    plain = [duplicates.read(duplicates.without_numbers(text)) for text in (first, second)]
     if one.status == OPEN or conflict(*plain):
         return False
     if is_same(first, second, encoder) or plain[0].ideas == plain[1].ideas != frozenset():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from second_brain.context import file_contents
+from second_brain.context import already_loaded
 from second_brain.memory import Memory
 from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record, title_for
@@ -90,7 +90,7 @@ def follow(memory: Memory) -> None:
     """Unattended: when a file drops something that memory took from it, import again."""
     if not memory.root or not imports.exist(memory.db, memory.project):
         return
-    rows = file_contents.outdated(memory.db, memory.settings, memory.project, memory.root)
+    rows = already_loaded.outdated(memory.db, memory.settings, memory.project, memory.root)
     file = next((row.file for row in rows if not row.is_gone and _standing(memory, row)), "")
     if file and (dream := run(memory).dream):
         line = f"{file} has changed since it was imported: sb dream show {dream}"

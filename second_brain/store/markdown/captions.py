@@ -1,5 +1,7 @@
 """Showing a note's text with its title and headings. Without "Never do", an entry is an order."""
 
+from collections.abc import Iterable
+
 from second_brain.store.markdown.outline import PATH_MARK
 from second_brain.text import normalize, one_line, shorten
 
@@ -20,6 +22,12 @@ def line(title: str, headings: str, text: str, limit: int | None = None) -> str:
     """The caption and the text on one line. `limit` cuts only the text."""
     said = one_line(text) if limit is None else shorten(one_line(text), limit)
     return ": ".join(filter(None, [caption(title, headings, said), said]))
+
+
+def labelled(note_id: str, facts: Iterable[str], text: str) -> str:
+    """A note as an agent is shown it: `[id] (fact, fact) text`. Empty parts are left out."""
+    name = f"[{note_id}] " if note_id else ""
+    return f"{name}({', '.join(filter(None, facts))}) {text}".rstrip()
 
 
 def _opens(text: str, name: str) -> bool:

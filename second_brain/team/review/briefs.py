@@ -12,6 +12,7 @@ from second_brain.memory import Memory
 from second_brain.notes import current_notes
 from second_brain.notes.attempts import attempt_table
 from second_brain.records import KINDS
+from second_brain.store.markdown import captions
 from second_brain.team.review import blame, dismissals, units
 from second_brain.team.review.diffs import Changed
 from second_brain.team.review.targets import Target, ask
@@ -166,7 +167,7 @@ class Briefs:
         pages = [page for page in pages if page.id not in dismissed]
         pages.sort(key=lambda page: (page.kind != "failure", KINDS.index(page.kind)))
         for page in current_notes.for_an_agent(memory, pages, len(pages)):
-            yield f"[{page.shown_id}] ({page.kind}, {page.method}) {page.line(500)}"
+            yield captions.labelled(page.shown_id, [page.kind, page.method], page.line(500))
         for each in attempt_table.select(memory.db, memory.project, memory.now()):
             if each.status == "failed" and set(each.details.get("paths", ())) & set(places):
                 yield f"(failed attempt, {each.method}) {each.task}: {each.approach}. {each.note}"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from second_brain.notes.attempts import duplicates, normalizing
+from second_brain.notes.attempts import duplicates
 from second_brain.text import digest, normalize, one_line
 
 NEAR_LINES = 3
@@ -66,7 +66,7 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
         return False
     if not any(own) and shared:
         return (
-            not duplicates.conflict(normalizing.read(first), normalizing.read(second))
+            not duplicates.conflict(duplicates.read(first), duplicates.read(second))
             or len(shared) >= LEAST_SHARED
         )
     fewer, more = sorted([len(one), len(other)])
@@ -76,4 +76,4 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
 def _ideas(text: str) -> frozenset[str]:
     """`ZeroDivisionError` says what "division by zero" does."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
-    return normalizing.read(apart).ideas - normalizing.read(FILLER).ideas
+    return duplicates.read(apart).ideas - duplicates.read(FILLER).ideas
