@@ -135,7 +135,7 @@ def drift(code: CodeMap) -> Answer:
     found, exported = compiler.current(code), export.claims.values()
     by_hand = {claim.id for claim in exported if is_by_hand(claim)}
     # A provider that only some machines have must not fail the build on the others.
-    known = _working(found) & {*providers.OURS, *(claim.source for claim in exported)}
+    known = _working(found) & {*providers.BUILT_IN, *(claim.source for claim in exported)}
 
     def compared(claims: Iterable[Claim]) -> dict[str, Claim]:
         compiled = (c for c in claims if c.source in known and c.id not in by_hand)

@@ -1,10 +1,10 @@
 """The routes, the resolvers and the requests of the brain, listed."""
 
 from second_brain.code.claims import compiler
-from second_brain.code.claims.routes import FRAMEWORKS
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.queries import Answer
 
+FRAMEWORKS = "Flask, FastAPI, Django, Express, Hono, Next.js, net/http, gin and axum"
 MAX_WIDTH = 60
 
 

@@ -1,4 +1,7 @@
-"""Judging one call before it runs. The hook and `sb guard explain` both ask here."""
+"""Judging one tool call before it runs. The hook and `sb guard explain` both call `judge`.
+
+A hook imports this module for every call, so the parsers and guards are imported only when needed.
+"""
 
 import json
 import re
@@ -6,119 +9,126 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from second_brain import log
 from second_brain.guards.confirm import is_ours
 from second_brain.guards.steps import Step
+from second_brain.guards.table import FILE_WRITES, GUARDS, TRIGGER_WORDS
 from second_brain.guards.verdicts import GuardContext, Verdict
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
 MAX_SECONDS = 0.5
-MAX_GIT_STEPS = 30  # Each may start git.
+MAX_GIT_STEPS = 30  # Judging a git command may start git.
 MAX_SEARCHED_CHARS = 1_000_000
 TOO_LONG = Verdict(
     "too-long", "ask", "The call is too long to be judged in full.", "split it into shorter ones."
 )
-# A line with none of these words, and no redirection, can break no rule, and is not parsed.
-WATCHED = frozenset(
-    """rm rimraf -delete rsync push reset checkout restore clean stash switch dd shred wipefs mke2fs
-    mkswap blkdiscard sgdisk parted diskutil psql mysql mariadb sqlite3 mongosh mongo redis-cli
-    valkey-cli sqlcmd clickhouse-client dropdb mysqladmin prisma db flush reset_db downgrade artisan
-    pg curl wget fetch http https nc ncat netcat socat ssh scp sftp mail sendmail s3 gsutil gh
-    tee mv cp ln install truncate unlink sed perl ssh-keygen mkfs
-    worktree branch reflog deinit read-tree down prune remove delete del un uninstall
-    destroy -destroy --destroy --delete unpublish purge rb aws az --no-backup rabbitmqctl lvremove
-    vgremove crontab drop dropAll drop-all fresh zero rollback drizzle-kit mongorestore pg_restore
-    pg_dropcluster cqlsh duckdb cockroach checkout-index hg svn rclone ddev""".split()
-)
 
 
 class Judgement(NamedTuple):
-    verdicts: list[Verdict]  # Denials first.
+    verdicts: list[Verdict]  # Denials come first.
     written: list[str]  # The files that a command would write.
 
 
-def judge(tool: str, given: Mapping[str, Any], scene: GuardContext) -> Judgement:
-    """Raises `ValueError` for a command that cannot be parsed."""
+def judge(tool: str, given: Mapping[str, Any], context: GuardContext) -> Judgement:
+    """Judge a call to `tool` with the arguments `given`.
+
+    Raises `ValueError` for a command that cannot be parsed.
+    """
     written: list[str] = []
-    found = dict.fromkeys(_verdicts(tool, given, scene, written))
+    found = dict.fromkeys(_check_call(tool, given, context, written))
     return Judgement(sorted(found, key=lambda verdict: verdict.decision != "deny"), written)
 
 
-def _verdicts(
-    tool: str, given: Mapping[str, Any], scene: GuardContext, written: list[str]
+def _check_call(
+    tool: str, given: Mapping[str, Any], context: GuardContext, written: list[str]
 ) -> Iterator[Verdict]:
     if tool in SHELL_TOOLS and given.get("command"):  # Monitor may be given a WebSocket instead.
-        line = str(given.get("command") or "")
-        yield from _own_rules(line, scene)
-        if tool == "PowerShell" or _is_watched(line):
-            yield from _command(tool, line, scene, written)
+        line = str(given["command"])
+        yield from _check_own_rules(line, context)
+        if tool == "PowerShell" or _needs_parsing(line):
+            yield from _check_command(tool, line, context, written)
     elif tool in EDIT_TOOLS:
         from second_brain.guards import writes
 
         if file := str(given.get("file_path") or given.get("notebook_path") or ""):
-            is_whole = re.match(r"[/\\]|\w:", file)
-            yield from writes.judge(file if is_whole else f"{scene.cwd}/{file}", scene)
-    elif scene.settings.credential_guard and not is_ours(tool):
+            is_absolute = re.match(r"[/\\]|\w:", file)
+            yield from writes.judge(file if is_absolute else f"{context.cwd}/{file}", context)
+    elif context.settings.credential_guard and not is_ours(tool):
         from second_brain.guards import network
 
         target = given["ws"] if isinstance(given.get("ws"), dict) else given
         hosts = re.findall(r"^\w+://([\w.-]+)", str(target.get("url", "")))
-        yield from network.in_text(json.dumps(given).replace("\\n", "\n"), hosts)
+        yield from network.check_keys_in_text(json.dumps(given).replace("\\n", "\n"), hosts)
 
 
-def _is_watched(line: str) -> bool:
+def _needs_parsing(line: str) -> bool:
+    """Whether a guard could object to the line: it has a trigger word or writes to a file."""
     if len(line) > MAX_SEARCHED_CHARS:
         return True
     is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", line)
-    return is_redirected or not WATCHED.isdisjoint(re.findall(r"[\w-]+", line))
+    return is_redirected or not TRIGGER_WORDS.isdisjoint(re.findall(r"[\w-]+", line))
 
 
-def _command(tool: str, line: str, scene: GuardContext, written: list[str]) -> Iterator[Verdict]:
-    from second_brain import log
-    from second_brain.guards import databases, deletes, history, network, script, services, writes
+def _check_command(
+    tool: str, line: str, context: GuardContext, written: list[str]
+) -> Iterator[Verdict]:
+    """Give each step of the line to each guard, and add the files that it writes to `written`."""
+    from second_brain.guards import writes
 
-    read, settings = script.read, scene.settings
     if tool == "PowerShell":
         from second_brain.guards.powershell import read
-    known = {"HOME": settings.user_home, "CLAUDE_PROJECT_DIR": scene.root, "SB_HOME": settings.home}
-    steps, unread = read(line, scene.cwd, {name: path.as_posix() for name, path in known.items()})
-    is_cut = bool(unread) and (tool == "PowerShell" or _is_watched("\n".join(unread)))
-    rules = [deletes.recursive, deletes.disks, databases.wipes, history.reverts, network.downloads]
-    rules = rules * settings.tool_guard + [network.leaks] * settings.credential_guard
-    deadline, judged = time.process_time() + MAX_SECONDS, set()
+    else:
+        from second_brain.guards.script import read
 
-    def files(step: Step) -> Iterator[Verdict]:
+    settings = context.settings
+    known = {
+        "HOME": settings.user_home.as_posix(),
+        "CLAUDE_PROJECT_DIR": context.root.as_posix(),
+        "SB_HOME": settings.home.as_posix(),
+    }
+    steps, unread = read(line, context.cwd, known)
+    is_incomplete = bool(unread) and (tool == "PowerShell" or _needs_parsing("\n".join(unread)))
+    judged_files: set[str] = set()
+
+    def check_writes(step: Step, *_: object) -> Iterator[Verdict]:
         for file in writes.targets(step):
-            if file not in judged and time.process_time() < deadline:
-                judged.add(file)
+            if file not in judged_files and time.process_time() < deadline:
+                judged_files.add(file)
                 written.append(file)
-                yield from writes.judge(file, scene)
+                yield from writes.judge(file, context)
 
-    asked = 0
+    checks = [
+        (guard, check_writes if guard is FILE_WRITES else guard.load())
+        for guard in GUARDS
+        if guard is FILE_WRITES or getattr(settings, guard.setting)
+    ]
+    deadline = time.process_time() + MAX_SECONDS
+    git_steps = 0
     for number, step in enumerate(steps):
-        checks = [rule(step, scene) for rule in rules] + [files(step)]
-        if settings.tool_guard:
-            checks.append(services.drops(step, scene, steps[:number]))
-        if settings.tool_guard and step.program == "git" and _is_watched(" ".join(step.words)):
-            asked += 1
-            if asked <= MAX_GIT_STEPS:
-                checks += [rule(step, scene, steps[:number]) for rule in history.RULES]
-        for check in checks:
+        is_git = step.program == "git" and _needs_parsing(" ".join(step.words))
+        if is_git:
+            git_steps += 1
+        earlier = steps[:number]
+        for guard, check in checks:
+            if guard.asks_git and (not is_git or git_steps > MAX_GIT_STEPS):
+                continue
             try:
-                yield from check
+                yield from check(step, context, earlier)
             except Exception as error:  # noqa: BLE001 - the other steps are still judged.
                 log.error(settings.home, "guard, which let one step pass", error)
         if time.process_time() >= deadline:
-            is_cut = True
+            is_incomplete = True
             break
-    if settings.tool_guard and (is_cut or asked > MAX_GIT_STEPS):
+    if settings.tool_guard and (is_incomplete or git_steps > MAX_GIT_STEPS):
         yield TOO_LONG
 
 
-def _own_rules(line: str, scene: GuardContext) -> Iterator[Verdict]:
-    for entry in filter(None, map(str.strip, scene.settings.guard_rules.split(","))):
+def _check_own_rules(line: str, context: GuardContext) -> Iterator[Verdict]:
+    """Apply the commands that the person has listed in the `guard_rules` setting."""
+    for entry in filter(None, map(str.strip, context.settings.guard_rules.split(","))):
         decision = "ask" if entry.startswith("ask:") else "deny"
         named = entry.removeprefix(f"{decision}:").strip()
-        if scene.settings.tool_guard and named and named.split()[0] in line:
+        if context.settings.tool_guard and named and named.split()[0] in line:
             from second_brain import shell
 
             if shell.runs(line, named):

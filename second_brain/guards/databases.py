@@ -1,7 +1,7 @@
 """Commands that drop or empty a database or a table: by a client, an ORM or a migration tool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from second_brain import shell
 from second_brain.guards import throwaway
@@ -44,7 +44,10 @@ DATABASES = (
 FILE = r"^[^:]*/|\.(?:sql|dump|gz|tar|js|ts|py|json|ya?ml|toml|env)$|^\.env"
 
 
-def wipes(step: Step, scene: GuardContext) -> Iterator[Verdict]:
+def check_database_wipe(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Ask before a database or table is dropped or emptied, unless it is named as a test one."""
     if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "ag", "sed", "awk", "cat"):
         return
     line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
@@ -58,12 +61,12 @@ def wipes(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     # A quoted phrase is prose, unless it is a command for another machine.
     line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
     is_wiping = is_wiping or bool(re.search(WIPING_TOOLS, line))
-    if is_wiping and not step.is_rehearsal and not _is_throwaway(step, said, scene):
+    if is_wiping and not step.is_rehearsal and not _is_throwaway(step, said, context):
         reason = "It wipes data from a database, and nothing says that one is for tests."
         yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")
 
 
-def _is_throwaway(step: Step, said: str, scene: GuardContext) -> bool:
+def _is_throwaway(step: Step, said: str, context: GuardContext) -> bool:
     words = [each for word in step.words for each in _spelled_out(word, step)]
     # MySQL's `-p` asks for the password, and its `-uroot` has its value.
     switches = throwaway.SWITCHES + r"|-[upU]\S+|-i" + "|-p" * ("mysql" in words)
@@ -79,7 +82,7 @@ def _is_throwaway(step: Step, said: str, scene: GuardContext) -> bool:
     if program in ("sqlite3", "duckdb"):
         files = [each.value for each in given if each.option in ("", "-header", "-csv", "-bail")]
         file = "".join(files[files.index(program) + 1 :][:1])
-        if file == ":memory:" or (file and is_temporary(real(located(step.cwd, file)), scene)):
+        if file == ":memory:" or (file and is_temporary(real(located(step.cwd, file)), context)):
             return True
         chosen = [throwaway.file_name(file)]
     elif program in ("pg_restore", "mongorestore"):

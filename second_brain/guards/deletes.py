@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,8 +23,13 @@ DEVICE = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
 ERASING = r"(?i) (?:erase|zero|secureErase)"
 
 
-def recursive(step: Step, scene: GuardContext) -> Iterator[Verdict]:
-    for word in [each for target in _targets(step, scene) for each in _spread(target[:1024])][:300]:
+def check_recursive_delete(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Deny deleting the project, a home or a system folder. Ask about other outside folders."""
+    for word in [each for target in _targets(step, context) for each in _spread(target[:1024])][
+        :300
+    ]:
         path = located(step.cwd, word)
         known, mark, _ = path.partition(UNKNOWN)
         whole = EVERYTHING.sub("", path) or "/"
@@ -34,17 +39,22 @@ def recursive(step: Step, scene: GuardContext) -> Iterator[Verdict]:
         if mark and name in REMADE:
             continue
         # `build-$V` cannot be the whole project, but `./$V` can.
-        if mark and known and _is_free(at := real(f"{known}x"), scene) and at != scene.root / "x":
+        if (
+            mark
+            and known
+            and _is_free(at := real(f"{known}x"), context)
+            and at != context.root / "x"
+        ):
             continue
         if mark:
             reason = f"It deletes {shown(word)} recursively, and what that is cannot be known here."
             yield Verdict("delete-unknown", "ask", reason, "write the path out.")
-        elif _is_vital(place, scene) or re.fullmatch(r"[A-Za-z]:(?:/\w*)?/?", whole):
+        elif _is_vital(place, context) or re.fullmatch(r"[A-Za-z]:(?:/\w*)?/?", whole):
             reason = f"It would delete {shown(place if word[1:2] != ':' else word)} and all in it."
             yield Verdict(
                 "delete-root", "deny", reason, "name the folders in the project to remove."
             )
-        elif not _is_free(place, scene) or (word[1:3] == ":/" and sys.platform != "win32"):
+        elif not _is_free(place, context) or (word[1:3] == ":/" and sys.platform != "win32"):
             reason = f"It deletes {shown(word)} recursively, which is outside the project."
             yield Verdict(
                 "delete-outside", "ask", reason, "move it aside, or let the person delete it."
@@ -58,8 +68,8 @@ def _spread(word: str) -> list[str]:
     return [word.replace(found[0], part, 1) for part in parts] if found else [word]
 
 
-def _targets(step: Step, scene: GuardContext) -> list[str]:
-    if step.program == "rm" and "*" in step.operands and real(step.cwd) == scene.home:
+def _targets(step: Step, context: GuardContext) -> list[str]:
+    if step.program == "rm" and "*" in step.operands and real(step.cwd) == context.home:
         return ["*"]
     if step.program == "find":
         run = {b for a, b in pairwise(step.words) if a in ("-exec", "-execdir", "sudo")}
@@ -74,34 +84,38 @@ def _targets(step: Step, scene: GuardContext) -> list[str]:
     return [word for word in named if word[:1] == "/" and EVERYTHING.search(word)]
 
 
-def _is_vital(place: Path, scene: GuardContext) -> bool:
-    holds_ours = any(each.is_relative_to(place) for each in (scene.root, scene.home))
+def _is_vital(place: Path, context: GuardContext) -> bool:
+    holds_ours = any(each.is_relative_to(place) for each in (context.root, context.home))
     return (
         holds_ours
-        or place in (scene.root / ".git", scene.root / ".git/objects", scene.root / ".git/refs")
-        or (len(place.parts) <= 2 and not _is_free(place / "x", scene))
+        or place
+        in (context.root / ".git", context.root / ".git/objects", context.root / ".git/refs")
+        or (len(place.parts) <= 2 and not _is_free(place / "x", context))
     )
 
 
-def _is_free(place: Path, scene: GuardContext) -> bool:
+def _is_free(place: Path, context: GuardContext) -> bool:
     """In the project, a temporary folder or a cache."""
-    caches = [*(scene.home / each for each in CACHES.split()), *map(Path, SYSTEM_CACHES)]
-    if scene.root in place.parents or any(map(place.is_relative_to, caches)):
+    caches = [*(context.home / each for each in CACHES.split()), *map(Path, SYSTEM_CACHES)]
+    if context.root in place.parents or any(map(place.is_relative_to, caches)):
         return True
-    return is_temporary(place, scene) and not place.is_relative_to(scene.home)
+    return is_temporary(place, context) and not place.is_relative_to(context.home)
 
 
-def is_temporary(place: Path, scene: GuardContext) -> bool:
+def is_temporary(place: Path, context: GuardContext) -> bool:
     """A project that itself lies in a temporary folder has neighbours there, which are not."""
-    given = [scene.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
+    given = [context.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
     for folder in (real(each) for each in (*TEMPORARY, *given) if each):
         if folder in place.parents:
             first = folder / place.relative_to(folder).parts[0]
-            return not scene.root.is_relative_to(first) or place == scene.root
+            return not context.root.is_relative_to(first) or place == context.root
     return False
 
 
-def disks(step: Step, scene: GuardContext) -> Iterator[Verdict]:
+def check_disk_wipe(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Deny overwriting a disk, and ask about an unknown target that could be one."""
     program, targets = step.program, _overwritten(step)
     is_erasing = program == "diskutil" and re.search(ERASING, " ".join(step.words))
     is_windows = program == "wipefs" and step.is_powershell

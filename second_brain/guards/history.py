@@ -52,7 +52,10 @@ def _without_values(push: Step) -> Step:
     return push._replace(words=words).without(*PUSH_VALUED)
 
 
-def pushes(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def check_force_push(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Object to a push that rewrites or deletes a main branch."""
     push = _without_values(_subcommand(step))
     if push.program != "push" or push.has("n", "--dry-run"):
         return
@@ -77,7 +80,10 @@ def pushes(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator
             yield Verdict("force-push", "ask", f"It forces a push to {shown(name)}.", instead)
 
 
-def discards(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def check_discarded_changes(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Object to a git command that throws away uncommitted or stashed work."""
     git = _subcommand(step)
     if git.program == "stash" and git.operands[:1] in (["clear"], ["drop"]):
         is_applied = any(
@@ -90,7 +96,7 @@ def discards(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterat
     if paths is None:
         return
     here = real(git.cwd)
-    if UNKNOWN in git.cwd or _is_disposable(here, scene):
+    if UNKNOWN in git.cwd or _is_disposable(here, context):
         return
     is_whole = not paths or any(path in (".", "./", "*", ":/") for path in paths)
     specs = [] if any(UNKNOWN in path for path in paths) else paths
@@ -102,8 +108,8 @@ def discards(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterat
         yield Verdict("discard-work", "deny" if is_whole else "ask", reason, instead)
 
 
-def removals(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
-    """Of a whole worktree, submodule or branch, and of what git keeps outside its commits."""
+def check_removals(step: Step, context: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
+    """Ask before removing the only copy of work: a worktree, branch, reflog or ignored file."""
     git = _subcommand(step)
     if UNKNOWN in git.cwd or git.has("", "--dry-run"):
         return
@@ -111,7 +117,7 @@ def removals(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterat
     instead = "commit or copy it first."
     if git.words[:2] in (["worktree", "remove"], ["submodule", "deinit"]) and is_forced:
         for folder in _checkouts(git):
-            if lost := _uncommitted(folder, scene, earlier):
+            if lost := _uncommitted(folder, context, earlier):
                 reason = f"{shown(folder.name)} has uncommitted work in {count(lost, 'file')}."
     elif git.program == "branch" and (git.has("D") or (is_forced and git.has("d", "--delete"))):
         keeping = ("merge", "push", "cherry-pick", "rebase", "tag", "bundle")
@@ -141,9 +147,9 @@ def _checkouts(git: Step) -> list[Path]:
     return [folder for folder in dict.fromkeys(found) if (folder / ".git").exists()]
 
 
-def _uncommitted(folder: Path, scene: GuardContext, earlier: Sequence[Step]) -> int:
+def _uncommitted(folder: Path, context: GuardContext, earlier: Sequence[Step]) -> int:
     # A new file in a throwaway checkout is mostly the output of what was tried there.
-    untracked = "no" if is_temporary(folder, scene) else "normal"
+    untracked = "no" if is_temporary(folder, context) else "normal"
     return len(saving.unsaved(folder.as_posix(), [], untracked, _saves(earlier)))
 
 
@@ -205,19 +211,24 @@ def _cleaned(git: Step) -> list[str]:
     return (git.without("-e", "--exclude").operands or ["."]) + kept
 
 
-def _is_disposable(here: Path, scene: GuardContext) -> bool:
+def _is_disposable(here: Path, context: GuardContext) -> bool:
     """A second worktree, or a clone, that was made in a place for throwaway things."""
     from second_brain.project import find_checkout
 
     root = find_checkout(here).root
-    is_elsewhere = root != scene.root or (root / ".git").is_file()
+    is_elsewhere = root != context.root or (root / ".git").is_file()
     return is_elsewhere and (
-        is_temporary(root, scene) or root.parent.parts[-2:] == (".claude", "worktrees")
+        is_temporary(root, context) or root.parent.parts[-2:] == (".claude", "worktrees")
     )
 
 
-def reverts(step: Step, scene: GuardContext) -> Iterator[Verdict]:
-    """Mercurial and Subversion are not asked what would go: a checkout can make them run code."""
+def check_hg_and_svn(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Ask before Mercurial or Subversion discards changes.
+
+    Unlike git, they are not asked what would be lost, because a checkout can make them run code.
+    """
     named = set(step.operands[:2])
     if step.program == "hg":
         is_undoing = named & {"revert", "update", "up", "checkout", "co"}
@@ -231,6 +242,3 @@ def reverts(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     if is_loss and not step.is_rehearsal:
         reason = "It discards whatever is uncommitted, and keeps no copy."
         yield Verdict("discard-work", "ask", reason, "save a diff first, or name the files.")
-
-
-RULES = (pushes, discards, removals)

@@ -1,7 +1,7 @@
 """What crosses the network: a download that is run unread, and secrets on their way out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from second_brain import shell
@@ -48,7 +48,10 @@ ISSUERS = {
 }
 
 
-def downloads(step: Step, scene: GuardContext) -> Iterator[Verdict]:
+def check_download_and_run(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Object to running a download that nobody has read, as in `curl URL | sh`."""
     is_shell = step.program in (*shell.SHELLS, "source", ".", "eval")
     if not is_shell and not re.fullmatch(INTERPRETERS, step.program):
         return
@@ -66,7 +69,10 @@ def downloads(step: Step, scene: GuardContext) -> Iterator[Verdict]:
         yield Verdict("pipe-to-shell", "ask", "It runs a download that nobody has read.", instead)
 
 
-def leaks(step: Step, scene: GuardContext) -> Iterator[Verdict]:
+def check_secret_leak(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Ask before a credentials file, a secret variable or a key is sent off this machine."""
     words, line = step.words, " ".join(step.words)
     is_copy = step.program in ("scp", "rsync", "sftp") and ":" in (step.operands or [""])[-1]
     is_upload = re.match(
@@ -103,7 +109,7 @@ def leaks(step: Step, scene: GuardContext) -> Iterator[Verdict]:
     if has_secret and step.program in SENDERS and "--password-stdin" not in line:
         yield _flow("a secret variable's value as data")
     fed = (" ".join(each.words) for each in feeding)
-    yield from in_text(" ".join([line, step.given, *fed]), hosts)
+    yield from check_keys_in_text(" ".join([line, step.given, *fed]), hosts)
 
 
 def _flow(what: str) -> Verdict:
@@ -117,7 +123,7 @@ def _signs_in(word: str, hosts: list[str]) -> bool:
     return not is_astray and bool(re.search(SIGN_IN_FIELD, word))
 
 
-def in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:
+def check_keys_in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:
     """Only what has the shape of a real key. A labelled value may be anyone's example."""
     for key in keys_in(text if len(text) < 400_000 else text[:200_000] + text[-200_000:]):
         issuer = next((host for start, host in ISSUERS.items() if key.startswith(start)), "\0")

@@ -115,7 +115,10 @@ class Match(NamedTuple):
     rest: list[Argument]  # Its other arguments.
 
 
-def drops(step: Step, scene: GuardContext, earlier: Sequence[Step]) -> Iterator[Verdict]:
+def check_service_wipe(
+    step: Step, context: GuardContext, earlier: Sequence[Step]
+) -> Iterator[Verdict]:
+    """Ask before stored data or infrastructure is destroyed, unless it is named as for tests."""
     for each, host in _here_or_there(step):
         if _program(each) not in PROGRAMS or _is_harmless(each):
             continue

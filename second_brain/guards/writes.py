@@ -44,15 +44,15 @@ def targets(step: Step) -> list[str]:
     return [path for path in paths if not path.startswith((UNKNOWN, "/dev/null", "/dev/std"))]
 
 
-def judge(file: str, scene: GuardContext) -> Iterator[Verdict]:
+def judge(file: str, context: GuardContext) -> Iterator[Verdict]:
     place = real(file)
-    yield from _memory(place, scene)
-    if scene.settings.symlink_guard and place.name != "known_hosts":
-        yield from _sensitive(Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, scene)
+    yield from _memory(place, context)
+    if context.settings.symlink_guard and place.name != "known_hosts":
+        yield from _sensitive(Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, context)
 
 
-def _memory(place: Path, scene: GuardContext) -> Iterator[Verdict]:
-    settings, name = scene.settings, shown(place.name)
+def _memory(place: Path, context: GuardContext) -> Iterator[Verdict]:
+    settings, name = context.settings, shown(place.name)
     state, wiki = real(str(settings.home)), real(str(settings.wiki))
     in_wiki = place.is_relative_to(wiki)
     if settings.hot_tier_guard and place == state / "config.json":
@@ -66,18 +66,18 @@ def _memory(place: Path, scene: GuardContext) -> Iterator[Verdict]:
         reason = f"{name} is in the wiki, where an edit passes for the person's own word."
         instead = "knowledge_remember, which records who wrote it."
         # Someone who starts a session in their vault wants help with it.
-        is_at_work = scene.root.is_relative_to(wiki) or wiki.is_relative_to(scene.root)
+        is_at_work = context.root.is_relative_to(wiki) or wiki.is_relative_to(context.root)
         yield Verdict("wiki-write", "ask" if is_at_work else "deny", reason, instead)
 
 
-def _sensitive(spelled: Path, place: Path, scene: GuardContext) -> Iterator[Verdict]:
-    homes, instead = (scene.home, scene.settings.user_home), "show the person the lines to add."
+def _sensitive(spelled: Path, place: Path, context: GuardContext) -> Iterator[Verdict]:
+    homes, instead = (context.home, context.settings.user_home), "show the person the lines to add."
     for name in SENSITIVE:
         if not place.is_relative_to(real(str(homes[0] / name))):
             continue
         what = f"~/{name}, which holds keys or runs in every shell."
         if any(spelled.is_relative_to(home / name) for home in homes):
             yield Verdict("sensitive-write", "ask", f"It writes to {what}", instead)
-        elif not place.is_relative_to(scene.root):  # A repository of dotfiles is where they live.
+        elif not place.is_relative_to(context.root):  # A repository of dotfiles is where they live.
             reason = f"{shown(spelled.name)} is a link, and leads into {what}"
             yield Verdict("sensitive-write", "deny", reason, instead)

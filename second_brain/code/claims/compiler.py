@@ -60,7 +60,8 @@ class Brain(NamedTuple):
 def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
     """The claims of these layers, from a map that is fresh."""
     inputs, reports = Inputs(code), []
-    known = [(provider, "") for provider in providers.ours()] + providers.others()
+    known = [(provider, "") for provider in providers.list_built_in()]
+    known += providers.list_installed()
     for provider, version in known:
         if not provider.layers or set(provider.layers) & set(layers):
             reports.append(_report(inputs, provider, version))

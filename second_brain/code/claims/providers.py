@@ -1,4 +1,4 @@
-"""Every provider: ours, and those that other packages add through an entry point."""
+"""The providers of claims: the built-in ones, and those that other packages add by entry point."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -10,28 +10,29 @@ from typing import Any
 from second_brain.claims import LAYERS, Claim, Provider, Repository
 
 ENTRY_POINTS = "second_brain.providers"
-# Each module has `extract`, and may have `applies`. It is imported only when it has to run.
-OURS = {
-    "contents": ("corpus", "structure"),
-    "purpose": ("intent",),
-    "routes": ("behaviour",),
-    "runtime": ("behaviour",),
-    "runbook": ("operations",),
-    "semantics": ("semantics",),
-    "ownership": ("constraints",),
-    "risks": ("constraints",),
-    "zones": ("constraints",),
+# Each built-in provider's name, its module in this package, and the layers of its claims. A module
+# has `extract` and may have `applies`. It is imported only when the provider has to run again.
+BUILT_IN = {
+    "contents": ("contents", ("corpus", "structure")),
+    "purpose": ("purpose", ("intent",)),
+    "routes": ("routes.provider", ("behaviour",)),
+    "runtime": ("runtime.provider", ("behaviour",)),
+    "runbook": ("runbook.provider", ("operations",)),
+    "semantics": ("semantics", ("semantics",)),
+    "ownership": ("ownership", ("constraints",)),
+    "risks": ("risks", ("constraints",)),
+    "zones": ("zones", ("constraints",)),
 }
 
 
-def ours() -> list[Provider]:
+def list_built_in() -> list[Provider]:
     return [
-        Provider(name, layers, _later(name, "extract"), _later(name, "applies"))
-        for name, layers in OURS.items()
+        Provider(name, layers, _load_lazily(module, "extract"), _load_lazily(module, "applies"))
+        for name, (module, layers) in BUILT_IN.items()
     ]
 
 
-def _later(module: str, function: str) -> Callable[[Repository], Any]:
+def _load_lazily(module: str, function: str) -> Callable[[Repository], Any]:
     def call(repository: Repository) -> Any:
         found = getattr(import_module(f"second_brain.code.claims.{module}"), function, None)
         return found(repository) if found else True
@@ -39,18 +40,18 @@ def _later(module: str, function: str) -> Callable[[Repository], Any]:
     return call
 
 
-def others() -> list[tuple[Provider, str]]:
-    """Each with its package's version. One that cannot be loaded fails when it is run."""
-    if not _may_have_others():
+def list_installed() -> list[tuple[Provider, str]]:
+    """Return other packages' providers and versions. One that cannot be loaded fails when run."""
+    if not _is_any_installed():
         return []
     from importlib.metadata import entry_points
 
     found: list[tuple[Provider, str]] = []
     for point in sorted(entry_points(group=ENTRY_POINTS), key=lambda each: each.name):
-        taken = [*OURS, *(each.name for each, _ in found)]
+        taken = [*BUILT_IN, *(each.name for each, _ in found)]
         try:
             with redirect_stdout(sys.stderr):
-                provider = _plain(point.load(), point.value)
+                provider = _validate(point.load(), point.value)
             if provider.name in taken:
                 raise TypeError(f"{point.value} must have a name of its own")
         except (Exception, SystemExit) as error:  # noqa: BLE001 - loading runs another's code.
@@ -60,13 +61,13 @@ def others() -> list[tuple[Provider, str]]:
     return found
 
 
-def _may_have_others() -> bool:
-    """Asking `importlib.metadata` is a sixth of a pack's time, and the answer is mostly no."""
+def _is_any_installed() -> bool:
+    """Look without `importlib.metadata`, which would take a sixth of a prompt's code pack."""
     lists = (file for folder in sys.path for file in Path(folder).glob("*-info/entry_points.txt"))
     return any(ENTRY_POINTS.encode() in file.read_bytes() for file in lists)
 
 
-def _plain(given: object, where: str) -> Provider:
+def _validate(given: object, where: str) -> Provider:
     if not isinstance(given, Provider) or not isinstance(given.name, str) or not given.name:
         raise TypeError(f"{where} must be a Provider with a name")
     if not isinstance(given.layers, tuple | list) or any(x not in LAYERS for x in given.layers):

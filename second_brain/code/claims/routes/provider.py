@@ -45,7 +45,20 @@ SIGNS = {
 }
 
 
-def claims(view: View) -> Iterator[Claim]:
+def applies(view: View) -> bool:
+    has_source = any(file.language in syntax.FAMILIES for file in view.code.files.values())
+    return has_source or bool(view.named("*.graphql", "*.gql"))
+
+
+def extract(view: View) -> list[Claim]:
+    """Return one claim for each id, since two applications in a file may have the same route."""
+    first: dict[str, Claim] = {}
+    for claim in sorted(_find_claims(view), key=lambda claim: claim.line):
+        first.setdefault(claim.id, claim)
+    return list(first.values())
+
+
+def _find_claims(view: View) -> Iterator[Claim]:
     program = Program(Sources(view))
     query = "SELECT path FROM files WHERE left_out LIKE '%generated%' ORDER BY path"
     generated = [p for (p,) in view.code.db.execute(query) if syntax.family(p) == "javascript"]

@@ -1,13 +1,5 @@
-"""How to install, build, test, lint and run a repository. A command is a hypothesis until run."""
+"""The runbook: the commands that install, build, test, lint and run a repository.
 
-from second_brain.claims import Claim, Repository
-
-
-def extract(repository: Repository) -> list[Claim]:
-    # Hooks import this package for its evidence, and need none of the readers.
-    from second_brain.code.claims.runbook import conventions, pipelines, python, ranking, scripts
-
-    readers = (scripts, python, conventions, pipelines)
-    return ranking.claims(
-        repository, [each for reader in readers for each in reader.commands(repository)]
-    )
+`provider` collects them from manifests, Makefiles and CI files. A command is only a hypothesis
+until it has been run, and `evidence` adds what its runs have shown.
+"""
