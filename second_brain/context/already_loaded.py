@@ -7,6 +7,7 @@ import sqlite3
 from functools import cached_property
 from pathlib import Path
 
+from second_brain import provenance
 from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.store import dreams, imports
@@ -62,7 +63,7 @@ def outdated(
         if (lines := said[row.file]) and plain.strip() and not lines.have(plain):
             found.append(row)
     is_undecided = any(row.is_gone for row in found) and any(
-        change.target and hot.is_imported(change.record)
+        change.target and provenance.is_imported(change.record.source)
         for dream in dreams.select(db, ["pending", "archived"], project)
         for change in dream.changes
     )

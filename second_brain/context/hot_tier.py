@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from second_brain import provenance
 from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
@@ -25,11 +26,15 @@ class HotTier(NamedTuple):
 def render(memory: Memory, agent: str = "") -> HotTier:
     """`agent` is the type of the subagent that it is for, if any."""
     settings, items = memory.settings, memory.hot_items()
-    if agent not in UNINSTRUCTED and any(map(hot.is_imported, items)):
+    if agent not in UNINSTRUCTED and any(provenance.is_imported(i.source) for i in items):
         from second_brain.context.already_loaded import Loaded
 
         loaded = Loaded(memory)
-        items = [i for i in items if not (hot.is_imported(i) and loaded.has(hot.as_written(i)))]
+        items = [
+            i
+            for i in items
+            if not (provenance.is_imported(i.source) and loaded.has(hot.as_written(i)))
+        ]
     budget = min(settings.hot_tier_chars, MAX_UNITS)
     lead = card(items, budget // 2) if settings.persona_card else []
     rest = [item for item in items if item not in lead] if settings.inject_hot_tier else []

@@ -1,6 +1,5 @@
 """A project's recorded searches and the pages that they ranked, in one file that stands alone."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
@@ -95,7 +94,7 @@ def _passages(index: Index, projects: tuple[str, ...]) -> list[Passage]:
 
 def _page(passages: list[Passage]) -> Page:
     first = passages[0]
-    about = json.loads(first.ties or "{}").get("about", [])
+    about = first.anchors
 
     def beyond(stored: str, *texts: str) -> str:
         """Aliases, tags and properties are in the index only as terms."""

@@ -29,7 +29,7 @@ def gather(memory: Memory) -> Home:
         note
         for project in dict.fromkeys(memory.projects)
         for note in memory.pages.use(partial(Index.first_chunks, column="project", value=project))
-        if note.source.startswith(("page:", "hot:")) and note.status in ("current", "stale")
+        if note.origin in ("page", "hot") and note.status in ("current", "stale")
     ]
     notes.sort(key=lambda note: (note.time, note.document), reverse=True)
     recent = session_work.of_project(memory.db, memory.project, 20)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from second_brain import log
 from second_brain.memory import Memory
+from second_brain.search.index import page_paths
 from second_brain.settings import Settings
 
 SMALL_FILES = 300
@@ -77,7 +78,7 @@ class Watcher:
         if len(sources) <= SMALL_FILES:
             self.wiki = None
             return
-        inside = {source[5:].rpartition("/")[0] for source in sources if source[:5] == "page:"}
+        inside = {path.rpartition("/")[0] for path in page_paths(sources)}
         folders = [str(wiki / name) for name in sorted(inside | {""}, key=len)[:MAX_FOLDERS]]
         self.folders = {f: before.get(f) or _listing(f, Listing()) for f in folders}
         self.wiki = wiki

@@ -256,7 +256,7 @@ def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
     usable = {
         note.id: note.line(KNOWN_CHARS)
         for note in notes
-        if note.source.startswith(("page:", "hot:")) and len(note.id.encode()) < 150
+        if note.origin in ("page", "hot") and len(note.id.encode()) < 150
         if trust.may_inject(note, "project")
     }
     return dict(islice(usable.items(), KNOWN_NOTES))

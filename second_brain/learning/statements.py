@@ -138,7 +138,7 @@ def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> li
 
 def may_change(turn: Turn, note: Passage) -> bool:
     """A script's prompt reaches only the project's wiki, to take away as well as to add."""
-    return note.source.startswith("page:") or (note.source.startswith("hot:") and may_pin(turn))
+    return note.origin == "page" or (note.origin == "hot" and may_pin(turn))
 
 
 def _correction(memory: Memory, said: Statement, session: Session, turn: Turn) -> Change | None:

@@ -35,7 +35,7 @@ def related(
     found: dict[Relation, list[Passage]] = {"same": [], "replaces": [], "unclear": [], "": []}
     places = set(filter(is_place, record.about))
     for note in find.similar(memory, record, ("current", "stale")):
-        is_elsewhere = places and places.isdisjoint(note.tie("about") or ())
+        is_elsewhere = places and places.isdisjoint(note.anchors)
         if is_statement(note) and note.project == record.project and not is_elsewhere:
             found[relate(note.text, record.text)].append(note)
     return found
@@ -44,7 +44,7 @@ def related(
 def is_statement(note: Passage) -> bool:
     """Whether it is one of our notes, and short enough to say just one thing."""
     is_whole = note.length == note.document_length
-    is_note = note.source.startswith(("page:", "hot:"))
+    is_note = note.origin in ("page", "hot")
     return is_note and is_whole and len(note.text) <= contradictions.STATEMENT_CHARS
 
 

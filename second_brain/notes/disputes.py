@@ -60,12 +60,11 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
 
 
 def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
-    from second_brain.notes.staleness import record_of
 
     near, lines = {*paths, *ids}, []
     decided = overruled(memory)
     for anchor, passage in recorded(memory, DISPUTES) + recorded(memory, OVERRULES):
-        name, places = anchor.partition(":")[2], record_of(passage).about[1:]
+        name, places = anchor.partition(":")[2], passage.anchors[1:]
         is_near = name in near or any(place.partition("#")[0] in near for place in places)
         reason = shorten(one_line(passage.text), 200)
         if is_near and name not in decided:

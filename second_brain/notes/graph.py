@@ -6,12 +6,14 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
+from second_brain import provenance
 from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes.find import fetch
 from second_brain.notes.write import target_of
 from second_brain.records import Change, Record
 from second_brain.search.dates import when
+from second_brain.search.index import page_paths
 from second_brain.store import imports, projects
 from second_brain.store.markdown import pages, relations, wiki
 from second_brain.store.markdown.links import Link
@@ -143,11 +145,7 @@ class Graph:
     def __init__(self, memory: Memory, then: float, *, recorded: bool) -> None:
         self.memory, self.then = memory, then
         self.earlier = memory.journal.pages_as_of(then) if recorded else {}
-        present = {
-            s.removeprefix("page:")
-            for s in memory.pages.use(lambda index: index.stamps())
-            if s[:5] == "page:"
-        }
+        present = set(page_paths(memory.pages.use(lambda index: index.stamps())))
         gone = {path for path, data in self.earlier.items() if data is None}
         self.paths = {path[:-3]: path for path in (present | self.earlier.keys()) - gone}
         aliases = memory.pages.use(lambda index: index.names("alias"))
@@ -176,7 +174,7 @@ class Graph:
 
     def _has_arrived(self, page: str) -> bool:
         found = self._page(page)
-        return bool(found and found.record.source.startswith(imports.SHARED))
+        return bool(found and provenance.is_shared(found.record.source))
 
     @cached_property
     def _titled(self) -> dict[str, list[str]]:

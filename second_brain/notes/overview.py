@@ -19,9 +19,7 @@ def gather(memory: Memory) -> list[dict[str, Any]]:
     projects = []
     for project in sorted({*known, *seen, *(dream.project for dream in waiting)} - {""}):
         notes = memory.pages.use(partial(Index.first_chunks, column="project", value=project))
-        own = [
-            n for n in notes if n.status in ("current", "stale") and not n.source.startswith("doc:")
-        ]
+        own = [n for n in notes if n.status in ("current", "stale") and n.origin != "doc"]
         last = max([seen.get(project, 0), *(note.time for note in own)])
         blockers = [note for note in own if note.kind == "blocker" and note.method == "asserted"]
         projects.append(

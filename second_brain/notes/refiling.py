@@ -132,7 +132,7 @@ def _owner(memory: Memory, name: str) -> str:
     if session := sessions.find(memory.db, name):
         return session.project
     for note in memory.pages.use(lambda index: index.first_chunks("id", name)):
-        if note.source.startswith(("page:", "hot:")) and note.project:
+        if note.origin in ("page", "hot") and note.project:
             return note.project.partition("@")[0]
     raise UserError(
         f"No project has a note or a session {name!r}; `sb query --all-projects` finds ids."

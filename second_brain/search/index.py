@@ -9,9 +9,9 @@ import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-from second_brain.records import UPDATES
+from second_brain.records import UPDATES, Record
 from second_brain.store.markdown import captions
 from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, normalize
@@ -56,8 +56,33 @@ GAP = "  "
 RENAMED = "renamed"  # A key of `meta`.
 
 
+# Where a note in the index of pages is stored: in a wiki page, in the hot tier, in a dream, or in a
+# tracked doc. It is empty for anything else, such as a conversation.
+Origin = Literal["page", "hot", "dream", "doc", ""]
+ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
+
+
+class Source(NamedTuple):
+    """What the index of pages reads in one go. `str` gives the key that it is stored under."""
+
+    origin: Origin
+    name: str  # A path in the wiki or in `SB_HOME`, a dream's id, or a doc's `scope:file`.
+
+    def __str__(self) -> str:
+        return f"{self.origin}:{self.name}"
+
+    @classmethod
+    def parse(cls, key: str) -> "Source":
+        prefix, _, name = key.partition(":")
+        return cls(ORIGINS[prefix], name) if prefix in ORIGINS else cls("", key)
+
+    @property
+    def doc_file(self) -> Path:
+        return Path(self.name.partition(":")[2])
+
+
 class Totals(NamedTuple):
-    build: str  # Differs between two indexes, even at the same path.
+    build: str  # A random id, which differs between two indexes even at the same path.
     changes: int
     removals: int
     chunks: int
@@ -65,23 +90,23 @@ class Totals(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """One chunk, and what is known of its document."""
+    """One chunk of a document, with what the index knows about that document."""
 
     chunk: int
     document: int
-    position: int  # Among the document's chunks. Below zero for a tool's call or output.
+    position: int  # Among the document's chunks. It is negative for a tool's call or output.
     time: float
-    hash: str  # Of the text that its vector is made from. Empty if it gets none.
+    hash: str  # The digest of the text that its vector is made from. Empty if it gets no vector.
     turn: str
     speaker: str
-    asks: bool  # It holds a question, so the next chunk may hold the answer.
+    asks: bool  # The chunk holds a question, so the next chunk may hold the answer.
     length: int  # In terms.
     head: str  # The terms of the title and heading.
-    body: str
-    heading: str  # The innermost, which is the one that is searched.
+    body: str  # The terms of the text.
+    heading: str  # The innermost heading, which is the only one that is searched.
     text: str
-    headings: str  # All that it stands under, which are shown with it.
-    source: str
+    headings: str  # Every heading above the chunk. They are shown with it.
+    source: str  # The key of what it was read from: see `Source`. This is not `Record.source`.
     id: str
     path: str
     title: str
@@ -91,24 +116,68 @@ class Passage(NamedTuple):
     method: str
     successor: str
     vouched: bool
-    ties: str  # JSON: the fields of its record that `writer.TIES` lists. Empty if it has none.
+    details_json: str  # The fields in `writer.DETAILS` that are set. Use the properties below.
     document_length: int
 
     @property
+    def origin(self) -> Origin:
+        return Source.parse(self.source).origin
+
+    @property
+    def has_details(self) -> bool:
+        """Whether it has anchors, a commit, an end date or any other of `writer.DETAILS`."""
+        return bool(self.details_json)
+
+    @property
+    def anchors(self) -> tuple[str, ...]:
+        """The files, symbols, commands and errors that it is about: its record's `about`."""
+        return tuple(self._details().get("about", ()))
+
+    @property
+    def seen(self) -> tuple[str, ...]:
+        return tuple(self._details().get("seen", ()))
+
+    @property
+    def severity(self) -> str:
+        return str(self._details().get("severity", ""))
+
+    @property
+    def branch(self) -> str:
+        return str(self._details().get("branch", ""))
+
+    @property
+    def valid_to(self) -> str:
+        return str(self._details().get("valid_to", ""))
+
+    @property
     def clean(self) -> bool:
-        return self.tie("clean") is True
+        return self._details().get("clean") is True
 
     @property
     def shown_id(self) -> str:
-        """What a model is shown. The words of a file's name may be outdated, or a stranger's."""
-        return str(self.tie("handle") or self.id)
+        """The id that a model is shown. A file's name may be outdated, or chosen by a stranger."""
+        return str(self._details().get("handle") or self.id)
 
     def line(self, limit: int) -> str:
-        """As a model is shown it: up to `limit` characters of text, after what it stands under."""
+        """The title and headings, then up to `limit` characters of text, for a model to read."""
         return captions.line(self.title, self.headings, self.text, limit)
 
+    def partial_record(self) -> Record:
+        """A record without text, which has enough to check it against the code."""
+        details = self._details()
+        details.update(about=self.anchors, seen=self.seen)
+        details.pop("handle", None)
+        return Record("", self.id, kind=self.kind, project=self.project, **details)
+
+    @property
+    def ties(self) -> str:
+        return self.details_json
+
     def tie(self, name: str) -> Any:
-        return json.loads(self.ties or "{}").get(name)
+        return self._details().get(name)
+
+    def _details(self) -> dict[str, Any]:
+        return dict(json.loads(self.details_json)) if self.details_json else {}
 
 
 class Scope(NamedTuple):
@@ -125,8 +194,9 @@ class Scope(NamedTuple):
         return self.since > 0 or self.until < float("inf")
 
 
-PASSAGES = f"""
-    SELECT chunks.*, {", ".join(Passage._fields[14:-1])}, documents.length
+PASSAGES = """
+    SELECT chunks.*, source, id, path, title, kind, project, status, method, successor, vouched,
+        ties, documents.length
     FROM chunks CROSS JOIN documents USING (document)"""
 AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -296,6 +366,11 @@ class Index:
         cursor = self.db.cursor()
         cursor.row_factory = None
         return list(map(Passage._make, cursor.execute(f"{PASSAGES} WHERE {where}", values)))
+
+
+def page_paths(keys: Iterable[str]) -> list[str]:
+    """The path in the wiki of each of these sources that is a page."""
+    return [source.name for source in map(Source.parse, keys) if source.origin == "page"]
 
 
 def fingerprint(text: str) -> str:

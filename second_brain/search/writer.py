@@ -13,7 +13,8 @@ from second_brain.search.terms import terms
 from second_brain.store.markdown import relations
 from second_brain.text import digest
 
-TIES = ("about", "seen", "commit", "branch", "severity", "clean", "valid_to")
+# Fields of a record that few records have. They are stored together, as JSON in the column `ties`.
+DETAILS = ("about", "seen", "commit", "branch", "severity", "clean", "valid_to")
 Entry = tuple[Record, str, float]  # A record, its path, and its time.
 
 
@@ -100,8 +101,8 @@ def add_document(index: Index, source: str, record: Record, path: str, handle: s
     facts = (record.title, record.kind, record.project, record.status, record.method)
     successor = relations.target_of(record.superseded_by)
     query = "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)"
-    ties = {name: value for name in TIES if (value := getattr(record, name))}
-    ties |= {"handle": handle} if handle else {}
+    details = {name: value for name in DETAILS if (value := getattr(record, name))}
+    details |= {"handle": handle} if handle else {}
     row = [
         source,
         record.id,
@@ -111,7 +112,7 @@ def add_document(index: Index, source: str, record: Record, path: str, handle: s
         successor,
         record.vouched,
         fingerprint(record.text),
-        json.dumps(ties, ensure_ascii=False) if ties else "",
+        json.dumps(details, ensure_ascii=False) if details else "",
     ]
     return index.db.execute(query, row).lastrowid or 0
 

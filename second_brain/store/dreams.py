@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from second_brain import provenance
 from second_brain.errors import UserError
 from second_brain.records import Change, Record
 from second_brain.store.state import transaction
@@ -109,7 +110,12 @@ def from_session(db: sqlite3.Connection, project: str, session: str) -> list[Cha
     """What was learned from a session, in dreams of any status but cancelled."""
     query = "SELECT * FROM dreams WHERE project = ? AND status != 'cancelled' AND instr(changes, ?)"
     found = map(_decode, db.execute(query, [project, json.dumps(session, ensure_ascii=False)[1:]]))
-    return [c for dream in found for c in dream.changes if c.record.source.endswith(session)]
+    return [
+        c
+        for dream in found
+        for c in dream.changes
+        if provenance.is_from_session(c.record.source, session)
+    ]
 
 
 def set_changes(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> None:
@@ -122,7 +128,8 @@ def held(dream: Dream) -> list[Record]:
     return [
         change.record._replace(id=f"{dream.id}.{number}", status="held")
         for number, change in enumerate(dream.changes, 1)
-        if change.action in ("add", "pin", "append") and change.record.source != "consolidation"
+        if change.action in ("add", "pin", "append")
+        and change.record.source != provenance.CONSOLIDATION
     ]
 
 

@@ -117,7 +117,7 @@ def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
         hits = find.search(memory, text, MAX_NOTES, lexical=True)
         reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
         found += [hit.passage for hit, no in zip(hits, reasons, strict=True) if not no]
-    pages = [passage for passage in found if passage.source.startswith("page:")]
+    pages = [passage for passage in found if passage.origin == "page"]
     return current_notes.for_an_agent(memory, pages, MAX_NOTES)
 
 
@@ -138,6 +138,6 @@ def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage
 
 
 def _line(memory: Memory, passage: Passage) -> str:
-    remark = staleness.of(memory, staleness.record_of(passage), passage.time).remark
+    remark = staleness.of(memory, passage.partial_record(), passage.time).remark
     facts = [passage.kind, passage.method, remark]
     return captions.labelled(passage.shown_id, facts, passage.line(NOTE_CHARS))

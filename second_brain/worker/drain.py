@@ -246,7 +246,7 @@ class Worker:
                         dreams.fill(self.db, dream, consolidate.fresh(memory, propose(memory)))
             dreams.finish(self.db, dream)
             schedule.note(self.db, project, schedule.DREAM, memory.now())
-            memory.reindex([f"dream:{dream}"])
+            memory.reindex_dreams([dream])
         return bool(running)
 
     def _review(self) -> bool:

@@ -10,7 +10,6 @@ from second_brain.learning.dreams import review
 from second_brain.notes import find
 from second_brain.sharing.instructions import proposal, sources
 from second_brain.store import dreams
-from second_brain.store.markdown import hot
 
 CLAUDE = """\
 # CLAUDE.md
@@ -50,7 +49,9 @@ def bring(world, *, accept=False):
 
 
 def told(changes):
-    return [(c.action, c.record.source.removeprefix(hot.IMPORTED), c.record.text) for c in changes]
+    return [
+        (c.action, c.record.source.removeprefix("imported from "), c.record.text) for c in changes
+    ]
 
 
 def start(world):

@@ -1,9 +1,8 @@
 """Findings in the person's memory: one global page for each broken claim, while it is broken."""
 
-import re
 from typing import NamedTuple
 
-from second_brain import __version__
+from second_brain import __version__, provenance
 from second_brain.health.self_audit.layers import Probe
 from second_brain.learning.dreams import review
 from second_brain.memory import Memory, Outcome
@@ -32,9 +31,9 @@ def _titled(memory: Memory, title: str) -> list[Passage]:
 def open_for(memory: Memory, probe: Probe) -> Finding | None:
     for passage in _titled(memory, _title(probe.id)):
         record = find.fetch(memory, passage.id).record
-        seed = re.fullmatch(r"sb doubt --seed (\d{1,18})", record.source)
-        if seed and record.method != "inferred":
-            return Finding(record.id, int(seed[1]))
+        seed = provenance.seed_in(record.source)
+        if seed is not None and record.method != "inferred":
+            return Finding(record.id, seed)
     return None
 
 
@@ -45,7 +44,7 @@ def file(memory: Memory, probe: Probe, detail: str, seed: int) -> str:
         f"To see it again: `sb doubt --layer {probe.layer} --seed {seed}`"
     )
     record = Record(text, title=_title(probe.id), kind="failure", method="observed", tags=TAGS)
-    change = Change("add", record._replace(source=f"sb doubt --seed {seed}"))
+    change = Change("add", record._replace(source=provenance.self_audit_run(seed)))
     return _id_of(memory.submit([change], "worker", f"self-audit: {probe.id} is broken"))
 
 
@@ -56,7 +55,9 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
         return
     # What code observed, code may archive. A page that the person has made theirs waits for them.
     is_ours = find.fetch(memory, finding.id).record.method == "observed"
-    record = Record(_title(probe.id), status="archived", method="observed", source="sb doubt")
+    record = Record(
+        _title(probe.id), status="archived", method="observed", source=provenance.SELF_AUDIT
+    )
     changes = [write.with_expected_hash(memory, Change("retire", record, finding.id))]
     approved, held = memory.apply_trust_policy(changes, "worker", waive_review=is_ours)
     if held:
@@ -71,7 +72,7 @@ def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
     title = f"Second Brain self-audit: a probe of {layer} failed ({key})"
     if known := _titled(memory, title):
         return known[0].id
-    record = Record(text, title=title, kind="failure", source="sb doubt try", tags=TAGS)
+    record = Record(text, title=title, kind="failure", source=provenance.AGENT_PROBE, tags=TAGS)
     held = memory.apply_trust_policy([Change("add", record)], "agent", hold=True).held
     return _id_of(Outcome(dream=memory.hold(held)))
 

@@ -1,5 +1,6 @@
 """A dream in words. What a person is shown here is all that accepting it can write."""
 
+from second_brain import provenance
 from second_brain.records import Change
 from second_brain.store.dreams import Dream
 from second_brain.store.markdown import hot
@@ -37,7 +38,7 @@ def hunk(number: int, change: Change) -> str:
     lines = [f"@@ {number}. {_heading(change)} [{record.method}]"]
     lines += [f"- {text}" for text in change.old.splitlines()]
     lines += [f"{sign} {text}" for text in record.text.split("\n")]
-    grounds = "why" if record.source in ("consolidation", "lint") else "quote"
+    grounds = "why" if record.source in (provenance.CONSOLIDATION, provenance.LINT) else "quote"
     details = {
         "about": ", ".join(record.about),
         "tags": ", ".join(record.tags),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from second_brain import provenance
 from second_brain.errors import Conflict, UserError
 from second_brain.learning.dreams import consolidate, diff
 from second_brain.memory import Memory, Outcome
@@ -117,7 +118,7 @@ def cancel(memory: Memory, dream: str) -> Dream:
     """What it has learned so far waits in another dream: those turns are not read again."""
     with transaction(memory.db):
         found = _move(memory, dream, "running", "cancelled")
-        learned = [c for c in found.changes if c.record.source != consolidate.SOURCE]
+        learned = [c for c in found.changes if c.record.source != provenance.CONSOLIDATION]
         kept = [dreams.stage(memory.db, found.project, learned, memory.now())] if learned else []
     memory.reindex_dreams(kept)
     return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from second_brain import locks
+from second_brain import locks, provenance
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, write
 from second_brain.notes.attempts import attempt_table
@@ -79,7 +79,7 @@ def _withdraw(memory: Memory, dream: str, source: str) -> None:
         found = dreams.get(memory.db, dream)
         if found.status == "pending" and all(c.record.source == source for c in found.changes):
             dreams.set_status(memory.db, dream, "discarded")
-    memory.reindex([f"dream:{dream}"])
+    memory.reindex_dreams([dream])
 
 
 def _record(ended: Sequence[Attempt], project: str, root: str) -> Record:
@@ -110,7 +110,7 @@ def _record(ended: Sequence[Attempt], project: str, root: str) -> Record:
         about=tuple(dict.fromkeys(about))[:MAX_SCOPE],
         tags=tuple(dict.fromkeys(tags))[:MAX_SCOPE],
         severity="" if won else _severity(failed),
-        source=f"attempt {root}",
+        source=provenance.attempt(root),
     )
 
 

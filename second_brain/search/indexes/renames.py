@@ -53,7 +53,7 @@ def _page(index: Index, db: sqlite3.Connection, name: str, project: str, essence
         pages = {
             page.id
             for page in likely
-            if page.source.startswith("page:") and page.project in ("", project)
+            if page.origin == "page" and page.project in ("", project)
             # One that we wrote under its present name is another note.
             if not db.execute(made, [page.path]).fetchone()
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from second_brain import provenance
 from second_brain.context import already_loaded
 from second_brain.memory import Memory
 from second_brain.notes.write import with_expected_hash
@@ -186,7 +187,7 @@ def _key(*parts: str) -> str:
 def _record(project: str, source: Source, text: str, line: int) -> Record:
     """Until the person accepts it, it is only what some file says."""
     method = "inferred" if source.owner == "model" else "extracted"
-    where = redact(f"{hot.IMPORTED}{source.name}:{line}")
+    where = redact(provenance.imported(source.name, line))
     return Record(redact(text).strip(), project=project, method=method, source=where)
 
 
@@ -230,7 +231,7 @@ def _changes(
         if row.is_gone:
             continue  # That was proposed before.
         why = Record(row.text, status="archived", method="extracted")
-        why = why._replace(source=f"{hot.IMPORTED}{row.file}, which no longer has it")
+        why = why._replace(source=provenance.no_longer_in(row.file))
         changes.append(with_expected_hash(memory, Change("retire", why, target)))
     return sorted(changes, key=lambda change: change.action != "pin"), retired
 
@@ -254,7 +255,7 @@ def _standing(memory: Memory, row: Imported) -> str:
         for p in same
         if p.project == row.project
         and p.status in ("current", "stale")
-        and p.source.startswith("page:")
+        and p.origin == "page"
         and p.title == row.title
     ]
     items = [each.id for each in memory.hot_items() if row.action == "pin" and _is_of(each, row)]
@@ -272,7 +273,11 @@ def _is_of(item: Record, row: Imported) -> bool:
 
 def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:
     pending = dreams.select(memory.db, ["pending", *also], memory.project)
-    return [d for d in pending if any(hot.is_imported(change.record) for change in d.changes)]
+    return [
+        d
+        for d in pending
+        if any(provenance.is_imported(change.record.source) for change in d.changes)
+    ]
 
 
 def describe(report: Report) -> str:

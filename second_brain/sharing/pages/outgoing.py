@@ -1,13 +1,12 @@
 """Writing chosen pages into the repository, and taking them out again. Nothing is committed."""
 
 import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from second_brain import files, git, locks
+from second_brain import files, git, locks, provenance
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes.find import fetch
@@ -18,7 +17,7 @@ from second_brain.sharing.pages.folder import FOLDER, GONE, Folder, version
 from second_brain.sharing.pages.remove_personal import Scrubber
 from second_brain.sharing.pages.sync_state import Tie, Ties
 from second_brain.store.journal import LOCK_WAIT_SECONDS
-from second_brain.store.markdown import clippings, hot, pages
+from second_brain.store.markdown import clippings, pages
 from second_brain.text import digest, slug
 
 
@@ -103,7 +102,7 @@ class Sharing:
             return "is not reviewed; accept its dream, or say it yourself with `sb remember`"
         if page.project not in self.memory.projects[1:3]:
             return "is global or another project's; only this project's pages are shared"
-        if re.match(rf"{hot.IMPORTED}(?:[~/]|\w:|.*\.local\.)", page.source):
+        if provenance.is_from_personal_file(page.source):
             return "came from a file of your own; restate it with `sb remember` to share it"
         if page.kind not in folder.KINDS:
             return f"is of the kind {page.kind}, which is personal; restate it as a note or a rule"

@@ -4,11 +4,10 @@ A page that arrived says so in its own `source`, so that the tie follows a move 
 person's own pages are never altered by sharing, and are tied by a row among the imports.
 """
 
-import re
 from functools import cached_property
 from typing import NamedTuple
 
-from second_brain import files, git
+from second_brain import files, git, provenance
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.project import find_checkout
@@ -17,12 +16,11 @@ from second_brain.redact import redact
 from second_brain.search.index import Index, Passage
 from second_brain.sharing.pages.folder import FOLDER, GONE, Commit
 from second_brain.store import imports
-from second_brain.store.imports import SHARED, TIE, Imported
+from second_brain.store.imports import TIE, Imported
 from second_brain.store.markdown import pages, wiki
 from second_brain.text import digest
 
 SEEN, TRUST = "seen", "trust"
-SOURCE = re.compile(rf"{SHARED}{re.escape(FOLDER)}/([^,/]+), version (\w+), (?:commit (\w+))?")
 
 
 class Tie(NamedTuple):
@@ -34,14 +32,14 @@ class Tie(NamedTuple):
 
 
 def source(name: str, version: str, commit: Commit) -> str:
-    """The author comes last, because anyone can call themselves anything."""
-    made = f"commit {commit.id} by {redact(commit.author)}" if commit.id else "not committed"
-    return f"{SHARED}{FOLDER}/{name}, version {version}, {made}"
+    """The `Record.source` of a page that comes from this version of a shared file."""
+    file = provenance.SharedFile(name, version, commit.id)
+    return provenance.shared(FOLDER, file, redact(commit.author))
 
 
 def origin(record: Record) -> tuple[str, Tie] | None:
-    found = SOURCE.match(record.source)
-    return (found[1], Tie(record.id, found[2], found[3] or "")) if found else None
+    file = provenance.shared_in(FOLDER, record.source)
+    return (file.name, Tie(record.id, file.version, file.commit)) if file else None
 
 
 class Ties:
@@ -62,7 +60,7 @@ class Ties:
                 for page in index.first_chunks("project", name)
             ]
         )
-        return {p.id: p for p in found if p.source.startswith("page:") and p.status != "candidate"}
+        return {p.id: p for p in found if p.origin == "page" and p.status != "candidate"}
 
     def record(self, page: str) -> Record | None:
         if page not in self._records:

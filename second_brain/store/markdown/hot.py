@@ -11,7 +11,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain import files
+from second_brain import files, provenance
 from second_brain.project import project_name
 from second_brain.records import Record
 from second_brain.store.markdown import outline
@@ -151,7 +151,7 @@ def _record(words: str, section: str, project: str, raw: str) -> Record:
     came = PROVENANCE.search(raw)
     text = composed(words).replace("<\\!--", "<!--")
     # An import brings its own headings, and pins nothing but instructions.
-    other = "rule" if came and came[2].startswith(IMPORTED) else "note"
+    other = "rule" if came and provenance.is_imported(came[2]) else "note"
     return Record(
         text=_lead(section) + text,
         id=id_of(_lead(section) + text, project),
@@ -253,7 +253,9 @@ def overflow(records: list[Record], budget: int) -> list[Record]:
     tiers: list[list[Record]] = []
     for personal in (False, True):
         tier = [r for r in records if (not r.project) == personal and cost(r) <= budget]
-        tier = sorted(tier, key=lambda record: (not is_imported(record), record.valid_from))
+        tier = sorted(
+            tier, key=lambda record: (not provenance.is_imported(record.source), record.valid_from)
+        )
         tier[:-1] = sorted(tier[:-1], key=lambda record: record.section.lower() == "goal")
         tiers.append(tier[::-1])
     sizes = [sum(map(cost, tier)) for tier in tiers]

@@ -1,11 +1,10 @@
 """Findings that the person dismissed, kept as pages of the wiki."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain import files
+from second_brain import files, provenance
 from second_brain.code.map.overview import PLAIN_NAME, PLAIN_PATH
 from second_brain.memory import Memory, Outcome
 from second_brain.records import RETIRED, Change, Record
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 
 TAG = "dismissed-finding"
 QUOTE = "A model's finding: "
-# The page's `source`: digests of the line and of its surroundings, then the place.
-SOURCE = re.compile(r"review of line (\w+) in (\w+) of (.+?) #(.*)")
 
 
 class Dismissal(NamedTuple):
@@ -58,13 +55,13 @@ def of_project(memory: Memory) -> list[Dismissal]:
     memory.scan()
     found = []
     for page in memory.pages.use(lambda index: index.first_chunks("kind", "decision")):
-        is_ours = page.project in memory.projects and page.source.startswith("page:")
+        is_ours = page.project in memory.projects and page.origin == "page"
         if is_ours and TAG.encode() in (files.read(memory.settings.wiki / page.path) or b""):
             record = pages.read(memory.settings.wiki, page.path).record
-            place = SOURCE.fullmatch(record.source)
+            place = provenance.reviewed_line_in(record.source)
             if place and record.method == "asserted" and record.status not in RETIRED:
                 title, text = record.quote.removeprefix(QUOTE), one_line(record.text)
-                found.append(Dismissal._make([record.id, *place.groups(), title, text]))
+                found.append(Dismissal._make([record.id, *place, title, text]))
     return found
 
 
@@ -87,6 +84,6 @@ def _record(memory: Memory, finding: "Finding", source: Source, reason: str) -> 
         # A reason is worth telling a session that opens the file. A bare dismissal is not.
         about=(place,) if reason else (),
         tags=(TAG,),
-        source=f"review of line {source.mark(line)} in {source.mark(line, 1)} of {path} #{symbol}",
+        source=str(provenance.ReviewedLine(source.mark(line), source.mark(line, 1), path, symbol)),
         quote=QUOTE + finding.title,
     )
