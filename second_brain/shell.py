@@ -157,6 +157,22 @@ def split(line: str) -> list[Words]:
     return [words for words in reader.found if words and words[0] not in NO_COMMANDS]
 
 
+def tokens(line: str) -> list[tuple[str, bool]]:
+    """Return the line's words, unquoted, and its operators, each with whether it is an operator.
+
+    Unlike `split`, this keeps variables and redirections. `&&` is two `&` operators.
+    """
+    reader, found = _Reader(line), []
+    while reader.at < len(line):
+        if mark := reader.mark(line, reader.at):
+            reader.at = mark.end()
+            if mark.lastgroup != "space" or mark[0].startswith(("[[", "((")):
+                found.append((mark[0], True))
+        else:
+            found.append((reader.word("", 0), False))
+    return found
+
+
 class _Reader:
     def __init__(self, line: str, *, keeps_inputs: bool = False) -> None:
         self.line, self.at, self.keeps_inputs = line, 0, keeps_inputs
@@ -193,7 +209,7 @@ class _Reader:
         self.at = len(self.line)
 
     def _take_word(self, words: Words, awaited: str, closing: str, depth: int) -> None:
-        start, word = self.at, self._word(closing, depth)
+        start, word = self.at, self.word(closing, depth)
         said = self.line[start : self.at]
         if awaited == "heredoc":
             self.heredocs.append(word)
@@ -210,7 +226,7 @@ class _Reader:
             values = value.strip("()").split() if value.startswith("(") else [value]
             self.found.append(["=", name.rstrip("+"), *(each.strip("\"'") for each in values)])
 
-    def _word(self, closing: str, depth: int) -> str:
+    def word(self, closing: str, depth: int) -> str:
         parts, is_quoted = [], False
         while piece := (self.quoted_piece if is_quoted else self.piece)(self.line, self.at):
             if piece[0] == closing and not is_quoted:

@@ -94,7 +94,7 @@ def warn(failures: Mapping[str, str]) -> None:
         print(f"sb: warning: {what}: {cause}", file=sys.stderr)
 
 
-def report(as_json: bool, data: dict[str, Any], text: str) -> None:
+def report(as_json: bool, data: Mapping[str, Any], text: str) -> None:
     click.echo(json.dumps(data, ensure_ascii=False, indent=2) if as_json else clean(text))
 
 

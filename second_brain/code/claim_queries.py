@@ -2,22 +2,55 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any, TypedDict
 
 from second_brain.claims import LAYERS, Claim
-from second_brain.code import disputed, queries, render
+from second_brain.code import answers, disputed, queries, render
 from second_brain.code.claims import compiler, constraints
 from second_brain.code.claims.compiler import Brain
 from second_brain.code.claims.runbook import evidence
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.queries import Answer
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.text import count
 
 RULES = ("operations", "constraints")
 MAX_SHOWN = 20
+
+
+class ClaimCounts(TypedDict):
+    total: int
+    by_layer: dict[str, int]
+    by_method: dict[str, int]
+    by_status: dict[str, int]
+
+
+class Status(answers.Status):
+    records: ClaimCounts
+    problems: list[str]
+
+
+class ProviderStatus(TypedDict):
+    name: str
+    layers: tuple[str, ...]
+    outcome: str
+    error: str
+    problems: list[str]
+    claims: int
+
+
+class Providers(TypedDict):
+    providers: list[ProviderStatus]
+
+
+class PathRules(TypedDict):
+    path: str
+    exists: bool
+    constraints: list[dict[str, Any]]  # Each is a claim, as `constraint` returns it.
+    runbook: list[dict[str, Any]]  # Each is a claim, as `command` returns it.
+    unknowns: list[str]
 
 
 def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
@@ -39,31 +72,52 @@ def standing(memory: Memory, found: Brain) -> Brain:
     )
 
 
-def status(memory: Memory, code: CodeMap) -> Answer:
-    """The map's, and the claims counted."""
+def status(memory: Memory, code: CodeMap) -> Status:
+    """Return the map's status, with counts of the claims."""
     mapped, found = queries.status(code), brain(memory, code)
-    by = {
-        f"by_{name}": dict(sorted(Counter(getattr(c, name) for c in found.claims).items()))
-        for name in ("layer", "method", "status")
+    counts: ClaimCounts = {
+        "total": len(found.claims),
+        "by_layer": _tally(claim.layer for claim in found.claims),
+        "by_method": _tally(claim.method for claim in found.claims),
+        "by_status": _tally(claim.status for claim in found.claims),
     }
-    return mapped | {"records": {"total": len(found.claims), **by}, "problems": found.problems}
+    return {**mapped, "records": counts, "problems": found.problems}
 
 
-def describe_status(found: Answer) -> str:
-    records = dict(found["records"])
-    lines = [render.status(found), count(records.pop("total"), "record")]
-    for name, counted in records.items():
+def _tally(values: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(values).items()))
+
+
+def describe_status(found: Status) -> str:
+    records = found["records"]
+    lines = [render.status(found), count(records["total"], "record")]
+    for name, counted in (
+        ("layer", records["by_layer"]),
+        ("method", records["by_method"]),
+        ("status", records["by_status"]),
+    ):
         numbers = ", ".join(f"{key} {n:,}" for key, n in counted.items())
-        lines.append(f"  {name.replace('_', ' ')}: {numbers}")
+        lines.append(f"  by {name}: {numbers}")
     return "\n".join(lines + [f"Problem: {problem}" for problem in found["problems"]])
 
 
-def providers(code: CodeMap) -> Answer:
-    reports = compiler.current(code).reports
-    return {"providers": [{**each._asdict(), "claims": len(each.claims)} for each in reports]}
+def providers(code: CodeMap) -> Providers:
+    return {
+        "providers": [
+            {
+                "name": report.name,
+                "layers": report.layers,
+                "outcome": report.outcome,
+                "error": report.error,
+                "problems": report.problems,
+                "claims": len(report.claims),
+            }
+            for report in compiler.current(code).reports
+        ]
+    }
 
 
-def describe_providers(found: Answer) -> str:
+def describe_providers(found: Providers) -> str:
     lines = []
     for each in found["providers"]:
         outcome = count(each["claims"], "record") if each["outcome"] == "ran" else each["outcome"]
@@ -72,7 +126,7 @@ def describe_providers(found: Answer) -> str:
     return "\n".join(lines)
 
 
-def rules(memory: Memory, code: CodeMap, wanted: str) -> Answer:
+def rules(memory: Memory, code: CodeMap, wanted: str) -> PathRules:
     """The path need not exist: a zone covers a file that is about to be made."""
     start = Path.cwd() if (Path.cwd() / wanted).exists() else code.root
     full = Path(os.path.realpath(start / wanted.replace("\\", "/").replace("\0", "")))
@@ -90,7 +144,7 @@ def rules(memory: Memory, code: CodeMap, wanted: str) -> Answer:
     }
 
 
-def constraint(claim: Claim, asked_about: str = "") -> Answer:
+def constraint(claim: Claim, asked_about: str = "") -> dict[str, Any]:
     paths = claim.data["paths"] if claim.kind == "zone" else [claim.path]
     subject = claim.name if claim.kind == "owner" else ", ".join(paths)
     lead = "" if subject == asked_about else f"{subject}: "
@@ -100,11 +154,11 @@ def constraint(claim: Claim, asked_about: str = "") -> Answer:
     }
 
 
-def command(claim: Claim) -> Answer:
+def command(claim: Claim) -> dict[str, Any]:
     return claim.to_json() | {"text": evidence.describe(claim)}
 
 
-def describe_rules(found: Answer) -> str:
+def describe_rules(found: PathRules) -> str:
     new = "" if found["exists"] else " (no such file yet)"
     lead = "Constraints on" if found["constraints"] else "No known constraint on"
     lines = [f"{lead} {found['path'] or '.'}{new}"]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypedDict
 
 from second_brain import files, git
 from second_brain.claims import Claim
@@ -12,12 +13,26 @@ from second_brain.code.claims.compiler import VERDICT, Brain
 from second_brain.code.claims.exports import Export, is_by_hand
 from second_brain.code.claims.view import EXPORT
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.queries import Answer
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.text import count
 
 FOLDER = EXPORT.rstrip("/")
+
+
+class Written(TypedDict):
+    folder: str
+    records: int
+    written: list[str]
+    problems: list[str]
+
+
+class Diff(exports.Difference):
+    problems: list[str]
+
+
+class Drift(Diff):
+    drift: bool  # Whether the export no longer describes the code.
 
 
 def _in_folder(folder: Path, name: str) -> Export | None:
@@ -54,7 +69,7 @@ def _named(root: Path, wanted: str) -> Export:
     return found
 
 
-def write(memory: Memory, code: CodeMap) -> Answer:
+def write(memory: Memory, code: CodeMap) -> Written:
     # In a repository of dotfiles, committing the export would publish all of the person's memory.
     if (code.root / FOLDER).is_file() or code.root / FOLDER == memory.settings.home.resolve():
         raise UserError(
@@ -84,7 +99,7 @@ def write(memory: Memory, code: CodeMap) -> Answer:
     }
 
 
-def describe_written(found: Answer) -> str:
+def describe_written(found: Written) -> str:
     done = f"wrote {count(len(found['written']), 'file')}" if found["written"] else "up to date"
     lead = f"{found['folder']}/: {count(found['records'], 'record')}, {done}."
     return "\n".join([lead, *found["problems"]])
@@ -129,7 +144,7 @@ def _bare(claim: Claim) -> Claim:
     return claim._replace(data=data, method="", status="") if claim.kind == "command" else claim
 
 
-def drift(code: CodeMap) -> Answer:
+def drift(code: CodeMap) -> Drift:
     if not (export := in_checkout(code)):
         raise UserError(f"There is no export in {FOLDER}/; `sb code export` writes one.")
     found, exported = compiler.current(code), export.claims.values()
@@ -146,19 +161,19 @@ def drift(code: CodeMap) -> Answer:
     return {"drift": any(difference.values()) or bool(problems), **difference, "problems": problems}
 
 
-def describe_drift(found: Answer) -> str:
+def describe_drift(found: Drift) -> str:
     if not found["drift"]:
         return "The export describes the code."
     verdict = "The export no longer describes the code; run `sb code export`."
     return "\n".join([*exports.describe(found), *found["problems"], verdict])
 
 
-def diff(root: Path, old: str, new: str) -> Answer:
+def diff(root: Path, old: str, new: str) -> Diff:
     """With no `new`, it is the checkout's."""
     before, after = _named(root, old), _named(root, new or str(root))
     problems = before.problems + after.problems
-    return exports.compare(before.claims, after.claims) | {"problems": problems}
+    return {**exports.compare(before.claims, after.claims), "problems": problems}
 
 
-def describe_diff(found: Answer) -> str:
+def describe_diff(found: Diff) -> str:
     return "\n".join([*(exports.describe(found) or ["No difference."]), *found["problems"]])

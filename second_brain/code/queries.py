@@ -1,10 +1,15 @@
-"""What `sb code` and the code tools answer. Each takes a fresh map and gives plain data."""
+"""The questions that `sb code` and the code tools ask of the code map.
+
+Each function takes a map that is up to date. `answers` has the shapes that they return, and
+`render` turns those into text.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from second_brain.code import languages
+from second_brain.code import answers, languages
+from second_brain.code.claims.routes import matching
 from second_brain.code.map import database, symbols, usage
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.signatures import Text
@@ -17,18 +22,17 @@ from second_brain.text import timestamp
 
 if TYPE_CHECKING:
     from second_brain.code.map.history import Commit
+    from second_brain.code.map.overview import Overview
 
-Answer = dict[str, Any]
 IN_PART = "syntax errors, so read in part"
-# How many of each an answer has, at the most.
-LEFT_OUT, HOTSPOTS, UNPARSED = 20, 5, 5
-EXPLAINED, OWNERS, COMMITS, NAMING_COMMITS = 3, 3, 3, 2
-# A map leans toward so many of a task's files, and less toward its tests.
-LEANING_FILES, TEST_WEIGHT = 10, 0.25
+MAX_LEFT_OUT_PATHS, MAX_HOTSPOTS, MAX_UNPARSED_FILES = 20, 5, 5
+MAX_EXPLAINED, MAX_OWNERS, MAX_COMMITS, MAX_NAMING_COMMITS = 3, 3, 3, 2
+# An overview for a task favours this many of the task's files, and its tests less than the rest.
+TASK_FILES, TEST_WEIGHT = 10, 0.25
 
 
-def index(memory: Memory, code: CodeMap) -> Answer:
-    """Make what hooks and Cortex read as it is stored, and give the status."""
+def index(memory: Memory, code: CodeMap) -> answers.Status:
+    """Store what hooks and other repositories read without compiling, and return the status."""
     from second_brain.code import brief
     from second_brain.code.claims import compiler
 
@@ -38,11 +42,12 @@ def index(memory: Memory, code: CodeMap) -> Answer:
     return status(code)
 
 
-def status(code: CodeMap) -> Answer:
-    return code.remembered("status", lambda: _status(code)) | {"changed": code.changed}
+def status(code: CodeMap) -> answers.Status:
+    summary = code.remembered("status", lambda: _summarize(code))
+    return {**summary, "changed": code.changed}
 
 
-def _status(code: CodeMap) -> Answer:
+def _summarize(code: CodeMap) -> answers.MapSummary:
     db, files, history = code.db, code.files.values(), code.history
     edges = dict(db.execute("SELECT how, count(*) FROM edges GROUP BY how"))
     lines = {file.path: file.lines for file in files}
@@ -56,18 +61,18 @@ def _status(code: CodeMap) -> Answer:
         "unresolved_calls": edges.get(facts.MAY_CALL, 0),
         "commits": len(history.commits),
         "hotspots": [
-            {"path": path, "commits": n} for path, n in history.hotspots(lines)[:HOTSPOTS]
+            {"path": path, "commits": n} for path, n in history.hotspots(lines)[:MAX_HOTSPOTS]
         ],
         "left_out": [
-            {"reason": reason, "count": len(paths), "paths": paths[:LEFT_OUT]}
+            {"reason": reason, "count": len(paths), "paths": paths[:MAX_LEFT_OUT_PATHS]}
             for reason, paths in left_out(code).items()
         ],
-        "gaps": _gaps(code),
+        "gaps": _list_gaps(code),
     }
 
 
 def left_out(code: CodeMap) -> dict[str, list[str]]:
-    """The files of which the map has nothing or only a part, by reason."""
+    """Return the files that are missing from the map or only partly in it, by reason."""
     found = defaultdict(list)
     query = "SELECT path, language, left_out, has_errors FROM files ORDER BY path"
     for path, language, reason, has_errors in code.db.execute(query):
@@ -78,7 +83,7 @@ def left_out(code: CodeMap) -> dict[str, list[str]]:
     return dict(found)
 
 
-def _gaps(code: CodeMap) -> list[str]:
+def _list_gaps(code: CodeMap) -> list[str]:
     found = [code.history.gap]
     if excluded := database.get(code.db, database.EXCLUDED):
         found.append(f"code_exclude leaves out {excluded:,} files.")
@@ -87,16 +92,16 @@ def _gaps(code: CodeMap) -> list[str]:
     return list(filter(None, found))
 
 
-def find(code: CodeMap, text: str, limit: int) -> Answer:
+def find(code: CodeMap, text: str, limit: int) -> answers.Definitions:
     read = Text(code)
-    return {"symbols": [_described(each, read) for each in symbols.search(code, text, limit)]}
+    return {"symbols": [_describe_symbol(each, read) for each in symbols.search(code, text, limit)]}
 
 
-def _described(found: Found, read: Text) -> Answer:
-    return found.facts() | {"end_line": found.end_line, "signature": read.signature(found)}
+def _describe_symbol(found: Found, read: Text) -> answers.Definition:
+    return {**found.facts(), "end_line": found.end_line, "signature": read.signature(found)}
 
 
-def outline(code: CodeMap, wanted: str) -> Answer:
+def outline(code: CodeMap, wanted: str) -> answers.Outline:
     path, read = symbols.file(code, wanted), Text(code)
     query = "SELECT lines, has_errors FROM files WHERE path = ?"
     lines, has_errors = code.db.execute(query, [path]).fetchone()
@@ -112,87 +117,99 @@ def outline(code: CodeMap, wanted: str) -> Answer:
         "lines": lines,
         "has_errors": bool(has_errors),
         "imports": [row[0] for row in code.db.execute(imports, [path])],
-        "symbols": [_described(each, read) for each in inside],
+        "symbols": [_describe_symbol(each, read) for each in inside],
     }
 
 
-def callers(code: CodeMap, wanted: str) -> Answer:
-    return _callers(code, symbols.named(code, wanted))
+def callers(code: CodeMap, wanted: str) -> answers.Callers:
+    found = symbols.named(code, wanted)
+    return {"symbols": [each.facts() for each in found], **_find_uses(code, found)}
 
 
-def _callers(code: CodeMap, found: list[Found]) -> Answer:
+def _find_uses(code: CodeMap, found: list[Found]) -> answers.Uses:
     targets = {key: each.id for each in found for key in usage.called_as(each)}
-    certain = _listed(usage.sites(code, targets, CALLS), targets)
+    certain = _list_uses(usage.sites(code, targets, CALLS), targets)
     taken = {(site["path"], site["line"]) for site in certain}
     unsure = {s: why for s, why in usage.possible(code, found).items() if s[:2] not in taken}
     return {
-        "symbols": [each.facts() for each in found],
         "callers": certain,
-        "possible": [_site(site) | {"reason": why} for site, why in unsure.items()],
-        "references": _listed(usage.sites(code, targets, REFERS), targets),
-        "subtypes": _listed(usage.sites(code, [each.key for each in found], EXTENDS), targets),
-        "unknowns": _unseen(code, found),
+        "possible": [{**_describe_place(site), "reason": why} for site, why in unsure.items()],
+        "references": _list_uses(usage.sites(code, targets, REFERS), targets),
+        "subtypes": _list_uses(usage.sites(code, [each.key for each in found], EXTENDS), targets),
+        "unknowns": _list_unknowns(code, found),
         "method": "extracted",
     }
 
 
-def _site(site: Site) -> Answer:
+def _describe_place(site: Site) -> answers.Place:
     return {"path": site.path, "line": site.line, "symbol": site.symbol}
 
 
-def _listed(sites: Iterable[Site], targets: Mapping[int, str]) -> list[Answer]:
-    """One entry a line, though a call through an alias has two targets."""
-    return list({s[:3]: _site(s) | {"target": targets[s.target]} for s in sites}.values())
+def _list_uses(sites: Iterable[Site], targets: Mapping[int, str]) -> list[answers.Use]:
+    """List each line once, although a call through an alias has two targets."""
+    by_line = {site[:3]: site for site in sites}
+    return [{**_describe_place(site), "target": targets[site.target]} for site in by_line.values()]
 
 
-def _outlined(found: list[Found]) -> list[str]:
+def _outline_only_warnings(found: list[Found]) -> list[str]:
     names = sorted({each.language for each in found} & languages.OUTLINED)
     return [f"Calls in {name} are not indexed, so all are only possible." for name in names]
 
 
-def _unseen(code: CodeMap, found: list[Found]) -> list[str]:
-    unknowns = _outlined(found)
+def _list_unknowns(code: CodeMap, found: list[Found]) -> list[str]:
+    unknowns = _outline_only_warnings(found)
     if any(each.kind in ("property", "field", "variable") for each in found):
         unknowns.append("Reads of a variable, a field or a property are not indexed, only calls.")
-    if named := symbols.unparsed_mentions(code, found[0].name)[:UNPARSED]:
+    if named := symbols.unparsed_mentions(code, found[0].name)[:MAX_UNPARSED_FILES]:
         unknowns.append(f"It is also named in files that are not indexed: {', '.join(named)}")
     return unknowns
 
 
 def explain(
-    code: CodeMap, wanted: str, notes_about: Callable[[Found], list[Answer]], *, source: bool
-) -> Answer:
+    code: CodeMap,
+    wanted: str,
+    notes_about: Callable[[Found], list[dict[str, Any]]],
+    *,
+    source: bool,
+) -> answers.Explanation | answers.Ambiguous:
     found, read = symbols.named(code, wanted), Text(code)
-    if len(found) > EXPLAINED:
-        return {"symbols": [_described(each, read) for each in found], "ambiguous": True}
+    if len(found) > MAX_EXPLAINED:
+        return {"symbols": [_describe_symbol(each, read) for each in found], "ambiguous": True}
     explained = []
     for each in found:
-        known = _described(each, read) | _callers(code, [each])
-        del known["symbols"]
-        known["callees"] = [callee.facts() for callee in symbols.used_by(code, each, CALLS)]
-        known["bases"] = [base.facts() for base in symbols.used_by(code, each, EXTENDS)]
-        known["history"] = history_of(code, each.path, each.name)
-        known["notes"] = notes_about(each)
-        explained.append(known | ({"source": read.source(each)} if source else {}))
+        shown: answers.SourceText = {"source": read.source(each)} if source else {}
+        symbol: answers.ExplainedSymbol = {
+            **_describe_symbol(each, read),
+            **_find_uses(code, [each]),
+            "callees": [callee.facts() for callee in symbols.used_by(code, each, CALLS)],
+            "bases": [base.facts() for base in symbols.used_by(code, each, EXTENDS)],
+            "history": history_of(code, each.path, each.name),
+            "notes": notes_about(each),
+            **shown,
+        }
+        explained.append(symbol)
     return {"symbols": explained, "ambiguous": False}
 
 
-def history_of(code: CodeMap, path: str, name: str = "") -> Answer:
-    """Of the file. Commits whose subjects name the symbol come first."""
+def history_of(code: CodeMap, path: str, name: str = "") -> answers.FileHistory:
+    """Summarize a file's history. Commits whose subjects contain `name` come first."""
     commits, owners = code.history.of(path), code.history.owners(path)
-    naming = [commit for commit in commits if name and name in commit.subject][:NAMING_COMMITS]
+    naming = [commit for commit in commits if name and name in commit.subject][:MAX_NAMING_COMMITS]
     return {
         "commits": len(commits),
-        "owners": [{"name": who, "commits": n} for who, n in owners[:OWNERS]],
-        "latest": [commit_facts(each) for each in list(dict.fromkeys(naming + commits))[:COMMITS]],
+        "owners": [{"name": who, "commits": n} for who, n in owners[:MAX_OWNERS]],
+        "latest": [
+            commit_facts(each) for each in list(dict.fromkeys(naming + commits))[:MAX_COMMITS]
+        ],
     }
 
 
-def commit_facts(commit: "Commit") -> Answer:
+def commit_facts(commit: "Commit") -> answers.CommitFacts:
     return {"commit": commit.id, "date": timestamp(commit.time)[:10], "subject": commit.subject}
 
 
-def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
+def neighbors(code: CodeMap, wanted: str, depth: int) -> answers.Neighbors:
+    """Find what a change to a symbol or a file could affect."""
     from second_brain.code.map import blast_radius
 
     is_path = "#" not in wanted and ("/" in wanted or _is_file_name(code, wanted))
@@ -204,19 +221,22 @@ def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
         paths, found = sorted({each.path for each in named}), blast_radius.with_members(code, named)
     reached = blast_radius.rings(code, found, max(depth, blast_radius.TEST_DEPTH))
     own = {each.key for each in found}
-    calling = {
-        site[:3]: _site(site) | {"depth": steps}
+    # The nearest callers are entered last, so that a caller keeps its smallest depth.
+    calling: dict[object, answers.IndirectCall] = {
+        site[:3]: {**_describe_place(site), "depth": steps}
         for steps, ring in reversed(list(enumerate(reached[:depth], 1)))
         for site in ring
         if site.user not in own and not (is_path and site.path in paths)
     }
     tests = blast_radius.tests(code, paths, reached)
-    unseen = _outlined(found) if is_path else _unseen(code, named)
+    unseen = _outline_only_warnings(found) if is_path else _list_unknowns(code, named)
     return {
         "target": paths if is_path else [each.id for each in named],
         "callers": sorted(calling.values(), key=lambda each: each["depth"]),
-        "possible": [] if is_path else _callers(code, named)["possible"],
-        "clients": _clients(code, set(paths if is_path else ()), blast_radius.ids(found, reached)),
+        "possible": [] if is_path else _find_uses(code, named)["possible"],
+        "clients": _find_clients(
+            code, set(paths if is_path else ()), blast_radius.ids(found, reached)
+        ),
         "importers": [{"path": path} for path in usage.linked_to(code, paths, importing=True)],
         "tests": [{"path": p, "reason": why, "method": how} for p, (why, how) in tests.items()],
         "co_change": [
@@ -228,10 +248,9 @@ def neighbors(code: CodeMap, wanted: str, depth: int) -> Answer:
     }
 
 
-def _clients(code: CodeMap, paths: set[str], ids: set[str]) -> list[Answer]:
-    """Front-end calls whose handlers are in these files, or are these symbols."""
+def _find_clients(code: CodeMap, paths: set[str], ids: set[str]) -> list[matching.Client]:
+    """Find the HTTP requests whose handlers are in these files, or are these symbols."""
     from second_brain.code.claims import compiler
-    from second_brain.code.claims.routes import matching
 
     known = compiler.current(code, ["behaviour"])
     calls = matching.clients_of(known, paths, ids)
@@ -244,11 +263,11 @@ def _is_file_name(code: CodeMap, wanted: str) -> bool:
     return "." in wanted and (wanted in names or (code.root / wanted).exists())
 
 
-def overview(code: CodeMap, task: str, tokens: int) -> Answer:
+def overview(code: CodeMap, task: str, tokens: int) -> "Overview":
     from second_brain.code.map import overview, relevance
     from second_brain.code.map.sources import is_test
 
-    best = relevance.rank(code.corpus, code.history, task, LEANING_FILES) if task else []
+    best = relevance.rank(code.corpus, code.history, task, TASK_FILES) if task else []
     leaning = {
         path: relevance.odds(score, best[0].score) * (TEST_WEIGHT if is_test(path) else 1)
         for path, score, _ in best

@@ -3,55 +3,56 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from second_brain.code.queries import Answer
+from second_brain.code import answers
+from second_brain.code.map.sources import is_test
 from second_brain.store.markdown import captions
 from second_brain.text import count
 
 MORE = "`--json` or a larger limit lists all"
-# How many are shown, where the person's limit does not say.
-LEFT_OUT, IMPORTS, TARGETS, LINES, LEAST_CALLERS = 3, 12, 5, 6, 3
+# How many items are shown in the lists to which the person's limit does not apply.
+MAX_LEFT_OUT, MAX_IMPORTS, MAX_TARGETS, MAX_LINE_NUMBERS, MIN_CALLERS = 3, 12, 5, 6, 3
 
 
 def some(names: Sequence[str], limit: int, total: int = 0) -> str:
-    """`a, b and 3 more`. Give the `total` if `names` is only the start of them."""
+    """Join names as `a, b and 3 more`. Give `total` if `names` is only the start of the list."""
     shown, more = ", ".join(names[:limit]), (total or len(names)) - limit
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
-def status(found: Answer) -> str:
-    spoken = ", ".join(f"{name} {n:,}" for name, n in found["languages"].items())
+def status(found: answers.MapSummary) -> str:
+    language_counts = ", ".join(f"{name} {n:,}" for name, n in found["languages"].items())
     if not found["files"]:
-        spoken = "not indexed: no source file that the map reads"
+        language_counts = "not indexed: no source file that the map reads"
     lines = [
-        f"{count(found['files'], 'file')} ({spoken}), {count(found['lines'], 'line')}",
+        f"{count(found['files'], 'file')} ({language_counts}), {count(found['lines'], 'line')}",
         f"{count(found['symbols'], 'symbol')}, {count(found['calls'], 'resolved call')}, "
         f"{found['unresolved_calls']:,} known by name only, {count(found['commits'], 'commit')}",
     ]
     hot = [f"{each['path']} ({each['commits']} commits)" for each in found["hotspots"]]
     lines += _row("Hotspots", hot, len(hot))
     for each in found["left_out"]:
-        paths = some(each["paths"], LEFT_OUT, each["count"])
+        paths = some(each["paths"], MAX_LEFT_OUT, each["count"])
         lines.append(f"Not wholly mapped ({each['reason']}): {paths}")
     return "\n".join(lines + found["gaps"])
 
 
-def symbols(found: Answer) -> str:
+def symbols(found: answers.Definitions) -> str:
     return "\n".join(map(_heading, found["symbols"]))
 
 
-def _heading(symbol: Answer) -> str:
-    """The signature has the name already, so only its owner is added."""
+def _heading(symbol: answers.Definition) -> str:
+    """Show a symbol's place and signature, and its class, which the signature does not name."""
     owner = symbol["symbol"].rpartition(".")[0]
     return f"{symbol['path']}:{symbol['line']} {owner and f'({owner}) '}{symbol['signature']}"
 
 
-def outline(found: Answer) -> str:
+def outline(found: answers.Outline) -> str:
     errors = "; it has syntax errors, so this may be partial" if found["has_errors"] else ""
     lines = [f"{found['path']} ({count(found['lines'], 'line')}{errors})"]
-    lines += _row("imports", found["imports"], IMPORTS)
-    around: list[Answer] = []  # The definitions that are open.
+    lines += _row("imports", found["imports"], MAX_IMPORTS)
+    around: list[answers.Definition] = []  # The definitions that enclose the current one.
     for each in found["symbols"]:
-        around = [outer for outer in around if _holds(outer, each)]
+        around = [outer for outer in around if _encloses(outer, each)]
         indent, first, last = " " * len(around), each["line"], each["end_line"]
         if each["kind"] not in ("variable", "field"):
             span = f"{first}-{last}" if last > first else first
@@ -66,47 +67,50 @@ def outline(found: Answer) -> str:
     return "\n".join(lines)
 
 
-def _holds(outer: Answer, inner: Answer) -> bool:
-    """Lines cannot tell it of two that end on the same one, but their names can."""
+def _encloses(outer: answers.Definition, inner: answers.Definition) -> bool:
+    """Whether `outer` encloses `inner`. If both end on one line, only their names can tell."""
     if outer["end_line"] == inner["end_line"]:
-        return bool(inner["symbol"].startswith(outer["symbol"] + "."))
-    return bool(outer["end_line"] > inner["end_line"])
+        return inner["symbol"].startswith(outer["symbol"] + ".")
+    return outer["end_line"] > inner["end_line"]
 
 
-def callers(found: Answer, limit: int) -> str:
+def callers(found: answers.Callers, limit: int) -> str:
     lines, named = [], found["symbols"]
     for symbol in named[:limit]:
         target = f"{symbol['path']}#{symbol['symbol']}"
         own = [site for site in found["callers"] if site["target"] == target]
         lines.append(f"{target}:{symbol['line']} has {count(len(own), 'caller')}")
-        lines += _sites(own, max(LEAST_CALLERS, limit // len(named)))
+        lines += _sites(own, max(MIN_CALLERS, limit // len(named)))
     if len(named) > limit:
         lines.append(f"and {len(named) - limit} more of that name")
-    return "\n".join(lines + _unsure(found, _fewer(limit)))
+    return "\n".join(lines + _other_uses(found, _fewer(limit)))
 
 
 def _fewer(limit: int) -> int:
-    """The limit for what is only beside the point."""
+    """Return the limit for the secondary lists of an answer."""
     return limit // 2 + 1
 
 
-def _unsure(found: Answer, limit: int) -> list[str]:
-    lines = _section("Passed or applied without a call", found.get("references", []), limit)
-    lines += _section("Extended by", found.get("subtypes", []), limit)
+def _other_uses(found: answers.Uses, limit: int) -> list[str]:
+    lines = _section("Passed or applied without a call", found["references"], limit)
+    lines += _section("Extended by", found["subtypes"], limit)
+    return lines + _uncertain(found, limit)
+
+
+def _uncertain(found: answers.Uses | answers.Neighbors, limit: int) -> list[str]:
+    lines = []
     for reason in dict.fromkeys(site["reason"] for site in found["possible"]):
         same = [site for site in found["possible"] if site["reason"] == reason]
         lines += _section(f"Possible, not certain ({reason})", same, limit)
     return lines + list(found["unknowns"])
 
 
-def _section(title: str, sites: Sequence[Answer], limit: int) -> list[str]:
+def _section(title: str, sites: Sequence[answers.Place], limit: int) -> list[str]:
     return [f"{title}: {len(sites):,}", *_sites(sites, limit)] if sites else []
 
 
-def _sites(sites: Sequence[Answer], limit: int) -> list[str]:
-    """A line a file, and up to `limit` callers in all. Tests come last, so they are cut first."""
-    from second_brain.code.map.sources import is_test
-
+def _sites(sites: Sequence[answers.Place], limit: int) -> list[str]:
+    """Show up to `limit` callers, one line for each file. Tests come last, so are cut first."""
     users: dict[tuple[str, str], list[str]] = {}
     for site in sites:
         users.setdefault((site["path"], site["symbol"]), []).append(str(site["line"]))
@@ -114,8 +118,8 @@ def _sites(sites: Sequence[Answer], limit: int) -> list[str]:
     by_file: dict[str, list[str]] = {}
     for path, symbol in order[:limit]:
         numbers = users[path, symbol]
-        cut = f" +{len(numbers) - LINES}" if len(numbers) > LINES else ""
-        by_file.setdefault(path, []).append(f"{symbol} {','.join(numbers[:LINES])}{cut}")
+        cut = f" +{len(numbers) - MAX_LINE_NUMBERS}" if len(numbers) > MAX_LINE_NUMBERS else ""
+        by_file.setdefault(path, []).append(f"{symbol} {','.join(numbers[:MAX_LINE_NUMBERS])}{cut}")
     lines = [f"  {path}: {'; '.join(entries)}" for path, entries in by_file.items()]
     if rest := Counter(path for path, _ in order[limit:]):
         lines.append(f"  and {rest.total():,} more in {count(len(rest), 'file')} ({MORE})")
@@ -126,19 +130,19 @@ def _row(title: str, items: Sequence[str], limit: int) -> list[str]:
     return [f"{title}: {some(items, limit)}"] if items else []
 
 
-def explanation(found: Answer, limit: int) -> str:
-    if found["ambiguous"]:
+def explanation(found: answers.Explanation | answers.Ambiguous, limit: int) -> str:
+    if found["ambiguous"] is True:
         lead = f"{len(found['symbols'])} symbols have that name; ask again with path#name."
         return "\n".join([lead, *map(_heading, found["symbols"][:limit])])
     blocks = []
     for each in found["symbols"]:
         lines = [f"{each['path']}#{each['symbol']}:{each['line']}-{each['end_line']}"]
         lines.append(each.get("source", each["signature"]))
-        for title, key in (("Extends", "bases"), ("Calls", "callees")):
-            ids = [f"{other['path']}#{other['symbol']}" for other in each[key]]
+        for title, others in (("Extends", each["bases"]), ("Calls", each["callees"])):
+            ids = [f"{other['path']}#{other['symbol']}" for other in others]
             lines += _row(title, [name.removeprefix(f"{each['path']}#") for name in ids], limit)
         lines += _section("Callers", each["callers"], limit) or ["No resolved callers."]
-        lines += _unsure(each, _fewer(limit)) + _history(each["history"])
+        lines += _other_uses(each, _fewer(limit)) + _history(each["history"])
         lines += [
             f"Note [{n['shown_id']}] ({n['method']}, {n['remark'] or n['status']}): "
             + captions.line(n["title"], n["headings"], n["snippet"])
@@ -148,15 +152,15 @@ def explanation(found: Answer, limit: int) -> str:
     return "\n\n".join(blocks)
 
 
-def _history(history: Answer) -> list[str]:
+def _history(history: answers.FileHistory) -> list[str]:
     owners = ", ".join(f"{each['name']} {each['commits']}" for each in history["owners"])
     latest = [f"  {c['commit']} {c['date']} {c['subject']}" for c in history["latest"]]
     lead = f"Its file has {count(history['commits'], 'commit')} ({owners})"
     return [lead, *latest] if latest else []
 
 
-def neighbors(found: Answer, limit: int) -> str:
-    lines = _row("Blast radius of", found["target"], TARGETS)
+def neighbors(found: answers.Neighbors, limit: int) -> str:
+    lines = _row("Blast radius of", found["target"], MAX_TARGETS)
     for depth in sorted({site["depth"] for site in found["callers"]}):
         title = "Callers" if depth == 1 else f"Their callers, {depth} steps away"
         lines += _section(title, [s for s in found["callers"] if s["depth"] == depth], limit)
@@ -172,4 +176,4 @@ def neighbors(found: Answer, limit: int) -> str:
         lines.append("No test is known to reach it.")
     together = [f"{each['path']} ({each['together']}/{each['of']})" for each in found["co_change"]]
     lines += _row("Changes with (derived; shared commits)", together, _fewer(limit))
-    return "\n".join(lines + _history(found["history"])[:1] + _unsure(found, _fewer(limit)))
+    return "\n".join(lines + _history(found["history"])[:1] + _uncertain(found, _fewer(limit)))

@@ -1,28 +1,48 @@
-"""The routes, the resolvers and the requests of the brain, listed."""
+"""`sb code routes`: listing HTTP routes, GraphQL resolvers, and the requests that reach them."""
+
+from typing import Any, TypedDict
 
 from second_brain.code.claims import compiler
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.queries import Answer
 
 FRAMEWORKS = "Flask, FastAPI, Django, Express, Hono, Next.js, net/http, gin and axum"
 MAX_WIDTH = 60
 
 
-def listed(code: CodeMap, *, with_tests: bool) -> Answer:
+# A claim's own data, which depends on its kind, with its `path`, `line` and `provenance`.
+Entry = dict[str, Any]
+
+
+class Routes(TypedDict):
+    routes: list[Entry]
+    resolvers: list[Entry]
+    requests: list[Entry]
+    left_out: int  # How many were declared in tests.
+    problems: list[str]
+
+
+def listed(code: CodeMap, *, with_tests: bool) -> Routes:
     brain = compiler.current(code, ["behaviour"])
-    found: Answer = {"routes": [], "resolvers": [], "requests": [], "left_out": 0}
+    by_kind: dict[str, list[Entry]] = {"route": [], "resolver": [], "request": []}
+    left_out = 0
     claims = compiler.dated(code, brain.of("route", "resolver", "request"))
     for claim in sorted(claims, key=lambda c: (c.data["route"], c.id)):
         if claim.data.get("in_tests") and not with_tests:
-            found["left_out"] += 1
+            left_out += 1
         else:
             provenance = {"method": claim.method, "source": claim.source, "commit": claim.commit}
             place = {"path": claim.path, "line": claim.line, "provenance": provenance}
-            found[f"{claim.kind}s"].append({**claim.data, **place})
-    return found | {"problems": brain.problems}
+            by_kind[claim.kind].append({**claim.data, **place})
+    return {
+        "routes": by_kind["route"],
+        "resolvers": by_kind["resolver"],
+        "requests": by_kind["request"],
+        "left_out": left_out,
+        "problems": brain.problems,
+    }
 
 
-def describe(found: Answer, *, with_requests: bool) -> str:
+def describe(found: Routes, *, with_requests: bool) -> str:
     served, lines = found["routes"] + found["resolvers"], []
     requests = found["requests"] if with_requests else []
     width = min(MAX_WIDTH, max((len(each["route"]) for each in served), default=0))
@@ -46,9 +66,9 @@ def describe(found: Answer, *, with_requests: bool) -> str:
     return "\n".join(lines + found["problems"])
 
 
-def _key(route: Answer) -> tuple[str, str, str]:
+def _key(route: Entry) -> tuple[str, str, str]:
     return route["method"], route["route"], route["path"]
 
 
-def _site(request: Answer) -> str:
+def _site(request: Entry) -> str:
     return f"{request['path']}:{request['line']} {request['symbol']}".rstrip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from second_brain import git, running
 from second_brain.claims import Claim
@@ -11,7 +11,6 @@ from second_brain.code.access import open_map
 from second_brain.code.claims import compiler
 from second_brain.code.claims.runbook import evidence, results, verify
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.queries import Answer
 from second_brain.memory import Memory
 from second_brain.text import count
 
@@ -22,7 +21,7 @@ class Runbook(NamedTuple):
     commands: list[Claim]
     problems: list[str]
 
-    def to_json(self) -> Answer:
+    def to_json(self) -> dict[str, Any]:
         return {"commands": list(map(_facts, self.commands)), "problems": self.problems}
 
 
@@ -43,7 +42,7 @@ class Plan(NamedTuple):
     def failed(self) -> int:
         return sum(run.command.status == "refuted" for run in self.runs or ())
 
-    def to_json(self) -> Answer:
+    def to_json(self) -> dict[str, Any]:
         ran = [_facts(run.command) | {"output": run.output} for run in self.runs or ()]
         return {
             "dry_run": self.runs is None,
@@ -77,7 +76,7 @@ def run(memory: Memory, claim: Claim, timeout: float) -> Run:
     return Run(judged, ran.tail())
 
 
-def _facts(claim: Claim) -> Answer:
+def _facts(claim: Claim) -> dict[str, Any]:
     return {**claim.data, **{key: each for key, each in claim.to_json().items() if key != "data"}}
 
 

@@ -1,18 +1,30 @@
 """`sb code validate`: claims that cite what is not there, and claims that conflict."""
 
 import os
+from typing import TypedDict
 
 from second_brain.claims import Claim
 from second_brain.code.claims import constraints
 from second_brain.code.claims.compiler import Brain
 from second_brain.code.export import in_checkout
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.queries import Answer
 from second_brain.text import count
 
 
-def faults(code: CodeMap, found: Brain) -> Answer:
-    """What `sb code validate` fails on, and what it only mentions."""
+class Conflict(TypedDict):
+    id: str
+    kept: str  # Where the claim that won came from.
+    overruled: str
+
+
+class Faults(TypedDict):
+    records: int
+    problems: list[str]
+    conflicts: list[Conflict]
+
+
+def faults(code: CodeMap, found: Brain) -> Faults:
+    """Find the problems, on which `sb code validate` fails, and the conflicts, which it lists."""
     export = in_checkout(code)
     paths, problems = set(code.listed), found.problems + (export.problems if export else [])
     for claim in found.claims:
@@ -23,14 +35,14 @@ def faults(code: CodeMap, found: Brain) -> Answer:
         if claim.kind == "zone" and not any(constraints.applying([claim], path) for path in paths):
             problems.append(f"{claim.path}:{claim.line}: no file is in the zone {claim.name!r}")
     winners = {claim.id: claim for claim in found.claims}
-    conflicts = [
+    conflicts: list[Conflict] = [
         {"id": lost.id, "kept": _origin(winners[lost.id]), "overruled": _origin(lost)}
         for lost in found.beaten
     ]
     return {"records": len(found.claims), "problems": problems, "conflicts": conflicts}
 
 
-def describe_faults(found: Answer) -> str:
+def describe_faults(found: Faults) -> str:
     settled = f"{count(len(found['conflicts']), 'conflict')} settled by provenance"
     totals = f"{count(found['records'], 'record')}, {count(len(found['problems']), 'problem')}"
     return "\n".join([*found["problems"], f"{totals}, {settled}."])

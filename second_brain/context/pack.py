@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import zip_longest
+from typing import Any
 
 from second_brain.claims import Claim
 from second_brain.code import claim_queries, languages, queries
@@ -19,12 +20,13 @@ from second_brain.code.map.signatures import Text
 from second_brain.code.map.sources import is_test
 from second_brain.code.map.symbols import Found
 from second_brain.code.parsing.facts import CALLS, EXTENDS, IMPORTS, REFERS
-from second_brain.code.queries import Answer
 from second_brain.code.render import some
 from second_brain.memory import Memory
 from second_brain.notes import past_sessions
 from second_brain.store.markdown import captions
 from second_brain.text import count, shorten
+
+Answer = dict[str, Any]  # The pack, or an entry in it, whose keys depend on its facet.
 
 MAX_CLAIMS = 8
 # How many of each a facet has, at the most.
@@ -82,7 +84,7 @@ def build(
     return _fitted({"task": task[:TASK_CHARS], "files": files}, claims, tokens)
 
 
-def _extracted(claim: Answer, **more: object) -> Answer:
+def _extracted(claim: Mapping[str, Any], **more: object) -> Answer:
     return {**claim, **more, "method": "extracted"}
 
 
@@ -109,11 +111,11 @@ def _radius(code: CodeMap, known: compiler.Brain, found: list[Found]) -> Iterato
     )
     for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:CALLERS]:
         yield _extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
-    clients: dict[str, Answer] = {}
+    clients: dict[str, matching.Client] = {}
     for each in matching.clients_of(known, set(), blast_radius.ids(found, reached)):
         clients.setdefault(each["path"], each)
     for each in list(clients.values())[:CLIENTS]:
-        yield each | {"kind": "client", "reason": f"calls {each['route']}"}
+        yield {**each, "kind": "client", "reason": f"calls {each['route']}"}
     for path, (why, method) in list(blast_radius.tests(code, paths, reached).items())[:TESTS]:
         yield {"path": path, "kind": "test", "reason": f"is a test that {why}", "method": method}
     for path, shared, total in blast_radius.changed_with(code, paths[:1])[:PARTNERS]:

@@ -1,11 +1,11 @@
 """A symbol explained together with the notes that are about it."""
 
 from functools import partial
+from typing import Any
 
-from second_brain.code import queries
+from second_brain.code import answers, queries
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.symbols import Found
-from second_brain.code.queries import Answer
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import find, render
@@ -13,11 +13,13 @@ from second_brain.notes import find, render
 NOTES, SEARCHED_NOTES = 3, 12
 
 
-def explain(memory: Memory, code: CodeMap, wanted: str, *, source: bool) -> Answer:
+def explain(
+    memory: Memory, code: CodeMap, wanted: str, *, source: bool
+) -> answers.Explanation | answers.Ambiguous:
     return queries.explain(code, wanted, partial(_notes_about, memory), source=source)
 
 
-def _notes_about(memory: Memory, found: Found) -> list[Answer]:
+def _notes_about(memory: Memory, found: Found) -> list[dict[str, Any]]:
     """Pages that have it in `about`, or whose text spells it as code is spelled."""
     is_word = found.name.isalpha() and (found.name.islower() or found.name.istitle())
     spellings = [f"`{found.name}", f"{found.name}("] if is_word else [found.name]

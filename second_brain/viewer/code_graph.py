@@ -1,26 +1,27 @@
-"""The code map for a person to look at: the files that matter most, and one file in its place."""
+"""The data of the viewer's code pages: a graph of the main files, and the details of one file."""
 
 from itertools import islice
+from typing import Any
 
 from second_brain.code import queries
 from second_brain.code.map import overview, usage
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.sources import is_aside
-from second_brain.code.queries import Answer
 from second_brain.memory import Memory
 
-DRAWN, FOUND = 50, 50
+MAX_DRAWN_FILES, MAX_FOUND_SYMBOLS = 50, 50
+TemplateValues = dict[str, Any]
 
 
-def whole(code: CodeMap, symbol: str) -> Answer:
-    """Given a `symbol`, what is named like it."""
+def whole(code: CodeMap, symbol: str) -> TemplateValues:
+    """Return the map's status and main files, or the symbols that are named like `symbol`."""
     if symbol:
-        return queries.find(code, symbol, FOUND)
+        return {**queries.find(code, symbol, MAX_FOUND_SYMBOLS)}
     return {"status": queries.status(code)} | code.remembered("chart", lambda: _chart(code))
 
 
-def _chart(code: CodeMap) -> Answer:
-    ranked = list(islice(overview.ranked(code), DRAWN))
+def _chart(code: CodeMap) -> TemplateValues:
+    ranked = list(islice(overview.ranked(code), MAX_DRAWN_FILES))
     main = [each for each in ranked if not is_aside(each["path"])] or ranked
     paths = {each["path"] for each in main}
     drawn = {file.id: file.path for file in code.files.values() if file.path in paths}
@@ -29,17 +30,18 @@ def _chart(code: CodeMap) -> Answer:
     return {"files": main, "uses": uses}
 
 
-def one_file(memory: Memory, code: CodeMap, wanted: str) -> Answer:
+def one_file(memory: Memory, code: CodeMap, wanted: str) -> TemplateValues:
     outline = queries.outline(code, wanted)
     path = outline["path"]
     memory.scan()
-    tied = memory.pages.use(lambda index: index.anchored([path]))
+    anchored = memory.pages.use(lambda index: index.anchored([path]))
     notes = {
         note.id: note.title
-        for _, note in tied
+        for _, note in anchored
         if note.project in memory.projects and note.status in ("current", "stale")
     }
-    return outline | {
+    return {
+        **outline,
         "importers": sorted(usage.linked_to(code, [path], importing=True), key=is_aside),
         "history": queries.history_of(code, path),
         "notes": notes,

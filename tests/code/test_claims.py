@@ -143,7 +143,7 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
     }
     others = [Provider(name, ("intent",), extract) for name, extract in failing.items()]
     others.append(Provider("odd", ("constraints",), odd))
-    monkeypatch.setattr(providers, "others", lambda: [(each, "1") for each in others])
+    monkeypatch.setattr(providers, "list_installed", lambda: [(each, "1") for each in others])
 
     def everything(code):
         found = claim_queries.brain(memory, code)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from second_brain.claims import LAYERS, Claim
 from second_brain.code.claims.shapes import fault_in, misfit
@@ -78,9 +78,20 @@ def render(claims: Iterable[Claim], manifest: Mapping[str, Any], atlas: str) -> 
     return {name: text.encode(errors="replace") for name, text in texts.items()}
 
 
-def compare(old: Mapping[str, Claim], new: Mapping[str, Claim]) -> dict[str, Any]:
-    """Where a claim stands in its file, and in which commit, is no change."""
-    changed = []
+class ChangedClaim(TypedDict):
+    id: str
+    fields: dict[str, dict[str, Any]]  # The `old` and `new` value of each field that changed.
+
+
+class Difference(TypedDict):
+    added: list[str]
+    removed: list[str]
+    changed: list[ChangedClaim]
+
+
+def compare(old: Mapping[str, Claim], new: Mapping[str, Claim]) -> Difference:
+    """Compare two sets of claims. A different line number or commit is not a change."""
+    changed: list[ChangedClaim] = []
     for name in sorted(old.keys() & new.keys()):
         was, now = (_substance(claims[name]) for claims in (old, new))
         if keys := sorted(key for key in {*was, *now} if was.get(key) != now.get(key)):
@@ -100,7 +111,7 @@ def _substance(claim: Claim) -> dict[str, Any]:
     return {**data, "@path": claim.path, "@method": claim.method, "@status": claim.status}
 
 
-def describe(difference: Mapping[str, Any]) -> list[str]:
+def describe(difference: Difference) -> list[str]:
     lines = [f"+ {name}" for name in difference["added"]]
     lines += [f"- {name}" for name in difference["removed"]]
     for each in difference["changed"]:

@@ -1,23 +1,24 @@
-"""Finding and reading manifests. A malformed one is named with its line, and counts as empty."""
+"""Finding and reading a repository's manifests, for providers.
+
+A malformed manifest is reported with its line, and then treated as empty. The zone check of a cold
+hook imports this module, so parsers are imported where they are used.
+"""
 
 import re
 from typing import Any
 
 from second_brain.claims import Repository
 
-# Their manifests are samples or other people's, and say nothing of how to work here.
-ASIDE = (
-    r"(?:^|/)(?:_*(?:examples?|samples?|fixtures?|templates?|tests?|bench(?:es|marks?)?)_*|testdata"
-    r"|node_modules|vendor|third[-_]party|fuzz|\.devcontainer|[^/]*\{\{[^/]*)/"
-)
-
 
 def manifests(repository: Repository, *patterns: str) -> list[str]:
-    return [path for path in repository.named(*patterns) if not re.search(ASIDE, path)]
+    """Return the repository's own manifests whose names fit the patterns."""
+    from second_brain.code.map.sources import is_foreign_manifest
+
+    return [path for path in repository.named(*patterns) if not is_foreign_manifest(path)]
 
 
 def workflows(repository: Repository) -> list[str]:
-    """GitHub runs only those at the top."""
+    """Return the GitHub workflows. GitHub runs only those at the repository's root."""
     found = repository.named(".github/workflows/*.yml", ".github/workflows/*.yaml")
     return [path for path in found if path.startswith(".github/")]
 
@@ -49,7 +50,7 @@ def json(repository: Repository, path: str) -> dict[str, Any]:
 
 
 def yaml(repository: Repository, path: str) -> dict[str, Any]:
-    """Its last document, with every scalar as text."""
+    """Return a YAML file's last document, with every scalar as text."""
     import yaml
 
     loader: Any = yaml.BaseLoader
@@ -68,14 +69,14 @@ def yaml(repository: Repository, path: str) -> dict[str, Any]:
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:
-    """A nested mapping, or an empty one where the file has something else."""
+    """Return the mapping under `keys`, or an empty one if the file has something else there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
 
 
 def listed(value: Any) -> list[Any]:
-    """For where a file may have one value or several."""
+    """Return a list, for a field that may hold either one value or several."""
     return value if isinstance(value, list) else [value]
 
 
@@ -84,7 +85,7 @@ def line_at(text: str, offset: int) -> int:
 
 
 def line_of(text: str, *needles: str) -> int:
-    """The line of the last needle, each looked for after the one before. Parsers keep no lines."""
+    """Find each needle after the one before, and return the last one's line. Parsers keep none."""
     at = 0
     for needle in needles:
         at = max(at, text.find(needle, at))

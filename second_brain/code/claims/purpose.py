@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from second_brain.claims import Claim, Repository
 from second_brain.code.claims import formats
+from second_brain.code.parsing.manifests import go_module_name
 from second_brain.store.markdown import outline
 from second_brain.text import one_line, shorten, without_private
 
@@ -41,8 +42,8 @@ def _public(repository: Repository, path: str) -> str:
 def _from_manifests(repository: Repository) -> Iterator[Claim]:
     for path in ("Cargo.toml", "go.mod", "package.json", "pyproject.toml"):
         text, found = repository.read(path), None
-        if path == "go.mod" and (module := re.search(r"(?m)^module\s+(\S+)", text)):
-            found = {"name": module[1]}
+        if path == "go.mod" and (module := go_module_name(text)):
+            found = {"name": module}
         elif path == "package.json":
             found = formats.json(repository, path)
         elif text and path.endswith(".toml"):

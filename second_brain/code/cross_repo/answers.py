@@ -1,26 +1,60 @@
-"""The two questions of a roster, as data."""
+"""The two questions across repositories: what each one publishes, and who uses a given thing."""
 
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TypedDict, TypeVar, cast
 
 from second_brain.code import languages
 from second_brain.code.cross_repo import consumers, imports, roster, routes, targets
-from second_brain.code.cross_repo.members import Broken, Hit, Member
+from second_brain.code.cross_repo.members import Broken, Definition, Hit, HitFacts, Member
 from second_brain.code.cross_repo.repositories import United
 from second_brain.code.map.symbols import ECHO_CHARS
-from second_brain.code.queries import Answer
 from second_brain.errors import UserError
 from second_brain.settings import Settings
 from second_brain.text import shorten
 
-Found = tuple[str, list[Answer], list[Hit]]  # The target's kind, its definitions, and the hits.
+T = TypeVar("T")
+Found = tuple[str, list[Definition], list[Hit]]  # The target's kind, its definitions, and its uses.
 
 
-def _ask(
-    settings: Settings, file: Path, question: Callable[[list[Member], United], Answer]
-) -> Answer:
+class RepoState(TypedDict):
+    name: str
+    path: str
+    state: str  # current, behind or broken.
+    behind: int  # How many files have changed since it was indexed.
+    error: str
+
+
+class PackageFacts(TypedDict):
+    ecosystem: str
+    name: str
+
+
+class RepoSummary(RepoState):
+    files: int
+    packages: list[PackageFacts]
+    depends_on: list[str]
+
+
+class Members(TypedDict):
+    roster: str
+    repos: list[RepoSummary]
+
+
+class Impact(TypedDict):
+    roster: str
+    target: str
+    kind: str  # symbol, package or route.
+    definitions: list[Definition]
+    hits: list[HitFacts]
+    repos: list[RepoState]
+    routes_not_compiled: list[str]
+
+
+def _ask(settings: Settings, file: Path, question: Callable[[list[Member], United], T]) -> T:
+    """Open the maps of the roster in `file`, and ask the question of those that can be read."""
     listed = roster.read(file, settings.user_home)
     members = [Member(settings, each, number) for number, each in enumerate(listed)]
     with ExitStack() as stack:
@@ -28,44 +62,62 @@ def _ask(
             stack.callback(member.code.close)
             with suppress(Broken):
                 member.open()
-        while True:  # Damage may show only halfway. The rest then answer without that member.
+        while True:  # If a map turns out to be damaged, ask again without that member.
             with suppress(Broken):
                 world = United([member for member in members if not member.error])
-                return {"roster": file.as_posix(), **question(members, world)}
+                return question(members, world)
 
 
-def _state(member: Member) -> Answer:
+def _describe_state(member: Member) -> RepoState:
     behind = 0 if member.error else len(member.behind)
-    state = "broken" if member.error else "behind" if behind else "current"
-    facts = {"name": member.name, "path": member.root.as_posix(), "state": state}
-    return facts | {"behind": behind, "error": member.error}
+    if member.error:
+        state = "broken"
+    elif behind:
+        state = "behind"
+    else:
+        state = "current"
+    return {
+        "name": member.name,
+        "path": member.root.as_posix(),
+        "state": state,
+        "behind": behind,
+        "error": member.error,
+    }
 
 
-def members(settings: Settings, file: Path) -> Answer:
-    def describe(member: Member, world: United) -> Answer:
+def members(settings: Settings, file: Path) -> Members:
+    """Say what each repository publishes, and which of the others it depends on."""
+
+    def describe(member: Member, world: United) -> RepoSummary:
         if member.error:
-            return _state(member) | {"files": 0, "packages": [], "depends_on": []}
+            return {**_describe_state(member), "files": 0, "packages": [], "depends_on": []}
         packages = dict.fromkeys(package[:2] for package in world.packages[member])
-        return _state(member) | {
+        return {
+            **_describe_state(member),
             "files": sum(languages.name_for(path) != languages.MANIFEST for path in member.paths),
             "packages": [{"ecosystem": kind, "name": name} for kind, name in packages],
             "depends_on": sorted({i.source.name for i in imports.of(world, member) if i.source}),
         }
 
-    return _ask(settings, file, lambda every, world: {"repos": [describe(m, world) for m in every]})
+    repos = _ask(settings, file, lambda every, world: [describe(each, world) for each in every])
+    return {"roster": file.as_posix(), "repos": repos}
 
 
-def impact(settings: Settings, file: Path, wanted: str) -> Answer:
-    def question(every: list[Member], world: United) -> Answer:
+def impact(settings: Settings, file: Path, wanted: str) -> Impact:
+    """Find where other repositories use a symbol, a package or a route."""
+
+    def question(every: list[Member], world: United) -> Impact:
         kind, definitions, hits = _find(every, world, wanted.strip())
         certain = {hit[:3] for hit in hits if hit.label == "resolved"}
         kept = {hit for hit in hits if hit.label == "resolved" or hit[:3] not in certain}
+        ordered = sorted(kept, key=lambda hit: (hit.label, hit))
         return {
+            "roster": file.as_posix(),
             "target": wanted,
             "kind": kind,
             "definitions": definitions,
-            "hits": [hit._asdict() for hit in sorted(kept, key=lambda hit: (hit.label, hit))],
-            "repos": [_state(member) for member in every],
+            "hits": [cast(HitFacts, hit._asdict()) for hit in ordered],
+            "repos": [_describe_state(member) for member in every],
             "routes_not_compiled": [
                 m.name for m in world.members if kind == "route" and not routes.is_compiled(m)
             ],
@@ -84,7 +136,7 @@ def _find(every: list[Member], world: United, wanted: str) -> Found:
         raise UserError(f"{first.name} cannot answer. {first.error}")
     if route := routes.TARGET.fullmatch(wanted):
         return "route", *routes.find(world, asked, (route[1] or "").upper(), route[2])
-    definitions: list[Answer]
+    definitions: list[Definition]
     if not named and (packages := imports.publishers(world, wanted)):
         definitions = [{"repo": member.name, "symbol": name} for member, name in packages]
         return "package", definitions, imports.users(world, [name for _, name in packages])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from second_brain.code import languages
 from second_brain.code.cross_repo.roster import Listed
@@ -29,6 +29,26 @@ class Hit(NamedTuple):
     symbol: str  # The one that it is in.
     label: str  # resolved or textual.
     target: str = ""  # What a resolved hit leads to.
+
+
+class HitFacts(TypedDict):
+    """A `Hit`, as it is in JSON."""
+
+    repo: str
+    path: str
+    line: int
+    symbol: str
+    label: str
+    target: str
+
+
+class Definition(TypedDict):
+    """Where the thing that was asked about is defined. A package has no path or line."""
+
+    repo: str
+    path: NotRequired[str]
+    line: NotRequired[int]
+    symbol: str
 
 
 class Broken(Exception):

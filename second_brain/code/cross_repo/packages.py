@@ -4,14 +4,10 @@ import re
 from typing import NamedTuple
 
 from second_brain.code.cross_repo.members import Member
-from second_brain.code.map.sources import above_package, is_test
+from second_brain.code.map.sources import is_unpublished
+from second_brain.code.parsing.manifests import python_distribution_name
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
-ASIDE = re.compile(r"(?:^|/)(?:_?examples?|docs?|scripts|bench(?:es|marks?)|fixtures|testdata)/")
-DISTRIBUTION = re.compile(
-    r"""(?ms)(?:^\[(?:project|tool\.poetry|metadata)\](?:(?!^\[).)*?^|\bsetup\(.*?\b)"""
-    r"""name\s*=\s*["']?([\w.-]+)"""
-)
 BY_KEY = {"npm": "npm", "go.mod": "go", "crate": "cargo", "java": "java"}
 
 
@@ -32,23 +28,21 @@ def published(member: Member) -> list[Package]:
     found = set(_python(member))
     for start, ecosystem in BY_KEY.items():
         for key, path in member.rows(query, f"{start}:*"):
-            if (name := key.split(":")[1].rstrip("/")) and not _is_aside(path):
+            if (name := key.split(":")[1].rstrip("/")) and not is_unpublished(path):
                 found.add(Package(ecosystem, name))
     return sorted(found)
-
-
-def _is_aside(path: str) -> bool:
-    path = above_package(path)
-    return is_test(path) or ASIDE.search(path) is not None
 
 
 def _python(member: Member) -> list[Package]:
     projects = {"": ""}
     for path in member.paths:
-        if (file := path.rpartition("/")[2]) in PYTHON_MANIFESTS and not _is_aside(path):
-            named, folder = DISTRIBUTION.search(member.text(path)), path.removesuffix(file)
-            projects[folder] = projects.get(folder) or (named[1] if named else "")
-    modules = [path for path in member.paths if path.endswith(".py") and not _is_aside(path)]
+        if (file := path.rpartition("/")[2]) in PYTHON_MANIFESTS and not is_unpublished(path):
+            folder, name = (
+                path.removesuffix(file),
+                python_distribution_name(file, member.text(path)),
+            )
+            projects[folder] = projects.get(folder) or name
+    modules = [path for path in member.paths if path.endswith(".py") and not is_unpublished(path)]
     found = []
     for project, distribution in projects.items():
         for path in (each for each in modules if each.startswith(project)):

@@ -1,22 +1,23 @@
-"""The answers, as text."""
+"""The answers to questions across repositories, as text."""
 
 from itertools import groupby
 
-from second_brain.code.queries import Answer
+from second_brain.code.cross_repo.answers import Impact, Members, RepoState
+from second_brain.code.cross_repo.members import Definition
 from second_brain.code.render import some
 from second_brain.text import count
 
 MAX_LISTED = 8
 
 
-def _trouble(repo: Answer) -> str:
+def _trouble(repo: RepoState) -> str:
     if not repo["behind"]:
-        return str(repo["error"])
+        return repo["error"]
     changed = count(repo["behind"], "changed file")
     return f"Its index is behind by {changed}; run `sb code index` in {repo['path']}."
 
 
-def members(found: Answer) -> str:
+def members(found: Members) -> str:
     lines = [found["roster"]]
     for repo in found["repos"]:
         size = "" if repo["error"] else f", {count(repo['files'], 'file')}"
@@ -30,13 +31,13 @@ def members(found: Answer) -> str:
     return "\n".join(lines)
 
 
-def _definition(each: Answer) -> str:
+def _definition(each: Definition) -> str:
     if "path" not in each:
         return f"{each['repo']} publishes {each['symbol']}"
     return f"{each['repo']}:{each['path']}:{each['line']} defines {each['symbol']}"
 
 
-def impact(found: Answer, limit: int) -> str:
+def impact(found: Impact, limit: int) -> str:
     definitions = found["definitions"]
     lines = [_definition(each) for each in definitions[:MAX_LISTED]]
     if more := len(definitions[MAX_LISTED:]):

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from second_brain.claims import Claim
 from second_brain.code.claims import compiler
 from second_brain.code.claims.routes import matching
 from second_brain.code.claims.routes.matching import closeness, fits, segments
-from second_brain.code.cross_repo.members import Hit, Member
+from second_brain.code.cross_repo.members import Definition, Hit, Member
 from second_brain.code.cross_repo.repositories import United
 from second_brain.code.parsing.facts import TOP_LEVEL
 
@@ -25,7 +24,7 @@ def is_compiled(member: Member) -> bool:
 
 def find(
     world: United, asked: list[Member], method: str, path: str
-) -> tuple[list[dict[str, Any]], list[Hit]]:
+) -> tuple[list[Definition], list[Hit]]:
     claims = {member: _claims(member) for member in world.members}
     tables = {
         member: [c for c in claims[member] if c.kind == "route" and not c.data.get("in_tests")]

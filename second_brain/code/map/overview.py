@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TypedDict
 
 from second_brain.code import languages
 from second_brain.code.map import symbols
@@ -29,6 +29,18 @@ BYTES_PER_TOKEN = 3.2
 # A file can be named with a sentence, and a name from a repository must not be able to say one.
 PLAIN_PATH = re.compile(r"[\w./@+()\[\]$-]{1,160}")
 PLAIN_NAME = re.compile(r"[\w.$#]{1,60}")
+
+
+class RankedFile(TypedDict):
+    path: str
+    rank: float
+    symbols: list[str]
+
+
+class Overview(TypedDict):
+    summary: str
+    files: list[RankedFile]
+    method: str
 
 
 def _pagerank(code: CodeMap, leaning: Mapping[str, float] | None = None) -> dict[int, float]:
@@ -59,7 +71,7 @@ def _bulk(file: File) -> float:
     return math.sqrt(file.lines) * (ASIDE_WEIGHT if is_aside(file.path) else 1)
 
 
-def ranked(code: CodeMap, leaning: Mapping[str, float] | None = None) -> Iterator[dict[str, Any]]:
+def ranked(code: CodeMap, leaning: Mapping[str, float] | None = None) -> Iterator[RankedFile]:
     ranks, files = _pagerank(code, leaning), code.files
     order = sorted(ranks, key=lambda n: (not leaning and is_aside(files[n].path), -ranks[n]))
     for number in order:
@@ -86,9 +98,7 @@ def _main_symbols(code: CodeMap, path: str) -> list[str]:
     return [name for name in names if name[0] != "_" and name != "tests"][:MAX_SYMBOLS]
 
 
-def within(
-    code: CodeMap, tokens: int, leaning: Mapping[str, float] | None = None
-) -> dict[str, Any]:
+def within(code: CodeMap, tokens: int, leaning: Mapping[str, float] | None = None) -> Overview:
     summary = _summary(code)
     room, chosen = tokens * BYTES_PER_TOKEN - len(summary.encode()), []
     for entry in ranked(code, leaning):
@@ -101,11 +111,11 @@ def within(
     return {"summary": summary, "files": chosen, "method": "derived"}
 
 
-def describe(overview: Mapping[str, Any]) -> str:
+def describe(overview: Overview) -> str:
     return "\n".join([overview["summary"], *map(_line, overview["files"])])
 
 
-def _line(entry: Mapping[str, Any]) -> str:
+def _line(entry: RankedFile) -> str:
     return f"{entry['path']}: {', '.join(entry['symbols'])}".rstrip(": ")
 
 

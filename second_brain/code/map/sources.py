@@ -28,7 +28,15 @@ TEST = (
     r"|^test/|(?:^|/)(?:test_[^/]*|tests?\.py|conftest\.py)$"
     r"|[._-](?:test|spec)s?\.\w+$|[a-z](?:Tests?|IT)\.(?:java|cs|kt)$"
 )
-ASIDE = r"(?:^|/)(?:examples?|benchmarks?|fuzz|perf[\w-]*|benches|docs?|scripts|fixtures|testdata)/"
+# Folders that are not the product. The samples are left out for every purpose, and each purpose
+# adds its own: `docs/` is not the product's code, but its manifest has real commands.
+SAMPLE_FOLDERS = r"examples?|benches|benchmarks?|fixtures|testdata"
+AUXILIARY_FOLDER = rf"(?:^|/)(?:{SAMPLE_FOLDERS}|docs?|scripts|fuzz|perf[\w-]*)/"
+UNPUBLISHED_FOLDER = rf"(?:^|/)(?:{SAMPLE_FOLDERS}|docs?|scripts|_examples?|bench)/"
+FOREIGN_FOLDER = (
+    rf"(?:^|/)(?:_*(?:{SAMPLE_FOLDERS}|samples?|fixture|templates?|tests?|bench)_*"
+    r"|node_modules|vendor|third[-_]party|fuzz|\.devcontainer|[^/]*\{\{[^/]*)/"
+)
 # How far into a file a zero byte, and a generator's mark, are looked for.
 BINARY_CHARS, MARK_CHARS = 8000, 1000
 # A minified file is at least this long, and so are its lines on average.
@@ -160,12 +168,25 @@ def is_test(path: str) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """Whether it serves the product and is no part of it: a test, an example, a script."""
-    return is_test(path) or "/examples/" in path or bool(re.search(ASIDE, above_package(path)))
+    """Whether a file serves the product without being part of it: a test, example or script."""
+    if is_test(path) or "/examples/" in path:
+        return True
+    return re.search(AUXILIARY_FOLDER, above_package(path)) is not None
+
+
+def is_unpublished(path: str) -> bool:
+    """Whether a file is in none of the packages that other repositories can import."""
+    path = above_package(path)
+    return is_test(path) or re.search(UNPUBLISHED_FOLDER, path) is not None
+
+
+def is_foreign_manifest(path: str) -> bool:
+    """Whether a manifest is a sample or someone else's, and says nothing of how to work here."""
+    return re.search(FOREIGN_FOLDER, path) is not None
 
 
 def above_package(path: str) -> str:
-    """Below a Java source root, folders are a package's name, and `com/example` is common."""
+    """Cut a path at its Java source root. Below that, `com/example` is a package's name."""
     return re.split(r"src/main/(?:java|kotlin|scala|groovy)/", path)[0]
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from second_brain.code import languages
 from second_brain.code.map.codemap import CodeMap
@@ -20,6 +20,13 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 MAX_MATCHES = 2000
 # For an error's message: how much of what was asked, and how many and how alike its suggestions.
 ECHO_CHARS, SUGGESTIONS, MAX_AMBIGUOUS, LIKENESS = 200, 3, 5, 0.75
+
+
+class SymbolFacts(TypedDict):
+    path: str
+    line: int
+    symbol: str
+    kind: str
 
 
 class Found(NamedTuple):
@@ -40,7 +47,7 @@ class Found(NamedTuple):
     def id(self) -> str:
         return f"{self.path}#{self.qualified}"
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> SymbolFacts:
         return {"path": self.path, "line": self.line, "symbol": self.qualified, "kind": self.kind}
 
 

@@ -1,4 +1,8 @@
-"""What manifests say about where imports lead. They are read as data, and never run."""
+"""Reading package manifests as data. They are never run.
+
+This module knows the formats, and what a manifest says about where imports lead. Providers read
+manifests through `claims.formats`, which also reports a malformed one to the person.
+"""
 
 import json
 import posixpath
@@ -14,13 +18,14 @@ TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[}\]])')
 
 
 def read(path: str, text: str) -> Facts:
+    """Return the packages that a manifest provides, and the paths to which it maps imports."""
     folder, name = posixpath.split(path)
     table: Table = {}
     provides = []
     try:
         if name == "go.mod":
-            found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', text)
-            provides = [f"go.mod:{found[1]}/"] if found else []
+            module = go_module_name(text)
+            provides = [f"go.mod:{module}/"] if module else []
         elif name == "Cargo.toml":
             provides, table = _cargo(folder, text)
         elif name == "package.json":
@@ -34,8 +39,33 @@ def read(path: str, text: str) -> Facts:
     return Facts(table, [], [], provides)
 
 
+def go_module_name(text: str) -> str:
+    found = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', text)
+    return found[1] if found else ""
+
+
+def python_distribution_name(file_name: str, text: str) -> str:
+    """Return the name that `pyproject.toml`, `setup.cfg` or `setup.py` declares, if any."""
+    import configparser
+    import tomllib
+
+    try:
+        if file_name == "pyproject.toml":
+            manifest = tomllib.loads(text)
+            poetry = manifest.get("tool", {}).get("poetry", {})
+            return str(manifest.get("project", {}).get("name") or poetry.get("name", ""))
+        if file_name == "setup.cfg":
+            parser = configparser.RawConfigParser(strict=False)
+            parser.read_string(text)
+            return parser.get("metadata", "name", fallback="")
+    except (ValueError, AttributeError, RecursionError, configparser.Error):
+        return ""
+    found = re.search(r"""(?s)\bsetup\(.*?\bname\s*=\s*["']?([\w.-]+)""", text)
+    return found[1] if found else ""
+
+
 def loose_json(text: str) -> Any:
-    """With comments and trailing commas, as `tsconfig.json` allows. Lines keep their numbers."""
+    """Parse JSON with comments and trailing commas, as in `tsconfig.json`. Line numbers stay."""
     plain = NOT_JSON.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     return json.loads(TRAILING_COMMA.sub(lambda match: match[1] or "", plain))
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from second_brain import shell
 from second_brain.context.compress import diagnostics, git, listings, noise
 
 SHORT_LINES = 40
@@ -19,7 +20,7 @@ Words = list[str]
 Step = noise.Noise | Callable[[list[str]], list[str]]
 
 _SILENT = "cd pushd export unset set source . true mkdir touch rm cp mv sleep".split()
-_WRAPPERS = "sudo doas env command exec time nohup nice timeout npx bunx uv poetry pnpm bundle"
+# Not every command that `testruns` knows: only the runners whose output `noise` can read.
 _TESTERS = "pytest py.test unittest jest vitest tox nox".split()
 _LINTERS = "ruff eslint mypy tsc flake8".split()
 _INSTALLERS = "pip pip3 uv poetry npm pnpm yarn apt apt-get".split()
@@ -111,12 +112,9 @@ def _is_silent(words: Words, following: Words) -> bool:
     name = words[0]
     if name in _SILENT or words[:2] == ["git", "add"]:
         return True
-    if name in ("sh", "bash", "zsh", "dash"):
-        return bool(following) and _has(words, "-[a-z]{0,5}c$")
-    if not (name in _WRAPPERS.split() or name.startswith("python")):
-        return False
-    inner = words[-len(following) :] if 0 < len(following) < len(words) else []
-    return bool(inner) and [inner[0].rpartition("/")[2], *inner[1:]] == following
+    if name in shell.SHELLS:
+        return bool(following) and shell.code_given(words) is not None
+    return shell.layers(words)[1:2] == [following]
 
 
 def _has(words: Words, pattern: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     from second_brain.code.claims.compiler import Brain
@@ -24,6 +24,16 @@ PARAMETERS = (
     (rf"{ONE}+", ONE),
     (r"[\\^$]", ""),
 )
+
+
+class Client(TypedDict):
+    """A place in the code that makes an HTTP request."""
+
+    path: str
+    line: int
+    symbol: str
+    route: str  # With its HTTP method, as in `GET /orders`.
+    method: str  # How it was found.
 
 
 @lru_cache(maxsize=10_000)
@@ -75,7 +85,7 @@ def closeness(route: str) -> tuple[int, bool]:
     return fixed, not any(REST in part for part in parts)
 
 
-def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[dict[str, Any]]:
+def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[Client]:
     """The requests that one of these files or symbols handles. A class stands for its methods."""
 
     def is_meant(served: dict[str, Any]) -> bool:
@@ -83,7 +93,7 @@ def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[di
         is_in_file = served["path"] in paths or handler.partition("#")[0] in paths
         return is_in_file or handler in symbol_ids or handler.rpartition(".")[0] in symbol_ids
 
-    found = [
+    found: list[Client] = [
         {
             "path": claim.path,
             "line": claim.line,

@@ -2,29 +2,25 @@
 
 import os
 import re
-import shlex
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
+from second_brain import shell
 from second_brain.claims import PURPOSES, Claim
 from second_brain.code.claims.runbook import results
 from second_brain.processes import TIMED_OUT
 from second_brain.text import digest, timestamp
 
 MAX_COMMAND_CHARS = 1000
-SIGNALLED = 128  # A higher exit code says that it was killed, which is no verdict.
-# One command, whose exit status is the line's: no pipe, no list, nothing in the background.
-ALONE = re.compile(
-    r"(?:cd +(?P<folder>'[^']+'|\"[^\"$`]+\"|[^\s;&|<>()$`'\"]+) *&& *)?"
-    r"(?:(?:CI|NO_COLOR|FORCE_COLOR)=\w+ +)*"
-    r"(?P<command>[^;&|<>()$`\n]+?)(?: +(?:2>&1|[2&]?> */dev/null))*"
-)
-# `bun test` and `pnpm setup` are those tools' own commands, and not the scripts of those names.
-NEEDLESS_RUN = re.compile(
-    r"^(?:(npm) +run +(?=(?:test|start)$)|(pnpm|yarn) +run +(?!(?:setup|up|check|run|server)$))"
-)
-CHATTY = re.compile(r"\b(?:pytest|go test|cargo \w+|mvnw?|gradlew?)\b")
+MAX_OWN_EXIT_CODE = 128  # A higher code means that the command was killed, and proves nothing.
+# Variables and redirections that do not change whether a command passes.
+HARMLESS_VARIABLE = re.compile(r"(?:CI|NO_COLOR|FORCE_COLOR)=\w+")
+HARMLESS_REDIRECTIONS = {("2>&", "1"), (">", "/dev/null"), ("2>", "/dev/null"), ("&>", "/dev/null")}
+# `pnpm setup` is pnpm's own command, and so is not the same as `pnpm run setup`.
+BUILT_IN_COMMANDS = ("setup", "up", "check", "run", "server")
+# Tools for which the flags in `VERBOSITY` change only how much is printed.
+HAS_VERBOSITY = re.compile(r"\b(?:pytest|go test|cargo \w+|mvnw?|gradlew?)\b")
 VERBOSITY = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose")
 
 
@@ -90,14 +86,46 @@ def standing(claim: Claim) -> str:
 
 
 def spelling(command: str) -> tuple[str, ...]:
-    """The same words for two ways to write one command."""
-    command = NEEDLESS_RUN.sub(r"\1\2 ", command.strip())
-    command = re.sub(r"^(?:python3? +|\./)manage\.py\b", "manage.py", command)
-    try:
-        words = shlex.split(re.sub(r"^python3 ", "python ", command))
-    except ValueError:
-        return (command,)
-    return tuple(word for word in words if word not in VERBOSITY or not CHATTY.search(command))
+    """Return words that are equal for two ways of writing one command."""
+    return _normalize([text for text, _ in shell.tokens(command.strip())])
+
+
+def _normalize(words: list[str]) -> tuple[str, ...]:
+    match words:
+        case ["npm", "run", "test" | "start" as script]:
+            words = ["npm", script]
+        case ["pnpm" | "yarn" as tool, "run", script, *rest]:
+            if rest or script not in BUILT_IN_COMMANDS:
+                words = [tool, script, *rest]
+        case ["python" | "python3", "manage.py", *rest] | ["./manage.py", *rest]:
+            words = ["manage.py", *rest]
+        case ["python3", *rest]:
+            words = ["python", *rest]
+    if HAS_VERBOSITY.search(" ".join(words)):
+        return tuple(word for word in words if word not in VERBOSITY)
+    return tuple(words)
+
+
+def _read_lone_command(line: str) -> tuple[str, list[str]] | None:
+    """Return the folder and the words of `COMMAND` or `cd FOLDER && COMMAND`.
+
+    Any other line gives None, because its exit status may not be the command's own.
+    """
+    if len(line) > MAX_COMMAND_CHARS:
+        return None
+    tokens, folder = shell.tokens(line.strip()), ""
+    if tokens[:1] == [("cd", False)] and tokens[2:4] == [("&", True), ("&", True)]:
+        folder, tokens = tokens[1][0], tokens[4:]
+    while tokens and HARMLESS_VARIABLE.fullmatch(tokens[0][0]):
+        del tokens[0]
+    while len(tokens) > 2 and tokens[-2][1]:
+        if (tokens[-2][0], tokens[-1][0]) not in HARMLESS_REDIRECTIONS:
+            return None
+        del tokens[-2:]
+    # What a variable or a substitution stood for is not known.
+    if any(is_operator or "$" in text or "`" in text for text, is_operator in tokens):
+        return None
+    return folder, [text for text, _ in tokens]
 
 
 def witness(
@@ -112,13 +140,13 @@ def witness(
     now: float,
 ) -> bool:
     """Record a shell command that has ended, if it is the runbook's and the status is its own."""
-    line = len(command) <= MAX_COMMAND_CHARS and ALONE.fullmatch(command.strip())
-    if not line or not 0 <= exit_code <= SIGNALLED:
+    lone = _read_lone_command(command)
+    if not lone or not 0 <= exit_code <= MAX_OWN_EXIT_CODE:
         return False
     from second_brain.code.claims import compiler
 
-    words = spelling(line["command"])
-    folders = _folders(os.path.realpath(cwd), (line["folder"] or "").strip("'\""), exit_code)
+    words = _normalize(lone[1])
+    folders = _folders(os.path.realpath(cwd), lone[0], exit_code)
     same = [
         claim
         for claim in in_order(compiler.stored(map_db, "runbook").claims)
