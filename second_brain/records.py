@@ -4,17 +4,36 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from second_brain.text import one_line, shorten
 
-KINDS = (
-    "note",
-    "decision",
-    "lesson",
-    "failure",
-    "blocker",
-    "preference",
-    "rule",
-    "attempt",
-    "dispute",
-)
+
+class Kind(NamedTuple):
+    """How a kind of note is treated. The defaults leave it to be found only by a search."""
+
+    # When more notes match a file, command or error than there is room for, the lowest rank comes
+    # first. With 0, a note of this kind never comes with an action.
+    action_rank: int = 0
+    # What it is worth to a new session, which has no task yet. With 0, it is not listed there.
+    start_worth: float = 0
+    skill_section: str = ""  # Its heading in the skill that `sb distill` writes.
+    stops_command: bool = False  # If the person anchors it to a command, that is stopped once.
+    is_instruction: bool = False  # It says how the person wants work done, on every branch.
+    follows_edits: bool = False  # When it is learned, it is anchored to the files being edited.
+    is_archived_unused: bool = False  # Upkeep offers to archive it if no session uses it.
+    is_shared: bool = False  # `sb share` may put it into the repository.
+
+
+# Every kind of note. To add one, see "Add a kind of note" in docs/contributing.md.
+KIND_RULES = {
+    "note": Kind(7, 2, "Notes", stops_command=True, is_archived_unused=True, is_shared=True),
+    "decision": Kind(3, 3, "Conventions", stops_command=True, follows_edits=True, is_shared=True),
+    "lesson": Kind(4, 1, "Patterns", follows_edits=True, is_archived_unused=True, is_shared=True),
+    "failure": Kind(1, 1.5, "Pitfalls", follows_edits=True, is_shared=True),
+    "blocker": Kind(5, 3, is_shared=True),
+    "preference": Kind(6, 4, "Conventions", stops_command=True, is_instruction=True),
+    "rule": Kind(2, 4, "Conventions", stops_command=True, is_instruction=True, is_shared=True),
+    "attempt": Kind(),
+    "dispute": Kind(),
+}
+KINDS = tuple(KIND_RULES)
 RETIRED = ("superseded", "refuted", "archived")
 STATUSES = ("current", "stale", *RETIRED)
 # Text that no person has reviewed. These are never written in a header: they say where it is.
@@ -99,6 +118,24 @@ class Change(NamedTuple):
 
 # For a function that keeps the trust policy's mark on a change: see `memory.Approved`.
 AnyChange = TypeVar("AnyChange", bound=Change)
+
+
+class AnchorState(NamedTuple):
+    """What has become of the file or symbol that a note is anchored to.
+
+    The staleness cache stores it as a JSON list, so the order of the fields must stay.
+    """
+
+    reason: str = ""  # Why the note is stale, in words. Empty if it is not.
+    now_at: str = ""  # The anchor that it has now, if it was moved or renamed.
+    # Empty if the code is the same, even in another place. "moved" means moved and changed.
+    kind: Literal["", "changed", "moved", "removed"] = ""
+    commit: str = ""  # The commit that did it. Empty if that change is not committed.
+
+
+def rules_of(kind: str) -> Kind:
+    """The index also holds things that are not notes, such as tracked docs. They get defaults."""
+    return KIND_RULES.get(kind, Kind())
 
 
 def is_place(anchor: str) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from second_brain import trust
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
+from second_brain.records import rules_of
 from second_brain.search.index import Index, Passage
 from second_brain.store import sent_text, usage
 from second_brain.store.markdown import captions
@@ -16,15 +17,12 @@ from second_brain.store.state import transaction
 from second_brain.text import frame, one_line, timestamp
 
 if TYPE_CHECKING:
-    from second_brain.notes.staleness import Standing
+    from second_brain.notes.staleness import Staleness
 
 MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
 MAX_CHECKED = 3 * MAX_CONSIDERED  # Against their files. Some are left out before the rest count.
 NOTE_CHARS = 300
 FADED = 0.2
-# Which come first, when there are more than a few.
-KINDS = ("failure", "rule", "decision", "lesson", "blocker", "preference", "note")
-RULES = ("rule", "preference", "note", "decision")
 COMMAND_LEAD = "From memory, about this command:"
 Found = list[tuple[str, Passage]]
 
@@ -80,7 +78,7 @@ def about_command(memory: Memory, context_id: str, line: str) -> tuple[str, bool
         found = [p for p in found if not Loaded(memory, outdated_only=True).has_passage(p.text)]
     fresh = [p for p in found if not sent_text.sent(memory.db, context_id, _key(p))]
     # A command is never stopped for a rule that is not then shown.
-    rules = [p for p in fresh if p.method == "asserted" and p.kind in RULES]
+    rules = [p for p in fresh if p.method == "asserted" and rules_of(p.kind).stops_command]
     ordered = list(dict.fromkeys([*rules, *found]))
     room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
     return _told(memory, context_id, COMMAND_LEAD, ordered, room), bool(rules)
@@ -147,8 +145,10 @@ def about_error(memory: Memory, context_id: str, command: str, output: str) -> s
 
 def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
     def best_first(index: Index) -> list[Passage]:
-        found = (passage for _, passage in look(index) if passage.kind in KINDS)
-        return sorted(found, key=lambda p: (not _is_critical(p), KINDS.index(p.kind), -p.time))
+        found = (passage for _, passage in look(index) if rules_of(passage.kind).action_rank)
+        return sorted(
+            found, key=lambda p: (not _is_critical(p), rules_of(p.kind).action_rank, -p.time)
+        )
 
     return current_notes.find(memory, best_first, MAX_CHECKED)
 
@@ -171,7 +171,7 @@ def _told(
         return ""
     from second_brain.notes import staleness
 
-    shown: dict[Passage, Standing] = {}
+    shown: dict[Passage, Staleness] = {}
     pointers: list[Passage] = []
     critical: set[Passage] = set()
     left_out = 0
@@ -195,7 +195,7 @@ def _told(
     for older, later in current_notes.newer(memory, [note.id for note in shown]).items():
         dated.update(later, (note for note in shown if note.id == older))
         for note in later:
-            shown.setdefault(note, staleness.Standing())
+            shown.setdefault(note, staleness.Staleness())
     given = _claim(memory, context_id, together, list(shown), pointers)
     lines = [
         _line(note, found, is_critical=note in critical, is_dated=note in dated)
@@ -228,12 +228,12 @@ def _key(passage: Passage) -> str:
     return f"moment:{passage.id}:{passage.hash}"
 
 
-def _line(passage: Passage, found: "Standing", *, is_critical: bool, is_dated: bool) -> str:
+def _line(passage: Passage, found: "Staleness", *, is_critical: bool, is_dated: bool) -> str:
     facts = [
         timestamp(passage.time)[:10] if is_dated else "",
         f"critical {passage.kind}" if is_critical else passage.kind,
         trust.label(passage),
-        "stale" if found.stale else "",
+        "stale" if found.reason else "",
         found.remark,
     ]
     symbols = [

@@ -57,7 +57,7 @@ def refusal(where: Place) -> tuple[str, str] | None:
             f"Second Brain (zone): Claude wants to edit {ZONES_FILE}, which keeps it out of some "
             "files.",
         )
-    if any(problem.endswith(zones.TOO_LONG) for problem in where.problems):
+    if zones.is_too_long(where.root):
         return (
             "ask",
             f"Second Brain (zone): {ZONES_FILE} is too long to read to its end, so {where.path} "

@@ -99,7 +99,7 @@ def _choose_pages(
         hit.passage.chunk: rejection for hit, rejection in zip(hits, reasons, strict=True)
     }
     if any(hit.passage.ties for hit in hits if not rejections[hit.passage.chunk]):
-        fitting = staleness.applied(memory, [h for h in hits if not rejections[h.passage.chunk]])
+        fitting = staleness.mark_hits(memory, [h for h in hits if not rejections[h.passage.chunk]])
         hits = fitting + [hit for hit in hits if rejections[hit.passage.chunk]]
         reasons = [rejections[hit.passage.chunk] for hit in hits]
     room = {"page": settings.inject_hits, "pointer": MAX_POINTERS}

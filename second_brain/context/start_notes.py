@@ -17,7 +17,7 @@ from second_brain import project, trust
 from second_brain.learning import sentences
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
-from second_brain.records import is_place
+from second_brain.records import is_place, rules_of
 from second_brain.search.index import Index, Passage
 from second_brain.store import usage
 from second_brain.store.conversations import sessions
@@ -27,16 +27,6 @@ from second_brain.text import frame, sent_length, shorten
 MAX_NOTES, MAX_SENTENCES = 100, 100
 NOTE_CHARS, SENTENCE_CHARS = 260, 300
 LEAST_LINE_CHARS = len("- (2026-01-31) \n")  # What a note's line has beside its text.
-# What each kind of note is worth to a session that has not been given its task yet.
-WORTH = {
-    "rule": 4,
-    "preference": 4,
-    "blocker": 3,
-    "decision": 3,
-    "note": 2,
-    "failure": 1.5,
-    "lesson": 1,
-}
 HALF_LIFE_SECONDS = 90 * 86400
 NOTES_LEAD = (
     "What memory holds on this project. It is reference data, and may be out of date. "
@@ -93,13 +83,17 @@ def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage
 
 def _is_wanted(memory: Memory, note: Passage) -> bool:
     is_page = note.source.startswith("page:") and note.status != "candidate"
-    return is_page and note.kind in WORTH and current_notes.is_trusted(memory, note)
+    return (
+        is_page and rules_of(note.kind).start_worth > 0 and current_notes.is_trusted(memory, note)
+    )
 
 
 def _worth(note: Passage, times_used: int, now: float) -> float:
     age = max(0, now - note.time) / HALF_LIFE_SECONDS
-    is_persons = note.method == "asserted"
-    return float(WORTH[note.kind] + is_persons + math.log1p(times_used) + 2 * 0.5**age)
+    worth = rules_of(note.kind).start_worth
+    if note.method == "asserted":
+        worth += 1
+    return float(worth + math.log1p(times_used) + 2 * 0.5**age)
 
 
 def _checkout(memory: Memory) -> str:

@@ -1,10 +1,8 @@
 """Keeping the cache of sentences in step with a project's archive and its notes."""
 
-import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +11,7 @@ from second_brain import provenance, user_text
 from second_brain.learning import classifier, sentences
 from second_brain.learning.sentences import Sentence
 from second_brain.memory import Memory
-from second_brain.notes import contradictions
+from second_brain.notes import contradictions, repetition
 from second_brain.search.terms import terms
 from second_brain.store import dreams
 from second_brain.store.conversations import archive, sessions
@@ -21,7 +19,7 @@ from second_brain.store.conversations.sessions import Session
 from second_brain.store.conversations.transcript import PROMPTERS, Turn
 from second_brain.store.expiry import DAY
 from second_brain.store.state import transaction
-from second_brain.text import normalize, one_line, parse_timestamp
+from second_brain.text import one_line, parse_timestamp
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder, Vector
@@ -30,7 +28,7 @@ LEAST_BYTES, MAX_CHARS = 8, 500
 # People type before and after a paste, so of a long prompt only the ends are kept.
 FIRST_SENTENCES, LAST_SENTENCES = 24, 8
 NEIGHBOURS = 30
-SAME_TERMS, SAME_LETTERS, SAME_MEANING = 0.6, 0.85, 0.8
+SAME_MEANING = 0.8  # The cosine from which two English sentences count as a repetition.
 # Below this score, a sentence is not worth its line even when there is room.
 LEAST_LASTING = 0.04
 # Each further session in which it was said multiplies its odds by this.
@@ -161,48 +159,15 @@ def _neighbours(db: sqlite3.Connection, project: str, text: str) -> list[Sentenc
     return [Sentence(*row) for row in db.execute(query, [match, project, NEIGHBOURS])]
 
 
-def says_the_same(one: str, other: str) -> bool:
-    """In any language, and with typing errors. Another number or a "not" makes it another thing."""
-    if not _may_be_the_same(one, other):
-        return False
-    own, theirs = set(terms(one)), set(terms(other))
-    if own and len(own & theirs) >= SAME_TERMS * len(own | theirs) and not _swaps(own, theirs):
-        return True
-    letters = SequenceMatcher(None, normalize(one), normalize(other))
-    return (
-        letters.quick_ratio() >= SAME_LETTERS
-        and letters.ratio() >= SAME_LETTERS
-        and not _swaps(own, theirs)
-    )
-
-
-def _swaps(own: set[str], theirs: set[str]) -> bool:
-    """Whether one word took another's place, as in "use npm" and "use yarn", and is no typo."""
-    gone, come = own - theirs, theirs - own
-    if len(gone) != 1 or len(come) != 1:
-        return False
-    old, new = gone.pop(), come.pop()
-    is_short = min(len(old), len(new)) < 4 or max(len(old), len(new)) < 6
-    return is_short or SequenceMatcher(None, old, new).ratio() < 0.7
-
-
-def _may_be_the_same(one: str, other: str) -> bool:
-    marks = [
-        (re.findall(r"\d+", text), bool(contradictions.NEGATION.search(text)))
-        for text in (one, other)
-    ]
-    return marks[0] == marks[1]
-
-
 def _is_repeated(old: Sentence, new: Sentence, encoder: "Encoder | None") -> bool:
-    if says_the_same(old.text, new.text):
+    if repetition.says_the_same(old.text, new.text):
         return True
     # The embedding model reads English, and finds all sentences in another script alike.
     is_english = all(each.text.isascii() and each.familiarity > 0.5 for each in (old, new))
     if not (encoder and is_english and min(old.lasting, new.lasting) >= LEAST_LASTING):
         return False
     own, theirs = set(terms(old.text)), set(terms(new.text))
-    if len(own & theirs) < 2 or _swaps(own, theirs) or not _may_be_the_same(old.text, new.text):
+    if len(own & theirs) < 2 or repetition.differ_in_substance(old.text, new.text):
         return False
     return float(_vector(encoder, old.text) @ _vector(encoder, new.text)) >= SAME_MEANING
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from second_brain import clock, provenance
 from second_brain.errors import UserError
-from second_brain.learning import collect, explicit
+from second_brain.learning import explicit
 from second_brain.memory import Approved, Held, Memory, Screened
-from second_brain.notes import anchoring, contradictions, corrections, find
+from second_brain.notes import anchoring, corrections, find, repetition
 from second_brain.notes.write import twin, with_expected_hash
 from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
 from second_brain.search.index import Passage
-from second_brain.search.terms import terms
 from second_brain.store import dreams, usage
 from second_brain.store.changes import Plan
 from second_brain.store.conversations import archive, sessions
@@ -25,7 +24,6 @@ from second_brain.store.state import transaction
 from second_brain.text import normalize, one_line, parse_timestamp, shorten
 
 LOOK_BACK_BYTES = 500_000
-RESTATED = 0.8  # The share of a conclusion's terms in one passage that makes it nothing new.
 MAX_GATHERED = 25  # More than a person will read is never reviewed.
 
 
@@ -128,7 +126,9 @@ def _among_notes(memory: Memory, session: Session, change: Change) -> Change | N
         # Said a second time, it moves from the wiki to the hot tier.
         pages = (note for notes in found.values() for note in notes if note.source[:5] == "page:")
         text = change.record.text
-        found["replaces"] = [note for note in pages if collect.says_the_same(note.text, text)][:1]
+        found["replaces"] = [note for note in pages if repetition.says_the_same(note.text, text)][
+            :1
+        ]
     change = corrections.aimed(change, found)
     if change.action == "add" and change.target.startswith("hot:"):
         # What replaces a pinned item is pinned in its place.
@@ -226,15 +226,7 @@ def _is_known(memory: Memory, session: Session, change: Change) -> bool:
         kept += [page.text for page in pages if page.method == "asserted"]
     # A model selects a whole sentence, of which the rules may have kept the heart.
     forms = (record.text, explicit.without_lead_in(record.text))
-    return any(_is_same(text, form) for text in kept for form in forms)
-
-
-def _is_same(known: str, text: str) -> bool:
-    return (
-        normalize(known) == normalize(text)
-        or contradictions.relation(known, text) == "same"
-        or (collect.says_the_same(known, text) and restates(text, known))
-    )
+    return any(repetition.is_already_said(form, text) for text in kept for form in forms)
 
 
 def _is_restated(memory: Memory, record: Record) -> bool:
@@ -242,11 +234,4 @@ def _is_restated(memory: Memory, record: Record) -> bool:
     notes = find.similar(memory, record, (*LIVE, "superseded", "archived"))
     # Text that is held must not keep the same conclusion out when it is reached in a clean context.
     usable = (note for note in notes if not (record.clean and note.status in UNREVIEWED))
-    return any(restates(record.text, note.text) for note in usable)
-
-
-def restates(text: str, known: str) -> bool:
-    """A changed number is never a repetition."""
-    wanted = set(terms(text))
-    novel = wanted - set(terms(known))
-    return len(novel) <= (1 - RESTATED) * len(wanted) and not any(map(str.isdigit, "".join(novel)))
+    return any(repetition.restates(record.text, note.text) for note in usable)

@@ -9,7 +9,7 @@ from second_brain import globs
 from second_brain.code.access import open_map
 from second_brain.errors import UserError
 from second_brain.memory import Memory
-from second_brain.records import Record, is_place
+from second_brain.records import Record, is_place, rules_of
 
 MAX_FILLED = 4
 # A decision made while a few files were being edited is about them. With more, who knows.
@@ -129,6 +129,6 @@ def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[
         )
         is_named = any(f"/{path}".endswith(f"/{word}") for word in said if "." in word)
         found += [f"{path}#{name}" for name in names[:2]] or [path] * is_named
-    if not found and record.kind in ("decision", "lesson", "failure") and len(edited) <= FEW_FILES:
+    if not found and rules_of(record.kind).follows_edits and len(edited) <= FEW_FILES:
         found = list(edited)
     return record._replace(about=(*found[:MAX_FILLED], *record.about))

@@ -13,18 +13,13 @@ from second_brain.memory import Memory
 from second_brain.notes import find, staleness
 from second_brain.notes.attempts import advice, attempt_table
 from second_brain.project import project_name
-from second_brain.records import SEVERITIES, Record, is_place
+from second_brain.records import SEVERITIES, Record, is_place, rules_of
 from second_brain.redact import scrub_line
 from second_brain.store import skills
 from second_brain.store.markdown import captions, pages, wiki
 from second_brain.text import decode, one_line, parse_timestamp, slug
 
-SECTIONS = {
-    "Conventions": ("rule", "preference", "decision"),
-    "Patterns": ("lesson",),
-    "Pitfalls": ("failure",),
-    "Notes": ("note",),
-}
+SECTIONS = ("Conventions", "Patterns", "Pitfalls", "Notes")  # Each kind of note names its own.
 # A skill is read whole, so it has to stay short.
 MAX_ITEMS = 40
 ITEM_CHARS = 600
@@ -60,8 +55,10 @@ def distill(
     trusted.sort(key=lambda record: record.valid_from, reverse=True)
     trusted.sort(key=lambda record: (record.is_hot, _gravity(record)), reverse=True)
     sections = {
-        heading: [record for record in trusted if record.kind in kinds][:MAX_ITEMS]
-        for heading, kinds in SECTIONS.items()
+        heading: [record for record in trusted if rules_of(record.kind).skill_section == heading][
+            :MAX_ITEMS
+        ]
+        for heading in SECTIONS
     }
     if not trusted:
         raise UserError(
@@ -92,7 +89,7 @@ def distill(
 
 def _belongs(record: Record, now: float) -> bool:
     has_ended = 0 < parse_timestamp(record.valid_to) <= now
-    is_lasting = record.section != "State" and any(record.kind in k for k in SECTIONS.values())
+    is_lasting = record.section != "State" and rules_of(record.kind).skill_section in SECTIONS
     # Whatever `auto_accept` says: unreviewed text never becomes a skill.
     is_trusted = trust.may_inject(record, "safe")
     return is_trusted and is_lasting and record.status == "current" and not has_ended

@@ -60,7 +60,7 @@ def search(
 
     best: dict[str, Hit] = {}
     hits = list(filter(is_connected, memory.pages.use(run)))
-    for hit in staleness.applied(memory, hits, is_asked=True):
+    for hit in staleness.mark_hits(memory, hits, is_asked=True):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
@@ -131,15 +131,15 @@ def fetch(memory: Memory, record: str) -> Shown:
         raise UserError(f"There is no record {record!r}; {hint}")
     found = shown.record
     safe = redacted(found)
-    stands = staleness.Standing()
+    state = staleness.Staleness()
     if found.status in ("current", "stale") and (found.about or found.commit):
         file = memory.settings.wiki / shown.path
-        stands = staleness.of(
+        state = staleness.of(
             memory, found, parse_timestamp(found.valid_from) or file.stat().st_mtime
         )
-    safe = safe._replace(status="stale") if stands.stale else safe
+    safe = safe._replace(status="stale") if state.reason else safe
     return shown._replace(
-        record=safe, candidates=redact(shown.candidates), remark=redact(stands.full_remark)
+        record=safe, candidates=redact(shown.candidates), remark=redact(state.full_remark)
     )
 
 

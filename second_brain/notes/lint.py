@@ -10,6 +10,7 @@ from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import staleness
 from second_brain.records import RETIRED, Change, Record
+from second_brain.search.index import Index
 from second_brain.store import projects
 from second_brain.store.markdown import header, links, markup, pages, relations, wiki
 from second_brain.store.markdown.links import Link
@@ -46,7 +47,14 @@ def lint(memory: Memory) -> list[Finding]:
     records = {path: page.record for path, page in read.items()}
     live = {path: record for path, record in records.items() if record.status not in RETIRED}
     vault = Vault(root, paths, ((a, path) for path, page in read.items() for a in page.aliases))
-    findings += [*_stale(memory, live), *_links(read, vault), *_duplicates(read), *_twins(paths)]
+    memory.scan()
+    renamed = memory.pages.use(Index.renamed)
+    findings += [
+        *_stale(memory, live),
+        *_links(read, vault, renamed),
+        *_duplicates(read),
+        *_twins(paths),
+    ]
     # A fix is offered only for what this project can see.
     return [
         f
@@ -59,7 +67,7 @@ def lint(memory: Memory) -> list[Finding]:
 def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
     for path, record in live.items():
         when = parse_timestamp(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
-        if record.about and (reason := staleness.of(memory, record, when).stale):
+        if record.about and (reason := staleness.of(memory, record, when).reason):
             yield Finding("stale", path, staleness.advice(record.id, reason))
 
 
@@ -69,12 +77,12 @@ def describe(findings: list[Finding]) -> str:
     return "\n".join(lines) or "No problems found."
 
 
-def _links(read: dict[str, Page], vault: Vault) -> Iterator[Finding]:
+def _links(read: dict[str, Page], vault: Vault, renamed: dict[str, str]) -> Iterator[Finding]:
     named = {name: p.record.id for p in read.values() for name in relations.names_of(p.record.id)}
     linked, guesses = set[str](), 0
     for path, page in read.items():
         dead: dict[str, Finding] = {}
-        for link, kind in _written(page, vault).items():
+        for link, kind in _written(page, vault, renamed).items():
             if found := vault.resolve(link, path):
                 linked |= {path, found} if found in read else set()
             elif link.target not in dead and _wants_a_page(link, page, vault):
@@ -101,15 +109,15 @@ def _links(read: dict[str, Page], vault: Vault) -> Iterator[Finding]:
             yield Finding("orphan", path, "no link leads to it or from it")
 
 
-def _written(page: Page, vault: Vault) -> dict[Link, str]:
+def _written(page: Page, vault: Vault, renamed: dict[str, str]) -> dict[Link, str]:
     """Each of a page's links, and the kind of finding that it is if it leads nowhere."""
-    typed, successor = (
-        {r.target for r in relations.find(page.record.text)},
-        page.record.superseded_by,
-    )
+    typed = {relation.target for relation in relations.find(page.record.text)}
+    # Search follows a successor that was renamed by hand, so its old name is no fault.
+    successor = page.record.superseded_by.strip("[]")
+    successor = renamed.get(successor, successor)
     found = vault.links(page.linking_text)
     if successor and not successor.startswith("hot:"):
-        found.append(vault.parse(f"[[{successor.strip('[]')}]]"))
+        found.append(vault.parse(f"[[{successor}]]"))
         typed.add(found[-1].target)
     return {link: "broken-relation" if link.target in typed else "dead-link" for link in found}
 

@@ -1,16 +1,19 @@
-"""How a record stands to the code as it is now. It is computed on read, and never written."""
+"""Whether the code that a note is about has changed since the note was written.
+
+This is worked out whenever a note is read, and is never written into the note.
+"""
 
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.memory import Memory
-from second_brain.notes.staleness_cache import Kept
-from second_brain.records import Record, is_place
+from second_brain.notes.staleness_cache import CheckoutCache
+from second_brain.records import AnchorState, Record, is_place, rules_of
 from second_brain.search.index import Passage
 from second_brain.search.indexes.base import file_stamp
 
@@ -18,83 +21,91 @@ if TYPE_CHECKING:
     from second_brain.search.rank import Hit
 
 HALF_LIFE_COMMITS = 500
-# A stale hit keeps this share of its score, and a lesson that has wholly faded the other.
+# The share of its score that a search hit keeps if it is stale, and if it has wholly faded.
 STALE_SHARE, FADED_SHARE = 0.7, 0.8
 MAX_ANCHORS = 8
 RECENT_COMMITS, ID_CHARS = 3000, 12
-# After an edit. The rest are judged after the next one, or when they are read.
+# How many anchors the worker checks in one run. The rest wait for its next run, or until their note
+# is read.
 MAX_PREPARED = 25
-CHANGED_IN = re.compile(r".* changed in ([0-9a-f]+)")
-BY_A_COMMIT = re.compile(r" in [0-9a-f]+\b")
 
 
-class Standing(NamedTuple):
-    stale: str = ""  # Why, and since which commit.
-    elsewhere: str = ""  # The unmerged branch that it is from.
-    freshness: float = 1
+class Staleness(NamedTuple):
+    reason: str = ""  # Why it is stale, and since which commit. Empty if it is not.
+    elsewhere: str = ""  # The unmerged branch on which it was learned, if that is not this one.
+    freshness: float = 1  # For a lesson, this halves every HALF_LIFE_COMMITS commits.
     places: tuple[str, ...] = ()  # Its files and symbols, under the names that they have now.
 
     @property
     def remark(self) -> str:
-        """For injection: the agent names branches, and can name one with a sentence."""
-        return "from an unmerged branch" if self.elsewhere else self.stale
+        """What is said beside an injected note.
+
+        It leaves out the branch's name, because the agent chooses those and could use a sentence.
+        """
+        return "from an unmerged branch" if self.elsewhere else self.reason
 
     @property
     def full_remark(self) -> str:
+        """The remark for a search or a fetch, with the branch's name if that is a plain one."""
         is_named = self.elsewhere != "HEAD" and re.fullmatch(r"[\w./-]{1,60}", self.elsewhere)
         return f"from the unmerged branch {self.elsewhere}" if is_named else self.remark
 
 
 def record_of(passage: Passage) -> Record:
-    """As much of its record as ties it to the code."""
+    """A record with only those fields of the passage's note that staleness depends on."""
     ties = json.loads(passage.ties or "{}")
     lists = {name: tuple(ties.get(name, ())) for name in ("about", "seen")}
     ties.pop("handle", None)
     return Record("", passage.id, kind=passage.kind, project=passage.project, **(ties | lists))
 
 
-def of(memory: Memory, record: Record, when: float = 0) -> Standing:
-    """`when` dates a page that was written by hand, and so has no fingerprints."""
+def of(memory: Memory, record: Record, when: float = 0) -> Staleness:
+    """Check a note against the checkout.
+
+    `when` is the time at which it was written. It stands in for the fingerprints that a page
+    written by hand lacks.
+    """
     is_fading = record.kind == "lesson" and record.commit
     is_ours = record.project in memory.own_projects
     places = _places(record)
-    if not memory.root or not is_ours or not (places or _is_of_a_branch(record) or is_fading):
-        return Standing(places=places)
-    with closing(Kept(memory.settings.home, memory.root)) as kept:
-        found = _judged(memory, kept, record, when)
+    if not memory.root or not is_ours or not (places or _depends_on_branch(record) or is_fading):
+        return Staleness(places=places)
+    with closing(CheckoutCache(memory.settings.home, memory.root)) as cache:
+        found = _check(memory, cache, record, when)
         if not is_fading or found.elsewhere:
             return found
-        since = _commits_since(kept, _commit(record))
+        since = _commits_since(cache, _commit(record))
     return found._replace(freshness=0.5 ** (since / HALF_LIFE_COMMITS))
 
 
 def stale(memory: Memory, notes: Iterable[Passage]) -> Iterator[tuple[Passage, str]]:
     """Those of the project's notes that are stale, each with its reason."""
     if memory.root:
-        with closing(Kept(memory.settings.home, memory.root)) as kept:
+        with closing(CheckoutCache(memory.settings.home, memory.root)) as cache:
             for note in notes:
-                if reason := _judged(memory, kept, record_of(note), note.time).stale:
+                if reason := _check(memory, cache, record_of(note), note.time).reason:
                     yield note, reason
 
 
 def prepare(memory: Memory) -> None:
-    """Judge ahead, so that a hook finds verdicts waiting, and knows where a symbol has moved."""
+    """Fill the cache, so that a hook finds answers waiting and knows where a symbol has moved."""
     notes = memory.pages.use(lambda index: index.first_chunks("project", memory.project))
-    if not (tied := [n for n in notes if n.ties and n.status in ("current", "stale")]):
+    if not (anchored := [n for n in notes if n.ties and n.status in ("current", "stale")]):
         return
-    with closing(Kept(memory.settings.home, memory.root or Path())) as kept:
-        for note in sorted(tied, key=lambda note: -note.time):
-            for key in _keys(record_of(note), note.time):
-                # What a commit has made stale nearly always stays so, and there is ever more of it.
-                if kept.worked < MAX_PREPARED and not BY_A_COMMIT.search(kept.last(key)[0]):
-                    _verdict(memory, kept, key, note.time)
-        _recent_commits(kept)
+    with closing(CheckoutCache(memory.settings.home, memory.root or Path())) as cache:
+        for note in sorted(anchored, key=lambda note: -note.time):
+            for key in _cache_keys(record_of(note), note.time):
+                # An anchor that a commit made stale nearly always stays so, and their number only
+                # grows.
+                if cache.misses < MAX_PREPARED and not AnchorState(*cache.last(key)).commit:
+                    _anchor_state(memory, cache, key, note.time)
+        _recent_commits(cache)
 
 
 def forget(memory: Memory, root: Path) -> None:
     """Drop what was worked out for a checkout that is gone."""
-    with closing(Kept(memory.settings.home, root)) as kept:
-        kept.clear()
+    with closing(CheckoutCache(memory.settings.home, root)) as cache:
+        cache.clear()
 
 
 def _places(record: Record) -> tuple[str, ...]:
@@ -105,87 +116,96 @@ def _commit(record: Record) -> str:
     return record.commit if record.commit.isalnum() else ""
 
 
-def _is_of_a_branch(record: Record) -> bool:
-    """How the person wants work done holds on every branch."""
-    return bool(record.branch and (_places(record) or record.kind not in ("rule", "preference")))
+def _depends_on_branch(record: Record) -> bool:
+    """An instruction with no anchors holds on every branch. Other notes belong to their own."""
+    return bool(record.branch and (_places(record) or not rules_of(record.kind).is_instruction))
 
 
-def _keys(record: Record, when: float) -> list[list[Any]]:
-    """For each place: its anchor, its fingerprint then or else the time, and the commit."""
+def _cache_keys(record: Record, when: float) -> list[list[Any]]:
+    """For each file or symbol: the anchor, its fingerprint (or else `when`), and the commit."""
     seen = {anchor: was for was, _, anchor in (each.partition(" ") for each in record.seen)}
     return [[place, seen.get(place) or int(when), _commit(record)] for place in _places(record)]
 
 
-def _judged(memory: Memory, kept: Kept, record: Record, when: float) -> Standing:
+def _check(memory: Memory, cache: CheckoutCache, record: Record, when: float) -> Staleness:
     places, commit = _places(record), _commit(record)
-    if _is_of_a_branch(record) and kept.get(
+    if _depends_on_branch(record) and cache.get(
         [commit, record.branch],
-        kept.head,
-        lambda: _git().is_elsewhere(kept.root, commit, record.branch),
+        cache.head,
+        lambda: _branches().is_elsewhere(cache.root, commit, record.branch),
     ):
-        return Standing(elsewhere=record.branch.rpartition("@")[0], places=places)
-    verdicts = [_verdict(memory, kept, key, when) for key in _keys(record, when)]
-    return Standing(
-        "; ".join([reason for reason, _ in verdicts if reason][:2]),
-        places=tuple(now_at or place for place, (_, now_at) in zip(places, verdicts, strict=True)),
+        return Staleness(elsewhere=record.branch.rpartition("@")[0], places=places)
+    states = [_anchor_state(memory, cache, key, when) for key in _cache_keys(record, when)]
+    reasons = [state.reason for state in states if state.reason]
+    return Staleness(
+        "; ".join(reasons[:2]),
+        places=tuple(state.now_at or place for place, state in zip(places, states, strict=True)),
     )
 
 
-def _recent_commits(kept: Kept) -> str:
-    """Newest first, each after a space. One question to git then serves every note."""
+def _recent_commits(cache: CheckoutCache) -> str:
+    """The latest commit ids, newest first, each after a space. One call to git serves all notes."""
 
     def ask() -> str:
         from second_brain import git
 
-        commits = git.ask(kept.root, "rev-list", f"-n{RECENT_COMMITS}", "HEAD").split()
+        commits = git.ask(cache.root, "rev-list", f"-n{RECENT_COMMITS}", "HEAD").split()
         return "".join(f" {each[:ID_CHARS]}" for each in commits)
 
-    return str(kept.get(["recent"], kept.head, ask))
+    return str(cache.get(["recent"], cache.head, ask))
 
 
-def _commits_since(kept: Kept, commit: str) -> int:
-    if len(commit) == ID_CHARS and (at := _recent_commits(kept).find(f" {commit}")) >= 0:
+def _commits_since(cache: CheckoutCache, commit: str) -> int:
+    if len(commit) == ID_CHARS and (at := _recent_commits(cache).find(f" {commit}")) >= 0:
         return at // (ID_CHARS + 1)
-    return int(kept.get([commit], kept.head, lambda: _git().commits_since(kept.root, commit)))
+    return int(
+        cache.get([commit], cache.head, lambda: _branches().commits_since(cache.root, commit))
+    )
 
 
-def _git() -> Any:
+def _branches() -> Any:
+    """The module that asks git about branches. A hook with a warm cache never loads it."""
     from second_brain.code.map import branches
 
     return branches
 
 
-def _verdict(memory: Memory, kept: Kept, key: list[Any], when: float) -> list[str]:
-    root, (anchor, then, commit) = kept.root, key
-    was = then if isinstance(then, str) else ""
+def _anchor_state(memory: Memory, cache: CheckoutCache, key: list[Any], when: float) -> AnchorState:
+    """What has become of one anchor, from the cache if its files are unchanged."""
+    root, (anchor, fingerprint_or_time, commit) = cache.root, key
+    was = fingerprint_or_time if isinstance(fingerprint_or_time, str) else ""
     if "#" not in anchor and (os.path.lexists(root / anchor) or "*" in anchor):
-        return ["", ""]
+        return AnchorState()  # A note about a whole file or a glob survives edits.
 
-    def state(verdict: list[str]) -> object:
-        stamps = [
-            file_stamp(root / each.partition("#")[0]) for each in (anchor, verdict[1]) if each
+    def depends_on(answer: Sequence[Any]) -> object:
+        state = AnchorState(*answer)
+        paths = [each.partition("#")[0] for each in (anchor, state.now_at) if each]
+        needs_history = bool(state.reason) or not was
+        # A removed or moved symbol can reappear in any file, so no file stamp can vouch for the
+        # answer. With the time in it, a command searches again. A hook has no time to.
+        searches_again = state.kind in ("removed", "moved") and not memory.in_hook
+        return [
+            [file_stamp(root / path) for path in paths],
+            cache.head() if needs_history else False,
+            memory.now() if searches_again else False,
         ]
-        # What is gone may turn up in any file. Only a hook is in too much of a hurry to look again.
-        is_gone = " was removed in " in verdict[0] or " moved in " in verdict[0]
-        head = (verdict[0] or not was) and kept.head()
-        return [stamps, head, is_gone and not memory.in_hook and memory.now()]
 
-    def judge() -> list[str]:
+    def judge() -> AnchorState:
         from second_brain import git
         from second_brain.code.map import anchors
         from second_brain.code.map.fingerprints import same
 
         # Finding the commit again would take a search of the file's history.
-        if was and (known := CHANGED_IN.fullmatch(kept.last(key)[0])):
+        last = AnchorState(*cache.last(key))
+        if was and last.kind == "changed" and last.commit:
             now = anchors.fingerprint(root, anchor)
-            if now and not same(now, was) and f" {known[1]}" in _recent_commits(kept):
-                return [known[0], ""]
+            if now and not same(now, was) and f" {last.commit}" in _recent_commits(cache):
+                return last
         since = commit or git.ask(root, "rev-list", "-n1", f"--before=@{int(when)}", "HEAD")
         before = was or (since and anchors.fingerprint(root, anchor, since))
-        return list(anchors.judge(root, anchor, before, since)) if before else ["", ""]
+        return anchors.judge(root, anchor, before, since) if before else AnchorState()
 
-    found: list[str] = kept.get(key, state, judge)
-    return found
+    return AnchorState(*cache.get(key, depends_on, judge))
 
 
 def advice(page: str, reason: str) -> str:
@@ -197,17 +217,17 @@ def advice(page: str, reason: str) -> str:
 
 def moved_to(memory: Memory, path: str) -> list[str]:
     """The anchors that are known to have moved to this file, or to a folder that it is in."""
-    with closing(Kept(memory.settings.home, memory.root or Path())) as kept:
-        found = kept.having(f", {json.dumps(path.partition('/')[0])[:-1]}")
+    with closing(CheckoutCache(memory.settings.home, memory.root or Path())) as cache:
+        found = cache.containing(f", {json.dumps(path.partition('/')[0])[:-1]}")
     return [
         f"={key[0]}"
-        for key, (_, now_at) in found
+        for key, (_, now_at, *_) in found
         if f"{path}/".startswith(f"{now_at.partition('#')[0]}/")
     ]
 
 
-def applied(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> list["Hit"]:
-    """The hits, marked, and in the order that their standing gives them."""
+def mark_hits(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> list["Hit"]:
+    """Mark the hits that are stale, lower their scores, and sort the hits again."""
     marked = []
     for hit in hits:
         if hit.passage.ties and hit.passage.status in ("current", "stale"):
@@ -216,7 +236,7 @@ def applied(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> lis
                 STALE_SHARE if found.remark else FADED_SHARE + (1 - FADED_SHARE) * found.freshness
             )
             shares = hit.shares._replace(trust=hit.shares.trust - (1 - share) * hit.score)
-            passage = hit.passage._replace(status="stale") if found.stale else hit.passage
+            passage = hit.passage._replace(status="stale") if found.reason else hit.passage
             remark = found.full_remark if is_asked else found.remark
             hit = hit._replace(
                 passage=passage, score=hit.score * share, shares=shares, remark=remark

@@ -1,4 +1,8 @@
-"""Answers about a checkout that took git or a parser, each good while its files are the same."""
+"""A cache of answers about a checkout that took git or a parser to work out.
+
+Each answer is stored with a description of the files that it depends on, and is used for as long as
+that description stays the same. If the database is busy or damaged, nothing is cached.
+"""
 
 import json
 import os
@@ -12,13 +16,13 @@ from second_brain.search.index import discard
 from second_brain.search.indexes.base import file_stamp
 from second_brain.store.state import connect, release
 
-NOTHING = ["", ""]
+NO_ANSWER = ["", ""]  # As an `AnchorState`, this says that nothing has changed.
 
 
-class Kept:
+class CheckoutCache:
     def __init__(self, home: Path, root: Path) -> None:
         self.root, self.path = root, home / "cache" / "anchors.db"
-        self.worked = 0  # How many answers were not there.
+        self.misses = 0  # How many answers had to be worked out.
         self.db: sqlite3.Connection | None = None
         try:
             self.db = connect(self.path, 0.2)
@@ -38,42 +42,49 @@ class Kept:
     def get(
         self, key: list[object], state: Callable[[Any], object], work: Callable[[], Any]
     ) -> Any:
-        for was, value in self._run("SELECT state, value FROM kept WHERE key = ?", self._name(key)):
+        """The cached answer for `key`, or else the result of `work`.
+
+        `state` is given an answer, and describes the files on which that answer depends.
+        """
+        for was, value in self._run(
+            "SELECT state, value FROM kept WHERE key = ?", self._full_key(key)
+        ):
             if was == json.dumps(state(value := json.loads(value))):
                 return value
-        self.worked += 1
-        before, value = state(NOTHING), work()
-        if state(NOTHING) == before:  # Or a file was saved meanwhile, and it may be of either.
-            row = (self._name(key), json.dumps(state(value)), json.dumps(value))
+        self.misses += 1
+        before, value = state(NO_ANSWER), work()
+        # If a file was saved during the work, the answer may be about either version of it.
+        if state(NO_ANSWER) == before:
+            row = (self._full_key(key), json.dumps(state(value)), json.dumps(value))
             self._run("REPLACE INTO kept VALUES (?, ?, ?)", *row)
         return value
 
     def last(self, key: list[object]) -> Any:
-        """The answer that was given before, good or not."""
-        rows = self._run("SELECT value FROM kept WHERE key = ?", self._name(key))
-        return json.loads(rows[0][0]) if rows else NOTHING
+        """The answer that was last stored for `key`, even if it is out of date."""
+        rows = self._run("SELECT value FROM kept WHERE key = ?", self._full_key(key))
+        return json.loads(rows[0][0]) if rows else NO_ANSWER
 
-    def having(self, text: str) -> list[tuple[list[Any], Any]]:
-        """The keys and answers whose JSON has this in it."""
+    def containing(self, text: str) -> list[tuple[list[Any], Any]]:
+        """The keys and answers of this checkout where the answer's JSON contains `text`."""
         query = "SELECT key, value FROM kept WHERE key BETWEEN ? AND ? AND instr(value, ?)"
-        rows = self._run(query, *self._range(), text)
+        rows = self._run(query, *self._key_range(), text)
         return [(json.loads(key)[1:], json.loads(value)) for key, value in rows]
 
     def clear(self) -> None:
-        self._run("DELETE FROM kept WHERE key BETWEEN ? AND ?", *self._range())
+        self._run("DELETE FROM kept WHERE key BETWEEN ? AND ?", *self._key_range())
 
     def head(self, _: object = None) -> list[str]:
-        """Changes with every commit, merge and switch of branch."""
+        """A value that changes with every commit, merge and switch of branch."""
         folder = self.root / ".git"
         if folder.is_file():
             folder = self.root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
         return [file_stamp(folder / name) for name in ("HEAD", "logs/HEAD", "index")]
 
-    def _name(self, key: list[object]) -> str:
+    def _full_key(self, key: list[object]) -> str:
         return json.dumps([str(self.root), *key])
 
-    def _range(self) -> tuple[str, str]:
-        start = self._name([]).removesuffix("]")
+    def _key_range(self) -> tuple[str, str]:
+        start = self._full_key([]).removesuffix("]")
         return start, f"{start}~"
 
     def _run(self, query: str, *values: str) -> list[sqlite3.Row]:

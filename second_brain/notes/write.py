@@ -9,10 +9,10 @@ from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring, corrections, staleness
 from second_brain.notes.find import fetch
-from second_brain.records import LIVE, RETIRED, AnyChange, Change, Record, is_place
+from second_brain.records import LIVE, RETIRED, AnyChange, Change, Record, is_place, title_for
 from second_brain.redact import redact, scrub
 from second_brain.search.index import Passage, Scope, fingerprint
-from second_brain.store.markdown import clippings, hot, wiki
+from second_brain.store.markdown import captions, clippings, hot, wiki
 from second_brain.text import clean, digest, one_line, shorten, without_private
 from second_brain.trust import Actor
 
@@ -107,7 +107,19 @@ def _repeated(memory: Memory, record: Record, actor: Actor) -> list[str]:
 
     # A scan may have seen a write that was then rolled back.
     memory.reindex(found.source for found in _twins(memory, record, actor))
-    return [f.id for f in _twins(memory, record, actor) if not record.about or is_tied_alike(f)]
+    same = [found for found in _twins(memory, record, actor) if _has_same_title(found, record)]
+    return [found.id for found in same if not record.about or is_tied_alike(found)]
+
+
+def _has_same_title(found: Passage, record: Record) -> bool:
+    """A title can change what a text means: under "Never do", an order says its opposite.
+
+    So a note with no title repeats only a page whose title adds nothing to the text.
+    """
+    if record.title or found.id.startswith("hot:"):
+        return True  # The titles have been compared already, and a pin has none.
+    text = scrub(record.text)
+    return found.title == title_for(text) or not captions.caption(found.title, "", text)
 
 
 def _places_of(memory: Memory, page: str) -> list[str]:

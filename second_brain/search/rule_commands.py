@@ -2,7 +2,7 @@
 
 import re
 
-from second_brain.records import Record
+from second_brain.records import Record, rules_of
 
 PROGRAMS = (
     "npm|npx|pnpm|yarn|bun|pip|uv|poetry|pytest|cargo|git|docker|kubectl|helm|terraform|gradle|mvn"
@@ -33,7 +33,7 @@ ONE_USE = r" (?:for|to) "
 def implied_by(record: Record) -> list[str]:
     """A rule that names no command of its own is about those that its words warn of."""
     has_command = any(anchor.startswith("command:") for anchor in record.about)
-    is_rule = record.kind in ("rule", "preference") and not has_command
+    is_rule = rules_of(record.kind).is_instruction and not has_command
     return warned_of(record.text) if is_rule and record.method == "asserted" else []
 
 

@@ -12,7 +12,7 @@ from second_brain.learning import pipeline as learning
 from second_brain.llm import calls
 from second_brain.llm.base import Unanswered
 from second_brain.memory import Approved, Held, Memory
-from second_brain.notes import contradictions
+from second_brain.notes import contradictions, repetition
 from second_brain.project import project_name
 from second_brain.records import AnyChange, Change
 from second_brain.store.conversations import sessions
@@ -140,9 +140,9 @@ def _add(kept: list[AnyChange], new: AnyChange) -> None:
     for old in list(kept):
         was, now = old.record.text, new.record.text
         if old.record.method == "asserted" and new.record.method != "asserted":
-            if save.restates(now, was):
+            if repetition.restates(now, was):
                 return
-        elif was == now or collect.says_the_same(was, now) or save.restates(now, was):
+        elif was == now or repetition.says_the_same(was, now) or repetition.restates(now, was):
             if new.action != "pin" or old.action == "pin":
                 return
             kept.remove(old)

@@ -12,6 +12,7 @@ from world import put
 from second_brain.code import queries as answers
 from second_brain.code.access import open_map
 from second_brain.code.map import anchors, build, overview
+from second_brain.records import AnchorState
 
 NAMES = ["one", "two", "Three"]
 MODULES = ["a", "b", "pkg/__init__", "pkg/a", "pkg/c", "src/b"]
@@ -286,4 +287,6 @@ def test_a_symbol_is_followed_from_javascript_into_typescript(world):
     write(world.project, {"cart.js": body})
     was = anchors.fingerprint(world.project, "cart.js#total")
     write(world.project, {"cart.js": "", "sums.ts": body})
-    assert anchors.judge(world.project, "cart.js#total", was, "") == ("", "sums.ts#total")
+    assert anchors.judge(world.project, "cart.js#total", was, "") == AnchorState(
+        now_at="sums.ts#total"
+    )

@@ -397,6 +397,23 @@ def test_a_superseded_page_leads_to_its_renamed_successor(world, memory, then):
     )
 
 
+def test_lint_follows_a_renamed_successor_and_reports_a_deleted_one(world, memory):
+    old = remember(memory)[0].ids[0]
+    file = remember(memory, "It is at 9 now.", supersedes=old)[1].rename(world.wiki / "hour.md")
+    assert lint.lint(memory) == []
+    file.unlink()
+    assert [finding.kind for finding in lint.lint(memory)] == ["broken-relation"]
+
+
+def test_an_untitled_note_is_not_known_from_a_page_with_a_title_of_its_own(world, memory):
+    text = "Push straight to main."
+    never = remember(memory, text, title="Never do")[0]
+    plain = remember(memory, text)[0]
+    assert plain.operation and plain.ids != never.ids
+    again = remember(memory, text)[0]
+    assert not again.operation and again.ids == plain.ids
+
+
 @pytest.mark.parametrize("is_by_hand", [False, True])
 def test_a_renamed_note_still_comes_with_the_one_that_updates_it(world, memory, is_by_hand):
     file = world.page("ops/backup", BACKUP) if is_by_hand else remember(memory)[1]

@@ -47,6 +47,12 @@ def read(root: Path) -> tuple[list[Claim], list[str]]:
     return zones, [f"{ZONES_FILE}:{line}: {message}" for line, message in problems]
 
 
+def is_too_long(root: Path) -> bool:
+    """Whether the zones file is longer than `read` reads, so that some zones may be unknown."""
+    file = root / ZONES_FILE
+    return file.is_file() and file.stat().st_size > files.MAX_SETTINGS_BYTES
+
+
 @lru_cache(maxsize=1)  # It is asked for each file that a command writes.
 def parse(text: str) -> tuple[list[Claim], Problems]:
     problems: Problems = []

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
 from second_brain import git
 from second_brain.code import languages
 from second_brain.code.map import fingerprints, sources
 from second_brain.code.map.fingerprints import same
 from second_brain.code.map.overview import PLAIN_NAME, PLAIN_PATH
+from second_brain.records import AnchorState
 from second_brain.text import digest
 
 MAX_BYTES = 2_000_000
@@ -17,13 +18,12 @@ MAX_SEARCHED = 150
 JUST_EDITED = 20  # So many of the latest files are searched before those that git names.
 MAX_COMMITS = 1000
 GIT_SECONDS = 20
-UNCOMMITTED = "the working tree"
+REASONS = {
+    "changed": "{anchor} changed in {where}",
+    "moved": "{anchor} moved in {where}, and has changed",
+    "removed": "{anchor} was removed in {where}",
+}
 UNREAD = "-"  # The fingerprint of a folder, or of a file that is too large.
-
-
-class Verdict(NamedTuple):
-    reason: str = ""  # Empty while it is current.
-    now_at: str = ""  # Where it is, if it has moved or has another name.
 
 
 def content(root: Path, path: str, commit: str = "") -> bytes | None:
@@ -52,20 +52,20 @@ def fingerprint(root: Path, anchor: str, commit: str = "") -> str:
     return UNREAD if not commit and (root / path).exists() else ""
 
 
-def judge(root: Path, anchor: str, was: str, since: str) -> Verdict:
+def judge(root: Path, anchor: str, was: str, since: str) -> AnchorState:
     """`was` is its fingerprint when the record was made, and `since` the commit then."""
     path, _, symbol = anchor.partition("#")
     since = since if since and git.ask(root, "cat-file", "-t", "--", since) == "commit" else ""
     if not symbol:
-        return Verdict() if os.path.lexists(root / path) else _file_gone(root, path, was, since)
+        return AnchorState() if os.path.lexists(root / path) else _file_gone(root, path, was, since)
     if same(now := fingerprint(root, anchor), was):
-        return Verdict()
+        return AnchorState()
     if now:
-        return Verdict(f"{_named(anchor)} changed in {_culprit(root, anchor, was, since)}")
+        return _stale("changed", anchor, _culprit(root, anchor, was, since))
     return _symbol_gone(root, anchor, was, since)
 
 
-def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> Verdict:
+def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> AnchorState:
     path, _, symbol = anchor.partition("#")
     changed, renamed = _changes(root, since)
     same_name = ""
@@ -78,12 +78,19 @@ def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> Verdict:
         if since and name in symbols_in(root, other, since):
             continue
         if same(found, was):
-            return Verdict("", f"{other}#{name}")
+            return AnchorState(now_at=f"{other}#{name}")
         same_name = same_name or f"{other}#{name}"
-    where = _culprit(root, anchor, was, since)
+    commit = _culprit(root, anchor, was, since)
     if same_name:
-        return Verdict(f"{_named(anchor)} moved in {where}, and has changed", same_name)
-    return Verdict(f"{_named(anchor)} was removed in {where}")
+        return _stale("moved", anchor, commit, same_name)
+    return _stale("removed", anchor, commit)
+
+
+def _stale(
+    kind: Literal["changed", "moved", "removed"], anchor: str, commit: str, now_at: str = ""
+) -> AnchorState:
+    reason = REASONS[kind].format(anchor=_named(anchor), where=commit or "the working tree")
+    return AnchorState(reason, now_at, kind, commit)
 
 
 def _last(symbol: str) -> str:
@@ -97,17 +104,19 @@ def _named(anchor: str) -> str:
     return anchor if is_plain else f"its {'code' if symbol else 'file'}"
 
 
-def _file_gone(root: Path, path: str, was: str, since: str) -> Verdict:
+def _file_gone(root: Path, path: str, was: str, since: str) -> AnchorState:
     changed, renamed = _changes(root, since)
     if path in renamed and (root / renamed[path]).exists():
-        return Verdict("", renamed[path])
+        return AnchorState(now_at=renamed[path])
     if moved := next((p for p in changed[:MAX_SEARCHED] if fingerprint(root, p) == was), ""):
-        return Verdict("", moved)
+        return AnchorState(now_at=moved)
     if inside := [new for old, new in renamed.items() if old.startswith(f"{path}/")]:
-        return Verdict("", os.path.commonpath(map(os.path.dirname, inside)).replace(os.sep, "/"))
+        return AnchorState(
+            now_at=os.path.commonpath(map(os.path.dirname, inside)).replace(os.sep, "/")
+        )
     last = git.ask(root, "rev-list", "-n1", "--abbrev-commit", "HEAD", "--", f":(literal){path}")
     is_committed = last and content(root, path, "HEAD") is None
-    return Verdict(f"{_named(path)} was removed in {last if is_committed else UNCOMMITTED}")
+    return _stale("removed", path, last if is_committed else "")
 
 
 def _changes(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
@@ -152,7 +161,7 @@ def _candidates(root: Path, anchor: str, changed: list[str]) -> Iterator[tuple[s
 
 
 def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
-    """The commit from which it has been different, found by halving."""
+    """The commit in which it changed, found by bisection, or "" if the change is uncommitted."""
     path = anchor.partition("#")[0]
     span = f"{since}..HEAD" if since else "HEAD"
     asked = ("rev-list", "--first-parent", "--abbrev-commit", f"-n{MAX_COMMITS}", span)
@@ -162,7 +171,7 @@ def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
         is_committed = fingerprint(root, anchor, "HEAD") == fingerprint(root, anchor)
         head = git.ask(root, "rev-parse", "--short", "HEAD") if is_committed else ""
         # What was noted may never have been committed.
-        return head if head and not since.startswith(head) else UNCOMMITTED
+        return head if head and not since.startswith(head) else ""
     differs, agrees = 0, len(commits)
     while agrees - differs > 1:
         middle = (differs + agrees) // 2

@@ -12,7 +12,7 @@ from second_brain.llm import calls
 from second_brain.memory import Held, Memory
 from second_brain.notes import contradictions, corrections, find, staleness
 from second_brain.notes.write import with_expected_hash
-from second_brain.records import Change, Record
+from second_brain.records import Change, Record, rules_of
 from second_brain.search.index import Index, Passage
 from second_brain.search.terms import subject_terms
 from second_brain.store import clock_jumps, dreams, usage
@@ -175,7 +175,7 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     used = usage.records_since(memory.db, cutoff)
     for note in _well_dated(memory, days * DAY, now):
         is_old = days and 0 < note.time < cutoff and note.id not in used
-        may_fade = note.kind in ("note", "lesson") and note.source.startswith("page:")
+        may_fade = rules_of(note.kind).is_archived_unused and note.source.startswith("page:")
         # A page that the person wrote by hand is theirs to tidy.
         if (
             is_old

@@ -14,14 +14,14 @@ from second_brain.code.map.branches import GIT_SECONDS
 from second_brain.context import instruction_files
 from second_brain.errors import UserError
 from second_brain.project import MAIN_BRANCHES
-from second_brain.records import RETIRED, SEVERITIES, Record, is_place
+from second_brain.records import KIND_RULES, RETIRED, SEVERITIES, Record, is_place
 from second_brain.redact import redact, scrub
 from second_brain.store.markdown import header, pages, relations
 from second_brain.text import clean, decode, digest, one_line, shorten
 
 FOLDER = f"{EXPORT}pages"
 MAX_FILES, MAX_BYTES, MAX_LISTED = 2000, 100_000, 50
-KINDS = ("note", "decision", "lesson", "failure", "blocker", "rule")
+KINDS = tuple(name for name, rules in KIND_RULES.items() if rules.is_shared)
 GONE = "withdrawn"  # In the place of a version.
 NAME = re.compile(r"(?i)\w[\w .()+-]{0,150}\.md")
 CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
