@@ -40,12 +40,11 @@ def transcripts(data: bytes, folder: Path) -> None:
     file, waiting = folder / "transcript.jsonl", transcript.Calls()
     file.write_bytes(data[: _cut(data)])
     pieces = list(transcript.read(file, 0, waiting))
-    is_wide = transcript.wide_encoding(file.read_bytes()) or transcript.wide_encoding(data)
     file.write_bytes(data)
     pieces += transcript.read(file, pieces[-1].end if pieces else 0, waiting)
     turns = [line.turn for line in transcript.read(file, 0, {}) if line.turn]
-    # Only a finished copy is wide. And a record counts before its line ends, whatever follows it.
-    if not is_wide and not data[: _cut(data)].rstrip(b" \t\0\x1a").endswith(b"}"):
+    # A record counts before its line ends, whatever follows it.
+    if not data[: _cut(data)].rstrip(b" \t\0\x1a").endswith(b"}"):
         assert [line.turn for line in pieces if line.turn] == turns
     for turn in turns:
         assert all(clean(field) == field for field in turn)

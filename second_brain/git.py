@@ -1,38 +1,61 @@
-"""Questions put to git. None of them changes a repository or runs a program that it names."""
+"""Running git.
+
+Every function but `run` only asks a question. None of those changes a repository, or starts a
+program that the repository's configuration names.
+"""
 
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from second_brain.project import MAIN_BRANCHES
 
 TIMEOUT_SECONDS = 3
-MAX_MOVES = 2000  # Of the reflog.
+MAX_MOVES = 2000  # How many entries of the reflog are read.
 # Inside a git hook, these would point every question at that hook's repository.
 STEERING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # A partial clone would fetch what it lacks, by a program that its configuration names.
-HARMLESS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+READ_ONLY_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+}
 
 
-def ask(folder: Path, *arguments: str) -> str:
-    """What git prints, or nothing when it is missing, slow or has no answer."""
-    return (output(folder, *arguments) or b"").decode(errors="replace").strip()
+def run(
+    folder: Path,
+    *arguments: str,
+    environ: Mapping[str, str],
+    given: bytes = b"",
+    seconds: float | None = None,
+    survive_ctrl_c: bool = False,
+) -> "subprocess.CompletedProcess[bytes]":
+    """Run any git command. Raises `OSError` if git is missing, and `TimeoutExpired` if slow."""
+    return subprocess.run(
+        ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],
+        env=environ,
+        input=given,
+        capture_output=True,
+        timeout=seconds,
+        start_new_session=survive_ctrl_c,
+    )
+
+
+def ask(folder: Path, *arguments: str, seconds: float = TIMEOUT_SECONDS) -> str:
+    """What git prints, as text. Empty when git is missing, is slow or fails."""
+    return (output(folder, *arguments, seconds=seconds) or b"").decode(errors="replace").strip()
 
 
 def output(
     folder: Path, *arguments: str, given: bytes = b"", seconds: float = TIMEOUT_SECONDS
 ) -> bytes | None:
-    """None when git is missing, slow or fails."""
+    """What git prints, as bytes. None when git is missing, is slow or fails."""
     environ = {name: value for name, value in os.environ.items() if name not in STEERING}
+    environ |= READ_ONLY_VARIABLES
     try:
-        result = subprocess.run(
-            ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],
-            env=environ | HARMLESS,
-            input=given,
-            capture_output=True,
-            timeout=seconds,
-        )
+        result = run(folder, *arguments, environ=environ, given=given, seconds=seconds)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return result.stdout if result.returncode == 0 else None
@@ -51,10 +74,37 @@ def first_commit(folder: Path) -> str:
     return ask(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
 
 
+def resolve(folder: Path, revision: str, seconds: float = TIMEOUT_SECONDS) -> str:
+    """The full id of the commit that `revision` names. Empty if there is none."""
+    question = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return ask(folder, *question, seconds=seconds)
+
+
+def origin_head(root: Path) -> str:
+    """The name of the branch that `origin` calls its default. Empty if the clone does not know."""
+    ref = ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    return ref.removeprefix("refs/remotes/origin/")
+
+
+def default_branch(root: Path) -> str:
+    """The ref of the one branch that counts as merged. Empty if there is none.
+
+    With a remote it is the remote's, because a pull request can be checked out under any name.
+    """
+    place, names = "refs/heads", list(MAIN_BRANCHES)
+    if ask(root, "remote"):
+        place, names = "refs/remotes/origin", [origin_head(root), *names]
+    wanted = [f"{place}/{name}" for name in names if name]
+    known = ask(root, "for-each-ref", "--format=%(refname)", *wanted).split()
+    return next((ref for ref in wanted if ref in known), "")
+
+
 def main_branches(root: Path) -> list[str]:
-    """The refs that work is merged into: by the remote's word, by their names, or the first."""
-    default = ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-    names = [*MAIN_BRANCHES, *filter(None, [default.removeprefix("refs/remotes/origin/")])]
+    """Every ref, local or remote, that work may be merged into.
+
+    These are the remote's default and those with a usual name, or else the first branch made.
+    """
+    names = [*MAIN_BRANCHES, *filter(None, [origin_head(root)])]
     wanted = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in names]
     known = ask(root, "for-each-ref", "--format=%(refname)", *wanted).split()
     if found := [ref for ref in known if ref in wanted]:

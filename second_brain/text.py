@@ -1,48 +1,76 @@
-"""Small things done to text everywhere."""
+"""Text helpers that every package uses: decoding, cleaning, shortening and measuring."""
 
 import codecs
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 CONTROLS = bytes({*range(32), 127} - {9, 10})
-MARKS = (
+BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-SAMPLE = 4096
+SAMPLE = 4096  # How much of a file's start is searched for the zero bytes of UTF-16.
+
+# No tokenizer is at hand, so tokens are estimated from size. Each purpose has its own ratio.
+BYTES_PER_PROSE_TOKEN = 3.6
+BYTES_PER_CODE_TOKEN = 3.2
+BYTES_PER_OUTPUT_TOKEN = 4  # For reporting what shortened output saved, so it counts low.
+BYTES_PER_BILLED_TOKEN = 2  # For staying under a spending cap, so it counts high.
 
 
 def encoding_of(data: bytes) -> str:
     """The encoding that reads `data` and writes it back unchanged, byte order mark included."""
-    for mark, encoding in MARKS:
+    for mark, encoding in BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return encoding
-    if b"\0" in data[:SAMPLE] and (wide := _unmarked(data)):
-        return wide
+    if b"\0" in data[:SAMPLE] and (utf16 := _unmarked_utf16(data)):
+        return utf16
+    return "utf-8" if _is_mostly_utf8(data) else "cp1252"
+
+
+def detect_encoding(data: bytes, among: list[str]) -> str:
+    """Which of these encodings makes readable text of `data`. Empty if none does."""
+    from charset_normalizer import from_bytes
+
+    # The library's default threshold refuses real French.
+    matches = from_bytes(
+        data, cp_isolation=among, threshold=1, enable_fallback=False, preemptive_behaviour=False
+    )
+    best = matches.best()
+    return codecs.lookup(best.encoding).name if best else ""
+
+
+def _unmarked_utf16(data: bytes) -> str:
+    """The name of UTF-16 in the byte order that `data` has. Empty if it is not UTF-16."""
+    # PowerShell's `>>` adds UTF-16 to a UTF-8 file. A detector reads all of that as Chinese.
+    start = data.partition(b"\0")[0].decode(errors="surrogateescape")
+    if len(start) >= 4 and "".join(start.split()).isprintable():
+        return ""
+    import json
+
+    # This tells a file that starts with a Latin character, and works before any package is there.
+    encoding: str = json.detect_encoding(data)
+    if encoding == "utf-8":
+        with suppress(ImportError):
+            encoding = detect_encoding(data, ["utf_16_le", "utf_16_be"])
+    if not encoding.startswith("utf-16") or len(data) % 2:
+        return ""
+    return "" if "\0" in data[:SAMPLE].decode(encoding, "replace") else encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Windows-1252 is seldom valid UTF-8 by chance, so a few bad bytes among good are damage."""
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
-        # Accents of Windows-1252 seldom happen to be valid UTF-8, so a few bad bytes are damage.
         valid = data.decode("utf-8", "ignore")
         accents = len(valid) - len(valid.encode("ascii", "ignore"))
-        return "utf-8" if accents >= len(data) - len(valid.encode()) else "cp1252"
-    return "utf-8"
-
-
-def _unmarked(data: bytes) -> str:
-    """UTF-16 with no mark: the byte order in which its zeros belong to ASCII characters."""
-    # PowerShell's `>>` adds UTF-16 to a UTF-8 file, whose own lines must not turn into Chinese.
-    words = data[:SAMPLE].partition(b"\0")[0].decode(errors="surrogateescape").split()
-    if len(words) > 2 and "".join(words).isprintable():
-        return ""
-    texts = {name: data[:SAMPLE].decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
-    plain = {name: len(text.encode("ascii", "ignore")) for name, text in texts.items()}
-    name = max(plain, key=plain.__getitem__)
-    is_text = "\0" not in texts[name] and len(data) % 2 == 0
-    return name if is_text and plain[name] >= min(4, len(texts[name])) else ""
+        return accents >= len(data) - len(valid.encode())
+    return True
 
 
 def decode(data: bytes) -> str:
@@ -123,6 +151,19 @@ def parse_timestamp(text: str) -> float:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def estimate_tokens(size: int) -> int:
+    """About how many tokens `size` bytes of prose take."""
+    return round(size / BYTES_PER_PROSE_TOKEN)
+
+
+def most_tokens(text: str) -> int:
+    """A high estimate, for a hard limit: a short word, two digits or any other sign is a token."""
+    import re
+
+    pieces = re.findall(r"[A-Za-z][a-z]{0,5}|\d{1,2}|[^ ]", text)
+    return len(pieces) + (len(text.encode()) - len(text)) // 3
 
 
 def utf16_length(text: str) -> int:

@@ -21,13 +21,12 @@ def test_each_fuzz_target_holds_on_its_seeds(world, name):
         TARGETS[name](seed, world.home)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("end", ["\r", "\r\n"])
-def test_a_transcript_may_have_any_line_end(tmp_path, encoding, end):
+def test_a_transcript_may_have_any_line_end(tmp_path, end):
     said = ["One\u2028上", "Two\x85\u0d0a"]
     file = tmp_path / "s.jsonl"
     text = "".join(json.dumps(prompt(each), ensure_ascii=False) + end for each in said)
-    file.write_bytes(text.encode(encoding))
+    file.write_bytes(text.encode())
     first, second = transcript.read(file, 0, {})
     assert [first.turn.text, second.turn.text] == said and second.end == file.stat().st_size
     assert list(transcript.read(file, first.end, {})) == [second]

@@ -178,16 +178,11 @@ def test_oversized_settings_are_refused_by_name(world):
         roster.read(put(big, "a = " + "[" * 5000), world.home)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_a_transcript_line_past_the_limit_is_skipped_and_named(
-    memory, world, monkeypatch, encoding
-):
+def test_a_transcript_line_past_the_limit_is_skipped_and_named(memory, world, monkeypatch):
     monkeypatch.setattr(transcript, "MAX_LINE_BYTES", 1000)
     said = [prompt(text, sessionId="s", cwd="/x") for text in ("上 one", "上" * 3000, "Two")]
     file = world.home / "s.jsonl"
-    file.write_bytes(
-        "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said).encode(encoding)
-    )
+    file.write_bytes("".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said).encode())
     skipped = {}
     assert transcripts._import(memory, file, skipped) == 2
     [(place, why)] = skipped.items()

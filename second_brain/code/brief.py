@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from second_brain import files
 from second_brain.code.map import database
 from second_brain.memory import Memory
-from second_brain.text import frame
+from second_brain.text import BYTES_PER_CODE_TOKEN, frame
 
 if TYPE_CHECKING:
     from second_brain.code.map.codemap import CodeMap
@@ -25,7 +25,7 @@ def save(code: "CodeMap") -> None:
     from second_brain.code.map import overview
 
     _ = code.history  # A prompt's pack needs it, and has no time to ask git.
-    room = code.settings.code_brief_tokens - int(len(framed("")) / overview.BYTES_PER_TOKEN)
+    room = code.settings.code_brief_tokens - int(len(framed("")) / BYTES_PER_CODE_TOKEN)
     found = overview.within(code, min(room, MAX_BRIEF_TOKENS))
     text = framed(overview.describe(found)) if found["files"] else ""
     files.replace(code.path.with_suffix(database.BRIEF), text.encode())

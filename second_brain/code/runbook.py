@@ -66,7 +66,7 @@ def choose(runbook: Runbook, names: Sequence[str], purpose: str | None) -> Plan:
 def run(memory: Memory, claim: Claim, timeout: float) -> Run:
     """Its verdict is kept at once, so that an interruption of a later command does not lose it."""
     root, data = open_map(memory).root, claim.data
-    commit = git.ask(root, "rev-parse", "--verify", "-q", "HEAD")
+    commit = git.resolve(root, "HEAD")
     ran = running.run(data["command"], root / data["folder"], memory.settings.environ, timeout)
     verdict = results.Verdict(
         claim.name, data["definition"], ran.exit_code, ran.seconds, memory.now(), "verify", commit

@@ -1,6 +1,5 @@
 """Notes that come with an action: a file that is read, a command, an error that was met before."""
 
-import json
 import re
 import zlib
 from collections.abc import Callable, Sequence
@@ -104,7 +103,7 @@ def _is_about(line: str, anchor: str, passage: Passage) -> bool:
     from second_brain import shell
     from second_brain.search import rule_commands
 
-    is_stated = '"command:' in passage.ties
+    is_stated = _names_a_command(passage)
     advised = [] if is_stated else rule_commands.advised(passage.text)
     return shell.runs(line, anchor.removeprefix("command:"), unless=advised)
 
@@ -123,7 +122,7 @@ def about_error(memory: Memory, context_id: str, command: str, output: str) -> s
         ends = f"{output[:4000]} {output[-8000:]}"
         said, own = (
             testruns.shape(ends),
-            json.dumps(f"command:{one_line(command)}", ensure_ascii=False),
+            f"command:{one_line(command)}",
         )
         return [
             (a, p)
@@ -133,8 +132,8 @@ def about_error(memory: Memory, context_id: str, command: str, output: str) -> s
                 ends,
                 said,
                 # An error that comes with its command was recorded, even if a person accepted it.
-                is_chosen=p.method == "asserted" and '"command:' not in p.ties,
-                is_same_command=own in p.ties,
+                is_chosen=p.method == "asserted" and not _names_a_command(p),
+                is_same_command=own in p.anchors,
             )
         ]
 
@@ -154,7 +153,11 @@ def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
 
 
 def _is_critical(passage: Passage) -> bool:
-    return '"severity": "critical"' in passage.ties
+    return passage.severity == "critical"
+
+
+def _names_a_command(passage: Passage) -> bool:
+    return any(anchor.startswith("command:") for anchor in passage.anchors)
 
 
 def _told(
@@ -183,7 +186,7 @@ def _told(
         elif room <= 0 and not is_critical:
             left_out += 1
         else:
-            found = staleness.of(memory, staleness.record_of(passage), passage.time)
+            found = staleness.of(memory, passage.partial_record(), passage.time)
             if is_critical:  # A critical note takes none of the room, and never fades.
                 shown[passage] = found
                 critical.add(passage)

@@ -24,7 +24,6 @@ PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
 MAX_BYTES = 500_000
 MAX_HOPS = 4
 INDEX_LINES, INDEX_BYTES = 200, 25_000
-HEADER = r"(?s)\A\s*---[ \t]*\n(?=(?:#[^\n]*\n|\n)*(?:[\w-]+:|---))(.*?)(?<=\n)---[ \t]*(?=\n|\Z)"
 
 
 def read(path: Path) -> bytes:
@@ -40,12 +39,11 @@ def read(path: Path) -> bytes:
 
 def split(text: str) -> tuple[str, str]:
     """The header's source, and the text without it or comments. Every line keeps its number."""
-    found = re.match(HEADER, text) if text.lstrip().startswith("---") else None
-    body = "\n" * found[0].count("\n") + text[found.end() :] if found else text
+    source, body = outline.split_header(text, strict=True)[0], outline.blank_header(text)
     if "<!--" in body:
         either = rf"{outline.FENCED}|(?ms:^ {{0,3}}<!--.*?(?:-->|\Z))"
         body = re.sub(either, lambda m: m[0] if m["fence"] else "\n" * m[0].count("\n"), body)
-    return found[1] if found else "", body
+    return (source or "").removeprefix("\n"), body
 
 
 def unprivate(text: str) -> str:

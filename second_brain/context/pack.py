@@ -13,7 +13,6 @@ from second_brain.code.claims.routes import matching
 from second_brain.code.claims.runbook import evidence
 from second_brain.code.map import blast_radius, relevance, symbols, usage, words
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.map.overview import BYTES_PER_TOKEN
 from second_brain.code.map.relevance import Ranked
 from second_brain.code.map.relevant_symbols import ANCHOR_FILES, anchors
 from second_brain.code.map.signatures import Text
@@ -24,7 +23,7 @@ from second_brain.code.render import some
 from second_brain.memory import Memory
 from second_brain.notes import past_sessions
 from second_brain.store.markdown import captions
-from second_brain.text import count, shorten
+from second_brain.text import BYTES_PER_CODE_TOKEN, count, shorten
 
 Answer = dict[str, Any]  # The pack, or an entry in it, whose keys depend on its facet.
 
@@ -208,7 +207,10 @@ def _fitted(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answe
     """Files come first. Then each facet gets its best claim, and so on while there is room."""
     # Until the end, room is kept for the line that says that there is more.
     pack |= {name: [] for name in FACETS} | {"omitted": 1}
-    limit, wanted = tokens * BYTES_PER_TOKEN, len(pack["files"]) + sum(map(len, claims.values()))
+    limit, wanted = (
+        tokens * BYTES_PER_CODE_TOKEN,
+        len(pack["files"]) + sum(map(len, claims.values())),
+    )
     while len(pack["files"]) > 1 and len(describe(pack).encode()) > limit:
         pack["files"].pop()
     for turn in range(MAX_CLAIMS + 1):

@@ -64,7 +64,7 @@ def prepare(memory: Memory, room: int) -> None:
     # A start compares each of these with its file, so none is listed that could never fit.
     sizes = accumulate(min(len(note.text), NOTE_CHARS) + LEAST_LINE_CHARS for note in best)
     best = [note for note, size in zip(best[:MAX_NOTES], sizes, strict=False) if size <= room]
-    remarks = [staleness.of(memory, staleness.record_of(note), note.time).remark for note in best]
+    remarks = [staleness.of(memory, note.partial_record(), note.time).remark for note in best]
     chunks = [note.chunk for note in best]
     made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
     memory.pages.use(lambda index: index.set(_key(memory), json.dumps(made)))
@@ -82,7 +82,7 @@ def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage
 
 
 def _is_wanted(memory: Memory, note: Passage) -> bool:
-    is_page = note.source.startswith("page:") and note.status != "candidate"
+    is_page = note.origin == "page" and note.status != "candidate"
     return (
         is_page and rules_of(note.kind).start_worth > 0 and current_notes.is_trusted(memory, note)
     )
@@ -165,12 +165,9 @@ def _judge(memory: Memory, prepared: Prepared) -> Callable[[Passage], str]:
             return math.inf
 
     def remark(note: Passage) -> str:
-        ties = json.loads(note.ties or "{}")
-        learned_on = ties.get("branch", "").rpartition("@")[0]
+        learned_on = note.branch.rpartition("@")[0]
         since = prepared.time if note.chunk in judged else note.time + 1
-        places = (
-            a.partition("#")[0] for a in ties.get("about", ()) if is_place(a) and "*" not in a
-        )
+        places = (a.partition("#")[0] for a in note.anchors if is_place(a) and "*" not in a)
         if is_same and judged.get(note.chunk):
             return judged[note.chunk]
         if learned_on not in ("", branch) and not (is_same and note.chunk in judged):

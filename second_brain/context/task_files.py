@@ -3,6 +3,7 @@
 from second_brain.code.access import open_map
 from second_brain.code.brief import framed
 from second_brain.memory import Memory
+from second_brain.text import BYTES_PER_CODE_TOKEN
 
 FILES, SYMBOLS_EACH = 6, 3
 MAX_TASK_CHARS = 1000
@@ -24,7 +25,7 @@ def for_task(memory: Memory, prompt: str) -> str:
 
     ranked = relevance.rank(code.corpus, code.history, task, FILES, recent_edits(memory))
     found, lines = anchors(code, ranked, task), ["The files likeliest to matter here (derived):"]
-    room = memory.settings.code_pack_tokens * overview.BYTES_PER_TOKEN - len(framed(lines[0]))
+    room = memory.settings.code_pack_tokens * BYTES_PER_CODE_TOKEN - len(framed(lines[0]))
     for path in (each.path for each in ranked if (code.root / each.path).exists()):
         own = [a for a in found if a.path == path and overview.PLAIN_NAME.fullmatch(a.qualified)]
         names = ", ".join(f"{each.qualified}:{each.line}" for each in own[:SYMBOLS_EACH])

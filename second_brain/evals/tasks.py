@@ -44,14 +44,7 @@ def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any
     tasks, facts = [], list[object]()
     for task in _load(path):
         commands.screen(memory, repo.root, commands.storable(task.test))
-        revision = (
-            "rev-parse",
-            "--verify",
-            "-q",
-            "--end-of-options",
-            f"{task.revision}^{{commit}}",
-        )
-        if not (start := git.ask(repo.root, *revision)):
+        if not (start := git.resolve(repo.root, task.revision)):
             raise UserError(
                 f"{task.id}: this repository has no commit {task.revision!r}; name one."
             )

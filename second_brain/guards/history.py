@@ -33,6 +33,12 @@ def _ask(step: Step, *arguments: str) -> str:
     return git.ask(real(step.cwd), *arguments)
 
 
+def _origin_head(step: Step) -> str:
+    from second_brain import git
+
+    return git.origin_head(real(step.cwd))
+
+
 def _branch(push: Step, earlier: Sequence[Step]) -> str:
     """The one that the line has switched to, or else the one that is checked out."""
     for git in map(_subcommand, reversed(earlier)):
@@ -69,11 +75,11 @@ def check_force_push(
         names = ["main"]
     elif not names and not push.has("", "--tags"):
         names = ["HEAD"]
-    origin = _ask(push, "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+    default = _origin_head(push)
     for name in dict.fromkeys(names):
         name = _branch(push, earlier) if name in ("HEAD", "@") else name
         instead = "push to a branch of your own, or undo with `git revert`."
-        if name and name in (*MAIN, origin.partition("/")[2]):
+        if name and name in (*MAIN, default):
             reason = f"It would rewrite or delete {shown(name)} for everyone."
             yield Verdict("force-push", "ask" if is_leased else "deny", reason, instead)
         elif name[:1] == UNKNOWN and not is_leased:

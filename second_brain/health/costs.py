@@ -3,10 +3,10 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 from second_brain.guards import audit
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
+from second_brain.text import estimate_tokens
 
 DAYS = 30
 DAY = "date(time, 'unixepoch', 'localtime')"
@@ -36,6 +36,6 @@ def gather(memory: Memory) -> dict[str, Any]:
         "purposes": [dict(row) for row in db.execute(purposes, [start])],
         "today": spend.today(db, memory.now()),
         "prompts": int(prompts),
-        "added": round(size / BYTES_PER_TOKEN),
+        "added": estimate_tokens(size),
         "why_no_model": calls.why_not(memory.settings),
     }

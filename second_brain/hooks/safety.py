@@ -15,6 +15,7 @@ from second_brain.guards.confirm import is_ours
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+from second_brain.text import BYTES_PER_OUTPUT_TOKEN
 
 MIN_COMPRESSED_CHARS = 1500
 
@@ -137,7 +138,11 @@ def compress(hook: Hook, memory: Memory) -> None:
         text = saved.reply(found, saved.keep(hook.settings.home, output))
         hook.decision["updatedToolOutput"] = {**response, "stdout": text, "stderr": ""}
         audit.add(
-            memory.db, hook.session, audit.SAVED, memory.now(), (len(output) - len(text)) // 4
+            memory.db,
+            hook.session,
+            audit.SAVED,
+            memory.now(),
+            (len(output) - len(text)) // BYTES_PER_OUTPUT_TOKEN,
         )
 
 

@@ -9,7 +9,7 @@ from second_brain.evals import trials
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
-from second_brain.text import clean
+from second_brain.text import clean, estimate_tokens
 
 # A model takes longer than a snapshot to reach its first edit, so this is seldom waited for.
 SNAPSHOT_SECONDS = 3
@@ -33,7 +33,6 @@ def join(hook: Hook, memory: Memory) -> trials.Entry | None:
 
 
 def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
-    from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 
     tool = hook.text("tool_name")
     if entry.arm != trials.OUTSIDE:
@@ -45,7 +44,7 @@ def record(hook: Hook, memory: Memory, entry: trials.Entry) -> None:
         prompts=hook.event == "UserPromptSubmit",
         edits=hook.event == "PostToolUse" and tool in EDIT_TOOLS,
         commands=hook.event.startswith("PostToolUse") and tool in SHELL_TOOLS,
-        tokens=round(len("".join(hook.context).encode()) / BYTES_PER_TOKEN),
+        tokens=estimate_tokens(len("".join(hook.context).encode())),
     )
     if any(counts):
         trials.tally(memory.db, entry, counts, memory.now())

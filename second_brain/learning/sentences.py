@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from second_brain.search.index import discard
-from second_brain.store.damage import is_damage
-from second_brain.store.state import connect, release, run_script, transaction, version
+from second_brain.store.caches import delete_database, is_damage, open_cache
+from second_brain.store.state import release
 
 FORMAT = 1
 SCHEMA = """
@@ -63,38 +62,23 @@ def opened(home: Path, wait: float) -> Iterator[sqlite3.Connection]:
     """A damaged cache is thrown away, and the worker fills the next one."""
     path = path_of(home)
     try:
-        db = _connect(path, wait)
+        db = open_cache(path, wait, SCHEMA, FORMAT)
     except sqlite3.DatabaseError as error:
         if not is_damage(error, path, SCHEMA):
             raise
-        discard(path)
-        db = _connect(path, wait)
+        delete_database(path)
+        db = open_cache(path, wait, SCHEMA, FORMAT)
     try:
         yield db
     except sqlite3.DatabaseError as error:
         db.close()
         if is_damage(error, path, SCHEMA):
-            discard(path)
+            delete_database(path)
         raise
     except BaseException:
         db.close()
         raise
     release(path, db)
-
-
-def _connect(path: Path, wait: float) -> sqlite3.Connection:
-    db = connect(path, wait)
-    try:
-        if version(db) != FORMAT:
-            with transaction(db):
-                if version(db) not in (0, FORMAT):
-                    raise sqlite3.DatabaseError("the cache has another format")
-                if not version(db):
-                    run_script(db, f"{SCHEMA}; PRAGMA user_version = {FORMAT}")
-    except BaseException:
-        db.close()
-        raise
-    return db
 
 
 def select(db: sqlite3.Connection, condition: str, *values: object) -> list[Sentence]:

@@ -19,6 +19,7 @@ from second_brain.llm.base import (
 from second_brain.llm.route import choose, mismatch, variables
 from second_brain.redact import scrub_fields
 from second_brain.settings import Settings
+from second_brain.text import BYTES_PER_BILLED_TOKEN
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -30,7 +31,6 @@ ALIASES: dict[Tier, str] = {"fast": "haiku", "balanced": "sonnet", "deep": "opus
 MAX_OUTPUT_TOKENS = 2000
 # Beside the answer. A request always leaves room for the least, and gets what the caps allow.
 LEAST_THINKING_TOKENS, MOST_THINKING_TOKENS = 600, 6000
-BYTES_PER_TOKEN = 2  # No tokenizer is at hand, and real text takes fewer tokens than this says.
 
 
 class Question(NamedTuple):
@@ -69,7 +69,7 @@ def room(
     max_tokens += LEAST_THINKING_TOKENS if models.thinks(model) else 0
     tokens -= max_tokens
     affordable = (dollars - spend.price(model, 0, max_tokens)) / spend.price(model, 1, 0)
-    return int((min(tokens, affordable) - overhead) * BYTES_PER_TOKEN)
+    return int((min(tokens, affordable) - overhead) * BYTES_PER_BILLED_TOKEN)
 
 
 def _allowance(settings: Settings, spent: spend.Spent, turns: int) -> tuple[float, float]:
@@ -121,7 +121,7 @@ def ask(
     )
     turns, overhead = _costs(via)
     size = len((request.system + request.data + json.dumps(schema)).encode())
-    tokens_in = size // BYTES_PER_TOKEN + overhead
+    tokens_in = size // BYTES_PER_BILLED_TOKEN + overhead
     allowance = _allowance(settings, spend.today(db, now), turns)
     thinking = _thinking(model, tokens_in, question.max_tokens, allowance)
     request = request._replace(max_tokens=question.max_tokens + thinking)

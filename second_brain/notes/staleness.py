@@ -51,14 +51,6 @@ class Staleness(NamedTuple):
         return f"from the unmerged branch {self.elsewhere}" if is_named else self.remark
 
 
-def record_of(passage: Passage) -> Record:
-    """A record with only those fields of the passage's note that staleness depends on."""
-    ties = json.loads(passage.ties or "{}")
-    lists = {name: tuple(ties.get(name, ())) for name in ("about", "seen")}
-    ties.pop("handle", None)
-    return Record("", passage.id, kind=passage.kind, project=passage.project, **(ties | lists))
-
-
 def of(memory: Memory, record: Record, when: float = 0) -> Staleness:
     """Check a note against the checkout.
 
@@ -83,18 +75,18 @@ def stale(memory: Memory, notes: Iterable[Passage]) -> Iterator[tuple[Passage, s
     if memory.root:
         with closing(CheckoutCache(memory.settings.home, memory.root)) as cache:
             for note in notes:
-                if reason := _check(memory, cache, record_of(note), note.time).reason:
+                if reason := _check(memory, cache, note.partial_record(), note.time).reason:
                     yield note, reason
 
 
 def prepare(memory: Memory) -> None:
     """Fill the cache, so that a hook finds answers waiting and knows where a symbol has moved."""
     notes = memory.pages.use(lambda index: index.first_chunks("project", memory.project))
-    if not (anchored := [n for n in notes if n.ties and n.status in ("current", "stale")]):
+    if not (anchored := [n for n in notes if n.has_details and n.status in ("current", "stale")]):
         return
     with closing(CheckoutCache(memory.settings.home, memory.root or Path())) as cache:
         for note in sorted(anchored, key=lambda note: -note.time):
-            for key in _cache_keys(record_of(note), note.time):
+            for key in _cache_keys(note.partial_record(), note.time):
                 # An anchor that a commit made stale nearly always stays so, and their number only
                 # grows.
                 if cache.misses < MAX_PREPARED and not AnchorState(*cache.last(key)).commit:
@@ -230,8 +222,8 @@ def mark_hits(memory: Memory, hits: list["Hit"], *, is_asked: bool = False) -> l
     """Mark the hits that are stale, lower their scores, and sort the hits again."""
     marked = []
     for hit in hits:
-        if hit.passage.ties and hit.passage.status in ("current", "stale"):
-            found = of(memory, record_of(hit.passage), hit.passage.time)
+        if hit.passage.has_details and hit.passage.status in ("current", "stale"):
+            found = of(memory, hit.passage.partial_record(), hit.passage.time)
             share = (
                 STALE_SHARE if found.remark else FADED_SHARE + (1 - FADED_SHARE) * found.freshness
             )

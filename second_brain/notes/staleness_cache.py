@@ -12,10 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from second_brain.search.index import discard
 from second_brain.search.indexes.base import file_stamp
-from second_brain.store.state import connect, release
+from second_brain.store.caches import delete_database, open_cache
+from second_brain.store.state import release
 
+FORMAT = 1
+# Earlier releases made the same table, and gave the file no format number.
+SCHEMA = "CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, state, value)"
 NO_ANSWER = ["", ""]  # As an `AnchorState`, this says that nothing has changed.
 
 
@@ -25,14 +28,10 @@ class CheckoutCache:
         self.misses = 0  # How many answers had to be worked out.
         self.db: sqlite3.Connection | None = None
         try:
-            self.db = connect(self.path, 0.2)
-            self.db.execute("CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, state, value)")
+            self.db = open_cache(self.path, 0.2, SCHEMA, FORMAT)
         except sqlite3.DatabaseError as error:
-            if self.db:
-                self.db.close()
-            self.db = None
             if not isinstance(error, sqlite3.OperationalError):
-                discard(self.path)
+                delete_database(self.path)
 
     def close(self) -> None:
         if self.db:

@@ -15,7 +15,7 @@ from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.redact import scrub_line
 from second_brain.store.state import transaction
-from second_brain.text import clean, normalize, shorten
+from second_brain.text import clean, most_tokens, normalize, shorten
 
 GOAL_CHARS, ITEM_CHARS, MAX_ITEMS = 300, 160, 30
 LEAST_GOAL_BYTES = 12
@@ -35,8 +35,6 @@ POLITE = (
     r"(?!(?:please |also |just )*(?:explain|tell|show|remind|describe|clarify|say|see|know|think"
     r"|recommend|suggest|rather|agree))"
 )
-# Tokenizers differ. This counts high: a short word, two digits or any other sign is one token.
-TOKEN = re.compile(r"[A-Za-z][a-z]{0,5}|\d{1,2}|[^ ]")
 
 # A subtask has `text` and `done`. One from the client's own list has its `number` there too.
 # One that came from a session that this one continues has `is_inherited`.
@@ -264,7 +262,7 @@ def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
             if len(kept[label]) == turn < len(items):
                 share = tokens // (4 if label in ("Task", "Latest request") else 10)
                 kept[label].append(_cut(items[turn], share, is_path=label == "Files"))
-                if _tokens(text()) > tokens:
+                if most_tokens(text()) > tokens:
                     kept[label].pop()
     return text() if any(kept.values()) else ""
 
@@ -290,13 +288,9 @@ def restricted(state: State, may_give: Callable[[str], bool]) -> State:
     return state | kept | {"goal": goal, "test": state["test"] if may_give(command) else result}
 
 
-def _tokens(text: str) -> int:
-    return len(TOKEN.findall(text)) + (len(text.encode()) - len(text)) // 3
-
-
 def _cut(text: str, tokens: int, *, is_path: bool) -> str:
     """A path keeps its end, and prose its start."""
-    while _tokens(text) > tokens:
+    while most_tokens(text) > tokens:
         keep = len(text) * 9 // 10
         text = "…" + text[1 - keep :] if is_path else shorten(text, keep)
     return text

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from second_brain.records import UPDATES, Record
+from second_brain.store.caches import delete_database, open_cache
 from second_brain.store.markdown import captions
-from second_brain.store.state import connect, run_script, transaction, version
 from second_brain.text import digest, normalize
 
 # Raise it when the tables, the terms or the chunks change. An index of another format is rebuilt.
@@ -203,22 +203,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 
 class Index:
     def __init__(self, path: Path, wait: float) -> None:
-        self.name, self.db = path.stem, connect(path, wait)
-        try:
-            if version(self.db) != FORMAT:
-                self._create()
-        except BaseException:
-            self.db.close()
-            raise
-
-    def _create(self) -> None:
-        with transaction(self.db):
-            if version(self.db) == 0:
-                run_script(self.db, SCHEMA)
-                self.db.execute("INSERT INTO totals VALUES (?, 0, 0, 0, 0)", [os.urandom(8).hex()])
-                self.db.execute(f"PRAGMA user_version = {FORMAT}")
-            elif version(self.db) != FORMAT:
-                raise sqlite3.DatabaseError("the index has another format")
+        self.name, self.db = path.stem, open_cache(path, wait, SCHEMA, FORMAT, _start_totals)
 
     def get(self, key: str) -> str:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
@@ -383,6 +368,8 @@ def to_embed(title: str, heading: str, text: str) -> str:
     return "\n".join([*head, text])
 
 
-def discard(path: Path) -> None:
-    for suffix in ("-wal", "-shm", ""):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+discard = delete_database
+
+
+def _start_totals(db: sqlite3.Connection) -> None:
+    db.execute("INSERT INTO totals VALUES (?, 0, 0, 0, 0)", [os.urandom(8).hex()])

@@ -38,10 +38,14 @@ def latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
 
 
 def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Passage | None:
+    # Few searches find a superseded page, so a hook does not load these for the others.
+    from second_brain.store.markdown.links import Link
+    from second_brain.store.markdown.vault import Vault
+
     def meant(link: str, source: str) -> str:
         named = index.first_chunks("name", relations.names_of(link)[-1])
         visible = [p.id for p in named if scope.projects is None or p.project in scope.projects]
-        return relations.resolve(link, source, visible)
+        return Vault(None, visible).resolve(Link(link), source) if link else ""
 
     named = passage.successor
     later = named and (index.renamed().get(named) or meant(named, passage.id))

@@ -10,7 +10,7 @@ from second_brain.sharing import history
 from second_brain.store import projects
 from second_brain.store.conversations import archive, sessions, transcript
 from second_brain.store.conversations.sessions import Session
-from second_brain.text import clean, count
+from second_brain.text import SAMPLE, clean, count, encoding_of
 
 END_BYTES = 1_000_000
 # Up to about a minute's worth is embedded at once. More is left to the worker.
@@ -104,16 +104,13 @@ def _identify(file: Path) -> tuple[str, list[str]]:
     name, folders = "", dict[str, None]()
     is_json = False
     with file.open("rb") as stream:
-        # To the end of a line, which a pasted image makes long, and of a wide character.
+        # Read on to the end of a line, which a pasted image can make long.
         head = stream.read(END_BYTES) + stream.readline(transcript.MAX_LINE_BYTES)
-        head += stream.read(-len(head) % 4)
         stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
-        encoding = transcript.wide_encoding(head)
-        ends = [
-            each.decode(encoding, "replace").encode() if encoding else each
-            for each in (head, stream.read())
-        ]
-    for line in b"\n".join(ends).splitlines():
+        tail = stream.read()
+    if encoding_of(head[:SAMPLE]).startswith(("utf-16", "utf-32")):
+        raise UserError("it is in UTF-16 or UTF-32, and the client writes UTF-8; save it as UTF-8")
+    for line in b"\n".join([head, tail]).splitlines():
         if (record := transcript.parse(line)) is None:
             continue
         is_json = True

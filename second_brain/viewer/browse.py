@@ -133,7 +133,7 @@ def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired:
     total = kinds[kind] if kind else sum(kinds.values())
     start = within(start, total, LISTED)
     entries = [
-        (each, staleness.of(memory, staleness.record_of(each), each.time).reason)
+        (each, staleness.of(memory, each.partial_record(), each.time).reason)
         if each.status not in RETIRED
         else (each, "")
         for each in memory.pages.use(read)

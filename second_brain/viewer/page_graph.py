@@ -12,6 +12,8 @@ from second_brain.notes.graph import Edge
 from second_brain.records import RETIRED
 from second_brain.search.index import AMONG, Index
 from second_brain.store.markdown import relations
+from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.vault import Vault
 from second_brain.text import parse_timestamp
 from second_brain.viewer.browse import Wiki, kept
 
@@ -88,20 +90,15 @@ def _neighbours(index: Index, projects: tuple[str, ...]) -> Mapping[str, set[str
     """From the index alone, which is quick and nearly right. `on` reads the pages themselves."""
     query = f"SELECT document, id FROM documents WHERE source GLOB 'page:*' AND project {AMONG}"
     ids: dict[int, str] = dict(index.db.execute(query, [json.dumps(projects)]))
-    named, seen = defaultdict(list), set(ids.values())
-    for page in seen:
-        for name in relations.names_of(page):
-            named[name].append(page)
-    for alias, path, *_ in index.names("alias"):
-        if path[:-3] in seen and not named.get(relations.name(alias)):
-            named[relations.name(alias)] = [path[:-3]]
+    aliases = [(alias, path[:-3]) for alias, path, *_ in index.names("alias")]
+    vault = Vault(None, set(ids.values()), aliases)
     near = defaultdict(set)
     for document, name in index.db.execute("SELECT document, name FROM links"):
-        if (source := ids.get(document)) and (fitting := named.get(name)):
-            target = relations.resolve(name, source, fitting) if fitting[1:] else fitting[0]
-            if target and target != source:
-                near[source].add(target)
-                near[target].add(source)
+        source = ids.get(document)
+        target = source and vault.resolve(Link(name), source)
+        if source and target and target != source:
+            near[source].add(target)
+            near[target].add(source)
     return dict(near)
 
 

@@ -10,11 +10,10 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 from second_brain.learning.dreams import diff
 from second_brain.records import Change
 from second_brain.store.markdown import links, markup
-from second_brain.text import clean, count, one_line, parse_timestamp, shorten
+from second_brain.text import clean, count, estimate_tokens, one_line, parse_timestamp, shorten
 
 MAX_DIFF_LINES = 400
 METHODS = {
@@ -117,7 +116,7 @@ def injected(text: str) -> dict[str, Any]:
     names = [PARTS.get(tag, tag.replace("-", " ")) for tag in tags]
     if notes := len(pieces) // 2:
         names = [count(notes, "note") if name == "notes" else name for name in names]
-    tokens = round(len(text.encode()) / BYTES_PER_TOKEN)
+    tokens = estimate_tokens(len(text.encode()))
     return {"html": Markup().join(html), "parts": names, "tokens": tokens}
 
 

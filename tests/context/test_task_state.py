@@ -7,6 +7,7 @@ from world import context_of
 
 from second_brain.errors import UserError
 from second_brain.notes import task_state
+from second_brain.text import most_tokens
 
 GOAL = "Move the billing webhooks to Stripe"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -97,7 +98,7 @@ def test_a_full_state_is_bounded_and_comes_back_small(world, memory, words):
     state = task_state.update(memory, "session-1", task=words * 9000, files=["pay.py"], **lists)
     text = restored(world)
     assert len(json.dumps(state, ensure_ascii=False)) < 20_000
-    assert len(text.encode()) < 800 and len(task_state.TOKEN.findall(text)) < 200
+    assert len(text.encode()) < 800 and most_tokens(text) < 200
     assert all(
         label in text for label in ("Task:", "Blocked: 99", "To do: 0", "Decided:", "pay.py")
     )

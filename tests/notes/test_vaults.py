@@ -190,6 +190,10 @@ def test_every_reader_takes_a_file_however_it_was_saved(world, save):
     file = saved(
         world.home / "t.jsonl", "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said)
     )
+    if b"\0" in file.read_bytes():
+        with pytest.raises(UserError, match=r"it is in UTF-16 .* save it as UTF-8"):
+            transcripts._identify(file)
+        return
     first, second = transcript.read(file, 0, {})
     assert (first.turn.text, second.turn.text) == ("Café?", "Oui.")
     assert list(transcript.read(file, first.end, {})) == [second]
@@ -318,10 +322,24 @@ def test_a_setting_is_saved_without_touching_the_others(world, save):
     assert Settings(world.environ).exclude_projects == "上海"
     config.save(Settings(world.environ), "exclude_projects", None)
     config.save(Settings(world.environ), "inject_hits", "700")
-    assert decode(file.read_bytes()) == text.replace("5", '"700"')
-    assert save is mixed_ends or file.read_bytes() == save(text.replace("5", '"700"'))
+    assert json.loads(file.read_bytes()) == json.loads(text) | {"inject_hits": "700"}
     config.save(Settings(world.environ), "guard_rules", None)
-    assert decode(file.read_bytes()) == '{\n\t"inject_hits": "700"\n}\n'
+    assert file.read_bytes() == b'{\n  "inject_hits": "700"\n}\n'
+
+
+@pytest.mark.parametrize("data", [b'{"llm": "off",}', b"[]", b'{"exclude_projects": "\x81"}'])
+def test_saving_a_setting_leaves_an_unreadable_file_as_it_is(world, data):
+    (file := put(world.state / "config.json", "")).write_bytes(data)
+    with pytest.raises(UserError, match=r"config\.json"):
+        config.save(Settings(world.environ), "inject_hits", "7")
+    assert file.read_bytes() == data
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_the_hot_tier_is_read_before_any_package_is_installed(world, monkeypatch, save):
+    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    put(world.state / "USER.md", "").write_bytes(save("# About me\n- Café.\n"))
+    assert [item.text for item in hot.read(world.state, "")] == ["Café."]
 
 
 @pytest.mark.parametrize("save", [SAVED["bom"], SAVED["crlf"], SAVED["utf-16"]])

@@ -24,7 +24,7 @@ def current(root: Path) -> str:
 
 def position(root: Path) -> tuple[str, str]:
     """The commit, and `name@base` if this is a branch that is still to be merged."""
-    commit, name = _commit(root, "HEAD")[:ID_CHARS], current(root)
+    commit, name = git.resolve(root, "HEAD")[:ID_CHARS], current(root)
     mains = git.main_branches(root) if commit and name not in MAIN_BRANCHES else []
     if not mains or name in (re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in mains):
         return commit, ""
@@ -52,20 +52,17 @@ def _tip(root: Path, name: str) -> str:
     """Where a branch ends, or did when it was last left, if it has been deleted."""
     if name == DETACHED:
         return ""
-    if found := _commit(root, f"refs/heads/{name}") or _commit(root, f"refs/remotes/origin/{name}"):
+    if found := git.resolve(root, f"refs/heads/{name}") or git.resolve(
+        root, f"refs/remotes/origin/{name}"
+    ):
         return found
     left = f" checkout: moving from {name} to "
     moves = pairwise(git.reflog(root, "%H %gs", "HEAD"))
     return next((before.split()[0] for move, before in moves if left in move), "")
 
 
-def _commit(root: Path, name: str) -> str:
-    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-    return git.ask(root, *asked, f"{name}^{{commit}}")
-
-
 def _is_missing(root: Path, commit: str) -> bool:
-    change = _commit(root, commit)
+    change = git.resolve(root, commit)
     fork = change and git.ask(root, "merge-base", change, "HEAD")
     if not fork or fork == change:
         return False

@@ -12,7 +12,7 @@ from second_brain.code.map import database
 from second_brain.errors import UserError
 from second_brain.progress import Progress
 from second_brain.settings import Settings
-from second_brain.store.damage import is_damage
+from second_brain.store.caches import Outdated, is_damage
 from second_brain.store.state import release
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class CodeMap:
         try:
             self.update(progress)
             return work(self)
-        except database.Outdated:
+        except Outdated:
             pass
         except sqlite3.DatabaseError as error:
             if not is_damage(error, self.path, database.SCHEMA):

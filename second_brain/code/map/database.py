@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import __version__
-from second_brain.store.state import connect, run_script, transaction
+from second_brain.store.caches import delete_database, open_cache
 
 # A release may read code differently, so each has maps of its own making.
 FORMAT = zlib.crc32(f"{__version__} {marshal.version}".encode()) >> 1
@@ -56,25 +56,9 @@ def path_for(home: Path, root: Path) -> Path:
     return home / "cache" / "code" / f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.db"
 
 
-class Outdated(sqlite3.DatabaseError):
-    """The map was made by another release."""
-
-
 def open_map(path: Path, root: Path, wait: float) -> sqlite3.Connection:
-    db = connect(path, wait)
-    try:
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) not in (0, FORMAT):
-            raise Outdated("the map was made by another release")
-        if not found:
-            with transaction(db):
-                if not db.execute("PRAGMA user_version").fetchone()[0]:
-                    run_script(db, SCHEMA)
-                    put(db, "root", os.fsencode(root))
-                    db.execute(f"PRAGMA user_version = {FORMAT}")
-    except BaseException:
-        db.close()
-        raise
-    return db
+    """Raises `caches.Outdated` for a map that another release made."""
+    return open_cache(path, wait, SCHEMA, FORMAT, lambda db: put(db, "root", os.fsencode(root)))
 
 
 def open_read_only(path: Path, wait: float) -> sqlite3.Connection:
@@ -88,8 +72,8 @@ def open_read_only(path: Path, wait: float) -> sqlite3.Connection:
 
 
 def discard(path: Path) -> None:
-    for suffix in (".db", ".db-wal", ".db-shm", BRIEF):
-        path.with_suffix(suffix).unlink(missing_ok=True)
+    delete_database(path)
+    path.with_suffix(BRIEF).unlink(missing_ok=True)
 
 
 def get(db: sqlite3.Connection, key: str) -> Any:

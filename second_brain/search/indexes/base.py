@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from second_brain import files, log
 from second_brain.errors import UserError
-from second_brain.search.index import SCHEMA, Index, discard
+from second_brain.search.index import SCHEMA, Index
 from second_brain.settings import Settings
-from second_brain.store.damage import is_damage
+from second_brain.store.caches import delete_database, is_damage
 from second_brain.store.state import is_hook_wait, release, transaction
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Indexed(ABC):
         if self._index:
             self._index.db.close()
         self._index = None
-        discard(self.path)
+        delete_database(self.path)
 
     def close(self) -> None:
         if self._index:

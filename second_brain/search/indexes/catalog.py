@@ -16,6 +16,7 @@ from second_brain.records import Record
 from second_brain.search.index import Index
 from second_brain.search.indexes.base import Indexed, file_stamp
 from second_brain.settings import Settings, read_config
+from second_brain.store.markdown.outline import split_header
 from second_brain.text import clean, decode, one_line
 
 # A name is the only text of theirs that is injected, so it must be nothing more than a name.
@@ -140,6 +141,6 @@ def _header(path: Path) -> dict[str, str]:
             text = decode(file.read(20_000))
     except OSError:
         return {}
-    source = text.partition("\n---")[0] if text.startswith("---") else ""
+    source = split_header(text)[0] or ""
     pairs = re.findall(r"(?m)^([\w-]+):(.*(?:\n(?:[ \t].*)?$)*)", source)
     return {key: value.strip().lstrip(">|-+").strip().strip("\"'") for key, value in pairs}

@@ -13,10 +13,10 @@ from second_brain.code.claims.view import EXPORT
 from second_brain.code.map.branches import GIT_SECONDS
 from second_brain.context import instruction_files
 from second_brain.errors import UserError
-from second_brain.project import MAIN_BRANCHES
 from second_brain.records import KIND_RULES, RETIRED, SEVERITIES, Record, is_place
 from second_brain.redact import redact, scrub
 from second_brain.store.markdown import header, pages, relations
+from second_brain.store.markdown.outline import split_header
 from second_brain.text import clean, decode, digest, one_line, shorten
 
 FOLDER = f"{EXPORT}pages"
@@ -77,7 +77,7 @@ def _fields(record: Record) -> dict[str, object]:
 
 def render(record: Record, earlier: bytes | None = None) -> bytes:
     """Keys that someone added to the `earlier` file by hand stay."""
-    theirs = header.load(header.split(decode(earlier or b""))[0] or "")
+    theirs = header.load(split_header(decode(earlier or b""))[0] or "")
     ours = ("title", "kind", "severity", "about", "tags", "status")
     fields = _fields(record) | {key: value for key, value in theirs.items() if key not in ours}
     return f"---\n{header.dump(fields)}---\n\n{record.text}\n".encode()
@@ -176,12 +176,7 @@ class Folder:
 
     @cached_property
     def default_branch(self) -> str:
-        """The remote's, if there is one: a pull request can be checked out under any local name."""
-        place = "refs/remotes/origin" if git.ask(self.root, "remote") else "refs/heads"
-        named = git.ask(self.root, "symbolic-ref", "--quiet", f"{place}/HEAD")
-        wanted = [*filter(None, [named]), *(f"{place}/{name}" for name in MAIN_BRANCHES)]
-        known = git.ask(self.root, "for-each-ref", "--format=%(refname)", *wanted).split()
-        return next((ref for ref in wanted if ref in known), "")
+        return git.default_branch(self.root)
 
     def is_merged(self, name: str, commit: Commit) -> bool:
         """Whether the default branch has this very version."""

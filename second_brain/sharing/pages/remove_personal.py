@@ -10,7 +10,10 @@ from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.redact import redact
 from second_brain.sharing.pages import folder
-from second_brain.store.markdown import header, links, outline, pages, relations, wiki
+from second_brain.store.markdown import links, outline, pages, relations, wiki
+from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.outline import split_header
+from second_brain.store.markdown.vault import Vault
 from second_brain.text import clean, decode, without_private
 
 UNSHARED = "(not shared)"
@@ -32,10 +35,8 @@ class Scrubber:
     def __init__(self, memory: Memory, root: Path) -> None:
         self.memory, self.root = memory, root
         self.ids = {path[:-3] for path in wiki.scan(memory.settings.wiki)}
-        self._named: dict[str, list[str]] = {}
-        for page in self.ids:
-            for name in relations.names_of(page):
-                self._named.setdefault(name, []).append(page)
+        self._vault = Vault(None, self.ids)
+        self._named = {name for page in self.ids for name in relations.names_of(page)}
         self._left_out: dict[str, None] = {}
 
     def page(
@@ -81,7 +82,7 @@ class Scrubber:
         """Read again: a title taken from a heading has lost its marks, and kept their words."""
         base = self.memory.settings.wiki
         path = wiki.locate(base, record.id) or ""
-        head, body = header.split(clean(decode((base / path).read_bytes())))
+        head, body = split_header(clean(decode((base / path).read_bytes())))
         body = self._step("private text", body, without_private(body))
         text = body if head is None else f"---\n{head}\n---\n{body}"
         page = pages.parse(path, text, db=self.memory.db)
@@ -109,10 +110,8 @@ class Scrubber:
         self, text: str, page: str, name_of: Callable[[str], str], real: Collection[str]
     ) -> str:
         def link(target: str, label: str = "") -> str:
-            candidates = self._named.get(relations.name(target), [])
-            if (linked := relations.resolve(target, page, candidates)) and (
-                name := name_of(linked)
-            ):
+            linked = self._vault.resolve(Link(target), page) if target else ""
+            if linked and (name := name_of(linked)):
                 # Some editors put the page after the bar.
                 is_label = label and relations.name(label) not in self._named
                 return f"[[{name}|{label}]]" if is_label else f"[[{name}]]"

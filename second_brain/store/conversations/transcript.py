@@ -14,14 +14,14 @@ from typing import Any, Literal, NamedTuple
 from second_brain import testruns
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 from second_brain.redact import scrub, scrub_end
-from second_brain.text import SAMPLE, clean, decode, digest, encoding_of, one_line
+from second_brain.text import clean, decode, digest, one_line
 
 MAX_LINE_BYTES = 32_000_000
 MAX_PROSE_CHARS = 20_000
 MAX_TOOL_CHARS = 2_000
 MAX_OPEN_CALLS = 50
 LINE_ENDS = ("\n", "\r")
-BLANK = b" \t\r\n\0\x1a\xef\xbb\xbf\xfe\xff"  # With byte order marks.
+BLANK = b" \t\r\n\0\x1a\xef\xbb\xbf"  # This includes the byte order mark.
 CUT = "\n[…]\n"
 MACHINE_PROMPT = re.compile(
     r"\s*<(?:command-|local-command-|bash-|system-reminder)|\[Request interr"
@@ -114,17 +114,15 @@ def records(path: Path) -> Iterator[tuple[dict[str, Any], int]]:
 def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int, int, bool]]:
     """Each line's record if it has one, where it ends, its size, and whether it is blank."""
     with path.open("rb") as file:
-        wide = wide_encoding(file.read(SAMPLE))
-        # Latin-1 keeps each byte, so that a line can be decoded by itself.
-        codec = wide or "latin-1"
-        limit = MAX_LINE_BYTES // len("\n".encode(codec))
         file.seek(end)
-        with io.TextIOWrapper(file, codec, "replace", newline="") as lines:
-            while line := lines.readline(limit):
-                size = len(data := line.encode(codec))
-                record = parse(data, wide) if len(line) < limit else None
-                while len(line) == limit and not line.endswith(LINE_ENDS):
-                    size += len((line := lines.readline(limit)).encode(codec))
+        # Latin-1 gives one character for each byte, so offsets hold and each line is decoded alone.
+        with io.TextIOWrapper(file, "latin-1", newline="") as lines:
+            while line := lines.readline(MAX_LINE_BYTES):
+                size, data = len(line), line.encode("latin-1")
+                record = parse(data) if size < MAX_LINE_BYTES else None
+                while len(line) == MAX_LINE_BYTES and not line.endswith(LINE_ENDS):
+                    line = lines.readline(MAX_LINE_BYTES)
+                    size += len(line)
                 if record is None and not line.endswith(LINE_ENDS):
                     return  # The client is still writing it.
                 end += size
@@ -139,15 +137,9 @@ def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
     return f"{head[: limit // 2]}{CUT}{scrub_end(text, limit - limit // 2)}".strip()
 
 
-def wide_encoding(start: bytes) -> str:
-    """The client writes UTF-8, but a copy made by PowerShell is UTF-16. Empty for any other."""
-    return encoding if (encoding := encoding_of(start[:SAMPLE])).endswith(("-le", "-be")) else ""
-
-
-def parse(line: bytes, encoding: str = "") -> dict[str, Any] | None:
+def parse(line: bytes) -> dict[str, Any] | None:
     try:
-        text = line.decode(encoding, "replace").lstrip("\ufeff") if encoding else decode(line)
-        record = json.loads(text)
+        record = json.loads(decode(line))
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

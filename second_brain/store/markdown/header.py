@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 import yaml
-from frontmatter.default_handlers import YAMLHandler
 
 from second_brain.store.markdown.markup import PLACEHOLDER
+from second_brain.store.markdown.outline import HEADER_ENTRIES, HEADER_OPENING, split_header
 from second_brain.text import clean
 
 MAX_CHARS = 20_000
@@ -17,37 +17,20 @@ MAX_NESTING = 50
 MAX_VALUES = 20_000  # With each alias counted as all that it stands for.
 # The base loader keeps `1.10`, `NO` and `0123456` as they were written.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-RULE = r"-{3,}[ \t]*"
-ENTRIES = r"[a-z][\w-]*:.*\n(?>(?:(?:[\w-]+:|[ \t]|- ).*\n)*)"
-# Blank lines may come first, a template may double the line, and Pandoc ends a header with dots.
-OPENING = re.compile(rf"\s{{0,200}}{RULE}\n(?:{RULE}\n(?={ENTRIES}{RULE}(?:\n|\Z)))?")
-BOUNDARY = re.compile(r"^(?:-{3,}|\.{3})[ \t]*$", re.MULTILINE)
-KEY_LINE = re.compile(r" *[^\s#>*+|:\[-][^\n:]{0,60}:(\s|$)|[a-z_]+:\w")
 PROSE = re.compile(r"\n\n(?![\w -]{1,60}:|[\s-])")
 UNCLOSED = "the header has no closing --- line"
+
+
+split = split_header
 
 
 class BadHeader(ValueError):
     pass
 
 
-def split(text: str) -> tuple[str | None, str]:
-    """The header's source, or None if there is no header, and the body."""
-    if not (opening := OPENING.match(text)):
-        return None, text
-    try:
-        source, body = YAMLHandler(fm_boundary=BOUNDARY).split(f"---\n{text[opening.end() :]}")
-    except ValueError:
-        return None, text
-    lines = [line for line in source.splitlines() if line.strip() and line[0] != "#"]
-    if lines and not any(KEY_LINE.match(line) for line in lines):
-        return None, text  # Prose between two rules.
-    return source, body
-
-
 def read(text: str) -> tuple[dict[str, Any], str, str]:
     """The keys in lower case, the body, and what is wrong with the header."""
-    source, body = split(text)
+    source, body = split_header(text)
     if source is None and (entries := _unclosed(text)):
         fields, body, problem = salvage(entries[0]), text[entries.end() :], UNCLOSED
     else:
@@ -62,8 +45,8 @@ def read(text: str) -> tuple[dict[str, Any], str, str]:
 
 
 def _unclosed(text: str) -> re.Match[str] | None:
-    opening = OPENING.match(text)
-    return opening and re.compile(ENTRIES).match(text, opening.end())
+    opening = re.match(HEADER_OPENING, text)
+    return opening and re.compile(HEADER_ENTRIES).match(text, opening.end())
 
 
 def _spellings(fields: Mapping[str, object]) -> dict[str, str]:
@@ -154,7 +137,7 @@ def _edited(text: str, fields: Mapping[str, object]) -> str:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    source, body = split(text)
+    source, body = split_header(text)
     if source is None:
         return f"---\n{dump(fields)}---\n{text}"
     # A byte that is not valid in the file's encoding is here as a surrogate, which YAML refuses.

@@ -40,7 +40,7 @@ PATH_MARK = outline.PATH_MARK
 IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 PROBE = "the item being added"
 BULLET = re.compile(rf"{outline.MARKER}(?:{outline.SPACE}+|$|(?=\n))")
-UNSEEN = re.compile(r"(?s)\A\s*--- *\n\w+:.*?\n--- *(?=\n|\Z)|<!--(?:(?!<!--).)*?-->")
+COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
 PROVENANCE = re.compile(r"<!--\s(\d{4}-\S+)\s([^>]*)\s-->")
 
 
@@ -100,8 +100,8 @@ def parse(text: str, project: str) -> list[Item]:
 
 def _seen(text: str) -> list[str]:
     """What is private, comments and a header are blanked, and items keep their lines."""
-    text = without_private(text, keep="\n")
-    return UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), clean(text)).split("\n")
+    text = outline.blank_header(clean(without_private(text, keep="\n")))
+    return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")
 
 
 def _blocks(

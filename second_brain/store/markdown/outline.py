@@ -1,4 +1,4 @@
-"""Fences, headings and bullets of Markdown, for every reader that cannot afford a parser.
+"""Front matter, fences, headings and bullets of Markdown, found without a parser.
 
 Hooks use this, so its patterns are compiled only when a text needs them.
 """
@@ -25,6 +25,13 @@ TITLE_CHARS = 60
 LIST_CHARS = 10_000  # How far back the start of a list is looked for.
 PATH_MARK = " › "  # Between a heading and the one under it.
 
+RULE = r"-{3,}[ \t]*"
+HEADER_ENTRIES = r"[a-z][\w-]*:.*\n(?>(?:(?:[\w-]+:|[ \t]|- ).*\n)*)"
+# Blank lines may come first, a template may double the line, and Pandoc ends a header with dots.
+HEADER_OPENING = rf"\s{{0,200}}{RULE}\n(?:{RULE}\n(?={HEADER_ENTRIES}{RULE}(?:\n|\Z)))?"
+HEADER_CLOSING = r"(?m)^(?:-{3,}|\.{3})[ \t]*$"
+KEY_LINE = r" *[^\s#>*+|:\[-][^\n:]{0,60}:(\s|$)|[a-z_]+:\w"
+
 
 class Line(NamedTuple):
     text: str
@@ -32,6 +39,33 @@ class Line(NamedTuple):
     kind: Literal["text", "fence", "code", "heading", "underline"] = "text"
     level: int = 0
     heading: str = ""
+
+
+def split_header(text: str, *, strict: bool = False) -> tuple[str | None, str]:
+    """The source of the YAML front matter, or None if there is none, and the text after it.
+
+    Each part starts with the line break that follows the `---` before it. With `strict`, a header
+    must begin with a one-word key. That is for files of instructions, in which a rule that was
+    taken for a header would be lost.
+    """
+    opening = "---" in text[:203] and re.match(HEADER_OPENING, text)
+    closing = opening and re.compile(HEADER_CLOSING).search(text, opening.end())
+    if not opening or not closing:
+        return None, text
+    source = text[opening.end() - 1 : closing.start()]
+    lines = [line for line in source.splitlines() if line.strip() and line[0] != "#"]
+    if strict:
+        is_header = not lines or bool(re.match(r"[\w-]+:", lines[0]))
+    else:
+        is_header = not lines or any(re.match(KEY_LINE, line) for line in lines)
+    # Anything else is prose between two horizontal rules.
+    return (source, text[closing.end() :]) if is_header else (None, text)
+
+
+def blank_header(text: str) -> str:
+    """Instructions with empty lines in place of their header, so that lines keep their numbers."""
+    body = split_header(text, strict=True)[1]
+    return "\n" * text.count("\n", 0, len(text) - len(body)) + body
 
 
 def scan(text: str, *, any_format: bool = False) -> Iterator[Line]:

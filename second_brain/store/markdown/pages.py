@@ -15,6 +15,7 @@ from second_brain.text import (
     clean,
     composed,
     decode,
+    detect_encoding,
     digest,
     encoding_of,
     one_line,
@@ -86,12 +87,9 @@ def read(
 
 def _reads_as_western(data: bytes) -> bool:
     """Nearly any bytes are valid Windows-1252, so a strict decode would pass other code pages."""
-    from charset_normalizer import from_bytes
-
-    # Lines of plain ASCII would dilute the evidence, and a lower threshold refuses real French.
+    # Lines of plain ASCII would dilute the evidence.
     lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    options: dict[str, Any] = {"enable_fallback": False, "preemptive_behaviour": False}
-    return bool(from_bytes(lines, cp_isolation=["cp1252"], threshold=1, **options))
+    return bool(detect_encoding(lines, ["cp1252"]))
 
 
 def parse(

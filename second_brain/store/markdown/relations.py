@@ -1,7 +1,7 @@
 """Typed relations, written in a page as `- depends_on:: [[other]] (from DATE, until DATE)`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -90,17 +90,6 @@ def names_of(page: str) -> list[str]:
     """A page is reached by its id, or by any tail of it."""
     parts = name(page).split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def resolve(link: str, source: str, pages: Iterable[str]) -> str:
-    """The page that a link in `source` means: by its whole id, else beside it, else least deep."""
-    wanted, folder = name(link), source.rpartition("/")[0]
-    fitting = [page for page in pages if wanted in names_of(page)]
-    return min(
-        fitting,
-        key=lambda p: (name(p) != wanted, p.rpartition("/")[0] != folder, p.count("/"), p),
-        default="",
-    )
 
 
 def _lines(text: str) -> Iterator[re.Match[str]]:

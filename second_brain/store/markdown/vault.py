@@ -15,10 +15,14 @@ class Vault:
     """The wiki's files by every name that reaches them. All paths are within the wiki."""
 
     def __init__(
-        self, wiki: Path, paths: Iterable[str], aliases: Iterable[tuple[str, str]] = ()
+        self, wiki: Path | None, paths: Iterable[str], aliases: Iterable[tuple[str, str]] = ()
     ) -> None:
-        """`paths` are pages and attachments. An alias is a name, and the path of its page."""
-        self.is_dendron = is_dendron(wiki)
+        """`paths` are those of pages, with or without `.md`, and of attachments.
+
+        Each alias is a name and the path of its page. `wiki` only tells whether links are written
+        in Dendron's way, so it may be None for links that are parsed already.
+        """
+        self.is_dendron = wiki is not None and is_dendron(wiki)
         self._named: dict[str, list[str]] = {}
         self._aliased: dict[str, list[str]] = {}
         self._branches: set[str] = set()

@@ -29,7 +29,7 @@ class Target(NamedTuple):
 
 
 def ask(root: Path, *arguments: str) -> str:
-    return (git.output(root, *arguments, seconds=SECONDS) or b"").decode(errors="replace").strip()
+    return git.ask(root, *arguments, seconds=SECONDS)
 
 
 def resolve(root: Path, wanted: str, base: str) -> Target:
@@ -70,7 +70,7 @@ def _main_branch(root: Path, head: str) -> str:
 
 
 def _commit(root: Path, name: str) -> str:
-    return ask(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    return git.resolve(root, name, SECONDS)
 
 
 def _known(root: Path, name: str) -> str:
@@ -142,7 +142,8 @@ def _from_gh(root: Path, pull: str) -> dict[str, Any]:
 
 def _network(root: Path, *arguments: str) -> str:
     try:
-        done = _run(root, "git", *arguments)
+        environ = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+        done = git.run(root, *arguments, environ=environ, seconds=SECONDS)
     except subprocess.TimeoutExpired:
         raise UserError("The remote did not answer; fetch the branch, and name that.") from None
     if done.returncode:
