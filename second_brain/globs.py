@@ -1,6 +1,7 @@
 """Path patterns: those of `.gitignore` and CODEOWNERS, and the globs that a note is about."""
 
 import re
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from second_brain.text import composed
@@ -59,3 +60,67 @@ def unbraced(glob: str) -> list[str]:
         else:
             done.append(each)
     return done
+
+
+def includes(pattern: str, path: str) -> bool:
+    """Whether a path fits a simple pattern, which is what a team's task lists its files with.
+
+    A simple pattern starts at the root. `*` and `?` stand for characters of one name, and `**` for
+    any number of folders. Brackets are ordinary characters, because Next.js has folders called
+    `[id]`. Case is ignored, because on macOS and Windows another case is the same file.
+    """
+    # A wildcard in a real file's name is only a character.
+    return _can_both_match(_folded_parts(pattern), _folded_parts(re.sub(r"[*?]", "\0", path)))
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether two simple patterns could match the same path, whether or not it exists yet.
+
+    They also overlap if one names a file where the other needs a folder.
+    """
+    first, second = _folded_parts(one), _folded_parts(other)
+    for a, b in [(first, second), (second, first)]:
+        may_be_parent = literal_length(a) == len(a) <= literal_length(b)
+        if _can_both_match([*a, "**"] if may_be_parent else a, b):
+            return True
+    return False
+
+
+def literal_length(parts: Sequence[str]) -> int:
+    """Return how many parts of a simple pattern come before its first wildcard."""
+    return next((n for n, part in enumerate(parts) if "*" in part or "?" in part), len(parts))
+
+
+def _folded_parts(text: str) -> list[str]:
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text).casefold().split("/")
+
+
+def _can_both_match(one: Sequence[str], other: Sequence[str]) -> bool:
+    def names_fit(a: str, b: str) -> bool:
+        return a == b or _intersect(a, b, "*", lambda x, y: x == y or "?" in (x, y))
+
+    return _intersect(one, other, "**", names_fit)
+
+
+def _intersect(
+    a: Sequence[str], b: Sequence[str], star: str, fit: Callable[[str, str], bool]
+) -> bool:
+    """Whether some sequence fits both `a` and `b`, when `star` stands for any run of items."""
+    reached, todo = set(), [(0, 0)]
+    while todo:
+        if (place := todo.pop()) in reached:
+            continue
+        reached.add(place)
+        i, j = place
+        x = a[i] if i < len(a) else None
+        y = b[j] if j < len(b) else None
+        if star in (x, y):  # Either the star ends here, or it takes in the other's next item.
+            if x is not None:
+                todo.append((i + 1, j))
+            if y is not None:
+                todo.append((i, j + 1))
+        elif x is not None and y is not None and fit(x, y):
+            todo.append((i + 1, j + 1))
+    return (len(a), len(b)) in reached

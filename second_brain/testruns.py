@@ -65,6 +65,33 @@ GENERAL = frozenset(
     measured filtered out finished short summary info mismatched types build setup""".split()
 )
 
+# The patterns below are for `count_results`. Hooks do not need them, so they are not compiled here.
+# The closing lines of runners that print them whether they pass or fail.
+SUMMARY_LINES = (
+    r"(?m)^(?:=* ?\d+ (?:passed|failed|errors?|skipped)\b.* in [\d.]+s"  # pytest
+    r"|\s*Tests:? +\d+ (?:passed|failed).*"  # jest, vitest
+    r"|test result: .*"  # cargo
+    r"|\s*\d+ (?:passing \(|failing$)"  # mocha
+    r"|[#ℹ] (?:pass|fail) \d+$)"  # node
+)
+COUNTED = {
+    "passed": r"\b(\d+) (?:tests? )?(?:passed|passing)\b|\b(?:[#ℹ] )?pass(?:ed:)? +(\d+)",
+    "failed": r"\b(\d+) (?:tests? )?(?:failed|failing|failures?)\b|\bfail(?:ed:)? +(\d+)",
+    "errors": r"\b(\d+) errors?\b",
+}
+# Runners that give a total, and then what went wrong. The last such summary is the whole run's.
+UNITTEST_TOTAL = r"(?m)^Ran (\d+) tests? in .*\s+(?:OK|FAILED)(.*)"
+TOTAL_LINES = (
+    UNITTEST_TOTAL,
+    r"Tests run: (\d+)(.*)",  # JUnit, Maven
+    r"(?m)^(\d+) (?:examples?|runs?|tests?)(?: completed)?,(.*)",  # RSpec, Minitest, Gradle
+)
+NOT_PASSED = r"(?i)(failures?|failed|errors?|skip\w*|pending)[=:] ?(\d+)|(\d+) (fail|err|skip|pend)"
+# For runners with no summary, such as Go's and TAP.
+PASS_LINE = r"(?m)^\s*(?:ok\b|--- PASS|PASS\b.)"
+FAIL_LINE = r"(?m)^\s*(?:not ok|--- FAIL|FAIL\b.)"
+COMPILER_ERROR = r"(?m)^\S+:\d+:\d+: |^error(?:\[\w+\])?: (?!test failed)|\berror TS\d+"
+
 
 class Run(NamedTuple):
     """A line's first test command."""
@@ -212,6 +239,43 @@ def _exit_status(output: str, is_error: bool) -> str:
     if is_error:
         return "fail" if output.startswith("Exit code") else ""  # Otherwise it never ran.
     return "" if output.startswith("Command running in background") else "pass"
+
+
+class Counts(NamedTuple):
+    passed: int
+    failed: int
+    errors: int  # Tests or files that could not even be run.
+    is_exact: bool  # Whether the numbers come from a summary that the runner always prints.
+
+
+def count_results(output: str) -> Counts:
+    """Read how many tests passed and failed from a runner's whole output."""
+    # Cleaning removes the escape character of a colour code, and leaves the rest of the code.
+    output = re.sub(r"\x1b?\[[\d;]*m", "", output)
+    if summary := "\n".join(re.findall(SUMMARY_LINES, output)):
+        return Counts(*_sum_counts(summary), is_exact=True)
+    for pattern in TOTAL_LINES:
+        if found := re.findall(pattern, output):
+            total, rest = found[-1]
+            # Each is the first letter of a kind (failed, error, skipped, pending), and its number.
+            kinds = [
+                ((label or suffix).lower()[0], int(after_label or before_suffix))
+                for label, after_label, before_suffix, suffix in re.findall(NOT_PASSED, rest)
+            ]
+            passed = max(0, int(total) - sum(number for _, number in kinds))
+            failed = sum(number for kind, number in kinds if kind == "f")
+            errors = sum(number for kind, number in kinds if kind == "e")
+            return Counts(passed, failed, errors, is_exact=pattern == UNITTEST_TOTAL)
+    passed, failed, _ = _sum_counts("\n".join(output.splitlines()[-5:]))
+    if not passed + failed:
+        passed, failed = len(re.findall(PASS_LINE, output)), len(re.findall(FAIL_LINE, output))
+    return Counts(passed, failed, len(re.findall(COMPILER_ERROR, output)), is_exact=False)
+
+
+def _sum_counts(text: str) -> tuple[int, int, int]:
+    found = [re.finditer(f"(?i){pattern}", text) for pattern in COUNTED.values()]
+    passed, failed, errors = (sum(int(m[m.lastindex or 1]) for m in each) for each in found)
+    return passed, failed, errors
 
 
 def after(outcome: str, effect: str) -> str:

@@ -9,13 +9,13 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from second_brain.team.runs import Run
+from second_brain.team.runs import Run, RunState
 from second_brain.team.workers import Row
 from second_brain.text import clean, one_line, shorten
 
 
 @contextmanager
-def progress(run: Run) -> Iterator[Callable[[Row], None]]:
+def progress(run: Run[RunState]) -> Iterator[Callable[[Row], None]]:
     rows: dict[str, Row] = {}
     is_live = sys.stderr.isatty()
 
@@ -41,5 +41,5 @@ def progress(run: Run) -> Iterator[Callable[[Row], None]]:
         yield show
 
 
-def money(run: Run) -> str:
+def money(run: Run[RunState]) -> str:
     return f"${run.state['spent']:.2f} of ${run.state['budget']:.2f}"

@@ -11,6 +11,7 @@ from second_brain.cli import live
 from second_brain.cli.common import Amount, json_option, open_memory, report, require_person
 from second_brain.team import preview, runs, starting, waves
 from second_brain.team import report as ledger
+from second_brain.team.state import TeamState
 from second_brain.team.worktrees import Repo
 
 test_option = click.option(
@@ -118,7 +119,7 @@ def status(run: str, as_json: bool) -> None:
         _show(runs.find(memory, "team", run), as_json)
 
 
-def _show(run: runs.Run, as_json: bool) -> str:
+def _show(run: runs.Run[TeamState], as_json: bool) -> str:
     found = ledger.facts(run)
     report(as_json, found, ledger.describe(found))
     return str(found["status"])

@@ -141,7 +141,7 @@ def _test(memory: Memory, repo: Repo, trial: Trial, commit: str) -> running.Ran:
     files.replace(settings.home / MARK, json.dumps([str(repo.root), str(tree)]).encode())
     try:
         repo.check_out(commit, tree)
-        repo.furnish(tree)
+        repo.link_dependencies(tree)
         command = environment.moved(trial.command, repo.root, tree, settings.user_home)
         with environment.Environment(repo.root, environ, python).entered(tree, "") as inside:
             ran = running.run(command, tree, inside, trial.timeout)

@@ -28,9 +28,19 @@ SYSTEM = (
 Task = dict[str, Any]
 
 
+class UpliftState(runs.RunState):
+    digest: str  # Of the list of tasks.
+    tasks: list[Task]
+    results: dict[str, dict[str, Any]]  # By task, and then by arm.
+    tier: calls.Tier
+    model: str
+    share: float  # The most that one attempt may cost, in dollars.
+    earlier: list[str]  # Earlier runs that had some of the same tasks.
+
+
 def prepare(
     memory: Memory, path: Path | None, tier: calls.Tier, budget: float | None, timeout: float
-) -> tuple[Repo, runs.Run]:
+) -> tuple[Repo, runs.Run[UpliftState]]:
     """Register the list at `path`, or without one find the latest run."""
     settings, repo = memory.settings, Repo.at(Path.cwd(), memory.settings.environ)
     earlier = runs.select(memory, KIND)
@@ -40,7 +50,7 @@ def prepare(
         if budget and not earlier[0].state["is_over"]:
             earlier[0].state["budget"] = budget
         return repo, earlier[0]
-    _require(settings, memory.root)
+    _require_setup(settings, memory.root)
     listed, digest = tasks.register(memory, repo, path)
     budget = budget or settings.run_budget
     if (share := budget / (len(ARMS) * len(listed))) < spend.LEAST_GRANT:
@@ -57,7 +67,7 @@ def _prompts(state: dict[str, Any]) -> set[str]:
     return {task["prompt"] for task in state["tasks"]}
 
 
-def _require(settings: Settings, root: Path | None) -> None:
+def _require_setup(settings: Settings, root: Path | None) -> None:
     if settings.in_agents_shell:
         raise UserError(
             "This runs a file's commands and spends money; run it in your own terminal."
@@ -69,21 +79,23 @@ def _require(settings: Settings, root: Path | None) -> None:
     claude_agent.require(settings, root)
 
 
-def carry_out(settings: Settings, repo: Repo, run: runs.Run, show: Callable[[Row], object]) -> None:
+def carry_out(
+    settings: Settings, repo: Repo, run: runs.Run[UpliftState], show: Callable[[Row], object]
+) -> None:
     if run.state["is_over"]:
         return
-    _require(settings, repo.root)
+    _require_setup(settings, repo.root)
     crew = Crew(settings, repo, run, show)
     with run.held(), frozen.store(settings) as home:
         crew.tidy()
         crew.together([lambda: _run_all(crew, home)])
 
 
-def _run_all(crew: Crew, home: Path) -> None:
+def _run_all(crew: Crew[UpliftState], home: Path) -> None:
     state = crew.run.state
     for task in state["tasks"]:
         if task["id"] not in state["results"]:
-            _check(crew, task)
+            _check_task(crew, task)
     for number, task in enumerate(state["tasks"]):
         # Each arm goes first in turn, so that neither always finds the model's cache warm.
         for arm in ARMS if number % 2 else reversed(ARMS):
@@ -95,13 +107,13 @@ def _run_all(crew: Crew, home: Path) -> None:
         state["is_over"] = True
 
 
-def _check(crew: Crew, task: Task) -> None:
-    """Before any money is spent: a test that passes untouched, or cannot start, judges nothing."""
+def _check_task(crew: Crew[UpliftState], task: Task) -> None:
+    """Refuse a task whose test passes untouched or cannot start, before any money is spent."""
     name = f"{task['id']}.before"
     crew.tell(name, "testing")
     with crew.worktree(name, task["judge"]) as tree:
         ran = crew.test(name, task["test"], tree)
-    if why := commands.why_not_started(ran) or "it passes already" * (ran.exit_code == 0):
+    if why := "it passes already" if ran.exit_code == 0 else commands.why_not_started(ran):
         with crew.run.changing() as state:
             state["is_over"] = True
         raise UserError(f"The test of {task['id']} can judge nothing ({why}); mend the list.")
@@ -110,7 +122,7 @@ def _check(crew: Crew, task: Task) -> None:
     crew.tell(name, "fails, as it should")
 
 
-def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
+def _attempt(crew: Crew[UpliftState], task: Task, arm: str, home: Path) -> dict[str, Any]:
     name, state, repo = f"{task['id']}.{arm}", crew.run.state, crew.repo
     log = crew.run.folder / f"{name}.agent.log"
     _require_share(crew)
@@ -126,7 +138,7 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
         raise UserError(
             f"{name} is undecided: {result.failure}. Go on with `sb eval uplift --resume`."
         )
-    injected = _injected(log)
+    injected = _count_injected(log)
     if (injected is None) == (arm == MEMORY):
         raise UserError(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
     crew.keep(name, task["start"], commit)
@@ -142,8 +154,8 @@ def _attempt(crew: Crew, task: Task, arm: str, home: Path) -> dict[str, Any]:
     return {"passed": passed, "cut_short": result.failure, "undone": undone, **used}
 
 
-def _require_share(crew: Crew) -> None:
-    """An attempt with less money than its twin would prove nothing."""
+def _require_share(crew: Crew[UpliftState]) -> None:
+    """Stop unless a full share is left. Two arms with unequal money would prove nothing."""
     state = crew.run.state
     with crew.memory() as memory:
         today = crew.settings.runs_daily_budget - spend.runs_today(memory.db, memory.now()).dollars
@@ -155,8 +167,8 @@ def _require_share(crew: Crew) -> None:
             )
 
 
-def _injected(log: Path) -> int | None:
-    """The tokens that hooks added, by the client's own account. None if no hook ran."""
+def _count_injected(log: Path) -> int | None:
+    """Return how many tokens the hooks added, from the client's log. None if no hook ran."""
     sizes = []
     for line in log.read_bytes().splitlines():
         with suppress(ValueError, LookupError):

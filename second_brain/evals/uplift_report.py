@@ -6,18 +6,20 @@ from typing import Any
 
 from second_brain.evals import intervals
 from second_brain.evals.trials import ARMS
+from second_brain.evals.uplift import UpliftState
 from second_brain.team.runs import Run
 from second_brain.text import count, shorten
 
 ENOUGH_TASKS = 10
 
 
-def gather(run: Run) -> dict[str, Any]:
+def gather(run: Run[UpliftState]) -> dict[str, Any]:
     state = run.state
     rows = [{"id": task["id"], **state["results"].get(task["id"], {})} for task in state["tasks"]]
     pairs = [row for row in rows if all(arm in row for arm in ARMS)]
     ours, theirs = passes = [[row[arm]["passed"] for row in pairs] for arm in ARMS]
-    found = {name: state[name] for name in ("id", "digest", "model", "spent", "earlier")}
+    found: dict[str, Any] = {"id": run.id, "digest": state["digest"], "model": state["model"]}
+    found |= {"spent": state["spent"], "earlier": state["earlier"]}
     found |= {"folder": run.folder.as_posix(), "n": len(pairs), "registered": len(rows)}
     found |= {"is_result": len(pairs) == len(rows) >= ENOUGH_TASKS, "tasks": rows}
     if not pairs:
@@ -35,13 +37,15 @@ def describe(found: Mapping[str, Any]) -> str:
     def line(label: str, *cells: str) -> str:
         return f"  {label:{width}}" + "".join(f"{cell:>10}" for cell in cells)
 
-    def verdict(result: Mapping[str, Any] | None) -> str:
-        return "-" if not result else "pass" if result["passed"] else "fail"
+    def outcome(result: Mapping[str, Any] | None) -> str:
+        if not result:
+            return "-"
+        return "pass" if result["passed"] else "fail"
 
     done = f"{found['n']} of {count(found['registered'], 'task')}"
     lines = [f"{done} of list {found['digest']}, by {found['model']}, for ${found['spent']:.2f}:"]
     lines.append(line("", *ARMS))
-    lines += [line(row["id"], *(verdict(row.get(arm)) for arm in ARMS)) for row in found["tasks"]]
+    lines += [line(row["id"], *(outcome(row.get(arm)) for arm in ARMS)) for row in found["tasks"]]
     if found["n"]:
         lines.append(line("pass rate", *(f"{found['pass_rates'][arm]:.0f}%" for arm in ARMS)))
         lines.append(

@@ -1,4 +1,4 @@
-"""Keeping a session's working state up, and giving it back when its context is lost."""
+"""Keeps a session's task state up to date, and gives it back after compaction or a resume."""
 
 import os
 from collections.abc import Callable
@@ -20,15 +20,18 @@ def on_start(hook: Hook, memory: Memory) -> None:
 
         state = task_state.read(memory, hook.session)
         if task_state.is_written_by_agent(state):
-            state = task_state.restricted(state, _vetting(hook, memory))
+            state = task_state.restricted(state, _make_safety_test(hook, memory))
         hook.context.append(
             task_state.brief(state, lambda text: frame("task", f"{LEAD}\n{text}"), MAX_TOKENS)
         )
-        hook.context.append(_team_runs(memory, hook.session))
+        hook.context.append(_remind_of_teams(memory, hook.session))
 
 
-def _vetting(hook: Hook, memory: Memory) -> Callable[[str], bool]:
-    """What the agent wrote after reading outside text comes back only as a tool's result."""
+def _make_safety_test(hook: Hook, memory: Memory) -> Callable[[str], bool]:
+    """Return a test of whether a text from the task state is safe to put into the context.
+
+    What the agent wrote after reading outside text is not. It comes back only as a tool's result.
+    """
     from second_brain.notes import session_work
     from second_brain.store.conversations import exposure, sessions
 
@@ -41,8 +44,12 @@ def _vetting(hook: Hook, memory: Memory) -> Callable[[str], bool]:
     return {*vetted.changed, *(text for _, text in vetted.todos), vetted.test_command}.__contains__
 
 
-def _team_runs(memory: Memory, session: str) -> str:
-    """Only their ids: a ledger holds a model's text, so it comes back as a tool's result."""
+def _remind_of_teams(memory: Memory, session: str) -> str:
+    """Remind the session of the teams that it started.
+
+    Only their ids are given. A team's report holds a model's text, so it must come back as a tool's
+    result.
+    """
     if not (memory.settings.home / "runs").is_dir():
         return ""
     from second_brain.team import runs
@@ -53,7 +60,7 @@ def _team_runs(memory: Memory, session: str) -> str:
 
 
 def on_prompt(hook: Hook, memory: Memory) -> None:
-    if not _records(hook, memory):
+    if not _is_recording(hook, memory):
         return
     from second_brain import user_text
     from second_brain.context.selection import question
@@ -69,25 +76,25 @@ def on_prompt(hook: Hook, memory: Memory) -> None:
 
 def on_tool(hook: Hook, memory: Memory) -> None:
     tool, given = hook.text("tool_name"), hook.payload.get("tool_input")
-    if not isinstance(given, dict) or not _records(hook, memory):
+    if not isinstance(given, dict) or not _is_recording(hook, memory):
         return
     if tool in SHELL_TOOLS:
-        _tested(hook, memory)
+        _record_test(hook, memory)
     elif hook.event != "PostToolUse":
         return
     elif tool in EDIT_TOOLS:
-        _edited(hook, memory)
+        _record_edit(hook, memory)
     elif tool in ("TaskCreate", "TaskUpdate"):
-        _changed_one(hook, memory, given)
+        _record_task_change(hook, memory, given)
     elif tool == "TodoWrite" and not hook.text("agent_id"):  # A subagent has a list of its own.
-        _listed(hook, memory, given.get("todos"))
+        _record_todos(hook, memory, given.get("todos"))
 
 
-def _records(hook: Hook, memory: Memory) -> bool:
+def _is_recording(hook: Hook, memory: Memory) -> bool:
     return bool(hook.session) and hook.settings.task_state and memory.is_captured
 
 
-def _edited(hook: Hook, memory: Memory) -> None:
+def _record_edit(hook: Hook, memory: Memory) -> None:
     from second_brain.notes import task_state
 
     if path := task_state.inside(memory.root, hook.given("file_path", "notebook_path")):
@@ -97,7 +104,7 @@ def _edited(hook: Hook, memory: Memory) -> None:
             task_state.note_edit_after_test(state)
 
 
-def _tested(hook: Hook, memory: Memory) -> None:
+def _record_test(hook: Hook, memory: Memory) -> None:
     from second_brain import testruns
 
     tool, command = hook.text("tool_name"), hook.given("command")
@@ -105,15 +112,15 @@ def _tested(hook: Hook, memory: Memory) -> None:
         return
     from second_brain.notes import task_state
 
-    # A pipe may hide both the status and the summary. The old result goes anyway.
+    # A pipe may hide both the exit status and the summary. The old result is replaced anyway.
     effect = testruns.effect(tool, command, hook.output, hook.event != "PostToolUse")
     result = {"pass": "passed", "fail": "failed"}.get(effect, "result unknown")
     with task_state.editing(memory, hook.session) as state:
         task_state.note_test(state, result, task_state.tidy(command, COMMAND_CHARS))
 
 
-def _listed(hook: Hook, memory: Memory, todos: object) -> None:
-    """TodoWrite gives the client's whole list each time. Subtasks from `task_state` stay."""
+def _record_todos(hook: Hook, memory: Memory, todos: object) -> None:
+    """Replace the client's to-dos with a TodoWrite list. Subtasks set through `task_state` stay."""
     from second_brain.notes import task_state
 
     if not isinstance(todos, list):
@@ -130,8 +137,11 @@ def _listed(hook: Hook, memory: Memory, todos: object) -> None:
         task_state.note_work(state)
 
 
-def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
-    """The hook is not given a new task's id, but the client counts them from 1."""
+def _record_task_change(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
+    """Apply a TaskCreate or TaskUpdate call.
+
+    If the result does not give a new task's id, it is inferred: the client counts tasks from 1.
+    """
     from second_brain.notes import task_state
     from second_brain.store.conversations.transcript import created_task
 
@@ -143,7 +153,7 @@ def _changed_one(hook: Hook, memory: Memory, given: dict[str, Any]) -> None:
             own = [s for s in state["subtasks"] if "number" in s or s["text"] != text]
             made = created_task(hook.payload.get("tool_response"))
             new = {"text": text, "done": False, "number": made[0] if made else state["created"]}
-            state["subtasks"] = own + [new] * bool(text)
+            state["subtasks"] = [*own, new] if text else own
             return
         for each in list(state["subtasks"]):
             if str(each.get("number", "none")) == str(given.get("taskId")):

@@ -126,7 +126,7 @@ def _tied(memory: Memory, index: Index, patterns: Sequence[str]) -> list[Passage
 
     def is_near(anchor: str) -> bool:
         forms = globs.rooted(anchor) if "*" in anchor else [anchor.partition("#")[0]]
-        return any(ownership.overlap(each, form) for each in patterns for form in forms)
+        return any(globs.overlap(each, form) for each in patterns for form in forms)
 
     keys = [key for (key,) in index.db.execute("SELECT DISTINCT key FROM anchors")]
     near = [key for key in keys if is_place(key) and key != "*" and is_near(key)]

@@ -1,4 +1,4 @@
-"""Test commands: who may choose one, and how one ended."""
+"""Test commands: checking one that a file supplies, and saying how a run of one ended."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from second_brain.redact import redact
 from second_brain.running import NOT_STARTED, Ran
 from second_brain.text import one_line, shorten
 
+PASSED = "passed"
 # What runners say when there is nothing of that name to run.
 MISSING = re.compile(
     r"(?m)^.*(?:No module named pytest$|Missing script:|No rule to make target .(?:test|check)"
@@ -23,7 +24,10 @@ MISSING = re.compile(
 
 
 def screen(memory: Memory, root: Path, command: str) -> None:
-    """For a command in a file that a model may have written: the client never sees it."""
+    """Put a command from a file through the guards.
+
+    A model may have written the file, and the client's own permission check never sees the command.
+    """
     try:
         scene = GuardContext(memory.settings, root, str(root))
         verdicts = calls.judge("Bash", {"command": command}, scene).verdicts
@@ -34,7 +38,7 @@ def screen(memory: Memory, root: Path, command: str) -> None:
 
 
 def require_shown(memory: Memory, commands: Sequence[str]) -> None:
-    """From the agent's shell, the person must have seen a file's commands in the question."""
+    """From the agent's shell, refuse commands that the person did not see and confirm."""
     if commands and memory.settings.in_agents_shell:
         session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
         if not confirmations.redeem(memory.db, confirm.plan_call(commands), session, memory.now()):
@@ -45,13 +49,14 @@ def require_shown(memory: Memory, commands: Sequence[str]) -> None:
 
 
 def storable(command: str) -> str:
+    """Return the command, or raise if storing it would store a secret."""
     if redact(command) != command:
         raise UserError("A command holds a secret, and would be stored; put that in a variable.")
     return command
 
 
 def why_not_started(ran: Ran) -> str:
-    """Empty if the tests did start, however they ended."""
+    """Return why the tests did not start. It is empty if they did, however they ended."""
     missing = MISSING.search(ran.output) if ran.exit_code and len(ran.output) < 3000 else None
     if missing or ran.exit_code in NOT_STARTED:
         return shorten(one_line(missing[0] if missing else ran.tail(1)), 200) or "no such command"
@@ -59,9 +64,9 @@ def why_not_started(ran: Ran) -> str:
 
 
 def ending(ran: Ran, timeout: float) -> str:
-    """How a command ended, to follow its name."""
+    """Say how a command ended, in words that follow its name. This is only for display."""
     if ran.exit_code == TIMED_OUT:
         return f"did not end in {timeout:g} s"
     if why := why_not_started(ran):
         return f"did not start ({why})"
-    return f"failed with exit code {ran.exit_code}" if ran.exit_code else "passed"
+    return f"failed with exit code {ran.exit_code}" if ran.exit_code else PASSED

@@ -1,6 +1,6 @@
-"""The merge gate: the repository's own tests, and then a review that can say no."""
+"""The merge gate: a team's work must pass the repository's tests, and then a model's review."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -9,6 +9,7 @@ from second_brain.llm import claude_agent
 from second_brain.team import briefing, commands
 from second_brain.team.briefing import tidy
 from second_brain.team.plan import Plan
+from second_brain.team.state import GateResult, GateReview, TeamState
 from second_brain.team.workers import Crew
 
 MAX_DIFF_CHARS, MAX_FINDINGS = 150_000, 20
@@ -35,28 +36,37 @@ class Review(BaseModel):
     verdict: Literal["approve", "reject"]
 
 
-def judge(crew: Crew, plan: Plan, known: str) -> None:
-    """Puts the outcome into the state's `gate`."""
+def judge(crew: Crew[TeamState], plan: Plan, known: str) -> None:
+    """Test and review the merged work, and save the result as the state's `gate`."""
     state = crew.run.state
     commit, earlier = state["merged"], state["gate"]
     crew.tell("gate", "testing")
     with crew.worktree("gate.tests", commit) as tree:
         ran = crew.test("gate.tests", plan.test, tree)
-    gate = {"commit": commit, "tests": commands.ending(ran, state["timeout"]), "output": ran.tail()}
-    # Asking again about the same work would only be waiting for a lucky answer.
-    gate["review"] = earlier["review"] if earlier and earlier["commit"] == commit else None
-    crew.run.note(gate=gate)
-    if not ran.exit_code and not gate["review"]:
-        gate["review"] = _review(crew, plan, known)
-        crew.run.note(gate=gate)
+    tests = commands.ending(ran, state["timeout"])
+    gate = GateResult(commit=commit, tests=tests, output=ran.tail(), review=None)
+    # A rejection stays until the work changes. Asking again would only wait for a lucky answer.
+    if earlier and earlier["commit"] == commit and is_rejected(earlier):
+        gate["review"] = earlier["review"]
+    with crew.run.changing():
+        state["gate"] = gate
+    if ran.exit_code == 0 and not gate["review"]:
+        review = _review(crew, plan, known)
+        with crew.run.changing():
+            gate["review"] = review
     crew.tell("gate", "passed" if is_passed(gate) else "failed")
 
 
-def is_passed(gate: dict[str, Any] | None) -> bool:
-    return bool(gate and gate["tests"] == "passed" and (gate["review"] or {}).get("approved"))
+def is_passed(gate: GateResult | None) -> bool:
+    """An approval is enough, because `judge` asks for one only if the tests exit with status 0."""
+    return bool(gate and gate["review"] and gate["review"]["approved"])
 
 
-def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
+def is_rejected(gate: GateResult | None) -> bool:
+    return bool(gate and gate["review"] and not gate["review"]["approved"])
+
+
+def _review(crew: Crew[TeamState], plan: Plan, known: str) -> GateReview:
     start, commit = crew.run.state["start"], crew.run.state["merged"]
     diff = crew.repo.git("diff-tree", "-p", "-M", "--no-ext-diff", start, commit)
     lines = [diff.decode(errors="replace")[:MAX_DIFF_CHARS]]
@@ -69,7 +79,7 @@ def _review(crew: Crew, plan: Plan, known: str) -> dict[str, Any]:
         known,
         briefing.data("diff", "The whole change.", lines),
     ]
-    # A tree of its own: the one that was tested has the person's ignored files, such as `.env`.
+    # Use a new worktree, because the tested one has the person's ignored files, such as `.env`.
     with crew.worktree("gate.review", commit) as tree:
         prompt = "\n\n".join(filter(None, parts))
         job = claude_agent.Job(tree, JUDGE, prompt, schema=Review.model_json_schema())

@@ -1,4 +1,4 @@
-"""A team's plan: its tasks, the waves that they run in, and the tiers that they go to."""
+"""A team's plan: its tasks, the waves that they run in, and the size of model for each."""
 
 import graphlib
 import json
@@ -17,13 +17,14 @@ from pydantic import (
     ValidationError,
 )
 
+from second_brain import globs
 from second_brain.errors import UserError
 from second_brain.files import read_at_most
 from second_brain.llm.calls import Tier
 from second_brain.team import ownership
 from second_brain.text import clean, decode, one_line, shorten
 
-# The tier of each try. A task that starts at the top has a second try there.
+# The size of model for each try. A task that starts with the largest gets a second try with it.
 LADDERS: dict[str, tuple[Tier, ...]] = {
     "easy": ("fast", "balanced", "deep"),
     "medium": ("balanced", "deep"),
@@ -83,17 +84,20 @@ class Plan(BaseModel):
 
 
 def load(path: Path, root: Path) -> Plan:
-    """The plan, with one spelling for each file pattern. Faults come together, to save turns."""
+    """Read and check a plan, and normalize its file patterns.
+
+    All faults are reported at once, so that an agent can fix them in one turn.
+    """
     try:
         plan = Plan.model_validate(json.loads(decode(read_at_most(path))))
     except OSError as error:
         raise UserError(f"{path} cannot be read ({error.strerror}); give a plan's file.") from None
     except ValidationError as error:
-        faults = [f"{_place(each['loc'])}: {each['msg']}" for each in error.errors()]
+        faults = [f"{_format_location(each['loc'])}: {each['msg']}" for each in error.errors()]
     except (ValueError, RecursionError) as error:
         faults = [f"it is not JSON ({error})"]
     else:
-        faults = [*_graph_faults(plan), *_spell_files(plan, root)] or list(_clashes(plan))
+        faults = [*_graph_faults(plan), *_normalize_files(plan, root)] or list(_find_clashes(plan))
     if faults:
         if len(faults) > MAX_FAULTS:
             faults[MAX_FAULTS:] = [f"and {len(faults) - MAX_FAULTS} more"]
@@ -102,7 +106,7 @@ def load(path: Path, root: Path) -> Plan:
     return plan
 
 
-def _place(parts: tuple[int | str, ...]) -> str:
+def _format_location(parts: tuple[int | str, ...]) -> str:
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts)[1:] or "the plan"
 
 
@@ -118,7 +122,7 @@ def _graph_faults(plan: Plan) -> Iterator[str]:
         yield f"there is a cycle: {' needs '.join(reversed(error.args[1]))}"
 
 
-def _spell_files(plan: Plan, root: Path) -> Iterator[str]:
+def _normalize_files(plan: Plan, root: Path) -> Iterator[str]:
     for task in plan.tasks:
         for number, given in enumerate(task.files):
             try:
@@ -127,12 +131,12 @@ def _spell_files(plan: Plan, root: Path) -> Iterator[str]:
                 yield f"in {task.id}, {problem}"
 
 
-def _clashes(plan: Plan) -> Iterator[str]:
+def _find_clashes(plan: Plan) -> Iterator[str]:
     before = plan.ancestors()
     for one, other in combinations(plan.tasks, 2):
         if one.id in before[other.id] or other.id in before[one.id]:
             continue
-        shared = (pair for pair in product(one.files, other.files) if ownership.overlap(*pair))
+        shared = (pair for pair in product(one.files, other.files) if globs.overlap(*pair))
         if pair := next(shared, None):
             yield (
                 f"{one.id} ({pair[0]}) and {other.id} ({pair[1]}) can run in parallel and own "

@@ -1,4 +1,6 @@
-"""A run's folder: its state, saved whole after every step, so that it can always be resumed."""
+"""A run of a team, a swarm or an eval. Its state is saved after every step, so it can
+be resumed.
+"""
 
 import json
 import os
@@ -8,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar
 
 from second_brain import files, locks
 from second_brain.errors import UserError
@@ -17,36 +19,64 @@ from second_brain.store import run_folders
 from second_brain.store.run_folders import STATE
 
 FORMAT = 1
-KEPT = 30  # Finished runs. One that was cut short is never removed.
+KEPT = 30  # How many finished runs are kept. One that was cut short is never removed.
 
 
-class Run:
-    """`state` has kind, id, project, time, budget, spent and is_over, beside each kind's own."""
+class RunState(TypedDict):
+    """What the state of every kind of run has."""
 
-    def __init__(self, folder: Path, state: dict[str, Any]) -> None:
+    format: int
+    kind: str
+    id: str
+    project: str
+    time: float
+    budget: float
+    spent: float
+    is_over: bool
+    timeout: float  # For one run of the tests, in seconds.
+
+
+class CodingState(RunState):
+    """What the state of a team and of a swarm both have."""
+
+    root: str
+    start: str  # The commit that the work starts from, with the person's uncommitted changes.
+    into: str  # The branch or folder that the person wants the result in.
+
+
+class Delivery(TypedDict, total=False):
+    """Where a run's result went."""
+
+    branch: str
+    applied_to: str
+    problem: str  # Why it could not go where the person asked.
+
+
+State = TypeVar("State", bound=RunState, covariant=True)
+
+
+class Run(Generic[State]):
+    def __init__(self, folder: Path, state: State) -> None:
         self.folder, self.state, self._lock = folder, state, RLock()
 
     @property
     def id(self) -> str:
-        return str(self.state["id"])
+        return self.state["id"]
 
     @property
     def is_running(self) -> bool:
         return locks.is_held(self.folder / "lock")
 
     @contextmanager
-    def changing(self) -> Iterator[dict[str, Any]]:
-        """The state, for one thread at a time. What goes in must be redacted already."""
+    def changing(self) -> Iterator[State]:
+        """Yield the state to one thread at a time, then save it. Put only redacted text in it."""
         with self._lock:
             yield self.state
             files.replace(self.folder / STATE, json.dumps(self.state, indent=1).encode())
 
-    def note(self, **fields: object) -> None:
-        with self.changing() as state:
-            state |= fields
-
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Lock the run, so that only one process works on it."""
         busy = f"{self.id} is still running; wait for it, or stop it with Ctrl-C."
         with locks.hold(self.folder / "lock", busy=busy):
             yield
@@ -54,7 +84,8 @@ class Run:
 
 def create(
     memory: Memory, kind: str, budget: float, state: dict[str, Any], folder: Path | None = None
-) -> Run:
+) -> Run[Any]:
+    """Start a run, and remove old ones. `state` has the fields that are this kind's own."""
     stamp = time.strftime("%m%d-%H%M", time.localtime(memory.now()))
     name, home = f"{kind}-{stamp}-{os.urandom(2).hex()}", memory.settings.home / "runs"
     folder = (folder or home / name).absolute()
@@ -66,7 +97,8 @@ def create(
         shutil.rmtree(home / old.id, ignore_errors=True)
     common = {"format": FORMAT, "kind": kind, "id": name, "project": memory.project}
     common |= {"time": memory.now(), "budget": budget, "spent": 0.0, "is_over": False}
-    run = Run(folder, common | state)
+    whole: Any = common | state
+    run = Run(folder, whole)
     try:
         files.replace(folder / ".gitignore", b"*\n")  # It may lie in the person's repository.
         run_folders.point(home / name, folder)
@@ -76,14 +108,14 @@ def create(
         raise UserError(f"{folder} cannot be written ({error.strerror}); choose another.") from None
 
 
-def select(memory: Memory, kind: str) -> list[Run]:
-    """This project's, newest first."""
+def select(memory: Memory, kind: str) -> list[Run[Any]]:
+    """Return this project's runs of one kind, newest first."""
     here = (kind, memory.project)
     return [run for run in _all(memory) if (run.state["kind"], run.state["project"]) == here]
 
 
-def find(memory: Memory, kind: str, name: str = "") -> Run:
-    """By its id or its folder. With neither, the latest."""
+def find(memory: Memory, kind: str, name: str = "") -> Run[Any]:
+    """Find a run by its id or its folder. With no name, return the latest."""
     if name and (Path(name) / STATE).is_file():
         found = [run for run in [_load(Path(name).absolute())] if run.state["kind"] == kind]
     elif name and (memory.settings.home / "runs" / name).is_dir():
@@ -96,7 +128,7 @@ def find(memory: Memory, kind: str, name: str = "") -> Run:
     return found[0]
 
 
-def _all(memory: Memory) -> list[Run]:
+def _all(memory: Memory) -> list[Run[RunState]]:
     found = []
     for folder in run_folders.listing(memory.settings.home):
         with suppress(UserError):
@@ -104,7 +136,7 @@ def _all(memory: Memory) -> list[Run]:
     return sorted(found, key=lambda run: -run.state["time"])
 
 
-def _load(folder: Path) -> Run:
+def _load(folder: Path) -> Run[RunState]:
     folder = run_folders.follow(folder)
     try:
         state = json.loads((folder / STATE).read_bytes())

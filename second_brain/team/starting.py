@@ -1,4 +1,4 @@
-"""All that is settled before a team spends anything: its plan, its tests and its limits."""
+"""Checks a team's plan, test command and limits before any money is spent, and creates the run."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,10 +14,10 @@ from second_brain.redact import scrub
 from second_brain.team import briefing, commands, gate, ownership, runs
 from second_brain.team.plan import Plan, load
 from second_brain.team.runs import Run
+from second_brain.team.state import Changes, TeamState
 from second_brain.team.worktrees import Repo
 
 Given = Mapping[str, Any]  # The command's options.
-Changes = dict[str, Any]  # To a run's state. They are made once its lock is held.
 
 
 def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
@@ -52,40 +52,43 @@ def runbook_test(rules: Sequence[Claim]) -> str:
     return str(best.data["command"]) if best else ""
 
 
-def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run, Changes]:
-    """A new run of the plan in `path`."""
-    changes = _changes(repo, given)
+def start(memory: Memory, repo: Repo, path: Path, given: Given) -> tuple[Run[TeamState], Changes]:
+    """Create a run of the plan in `path`."""
+    changes = _read_options(repo, given)
     claude_agent.require(memory.settings, memory.root)
     plan = load(path, repo.root)
     commands.require_shown(memory, plan.commands)
     state = _first_state(repo, checked(memory, repo.root, plan, given["test"]))
-    run = runs.create(memory, "team", memory.settings.run_budget, state | changes)
-    return run, _joined(memory, run)
+    run = runs.create(memory, "team", memory.settings.run_budget, {**state, **changes})
+    return run, _add_session(memory, run)
 
 
-def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run, Changes]:
-    run = runs.find(memory, "team", name)
+def resume(memory: Memory, repo: Repo, name: str, given: Given) -> tuple[Run[TeamState], Changes]:
+    run: Run[TeamState] = runs.find(memory, "team", name)
     state = run.state
     if state["project"] != memory.project or not repo.has(state["merged"]):
         raise UserError(f"The work of {run.id} is not in this repository; go to {state['root']}.")
-    changes = _changes(repo, given, state["branch"])
+    changes = _read_options(repo, given, state["branch"])
     if not gate.is_passed(state["gate"]):
         claude_agent.require(memory.settings, memory.root)
     if (test := given["test"].strip()) and not state["is_over"]:
         changes["plan"] = state["plan"] | {"test": commands.storable(test)}
-    return run, changes | _joined(memory, run)
+    return run, changes | _add_session(memory, run)
 
 
-def _changes(repo: Repo, given: Given, branch: str = "") -> Changes:
-    """`branch` is where the result is already."""
-    changes = {name: given[name] for name in ("budget", "workers", "timeout") if given[name]}
+def _read_options(repo: Repo, given: Given, branch: str = "") -> Changes:
+    """Read the options. `branch` is the branch that already has the result, if there is one."""
+    changes = Changes()
+    for name in ("budget", "workers", "timeout"):
+        if given[name]:
+            changes[name] = given[name]
     if given["into"] and given["into"] != branch:
         changes["into"] = repo.destination(given["into"])
     return changes
 
 
-def _joined(memory: Memory, run: Run) -> Changes:
-    """The sessions that are reminded of the run after compaction."""
+def _add_session(memory: Memory, run: Run[TeamState]) -> Changes:
+    """Add the current session to those that are reminded of the run after compaction."""
     session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
     return {"sessions": sorted({*run.state["sessions"], session})} if session else {}
 
@@ -97,15 +100,15 @@ def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
         "root": str(repo.root),
         "start": start,
         "has_uncommitted": start != git.ask(repo.root, "rev-parse", "HEAD"),
-        "merged": start,  # The start, and on it the tasks in `merged_tasks`.
+        "merged": start,
         "merged_tasks": [],
         "ledger": [],
         "gate": None,
         "tests_before": "",
-        "kept": None,  # The branch that holds `merged` until the gate passes, and its commit.
+        "kept": None,
         "branch": "",
         "applied_to": "",
-        "stopped": "",  # Why, if a fault or the budget ended it.
+        "stopped": "",
         "has_ended": False,
         "sessions": [],
         "into": "",

@@ -1,10 +1,12 @@
-"""A team at work. All that it learns goes into the run's state, so starting again resumes it."""
+"""Runs a team's plan, one wave of independent tasks at a time, and merges their work.
+
+Each step's result goes into the run's state, so starting again resumes the run.
+"""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
 
 from second_brain import git
 from second_brain.claims import Claim
@@ -14,23 +16,26 @@ from second_brain.memory import Memory
 from second_brain.running import signals_interrupt
 from second_brain.team import briefing, commands, gate
 from second_brain.team.plan import MAX_FILES, Plan, Task
-from second_brain.team.retry import Tries, entries
+from second_brain.team.retry import Tries
 from second_brain.team.runs import Run
+from second_brain.team.state import Changes, TeamState, tries_of
 from second_brain.team.workers import Crew, Row
 from second_brain.team.worktrees import Repo
 
 
 def go(
-    memory: Memory, repo: Repo, run: Run, changes: dict[str, Any], show: Callable[[Row], object]
+    memory: Memory, repo: Repo, run: Run[TeamState], changes: Changes, show: Callable[[Row], object]
 ) -> None:
-    """`changes` are this start's options. A fault that ends the run goes into its ledger."""
+    """Start or resume a run. An error that ends it is saved in its state, not raised."""
     with run.held():
-        run.note(**changes, stopped="", has_ended=False)
+        with run.changing() as state:
+            state.update(changes)  # type: ignore[typeddict-item]  # Each key is one of the state's.
+            state["stopped"], state["has_ended"] = "", False
         Team(Crew(memory.settings, repo, run, show), memory).go()
 
 
 class Team:
-    def __init__(self, crew: Crew, memory: Memory) -> None:
+    def __init__(self, crew: Crew[TeamState], memory: Memory) -> None:
         self.crew, self.repo, self.run, self.memory = crew, crew.repo, crew.run, memory
         self.state, self.plan = crew.run.state, Plan.model_validate(crew.run.state["plan"])
 
@@ -45,37 +50,43 @@ class Team:
                     self._work()
                 if gate.is_passed(self.state["gate"]):
                     self._deliver()
-            self.run.note(has_ended=True)
+            with self.run.changing() as state:
+                state["has_ended"] = True
         except OverBudget as over:
-            self.run.note(stopped=f"{over} A larger total can be given with --budget.")
+            self._stop(f"{over} A larger total can be given with --budget.")
         except UserError as problem:
-            self.run.note(stopped=briefing.tidy(str(problem)))
+            self._stop(briefing.tidy(str(problem)))
+
+    def _stop(self, why: str) -> None:
+        with self.run.changing() as state:
+            state["stopped"] = why
 
     def _work(self) -> None:
         self.crew.tidy()
-        self._adopt()
+        self._adopt_fixes()
         if not self.state["tests_before"]:
-            self.crew.together([self._baseline])
+            self.crew.together([self._run_baseline])
         done = self.state["merged_tasks"]
         self._merge()
         for wave in self.plan.waves():
-            # What does not need a failed task goes on without it.
-            self._wave([t for t in wave if t.id not in done and set(t.depends_on) <= set(done)])
+            # Tasks that do not depend on a failed task go on without it.
+            self._run_wave([t for t in wave if t.id not in done and set(t.depends_on) <= set(done)])
         if len(done) == len(self.plan.tasks):
             changed = self.repo.changed(self.state["start"], self.state["merged"])
             known = self._known(changed[:MAX_FILES], self.plan.goal)
             self.crew.together([partial(gate.judge, self.crew, self.plan, known)])
 
-    def _baseline(self) -> None:
+    def _run_baseline(self) -> None:
         ran = self.crew.baseline(
             self.plan.test, if_missing="give another --test", if_hung="give a longer --timeout"
         )
-        self.run.note(tests_before=commands.ending(ran, self.state["timeout"]))
+        with self.run.changing() as state:
+            state["tests_before"] = commands.ending(ran, state["timeout"])
 
     def _known(self, patterns: list[str], text: str) -> str:
         return briefing.known(self.memory, self.rules, patterns, text)
 
-    def _wave(self, tasks: list[Task]) -> None:
+    def _run_wave(self, tasks: list[Task]) -> None:
         crew, workers, jobs = self.crew, self.state["workers"], []
         ways = min(len(tasks), workers) + 1  # One share is held back for what comes after.
         for task in tasks:
@@ -90,26 +101,31 @@ class Team:
             raise over
 
     def _merge(self) -> None:
-        """In the plan's order. Tasks that ran side by side share no file, so nothing conflicts."""
+        """Merge the finished tasks in the plan's order. Parallel tasks share no file to
+        conflict in.
+        """
         state = self.state
         for task in (task for task in self.plan.tasks if task.id not in state["merged_tasks"]):
-            for entry in entries(state, task.id, "done"):
+            for entry in tries_of(state, task.id, "done"):
                 message = self.repo.git("log", "-1", "--format=%B", entry["commit"]).decode()
                 merged = self.repo.combine(state["merged"], entry["base"], entry["commit"], message)
                 with self.run.changing():
                     state["merged"] = merged
                     state["merged_tasks"].append(task.id)
         if state["merged"] not in (state["start"], self._kept_tip()):
-            self._keep()
+            self._keep_on_branch()
 
-    def _keep(self) -> None:
-        """A branch, so that the work can be looked at and mended, and git does not collect it."""
+    def _keep_on_branch(self) -> None:
+        """Put the merged work on a branch, where the person can fix it and git will not
+        discard it.
+        """
         commit, name = self.state["merged"], f"{self.run.id}-unfinished"
         self._drop_kept()
         if self.repo.has(f"refs/heads/{name}"):
             name += f"-{commit[:7]}"
         self.repo.branch(name, commit)
-        self.run.note(kept={"branch": name, "commit": commit})
+        with self.run.changing() as state:
+            state["kept"] = {"branch": name, "commit": commit}
 
     def _kept_tip(self) -> str:
         kept = self.state["kept"]
@@ -117,31 +133,36 @@ class Team:
         return git.ask(self.repo.root, *ask, f"refs/heads/{kept['branch']}") if kept else ""
 
     def _drop_kept(self) -> None:
-        """Unless the person has committed to it since, or has it checked out."""
+        """Delete the unfinished branch, unless the person has committed to it or checked it out."""
         if (kept := self.state["kept"]) and self._kept_tip() == kept["commit"]:
             with suppress(UserError):
                 self.repo.git("branch", "-D", "--", kept["branch"])
 
-    def _adopt(self) -> None:
-        """The person may have mended the work on its branch."""
-        if (tip := self._kept_tip()) and tip != self.state["kept"]["commit"]:
-            start, name = self.state["start"], self.state["kept"]["branch"]
+    def _adopt_fixes(self) -> None:
+        """Go on from the unfinished branch, if the person has committed a fix to it."""
+        kept, start = self.state["kept"], self.state["start"]
+        if kept and (tip := self._kept_tip()) and tip != kept["commit"]:
             if git.ask(self.repo.root, "merge-base", start, tip) != start:
                 raise UserError(
-                    f"{name} no longer grows from {start[:7]}; put your commits on that."
+                    f"{kept['branch']} no longer grows from {start[:7]}; put your commits on that."
                 )
-            self.run.note(merged=tip, kept={"branch": name, "commit": tip})
+            with self.run.changing() as state:
+                state["merged"] = kept["commit"] = tip
 
     def _deliver(self) -> None:
-        """Always as a branch, and to a folder's files too if one was given."""
+        """Put the result on a branch, and also apply it to a folder's files if one was given."""
         state, commit, into = self.state, self.state["merged"], self.state["into"]
         folder, branch = (into, "") if os.path.isabs(into) else ("", into)
         patch = self.crew.keep("result", state["start"], commit)
         if branch or not state["branch"]:
             delivered = self.crew.deliver(commit, branch)
             self._drop_kept()
-            self.run.note(**delivered, kept=None)
-        # Taken off first, so that files which no longer fit do not fail every later start.
-        self.run.note(into="", is_over=True)
+            with self.run.changing():
+                state["branch"], state["kept"] = delivered["branch"], None
+        # Clear `into` first, so that a patch which no longer applies does not fail every resume.
+        with self.run.changing():
+            state["into"], state["is_over"] = "", True
         if folder and patch and folder != state["applied_to"]:
-            self.run.note(**self.crew.deliver(commit, folder))
+            self.crew.deliver(commit, folder)
+            with self.run.changing():
+                state["applied_to"] = folder

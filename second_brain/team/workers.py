@@ -1,4 +1,4 @@
-"""Workers side by side, under one budget. However a run ends, no process or worktree is left."""
+"""Runs workers in parallel under one budget. However a run ends, no process or worktree is left."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from second_brain import files, running
 from second_brain.errors import UserError
@@ -21,7 +21,7 @@ from second_brain.processes import TIMED_OUT
 from second_brain.redact import redact
 from second_brain.settings import Settings
 from second_brain.team import commands, environment
-from second_brain.team.runs import Run
+from second_brain.team.runs import CodingState, Delivery, Run, State
 from second_brain.team.worktrees import Repo
 from second_brain.text import one_line
 
@@ -42,12 +42,25 @@ class Stopped(Exception):
     """Ends a worker's thread once its work is no longer wanted."""
 
 
-class Crew:
-    """Its methods are for the threads of `together`. Each of those opens a `memory` of its own."""
+class Crew(Generic[State]):
+    """The workers of one run, with their worktrees, their budget and their test runs.
+
+    Its methods are called from the threads that `in_parallel` starts. A database connection cannot
+    be shared between threads, so each one opens its own with `memory`.
+    """
 
     def __init__(
-        self, settings: Settings, repo: Repo, run: Run, show: Callable[[Row], object]
+        self,
+        settings: Settings,
+        repo: Repo,
+        run: Run[State],
+        show: Callable[[Row], object],
+        *,
+        below: str = "",
+        python: str = "",
     ) -> None:
+        """Tests run in the folder `below` the root, with `python` or else the repository's own."""
+        self._below, self._python = below, python
         self.settings, self.repo, self.run, self._show = settings, repo, run, show
         self.stop = threading.Event()
         self._rows: dict[str, Row] = {}
@@ -67,13 +80,16 @@ class Crew:
         self._show(self._rows[name])
 
     def together(self, jobs: Sequence[Callable[[], T]], at_once: int = 0) -> list[T]:
-        """The results of those that were not stopped. An error or Ctrl-C stops them all."""
+        """Run jobs in threads, and return the results of those that were not stopped.
+
+        An error in one job, or Ctrl-C, stops them all.
+        """
         self.stop.clear()
         with running.signals_interrupt(), ThreadPoolExecutor(at_once or len(jobs) or 1) as pool:
             futures = []
             try:
                 futures += [pool.submit(self._unless_stopped, job) for job in jobs]
-                # In short waits, because Windows delivers Ctrl-C only between them.
+                # Wait in short steps, because Windows delivers Ctrl-C only between them.
                 while (found := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
                     if any(future.exception() for future in found.done):
                         break
@@ -92,8 +108,11 @@ class Crew:
 
     @contextmanager
     def worktree(self, name: str, commit: str) -> Iterator[Path]:
-        """If the work is cut short, what was edited is kept in `NAME.unfinished.patch`."""
-        # Not in our own folder: some tests fail below a name that starts with a dot.
+        """Yield a temporary checkout of `commit`.
+
+        If the work is cut short, what was edited is kept in `NAME.unfinished.patch`.
+        """
+        # It is not in our own folder, because some tests fail below a name that starts with a dot.
         scratch = Path(os.path.realpath(tempfile.mkdtemp(prefix="sb-tree-")))
         mark, tree = self.run.folder / "trees" / f"{name}.json", scratch / self.repo.root.name
         files.replace(mark, json.dumps({"tree": str(tree), "base": commit}).encode())
@@ -101,20 +120,20 @@ class Crew:
             self.repo.check_out(commit, tree)
             self._marks[tree] = mark
             yield tree
-            self._settle(tree)
+            self._mark_committed(tree)
         finally:
-            self._clear(mark)
+            self._remove_worktree(mark)
 
     def tidy(self) -> None:
-        """After a run that was killed outright."""
+        """Remove the worktrees that a killed run left behind, and save their edits as patches."""
         for mark in (self.run.folder / "trees").glob("*.json"):
-            self._clear(mark)
+            self._remove_worktree(mark)
 
-    def _settle(self, tree: Path) -> None:
-        """From here on the tree has nothing of a worker's that is not committed."""
+    def _mark_committed(self, tree: Path) -> None:
+        """Record that the worktree has no uncommitted work that would need saving."""
         files.replace(self._marks[tree], json.dumps({"tree": str(tree), "base": ""}).encode())
 
-    def _clear(self, mark: Path) -> None:
+    def _remove_worktree(self, mark: Path) -> None:
         noted = json.loads(mark.read_bytes())
         tree = Path(noted["tree"])
         if noted["base"] and (tree / ".git").is_file():
@@ -163,6 +182,7 @@ class Crew:
         return result
 
     def _grant(self, model: str, ways: int) -> tuple[int, float]:
+        """Reserve a worker's share of the budget. Return the reservation's id and its dollars."""
         with self._money, self.memory() as memory:
             budget, spent = self.run.state["budget"], self.run.state["spent"]
             wanted = min((budget - spent) / ways, budget - spent - self._granted)
@@ -177,8 +197,10 @@ class Crew:
             state["spent"] = round(state["spent"] + dollars, 6)
             self._granted -= dollars
 
-    def baseline(self, command: str, *, if_missing: str, if_hung: str | None) -> running.Ran:
-        """The tests before any money is spent. They may fail: making them pass may be the goal.
+    def baseline(
+        self: "Crew[CodingState]", command: str, *, if_missing: str, if_hung: str | None
+    ) -> running.Ran:
+        """Run the tests before any money is spent. They may fail, as fixing that may be the goal.
 
         `if_missing` and `if_hung` are the person's next step when the command does not start, or
         does not end. With no `if_hung`, a hang is a failure like any other.
@@ -199,16 +221,16 @@ class Crew:
     def test(self, name: str, command: str, tree: Path) -> running.Ran:
         """Run `command` on the worktree's commit. Commit first."""
         root, state, environ = self.repo.root, self.run.state, self.settings.environ
-        below = state.get("below", "")  # A team has neither this nor an interpreter of its own.
-        self._settle(tree)
-        self.repo.furnish(tree)
+        below = self._below
+        self._mark_committed(tree)
+        self.repo.link_dependencies(tree)
         command = environment.moved(command, root, tree, self.settings.user_home)
         # One at a time: tests that share a port or a database would fail each other.
         with self._testing:
             if self.stop.is_set():
                 raise Stopped
             if not self._environment:
-                python = state.get("python") or environment.interpreter("", root, environ)
+                python = self._python or environment.interpreter("", root, environ)
                 self._environment = environment.Environment(root, environ, python)
             with self._environment.entered(tree, below) as inside:
                 ran = running.run(command, tree / below, inside, state["timeout"], self.stop)
@@ -217,8 +239,8 @@ class Crew:
         files.replace(self.run.folder / f"{name}.log", ran.output.encode())
         return ran
 
-    def deliver(self, commit: str, into: str = "") -> dict[str, str]:
-        """To a folder's files, or as a branch, by default the run's own. Returns where it went."""
+    def deliver(self: "Crew[CodingState]", commit: str, into: str = "") -> Delivery:
+        """Apply the result to a folder's files, or put it on a branch, by default the run's own."""
         if os.path.isabs(into):
             if patch := self.repo.diff(self.run.state["start"], commit):
                 self.repo.apply(patch, Path(into))

@@ -14,7 +14,7 @@ from second_brain import git
 from second_brain.errors import UserError
 from second_brain.text import one_line, shorten
 
-# Beside virtual environments: ignored by git, needed by tests, and too large to copy.
+# Like virtual environments, these are ignored by git, needed by tests, and too large to copy.
 DEPENDENCIES = ("vendor", ".bundle", "deps", "Pods", ".yarn")
 MAX_COPIED_BYTES = 50_000_000
 PATCH = ("--binary", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
@@ -59,7 +59,7 @@ class Repo:
         return bool(git.ask(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
 
     def snapshot(self) -> str:
-        """HEAD, or a commit on it with the uncommitted work, untracked files included."""
+        """Return HEAD, or a commit on top of it with all uncommitted and untracked work."""
         head = self._text("rev-parse", "HEAD") if self.has("HEAD") else ""
         with self._index() as index:
             # A copy of the real one knows which files are unchanged, and which were force-added.
@@ -80,7 +80,7 @@ class Repo:
         message: str,
         runnable: Container[str] = (),
     ) -> str:
-        """A commit on `commit` that has these files too."""
+        """Return a commit on top of `commit` that has these files too."""
         if not contents:
             return commit
         with self._index() as index:
@@ -107,7 +107,7 @@ class Repo:
             self.git("worktree", "add", "-q", "--force", "--detach", str(folder), commit)
 
     def remove(self, folder: Path) -> None:
-        """Also when the folder has gone, and only git remembers it."""
+        """Remove a worktree, even if its folder has gone and only git remembers it."""
         with _worktrees, suppress(UserError):
             self.git("worktree", "remove", "--force", "--force", str(folder))
 
@@ -166,15 +166,15 @@ class Repo:
             self.git("branch", "--no-track", "--", name, commit)
 
     def apply(self, patch: bytes, folder: Path) -> None:
-        """All of it or none, to the files alone. `folder` stands for the root of the repository."""
+        """Apply a whole patch or none of it, to files only. `folder` stands for the root."""
         # Below the root of a checkout, git would skip every path in silence.
         above = {"GIT_CEILING_DIRECTORIES": str(folder.resolve().parent)}
         self.git("apply", "--whitespace=nowarn", folder=folder, given=patch, **above)
 
-    def furnish(self, folder: Path) -> None:
-        """Make a worktree its commit, plus what tests need of the person's ignored files."""
+    def link_dependencies(self, folder: Path) -> None:
+        """Reset a worktree to its commit, and add the person's ignored files that tests need."""
         self.git("reset", "-q", "--hard", folder=folder)
-        self.git("clean", "-qffdx", folder=folder)  # What an agent put in an ignored file.
+        self.git("clean", "-qffdx", folder=folder)  # An agent may have written ignored files.
         ignored = self._names("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory")
         submodules = self._submodules(folder)
         for name in [*ignored, *self._installed(), *submodules]:
@@ -190,7 +190,7 @@ class Repo:
                 elif source.name in DEPENDENCIES or _is_venv(source):
                     target.symlink_to(source, target_is_directory=True)
                 elif source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
-                    shutil.copy2(source, target)  # As old as it is, or `make` would trust it.
+                    shutil.copy2(source, target)  # Keep its age, or `make` would think it fresh.
 
     def _submodules(self, folder: Path) -> list[str]:
         staged = self._names("ls-files", "-z", "--stage", folder=folder)
@@ -202,7 +202,9 @@ class Repo:
         return [n for n in names if n.endswith("node_modules") or _is_venv(self.root / n)]
 
     def _link_packages(self, source: Path, target: Path, folder: Path) -> None:
-        """One by one, because a workspace's own packages must be the worktree's."""
+        """Link each package separately, so that a workspace's own packages lead into
+        the worktree.
+        """
         target.mkdir()
         for entry in source.iterdir():
             real = entry.resolve()

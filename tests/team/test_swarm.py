@@ -278,7 +278,7 @@ def test_tests_get_the_persons_dependencies_and_nothing_that_a_worker_hid(world,
     put(tree / "packages/core/index.js", "new")
     put(tree / "hidden.py", "cheat")
     found.commit(tree, "Work")
-    found.furnish(tree)
+    found.link_dependencies(tree)
     names = (".env", "node_modules/left-pad/index.js", "node_modules/@app/core/index.js")
     assert [(tree / name).read_bytes() for name in names] == [b"PORT=1", b"pad", b"new"]
     assert not (tree / "hidden.py").exists() and (tree / "my env" / "pyvenv.cfg").exists()

@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 from world import put
 
+from second_brain import globs
 from second_brain.errors import UserError
 from second_brain.team import ownership
 from second_brain.team.plan import load
@@ -86,7 +87,7 @@ def test_patterns_overlap_if_any_path_is_owned_by_both():
     owned = {each: {p for p in paths if ownership.owns([each], p)} for each in patterns}
     assert owned["a*/?b"] == {"a/ab", "ab/ab"} and not ownership.owns(["a.py"], "*.py")
     for one, other in product(patterns, repeat=2):
-        assert ownership.overlap(one, other) or not owned[one] & owned[other], (one, other)
+        assert globs.overlap(one, other) or not owned[one] & owned[other], (one, other)
 
 
 @pytest.mark.parametrize(

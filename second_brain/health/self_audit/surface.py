@@ -105,9 +105,9 @@ def skills_fit(s: Scratch) -> None:
     """Every skill and agent has a header, and names only tools and commands that exist."""
     _need_plugin()
     tools = {tool["name"] for tool in s.serve(("tools/list", {}))[0].get("tools", [])}
-    usage = s.run("--help")
-    expect(not usage.returncode, f"`sb --help` failed: {brief(usage.stderr)}")
-    commands = set(re.findall(r"(?m)^  ([a-z][\w-]*) ", usage.stdout.partition("Commands:")[2]))
+    usage = s.run("help")
+    expect(not usage.returncode, f"`sb help` failed: {brief(usage.stderr)}")
+    commands = set(re.findall(r"(?m)^  ([a-z][\w-]*) ", usage.stdout))
     skills = [folder / "SKILL.md" for folder in ROOT.glob("skills/*/")]
     agents = list(ROOT.glob("agents/*.md"))
     expect(skills and agents, "The plugin has lost its skills or its agents.")

@@ -1,4 +1,6 @@
-"""One worker's use of the ledger of attempts: what it reads, claims, and may therefore edit."""
+"""One worker's view of the project's attempts. A debugger must claim an approach before
+it edits.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,18 +8,24 @@ from contextlib import suppress
 from second_brain.claims import Claim
 from second_brain.errors import UserError
 from second_brain.llm.claude_agent import Tool
-from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempt_table as ledger
+from second_brain.notes.attempts import advice, attempt_table, claiming
 from second_brain.team import briefing
+from second_brain.team.swarm.state import SwarmState
 from second_brain.team.workers import Crew
 
 LISTED = 15
-LEASE_SECONDS = 2 * 3600  # Its own time, and its wait for the tests. The swarm ends it sooner.
+# Long enough for a worker and its wait for the tests. The swarm normally ends the claim sooner.
+LEASE_SECONDS = 2 * 3600
 
 
 class Board:
     def __init__(
-        self, crew: Crew, name: str, *, must_claim: bool = False, rules: Sequence[Claim] = ()
+        self,
+        crew: Crew[SwarmState],
+        name: str,
+        *,
+        must_claim: bool = False,
+        rules: Sequence[Claim] = (),
     ) -> None:
         self.crew, self.name, self.must_claim = crew, name, must_claim
         self.rules = rules
@@ -26,7 +34,7 @@ class Board:
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        """There is none to finish an attempt: the tests do that."""
+        """The worker's tools. None of them finishes an attempt, because the tests decide that."""
         return (
             Tool(
                 "attempt_list",
@@ -68,7 +76,7 @@ class Board:
         self.crew.tell(self.name, f"claimed {claimed.id}", claimed.approach)
         return f"Claimed {claimed.id}. Make the change; the tests are run when you end."
 
-    def _claim(self, approach: str, retry: str = "") -> ledger.Attempt:
+    def _claim(self, approach: str, retry: str = "") -> attempt_table.Attempt:
         # A run's attempts are one chain, so that it leaves one record and not one for each.
         with self.crew.memory() as memory, self.crew.run.changing() as state:
             claimed = claiming.claim(
@@ -85,27 +93,29 @@ class Board:
             return claimed
 
     def adopt(self, summary: str) -> None:
-        """A builder need not claim, and what it tried is a dead end all the same."""
-        if not self._open():
+        """Record a builder's work as an attempt. It need not claim one, but its failure counts."""
+        if not self._open_attempts():
             with suppress(UserError):
                 self._claim(summary)
 
-    def finish(self, note: str, paths: list[str], run: ledger.Run | None = None) -> None:
-        """With no `run`, it failed without reaching the tests."""
+    def finish(self, note: str, paths: list[str], run: attempt_table.Run | None = None) -> None:
+        """Close the worker's attempt. With no `run`, it failed before it reached the tests."""
         root, outcome = self.crew.repo.root, "" if run else "failed"
         # A file that only the worker's tree has cannot anchor a note.
         here = [str(root / path) for path in paths if (root / path).exists()]
         with self.crew.memory() as memory:
-            for each in self._open():
+            for each in self._open_attempts():
                 claiming.finish(memory, each, outcome, "worker", note=note, paths=here, run=run)
 
     def release(self, why: str, but: str = "") -> None:
-        """An approach that had no fair try is free again."""
+        """Abandon the worker's attempt, so that an approach with no fair try can be
+        claimed again.
+        """
         with self.crew.memory() as memory:
-            for each in set(self._open()) - {but}:
+            for each in set(self._open_attempts()) - {but}:
                 claiming.finish(memory, each, "abandoned", "worker", note=why)
 
-    def _open(self) -> list[str]:
+    def _open_attempts(self) -> list[str]:
         with self.crew.memory() as memory:  # Whether or not the lease has run out.
-            held = ledger.held_by(memory.db, memory.project, self.claimant, None)
+            held = attempt_table.held_by(memory.db, memory.project, self.claimant, None)
             return [each.id for each in held]

@@ -1,7 +1,7 @@
-"""Running a swarm to its end, handing over what it found, and saying so."""
+"""Runs a swarm to its end, delivers its result, and reports on it."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +9,21 @@ from second_brain import files
 from second_brain.errors import UserError
 from second_brain.llm.base import OverBudget
 from second_brain.settings import Settings
-from second_brain.team.runs import Run
+from second_brain.team.runs import Delivery, Run
 from second_brain.team.swarm.rounds import TAMPERED, Swarm
+from second_brain.team.swarm.state import SwarmState
 from second_brain.team.workers import Crew, Row
 from second_brain.team.worktrees import Repo
 from second_brain.text import one_line, shorten
 
 
-def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]) -> dict[str, Any]:
+def go(
+    settings: Settings, run: Run[SwarmState], command: str, show: Callable[[Row], object]
+) -> dict[str, Any]:
     """Run to the end, or to the end of the budget. Returns the report."""
-    crew = Crew(settings, Repo(Path(run.state["root"]), settings.environ), run, show)
+    state = run.state
+    repo = Repo(Path(state["root"]), settings.environ)
+    crew = Crew(settings, repo, run, show, below=state["below"], python=state["python"])
     swarm, stopped = Swarm(crew, command), ""
     with run.held():
         try:
@@ -26,19 +31,23 @@ def go(settings: Settings, run: Run, command: str, show: Callable[[Row], object]
         except OverBudget as over:
             stopped = str(over)
         finally:
-            run.note(is_over=not run.state["baseline"])  # Then it holds nothing worth keeping.
+            with run.changing():
+                # A run that never got as far as testing the start has nothing to resume.
+                state["is_over"] = not state["baseline"]
         best = swarm.winner or swarm.closest()
         name = "result" if swarm.winner else "closest"
         patch = crew.keep(name, run.state["start"], best["commit"])
         if swarm.winner:
-            run.note(delivered=run.state["delivered"] or _deliver(crew, best["commit"]))
+            with run.changing():
+                state["delivered"] = state["delivered"] or _deliver(crew, best["commit"])
             files.replace(run.folder / "closest.patch", None)
-        run.note(is_over=not stopped)
-    return _report(run, stopped, best["name"], patch)
+        with run.changing():
+            state["is_over"] = not stopped
+    return _report(swarm, stopped, best["name"], patch)
 
 
-def _deliver(crew: Crew, commit: str) -> dict[str, str]:
-    """As one commit. If what was asked for cannot be done, it is still put on a branch."""
+def _deliver(crew: Crew[SwarmState], commit: str) -> Delivery:
+    """Deliver the result as one commit. If it cannot go where it was asked to, use a branch."""
     state = crew.run.state
     message = f"{shorten(one_line(state['goal']), 72)}\n\nPasses: {state['test']}"
     result = crew.repo.combine(state["start"], state["start"], commit, message)
@@ -48,28 +57,42 @@ def _deliver(crew: Crew, commit: str) -> dict[str, str]:
         return crew.deliver(result) | {"problem": str(problem)}
 
 
-def _report(run: Run, stopped: str, closest: str, patch: Path | None) -> dict[str, Any]:
-    state, shown = run.state, ("name", "round", "status", "detail", "approach", "report")
-    status = "passed" if state["winner"] else "over_budget" if stopped else "failed"
+def _report(swarm: Swarm, stopped: str, closest: str, patch: Path | None) -> dict[str, Any]:
+    state = swarm.state
+    if swarm.baseline["status"] == "passed":
+        status = "already_passing"
+    elif state["winner"]:
+        status = "passed"
+    else:
+        status = "over_budget" if stopped else "failed"
     return {
-        **{key: state[key] for key in ("id", "task_id", "root", "winner", "spent", "budget")},
-        "status": "already_passing" if state["baseline"]["status"] == "passed" else status,
+        **_pick(state, "id", "task_id", "root", "winner", "spent", "budget"),
+        "status": status,
         "stopped": stopped,
         "closest": closest,
         "patch": patch.as_posix() if patch else "",
-        "folder": run.folder.as_posix(),
-        **{key: state["delivered"].get(key, "") for key in ("branch", "applied_to", "problem")},
-        "workers": [{key: each[key] for key in shown} for each in state["tried"]],
+        "folder": swarm.crew.run.folder.as_posix(),
+        **_pick(state["delivered"], "branch", "applied_to", "problem"),
+        "workers": [
+            _pick(each, "name", "round", "status", "detail", "approach", "report")
+            for each in state["tried"]
+        ],
     }
+
+
+def _pick(fields: Mapping[str, object], *keys: str) -> dict[str, object]:
+    return {key: fields.get(key, "") for key in keys}
 
 
 def describe(found: dict[str, Any]) -> str:
     if found["status"] == "already_passing":
         return "The tests pass already, so no worker was started. Write a failing test first."
-    return "\n".join(_passed(found) if found["status"] == "passed" else _failed(found))
+    return "\n".join(
+        _describe_success(found) if found["status"] == "passed" else _describe_failure(found)
+    )
 
 
-def _passed(found: dict[str, Any]) -> list[str]:
+def _describe_success(found: dict[str, Any]) -> list[str]:
     patch, root = shlex.quote(found["patch"]), found["applied_to"] or found["root"]
     git = "git" if Path(root) == Path.cwd() else f"git -C {shlex.quote(root)}"
     lines = [f"{found['winner']} made the tests pass. Read the change before you rely on it."]
@@ -80,7 +103,7 @@ def _passed(found: dict[str, Any]) -> list[str]:
     return [*lines, f"Branch: {found['branch']}", f"To apply it to your files: {git} apply {patch}"]
 
 
-def _failed(found: dict[str, Any]) -> list[str]:
+def _describe_failure(found: dict[str, Any]) -> list[str]:
     lines = [found["stopped"] or "Nothing passed."]
     lines += [f"  {w['name']}: {w['status']} ({w['detail'] or '-'})" for w in found["workers"]]
     if found["patch"]:

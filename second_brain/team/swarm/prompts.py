@@ -1,9 +1,9 @@
 """What a builder and a debugger are told."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from second_brain.team.briefing import data
+from second_brain.team.swarm.state import Candidate, SwarmState, Version
 from second_brain.text import shorten
 
 RULES = (
@@ -19,7 +19,7 @@ DEBUGGER = (
     "attempt_list, then reserve your approach with attempt_claim: no edit is allowed before that. "
     "If the claim is refused, take a different approach, not different words for the same one."
 )
-# Workers with one prompt tend to one idea.
+# Workers with the same prompt tend to have the same idea, so each gets a different hint.
 ANGLES = (
     "Make the smallest change that could work.",
     "Work back from what the tests expect, one case at a time.",
@@ -30,10 +30,10 @@ ANGLES = (
 
 
 def prompt(
-    state: Mapping[str, Any],
+    state: SwarmState,
     name: str,
-    base: Mapping[str, Any],
-    tried: Sequence[Mapping[str, Any]],
+    base: Version,
+    tried: Sequence[Candidate],
     attempts: str,
     known: str,
 ) -> str:

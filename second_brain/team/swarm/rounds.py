@@ -1,8 +1,7 @@
-"""The swarm itself: builders, then rounds of debuggers on whatever came closest."""
+"""Runs a swarm: first the builders, then rounds of debuggers on the version that came closest."""
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from second_brain.claims import Claim
 from second_brain.code.access import open_map
@@ -17,20 +16,18 @@ from second_brain.team import briefing, commands, tampering
 from second_brain.team.swarm import prompts, scores
 from second_brain.team.swarm.board import Board
 from second_brain.team.swarm.scores import Score
+from second_brain.team.swarm.state import Candidate, Status, SwarmState, Version
 from second_brain.team.workers import Crew
 from second_brain.text import shorten
 
-# One worker's work, or the start, which has no name. Its status is untested, passed, failed,
-# rejected, unchanged or crashed.
-Candidate = dict[str, Any]
 OUTPUT_LINES = 80
 TAMPERED = "it changed the tests or their configuration"
 
 
 class Swarm:
-    """All that it learns goes into the run's state, so calling `go` again resumes it."""
+    """Each step's result goes into the run's state, so calling `go` again resumes the run."""
 
-    def __init__(self, crew: Crew, command: str) -> None:
+    def __init__(self, crew: Crew[SwarmState], command: str) -> None:
         self.crew, self.state, self.command = crew, crew.run.state, command
         self.rules, self.known = list[Claim](), ""  # Looked up once the tests are known to fail.
         self._over_budget: OverBudget | None = None
@@ -39,63 +36,79 @@ class Swarm:
     def winner(self) -> Candidate | None:
         return next((c for c in self.state["tried"] if c["name"] == self.state["winner"]), None)
 
-    def closest(self, before: float = float("inf")) -> Candidate:
-        """Of the start and the rounds `before` that one. A debugger must improve on its base."""
-        start: Candidate = self.state["baseline"]
+    @property
+    def baseline(self) -> Version:
+        """The code at the start. `go` tests it before anything else."""
+        assert self.state["baseline"]
+        return self.state["baseline"]
+
+    def closest(self, before: float = float("inf")) -> Version:
+        """Return the version nearest to passing, of the start and the rounds before `before`.
+
+        A builder wins a tie with the start, but a debugger has to improve on its base.
+        """
         failed = [c for c in self.state["tried"] if c["status"] == "failed" and c["round"] < before]
         failed.sort(key=lambda each: (each["round"], each["name"]))
         builders = [each for each in failed if not each["round"]]
-        ranked = [*builders, start, *failed[len(builders) :]]
-        return min(ranked, key=lambda each: Score(*each["score"]).distance)
+        ranked = [*builders, self.baseline, *failed[len(builders) :]]
+        return min(ranked, key=lambda each: _score_of(each).distance)
 
     def go(self) -> None:
         self.crew.tidy()
         if not self.state["baseline"]:
-            self.crew.together([self._baseline])
-        if self.state["baseline"]["status"] == "passed":
+            self.crew.together([self._run_baseline])
+        if self.baseline["status"] == "passed":
             return
         with self.crew.memory() as memory:
-            self.rules, output = briefing.rules(memory), self.state["baseline"]["output"]
+            self.rules, output = briefing.rules(memory), self.baseline["output"]
             named = [path for path in open_map(memory).listed if path in output][:20]
             self.known = briefing.known(memory, self.rules, named, self.state["goal"])
         for number in range(self.state["rounds"] + 1):
             if not self.winner:
-                self._round(number)
+                self._run_round(number)
         for each in self.state["tried"]:
             if each["status"] == "untested":
                 Board(self.crew, each["name"]).release("Another copy passed first.")
 
-    def _baseline(self) -> None:
+    def _run_baseline(self) -> None:
         hung = "give --timeout: longer if they are slow, or short if the hang is the bug"
         ran = self.crew.baseline(
             self.command,
             if_missing="check --test and --python",
             if_hung=None if self.state["may_hang"] else hung,
         )
-        start = {"name": "", "commit": self.state["start"], "status": _status(ran)}
-        self.crew.run.note(baseline=start | _facts(ran))
+        with self.crew.run.changing() as state:
+            state["baseline"] = Version(
+                name="",
+                commit=state["start"],
+                status=_status(ran),
+                score=scores.read(ran),
+                output=ran.tail(OUTPUT_LINES),
+            )
 
-    def _round(self, number: int) -> None:
+    def _run_round(self, number: int) -> None:
         prefix = f"round-{number}-debugger" if number else "builder"
-        size = self.state["debuggers" if number else "builders"]
+        size = self.state["debuggers"] if number else self.state["builders"]
         names, base = [f"{prefix}-{n + 1}" for n in range(size)], self.closest(number)
         tried = {each["name"]: each for each in self.state["tried"]}
-        # Part of the budget is kept for the rounds to come.
-        ways = size + self.state["debuggers"] * (number < self.state["rounds"])
-        jobs = [partial(self._work, n, number, base, ways) for n in names if n not in tried]
+        ways = size
+        if number < self.state["rounds"]:  # Part of the budget is kept for the rounds to come.
+            ways += self.state["debuggers"]
+        jobs = [partial(self._run_worker, n, number, base, ways) for n in names if n not in tried]
         jobs += [partial(self._retest, c) for c in tried.values() if c["status"] == "untested"]
         self.crew.together(jobs)
         ours = [each for each in self.state["tried"] if each["name"] in names]
         if self._over_budget and not self.winner:
             raise self._over_budget
         if ours and all(each["status"] == "crashed" for each in ours):
-            # So that a resumed run starts them again.
-            self.crew.run.note(tried=[each for each in self.state["tried"] if each not in ours])
+            # Forget these workers, so that a resumed run starts them again.
+            with self.crew.run.changing() as state:
+                state["tried"] = [each for each in state["tried"] if each not in ours]
             if any(each["failure"] == claude_agent.SHARE_USED for each in ours):
                 raise OverBudget("The workers' shares of the budget ran out before any edit.")
             raise UserError(f"Every worker failed: {ours[0]['detail']}.")
 
-    def _work(self, name: str, number: int, base: Candidate, ways: int) -> None:
+    def _run_worker(self, name: str, number: int, base: Version, ways: int) -> None:
         crew, board = self.crew, Board(self.crew, name, must_claim=number > 0, rules=self.rules)
         board.release("The run was cut short.")
         earlier = [each for each in self.state["tried"] if each["round"] < number]
@@ -106,7 +119,7 @@ class Swarm:
             try:
                 result = crew.work(name, self.state["tier"], job, ways)
             except OverBudget as over:
-                self._over_budget = over  # Those that had their share go on.
+                self._over_budget = over  # Workers that already have their share go on.
                 return
             except BaseException:
                 board.release("The run ended before it did.")
@@ -115,9 +128,18 @@ class Swarm:
             # What a crashed worker had edited is tested like any other work.
             commit = crew.repo.commit(tree, board.approach or f"The work of {name}")
             crew.keep(name, self.state["start"], commit)
-            found = {"name": name, "round": number, "base": base["commit"], "commit": commit}
-            found |= {"status": "untested", "detail": "", "failure": result.failure}
-            found |= {"approach": board.approach, "report": result.text, "score": None}
+            found = Candidate(
+                name=name,
+                round=number,
+                base=base["commit"],
+                commit=commit,
+                status="untested",
+                detail="",
+                failure=result.failure,
+                approach=board.approach,
+                report=result.text,
+                score=None,
+            )
             with crew.run.changing() as state:
                 state["tried"].append(found)
             self._judge(found, tree)
@@ -134,7 +156,7 @@ class Swarm:
             Board(self.crew, name).release(failure or "It changed nothing.")
             self._record(candidate, "crashed" if failure else "unchanged", failure)
         elif touched := tampering.touched(repo, state["start"], candidate["commit"], rules):
-            # Beside a real change, the approach has had no test, and may well be the right one.
+            # If it changed other files too, its approach is untested and may still be right.
             why = f"{TAMPERED}: {', '.join(touched[:5])}"
             self._reject(candidate, why, is_dead_end=set(paths) <= set(touched))
         else:
@@ -143,14 +165,14 @@ class Swarm:
 
     def _score(self, candidate: Candidate, ran: Ran, paths: list[str]) -> None:
         score, failure = scores.read(ran), candidate["failure"]
-        if scores.is_hollow(score, Score(*self.state["baseline"]["score"])):
+        if scores.passes_by_skipping(score, _score_of(self.baseline)):
             why = f"the tests that failed were not run ({score})"
             self._reject(candidate, why, is_dead_end=True)
             return
         hung = f"the tests {commands.ending(ran, self.state['timeout'])}"
         detail = hung if ran.exit_code == TIMED_OUT else str(score)
         detail = "; ".join(filter(None, [detail, failure]))
-        self._record(candidate, _status(ran), detail, **_facts(ran))
+        self._record(candidate, _status(ran), detail, ran)
         board = Board(self.crew, candidate["name"])
         if failure and ran.exit_code:
             board.release(failure)  # Half an edit says nothing of the approach.
@@ -168,18 +190,23 @@ class Swarm:
             board.release(f"Rejected: {why}")
         self._record(candidate, "rejected", why)
 
-    def _record(self, candidate: Candidate, status: str, detail: str, **facts: object) -> None:
+    def _record(
+        self, candidate: Candidate, status: Status, detail: str, ran: Ran | None = None
+    ) -> None:
         with self.crew.run.changing() as state:
-            candidate |= {"status": status, "detail": detail, **facts}
+            candidate["status"], candidate["detail"] = status, detail
+            if ran:
+                candidate["score"], candidate["output"] = scores.read(ran), ran.tail(OUTPUT_LINES)
             if status == "passed":
                 state["winner"] = state["winner"] or candidate["name"]
                 self.crew.stop.set()
         self.crew.tell(candidate["name"], status, detail)
 
 
-def _status(ran: Ran) -> str:
+def _status(ran: Ran) -> Status:
     return "failed" if ran.exit_code else "passed"
 
 
-def _facts(ran: Ran) -> dict[str, Any]:
-    return {"score": scores.read(ran), "output": ran.tail(OUTPUT_LINES)}
+def _score_of(version: Version) -> Score:
+    assert version["score"], "only a tested version is compared"
+    return Score(*version["score"])

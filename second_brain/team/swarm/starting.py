@@ -1,11 +1,11 @@
-"""All that is settled before a swarm spends anything: its task, its tests and its limits."""
+"""Checks a swarm's task, test command and limits before any money is spent, and creates the run."""
 
 import glob
 import os
 import posixpath
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from second_brain.errors import UserError
 from second_brain.llm import claude_agent
@@ -14,23 +14,24 @@ from second_brain.redact import redact, scrub
 from second_brain.team import commands, environment, runs
 from second_brain.team.runs import Run
 from second_brain.team.swarm import task as tasks
+from second_brain.team.swarm.state import SwarmState
 from second_brain.team.worktrees import Repo
 from second_brain.text import clean
 
 DEFAULTS = {"builders": 3, "debuggers": 3, "rounds": 3, "tier": "balanced", "timeout": 300.0}
-# What a resumed run may be given anew.
-ADJUSTABLE = ("debuggers", "rounds", "tier", "timeout", "budget")
+# The options that may be changed when a run is resumed.
+ADJUSTABLE: Final = ("debuggers", "rounds", "tier", "timeout", "budget")
 
 
 def start(
     memory: Memory, task: tasks.Task, folder: Path, given: Mapping[str, Any]
-) -> tuple[Run, str]:
+) -> tuple[Run[SwarmState], str]:
     """`given` has the command's options. Returns the run, and its test command."""
     settings = memory.settings
     repo = Repo.at(folder, settings.environ)
     below = Path(os.path.realpath(folder)).relative_to(repo.root).as_posix().removesuffix(".")
     python = environment.interpreter(given.get("python", ""), repo.root, settings.environ)
-    command = _command(memory, repo, folder, task, python, is_typed="test" in given)
+    command = _check_command(memory, repo, folder, task, python, is_typed="test" in given)
     claude_agent.require(settings, memory.root)
 
     def rooted(*paths: str) -> list[str]:
@@ -50,7 +51,7 @@ def start(
         "into": repo.destination(given["into"]) if given.get("into") else "",
         "protect": rooted(*given.get("protect", ()), *map(glob.escape, task.test_files)),
         "allow": rooted(*given.get("allow", ())),
-        "start": _with_tests(repo, below, task),
+        "start": _commit_with_tests(repo, below, task),
         "baseline": None,
         "tried": [],
         "first_attempt": "",
@@ -61,8 +62,8 @@ def start(
     return runs.create(memory, "swarm", budget, state, given.get("run_dir")), command
 
 
-def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run, str]:
-    run = runs.find(memory, "swarm", name)
+def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run[SwarmState], str]:
+    run: Run[SwarmState] = runs.find(memory, "swarm", name)
     repo = Repo.at(Path(run.state["root"]), memory.settings.environ)
     if fixed := set(given) - {*ADJUSTABLE, "into", "test"}:
         option = min(fixed).replace("_", "-")
@@ -78,14 +79,16 @@ def resume(memory: Memory, name: str, given: Mapping[str, Any]) -> tuple[Run, st
             f"git has since discarded this run's commits; see the patches in {run.folder}."
         )
     with run.held(), run.changing() as state:
-        state |= {key: given[key] for key in ADJUSTABLE if key in given}
+        for key in ADJUSTABLE:
+            if key in given:
+                state[key] = given[key]
         state["may_hang"] |= "timeout" in given
         if given.get("into"):
-            state |= {"into": repo.destination(given["into"]), "delivered": {}}
+            state["into"], state["delivered"] = repo.destination(given["into"]), {}
     return run, command
 
 
-def _command(
+def _check_command(
     memory: Memory, repo: Repo, folder: Path, task: tasks.Task, python: str, *, is_typed: bool
 ) -> str:
     command = clean(tasks.command(task, python, memory.settings.environ))
@@ -100,7 +103,7 @@ def _command(
     return command
 
 
-def _with_tests(repo: Repo, below: str, task: tasks.Task) -> str:
+def _commit_with_tests(repo: Repo, below: str, task: tasks.Task) -> str:
     written = {name: text for name, text in task.test_files.items() if text is not None}
     added = {posixpath.join(below, name): clean(text).encode() for name, text in written.items()}
     return repo.add(repo.snapshot(), added, "Add the task's tests")
