@@ -6,7 +6,7 @@ from mcp_server import calls
 from mcp_server.calls import READS, WRITES, Call, actor, bounded, open_memory
 from second_brain.health import status
 from second_brain.notes import excerpts, find, lint, render, write
-from second_brain.notes.disputes import raise_one
+from second_brain.notes.disputes import dispute
 from second_brain.store import usage
 from second_brain.text import count
 
@@ -45,7 +45,7 @@ def knowledge_remember(
     instead. `disputes`: the id of a note or a claim that it contradicts."""
     with open_memory() as memory:
         if disputes:
-            outcome = raise_one(memory, disputes, text, "agent", "knowledge_remember")
+            outcome = dispute(memory, disputes, text, "agent", "knowledge_remember")
             said = render.outcome(outcome, "Saved")
             return f"The claim stands, and packs will show your dispute. {said}"
         outcome = write.remember(

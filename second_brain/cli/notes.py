@@ -234,9 +234,7 @@ def dispute(target: str, words: tuple[str, ...], overrule: bool, as_json: bool) 
         if overrule:
             require_person(memory)
         who = "person" if overrule else actor(memory)
-        outcome = disputes.raise_one(
-            memory, target, text_of(words), who, source(), overrule=overrule
-        )
+        outcome = disputes.dispute(memory, target, text_of(words), who, source(), overrule=overrule)
     written(outcome, as_json, "Overruled" if overrule else "Disputed")
 
 

@@ -65,9 +65,9 @@ def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Wo
             found = session_work.tasks(memory.db, latest, left_out)
     if not found:
         return []
-    closest = max(session_work.closeness(w, subject) for w in found)
+    closest = max(session_work.count_subject_words(w, subject) for w in found)
     main = session_work.likeliest(
-        [w for w in found if session_work.closeness(w, subject) == closest], branch, root
+        [w for w in found if session_work.count_subject_words(w, subject) == closest], branch, root
     )
     # Chats are told of only if they came after the work.
     others = [w for w in found if w is not main and (not w.is_chat or w.time >= main.time)]
@@ -176,9 +176,9 @@ def for_time(
     if not memory.settings.inject_handover or not memory.is_captured:
         return ""
     found = sorted(
-        of_time(memory, span, session), key=lambda w: -session_work.closeness(w, subject)
+        of_time(memory, span, session), key=lambda w: -session_work.count_subject_words(w, subject)
     )
-    shown = sorted(found, key=lambda w: (-session_work.closeness(w, subject), -w.size))[
+    shown = sorted(found, key=lambda w: (-session_work.count_subject_words(w, subject), -w.size))[
         :MAX_OF_A_DAY
     ]
     if not shown:

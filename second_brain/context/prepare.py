@@ -12,7 +12,7 @@ def everything(memory: Memory) -> None:
     start_notes.prepare(memory, start.MAX_CHARS)
     if not memory.is_captured:
         return
-    for name in session_work.lacking(memory.db, memory.project, handover.CONSIDERED):
+    for name in session_work.outdated_sessions(memory.db, memory.project, handover.CONSIDERED):
         if session := sessions.find(memory.db, name):
             progress.record(memory, session)
     collect.update(memory)

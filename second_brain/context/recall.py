@@ -49,7 +49,7 @@ def search(
         scope = scope._replace(since=span[0], until=span[1])
     memory.conversations.scan()
     options = find.options(memory, None if lexical else memory.encoder())._replace(weights=TURNS)
-    find.top_up(memory, memory.conversations, options.encoder)
+    find.embed_new_passages(memory, memory.conversations, options.encoder)
     hits = memory.conversations.use(
         lambda index: rank(index, text, scope, options, limit, by_turn=not by_session)
     )
@@ -64,7 +64,7 @@ def search(
             "score": round(hit.score, 4),
         }
         for hit in hits
-        if find.is_connected(hit) and not looking_back.asks_about_a_day(hit.passage.text)
+        if find.is_related(hit) and not looking_back.asks_about_a_day(hit.passage.text)
     ]
 
 
@@ -91,7 +91,7 @@ def _sessions_of(
                     "score": 1.0,
                     "outcome": each.outcome or "unknown",
                 }
-                hits.append((session_work.closeness(each, subject), each.size, hit))
+                hits.append((session_work.count_subject_words(each, subject), each.size, hit))
     # A subject that no request names may still be in the conversation, which a search reads.
     if subject and not any(closeness for closeness, _, _ in hits):
         return []

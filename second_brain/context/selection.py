@@ -80,7 +80,7 @@ def _choose_pages(
     if not pages.is_scanned and pages.scan(FIRST_SCAN_SECONDS) is None:
         memory.wake_worker()
     for _ in range(3):
-        find.top_up(memory, pages, options.encoder)
+        find.embed_new_passages(memory, pages, options.encoder)
         hits = pages.use(
             lambda index: find.current(index, text, memory.projects, options, CONSIDERED)
         )
@@ -165,7 +165,7 @@ def _choose_hints(memory: Memory, text: str, options: Options) -> list[Choice]:
     catalog, limit = memory.catalog, memory.settings.inject_hints
     if not catalog.path.exists():
         return []
-    find.top_up(memory, catalog, options.encoder)
+    find.embed_new_passages(memory, catalog, options.encoder)
     options = options._replace(half_life_days=0, usefulness=Options(0).usefulness)
     hits = catalog.use(
         lambda index: rank(index, text, Scope((memory.project,)), options, limit + 2)

@@ -112,7 +112,7 @@ class Check:
             is_used = record.clean and trust.trusts_clean_contexts(self._auto_accept)
             is_replaced = older.method == "inferred" or not is_used
         if not is_replaced or self.session.imported or older.project != record.project:
-            return corrections.linked(change, [older.id])
+            return corrections.with_update_links(change, [older.id])
         return change._replace(target=older.id, target_method=older.method)
 
     def _note(self, name: str) -> Record | None:

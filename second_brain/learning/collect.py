@@ -181,7 +181,7 @@ def _compare(db: sqlite3.Connection, old: Sentence, new: Sentence) -> None:
     # What is read later is later, whatever the clock says. Only imported history comes late.
     if new.is_imported and (not old.is_imported or new.time < old.time):
         old, new = new, old
-    relation = contradictions.in_passing(old.text, new.text)
+    relation = contradictions.relation_in_passing(old.text, new.text)
     if relation == "replaces":
         db.execute("UPDATE sentences SET is_overturned = 1 WHERE id = ?", [old.id])
         worth = max(old.lasting, CORRECTION_WORTH * contradictions.is_change(new.text))

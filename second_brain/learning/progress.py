@@ -81,7 +81,9 @@ def _with_link(
     before = session_work.of_project(memory.db, session.project, RECENT, until=when)
     earlier = session_work.tasks(memory.db, before, left_out)
     if subject := looking_back.subject_of(said):
-        earlier = [each for each in earlier if session_work.closeness(each, subject)] or earlier
+        earlier = [
+            each for each in earlier if session_work.count_subject_words(each, subject)
+        ] or earlier
     if not earlier:
         return found
     branch = turn.branch or project.head(Path(session.root))[0]
@@ -133,7 +135,9 @@ def _without_overturned(found: Work, statements: Sequence[str]) -> Work:
         ]
         clauses = {sentence, *CLAUSE_END.split(sentence)} if near else ()
         return not any(
-            contradictions.in_passing(old, new) == "replaces" for old in clauses for new in near
+            contradictions.relation_in_passing(old, new) == "replaces"
+            for old in clauses
+            for new in near
         )
 
     def kept(text: str) -> str:

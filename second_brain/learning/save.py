@@ -10,7 +10,7 @@ from second_brain.errors import UserError
 from second_brain.learning import explicit
 from second_brain.memory import Approved, Held, Memory, Screened
 from second_brain.notes import anchoring, corrections, find, repetition
-from second_brain.notes.write import twin, with_expected_hash
+from second_brain.notes.write import find_duplicate, with_expected_hash
 from second_brain.records import EDIT_TOOLS, LIVE, UNREVIEWED, Change, Record
 from second_brain.search.index import Passage
 from second_brain.store import dreams, usage
@@ -115,7 +115,7 @@ def _among_notes(memory: Memory, session: Session, change: Change) -> Change | N
     said = provenance.said_in(change.record.source)
     if not said or change.record.method != "asserted" or change.action not in ("add", "pin"):
         return change
-    found = corrections.related(memory, change.record)
+    found = corrections.related_notes(memory, change.record)
     if any(_is_later(memory, session, note) for note in found["replaces"]):
         return None
     if session.imported or change.target:
@@ -129,7 +129,7 @@ def _among_notes(memory: Memory, session: Session, change: Change) -> Change | N
         found["replaces"] = [note for note in pages if repetition.says_the_same(note.text, text)][
             :1
         ]
-    change = corrections.aimed(change, found)
+    change = corrections.with_target(change, found)
     if change.action == "add" and change.target.startswith("hot:"):
         # What replaces a pinned item is pinned in its place.
         return Change("pin", change.record._replace(kind=found["replaces"][0].kind), change.target)
@@ -148,10 +148,14 @@ def _anchored(memory: Memory, session: Session, change: Change) -> Change:
     said, root = provenance.said_in(change.record.source), Path(session.root)
     if change.action != "add" or not said or not root.is_dir():
         return change
-    record = anchoring.filled(root, change.record, *files_touched(memory, session, said.turn))
+    record = anchoring.with_inferred_anchors(
+        root, change.record, *files_touched(memory, session, said.turn)
+    )
     # Long after its session, the checkout may be at other code altogether.
     is_recent = not session.imported and clock.age(session.seen, memory.now()) < DAY
-    return change._replace(record=anchoring.stamped(root, record) if is_recent else record)
+    return change._replace(
+        record=anchoring.with_fingerprints(root, record) if is_recent else record
+    )
 
 
 def files_touched(memory: Memory, session: Session, around: str) -> tuple[list[str], list[str]]:
@@ -214,10 +218,10 @@ def _is_known(memory: Memory, session: Session, change: Change) -> bool:
     if quote and any(each and (quote in each or each in quote) for each in quotes):
         return True
     if record.method != "asserted":
-        if twin(memory, record._replace(title=""), "agent"):
+        if find_duplicate(memory, record._replace(title=""), "agent"):
             return True
         return record.method == "inferred" and not change.target and _is_restated(memory, record)
-    if memory.settings.auto_accept == "off" and twin(memory, record, "agent"):
+    if memory.settings.auto_accept == "off" and find_duplicate(memory, record, "agent"):
         return True  # It is waiting in a dream already.
     home = memory.settings.home
     kept = [item.text for tier in {"", record.project} for item in hot.read(home, tier)]

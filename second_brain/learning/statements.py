@@ -132,7 +132,7 @@ def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> li
             sourced(Record(each.text, status="archived", quote=said.quote), session, turn),
             each.id,
         )
-        for each in corrections.solved(said.text, blockers)
+        for each in corrections.solved_blockers(said.text, blockers)
     ]
 
 
@@ -146,7 +146,7 @@ def _correction(memory: Memory, said: Statement, session: Session, turn: Turn) -
     change = in_own_words(said, session, turn)
     if contradictions.PRONOUN.match(said.text):
         return _with_subject(memory, change, session)
-    found = corrections.related(memory, change.record, contradictions.in_passing)
+    found = corrections.related_notes(memory, change.record, contradictions.relation_in_passing)
     is_update = found["unclear"] and contradictions.is_change(said.text)
     return change if found["replaces"] or is_update else None
 
@@ -164,7 +164,7 @@ def _with_subject(memory: Memory, change: Change, session: Session) -> Change | 
         for note in notes
         if note.status == "current" and note.project == session.project
         if corrections.is_statement(note)
-        if (whole := contradictions.resolved(note.text, change.record.text))
+        if (whole := contradictions.resolve_pronoun(note.text, change.record.text))
     ]
     if len(meant) != 1:
         return None

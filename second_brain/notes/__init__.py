@@ -1,1 +1,1 @@
-"""Reading and writing records: what commands and tools both call."""
+"""Reading, writing, linking and checking notes. Commands and MCP tools both call these modules."""

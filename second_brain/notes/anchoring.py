@@ -1,50 +1,54 @@
-"""Tying a record to the code: checking what it is about, and noting how that is now."""
+"""Anchoring a note to code: checking its anchors, inferring them, and fingerprinting the code."""
 
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from second_brain import globs
+from second_brain import git, globs
 from second_brain.code.access import open_map
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.records import Record, is_place, rules_of
 
-MAX_FILLED = 4
-# A decision made while a few files were being edited is about them. With more, who knows.
+MAX_INFERRED = 4
+# A decision made while at most this many files were being edited is taken to be about them.
 FEW_FILES = 3
 
 
-def checked(memory: Memory, anchor: str) -> str:
-    """As it is kept: from the root, with a symbol's full name. One that is not there is refused."""
+def resolve(memory: Memory, anchor: str) -> str:
+    """The anchor as it is stored: a path from the project's root, and a symbol's full name.
+
+    Raises UserError if there is no such file or symbol.
+    """
     root = memory.root or Path.cwd()
     if not is_place(anchor := anchor.strip()):
         if not anchor.partition(":")[2].strip():
             raise UserError(f"{anchor!r} names nothing; give a path, path#symbol or a command.")
         if not anchor.startswith(("command:", "error:")):
-            raise UserError(f"{anchor!r} is no anchor; to doubt a claim, use `sb dispute`.")
+            raise UserError(f"{anchor!r} is not an anchor; to question a claim, use `sb dispute`.")
         return anchor
     spelled, _, symbol = anchor.replace("\\", "/").partition("#")
     tried = [Path(os.path.realpath(start / spelled)) for start in (Path.cwd(), root)]
     inside = [path for path in tried if path.is_relative_to(root) and path != root]
     there = next((path.relative_to(root).as_posix() for path in inside if os.path.exists(path)), "")
     if not there:
-        if "*" in spelled and not symbol and _fits_a_file(root, spelled):
+        if "*" in spelled and not symbol and _matches_any_file(root, spelled):
             return spelled
-        raise UserError(f"There is no {spelled!r} in this project; {_next_step(memory, spelled)}")
-    return f"{there}#{_symbol(root, there, symbol)}" if symbol else there
+        raise UserError(
+            f"There is no {spelled!r} in this project; {_suggest_paths(memory, spelled)}"
+        )
+    return f"{there}#{_resolve_symbol(root, there, symbol)}" if symbol else there
 
 
-def _fits_a_file(root: Path, glob: str) -> bool:
-    from second_brain import git
-
+def _matches_any_file(root: Path, glob: str) -> bool:
     paths = git.fields(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     found = paths or (path.relative_to(root).as_posix() for path in root.rglob("*"))
     return any(globs.covers(glob, path) for path in found)
 
 
-def _next_step(memory: Memory, spelled: str) -> str:
+def _suggest_paths(memory: Memory, spelled: str) -> str:
+    """The end of the error message for a missing file: the nearest names, if there are any."""
     import difflib
 
     from second_brain.code.map import symbols
@@ -62,15 +66,13 @@ def _next_step(memory: Memory, spelled: str) -> str:
     return f"did you mean {', '.join(near)}?" if near else "give a path from its root."
 
 
-def _symbol(root: Path, path: str, wanted: str) -> str:
+def _resolve_symbol(root: Path, path: str, wanted: str) -> str:
     import difflib
 
     from second_brain.code.map import anchors
 
-    names, wanted = (
-        list(anchors.symbols_in(root, path)),
-        wanted.replace("::", ".").removesuffix("()"),
-    )
+    names = list(anchors.symbols_in(root, path))
+    wanted = wanted.replace("::", ".").removesuffix("()")
     if not names:
         raise UserError(f"No symbols are known in {path}; leave out #{wanted}, and name the file.")
     fitting = [wanted] if wanted in names else [n for n in names if n.endswith(f".{wanted}")]
@@ -84,8 +86,8 @@ def _symbol(root: Path, path: str, wanted: str) -> str:
     )
 
 
-def stamped(root: Path | None, record: Record) -> Record:
-    """With the commit, the branch and the fingerprints by which it can later be called stale."""
+def with_fingerprints(root: Path | None, record: Record) -> Record:
+    """Add the commit, the branch and each anchor's fingerprint, to detect staleness later."""
     if not root or not record.project:
         return record
     from second_brain.code.map import branches
@@ -99,15 +101,22 @@ def stamped(root: Path | None, record: Record) -> Record:
     return record._replace(commit=commit, branch=branch, seen=tuple(seen))
 
 
-def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[str]) -> Record:
-    """About the files of a session, and the symbols in them, that its text names."""
-    is_observed = record.method == "observed"  # Its files are those of its steps.
+def with_inferred_anchors(
+    root: Path, record: Record, touched: Sequence[str], edited: Sequence[str]
+) -> Record:
+    """Anchor a learned note to the files, and the symbols in them, that its text names.
+
+    `touched` are the files that its session read or edited, and `edited` those that it edited
+    around the time of the note.
+    """
+    # An observed fix is already anchored to the files of its steps.
+    is_observed = record.method == "observed"
     if is_observed or any(map(is_place, record.about)) or not record.project or not touched:
         return record
     from second_brain.code.map import anchors
 
     said = set(re.findall(r"[\w./-]*\w", record.text))
-    # A plain word is a name only where it is written as code.
+    # A plain word counts as a symbol's name only where it is written as code.
     spelled = set(
         re.findall(
             r"(?<=`)[\w.]+|[\w.]+(?=\()|[\w.]*(?:[a-z][A-Z]|\w_\w|[a-z]\.[a-z_]\w*)[\w.]*\w",
@@ -117,18 +126,16 @@ def filled(root: Path, record: Record, touched: Sequence[str], edited: Sequence[
     found: list[str] = []
     for path in touched[-30:]:
         data = anchors.content(root, path) or b""
-        has_one = any(name.rpartition(".")[2].encode() in data for name in spelled)
-        names = (
-            [
-                n
-                for n in anchors.symbols_in(root, path)
-                if has_one and {n, n.rpartition(".")[2]} & spelled
+        names = []
+        # Parsing is slow, so a file is parsed only if it has one of the names in it.
+        if any(name.rpartition(".")[2].encode() in data for name in spelled):
+            names = [
+                n for n in anchors.symbols_in(root, path) if {n, n.rpartition(".")[2]} & spelled
             ]
-            if has_one
-            else []
-        )
-        is_named = any(f"/{path}".endswith(f"/{word}") for word in said if "." in word)
-        found += [f"{path}#{name}" for name in names[:2]] or [path] * is_named
+        if names:
+            found += [f"{path}#{name}" for name in names[:2]]
+        elif any(f"/{path}".endswith(f"/{word}") for word in said if "." in word):
+            found.append(path)
     if not found and rules_of(record.kind).follows_edits and len(edited) <= FEW_FILES:
         found = list(edited)
-    return record._replace(about=(*found[:MAX_FILLED], *record.about))
+    return record._replace(about=(*found[:MAX_INFERRED], *record.about))

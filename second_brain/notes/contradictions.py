@@ -1,8 +1,9 @@
-"""How a newer statement stands to an older one, with no model.
+"""Whether a newer statement repeats, replaces or may contradict an older one. No model is used.
 
-A statement is read as a subject and its values: "the proxy is on port 8899" says 8899 of the
-proxy. Hiding a true note is a loss, so whatever is not plain is only called unclear. Numbers and
-repetition are understood in any language. Of the words for a change, only "now" is known in others.
+A statement is read as a subject and its values: in "the proxy is on port 8899", the subject is the
+proxy and the value is 8899. Hiding a true note is the worse error, so a doubtful pair is only
+called unclear. Numbers and repetition are understood in any language. Of the words that signal a
+change, only "now" is known outside English.
 """
 
 import re
@@ -15,7 +16,7 @@ from second_brain.search.terms import stems, words
 Relation = Literal["same", "replaces", "unclear", ""]
 # A longer text says several things, and one sentence cannot replace it.
 STATEMENT_CHARS = 300
-PASSING_CHARS = 160
+PASSING_CHARS = 160  # The same limit for a sentence that was not offered as a rule.
 
 
 def _stems(text: str) -> frozenset[str]:
@@ -23,8 +24,9 @@ def _stems(text: str) -> frozenset[str]:
 
 
 TOKEN = re.compile(r"`[^`]+`|[#.~/@$]?\w(?:[\w./:@+#'’-]*[\w+#])?")
-# These link a subject to its value, or say that it changed, and name neither.
-LIGHT = _stems(
+# These words link a subject to its value, or say that it changed. They are neither subject nor
+# value.
+CONNECTING_WORDS = _stems(
     """actually always anymore btw bump change correction currently downgrade every fyi get go
     happen here increase instead listen live longer lower migrate move must never nowadays oh ok
     raise rather reduce remember rename run set sorry still switch take update upgrade use wait
@@ -50,8 +52,8 @@ TIMES = _stems(
 )
 NUMBERS = _stems("one two three four five six seven eight nine ten twelve twenty thirty")
 UNITS = _stems("ms s sec second min minute hour day week month year kb mb gb tb")
-# A subject can have many of what these verbs give it.
-MANY = re.compile(r"(?i)\b(?:support|accept|can|include|handle|expose|test|skip|ignore)s?\b")
+# With these verbs a subject can have many values, so a new one does not replace the old.
+MANY_VALUED = re.compile(r"(?i)\b(?:support|accept|can|include|handle|expose|test|skip|ignore)s?\b")
 ADDITION = re.compile(r"(?i)\b(?:also|too|as well|in addition|both|except\w*|another|exact\w*)\b")
 CHANGE = re.compile(
     r"(?i)(?<!right )(?<!for )\bnow\b|\b(?:no longer|any ?more|instead|from now on|these days"
@@ -65,10 +67,21 @@ GIVEN_UP = re.compile(
     r"|\b(?:switched|moved|migrated|changed|upgraded)(?: \w+){0,3}? (?:from|off)) ([^,;]+?)"
     r"(?= (?:with|to|and|for|so|because)\b|[,;]|\W*$)"
 )
-# After these comes the value of a subject that can have only one.
-SINGLE = frozenset("is are on in at to by as with from".split())
-LINKING = SINGLE | {"has", "have", "use", "uses", "after", "every", "of", "under", "over", "be"}
-DOUBT = re.compile(
+# After these words comes the value of a subject that can have only one.
+SINGLE_VALUED = frozenset("is are on in at to by as with from".split())
+LINKING = SINGLE_VALUED | {
+    "has",
+    "have",
+    "use",
+    "uses",
+    "after",
+    "every",
+    "of",
+    "under",
+    "over",
+    "be",
+}
+NOT_A_STATEMENT = re.compile(
     r"(?i)\?|\b(?:if|maybe|would|could|right now|for now|can you)\b"
     r"|^(?:\w+, )?(?:now (?!we|the|it)"
     r"|(?:please )?(?:make|try|set|change|move|add|fix|check|put|do) )"
@@ -81,10 +94,12 @@ PRONOUN = re.compile(
 )
 
 
-class Claim(NamedTuple):
+class Parsed(NamedTuple):
+    """A statement, taken apart into its subject and its values."""
+
     subject: tuple[str, ...]  # Its terms in order, without its amounts and times.
     values: frozenset[str]
-    kinds: frozenset[str]  # Of its values: amount, time, or both.
+    kinds: frozenset[str]  # The kinds of its values: "amount", "time", or both.
     names: frozenset[str]  # Terms that are written as names, and stand where a value does.
     objects: frozenset[str]  # All terms that stand where a value does.
     label: str  # What its amount is, as "port" in "on port 8899".
@@ -92,27 +107,31 @@ class Claim(NamedTuple):
 
 
 def relation(old: str, new: str) -> Relation:
+    """What `new` does to `old`. The empty string means that they are unrelated."""
     if max(len(old), len(new)) > STATEMENT_CHARS:
         return ""
-    before, after = _claim(old), _claim(new)
+    before, after = _parse(old), _parse(new)
     was, now = set(before.subject), set(after.subject)
     is_flipped = before.is_negated != after.is_negated
     is_equal = (was, before.values, before.label) == (now, after.values, after.label)
-    if is_equal and len(was | before.values) > is_flipped:
+    # A negation needs two terms to be sure that it is about the same thing.
+    least_terms = 2 if is_flipped else 1
+    if is_equal and len(was | before.values) >= least_terms:
         if is_flipped:
             return "replaces"
-        if _is_whole(old) and _is_whole(new):
+        if _is_one_clause(old) and _is_one_clause(new):
             return "same"
-    if ADDITION.search(new) or DOUBT.search(new):
+    if ADDITION.search(new) or NOT_A_STATEMENT.search(new):
         return ""
     if _gives_up(before, after, new):
         return "replaces"
     is_change, shared = bool(CHANGE.search(new)), was & now
-    is_single = not (before.is_negated or after.is_negated or MANY.search(old))
-    # "The proxy moved to 9100" leaves out the port, and must not leave out the proxy.
+    is_single = not (before.is_negated or after.is_negated or MANY_VALUED.search(old))
+    # A change may leave out part of the subject, but not its head: "the proxy moved to 9100" need
+    # not say "port", and must say "proxy".
     is_about_it = bool(now) and now <= was and before.subject[0] in now
     has_other_values = _has_other_values(before, after)
-    # With several other amounts, one of them may name another thing of the same kind.
+    # If several amounts differ, one of them may name another thing of the same kind.
     is_one_value = sum(value[0].isdigit() for value in before.values - after.values) < 2
     if (
         is_single
@@ -127,7 +146,7 @@ def relation(old: str, new: str) -> Relation:
         return "replaces"
     if has_other_values and shared and before.subject[0] in now:
         return "unclear"
-    if is_single and before.values == after.values and (pair := _swapped(before, after)):
+    if is_single and before.values == after.values and (pair := _swapped_terms(before, after)):
         if shared and _are_alternatives(pair):
             return "replaces"
         # "The API is slow" and "the API is public" may both be true.
@@ -140,10 +159,13 @@ def relation(old: str, new: str) -> Relation:
     return "unclear" if (is_close and differs) or (is_same_form and is_change) else ""
 
 
-def in_passing(old: str, new: str) -> Relation:
-    """For a sentence that was not offered as a rule: "don't run the tests" may be for this once."""
+def relation_in_passing(old: str, new: str) -> Relation:
+    """Like `relation`, but stricter, for a sentence that was not offered as a rule.
+
+    "Don't run the tests" may be meant for this once.
+    """
     old, new = without_request(old), without_request(new)
-    is_flipped = _claim(old).is_negated != _claim(new).is_negated
+    is_flipped = _parse(old).is_negated != _parse(new).is_negated
     if max(len(old), len(new)) > PASSING_CHARS or any(map(user_text.is_question, (old, new))):
         return ""
     if is_change(new) or (not is_flipped and _opens_alike(old, new)):
@@ -152,19 +174,22 @@ def in_passing(old: str, new: str) -> Relation:
 
 
 def without_request(sentence: str) -> str:
-    """The statement of a change, if the sentence goes on to ask for something. Otherwise all."""
+    """If a sentence states a change and then asks for something, only the statement."""
     statement = REQUEST_AFTER.split(sentence)[0]
     return statement if is_change(statement) else sentence
 
 
 def _opens_alike(old: str, new: str) -> bool:
-    """ "The proxy is on 3000" opens with the old subject, and "run the proxy on 3000" does not."""
+    """Whether `new` opens with the old subject, as "the proxy is on 3000" does.
+
+    "Run the proxy on 3000" does not.
+    """
     was, now = (_first_words(LEAD_IN.sub("", text, count=1))[:1] for text in (old, new))
-    return was == now or not set(_claim(old).subject).isdisjoint(stems(now))
+    return was == now or not set(_parse(old).subject).isdisjoint(stems(now))
 
 
-def _swapped(before: Claim, after: Claim) -> set[str]:
-    """The two terms, if the claims differ only in that one stands in the other's place."""
+def _swapped_terms(before: Parsed, after: Parsed) -> set[str]:
+    """The two terms, if the subjects differ only in that one term stands in the other's place."""
     if len(before.subject) != len(after.subject):
         return set()
     pairs = [{a, b} for a, b in zip(before.subject, after.subject, strict=True) if a != b]
@@ -176,12 +201,15 @@ def _are_alternatives(pair: set[str]) -> bool:
 
 
 def is_change(sentence: str) -> bool:
-    """Whether it states that something is otherwise than it was."""
-    return bool(CHANGE.search(sentence)) and not DOUBT.search(sentence)
+    """Whether the sentence says that something has changed."""
+    return bool(CHANGE.search(sentence)) and not NOT_A_STATEMENT.search(sentence)
 
 
-def resolved(old: str, new: str) -> str:
-    """ "It is 9090 now" with the subject of `old` in the place of "it", if that replaces `old`."""
+def resolve_pronoun(old: str, new: str) -> str:
+    """Turn "it is 9090 now" into a whole statement, with the subject of `old` in place of "it".
+
+    Returns "" unless the result replaces `old`.
+    """
     pronoun, last = PRONOUN.match(new), list(TOKEN.finditer(_main_clause(old)))[-1:]
     if not pronoun or not last:
         return ""
@@ -190,12 +218,12 @@ def resolved(old: str, new: str) -> str:
 
 
 def _main_clause(text: str) -> str:
-    """The first sentence, without its reason or what it is set against."""
+    """The first sentence, without a reason ("because …") or a contrast ("instead of …")."""
     ends = r"(?i)\. |, (?:not|since|as|so)\b| because | instead of | rather than |; | \("
     return re.split(ends, text)[0]
 
 
-def _is_whole(text: str) -> bool:
+def _is_one_clause(text: str) -> bool:
     return _main_clause(text) == text
 
 
@@ -204,7 +232,7 @@ def _first_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _claim(text: str) -> Claim:
+def _parse(text: str) -> Parsed:
     clause = re.sub(r"(?i)\bfrom now on\b|\bfrom \d\S*(?= to )|\b(?:don|doesn)t\b", "", text)
     tokens = TOKEN.findall(_main_clause(clause))
     subject, values, names = list[str](), dict[str, str](), set[str]()
@@ -223,10 +251,10 @@ def _claim(text: str) -> Claim:
         elif terms and verb and following[:1].isdigit():
             label = first
             continue
-        elif terms and first not in LIGHT:
+        elif terms and first not in CONNECTING_WORDS:
             subject += terms
             objects.update(terms if verb else ())
-            if verb in SINGLE and not (token.isalpha() and token.islower()):
+            if verb in SINGLE_VALUED and not (token.isalpha() and token.islower()):
                 names.update(terms)
         if token.lower() in LINKING:
             verb = token.lower()
@@ -235,29 +263,29 @@ def _claim(text: str) -> Claim:
     kinds = frozenset(values.values())
     is_negated = bool(NEGATION.search(_main_clause(text)))
     found = (tuple(subject), frozenset(values), kinds, frozenset(names), frozenset(objects))
-    return Claim(*found, label, is_negated)
+    return Parsed(*found, label, is_negated)
 
 
-def _has_other_values(before: Claim, after: Claim) -> bool:
-    gone, come = before.values - after.values, after.values - before.values
+def _has_other_values(before: Parsed, after: Parsed) -> bool:
+    removed, added = before.values - after.values, after.values - before.values
     # Python 3.12.4 is still Python 3.12.
-    is_finer = any(a.startswith(f"{b}.") or b.startswith(f"{a}.") for a in gone for b in come)
+    is_finer = any(a.startswith(f"{b}.") or b.startswith(f"{a}.") for a in removed for b in added)
     # Where only one of them says what the amount is, the other's must at least look like it.
-    is_large = {len(value) > 2 for value in gone | come}
+    is_large = {len(value) > 2 for value in removed | added}
     is_alike = before.label == after.label or (
         not (before.label and after.label) and len(is_large) == 1
     )
-    return bool(gone and come) and before.kinds == after.kinds and is_alike and not is_finer
+    return bool(removed and added) and before.kinds == after.kinds and is_alike and not is_finer
 
 
-def _gives_up(before: Claim, after: Claim, new: str) -> bool:
+def _gives_up(before: Parsed, after: Parsed, new: str) -> bool:
     """Whether `new` names the old value as the one given up, and the old says little else."""
     found = GIVEN_UP.search(new)
     if not found or before.is_negated:
         return False
-    named, old = _claim(found[1]), {*before.subject, *before.values}
+    named, old = _parse(found[1]), {*before.subject, *before.values}
     given_up = {*named.subject, *named.values}
-    rest = set(_claim(new[: found.start()] + new[found.end() :]).subject) | set(after.subject)
+    rest = set(_parse(new[: found.start()] + new[found.end() :]).subject) | set(after.subject)
     is_value = bool(given_up & {*before.subject[-1:], *before.values}) or (
         before.subject[:1] == named.subject[:1] and old - given_up <= rest
     )

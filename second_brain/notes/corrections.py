@@ -1,4 +1,4 @@
-"""What a person's new words do to the notes that are there: replace one, or close a blocker."""
+"""What the person's new words do to existing notes: replace one, or close a blocker."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -28,7 +28,7 @@ NOT_YET = re.compile(
 UNBLOCKED = re.compile(r"(?i)\b(?:unblocked|no longer blocked|not blocked any ?more)\b")
 
 
-def related(
+def related_notes(
     memory: Memory, record: Record, relate: Callable[[str, str], Relation] = contradictions.relation
 ) -> dict[Relation, list[Passage]]:
     """The current notes that a statement repeats, replaces or may contradict."""
@@ -48,23 +48,23 @@ def is_statement(note: Passage) -> bool:
     return is_note and is_whole and len(note.text) <= contradictions.STATEMENT_CHARS
 
 
-def aimed(change: Change, found: dict[Relation, list[Passage]]) -> Change:
-    """The change, superseding the one note that it replaces. In doubt, the two are linked."""
+def with_target(change: Change, found: dict[Relation, list[Passage]]) -> Change:
+    """Make the change supersede the one note that it replaces. If in doubt, link them instead."""
     if len(found["replaces"]) == 1:
         return change._replace(target=found["replaces"][0].id)
-    return linked(change, [note.id for note in found["replaces"] or found["unclear"]])
+    return with_update_links(change, [note.id for note in found["replaces"] or found["unclear"]])
 
 
-def linked(change: Change, older: list[str]) -> Change:
-    """The change, marked so that none of the `older` notes is given without it."""
+def with_update_links(change: Change, older: list[str]) -> Change:
+    """Mark the change as updating the `older` notes, so that none of them is given without it."""
     if change.action != "add" or not 0 < len(older) <= MAX_UNCLEAR:
         return change
     about = (*change.record.about, *(f"{UPDATES}{note}" for note in older))
     return change._replace(record=change.record._replace(about=about))
 
 
-def solved(sentence: str, blockers: Iterable[Passage]) -> list[Passage]:
-    """The blockers of which a sentence says that they are over."""
+def solved_blockers(sentence: str, blockers: Iterable[Passage]) -> list[Passage]:
+    """The blockers that the sentence says are over."""
     if not SOLVED.search(sentence) or NOT_YET.search(sentence):
         return []
     said = _blocker_terms(sentence)
@@ -73,7 +73,7 @@ def solved(sentence: str, blockers: Iterable[Passage]) -> list[Passage]:
     named = [b for b, terms in about.items() if shared[b] >= min(2, len(terms)) > 0]
     if not SOLVED.search(re.sub(f"(?i){HANDED_OVER}", "", sentence)):
         # "Got the Stripe API docs" shares two words with "the Stripe API key", and is not the key.
-        named = [blocker for blocker in named if _awaited(blocker.text) <= said]
+        named = [blocker for blocker in named if _awaited_thing(blocker.text) <= said]
     if named:
         return named
     if not UNBLOCKED.search(sentence):
@@ -83,7 +83,7 @@ def solved(sentence: str, blockers: Iterable[Passage]) -> list[Passage]:
     return fitting if len(fitting) == 1 else []
 
 
-def _awaited(blocker: str) -> set[str]:
+def _awaited_thing(blocker: str) -> set[str]:
     """The last word of the phrase after "blocked on", which names the thing itself."""
     phrase = r"(?i)(?:blocked|waiting) (?:on|by|for) (?:.*? )??(\w+)"
     found = re.search(rf"{phrase}(?: (?:from|for|of|to|until|in|by|so|and)\b|[,.;]|$)", blocker)

@@ -1,4 +1,7 @@
-"""Disputes: anyone may doubt a claim, and it stands until a person overrules it."""
+"""Disputing a note or a claim.
+
+Anyone may dispute one, and it holds until the person overrules it.
+"""
 
 from collections.abc import Iterable
 
@@ -12,12 +15,13 @@ from second_brain.text import one_line, shorten
 from second_brain.trust import Actor
 
 
-def raise_one(
+def dispute(
     memory: Memory, target: str, reason: str, actor: Actor, source: str, *, overrule: bool = False
 ) -> Outcome:
+    """Save a note that disputes `target`. With `overrule`, a disputed page is also refuted."""
     if not reason.strip():
         raise UserError("A dispute needs a reason; say what you saw that contradicts the claim.")
-    name, places, page = _subject(memory, target.strip())
+    name, places, page = _find_target(memory, target.strip())
     about = ((OVERRULES if overrule else DISPUTES) + name, *places)
     title = shorten(f"{'Overruled' if overrule else 'Disputed'}: {name}", 80)
     record = Record(
@@ -30,8 +34,8 @@ def raise_one(
     return memory.submit(changes, actor, f"{'overrule' if overrule else 'dispute'}: {name}")
 
 
-def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None]:
-    """A record, a claim of the brain's, or what the map says of a file or a symbol."""
+def _find_target(memory: Memory, target: str) -> tuple[str, list[str], Record | None]:
+    """The id of the note, claim, file or symbol that is meant, its anchors, and its page if any."""
     try:
         page = find.fetch(memory, target).record
         return page.id, list(filter(is_place, page.about)), page
@@ -41,9 +45,9 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
 
     claims = open_map(memory).ask(compiler.current).claims
     for claim in (claim for claim in claims if claim.id == target):
-        return claim.id, [claim.path] * bool(claim.path), None
+        return claim.id, [claim.path] if claim.path else [], None
     try:
-        place = anchoring.checked(memory, target) if is_place(target) else ""
+        place = anchoring.resolve(memory, target) if is_place(target) else ""
     except UserError:
         place = ""
     if not place:
@@ -60,6 +64,7 @@ def _subject(memory: Memory, target: str) -> tuple[str, list[str], Record | None
 
 
 def for_pack(memory: Memory, paths: Iterable[str], ids: Iterable[str]) -> list[str]:
+    """A line for each dispute about these files or ids, for a code pack."""
 
     near, lines = {*paths, *ids}, []
     decided = overruled(memory)

@@ -1,4 +1,4 @@
-"""A project's records, written out: the trusted ones as a skill, and all of them as data."""
+"""Writing a project's notes out: the trusted ones as a skill, or all of them as JSON."""
 
 import json
 import re
@@ -26,7 +26,7 @@ ITEM_CHARS = 600
 
 
 def records(memory: Memory, *, with_global: bool = False) -> Iterator[Record]:
-    """The hot tier, then the pages. Global ones are personal, so they are left out unless asked."""
+    """The pins, and then the pages. Global notes are personal, so they come only if asked for."""
     seen = {project for project in memory.projects if project or with_global}
     ids = [item.id for item in memory.hot_items() if item.project in seen]
     for path in sorted(wiki.scan(memory.settings.wiki)):
@@ -48,12 +48,14 @@ def export(memory: Memory, *, with_global: bool = False) -> dict[str, Any]:
 def distill(
     memory: Memory, place: Path, *, force: bool = False, with_global: bool = False
 ) -> tuple[Path, list[Record], int]:
-    """Returns the file, the records in it, and how many more did not fit."""
+    """Write the skill. Returns its file, the notes in it, and how many more did not fit."""
     file = (place if place.suffix.lower() == ".md" else place / "SKILL.md").absolute()
-    trusted = [r for r in records(memory, with_global=with_global) if _belongs(r, memory.now())]
+    trusted = [
+        r for r in records(memory, with_global=with_global) if _belongs_in_skill(r, memory.now())
+    ]
     trusted = [record for record in trusted if not staleness.of(memory, record).elsewhere]
     trusted.sort(key=lambda record: record.valid_from, reverse=True)
-    trusted.sort(key=lambda record: (record.is_hot, _gravity(record)), reverse=True)
+    trusted.sort(key=lambda record: (record.is_hot, _severity_rank(record)), reverse=True)
     sections = {
         heading: [record for record in trusted if rules_of(record.kind).skill_section == heading][
             :MAX_ITEMS
@@ -65,7 +67,7 @@ def distill(
             "This project has no trusted, current record to distill; add one with `sb pin` or "
             "`sb remember`, or accept one with `sb dream review`."
         )
-    text = _skill(project_name(memory.project), file, sections)
+    text = _render_skill(project_name(memory.project), file, sections)
     try:
         if (
             not force
@@ -77,7 +79,7 @@ def distill(
                 "place, or overwrite it with --force."
             )
         file.parent.mkdir(parents=True, exist_ok=True)
-        skills.note(memory.db, file)  # So that a purge finds it.
+        skills.note(memory.db, file)  # The path is recorded so that a purge finds the file.
         files.replace(file, skills.signed(text).encode(), 0o644)
     except OSError as error:
         raise UserError(
@@ -87,38 +89,41 @@ def distill(
     return file, written, len(trusted) - len(written)
 
 
-def _belongs(record: Record, now: float) -> bool:
+def _belongs_in_skill(record: Record, now: float) -> bool:
     has_ended = 0 < parse_timestamp(record.valid_to) <= now
     is_lasting = record.section != "State" and rules_of(record.kind).skill_section in SECTIONS
-    # Whatever `auto_accept` says: unreviewed text never becomes a skill.
+    # Unreviewed text never becomes a skill, whatever `auto_accept` says.
     is_trusted = trust.may_inject(record, "safe")
     return is_trusted and is_lasting and record.status == "current" and not has_ended
 
 
-def _gravity(record: Record) -> int:
+def _severity_rank(record: Record) -> int:
     return SEVERITIES.index(record.severity) if record.severity in SEVERITIES else 0
 
 
-def _skill(project: str, file: Path, sections: dict[str, list[Record]]) -> str:
+def _render_skill(project: str, file: Path, sections: dict[str, list[Record]]) -> str:
     # A skill's name is its folder's, in lower-case ASCII.
     name = "-".join(re.findall("[a-z0-9]+", slug(file.parent.name))) or "project"
     description = f"Use when writing, debugging or reviewing code in the {project} project."
     lines = ["---", f"name: {json.dumps(name)}", f"description: {json.dumps(description)}", "---"]
     lines += ["", f"# {project}"]
     for heading, found in sections.items():
-        lines += ["", f"## {heading}", "", *map(_item, found)] if found else []
+        lines += ["", f"## {heading}", "", *map(_render_item, found)] if found else []
     return "\n".join(lines) + "\n\n"
 
 
-def _is_plain(anchor: str) -> bool:
-    """Learning fills anchors in, and the agent can name a file with a sentence."""
+def _is_plain_anchor(anchor: str) -> bool:
+    """Whether the anchor is safe to quote. The agent could name a file with an instruction."""
     return is_place(anchor) and re.fullmatch(r"[\w./@+*#$()\[\]-]{1,220}", anchor) is not None
 
 
-def _item(record: Record) -> str:
+def _render_item(record: Record) -> str:
     said = scrub_line(record.text.lstrip("# \n"), ITEM_CHARS)
     text = captions.line(scrub_line(record.title, ITEM_CHARS), "", said)
-    facts = [record.severity and f"{record.severity} severity", *filter(_is_plain, record.about)]
+    facts = [
+        record.severity and f"{record.severity} severity",
+        *filter(_is_plain_anchor, record.about),
+    ]
     if record.method == "asserted":
         facts += [a.replace(":", ": ", 1) for a in record.about if a.startswith("command:")]
     facts = [one_line(fact) for fact in facts if fact]

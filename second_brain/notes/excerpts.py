@@ -1,4 +1,4 @@
-"""A page at four levels of detail, so that a reader pays for no more than it needs."""
+"""Showing a page at one of four levels of detail, so that a reader pays only for what it needs."""
 
 from typing import Literal
 
@@ -12,10 +12,11 @@ Detail = Literal["auto", "gist", "outline", "sections", "whole"]
 GIST_CHARS = 400
 WHOLE_CHARS = 3000  # A page this short costs less than a second call.
 SECTIONS_CHARS = 6000
-LEAST_SHARE = 0.6
+LEAST_SHARE = 0.6  # A section is shown if it scores more than this share of the best.
 
 
 def cut(text: str, detail: Detail, query: str) -> str:
+    """The part of `text` that `detail` asks for. "auto" chooses by the length and the query."""
     if detail == "whole" or (detail == "auto" and len(text) <= WHOLE_CHARS):
         return text
     if detail == "sections" or (detail == "auto" and query):
@@ -52,7 +53,7 @@ def _sections(text: str, query: str) -> str:
     wanted = terms(query)
     if not wanted:
         raise UserError("Sections are chosen by a query; give one with a word to look for.")
-    # A long section competes as its passages, so that the answer is not cut off its end.
+    # A long section is ranked in chunks, so that an answer near its end is not cut off.
     found = [
         chunk
         for section in chunks.sections(chunks.plain(text))
@@ -63,7 +64,7 @@ def _sections(text: str, query: str) -> str:
         )
     ]
     bags = [terms(f"{heading} {heading} {body}") or [""] for heading, body, _ in found]
-    # Okapi's weights would be zero or less on a page of one or two sections.
+    # BM25Okapi's weights would be zero or negative on a page of one or two sections.
     scores = BM25Plus(bags, delta=0).get_scores(wanted)
     chosen, room = [], SECTIONS_CHARS
     for number in sorted(range(len(found)), key=lambda number: -scores[number]):

@@ -1,4 +1,4 @@
-"""Searching the store, and reading one record."""
+"""Searching the notes, and fetching one by its id."""
 
 import re
 from collections.abc import Collection
@@ -24,18 +24,20 @@ if TYPE_CHECKING:
 
 # A few new passages get their vectors on the spot. More are left to the worker.
 INLINE_VECTORS = 16
-# With no word in common and a cosine below this, a passage is only the nearest of the unrelated.
+# A passage that shares no word with the query and has a lower cosine than this is unrelated.
 LEAST_COSINE = 0.25
 
 
 class Shown(NamedTuple):
+    """A fetched note, with what is shown beside it."""
+
     record: Record
     path: str
-    candidates: str = ""
-    remark: str = ""
+    candidates: str = ""  # The unreviewed additions to its page.
+    remark: str = ""  # Why it is stale, or which branch it is from.
     is_by_hand: bool = False
-    properties: str = ""
-    handle: str = ""
+    properties: str = ""  # The person's own fields of its header, as lines.
+    handle: str = ""  # The id that a model is shown, if its file's name could mislead.
 
 
 def search(
@@ -47,10 +49,10 @@ def search(
     everywhere: bool = False,
     history: bool = False,
 ) -> list[Hit]:
-    """One hit a page, best first, as the files are now."""
+    """One hit for each page, best first. Files that have changed are read first."""
     memory.scan()
     chosen = options(memory, None if lexical else memory.encoder())
-    top_up(memory, memory.pages, chosen.encoder)
+    embed_new_passages(memory, memory.pages, chosen.encoder)
     projects = None if everywhere else memory.projects
 
     def run(index: Index) -> list[Hit]:
@@ -59,14 +61,14 @@ def search(
         return current(index, text, projects, chosen, limit + 5)
 
     best: dict[str, Hit] = {}
-    hits = list(filter(is_connected, memory.pages.use(run)))
+    hits = list(filter(is_related, memory.pages.use(run)))
     for hit in staleness.mark_hits(memory, hits, is_asked=True):
         best.setdefault(hit.passage.id, hit)
     return list(best.values())[:limit]
 
 
 def without_clippings(hits: list[Hit]) -> list[Hit]:
-    """For an answer that brings notes along, although nobody searched for them."""
+    """Leave out clipped web pages. Use it where notes come along with another kind of answer."""
     from second_brain.store.markdown import clippings
 
     return [hit for hit in hits if hit.passage.method != clippings.METHOD]
@@ -75,13 +77,17 @@ def without_clippings(hits: list[Hit]) -> list[Hit]:
 def current(
     index: Index, text: str, projects: tuple[str, ...] | None, chosen: Options, limit: int
 ) -> list[Hit]:
-    """A superseded page may be the only one with the words asked for. Its successor answers."""
+    """Rank the notes that hold today.
+
+    A superseded page may be the only one with the query's words, so it is ranked too, and its
+    successor takes its place.
+    """
     hits = rank(index, text, Scope(projects, (*LIVE, "superseded")), chosen, limit)
     return superseded.follow(index, hits, Scope(projects, LIVE), chosen.now)
 
 
 def similar(memory: Memory, record: Record, statuses: tuple[str, ...]) -> list[Passage]:
-    """The few records that share most words with this one, where it applies."""
+    """The few notes that share most words with this one, among those in its scope."""
     scope = Scope(memory.projects if record.project else ("",), statuses)
     hits = memory.pages.use(lambda index: rank(index, record.text, scope, Options(memory.now()), 6))
     return [hit.passage for hit in hits]
@@ -101,13 +107,14 @@ def options(memory: Memory, encoder: "Encoder | None") -> Options:
     )
 
 
-def is_connected(hit: Hit) -> bool:
+def is_related(hit: Hit) -> bool:
     shares = hit.shares
     has_words = shares.keywords or shares.context or shares.date
     return bool(has_words) or (hit.evidence.cosine or 0) >= LEAST_COSINE
 
 
-def top_up(memory: Memory, indexed: Indexed, encoder: "Encoder | None") -> None:
+def embed_new_passages(memory: Memory, indexed: Indexed, encoder: "Encoder | None") -> None:
+    """Compute the missing vectors now if they are few, and otherwise wake the worker."""
     if encoder:
         from second_brain.search import vectors
 
@@ -121,10 +128,10 @@ def top_up(memory: Memory, indexed: Indexed, encoder: "Encoder | None") -> None:
 
 
 def fetch(memory: Memory, record: str) -> Shown:
-    """A page, a hot-tier item, a held note or a tracked doc, by its id."""
+    """A page, a pin, a held note, an inbox item or a tracked doc, by its id."""
     shown = _look_up(memory, record.strip().removeprefix("[[").removesuffix("]]"))
     if shown is None:
-        meant = "" if re.match(r"hot:|doc:", record) else _linked(memory, record)
+        meant = "" if re.match(r"hot:|doc:", record) else _resolve_link(memory, record)
         if meant and record.strip().startswith("[["):
             return fetch(memory, meant)
         hint = f"did you mean {meant!r}?" if meant else "`sb query TEXT` finds ids."
@@ -144,7 +151,10 @@ def fetch(memory: Memory, record: str) -> Shown:
 
 
 def redacted(record: Record) -> Record:
-    """A person may have written a secret into any field. The id has to lead to the page."""
+    """Redact every field, since a secret can be written into any.
+
+    The id stays, to lead to the page.
+    """
     fields: dict[str, Any] = {
         name: redact(value) if isinstance(value, str) else tuple(map(redact, value))
         for name, value in record._asdict().items()
@@ -153,8 +163,8 @@ def redacted(record: Record) -> Record:
     return record._replace(**fields)
 
 
-def _linked(memory: Memory, written: str) -> str:
-    """The page of this project that a link reaches, by its name or an alias."""
+def _resolve_link(memory: Memory, written: str) -> str:
+    """The id of the page in this project that a link reaches, by its name or an alias."""
     from second_brain.store.markdown.vault import Vault
 
     memory.scan()
@@ -211,7 +221,7 @@ def _look_up(memory: Memory, wanted: str) -> Shown | None:
 
 
 def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
-    """Only through the index, so that an id cannot name a file that is not tracked."""
+    """Look a doc up only in the index, so that an id cannot name a file that is not tracked."""
     from second_brain.store import tracked
 
     for passage in memory.pages.use(lambda index: index.first_chunks("id", wanted)):

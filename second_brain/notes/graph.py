@@ -34,7 +34,7 @@ class Edge(NamedTuple):
     valid_to: str
     is_reviewed: bool
     distance: int = 0
-    stale: tuple[str, ...] = ()  # Those of its ends whose code has changed since.
+    stale: tuple[str, ...] = ()  # The ids of its source and target, if they are stale.
 
 
 def relate(
@@ -48,7 +48,7 @@ def relate(
     start: str = "",
     end: str = "",
 ) -> Outcome:
-    """Write a relation into the page `source`. Given an end, it closes one that is open."""
+    """Write a relation into the page `source`. With an `end`, close the one that is open."""
     kind = re.sub(r"[- ]", "_", kind.strip().lower())
     if not re.fullmatch(relations.TYPE, kind):
         raise UserError(f"{kind!r} cannot name a relation; use a word or two, such as depends_on.")
@@ -65,7 +65,7 @@ def relate(
     known = [
         r for r in relations.find(f"{page.record.text}\n{unreviewed}") if r[:2] == relation[:2]
     ]
-    # With no start given, an end belongs to the stretch that is open, or that it has closed.
+    # An end with no start closes the period that is open, or repeats one that has this end.
     ongoing = [r for r in known if end and r.valid_to in ("", relation.valid_to)]
     if ongoing and not start:
         relation = relation._replace(valid_from=ongoing[0].valid_from)
@@ -128,19 +128,26 @@ def neighbors(
 def describe(edges: list[Edge]) -> str:
     lines = []
     for edge in edges[:MAX_EDGES]:
-        notes = [f"from {edge.valid_from}"] * bool(edge.valid_from)
-        notes += [f"until {edge.valid_to}"] * bool(edge.valid_to) + ["unreviewed"] * (
-            not edge.is_reviewed
-        )
+        notes = []
+        if edge.valid_from:
+            notes.append(f"from {edge.valid_from}")
+        if edge.valid_to:
+            notes.append(f"until {edge.valid_to}")
+        if not edge.is_reviewed:
+            notes.append("unreviewed")
         notes += [f"{end} is stale" for end in edge.stale]
         line = f"{'  ' * (edge.distance - 1)}{edge.source} -{edge.type}-> {edge.target}"
         lines.append(line + (f" ({', '.join(notes)})" if notes else ""))
-    lines += [f"and {len(edges) - MAX_EDGES} more; ask for one type"] * (len(edges) > MAX_EDGES)
+    if len(edges) > MAX_EDGES:
+        lines.append(f"and {len(edges) - MAX_EDGES} more; ask for one type")
     return "\n".join(lines) or "No links or relations."
 
 
 class Graph:
-    """Pages are read as a walk reaches them. The index only says which may link back."""
+    """The pages and their edges at one moment.
+
+    A page is read when a walk reaches it. The index is used only to find pages that may link back.
+    """
 
     def __init__(self, memory: Memory, then: float, *, recorded: bool) -> None:
         self.memory, self.then = memory, then
@@ -158,26 +165,30 @@ class Graph:
     def resolve(self, target: str | Link, source: str) -> str:
         """The id of the page that is meant, among those that this project sees."""
         link = Link(target) if isinstance(target, str) else target
-        if shared := self._shared(link.target, source):
+        if shared := self._resolve_shared(link.target, source):
             return shared
         if self.renamed.get(link.target) in self.paths and link.target not in self.paths:
             link = Link(self.renamed[link.target])
         found = self.vault.resolve(link, self.paths.get(source, ""), lambda p: self._page(p[:-3]))
         return found[:-3]
 
-    def _shared(self, name: str, source: str) -> str:
-        """A page that came from the team links by title, and means another that the team has."""
-        if "/" in name or source not in self.paths or not self._has_arrived(source):
+    def _resolve_shared(self, name: str, source: str) -> str:
+        """Resolve a link in a page that came from the team, which names another shared page by
+        title.
+        """
+        if "/" in name or source not in self.paths or not self._is_from_team(source):
             return ""
-        titled = (p for p in self._titled.get(name, ()) if p != source and self._page(p))
-        return next((page for page in titled if self._has_arrived(page) or page in self._sent), "")
+        titled = (p for p in self._pages_by_title.get(name, ()) if p != source and self._page(p))
+        return next(
+            (page for page in titled if self._is_from_team(page) or page in self._shared_by_us), ""
+        )
 
-    def _has_arrived(self, page: str) -> bool:
+    def _is_from_team(self, page: str) -> bool:
         found = self._page(page)
         return bool(found and provenance.is_shared(found.record.source))
 
     @cached_property
-    def _titled(self) -> dict[str, list[str]]:
+    def _pages_by_title(self) -> dict[str, list[str]]:
         """This project's pages by the name that a shared link has for them, the current first."""
         query = """
             SELECT id, title FROM documents WHERE project IN (?, ?)
@@ -190,9 +201,9 @@ class Graph:
         return found
 
     @cached_property
-    def _sent(self) -> set[str]:
-        ties = imports.select(self.memory.db, self.memory.project, (imports.TIE,))
-        return {row.title for row in ties if not row.is_gone}
+    def _shared_by_us(self) -> set[str]:
+        links_to_files = imports.select(self.memory.db, self.memory.project, (imports.TIE,))
+        return {row.title for row in links_to_files if not row.is_gone}
 
     def is_stale(self, page: str) -> bool:
         found = self._page(page)
@@ -201,6 +212,7 @@ class Graph:
         return found is not None and found.record.status == "stale"
 
     def touching(self, page: str) -> Iterator[Edge]:
+        """The edges from and to a page."""
         yield from self._outgoing(page)
         names, found = relations.names_of(page), self._page(page)
         if names[-1] in FOLDER_PAGES:
@@ -252,12 +264,9 @@ class Graph:
                     found.record.status == "archived"
                     and parse_timestamp(found.record.valid_to) <= self.then
                 )
-                found = (
-                    None
-                    if is_archived or found.record.project not in self.memory.projects
-                    else found
-                )
+                if is_archived or found.record.project not in self.memory.projects:
+                    found = None
             except UserError:
-                pass  # `sb lint` names it.
+                pass  # `sb lint` reports a page that cannot be read.
             self._pages[page] = found
         return self._pages[page]

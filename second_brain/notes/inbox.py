@@ -22,7 +22,11 @@ class Item(NamedTuple):
 
 
 def add(memory: Memory, text: str, actor: Actor, source: str, *, is_typed: bool) -> Item:
-    """Only a few lines that the person typed are their own. A file or a paste is anybody's."""
+    """Put text into the inbox.
+
+    Only a few lines that the person typed count as their own words. A file or a paste may be
+    anybody's.
+    """
     if len(text) > MAX_CHARS:
         raise UserError(
             f"That is over {MAX_CHARS:,} characters; `sb track` indexes a file in place."
@@ -54,21 +58,21 @@ def _select(memory: Memory, condition: str, *values: str) -> list[Item]:
 
 
 def get(memory: Memory, wanted: str) -> Item:
-    """Also one that was discarded or drained, so that its text is never out of reach."""
+    """An item by its id, even one that is closed, so that its text is never out of reach."""
     for item in _select(memory, "id = ?", wanted.removeprefix("inbox:")):
         return item
     raise UserError(f"There is no {wanted!r} in the inbox; `sb capture --list` shows what is.")
 
 
 def close(memory: Memory, item: Item, status: str) -> None:
-    """The row stays, so that nothing is destroyed."""
+    """Take an item off the waiting list. Its row stays, so that nothing is destroyed."""
     memory.db.execute(
         "UPDATE inbox SET status = ? WHERE id = ?", [status, item.id.partition(":")[2]]
     )
 
 
 def drain(memory: Memory) -> int:
-    """One page for each item, word for word. What is not the person's own is held."""
+    """Make a page of each waiting item, word for word. What is not the person's own is held."""
     items = waiting(memory)
     records = [
         Record(

@@ -14,24 +14,25 @@ from second_brain.store.markdown import wiki
 from second_brain.text import SAMPLE, decode, encoding_of
 
 CHUNK_CHARS, OVERLAP_CHARS = 4_000_000, 100_000
-# These are compressed, and can be huge.
+# These types are not searched, because they are compressed and can be huge.
 MEDIA = ("image/", "audio/", "video/", "application/pdf", "application/zip")
 
 
 def places(memory: Memory, intent: purging.Intent) -> list[str]:
-    """Each in words."""
+    """Describe each place that still has the purged text, as in "the file /a/b"."""
     settings, root, eraser = memory.settings, memory.settings.wiki, Eraser(intent.text)
     docs = [Path(file) for each in tracked.select(memory.db) for file in tracked.scan(each)]
-    left = [f"the tracked doc {doc.as_posix()}" for doc in docs if _holds(eraser, doc)]
-    unscanned = [*_beside_pages(root), *_beside_ours(settings.home, intent)]
+    left = [f"the tracked doc {doc.as_posix()}" for doc in docs if _contains(eraser, doc)]
+    unscanned = [*_other_wiki_files(root), *_other_home_files(settings.home, intent)]
     shared = [path for each in checkouts.known(memory.db) for path in _walk(each / EXPORT)]
-    # The store of someone who works in their home folder has the name of a shared folder.
+    # If the home folder is itself a checkout, its shared folder has the same path as the store.
     shared = [path for path in shared if not path.is_relative_to(settings.home)]
     distilled = {path: skills.is_untouched(_text(path)) for path in map(Path, intent.skills)}
     others = dict.fromkeys([*unscanned, *shared, *distilled])
-    holding = [path for path in others if not distilled.get(path) and _holds(eraser, path)]
+    holding = [path for path in others if not distilled.get(path) and _contains(eraser, path)]
     for path in purging.configs(settings.home):
-        holding += [path] * eraser.is_in(purging.erased_config(eraser, files.read(path) or b""))
+        if eraser.is_in(purging.erased_config(eraser, files.read(path) or b"")):
+            holding.append(path)
     left += [f"the file {path.as_posix()}" for path in holding]
     for (table, column), what in NAMES.items():
         names = (name for (name,) in memory.db.execute(f"SELECT DISTINCT {column} FROM {table}"))
@@ -42,7 +43,8 @@ def places(memory: Memory, intent: purging.Intent) -> list[str]:
         if eraser.name(path.name, holds_it=False) != path.name
     ]
     for path in map(Path, wiki.scan(root, ("",), is_whole=True)):
-        for each in [path] * (path.suffix.lower() != ".md") + list(path.parents):
+        is_page = path.suffix.lower() == ".md"  # A purge renames pages itself.
+        for each in path.parents if is_page else [path, *path.parents]:
             if eraser.name(each.name, holds_it=False) != each.name:
                 left.append(f"the name of {(root / each).as_posix()}")
     if (root / ".git").exists() and git.ask(root, "log", "--all", "-1", "-i", f"-S{intent.text}"):
@@ -54,21 +56,22 @@ def _text(path: Path) -> str:
     return decode(files.read(path, files.MAX_SETTINGS_BYTES) or b"")
 
 
-def _beside_pages(root: Path) -> Iterator[Path]:
-    """All in the wiki but its pages: attachments, and what a sync tool or an editor keeps."""
+def _other_wiki_files(root: Path) -> Iterator[Path]:
+    """The wiki's files that are not pages: attachments, and those of a sync tool or an editor."""
     pages = wiki.scan(root, is_whole=True)
     listed = {root / path for path in wiki.scan(root, ("",), is_whole=True)}  # Also through links.
     in_order = sorted({*listed, *_walk(root)}, key=lambda path: (len(path.parts), path))
     return (path for path in in_order if path.relative_to(root).as_posix() not in pages)
 
 
-def _beside_ours(home: Path, intent: purging.Intent) -> Iterator[Path]:
-    """All in the home that a purge does not reach, such as an editor's copy of `USER.md`."""
+def _other_home_files(home: Path, intent: purging.Intent) -> Iterator[Path]:
+    """The store's files that a purge does not reach, such as an editor's copy of `USER.md`."""
     ours = {path for path, _ in purging.stored(home, intent)}
     for folder in (home, *backups.listing(home)):
         ours.update(folder / f"state.db{ending}" for ending in ("", "-wal", "-shm"))
     ours.update([*caches.listing(home), *backups.passing(home), home / "run", Path(intent.wiki)])
-    return _walk(home, {*ours, home / projects.KEYS_FILE})  # What that file holds is in `NAMES`.
+    # The contents of the keys file are reported through `NAMES`.
+    return _walk(home, {*ours, home / projects.KEYS_FILE})
 
 
 def _walk(root: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
@@ -77,7 +80,7 @@ def _walk(root: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
         yield from (Path(folder, n) for n in sorted(names) if Path(folder, n) not in skipped)
 
 
-def _holds(eraser: Eraser, path: Path) -> bool:
+def _contains(eraser: Eraser, path: Path) -> bool:
     """A binary file is searched too: a swap file or a database has the text as it is."""
     try:
         if not path.is_file():
@@ -86,8 +89,9 @@ def _holds(eraser: Eraser, path: Path) -> bool:
             start = file.read(SAMPLE)
         if b"\0" in start and (mimetypes.guess_type(path)[0] or "").startswith(MEDIA):
             return False
-        # The first accent may come after the sample.
-        encodings = {encoding_of(start), "utf-8", *["cp1252"] * (not eraser.is_ascii)}
+        encodings = {encoding_of(start), "utf-8"}
+        if not eraser.is_ascii:  # The file's first accent may come after the sample.
+            encodings.add("cp1252")
         return any(eraser.text(each) != each for e in encodings for each in _chunks(path, e))
     except OSError:
         return False

@@ -1,4 +1,4 @@
-"""What is wrong in the wiki, and where it is certain enough, the change that would mend it."""
+"""Finding what is wrong in the wiki, with the change that would fix it where that is certain."""
 
 import difflib
 import re
@@ -18,11 +18,11 @@ from second_brain.store.markdown.pages import Page
 from second_brain.store.markdown.vault import Vault
 from second_brain.text import decode, normalize, parse_timestamp
 
-NEARLY = 0.85
+LEAST_SIMILARITY = 0.85
 ATTACHMENT = r"\.(?!md$)(?=\d*[a-z])[a-z\d]{1,10}"
 # Dendron's notes have dots in their names, so there only these suffixes make an attachment.
 MEDIA = r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|pdf|mp[34]|m4a|wav|ogg|flac|webm|mov|mkv)"
-MAX_GUESSES = 200  # Each compares a name with every other.
+MAX_GUESSES = 200  # Guessing which page a link means compares its name with every other.
 
 
 class Finding(NamedTuple):
@@ -43,28 +43,26 @@ def lint(memory: Memory) -> list[Finding]:
             findings.append(Finding("unreadable", path, str(problem)))
             continue
         if page.problem:
-            findings.append(Finding("bad-header", path, page.problem, _quoted_header(memory, path)))
+            findings.append(
+                Finding("bad-header", path, page.problem, _fix_header_quotes(memory, path))
+            )
     records = {path: page.record for path, page in read.items()}
     live = {path: record for path, record in records.items() if record.status not in RETIRED}
     vault = Vault(root, paths, ((a, path) for path, page in read.items() for a in page.aliases))
     memory.scan()
     renamed = memory.pages.use(Index.renamed)
     findings += [
-        *_stale(memory, live),
-        *_links(read, vault, renamed),
+        *_stale_pages(memory, live),
+        *_link_problems(read, vault, renamed),
         *_duplicates(read),
-        *_twins(paths),
+        *_name_clashes(paths),
     ]
     # A fix is offered only for what this project can see.
-    return [
-        f
-        if f.path in records and records[f.path].project in memory.projects
-        else f._replace(fix=None)
-        for f in findings
-    ]
+    visible = {path for path, record in records.items() if record.project in memory.projects}
+    return [each if each.path in visible else each._replace(fix=None) for each in findings]
 
 
-def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
+def _stale_pages(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
     for path, record in live.items():
         when = parse_timestamp(record.valid_from) or (memory.settings.wiki / path).stat().st_mtime
         if record.about and (reason := staleness.of(memory, record, when).reason):
@@ -73,22 +71,25 @@ def _stale(memory: Memory, live: dict[str, Record]) -> Iterator[Finding]:
 
 def describe(findings: list[Finding]) -> str:
     lines = [f"{each.path}: {each.kind}: {each.detail}" for each in findings]
-    lines += ["`sb lint --fix` offers the fixes as a dream."] * any(each.fix for each in findings)
+    if any(each.fix for each in findings):
+        lines.append("`sb lint --fix` offers the fixes as a dream.")
     return "\n".join(lines) or "No problems found."
 
 
-def _links(read: dict[str, Page], vault: Vault, renamed: dict[str, str]) -> Iterator[Finding]:
+def _link_problems(
+    read: dict[str, Page], vault: Vault, renamed: dict[str, str]
+) -> Iterator[Finding]:
     named = {name: p.record.id for p in read.values() for name in relations.names_of(p.record.id)}
     linked, guesses = set[str](), 0
     for path, page in read.items():
         dead: dict[str, Finding] = {}
-        for link, kind in _written(page, vault, renamed).items():
+        for link, kind in _links_of(page, vault, renamed).items():
             if found := vault.resolve(link, path):
                 linked |= {path, found} if found in read else set()
             elif link.target not in dead and _wants_a_page(link, page, vault):
                 guesses += bool(link.written)
                 is_guessed = link.written and guesses <= MAX_GUESSES
-                meant = _meant(relations.name(link.target), named) if is_guessed else ""
+                meant = _guess_page(relations.name(link.target), named) if is_guessed else ""
                 detail = f"[[{link.target}]]" if link.written else f"the link to {link.target}"
                 detail += " leads to no page" + (f"; did you mean [[{meant}]]?" if meant else "")
                 fix = _relink(page.record, link, meant, vault.is_dendron)
@@ -103,13 +104,14 @@ def _links(read: dict[str, Page], vault: Vault, renamed: dict[str, str]) -> Iter
             if 0 in dates or dates != sorted(dates):
                 yield Finding("broken-relation", path, f"the dates of `{relation}` are impossible")
     for path, page in read.items():
-        # Notes that we wrote are found by search, and Dendron's have their place by their names.
+        # Only a page written by hand can be an orphan. Ours are found by search, and Dendron's have
+        # a place in its hierarchy.
         is_placed = not page.is_by_hand or (vault.is_dendron and "." in page.record.id)
         if path not in linked and not is_placed and page.record.status not in RETIRED:
             yield Finding("orphan", path, "no link leads to it or from it")
 
 
-def _written(page: Page, vault: Vault, renamed: dict[str, str]) -> dict[Link, str]:
+def _links_of(page: Page, vault: Vault, renamed: dict[str, str]) -> dict[Link, str]:
     """Each of a page's links, and the kind of finding that it is if it leads nowhere."""
     typed = {relation.target for relation in relations.find(page.record.text)}
     # Search follows a successor that was renamed by hand, so its old name is no fault.
@@ -123,7 +125,10 @@ def _written(page: Page, vault: Vault, renamed: dict[str, str]) -> dict[Link, st
 
 
 def _wants_a_page(link: Link, page: Page, vault: Vault) -> bool:
-    """Attachments are often left out of a sync, and a Markdown link may lead to code or a site."""
+    """Whether the link must lead to a page.
+
+    Attachments are often left out of a sync, and a Markdown link may lead to code or a site.
+    """
     suffix = PurePosixPath(link.target.lower()).suffix
     is_attachment = re.fullmatch(MEDIA if vault.is_dendron else ATTACHMENT, suffix)
     if is_attachment or markup.PLACEHOLDER.search(link.target):
@@ -131,17 +136,19 @@ def _wants_a_page(link: Link, page: Page, vault: Vault) -> bool:
     return not vault.is_branch(link) if link.written else suffix == ".md" and page.is_by_hand
 
 
-def _twins(paths: list[str]) -> Iterator[Finding]:
+def _name_clashes(paths: list[str]) -> Iterator[Finding]:
     first: dict[str, str] = {}
     for path in paths:
-        if (twin := first.setdefault(wiki.folded(path), path)) != path:
-            yield Finding("name-clash", path, f"macOS or Windows takes it for {twin}; rename one")
+        if (clashing := first.setdefault(wiki.folded(path), path)) != path:
+            yield Finding(
+                "name-clash", path, f"macOS or Windows takes it for {clashing}; rename one"
+            )
 
 
-def _meant(name: str, named: dict[str, str]) -> str:
-    """The one page that a moved or mistyped name can mean."""
+def _guess_page(name: str, named: dict[str, str]) -> str:
+    """The one page that a moved or mistyped name can mean, or ""."""
     last = name.rpartition("/")[2]
-    close = [last] if last in named else difflib.get_close_matches(last, named, 2, NEARLY)
+    close = [last] if last in named else difflib.get_close_matches(last, named, 2, LEAST_SIMILARITY)
     digits = {"".join(filter(str.isdigit, each)) for each in (last, *close)}
     found = {named[each] for each in close}
     return found.pop() if len(found) == 1 and len(digits) == 1 else ""
@@ -178,18 +185,19 @@ def _duplicates(read: dict[str, Page]) -> Iterator[Finding]:
 
 
 def _has_words(text: str) -> bool:
-    """A daily note may hold only the headings and embeds of its template."""
+    """Whether it has more than headings and embeds, which a daily note gets from its template."""
     return bool(re.search(r"\w", re.sub(rf"(?m)^#+ .*|{relations.LINK}", "", text)))
 
 
-def _quoted_header(memory: Memory, path: str) -> Change | None:
-    """The usual slip is one value that needed quotes, such as a title with a colon in it."""
+def _fix_header_quotes(memory: Memory, path: str) -> Change | None:
+    """Fix the usual slip in a header: a value that needs quotes, such as a title with a colon."""
     text = decode((memory.settings.wiki / path).read_bytes())
-    if not header.read(text)[2]:  # With a bad date, the YAML is sound.
+    if not header.read(text)[2]:  # The YAML is valid, so the problem is a value, such as a date.
         return None
     source = header.split(text)[0] or ""
     for line in source.splitlines()[:100]:
-        # The edit is made wherever the line occurs, and quotes would make one value of a list.
+        # Skip a repeated line, since the edit would change every copy, and a list, which quotes
+        # would turn into one value.
         if text.count(line) > 1 or re.match(r"\w+: *\[(?!\[).*\]$", line):
             continue
         mended = header.dump(header.salvage(line)).rstrip("\n")

@@ -1,4 +1,4 @@
-"""Earlier sessions as evidence: which were like this task, and which files they needed."""
+"""Finding the files for a task from earlier sessions that were like it."""
 
 import math
 from collections import Counter
@@ -14,10 +14,11 @@ from second_brain.notes.session_work import Work
 from second_brain.search.wordlists import EVERYDAY, STOP_WORDS
 from second_brain.text import timestamp
 
-# Likeness runs from 0 to 1. Being quoted takes more of it than a vote does.
+# Likeness runs from 0 to 1. A session needs more of it to be shown than to vote for its files.
 LEAST_TO_VOTE, LEAST_TO_SHOW = 0.15, 0.3
 VOTERS = 10
-# A failed session may have been in the wrong files, and most files that are read are only passed.
+# A failed session may have been in the wrong files, and most files that are read turn out not to
+# matter. So both count for less.
 OUTCOME_SHARE = {"pass": 1.0, "": 0.8, "fail": 0.4}
 READ_SHARE = 0.3
 RECENT_SECONDS, RECENT_VOTE = 7 * 86400, 0.5
@@ -25,7 +26,7 @@ RECENT_SECONDS, RECENT_VOTE = 7 * 86400, 0.5
 
 def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
     """This project's sessions that were like the task, the closest first."""
-    found = _alike(session_work.of_project(memory.db, memory.project), task)
+    found = _by_likeness(session_work.of_project(memory.db, memory.project), task)
     return [
         {
             "session": each.session,
@@ -42,6 +43,7 @@ def similar(memory: Memory, task: str, limit: int) -> list[dict[str, Any]]:
 
 
 def votes(memory: Memory, task: str) -> Scores:
+    """For each file, up to 1: how strongly similar and recent sessions suggest it for the task."""
     found = tally(session_work.of_project(memory.db, memory.project), task)
     for path, vote in recent_edits(memory).items():
         found[path] = 1 - (1 - found.get(path, 0)) * (1 - vote)
@@ -49,7 +51,10 @@ def votes(memory: Memory, task: str) -> Scores:
 
 
 def recent_edits(memory: Memory) -> Scores:
-    """Work comes in runs on the same files, and git's history lacks what is not committed yet."""
+    """Votes for the files edited lately.
+
+    Work tends to stay on the same files, and git's history lacks what is not committed yet.
+    """
     found: Scores = {}
     latest = session_work.of_project(
         memory.db, memory.project, VOTERS, memory.now() - RECENT_SECONDS
@@ -62,9 +67,12 @@ def recent_edits(memory: Memory) -> Scores:
 
 
 def tally(earlier: Sequence[Work], task: str) -> Scores:
-    """For each file, up to 1. It is not scaled, so a faint likeness stays a faint vote."""
+    """Each file's vote from similar sessions.
+
+    It is not rescaled, so a faint likeness stays faint.
+    """
     found: Scores = {}
-    for likeness, each in _alike(earlier, task)[:VOTERS]:
+    for likeness, each in _by_likeness(earlier, task)[:VOTERS]:
         weight = likeness * OUTCOME_SHARE.get(each.outcome, 0)
         for paths, share in ((each.edited, 1), (each.read, READ_SHARE)):
             for path in paths:
@@ -73,18 +81,21 @@ def tally(earlier: Sequence[Work], task: str) -> Scores:
     return found
 
 
-def _alike(earlier: Sequence[Work], task: str) -> list[tuple[float, Work]]:
-    """By the cosine of their words, where a rare word counts for more."""
-    wanted = _telling(task)
-    said = [(_telling(each.goal), each) for each in earlier if each.edited or each.read]
+def _by_likeness(earlier: Sequence[Work], task: str) -> list[tuple[float, Work]]:
+    """Sessions that are like the task, by the cosine of their words.
+
+    A rare word counts for more.
+    """
+    wanted = _distinctive_words(task)
+    said = [(_distinctive_words(each.goal), each) for each in earlier if each.edited or each.read]
     often = Counter(word for own, _ in said for word in own)
 
-    def mass(these: frozenset[str]) -> float:
-        # As if there were twenty more sessions: among three, no word is common yet.
+    def weight_of(these: frozenset[str]) -> float:
+        # Twenty sessions are added, so that no word looks common among the first few.
         return math.fsum(math.log((len(said) + 20) / (often[w] or 1)) ** 2 for w in these)
 
     found = [
-        (mass(own & wanted) / math.sqrt(mass(own) * mass(wanted)), each)
+        (weight_of(own & wanted) / math.sqrt(weight_of(own) * weight_of(wanted)), each)
         for own, each in said
         if own & wanted
     ]
@@ -92,7 +103,7 @@ def _alike(earlier: Sequence[Work], task: str) -> list[tuple[float, Work]]:
 
 
 @lru_cache(maxsize=2 * session_work.KEPT)
-def _telling(text: str) -> frozenset[str]:
+def _distinctive_words(text: str) -> frozenset[str]:
     return frozenset(task_words(text)) - _plain_words()
 
 

@@ -1,4 +1,4 @@
-"""`sb purge`: the one operation that destroys. Here is what it would reach, and what it leaves."""
+"""`sb purge`, the one operation that destroys: erase a string, and report where it remains."""
 
 import sqlite3
 from contextlib import suppress
@@ -31,7 +31,7 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
             f"That could match too much; give at least {LEAST_CHARS} distinctive characters."
         )
     home = memory.settings.home
-    # What is still unread would bring it back a moment later.
+    # Unread turns are archived first, or they would bring the text back a moment later.
     for session in [] if dry_run else sessions.unfinished(memory.db, 0):
         if memory.settings.auto_capture and memory.settings.captures(session.project, session.root):
             archive.update(memory.db, memory.settings, session)
@@ -51,7 +51,10 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
 
 
 def _intent(memory: Memory, text: str) -> purging.Intent:
-    """A page is named for its first words. So is one that now exists only in the journal."""
+    """Plan the purge, with a new name for each page whose name has the text.
+
+    A page is named after its first words. That includes pages that now exist only in the journal.
+    """
     root, eraser = memory.settings.wiki, Eraser(text)
     distilled = list(map(str, skills.listing(memory.db, memory.settings)))
     intent, present = (

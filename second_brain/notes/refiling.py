@@ -31,17 +31,17 @@ class Moved(NamedTuple):
     operation: str
     notes: int
     sessions: int
-    unsure: Sequence[dict[str, str]] = ()  # Notes that stayed, because nothing says whose they are.
+    unsure: Sequence[dict[str, str]] = ()  # Notes that stayed, because their origin is unknown.
 
 
-class Share(NamedTuple):
+class Part(NamedTuple):
     """The part of a project that is to move."""
 
     sessions: Collection[str] = ()
-    notes: Collection[str] = ()  # Beside those that were learned in the sessions.
+    notes: Collection[str] = ()  # Ids, in addition to the notes learned in those sessions.
     roots: Collection[str] = ()
     keys: Collection[str] = ()
-    staying: Collection[str] = ()  # Notes that are known to come from the rest.
+    staying: Collection[str] = ()  # Notes that are known to belong to the rest.
 
 
 def listing(memory: Memory) -> list[dict[str, Any]]:
@@ -67,8 +67,11 @@ def _has_memory(memory: Memory, project: str) -> bool:
 
 
 def join(memory: Memory, name: str) -> Moved:
-    """Bring all of another project into this one. Naming this one ends the warning about it."""
-    source = _named(memory, name)
+    """Bring all of another project into this one.
+
+    Naming this project itself only ends the warning that its clones have different remotes.
+    """
+    source = _find_project(memory, name)
     for project in (source, memory.project):
         joined = [f"joined:{remote}" for remote in projects.remotes(memory.db, project)]
         projects.add_keys(memory.db, project, joined)
@@ -77,7 +80,7 @@ def join(memory: Memory, name: str) -> Moved:
     return _move(memory, source, memory.project, None, "person")
 
 
-def _named(memory: Memory, name: str) -> str:
+def _find_project(memory: Memory, name: str) -> str:
     known = projects.everything(memory.db)
     if name in known:
         return name
@@ -99,36 +102,36 @@ def split(memory: Memory, folder: Path) -> Moved:
         if root and (other := find_checkout(Path(root))).git_dir:
             projects.identify(db, memory.settings, other)  # An older release noted no remotes.
     clone, clones = projects.clone_of(db, checkout), projects.clones(db, source)
-    share: Share | None
+    moving: Part | None
     if clone and set(projects.remotes(db, source)) - {clone.remote} and clone.remote:
         leaving = [each for each in clones if each.remote == clone.remote]
-        share = _share_of(memory, source, leaving)
-        share = share._replace(keys=[*share.keys, f"remote:{clone.remote}"])
+        moving = _part_of(memory, source, leaving)
+        moving = moving._replace(keys=[*moving.keys, f"remote:{clone.remote}"])
     elif clone and clones[1:]:
-        share = _share_of(memory, source, [clone])
+        moving = _part_of(memory, source, [clone])
     elif not clone and (checkout.root != memory.root or memory.superprojects):
         projects.add_keys(db, source, keys := [checkout.key, f"apart:{checkout.key}"])
-        share = Share(keys=keys) if checkout.root != memory.root else None
+        moving = Part(keys=keys) if checkout.root != memory.root else None
     else:
         raise UserError(
             f"{source} has no other repository or folder to part from; `sb project list` shows "
             "what each project has."
         )
     name = (clone and clone.remote.rpartition("/")[2]) or checkout.main_root.name
-    return _move(memory, source, projects.unused_name(db, name, checkout.key), share, "person")
+    return _move(memory, source, projects.unused_name(db, name, checkout.key), moving, "person")
 
 
 def take(memory: Memory, names: Sequence[str]) -> Moved:
     """Bring notes and sessions here, by their ids. A session brings what was learned in it."""
     memory.scan()
-    owners = {name: _owner(memory, name) for name in names}
+    owners = {name: _project_of(memory, name) for name in names}
     if len(sources := set(owners.values()) - {memory.project}) != 1:
         cause = "belong to several projects; take one project's at a time"
         raise UserError(f"These {cause if sources else 'are in this project already'}.")
-    return _move(memory, sources.pop(), memory.project, Share(names, names), "person")
+    return _move(memory, sources.pop(), memory.project, Part(names, names), "person")
 
 
-def _owner(memory: Memory, name: str) -> str:
+def _project_of(memory: Memory, name: str) -> str:
     if session := sessions.find(memory.db, name):
         return session.project
     for note in memory.pages.use(lambda index: index.first_chunks("id", name)):
@@ -140,12 +143,12 @@ def _owner(memory: Memory, name: str) -> str:
 
 
 def follow(memory: Memory, clone: Clone) -> None:
-    """After a clone has changed its remote and so its project, what it had learned comes too."""
+    """Move what a clone has learned to its new project, after its remote has changed."""
     source = clone.left_project
     is_last = not projects.clones(memory.db, source)
     if source != memory.project:
-        share = None if is_last else _share_of(memory, source, [clone])
-        if unsure := _move(memory, source, memory.project, share, "worker").unsure:
+        moving = None if is_last else _part_of(memory, source, [clone])
+        if unsure := _move(memory, source, memory.project, moving, "worker").unsure:
             ids = " ".join(note["id"] for note in unsure[:SHOWN])
             line = (
                 f"this repository has parted from {project_name(source)}. Nothing says where "
@@ -156,7 +159,7 @@ def follow(memory: Memory, clone: Clone) -> None:
 
 
 def sort_old_turns(memory: Memory) -> None:
-    """What release 0.10.0 learned from a turn goes to that turn's project with it."""
+    """Move what release 0.10.0 learned from a turn to the project that the turn belongs to."""
     for session, elsewhere in misfiled.sort(memory.db, memory.settings):
         parts = sessions.parts(memory.db, session.id)
         memory.conversations.recheck([each.id for each in (session, *parts)])
@@ -165,10 +168,10 @@ def sort_old_turns(memory: Memory) -> None:
         turns = {note.id: said.turn for note in notes if (said := provenance.said_in(note.source))}
         for part in parts:
             if going := [name for name in turns if elsewhere.get(turns[name]) == part.project]:
-                _move(memory, session.project, part.project, Share(notes=going), "worker")
+                _move(memory, session.project, part.project, Part(notes=going), "worker")
 
 
-def _share_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Share:
+def _part_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Part:
     keys = {clone.key for clone in clones}
 
     def is_theirs(root: str) -> bool:
@@ -180,13 +183,15 @@ def _share_of(memory: Memory, source: str, clones: Sequence[Clone]) -> Share:
     roots = set(filter(is_theirs, {row["root"] for row in rows})) | {each.root for each in clones}
     edits = projects.written_in(memory.db)
     theirs = set(filter(is_theirs, {edit["checkout"] for edit in edits}))
-    notes = _made_by([edit for edit in edits if edit["checkout"] in theirs], memory, source)
-    others = _made_by([edit for edit in edits if edit["checkout"] not in theirs], memory, source)
+    notes = _notes_added_by([edit for edit in edits if edit["checkout"] in theirs], memory, source)
+    others = _notes_added_by(
+        [edit for edit in edits if edit["checkout"] not in theirs], memory, source
+    )
     own_sessions = {row["id"] for row in rows if row["root"] in roots}
-    return Share(own_sessions, notes, roots, keys, others)
+    return Part(own_sessions, notes, roots, keys, others)
 
 
-def _made_by(edits: Sequence[sqlite3.Row], memory: Memory, project: str) -> set[str]:
+def _notes_added_by(edits: Sequence[sqlite3.Row], memory: Memory, project: str) -> set[str]:
     """The ids of the pages and pinned items that these edits added."""
     made = {edit["path"].removesuffix(".md") for edit in edits if edit["before"] is None}
     pins = [edit for edit in edits if edit["path"] == hot.path_of(project)]
@@ -197,14 +202,14 @@ def _made_by(edits: Sequence[sqlite3.Row], memory: Memory, project: str) -> set[
     return made
 
 
-def _move(memory: Memory, source: str, target: str, share: Share | None, actor: Actor) -> Moved:
-    """With no `share`, everything moves."""
+def _move(memory: Memory, source: str, target: str, moving: Part | None, actor: Actor) -> Moved:
+    """Move a part of one project to another, or with None all of it."""
     with memory.scanned_and_locked():
-        notes = _notes(memory, source, with_bare_name=share is None)
-        going = [note for note in notes if share is None or _is_in(share, note, source)]
+        notes = _notes(memory, source, with_bare_name=moving is None)
+        going = [note for note in notes if moving is None or _note_is_in(moving, note, source)]
         rows: dict[str, list[list[object]]] = {}
         for table, row in moves.rows_of(memory.db, source):
-            if share is None or _row_is_in(memory.db, share, table, row):
+            if moving is None or _row_is_in(memory.db, moving, table, row):
                 rows.setdefault(table, []).append([row[column] for column in moves.TABLES[table]])
         if not (going or rows):
             return Moved(source, target, "", 0, 0)
@@ -218,14 +223,17 @@ def _move(memory: Memory, source: str, target: str, share: Share | None, actor: 
     unsure = [
         {"id": note.id, "text": shorten(one_line(note.text), 100)}
         for note in notes
-        if share and share.keys and note.status not in RETIRED and note not in going
-        if not provenance.said_in(note.source) and note.id not in share.staying
+        if moving and moving.keys and note.status not in RETIRED and note not in going
+        if not provenance.said_in(note.source) and note.id not in moving.staying
     ]
     return Moved(source, target, operation.id, len(going), moved, unsure)
 
 
 def _notes(memory: Memory, project: str, *, with_bare_name: bool) -> list[Record]:
-    """A page that names its project by the bare name goes only if no other has that name."""
+    """A project's notes.
+
+    A page that names it without its hash counts only if the name is unique.
+    """
     namesakes = [
         p for p in projects.everything(memory.db) if project_name(p) == project_name(project)
     ]
@@ -240,26 +248,28 @@ def _notes(memory: Memory, project: str, *, with_bare_name: bool) -> list[Record
     return found
 
 
-def _is_in(share: Share, note: Record, project: str) -> bool:
+def _note_is_in(moving: Part, note: Record, project: str) -> bool:
     said = provenance.said_in(note.source)
     return (
-        note.id in share.notes
-        or (said is not None and said.session in share.sessions)
-        or note.project in [checkout_scope(project, root) for root in share.roots]
+        note.id in moving.notes
+        or (said is not None and said.session in moving.sessions)
+        or note.project in [checkout_scope(project, root) for root in moving.roots]
     )
 
 
-def _row_is_in(db: sqlite3.Connection, share: Share, table: str, row: sqlite3.Row) -> bool:
+def _row_is_in(db: sqlite3.Connection, moving: Part, table: str, row: sqlite3.Row) -> bool:
     if table == "project_keys":
-        return row["key"] in share.keys
+        return row["key"] in moving.keys
     if table == "dreams":
-        # One that has notes from both sides stays, and they are held there as before.
+        # A dream with notes from both sides stays where it is.
         changes = dreams.get(db, f"d{row['id']}").changes
         said = [provenance.said_in(change.record.source) for change in changes]
-        return bool(said) and all(each and each.session in share.sessions for each in said)
+        return bool(said) and all(each and each.session in moving.sessions for each in said)
     fields = dict(row)
     session = fields["id"] if table == "sessions" else fields.get("session", fields.get("claimant"))
-    return session in share.sessions or (table != "sessions" and fields.get("root") in share.roots)
+    return session in moving.sessions or (
+        table != "sessions" and fields.get("root") in moving.roots
+    )
 
 
 def describe(moved: Moved) -> str:

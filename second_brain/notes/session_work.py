@@ -1,4 +1,7 @@
-"""What each session was asked, what it touched, and how that ended."""
+"""The `work` table: what each session was asked, what it touched, and how that ended.
+
+`learning/progress.py` writes these records, and the handover is made from them.
+"""
 
 import json
 import sqlite3
@@ -7,7 +10,7 @@ from typing import NamedTuple
 
 from second_brain.store.state import transaction
 
-KEPT = 500  # For each project.
+KEPT = 500  # The number of sessions that are kept for each project.
 # A session that edited nothing and was smaller than this was a chat.
 LEAST_SIZE = 3
 # With no tools, it takes this many prompts, or this much of the person's text, to be a discussion.
@@ -23,46 +26,53 @@ class Request(NamedTuple):
 
 
 class Work(NamedTuple):
-    """`goal`, `edited` and `read` are for tool results. The rest has been judged fit to inject."""
+    """One session's work.
+
+    `goal`, `edited` and `read` may have text from outside, so they are only for tool results. The
+    other fields have been checked, and may be injected.
+    """
 
     session: str
-    time: float  # Of its last turn.
+    time: float  # The time of its last turn.
     goal: str = ""
     outcome: str = ""  # pass, fail, or empty for unknown.
     edited: Sequence[str] = ()
     read: Sequence[str] = ()
-    read_to: int = 0  # An offset in its archive.
+    read_to: int = 0  # How far its archive has been read, in bytes.
     started: float = 0
     root: str = ""
     branch: str = ""
-    is_branch_named: bool = False  # The agent can name a branch with a sentence.
-    size: int = 0  # Its prompts, edits and test runs.
+    # Whether the branch's name may be shown. The agent can choose it.
+    is_branch_named: bool = False
+    size: int = 0  # The number of its prompts, edits and test runs.
     requests: Sequence[Request] = ()  # The first of each day, and the latest.
-    changed: Sequence[str] = ()  # Of the edited files, those that may be named.
+    changed: Sequence[str] = ()  # The edited files whose names may be shown.
     uncommitted: Sequence[str] = ()
     more_uncommitted: int = 0
-    head: str = ""  # The checkout's mark when `uncommitted` was taken. Empty if it never was.
+    head: str = ""  # The checkout's HEAD when `uncommitted` was read, if it was.
     test_command: str = ""
-    test_result: str = ""  # Of the last test run, which `outcome` forgets after an edit.
+    test_result: str = ""  # The last test run's result. Unlike `outcome`, it survives an edit.
     todos: Sequence[Sequence[str]] = ()  # Each open item's number and text.
     tasks_made: int = 0
     answers: Sequence[Sequence[str]] = ()  # For the latest prompts: its turn, and the last answer.
     findings: Sequence[str] = ()  # The agent's latest sentences that name a cause.
-    is_unclean: bool = False  # The agent's later words are left out.
+    is_unclean: bool = False  # It read outside text, so the agent's later words are left out.
     summary: str = ""
     withheld: Sequence[str] = ()  # The person's sentences that have become notes or been corrected.
     used_tools: bool = False
     continues: str = ""  # The session whose task it took over.
-    has_own_todos: bool = False  # Its list has replaced that session's.
+    has_own_todos: bool = False  # Its own to-do list has replaced that session's.
     chain: Sequence[str] = ()  # The sessions that `with_earlier` joined to it. It is never stored.
 
     @property
     def is_talk(self) -> bool:
+        """Whether it used no tools."""
         # Older records lack `used_tools`.
         return not (self.used_tools or self.edited or self.read or self.todos or self.test_result)
 
     @property
     def is_chat(self) -> bool:
+        """Whether it is too small to count as work or as a discussion."""
         if self.edited or self.todos or (self.continues and self.used_tools):
             return False
         said = sum(len(request.text) for request in self.requests)
@@ -79,11 +89,11 @@ COLUMNS = Work._fields[:4]
 
 def get(db: sqlite3.Connection, session: str) -> Work | None:
     row = db.execute("SELECT * FROM work WHERE session = ?", [session]).fetchone()
-    return _work(row) if row else None
+    return _from_row(row) if row else None
 
 
 def put(db: sqlite3.Connection, project: str, work: Work) -> None:
-    values = [work.session, project, work.time, work.goal, work.outcome, _details(work)]
+    values = [work.session, project, work.time, work.goal, work.outcome, _to_details(work)]
     db.execute("REPLACE INTO work VALUES (?, ?, ?, ?, ?, ?)", values)
     older = "SELECT session FROM work WHERE project = ? ORDER BY time DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM work WHERE session IN ({older})", [project, KEPT])
@@ -96,20 +106,20 @@ def of_project(
     since: float = 0,
     until: float = float("inf"),
 ) -> list[Work]:
-    """Newest first."""
+    """The project's sessions, newest first."""
     query = """
         SELECT * FROM work WHERE project = ? AND time BETWEEN ? AND ?
         ORDER BY time DESC, rowid DESC LIMIT ?"""
-    return list(map(_work, db.execute(query, [project, since, until, limit])))
+    return list(map(_from_row, db.execute(query, [project, since, until, limit])))
 
 
 def on_branch(db: sqlite3.Connection, project: str, branch: str) -> Iterator[Work]:
-    """Newest first, and decoded only as far as the caller reads. With no branch, on any."""
+    """The sessions on a branch, or with "" on any, newest first. Rows are decoded on demand."""
     query = """
         SELECT * FROM work WHERE project = ? AND instr(details, ?)
         ORDER BY time DESC, rowid DESC"""
     named = json.dumps({"branch": branch}, ensure_ascii=False)[1:-1] if branch else "{"
-    return map(_work, db.execute(query, [project, named]).fetchall())
+    return map(_from_row, db.execute(query, [project, named]).fetchall())
 
 
 def with_earlier(db: sqlite3.Connection, work: Work, left_out: Collection[str]) -> Work:
@@ -125,7 +135,7 @@ def with_earlier(db: sqlite3.Connection, work: Work, left_out: Collection[str]) 
 
 
 def _joined(earlier: Work, later: Work) -> Work:
-    def both(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    def merge(old: Sequence[str], new: Sequence[str]) -> list[str]:
         return [*(each for each in old if each not in new), *new]
 
     if not later.test_result:
@@ -137,20 +147,23 @@ def _joined(earlier: Work, later: Work) -> Work:
     return later._replace(
         size=earlier.size + later.size,
         requests=[*earlier.requests, *later.requests],
-        edited=both(earlier.edited, later.edited),
-        changed=both(earlier.changed, later.changed),
+        edited=merge(earlier.edited, later.edited),
+        changed=merge(earlier.changed, later.changed),
         todos=later.todos if later.has_own_todos else earlier.todos,
         has_own_todos=later.has_own_todos or earlier.has_own_todos,
         answers=[*earlier.answers, *later.answers],
-        findings=both(earlier.findings, later.findings),
-        withheld=both(earlier.withheld, later.withheld),
+        findings=merge(earlier.findings, later.findings),
+        withheld=merge(earlier.withheld, later.withheld),
         continues=earlier.continues,
         chain=[*later.chain, earlier.session],
     )
 
 
 def tasks(db: sqlite3.Connection, found: Sequence[Work], left_out: Collection[str]) -> list[Work]:
-    """`found` is newest first. A chain of sessions is given once, as its latest."""
+    """Merge sessions that continue one another, so that each task appears once, as its latest.
+
+    `found` is newest first, and so is the result.
+    """
     joined: list[Work] = []
     seen = set(left_out)
     for each in found:
@@ -164,7 +177,10 @@ def tasks(db: sqlite3.Connection, found: Sequence[Work], left_out: Collection[st
 
 
 def likeliest(found: Sequence[Work], branch: str, root: str) -> Work:
-    """Of these, newest first, the one that a session in this place most likely goes on with."""
+    """The one that a new session in this checkout most likely continues.
+
+    `found` is newest first.
+    """
 
     def distance(each: Work) -> tuple[bool, bool, bool]:
         return each.is_chat, each.branch != branch, each.root != root
@@ -182,36 +198,37 @@ def likeliest(found: Sequence[Work], branch: str, root: str) -> Work:
     return latest
 
 
-def closeness(work: Work, subject: Sequence[str]) -> int:
-    """How many of these words its requests and files have, give or take an ending."""
+def count_subject_words(work: Work, subject: Sequence[str]) -> int:
+    """How many of these words are in its requests and file names, ignoring word endings."""
     text = " ".join([*(request.text for request in work.requests), *work.changed]).lower()
     return sum(word[: max(4, len(word) - 2)] in text for word in subject if len(word) > 2)
 
 
 def withhold(db: sqlite3.Connection, session: str, said: Sequence[str]) -> None:
+    """Record the person's sentences that a handover must no longer quote."""
     amend(db, session, lambda found: found._replace(withheld=list(said)))
 
 
 def amend(db: sqlite3.Connection, session: str, change: Callable[[Work], Work]) -> None:
-    """In place, because the order of the rows decides between sessions of the same moment."""
+    """Change a record in place, because the order of the rows breaks ties between equal times."""
     with transaction(db):
         if (found := get(db, session)) and (changed := change(found)) != found:
             db.execute(
-                "UPDATE work SET details = ? WHERE session = ?", [_details(changed), session]
+                "UPDATE work SET details = ? WHERE session = ?", [_to_details(changed), session]
             )
 
 
-def lacking(db: sqlite3.Connection, project: str, limit: int) -> list[str]:
-    """Of the latest sessions, those that release 0.10.0 recorded, with only a goal and files."""
+def outdated_sessions(db: sqlite3.Connection, project: str, limit: int) -> list[str]:
+    """The recent sessions that release 0.10.0 recorded, with only a goal and files."""
     return [each.session for each in of_project(db, project, limit) if not each.read_to]
 
 
-def _details(work: Work) -> str:
+def _to_details(work: Work) -> str:
     details = {name: value for name, value in work._asdict().items() if name not in COLUMNS}
     del details["chain"]
     return json.dumps(details, ensure_ascii=False)
 
 
-def _work(row: sqlite3.Row) -> Work:
+def _from_row(row: sqlite3.Row) -> Work:
     work = Work(*(row[name] for name in COLUMNS), **json.loads(row["details"]))
     return work._replace(requests=[Request(*each) for each in work.requests])

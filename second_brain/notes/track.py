@@ -12,7 +12,7 @@ from second_brain.text import clean
 
 
 def add(memory: Memory, given: list[str], folder: Path) -> None:
-    """All of them, or if one matches nothing, none."""
+    """Track the docs that these paths or globs match. If one matches nothing, none is tracked."""
     wanted = [_resolve(memory, each, folder) for each in given]
     for each in wanted:
         try:

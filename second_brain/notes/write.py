@@ -1,4 +1,4 @@
-"""Pinning, remembering and forgetting."""
+"""Writing notes: pinning, remembering, confirming, accepting and forgetting."""
 
 import json
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def pin(
         names = ", ".join(hot.SECTIONS).lower()
         raise UserError(f"PROJECT.md has no section {section!r}; choose one of {names}.")
     record = Record(
-        one_line(_checked(text)),
+        one_line(_valid_text(text)),
         kind="preference" if user else hot.SECTIONS.get(section, "rule"),
         project="" if user else memory.project,
         source=source,
@@ -60,33 +60,33 @@ def remember(
             "A line that joins a page has no anchors; leave them out, or make a new page."
         )
     if supersedes and not about and not everywhere:
-        about = _places_of(memory, supersedes)
+        about = _surviving_anchors(memory, supersedes)
     project = "" if everywhere else memory.project
     record = Record(
-        _checked(text),
+        _valid_text(text),
         title=one_line(title),
         kind=kind,
         project=project,
-        about=tuple(dict.fromkeys(anchoring.checked(memory, each) for each in about)),
+        about=tuple(dict.fromkeys(anchoring.resolve(memory, each) for each in about)),
         source=source,
         severity=severity,
     )
-    record = anchoring.stamped(memory.root, record)
+    record = anchoring.with_fingerprints(memory.root, record)
     summary = f"remember: {text}"
     if page:
         target = target_of(memory, page, actor)[0]
         if target.startswith("hot:"):
             raise UserError(f"{page} is a hot-tier item, not a page; pin the new text instead.")
         return memory.submit([Change("append", record, target)], actor, summary)
-    # Under the lock, or two writers would each find no twin.
+    # This runs under the lock, or two writers of one note would each find no duplicate.
     with memory.scanned_and_locked():
-        same, change = _repeated(memory, record, actor), Change("add", record)
+        same, change = _duplicate_ids(memory, record, actor), Change("add", record)
         if supersedes:
             target = target_of(memory, supersedes, actor)[0]
             change = with_expected_hash(memory, change._replace(target=target))
             same = [each for each in same if each == fetch(memory, target).record.superseded_by]
         elif actor == "person" and not same:
-            change = corrections.aimed(change, corrections.related(memory, record))
+            change = corrections.with_target(change, corrections.related_notes(memory, record))
         if not same:
             replaced = Record("", status="superseded", source=source)
             copies = copies_of(memory, change.target) if actor == "person" and change.target else []
@@ -97,18 +97,18 @@ def remember(
     return Outcome(dream=same[0].partition(".")[0]) if is_held(same[0]) else Outcome((same[0],))
 
 
-def _repeated(memory: Memory, record: Record, actor: Actor) -> list[str]:
-    """Its twins. With anchors, only those about the same code as it is now."""
+def _duplicate_ids(memory: Memory, record: Record, actor: Actor) -> list[str]:
+    """The notes that already say this. If it has anchors, they must be about the same code too."""
 
-    def is_tied_alike(found: Passage) -> bool:
+    def has_same_anchors(found: Passage) -> bool:
         ties = json.loads(found.ties or "{}")
         theirs = (ties.get("about", []), ties.get("seen", []), ties.get("severity", ""))
         return theirs == (list(map(redact, record.about)), list(record.seen), record.severity)
 
     # A scan may have seen a write that was then rolled back.
-    memory.reindex(found.source for found in _twins(memory, record, actor))
-    same = [found for found in _twins(memory, record, actor) if _has_same_title(found, record)]
-    return [found.id for found in same if not record.about or is_tied_alike(found)]
+    memory.reindex(found.source for found in _duplicates(memory, record, actor))
+    same = [found for found in _duplicates(memory, record, actor) if _has_same_title(found, record)]
+    return [found.id for found in same if not record.about or has_same_anchors(found)]
 
 
 def _has_same_title(found: Passage, record: Record) -> bool:
@@ -122,17 +122,20 @@ def _has_same_title(found: Passage, record: Record) -> bool:
     return found.title == title_for(text) or not captions.caption(found.title, "", text)
 
 
-def _places_of(memory: Memory, page: str) -> list[str]:
-    """An update is about the same code, as far as that is still there."""
+def _surviving_anchors(memory: Memory, page: str) -> list[str]:
+    """The anchors of a page that still exist, for the note that supersedes it."""
     found, kept = fetch(memory, page).record, []
     for place in staleness.of(memory, found).places if found.project == memory.project else ():
         with suppress(UserError):
-            kept.append(anchoring.checked(memory, place))
+            kept.append(anchoring.resolve(memory, place))
     return kept
 
 
 def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) -> Outcome:
-    """It still holds, of the code as it is now: where its anchors have moved to, or of `about`."""
+    """Record that a note still holds for the code as it is now.
+
+    Its anchors follow code that has moved, unless `about` gives new ones.
+    """
     target, expected = target_of(memory, page, actor)
     found = fetch(memory, target).record
     if found.is_hot or found.status in RETIRED:
@@ -140,11 +143,11 @@ def confirm(memory: Memory, page: str, actor: Actor, about: Sequence[str] = ()) 
             f"{page} is {'pinned' if found.is_hot else found.status}, so it is not stale."
         )
     try:
-        places = [anchoring.checked(memory, a) for a in about or staleness.of(memory, found).places]
+        places = [anchoring.resolve(memory, a) for a in about or staleness.of(memory, found).places]
     except UserError as problem:
         raise UserError(f"{problem} Say what it is about now with --about, or forget it.") from None
     others = [anchor for anchor in found.about if not is_place(anchor)]
-    record = anchoring.stamped(memory.root, found._replace(about=(*places, *others)))
+    record = anchoring.with_fingerprints(memory.root, found._replace(about=(*places, *others)))
     change = Change("confirm", record, target, expected)
     return memory.submit([change], actor, f"confirm: {found.label}")
 
@@ -171,24 +174,29 @@ def forget(
 
 
 def _is_copy(memory: Memory, page: Record, other: str) -> bool:
-    """Forgetting one of two notes that were written apart is how a duplicate is cleared away."""
-    twin = fetch(memory, other).record
-    return (twin.valid_from, twin.source) == (page.valid_from, page.source)
+    """Whether `other` is a file copy of the page, and not the same text saved separately.
+
+    Forgetting one of two separate notes is how a duplicate is cleared away, so the other must stay.
+    """
+    copy = fetch(memory, other).record
+    return (copy.valid_from, copy.source) == (page.valid_from, page.source)
 
 
 def accept(memory: Memory, pages: Sequence[str]) -> Outcome:
-    """Make clipped web pages the person's word. Only the person may."""
+    """Trust clipped web pages as if the person had written them. Only the person may do this."""
     changes = []
     for page in pages:
         target, expected = target_of(memory, page, "person")
         if fetch(memory, target).record.method != clippings.METHOD:
-            raise UserError(f"{page} is no clipped web page that waits; nothing was changed.")
+            raise UserError(
+                f"{page} is not a clipped web page that waits for review; nothing was changed."
+            )
         changes.append(Change("accept", Record(""), target, expected))
     return memory.submit(changes, "person", f"accept: {', '.join(c.target for c in changes)}")
 
 
 def copies_of(memory: Memory, page: str) -> list[str]:
-    """The other current pages of its project that have its very title, text and anchors."""
+    """The other current pages of its project that have the same title, text and anchors."""
     record = fetch(memory, page).record
     if record.is_hot or not record.text.strip():
         return []
@@ -199,13 +207,16 @@ def copies_of(memory: Memory, page: str) -> list[str]:
     return [found.id for found in same if found.id != page and found.source.startswith("page:")]
 
 
-def twin(memory: Memory, record: Record, actor: Actor) -> str:
-    """The id of a record that says this already. Unreviewed text is no twin for a person's."""
+def find_duplicate(memory: Memory, record: Record, actor: Actor) -> str:
+    """The id of a note that says this already, or "".
+
+    For the person, unreviewed text does not count.
+    """
     memory.scan()
-    return next((found.id for found in _twins(memory, record, actor)), "")
+    return next((found.id for found in _duplicates(memory, record, actor)), "")
 
 
-def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
+def _duplicates(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
     scope = Scope(memory.projects if record.project else ("",), LIVE)
     key = fingerprint(scrub(record.text))
     same = memory.pages.use(lambda index: index.first_chunks("essence", key))
@@ -220,11 +231,12 @@ def _twins(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
 
 
 def is_held(record: str) -> bool:
+    """Whether an id, such as `d3.1`, names a note that waits in a dream."""
     dream, _, number = record.partition(".")
     return dream[:1] == "d" and dream[1:].isdecimal() and number.isdecimal()
 
 
-def _checked(text: str) -> str:
+def _valid_text(text: str) -> str:
     if not clean(without_private(text)).strip():
         raise UserError("There is no text to keep; give a sentence or more.")
     if len(text) > MAX_CHARS:
@@ -252,7 +264,11 @@ def target_of(memory: Memory, record: str, actor: Actor) -> tuple[str, str]:
 
 
 def with_expected_hash(memory: Memory, change: AnyChange) -> AnyChange:
-    """A change that will wait: it notes its page as it is now, and what it would supersede."""
+    """Prepare a change that will wait for review.
+
+    It records the digest of its target page, to detect a conflict, and the text that it would
+    supersede.
+    """
     if not change.target:
         return change
     if change.action in ("add", "pin"):

@@ -51,7 +51,9 @@ def article(page):
 
 
 def add(memory, text, target="", **fields):
-    record = anchoring.stamped(memory.root, Record(text, project=memory.project, **fields))
+    record = anchoring.with_fingerprints(
+        memory.root, Record(text, project=memory.project, **fields)
+    )
     return memory.submit([Change("add", record, target)], "person", f"remember: {text}")
 
 

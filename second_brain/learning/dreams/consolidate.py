@@ -277,7 +277,9 @@ def _solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[
             ]
             for said in user_text.own_sentences(turn.text):
                 why = f'solved, by "{said}" in session {session.id}'
-                yield from (_retire(b, "archived", why) for b in corrections.solved(said, earlier))
+                yield from (
+                    _retire(b, "archived", why) for b in corrections.solved_blockers(said, earlier)
+                )
 
 
 def _retire(

@@ -1,1 +1,1 @@
-"""Work in hand and work done: a session's task, attempts at a problem, and what they taught."""
+"""Attempts: claiming an approach to a task, recording its result, and learning from it."""

@@ -1,4 +1,4 @@
-"""The ledger of attempts. Its text is the agent's, and is only ever given as a tool result."""
+"""The `attempts` table. Its text is the agent's, so it is only ever given as a tool's result."""
 
 import json
 import sqlite3
@@ -33,7 +33,7 @@ class Attempt(NamedTuple):
     approach: str
     parent: int | None
     status: str  # OPEN, one of OUTCOMES, or "expired", which is computed on read.
-    method: str  # Of the outcome. Empty until there is one.
+    method: str  # How the outcome is known. Empty until there is one.
     claimant: str
     time: float
     expires: float
@@ -53,7 +53,7 @@ class Attempt(NamedTuple):
 
 
 def tidy(text: str, limit: int = MAX_CHARS) -> str:
-    # Redacted before it is cut, or half a secret would no longer look like one.
+    # The text is redacted before it is cut, or half a secret would no longer look like one.
     return scrub_line(text, limit)
 
 
@@ -76,7 +76,7 @@ def save(db: sqlite3.Connection, attempt: Attempt) -> None:
 
 
 def select(db: sqlite3.Connection, project: str, now: float) -> list[Attempt]:
-    """Newest first."""
+    """The project's attempts, newest first."""
     rows = db.execute("SELECT * FROM attempts WHERE project = ? ORDER BY id DESC", (project,))
     return [_decode(row, now) for row in rows]
 
@@ -93,7 +93,7 @@ def get(db: sqlite3.Connection, project: str, attempt: str, now: float | None) -
 def held_by(
     db: sqlite3.Connection, project: str, claimant: str, now: float | None
 ) -> list[Attempt]:
-    """With no `now`, also those whose lease has run out."""
+    """The open attempts of a claimant. With no `now`, also those whose lease has run out."""
     rows = db.execute(
         "SELECT * FROM attempts WHERE project = ? AND status = ? AND claimant = ?",
         (project, OPEN, claimant),
@@ -110,24 +110,26 @@ def note_run(
     error_line: str,
     now: float,
 ) -> None:
-    """A test ran in this session, so its open attempt has a result that nobody merely claimed."""
-    _note(db, project, session, Run(command, exit_code, error_line), now)
+    """Record a test run on the session's open attempt, as evidence for its outcome."""
+    _set_last_run(db, project, session, Run(command, exit_code, error_line), now)
 
 
 def note_edit(db: sqlite3.Connection, project: str, session: str, now: float) -> None:
-    """The last test result no longer speaks for the code."""
-    _note(db, project, session, None, now)
+    """Drop the test result of the session's open attempts, since the code has changed."""
+    _set_last_run(db, project, session, None, now)
 
 
-def _note(db: sqlite3.Connection, project: str, session: str, run: Run | None, now: float) -> None:
+def _set_last_run(
+    db: sqlite3.Connection, project: str, session: str, run: Run | None, now: float
+) -> None:
     if not held_by(db, project, session, now):  # The usual case takes no write lock.
         return
     with transaction(db):
         held = held_by(db, project, session, now)
-        # With several open, as subagents have, nothing says which one a test was of.
+        # With several attempts open, as subagents have, it is unknown which one was tested.
         result = run.to_json() if run and len(held) == 1 else None
         for each in held:
-            renewed = now + each.details["lease"]  # Its claimant is evidently alive.
+            renewed = now + each.details["lease"]  # Activity renews the lease.
             save(db, each._replace(expires=renewed, details=each.details | {"run": result}))
 
 

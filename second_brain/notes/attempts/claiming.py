@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain import testruns
+from second_brain import running, testruns
 from second_brain.errors import UserError
 from second_brain.memory import Memory, Outcome
 from second_brain.notes import anchoring
@@ -67,17 +67,21 @@ def claim(
     above = attempt_table.get(db, project, parent, memory.now()).number if parent else None
     details = {"lease": lease, "retry": retry, "by_person": actor == "person"}
     new = Attempt(0, task, approach, above, OPEN, "", tidy(claimant, 80), 0, 0, details)
-    _predecessor(memory, new, encoder)  # So the vectors are made before the write lock is taken.
+    # A first check computes the vectors, so that the write lock is not held for that.
+    _check_against_earlier(memory, new, encoder)
     with transaction(db):
-        failed, now = _predecessor(memory, new, encoder), memory.now()
+        failed, now = _check_against_earlier(memory, new, encoder), memory.now()
         new = new._replace(parent=above or failed, time=now, expires=now + lease)
         return attempt_table.add(db, project, new)
 
 
-def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int | None:
-    """The failed attempt that this one retries, if any. Refuses one that may not be made."""
+def _check_against_earlier(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int | None:
+    """Refuse an approach that is in progress or has failed.
+
+    For a retry, return the failure's number.
+    """
     known = attempt_table.select(memory.db, memory.project, memory.now())
-    # Within a chain the task is the same, however it is put.
+    # Attempts in one chain have the same task, however it is worded.
     family = {each.number for each in reflection.family(known, new.parent)}
     same = [
         each
@@ -96,7 +100,10 @@ def _predecessor(memory: Memory, new: Attempt, encoder: "Encoder | None") -> int
 
 
 def finishable(memory: Memory, attempt: str, claimant: str | None, *, by_run: bool) -> Attempt:
-    """With no `claimant`, the caller is the person or our own code, and may finish anyone's."""
+    """The attempt, if the caller may finish it.
+
+    With no `claimant`, the caller is the person or our own code, and may finish anyone's.
+    """
     found = attempt_table.get(memory.db, memory.project, attempt, memory.now())
     # A command may overrule the agent's word, and nothing else may be changed afterwards.
     if found.status in OUTCOMES and not (by_run and found.method == "inferred"):
@@ -121,7 +128,11 @@ def finish(
     severity: str = "",
     run: Run | None = None,
 ) -> Finished:
-    """`run` decides the outcome. It must come from code that ran the command, never from a tool."""
+    """Record an attempt's outcome.
+
+    If there is a `run`, it decides the outcome. It must come from code that ran the command, never
+    from a tool's arguments.
+    """
     if outcome not in OUTCOMES and not (run and not outcome):
         raise UserError(f"Say how it ended: {', '.join(OUTCOMES)}.")
     if severity and severity not in SEVERITIES:
@@ -134,12 +145,15 @@ def finish(
     }
     with transaction(memory.db):
         found = finishable(memory, attempt, claimant, by_run=bool(run))
-        run = run or _witness(found, outcome)
-        status = ("failed" if run.exit_code else "succeeded") if run else outcome
+        run = run or _supporting_run(found, outcome)
+        status = outcome
+        if run:
+            status = "failed" if run.exit_code else "succeeded"
         contradicted = (outcome, status) == ("succeeded", "failed")
         details = scope | {
             "run": run.to_json() if run else None,
-            "note": "" if contradicted else tidy(note),  # It would explain what did not happen.
+            # If the run contradicts the claimed success, the note is wrong too.
+            "note": "" if contradicted else tidy(note),
             "severity": severity,
             "by_person": found.details["by_person"] and actor == "person",
         }
@@ -149,21 +163,22 @@ def finish(
     return Finished(found, contradicted, reflection.reflect(memory, found))
 
 
-def _witness(attempt: Attempt, outcome: str) -> Run | None:
-    """The session's last test. A pass refutes no failure, for it may be of something else."""
+def _supporting_run(attempt: Attempt, outcome: str) -> Run | None:
+    """The session's last test run, if it bears on the outcome.
+
+    A pass does not refute a reported failure, since it may have tested something else.
+    """
     seen = attempt.run
-    is_telling = seen and (outcome == "succeeded" or (outcome == "failed" and seen.exit_code))
-    return seen if is_telling else None
+    is_evidence = seen and (outcome == "succeeded" or (outcome == "failed" and seen.exit_code))
+    return seen if is_evidence else None
 
 
 def places(memory: Memory, paths: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(anchoring.checked(memory, path) for path in paths[:MAX_SCOPE]))
+    return list(dict.fromkeys(anchoring.resolve(memory, path) for path in paths[:MAX_SCOPE]))
 
 
 def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
     """Run a command that is to decide an attempt. One that does not end in time has failed."""
-    from second_brain import running
-
     if not command.strip():
         raise UserError("There is no command to run; give the one that tests this attempt.")
     done = running.run(command, folder, memory.settings.environ, timeout)
@@ -176,5 +191,5 @@ def observe(memory: Memory, command: str, folder: Path, timeout: float) -> Run:
 
 
 def error_line(lines: Sequence[str]) -> str:
-    """As a hook would find it, so that the record comes back when a session meets that error."""
+    """The error as a hook would extract it, so that the note returns when a session meets it."""
     return testruns.error_line("\n".join(["Exit code", *lines]))

@@ -1,8 +1,9 @@
-"""Whether two approaches, or two tasks, are one in other words.
+"""Whether two approaches, or two tasks, are the same in other words.
 
-Vectors cannot decide it: "give the JVM more heap" is nearer to "less heap" than to most of its
-rewordings. So words rule a pair out, and vectors only excuse words that are left over. Refusing a
-new approach is the worse error, so in doubt two texts differ.
+Vectors alone cannot decide it: "give the JVM more heap" is nearer to "less heap" than to most of
+its rewordings. So each text is first reduced to its ideas, which are word stems with synonyms
+merged. Conflicting ideas rule a pair out, and vectors only excuse the few ideas that are left over.
+Refusing a new approach is the worse error, so in doubt two texts differ.
 """
 
 import re
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 # Chosen on the dev split of benchmarks/data/approaches.jsonl.
 LEAST_SHARED = 2
-# By how many ideas of its own each of the two texts has.
+# The cosine that is needed, by how many ideas each text has that the other lacks.
 LEAST_COSINE = {(0, 1): 0.55, (0, 2): 0.8, (0, 3): 0.85, (1, 2): 0.87}
 
 # Each group is one idea, named by its first word. A hyphen stands for a space.
@@ -42,7 +43,7 @@ SYNONYMS = """
     slow/speed-up/faster before/prior-to/ahead-of e2e/end-to-end
     compare/comparison random/randomly"""
 NUMBERS = "zero one two three four five six seven eight nine ten".split()
-# Apart from the rest, because the stem of "one" is "on".
+# Number words are kept out of SYNONYMS, because the stem of "one" is "on".
 COUNTS = {word: str(n) for n, word in enumerate(NUMBERS)} | {"single": "1", "both": "2"}
 # Nearly any approach can be said with or without these.
 FILLER = """add use make set put give have do apply try pass call switch turn change true
@@ -50,7 +51,7 @@ FILLER = """add use make set put give have do apply try pass call switch turn ch
     inside within around via through so since always again instead rather swap back whether
     whenever itself come"""
 # One of these may be left out, but not exchanged for another of its group.
-RIVALS = (
+EXCLUSIVE_GROUPS = (
     "value version size count number block package code logic mode option flag column file config",
     "up down out",
     "first last",
@@ -72,10 +73,12 @@ TOKEN = re.compile(rf"{OPERATOR}|(?:(?<![\w-])-)?\d+(?:\.\d+)*|[^\W\d]\w*(?:\.[^
 
 
 class Wording(NamedTuple):
+    """What must agree between two texts for them to be the same."""
+
     ideas: frozenset[str]
     exact: frozenset[str]  # Numbers, operators and words that turn the meaning round.
     names: frozenset[str]  # Identifiers: `load_user` is no rewording of `save_user`.
-    rivals: tuple[frozenset[str], ...]  # Its words from each group of RIVALS.
+    exclusive: tuple[frozenset[str], ...]  # Its words from each of EXCLUSIVE_GROUPS.
     rejected: frozenset[str]  # The X of "instead of X".
     sides: dict[str, tuple[frozenset[str], frozenset[str]]]  # Around "before", "to" and the like.
     steps: int
@@ -96,7 +99,7 @@ def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool =
     shorter, longer = sorted(map(normalize, (first, second)), key=len)
     if not tasks and longer.startswith(shorter):
         return False
-    # A further step makes a further approach.
+    # An added step makes it another approach.
     if len(shared) < LEAST_SHARED or one.steps != other.steps:
         return False
     if (one.details & one.ideas) - shared or (other.details & other.ideas) - shared:
@@ -109,13 +112,13 @@ def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool =
 
 
 def conflict(one: Wording, other: Wording) -> bool:
-    """Another number, name, direction or order."""
+    """Whether they differ in a number, a name, a direction or an order."""
     if one.exact != other.exact or (one.names - other.ideas and other.names - one.ideas):
         return True
-    if any(a - b and b - a for a, b in zip(one.rivals, other.rivals, strict=True)):
+    if any(a - b and b - a for a, b in zip(one.exclusive, other.exclusive, strict=True)):
         return True
     pairs = ((one, other), (other, one))
-    # One turns away from what the other takes up.
+    # One text rejects ("instead of X") what the other uses.
     if any(a.rejected and a.rejected <= b.ideas and not a.rejected & b.rejected for a, b in pairs):
         return True
     sides = ((one.sides[pivot], other.sides[pivot]) for pivot in one.sides.keys() & other.sides)
@@ -139,6 +142,7 @@ def _vector(text: str, encoder: "Encoder") -> "Vector":
 
 @lru_cache(maxsize=4096)
 def read(text: str, is_task: bool = False) -> Wording:
+    """Reduce an approach or a task to its `Wording`."""
     text = re.sub(r"n['’]t\b", " not", re.sub(r"['’]s\b", "", text))
     text = re.sub(r"(?i)\broll\b(.{0,40}?) back\b", r"revert\1", text)
     text = re.sub(r"(?i)\bre(install|build|compile|generate|create)", r"\1", text)
@@ -161,7 +165,7 @@ def read(text: str, is_task: bool = False) -> Wording:
         found,
         frozenset(exact),
         ideas(" ".join(names)),
-        tuple(group.intersection(_ideas(text)) for group in _rivals()),
+        tuple(group.intersection(_ideas(text)) for group in _exclusive_groups()),
         ideas(rejected),
         {pivot: (ideas(left), ideas(right)) for pivot, left, right in _sides(plain)},
         1 + len(re.findall(r"\b(?:and|then|plus)\b", plain)),
@@ -193,7 +197,8 @@ def _ideas(text: str) -> list[str]:
         elif (stem := stems([token.lower()])[0]) in synonyms:
             found.append(synonyms[stem])
         elif token.isupper() and len(token) == 1:  # Lock A, lock B.
-            found.append(token.lower() * (token != text[0]))
+            if token != text[0]:  # At the start, "A" is an article.
+                found.append(token.lower())
         else:
             found += stems([word[0] for word in words(token)])
     return [idea for idea in found if idea]
@@ -217,9 +222,11 @@ def _phrases() -> list[tuple[re.Pattern[str], str]]:
 
 @cache
 def _filler(is_task: bool) -> frozenset[str]:
-    return frozenset(_ideas(f"before {FILLER} {TASK_FILLER if is_task else ''}")).union(*_rivals())
+    return frozenset(_ideas(f"before {FILLER} {TASK_FILLER if is_task else ''}")).union(
+        *_exclusive_groups()
+    )
 
 
 @cache
-def _rivals() -> list[frozenset[str]]:
-    return [frozenset(_ideas(group)) for group in RIVALS]
+def _exclusive_groups() -> list[frozenset[str]]:
+    return [frozenset(_ideas(group)) for group in EXCLUSIVE_GROUPS]

@@ -1,4 +1,4 @@
-"""From a chain of attempts to one record: a pattern, or a failure. No model is asked."""
+"""Summing up a chain of attempts in one note: a lesson, or a failure. No model is used."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from second_brain.trust import Actor
 
 MAX_DEAD_ENDS = 5
 MAX_SCOPE = 12
-STUBBORN = 3  # With this many dead ends, a failure is of high severity.
+DEAD_ENDS_FOR_HIGH = 3  # With this many dead ends, a failure is of high severity.
 
 
 def family(known: Sequence[Attempt], member: int | None) -> list[Attempt]:
@@ -36,28 +36,35 @@ def ancestors(known: Sequence[Attempt], attempt: Attempt) -> list[Attempt]:
 
 
 def evidence(attempt: Attempt) -> str:
-    """With a command's output, so only for a tool result."""
+    """The attempt's note and its test run.
+
+    It has a command's output, so it is only for tool results.
+    """
     run = attempt.run
     ran = f"`{run.command}` exited {run.exit_code}" if run else ""
     return "; ".join(filter(None, [attempt.note, ran, run and run.error]))
 
 
 def reflect(memory: Memory, attempt: Attempt) -> Outcome:
-    """The chain's record takes the place of the one that it had before this attempt."""
+    """Write the note for the attempt's chain, in place of the one that the chain had before."""
     if attempt.status == "abandoned":
         return Outcome()
-    # Or two attempts of a chain that end together would each leave a record.
+    # Without the lock, two attempts of a chain that end together would each leave a note.
     busy = f"{attempt.id} has ended, but another process kept its lesson from being written."
     with locks.hold(memory.settings.home / "run" / "reflection.lock", memory.wait, busy):
         chain = family(
             attempt_table.select(memory.db, memory.project, memory.now()), attempt.number
         )
         ended = [each for each in chain if each.status in ("succeeded", "failed")]
-        record = anchoring.stamped(memory.root, _record(ended, memory.project, chain[0].id))
+        record = anchoring.with_fingerprints(
+            memory.root, _note_for(ended, memory.project, chain[0].id)
+        )
         # The person's word on an outcome does not make the agent's text theirs.
         actor: Actor = "person" if all(e.details["by_person"] for e in ended) else "agent"
         before = chain[0].details.get("reflection", "")
-        earlier = before and write.twin(memory, Record(before, project=memory.project), "agent")
+        earlier = before and write.find_duplicate(
+            memory, Record(before, project=memory.project), "agent"
+        )
         is_held = write.is_held(earlier)
         page = chain[0].details.get("replaces", "") if is_held else earlier
         if page and not (memory.settings.wiki / f"{page}.md").is_file():
@@ -65,7 +72,7 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
         change = write.with_expected_hash(memory, Change("add", record, page))
         outcome = memory.submit([change], actor, f"attempt {attempt.id}: {record.label}")
         if is_held and (dream := earlier.partition(".")[0]) != outcome.dream:
-            _withdraw(memory, dream, record.source)
+            _discard_dream(memory, dream, record.source)
         with transaction(memory.db):
             root = attempt_table.get(memory.db, memory.project, chain[0].id, None)
             kept = {"reflection": record.text, "replaces": page}
@@ -73,8 +80,11 @@ def reflect(memory: Memory, attempt: Attempt) -> Outcome:
     return outcome
 
 
-def _withdraw(memory: Memory, dream: str, source: str) -> None:
-    """It is not edited, because the person may have read it and be about to accept it."""
+def _discard_dream(memory: Memory, dream: str, source: str) -> None:
+    """Discard the dream with the chain's earlier note.
+
+    It is not edited, because the person may have read it and be about to accept it.
+    """
     with transaction(memory.db):
         found = dreams.get(memory.db, dream)
         if found.status == "pending" and all(c.record.source == source for c in found.changes):
@@ -82,8 +92,8 @@ def _withdraw(memory: Memory, dream: str, source: str) -> None:
     memory.reindex_dreams([dream])
 
 
-def _record(ended: Sequence[Attempt], project: str, root: str) -> Record:
-    """Commands and their output go in `about`, which is matched and never injected."""
+def _note_for(ended: Sequence[Attempt], project: str, root: str) -> Record:
+    """The chain's note. Commands and errors go in `about`, which is matched but never injected."""
     failed = [each for each in ended if each.status == "failed"]
     won = next((each for each in ended[::-1] if each.status == "succeeded"), None)
     task = _clause(ended[0].task)
@@ -116,7 +126,9 @@ def _record(ended: Sequence[Attempt], project: str, root: str) -> Record:
 
 def _severity(failed: Sequence[Attempt]) -> str:
     stated = [level for level in SEVERITIES for each in failed if each.details["severity"] == level]
-    return stated[-1] if stated else "high" if len(failed) >= STUBBORN else "medium"
+    if stated:
+        return stated[-1]
+    return "high" if len(failed) >= DEAD_ENDS_FOR_HIGH else "medium"
 
 
 def _clause(text: str) -> str:
