@@ -54,7 +54,7 @@ def drain(background: bool, stage: str | None, as_json: bool) -> None:
             if "import" in order:
                 click.echo(json.dumps(history.commit(memory)))
             else:
-                pipeline.stage_two(memory, order["session"], order["dream"])
+                pipeline.save_answers(memory, order["session"], order["dream"])
         return
     if sys.platform != "win32":
         os.nice(5)

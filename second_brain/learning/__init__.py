@@ -1,1 +1,4 @@
-"""Learning from conversations: from archived turns to proposed changes."""
+"""Learning from conversations: from archived turns to proposed changes.
+
+Start at `pipeline.py`, which runs the other modules in order.
+"""

@@ -1,4 +1,4 @@
-"""Checking a model's candidates against what was really said, by whom, and in what context."""
+"""Checking the notes that a model proposes against what was really said, and by whom."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -30,18 +30,22 @@ MAX_ERRORS = 2
 
 
 class Check:
-    """One answer, and the turns that it is about. They are all clean, or none of them is."""
+    """The checks for one answer. The turns that it is about are all clean, or all unclean."""
 
     def __init__(self, memory: Memory, session: Session, turns: Sequence[Turn]) -> None:
         self.memory, self.session, self.turns = memory, session, turns
 
     def changes(self, candidates: Sequence[dict[str, Any]], shown: Collection[str]) -> list[Change]:
-        """No quote, no fact. An id counts only if it is among those that the model was `shown`."""
+        """The changes for the candidates whose quote is really in the turns.
+
+        A candidate may supersede a note only if that is among the ids that the model was `shown`.
+        """
         wanted = (each for each in candidates[:MAX_CANDIDATES] if each.get("lasts") != "task")
         found = (self._change(each, each["supersedes"] in shown) for each in wanted)
         return [change for change in found if change]
 
     def summary(self, text: str) -> str:
+        """The model's summary if it is safe to inject, and otherwise ""."""
         text = shorten(one_line(clean(text)), SUMMARY_CHARS)
         return text if text and self._is_from_the_project(text) else ""
 
@@ -52,37 +56,39 @@ class Check:
             if said := _sentences_with(quote, turn):
                 return self._from_the_person(candidate, said, text, turn, older)
         for turn in self.turns:
-            if len(quote.encode()) >= LEAST_QUOTE_BYTES and _has(turn.text, quote):
-                is_own = turn.speaker == "assistant" and _has(
+            if len(quote.encode()) >= LEAST_QUOTE_BYTES and _contains(turn.text, quote):
+                is_own = turn.speaker == "assistant" and _contains(
                     turn.without_quotations(turn.text), quote
                 )
                 record = self._conclusion(candidate, text or quote, quote, turn, is_own=is_own)
-                return self._beside(Change("add", record), older)
+                return self._relate_to_older(Change("add", record), older)
         return None
 
     def _from_the_person(
-        self, candidate: dict[str, Any], said: str, gloss: str, turn: Turn, older: Record | None
+        self, candidate: dict[str, Any], said: str, rewording: str, turn: Turn, older: Record | None
     ) -> Change | None:
+        """A candidate that quotes the person. It is their word only if the model adds nothing."""
         with sentences.opened(self.memory.settings.home, self.memory.wait) as db:
             own = [s for s in sentences.of_turn(db, self.session.id, turn.id) if s.text in said]
         if any(each.is_overturned for each in own):
             return None
         is_question = any(user_text.is_question(each.text) for each in own)
-        if is_question or not _is_paraphrase(gloss or said, explicit.without_lead_in(said)):
-            # A sentence that needs its gloss is no note without it. If the gloss is held, sessions
-            # are still given the sentence, as a dated quotation.
-            record = self._conclusion(candidate, gloss or said, said, turn, is_own=True)
+        if is_question or not _is_paraphrase(rewording or said, explicit.without_lead_in(said)):
+            # The sentence makes sense only in the model's words, so the note is a conclusion. While
+            # that is held, sessions are still given the sentence as a dated quotation.
+            record = self._conclusion(candidate, rewording or said, said, turn, is_own=True)
             words = f'{record.text} They said: "{shorten(said, SAID_CHARS)}"'
-            return self._beside(Change("add", record._replace(text=words)), older)
-        # A model calls an order for the task a rule too readily, so what it selects is not pinned.
+            return self._relate_to_older(Change("add", record._replace(text=words)), older)
+        # A model too readily takes an order for the task as a rule, so its choices are never
+        # pinned.
         statement = Statement(explicit.without_lead_in(said), said, candidate["kind"])
         change = statements.in_own_words(statement, self.session, turn)
-        record = change.record._replace(valid_to=self._end(candidate, turn))
+        record = change.record._replace(valid_to=self._expiry(candidate, turn))
         # A model that has read outside text must not carry a project's words to other projects.
         may_leave = turn.is_clean and user_text.is_short(turn.text) and statements.may_pin(turn)
         if candidate.get("personal") and may_leave:
             record = record._replace(project="", kind="preference")
-        return self._beside(change._replace(record=record), older)
+        return self._relate_to_older(change._replace(record=record), older)
 
     def _conclusion(
         self, candidate: dict[str, Any], text: str, quote: str, turn: Turn, *, is_own: bool
@@ -95,12 +101,12 @@ class Check:
             quote=shorten(quote, MAX_TEXT_CHARS),
             clean=is_own and self._is_from_the_project(text),
             about=(*self._files(candidate, turn), *self._errors(candidate, turn)),
-            valid_to=self._end(candidate, turn),
+            valid_to=self._expiry(candidate, turn),
         )
-        return statements.sourced(record, self.session, turn)
+        return statements.with_source(record, self.session, turn)
 
-    def _beside(self, change: Change, older: Record | None) -> Change:
-        """What the model says that a note supersedes: replaced, linked to it, or left to review."""
+    def _relate_to_older(self, change: Change, older: Record | None) -> Change:
+        """If the model says that the change supersedes a note, replace that note or link to it."""
         if older is None:
             return change
         record = change.record
@@ -108,7 +114,8 @@ class Check:
             is_about_it = contradictions.relation(older.text, record.text)
             is_replaced = older.method == "inferred" or (is_about_it and not older.is_hot)
         else:
-            # A conclusion that is in use stands beside the person's note, and both are given.
+            # A conclusion that is injected unreviewed never replaces the person's note. Both are
+            # given.
             is_used = record.clean and trust.trusts_clean_contexts(self._auto_accept)
             is_replaced = older.method == "inferred" or not is_used
         if not is_replaced or self.session.imported or older.project != record.project:
@@ -121,7 +128,7 @@ class Check:
                 return found
         return None
 
-    def _end(self, candidate: dict[str, Any], turn: Turn) -> str:
+    def _expiry(self, candidate: dict[str, Any], turn: Turn) -> str:
         said_at = parse_timestamp(turn.time) or self.session.seen
         return (
             timestamp(said_at + SHORT_LIFE_DAYS * DAY) if candidate.get("lasts") == "weeks" else ""
@@ -138,7 +145,7 @@ class Check:
         return list(found)[:4]
 
     def _errors(self, candidate: dict[str, Any], turn: Turn) -> Iterator[str]:
-        """The model has seen no output, so a lesson is anchored to what failed in its exchange."""
+        """Anchor a lesson to the errors of its exchange. The model sees no output, so it cannot."""
         if candidate["kind"] not in ("lesson", "failure"):
             return
         failed: list[Turn] = []
@@ -178,8 +185,8 @@ class Check:
         return self.memory.settings.auto_accept
 
 
-def _has(text: str, quote: str) -> bool:
-    """A model leaves Markdown's emphasis out of what it copies."""
+def _contains(text: str, quote: str) -> bool:
+    """Whether the text has the quote. A model leaves Markdown's emphasis out of what it copies."""
     plain = str.maketrans("", "", "*`")
     return quote.translate(plain) in one_line(text).translate(plain)
 
@@ -187,13 +194,13 @@ def _has(text: str, quote: str) -> bool:
 def _sentences_with(quote: str, turn: Turn) -> str:
     """The person's whole sentences that have the quote. Half a sentence can say the opposite."""
     own = list(map(one_line, user_text.own_sentences(turn.text)))
-    if len(quote.encode()) < LEAST_OWN_BYTES or not _has(" ".join(own), quote):
+    if len(quote.encode()) < LEAST_OWN_BYTES or not _contains(" ".join(own), quote):
         return ""
     runs = (" ".join(own[at : at + n]) for n in range(1, 5) for at in range(len(own)))
-    return next((run for run in runs if _has(run, quote)), "")
+    return next((run for run in runs if _contains(run, quote)), "")
 
 
-def _is_paraphrase(gloss: str, said: str) -> bool:
-    """Whether the gloss neither adds much to the person's sentence nor leaves much of it out."""
-    ours, theirs = set(terms(gloss)), set(terms(said))
+def _is_paraphrase(rewording: str, said: str) -> bool:
+    """Whether the model's text neither adds much to the person's sentence nor leaves much out."""
+    ours, theirs = set(terms(rewording)), set(terms(said))
     return len(ours & theirs) >= 0.7 * max(len(ours), len(theirs))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 WEIGHTS = Path(__file__).with_name("classifier.json")
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Each character is a token.
 TOKEN = re.compile(rf"`[^`]*`|[{UNSPACED}]|[^\W_{UNSPACED}]+(?:[._/:@-]+[a-z0-9]+)*|[?,:!]")
-# A long sentence has more features, and must not look surer of itself for that alone.
+# Feature values are damped, or a long sentence would get an extreme score from its length alone.
 DAMPING, LEAST_FEATURES = 0.35, 8
 SHAPE_VALUE = 0.7
 
@@ -41,11 +41,15 @@ class Prompt(NamedTuple):
 class Scores(NamedTuple):
     lasting: float
     rule: float
-    familiarity: float  # The share of its words that the weights know. Low in other languages.
+    # The share of its words that are in the vocabulary. It is low in other languages.
+    familiarity: float
 
 
 def tokens(sentence: str) -> list[str]:
-    """Names and numbers are all alike here, and so none of them is in the weights."""
+    """The sentence's tokens.
+
+    Every name and number becomes a placeholder, so the weights hold none.
+    """
     found = []
     for token in TOKEN.findall(re.sub("['’]", "", sentence.lower()).replace("？", "?")):
         if token[0].isdigit():
@@ -61,7 +65,7 @@ def features(sentence: str, prompt: Prompt) -> dict[str, float]:
     words = tokens(sentence)
     pairs = map(" ".join, pairwise(["^", *words, "$"]))
     long_words = [word for word in words if len(word) > 4 and word.isalpha()]
-    # In a language that inflects, these are what two forms of a word, or of a mood, have in common.
+    # Endings and beginnings let two forms of a word, or two words in one mood, share a feature.
     present = {*words, *pairs, *(f"-{w[-3:]}" for w in long_words)}
     present |= {f"{word[:5]}-" for word in long_words if not word.isascii()}
     size = min(7, int(1.5 * math.log2(len(sentence.encode()) + 1)) - 4)
@@ -84,11 +88,17 @@ def score(sentence: str, prompt: Prompt, encoder: "Encoder | None") -> Scores:
     odds = []
     for name in ("lasting", "rule"):
         head = weights["heads"][f"{name}, with vectors" if vector else name]
-        known = (head["words"][_places()[f]] * v for f, v in found.items() if f in _places())
+        known = (
+            head["words"][_feature_positions()[f]] * v
+            for f, v in found.items()
+            if f in _feature_positions()
+        )
         meaning = (weight * value for weight, value in zip(head["vector"], vector, strict=True))
         odds.append(head["bias"] + math.fsum(known) + math.fsum(meaning))
     words = [word for word in tokens(sentence) if word.isalpha()]
-    familiarity = sum(w in _places() or f"{w[:5]}-" in _places() for w in words) / (len(words) or 1)
+    familiarity = sum(
+        w in _feature_positions() or f"{w[:5]}-" in _feature_positions() for w in words
+    ) / (len(words) or 1)
     return Scores(_probability(odds[0]), _probability(odds[1]), familiarity)
 
 
@@ -97,7 +107,7 @@ def reads_vectors(encoder: "Encoder") -> bool:
 
 
 def version(encoder: "Encoder | None") -> str:
-    """Scores of different versions are not comparable."""
+    """Names the weights in use. Scores from different versions cannot be compared."""
     return f"{_weights()['version']} {bool(encoder and reads_vectors(encoder))}"
 
 
@@ -111,5 +121,5 @@ def _weights() -> dict[str, Any]:
 
 
 @cache
-def _places() -> dict[str, int]:
+def _feature_positions() -> dict[str, int]:
     return {name: place for place, name in enumerate(_weights()["vocabulary"])}

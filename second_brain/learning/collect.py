@@ -1,4 +1,8 @@
-"""Keeping the cache of sentences in step with a project's archive and its notes."""
+"""Filling the cache of the person's sentences from the archive, and ranking them.
+
+`sentences.py` has the cache itself. A sentence is scored when it is read, and marked when it is
+repeated, corrected or saved as a note.
+"""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -35,8 +39,8 @@ LEAST_LASTING = 0.04
 REPETITION_ODDS, MAX_REPETITIONS = 3, 3
 # A correction is worth as much as what it corrects, and at least this.
 CORRECTION_WORTH = 0.5
-SELECTED_WORTH = 0.4
-# A line that is twice as long as usual must be this power of two more likely.
+SELECTED_WORTH = 0.4  # The least score of a sentence that a model chose to quote.
+# A sentence's worth is divided by (its length / USUAL_CHARS) ** LENGTH_COST.
 LENGTH_COST, USUAL_CHARS = 0.5, 70
 HALF_LIFE_DAYS, HALF_LIFE_SESSIONS = 180, 60
 
@@ -56,7 +60,7 @@ def update(memory: Memory) -> None:
         if known == ends:
             return
         encoder = memory.encoder()
-        is_outdated = _exchange(db, f"version {memory.project}", classifier.version(encoder))
+        is_outdated = _set_meta(db, f"version {memory.project}", classifier.version(encoder))
         if is_outdated or any(ends.get(session, -1) < known[session] for session in known):
             _clear(db, memory.project)
             known = {}
@@ -66,24 +70,24 @@ def update(memory: Memory) -> None:
 
 
 def read_up_to(memory: Memory, session: Session) -> None:
-    """One session, for a caller that shows progress. It is quick if the cache has it."""
+    """Read one session into the cache, for a caller that shows progress."""
     with sentences.opened(memory.settings.home, memory.wait) as db:
         encoder = memory.encoder()
-        if _exchange(db, f"version {session.project}", classifier.version(encoder)):
+        if _set_meta(db, f"version {session.project}", classifier.version(encoder)):
             _clear(db, session.project)
         query = "SELECT read_to FROM sessions WHERE session = ?"
         start = (db.execute(query, [session.id]).fetchone() or [0])[0]
         _read(db, archive.path_of(memory.settings.home, session), session, start, encoder)
 
 
-def _exchange(db: sqlite3.Connection, key: str, value: str) -> bool:
-    """Set `key`, and say whether it was otherwise."""
-    is_other = _get(db, key) != value
+def _set_meta(db: sqlite3.Connection, key: str, value: str) -> bool:
+    """Store a value, and return whether it differs from the one before."""
+    is_other = _get_meta(db, key) != value
     db.execute("REPLACE INTO meta VALUES (?, ?)", [key, value])
     return is_other
 
 
-def _get(db: sqlite3.Connection, key: str) -> str:
+def _get_meta(db: sqlite3.Connection, key: str) -> str:
     return str((db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone() or [""])[0])
 
 
@@ -129,7 +133,7 @@ def _add_turn(
         scores = classifier.score(text, prompt, encoder)
         marks = (bool(session.imported), is_typed, not prompt.is_long)
         new = Sentence(0, *place, text, *marks, *scores, first=0)
-        near = _neighbours(db, session.project, text)
+        near = _similar_sentences(db, session.project, text)
         found.append((new, near, [old for old in near if _is_repeated(old, new, encoder)]))
     # A prompt that is sent again, or the same paste, is not the person saying a thing twice.
     shared = Counter(turn for _, _, same in found for turn in {old.turn for old in same})
@@ -145,10 +149,10 @@ def _add_turn(
         indexed = [number, " ".join(terms(new.text))]
         db.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", indexed)
         for old in (old for old in near if old.first != first):
-            _compare(db, old, new._replace(id=number))
+            _mark_if_corrected(db, old, new._replace(id=number))
 
 
-def _neighbours(db: sqlite3.Connection, project: str, text: str) -> list[Sentence]:
+def _similar_sentences(db: sqlite3.Connection, project: str, text: str) -> list[Sentence]:
     """The project's sentences that share most words with `text`."""
     if not (wanted := list(dict.fromkeys(terms(text)))[:40]):
         return []
@@ -177,21 +181,24 @@ def _vector(encoder: "Encoder", text: str) -> "Vector":
     return encoder.encode(text)
 
 
-def _compare(db: sqlite3.Connection, old: Sentence, new: Sentence) -> None:
-    # What is read later is later, whatever the clock says. Only imported history comes late.
+def _mark_if_corrected(db: sqlite3.Connection, old: Sentence, new: Sentence) -> None:
+    # Sentences are read in the order in which they were said, whatever the clock says. Only
+    # imported history is out of order.
     if new.is_imported and (not old.is_imported or new.time < old.time):
         old, new = new, old
     relation = contradictions.relation_in_passing(old.text, new.text)
     if relation == "replaces":
         db.execute("UPDATE sentences SET is_overturned = 1 WHERE id = ?", [old.id])
-        worth = max(old.lasting, CORRECTION_WORTH * contradictions.is_change(new.text))
+        worth = old.lasting
+        if contradictions.is_change(new.text):
+            worth = max(worth, CORRECTION_WORTH)
         db.execute("UPDATE sentences SET lasting = max(lasting, ?) WHERE id = ?", [worth, new.id])
     elif relation == "unclear" and new.lasting >= LEAST_LASTING:
         db.execute("UPDATE sentences SET newer = ? WHERE id = ?", [new.id, old.id])
 
 
 def sightings(db: sqlite3.Connection, sentence: Sentence) -> list[Sentence]:
-    """The times up to this one at which the person said it, one for each session."""
+    """The person's repetitions of this sentence so far, one for each session."""
     wanted = "first = ? AND id <= ? AND is_sighting AND NOT is_overturned ORDER BY id"
     found = sentences.select(db, wanted, sentence.first, sentence.id)
     return list({each.session: each for each in found}.values())
@@ -200,7 +207,7 @@ def sightings(db: sqlite3.Connection, sentence: Sentence) -> list[Sentence]:
 def rank(memory: Memory) -> None:
     """Work out which sentences a session's start is offered, and in what order."""
     with sentences.opened(memory.settings.home, memory.wait) as db, transaction(db):
-        _follow_notes(memory, db)
+        _mark_from_notes(memory, db)
         found = sentences.select(db, "project = ? ORDER BY is_imported DESC, id", memory.project)
         ranked = {each.id: (rank, times) for each, rank, times in _ranked(found, memory.now())}
         changed = [
@@ -230,15 +237,16 @@ def _ranked(found: Sequence[Sentence], now: float) -> Iterator[tuple[Sentence, f
             yield latest, round(worth * 0.5**age, 4), times
 
 
-def _follow_notes(memory: Memory, db: sqlite3.Connection) -> None:
-    """Mark what the notes and dreams that are new since last time say again, or overturn."""
+def _mark_from_notes(memory: Memory, db: sqlite3.Connection) -> None:
+    """Mark the sentences that new notes and dreams repeat or overturn."""
     key, build = f"notes {memory.project}", memory.pages.use(lambda index: index.totals().build)
-    was_build, *numbers = _get(db, key).split() or ["", "0", "0"]
+    was_build, *numbers = _get_meta(db, key).split() or ["", "0", "0"]
     last_dream, last_chunk = int(numbers[0]), int(numbers[1]) if was_build == build else 0
     for dream in dreams.after(memory.db, memory.project, last_dream):
         last_dream = int(dream.id[1:])
         for record in (change.record for change in dream.changes if change.record.quote):
-            # A gloss that is held does not speak for the sentence, but it shows that it lasts.
+            # A model's rewording that is held does not replace the sentence, but shows that it
+            # lasts.
             is_note = record.method == "asserted" or dream.operation
             mark = "is_noted = 1" if is_note else f"lasting = max(lasting, {SELECTED_WORTH})"
             if said := provenance.said_in(record.source):
@@ -250,9 +258,9 @@ def _follow_notes(memory: Memory, db: sqlite3.Connection) -> None:
     for note in memory.pages.use(lambda index: index.openings_after(last_chunk, memory.project)):
         if note.method != "asserted" or len(note.text) > contradictions.STATEMENT_CHARS:
             continue
-        for each in _neighbours(db, memory.project, note.text):
+        for each in _similar_sentences(db, memory.project, note.text):
             relation = contradictions.relation(each.text, note.text)
             if relation == "same" or (relation == "replaces" and note.status == "current"):
                 column = "is_noted" if relation == "same" else "is_overturned"
                 db.execute(f"UPDATE sentences SET {column} = 1 WHERE id = ?", [each.id])
-    _exchange(db, key, f"{build} {last_dream} {newest}")
+    _set_meta(db, key, f"{build} {last_dream} {newest}")

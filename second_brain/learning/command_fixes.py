@@ -1,4 +1,4 @@
-"""A command that failed, and what made it pass: observed by code, with no model."""
+"""Finding a command that failed and the steps that made it pass. No model is used."""
 
 import json
 import re
@@ -15,14 +15,14 @@ from second_brain.text import one_line
 MAX_STEPS = 4
 MAX_COMMAND_CHARS = 160
 UNNAMED_EDIT = "editing a file that was not committed"
-# These only look. Their failures are answers, and they mend nothing.
-LOOKING = re.compile(
+# These commands only read. When one fails, that is its answer, and none of them fixes anything.
+READ_ONLY = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|fd|which|type|test|\[|diff|cmp|echo|printf|pwd|cd|wc|stat|file"
     r"|tree|sleep|ps|env|sed -n|awk|jq|curl|gh|lsof|pgrep"
     r"|git (?:status|diff|log|show|grep|blame|branch|config --get|rev-parse|ls-files))(?:\s|$)"
     r"|.*--(?:help|version)\b"
 )
-# What git refuses, and what mends that, is seldom particular to a project.
+# Why these git commands fail, and what fixes that, is seldom particular to a project.
 ROUTINE = re.compile(r"git (?:add|checkout|commit|fetch|merge|pull|push|rebase|stash|switch)\b")
 MANIFESTS = (
     *("Makefile", "justfile", "package.json", "pyproject.toml", "tox.ini", "Cargo.toml"),
@@ -38,12 +38,13 @@ class Fix(NamedTuple):
 
 
 def find(turns: Sequence[Turn]) -> Iterator[Fix]:
+    """Each failed command that later passed, where the steps between are worth a note."""
     results = [turn for turn in turns if turn.tool in ("Read", *EDIT_TOOLS, *SHELL_TOOLS)]
     broken: dict[str, int] = {}
     for at, turn in enumerate(results):
         if turn.tool in EDIT_TOOLS or not _is_action(turn.subject):
             continue
-        command = _bare(turn.subject)
+        command = _core_command(turn.subject)
         if turn.status == "fail" and not ROUTINE.match(command):
             broken.setdefault(command, at)
         elif turn.status == "pass":
@@ -54,15 +55,18 @@ def find(turns: Sequence[Turn]) -> Iterator[Fix]:
                 start = broken.pop(known)
                 steps = _steps(results[start + 1 : at])
                 if _is_lesson(steps, results[:start], is_same=command == known):
-                    yield _sorted_out(results[start : at + 1], steps, is_same=command == known)
+                    yield _split_useful_steps(
+                        results[start : at + 1], steps, is_same=command == known
+                    )
 
 
-def _sorted_out(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) -> Fix:
-    first = (_bare(run[0].subject), error_line(run[0].text))
+def _split_useful_steps(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) -> Fix:
+    """Separate the steps after the last identical failure from those that did not help."""
+    first = (_core_command(run[0].subject), error_line(run[0].text))
     failures = (
         n
         for n, t in enumerate(run)
-        if t.status == "fail" and (_bare(t.subject), error_line(t.text)) == first
+        if t.status == "fail" and (_core_command(t.subject), error_line(t.text)) == first
     )
     useful = _steps(run[max(failures) : -1])
     if is_same and not useful:
@@ -70,18 +74,18 @@ def _sorted_out(run: Sequence[Turn], steps: tuple[Turn, ...], *, is_same: bool) 
     return Fix(run[0], useful, run[-1], tuple(step for step in steps if step not in useful))
 
 
-def _bare(command: str) -> str:
-    """Without what is only for getting to the project, waiting, or reading its output."""
+def _core_command(command: str) -> str:
+    """The command without a leading `cd` or `sleep`, and without a trailing `head` or `tail`."""
     command = re.sub(r"^(?:cd /\S+|sleep \d+) && |(?<=\bgit )-C /\S+ ", "", one_line(command))
     return re.sub(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -\w+| \d+)*)?$", "", command)
 
 
 def _is_action(command: str) -> bool:
-    last = _bare(command).rpartition("&& ")[2]
+    last = _core_command(command).rpartition("&& ")[2]
     return (
         "\n" not in command.strip()
         and 0 < len(command) <= MAX_COMMAND_CHARS
-        and not LOOKING.match(last)
+        and not READ_ONLY.match(last)
     )
 
 
@@ -92,14 +96,14 @@ def _steps(between: Sequence[Turn]) -> tuple[Turn, ...]:
         t
         for t in done
         if t.tool in EDIT_TOOLS
-        or not LOOKING.match(_bare(t.subject).rpartition("&& ")[2])
-        or ">" in _bare(t.subject)
+        or not READ_ONLY.match(_core_command(t.subject).rpartition("&& ")[2])
+        or ">" in _core_command(t.subject)
     ]
     return tuple({turn.subject: turn for turn in acts}.values())
 
 
 def _is_lesson(steps: Sequence[Turn], earlier: Sequence[Turn], *, is_same: bool) -> bool:
-    """Not a flake, not a long hunt, and not the ordinary mending of the agent's own last edit."""
+    """False for a flaky command, a long search, or the agent fixing its own last edit."""
     if len(steps) > MAX_STEPS or (is_same and not steps):
         return False
     edits = [step for step in steps if step.tool in EDIT_TOOLS]
@@ -109,16 +113,16 @@ def _is_lesson(steps: Sequence[Turn], earlier: Sequence[Turn], *, is_same: bool)
 
 
 def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record | None:
-    """None if nothing can be told of what helped.
+    """The note for a fix, or None if nothing can be said of what helped.
 
-    The error's text goes in `about`, which is matched and never injected.
+    The error's text goes in `about`, which is matched but never injected.
     """
-    failed, passed = _bare(fix.failed.subject), _bare(fix.passed.subject)
+    failed, passed = _core_command(fix.failed.subject), _core_command(fix.passed.subject)
     commands, files, steps = {failed, passed}, [], []
     for step in (*fix.steps, *fix.in_vain):
         if step.tool not in EDIT_TOOLS:
-            commands.add(_bare(step.subject))
-            steps.append(f"running `{_bare(step.subject)}`")
+            commands.add(_core_command(step.subject))
+            steps.append(f"running `{_core_command(step.subject)}`")
         # The agent chose the name of a file that is not committed, so that is its text.
         elif path := git.ask(
             root, "ls-tree", "--name-only", "--full-name", "HEAD", "--", step.subject
@@ -135,8 +139,11 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record | None:
     how = " ".join(filter(None, ["" if passed == failed else f"as `{passed}`", how]))
     error = error_line(fix.failed.text)
     known = _known_commands(turns, root)
+    text = f"`{failed}` failed, and passed {how}."
+    if tried:
+        text += f" No help: {', '.join(tried)}."
     return Record(
-        f"`{failed}` failed, and passed {how}." + f" No help: {', '.join(tried)}." * bool(tried),
+        text,
         title=f"When `{failed}` fails",
         kind="lesson",
         method="observed",
@@ -149,7 +156,10 @@ def describe(fix: Fix, turns: Sequence[Turn], root: Path) -> Record | None:
 
 
 def _known_commands(turns: Sequence[Turn], root: Path) -> str:
-    """The committed manifests, and the person's own words. The agent can edit the working tree."""
+    """Text in which trusted commands are found: committed manifests, and the person's words.
+
+    The working tree does not count, because the agent can edit it.
+    """
     said = [
         turn.text for turn in turns if turn.speaker in PROMPTERS and user_text.is_short(turn.text)
     ]
@@ -180,7 +190,7 @@ def _scripts(manifest: str) -> list[str]:
 
 
 def _is_among(command: str, known: str) -> bool:
-    """As a whole command: `rm -rf /` is not in `rm -rf /tmp/build`."""
+    """Whether `known` has the whole command, and not only a longer one that starts like it."""
     before, after = (
         r"(?:^[\s@-]*|[`\"']|(?:&&|;|run:|RUN|[Rr]un|[Tt]ry) )",
         r"(?:[`\"']|[.!]?\s*$| &&|;|, )",

@@ -45,8 +45,8 @@ BLOCKER = (
     rf"{FILLER}(?:we(?:'?re| are)|[\w ]{{0,40}}\b{WORK} is|{AWAITED}(?:i'?m|i am|[\w ]{{3,40}} is))"
     r"(?: still)? blocked (?:on|until) "
 )
-# These tie a sentence to what is on the screen, or to the moment.
-PASSING = (
+# These words make a sentence about what is on the screen, or about the moment.
+MOMENTARY = (
     r"\b(?:th(?:is|ese)(?= )(?! repo| project| codebase)|for now|right now|today|this time|yet)\b"
     r"|\b(?:for|at) (?:the|a) (?:moment|minute|sec(?:ond)?|time being)\b|, just (?:show|tell)\b"
     r"|\b(?:this|that|it|when (?:you'?re )?done)\W*$"
@@ -69,72 +69,76 @@ class Statement(NamedTuple):
 
 
 def find(prompt: str, sentences: Sequence[tuple[str, Scores]]) -> Iterator[Statement]:
-    """`sentences` are the prompt's own, in order."""
+    """The explicit statements among `sentences`, which are the prompt's own, in order."""
     is_listed = False
     for at, (sentence, scores) in enumerate(sentences):
-        following = _words(sentences[at + 1][0]) if sentences[at + 1 :] else ""
+        following = _for_matching(sentences[at + 1][0]) if sentences[at + 1 :] else ""
         is_item = re.search(rf"(?m)^\s*(?:[-*•]|\d+[.)]) +{re.escape(sentence[:30])}", prompt)
         is_listed = is_listed and bool(is_item)
-        if re.match(REMEMBER_LIST, _words(sentence)):
+        if re.match(REMEMBER_LIST, _for_matching(sentence)):
             is_listed = True
         elif is_listed or re.match(REMEMBER_AFTER, f" {following}"):
-            yield _asked_for(sentence, sentence, scores)
-        elif found := _read(sentence, scores):
+            yield _requested_note(sentence, sentence, scores)
+        elif found := _statement_in(sentence, scores):
             yield found
 
 
 def is_personal(sentence: str) -> bool:
     """Whether it is about the person, and holds in all their projects."""
-    words = _words(sentence)
+    words = _for_matching(sentence)
     is_preference = re.match(PREFERENCE, words) and not re.search(THIS_PROJECT, words)
     return bool(is_preference or re.search(ANY_PROJECT, words))
 
 
 def is_standing(sentence: str) -> bool:
     """Whether it has the form of a rule, whatever its score."""
-    return _kind(_words(sentence), Scores(1, 1, 1)) in ("rule", "preference")
+    return _kind(_for_matching(sentence), Scores(1, 1, 1)) in ("rule", "preference")
 
 
 def is_prohibition(sentence: str) -> bool:
-    """A chore is something to do, so what is forbidden in two sessions is no chore."""
-    return bool(re.match(PROHIBITION, _words(sentence))) and _says_enough(sentence, 4)
+    """Whether it forbids something.
+
+    Said in two sessions, that is a rule, and not a routine chore.
+    """
+    return bool(re.match(PROHIBITION, _for_matching(sentence))) and _says_enough(sentence, 4)
 
 
-def is_passing(sentence: str) -> bool:
+def is_momentary(sentence: str) -> bool:
     """Whether it speaks of the moment, or of something that only its neighbours name."""
-    return bool(re.search(PASSING, _words(sentence)))
+    return bool(re.search(MOMENTARY, _for_matching(sentence)))
 
 
 def without_lead_in(sentence: str) -> str:
-    lead = re.match(REMEMBER, _words(sentence))
+    lead = re.match(REMEMBER, _for_matching(sentence))
     return sentence[lead.end() :] if lead else sentence
 
 
-def _read(sentence: str, scores: Scores) -> Statement | None:
-    words = _words(sentence)
+def _statement_in(sentence: str, scores: Scores) -> Statement | None:
+    words = _for_matching(sentence)
     is_question = user_text.is_question(sentence)
     if (lead := re.match(REMEMBER, words)) and (not is_question or " you " in lead[0]):
         text = sentence[lead.end() :].rstrip("?")
-        return _asked_for(text, sentence, scores) if _says_enough(text) else None
+        return _requested_note(text, sentence, scores) if _says_enough(text) else None
     if is_question or not _says_enough(sentence):
         return None
     if (tail := re.search(REMEMBER_AFTER, words)) and _says_enough(sentence[: tail.start()]):
-        return _asked_for(sentence[: tail.start()], sentence, scores)
+        return _requested_note(sentence[: tail.start()], sentence, scores)
     if (lead := re.match(MIND, words)) and scores.lasting >= LEAST_WITH_WEAK_CUE:
-        return _asked_for(sentence[lead.end() :], sentence, scores)
+        return _requested_note(sentence[lead.end() :], sentence, scores)
     kind = _kind(words, scores)
     return Statement(sentence, sentence, kind, kind != "decision") if kind else None
 
 
-def _asked_for(text: str, sentence: str, scores: Scores) -> Statement:
-    kind = _kind(_words(text), scores)
+def _requested_note(text: str, sentence: str, scores: Scores) -> Statement:
+    """The statement for something that the person asked to have remembered."""
+    kind = _kind(_for_matching(text), scores)
     return Statement(text, sentence, kind or "note", kind not in ("", "decision"))
 
 
 def _kind(words: str, scores: Scores) -> str:
     if _is_from_now_on(words):
         return "rule"
-    if re.search(PASSING, words):
+    if re.search(MOMENTARY, words):
         return ""
     if re.match(BLOCKER, words) and not re.search(STUCK, words):
         return "blocker"
@@ -160,6 +164,6 @@ def _says_enough(text: str, least: int = LEAST_WORDS) -> bool:
     return len(text.split()) >= least or (not text.isascii() and len(text) > 2 * least)
 
 
-def _words(sentence: str) -> str:
-    """As the forms see it, with every offset unchanged. Nothing matches inside a quotation."""
+def _for_matching(sentence: str) -> str:
+    """The sentence in lower case, with quotations masked and every offset unchanged."""
     return user_text.mask_quoted(sentence).replace("’", "'").replace("İ", "i").lower()

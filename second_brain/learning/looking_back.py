@@ -5,8 +5,8 @@ import re
 from second_brain.search import dates
 
 MAX_CHARS = 160
-MEANT = "more"  # In the ledger: the session that "continue" was taken to mean.
-ANY_TIME = 2e9  # It will do to find a date's words.
+MEANT = "more"  # A key in `sent_text`: the session that "continue" was taken to mean.
+ANY_TIME = 2e9  # A stand-in for the present, where only a date's words matter.
 # These ask where an earlier session stopped.
 STOPPED = (
     r"\bwhere (?:were|was|did|are) (?:we|i|you)(?: at\b| leave(?: off)?| stop|\W*$)"

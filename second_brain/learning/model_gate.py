@@ -1,4 +1,4 @@
-"""The optional gate with a model: after a turn, the worker has the files that it wrote read."""
+"""The `model_gate` setting: after a turn, a model looks for defects in the files that it wrote."""
 
 import json
 from pathlib import Path
@@ -19,7 +19,7 @@ or that was left out. Taste is no defect. An empty list is a good answer."""
 
 
 def review(memory: Memory, session: str, file: Path) -> None:
-    """What it finds is a model's text, so it is shown to the person and never to the agent."""
+    """Report a file's defects. They are a model's text, so only the person is shown them."""
     from pydantic import BaseModel
 
     class Defect(BaseModel):

@@ -1,4 +1,9 @@
-"""Learning from one session: archive it, and have each extractor read what is new."""
+"""The steps of learning from one session.
+
+`without_model` archives the new turns, and saves what the person stated and what fixed a command.
+`with_model` then has two stages: a model reads the turns and its answer is stored, and a
+separate process with no credentials checks that answer and saves the notes.
+"""
 
 import json
 import os
@@ -32,8 +37,8 @@ REQUEST_BYTES = 30_000
 # A failure and its fix may be some turns apart.
 LOOK_BACK_BYTES = 200_000
 KNOWN_NOTES, KNOWN_CHARS = 8, 120
-# The instructions, the schema and the known notes, beside the turns.
-FRAME_BYTES = 6000
+# The size of a request without its turns: the instructions, the schema and the known notes.
+OVERHEAD_BYTES = 6000
 STAGE_SECONDS = 1800
 BAD_ANSWER_TRIES = 3
 
@@ -42,7 +47,8 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
     """Archive the new turns, and keep what was stated or observed. Returns the number of turns."""
     copied = archive.update(memory.db, memory.settings, session)
     session = sessions.get(memory.db, session.id)
-    progress.record(memory, session)  # First, because the next session may be starting already.
+    # This comes first, because the next session may be starting already.
+    progress.record(memory, session)
     collect.update(memory)
     for changes, end in stated_or_observed(memory, session, session.learned_to):
         save.keep(memory, session, changes, dream)
@@ -55,7 +61,10 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
 def stated_or_observed(
     memory: Memory, session: Session, start: int
 ) -> Iterator[tuple[list[Change], int]]:
-    """Changes that belong together. With the last of a batch comes the offset after that batch."""
+    """Yield groups of changes, each with an offset in the archive.
+
+    The offset is 0 except for the last group of a batch, where it is the end of that batch.
+    """
     path = archive.path_of(memory.settings.home, session)
     while start < session.archived_to:
         found = list(islice(archive.turns(path, start, session.archived_to), BATCH_TURNS))
@@ -63,11 +72,11 @@ def stated_or_observed(
         turns = [turn for turn, _ in found]
         for turn in (turn for turn in turns if turn.speaker in PROMPTERS):
             yield from (([change], 0) for change in statements.changes(memory, session, turn))
-        yield _observed(path, session, turns, start), end
+        yield _observed_fixes(path, session, turns, start), end
         start = end
 
 
-def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> list[Change]:
+def _observed_fixes(path: Path, session: Session, new: Sequence[Turn], start: int) -> list[Change]:
     if not any(turn.status == "pass" for turn in new):
         return []
     earlier = archive.turns(path, max(0, start - LOOK_BACK_BYTES), start)
@@ -75,22 +84,22 @@ def _observed(path: Path, session: Session, new: Sequence[Turn], start: int) -> 
     fixes = (fix for fix in command_fixes.find(turns) if fix.passed in new)
     records = ((command_fixes.describe(fix, turns, root), fix.passed) for fix in fixes)
     return [
-        Change("add", statements.sourced(each, session, turn)) for each, turn in records if each
+        Change("add", statements.with_source(each, session, turn)) for each, turn in records if each
     ]
 
 
 def may_send(memory: Memory, session: Session) -> bool:
-    """Only by the account that has heard it already."""
+    """Whether a model may read the session: only through the account that it was held with."""
     settings, root = memory.settings, Path(session.root) if session.root else None
     if calls.why_not(settings, root):
         return False
     if account := (sessions.find(memory.db, session.parent) or session).account:
         return route.is_same_account(settings, account)
-    return not route.mismatch(settings, root, _launched_in(session.transcript))
+    return not route.mismatch(settings, root, _starting_folder(session.transcript))
 
 
 @lru_cache(1000)
-def _launched_in(file: str) -> Path | None:
+def _starting_folder(file: str) -> Path | None:
     with suppress(OSError):  # The client deletes old transcripts.
         for record, _ in transcript.records(Path(file)):
             if isinstance(folder := record.get("cwd"), str) and folder and "\0" not in folder:
@@ -104,7 +113,7 @@ def has_work_for_model(session: Session, now: float) -> bool:
 
 
 def with_model(memory: Memory, session: Session, dream: str = "") -> None:
-    """Stage one for the next batch of turns, and then stage two. Each turn is paid for once."""
+    """Run both stages for the next batch of turns. Each turn is paid for once."""
     if not session.answer:
         ask_model(memory, session)
     if sessions.get(memory.db, session.id).answer:
@@ -112,7 +121,7 @@ def with_model(memory: Memory, session: Session, dream: str = "") -> None:
 
 
 def run_offline(memory: Memory, order: dict[str, str]) -> str:
-    """Stage two, in a process with no key and, where the system allows it, no network."""
+    """Run stage two in a process with no key and, where the system allows it, no network."""
     settings = memory.settings
     secret = ("ANTHROPIC", "CLAUDE_CODE")
     environ = {k: v for k, v in settings.environ.items() if not k.startswith(secret)}
@@ -133,7 +142,7 @@ def run_offline(memory: Memory, order: dict[str, str]) -> str:
 
 
 def asked_to(session: Session) -> int:
-    """The offset up to which a model has read the session, staged or not."""
+    """The offset up to which a model has read the session, whether or not its notes are saved."""
     ends = (int(saved["end"]) for saved in json.loads(session.answer or "[]"))
     return max([session.modelled_to, *ends])
 
@@ -142,16 +151,22 @@ def ask_model(memory: Memory, session: Session) -> None:
     """Stage one: the model reads the next batch, and its answer is saved."""
     from second_brain.learning import model_extraction
 
-    room = min(REQUEST_BYTES, calls.room(memory.settings, "fast") - FRAME_BYTES)
+    room = min(REQUEST_BYTES, calls.room(memory.settings, "fast") - OVERHEAD_BYTES)
     if room < 1000:
-        raise OverBudget("The caps leave no room for a call; see call_budget and daily_budget.")
+        raise OverBudget(
+            "The spending limits leave no room for a model call; see call_budget and daily_budget."
+        )
     saved = json.loads(session.answer or "[]")
     span = postponed.Span(asked_to(session), session.learned_to)
     if span.start >= span.end:
         span = postponed.due(session, memory.now()) or span
     turns, end = _next_batch(memory, session, span, room)
     span = span._replace(end=end)
-    answer, known, stamp = model_extraction.Answer(candidates=[]), {}, _stamp(memory, session, span)
+    answer, known, stamp = (
+        model_extraction.Answer(candidates=[]),
+        {},
+        _digest_of(memory, session, span),
+    )
     if model_extraction.has_speech(turns):
         known, so_far = _known_notes(memory, turns), session_work.get(memory.db, session.id)
         data = model_extraction.data(turns, known, so_far.summary if so_far else "")
@@ -168,7 +183,8 @@ def ask_model(memory: Memory, session: Session) -> None:
     elif not saved and not span.tries:
         sessions.advance(memory.db, session.id, "modelled_to", end)
         return
-    if _stamp(memory, session, span) == stamp:  # Or else a purge came, which the answer may undo.
+    # If the turns have changed, a purge ran meanwhile, and the answer could bring its text back.
+    if _digest_of(memory, session, span) == stamp:
         place = {"start": span.start, "end": end, "pages": list(known)}
         saved.append(place | scrub_fields(answer.model_dump()))
         with transaction(memory.db):
@@ -205,7 +221,10 @@ def _exchange_starts(turns: Sequence[Turn]) -> list[int]:
 def _next_batch(
     memory: Memory, session: Session, span: postponed.Span, room: int
 ) -> tuple[list[Turn], int]:
-    """Turns whose request fits `room`, and the offset after them. Clean turns go by themselves."""
+    """Turns whose request fits `room`, and the offset after them.
+
+    Clean and unclean turns are never sent together.
+    """
     from second_brain.learning import model_extraction
 
     def size(turns: Sequence[Turn]) -> int:
@@ -238,7 +257,7 @@ def _next_batch(
     return turns, end
 
 
-def _stamp(memory: Memory, session: Session, span: postponed.Span) -> str:
+def _digest_of(memory: Memory, session: Session, span: postponed.Span) -> str:
     path = archive.path_of(memory.settings.home, session)
     return digest("".join(turn.text for turn, _ in archive.turns(path, span.start, span.end)))
 
@@ -278,7 +297,8 @@ def concluded(memory: Memory, session: Session) -> Iterator[list[Change]]:
         yield check.changes(saved["candidates"], saved["pages"])
 
 
-def stage_two(memory: Memory, session_id: str, dream: str) -> None:
+def save_answers(memory: Memory, session_id: str, dream: str) -> None:
+    """Stage two: check the model's stored answers, and save the notes that pass."""
     session = sessions.get(memory.db, session_id)
     with memory.within(session.project):
         for changes in concluded(memory, session):

@@ -1,4 +1,4 @@
-"""Turns that a model did not answer. They leave the queue, so as not to block it, and come back."""
+"""Turns for which a model gave no usable answer. They are set aside, and tried again later."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from second_brain import clock
 from second_brain.store.conversations import sessions
 from second_brain.store.conversations.sessions import Session
 
-# Every try is paid for, so they grow rare.
+# The waits before each retry. They grow, because every try costs money.
 WAIT_DAYS = (1, 4, 16, 64)
 
 
@@ -20,6 +20,7 @@ class Span(NamedTuple):
 
 
 def due(session: Session, now: float) -> Span | None:
+    """The first postponed span whose wait is over."""
     for span in _spans(session):
         wait = WAIT_DAYS[min(span.tries, len(WAIT_DAYS)) - 1] * clock.DAY
         if clock.age(span.time, now) >= wait:
@@ -33,7 +34,7 @@ def add(db: sqlite3.Connection, session: str, span: Span, now: float) -> None:
 
 
 def remove(db: sqlite3.Connection, session: str, start: int, end: int) -> None:
-    """The rest of a span that was only partly sent stays as it was."""
+    """Drop the part of a span that has been sent. The rest of it stays postponed."""
     spans = _spans(sessions.get(db, session))
     spans = [span._replace(start=end) if span.start == start else span for span in spans]
     _save(db, session, [span for span in spans if span.start < span.end])

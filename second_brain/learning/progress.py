@@ -23,7 +23,7 @@ from second_brain.text import one_line, parse_timestamp, shorten
 
 MAX_FILES, MAX_REQUESTS, MAX_DAYS, MAX_ANSWERS, MAX_TODOS = 50, 8, 10, 4, 20
 REQUEST_CHARS, ANSWER_CHARS, TODO_CHARS, COMMAND_CHARS = 600, 1800, 160, 120
-# Later than this, the checkout may no longer be as the session left it.
+# This long after a session's end, the checkout may no longer be as it left it.
 FRESH_SECONDS = 3600
 MAX_FINDINGS, FINDING_CHARS = 4, 300
 # A cause is often named in the middle of the work, and not again in the closing message.
@@ -50,7 +50,7 @@ def record(memory: Memory, session: Session) -> None:
         when = parse_timestamp(turn.time) or session.seen
         if turn.speaker in PROMPTERS and turn.via != "choice":
             said = request_of(turn)
-            found = _with_link(memory, session, found, turn, said, when)
+            found = _with_continued_session(memory, session, found, turn, said, when)
             statements = _statements(said) if turn.speaker == "typed" else []
             found = _without_overturned(found, statements)
             stated += [(when, text) for text in statements]
@@ -66,17 +66,20 @@ def record(memory: Memory, session: Session) -> None:
         _overturn_in_others(memory, session, stated)
 
 
-def _with_link(
+def _with_continued_session(
     memory: Memory, session: Session, found: Work, turn: Turn, said: str, when: float
 ) -> Work:
-    """Note whose task it takes over. Once it has a task of its own, "continue" means that one."""
+    """Record which earlier session this one continues, if the prompt says to continue.
+
+    Once a session has a task of its own, "continue" means that task.
+    """
     if found.continues or found.edited or found.has_own_todos or not looking_back.takes_over(said):
         return found
     if found.requests and not looking_back.names_an_earlier_session(said):
         return found
     if meant := sent_text.sent(memory.db, session.id, looking_back.MEANT):
         return found._replace(continues=meant)
-    # No hook saw an imported session, and compaction clears the ledger.
+    # The hook's choice is unknown for an imported session, and is forgotten on compaction.
     left_out = {session.id, *sessions.withdrawn(memory.db, session.project)}
     before = session_work.of_project(memory.db, session.project, RECENT, until=when)
     earlier = session_work.tasks(memory.db, before, left_out)
@@ -91,7 +94,10 @@ def _with_link(
 
 
 def _with_inherited_todos(memory: Memory, session: Session, found: Work, turn: Turn) -> Work:
-    """After outside text, a list keeps only the items that were known, and inherited ones are."""
+    """After outside text, a to-do list keeps only items seen before.
+
+    Inherited ones count as seen.
+    """
     if not found.continues or turn.tool != "TodoWrite":
         return found
     left_out = sessions.withdrawn(memory.db, session.project)
@@ -123,12 +129,12 @@ def _overturn_in_others(memory: Memory, session: Session, stated: list[tuple[flo
 
 
 def _without_overturned(found: Work, statements: Sequence[str]) -> Work:
-    """Less the agent's sentences that these later ones of the person's plainly replace."""
+    """Drop the agent's sentences that these later statements by the person plainly replace."""
     if not statements:
         return found
     stems = {text: set(re.findall(r"\b\w{4}", text.lower())) for text in statements}
 
-    def stands(sentence: str) -> bool:
+    def still_holds(sentence: str) -> bool:
         # Comparing is slow, so it is only done where the two seem to share a word.
         near = [
             new for new in stems if not stems[new] or any(s in sentence.lower() for s in stems[new])
@@ -140,13 +146,13 @@ def _without_overturned(found: Work, statements: Sequence[str]) -> Work:
             for new in near
         )
 
-    def kept(text: str) -> str:
-        return "\n".join(filter(stands, text.split("\n")))
+    def without_replaced(text: str) -> str:
+        return "\n".join(filter(still_holds, text.split("\n")))
 
     return found._replace(
-        answers=[[turn, kept(text)] for turn, text in found.answers],
-        findings=list(filter(stands, found.findings)),
-        summary=found.summary if all(map(stands, found.summary.split(". "))) else "",
+        answers=[[turn, without_replaced(text)] for turn, text in found.answers],
+        findings=list(filter(still_holds, found.findings)),
+        summary=found.summary if all(map(still_holds, found.summary.split(". "))) else "",
     )
 
 
@@ -202,8 +208,10 @@ def _with_request(found: Work, turn: Turn, when: float) -> Work:
         return found
     requests = [*found.requests, Request(when, turn.id, text)]
     firsts = {date.fromtimestamp(each.time): each for each in reversed(requests)}
-    kept = {requests[0], *list(firsts.values())[:MAX_DAYS], *requests[-MAX_REQUESTS:]}
-    return found._replace(goal=found.goal or goal, requests=[r for r in requests if r in kept])
+    without_replaced = {requests[0], *list(firsts.values())[:MAX_DAYS], *requests[-MAX_REQUESTS:]}
+    return found._replace(
+        goal=found.goal or goal, requests=[r for r in requests if r in without_replaced]
+    )
 
 
 def request_of(turn: Turn) -> str:
@@ -217,7 +225,7 @@ def request_of(turn: Turn) -> str:
 def _with_answer(found: Work, turn: Turn) -> Work:
     *earlier, (prompt, _) = found.answers or [["start", ""]]
     if not turn.is_clean:
-        # What it said before that, to the same prompt, only announced the work.
+        # Its earlier message to the same prompt only announced the work, so that is dropped too.
         return found._replace(is_unclean=True, answers=[*earlier, [prompt, ""]])
     # The answer to "what did we do yesterday?" only repeats what memory gave.
     if not prompt or not (text := answer_of(turn)):
@@ -291,7 +299,7 @@ def _is_among(name: str, entries: Iterable[str]) -> bool:
 
 
 def _with_committed_names(found: Work, root: Path) -> Work:
-    """A file that is committed is the project's, whatever the agent had read when it edited it."""
+    """Allow the names of committed files. They are the project's, whatever the agent had read."""
     unnamed = [n for n in found.edited if n not in found.changed and PLAIN_NAME.fullmatch(n)]
     if not unnamed:
         return found

@@ -1,4 +1,4 @@
-"""What becomes of learned changes: known ones are dropped, and the rest applied or held."""
+"""Saving what was learned: drop what is known, and apply the rest or hold it for review."""
 
 import os
 from collections import defaultdict
@@ -28,7 +28,7 @@ MAX_GATHERED = 25  # More than a person will read is never reviewed.
 
 
 def keep(memory: Memory, session: Session, proposed: Sequence[Change], dream: str = "") -> None:
-    """What must wait goes into `dream` while that is running."""
+    """Apply or hold the new changes. Held ones go into `dream`, if that is still running."""
     now, held = screened(memory, session, proposed)
     if now:
         apply(memory, now, _summary(now))
@@ -39,9 +39,9 @@ def keep(memory: Memory, session: Session, proposed: Sequence[Change], dream: st
 def screened(memory: Memory, session: Session, proposed: Sequence[Change]) -> Screened:
     """Of what is new, the changes to apply now and those to hold."""
     unique = {normalize(change.record.text): change for change in proposed}.values()
-    new = [_anchored(memory, session, c) for c in unique if not _is_known(memory, session, c)]
-    placed = [change for each in new if (change := _among_notes(memory, session, each))]
-    now, held = memory.apply_trust_policy(_possible(memory, placed), "worker")
+    new = [_with_anchors(memory, session, c) for c in unique if not _is_known(memory, session, c)]
+    placed = [change for each in new if (change := _with_replaced_note(memory, session, each))]
+    now, held = memory.apply_trust_policy(_drop_missing_targets(memory, placed), "worker")
     return Screened(now, [with_expected_hash(memory, change) for change in held])
 
 
@@ -51,7 +51,7 @@ def apply(
     summary: str,
     also: Callable[[int], object] = lambda operation: None,
 ) -> str:
-    """Commit unattended, as dreams that needed no review, so that their quotes can be looked up."""
+    """Commit changes without review. They are recorded as applied dreams, to keep their quotes."""
     by_project = defaultdict(list)
     for change in changes:
         said = provenance.said_in(change.record.source)
@@ -110,8 +110,8 @@ def _summary(changes: Sequence[Change]) -> str:
     return f"{'pinned' if first.action == 'pin' else 'learned'} {what}"
 
 
-def _among_notes(memory: Memory, session: Session, change: Change) -> Change | None:
-    """The person's words, aimed at the note that they replace. None if that note is later."""
+def _with_replaced_note(memory: Memory, session: Session, change: Change) -> Change | None:
+    """Make the person's words supersede the note that they replace. None if that note is newer."""
     said = provenance.said_in(change.record.source)
     if not said or change.record.method != "asserted" or change.action not in ("add", "pin"):
         return change
@@ -137,14 +137,17 @@ def _among_notes(memory: Memory, session: Session, change: Change) -> Change | N
 
 
 def _is_later(memory: Memory, session: Session, note: Passage) -> bool:
-    """Whether the note was written after the session spoke. The journal says, and not the clock."""
+    """Whether the note was written after the session.
+
+    The journal decides, since clocks can be wrong.
+    """
     if session.imported:
         return True  # History never overrules what is known today.
     return memory.journal.is_written_by_person(note.path, note.text, after=session.after_operation)
 
 
-def _anchored(memory: Memory, session: Session, change: Change) -> Change:
-    """About what its session touched, and stamped with the code as it is."""
+def _with_anchors(memory: Memory, session: Session, change: Change) -> Change:
+    """Anchor a new page to the files that its session touched, and fingerprint them."""
     said, root = provenance.said_in(change.record.source), Path(session.root)
     if change.action != "add" or not said or not root.is_dir():
         return change
@@ -178,24 +181,28 @@ def files_touched(memory: Memory, session: Session, around: str) -> tuple[list[s
     return list(touched), list(edited)
 
 
-def _possible(memory: Memory, changes: Sequence[Change]) -> list[Change]:
-    """A change whose target is gone or damaged stands alone. Failing would block the queue."""
+def _drop_missing_targets(memory: Memory, changes: Sequence[Change]) -> list[Change]:
+    """A change whose target is gone or damaged is saved without one.
+
+    An error would block the queue.
+    """
     kept: list[Change] = []
     for change in changes:
-        if change.target and not _applies(memory, change):
+        if change.target and not _can_apply(memory, change):
             if change.action == "retire":
                 continue
-            change = _untargeted(change)
-        if change.action == "pin" and not _applies(memory, change):
-            change = Change("add", change.record)  # The tier is too large, or cannot encode it.
-        # A record has one successor. Whatever else contradicts it stands beside that one.
+            change = _without_target(change)
+        if change.action == "pin" and not _can_apply(memory, change):
+            # The hot tier is full, or its encoding lacks a character.
+            change = Change("add", change.record)
+        # A note has one successor, so a second change against it is saved as a separate note.
         if change.target in (each.target for each in kept):
-            change = _untargeted(change)
+            change = _without_target(change)
         kept.append(change)
     return kept
 
 
-def _applies(memory: Memory, change: Change) -> bool:
+def _can_apply(memory: Memory, change: Change) -> bool:
     try:
         Plan(memory.settings, memory.tiers, memory.now()).apply([change])
     except UserError:
@@ -203,7 +210,7 @@ def _applies(memory: Memory, change: Change) -> bool:
     return True
 
 
-def _untargeted(change: Change) -> Change:
+def _without_target(change: Change) -> Change:
     return Change("pin" if change.action == "pin" else "add", change.record)
 
 
@@ -228,13 +235,13 @@ def _is_known(memory: Memory, session: Session, change: Change) -> bool:
     if change.action != "pin":
         pages = find.similar(memory, record, ("current", "stale"))
         kept += [page.text for page in pages if page.method == "asserted"]
-    # A model selects a whole sentence, of which the rules may have kept the heart.
+    # A model quotes a whole sentence, where the rules may have dropped "remember that".
     forms = (record.text, explicit.without_lead_in(record.text))
     return any(repetition.is_already_said(form, text) for text in kept for form in forms)
 
 
 def _is_restated(memory: Memory, record: Record) -> bool:
-    """The agent often repeats what it was told."""
+    """Whether a conclusion only restates a note. The agent often repeats what it was told."""
     notes = find.similar(memory, record, (*LIVE, "superseded", "archived"))
     # Text that is held must not keep the same conclusion out when it is reached in a clean context.
     usable = (note for note in notes if not (record.clean and note.status in UNREVIEWED))

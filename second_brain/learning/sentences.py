@@ -37,14 +37,15 @@ class Sentence(NamedTuple):
     text: str
     is_imported: bool
     is_sighting: bool  # It was typed anew, and did not come from a script or a prompt sent again.
-    is_short: bool  # Its prompt is.
-    lasting: float
+    is_short: bool  # Its prompt is short, and so probably has no paste in it.
+    lasting: float  # This and the next two are its `classifier.Scores`.
     rule: float
     familiarity: float
     first: int  # The first sentence that says the same. It may be this one.
     newer: int = 0  # A later sentence that may contradict it.
     is_overturned: bool = False
-    is_noted: bool = False  # A note was made of it, and speaks for it, even once it is forgotten.
+    # A note was made of it. It stays withheld even if that note is forgotten.
+    is_noted: bool = False
     rank: float = 0  # Above zero for those that a session may be given at its start.
     sightings: int = 1  # In how many sessions the same was said.
 
@@ -59,7 +60,7 @@ def path_of(home: Path) -> Path:
 
 @contextmanager
 def opened(home: Path, wait: float) -> Iterator[sqlite3.Connection]:
-    """A damaged cache is thrown away, and the worker fills the next one."""
+    """Open the cache. A damaged one is thrown away, and the worker fills a new one."""
     path = path_of(home)
     try:
         db = open_cache(path, wait, SCHEMA, FORMAT)
@@ -95,7 +96,7 @@ def best(db: sqlite3.Connection, project: str, limit: int) -> list[Sentence]:
 
 
 def withheld(home: Path, wait: float, sessions: Iterable[str]) -> list[str]:
-    """What was said in these sessions and must not come back as it was said."""
+    """The sentences of these sessions that must not be quoted: now notes, or since corrected."""
     if not (sessions := list(sessions)) or not path_of(home).exists():
         return []
     with opened(home, wait) as db:

@@ -29,10 +29,14 @@ UNFAMILIAR, LEAST_UNFAMILIAR_WORDS = 0.3, 5
 
 
 def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
-    """One at a time, so that a correction meets the statement before it once that is saved."""
+    """The changes for one prompt.
+
+    They are yielded one at a time, so that each is saved before the next, which may correct it, is
+    worked out.
+    """
     with sentences.opened(memory.settings.home, memory.wait) as db:
         own = sentences.of_turn(db, session.id, turn.id)
-        repeated = {each.id: _repetition(memory, db, each) for each in own}
+        repeated = {each.id: _kind_if_repeated(memory, db, each) for each in own}
     scored = [(each.text, Scores(each.lasting, each.rule, each.familiarity)) for each in own]
     stated = {found.quote: found for found in explicit.find(turn.text, scored)}
     is_short = user_text.is_short(turn.text)
@@ -41,7 +45,11 @@ def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
         if session.imported and each.is_overturned:
             continue
         plain = Statement(contradictions.without_request(each.text), each.text, "note")
-        if is_short and not session.imported and (ended := _closed(memory, plain, session, turn)):
+        if (
+            is_short
+            and not session.imported
+            and (ended := _close_blockers(memory, plain, session, turn))
+        ):
             yield from ended
         elif found := stated.get(each.text):
             # A blocker in history is most likely long gone.
@@ -54,7 +62,7 @@ def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
             is_short and not session.imported and (fix := _correction(memory, plain, session, turn))
         ):
             yield fix
-        elif explicit.is_passing(each.text) or plain.text != each.text:
+        elif explicit.is_momentary(each.text) or plain.text != each.text:
             continue
         elif kind := repeated[each.id]:
             is_pinned = kind == "rule"
@@ -64,9 +72,12 @@ def changes(memory: Memory, session: Session, turn: Turn) -> Iterator[Change]:
 def in_own_words(
     said: Statement, session: Session, turn: Turn, *, is_pinned: bool = False
 ) -> Change:
-    """What is not pinned stays in this project's wiki, as does all that a script sends."""
+    """Save a statement word for word.
+
+    Only a pin can be global, and a script's prompt cannot pin.
+    """
     record = Record(said.text, kind=said.kind, quote=said.quote)
-    record = sourced(record, session, turn)
+    record = with_source(record, session, turn)
     if not (is_pinned and may_pin(turn)):
         return Change("add", record)
     is_personal = said.kind != "blocker" and explicit.is_personal(said.text)
@@ -74,17 +85,20 @@ def in_own_words(
 
 
 def may_pin(turn: Turn) -> bool:
-    """The agent wrote the options that the person chooses from."""
+    """Whether the person typed it.
+
+    A choice from options does not count, since the agent wrote those.
+    """
     return turn.speaker == "typed" and turn.via != "choice"
 
 
-def sourced(record: Record, session: Session, turn: Turn) -> Record:
+def with_source(record: Record, session: Session, turn: Turn) -> Record:
     source = provenance.Said(turn.speaker, turn.id, session.id)
     return record._replace(project=session.project, source=str(source), valid_from=turn.time)
 
 
-def _repetition(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> str:
-    """The kind of note that saying it again makes it: rule, note, or none."""
+def _kind_if_repeated(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> str:
+    """ "rule" or "note" if repeating the sentence has made it one, and otherwise ""."""
     seen = collect.sightings(db, sentence)
     if len(seen) > 1:
         withdrawn = sessions.withdrawn(memory.db, sentence.project)
@@ -108,7 +122,7 @@ def _repetition(memory: Memory, db: sqlite3.Connection, sentence: Sentence) -> s
 
 
 def _was_taken_back(memory: Memory, sentence: Sentence) -> bool:
-    """A habit of the person's must not bring back a pin that they have removed."""
+    """Whether it was pinned and then removed. Saying it again by habit must not bring that back."""
     pins = [
         change.record.text
         for change in dreams.from_session(memory.db, memory.project, sentence.session)
@@ -117,7 +131,7 @@ def _was_taken_back(memory: Memory, sentence: Sentence) -> bool:
     return bool(pins) and not any(item.text in pins for item in memory.hot_items())
 
 
-def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> list[Change]:
+def _close_blockers(memory: Memory, said: Statement, session: Session, turn: Turn) -> list[Change]:
     if not corrections.SOLVED.search(said.text):
         return []
     blockers = memory.pages.use(lambda index: index.first_chunks("kind", "blocker"))
@@ -129,7 +143,7 @@ def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> li
     return [
         Change(
             "retire",
-            sourced(Record(each.text, status="archived", quote=said.quote), session, turn),
+            with_source(Record(each.text, status="archived", quote=said.quote), session, turn),
             each.id,
         )
         for each in corrections.solved_blockers(said.text, blockers)
@@ -137,22 +151,25 @@ def _closed(memory: Memory, said: Statement, session: Session, turn: Turn) -> li
 
 
 def may_change(turn: Turn, note: Passage) -> bool:
-    """A script's prompt reaches only the project's wiki, to take away as well as to add."""
+    """Whether the prompt may change the note.
+
+    A script's prompt may change pages, but never pins.
+    """
     return note.origin == "page" or (note.origin == "hot" and may_pin(turn))
 
 
 def _correction(memory: Memory, said: Statement, session: Session, turn: Turn) -> Change | None:
-    """ "The port is 9090 now" asks for nothing, and is kept only because it corrects a note."""
+    """Keep a remark such as "the port is 9090 now", but only if it corrects a note."""
     change = in_own_words(said, session, turn)
     if contradictions.PRONOUN.match(said.text):
-        return _with_subject(memory, change, session)
+        return _resolve_pronoun(memory, change, session)
     found = corrections.related_notes(memory, change.record, contradictions.relation_in_passing)
     is_update = found["unclear"] and contradictions.is_change(said.text)
     return change if found["replaces"] or is_update else None
 
 
-def _with_subject(memory: Memory, change: Change, session: Session) -> Change | None:
-    """ "It is 9090 now" can only mean something that this session was given or taught."""
+def _resolve_pronoun(memory: Memory, change: Change, session: Session) -> Change | None:
+    """Complete "it is 9090 now" from a note that this session was given or has created."""
     if not contradictions.is_change(change.record.text):
         return None
     taught = dreams.from_session(memory.db, memory.project, session.id)

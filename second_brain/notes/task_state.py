@@ -1,6 +1,7 @@
-"""A session's working state: its task, subtasks, decisions, blockers and files in play.
+"""A session's working state: its task, subtasks, decisions, blockers and files.
 
-It is the agent's text, so it goes back unasked only to the session that wrote it.
+It is one JSON object for each session, in the `tasks` table. The agent writes most of it, so it is
+given unasked only to the session that wrote it.
 """
 
 import json
@@ -65,7 +66,10 @@ def _save(memory: Memory, session: str, state: State) -> None:
 
 @contextmanager
 def editing(memory: Memory, session: str) -> Iterator[State]:
-    """Parallel tool calls each bring a hook, so reading and writing are one transaction."""
+    """Yield the state, and save it afterwards.
+
+    Parallel tool calls each bring a hook, so reading and writing are one transaction.
+    """
     with transaction(memory.db):
         state = read(memory, session)
         yield state
@@ -82,7 +86,7 @@ def tidy(text: str, limit: int = ITEM_CHARS) -> str:
 
 
 def goal_of(prompt: str) -> str:
-    """The prompt as a task, or nothing for a greeting or a "go on"."""
+    """The prompt as a task, or "" for a greeting or a "go on"."""
     from second_brain.search.wordlists import STOP_WORDS
 
     goal = tidy(prompt, GOAL_CHARS)
@@ -93,7 +97,7 @@ def goal_of(prompt: str) -> str:
 
 
 def note_prompt(state: State, asked: str) -> None:
-    """Until work begins, the task is the latest request. A question displaces only a question."""
+    """Until work begins, the task is the latest request. A question replaces only a question."""
     state["latest"] = asked
     is_open = state["from_prompt"] and not state["is_under_way"]
     is_minor = _is_question(asked) or _is_follow_up(asked)
@@ -109,14 +113,14 @@ def take_over(state: State, first: str, last: str, todos: Sequence[str]) -> None
         first if first == last else f"{shorten(first, GOAL_CHARS // 2)} | {last}", GOAL_CHARS
     )
     state |= {"goal": goal, "latest": "", "from_prompt": True, "is_under_way": bool(goal)}
-    # With a number, they give way to the client's next list.
+    # They get a number so that the client's next to-do list replaces them.
     state["subtasks"] += [
         {"text": tidy(text), "done": False, "number": 0, "is_inherited": True} for text in todos
     ]
 
 
 def note_work(state: State) -> None:
-    """The prompt that the agent works on is the task, unless it only adds to the one before."""
+    """Record that work has begun. The latest prompt becomes the task, unless it is a follow-up."""
     if (
         state["from_prompt"]
         and state["latest"]
@@ -157,7 +161,7 @@ def _is_follow_up(text: str) -> bool:
 
 
 def inside(root: Path | None, file: str) -> str:
-    """The file's path in the checkout, or nothing if it is elsewhere."""
+    """The file's path from the checkout's root, or "" if it is outside."""
     if not root or not file or "\0" in file:
         return ""
     top, real = (Path(os.path.realpath(each)) for each in (root, root / clean(file)))
@@ -165,7 +169,7 @@ def inside(root: Path | None, file: str) -> str:
 
 
 def add(items: list[str], new: Sequence[str]) -> None:
-    """The latest is last."""
+    """Append items to a list. One that is there already moves to the end."""
     for text in filter(None, new):
         items[:] = [*(item for item in items if item != text), text]
 
@@ -182,7 +186,7 @@ def update(
     files: Sequence[str] = (),
     reset: bool = False,
 ) -> State:
-    """`done` ticks subtasks and lifts blockers. With nothing to change, this only reads."""
+    """Change the state, or only read it. `done` ticks subtasks and removes blockers."""
     if not memory.settings.task_state:
         raise UserError("Working state is off; turn it on with `sb config set task_state on`.")
     if not any([task, subtasks, done, decisions, blockers, files, reset]):
@@ -200,12 +204,12 @@ def update(
         add(state["blockers"], [tidy(text) for text in blockers[-MAX_ITEMS:]])
         add(state["files"], [tidy(inside(memory.root, f) or f) for f in files[-MAX_ITEMS:]])
         for text in done[: 2 * MAX_ITEMS]:
-            _finish(state, tidy(text))
+            _mark_done(state, tidy(text))
     return state
 
 
-def _finish(state: State, name: str) -> None:
-    """By its text, a part of it that is in no other, or a subtask's place in the list."""
+def _mark_done(state: State, name: str) -> None:
+    """Finish the subtask or blocker named by its text, a unique part of it, or its number."""
     places = {str(n): each["text"] for n, each in enumerate(state["subtasks"], 1)}
     texts, wanted = [*places.values(), *state["blockers"]], normalize(places.get(name, name))
     found = {text for text in texts if normalize(text) == wanted}
@@ -222,24 +226,27 @@ def _finish(state: State, name: str) -> None:
 
 
 def facts(session: str, state: State) -> dict[str, Any]:
+    """The state as `sb task --json` prints it."""
     known = {"session": session, "task": state["goal"], "test": state["test"]}
     subtasks = [{"text": each["text"], "done": each["done"]} for each in state["subtasks"]]
     return known | {name: state[name] for name in LISTS} | {"subtasks": subtasks}
 
 
 def describe(state: State) -> str:
-    lines = [f"Task: {state['goal']}"] * bool(state["goal"])
+    lines = [f"Task: {state['goal']}"] if state["goal"] else []
     for number, each in enumerate(state["subtasks"], 1):
         lines.append(f"{number}. [{'x' if each['done'] else ' '}] {each['text']}")
     lines += [f"Decided: {text}" for text in state["decisions"]]
     lines += [f"Blocked: {text}" for text in state["blockers"]]
-    lines += [f"Files: {', '.join(state['files'])}"] * bool(state["files"])
-    lines += [f"Last test: {state['test']}"] * bool(state["test"])
+    if state["files"]:
+        lines.append(f"Files: {', '.join(state['files'])}")
+    if state["test"]:
+        lines.append(f"Last test: {state['test']}")
     return "\n".join(lines) or "No working state yet."
 
 
 def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
-    """The task, and then the most pressing of each kind in turn, while there is room."""
+    """The state within a budget of tokens: the task, and then the top item of each kind in turn."""
     rows = {
         "Task": [state["goal"]],
         "Latest request": [_latest_request(state)],
@@ -261,7 +268,7 @@ def brief(state: State, frame: Callable[[str], str], tokens: int) -> str:
         for label, items in rows.items():
             if len(kept[label]) == turn < len(items):
                 share = tokens // (4 if label in ("Task", "Latest request") else 10)
-                kept[label].append(_cut(items[turn], share, is_path=label == "Files"))
+                kept[label].append(_shorten_to(items[turn], share, is_path=label == "Files"))
                 if most_tokens(text()) > tokens:
                     kept[label].pop()
     return text() if any(kept.values()) else ""
@@ -278,7 +285,7 @@ def is_written_by_agent(state: State) -> bool:
 
 
 def restricted(state: State, may_give: Callable[[str], bool]) -> State:
-    """Without whatever the agent wrote that `may_give` refuses."""
+    """The state without anything that the agent wrote and `may_give` refuses."""
     kept = {name: list(filter(may_give, state[name])) for name in LISTS if name != "subtasks"}
     # What it inherited was written in an earlier session's clean context.
     kept["subtasks"] = [s for s in state["subtasks"] if "is_inherited" in s or may_give(s["text"])]
@@ -288,8 +295,8 @@ def restricted(state: State, may_give: Callable[[str], bool]) -> State:
     return state | kept | {"goal": goal, "test": state["test"] if may_give(command) else result}
 
 
-def _cut(text: str, tokens: int, *, is_path: bool) -> str:
-    """A path keeps its end, and prose its start."""
+def _shorten_to(text: str, tokens: int, *, is_path: bool) -> str:
+    """Shorten to a number of tokens. A path keeps its end, and prose its start."""
     while most_tokens(text) > tokens:
         keep = len(text) * 9 // 10
         text = "…" + text[1 - keep :] if is_path else shorten(text, keep)

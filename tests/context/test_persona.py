@@ -90,7 +90,7 @@ def test_a_dismissed_hint_backs_off_for_longer_each_time_and_is_counted(installe
         assert installed.ask(PDF) == ""
         stats = persona.stats(memory)
         assert "2 hints" in stats and "Dismissals: 1 (office:pdf" in stats and "$0.00" in stats
-        with pytest.raises(UserError, match="no hint"):
+        with pytest.raises(UserError, match="not a hint"):
             persona.dismiss(memory, installed.json("remember", "The person's own rule.")["id"])
 
 

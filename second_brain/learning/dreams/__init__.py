@@ -1,1 +1,1 @@
-"""Learning from conversations, and reviewing what was learned."""
+"""Dreams: proposing changes to the notes as a whole, showing them, and reviewing them."""

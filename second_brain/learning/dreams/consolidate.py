@@ -1,4 +1,4 @@
-"""Consolidation: looking over a project's notes as a whole. It only ever proposes."""
+"""Consolidation: looking over all of a project's notes, and proposing how to tidy them."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,23 +39,26 @@ Notes about different things, or that can both be true, stay. An empty list is a
 
 
 def by_rules(memory: Memory, since: float = 0) -> list[Change]:
-    """Notes from before `since` have been compared with each other already."""
+    """The proposals that need no model. Notes older than `since` have been compared already."""
     notes = _notes(memory)
-    neighbours = _neighbours(memory, notes, since)
+    neighbours = _later_similar_notes(memory, notes, since)
     retiring = [
-        *_replaced(neighbours),
-        *_solved(memory, notes, since),
-        *islice(_stale(memory, notes), MAX_CHANGES),
+        *_retire_replaced(neighbours),
+        *_retire_solved(memory, notes, since),
+        *islice(_retire_stale(memory, notes), MAX_CHANGES),
         *faded(memory, "asserted"),
     ]
     return [
         *retiring,
-        *islice(_related(memory, neighbours, {c.target for c in retiring}), MAX_LINKS),
+        *islice(_link_related(memory, neighbours, {c.target for c in retiring}), MAX_LINKS),
     ]
 
 
 def by_model(memory: Memory) -> list[Change]:
-    """The model names ids and gives a reason. None of its words can reach a page."""
+    """A model's proposals.
+
+    It only names ids and gives reasons, so none of its words reach a page.
+    """
     from pydantic import BaseModel
 
     class Proposal(BaseModel):
@@ -111,8 +114,12 @@ def _is_possible(action: str, note: Passage, other: Passage) -> bool:
 
 
 def fresh(memory: Memory, changes: Iterable[Change]) -> list[Held]:
-    """One change for each record, none that the person has had before, and none that lose both."""
-    earlier = _offered(memory)
+    """Filter proposals before they are held.
+
+    Each note gets at most one. None is offered that the person has had before, and no two together
+    retire both a note and its successor.
+    """
+    earlier = _earlier_dreams(memory)
     seen = {_identity(change) for dream in earlier for change in dream.changes}
     touched = {c.target for dream in earlier if dream.status == "running" for c in dream.changes}
     kept, successors, edited = list[Change](), set[str](), set[str]()
@@ -134,18 +141,21 @@ def fresh(memory: Memory, changes: Iterable[Change]) -> list[Held]:
     return memory.apply_trust_policy(kept, "worker", hold=True).held
 
 
-def _offered(memory: Memory) -> list[dreams.Dream]:
+def _earlier_dreams(memory: Memory) -> list[dreams.Dream]:
     return dreams.select(memory.db, ["running", "pending", "discarded", "undone"], memory.project)
 
 
 def _identity(change: Change) -> tuple[str, ...]:
-    """With the page's digest: a proposal for an earlier text of it can no longer be accepted."""
+    """What makes two proposals the same.
+
+    It has the page's digest, because a proposal for an earlier text can no longer be accepted.
+    """
     return (change.action, change.target, change.record.text, change.old, change.expected)
 
 
-def _stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
-    """Accepting archives. The reason says how to confirm or update the note instead."""
-    seen = {_identity(change) for dream in _offered(memory) for change in dream.changes}
+def _retire_stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
+    """Propose archiving stale notes. The reason says how to confirm or update one instead."""
+    seen = {_identity(change) for dream in _earlier_dreams(memory) for change in dream.changes}
     targets = {identity[1] for identity in seen}
 
     def is_news(note: Passage) -> bool:
@@ -153,15 +163,15 @@ def _stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
         change = _retire(note, "archived", "")
         return note.id not in targets or _identity(with_expected_hash(memory, change)) not in seen
 
-    tied = (note for note in notes if note.ties and note.kind != "dispute" and is_news(note))
-    for note, reason in staleness.stale(memory, tied):
+    anchored = (note for note in notes if note.ties and note.kind != "dispute" and is_news(note))
+    for note, reason in staleness.stale(memory, anchored):
         yield _retire(note, "archived", staleness.advice(note.id, reason))
 
 
 def expired(memory: Memory) -> Iterator[Change]:
     """Learned notes that were to last only some weeks, once those are over."""
     now = clock_jumps.believed(memory.db, memory.now())
-    for note in _well_dated(memory, SHORT_LIFE_DAYS * DAY, now):
+    for note in _reliably_dated(memory, SHORT_LIFE_DAYS * DAY, now):
         is_over = 0 < parse_timestamp(note.tie("valid_to") or "") < now
         if is_over and provenance.said_in(find.fetch(memory, note.id).record.source):
             yield _retire(note, "archived", "it was about a passing state")
@@ -173,7 +183,7 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     now = clock_jumps.believed(memory.db, memory.now())
     cutoff = now - days * DAY
     used = usage.records_since(memory.db, cutoff)
-    for note in _well_dated(memory, days * DAY, now):
+    for note in _reliably_dated(memory, days * DAY, now):
         is_old = days and 0 < note.time < cutoff and note.id not in used
         may_fade = rules_of(note.kind).is_archived_unused and note.source.startswith("page:")
         # A page that the person wrote by hand is theirs to tidy.
@@ -186,8 +196,8 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
             yield _retire(note, "archived", f"no session has used it in {days:g} days")
 
 
-def _well_dated(memory: Memory, seconds: float, now: float) -> list[Passage]:
-    """Without those that a clock that was behind has written in the last `seconds`."""
+def _reliably_dated(memory: Memory, seconds: float, now: float) -> list[Passage]:
+    """The notes, except those written in the last `seconds` under a clock that was behind."""
     misdated = clock_jumps.misdated_pages(memory.db, now - seconds, now)
     return [note for note in _notes(memory) if note.source.removeprefix("page:") not in misdated]
 
@@ -207,7 +217,7 @@ def _age(note: Passage) -> tuple[float, int]:
     return note.time, note.chunk
 
 
-def _neighbours(
+def _later_similar_notes(
     memory: Memory, notes: Sequence[Passage], since: float
 ) -> dict[Passage, list[Passage]]:
     """For each note, the similar ones that are later. Of each pair, one is from after `since`."""
@@ -222,7 +232,7 @@ def _neighbours(
     return {note: list(found) for note, found in later.items() if found}
 
 
-def _replaced(neighbours: dict[Passage, list[Passage]]) -> Iterator[Change]:
+def _retire_replaced(neighbours: dict[Passage, list[Passage]]) -> Iterator[Change]:
     for old, later in neighbours.items():
         for new in later:
             # Only a person's word replaces a person's, and a page does not replace a pin.
@@ -239,7 +249,7 @@ def _replaced(neighbours: dict[Passage, list[Passage]]) -> Iterator[Change]:
                 yield _retire(old, "superseded", f'it is contradicted by "{new.text}"', new.id)
 
 
-def _related(
+def _link_related(
     memory: Memory, neighbours: dict[Passage, list[Passage]], leaving: set[str]
 ) -> Iterator[Change]:
     for note, later in neighbours.items():
@@ -262,7 +272,7 @@ def _are_linked(memory: Memory, note: Passage, other: Passage) -> bool:
     )
 
 
-def _solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[Change]:
+def _retire_solved(memory: Memory, notes: Sequence[Passage], since: float) -> Iterator[Change]:
     """Blockers of which the person has since said that they are over."""
     blockers = [note for note in notes if note.kind == "blocker"]
     oldest = min((blocker.time for blocker in blockers), default=float("inf"))

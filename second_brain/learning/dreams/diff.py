@@ -1,4 +1,4 @@
-"""A dream in words. What a person is shown here is all that accepting it can write."""
+"""A dream as text. It shows everything that accepting the dream can write."""
 
 from second_brain import provenance
 from second_brain.records import Change
@@ -21,10 +21,10 @@ def render(dream: Dream) -> str:
     summary = (
         f"Dream {dream.id}: {dream.status}, {count(len(dream.changes), 'change')}, {dream.project}"
     )
-    choices = f"Accept: sb dream accept {dream.id}    Discard: sb dream discard {dream.id}"
-    return "\n\n".join(
-        filter(None, [summary, changes(dream), choices * (dream.status == "pending")])
-    )
+    parts = [summary, changes(dream)]
+    if dream.status == "pending":
+        parts.append(f"Accept: sb dream accept {dream.id}    Discard: sb dream discard {dream.id}")
+    return "\n\n".join(filter(None, parts))
 
 
 def changes(dream: Dream) -> str:

@@ -1,4 +1,4 @@
-"""Starting, accepting and discarding dreams."""
+"""Listing, accepting, discarding and cancelling dreams."""
 
 from collections.abc import Mapping, Sequence
 
@@ -19,7 +19,7 @@ RECENT = 10
 
 
 def offer_fixes(memory: Memory, findings: Sequence[lint.Finding]) -> str:
-    """The dream that would mend what can be mended: a new one, or the one that waits already."""
+    """Hold lint's fixes for review. Returns the new dream, or one that has them already."""
     fixes = [finding.fix for finding in findings if finding.fix]
     if changes := consolidate.fresh(memory, fixes):
         return memory.hold(changes)
@@ -63,7 +63,7 @@ def accept(
     rest = [change for number, change in numbered.items() if only and number not in only]
     changes, left = memory.apply_trust_policy(chosen, "person").approved, list[str]()
 
-    # What was turned down stays so.
+    # The rest of a discarded dream stays discarded.
     status = "discarded" if found.status == "discarded" else "pending"
     mended = {(c.target, c.expected) for c in changes if c.action in ("edit", "append")}
 
@@ -103,28 +103,34 @@ def _refuse_conflicts(memory: Memory, dream: Dream, numbers: Sequence[int]) -> N
 
 
 def _edited(change: Change, text: str | None) -> Change:
-    """The old title spoke of the old text, so it goes."""
+    """The change with the person's new text.
+
+    Its title is dropped, since that described the old text.
+    """
     return change._replace(record=change.record._replace(text=text, title="")) if text else change
 
 
 def discard(memory: Memory, dream: str) -> Dream:
     """Nothing is destroyed: a discarded dream can still be accepted."""
-    found = _move(memory, dream, "pending", "discarded")
+    found = _change_status(memory, dream, "pending", "discarded")
     memory.reindex_dreams([found.id])
     return found
 
 
 def cancel(memory: Memory, dream: str) -> Dream:
-    """What it has learned so far waits in another dream: those turns are not read again."""
+    """Stop a running dream.
+
+    What it has learned moves to a new one, as its turns are not read again.
+    """
     with transaction(memory.db):
-        found = _move(memory, dream, "running", "cancelled")
+        found = _change_status(memory, dream, "running", "cancelled")
         learned = [c for c in found.changes if c.record.source != provenance.CONSOLIDATION]
         kept = [dreams.stage(memory.db, found.project, learned, memory.now())] if learned else []
     memory.reindex_dreams(kept)
     return found
 
 
-def _move(memory: Memory, dream: str, old: str, new: str) -> Dream:
+def _change_status(memory: Memory, dream: str, old: str, new: str) -> Dream:
     with transaction(memory.db):
         found = _in_status(memory, dream, (old,), new)
         dreams.set_status(memory.db, found.id, new)
@@ -155,7 +161,7 @@ def listing(memory: Memory, *, everything: bool = False) -> list[Dream]:
 
 
 def read(memory: Memory, dream: str) -> Dream:
-    """A dream that someone has looked at is not archived for being unread."""
+    """Get a dream and record that it was looked at, so that it is not archived as unread."""
     found = dreams.get(memory.db, dream)
     names = [found.id, *(note.id for note in dreams.held(found))]
     for name in names if found.status == "pending" else ():
