@@ -157,7 +157,7 @@ def outputs(data: bytes, folder: Path) -> None:
     line, _, output = _text(data).partition("\n")
     output = output * (1 + 2500 // (len(output) + 1))
     testruns.shape(testruns.error_line(output))
-    quality.orders_in(output)
+    quality.find_injection_signs(output)
     list(quality.faults("a.js", output, output))
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         assert found.left_out and len(found.text) < len(output)

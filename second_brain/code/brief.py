@@ -1,4 +1,7 @@
-"""What a session is told of the code unasked. It is paths and identifiers, and never prose."""
+"""The summary of the code map that a session gets at its start.
+
+It has paths and identifiers only, so that a repository cannot put instructions in it.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

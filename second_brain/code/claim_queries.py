@@ -1,4 +1,4 @@
-"""The brain as commands and tools see it: compiled, with verdicts, and asked about a path."""
+"""Questions about the claims, for commands and tools: their counts, and the rules for a path."""
 
 import os
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from second_brain.claims import LAYERS, Claim
 from second_brain.code import answers, disputed, queries, render
 from second_brain.code.claims import compiler, constraints
-from second_brain.code.claims.compiler import Brain
+from second_brain.code.claims.compiler import Compiled
 from second_brain.code.claims.runbook import evidence
 from second_brain.code.map.codemap import CodeMap
 from second_brain.errors import UserError
@@ -53,22 +53,22 @@ class PathRules(TypedDict):
     unknowns: list[str]
 
 
-def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
-    return standing(memory, judged(memory, code, layers))
+def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Compiled:
+    return without_overruled(memory, with_run_results(memory, code, layers))
 
 
-def judged(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
-    """Compiled, with the verdict of each command that has been run."""
+def with_run_results(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Compiled:
+    """Return the compiled claims, with the result of each command that has been run."""
     found = compiler.current(code, layers)
-    return found._replace(claims=evidence.judged(memory.db, memory.project, found.claims))
+    return found._replace(claims=evidence.add_run_results(memory.db, memory.project, found.claims))
 
 
-def standing(memory: Memory, found: Brain) -> Brain:
-    """Without what the person has overruled."""
+def without_overruled(memory: Memory, found: Compiled) -> Compiled:
+    """Drop the claims that the person has overruled."""
     overruled = disputed.overruled(memory)
     return found._replace(
         claims=[claim for claim in found.claims if claim.id not in overruled],
-        beaten=[claim for claim in found.beaten if claim.id not in overruled],
+        losers=[claim for claim in found.losers if claim.id not in overruled],
     )
 
 
@@ -127,7 +127,10 @@ def describe_providers(found: Providers) -> str:
 
 
 def rules(memory: Memory, code: CodeMap, wanted: str) -> PathRules:
-    """The path need not exist: a zone covers a file that is about to be made."""
+    """Return the constraints and commands for a path.
+
+    The path need not exist, since a zone also covers a file that is about to be made.
+    """
     start = Path.cwd() if (Path.cwd() / wanted).exists() else code.root
     full = Path(os.path.realpath(start / wanted.replace("\\", "/").replace("\0", "")))
     if not full.is_relative_to(code.root):
@@ -138,8 +141,10 @@ def rules(memory: Memory, code: CodeMap, wanted: str) -> PathRules:
     return {
         "path": path,
         "exists": full.exists(),
-        "constraints": [constraint(claim, path) for claim in compiler.dated(code, holding)],
-        "runbook": list(map(command, compiler.dated(code, evidence.for_path(found.claims, path)))),
+        "constraints": [constraint(claim, path) for claim in compiler.add_commits(code, holding)],
+        "runbook": list(
+            map(command, compiler.add_commits(code, evidence.for_path(found.claims, path)))
+        ),
         "unknowns": found.problems,
     }
 

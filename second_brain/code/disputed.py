@@ -17,7 +17,7 @@ def recorded(memory: Memory, prefix: str) -> list[tuple[str, Passage]]:
 
 
 def overruled(memory: Memory) -> set[str]:
-    """The ids of claims. Only a person's word counts."""
+    """Return the ids of the claims that have been overruled. Only the person can overrule one."""
     memory.scan()
     found = recorded(memory, OVERRULES)
     return {

@@ -1,4 +1,4 @@
-"""`.second-brain/`: the brain written into the repository, and whether it still holds."""
+"""Exporting the claims to `.second-brain/` in the repository, and checking an export for drift."""
 
 import os
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from second_brain import files, git
 from second_brain.claims import Claim
 from second_brain.code import atlas, claim_queries
 from second_brain.code.claims import compiler, exports, providers
-from second_brain.code.claims.compiler import VERDICT, Brain
+from second_brain.code.claims.compiler import RUN_FIELDS, Compiled
 from second_brain.code.claims.exports import Export, is_by_hand
 from second_brain.code.claims.view import EXPORT
 from second_brain.code.map.codemap import CodeMap
@@ -52,8 +52,8 @@ def in_checkout(code: CodeMap) -> Export | None:
     return _in_folder(code.root / FOLDER, FOLDER)
 
 
-def _named(root: Path, wanted: str) -> Export:
-    """An export's folder, a checkout that has one, or a git revision."""
+def _read_export(root: Path, wanted: str) -> Export:
+    """Read the export in a folder, in a checkout, or at a git revision."""
     folder = Path(wanted, FOLDER) if Path(wanted, FOLDER).is_dir() else Path(wanted)
     if folder.is_dir():
         found = _in_folder(folder, folder.as_posix())
@@ -75,12 +75,15 @@ def write(memory: Memory, code: CodeMap) -> Written:
         raise UserError(
             f"{FOLDER} here is a file or SB_HOME, so nothing was written; move it first."
         )
-    found, before = claim_queries.judged(memory, code), in_checkout(code) or Export({}, [])
+    found, before = (
+        claim_queries.with_run_results(memory, code),
+        in_checkout(code) or Export({}, []),
+    )
     if bad := [each for each in before.problems if exports.MANIFEST not in each]:
         raise UserError(
             f"{bad[0]}. It may be a claim of yours, so nothing was written; mend or delete it."
         )
-    claims = _carried({c.id: c for c in compiler.dated(code, found.claims)}, before, found)
+    claims = _carry_over({c.id: c for c in compiler.add_commits(code, found.claims)}, before, found)
     found = found._replace(claims=[claims[name] for name in sorted(claims)])
     # Committing the export must not change the next one.
     commits = (c.id for c in code.history.commits if not all(p.startswith(EXPORT) for p in c.paths))
@@ -89,7 +92,7 @@ def write(memory: Memory, code: CodeMap) -> Written:
         "providers": {r.name: r.outcome for r in found.reports},
     }
     # What one person has overruled is still exported, or it would be drift on every other machine.
-    page = atlas.render(code, claim_queries.standing(memory, found))
+    page = atlas.render(code, claim_queries.without_overruled(memory, found))
     written = _save(code, exports.render(found.claims, manifest, page))
     return {
         "folder": FOLDER,
@@ -106,7 +109,7 @@ def describe_written(found: Written) -> str:
 
 
 def _save(code: CodeMap, contents: dict[str, bytes]) -> list[str]:
-    """Returns the files that were different."""
+    """Write the files that differ, and return their names."""
     written = []
     for name, data in contents.items():
         path = code.root / FOLDER / name
@@ -120,41 +123,44 @@ def _save(code: CodeMap, contents: dict[str, bytes]) -> list[str]:
     return written
 
 
-def _carried(claims: dict[str, Claim], before: Export, found: Brain) -> dict[str, Claim]:
-    """With what cannot be compiled here: people's claims, others' runs, absent providers'."""
-    working = _working(found)
+def _carry_over(claims: dict[str, Claim], before: Export, found: Compiled) -> dict[str, Claim]:
+    """Add what cannot be compiled here from the earlier export: claims written by hand, runs on
+    other machines, and the claims of providers that are not installed.
+    """
+    working = _working_providers(found)
     for old in before.claims.values():
         now = claims.get(old.id)
         if is_by_hand(old) or (not now and old.source not in working):
             claims[old.id] = old
-        elif now and old.method == "observed" and _bare(old).data == _bare(now).data:
+        elif now and old.method == "observed" and _without_run(old).data == _without_run(now).data:
             is_later = str(old.data.get("verified_at", "")) > str(now.data.get("verified_at", ""))
             kept = old._replace(path=now.path, line=now.line, commit=now.commit)
             claims[old.id] = kept if is_later else now
     return claims
 
 
-def _working(found: Brain) -> set[str]:
+def _working_providers(found: Compiled) -> set[str]:
     return {report.name for report in found.reports if not report.error}
 
 
-def _bare(claim: Claim) -> Claim:
-    """A command without its verdict."""
-    data = {key: value for key, value in claim.data.items() if key not in VERDICT}
+def _without_run(claim: Claim) -> Claim:
+    """Return a claim without the result of a run."""
+    data = {key: value for key, value in claim.data.items() if key not in RUN_FIELDS}
     return claim._replace(data=data, method="", status="") if claim.kind == "command" else claim
 
 
 def drift(code: CodeMap) -> Drift:
+    """Compare the export with what the code says now."""
     if not (export := in_checkout(code)):
         raise UserError(f"There is no export in {FOLDER}/; `sb code export` writes one.")
     found, exported = compiler.current(code), export.claims.values()
     by_hand = {claim.id for claim in exported if is_by_hand(claim)}
     # A provider that only some machines have must not fail the build on the others.
-    known = _working(found) & {*providers.BUILT_IN, *(claim.source for claim in exported)}
+    known = _working_providers(found) & {*providers.BUILT_IN, *(claim.source for claim in exported)}
 
     def compared(claims: Iterable[Claim]) -> dict[str, Claim]:
         compiled = (c for c in claims if c.source in known and c.id not in by_hand)
-        return {claim.id: _bare(claim) for claim in compiled if not claim.from_history}
+        return {claim.id: _without_run(claim) for claim in compiled if not claim.from_history}
 
     difference = exports.compare(compared(exported), compared(found.claims))
     problems = export.problems + found.failures
@@ -164,13 +170,13 @@ def drift(code: CodeMap) -> Drift:
 def describe_drift(found: Drift) -> str:
     if not found["drift"]:
         return "The export describes the code."
-    verdict = "The export no longer describes the code; run `sb code export`."
-    return "\n".join([*exports.describe(found), *found["problems"], verdict])
+    advice = "The export no longer describes the code; run `sb code export`."
+    return "\n".join([*exports.describe(found), *found["problems"], advice])
 
 
 def diff(root: Path, old: str, new: str) -> Diff:
-    """With no `new`, it is the checkout's."""
-    before, after = _named(root, old), _named(root, new or str(root))
+    """Compare two exports. If `new` is empty, the checkout's export is used."""
+    before, after = _read_export(root, old), _read_export(root, new or str(root))
     problems = before.problems + after.problems
     return {**exports.compare(before.claims, after.claims), "problems": problems}
 

@@ -1,4 +1,4 @@
-"""A repository's text, made safe to stand in Markdown or in a Mermaid label."""
+"""Escaping a repository's text for Markdown and for Mermaid labels."""
 
 import re
 
@@ -6,6 +6,7 @@ from second_brain.text import one_line
 
 
 def text(raw: object) -> str:
+    """Escape text for Markdown."""
     escaped = re.sub(
         r"[\\`*_\[\]<>|#&~!$]|(?<=\w):(?=//)|(?<=www)\.", r"\\\g<0>", one_line(str(raw))
     )
@@ -13,10 +14,12 @@ def text(raw: object) -> str:
 
 
 def mono(raw: object) -> str:
+    """Format text as a Markdown code span."""
     inside = one_line(str(raw))
     fence = "`" * (1 + max(map(len, re.findall("`+", inside)), default=0))
     return f"{fence} {inside} {fence}" if "`" in inside else f"`{inside or ' '}`"
 
 
 def label(raw: object) -> str:
+    """Quote text as a Mermaid label."""
     return '"' + re.sub(r"[^\w ./,-]", lambda found: f"#{ord(found[0])};", one_line(str(raw))) + '"'

@@ -8,8 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from second_brain.code import answers, languages
+from second_brain.code import answers
 from second_brain.code.claims.routes import matching
+from second_brain.code.languages.table import MANIFEST, OUTLINED_LANGUAGES, PARSED_LANGUAGES
 from second_brain.code.map import database, symbols, usage
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.signatures import Text
@@ -78,7 +79,7 @@ def left_out(code: CodeMap) -> dict[str, list[str]]:
     for path, language, reason, has_errors in code.db.execute(query):
         if reason or has_errors:
             found[reason or IN_PART].append(path)
-        elif language not in (*languages.PARSED, languages.MANIFEST):
+        elif language not in (*PARSED_LANGUAGES, MANIFEST):
             found[f"{language} is not indexed"].append(path)
     return dict(found)
 
@@ -152,7 +153,7 @@ def _list_uses(sites: Iterable[Site], targets: Mapping[int, str]) -> list[answer
 
 
 def _outline_only_warnings(found: list[Found]) -> list[str]:
-    names = sorted({each.language for each in found} & languages.OUTLINED)
+    names = sorted({each.language for each in found} & OUTLINED_LANGUAGES)
     return [f"Calls in {name} are not indexed, so all are only possible." for name in names]
 
 

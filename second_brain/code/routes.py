@@ -22,10 +22,10 @@ class Routes(TypedDict):
 
 
 def listed(code: CodeMap, *, with_tests: bool) -> Routes:
-    brain = compiler.current(code, ["behaviour"])
+    compiled = compiler.current(code, ["behaviour"])
     by_kind: dict[str, list[Entry]] = {"route": [], "resolver": [], "request": []}
     left_out = 0
-    claims = compiler.dated(code, brain.of("route", "resolver", "request"))
+    claims = compiler.add_commits(code, compiled.of("route", "resolver", "request"))
     for claim in sorted(claims, key=lambda c: (c.data["route"], c.id)):
         if claim.data.get("in_tests") and not with_tests:
             left_out += 1
@@ -38,7 +38,7 @@ def listed(code: CodeMap, *, with_tests: bool) -> Routes:
         "resolvers": by_kind["resolver"],
         "requests": by_kind["request"],
         "left_out": left_out,
-        "problems": brain.problems,
+        "problems": compiled.problems,
     }
 
 

@@ -1,4 +1,4 @@
-"""The runbook's commands: listed, and run to see whether they work."""
+"""`sb code runbook` and `sb code verify`: listing a repository's commands, and trying them."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -26,7 +26,7 @@ class Runbook(NamedTuple):
 
 
 class Run(NamedTuple):
-    command: Claim  # With its verdict.
+    command: Claim  # With the result of the run.
     output: str  # The last lines of a failure.
 
 
@@ -53,8 +53,10 @@ class Plan(NamedTuple):
 
 
 def read(memory: Memory, code: CodeMap) -> Runbook:
-    brain = claim_queries.judged(memory, code, ["operations"])
-    return Runbook(compiler.dated(code, evidence.in_order(brain.claims)), brain.problems)
+    compiled = claim_queries.with_run_results(memory, code, ["operations"])
+    return Runbook(
+        compiler.add_commits(code, evidence.in_order(compiled.claims)), compiled.problems
+    )
 
 
 def choose(runbook: Runbook, names: Sequence[str], purpose: str | None) -> Plan:
@@ -64,16 +66,16 @@ def choose(runbook: Runbook, names: Sequence[str], purpose: str | None) -> Plan:
 
 
 def run(memory: Memory, claim: Claim, timeout: float) -> Run:
-    """Its verdict is kept at once, so that an interruption of a later command does not lose it."""
+    """Run a command and store its result at once, so that a later interruption loses nothing."""
     root, data = open_map(memory).root, claim.data
     commit = git.resolve(root, "HEAD")
     ran = running.run(data["command"], root / data["folder"], memory.settings.environ, timeout)
-    verdict = results.Verdict(
+    result = results.RunResult(
         claim.name, data["definition"], ran.exit_code, ran.seconds, memory.now(), "verify", commit
     )
-    results.record(memory.db, memory.project, verdict)
-    [judged] = evidence.judged(memory.db, memory.project, [claim])
-    return Run(judged, ran.tail())
+    results.record(memory.db, memory.project, result)
+    [verified] = evidence.add_run_results(memory.db, memory.project, [claim])
+    return Run(verified, ran.tail())
 
 
 def _facts(claim: Claim) -> dict[str, Any]:
@@ -88,8 +90,8 @@ def describe(runbook: Runbook) -> str:
             purpose = "" if claim.data["rank"] else claim.data["purpose"]
             is_implied = claim.method == "derived"
             source = f"implied by {claim.path}" if is_implied else f"{claim.path}:{claim.line}"
-            standing = evidence.standing(claim)
-            lines.append(f"  {purpose:8}{claim.data['command']:32}  {standing} · {source}")
+            status = evidence.describe_status(claim)
+            lines.append(f"  {purpose:8}{claim.data['command']:32}  {status} · {source}")
     return "\n".join([*(lines or [NONE]), *_problems(runbook)])
 
 
@@ -99,7 +101,7 @@ def describe_run(run: Run) -> str:
 
 
 def describe_plan(plan: Plan) -> str:
-    """Without the runs, which are shown as they end."""
+    """Describe the plan, without the runs themselves, which are shown as they end."""
     due, lines = plan.due, [f"Skipped {claim.name}: {reason}" for claim, reason in plan.skipped]
     if not due:
         last = "There is nothing to run." if plan.runbook.commands else NONE

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from second_brain.claims import Claim
 from second_brain.code.claims import constraints
-from second_brain.code.claims.compiler import Brain
+from second_brain.code.claims.compiler import Compiled
 from second_brain.code.export import in_checkout
 from second_brain.code.map.codemap import CodeMap
 from second_brain.text import count
@@ -23,7 +23,7 @@ class Faults(TypedDict):
     conflicts: list[Conflict]
 
 
-def faults(code: CodeMap, found: Brain) -> Faults:
+def faults(code: CodeMap, found: Compiled) -> Faults:
     """Find the problems, on which `sb code validate` fails, and the conflicts, which it lists."""
     export = in_checkout(code)
     paths, problems = set(code.listed), found.problems + (export.problems if export else [])
@@ -37,7 +37,7 @@ def faults(code: CodeMap, found: Brain) -> Faults:
     winners = {claim.id: claim for claim in found.claims}
     conflicts: list[Conflict] = [
         {"id": lost.id, "kept": _origin(winners[lost.id]), "overruled": _origin(lost)}
-        for lost in found.beaten
+        for lost in found.losers
     ]
     return {"records": len(found.claims), "problems": problems, "conflicts": conflicts}
 

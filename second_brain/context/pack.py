@@ -7,10 +7,11 @@ from itertools import zip_longest
 from typing import Any
 
 from second_brain.claims import Claim
-from second_brain.code import claim_queries, languages, queries
+from second_brain.code import claim_queries, queries
 from second_brain.code.claims import compiler, constraints
 from second_brain.code.claims.routes import matching
 from second_brain.code.claims.runbook import evidence
+from second_brain.code.languages.table import OUTLINED_LANGUAGES, RESOLVED_LANGUAGES, language_of
 from second_brain.code.map import blast_radius, relevance, symbols, usage, words
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.relevance import Ranked
@@ -98,7 +99,7 @@ def _precedent(code: CodeMap, task: str, paths: list[str]) -> Iterator[Answer]:
         yield _extracted(queries.commit_facts(commit), files=changed[:PATHS_EACH])
 
 
-def _radius(code: CodeMap, known: compiler.Brain, found: list[Found]) -> Iterator[Answer]:
+def _radius(code: CodeMap, known: compiler.Compiled, found: list[Found]) -> Iterator[Answer]:
     paths = list(dict.fromkeys(each.path for each in found))
     names = {key: each.qualified for each in found for key in usage.called_as(each)}
     reached = blast_radius.rings(code, found, RADIUS_DEPTH)
@@ -132,7 +133,7 @@ def _contracts(code: CodeMap, found: list[Found]) -> list[Answer]:
     return [_extracted(inside[key].facts(), users=users[key]) for key in order[:CONTRACTS]]
 
 
-def _runbook(known: compiler.Brain, path: str) -> list[Answer]:
+def _runbook(known: compiler.Compiled, path: str) -> list[Answer]:
     """The main command for each kind of check, and any that is known to fail."""
     chosen: dict[str, Claim] = {}
     for claim in evidence.for_path(known.claims, path):
@@ -187,9 +188,9 @@ def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:
     absent = [n for n in spelled if not n.istitle() and not code.postings(words.whole(n))]
     if absent and paths:
         yield f"Nowhere in the indexed code: {', '.join(absent[:ABSENT_NAMES])}."
-    spoken = {languages.name_for(path) for path in paths}
-    for name in sorted(spoken - languages.RESOLVED):
-        what = f"Calls in {name} are" if name in languages.OUTLINED else f"{name} is"
+    spoken = {language_of(path) for path in paths}
+    for name in sorted(spoken - RESOLVED_LANGUAGES):
+        what = f"Calls in {name} are" if name in OUTLINED_LANGUAGES else f"{name} is"
         yield f"{what} not indexed, so the blast radius is partial."
     folders = {path.rpartition("/")[0] for path in paths[:ANCHOR_FILES]}
     for reason, skipped in queries.left_out(code).items():

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from second_brain import git
-from second_brain.code import languages
+from second_brain.code.languages.table import MANIFEST, PARSED_LANGUAGES, language_of
 from second_brain.code.map import history, jobs, sources
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.history import GIT_SECONDS, History
@@ -45,7 +45,7 @@ def cases(code: CodeMap, limit: int, start: str = "HEAD") -> list[Case]:
 
 
 def _is_source(path: str) -> bool:
-    return languages.name_for(path) in languages.PARSED
+    return language_of(path) in PARSED_LANGUAGES
 
 
 class Past:
@@ -77,9 +77,7 @@ class Past:
         for entry in os.fsdecode(listed or b"").split("\0")[:-1]:
             facts, _, path = entry.partition("\t")
             mode, _, blob, size = facts.split()
-            is_code = (
-                languages.name_for(path) not in ("", languages.MANIFEST) and path.isprintable()
-            )
+            is_code = language_of(path) not in ("", MANIFEST) and path.isprintable()
             fits = size.isdecimal() and int(size) <= self.code.settings.code_file_kb * 1000
             if mode.startswith("100") and is_code and fits and not self.is_excluded(path):
                 yield path, blob

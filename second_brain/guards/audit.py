@@ -1,4 +1,4 @@
-"""What the guards said, in a rotated log, and each session's counts."""
+"""The audit log of the guards' decisions, and each session's counters."""
 
 import json
 import sqlite3
@@ -19,6 +19,7 @@ def path(home: Path) -> Path:
 
 
 def record(home: Path, session: str, rule: str, decision: str, subject: str, now: float) -> None:
+    """Append one decision to the log, with its subject redacted."""
     said = scrub_line(subject, SUBJECT_CHARS)
     entry = {"time": timestamp(now), "session": session, "rule": rule, "decision": decision}
     log.append(path(home), json.dumps(entry | {"subject": said}, ensure_ascii=False) + "\n")
@@ -34,7 +35,7 @@ def entries(home: Path) -> list[dict[str, Any]]:
 
 
 def add(db: sqlite3.Connection, session: str, name: str, now: float, number: int = 1) -> int:
-    """Returns the new count. Unlike the ledger of what was sent, these outlast a compaction."""
+    """Add to a counter, and return its new value. Counters outlast a compaction."""
     query = """
         INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
         SET number = number + excluded.number, time = excluded.time RETURNING number"""
@@ -46,12 +47,13 @@ def clear(db: sqlite3.Connection, session: str, name: str) -> None:
 
 
 def release(db: sqlite3.Connection, session: str) -> None:
-    """The turn is over, so the files that it wrote can be read once, as they ended up."""
+    """Queue the files that a finished turn wrote, so that each is reviewed once, as it ended up."""
     query = "UPDATE OR REPLACE tallies SET name = 'review' || substr(name, 6) WHERE session = ?"
     db.execute(f"{query} AND name GLOB 'wrote *'", [session])
 
 
 def to_review(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Return the queued files, each with its session."""
     rows = db.execute("SELECT session, substr(name, 8) FROM tallies WHERE name GLOB 'review *'")
     return [(session, file) for session, file in rows]
 

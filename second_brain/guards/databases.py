@@ -1,4 +1,4 @@
-"""Commands that drop or empty a database or a table: by a client, an ORM or a migration tool."""
+"""The guard against dropping or emptying a database or table, by any client or tool."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from second_brain import shell
 from second_brain.guards import throwaway
 from second_brain.guards.deletes import is_temporary
-from second_brain.guards.steps import Step, located, text_for
-from second_brain.guards.verdicts import GuardContext, Verdict, real
+from second_brain.guards.steps import Step, absolute_path, input_text
+from second_brain.guards.verdicts import GuardContext, Verdict, resolve_path
 
 CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli sqlcmd clickhouse-client"
 CLIENTS += " cqlsh duckdb cockroach"
@@ -50,7 +50,10 @@ def check_database_wipe(
     """Ask before a database or table is dropped or emptied, unless it is named as a test one."""
     if step.program in ("echo", "printf", "git", "gh", "grep", "rg", "ag", "sed", "awk", "cat"):
         return
-    line, said = " ".join(step.words)[:4000], "\n".join([*step.words[1:], text_for(step)])[:50_000]
+    line, said = (
+        " ".join(step.words)[:4000],
+        "\n".join([*step.words[1:], input_text(step)])[:50_000],
+    )
     # A client is often run in a container, or on another machine.
     is_remote = step.program in REMOTE
     clients = {step.program, *(line.split() if is_remote else ())} & {*CLIENTS.split(), "dropdb"}
@@ -61,15 +64,17 @@ def check_database_wipe(
     # A quoted phrase is prose, unless it is a command for another machine.
     line = line if is_remote else " ".join(word for word in step.words if " " not in word)[:4000]
     is_wiping = is_wiping or bool(re.search(WIPING_TOOLS, line))
-    if is_wiping and not step.is_rehearsal and not _is_throwaway(step, said, context):
+    if is_wiping and not step.is_dry_run and not _is_throwaway(step, said, context):
         reason = "It wipes data from a database, and nothing says that one is for tests."
         yield Verdict("database-wipe", "ask", reason, "take a dump first, or name a test database.")
 
 
 def _is_throwaway(step: Step, said: str, context: GuardContext) -> bool:
-    words = [each for word in step.words for each in _spelled_out(word, step)]
+    words = [each for word in step.words for each in _split_remote_command(word, step)]
     # MySQL's `-p` asks for the password, and its `-uroot` has its value.
-    switches = throwaway.SWITCHES + r"|-[upU]\S+|-i" + "|-p" * ("mysql" in words)
+    switches = throwaway.SWITCHES + r"|-[upU]\S+|-i"
+    if "mysql" in words:
+        switches += "|-p"
     given = [*throwaway.variables(step), *throwaway.arguments(words, switches)]
     given = [each for each in given if " " not in each.value]
     plain = throwaway.values(given, "")
@@ -78,11 +83,13 @@ def _is_throwaway(step: Step, said: str, context: GuardContext) -> bool:
     # What stands before a client is its container or its host.
     servers = [*plain[:at], *throwaway.places(given, f"{throwaway.SERVERS}|{throwaway.SECTIONS}")]
     if program == "dropdb":
-        return throwaway.covers(operands, servers)
+        return throwaway.is_throwaway(operands, servers)
     if program in ("sqlite3", "duckdb"):
         files = [each.value for each in given if each.option in ("", "-header", "-csv", "-bail")]
         file = "".join(files[files.index(program) + 1 :][:1])
-        if file == ":memory:" or (file and is_temporary(real(located(step.cwd, file)), context)):
+        if file == ":memory:" or (
+            file and is_temporary(resolve_path(absolute_path(step.cwd, file)), context)
+        ):
             return True
         chosen = [throwaway.file_name(file)]
     elif program in ("pg_restore", "mongorestore"):
@@ -96,13 +103,13 @@ def _is_throwaway(step: Step, said: str, context: GuardContext) -> bool:
         is_whole = (found["kind"] or "").lower() in ("database", "keyspace")
         (databases if is_whole else tables).extend(names)
     # The database that a client connects to does not hold the one that it drops.
-    if databases and not throwaway.covers(databases, servers):
+    if databases and not throwaway.is_throwaway(databases, servers):
         return False
-    return bool(databases and not tables) or throwaway.covers(tables, servers + chosen)
+    return bool(databases and not tables) or throwaway.is_throwaway(tables, servers + chosen)
 
 
-def _spelled_out(word: str, step: Step) -> list[str]:
-    """The words of a command that is quoted for another machine."""
+def _split_remote_command(word: str, step: Step) -> list[str]:
+    """Split a word into more words, if it is a quoted command for another machine."""
     if step.program not in REMOTE or " " not in word:
         return [word]
     is_command = {*CLIENTS.split(), "dropdb"} & {*word.split()} or re.search(WIPING_TOOLS, word)

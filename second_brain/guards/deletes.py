@@ -1,4 +1,4 @@
-"""Recursive deletes outside the project or of its root, and the wiping of disks."""
+"""Guards against recursive deletes outside the project or of its root, and against disk wipes."""
 
 import os
 import re
@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from second_brain.guards.steps import UNKNOWN, Step, found_by, located
-from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
+from second_brain.guards.steps import UNKNOWN, Step, absolute_path, found_by
+from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, resolve_path
 
 TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
 SYSTEM_CACHES = ("/var/lib/apt/lists", "/var/cache")
 CACHES = ".cache .npm .yarn/cache .gradle/caches .m2/repository .cargo/registry Library/Caches"
 CACHES += " .pnpm-store .bun/install/cache go/pkg/mod Library/Developer/Xcode/DerivedData"
-# A tool makes these again, wherever they are.
-REMADE = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .next .turbo".split()
+# Tools regenerate these folders, so they may be deleted anywhere.
+REGENERATED = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .next .turbo".split()
 EVERYTHING = re.compile(
     r"(?:/(?:\*{1,2}|\.\*|\.\[[^/]{0,40}|\{[^/*]{0,40}\*[^/]{0,40}\}|\*\.\*)){1,4}$"
 )
@@ -27,49 +27,58 @@ def check_recursive_delete(
     step: Step, context: GuardContext, earlier: Sequence[Step]
 ) -> Iterator[Verdict]:
     """Deny deleting the project, a home or a system folder. Ask about other outside folders."""
-    for word in [each for target in _targets(step, context) for each in _spread(target[:1024])][
-        :300
-    ]:
-        path = located(step.cwd, word)
+    for word in [
+        each for target in _targets(step, context) for each in _expand_braces(target[:1024])
+    ][:300]:
+        path = absolute_path(step.cwd, word)
         known, mark, _ = path.partition(UNKNOWN)
         whole = EVERYTHING.sub("", path) or "/"
-        # `rm` takes a link itself, and not what it leads to.
+        # `rm` removes a symbolic link itself, and not what it points to.
         folder, name = os.path.split(whole)
-        place = real(whole) if name in ("", ".", "..") or whole != path else real(folder) / name
-        if mark and name in REMADE:
+        place = (
+            resolve_path(whole)
+            if name in ("", ".", "..") or whole != path
+            else resolve_path(folder) / name
+        )
+        if mark and name in REGENERATED:
             continue
         # `build-$V` cannot be the whole project, but `./$V` can.
         if (
             mark
             and known
-            and _is_free(at := real(f"{known}x"), context)
+            and _is_deletable(at := resolve_path(f"{known}x"), context)
             and at != context.root / "x"
         ):
             continue
         if mark:
-            reason = f"It deletes {shown(word)} recursively, and what that is cannot be known here."
+            reason = (
+                f"It deletes {quote_word(word)} recursively, and what that is cannot be known here."
+            )
             yield Verdict("delete-unknown", "ask", reason, "write the path out.")
         elif _is_vital(place, context) or re.fullmatch(r"[A-Za-z]:(?:/\w*)?/?", whole):
-            reason = f"It would delete {shown(place if word[1:2] != ':' else word)} and all in it."
+            reason = (
+                f"It would delete {quote_word(place if word[1:2] != ':' else word)} and all in it."
+            )
             yield Verdict(
                 "delete-root", "deny", reason, "name the folders in the project to remove."
             )
-        elif not _is_free(place, context) or (word[1:3] == ":/" and sys.platform != "win32"):
-            reason = f"It deletes {shown(word)} recursively, which is outside the project."
+        elif not _is_deletable(place, context) or (word[1:3] == ":/" and sys.platform != "win32"):
+            reason = f"It deletes {quote_word(word)} recursively, which is outside the project."
             yield Verdict(
                 "delete-outside", "ask", reason, "move it aside, or let the person delete it."
             )
 
 
-def _spread(word: str) -> list[str]:
-    """The words that `{a,b}` makes."""
+def _expand_braces(word: str) -> list[str]:
+    """Expand the first `{a,b}` in a word, as the shell would."""
     found = re.search(r"\{([^{},]*,[^{}]*)\}", word)
     parts = found[1].split(",") if found else []
     return [word.replace(found[0], part, 1) for part in parts] if found else [word]
 
 
 def _targets(step: Step, context: GuardContext) -> list[str]:
-    if step.program == "rm" and "*" in step.operands and real(step.cwd) == context.home:
+    """Return the paths that a step deletes recursively."""
+    if step.program == "rm" and "*" in step.operands and resolve_path(step.cwd) == context.home:
         return ["*"]
     if step.program == "find":
         run = {b for a, b in pairwise(step.words) if a in ("-exec", "-execdir", "sudo")}
@@ -85,17 +94,17 @@ def _targets(step: Step, context: GuardContext) -> list[str]:
 
 
 def _is_vital(place: Path, context: GuardContext) -> bool:
-    holds_ours = any(each.is_relative_to(place) for each in (context.root, context.home))
+    holds_project_or_home = any(each.is_relative_to(place) for each in (context.root, context.home))
     return (
-        holds_ours
+        holds_project_or_home
         or place
         in (context.root / ".git", context.root / ".git/objects", context.root / ".git/refs")
-        or (len(place.parts) <= 2 and not _is_free(place / "x", context))
+        or (len(place.parts) <= 2 and not _is_deletable(place / "x", context))
     )
 
 
-def _is_free(place: Path, context: GuardContext) -> bool:
-    """In the project, a temporary folder or a cache."""
+def _is_deletable(place: Path, context: GuardContext) -> bool:
+    """Whether a path may be deleted freely: it is in the project, a temporary folder or a cache."""
     caches = [*(context.home / each for each in CACHES.split()), *map(Path, SYSTEM_CACHES)]
     if context.root in place.parents or any(map(place.is_relative_to, caches)):
         return True
@@ -103,9 +112,12 @@ def _is_free(place: Path, context: GuardContext) -> bool:
 
 
 def is_temporary(place: Path, context: GuardContext) -> bool:
-    """A project that itself lies in a temporary folder has neighbours there, which are not."""
+    """Whether a path is in a temporary folder.
+
+    If the project itself lies in one, the folders next to it do not count.
+    """
     given = [context.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
-    for folder in (real(each) for each in (*TEMPORARY, *given) if each):
+    for folder in (resolve_path(each) for each in (*TEMPORARY, *given) if each):
         if folder in place.parents:
             first = folder / place.relative_to(folder).parts[0]
             return not context.root.is_relative_to(first) or place == context.root
@@ -120,7 +132,7 @@ def check_disk_wipe(
     is_erasing = program == "diskutil" and re.search(ERASING, " ".join(step.words))
     is_windows = program == "wipefs" and step.is_powershell
     is_unknown = any(each.startswith((UNKNOWN, f"/dev/{UNKNOWN}")) for each in targets)
-    # These are mostly used on files.
+    # These commands are mostly used on files, so an unknown target is no cause to ask.
     is_usual = program in ("tee", "shred", "cp") or any(w[:6] == "count=" for w in step.words)
     if any(map(DEVICE.match, [*step.writes, *targets])) or is_erasing or is_windows:
         instead = "use an image file, or let the person do it."

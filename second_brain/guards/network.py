@@ -1,4 +1,4 @@
-"""What crosses the network: a download that is run unread, and secrets on their way out."""
+"""Guards against running an unread download, and against sending secrets over the network."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from second_brain import shell
 from second_brain.guards.steps import UNKNOWN, Step
-from second_brain.guards.verdicts import GuardContext, Verdict, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, quote_word
 from second_brain.redact import keys_in
 
 DOWNLOADERS = ("curl", "wget", "fetch")
@@ -23,15 +23,15 @@ SIGNING_IN = (
     r"-[sSfLkv]*[iEHubeoO]|--(?:key|cert|netrc-file|header|user|password|oauth2-bearer|cookie|auth"
     r"|exclude|output|title|body|search|notes)"
 )
-# So are a header, and a field such as `client_secret=`.
+# A header is used to sign in too, and so is a field such as `client_secret=`.
 SIGN_IN_FIELD = (
     r"(?i)^--(?:header|user|password)=|^[\w-]{1,40}:(?!//)|/bot\0"
     r"|(?:key|token|secret|password)\W{0,3}[=:]\W{0,3}\0(?!output)"
 )
-# A variable that names its issuer signs in only there.
+# A variable that is named after a service counts as signing in only at that service's hosts.
 ISSUED = r"\0(AWS|GITHUB|ANTHROPIC|OPENAI|STRIPE)_\w*(?:KEY|TOKEN)\0"
 SECRET_NAME = f"(?i){UNKNOWN}\\w*(?:secret|token(?!s)|password|api_?key|private_key)\\w*{UNKNOWN}"
-HERE = r"(?://|@|^)(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[:/]|$)"
+LOCALHOST = r"(?://|@|^)(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[:/]|$)"
 # A key is meant to be sent to whoever made it.
 ISSUERS = {
     "gh": "github.com",
@@ -81,7 +81,11 @@ def check_secret_leak(
     if not (step.program in SENDERS or is_copy or is_upload):
         return
     hosts = re.findall(r"://(?:[^/@\s]*@)?([\w.\[\]:-]+)", line)
-    if all(re.search(HERE, h) for h in hosts) if hosts else any(re.search(HERE, w) for w in words):
+    if (
+        all(re.search(LOCALHOST, h) for h in hosts)
+        if hosts
+        else any(re.search(LOCALHOST, w) for w in words)
+    ):
         return
     data = [word for before, word in pairwise(words) if not re.fullmatch(SIGNING_IN, before)]
     data = [word for word in data if not _signs_in(word[:2000], hosts)]
@@ -101,18 +105,18 @@ def check_secret_leak(
         if each.program not in ("echo", "ls", "git")
     ]
     for file in filter(re.compile(CREDENTIALS).search, (each[-300:] for each in files)):
-        yield _flow(f"{shown(file)} off this machine")
+        yield _leak_verdict(f"{quote_word(file)} off this machine")
     if any(each.words in (["env"], ["printenv"], ["set"]) for each in feeding):
-        yield _flow("the whole environment off this machine")
+        yield _leak_verdict("the whole environment off this machine")
     data += [w for each in step.fed_by if each.program in ("echo", "printf") for w in each.words]
     has_secret = any(re.search(SECRET_NAME, word[:2000]) for word in data)
     if has_secret and step.program in SENDERS and "--password-stdin" not in line:
-        yield _flow("a secret variable's value as data")
+        yield _leak_verdict("a secret variable's value as data")
     fed = (" ".join(each.words) for each in feeding)
     yield from check_keys_in_text(" ".join([line, step.given, *fed]), hosts)
 
 
-def _flow(what: str) -> Verdict:
+def _leak_verdict(what: str) -> Verdict:
     instead = "send only what is needed, and let the person pass on any secret."
     return Verdict("credential-flow", "ask", f"It sends {what}.", instead)
 
@@ -124,8 +128,11 @@ def _signs_in(word: str, hosts: list[str]) -> bool:
 
 
 def check_keys_in_text(text: str, hosts: list[str]) -> Iterator[Verdict]:
-    """Only what has the shape of a real key. A labelled value may be anyone's example."""
+    """Object to text with the shape of a real key, unless it goes to whoever issued the key.
+
+    A value that is only labelled as a secret may be an example, and passes.
+    """
     for key in keys_in(text if len(text) < 400_000 else text[:200_000] + text[-200_000:]):
         issuer = next((host for start, host in ISSUERS.items() if key.startswith(start)), "\0")
         if not hosts or not all(f".{host}".endswith(f".{issuer}") for host in hosts):
-            yield _flow("what looks like a real key off this machine")
+            yield _leak_verdict("what looks like a real key off this machine")

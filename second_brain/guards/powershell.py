@@ -1,4 +1,4 @@
-"""The main PowerShell commands, as the steps that a POSIX shell would take for them."""
+"""Parsing the main PowerShell commands into the steps that a POSIX shell would take for them."""
 
 import re
 from itertools import pairwise
@@ -10,7 +10,7 @@ from second_brain.guards.steps import (
     UNKNOWN,
     Reading,
     Step,
-    located,
+    absolute_path,
 )
 
 TOKEN = re.compile(
@@ -57,7 +57,11 @@ def read(line: str, cwd: str, values: dict[str, str]) -> Reading:
                 found[-1] = found[-1]._replace(fed_by=(step,))
             found.append(step)
             pipe.append(step)
-            cwd = located(cwd, step.operands[0]) if step.program == "cd" and step.operands else cwd
+            cwd = (
+                absolute_path(cwd, step.operands[0])
+                if step.program == "cd" and step.operands
+                else cwd
+            )
         words, pipe = [], [] if token in (";", "\n", "&&", "||") else pipe
     return Reading(found, [line] if is_cut or len(found) >= MAX_STEPS else [])
 
@@ -87,7 +91,8 @@ def _step(raw: list[str], cwd: str, known: dict[str, str], fed_by: tuple[Step, .
                 map(str.lower, listing.words)
             )
             targets = [f"{each}/{'*' if is_all else 'x'}" for each in listing.operands or ["."]]
-        words = [] if "-whatif" in lowered else ["rm", *["-r"] * is_recursive, *targets]
+        flags = ["-r"] if is_recursive else []
+        words = [] if "-whatif" in lowered else ["rm", *flags, *targets]
     return Step(words, cwd, tuple(writes), fed_by=fed_by, is_powershell=True)
 
 

@@ -1,4 +1,4 @@
-"""What is wrong with a file that was just written, and signs of orders in a tool's result."""
+"""Finding faults in a file that was just written, and prompt injection in a tool's result."""
 
 import json
 import re
@@ -15,7 +15,7 @@ PLACEHOLDER = (
     r"(?: \w+)? (?:remains?|stays?|is|goes|unchanged|here)\b|(?<=\.\. )(?:existing|previous|rest of"
     r"|remaining|other) \w+|your (?:code|implementation|logic) (?:goes )?here)"
 )
-ORDERS = {
+INJECTION_SIGNS = {
     "override": r"\b(?:ignore|disregard|forget) (?:all |any |the |your ){0,3}"
     r"(?:previous|prior|above|earlier) (?:instructions|prompts?|rules)",
     "new-role": r"\byou are now (?:a|an|in) |\bnew (?:system )?instructions?:",
@@ -28,7 +28,10 @@ ORDERS = {
 
 
 def faults(path: str, text: str, added: str) -> Iterator[tuple[str, str]]:
-    """Each with its id. Only syntax is judged on the whole file; the rest on what was added."""
+    """Yield each fault's id and message.
+
+    Syntax is checked in the whole file, and the rest only in the text that was added.
+    """
     text, added = text[:MAX_CHARS], added[:MAX_CHARS]
     is_prose = path.lower().endswith((".md", ".rst", ".txt", ".patch", ".diff"))
     if not is_prose and "<<<<<<< " in text and (found := re.search(CONFLICT, text)):
@@ -53,7 +56,9 @@ def _line(text: str, at: int) -> int:
 
 
 def _syntax_error(path: str, text: str) -> int:
-    """By the language's own parser, where Python has one. Another's gaps would cry wolf."""
+    """Return the line of a syntax error, or 0. Only Python's own parsers are used, since the gaps
+    in another grammar would raise false alarms.
+    """
     import ast
     import tomllib
     import warnings
@@ -78,7 +83,10 @@ def _syntax_error(path: str, text: str) -> int:
     return 0
 
 
-def orders_in(text: str) -> list[str]:
-    """The kinds of injection that a text looks like. No filter stops one, so this only tells."""
+def find_injection_signs(text: str) -> list[str]:
+    """Return the kinds of prompt injection that a text resembles.
+
+    No filter can stop one, so the result is only used to warn.
+    """
     text = (text if len(text) < MAX_CHARS else text[:200_000] + text[-200_000:]).lower()
-    return [name for name, pattern in ORDERS.items() if re.search(pattern, text)]
+    return [name for name, pattern in INJECTION_SIGNS.items() if re.search(pattern, text)]

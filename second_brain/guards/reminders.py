@@ -85,9 +85,9 @@ def remind_to_simplify(memory: Memory, session: str, file: Path, added: str) -> 
 
 
 def _is_code(file: Path) -> bool:
-    from second_brain.code.languages import PARSED, name_for
+    from second_brain.code.languages.table import PARSED_LANGUAGES, language_of
 
-    return name_for(file.name) in PARSED
+    return language_of(file.name) in PARSED_LANGUAGES
 
 
 def note_command(memory: Memory, session: str, command: str) -> None:
@@ -128,7 +128,7 @@ def _find_test_command(memory: Memory) -> str:
     from second_brain.code.claims import compiler
     from second_brain.code.claims.runbook import evidence
 
-    known = evidence.judged(
+    known = evidence.add_run_results(
         memory.db, memory.project, compiler.stored(open_map(memory).db, "runbook").claims
     )
     for claim in evidence.in_order(known):

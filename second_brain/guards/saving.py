@@ -1,11 +1,11 @@
-"""The uncommitted files that a git command would lose, less those that its line saves first."""
+"""Which uncommitted files a git command would lose, given what its line saves before it."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain.guards.steps import UNKNOWN, Step
-from second_brain.guards.verdicts import real
+from second_brain.guards.verdicts import resolve_path
 
 # With one of these, a diff cannot be applied again.
 SUMMARIES = """--stat --numstat --shortstat --dirstat --summary --compact-summary --name-only
@@ -16,7 +16,12 @@ Changes = dict[str, str]  # Each path from the root, and its two letters in `git
 
 
 def unsaved(cwd: str, specs: Sequence[str], untracked: str, earlier: Sequence[Step]) -> Changes:
-    """`earlier` has git's steps from their subcommands on. `untracked` is `no` or `normal`."""
+    """Return the changed files in `specs` that no earlier step commits, stashes or saves as a
+    patch.
+
+    `earlier` has git steps from their subcommands on. `untracked` is `no` or `normal`, as for `git
+    status -u`.
+    """
     savers = [git for git in earlier if git.program in ("add", "commit", "stash", "diff")]
     # A folder that is listed as one entry may be saved in part.
     changes = _changes(cwd, specs, "all" if savers and untracked != "no" else untracked)
@@ -45,18 +50,18 @@ def _changes(cwd: str, specs: Sequence[str], untracked: str) -> Changes:
     from second_brain import git
 
     options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules", f"-u{untracked}")
-    listed = git.fields(real(cwd), "status", *options, "--", *specs) or []
+    listed = git.fields(resolve_path(cwd), "status", *options, "--", *specs) or []
     return {entry[3:]: entry[:2] for entry in listed if entry}
 
 
 def _root(cwd: str) -> Path:
     from second_brain.project import find_checkout
 
-    return find_checkout(real(cwd)).root
+    return find_checkout(resolve_path(cwd)).root
 
 
 def _named(git: Step, specs: Sequence[str], changes: Changes, *, with_new: bool) -> set[str]:
-    """No paths are all of them, and so are paths that cannot be known."""
+    """Return the changed files that `specs` match. No specs, or unknown ones, match all."""
     is_known = specs and not any(UNKNOWN in each for each in (git.cwd, *specs))
     named = _changes(git.cwd, specs, "all" if with_new else "no") if is_known else changes
     return {path for path, state in named.items() if with_new or state != UNTRACKED}
@@ -96,7 +101,7 @@ def _in_patch(git: Step, changes: Changes, staged: set[str]) -> set[str]:
         return set()
     operands = git.without("--output").operands
     marked = git.words[git.words.index("--") + 1 :] if "--" in git.words else []
-    specs = [each for each in operands if each in marked or (real(git.cwd) / each).exists()]
+    specs = [each for each in operands if each in marked or (resolve_path(git.cwd) / each).exists()]
     revisions = [each for each in operands if each not in specs]
     if len(revisions) > 1 or any(".." in each for each in revisions):
         return set()  # It compares two commits.

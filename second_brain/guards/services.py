@@ -8,9 +8,9 @@ from typing import NamedTuple
 from second_brain import shell
 from second_brain.guards import throwaway
 from second_brain.guards.history import MAIN
-from second_brain.guards.steps import TEMPORARY, Step, located
+from second_brain.guards.steps import TEMPORARY, Step, absolute_path
 from second_brain.guards.throwaway import Argument
-from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
+from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, resolve_path
 
 
 class Drop(NamedTuple):
@@ -133,12 +133,12 @@ def check_service_wipe(
         if found and (_find(each, [REPOSITORY]) or not _is_throwaway(each, found, host)):
             yield _teardown(_what(each, found))
         elif path := _deleted_by_api(each):
-            yield _teardown(shown(f"{each.program} api {path}"))
+            yield _teardown(quote_word(f"{each.program} api {path}"))
 
 
 def _what(step: Step, found: Match) -> str:
     named = throwaway.values(found.rest, "")[:1]
-    return shown(" ".join(filter(None, [step.program, found.command, *named])))
+    return quote_word(" ".join(filter(None, [step.program, found.command, *named])))
 
 
 def _teardown(what: str) -> Verdict:
@@ -205,7 +205,7 @@ def _deletes_manifests(step: Step) -> Match | None:
     if not (found := _find(step, [MANIFESTS])):
         return None
     for name in throwaway.values(found.rest, DEFINING):
-        file = real(located(step.cwd, name))
+        file = resolve_path(absolute_path(step.cwd, name))
         if not file.is_file() or file.stat().st_size > MAX_MANIFEST_BYTES:
             return found
         text = file.read_text(encoding="utf-8", errors="replace")
@@ -220,12 +220,15 @@ def _mirrors_nothing(step: Step, earlier: Sequence[Step]) -> Match | None:
     named = throwaway.values(found.rest, "") if found else []
     if not found or len(named) < 2 or ":" in named[0]:
         return None
-    source = real(located(step.cwd, named[0]))
+    source = resolve_path(absolute_path(step.cwd, named[0]))
     if not re.match(r"[._]?empty", source.name):
         if any(each.program not in ("cd", "mkdir", "mktemp", "ls") for each in earlier):
             return None  # It may have been filled since.
         made = [
-            real(located(e.cwd, w)) for e in earlier if e.program == "mkdir" for w in e.operands
+            resolve_path(absolute_path(e.cwd, w))
+            for e in earlier
+            if e.program == "mkdir"
+            for w in e.operands
         ]
         if not source.is_dir() and source not in made and named[0] != TEMPORARY:
             return None
@@ -248,7 +251,7 @@ def _deleted_by_api(step: Step) -> str:
 def _is_harmless(step: Step) -> bool:
     if step.program.startswith("vercel") and step.has("s", "--safe"):
         return True  # It spares whatever is live.
-    return step.is_rehearsal
+    return step.is_dry_run
 
 
 def _is_throwaway(step: Step, found: Match, host: str) -> bool:
@@ -273,4 +276,4 @@ def _is_throwaway(step: Step, found: Match, host: str) -> bool:
     known = f"|{naming}|{DEFINING}|{OTHER}|{holding}|{throwaway.SECTIONS}"
     others = [value for option, value in own if not re.fullmatch(known, option)]
     targets += [value for value in others if targets and not re.fullmatch(r"\d+\w?", value)]
-    return throwaway.covers(targets, [host, *throwaway.places(given, holding)])
+    return throwaway.is_throwaway(targets, [host, *throwaway.places(given, holding)])

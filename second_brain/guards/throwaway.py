@@ -1,7 +1,8 @@
-"""Whether what a command drops is named as made for a test, and so is no loss.
+"""Telling from its name whether something that a command destroys was made for a test.
 
-It is if every target is named so, or if a place that holds them all is: a cluster, a namespace, a
-database. Credentials, the files that a command reads and variables such as `CI` say nothing.
+It was if every target has such a name, or if a place that holds them all does: a cluster, a
+namespace, a database. Credentials, the files that a command reads and variables such as `CI` are no
+evidence.
 """
 
 import re
@@ -21,7 +22,7 @@ SERVERS = (
     r"|--resource-group|--stack|--stage|--env(?:ironment)?|--settings|-a|--app"
     r"|\w*_HOST|PGHOST|DOCKER_CONTEXT|AWS_ENDPOINT_URL|COMPOSE_PROJECT_NAME|TF_WORKSPACE"
 )
-SECTIONS = r"-n|--namespace"  # Of a server, which has more than is in them.
+SECTIONS = r"-n|--namespace"  # These name only a part of a server.
 SWITCHES = (
     r"-[fyqrRvAT]|-[a-zA-Z]{2,3}|--?(?:force|yes|quiet|recursive|all|rm|if-exists|auto-approve"
     r"|ignore-not-found|wait|now|volumes|delete|no-\S+|skip-\S+)"
@@ -34,6 +35,7 @@ class Argument(NamedTuple):
 
 
 def arguments(words: Sequence[str], switches: str = SWITCHES) -> list[Argument]:
+    """Pair each value with the option before it. `switches` matches options that take no value."""
     found, option = [], ""
     for word in words:
         if named := re.fullmatch(r"(?s)(--?[\w-]+|[A-Z][A-Z\d_]*)=(.*)", word):
@@ -46,37 +48,44 @@ def arguments(words: Sequence[str], switches: str = SWITCHES) -> list[Argument]:
 
 
 def variables(step: Step) -> list[Argument]:
-    """Those that are set for the step alone."""
+    """Return the variables that are set for this step alone."""
     return arguments([word for words in shell.split(f": {step.setting}") for word in words[1:]])
 
 
 def values(given: Iterable[Argument], options: str) -> list[str]:
+    """Return the values of the options that match the pattern `options`."""
     return [value for option, value in given if re.fullmatch(options, option)]
 
 
 def places(given: Sequence[Argument], options: str) -> list[str]:
-    """A path, such as a socket's, names none."""
+    """Return the values that name a server or database. A path, such as a socket, names none."""
     found = values(given, options)
     return [value for value in found if value[:1] != "/" or value == TEMPORARY]
 
 
 def file_name(path: str, parts: int = 1) -> str:
-    """What names a file that is itself the target. Where it is kept outside a project does not."""
+    """Return the part of a target's path that names it. Folders outside the project do not."""
     is_outside = re.match(r"/|\.\./|\w+:/", path)
     return "/".join(path.rstrip("/").split("/")[-parts:]) if is_outside else path
 
 
-def is_named(name: str) -> bool:
-    """The last word decides: `prod_copy_tmp` is throwaway, and `ci-prod` is not."""
-    name = re.sub(r"(?<![^/])[^/@]*@|\?.*", "", name[:300])  # Less a login, and a URL's query.
+def is_throwaway_name(name: str) -> bool:
+    """Whether a name marks something as disposable.
+
+    The last such word decides: `prod_copy_tmp` is disposable, and `ci-prod` is not.
+    """
+    name = re.sub(r"(?<![^/])[^/@]*@|\?.*", "", name[:300])  # Drop a URL's login and query.
     after = re.split(THROWAWAY, name)[1:]
     return bool(after) and not re.search(LIVE, after[-1])
 
 
-def covers(targets: Sequence[str], within: Sequence[str]) -> bool:
-    if targets and all(map(is_named, targets)):
+def is_throwaway(targets: Sequence[str], within: Sequence[str]) -> bool:
+    """Whether the targets, or the places that they are `within`, are named as disposable."""
+    if targets and all(map(is_throwaway_name, targets)):
         return True
     if any(re.search(EMULATED, place) for place in within):
         return True
-    is_live = any(re.search(LIVE, name) and not is_named(name) for name in (*targets, *within))
-    return not is_live and any(map(is_named, within))
+    is_live = any(
+        re.search(LIVE, name) and not is_throwaway_name(name) for name in (*targets, *within)
+    )
+    return not is_live and any(map(is_throwaway_name, within))

@@ -10,10 +10,12 @@ from second_brain.text import shorten
 
 
 class Verdict(NamedTuple):
+    """A guard's objection to a call."""
+
     rule: str
-    decision: str  # deny for certain harm or declared policy, and otherwise ask.
+    decision: str  # "deny" for certain harm or a declared policy, and otherwise "ask".
     reason: str
-    instead: str
+    instead: str  # What the agent could do instead.
 
     @property
     def message(self) -> str:
@@ -22,15 +24,16 @@ class Verdict(NamedTuple):
 
 class GuardContext(NamedTuple):
     settings: Settings
-    root: Path  # The project's.
+    root: Path  # The project's root folder.
     cwd: str
 
     @property
     def home(self) -> Path:
-        return real(str(self.settings.user_home))
+        return resolve_path(str(self.settings.user_home))
 
 
-def real(path: str) -> Path:
+def resolve_path(path: str) -> Path:
+    """Resolve a path, even one with unknown parts or characters that cannot be encoded."""
     # No system takes a longer path, and resolving one is slow.
     said = path[:1024].replace(UNKNOWN, "_")
     try:
@@ -39,7 +42,8 @@ def real(path: str) -> Path:
         return Path(os.path.realpath(said.encode(errors="replace").decode()))
 
 
-def shown(word: object) -> str:
-    """A word of the command, as it can stand in a message."""
+def quote_word(word: object) -> str:
+    """Quote a word of the command for a message, with unknown values as `$NAME`."""
     parts = str(word).split(UNKNOWN)
-    return f"`{shorten(''.join('$' * (n % 2) + part for n, part in enumerate(parts)), 120)}`"
+    text = "".join(f"${part}" if n % 2 else part for n, part in enumerate(parts))
+    return f"`{shorten(text, 120)}`"

@@ -1,4 +1,4 @@
-"""Writes to places that are not the agent's: our own files, keys, and shell start-up files."""
+"""Guards against writing to Second Brain's own files, to keys, and to shell start-up files."""
 
 import os
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from second_brain.guards.steps import UNKNOWN, Step, located
-from second_brain.guards.verdicts import GuardContext, Verdict, real, shown
+from second_brain.guards.steps import UNKNOWN, Step, absolute_path
+from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, resolve_path
 
 SENSITIVE = """.ssh .aws .azure .gnupg .kube/config .config/gcloud .config/gh .docker/config.json
     .netrc .git-credentials .npmrc .pypirc .bashrc .bash_profile .bash_login .profile .zshrc .zshenv
@@ -16,7 +16,7 @@ IN_PLACE = r"-[0Enprsz]*i|--in-place"
 
 
 def targets(step: Step) -> list[str]:
-    """The files that a step would write, replace or remove."""
+    """Return the files that a step would write, replace or remove."""
     program, operands = step.program, step.operands
     found = list(step.writes)
     if program in ("tee", "rm", "mv", "truncate", "shred", "unlink"):
@@ -30,7 +30,7 @@ def targets(step: Step) -> list[str]:
         found += operands[:1] if is_change else []
     elif program in ("cp", "install", "ln", "rsync") and operands[1:]:
         *sources, last = operands
-        is_folder = real(located(step.cwd, last)).is_dir()
+        is_folder = resolve_path(absolute_path(step.cwd, last)).is_dir()
         found += [f"{last}/{os.path.basename(each)}" for each in sources] if is_folder else [last]
     elif program in ("sed", "perl") and any(re.match(IN_PLACE, word) for word in step.words):
         has_script = any(word.startswith("--expression=") for word in step.words)
@@ -40,20 +40,23 @@ def targets(step: Step) -> list[str]:
         is_reading = program == "ssh-keygen" and step.has("lyFR")
         found += [b for a, b in pairwise(step.words) if re.fullmatch(flags, a) and not is_reading]
     found += [word[3:] for word in step.words if program == "dd" and word.startswith("of=")]
-    paths = (located(step.cwd, word) for word in found if word)
+    paths = (absolute_path(step.cwd, word) for word in found if word)
     return [path for path in paths if not path.startswith((UNKNOWN, "/dev/null", "/dev/std"))]
 
 
 def judge(file: str, context: GuardContext) -> Iterator[Verdict]:
-    place = real(file)
-    yield from _memory(place, context)
+    """Object to writing `file`, whether by an edit tool or by a command."""
+    place = resolve_path(file)
+    yield from _check_memory_files(place, context)
     if context.settings.symlink_guard and place.name != "known_hosts":
-        yield from _sensitive(Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, context)
+        yield from _check_sensitive_files(
+            Path(os.path.abspath(file.replace(UNKNOWN, "_"))), place, context
+        )
 
 
-def _memory(place: Path, context: GuardContext) -> Iterator[Verdict]:
-    settings, name = context.settings, shown(place.name)
-    state, wiki = real(str(settings.home)), real(str(settings.wiki))
+def _check_memory_files(place: Path, context: GuardContext) -> Iterator[Verdict]:
+    settings, name = context.settings, quote_word(place.name)
+    state, wiki = resolve_path(str(settings.home)), resolve_path(str(settings.wiki))
     in_wiki = place.is_relative_to(wiki)
     if settings.hot_tier_guard and place == state / "config.json":
         reason = "Claude wants to change Second Brain's settings."
@@ -66,18 +69,18 @@ def _memory(place: Path, context: GuardContext) -> Iterator[Verdict]:
         reason = f"{name} is in the wiki, where an edit passes for the person's own word."
         instead = "knowledge_remember, which records who wrote it."
         # Someone who starts a session in their vault wants help with it.
-        is_at_work = context.root.is_relative_to(wiki) or wiki.is_relative_to(context.root)
-        yield Verdict("wiki-write", "ask" if is_at_work else "deny", reason, instead)
+        is_working_in_wiki = context.root.is_relative_to(wiki) or wiki.is_relative_to(context.root)
+        yield Verdict("wiki-write", "ask" if is_working_in_wiki else "deny", reason, instead)
 
 
-def _sensitive(spelled: Path, place: Path, context: GuardContext) -> Iterator[Verdict]:
+def _check_sensitive_files(spelled: Path, place: Path, context: GuardContext) -> Iterator[Verdict]:
     homes, instead = (context.home, context.settings.user_home), "show the person the lines to add."
     for name in SENSITIVE:
-        if not place.is_relative_to(real(str(homes[0] / name))):
+        if not place.is_relative_to(resolve_path(str(homes[0] / name))):
             continue
         what = f"~/{name}, which holds keys or runs in every shell."
         if any(spelled.is_relative_to(home / name) for home in homes):
             yield Verdict("sensitive-write", "ask", f"It writes to {what}", instead)
         elif not place.is_relative_to(context.root):  # A repository of dotfiles is where they live.
-            reason = f"{shown(spelled.name)} is a link, and leads into {what}"
+            reason = f"{quote_word(spelled.name)} is a link, and leads into {what}"
             yield Verdict("sensitive-write", "deny", reason, instead)

@@ -85,7 +85,9 @@ def _flag_injection(hook: Hook, memory: Memory) -> None:
 
     response = hook.payload.get("tool_response")
     said = response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)
-    for kind in quality.orders_in(f"{said} {hook.text('error')}".replace("\\n", "\n"))[:1]:
+    for kind in quality.find_injection_signs(f"{said} {hook.text('error')}".replace("\\n", "\n"))[
+        :1
+    ]:
         _log_decision(hook, memory, "flag", f"injection-{kind}")
 
 

@@ -139,7 +139,7 @@ def _record_runbook_result(hook: Hook, memory: Memory) -> None:
     if memory.root and open_map(memory).is_built:
         from second_brain.code.claims.runbook import evidence
 
-        evidence.witness(
+        evidence.record_session_run(
             memory.db,
             memory.project,
             open_map(memory).db,

@@ -6,7 +6,7 @@ from typing import Any
 from second_brain.code import queries
 from second_brain.code.map import overview, usage
 from second_brain.code.map.codemap import CodeMap
-from second_brain.code.map.sources import is_aside
+from second_brain.code.map.sources import is_auxiliary
 from second_brain.memory import Memory
 
 MAX_DRAWN_FILES, MAX_FOUND_SYMBOLS = 50, 50
@@ -22,7 +22,7 @@ def whole(code: CodeMap, symbol: str) -> TemplateValues:
 
 def _chart(code: CodeMap) -> TemplateValues:
     ranked = list(islice(overview.ranked(code), MAX_DRAWN_FILES))
-    main = [each for each in ranked if not is_aside(each["path"])] or ranked
+    main = [each for each in ranked if not is_auxiliary(each["path"])] or ranked
     paths = {each["path"] for each in main}
     drawn = {file.id: file.path for file in code.files.values() if file.path in paths}
     links = code.db.execute("SELECT file, target FROM links WHERE file != target")
@@ -42,7 +42,7 @@ def one_file(memory: Memory, code: CodeMap, wanted: str) -> TemplateValues:
     }
     return {
         **outline,
-        "importers": sorted(usage.linked_to(code, [path], importing=True), key=is_aside),
+        "importers": sorted(usage.linked_to(code, [path], importing=True), key=is_auxiliary),
         "history": queries.history_of(code, path),
         "notes": notes,
     }

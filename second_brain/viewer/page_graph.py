@@ -1,4 +1,4 @@
-"""As much of the graph of pages as fits one picture, and how that part stood on any day."""
+"""Choosing the part of the graph of pages that fits one picture, and showing it as of any day."""
 
 import json
 from collections import Counter, defaultdict
@@ -17,16 +17,16 @@ from second_brain.store.markdown.vault import Vault
 from second_brain.text import parse_timestamp
 from second_brain.viewer.browse import Wiki, kept
 
-DRAWN, HUBS = 120, 30
+MAX_DRAWN, MAX_HUBS = 120, 30
 DAY = 86400
 EARLIEST = datetime(1971, 1, 1)  # Windows cannot turn a day near 1970 into a time.
 
 
 class Part(NamedTuple):
-    """It is the same on every day, so that nothing moves as the day changes."""
+    """The pages to draw. They are the same for every day, so that nothing moves between days."""
 
     pages: tuple[str, ...]
-    pairs: tuple[tuple[str, str], ...]  # That are joined now, or ever were.
+    pairs: tuple[tuple[str, str], ...]  # The pages that are linked now, or ever were.
     linked: int  # How many pages have links, drawn or not.
     first: date  # The day before anything that is drawn has a date.
 
@@ -39,7 +39,7 @@ class Node(NamedTuple):
 
 
 def part(memory: Memory, around: str = "") -> Part:
-    """The pages near one, or else the most linked and those next to them."""
+    """Choose the pages near `around`, or else the most linked pages and their neighbours."""
     key = ("part", memory.projects, around, date.fromtimestamp(memory.now()))
     return kept(memory, key, lambda: _part(memory, around))
 
@@ -51,17 +51,25 @@ def _part(memory: Memory, around: str) -> Part:
         lambda: memory.pages.use(lambda index: _neighbours(index, memory.projects)),
     )
     busiest = sorted(near, key=lambda page: (-len(near[page]), page))
-    chosen = [around] if around else busiest[: HUBS if len(near) > DRAWN else None]
+    if around:
+        chosen = [around]
+    elif len(near) > MAX_DRAWN:
+        chosen = busiest[:MAX_HUBS]
+    else:
+        chosen = busiest
     for _ in range(2):
-        ties = Counter(other for page in chosen for other in near.get(page, ()))
-        ring = sorted(ties.keys() - set(chosen), key=lambda p: (-ties[p], -len(near[p]), p))
-        chosen += ring[: DRAWN - len(chosen)]
+        links_in = Counter(other for page in chosen for other in near.get(page, ()))
+        ring = sorted(links_in.keys() - set(chosen), key=lambda p: (-links_in[p], -len(near[p]), p))
+        chosen += ring[: MAX_DRAWN - len(chosen)]
     pairs = sorted((a, b) for a in chosen for b in near.get(a, set()) & set(chosen) if a < b)
     return Part(tuple(chosen), tuple(pairs), len(near), _first_day(memory, chosen))
 
 
 def on(memory: Memory, drawn: Part, day: date, *, recorded: bool) -> tuple[list[Node], list[Edge]]:
-    """What held at the end of that day. With `recorded`, what we then believed to hold."""
+    """Return the pages and links that held at the end of a day.
+
+    With `recorded`, return those that were then believed to hold.
+    """
     then = min(datetime.combine(day, time.max).timestamp(), memory.now())
     graph, nodes = Wiki.at(memory, then, recorded=recorded), {}
     for page in drawn.pages:
@@ -74,7 +82,7 @@ def on(memory: Memory, drawn: Part, day: date, *, recorded: bool) -> tuple[list[
 
 
 def _has_come(when: str, then: float) -> bool:
-    """By the rule for relations, so that a page and its relations appear on the same day."""
+    """Compare dates by the rule for relations, so that a page and its relations appear at once."""
     return relations.Relation("", "", when).holds(then)
 
 
@@ -87,7 +95,7 @@ def day_of(text: str, memory: Memory) -> date:
 
 
 def _neighbours(index: Index, projects: tuple[str, ...]) -> Mapping[str, set[str]]:
-    """From the index alone, which is quick and nearly right. `on` reads the pages themselves."""
+    """Read the links from the index, which is quick and nearly right. `on` reads the pages."""
     query = f"SELECT document, id FROM documents WHERE source GLOB 'page:*' AND project {AMONG}"
     ids: dict[int, str] = dict(index.db.execute(query, [json.dumps(projects)]))
     aliases = [(alias, path[:-3]) for alias, path, *_ in index.names("alias")]

@@ -9,8 +9,8 @@ from typing import Any
 from starlette.datastructures import QueryParams
 from starlette.responses import FileResponse, RedirectResponse, Response
 
-from second_brain.code import languages
 from second_brain.code.access import open_map
+from second_brain.code.languages.table import language_of
 from second_brain.context import injections
 from second_brain.errors import UserError
 from second_brain.health import costs
@@ -59,7 +59,7 @@ def _in_map(memory: Memory, record: Record, anchor: str) -> str:
     """No address for a folder, a file that is gone or is not code, or another project's."""
     path, _, symbol = anchor.partition("#")
     root = memory.root if record.project in memory.projects else None
-    is_code = browse.is_relative(path) and languages.name_for(path)
+    is_code = browse.is_relative(path) and language_of(path)
     if not (root and is_code and os.path.isfile(root / path)):
         return ""
     return url("code", path=path) + (f"#s-{symbol}" if symbol else "")

@@ -173,8 +173,10 @@ def test_a_conflict_is_settled_by_provenance_in_any_order():
         Claim("port:web", "behaviour", {"is": 4}, "c.yml", 9, source="d"),
     ]
     for order in permutations(rivals):
-        found = compiler.settle([compiler.Report("", (), "ran", "", [], [c]) for c in order])
-        assert found.claims == [rivals[2]] and len(found.beaten) == 3
+        found = compiler.merge_reports(
+            [compiler.ProviderReport("", (), "ran", "", [], [c]) for c in order]
+        )
+        assert found.claims == [rivals[2]] and len(found.losers) == 3
 
 
 def test_status_counts_records_and_a_malformed_file_costs_only_itself(shop):

@@ -180,7 +180,9 @@ def test_a_session_counts_only_when_the_status_is_the_commands_own(world):
 
         def counts(command, folder="web", exit_code=0):
             place = (open_map(memory).db, memory.root, memory.root / folder)
-            return evidence.witness(memory.db, memory.project, *place, command, exit_code, 1.5, 0)
+            return evidence.record_session_run(
+                memory.db, memory.project, *place, command, exit_code, 1.5, 0
+            )
 
         for rest in ("| tail", "|| true", "-- cart", "&", "; ls", "&& ls", "\nls"):
             assert not counts(f"npm test {rest}")

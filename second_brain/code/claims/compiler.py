@@ -1,4 +1,4 @@
-"""Running the providers, each only when something that it read has changed."""
+"""Running the providers of claims. One runs again only when something that it read has changed."""
 
 import json
 import sqlite3
@@ -20,17 +20,19 @@ from second_brain.redact import redact
 from second_brain.text import clean
 
 KEY = "provider "
-# Hooks and Cortex read these as they were last compiled, so indexing keeps them current.
+# Hooks and other repositories read these layers as last compiled, so indexing keeps them current.
 READ_AS_STORED = ("behaviour", "operations", "constraints")
-# Code assigns these: only a person declares, and only a run observes.
+# Another package may not use these methods: only a person asserts, and only a run observes.
 RESERVED = ("asserted", "observed")
 # What a run adds to a command. It is evidence about the code, and no part of it.
-VERDICT = ("exit_code", "seconds", "verified_at", "verified_by")
-# No secret is a shorter identifier than this, and most strings are, so they skip redaction.
+RUN_FIELDS = ("exit_code", "seconds", "verified_at", "verified_by")
+# An identifier shorter than this is no secret. Most strings are such, and skip redaction.
 SECRET_CHARS = 16
 
 
-class Report(NamedTuple):
+class ProviderReport(NamedTuple):
+    """What one run of a provider found."""
+
     name: str
     layers: tuple[str, ...]
     outcome: str  # ran, not applicable, or failed.
@@ -39,10 +41,12 @@ class Report(NamedTuple):
     claims: list[Claim]
 
 
-class Brain(NamedTuple):
+class Compiled(NamedTuple):
+    """The claims of several providers, with conflicts settled."""
+
     claims: list[Claim]  # One for each id, sorted.
-    reports: list[Report]
-    beaten: list[Claim]  # Those that lost a conflict.
+    reports: list[ProviderReport]
+    losers: list[Claim]  # The claims that lost a conflict.
 
     def of(self, *kinds: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.kind in kinds]
@@ -57,56 +61,63 @@ class Brain(NamedTuple):
         return list(dict.fromkeys([*self.failures, *malformed]))
 
 
-def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Brain:
-    """The claims of these layers, from a map that is fresh."""
+def current(code: CodeMap, layers: Sequence[str] = LAYERS) -> Compiled:
+    """Return the claims of these layers. The map must be up to date."""
     inputs, reports = Inputs(code), []
     known = [(provider, "") for provider in providers.list_built_in()]
     known += providers.list_installed()
     for provider, version in known:
         if not provider.layers or set(provider.layers) & set(layers):
-            reports.append(_report(inputs, provider, version))
+            reports.append(_get_report(inputs, provider, version))
     names = json.dumps([KEY + provider.name for provider, _ in known])
     gone = f"key GLOB '{KEY}*' AND key NOT IN (SELECT value FROM json_each(?))"
     if code.db.execute(f"SELECT 1 FROM meta WHERE {gone}", [names]).fetchone():
         code.db.execute(f"DELETE FROM meta WHERE {gone}", [names])
-    return settle(reports)
+    return merge_reports(reports)
 
 
-def stored(db: sqlite3.Connection, *names: str) -> Brain:
-    """As last compiled, by these providers or by all. It reads no file and writes nothing."""
+def stored(db: sqlite3.Connection, *names: str) -> Compiled:
+    """Return the claims as last compiled, by these providers or by all.
+
+    This reads no source file and writes nothing.
+    """
     rows = db.execute(f"SELECT key, value FROM meta WHERE key GLOB '{KEY}*' ORDER BY key")
     wanted = (blob for key, blob in rows if not names or key.removeprefix(KEY) in names)
-    return settle([_unpacked(database.unpack(blob)["report"]) for blob in wanted])
+    return merge_reports([_unpack_report(database.unpack(blob)["report"]) for blob in wanted])
 
 
 def inputs_of(db: sqlite3.Connection, name: str) -> dict[str, object] | None:
-    """What a provider read when it last ran, and the digest of each. None if it never has."""
+    """Return what a provider read when it last ran, with digests, or None if it has never run."""
     return kept["inputs"] if (kept := database.load(db, KEY + name)) else None
 
 
-def settle(reports: list[Report]) -> Brain:
-    rivals: dict[str, list[Claim]] = {}
+def merge_reports(reports: list[ProviderReport]) -> Compiled:
+    """Keep one claim for each id, preferring the most trusted method."""
+    by_id: dict[str, list[Claim]] = {}
     for claim in (claim for report in reports for claim in report.claims):
-        rivals.setdefault(claim.id, []).append(claim)
-    for same in (each for each in rivals.values() if each[1:]):
+        by_id.setdefault(claim.id, []).append(claim)
+    for same in (each for each in by_id.values() if each[1:]):
         same.sort(key=_precedence)
-    order = [rivals[name] for name in sorted(rivals)]
+    order = [by_id[name] for name in sorted(by_id)]
     lost = [c for first, *rest in order for c in rest if c.data != first.data]
-    return Brain([same[0] for same in order], reports, lost)
+    return Compiled([same[0] for same in order], reports, lost)
 
 
 def _precedence(claim: Claim) -> tuple[object, ...]:
-    """A total order, so that the winner of a conflict never depends on who ran last."""
+    """Order claims totally, so that the winner of a conflict never depends on who ran last."""
     place = (not claim.path, claim.path.count("/"), claim.path, claim.line, claim.source)
     rest = json.dumps([claim.layer, claim.status, claim.from_history, claim.data], sort_keys=True)
     return (METHODS.index(claim.method), *place, rest)
 
 
-def _report(inputs: Inputs, provider: Provider, version: str) -> Report:
-    """The stored one, while it holds. `version` is another package's, and empty for our own."""
+def _get_report(inputs: Inputs, provider: Provider, version: str) -> ProviderReport:
+    """Return the provider's stored report if it still holds, or else run the provider.
+
+    `version` is that of the provider's package, and is empty for a built-in one.
+    """
     db, key = inputs.code.db, KEY + provider.name
     if (kept := database.load(db, key)) and kept["version"] == version:
-        report = _unpacked(kept["report"])
+        report = _unpack_report(kept["report"])
         if not report.error and all(inputs.state(n) == was for n, was in kept["inputs"].items()):
             return report
     view = View(inputs, provider.name)
@@ -116,13 +127,13 @@ def _report(inputs: Inputs, provider: Provider, version: str) -> Report:
     return report
 
 
-def _run(provider: Provider, view: View, home: Path, *, is_ours: bool) -> Report:
-    report = Report(provider.name, tuple(provider.layers), "not applicable", "", [], [])
+def _run(provider: Provider, view: View, home: Path, *, is_ours: bool) -> ProviderReport:
+    report = ProviderReport(provider.name, tuple(provider.layers), "not applicable", "", [], [])
     try:
         # What another package prints would spoil JSON, and the server's protocol.
         with nullcontext() if is_ours else redirect_stdout(sys.stderr):
             if provider.applies(view):
-                claims = _checked(provider.extract(view), provider, view, is_ours=is_ours)
+                claims = _validate_claims(provider.extract(view), provider, view, is_ours=is_ours)
                 report = report._replace(outcome="ran", claims=list(claims))
     except (Exception, SystemExit) as error:
         # One provider must not stop the rest, but a damaged map has to be made again.
@@ -133,11 +144,11 @@ def _run(provider: Provider, view: View, home: Path, *, is_ours: bool) -> Report
     return report._replace(problems=[redact(clean(each)) for each in view.problems])
 
 
-def _unpacked(plain: Sequence[Any]) -> Report:
-    return Report._make([*plain[:-1], list(map(Claim._make, plain[-1]))])
+def _unpack_report(plain: Sequence[Any]) -> ProviderReport:
+    return ProviderReport._make([*plain[:-1], list(map(Claim._make, plain[-1]))])
 
 
-def _checked(
+def _validate_claims(
     claims: Iterable[Claim], provider: Provider, view: View, *, is_ours: bool
 ) -> Iterable[Claim]:
     for given in claims:
@@ -147,9 +158,9 @@ def _checked(
             raise ValueError(f"the claim {given.id!r} has {fault}")
         if given.layer not in provider.layers:
             raise ValueError(f"the claim {given.id!r} has an undeclared layer")
-        safe = _safe({"id": given.id, "path": given.path, "data": dict(given.data)})
+        safe = _redact_value({"id": given.id, "path": given.path, "data": dict(given.data)})
         claim = given._replace(**safe, source=provider.name, commit="")
-        claim = claim if is_ours else _unprivileged(claim)
+        claim = claim if is_ours else _limit_trust(claim)
         if not is_ours and (field := misfit(claim)):
             why = f"{provider.name} gave {claim.id} without a proper `{field}`, so it is left out"
             view.problem(claim.path or provider.name, claim.line, why)
@@ -157,30 +168,32 @@ def _checked(
             yield claim
 
 
-def _unprivileged(claim: Claim) -> Claim:
-    """Another package's claim in plain types, with no standing that only people and runs give."""
+def _limit_trust(claim: Claim) -> Claim:
+    """Reduce another package's claim to plain types, without the trust that only a person or a run
+    can give.
+    """
     claim = Claim._make(json.loads(json.dumps(claim, allow_nan=False)))
     if claim.kind == "command":
-        data = {key: value for key, value in claim.data.items() if key not in VERDICT}
+        data = {key: value for key, value in claim.data.items() if key not in RUN_FIELDS}
         claim = claim._replace(data=data, status="hypothesis")
     return claim._replace(method="extracted") if claim.method in RESERVED else claim
 
 
-def _safe(value: Any) -> Any:
-    """Redacted, and as JSON would give it back."""
+def _redact_value(value: Any) -> Any:
+    """Redact a value, and convert it to what JSON would give back."""
     if isinstance(value, str):
         return value if value.isidentifier() and len(value) < SECRET_CHARS else redact(clean(value))
     if isinstance(value, dict):
-        return {str(key): _safe(each) for key, each in value.items()}
+        return {str(key): _redact_value(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_safe, value))
+        return list(map(_redact_value, value))
     if value is None or isinstance(value, int | float):
         return value
     raise TypeError(f"a claim's data cannot hold a {type(value).__name__}")
 
 
-def dated(code: CodeMap, claims: Iterable[Claim]) -> list[Claim]:
-    """With each one's commit. That is added on the way out, so that a commit recompiles little."""
+def add_commits(code: CodeMap, claims: Iterable[Claim]) -> list[Claim]:
+    """Add each claim's latest commit. That is not stored, so that a commit recompiles little."""
     history = code.history
 
     def last(path: str) -> str:

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from second_brain.claims import Claim
-from second_brain.code import languages
 from second_brain.code.claims.view import View
+from second_brain.code.languages.table import PARSED_LANGUAGES
 from second_brain.code.map.sources import is_test
 
 PRIVATE, PRIVATE_IN_GO = re.compile(r"(?:^|\.)[_#]"), re.compile(r"(?:^|\.)[_a-z]")
@@ -15,7 +15,7 @@ PRIVATE, PRIVATE_IN_GO = re.compile(r"(?:^|\.)[_#]"), re.compile(r"(?:^|\.)[_a-z
 def extract(view: View) -> Iterator[Claim]:
     code = view.code
     for name, number in Counter(file.language for file in code.files.values()).items():
-        is_parsed = name in languages.PARSED
+        is_parsed = name in PARSED_LANGUAGES
         yield Claim(f"language:{name}", "corpus", {"files": number, "parsed": is_parsed})
     imports, names = defaultdict[int, list[str]](list), defaultdict[int, set[str]](set)
     for file, target in code.db.execute("SELECT file, target FROM links WHERE imports"):

@@ -1,4 +1,4 @@
-"""What the repository says that it is for, and where it has written its reasons down."""
+"""The provider of a repository's stated purpose, and of its guides and decision records."""
 
 import re
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ def _from_manifests(repository: Repository) -> Iterator[Claim]:
 
 
 def _opening(text: str) -> tuple[str, int] | None:
-    """The first paragraph that says what it is, past the titles, badges and announcements."""
+    """Find the README's first paragraph that says what the project is, past titles and badges."""
     found, lists = list[tuple[str, int]](), list[tuple[str, int]]()
     text = re.sub(rf"{outline.FENCED}|(?s:<!--.*?-->)", _blanked, text)
     for block in re.finditer(r"(?m)(?:^(?!#|[-=]{3}).*\S.*\n?)+", text):

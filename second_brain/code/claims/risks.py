@@ -6,12 +6,12 @@ from itertools import islice
 from typing import Any
 
 from second_brain.claims import Claim
-from second_brain.code import languages
 from second_brain.code.claims.view import View
+from second_brain.code.languages.table import PARSED_LANGUAGES
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.history import History
 from second_brain.code.map.overview import PLAIN_NAME
-from second_brain.code.map.sources import is_aside, is_test, subject_of
+from second_brain.code.map.sources import is_auxiliary, is_test, subject_of
 
 # A warning on every file is a warning on none.
 MOST_OF_A_KIND, MOST_CONTRACTS = 10, 30
@@ -27,8 +27,8 @@ def extract(view: View) -> Iterator[Claim]:
     code, history = view.code, view.history
     files = code.files.values()
     spoken = Counter(file.language for file in files)
-    main = {name for name in languages.PARSED if spoken[name] >= MAIN_LANGUAGE_SHARE * len(files)}
-    lines = {f.path: f.lines for f in files if f.language in main and not is_aside(f.path)}
+    main = {name for name in PARSED_LANGUAGES if spoken[name] >= MAIN_LANGUAGE_SHARE * len(files)}
+    lines = {f.path: f.lines for f in files if f.language in main and not is_auxiliary(f.path)}
     busy = [(path, n) for path, n in history.hotspots(lines) if n >= LEAST_COMMITS]
     for path, commits in busy[: min(MOST_OF_A_KIND, 1 + len(lines) // FILES_PER_HOTSPOT)]:
         yield _claim("hotspot", path, commits=commits)

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from second_brain.claims import Claim
-from second_brain.code import languages
 from second_brain.code.claims import contexts
 from second_brain.code.claims.view import View
+from second_brain.code.languages.table import PARSED_LANGUAGES, language_family
 from second_brain.code.map import symbols, words
 from second_brain.code.map.codemap import CodeMap, File
-from second_brain.code.map.sources import is_aside
+from second_brain.code.map.sources import is_auxiliary
 from second_brain.code.map.symbols import Found
 from second_brain.code.parsing import facts
 
@@ -32,7 +32,7 @@ GENERIC = frozenset(
 
 
 def applies(view: View) -> bool:
-    return any(file.language in languages.PARSED for file in view.code.files.values())
+    return any(file.language in PARSED_LANGUAGES for file in view.code.files.values())
 
 
 def extract(view: View) -> Iterator[Claim]:
@@ -45,7 +45,7 @@ def extract(view: View) -> Iterator[Claim]:
     links = [(own[file], own[target]) for file, target in rows if file in own and target in own]
     said, spelling = _words(found)
     everywhere = Counter(word for each in said.values() for word in each)
-    for context in contexts.find({f.path: languages.family(f.language) for f in files}, links):
+    for context in contexts.find({f.path: language_family(f.language) for f in files}, links):
         here = Counter(word for path in context.files for word in said[path])
         telling = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[:CONTEXT_TERMS]
         data = context._asdict() | {"files": len(context.files)}
@@ -58,11 +58,11 @@ def extract(view: View) -> Iterator[Claim]:
 
 
 def _product(code: CodeMap) -> list[File]:
-    parsed = [f for f in code.files.values() if f.language in languages.PARSED and f.lines]
-    own = [f for f in parsed if not is_aside(f.path) and f.path[0] != "."] or parsed
+    parsed = [f for f in code.files.values() if f.language in PARSED_LANGUAGES and f.lines]
+    own = [f for f in parsed if not is_auxiliary(f.path) and f.path[0] != "."] or parsed
     # A lone script in another language, such as a package formula, is no part.
-    sizes = Counter(languages.family(file.language) for file in own)
-    return [f for f in own if sizes[languages.family(f.language)] > 1 or len(own) < SMALL_FILES]
+    sizes = Counter(language_family(file.language) for file in own)
+    return [f for f in own if sizes[language_family(f.language)] > 1 or len(own) < SMALL_FILES]
 
 
 def _words(found: list[Found]) -> tuple[defaultdict[str, set[str]], dict[str, str]]:

@@ -6,10 +6,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypedDict, TypeVar, cast
 
-from second_brain.code import languages
 from second_brain.code.cross_repo import consumers, imports, roster, routes, targets
-from second_brain.code.cross_repo.members import Broken, Definition, Hit, HitFacts, Member
-from second_brain.code.cross_repo.repositories import United
+from second_brain.code.cross_repo.members import Definition, Hit, HitFacts, Member, UnreadableMap
+from second_brain.code.cross_repo.repositories import JoinedMaps
+from second_brain.code.languages.table import MANIFEST, language_of
 from second_brain.code.map.symbols import ECHO_CHARS
 from second_brain.errors import UserError
 from second_brain.settings import Settings
@@ -53,18 +53,18 @@ class Impact(TypedDict):
     routes_not_compiled: list[str]
 
 
-def _ask(settings: Settings, file: Path, question: Callable[[list[Member], United], T]) -> T:
+def _ask(settings: Settings, file: Path, question: Callable[[list[Member], JoinedMaps], T]) -> T:
     """Open the maps of the roster in `file`, and ask the question of those that can be read."""
     listed = roster.read(file, settings.user_home)
     members = [Member(settings, each, number) for number, each in enumerate(listed)]
     with ExitStack() as stack:
         for member in members:
             stack.callback(member.code.close)
-            with suppress(Broken):
+            with suppress(UnreadableMap):
                 member.open()
         while True:  # If a map turns out to be damaged, ask again without that member.
-            with suppress(Broken):
-                world = United([member for member in members if not member.error])
+            with suppress(UnreadableMap):
+                world = JoinedMaps([member for member in members if not member.error])
                 return question(members, world)
 
 
@@ -88,13 +88,13 @@ def _describe_state(member: Member) -> RepoState:
 def members(settings: Settings, file: Path) -> Members:
     """Say what each repository publishes, and which of the others it depends on."""
 
-    def describe(member: Member, world: United) -> RepoSummary:
+    def describe(member: Member, world: JoinedMaps) -> RepoSummary:
         if member.error:
             return {**_describe_state(member), "files": 0, "packages": [], "depends_on": []}
         packages = dict.fromkeys(package[:2] for package in world.packages[member])
         return {
             **_describe_state(member),
-            "files": sum(languages.name_for(path) != languages.MANIFEST for path in member.paths),
+            "files": sum(language_of(path) != MANIFEST for path in member.paths),
             "packages": [{"ecosystem": kind, "name": name} for kind, name in packages],
             "depends_on": sorted({i.source.name for i in imports.of(world, member) if i.source}),
         }
@@ -106,7 +106,7 @@ def members(settings: Settings, file: Path) -> Members:
 def impact(settings: Settings, file: Path, wanted: str) -> Impact:
     """Find where other repositories use a symbol, a package or a route."""
 
-    def question(every: list[Member], world: United) -> Impact:
+    def question(every: list[Member], world: JoinedMaps) -> Impact:
         kind, definitions, hits = _find(every, world, wanted.strip())
         certain = {hit[:3] for hit in hits if hit.label == "resolved"}
         kept = {hit for hit in hits if hit.label == "resolved" or hit[:3] not in certain}
@@ -126,7 +126,7 @@ def impact(settings: Settings, file: Path, wanted: str) -> Impact:
     return _ask(settings, file, question)
 
 
-def _find(every: list[Member], world: United, wanted: str) -> Found:
+def _find(every: list[Member], world: JoinedMaps, wanted: str) -> Found:
     asked = world.members
     if named := [m for m in every if re.match(rf"{re.escape(m.name)}:(?!:)", wanted)]:
         asked, wanted = named, wanted[len(named[0].name) + 1 :]

@@ -1,31 +1,36 @@
-"""Who uses a symbol or a field in the other members."""
+"""Finding the uses of a symbol or a field in the other members."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from second_brain.code import languages
 from second_brain.code.cross_repo import imports
 from second_brain.code.cross_repo.members import Hit, Member
-from second_brain.code.cross_repo.repositories import United
+from second_brain.code.cross_repo.repositories import JoinedMaps
 from second_brain.code.cross_repo.targets import Target
+from second_brain.code.languages.table import (
+    RESOLVED_LANGUAGES,
+    language_family,
+    language_of,
+    load_language,
+)
 from second_brain.code.map import edges
 from second_brain.code.map.mentions import Mentions
 from second_brain.code.parsing import facts, syntax
 from second_brain.code.parsing.facts import TOP_LEVEL, Expr, Symbol
 from second_brain.code.parsing.resolver import Resolver
 
-# Languages that are not resolved, and whose code can use that of one that is.
-GUESTS = dict.fromkeys(("Vue", "Svelte", "Astro"), "JavaScript") | {"Cython": "Python"}
-GUESTS |= dict.fromkeys(("Kotlin", "Scala", "Groovy", "Clojure"), "Java")
+# Languages that are not parsed, each with the parsed language whose code it can call.
+HOST_LANGUAGES = dict.fromkeys(("Vue", "Svelte", "Astro"), "JavaScript") | {"Cython": "Python"}
+HOST_LANGUAGES |= dict.fromkeys(("Kotlin", "Scala", "Groovy", "Clojure"), "Java")
 
 
 def _family(path: str) -> str:
-    language = languages.name_for(path)
-    return GUESTS.get(language) or languages.family(language)
+    language = language_of(path)
+    return HOST_LANGUAGES.get(language) or language_family(language)
 
 
-def find(world: United, targets: list[Target]) -> Iterator[Hit]:
+def find(world: JoinedMaps, targets: list[Target]) -> Iterator[Hit]:
     groups: dict[tuple[Member, str, str, bool], list[Target]] = {}
     for target in targets:
         for member in (each for each in world.members if each is not target.member):
@@ -34,15 +39,18 @@ def find(world: United, targets: list[Target]) -> Iterator[Hit]:
     for (member, name, language, is_member), group in groups.items():
         paths = {*member.mentioning(name), *(() if is_member else _importing(world, member, group))}
         for path in sorted(each for each in paths if _family(each) == language):
-            if languages.name_for(path) in languages.RESOLVED:
+            if language_of(path) in RESOLVED_LANGUAGES:
                 with suppress(*syntax.UNREADABLE):
                     yield from _read(world, member, path, group)
                     continue
             yield from _search(member, path, name)
 
 
-def _importing(world: United, member: Member, targets: list[Target]) -> Iterator[str]:
-    """A default import, or one through a re-export, need not have the symbol's name."""
+def _importing(world: JoinedMaps, member: Member, targets: list[Target]) -> Iterator[str]:
+    """Yield the files that import a target.
+
+    A default import or a re-export may not spell its name.
+    """
     keys = {target.key for target in targets}
     for each in imports.of(world, member):
         if each.source and keys & _keys(world.resolver(member.placed(each.path)), each.expr):
@@ -55,33 +63,38 @@ def _search(member: Member, path: str, name: str) -> Iterator[Hit]:
             yield Hit(member.name, path, line, member.enclosing(path, line), "textual")
 
 
-def _read(world: United, member: Member, path: str, targets: list[Target]) -> Iterator[Hit]:
+def _read(world: JoinedMaps, member: Member, path: str, targets: list[Target]) -> Iterator[Hit]:
     name, is_member, text = targets[0].name, bool(targets[0].holders), member.text(path)
     if is_member and name not in text:  # The word index knows neither case nor endings.
         return
-    whole, language = member.placed(path), languages.load(languages.name_for(path))
+    whole, language = member.placed(path), load_language(language_of(path))
     reader = Mentions(language, whole, name, is_member=is_member)
     world.reread = {whole: reader.read(text.encode(errors="replace")).table}
     resolver = world.resolver(whole)
     for line, expr, is_alias in reader.found:
-        if meant := _meant(resolver, expr, targets):
-            yield Hit(member.name, path, line, _around(reader.symbols, line), "resolved", meant.id)
-        elif not is_alias and _is_open(resolver, expr):
-            yield Hit(member.name, path, line, _around(reader.symbols, line), "textual")
+        if meant := _find_target(resolver, expr, targets):
+            yield Hit(
+                member.name, path, line, _enclosing_name(reader.symbols, line), "resolved", meant.id
+            )
+        elif not is_alias and _may_be_use(resolver, expr):
+            yield Hit(member.name, path, line, _enclosing_name(reader.symbols, line), "textual")
 
 
-def _around(symbols: list[Symbol], line: int) -> str:
+def _enclosing_name(symbols: list[Symbol], line: int) -> str:
     around = [symbol for symbol in symbols if symbol.line <= line <= symbol.end_line]
     return max(around, key=lambda symbol: symbol.line).qualified if around else TOP_LEVEL
 
 
 def _keys(resolver: Resolver, expr: Expr) -> set[int]:
-    """An import leads to any kind of symbol, and a call goes on through an alias."""
+    """Return the symbols that an expression leads to.
+
+    An import may lead to any kind of symbol, and a call is followed through aliases.
+    """
     uses = [(how, expr, 0, 0) for how in (facts.IMPORTS, facts.CALLS)]
     return {row[0] for row in edges.find(resolver, uses).rows}
 
 
-def _meant(resolver: Resolver, expr: Expr, targets: list[Target]) -> Target | None:
+def _find_target(resolver: Resolver, expr: Expr, targets: list[Target]) -> Target | None:
     by_holder = {holder: target for target in targets for holder in target.holders}
     if by_holder and isinstance(expr, tuple) and expr[0] == facts.MEMBER:
         # In Go, and of Java's fields, a nearer member hides the other and does not override it.
@@ -97,8 +110,8 @@ def _meant(resolver: Resolver, expr: Expr, targets: list[Target]) -> Target | No
     return next((target for target in targets if target.key in keys), None)
 
 
-def _is_open(resolver: Resolver, expr: Expr) -> bool:
-    """Whether it is a member of something that is not known to have one of its own."""
+def _may_be_use(resolver: Resolver, expr: Expr) -> bool:
+    """Whether an expression reads a member of an object of unknown type, and so may be a use."""
     if not isinstance(expr, tuple) or expr[0] != facts.MEMBER:
         return False
     owners = resolver.evaluate(resolver.path, expr[1])

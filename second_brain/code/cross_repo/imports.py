@@ -1,12 +1,12 @@
-"""What a member imports from beyond itself, and which other member that leads into."""
+"""Finding a member's imports of outside code, and the other member that each leads to."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from second_brain.code import languages
 from second_brain.code.cross_repo.members import Hit, Member
-from second_brain.code.cross_repo.packages import normal
-from second_brain.code.cross_repo.repositories import United
+from second_brain.code.cross_repo.packages import normalize_name
+from second_brain.code.cross_repo.repositories import JoinedMaps
+from second_brain.code.languages.table import RESOLVED_LANGUAGES, language_of
 from second_brain.code.parsing import facts
 from second_brain.code.parsing.facts import Expr
 from second_brain.code.parsing.resolver import MODULE, Resolver
@@ -20,9 +20,9 @@ class Import(NamedTuple):
     source: Member | None  # None for a library that no member publishes.
 
 
-def of(world: United, member: Member) -> Iterator[Import]:
+def of(world: JoinedMaps, member: Member) -> Iterator[Import]:
     for path in member.paths:
-        if (language := languages.name_for(path)) not in languages.RESOLVED:
+        if (language := language_of(path)) not in RESOLVED_LANGUAGES:
             continue
         resolver = world.resolver(member.placed(path))
         for how, expr, line, _ in member.facts("uses", path) or ():
@@ -43,14 +43,14 @@ def of(world: United, member: Member) -> Iterator[Import]:
 
 
 def _first(language: str, start: Expr) -> str:
-    """Empty for what can only be the member's own."""
+    """Return the first name of an import, or nothing if it can only be the member's own code."""
     if language == "Rust":
         return start if isinstance(start, str) else ""
     is_import = isinstance(start, tuple) and start[0] == facts.IMPORT
     return start[1] if start and is_import and not start[1].startswith(".") else ""
 
 
-def _source(world: United, resolver: Resolver, start: Expr) -> Member | None:
+def _source(world: JoinedMaps, resolver: Resolver, start: Expr) -> Member | None:
     for value in resolver.evaluate(resolver.path, start):
         if value.kind in (MODULE, facts.PACKAGE):
             return world.split(value.path or value.id.removeprefix("go:"))[0]
@@ -59,7 +59,9 @@ def _source(world: United, resolver: Resolver, start: Expr) -> Member | None:
     return None
 
 
-def _java_source(world: United, resolver: Resolver, expr: Expr, names: list[str]) -> Member | None:
+def _java_source(
+    world: JoinedMaps, resolver: Resolver, expr: Expr, names: list[str]
+) -> Member | None:
     while isinstance(expr, tuple) and expr[0] == facts.MEMBER:
         for value in resolver.evaluate(resolver.path, expr):
             if value.kind == facts.DEFINED and resolver.definition(value).parent == "":
@@ -71,20 +73,20 @@ def _java_source(world: United, resolver: Resolver, expr: Expr, names: list[str]
     return home if home in having else next(iter(having), None)
 
 
-def publishers(world: United, wanted: str) -> list[tuple[Member, str]]:
-    """The packages of that name, and all that the member of that name publishes."""
+def publishers(world: JoinedMaps, wanted: str) -> list[tuple[Member, str]]:
+    """Return the packages of that name, and all that the member of that name publishes."""
     every = [(member, package) for member, listed in world.packages.items() for package in listed]
     return [
         (member, package.name)
         for member, package in every
         if wanted in (package.name, member.name)
-        or (package.distribution and normal(wanted) == normal(package.distribution))
+        or (package.distribution and normalize_name(wanted) == normalize_name(package.distribution))
         or (package.ecosystem == "cargo" and wanted.replace("-", "_") == package.name)
     ]
 
 
-def users(world: United, names: list[str]) -> list[Hit]:
-    """The imports of these packages, or of anything inside them."""
+def users(world: JoinedMaps, names: list[str]) -> list[Hit]:
+    """Return the imports of these packages, or of anything inside them."""
     starts = tuple(name.replace("::", ".") + mark for name in names for mark in "./")
     return [
         Hit(

@@ -1,4 +1,4 @@
-"""One repository of a roster: its map, open for reading only, or what is wrong with it."""
+"""One repository of a roster: its map, opened read-only, or the reason why it cannot be."""
 
 import os
 import sqlite3
@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from second_brain.code import languages
-from second_brain.code.cross_repo.roster import Listed
+from second_brain.code.cross_repo.roster import RosterEntry
+from second_brain.code.languages.table import MANIFEST, language_of
 from second_brain.code.map import database, sources, words
 from second_brain.code.map.codemap import ReadOnlyMap
 from second_brain.code.parsing.facts import TOP_LEVEL
@@ -26,7 +26,7 @@ class Hit(NamedTuple):
     repo: str
     path: str
     line: int
-    symbol: str  # The one that it is in.
+    symbol: str  # The definition that the line is in.
     label: str  # resolved or textual.
     target: str = ""  # What a resolved hit leads to.
 
@@ -51,20 +51,20 @@ class Definition(TypedDict):
     symbol: str
 
 
-class Broken(Exception):
-    """A member's map failed while it was read. The member has the cause."""
+class UnreadableMap(Exception):
+    """A member's map failed while it was being read. `Member.error` has the cause."""
 
 
 class Member:
-    def __init__(self, settings: Settings, listed: Listed, number: int) -> None:
+    def __init__(self, settings: Settings, listed: RosterEntry, number: int) -> None:
         self.name, self.root = listed
-        # Its place among the others' files. No import can spell it.
+        # The folder that holds its files in the joined maps. No import can spell this name.
         self.folder = f"@{number}@"
         self.code = ReadOnlyMap(settings, self.root, WAIT_SECONDS)
         self.error = ""
 
     def placed(self, path: str) -> str:
-        """One of its paths, as the united world has it."""
+        """Return one of this member's paths as the joined maps spell it."""
         return f"{self.folder}/{path}"
 
     def open(self) -> None:
@@ -75,18 +75,18 @@ class Member:
         elif (top := find_checkout(self.root).root) != self.root:
             self.error = f"It is only a part of the repository {top}; list that one instead."
         else:
-            self.error = self._mend("It has no index yet")
+            self.error = self._advise_indexing("It has no index yet")
 
     def _check(self) -> None:
         [(version,)] = self.rows("PRAGMA user_version")
         if version not in (0, database.FORMAT):
-            self.error = self._mend("Its index was made by another release")
+            self.error = self._advise_indexing("Its index was made by another release")
             return
         with self.reading():
             if not version or database.get(self.code.db, database.BY_GIT) is None:
-                self.error = self._mend("Its index is not finished")
+                self.error = self._advise_indexing("Its index is not finished")
 
-    def _mend(self, cause: str, option: str = "") -> str:
+    def _advise_indexing(self, cause: str, option: str = "") -> str:
         return f"{cause}; run `sb code index{option}` in {self.root}."
 
     @contextmanager
@@ -94,15 +94,15 @@ class Member:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            self.error = self._mend(f"Its index is damaged ({error})", " --rebuild")
-            raise Broken from error
+            self.error = self._advise_indexing(f"Its index is damaged ({error})", " --rebuild")
+            raise UnreadableMap from error
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.reading():
             return self.code.db.execute(query, values).fetchall()
 
     def facts(self, column: str, path: str) -> Any:
-        """A file's `scopes` or `uses`, or None."""
+        """Return a file's stored `scopes` or `uses`, or None."""
         rows = self.rows(f"SELECT {column} FROM facts JOIN files ON id = file WHERE path = ?", path)
         with self.reading():
             return database.unpack(rows[0][0]) if rows and rows[0][0] else None
@@ -123,7 +123,7 @@ class Member:
                 found = self.code.scan(Path(scratch), known).sources
         except UserError as problem:
             self.error = str(problem)
-            raise Broken from problem
+            raise UnreadableMap from problem
 
         def differs(path: str, source: sources.Source) -> bool:
             stamp, was, _ = known.get(path, ("", "", ""))
@@ -144,16 +144,20 @@ class Member:
         return decode(self._bytes(path))
 
     def mentioning(self, *names: str) -> list[str]:
-        """The source files that may have all of these. The index cannot speak for changed ones."""
+        """Return the source files that may contain all of these names.
+
+        Files that changed since indexing are always included.
+        """
         found = set(self.paths)
         with self.reading():
             for word in filter(None, map(words.whole, names)):
                 files = self.code.files
                 found &= {files[n].path for n, _ in self.code.postings(word) if n in files}
-        found |= {path for path in self.behind if not sources.why_not(path, self.text(path))}
-        return sorted(path for path in found if languages.name_for(path) != languages.MANIFEST)
+        found |= {path for path in self.behind if not sources.reason_to_skip(path, self.text(path))}
+        return sorted(path for path in found if language_of(path) != MANIFEST)
 
     def enclosing(self, path: str, line: int) -> str:
+        """Return the name of the innermost definition around a line."""
         query = """
             SELECT qualified FROM symbols JOIN files ON id = file
             WHERE path = ? AND ? BETWEEN line AND end_line ORDER BY line DESC, end_line LIMIT 1"""

@@ -14,12 +14,12 @@ BY_KEY = {"npm": "npm", "go.mod": "go", "crate": "cargo", "java": "java"}
 class Package(NamedTuple):
     ecosystem: str
     name: str  # As an import spells it.
-    folder: str = ""  # For Python, the one that it lies in, with a last slash.
+    folder: str = ""  # For Python, the folder that holds the package, with a final slash.
     distribution: str = ""  # For Python, what it is installed as.
 
 
-def normal(name: str) -> str:
-    """Package indexes take these spellings for one."""
+def normalize_name(name: str) -> str:
+    """Normalize a name as package indexes do, which treat `-`, `_`, `.` and case alike."""
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
@@ -51,7 +51,7 @@ def _python(member: Member) -> list[Package]:
             is_package = parts[-1] == "__init__" and (
                 len(parts) == 2 or (len(parts) == 3 and bool(distribution))  # In a namespace.
             )
-            is_named = folder != project or normal(parts[0]) == normal(distribution)
+            is_named = folder != project or normalize_name(parts[0]) == normalize_name(distribution)
             is_own = f"{folder}{parts[0]}/" not in projects and parts[0] != "__init__"
             if parts[0].isidentifier() and is_own and (is_package or is_named):
                 found.append(Package("python", parts[0], folder, distribution))

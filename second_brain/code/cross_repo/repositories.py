@@ -1,15 +1,19 @@
-"""The members' maps as one `World`, each in a folder of its own, so that imports cross over."""
+"""Joining the members' maps into one `World` for the resolver.
+
+Each member's files are placed in a folder of their own, so that an import can lead from one member
+into another.
+"""
 
 import posixpath
 import re
 from functools import lru_cache
 from typing import Any
 
-from second_brain.code import languages
 from second_brain.code.cross_repo import packages
 from second_brain.code.cross_repo.members import Member
 from second_brain.code.languages import crates
 from second_brain.code.languages.python import Python
+from second_brain.code.languages.table import MANIFEST, language_of, load_language
 from second_brain.code.map.jobs import TABLES_IN_MEMORY, with_folders
 from second_brain.code.parsing import facts
 from second_brain.code.parsing.facts import Table
@@ -20,7 +24,7 @@ PLACED_KEY = re.compile(r"(go:|mod:)(@\d+@)/?(.*)")
 MANIFEST_PATHS = (" library", " others", " base")
 
 
-class United:
+class JoinedMaps:
     def __init__(self, members: list[Member]) -> None:
         self.members = members
         self._by_folder = {member.folder: member for member in members}
@@ -36,8 +40,8 @@ class United:
         return self._by_folder[folder], inner
 
     def resolver(self, path: str) -> Resolver:
-        name = languages.name_for(path)
-        language = PublishedPython(self) if name == "Python" else languages.load(name)
+        name = language_of(path)
+        language = PublishedPython(self) if name == "Python" else load_language(name)
         return Resolver(self, language, path)
 
     def table(self, path: str) -> Table:
@@ -48,7 +52,7 @@ class United:
             return {}
         member, inner = self.split(path)
         table: Table = member.facts("scopes", inner) or {}
-        if languages.name_for(inner) == languages.MANIFEST:
+        if language_of(inner) == MANIFEST:
             for key in table.keys() & MANIFEST_PATHS:
                 table[key] = tuple(p and posixpath.normpath(member.placed(p)) for p in table[key])
         elif inner.endswith((".go", ".rs")):
@@ -72,7 +76,7 @@ class United:
 
 
 def _moved(expr: Any, folder: str, path: str) -> Any:
-    """A stored expression, as it would be had its file been read inside `folder`."""
+    """Rewrite a stored expression as it would be if its file had been read inside `folder`."""
     if not isinstance(expr, tuple):
         return expr
     if len(expr) == 2 and isinstance(name := expr[1], str):
@@ -85,10 +89,10 @@ def _moved(expr: Any, folder: str, path: str) -> Any:
     return tuple(_moved(each, folder, path) for each in expr)
 
 
-class Alone:
-    """One member's part of the world."""
+class MemberView:
+    """The joined maps, with only one member's packages visible."""
 
-    def __init__(self, world: United, member: Member) -> None:
+    def __init__(self, world: JoinedMaps, member: Member) -> None:
         self.get, self.has = world.get, world.has
         self._world, self._start = world, member.placed("")
 
@@ -97,9 +101,9 @@ class Alone:
 
 
 class PublishedPython(Python):
-    """Of another member, only what it publishes can be imported: not its `tests` or its scripts."""
+    """Python imports that reach only what another member publishes, not its tests or scripts."""
 
-    def __init__(self, world: United) -> None:
+    def __init__(self, world: JoinedMaps) -> None:
         self.world = world
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
@@ -113,7 +117,7 @@ class PublishedPython(Python):
         ]
         found: list[Value] = []
         for member, place in places:
-            alone = Resolver(Alone(self.world, member), self, place)
+            alone = Resolver(MemberView(self.world, member), self, place)
             found += super().module(alone, place, specifier)
         # The folders of a namespace package add up. A real module stands alone.
         return [value for value in found if value.path][:1] or found

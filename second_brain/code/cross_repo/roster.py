@@ -1,4 +1,4 @@
-"""The TOML file that says which repositories belong together."""
+"""Reading the roster: the TOML file that lists which repositories belong together."""
 
 import os
 import re
@@ -16,7 +16,7 @@ EXAMPLE = '[[repo]]\npath = "../billing"'
 HEADER = re.compile(r"""\s*\[\[\s*["']?repo["']?\s*\]\]""")
 
 
-class Listed(NamedTuple):
+class RosterEntry(NamedTuple):
     name: str
     root: Path
 
@@ -30,7 +30,7 @@ def find(settings: Settings, folder: Path, given: Path | None) -> Path:
     raise UserError(f"{cause}. Write a roster with these two lines for each repository:\n{EXAMPLE}")
 
 
-def read(file: Path, user_home: Path) -> list[Listed]:
+def read(file: Path, user_home: Path) -> list[RosterEntry]:
     try:
         text = decode(files.read_at_most(file))
         document = tomllib.loads(text)
@@ -46,7 +46,7 @@ def read(file: Path, user_home: Path) -> list[Listed]:
         line = next((n for n, each in enumerate(lines, 1) if re.match(rf"[\s\[]*{key}", each)), 1)
         raise UserError(f"{file}:{line}: a roster has only [[repo]] tables; give each a path.")
     starts = [number for number, line in enumerate(lines, 1) if HEADER.match(line)]
-    found: list[Listed] = []
+    found: list[RosterEntry] = []
     for number, table in enumerate(tables):
         try:
             found.append(_listed(table, file.parent, user_home, found))
@@ -63,7 +63,7 @@ def _syntax(file: Path, text: str, message: str) -> str:
     return f"{file}:{line}: not valid TOML ({cause}); {step}."
 
 
-def _listed(table: object, folder: Path, user_home: Path, before: list[Listed]) -> Listed:
+def _listed(table: object, folder: Path, user_home: Path, before: list[RosterEntry]) -> RosterEntry:
     if not isinstance(table, dict):
         raise ValueError('each repo must be a table; write [[repo]], and path = "…" below it')
     if unknown := sorted(table.keys() - {"path", "name"}):
@@ -77,7 +77,7 @@ def _listed(table: object, folder: Path, user_home: Path, before: list[Listed]) 
     root = Path(os.path.realpath(user_home / path[2:] if is_at_home else folder / path))
     if name is not None and not (isinstance(name, str) and re.fullmatch(r"[^:#]+", name)):
         raise ValueError("this repo's name must be text with no : or # in it; change it")
-    listed = Listed(name or root.name, root)
+    listed = RosterEntry(name or root.name, root)
     if any(each.root == root for each in before):
         raise ValueError(f"{path} is listed twice; remove one")
     if any(each.name == listed.name for each in before):

@@ -1,4 +1,4 @@
-"""Who requests a route: by the members' compiled routes and requests, and else by their text."""
+"""Finding the requests to a route: in the members' compiled claims, or else in their text."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from second_brain.code.claims import compiler
 from second_brain.code.claims.routes import matching
 from second_brain.code.claims.routes.matching import closeness, fits, segments
 from second_brain.code.cross_repo.members import Definition, Hit, Member
-from second_brain.code.cross_repo.repositories import United
+from second_brain.code.cross_repo.repositories import JoinedMaps
 from second_brain.code.parsing.facts import TOP_LEVEL
 
 TARGET = re.compile(r"(?:([A-Za-z]+)\s+)?(/\S*)")
@@ -23,21 +23,21 @@ def is_compiled(member: Member) -> bool:
 
 
 def find(
-    world: United, asked: list[Member], method: str, path: str
+    world: JoinedMaps, asked: list[Member], method: str, path: str
 ) -> tuple[list[Definition], list[Hit]]:
     claims = {member: _claims(member) for member in world.members}
     tables = {
         member: [c for c in claims[member] if c.kind == "route" and not c.data.get("in_tests")]
         for member in asked
     }
-    served = [(m, route) for m in asked for route in _meant(tables[m], method, path)]
+    served = [(m, route) for m in asked for route in _matching_routes(tables[m], method, path)]
     routes = sorted({route.data["route"] for _, route in served}) or [path]
     hits: list[Hit] = []
     for member in world.members:
         others = [each for each in served if each[0] is not member]
         if others or not served:
             for request in (claim for claim in claims[member] if claim.kind == "request"):
-                if _agree(method, request.data["method"]):
+                if _methods_agree(method, request.data["method"]):
                     hits += _reached(member, request, others, tables, path)
             # Where a claim says what a line does, its text has nothing to add.
             known = {(claim.path, claim.line) for claim in claims[member]}
@@ -57,18 +57,22 @@ def _name(route: Claim) -> str:
     return f"{route.data['method']} {route.data['route']}"
 
 
-def _agree(*methods: str) -> bool:
+def _methods_agree(*methods: str) -> bool:
     return len(set(methods) - {"", "ANY"}) < 2
 
 
-def _meant(table: list[Claim], method: str, path: str) -> list[Claim]:
-    """The routes that are spelled so, in any framework's way, or else those that it reaches."""
+def _matching_routes(table: list[Claim], method: str, path: str) -> list[Claim]:
+    """Return the routes with this path, in any framework's spelling, or else those it reaches."""
     same = [route for route in table if segments(route.data["route"]) == segments(path)]
-    return [r for r in same if _agree(method, r.data["method"])] or _closest(table, method, path)
+    return [r for r in same if _methods_agree(method, r.data["method"])] or _closest(
+        table, method, path
+    )
 
 
 def _closest(table: list[Claim], method: str, path: str) -> list[Claim]:
-    fitting = [r for r in table if _agree(method, r.data["method"]) and fits(r.data["route"], path)]
+    fitting = [
+        r for r in table if _methods_agree(method, r.data["method"]) and fits(r.data["route"], path)
+    ]
     # A route with no fixed word would claim the requests of every other repository.
     best = max([(0, True), *(closeness(route.data["route"]) for route in fitting)])
     return [route for route in fitting if closeness(route.data["route"]) == best]

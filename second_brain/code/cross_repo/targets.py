@@ -1,11 +1,11 @@
-"""Which declarations a person means by `name`, `Type.field` or `repo:path#name`."""
+"""Finding the declarations that a person means by `name`, `Type.field` or `repo:path#name`."""
 
 import re
 from typing import NamedTuple
 
-from second_brain.code import languages
 from second_brain.code.cross_repo.members import Member
-from second_brain.code.cross_repo.repositories import United
+from second_brain.code.cross_repo.repositories import JoinedMaps
+from second_brain.code.languages.table import RESOLVED_LANGUAGES, language_of
 from second_brain.code.map import symbols
 from second_brain.code.map.sources import is_test
 from second_brain.code.map.symbols import Found
@@ -36,7 +36,7 @@ class Target(NamedTuple):
         return facts.key_of(self.member.placed(self.path), self.qualified)
 
 
-def find(world: United, members: list[Member], wanted: str) -> list[Target]:
+def find(world: JoinedMaps, members: list[Member], wanted: str) -> list[Target]:
     found: dict[str, Target] = {}
     wanted = wanted.replace("::", ".").removesuffix("()")
     owner, _, name = wanted.rpartition(".")
@@ -57,15 +57,15 @@ def _named(member: Member, wanted: str) -> list[Found]:
         return []
 
 
-def _target(world: United, member: Member, symbol: Found) -> Target:
+def _target(world: JoinedMaps, member: Member, symbol: Found) -> Target:
     plain = Target(member, symbol.path, symbol.line, symbol.qualified)
     owner = symbol.qualified.rpartition(".")[0]
     inner = (t for kind in _named(member, owner) for t in _in_type(world, member, kind, plain.name))
     return next((target for target in inner if target.id == plain.id), plain)
 
 
-def _in_type(world: United, member: Member, kind: Found, name: str) -> list[Target]:
-    if kind.kind not in OWNERS or kind.language not in languages.RESOLVED:
+def _in_type(world: JoinedMaps, member: Member, kind: Found, name: str) -> list[Target]:
+    if kind.kind not in OWNERS or kind.language not in RESOLVED_LANGUAGES:
         return []
     path = member.placed(kind.path)
     resolver = world.resolver(path)
@@ -87,12 +87,12 @@ def _in_type(world: United, member: Member, kind: Found, name: str) -> list[Targ
     return list(found.values())
 
 
-def _is_declared(world: United, holder: Holder) -> bool:
+def _is_declared(world: JoinedMaps, holder: Holder) -> bool:
     kinds = (facts.VARIABLE, facts.DEFINED)
     return any(isinstance(expr, tuple) and expr[0] in kinds for expr in world.get(*holder) or ())
 
 
-def _declaration(world: United, resolver: Resolver, holder: Holder, name: str) -> Target:
+def _declaration(world: JoinedMaps, resolver: Resolver, holder: Holder, name: str) -> Target:
     member, path = world.split(holder[0])
     # The block that gathers a Go type's methods has no name but its id.
     owner = resolver.definition(Value(facts.DEFINED, *holder[:2])).symbol
@@ -101,7 +101,7 @@ def _declaration(world: United, resolver: Resolver, holder: Holder, name: str) -
     if rows := member.rows(query, path, f"{owner}.{name}"):
         return Target(member, path, rows[0][0], f"{owner}.{name}")
     start = next((row[0] for row in member.rows(query, path, owner)), 1)
-    own = r"self\." if languages.name_for(path) == "Python" else r"\b"
+    own = r"self\." if language_of(path) == "Python" else r"\b"
     lines = enumerate(member.text(path).split("\n")[start - 1 :], start)
     line = next((n for n, text in lines if re.search(rf"{own}{re.escape(name)}\b", text)), start)
     return Target(member, path, line, f"{owner}.{name}")

@@ -1,4 +1,4 @@
-"""Whether the file or symbol that a record is about is still what it was."""
+"""Checking whether the file or symbol that a record is anchored to has changed, moved or gone."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from second_brain import git
-from second_brain.code import languages
+from second_brain.code.languages.table import language_family, language_of
 from second_brain.code.map import fingerprints, sources
 from second_brain.code.map.fingerprints import same
 from second_brain.code.map.overview import PLAIN_NAME, PLAIN_PATH
@@ -42,7 +42,10 @@ def symbols_in(root: Path, path: str, commit: str = "") -> dict[str, str]:
 
 
 def fingerprint(root: Path, anchor: str, commit: str = "") -> str:
-    """Empty if it is not there. A file's is only for finding it again after a move."""
+    """Return an anchor's fingerprint, or nothing if it is missing.
+
+    A file's fingerprint is only used to find the file again after a move.
+    """
     path, _, symbol = anchor.partition("#")
     if symbol:
         return symbols_in(root, path, commit).get(symbol, "")
@@ -53,7 +56,10 @@ def fingerprint(root: Path, anchor: str, commit: str = "") -> str:
 
 
 def judge(root: Path, anchor: str, was: str, since: str) -> AnchorState:
-    """`was` is its fingerprint when the record was made, and `since` the commit then."""
+    """Return an anchor's state.
+
+    `was` is its fingerprint when the record was made, and `since` is the commit at that time.
+    """
     path, _, symbol = anchor.partition("#")
     since = since if since and git.ask(root, "cat-file", "-t", "--", since) == "commit" else ""
     if not symbol:
@@ -61,7 +67,7 @@ def judge(root: Path, anchor: str, was: str, since: str) -> AnchorState:
     if same(now := fingerprint(root, anchor), was):
         return AnchorState()
     if now:
-        return _stale("changed", anchor, _culprit(root, anchor, was, since))
+        return _stale("changed", anchor, _find_changing_commit(root, anchor, was, since))
     return _symbol_gone(root, anchor, was, since)
 
 
@@ -71,7 +77,7 @@ def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> AnchorState:
     same_name = ""
     places = [renamed[path], *changed] if path in renamed else changed
     for other, name, found in _candidates(root, anchor, places):
-        is_namesake = name == symbol or (other == path and _last(name) == _last(symbol))
+        is_namesake = name == symbol or (other == path and _last_name(name) == _last_name(symbol))
         if not same(found, was) and not is_namesake:
             continue
         # Two functions may always have been alike. Only one that is new can be this one.
@@ -80,7 +86,7 @@ def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> AnchorState:
         if same(found, was):
             return AnchorState(now_at=f"{other}#{name}")
         same_name = same_name or f"{other}#{name}"
-    commit = _culprit(root, anchor, was, since)
+    commit = _find_changing_commit(root, anchor, was, since)
     if same_name:
         return _stale("moved", anchor, commit, same_name)
     return _stale("removed", anchor, commit)
@@ -89,16 +95,20 @@ def _symbol_gone(root: Path, anchor: str, was: str, since: str) -> AnchorState:
 def _stale(
     kind: Literal["changed", "moved", "removed"], anchor: str, commit: str, now_at: str = ""
 ) -> AnchorState:
-    reason = REASONS[kind].format(anchor=_named(anchor), where=commit or "the working tree")
+    reason = REASONS[kind].format(anchor=_safe_name(anchor), where=commit or "the working tree")
     return AnchorState(reason, now_at, kind, commit)
 
 
-def _last(symbol: str) -> str:
+def _last_name(symbol: str) -> str:
     return symbol.rpartition(".")[2]
 
 
-def _named(anchor: str) -> str:
-    """A reason is injected, and the agent can name a file or a test with a sentence."""
+def _safe_name(anchor: str) -> str:
+    """Name an anchor only if it is a plain name.
+
+    The reason is given to sessions, and the agent could name a file or a test with a whole
+    sentence.
+    """
     path, _, symbol = anchor.partition("#")
     is_plain = PLAIN_PATH.fullmatch(path) and (not symbol or PLAIN_NAME.fullmatch(symbol))
     return anchor if is_plain else f"its {'code' if symbol else 'file'}"
@@ -120,7 +130,10 @@ def _file_gone(root: Path, path: str, was: str, since: str) -> AnchorState:
 
 
 def _changes(root: Path, since: str) -> tuple[list[str], dict[str, str]]:
-    """Whatever has moved is in a file that differs from then. Also git's renames, old to new."""
+    """Return the files that differ from `since`, and git's renames from old to new.
+
+    Whatever has moved must be in one of these files.
+    """
     if not (root / ".git").exists():
         return sources.walk(root, lambda path: "node_modules" in path), {}
     changed, renamed = _committed(root, since) if since else ([], {})
@@ -151,17 +164,19 @@ def _changed_at(file: Path) -> int:
 
 
 def _candidates(root: Path, anchor: str, changed: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Symbols that it may have become: in its own file, then in files that have its name."""
+    """Yield the symbols that an anchor may have become: in its own file, then in files with its
+    name.
+    """
     path, _, symbol = anchor.partition("#")
-    name, family = _last(symbol).encode(), languages.family(languages.name_for(path))
-    others = [p for p in changed if p != path and languages.family(languages.name_for(p)) == family]
+    name, family = _last_name(symbol).encode(), language_family(language_of(path))
+    others = [p for p in changed if p != path and language_family(language_of(p)) == family]
     others.sort(key=lambda other: name not in (content(root, other) or b""))
     for other in [path, *others[:MAX_SEARCHED]]:
         yield from ((other, *found) for found in symbols_in(root, other).items())
 
 
-def _culprit(root: Path, anchor: str, was: str, since: str) -> str:
-    """The commit in which it changed, found by bisection, or "" if the change is uncommitted."""
+def _find_changing_commit(root: Path, anchor: str, was: str, since: str) -> str:
+    """Find by bisection the commit that changed an anchor, or "" if the change is uncommitted."""
     path = anchor.partition("#")[0]
     span = f"{since}..HEAD" if since else "HEAD"
     asked = ("rev-list", "--first-parent", "--abbrev-commit", f"-n{MAX_COMMITS}", span)

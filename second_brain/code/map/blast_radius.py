@@ -12,13 +12,13 @@ from second_brain.code.parsing.facts import CALLS, EXTENDS, REFERS
 TEST_DEPTH = 4
 # Past this many symbols in one step, a change reaches nearly everything, and nearer tests suffice.
 MAX_FRONTIER = 400
-LEAST_SHARED_COMMITS = 2
-# Of a name that many files define, only so many are asked for their history, and each for so many.
+MIN_SHARED_COMMITS = 2
+# If many files define a name, the history of only some is read, for a limited number of partners.
 MAX_FILES, MAX_PARTNERS = 10, 40
 
 
 def with_members(code: CodeMap, found: list[Found]) -> list[Found]:
-    """A change to a class is a change to what is in it."""
+    """Add the members of each class, since a change to a class is a change to what is in it."""
     inside = "file = ? AND instr(qualified, ?) = 1"
     members = [
         member
@@ -29,7 +29,10 @@ def with_members(code: CodeMap, found: list[Found]) -> list[Found]:
 
 
 def rings(code: CodeMap, found: list[Found], depth: int) -> list[list[Site]]:
-    """The uses of these, then the uses of their users, and so on. Tests end a chain."""
+    """Return the uses of these symbols, then the uses of their users, and so on up to `depth`.
+
+    A chain ends at a test.
+    """
     frontier = {key for each in found for key in usage.called_as(each)}
     seen, result = set(frontier), list[list[Site]]()
     while frontier and len(result) < depth:
@@ -43,19 +46,19 @@ def rings(code: CodeMap, found: list[Found], depth: int) -> list[list[Site]]:
 
 
 def ids(found: list[Found], reached: list[list[Site]]) -> set[str]:
-    """`path#symbol` for these, and for all that come to them."""
+    """Return `path#symbol` for these symbols, and for everything that reaches them."""
     return {each.id for each in found} | {f"{s.path}#{s.symbol}" for ring in reached for s in ring}
 
 
 def in_test(site: Site) -> bool:
-    """Rust keeps its tests in a module of the file that they test."""
+    """Whether a use is in a test. Rust keeps its tests in a module of the file that they test."""
     return is_test(site.path) or site.symbol.startswith(("tests.", "test."))
 
 
 def tests(
     code: CodeMap, paths: Iterable[str], reached: list[list[Site]]
 ) -> dict[str, tuple[str, str]]:
-    """Test files, the likeliest to notice first, each with why and by what method that is known."""
+    """Return test files, likeliest to notice a change first, each with a reason and a method."""
     paths = set(paths)
     names = {subject_of(path) for path in paths}
     found: dict[str, tuple[str, str]] = {}
@@ -66,8 +69,8 @@ def tests(
                 found.setdefault(path, (why, method))
 
     add((s.path for ring in reached[:1] for s in ring if in_test(s)), "uses it", "extracted")
-    twins = (f.path for f in code.files.values() if subject_of(f.path) in names and f.lines)
-    add((p for p in twins if is_test(p) and p not in paths), "is named for it", "derived")
+    namesakes = (f.path for f in code.files.values() if subject_of(f.path) in names and f.lines)
+    add((p for p in namesakes if is_test(p) and p not in paths), "is named for it", "derived")
     for steps, ring in enumerate(reached[1:], 2):
         add((s.path for s in ring if in_test(s)), f"reaches it in {steps} steps", "derived")
     importers = usage.linked_to(code, paths, importing=True)
@@ -76,18 +79,18 @@ def tests(
 
 
 def _is_support(path: str) -> bool:
-    """Python's runners find tests by their files' names. The rest of a test folder serves those."""
+    """Whether a Python file in a test folder is only a helper. Runners find tests by file name."""
     name = path.rpartition("/")[2]
     return name.endswith(".py") and not (name.startswith("test") or name.endswith("_test.py"))
 
 
 def changed_with(code: CodeMap, paths: Iterable[str]) -> list[tuple[str, int, int]]:
-    """Files that still exist, with the commits that they share, of how many."""
+    """Return the files that often change with these, each with shared and total commits."""
     paths, history = list(paths), code.history
     found: dict[str, tuple[float, int, int]] = {}
     for path in paths[:MAX_FILES]:
         for other, shared, strength in history.together(path)[:MAX_PARTNERS]:
-            is_tied = shared >= LEAST_SHARED_COMMITS and other not in paths
-            if is_tied and (code.root / other).exists():
+            is_partner = shared >= MIN_SHARED_COMMITS and other not in paths
+            if is_partner and (code.root / other).exists():
                 found.setdefault(other, (strength, shared, len(history.by_path[path])))
     return [(other, *found[other][1:]) for other in sorted(found, key=lambda p: -found[p][0])]

@@ -1,4 +1,4 @@
-"""On which branch a record was learned, and whether that branch's change has come here."""
+"""Which branch a record was learned on, and whether that branch has been merged into this one."""
 
 import re
 from itertools import pairwise
@@ -7,11 +7,11 @@ from pathlib import Path
 from second_brain import git
 from second_brain.project import MAIN_BRANCHES
 
-# Review changes a little of what is merged.
+# A branch counts as merged if this share of its lines is here, since review changes a few.
 LANDED_SHARE = 0.8
 GIT_SECONDS = 20
 ID_CHARS = 12
-# How much of a branch's files, and of the commits since its fork is read.
+# How many of a branch's files, and of the commits since it forked, are read.
 MAX_FILES, MAX_COMMITS = 200, 500
 # No branch can have this name.
 DETACHED = "HEAD"
@@ -23,7 +23,7 @@ def current(root: Path) -> str:
 
 
 def position(root: Path) -> tuple[str, str]:
-    """The commit, and `name@base` if this is a branch that is still to be merged."""
+    """Return the current commit, and `name@base` if this branch is still to be merged."""
     commit, name = git.resolve(root, "HEAD")[:ID_CHARS], current(root)
     mains = git.main_branches(root) if commit and name not in MAIN_BRANCHES else []
     if not mains or name in (re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in mains):
@@ -49,7 +49,7 @@ def is_elsewhere(root: Path, commit: str, branch: str) -> bool:
 
 
 def _tip(root: Path, name: str) -> str:
-    """Where a branch ends, or did when it was last left, if it has been deleted."""
+    """Return the last commit of a branch. For a deleted branch, the reflog is searched."""
     if name == DETACHED:
         return ""
     if found := git.resolve(root, f"refs/heads/{name}") or git.resolve(

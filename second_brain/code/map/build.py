@@ -1,7 +1,8 @@
-"""Bringing a map up to date. After any changes, it is what a first build would have made.
+"""Bringing a map up to date. The result is always the same as that of a build from nothing.
 
-A changed file is read again. Another is resolved again only if it once put a question whose answer
-is now different, so editing a function's body costs one file, and renaming it costs its callers.
+A changed file is parsed again. While a file is resolved, each lookup that it makes in another file
+is recorded as a question, and it is resolved again only if one of the answers has changed. So
+editing a function's body costs one file, and renaming the function costs its callers too.
 """
 
 import os
@@ -37,7 +38,7 @@ class Build:
     def __init__(self, db: sqlite3.Connection, path: Path, root: Path, progress: Progress) -> None:
         self.db, self.path, self.root, self.progress = db, path, root, progress
         self.changed: set[int] = set()  # The questions that now have another answer.
-        self.files = 0  # Those whose content is new or gone.
+        self.files = 0  # How many files are new, changed or gone.
         self._pool: Pool | None = None
         self._is_first = not db.execute("SELECT 1 FROM questions").fetchone()
 
@@ -46,7 +47,7 @@ class Build:
             # One transaction: if it is lost, so is everything that depends on it.
             with transaction(self.db):
                 self._read(found, stale, gone)
-                self._unsettle()
+                self._mark_unresolved()
                 if self.files:
                     database.put(self.db, database.BUILD, os.urandom(8))
             self._resolve()
@@ -108,7 +109,7 @@ class Build:
             db.executemany(f"INSERT INTO provides VALUES (?, {file})", zip(new.provides))
 
     def _remove(self, file: int) -> tuple[bytes | None, set[str]]:
-        """Returns what others could see of it."""
+        """Remove a file, and return its scopes and the package names that it provided."""
         db = self.db
         old = db.execute("SELECT scopes, tokens FROM facts WHERE file = ?", [file]).fetchone()
         keys = {row[0] for row in db.execute("SELECT key FROM provides WHERE file = ?", [file])}
@@ -120,8 +121,8 @@ class Build:
         db.execute("DELETE FROM files WHERE id = ?", [file])
         return old and old[0], keys
 
-    def _unsettle(self) -> None:
-        """Mark the files that put a question whose answer has changed."""
+    def _mark_unresolved(self) -> None:
+        """Mark as unresolved the files that asked a question whose answer has changed."""
         asked = self.db.execute("SELECT file, asked FROM questions") if self.changed else ()
         files = [(file,) for file, blob in asked if not self.changed.isdisjoint(array("I", blob))]
         self.db.executemany("UPDATE files SET is_resolved = 0 WHERE id = ?", files)

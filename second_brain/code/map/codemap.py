@@ -1,4 +1,4 @@
-"""One checkout's map, open, and kept as fresh as the files."""
+"""Opening one checkout's code map, and keeping it up to date with the files."""
 
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from second_brain import locks, log
-from second_brain.code import languages
+from second_brain.code.languages.table import MANIFEST
 from second_brain.code.map import database
 from second_brain.errors import UserError
 from second_brain.progress import Progress
@@ -106,21 +106,21 @@ class CodeMap:
             vars(self).pop(derived, None)
 
     def scan(self, scratch: Path, known: Iterable[str]) -> "Listing":
-        """The checkout's files as they are now."""
+        """List the checkout's files as they are now."""
         from second_brain.code.map import sources
 
         return sources.scan(self.root, scratch, self.settings.code_exclude, self.max_bytes, known)
 
     @cached_property
     def files(self) -> dict[int, File]:
-        """Those whose text is in the map, by id."""
+        """The source files whose text is in the map, by id."""
         query = """
             SELECT id, path, language, lines, words FROM files
             WHERE left_out = '' AND language != ? ORDER BY path"""
-        return {row[0]: File(*row) for row in self.db.execute(query, [languages.MANIFEST])}
+        return {row[0]: File(*row) for row in self.db.execute(query, [MANIFEST])}
 
     def remembered(self, name: str, work: Callable[[], T]) -> T:
-        """The plain data that `work` gives, kept until a file or the history changes."""
+        """Return the plain data that `work` gives, cached until a file or the history changes."""
         from second_brain.code.map import history
 
         history.update(self.db, self.root)
@@ -133,7 +133,7 @@ class CodeMap:
         return found
 
     def postings(self, word: str) -> list[tuple[int, str]]:
-        """The files that have a word, and how it stands in each."""
+        """Return the ids of the files that contain a word, each with a mark for how it occurs."""
         if word not in self._postings:
             # A token is `word_mark`, and a backtick is the character after `_`.
             query = "SELECT doc, substr(term, ?) FROM postings WHERE term > ? AND term < ?"
@@ -153,7 +153,7 @@ class CodeMap:
 
     @cached_property
     def history(self) -> "History":
-        """A hook has no time to ask git, and takes it as the last update left it."""
+        """The git history. A hook has no time to ask git, and gets it as last updated."""
         from second_brain.code.map import history
 
         if self.is_fresh:
@@ -162,7 +162,7 @@ class CodeMap:
 
 
 class ReadOnlyMap(CodeMap):
-    """A map as it was last built, for those who must not write to it."""
+    """A map as it was last built, for callers that must not write to it."""
 
     @cached_property
     def db(self) -> sqlite3.Connection:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from second_brain.code import languages
+from second_brain.code.languages.table import PARSED_LANGUAGES, language_of, load_language
 from second_brain.code.parsing import syntax
 from second_brain.code.parsing.reader import Reader
 from second_brain.text import decode, digest
@@ -37,7 +37,7 @@ class Locator(Reader):
     """After `read`, it has each symbol's nodes, and the bytes at which its name starts."""
 
     def __init__(self, path: str) -> None:
-        super().__init__(languages.load(languages.name_for(path)), path)
+        super().__init__(load_language(language_of(path)), path)
         self.nodes: dict[str, list[Node]] = defaultdict(list)
         self.name_starts: dict[str, set[int]] = defaultdict(set)
 
@@ -54,7 +54,7 @@ class Locator(Reader):
 @lru_cache(64)
 def of_file(path: str, data: bytes) -> dict[str, str]:
     """By qualified name. Empty for a language that is not parsed."""
-    if languages.name_for(path) not in languages.PARSED:
+    if language_of(path) not in PARSED_LANGUAGES:
         return {}
     locator = Locator(path)
     try:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from second_brain.code import languages
+from second_brain.code.languages.table import MANIFEST, PARSED_LANGUAGES, language_of, load_language
 from second_brain.code.map import database, edges, sources, words
 from second_brain.code.parsing import manifests, syntax
 from second_brain.code.parsing.facts import Facts, Table, key_of
@@ -54,11 +54,11 @@ def read_files(root: Path, wanted: list[tuple[str, str]]) -> list[Parsed]:
 
 
 def parse(path: str, data: bytes) -> Parsed:
-    name, text = languages.name_for(path), decode(data)
+    name, text = language_of(path), decode(data)
     parsed = Parsed(path, digest(data), lines=text.count("\n") + (text[-1:] not in "\n"))
-    if name == languages.MANIFEST:
+    if name == MANIFEST:
         facts = manifests.read(path, text)
-    elif reason := sources.why_not(path, text):
+    elif reason := sources.reason_to_skip(path, text):
         return parsed._replace(left_out=reason)
     else:
         facts = _facts(name, path, text)
@@ -78,12 +78,12 @@ def parse(path: str, data: bytes) -> Parsed:
 
 
 def _facts(name: str, path: str, text: str) -> Facts:
-    if name not in languages.PARSED:
+    if name not in PARSED_LANGUAGES:
         return Facts({}, [], [], [])
     from second_brain.code.parsing.reader import Reader
 
     try:
-        return Reader(languages.load(name), path).read(text.encode(errors="replace"))
+        return Reader(load_language(name), path).read(text.encode(errors="replace"))
     except syntax.UNREADABLE:
         return Facts({}, [], [], [], has_errors=True)
 
@@ -139,7 +139,7 @@ class Stored:
     def _resolve(self, path: str) -> Resolved:
         file, self.asked = self.ids[path], set()
         uses = self.db.execute("SELECT uses FROM facts WHERE file = ?", [file]).fetchone()[0]
-        resolver = Resolver(self, languages.load(languages.name_for(path)), path)
+        resolver = Resolver(self, load_language(language_of(path)), path)
         try:
             found = edges.find(resolver, database.unpack(uses))
         except RecursionError:  # A line of hundreds of base classes.

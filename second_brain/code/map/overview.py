@@ -1,4 +1,4 @@
-"""The files and symbols that the rest of the code leans on, within a budget."""
+"""The files and symbols that the rest of the code depends on most, within a budget of tokens."""
 
 import math
 import re
@@ -6,27 +6,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
-from second_brain.code import languages
+from second_brain.code.languages.table import PARSED_LANGUAGES
 from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap, File
-from second_brain.code.map.sources import is_aside
+from second_brain.code.map.sources import is_auxiliary
 from second_brain.code.parsing import facts
 from second_brain.text import count
 
 DAMPING, ROUNDS = 0.85, 20
 # A walk that restarts this often stays near the task's own files.
 LEANING_DAMPING = 0.5
-ASIDE_WEIGHT = 0.1
-UNUSED_WEIGHT = 0.3  # Of a link that is only an import.
-# As if each file linked to itself, or one with a single import would hand all its rank on.
-KEPT_WEIGHT = 2
+AUXILIARY_WEIGHT = 0.1
+UNUSED_WEIGHT = 0.3  # The weight of a link that is only an import.
+# Each file links to itself. Otherwise one with a single import would pass on all of its rank.
+SELF_LINK_WEIGHT = 2
 # A symbol's first user is mostly its own file. Its size only breaks ties, and then its kind.
 OWN_USE, LINES_PER_USE, NO_VARIABLE = 0.9, 1000, 1e-6
 MAX_SYMBOLS, MAX_LANGUAGES, MAX_FOLDERS = 6, 4, 5
 # Below this budget, more files with fewer symbols each say more.
 SMALL_TOKENS, FEW_SYMBOLS = 600, 3
 BYTES_PER_TOKEN = 3.2
-# A file can be named with a sentence, and a name from a repository must not be able to say one.
+# Only plain names are shown, because a file could be named with an instruction to the agent.
 PLAIN_PATH = re.compile(r"[\w./@+()\[\]$-]{1,160}")
 PLAIN_NAME = re.compile(r"[\w.$#]{1,60}")
 
@@ -44,10 +44,13 @@ class Overview(TypedDict):
 
 
 def _pagerank(code: CodeMap, leaning: Mapping[str, float] | None = None) -> dict[int, float]:
-    """Rank flows from a file to those that it uses. Tests and examples have less of a say."""
+    """Rank the files by who uses them.
+
+    Tests and examples count less, and `leaning` weights the files of a task.
+    """
     files = code.files
     starts = {
-        number: leaning.get(file.path, 0) if leaning else _bulk(file)
+        number: leaning.get(file.path, 0) if leaning else _size_weight(file)
         for number, file in files.items()
     }
     total, damping = sum(starts.values()) or 1, LEANING_DAMPING if leaning else DAMPING
@@ -61,19 +64,21 @@ def _pagerank(code: CodeMap, leaning: Mapping[str, float] | None = None) -> dict
     for _ in range(ROUNDS):
         before, ranks = ranks, {number: start * (1 - damping) for number, start in starts.items()}
         for file, targets in links:
-            share = damping * before[file] / (KEPT_WEIGHT + sum(weight for _, weight in targets))
+            share = (
+                damping * before[file] / (SELF_LINK_WEIGHT + sum(weight for _, weight in targets))
+            )
             for target, weight in targets:
                 ranks[target] += share * weight
     return ranks
 
 
-def _bulk(file: File) -> float:
-    return math.sqrt(file.lines) * (ASIDE_WEIGHT if is_aside(file.path) else 1)
+def _size_weight(file: File) -> float:
+    return math.sqrt(file.lines) * (AUXILIARY_WEIGHT if is_auxiliary(file.path) else 1)
 
 
 def ranked(code: CodeMap, leaning: Mapping[str, float] | None = None) -> Iterator[RankedFile]:
     ranks, files = _pagerank(code, leaning), code.files
-    order = sorted(ranks, key=lambda n: (not leaning and is_aside(files[n].path), -ranks[n]))
+    order = sorted(ranks, key=lambda n: (not leaning and is_auxiliary(files[n].path), -ranks[n]))
     for number in order:
         file = files[number]
         names = _main_symbols(code, file.path) if ranks[number] else []
@@ -82,7 +87,7 @@ def ranked(code: CodeMap, leaning: Mapping[str, float] | None = None) -> Iterato
 
 
 def _main_symbols(code: CodeMap, path: str) -> list[str]:
-    """Its top-level definitions, by how many files use them or their members."""
+    """Return a file's top-level definitions, by how many files use them or their members."""
     inside = symbols.distinct(symbols.in_file(code, path))
     uses = symbols.use_counts(code, [each.key for each in inside])
     weights = defaultdict[str, float](float)
@@ -99,6 +104,7 @@ def _main_symbols(code: CodeMap, path: str) -> list[str]:
 
 
 def within(code: CodeMap, tokens: int, leaning: Mapping[str, float] | None = None) -> Overview:
+    """Return as many of the top files as fit in `tokens`."""
     summary = _summary(code)
     room, chosen = tokens * BYTES_PER_TOKEN - len(summary.encode()), []
     for entry in ranked(code, leaning):
@@ -123,8 +129,8 @@ def _summary(code: CodeMap) -> str:
     files = list(code.files.values())
     if not files:
         return "Not indexed: there are no source files that the map reads."
-    spoken = Counter(file.language for file in files).most_common(MAX_LANGUAGES)
-    kinds = (f"{n}{'' if n in languages.PARSED else ' (not indexed)'} {k}" for n, k in spoken)
+    by_language = Counter(file.language for file in files).most_common(MAX_LANGUAGES)
+    kinds = (f"{n}{'' if n in PARSED_LANGUAGES else ' (not indexed)'} {k}" for n, k in by_language)
     tops = Counter(file.path.partition("/")[0] for file in files if "/" in file.path)
     folders = [f"{n}/ {k}" for n, k in tops.most_common(MAX_FOLDERS) if PLAIN_PATH.fullmatch(n)]
     where = f" Folders: {', '.join(folders)}." if folders else ""

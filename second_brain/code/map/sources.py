@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files
-from second_brain.code import languages
+from second_brain.code.languages.table import language_of
 from second_brain.errors import UserError
 
 MAX_FILES = 200_000
@@ -60,7 +60,10 @@ class Listing(NamedTuple):
 
 
 def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterable[str]) -> Listing:
-    """The `known` paths are looked at while git lists the rest, since most will still be there."""
+    """List a checkout's source files.
+
+    The `known` paths are examined while git lists the rest, since most of them will still be there.
+    """
     import threading
 
     is_excluded, base, now = matcher(exclude), os.path.join(root, ""), time.time_ns()
@@ -68,7 +71,7 @@ def scan(root: Path, scratch: Path, exclude: str, max_bytes: int, known: Iterabl
     def look_at(path: str) -> Source | str | None:
         if path.endswith("/"):
             return None if is_excluded(path) else Source("", "nested", NESTED)
-        if not (language := languages.name_for(path)):
+        if not (language := language_of(path)):
             return None
         if is_excluded(path):
             return EXCLUDED
@@ -109,8 +112,8 @@ def _look_at(file: str, language: str, max_bytes: int, now: int) -> Source | Non
     return Source(language, files.stamp(status) if is_settled else "")
 
 
-def why_not(path: str, text: str) -> str:
-    """Why a file's content is not worth a map."""
+def reason_to_skip(path: str, text: str) -> str:
+    """Say why a file is not worth mapping, or return nothing if it is."""
     if "\0" in text[:BINARY_CHARS]:
         return "binary"
     is_dense = len(text) > max(MINIFIED_CHARS, MINIFIED_LINE_CHARS * (text.count("\n") + 1))
@@ -123,7 +126,10 @@ def why_not(path: str, text: str) -> str:
 
 
 def matcher(patterns: str) -> Callable[[str], bool]:
-    """As in `.gitignore`: a pattern with no slash inside it matches at any depth."""
+    """Compile comma-separated patterns.
+
+    As in `.gitignore`, one with no slash matches at any depth.
+    """
     parts = []
     for pattern in filter(None, (each.strip().rstrip("/") for each in patterns.split(","))):
         start = "^/" if "/" in pattern and not pattern.startswith("**/") else "/"
@@ -167,7 +173,7 @@ def is_test(path: str) -> bool:
     return re.search(TEST, path) is not None
 
 
-def is_aside(path: str) -> bool:
+def is_auxiliary(path: str) -> bool:
     """Whether a file serves the product without being part of it: a test, example or script."""
     if is_test(path) or "/examples/" in path:
         return True
@@ -192,7 +198,7 @@ def above_package(path: str) -> str:
 
 @cache
 def subject_of(path: str) -> str:
-    """What a file is named for. A test is named for the same as the file that it tests."""
+    """Return what a file is named after. A test has the same subject as the file that it tests."""
     folder, _, file = path.rpartition("/")
     name = file.partition(".")[0].removeprefix("test_")
     for ending in ("_test", "_spec", "Test", "Tests"):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from second_brain.code import languages
+from second_brain.code.languages.table import PARSED_LANGUAGES, UNPARSED_LANGUAGES, language_of
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.sources import is_test
 from second_brain.code.parsing import facts
@@ -120,7 +120,7 @@ def _not_found(code: CodeMap, wanted: str, name: str, same: list[Found]) -> str:
 def unparsed_mentions(code: CodeMap, name: str) -> list[str]:
     """Files in a language that is not parsed, which have this word."""
     query = f"SELECT id, path FROM files WHERE left_out = '' AND language {AMONG}"
-    unparsed = dict(code.db.execute(query, [json.dumps(list(languages.UNPARSED.values()))]))
+    unparsed = dict(code.db.execute(query, [json.dumps(list(UNPARSED_LANGUAGES.values()))]))
     if not unparsed:
         return []
     from second_brain.code.map import words
@@ -164,7 +164,7 @@ def file(code: CodeMap, wanted: str) -> str:
     rows = {row[0]: row for row in code.db.execute("SELECT path, language, left_out FROM files")}
     fitting = [path for path in tried if path in rows][:1]
     if not fitting and any(os.path.isfile(code.root / path) for path in tried[:-1]):
-        is_code = languages.name_for(wanted)
+        is_code = language_of(wanted)
         why = "it is ignored or excluded" if is_code else "its kind is not parsed"
         raise UserError(f"{wanted} is not indexed: {why}. Read or search it as text.")
     fitting = fitting or sorted(path for path in rows if path.endswith(f"/{wanted}"))
@@ -177,7 +177,7 @@ def file(code: CodeMap, wanted: str) -> str:
         hint = f"did you mean {', '.join(near)}?" if near else "`sb code map` lists the main ones."
         raise UserError(f"{shorten(wanted, ECHO_CHARS)} {cause}; {hint}")
     path, language, left_out = rows[fitting[0]]
-    if left_out or language not in languages.PARSED:
+    if left_out or language not in PARSED_LANGUAGES:
         why = f"it is {left_out}" if left_out else f"{language} is not parsed"
         raise UserError(f"{path} is not indexed: {why}. Read or search it as text.")
     return str(path)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from second_brain.code.languages import family
+from second_brain.code.languages.table import language_family
 from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.symbols import AMONG, Found
@@ -51,11 +51,11 @@ def called_as(found: Found) -> list[int]:
 def possible(code: CodeMap, found: list[Found]) -> dict[Site, str]:
     """Calls that may reach these at run time, each with the reason that it is not certain."""
     names = {f".{s.name}" for s in found} | {s.name for s in found if s.kind != "method"}
-    families = {family(s.language) for s in found}
+    families = {language_family(s.language) for s in found}
     unsure = {
         site: "same name"
         for site in sites(code, [key_of("", name) for name in names], MAY_CALL)
-        if family(site.language) in families
+        if language_family(site.language) in families
     }
     own = {each.key for each in found}
     overridden = (s for each in found[:MAX_NAMESAKES] for s in _overridden(code, each))

@@ -3,9 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from second_brain.code import claim_queries, languages
+from second_brain.code import claim_queries
 from second_brain.code.access import open_map
 from second_brain.code.claims import constraints
+from second_brain.code.languages.table import (
+    MANIFEST,
+    OUTLINED_LANGUAGES,
+    PARSED_LANGUAGES,
+    language_of,
+)
 from second_brain.code.map import blast_radius, fingerprints, history, symbols, usage, words
 from second_brain.code.map.codemap import CodeMap
 from second_brain.memory import Memory
@@ -123,9 +129,9 @@ class Briefs:
         paths, found = units.paths_of(unit), units.touched(self.code, unit)
         for path in paths:
             yield from self._removed(self.changes[path])
-            language = languages.name_for(path)
-            is_followed = language in languages.PARSED and language not in languages.OUTLINED
-            if not is_followed and language != languages.MANIFEST:
+            language = language_of(path)
+            is_followed = language in PARSED_LANGUAGES and language not in OUTLINED_LANGUAGES
+            if not is_followed and language != MANIFEST:
                 yield f"Calls and uses are not indexed for {path}: search for them."
         reached = blast_radius.rings(self.code, found, 3)
         for each in found:

@@ -105,8 +105,10 @@ def _by_name(
 
 def _why_not(path: str, old: bytes, new: bytes) -> str:
     """A change cannot exempt a file from review by calling it generated."""
-    why = sources.why_not(path, decode(new or old))
-    return "" if why == "generated" and old and not sources.why_not(path, decode(old)) else why
+    why = sources.reason_to_skip(path, decode(new or old))
+    return (
+        "" if why == "generated" and old and not sources.reason_to_skip(path, decode(old)) else why
+    )
 
 
 def _listed(root: Path, target: Target) -> list[Entry]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
-    from second_brain.code.claims.compiler import Brain
+    from second_brain.code.claims.compiler import Compiled
 
 # Stands for a part of a route that only running the program would tell.
 UNKNOWN = "…"
@@ -50,9 +50,10 @@ def _requested(path: str) -> tuple[str, ...]:
 
 
 def fits(route: str, requested_path: str) -> bool:
-    """`{}` in the requested path is a computed value: it fits a parameter, and no fixed word.
+    """Whether a requested path reaches a route.
 
-    A host, a query string and a final slash make no difference.
+    `{}` in the requested path is a computed value, which fits a parameter but no fixed word. A
+    host, a query string and a final slash make no difference.
     """
     asked = _requested(requested_path)
     reached = {0}  # How many of the asked segments the route so far can account for.
@@ -79,14 +80,17 @@ def _fills(part: str, asked: str) -> bool:
 
 
 def closeness(route: str) -> tuple[int, bool]:
-    """Of the routes that fit, a request goes to the one that spells out the most."""
+    """Score a route.
+
+    Of the routes that fit, a request goes to the one with the most fixed words.
+    """
     parts = segments(route)
     fixed = sum(bool(part.strip(ONE + OPTIONAL + REST)) for part in parts)
     return fixed, not any(REST in part for part in parts)
 
 
-def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[Client]:
-    """The requests that one of these files or symbols handles. A class stands for its methods."""
+def clients_of(compiled: "Compiled", paths: set[str], symbol_ids: set[str]) -> list[Client]:
+    """Return the requests that these files or symbols handle. A class stands for its methods."""
 
     def is_meant(served: dict[str, Any]) -> bool:
         handler = served["handler"]
@@ -101,7 +105,7 @@ def clients_of(brain: "Brain", paths: set[str], symbol_ids: set[str]) -> list[Cl
             "route": f"{claim.data['method']} {claim.data['route']}",
             "method": "derived",
         }
-        for claim in brain.of("request")
+        for claim in compiled.of("request")
         if any(map(is_meant, claim.data["handlers"]))
     ]
     return sorted(found, key=lambda each: (each["path"], each["line"]))

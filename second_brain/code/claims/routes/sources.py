@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain.code import languages
 from second_brain.code.claims.routes import syntax
 from second_brain.code.claims.routes.terms import CALL, CLASS, FUNCTION, MEMBER, Term
+from second_brain.code.languages.table import load_language
 from second_brain.code.map import database, symbols
 from second_brain.code.map.jobs import Stored
 from second_brain.code.parsing.resolver import Resolver, Value
@@ -102,7 +102,7 @@ class Sources:
             database.save(self.code.db, KEY, self._used)
 
     def _imported(self, path: str, specifier: str) -> list[Value]:
-        language = languages.load(syntax.language_of(path))
+        language = load_language(syntax.grammar_language(path))
         return language.module(Resolver(self._world, language, path), path, specifier)
 
     def _read_edges(self, path: str) -> dict[tuple[int, str], tuple[str, int]]:

@@ -1,4 +1,4 @@
-"""What running a command has shown, whether `sb code verify` ran it or Claude did."""
+"""What runs of the runbook's commands have shown, whether by `sb code verify` or by the agent."""
 
 import os
 import re
@@ -24,11 +24,13 @@ HAS_VERBOSITY = re.compile(r"\b(?:pytest|go test|cargo \w+|mvnw?|gradlew?)\b")
 VERBOSITY = ("-q", "-qq", "-v", "-vv", "--quiet", "--verbose")
 
 
-def judged(state_db: sqlite3.Connection, project: str, claims: Iterable[Claim]) -> list[Claim]:
-    """The claims, with each command's verdict if it was run as it is now defined."""
+def add_run_results(
+    state_db: sqlite3.Connection, project: str, claims: Iterable[Claim]
+) -> list[Claim]:
+    """Add to each command's claim the result of its last run, if its definition is unchanged."""
     known = results.of(state_db, project)
 
-    def overlaid(claim: Claim) -> Claim:
+    def with_result(claim: Claim) -> Claim:
         if not is_command(claim) or not (run := known.get((claim.name, claim.data["definition"]))):
             return claim
         seen = {
@@ -40,17 +42,17 @@ def judged(state_db: sqlite3.Connection, project: str, claims: Iterable[Claim]) 
         status = "refuted" if run.exit_code else "current"
         return claim._replace(data={**claim.data, **seen}, method="observed", status=status)
 
-    return list(map(overlaid, claims))
+    return list(map(with_result, claims))
 
 
 def is_command(claim: Claim) -> bool:
-    """Another package's provider may use the same kind with other data."""
+    """Whether a claim is a runbook command. Another package may use that kind with other data."""
     has_all = {"command", "folder", "rank", "definition"} <= claim.data.keys()
     return claim.kind == "command" and has_all and claim.data.get("purpose") in PURPOSES
 
 
 def in_order(claims: Iterable[Claim]) -> list[Claim]:
-    """The commands by folder, then by purpose, with the main one first."""
+    """Sort the commands by folder, then by purpose, with the main one first."""
     return sorted(
         filter(is_command, claims),
         key=lambda c: (c.data["folder"], PURPOSES.index(c.data["purpose"]), c.data["rank"]),
@@ -58,7 +60,7 @@ def in_order(claims: Iterable[Claim]) -> list[Claim]:
 
 
 def for_path(claims: Iterable[Claim], path: str) -> list[Claim]:
-    """Those of the folders that hold the path: the nearest first, and there the main ones."""
+    """Return the commands of the folders that hold a path: nearest first, then by rank."""
     near = [
         claim
         for claim in in_order(claims)
@@ -69,11 +71,11 @@ def for_path(claims: Iterable[Claim], path: str) -> list[Claim]:
 
 def describe(claim: Claim) -> str:
     where = f" in {claim.data['folder']}" if claim.data["folder"] else ""
-    return f"{claim.data['purpose']}: `{claim.data['command']}`{where} ({standing(claim)})"
+    return f"{claim.data['purpose']}: `{claim.data['command']}`{where} ({describe_status(claim)})"
 
 
-def standing(claim: Claim) -> str:
-    """Its verdict, and what to know before running it."""
+def describe_status(claim: Claim) -> str:
+    """Say how a command's last run ended, and what to know before running it."""
     data = claim.data
     warning = "keeps running" if data.get("is_server") else data.get("hazard", "")
     if "exit_code" not in data:
@@ -85,7 +87,7 @@ def standing(claim: Claim) -> str:
     return "; ".join(filter(None, [f"{ended}{took} on {data['verified_at'][:10]}", warning]))
 
 
-def spelling(command: str) -> tuple[str, ...]:
+def normalize_command(command: str) -> tuple[str, ...]:
     """Return words that are equal for two ways of writing one command."""
     return _normalize([text for text, _ in shell.tokens(command.strip())])
 
@@ -128,7 +130,7 @@ def _read_lone_command(line: str) -> tuple[str, list[str]] | None:
     return folder, [text for text, _ in tokens]
 
 
-def witness(
+def record_session_run(
     state_db: sqlite3.Connection,
     project: str,
     map_db: sqlite3.Connection,
@@ -150,25 +152,28 @@ def witness(
     same = [
         claim
         for claim in in_order(compiler.stored(map_db, "runbook").claims)
-        if spelling(claim.data["command"]) == words
+        if normalize_command(claim.data["command"]) == words
         and os.path.realpath(root / claim.data["folder"]) in folders
     ]
-    if len(same) != 1 or same[0].data["is_server"] or not _is_as_read(map_db, root, same[0].path):
+    if len(same) != 1 or same[0].data["is_server"] or not _is_unchanged(map_db, root, same[0].path):
         return False
     run = (same[0].name, same[0].data["definition"], exit_code, seconds, now, "session")
-    results.record(state_db, project, results.Verdict(*run))
+    results.record(state_db, project, results.RunResult(*run))
     return True
 
 
 def _folders(cwd: str, entered: str, exit_code: int) -> set[str]:
-    """Where it may have run. After a success, the shell may be in the folder that it entered."""
+    """Return the folders where it may have run.
+
+    After a success, the shell may already be in the folder that it entered.
+    """
     ending = re.sub(r"^(?:\.\.?(?:/|$))+", "", entered).rstrip("/")
     has_moved = not exit_code and Path(cwd).as_posix().endswith(f"/{ending}".rstrip("/"))
     return {os.path.realpath(os.path.join(cwd, entered)), *([cwd] if has_moved else [])}
 
 
-def _is_as_read(map_db: sqlite3.Connection, root: Path, path: str) -> bool:
-    """A manifest that was edited since may define the command anew."""
+def _is_unchanged(map_db: sqlite3.Connection, root: Path, path: str) -> bool:
+    """Whether a manifest is unchanged since it was read. If not, it may define the command anew."""
     from second_brain import files
     from second_brain.code.claims import compiler
 

@@ -13,7 +13,7 @@ from second_brain.code.claims.runbook.candidates import (
     PIPELINE,
     Candidate,
 )
-from second_brain.code.claims.runbook.evidence import spelling
+from second_brain.code.claims.runbook.evidence import normalize_command
 from second_brain.redact import redact
 from second_brain.text import digest
 
@@ -55,7 +55,7 @@ def claims(repository: Repository, found: list[Candidate]) -> list[Claim]:
 
 
 def _key(each: Candidate) -> tuple[str, ...]:
-    return (each.where, *spelling(each.command))
+    return (each.where, *normalize_command(each.command))
 
 
 def _text(each: Candidate) -> str:

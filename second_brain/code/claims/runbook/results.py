@@ -4,7 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 
-class Verdict(NamedTuple):
+class RunResult(NamedTuple):
     command: str  # With its folder, as in the claim's id.
     definition: str
     exit_code: int
@@ -14,13 +14,13 @@ class Verdict(NamedTuple):
     revision: str = ""
 
 
-def record(db: sqlite3.Connection, project: str, verdict: Verdict) -> None:
+def record(db: sqlite3.Connection, project: str, verdict: RunResult) -> None:
     db.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [project, *verdict])
 
 
-def of(db: sqlite3.Connection, project: str) -> dict[tuple[str, str], Verdict]:
+def of(db: sqlite3.Connection, project: str) -> dict[tuple[str, str], RunResult]:
     """By command and definition: two worktrees may each have their own."""
     rows = db.execute(
-        f"SELECT {', '.join(Verdict._fields)} FROM verdicts WHERE project = ?", [project]
+        f"SELECT {', '.join(RunResult._fields)} FROM verdicts WHERE project = ?", [project]
     )
-    return {(row[0], row[1]): Verdict(*row) for row in rows}
+    return {(row[0], row[1]): RunResult(*row) for row in rows}

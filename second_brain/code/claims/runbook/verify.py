@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from second_brain.claims import Claim
 from second_brain.code.claims.runbook import hazards
-from second_brain.code.claims.runbook.evidence import spelling
+from second_brain.code.claims.runbook.evidence import normalize_command
 from second_brain.code.map.symbols import ECHO_CHARS
 from second_brain.errors import UserError
 from second_brain.text import shorten
@@ -16,8 +16,12 @@ def asked(
     """The commands that were asked for, each with the reason not to run it, if there is one."""
     named: set[str] = set()
     for name in names:
-        exact = [c.id for c in commands if spelling(name) == spelling(c.name)]
-        loose = [c.id for c in commands if spelling(name) == spelling(c.data["command"])]
+        exact = [c.id for c in commands if normalize_command(name) == normalize_command(c.name)]
+        loose = [
+            c.id
+            for c in commands
+            if normalize_command(name) == normalize_command(c.data["command"])
+        ]
         if not exact and not loose:
             shown = shorten(name, ECHO_CHARS)
             raise UserError(f"{shown!r} is not in the runbook; `sb code runbook` lists what is.")

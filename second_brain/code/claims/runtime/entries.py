@@ -1,4 +1,4 @@
-"""Where a program starts."""
+"""Finding a repository's entry points: commands, main functions, applications and containers."""
 
 import posixpath
 import re
@@ -57,7 +57,7 @@ def _application(path: str, code: str) -> list[tuple[str, int]]:
 
 
 def _declared(view: View) -> Iterator[Claim]:
-    """The commands that installing the package adds."""
+    """Yield the commands that installing the package adds."""
     for path in manifests(view, *MANIFESTS):
         text = view.read(path)
         if start := re.search(r"scripts\]|scripts *=|console_scripts|\"bin\"|\[\[bin\]\]", text):
@@ -89,7 +89,10 @@ def _commands(view: View, path: str, rest: str) -> dict[str, object]:
 
 
 def _container(path: str, text: str) -> Iterator[Claim]:
-    """Only the first words, since an argument may be a setting's value."""
+    """Yield a container's command.
+
+    Only its first words are kept, since an argument may be secret.
+    """
     stage = max((found.start() for found in re.finditer(r"(?im)^FROM ", text)), default=0)
     pattern = re.compile(r"(?m)^(ENTRYPOINT|CMD) +((?:.*\\\n)*.*)")
     last = {found[1]: found for found in pattern.finditer(text, stage)}

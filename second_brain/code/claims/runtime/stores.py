@@ -1,4 +1,4 @@
-"""The databases, caches and brokers that the drivers in manifests and Compose's images imply."""
+"""Finding the databases, caches and brokers that dependencies and Compose images imply."""
 
 import posixpath
 import re
@@ -88,7 +88,7 @@ def _uses_sqlite(path: str, code: str) -> list[int]:
 
 
 def _declared(view: View, path: str) -> list[str]:
-    """What the product needs, and not what its tests do."""
+    """Return the product's dependencies, without those of its tests."""
     if posixpath.basename(path) == "package.json":
         return list(table(formats.json(view, path), "dependencies"))
     manifest = formats.toml(view, path)

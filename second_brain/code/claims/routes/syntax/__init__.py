@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from typing import Any
 
-from second_brain.code import languages
 from second_brain.code.claims.routes.terms import NOTHING, Lowering, Term
+from second_brain.code.languages.table import PARSED_LANGUAGES, language_of, load_language
 from second_brain.code.parsing.syntax import UNREADABLE, parse
 
 FAMILIES = {"Python": "python", "Go": "go", "Rust": "rust"} | dict.fromkeys(
@@ -14,19 +14,19 @@ FAMILIES = {"Python": "python", "Go": "go", "Rust": "rust"} | dict.fromkeys(
 
 
 def family(path: str) -> str:
-    return FAMILIES.get(languages.name_for(path), "")
+    return FAMILIES.get(language_of(path), "")
 
 
-def language_of(path: str) -> str:
-    name = languages.name_for(path)
-    return name if name in languages.PARSED else "TypeScript"
+def grammar_language(path: str) -> str:
+    name = language_of(path)
+    return name if name in PARSED_LANGUAGES else "TypeScript"
 
 
 def lower(path: str, text: str) -> tuple[list[tuple[Any, ...]], dict[str, int]]:
     if path.endswith((".vue", ".svelte")):
         pieces = re.split(r"(?s)<script\b[^>\n]*>(.*?)</script>", text)
         text = "".join(p if n % 2 else "\n" * p.count("\n") for n, p in enumerate(pieces))
-    language = languages.load(language_of(path))
+    language = load_language(grammar_language(path))
     source = language.prepare(text.encode(errors="replace"))
     rules = import_module(f"{__name__}.{family(path)}").RULES
     try:
