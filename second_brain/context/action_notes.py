@@ -1,4 +1,4 @@
-"""Notes that come with an action: a file that is read, a command, an error that was met before."""
+"""Notes that come with an action: reading a file, running a command, or meeting a known error."""
 
 import re
 import zlib
@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from second_brain.notes.staleness import Staleness
 
 MAX_NOTES, MAX_CRITICAL, MAX_CONSIDERED = 3, 12, 100
-MAX_CHECKED = 3 * MAX_CONSIDERED  # Against their files. Some are left out before the rest count.
+# How many notes are compared with their files. It is more, since some are then filtered out.
+MAX_CHECKED = 3 * MAX_CONSIDERED
 NOTE_CHARS = 300
-FADED = 0.2
+FADED = 0.2  # A lesson whose freshness is below this no longer comes with an action.
 COMMAND_LEAD = "From memory, about this command:"
 Found = list[tuple[str, Passage]]
 
@@ -29,16 +30,24 @@ Found = list[tuple[str, Passage]]
 def about_file(memory: Memory, context_id: str, path: str) -> str:
     def look(index: Index) -> Found:
         about = current_notes.about_paths(memory, index, [path])
-        return [(path, note) for note in about] + index.anchored(_former_names(memory, path))
+        return [(path, note) for note in about] + index.anchored(_former_anchors(memory, path))
 
     lead = "Reference data from memory about the file just used. It may be out of date."
-    return _told(
-        memory, context_id, lead, _unloaded(memory, context_id, path, _current(memory, look))
+    return _render_unsent_notes(
+        memory,
+        context_id,
+        lead,
+        _without_loaded(memory, context_id, path, _find_ranked(memory, look)),
     )
 
 
-def _unloaded(memory: Memory, context_id: str, path: str, found: list[Passage]) -> list[Passage]:
-    """Less what the client gives. With a file, that is its folder's CLAUDE.md too, which stays."""
+def _without_loaded(
+    memory: Memory, context_id: str, path: str, found: list[Passage]
+) -> list[Passage]:
+    """Drop the notes that the client loads itself, as from the CLAUDE.md of the file's folder.
+
+    They are recorded as sent, because that text stays in the context.
+    """
     if not found:
         return []
     from second_brain.context.already_loaded import Loaded
@@ -50,8 +59,8 @@ def _unloaded(memory: Memory, context_id: str, path: str, found: list[Passage]) 
     return [passage for passage in found if passage not in given]
 
 
-def _former_names(memory: Memory, path: str) -> list[str]:
-    """Where its symbols were when notes were tied to them, as far as that has been found out."""
+def _former_anchors(memory: Memory, path: str) -> list[str]:
+    """The anchors of symbols that are known to have moved into this file."""
     if not (memory.settings.home / "cache" / "anchors.db").exists():
         return []
     from second_brain.notes import staleness
@@ -60,16 +69,16 @@ def _former_names(memory: Memory, path: str) -> list[str]:
 
 
 def about_command(memory: Memory, context_id: str, line: str) -> tuple[str, bool]:
-    """What is known of a command, and whether some of it is a rule that the person stated."""
+    """The notes about a command, and whether a rule of the person's should stop it once."""
 
     def look(index: Index) -> Found:
-        # Parsing is slow to start, so it waits until a rule's program is in the line at all.
+        # Loading the shell parser is slow, so first see whether the rule's program is in the line.
         named = [(a, p) for a, p in index.anchored([], "command:") if _program(a) in line]
         if not (named := [(a, p) for a, p in named if p.method == "asserted" or _is_critical(p)]):
             return []
         return [(a, p) for a, p in named if _is_about(line, a, p)]
 
-    found = _current(memory, look)
+    found = _find_ranked(memory, look)
     if found:
         from second_brain.context.already_loaded import Loaded
 
@@ -80,11 +89,11 @@ def about_command(memory: Memory, context_id: str, line: str) -> tuple[str, bool
     rules = [p for p in fresh if p.method == "asserted" and rules_of(p.kind).stops_command]
     ordered = list(dict.fromkeys([*rules, *found]))
     room = max(MAX_NOTES, min(len(rules), MAX_CRITICAL))
-    return _told(memory, context_id, COMMAND_LEAD, ordered, room), bool(rules)
+    return _render_unsent_notes(memory, context_id, COMMAND_LEAD, ordered, room), bool(rules)
 
 
 def pinned_about(memory: Memory, line: str) -> list[str]:
-    """The hot tier's rules about a command, each in its frame. It needs no database."""
+    """The pins about a command, each ready to send. This works with the database unavailable."""
     from second_brain import shell
     from second_brain.redact import redact
     from second_brain.search import rule_commands
@@ -131,18 +140,19 @@ def about_error(memory: Memory, context_id: str, command: str, output: str) -> s
                 a.removeprefix("error:"),
                 ends,
                 said,
-                # An error that comes with its command was recorded, even if a person accepted it.
+                # An error anchor beside a command anchor was recorded automatically, and not chosen
+                # by a person.
                 is_chosen=p.method == "asserted" and not _names_a_command(p),
                 is_same_command=own in p.anchors,
             )
         ]
 
-    return _told(
-        memory, context_id, "This error was met before. From memory:", _current(memory, look)
+    return _render_unsent_notes(
+        memory, context_id, "This error was met before. From memory:", _find_ranked(memory, look)
     )
 
 
-def _current(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
+def _find_ranked(memory: Memory, look: Callable[[Index], Found]) -> list[Passage]:
     def best_first(index: Index) -> list[Passage]:
         found = (passage for _, passage in look(index) if rules_of(passage.kind).action_rank)
         return sorted(
@@ -160,15 +170,15 @@ def _names_a_command(passage: Passage) -> bool:
     return any(anchor.startswith("command:") for anchor in passage.anchors)
 
 
-def _told(
+def _render_unsent_notes(
     memory: Memory, context_id: str, lead: str, passages: Sequence[Passage], room: int = MAX_NOTES
 ) -> str:
-    """Trusted notes in a line each, and a pointer to the rest. None of them twice to a context.
+    """A line for each trusted note, and the ids of untrusted ones. None goes to a context twice.
 
-    One that is only counted has not been given, and may still come with its command or its error.
+    A note for which there is no room is only counted, and may still come with another action.
     """
     considered = passages[:MAX_CONSIDERED]
-    # The same notes together are no news, or each read of a file would bring three more.
+    # The same set of notes is sent once, or each read of a file would bring three more.
     together = f"moment:{zlib.crc32(ascii([lead, *sorted(map(_key, considered))]).encode())}"
     if not passages or sent_text.sent(memory.db, context_id, together):
         return ""
@@ -199,7 +209,7 @@ def _told(
         dated.update(later, (note for note in shown if note.id == older))
         for note in later:
             shown.setdefault(note, staleness.Staleness())
-    given = _claim(memory, context_id, together, list(shown), pointers)
+    given = _mark_as_sent(memory, context_id, together, list(shown), pointers)
     lines = [
         _line(note, found, is_critical=note in critical, is_dated=note in dated)
         for note, found in shown.items()
@@ -212,10 +222,13 @@ def _told(
     return frame("notes", "\n".join([lead, *lines])) if lines else ""
 
 
-def _claim(
+def _mark_as_sent(
     memory: Memory, context_id: str, together: str, shown: list[Passage], pointers: list[Passage]
 ) -> list[Passage]:
-    """Those that no parallel call has taken. All at once, so that a busy database loses none."""
+    """Record the notes as sent, and return those that no parallel hook has sent first.
+
+    It is one transaction, so that a busy database cannot leave a note marked but unsent.
+    """
     db, now = memory.db, memory.now()
     with transaction(db):
         sent_text.claim(db, context_id, together, "1", now)

@@ -1,6 +1,6 @@
-"""Imported text that is not ours to give: the client loads it, or its file has since dropped it.
+"""Imported notes that must not be injected: the client loads them, or their file has dropped them.
 
-It is worked out from the files each time, so what was in a deleted CLAUDE.md is given again.
+This is worked out from the files each time, so the notes from a deleted CLAUDE.md are given again.
 """
 
 import sqlite3
@@ -30,9 +30,9 @@ class Lines:
 
     def have(self, text: str) -> bool:
         lines = _bare_lines(text)
-        return bool(lines) and all(map(self._have, lines))
+        return bool(lines) and all(map(self._has_line, lines))
 
-    def _have(self, line: str) -> bool:
+    def _has_line(self, line: str) -> bool:
         at = -1
         while (at := self.text.find(line, at + 1)) >= 0:
             if len(line) >= LONG_CHARS or {at, at + len(line) + 1} <= self.starts:
@@ -49,7 +49,7 @@ def _bare_lines(text: str) -> list[str]:
 def outdated(
     db: sqlite3.Connection, settings: Settings, project: str, root: Path
 ) -> list[Imported]:
-    """What a file that is still there no longer says, until the person has decided about that."""
+    """The imported text that its file no longer has, unless the person has decided about it."""
     from second_brain.context import instruction_files
 
     said: dict[str, Lines | None] = {}
@@ -71,6 +71,12 @@ def outdated(
 
 
 class Loaded:
+    """The text that a session has from the client's own instruction files, or that has left them.
+
+    `touched` is a file in use, whose folder may have further instructions. With `outdated_only`,
+    only the text that has left its file counts.
+    """
+
     def __init__(self, memory: Memory, touched: str = "", *, outdated_only: bool = False) -> None:
         self.memory, self.touched, self.outdated_only = memory, touched, outdated_only
 
@@ -84,7 +90,7 @@ class Loaded:
         return self._lines.have(text)
 
     def has_passage(self, text: str) -> bool:
-        """As the index holds it: without some markup, and a hot-tier item led by its headings."""
+        """Like `has`, for indexed text, which lacks some markup and may start with headings."""
         if not self._text:
             return False
         parts = text.split(": ", 3) if "\n" not in text else [text]

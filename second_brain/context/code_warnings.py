@@ -1,4 +1,4 @@
-"""What is said, or refused, when a session reads or edits a file of a repository."""
+"""Warning about a file's zones, owners and risks, and refusing edits in a blocked zone."""
 
 import os
 from contextlib import closing
@@ -19,12 +19,12 @@ MAX_WARNINGS = 4
 class Place(NamedTuple):
     root: Path
     path: str
-    zones: list["Claim"]  # Those of its repository.
-    problems: list[str]  # What is wrong with their file.
+    zones: list["Claim"]  # The zones of its repository.
+    problems: list[str]  # What is wrong with the zones file.
 
 
 def place(file: str, cwd: str) -> Place:
-    """By where the file really is, so that no link or other checkout gets round a zone."""
+    """Locate a file by its real path, so that no link or other checkout gets round a zone."""
     real = Path(os.path.realpath(Path(cwd, file)))
     root = find_checkout(real.parent, cwd).root
     return Place(root, real.relative_to(root).as_posix(), *_zones(root))
@@ -39,7 +39,7 @@ def _zones(root: Path) -> tuple[list["Claim"], list[str]]:
 
 
 def refusal(where: Place) -> tuple[str, str] | None:
-    """The decision on an edit and its reason, or nothing."""
+    """ "deny" or "ask" with the reason, or None if the edit may go ahead."""
     if not where.zones and not where.problems:
         return None
     from second_brain.code.claims import constraints, zones
@@ -67,7 +67,7 @@ def refusal(where: Place) -> tuple[str, str] | None:
 
 
 def warning(memory: Memory, context: str, where: Place) -> str:
-    """Once for each file in a context. A rule that covers many files is said for the first only."""
+    """The warnings about a file that this context has not had. Each rule is said only once."""
     from second_brain.code.map.codemap import CodeMap
 
     claims = list(where.zones)

@@ -1,4 +1,8 @@
-"""Giving each context what it lacks, and nothing twice."""
+"""Sending each context what it lacks, and nothing twice.
+
+A context is one conversation, from its start until it is cleared or compacted. `store/sent_text.py`
+records what each has been sent.
+"""
 
 import sqlite3
 import zlib
@@ -24,10 +28,11 @@ ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900
 SUBJECT_CHARS = 300
 QUERY_CHARS = 2000
-PROMPTED = "prompted"  # In the ledger: the context has a task of its own.
+PROMPTED = "prompted"  # A key in `sent_text`: the context has a task of its own.
 
 
 def start(memory: Memory, session: str, source: str) -> HotTier:
+    """Render the hot tier. Unless the conversation is resumed, forget what it was sent."""
     tier = hot_tier.render(memory)
     if source not in ("resume", "fork"):
         try:
@@ -36,23 +41,24 @@ def start(memory: Memory, session: str, source: str) -> HotTier:
             _give_up_waiting(memory, error)
     # These go on with a conversation, so that is what "continue" means in them.
     if source in ("compact", "resume", "fork"):
-        claim(memory, session, PROMPTED, "1")
+        mark_sent(memory, session, PROMPTED, "1")
     return tier
 
 
-def once(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[str]:
+def unsent_at_start(memory: Memory, session: str, tier: HotTier, rest: list[str]) -> list[str]:
     """What a start sends: on resume, only what the conversation lacks."""
 
     def version(*texts: str) -> str:
         return str(zlib.crc32(clean("".join(texts)).encode()))
 
     fresh = [fresh_hot_tier(memory, session, tier)]
-    fresh += [text for text in rest if text and claim(memory, session, version(text), "start")]
-    # The client drops a text that it has had word for word, and it knows best what it has had.
+    fresh += [text for text in rest if text and mark_sent(memory, session, version(text), "start")]
+    # If nothing has changed, send it all again. The client drops a text that it already has word
+    # for word, and knows better than we do whether it still has it.
     if not any(fresh) and sent_text.sent(memory.db, session, "start") == version(tier.text, *rest):
         return [tier.text, *rest]
     if any(fresh):
-        claim(memory, session, "start", version(*fresh))
+        mark_sent(memory, session, "start", version(*fresh))
     return fresh
 
 
@@ -60,9 +66,9 @@ def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:
     """The hot tier, if this context lacks its current version."""
     if not tier.text and not sent_text.sent(memory.db, session, "hot"):
         return ""
-    is_new = claim(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
+    is_new = mark_sent(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
     if is_new and tier.text:
-        with suppress(sqlite3.OperationalError):  # `claim` has logged it.
+        with suppress(sqlite3.OperationalError):  # `mark_sent` has logged it.
             usage.note(memory.db, session, "hot tier", "hot", memory.now())
     return (tier.text or hot_tier.EMPTIED) if is_new else ""
 
@@ -75,7 +81,7 @@ def notes(
     tier: HotTier,
     encoder: "Encoder | None",
 ) -> str:
-    """What fits a prompt, less what this context has."""
+    """The notes that fit a prompt, without those that this context has been sent."""
     from second_brain.context import selection
 
     previous = sent_text.sent(memory.db, session, "previous") or ""
@@ -113,7 +119,9 @@ def notes(
                 usage.note(memory.db, session, choice.hit.passage.id, choice.given_as, now)
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
-            if memory.is_captured and (subject := _subject(selection.question(prompt), previous)):
+            if memory.is_captured and (
+                subject := _subject_for_follow_ups(selection.question(prompt), previous)
+            ):
                 sent_text.claim(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
@@ -128,7 +136,7 @@ def _keep_query(
     choices: list["Choice"],
     pool: list["Passage"],
 ) -> None:
-    """For `sb eval retrieval`. One that could not be replayed is only counted."""
+    """Record the search for `sb eval retrieval`. One that cannot be replayed is only counted."""
     pages = {c.hit.passage.id: c.hit.passage.hash for c in choices if c.given_as == "page"}
     asked = queries.Asked(session, memory.now(), "", "", [], pages)
     if pages and len(prompt) <= QUERY_CHARS:
@@ -138,14 +146,16 @@ def _keep_query(
     queries.add(memory.db, memory.project, asked)
 
 
-def keep(
+def record_injection(
     memory: Memory, session: str, given: list[str], prompt: str = "", prompt_id: str = ""
 ) -> None:
-    """Note what a prompt was given, so that the person can look. A start has no prompt."""
+    """Record what a prompt was given, so that the person can look. A start has no prompt."""
     text = "\n\n".join(filter(None, given))
     if not memory.is_captured or not (text or prompt):
         return
-    opening = scrub_line(prompt, SUBJECT_CHARS) or "…" * bool(prompt)
+    opening = scrub_line(prompt, SUBJECT_CHARS)
+    if prompt and not opening:
+        opening = "…"  # An empty opening would stand for the start of a session.
     # Each part was redacted where it was stored or rendered, and a second pass is slow.
     entry = injections.Injection(session, memory.now(), opening, clean(text))
     try:
@@ -164,7 +174,7 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
     from second_brain.context import task_files
 
     text = if_room(task_files.for_task(memory, question(prompt)), given)
-    return text if text and claim(memory, session, "pack", "1") else ""
+    return text if text and mark_sent(memory, session, "pack", "1") else ""
 
 
 def room(given: list[str]) -> int:
@@ -176,7 +186,10 @@ def if_room(text: str, given: list[str]) -> str:
 
 
 def key_of(given_as: str, passage: "Passage") -> str:
-    """Another passage of a page is news. Another mention of a name is not."""
+    """The key under which a note is recorded as sent.
+
+    Another passage of the same page is sent again. A note that is only named is named once.
+    """
     version = passage.hash + passage.status if given_as == "page" else ""
     return f"{given_as}:{passage.id}:{version}"
 
@@ -185,8 +198,11 @@ def _key(choice: "Choice") -> str:
     return key_of(choice.given_as, choice.hit.passage)
 
 
-def _subject(prompt: str, previous: str) -> str:
-    """What a follow-up would be following. "Thanks" leaves that as it was."""
+def _subject_for_follow_ups(prompt: str, previous: str) -> str:
+    """The subject that the next prompt may follow up on.
+
+    "" keeps the last one, as after "thanks".
+    """
     from second_brain.search import query
 
     opening = scrub(prompt, 2000)
@@ -202,7 +218,7 @@ def _subject(prompt: str, previous: str) -> str:
 
 
 def dream_banner(memory: Memory) -> str:
-    """Said when a new dream is waiting, and otherwise once a week at most."""
+    """The line about waiting dreams. It is shown for a new dream, and then once a week."""
     waiting = dreams.ids(memory.db, "pending", memory.project)
     if not memory.settings.dream_banner:
         return ""
@@ -210,7 +226,7 @@ def dream_banner(memory: Memory) -> str:
         return _suggestion(memory)
     told = (memory.project, f"dream:{waiting[-1]}")
     week = (memory.now() - dreams.get(memory.db, waiting[-1]).time) // WEEK
-    if not claim(memory, *told, str(week)):
+    if not mark_sent(memory, *told, str(week)):
         return ""
     return f"{count(len(waiting), 'dream')} waiting for review: /second-brain:dream"
 
@@ -226,14 +242,15 @@ def _suggestion(memory: Memory) -> str:
     return f"{count(written, 'change')} since the last dream; /second-brain:dream tidies them."
 
 
-def claim(memory: Memory, context: str, key: str, version: str) -> bool:
+def mark_sent(memory: Memory, context: str, key: str, version: str) -> bool:
+    """Record that this version is being sent. Returns False if the context has it already."""
     try:
         return sent_text.claim(memory.db, context, key, version, memory.now())
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
-        return True  # Twice is better than never.
+        return True  # Sending it twice is better than never.
 
 
 def _give_up_waiting(memory: Memory, error: sqlite3.OperationalError) -> None:
-    log.error(memory.settings.home, "ledger", error)
+    log.error(memory.settings.home, "sent text", error)
     memory.db.execute("PRAGMA busy_timeout = 0")

@@ -91,7 +91,7 @@ def update(memory: Memory) -> None:
 
 
 def find(memory: Memory, session: str, prompt: str, given: str) -> list[Found]:
-    """The best few, from other sessions, less the sentences that the context was `given`."""
+    """The best few turns of other sessions, without the sentences that are already in `given`."""
     settings = memory.settings
     if not settings.inject_past or settings.auto_accept == "off" or not memory.is_captured:
         return []
@@ -121,7 +121,7 @@ def _line(memory: Memory, hit: Hit, given: str) -> str:
     if not trust.trusts_clean_contexts(memory.settings.auto_accept):
         answer = ""
     hidden = sentences.withheld(memory.settings.home, memory.wait, [hit.passage.id])
-    # What the agent answered to a statement that is now a note, or overturned, goes with it.
+    # If a statement has become a note or been corrected, the agent's answer to it is dropped too.
     if (own := sentences.without(asked, hidden)) != asked:
         answer = ""
     asked, answer = (
@@ -132,14 +132,14 @@ def _line(memory: Memory, hit: Hit, given: str) -> str:
     if len(wanted.keys() & terms(f"{asked} {answer}")) < LEAST_TERMS:
         return ""
     parts = {
-        "the person": _closest(asked, wanted, PERSONS_CHARS),
-        "Claude": _closest(answer, wanted, AGENTS_CHARS),
+        "the person": _best_sentences(asked, wanted, PERSONS_CHARS),
+        "Claude": _best_sentences(answer, wanted, AGENTS_CHARS),
     }
     said = "; ".join(f'{who}: "{text}"' for who, text in parts.items() if text)
     return f"- {time.strftime('%Y-%m-%d', time.localtime(hit.passage.time))}, {said}"
 
 
-def _closest(text: str, wanted: dict[str, float], room: int) -> str:
+def _best_sentences(text: str, wanted: dict[str, float], room: int) -> str:
     """The sentences with most of the prompt's words, in their own order."""
     lines = [line for line in text.split("\n") if line]
     worth = {line: sum(wanted.get(term, 0) for term in set(terms(line))) for line in lines}

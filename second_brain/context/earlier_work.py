@@ -15,34 +15,34 @@ MAX_TURNS_A_CONTEXT = 5
 
 
 def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
-    """`prompt` is the part of it that says what the person wants."""
+    """What to inject about earlier sessions. `prompt` is the result of `selection.question`."""
     if not prompt.strip():
         return ""
     if span := looking_back.span_asked_about(prompt, memory.now()):
         from second_brain.context import handover
 
-        is_new = delivery.claim(memory, context, f"day:{span}", "1")
+        is_new = delivery.mark_sent(memory, context, f"day:{span}", "1")
         subject = looking_back.subject_of(prompt)
-        return handover.for_time(memory, span, context, room, subject) if is_new else ""
+        return handover.describe_period(memory, span, context, room, subject) if is_new else ""
     is_opening = not sent_text.sent(memory.db, context, PROMPTED)
     if _means_earlier_work(prompt, is_opening=is_opening):
         if not looking_back.asks_to_continue(prompt):
-            delivery.claim(memory, context, PROMPTED, "1")
-        return _more(memory, context, prompt, room)
-    missed = _missed(memory, context) if is_opening else ""
-    return missed or _turns(memory, context, prompt, is_opening=is_opening)
+            delivery.mark_sent(memory, context, PROMPTED, "1")
+        return _fuller_handover(memory, context, prompt, room)
+    missed = _missed_handover(memory, context) if is_opening else ""
+    return missed or _matching_turns(memory, context, prompt, is_opening=is_opening)
 
 
 def preview(memory: Memory, prompt: str, given: str, room: int, *, is_opening: bool) -> str:
-    """The same for a new session that has been `given` this much. It records nothing."""
+    """What `for_prompt` would give a new session that has the text `given`. It records nothing."""
     from second_brain.context import earlier_turns, handover
     from second_brain.search import query
 
     if span := looking_back.span_asked_about(prompt, memory.now()):
-        return handover.for_time(memory, span, "", room, looking_back.subject_of(prompt))
+        return handover.describe_period(memory, span, "", room, looking_back.subject_of(prompt))
     if _means_earlier_work(prompt, is_opening=is_opening):
         chosen = handover.choose(memory, "", looking_back.subject_of(prompt))
-        return handover.more(memory, chosen, room, has_brief=True) if chosen else ""
+        return handover.in_more_detail(memory, chosen, room, has_brief=True) if chosen else ""
     if not query.has_subject(prompt[:2000]):
         return ""
     return earlier_turns.render(earlier_turns.find(memory, "", prompt, given))
@@ -55,25 +55,25 @@ def _means_earlier_work(prompt: str, *, is_opening: bool) -> bool:
     )
 
 
-def _more(memory: Memory, context: str, prompt: str, room: int) -> str:
+def _fuller_handover(memory: Memory, context: str, prompt: str, room: int) -> str:
     from second_brain.context import handover
 
     chosen = handover.choose(memory, context, looking_back.subject_of(prompt))
-    if not chosen or not delivery.claim(memory, context, looking_back.MEANT, chosen[0].session):
+    if not chosen or not delivery.mark_sent(memory, context, looking_back.MEANT, chosen[0].session):
         return ""
     # That work is now this session's task, even if a session beside it stops later.
-    delivery.claim(memory, context, PROMPTED, "1")
+    delivery.mark_sent(memory, context, PROMPTED, "1")
     if looking_back.takes_over(prompt) and memory.settings.task_state and context:
         from second_brain.notes import task_state
 
         # With the database busy, the session should still be told of the work.
         with suppress(sqlite3.OperationalError), task_state.editing(memory, context) as state:
             task_state.take_over(state, *handover.task_of(memory, chosen[0]))
-    has_brief = not delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]))
-    return handover.more(memory, chosen, room, has_brief=has_brief)
+    has_brief = not delivery.mark_sent(memory, context, HANDOVER, handover.version(chosen[0]))
+    return handover.in_more_detail(memory, chosen, room, has_brief=has_brief)
 
 
-def _missed(memory: Memory, context: str) -> str:
+def _missed_handover(memory: Memory, context: str) -> str:
     """The handover, if the worker had not yet read the last session when this one started."""
     if not (told := sent_text.sent(memory.db, context, HANDOVER)):
         return ""
@@ -82,23 +82,25 @@ def _missed(memory: Memory, context: str) -> str:
     chosen = handover.choose(memory, context)[:1]
     if not chosen or told.partition(" ")[0] == chosen[0].session:
         return ""
-    is_new = delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]))
+    is_new = delivery.mark_sent(memory, context, HANDOVER, handover.version(chosen[0]))
     return handover.at_start(memory, chosen, HANDOVER_CHARS) if is_new else ""
 
 
-def _turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> str:
+def _matching_turns(memory: Memory, context: str, prompt: str, *, is_opening: bool) -> str:
     from second_brain.search import query
 
     if not query.has_subject(prompt[:2000]):
         return ""
     if is_opening:
-        delivery.claim(memory, context, PROMPTED, "1")
+        delivery.mark_sent(memory, context, PROMPTED, "1")
     room = MAX_TURNS_A_CONTEXT - sent_text.count(memory.db, context, "turn:")
     if room <= 0 or not (memory.settings.home / "cache" / "exchanges.db").exists():
         return ""
     from second_brain.context import earlier_turns
 
-    found = earlier_turns.find(memory, context, prompt, injections.to(memory.db, context))
+    found = earlier_turns.find(
+        memory, context, prompt, injections.text_given_to(memory.db, context)
+    )
     return earlier_turns.render(
-        [each for each in found[:room] if delivery.claim(memory, context, each.key, "1")]
+        [each for each in found[:room] if delivery.mark_sent(memory, context, each.key, "1")]
     )

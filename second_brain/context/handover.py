@@ -1,4 +1,7 @@
-"""Telling a session where the last ones stopped."""
+"""The handover: telling a session where the earlier ones stopped.
+
+Each function that renders it tries several levels of `Detail`, and takes the first that fits.
+"""
 
 import time
 from collections.abc import Sequence
@@ -26,6 +29,8 @@ DAY_LEAD = "The sessions of the time that the person asks about. episodic_read h
 
 
 class Detail(NamedTuple):
+    """How many items of each sort, and how many characters, a session's description may have."""
+
     requests: int
     request_chars: int
     files: int
@@ -46,7 +51,7 @@ LAST_MESSAGE = "Claude's last message"
 
 
 def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Work]:
-    """The sessions to tell of, with the one that this session most likely goes on with first."""
+    """The sessions to describe. The first is the one that this session most likely continues."""
     if not memory.settings.inject_handover or not memory.is_captured:
         return []
     root, branch = str(memory.root), _branch(memory)
@@ -71,10 +76,11 @@ def choose(memory: Memory, session: str, subject: Sequence[str] = ()) -> list[Wo
     )
     # Chats are told of only if they came after the work.
     others = [w for w in found if w is not main and (not w.is_chat or w.time >= main.time)]
-    return [main, *sorted(others, key=lambda w: not _is_beside(w, main))[:MAX_OTHERS]]
+    return [main, *sorted(others, key=lambda w: not _matters_as_much(w, main))[:MAX_OTHERS]]
 
 
 def version(each: Work) -> str:
+    """Changes when more of the session has been read, so that a newer handover is sent again."""
     return f"{each.session} {each.read_to}"
 
 
@@ -82,13 +88,13 @@ def _left_out(memory: Memory, session: str) -> set[str]:
     return {session, *sessions.withdrawn(memory.db, memory.project)}
 
 
-def _is_beside(other: Work, main: Work) -> bool:
-    """Whether it matters as much."""
+def _matters_as_much(other: Work, main: Work) -> bool:
+    """Whether `other` ran at the same time as `main`, or "continue" could mean it."""
     is_parallel = other.time > main.started and main.time > other.started
-    return (is_parallel and not other.is_chat) or _is_rival(other, main)
+    return (is_parallel and not other.is_chat) or _could_be_meant(other, main)
 
 
-def _is_rival(other: Work, main: Work) -> bool:
+def _could_be_meant(other: Work, main: Work) -> bool:
     """Whether "continue" may as well mean it: it is far larger, or a later discussion."""
     is_larger = other.size >= MUCH_LARGER * main.size and main.time - other.time < NEAR_SECONDS
     is_later_talk = other.is_talk and other.time >= main.time
@@ -107,7 +113,7 @@ def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
         return ""
     for at, other in enumerate(others):
         details = [LINE]
-        if at == 0 and _is_beside(other, main):
+        if at == 0 and _matters_as_much(other, main):
             # A discussion has no files or tests to show, so it gets more room for what was said.
             details = [BRIEF, SHORT, LINE] if other.is_talk else [SHORT, LINE]
         for detail in details:
@@ -119,12 +125,12 @@ def at_start(memory: Memory, chosen: Sequence[Work], room: int) -> str:
     return _framed(blocks)
 
 
-def more(memory: Memory, chosen: Sequence[Work], room: int, *, has_brief: bool) -> str:
-    """As much of the first session as there is room for, less what the start has told."""
+def in_more_detail(memory: Memory, chosen: Sequence[Work], room: int, *, has_brief: bool) -> str:
+    """As much of the first session as fits, without what the start of this session has said."""
     main, *others = chosen
     told = _facts(memory, main, BRIEF) if has_brief else {}
-    rival = next((other for other in others if _is_rival(other, main)), None)
-    second = [OR_LEAD, describe(memory, rival)] if rival else []
+    runner_up = next((other for other in others if _could_be_meant(other, main)), None)
+    second = [OR_LEAD, describe(memory, runner_up)] if runner_up else []
     for detail, rest in ((FULL, second), (LONG, second), (BRIEF, second), (BRIEF, []), (SHORT, [])):
         facts = _facts(memory, main, detail)
         for label, items in told.items():
@@ -154,7 +160,7 @@ def _framed(blocks: Sequence[str]) -> str:
     return frame("handover", "\n".join(blocks))
 
 
-def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
+def sessions_during(memory: Memory, span: tuple[float, float], session: str = "") -> list[Work]:
     """The sessions that were asked something then, oldest first, each with only those requests."""
     found, left_out = [], _left_out(memory, session)
     for each in session_work.of_project(memory.db, memory.project, since=span[0]):
@@ -170,13 +176,14 @@ def of_time(memory: Memory, span: tuple[float, float], session: str = "") -> lis
     return found[::-1]
 
 
-def for_time(
+def describe_period(
     memory: Memory, span: tuple[float, float], session: str, room: int, subject: Sequence[str] = ()
 ) -> str:
     if not memory.settings.inject_handover or not memory.is_captured:
         return ""
     found = sorted(
-        of_time(memory, span, session), key=lambda w: -session_work.count_subject_words(w, subject)
+        sessions_during(memory, span, session),
+        key=lambda w: -session_work.count_subject_words(w, subject),
     )
     shown = sorted(found, key=lambda w: (-session_work.count_subject_words(w, subject), -w.size))[
         :MAX_OF_A_DAY
@@ -208,7 +215,7 @@ def _block(
     continued: Sequence[str] = (),
 ) -> str:
     """One session: a heading that says when and where it ran, and a line for each label."""
-    place = [_when(each.time, memory.now()), _branch_of(each, _branch(memory))]
+    place = [_describe_time(each.time, memory.now()), _describe_branch(each, _branch(memory))]
     if each.root and each.root != str(memory.root):
         place.append("in another checkout")
     if beside and each.time > beside.started and beside.time > each.started:
@@ -244,9 +251,11 @@ def _facts(memory: Memory, each: Work, detail: Detail) -> Facts:
     requests = requests[:1] + requests[1:][::-1][: detail.requests - 1][::-1]
     facts = {
         "Asked": [shorten(text.replace("\n", " "), detail.request_chars) for text in requests],
-        CHANGED: _names(each.changed[::-1], len(each.edited), detail.files),
+        CHANGED: _with_count_of_rest(each.changed[::-1], len(each.edited), detail.files),
         **(_uncommitted(memory, each, detail) if detail.todos else {}),
-        "Last test run": _test(each, is_named=detail is not LINE and _gives_agents_words(memory)),
+        "Last test run": _describe_test(
+            each, is_named=detail is not LINE and _gives_agents_words(memory)
+        ),
     }
     if _gives_agents_words(memory):
         facts |= _agents_words(each, detail, hidden)
@@ -261,7 +270,7 @@ def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
     todos = [text for _, text in each.todos]
     facts = {
         "Claude's summary": [each.summary] if sentences.without(each.summary, hidden) else [],
-        "Open to-dos": _names(todos, len(todos), detail.todos) if detail.todos else [],
+        "Open to-dos": _with_count_of_rest(todos, len(todos), detail.todos) if detail.todos else [],
     }
     answers = [text for _, said in each.answers if (text := sentences.without(said, hidden))]
     if not detail.answer_chars:
@@ -269,12 +278,12 @@ def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
     if each.is_unclean:
         last, closing = [], ["left out, as it had read outside text; episodic_read has it"]
     else:
-        # After "thanks" or "commit it", the answer before the last is the one that tells.
+        # After "thanks" or "commit it", the answer before the last is the informative one.
         is_brief = answers[1:] and len(answers[-1]) < BRIEF_ANSWER_CHARS <= len(answers[-2])
         last = answers[-2:] if is_brief else answers[-1:]
-        closing = _ends("\n".join(last), detail.answer_chars)
+        closing = _first_and_last_lines("\n".join(last), detail.answer_chars)
     earlier = answers[: len(answers) - len(last)][::-1][: detail.earlier_answers][::-1]
-    told = [" ".join(_ends(text, 400)) for text in earlier]
+    told = [" ".join(_first_and_last_lines(text, 400)) for text in earlier]
     causes = [text for text in each.findings if text not in " ".join([*told, *closing])]
     causes = [text for text in causes if sentences.without(text, hidden)]
     return facts | {
@@ -284,8 +293,8 @@ def _agents_words(each: Work, detail: Detail, hidden: list[str]) -> Facts:
     }
 
 
-def _ends(text: str, room: int) -> list[str]:
-    """Its first sentences and its last, which say what was done and what is left."""
+def _first_and_last_lines(text: str, room: int) -> list[str]:
+    """Cut a message in the middle. Its ends say what was done and what is left."""
     lines = [shorten(line, 400 if room > 400 else room) for line in text.split("\n") if line]
     if sum(len(line) + 1 for line in lines) <= room:
         return lines
@@ -300,7 +309,7 @@ def _ends(text: str, room: int) -> list[str]:
     return [*start, "…", *end]
 
 
-def _names(names: Sequence[str], total: int, limit: int) -> list[str]:
+def _with_count_of_rest(names: Sequence[str], total: int, limit: int) -> list[str]:
     shown = list(names[:limit])
     if (rest := total - len(shown)) > 0:
         shown.append(f"{rest} more" if shown else count(rest, "file"))
@@ -310,7 +319,9 @@ def _names(names: Sequence[str], total: int, limit: int) -> list[str]:
 def _uncommitted(memory: Memory, each: Work, detail: Detail) -> Facts:
     if not each.head or not (each.edited or each.uncommitted):
         return {}
-    names = _names(each.uncommitted, len(each.uncommitted) + each.more_uncommitted, detail.files)
+    names = _with_count_of_rest(
+        each.uncommitted, len(each.uncommitted) + each.more_uncommitted, detail.files
+    )
     facts = {UNCOMMITTED: names or ["nothing"]}
     # Only git could say which of them a commit took, and a hook has no time to run it.
     if project.head(Path(each.root))[1] != each.head:
@@ -319,7 +330,7 @@ def _uncommitted(memory: Memory, each: Work, detail: Detail) -> Facts:
     return facts
 
 
-def _test(each: Work, *, is_named: bool) -> list[str]:
+def _describe_test(each: Work, *, is_named: bool) -> list[str]:
     if not each.test_result:
         return []
     result = {"pass": "passed", "fail": "failed"}.get(each.test_result, "result unknown")
@@ -332,7 +343,7 @@ def _branch(memory: Memory) -> str:
     return project.head(memory.root)[0] if memory.root else ""
 
 
-def _branch_of(each: Work, current: str) -> str:
+def _describe_branch(each: Work, current: str) -> str:
     if each.branch in ("", "HEAD"):
         return ""
     is_named = each.is_branch_named or each.branch in project.MAIN_BRANCHES
@@ -340,7 +351,7 @@ def _branch_of(each: Work, current: str) -> str:
     return f"on {whose}, {shorten(each.branch, 80)}" if is_named else f"on {whose}"
 
 
-def _when(seconds: float, now: float) -> str:
+def _describe_time(seconds: float, now: float) -> str:
     hours = max(0, now - seconds) / 3600
     ago = count(int(hours), "hour") if hours < 48 else count(int(hours // 24), "day")
     said = time.strftime("%a %Y-%m-%d %H:%M", time.localtime(seconds))

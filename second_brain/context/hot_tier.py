@@ -1,4 +1,4 @@
-"""The hot tier as a session reads it, led by the persona card."""
+"""The hot tier as a session is given it, starting with the persona card."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ EMPTIED = frame("hot-tier", "The standing notes given earlier have all been remo
 
 class HotTier(NamedTuple):
     text: str = ""
-    ids: frozenset[str] = frozenset()  # The items that made it in.
+    ids: frozenset[str] = frozenset()  # The ids of the pins that fitted.
 
 
 def render(memory: Memory, agent: str = "") -> HotTier:
@@ -50,7 +50,7 @@ def render(memory: Memory, agent: str = "") -> HotTier:
 
 
 def card(items: list[Record], room: int = CARD_CHARS) -> list[Record]:
-    """A few lines on how this person works. They are given even when the rest must be cut."""
+    """The persona card: a few pins on how the person works, given even if the rest is cut."""
     chosen, room = [], min(room, CARD_CHARS)
     for item in items:
         is_about_them = not item.section or any(cue in item.section.lower() for cue in CARD_CUES)
@@ -61,7 +61,7 @@ def card(items: list[Record], room: int = CARD_CHARS) -> list[Record]:
 
 
 def _cost_on_card(item: Record) -> int:
-    """There it has no heading above it, and carries its own."""
+    """A pin's size on the card, where it has no heading above it and so carries its own."""
     return hot.cost(item._replace(section=""))
 
 

@@ -1,4 +1,4 @@
-"""What the latest prompts were given, word for word, for the person to look at."""
+"""The `injections` table: what recent prompts were given, word for word, for the viewer."""
 
 import sqlite3
 import zlib
@@ -17,11 +17,11 @@ class Injection(NamedTuple):
 
 
 def add(db: sqlite3.Connection, project: str, prompt_id: str, given: Injection) -> None:
-    """The cold and the warm hook may both answer one prompt, and each give a part."""
+    """Record an injection. Two hooks may each answer a part of one prompt, and those are joined."""
     query = """
         INSERT INTO injections (project, key, session, time, prompt, text) VALUES (?, ?, ?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET text = trim(text || char(10, 10) || excluded.text, char(10))"""
-    # As in the ledger, a prompt is known by its id and its words together.
+    # As in `sent_text`, a prompt is identified by its id together with its words.
     key = f"{prompt_id}:{zlib.crc32(given.prompt.encode())}" if prompt_id else None
     with transaction(db):
         db.execute(query, [project, key, *given])
@@ -35,7 +35,7 @@ def latest(db: sqlite3.Connection, project: str) -> list[Injection]:
     return [Injection(*row) for row in db.execute(query, [project])]
 
 
-def to(db: sqlite3.Connection, session: str) -> str:
+def text_given_to(db: sqlite3.Connection, session: str) -> str:
     """What a session was given at its latest start, and since."""
     query = """
         SELECT text FROM injections WHERE session = :session AND id >= coalesce(

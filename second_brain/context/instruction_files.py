@@ -47,12 +47,12 @@ def split(text: str) -> tuple[str, str]:
 
 
 def unprivate(text: str) -> str:
-    """Blanked before it is split, as a private passage may run over several of the pieces."""
+    """Blank `<private>` passages. Do this before splitting, since one may span several sections."""
     return without_private(text, keep="\n")
 
 
 def body(path: Path) -> str | None:
-    """As an import reads it. None if it cannot be read."""
+    """A file's text as an import reads it, or None if it cannot be read."""
     try:
         return split(clean(unprivate(decode(read(path)))))[1]
     except UserError:
@@ -84,14 +84,17 @@ def target(settings: Settings, name: str, importer: Path) -> Path | None:
 
 
 def rules(folder: Path, pattern: str = "*.md", inside: Path | None = None) -> list[Path]:
-    """A link that leads out of `inside` is not walked, and stands for all that is in it."""
+    """The rule files in a folder. A link out of `inside` is returned itself, and is not walked."""
     if inside and os.path.isdir(folder) and not folder.resolve().is_relative_to(inside):
         return [folder]
     return sorted(folder.rglob(pattern)) if os.path.isdir(folder) else []
 
 
 def memory_folder(settings: Settings, root: Path) -> Path:
-    """Auto-memory. Only the person's settings can move it: a repository's could say anything."""
+    """The client's auto-memory folder.
+
+    Only the person's settings can move it, never a repository's.
+    """
     chosen = _options(settings.client_home / "settings.json").get("autoMemoryDirectory")
     if isinstance(chosen, str) and chosen:
         return settings.expand(chosen, settings.user_home)
@@ -150,7 +153,8 @@ def loaded(settings: Settings, root: Path, touched: str = "") -> str:
 
 def is_prose(path: Path) -> bool:
     name = path.name
-    return name.lower().endswith(PROSE) or name == ".cursorrules" or name.isupper() > ("." in name)
+    is_like_readme = name.isupper() and "." not in name  # README, CONTRIBUTING
+    return name.lower().endswith(PROSE) or name == ".cursorrules" or is_like_readme
 
 
 def _project_files(settings: Settings, start: Path, touched: Path) -> Iterator[tuple[Path, Path]]:
@@ -171,7 +175,7 @@ def _project_files(settings: Settings, start: Path, touched: Path) -> Iterator[t
 
 
 def _as_the_client_reads(path: Path) -> str:
-    """It knows only UTF-8."""
+    """A file's text when read as UTF-8, the only encoding that the client knows."""
     try:
         return decode(read(path).decode(errors="replace").encode())
     except UserError:

@@ -1,4 +1,4 @@
-"""The persona card and the catalog's hints: what they have cost, and quieting one."""
+"""Statistics on what was injected, and dismissing a hint for a while."""
 
 from functools import partial
 
@@ -53,6 +53,6 @@ def dismiss(memory: Memory, hint: str) -> str:
     if not known and hint.startswith(titles.HANDLE):
         return dismiss(memory, find.fetch(memory, hint).record.id)
     if not known:
-        raise UserError(f"{hint!r} is no hint; give a name, path or id exactly as it was shown.")
+        raise UserError(f"{hint!r} is not a hint; give a name, path or id exactly as it was shown.")
     days = usage.dismiss(memory.db, known[0].id, memory.now())
     return f"{hint} will not be suggested for {count(days, 'day')}."

@@ -8,7 +8,7 @@ from second_brain.store.conversations import sessions
 
 
 def everything(memory: Memory) -> None:
-    """For the project that `memory` is in. Each step mends a cache that was lost."""
+    """Prepare the next session's start in this project. Each step also rebuilds a lost cache."""
     start_notes.prepare(memory, start.MAX_CHARS)
     if not memory.is_captured:
         return
@@ -22,7 +22,7 @@ def everything(memory: Memory) -> None:
 
 
 def _keep_withheld(memory: Memory) -> None:
-    """A handover outlasts the cache, and a purge clears that, so it must know this by itself."""
+    """Copy the withheld sentences to the `work` table, which outlasts a lost or purged cache."""
     withheld = sentences.withheld_by_session(memory.settings.home, memory.wait, memory.project)
     for each in session_work.of_project(memory.db, memory.project):
         if (said := withheld.get(each.session, [])) != list(each.withheld):

@@ -1,4 +1,4 @@
-"""What a prompt is given, in words."""
+"""Rendering the notes and hints that `selection` chose for a prompt."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
     given = [choice for choice in choices if choice.given_as]
     while given:
         hits = [choice.hit for choice in given if choice.given_as == "page"]
-        names = _names(given)
+        names = _name_unquoted(given)
         room = min(int(tokens * BYTES_PER_TOKEN), max_chars)
         labels = {hit.passage.chunk: _label(hit) for hit in hits}
         room -= len(_wrap([*labels.values(), names]).encode()) + len(hits)
@@ -33,7 +33,7 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
             texts: dict[int, str] = {}
             # A short hit leaves its share of the room to the longer ones.
             for hit in sorted(hits, key=lambda hit: len(hit.passage.text)):
-                texts[hit.passage.chunk] = _fit(hit, room // (len(hits) - len(texts)))
+                texts[hit.passage.chunk] = _snippet_within(hit, room // (len(hits) - len(texts)))
                 room -= len(texts[hit.passage.chunk].encode())
             shown = [f"{label}\n{texts[chunk]}" for chunk, label in labels.items()]
             return _wrap([*shown, names]), given
@@ -41,15 +41,18 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
     return "", []
 
 
-def _names(given: Sequence[Choice]) -> str:
-    """Text that is not the person's is named, and never quoted."""
+def _name_unquoted(given: Sequence[Choice]) -> str:
+    """The lines for docs, untrusted notes and hints.
+
+    These are named, and their text is not given.
+    """
     docs, untrusted, hints = (
         [choice.hit.passage for choice in given if choice.given_as == form]
         for form in ("doc", "pointer", "hint")
     )
     lines = []
     if docs:
-        # A file can be named with a sentence.
+        # An unusual path is not shown, because a file's name could be an instruction.
         named = (
             f"`{doc.path}`" if re.fullmatch(PATH, doc.path) else "one that knowledge_search finds"
             for doc in docs
@@ -67,7 +70,7 @@ def _names(given: Sequence[Choice]) -> str:
     return "\n".join(lines)
 
 
-def _fit(hit: Hit, size: int) -> str:
+def _snippet_within(hit: Hit, size: int) -> str:
     # Bytes track tokens better than characters do: a CJK character is three, and about a token.
     text = snippet(hit, size)
     while len(text.encode()) > size:

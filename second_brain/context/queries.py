@@ -1,4 +1,4 @@
-"""The latest searches for prompts, each with its candidates, so that they can be replayed."""
+"""The `queries` table: recent searches for prompts, which `sb eval retrieval` replays."""
 
 import json
 import sqlite3
@@ -13,7 +13,7 @@ class Asked(NamedTuple):
     prompt: str  # Empty if it was too long to keep, or was given no page.
     previous: str
     pool: list[str]  # The hashes of the passages that were ranked.
-    given: dict[str, str]  # The pages that passed the gate, each with its passage's hash.
+    given: dict[str, str]  # The pages that were given, each with its passage's hash.
 
 
 def add(db: sqlite3.Connection, project: str, asked: Asked) -> None:

@@ -75,11 +75,11 @@ def _sessions_of(
     wanted: tuple[str, ...] | None,
     limit: int,
 ) -> list[dict[str, Any]]:
-    """For "what did we do yesterday?", whose words are in no turn that would answer it."""
+    """Answer "what did we do yesterday?" by date, since no turn that answers it has those words."""
     hits = []
     for project in sorted(sessions.projects(memory.db) if wanted is None else wanted):
         with memory.within(project):
-            for each in handover.of_time(memory, span):
+            for each in handover.sessions_during(memory, span):
                 first = each.requests[0] if each.requests else Request(each.time, "", "")
                 hit = {
                     "session": each.session,

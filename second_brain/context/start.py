@@ -17,7 +17,8 @@ HANDOVER_CHARS, SENTENCE_CHARS = 2400, 5000
 SENTENCE_SHARE = 0.25
 HOT_TIER_AND_BRIEF_CHARS = 4000
 LEAST_BRIEF_LINES = 5  # Its frame, its lead, its summary and one file.
-HANDOVER = "handover"  # In the ledger: the session that the context was told of, and how much.
+# A key in `sent_text`: which session the handover described, and how much of it.
+HANDOVER = "handover"
 
 
 def room(given: list[str]) -> int:
@@ -27,7 +28,7 @@ def room(given: list[str]) -> int:
 def where_work_stood(memory: Memory, context: str, given: list[str]) -> str:
     chosen = handover.choose(memory, context)
     text = _handover(memory, chosen, given)
-    delivery.claim(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
+    delivery.mark_sent(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
     return text
 
 
@@ -66,7 +67,7 @@ def past_sentences(memory: Memory, given: list[str]) -> str:
 
 
 def code_brief(memory: Memory, given: list[str]) -> str:
-    """It gives way to all that came before it, line by line, and soonest to the hot tier."""
+    """The overview of the code, cut line by line to the room that the other parts have left."""
     from second_brain.code import brief
 
     lines = brief.read(memory).splitlines()

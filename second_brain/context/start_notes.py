@@ -1,7 +1,8 @@
-"""What a session is told at its start of the project's notes, and of the person's past words.
+"""The project's notes and the person's past sentences, as a new session is given them.
 
 A prompt such as "install zod" shares no word with "We use pnpm here", so no search would bring that
-note. The worker chooses and judges ahead, because a start has no time for it.
+note. The worker ranks the notes and checks their staleness in `prepare`, because the hook at a
+session's start has no time to.
 """
 
 import json
@@ -40,7 +41,7 @@ LAST_LINE_CHARS = 52  # Room for the line that counts the notes that did not fit
 
 
 class Prepared(NamedTuple):
-    last_chunk: int = 0  # What the index has gained after this one, the worker has not seen.
+    last_chunk: int = 0  # Notes in later chunks of the index are newer than this ranking.
     chunks: Sequence[int] = ()  # The most useful notes, best first.
     remarks: Sequence[str] = ()  # For each of them, whether it is stale or from another branch.
     total: int = 0
@@ -50,14 +51,14 @@ class Prepared(NamedTuple):
 
 class Notes(NamedTuple):
     text: str = ""
-    whole: Sequence[Passage] = ()  # Those that a prompt need not bring again.
+    whole: Sequence[Passage] = ()  # The notes given in full, which a prompt need not bring again.
 
 
 def prepare(memory: Memory, room: int) -> None:
     from second_brain.notes import staleness
 
     last_chunk = memory.pages.use(Index.last_chunk)
-    found = current_notes.find(memory, lambda index: _after(memory, index, 0, -1), 0)
+    found = current_notes.find(memory, lambda index: _notes_after(memory, index, 0, -1), 0)
     found = [note for note in found if _is_wanted(memory, note)]
     times_used = usage.sessions_given(memory.db, [note.id for note in found])
     best = sorted(found, key=lambda note: -_worth(note, times_used.get(note.id, 0), memory.now()))
@@ -66,7 +67,7 @@ def prepare(memory: Memory, room: int) -> None:
     best = [note for note, size in zip(best[:MAX_NOTES], sizes, strict=False) if size <= room]
     remarks = [staleness.of(memory, note.partial_record(), note.time).remark for note in best]
     chunks = [note.chunk for note in best]
-    made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout(memory))
+    made = Prepared(last_chunk, chunks, remarks, len(found), time.time(), _checkout_state(memory))
     memory.pages.use(lambda index: index.set(_key(memory), json.dumps(made)))
 
 
@@ -74,8 +75,11 @@ def _key(memory: Memory) -> str:
     return " ".join(["start", memory.project, *memory.superprojects])
 
 
-def _after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage]:
-    """Of the global pages only preferences count, because a vault may hold anything."""
+def _notes_after(memory: Memory, index: Index, chunk: int, limit: int) -> list[Passage]:
+    """The notes indexed after `chunk`.
+
+    Of global pages only preferences count, since a vault may hold anything.
+    """
     names = dict.fromkeys([*memory.projects[1:3], *memory.projects[4:]])
     own = [p for name in names for p in index.openings_after(chunk, name, limit)]
     return own + index.openings_after(chunk, "", limit, kind="preference")
@@ -96,7 +100,7 @@ def _worth(note: Passage, times_used: int, now: float) -> float:
     return float(worth + math.log1p(times_used) + 2 * 0.5**age)
 
 
-def _checkout(memory: Memory) -> str:
+def _checkout_state(memory: Memory) -> str:
     return f"{memory.root} {project.head(memory.root)}" if memory.root else ""
 
 
@@ -108,15 +112,15 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
 
     def look(index: Index) -> list[Passage]:
         chosen = {note.chunk: note for note in index.passages(prepared.chunks)}
-        new = _after(memory, index, prepared.last_chunk, MAX_NOTES)
+        new = _notes_after(memory, index, prepared.last_chunk, MAX_NOTES)
         return [*new, *(chosen[chunk] for chunk in prepared.chunks if chunk in chosen)]
 
     found = [n for n in current_notes.find(memory, look, 3 * MAX_NOTES) if _is_wanted(memory, n)]
-    found = current_notes.newer_first(memory, _not_loaded(memory, found), pinned)
+    found = current_notes.newer_first(memory, _without_loaded(memory, found), pinned)
     unlisted = max(0, prepared.total - len(prepared.chunks))
     overhead = len(frame("notes", f"{NOTES_LEAD}\n")) + LAST_LINE_CHARS
-    remark = cache(_judge(memory, prepared))
-    # An id says little that its note does not, so it is the first thing to go.
+    remark = cache(_remarker(memory, prepared))
+    # Ids add little, so they are the first thing dropped when room is short.
     tries = [(False, share)] if unlisted else [(True, room), (False, room), (False, share)]
     for has_id, size in tries:
         fitting = _fitting((_line(n, remark(n), has_id=has_id) for n in found), size - overhead)
@@ -140,7 +144,7 @@ def _fitting(lines: Iterable[str], room: int) -> list[str]:
     return kept
 
 
-def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
+def _without_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
     from second_brain.store import imports
 
     if not found or not imports.exist(memory.db, memory.project):
@@ -151,11 +155,14 @@ def _not_loaded(memory: Memory, found: list[Passage]) -> list[Passage]:
     return [note for note in found if not loaded.has_passage(note.text)]
 
 
-def _judge(memory: Memory, prepared: Prepared) -> Callable[[Passage], str]:
-    """A note's remark: the worker's if the code is as it was then, or what is cheap to tell."""
+def _remarker(memory: Memory, prepared: Prepared) -> Callable[[Passage], str]:
+    """A function that says whether a note may be stale.
+
+    It uses the worker's answer if the checkout is unchanged, and otherwise only file times.
+    """
     judged = dict(zip(prepared.chunks, prepared.remarks, strict=True))
     root = memory.root or memory.settings.home
-    is_same, branch = prepared.checkout == _checkout(memory), project.head(root)[0]
+    is_same, branch = prepared.checkout == _checkout_state(memory), project.head(root)[0]
 
     @cache
     def changed_at(path: str) -> float:
@@ -195,7 +202,7 @@ def _date(seconds: float) -> str:
 
 
 def past_sentences(memory: Memory, given: str, room: int) -> str:
-    """Those that look most lasting, less what the text that is `given` already has."""
+    """The person's sentences that look most lasting, without those that are already in `given`."""
     settings = memory.settings
     if not settings.inject_past or settings.auto_accept == "off" or not memory.is_captured:
         return ""

@@ -88,8 +88,8 @@ def session_start(hook: Hook, memory: Memory) -> None:
         hook.context.append(start.code_brief(memory, hook.context))
         tools.request_code_map(memory)
     with hook.step():
-        hook.context = delivery.once(memory, hook.session, tier, hook.context[1:])
-        delivery.keep(memory, hook.session, hook.context)
+        hook.context = delivery.unsent_at_start(memory, hook.session, tier, hook.context[1:])
+        delivery.record_injection(memory, hook.session, hook.context)
     with hook.step():
         hook.banners.append(delivery.dream_banner(memory))
         hook.banners += notices.take(memory.db, memory.project)
@@ -146,7 +146,7 @@ def prompt(hook: Hook, memory: Memory) -> None:
         task = hook.text("prompt")
         hook.context.append(delivery.code_pack(memory, hook.session, task, hook.context))
     with hook.step():
-        delivery.keep(
+        delivery.record_injection(
             memory, hook.session, hook.context, hook.text("prompt"), hook.text("prompt_id")
         )
     with hook.step():

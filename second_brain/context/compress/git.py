@@ -40,8 +40,9 @@ def log(lines: list[str], limit: int | None = COMMITS) -> list[str]:
     if not commits or len(others) > ROWS:
         return lines
     kept = [" | ".join(commit) for commit in commits[:limit]]
-    rest = len(commits) - len(kept)
-    return kept + [f"… and {count(rest, 'more commit')}"] * bool(rest) + others
+    if rest := len(commits) - len(kept):
+        kept.append(f"… and {count(rest, 'more commit')}")
+    return kept + others
 
 
 def status(lines: list[str]) -> list[str]:
@@ -70,7 +71,7 @@ def changes(lines: list[str]) -> list[str]:
 
 
 def branches(lines: list[str]) -> list[str]:
-    return _capped(lines, ["branch" * line.startswith("  ") for line in lines], COMMITS)
+    return _capped(lines, ["branch" if line.startswith("  ") else "" for line in lines], COMMITS)
 
 
 def _capped(lines: list[str], kinds: list[str], limit: int) -> list[str]:

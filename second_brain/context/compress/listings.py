@@ -1,4 +1,4 @@
-"""Searches and directory listings: a sample, with counts for the rest. Complaints always stay."""
+"""Searches and directory listings: a sample, with counts for the rest. Errors always stay."""
 
 import re
 from collections import Counter
@@ -13,20 +13,20 @@ NAMES = 120
 ROWS = 20
 TREE_LINES = 80
 WIDTH = 200
-_COMPLAINTS = ("grep: ", "egrep: ", "rg: ", "find: ", "ls: ", "/bin/ls: ", "Binary file ")
+_ERROR_PREFIXES = ("grep: ", "egrep: ", "rg: ", "find: ", "ls: ", "/bin/ls: ", "Binary file ")
 _ROW = r"[-dlcbps][-rwxsStT]{9}\S?+ ++(?:\S++ ++){7}(.++)"
 
 
-def _apart(lines: list[str]) -> tuple[list[str], list[str]]:
+def _split_errors(lines: list[str]) -> tuple[list[str], list[str]]:
     return (
-        [line for line in lines if line and not line.startswith(_COMPLAINTS)],
-        [line for line in lines if line.startswith(_COMPLAINTS)],
+        [line for line in lines if line and not line.startswith(_ERROR_PREFIXES)],
+        [line for line in lines if line.startswith(_ERROR_PREFIXES)],
     )
 
 
 def matches(lines: list[str]) -> list[str]:
     """The first matches of each file. Matches with no file's name are one file's content."""
-    rows, complaints = _apart(lines)
+    rows, errors = _split_errors(lines)
     named = re.compile(r"((?:[A-Z]:)?[^\s:]++):").match
     files: dict[str, list[str]] = {}
     for row in rows:
@@ -39,23 +39,25 @@ def matches(lines: list[str]) -> list[str]:
     for at, (path, found) in enumerate(list(files.items())[:FILES]):
         shown = found[: each if at < MATCHES else 0]
         kept.append(path + (f" ({len(shown)} of {len(found)})" if shown != found else ""))
-        kept += ["  " + _narrow(row) for row in shown]
+        kept += ["  " + _cut_row(row) for row in shown]
     if rest := list(files)[FILES:]:
         kept += [f"{count(len(rest), 'more file')} with matches:", *paths(rest)]
-    return [*kept, f"{len(rows):,} matching lines in {len(files):,} files", *complaints]
+    return [*kept, f"{len(rows):,} matching lines in {len(files):,} files", *errors]
 
 
-def _narrow(row: str) -> str:
-    return " ".join(row[:WIDTH].split()) + "…" * (len(row) > WIDTH)
+def _cut_row(row: str) -> str:
+    return " ".join(row[:WIDTH].split()) + ("…" if len(row) > WIDTH else "")
 
 
 def paths(lines: list[str]) -> list[str]:
-    rows, complaints = _apart(lines)
+    rows, errors = _split_errors(lines)
     folders: dict[str, list[str]] = {}
     for row in rows:
         folder, slash, name = row.rstrip("/").rpartition("/")
-        folders.setdefault(folder if slash else ".", []).append(name + "/" * row.endswith("/"))
-    return _by_folder(folders) + complaints
+        folders.setdefault(folder if slash else ".", []).append(
+            f"{name}/" if row.endswith("/") else name
+        )
+    return _by_folder(folders) + errors
 
 
 def _by_folder(folders: dict[str, list[str]]) -> list[str]:
@@ -64,27 +66,31 @@ def _by_folder(folders: dict[str, list[str]]) -> list[str]:
     # What small folders do not use goes to the large ones.
     while each < NAMES and sum(min(len(folders[f]), each + 1) for f in shallow) <= NAMES:
         each += 1
-    kept = [f"{f}/: {_some(names, each)}" for f, names in folders.items() if f in shallow]
+    kept = [f"{f}/: {_first_names(names, each)}" for f, names in folders.items() if f in shallow]
     if rest := [len(names) for folder, names in folders.items() if folder not in shallow]:
         kept.append(f"… and {sum(rest):,} more in {count(len(rest), 'other folder')}")
     return kept
 
 
-def _some(names: list[str], limit: int) -> str:
-    return ", ".join(names[:limit]) + (f" … {len(names) - limit:,} more" * (len(names) > limit))
+def _first_names(names: list[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + (
+        f" … {len(names) - limit:,} more" if len(names) > limit else ""
+    )
 
 
 def ls(lines: list[str]) -> list[str]:
-    rows, complaints = _apart(lines)
+    rows, errors = _split_errors(lines)
     long = re.compile(_ROW).match
 
     def name(row: str) -> str:
-        return match[1] + "/" * (row[0] == "d") if (match := long(row)) else row
+        if not (match := long(row)):
+            return row
+        return f"{match[1]}/" if row[0] == "d" else match[1]
 
     if not rows or not rows[0].endswith(":"):
         if len(rows) <= 2 * ROWS or not long(rows[1]):
             return paths(lines) if len(rows) > NAMES else lines
-        return [*rows[:ROWS], "Also: " + _some(list(map(name, rows[ROWS:])), NAMES), *complaints]
+        return [*rows[:ROWS], "Also: " + _first_names(list(map(name, rows[ROWS:])), NAMES), *errors]
     folders: dict[str, list[str]] = {}
     names: list[str] = []
     for row in rows:
@@ -92,7 +98,7 @@ def ls(lines: list[str]) -> list[str]:
             names = folders.setdefault(row[:-1], [])
         elif not row.startswith("total "):
             names.append(name(row))
-    return _by_folder(folders) + complaints
+    return _by_folder(folders) + errors
 
 
 def tree(lines: list[str]) -> list[str]:

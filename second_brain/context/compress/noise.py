@@ -11,6 +11,8 @@ SOURCE_LINES = 4
 
 
 class Noise(NamedTuple):
+    """The lines of one tool's output that can be dropped."""
+
     # One of these is in any output of the tool.
     signs: tuple[str, ...]
     line: str
@@ -56,7 +58,7 @@ TESTS = (
         pause=r" *+● |⎯",
         resume=r"(?:PASS|FAIL) ",
     ),
-    # go test: a test's log comes between its RUN line and its verdict.
+    # go test: a test's log comes between its RUN line and its result.
     Noise(
         ("=== RUN ", "[no test files]"),
         r"=== (?:RUN|PAUSE|CONT|NAME) | *+--- PASS: |\? ++\S++\s++\[no test files\]",

@@ -1,4 +1,4 @@
-"""The whole of each shortened output, kept for a while so that nothing is out of reach."""
+"""Saving the full text of each shortened output for a few days, so that the agent can read it."""
 
 import os
 import time

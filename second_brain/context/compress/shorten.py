@@ -43,7 +43,7 @@ class Shortened(NamedTuple):
 class _Format(NamedTuple):
     left_out: str
     steps: tuple[Step, ...]
-    # One that takes every line for its own cannot share a line with another command.
+    # A greedy format reads every line as its own, so it is used only if no other command prints.
     is_greedy: bool = False
 
 
@@ -87,7 +87,7 @@ def compress(commands: list[Words], is_filtered: bool, output: str) -> Shortened
 
 
 def _formats(commands: list[Words], output: str) -> list[_Format]:
-    """None at all unless every command that prints is known."""
+    """The formats that apply. There are none unless every command that prints is a known one."""
     found: list[_Format] = []
     printing = 0
     for words, following in pairwise([*commands, []]):
@@ -100,7 +100,8 @@ def _formats(commands: list[Words], output: str) -> list[_Format]:
         # A script may run a linter instead of tests, and then only its output tells.
         if known is _PASSES and not any(s in output for tool in noise.TESTS for s in tool.signs):
             known = _LINTS if _is_script(words) else known
-        found += [known] * (known not in found)
+        if known not in found:
+            found.append(known)
     if printing > 1 and any(each.is_greedy for each in found):
         return []
     # A traceback has lines that look like a linter's, and their order matters.
