@@ -23,7 +23,7 @@ def is_on(value: str) -> bool:
 
 
 def marks(variables: Mapping[str, str]) -> dict[str, int]:
-    """A number for each one that is there: 0 if it is off, and otherwise one for its value."""
+    """Return a number for each account variable that is set: 0 if off, else a checksum or 1."""
     found = {name: int(is_on(variables[name])) for name in PROVIDERS if name in variables}
     if TOKEN in variables:
         found[TOKEN] = int(bool(variables[TOKEN]))  # A token is renewed, and the account stays.
@@ -39,5 +39,5 @@ def key_mark(key: str) -> int:
 
 
 def record(environ: Mapping[str, str]) -> str:
-    """A hook has its client's variables, whichever shell or settings they came from."""
+    """Describe the account of a hook's client. A hook inherits all of its client's variables."""
     return json.dumps(marks(environ))

@@ -1,4 +1,4 @@
-"""What both routes to a model take, give and raise."""
+"""The request, the reply and the errors that both routes to a model have in common."""
 
 import re
 from typing import Any, Final, NamedTuple
@@ -9,7 +9,7 @@ TIMEOUT_SECONDS = 120
 # Thinking shares the token limit with the answer, and our questions are plain ones.
 EFFORT: Final = "low"
 CUT = ("max_tokens", "model_context_window_exceeded")
-# In an error's message. A provider reports much of this as a 400, like a fault in the request.
+# Patterns for an error's message. Providers report both kinds as a 400, so the status cannot tell.
 ABOUT_CONTENT = r"content filter|output blocked|(?:prompt|input) is too long|request too large"
 ABOUT_SETUP = (
     r"organi[sz]ation|account|workspace|billing|subscription|api.key|credential|terms of|countr"
@@ -80,7 +80,9 @@ class OverBudget(UserError):
 
 
 def billing_failure(status: object, said: str) -> ModelRefused | None:
-    """The API reports these as a 400 or a 429, like a passing fault. Only the message differs."""
+    """Recognize a billing error by its message. Its status, 400 or 429, is that of
+    other errors too.
+    """
     if status == 402 or "credit balance" in said.lower():
         return NoCredit(f"The account cannot pay ({said}); add credit, then run `sb auth doctor`.")
     if "api usage limits" in said.lower() or "spend limit" in said.lower():
@@ -89,7 +91,7 @@ def billing_failure(status: object, said: str) -> ModelRefused | None:
 
 
 def request_failure(status: object, said: str) -> Rejected | ModelRefused | None:
-    """An error that waiting will not mend. One that stops an answer midway may have no status."""
+    """Recognize an error that retrying will not fix. One in mid-answer may have no status."""
     is_about_content = status == 413 or re.search(ABOUT_CONTENT, said, re.IGNORECASE)
     if not is_about_content and status not in (400, 422):
         return None

@@ -1,4 +1,4 @@
-"""The one way to ask a model: a tier, some data, and the answer's shape. Every call is capped."""
+"""Asks a model a question, and checks the answer's shape. Every call keeps to the spending caps."""
 
 import json
 import sqlite3
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Shape = TypeVar("Shape", bound="BaseModel")
-Tier = Literal["fast", "balanced", "deep"]
+Tier = Literal["fast", "balanced", "deep"]  # The size of a model.
 # The client knows the current model of each family for whichever provider it is set up with.
 ALIASES: dict[Tier, str] = {"fast": "haiku", "balanced": "sonnet", "deep": "opus"}
 MAX_OUTPUT_TOKENS = 2000
-# Beside the answer. A request always leaves room for the least, and gets what the caps allow.
+# Tokens for thinking, on top of the answer's. A request gets what the caps allow, in this range.
 LEAST_THINKING_TOKENS, MOST_THINKING_TOKENS = 600, 6000
 
 
@@ -42,12 +42,12 @@ class Question(NamedTuple):
 
 
 def route(settings: Settings) -> str:
-    """api, claude, or nothing."""
+    """Return how a model is reached: "api", "claude", or an empty string if none is."""
     return choose(settings).via
 
 
 def why_not(settings: Settings, root: Path | None = None) -> str:
-    """Why no model is called, or none about the checkout `root`. Empty when one is."""
+    """Return why no model may be called, at all or about the checkout `root`. Empty if one may."""
     return mismatch(settings, root) if route(settings) else choose(settings).why
 
 
@@ -64,7 +64,7 @@ def room(
 ) -> int:
     """How many bytes of instructions and data one call may carry, after what is `spent` today."""
     via = route(settings)
-    model, (turns, overhead) = model_for(settings, tier, via), _costs(via)
+    model, (turns, overhead) = model_for(settings, tier, via), _route_overhead(via)
     dollars, tokens = _allowance(settings, spent or spend.Spent(0, 0, 0), turns)
     max_tokens += LEAST_THINKING_TOKENS if models.thinks(model) else 0
     tokens -= max_tokens
@@ -79,7 +79,9 @@ def _allowance(settings: Settings, spent: spend.Spent, turns: int) -> tuple[floa
     return dollars / turns, tokens / turns
 
 
-def _thinking(model: str, tokens_in: int, answer: int, allowance: tuple[float, float]) -> int:
+def _thinking_tokens(
+    model: str, tokens_in: int, answer: int, allowance: tuple[float, float]
+) -> int:
     if not models.thinks(model):
         return 0
     dollars, tokens = allowance
@@ -89,7 +91,7 @@ def _thinking(model: str, tokens_in: int, answer: int, allowance: tuple[float, f
     return max(LEAST_THINKING_TOKENS, int(most))
 
 
-def _costs(via: str) -> tuple[int, int]:
+def _route_overhead(via: str) -> tuple[int, int]:
     """How many turns a call may take by this route, and the tokens that it adds to each."""
     from second_brain.llm import claude_no_tools
 
@@ -119,11 +121,11 @@ def ask(
         question.max_tokens,
         settings.call_budget,
     )
-    turns, overhead = _costs(via)
+    turns, overhead = _route_overhead(via)
     size = len((request.system + request.data + json.dumps(schema)).encode())
     tokens_in = size // BYTES_PER_BILLED_TOKEN + overhead
     allowance = _allowance(settings, spend.today(db, now), turns)
-    thinking = _thinking(model, tokens_in, question.max_tokens, allowance)
+    thinking = _thinking_tokens(model, tokens_in, question.max_tokens, allowance)
     request = request._replace(max_tokens=question.max_tokens + thinking)
     worst = (turns * tokens_in, turns * request.max_tokens)
     booking = spend.reserve(db, settings, now, question.purpose, model, *worst)

@@ -11,7 +11,7 @@ from second_brain.text import parse_timestamp
 
 
 def spent(settings: Settings, session: str, since: float) -> spend.Spent:
-    """At list prices. A call counts once the client has written it down, a moment after its end."""
+    """Add up a session's calls at list prices. Each counts once the client has written it down."""
     messages: dict[str, tuple[int, float]] = {}
     for path in transcripts(settings, session):
         for message, cost in _calls(path, since):

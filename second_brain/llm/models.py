@@ -28,7 +28,10 @@ def rates(model: str, prompt_tokens: int = 0) -> tuple[float, float]:
 
 
 def thinks(model: str) -> bool:
-    """Such a model's thinking counts toward `max_tokens`, and most cannot switch it off."""
+    """Whether a model thinks by default. Its thinking then counts toward `max_tokens`.
+
+    Most such models cannot switch it off.
+    """
     return _parse(model)[1] >= FIRST_THINKING_VERSION
 
 

@@ -1,8 +1,8 @@
-"""Which account pays for a model call and hears its text: the one that the person's client uses.
+"""Chooses the account that pays for a model call and sees its text: the one the client uses.
 
-The client's order is a cloud provider, an auth token, a key that the person approved, a key
-helper, and then the login. `claude -p` never asks for that approval and bills any key that it
-finds, so a key that is not in use is taken away from it.
+The client's order is a cloud provider, an auth token, a key that the person approved, a key helper,
+and then the login. `claude -p` never asks for that approval and bills any key that it finds, so a
+key that is not in use is removed from its environment.
 """
 
 import json
@@ -19,7 +19,7 @@ from second_brain.llm import accounts
 from second_brain.llm.accounts import KEY, KEY_SUFFIX, PROVIDERS, TOKEN, URL
 from second_brain.settings import QUARANTINE, Settings, read_config
 
-# `.claude.json` also holds the history of every project.
+# `.claude.json` can be large, because it also holds the history of every project.
 MAX_STATE_BYTES = 100_000_000
 # These tie a process to the session that started it.
 SESSION_VARIABLES = (
@@ -49,7 +49,7 @@ def choose(settings: Settings) -> Route:
         if variables(settings).get(KEY):
             return Route("api", "API key", "llm is api", uses_key=True)
         return Route("", "", f"{KEY} is not set")
-    found = _of_client(settings)
+    found = _client_route(settings)
     if found.uses_key and settings.llm == "auto":
         # An administrator's policy can name a provider in places that only the client reads.
         provider = client_status(settings).get("apiProvider", "firstParty")
@@ -61,7 +61,7 @@ def choose(settings: Settings) -> Route:
     return found
 
 
-def _of_client(settings: Settings) -> Route:
+def _client_route(settings: Settings) -> Route:
     given = variables(settings)
     for name, provider in PROVIDERS.items():
         if accounts.is_on(given.get(name, "")):
@@ -70,7 +70,7 @@ def _of_client(settings: Settings) -> Route:
         return Route("claude", "auth token", f"{TOKEN} is set")
     why = f"{KEY} is not set"
     if key := given.get(KEY, "").strip():
-        answers = _mapping(_state(settings).get("customApiKeyResponses"))
+        answers = _mapping(_client_state(settings).get("customApiKeyResponses"))
         if key[-KEY_SUFFIX:] in (answers.get("approved") or ()):
             return Route("claude", "API key", f"you approved {KEY} in Claude Code", uses_key=True)
         was_declined = key[-KEY_SUFFIX:] in (answers.get("rejected") or ())
@@ -83,11 +83,11 @@ def _of_client(settings: Settings) -> Route:
 
 def variables(settings: Settings) -> dict[str, str]:
     """The environment as the client sees it: its own settings go over what it inherits."""
-    return {**settings.environ, **_own_variables(settings)}
+    return {**settings.environ, **_settings_variables(settings)}
 
 
-def _own_variables(settings: Settings) -> dict[str, str]:
-    return _env(_state(settings)) | _env(_config(settings.client_home / "settings.json"))
+def _settings_variables(settings: Settings) -> dict[str, str]:
+    return _env(_client_state(settings)) | _env(_config(settings.client_home / "settings.json"))
 
 
 def is_same_account(settings: Settings, recorded: str) -> bool:
@@ -95,15 +95,19 @@ def is_same_account(settings: Settings, recorded: str) -> bool:
     if settings.llm == "api":
         return True
     # The client can withhold credentials from hooks, and those of its own settings still applied.
-    theirs = accounts.marks(_own_variables(settings)) | json.loads(recorded)
+    theirs = accounts.marks(_settings_variables(settings)) | json.loads(recorded)
     return _account(settings, theirs) == _account(settings, accounts.marks(variables(settings)))
 
 
 def _account(settings: Settings, marks: Mapping[str, int]) -> tuple[str, int, int]:
-    """The variable that decides, its mark, and the mark of the address. A login has none."""
-    approved = _mapping(_state(settings).get("customApiKeyResponses")).get("approved") or ()
+    """Identify an account by the variable that selects it, its checksum, and that of the URL.
+
+    A subscription login has no such variable.
+    """
+    approved = _mapping(_client_state(settings).get("customApiKeyResponses")).get("approved") or ()
     is_approved = marks.get(KEY) in [accounts.key_mark(str(key)) for key in approved]
-    name = next((name for name in (*PROVIDERS, TOKEN, *[KEY] * is_approved) if marks.get(name)), "")
+    names = [*PROVIDERS, TOKEN, KEY] if is_approved else [*PROVIDERS, TOKEN]
+    name = next((name for name in names if marks.get(name)), "")
     return name, marks.get(name, 0), 0 if name in PROVIDERS else marks.get(URL, 0)
 
 
@@ -116,21 +120,21 @@ def mismatch(settings: Settings, root: Path | None, launched_in: Path | None = N
     """
     if not root or settings.llm == "api":
         return ""
-    given, wanted = variables(settings), _of_project(settings, root)
-    wanted |= _of_project(settings, launched_in) if launched_in else {}
+    given, wanted = variables(settings), _project_variables(settings, root)
+    wanted |= _project_variables(settings, launched_in) if launched_in else {}
     for name, value in wanted.items():
         if settings.environ.get(name, "") != value or given.get(name, "") != value:
             return f"this project's settings set {name}, which only its own sessions have"
     if started_in := settings.environ.get("CLAUDE_PROJECT_DIR"):
         is_same_project = Path(started_in).resolve().is_relative_to(root.resolve())
-        inherited = {} if is_same_project else _of_project(settings, Path(started_in))
+        inherited = {} if is_same_project else _project_variables(settings, Path(started_in))
         for name in sorted(inherited.keys() - wanted.keys()):
-            if _own_variables(settings).get(name, "") != inherited[name]:
+            if _settings_variables(settings).get(name, "") != inherited[name]:
                 return f"{name} comes from the settings of another project"
     return ""
 
 
-def _of_project(settings: Settings, root: Path) -> dict[str, str]:
+def _project_variables(settings: Settings, root: Path) -> dict[str, str]:
     folder = root / ".claude"
     if folder == settings.client_home:
         return {}
@@ -143,13 +147,13 @@ def program(environ: Mapping[str, str]) -> str | None:
 
 
 def child_overrides(settings: Settings) -> dict[str, str]:
-    """For the `env` of a child's `--settings`, which outranks every file of the person's."""
-    uses_key = settings.llm == "api" or _of_client(settings).uses_key
+    """Return the `env` for a child's `--settings`, which outranks the person's own settings."""
+    uses_key = settings.llm == "api" or _client_route(settings).uses_key
     return {} if uses_key else {KEY: ""}
 
 
 def child_environment(settings: Settings) -> dict[str, str]:
-    """For every `claude` that we start."""
+    """Return the environment for every `claude` that we start."""
     hidden = (*SESSION_VARIABLES, *child_overrides(settings))
     return {k: v for k, v in settings.environ.items() if not k.startswith(hidden)} | {
         QUARANTINE: "1",  # If our hooks run in there after all, they do nothing.
@@ -175,7 +179,7 @@ def client_status(settings: Settings) -> dict[str, Any]:
         return {}
 
 
-def _state(settings: Settings) -> dict[str, Any]:
+def _client_state(settings: Settings) -> dict[str, Any]:
     is_moved = settings.environ.get("CLAUDE_CONFIG_DIR")
     path = (settings.client_home if is_moved else settings.user_home) / ".claude.json"
     try:

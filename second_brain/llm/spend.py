@@ -1,4 +1,4 @@
-"""The ledger of model calls, and the caps on it."""
+"""The record of what model calls have cost, and the caps on it."""
 
 import sqlite3
 import time
@@ -30,7 +30,7 @@ def price(model: str, tokens_in: int, tokens_out: int, prompt_tokens: int = 0) -
 
 
 def tokens(usage: Mapping[str, Any]) -> tuple[int, int]:
-    """In and out, from the `usage` of a message."""
+    """Return the input and output tokens in a message's `usage`."""
     read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return sum(int(usage.get(key) or 0) for key in read), int(usage.get("output_tokens") or 0)
 
@@ -55,7 +55,7 @@ def since(
 
 
 def of_call(db: sqlite3.Connection, booked: float, purpose: str) -> Spent:
-    """What the ledger has for the call that was made at that time."""
+    """Return the recorded cost of the call that was made at that time."""
     query = """
         SELECT 1, tokens_in + tokens_out, round(dollars, 6) FROM spend
         WHERE time = ? AND purpose = ? ORDER BY rowid DESC"""
@@ -87,7 +87,9 @@ def reserve(
     tokens_in: int,
     tokens_out: int,
 ) -> int:
-    """Book a call's worst case before it is made, so that not even a crash can pass a cap."""
+    """Reserve the most that a call can cost before it is made, so even a crash keeps to
+    the caps.
+    """
     dollars, tokens = price(model, tokens_in, tokens_out), tokens_in + tokens_out
     with transaction(db):
         spent = today(db, now)
@@ -109,7 +111,7 @@ def reserve(
 def grant(
     db: sqlite3.Connection, settings: Settings, now: float, model: str, wanted: float
 ) -> tuple[int, float]:
-    """Book what a worker may spend: `wanted`, or what is left of the day's cap on runs."""
+    """Reserve what a worker may spend: `wanted`, or what is left of the day's cap on runs."""
     with transaction(db):
         dollars = min(wanted, settings.runs_daily_budget - runs_today(db, now).dollars)
         if dollars < LEAST_GRANT:
@@ -132,6 +134,7 @@ def settle(
     tokens_out: int,
     reported: float = 0,
 ) -> None:
+    """Replace a reservation with what the call really cost."""
     dollars = reported or price(model, tokens_in, tokens_out)
     query = "UPDATE spend SET tokens_in = ?, tokens_out = ?, dollars = ? WHERE rowid = ?"
     db.execute(query, [tokens_in, tokens_out, dollars, booking])

@@ -202,8 +202,8 @@ class Graph:
 
     @cached_property
     def _shared_by_us(self) -> set[str]:
-        links_to_files = imports.select(self.memory.db, self.memory.project, (imports.TIE,))
-        return {row.title for row in links_to_files if not row.is_gone}
+        synced = imports.select_sharing(self.memory.db, self.memory.project, imports.SYNCED)
+        return {row.page for row in synced if not row.is_gone}
 
     def is_stale(self, page: str) -> bool:
         found = self._page(page)

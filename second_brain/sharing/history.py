@@ -52,7 +52,7 @@ def learn(memory: Memory, show: Progress, *, use_model: bool) -> Learned:
 
 
 def _imported(memory: Memory) -> list[Session]:
-    """Oldest first, less those whose import was undone, or whose project is excluded."""
+    """Return the imported sessions, oldest first, except undone imports and excluded projects."""
     found = [session for session in sessions.archived(memory.db) if session.imported]
     projects = {session.project for session in found}
     withdrawn = {name for project in projects for name in sessions.withdrawn(memory.db, project)}
@@ -75,7 +75,7 @@ def _waiting(memory: Memory) -> list[Session]:
 
 
 def _ask_model(memory: Memory, show: Progress) -> str:
-    """Newest first, until today's cap is reached. Returns why it stopped early, if it did."""
+    """Let a model read sessions, newest first, up to today's cap. Return why it stopped early."""
     if calls.why_not(memory.settings):
         return ""
     unread = [each for each in _imported(memory) if learning.asked_to(each) < each.archived_to]
@@ -96,7 +96,7 @@ def _ask_model(memory: Memory, show: Progress) -> str:
 
 
 def commit(memory: Memory) -> Learned:
-    """All that the rules and the saved answers give, as one operation."""
+    """Save what the rules and the model's stored answers yield, as one operation."""
     waiting = _waiting(memory)
     applied: dict[str, list[Approved]] = {session.project: [] for session in waiting}
     held: dict[str, list[Held]] = {project: [] for project in applied}
@@ -136,7 +136,10 @@ def commit(memory: Memory) -> Learned:
 
 
 def _add(kept: list[AnyChange], new: AnyChange) -> None:
-    """None of these is in the index yet, so they are compared with each other here."""
+    """Add a change unless it repeats another, and drop those that it replaces.
+
+    None of these changes is in the index yet, so they must be compared with each other here.
+    """
     for old in list(kept):
         was, now = old.record.text, new.record.text
         if old.record.method == "asserted" and new.record.method != "asserted":

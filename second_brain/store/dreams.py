@@ -5,7 +5,7 @@ A dream's changes never alter once it is staged, so what a person accepts is wha
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from second_brain import provenance
@@ -41,6 +41,25 @@ def stage(db: sqlite3.Connection, project: str, changes: Sequence[Change], now: 
     with transaction(db):
         same = db.execute(query, [project, _encode(changes)]).fetchone()
         return f"d{same[0]}" if same else create(db, project, changes, "pending", now)
+
+
+def replace(
+    db: sqlite3.Connection,
+    outdated: Iterable[str],
+    project: str,
+    changes: Sequence[Change],
+    now: float,
+) -> str:
+    """Cancel the outdated dreams, and put `changes` into one new pending dream.
+
+    A dream never alters, so this is how a proposed change is corrected. `changes` must include
+    those of the outdated dreams that are still wanted. Returns the new dream's id, or an empty
+    string if there are no changes. The caller reindexes all of these dreams.
+    """
+    with transaction(db):
+        for dream in outdated:
+            set_status(db, dream, "cancelled")
+        return create(db, project, changes, "pending", now) if changes else ""
 
 
 def set_status(

@@ -5,17 +5,52 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 SHARED = "shared in "  # How the source of a page that came through `sb share` begins.
-TIE = "tie"  # The action of a row that ties a shared file to the page in its `title`.
+# The actions of sharing's rows. SYNCED records the version at which a file and a page last agreed,
+# SEEN that a version of a file was offered or written, and TRUST that a clone is trusted.
+SYNCED, SEEN, TRUST = "tie", "seen", "trust"
 
 
 class Imported(NamedTuple):
     project: str  # Empty for the person's own files.
     key: str  # A digest, so it still knows the source's text after a purge.
     file: str
-    action: str  # pin or add. Sharing has its own, and its own use for the next two.
+    action: str  # pin or add. Rows with other actions are read as `SharingRow`.
     title: str
     text: str
     is_gone: bool = False  # It has left its file, and a dream has said so.
+
+
+class SharingRow(NamedTuple):
+    """One fact of `sb share`'s state, which is kept in the same table as imports."""
+
+    key: str
+    action: str
+    file: str = ""
+    page: str = ""
+    version: str = ""  # Only a SYNCED row stores this. A SEEN row has it in the digest of its key.
+    commit: str = ""
+    is_gone: bool = False
+
+
+def select_sharing(db: sqlite3.Connection, project: str, *actions: str) -> list[SharingRow]:
+    """The `title` column holds the page, and `text` the commit, after the version if it has one."""
+    found = []
+    for row in select(db, project, actions):
+        version, commit = "", row.text
+        if row.action == SYNCED:
+            version, _, commit = row.text.partition(" ")
+        found.append(
+            SharingRow(row.key, row.action, row.file, row.title, version, commit, row.is_gone)
+        )
+    return found
+
+
+def save_sharing(db: sqlite3.Connection, project: str, rows: Iterable[SharingRow]) -> None:
+    def encode(row: SharingRow) -> Imported:
+        text = f"{row.version} {row.commit}" if row.action == SYNCED else row.commit
+        return Imported(project, row.key, row.file, row.action, row.page, text, row.is_gone)
+
+    save(db, map(encode, rows))
 
 
 def select(

@@ -22,7 +22,7 @@ EDITABLE_FILES = ("*.pth", "__editable__*.py", "*.egg-link", "*.dist-info/direct
 
 
 def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
-    """The one that was asked for, or the repository's own. Empty leaves PATH as it is."""
+    """Return the Python that was asked for, or the repository's own. Empty means use PATH."""
     if given:
         if not (found := shutil.which(os.path.expanduser(given), path=environ.get("PATH"))):
             raise UserError(f"The interpreter {given} was not found; give its path.")
@@ -33,7 +33,7 @@ def interpreter(given: str, root: Path, environ: Mapping[str, str]) -> str:
 
 
 def moved(command: str, root: Path, tree: Path, home: Path) -> str:
-    """`command`, with each spelling of the repository's path made the worktree's."""
+    """Return `command` with each spelling of the repository's path replaced by the worktree's."""
     spellings = [str(root)]
     if root != home and root.is_relative_to(home):
         below = root.relative_to(home).as_posix()
@@ -48,7 +48,7 @@ def moved(command: str, root: Path, tree: Path, home: Path) -> str:
 
 
 class Environment:
-    """An editable install would have the tests import the person's own files."""
+    """Makes tests import a worktree's code. An editable install would import the person's own."""
 
     def __init__(self, root: Path, environ: Mapping[str, str], python: str) -> None:
         self.root, self.environ = root, dict(environ)
@@ -82,7 +82,7 @@ class Environment:
             self._point_back(tree)
 
     def _point_back(self, tree: Path) -> None:
-        """After a `pip install -e .`, which left the person's environment naming the worktree."""
+        """Repair the person's environment if a test ran `pip install -e .` in the worktree."""
         found = (folder.glob(names) for folder in self.installed for names in EDITABLE_FILES)
         for path in (path for each in found for path in each):
             with suppress(OSError):

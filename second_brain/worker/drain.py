@@ -1,4 +1,8 @@
-"""The worker: one at a time, it does what hooks have queued and what is due, and exits."""
+"""The worker does what hooks have queued and what is due, and exits. Only one runs at a time.
+
+Each step of `Worker._run_steps` does a little work, and returns whether it did any. The steps are
+then tried again from the top, so urgent work never waits long for slow work.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,7 +58,9 @@ class Worker:
     def __init__(
         self, memory: Memory, *, background: bool, progress: Progress | None = None
     ) -> None:
-        """Asked by a person, it does everything now. In the background it batches and backs off."""
+        """When a person runs it, it does everything now. In the background it batches
+        and backs off.
+        """
         self.memory, self.db, self.background = memory, memory.db, background
         self.progress = progress or (lambda done, total: None)
         self.deadline = memory.now() + SHIFT_SECONDS if background else float("inf")
@@ -66,13 +72,13 @@ class Worker:
         self._put_off: set[str] | None = None
 
     def drain(self) -> None:
-        if self._shift():
+        if self._run_steps():
             self._queue_unread()  # The last answer may have been written since the shift began.
         # A hook that saw the lock held started no worker, so its work is ours.
-        while self._waiting() and self._in_time() and self._shift():
+        while self._waiting() and self._in_time() and self._run_steps():
             pass
         if self.background and self._fetch_model():
-            self._shift()
+            self._run_steps()
 
     def dream(self) -> None:
         """Only the dreams that were asked for. Vectors can take minutes, and are left for later."""
@@ -81,23 +87,26 @@ class Worker:
             with locks.try_hold(self.memory.worker_lock, 0.2) as taken:
                 if taken:
                     self._catch_up()
-                    self._dream()
+                    self._fill_dreams()
 
-    def _shift(self) -> bool:
+    def _run_steps(self) -> bool:
+        """Take the worker's lock, and work until nothing is left. Return whether it got
+        the lock.
+        """
         wait = 0.2 if self.background else 2 * SHIFT_SECONDS
         with locks.try_hold(self.memory.worker_lock, wait) as taken:
             if taken:
                 self._catch_up()
                 # Urgent work first, and again between steps of the slow kinds.
                 steps = (
-                    self._receive,
-                    self._dream,
+                    self._take_in_files,
+                    self._fill_dreams,
                     self._capture,
-                    self._prepare,
-                    self._model,
-                    self._review,
-                    self._map,
-                    self._pass,
+                    self._prepare_start,
+                    self._learn_with_model,
+                    self._review_written_file,
+                    self._map_code,
+                    self._run_due_job,
                     self._back_up,
                     self._embed,
                 )
@@ -115,7 +124,8 @@ class Worker:
         return [s for s in sessions.queued(self.db) if (s.id, s.queued) not in self._set_aside]
 
     def _catch_up(self) -> None:
-        # First, so that no old secret is learned from or sent to a model.
+        """Finish what an upgrade, an outage or a moved repository left, and update the index."""
+        # Scrub first, so that no old secret is learned from or sent to a model.
         if rescrub.is_due(self.db) and self._may_try(SCRUBBING):
             with self._task(SCRUBBING):
                 purge.scrub_old_store(self.memory)
@@ -143,7 +153,10 @@ class Worker:
                 schedule.note(self.db, "", INDEX, now)
 
     def _queue_unread(self) -> None:
-        """A transcript lags behind Stop, and a killed client sends no last event at all."""
+        """Queue the sessions whose transcripts have unread text.
+
+        A transcript is written a little after Stop, and a killed client sends no last event at all.
+        """
         for session in sessions.unfinished(self.db, self.memory.now() - 7 * DAY):
             is_unread = session.learned_to < session.archived_to or archive.is_behind(session)
             if is_unread and not session.queued and self._may_read(session):
@@ -155,8 +168,8 @@ class Worker:
             session.project, session.root
         )
 
-    def _receive(self) -> bool:
-        """Shared pages and imported files, once for each checkout that the queue names."""
+    def _take_in_files(self) -> bool:
+        """Look for changes to shared pages and imported files, once in each checkout in use."""
         used = [(each.project, each.root) for each in self._queue()]
         used += [(each.project, each.root) for each in checkouts.wanted(self.db)]
         used += [(self.memory.project, str(self.memory.root or ""))]
@@ -170,6 +183,7 @@ class Worker:
         return False
 
     def _capture(self, dream: str = "", project: str = "") -> bool:
+        """Archive the queued sessions, and learn from them without a model."""
         queue, settings = (
             [s for s in self._queue() if project in ("", s.project)],
             self.memory.settings,
@@ -188,8 +202,8 @@ class Worker:
                 self._set_aside.discard((session.id, session.queued))
         return bool(queue)
 
-    def _prepare(self) -> bool:
-        """What the next session starts with."""
+    def _prepare_start(self) -> bool:
+        """Prepare what one project's next session starts with."""
         if not self._unprepared:
             return False
         project, root = self._unprepared.popitem()
@@ -198,8 +212,9 @@ class Worker:
             prepare.everything(self.memory)
         return True
 
-    def _model(self, dream: str = "", project: str = "") -> bool:
-        # Asked first: with no model, the unread sessions are all that there have been.
+    def _learn_with_model(self, dream: str = "", project: str = "") -> bool:
+        """Let a model read one session that is ready for it."""
+        # Check this first: with no model, every session ever held is unread, which is a long list.
         if not self._may_try(MODEL, asked=bool(dream)) or calls.why_not(self.memory.settings):
             return False
         unread = [
@@ -209,38 +224,44 @@ class Worker:
             if pipeline.has_work_for_model(s, self.memory.now())
             and pipeline.may_send(self.memory, s)
         ]
-        ripe = [session for session in unread if dream or self._is_ripe(session)]
-        if not ripe:
+        ready = [session for session in unread if dream or self._is_ready_for_model(session)]
+        if not ready:
             return False
-        session = self._next_for_model(ripe)
+        session = self._next_for_model(ready)
         self._unprepared[session.project] = session.root
         with self._task(MODEL, session.project):
             pipeline.with_model(self.memory, session, dream)
         return True
 
-    def _next_for_model(self, ripe: list[Session]) -> Session:
-        """The newest. A fault may be one session's own, so each failure puts one more off."""
+    def _next_for_model(self, ready: list[Session]) -> Session:
+        """Choose the newest session, skipping one more for each recent failure.
+
+        A failure may be caused by one session, which must not hold up the others.
+        """
         if self._put_off is None:
             times = sum(each.times for each in failures.current(self.db) if each.task == MODEL)
-            self._put_off = {session.id for session in ripe[::-1][: times % len(ripe)]}
-        return ([session for session in ripe if session.id not in self._put_off] or ripe)[-1]
+            self._put_off = {session.id for session in ready[::-1][: times % len(ready)]}
+        return ([session for session in ready if session.id not in self._put_off] or ready)[-1]
 
-    def _is_ripe(self, session: Session) -> bool:
+    def _is_ready_for_model(self, session: Session) -> bool:
         is_idle = clock.age(session.seen, self.memory.now()) > IDLE_SECONDS
         is_full = session.learned_to - session.modelled_to > MODEL_BATCH_BYTES
         return not self.background or bool(session.ended) or is_idle or is_full
 
-    def _dream(self) -> bool:
-        """A dream that was asked for: its project's unread conversation, then consolidation."""
+    def _fill_dreams(self) -> bool:
+        """Fill each requested dream: learn from its project's unread text, then consolidate."""
         memory, running = self.memory, dreams.ids(self.db, "running")
         for dream in running:
             project = dreams.get(self.db, dream).project
             self._capture(dream, project)
-            while dream in dreams.ids(self.db, "running") and self._model(dream, project):
+            while dream in dreams.ids(self.db, "running") and self._learn_with_model(
+                dream, project
+            ):
                 pass
             root = self._checkout(project) or memory.root
             has_model = not calls.why_not(memory.settings, root) and MODEL not in self.failed
-            for propose in [consolidate.by_rules, consolidate.by_model][: 1 + has_model]:
+            proposers = [consolidate.by_rules, consolidate.by_model]
+            for propose in proposers if has_model else proposers[:1]:
                 if dream in dreams.ids(self.db, "running"):
                     with self._task(DREAMING, project):
                         dreams.fill(self.db, dream, consolidate.fresh(memory, propose(memory)))
@@ -249,7 +270,7 @@ class Worker:
             memory.reindex_dreams([dream])
         return bool(running)
 
-    def _review(self) -> bool:
+    def _review_written_file(self) -> bool:
         settings = self.memory.settings
         for session, file in audit.to_review(self.db)[:1] if settings.model_gate else ():
             # It is advice, and soon out of date, so it is never tried again.
@@ -261,7 +282,7 @@ class Worker:
             return True
         return False
 
-    def _map(self) -> bool:
+    def _map_code(self) -> bool:
         for wanted in checkouts.wanted(self.db)[:1]:
             checkouts.settle(self.db, wanted)
             with self._task(MAPPING, wanted.project):
@@ -269,7 +290,7 @@ class Worker:
             return True
         return False
 
-    def _pass(self) -> bool:
+    def _run_due_job(self) -> bool:
         for each, project in [] if INDEX in self.failed else jobs.due(self.memory)[:1]:
             with self._task(each.name, project):
                 each.run(self.memory)
@@ -318,7 +339,7 @@ class Worker:
         return is_due and task not in self.failed
 
     def _checkout(self, project: str) -> Path | None:
-        """Notes are judged against some code: the caller's, or where the project was last used."""
+        """Return the checkout where another project was last used, to check its notes against."""
         if project == self.memory.project or not (root := checkouts.of(self.db, project)):
             return None
         return Path(root) if Path(root).is_dir() else None

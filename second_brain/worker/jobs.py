@@ -1,6 +1,6 @@
-"""The offline engine's passes. The worker runs those that are due, under its lock.
+"""The worker's scheduled jobs. It runs those that are due, under its lock.
 
-Embedding is a pass too, but slow, so the worker takes it in steps between more urgent work.
+Embedding is not among them. It is slow, so the worker does it in steps between more urgent work.
 """
 
 from collections.abc import Callable
@@ -23,9 +23,9 @@ HELD_DAYS = 30
 CONSOLIDATION, CONSOLIDATED = "Consolidation", "consolidated"
 
 
-class Pass(NamedTuple):
+class ScheduledJob(NamedTuple):
     name: str
-    switch: str
+    switch: str  # The setting that turns it on.
     every_days: int
     run: Callable[[Memory], object]
     for_each_project: bool
@@ -35,12 +35,12 @@ def is_on(settings: Settings, switch: str) -> bool:
     return settings.brain_os and bool(getattr(settings, switch))
 
 
-def due(memory: Memory) -> list[tuple[Pass, str]]:
-    """Each pass that should run now, with its project."""
+def due(memory: Memory) -> list[tuple[ScheduledJob, str]]:
+    """Return each job that should run now, with its project."""
     projects = memory.pages.use(lambda index: index.projects())
     return [
         (each, project)
-        for each in PASSES
+        for each in JOBS
         if is_on(memory.settings, each.switch)
         for project in (projects if each.for_each_project else [""])
         if schedule.is_due(memory.db, project, each.name, memory.now(), each.every_days * DAY)
@@ -48,7 +48,10 @@ def due(memory: Memory) -> list[tuple[Pass, str]]:
 
 
 def retention(memory: Memory) -> None:
-    """Nothing that a person would miss is deleted. An archived dream is still searched."""
+    """Archive old dreams, and delete expired caches and logs.
+
+    Nothing that a person would miss is deleted, and an archived dream is still searched.
+    """
     db, now = memory.db, clock_jumps.believed(memory.db, memory.now())
     month_ago = now - HELD_DAYS * DAY
     fetched = usage.records_since(db, 0, "fetched")
@@ -66,7 +69,7 @@ def retention(memory: Memory) -> None:
 
 
 def map_code(memory: Memory, root: Path) -> None:
-    """Not by the calendar, but when a session starts in a checkout or edits it."""
+    """Update a checkout's code map. This runs when a session starts there or edits it."""
     if not is_on(memory.settings, "auto_codemap") or not root.is_dir():
         return
     from second_brain.code import brief
@@ -80,7 +83,7 @@ def map_code(memory: Memory, root: Path) -> None:
 
 
 def upkeep(memory: Memory) -> None:
-    """Archive what faded and was never the person's. Their own notes are only proposed."""
+    """Archive the faded notes that the person never reviewed. Their own need a review first."""
     faded = [*consolidate.expired(memory), *consolidate.faded(memory, "observed", "inferred")]
     changes = consolidate.fresh(memory, faded)
     approved, held = memory.apply_trust_policy(changes, "worker", waive_review=True)
@@ -92,7 +95,10 @@ def upkeep(memory: Memory) -> None:
 
 
 def consolidation(memory: Memory) -> None:
-    """By rules alone, so that nothing is spent unasked. A project's first week needs no tidying."""
+    """Propose merging notes, by rules alone, so that no money is spent unasked.
+
+    The first run in a project does nothing, because its first week needs no tidying.
+    """
     db, project = memory.db, memory.project
     if not schedule.last(db, project, CONSOLIDATION):
         return
@@ -104,8 +110,8 @@ def consolidation(memory: Memory) -> None:
     schedule.note(db, project, CONSOLIDATED, memory.now())
 
 
-PASSES = (
-    Pass("Retention", "auto_retention", 1, retention, False),
-    Pass("Upkeep", "auto_maintain", 1, upkeep, True),
-    Pass(CONSOLIDATION, "auto_improve", 7, consolidation, True),
+JOBS = (
+    ScheduledJob("Retention", "auto_retention", 1, retention, False),
+    ScheduledJob("Upkeep", "auto_maintain", 1, upkeep, True),
+    ScheduledJob(CONSOLIDATION, "auto_improve", 7, consolidation, True),
 )

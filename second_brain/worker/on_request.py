@@ -30,7 +30,7 @@ def create(memory: Memory, *, background: bool) -> tuple[Dream, dict[str, str]]:
 
 
 def maintain(memory: Memory) -> Maintained:
-    """Everything that the engine does for this project, now, whatever its switches say."""
+    """Run all of this project's upkeep now, even the jobs that are switched off."""
     drained = inbox.drain(memory)
     _, failed = create(memory, background=False)
     jobs.retention(memory)

@@ -1,4 +1,4 @@
-"""From the sources to one dream: what is new, what has changed, and what has gone."""
+"""Compares the instruction files with earlier imports, and proposes the difference as one dream."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -22,7 +22,7 @@ from second_brain.text import count, digest, normalize, one_line, shorten
 
 # How much of the hot tier's budget an import may fill. The rest is for what is pinned later.
 SHARE, PERSONAL_SHARE = 0.75, 0.25
-ALIKE = 0.6
+MIN_SIMILARITY = 0.6
 
 
 class Report(NamedTuple):
@@ -43,7 +43,6 @@ class Piece(NamedTuple):
 def run(memory: Memory) -> Report:
     found, skipped = sources.find(memory.settings, memory.root or memory.settings.user_home)
     memory.scan()
-    dream = ""
     with memory.journal.locked():  # Two runs at once would each propose everything.
         known = imports.select(memory.db, memory.project)
         now = pieces(memory, found, known)
@@ -51,28 +50,29 @@ def run(memory: Memory) -> Report:
         read = {(_project(memory, source), source.name) for source in found}
         present = {piece.row[:2]: piece.row.file for piece in reversed(now)}
         moved = [r._replace(file=f) for r in known if (f := present.get(r[:2], r.file)) != r.file]
-        # A file that was deleted keeps what it gave: it may have gone because it was imported.
+        # Notes from a deleted file stay, since it may have been deleted because it was imported.
         gone = [r for r in known if r[:2] not in present and (r.project, r.file) in read]
         changes, retired = _changes(memory, new, gone)
-        overtaken, kept, dropped = _overtaken(memory, gone)
+        outdated, kept, dropped = _find_outdated_dreams(memory, gone)
         changes = [*kept, *memory.apply_trust_policy(changes, "worker", hold=True).held]
         with transaction(memory.db):
-            for each in overtaken:
-                dreams.set_status(memory.db, each, "cancelled")
-            waiting = [d.id for d in _waiting(memory, "archived", "undone")]
             imports.save(memory.db, [*moved, *retired, *dropped, *(piece.row for piece in new)])
-            if changes:
-                dream = dreams.create(memory.db, memory.project, changes, "pending", memory.now())
-    memory.reindex_dreams([*overtaken, dream])
+            dream = dreams.replace(memory.db, outdated, memory.project, changes, memory.now())
+            waiting = [d.id for d in _waiting(memory, "archived", "undone") if d.id != dream]
+    memory.reindex_dreams([*outdated, dream])
     actions = [change.action for change in changes]
     pins, pages, archived = (actions.count(action) for action in ("pin", "add", "retire"))
     return Report(dream, [s.name for s in found], pins, pages, archived, skipped, waiting)
 
 
-def _overtaken(
+def _find_outdated_dreams(
     memory: Memory, gone: list[Imported]
 ) -> tuple[list[str], list[Change], list[Imported]]:
-    """Waiting dreams that propose what has left its file, their other changes, and those rows."""
+    """Find the waiting dreams that propose text which is no longer in its file.
+
+    Returns their ids, those of their changes that are still wanted, and the rows for the removed
+    text.
+    """
     rows = {(row.title, row.text): row._replace(is_gone=True) for row in gone}
 
     def said(record: Record) -> tuple[str, str]:
@@ -88,11 +88,11 @@ def _overtaken(
 
 
 def follow(memory: Memory) -> None:
-    """Unattended: when a file drops something that memory took from it, import again."""
+    """The worker's check: import again if a file no longer has something that was imported."""
     if not memory.root or not imports.exist(memory.db, memory.project):
         return
     rows = already_loaded.outdated(memory.db, memory.settings, memory.project, memory.root)
-    file = next((row.file for row in rows if not row.is_gone and _standing(memory, row)), "")
+    file = next((row.file for row in rows if not row.is_gone and _find_note(memory, row)), "")
     if file and (dream := run(memory).dream):
         line = f"{file} has changed since it was imported: sb dream show {dream}"
         notices.post(memory.db, f"import:{dream}", memory.project, line, memory.now())
@@ -106,7 +106,7 @@ def available(memory: Memory) -> list[str]:
 
 
 def unseen(now: list[Piece], known: list[Imported]) -> list[Piece]:
-    """Files often repeat each other, and the first to say something has it."""
+    """Return the pieces that were never proposed. Of repeated text, only the first is kept."""
     seen, new = {row[:2] for row in known if not row.is_gone}, []
     for piece in now:
         is_personal = piece.row.action == "pin" and ("", piece.row.key) in seen
@@ -123,11 +123,11 @@ def pieces(memory: Memory, found: list[Source], known: list[Imported]) -> list[P
         for source in found
         for section in sections.split(source.body, is_index=source.path.name == "MEMORY.md")
     ]
-    pinned, made = _pinned(memory, parts, known), []
+    pinned, made = _choose_pins(memory, parts, known), []
     for source, section in parts:
         project, rest = _project(memory, source), []
         for block in section.blocks:
-            if _is_among(pinned, project, source, block):
+            if _is_pinned(pinned, project, source, block):
                 made.append(_pin(project, source, section, block))
             else:
                 rest.append(block)
@@ -135,40 +135,47 @@ def pieces(memory: Memory, found: list[Source], known: list[Imported]) -> list[P
     return made
 
 
-def _pinned(
+def _choose_pins(
     memory: Memory, parts: list[tuple[Source, Section]], known: list[Imported]
 ) -> set[tuple[str, str]]:
-    """What went to a tier once stays there, however much room there is now."""
+    """Choose the blocks to pin, firmest first, until the import's share of the hot tier is full.
+
+    A block that was once imported as a pin or in a page stays so, however much room there is now.
+    """
     pinned = {row[:2] for row in known if row.action == "pin"}
     keys = {row[:2] for row in known}
     paged = one_line(" ".join(row.text for row in known if row.action == "add"))
-    wishes = []
+    candidates = []
     for source, section in parts:
         project = _project(memory, source)
-        rest = [b for b in section.blocks if not _is_among(pinned, project, source, b)]
+        rest = [b for b in section.blocks if not _is_pinned(pinned, project, source, b)]
         if (
-            source.is_standing
+            source.is_always_loaded
             and rest
             and _page(project, source, section, rest).row[:2] not in keys
         ):
             fresh = [block for block in rest if redact(block.words) not in paged]
-            wishes += [(sections.firmness(block, section), project, block) for block in fresh]
+            candidates += [(sections.firmness(block, section), project, block) for block in fresh]
     waiting = [c.record for d in _waiting(memory) for c in d.changes if c.action == "pin"]
     taken, budget = [*memory.hot_items(), *waiting], memory.settings.hot_tier_chars
     room = budget * SHARE - sum(map(hot.cost, taken))
     personal = budget * PERSONAL_SHARE - sum(hot.cost(item) for item in taken if not item.project)
-    for firmness, project, block in sorted(wishes, key=lambda wish: (bool(wish[1]), -wish[0])):
+    for firmness, project, block in sorted(candidates, key=lambda wish: (bool(wish[1]), -wish[0])):
         key, cost = _key_of(block), hot.cost(Record(redact(block.words)))
         is_new = not {(project, key), ("", key)} & pinned
         if firmness and is_new and cost <= (room if project else min(room, personal)):
             pinned.add((project, key))
-            room, personal = room - cost, personal - cost * (not project)
+            room -= cost
+            if not project:
+                personal -= cost
     return pinned
 
 
-def _is_among(pinned: set[tuple[str, str]], project: str, source: Source, block: Block) -> bool:
+def _is_pinned(pinned: set[tuple[str, str]], project: str, source: Source, block: Block) -> bool:
     key = _key_of(block)
-    return source.is_standing and block.is_simple and bool({(project, key), ("", key)} & pinned)
+    return (
+        source.is_always_loaded and block.is_simple and bool({(project, key), ("", key)} & pinned)
+    )
 
 
 def _project(memory: Memory, source: Source) -> str:
@@ -185,7 +192,7 @@ def _key(*parts: str) -> str:
 
 
 def _record(project: str, source: Source, text: str, line: int) -> Record:
-    """Until the person accepts it, it is only what some file says."""
+    """Build a note from a file's text. It stays untrusted until the person accepts it."""
     method = "inferred" if source.owner == "model" else "extracted"
     where = redact(provenance.imported(source.name, line))
     return Record(redact(text).strip(), project=project, method=method, source=where)
@@ -206,7 +213,9 @@ def _page(project: str, source: Source, section: Section, blocks: list[Block]) -
     subject = section.title or source.title
     room = 40 if section.headings else 80
     subject = "" if subject.lower().endswith(".md") else shorten(one_line(redact(subject)), room)
-    names = [subject] * (len(section.headings) < 2) + list(section.headings)
+    names = list(section.headings)
+    if len(names) < 2:
+        names.insert(0, subject)
     title = redact(": ".join(filter(None, names))) or title_for(redact(text))
     record = _record(project, source, text, blocks[0].line)
     record = record._replace(title=title, about=source.about)
@@ -218,16 +227,16 @@ def _changes(
     memory: Memory, new: list[Piece], gone: list[Imported]
 ) -> tuple[list[Change], list[Imported]]:
     """The changes, and the rows whose records they supersede or archive."""
-    standing = {row: found for row in gone if (found := _standing(memory, row))}
-    retired, changes = [row._replace(is_gone=True) for row in standing], []
+    note_ids = {row: found for row in gone if (found := _find_note(memory, row))}
+    retired, changes = [row._replace(is_gone=True) for row in note_ids], []
     for row, record in new:
-        if (same := _standing(memory, row)) and same not in standing.values():
+        if (same := _find_note(memory, row)) and same not in note_ids.values():
             continue  # The person has pinned it themselves, or the file has gone back to it.
         change = Change("pin" if row.action == "pin" else "add", record)
-        if old := next(_predecessors(row, list(standing)), None):
-            change = with_expected_hash(memory, change._replace(target=standing.pop(old)))
+        if old := next(_predecessors(row, list(note_ids)), None):
+            change = with_expected_hash(memory, change._replace(target=note_ids.pop(old)))
         changes.append(change)
-    for row, target in standing.items():
+    for row, target in note_ids.items():
         if row.is_gone:
             continue  # That was proposed before.
         why = Record(row.text, status="archived", method="extracted")
@@ -239,16 +248,19 @@ def _changes(
 def _predecessors(new: Imported, gone: list[Imported]) -> Iterator[Imported]:
     def likeness(old: Imported) -> float:
         is_same_page = old.action == new.action == "add" and old.title == new.title
-        return is_same_page + SequenceMatcher(None, old.text[:500], new.text[:500], False).ratio()
+        ratio = SequenceMatcher(None, old.text[:500], new.text[:500], False).ratio()
+        return ratio + 1 if is_same_page else ratio
 
     rated = [
         (likeness(old), old) for old in gone if (old.project, old.file) == (new.project, new.file)
     ]
-    return (old for rating, old in sorted(rated, reverse=True) if rating >= ALIKE)
+    return (old for rating, old in sorted(rated, reverse=True) if rating >= MIN_SIMILARITY)
 
 
-def _standing(memory: Memory, row: Imported) -> str:
-    """The id of the record that still says just this. One that was edited is the person's now."""
+def _find_note(memory: Memory, row: Imported) -> str:
+    """Return the id of the note that still has this row's text. An edited one is the
+    person's now.
+    """
     same = memory.pages.use(lambda index: index.first_chunks("essence", fingerprint(row.text)))
     pages = [
         p.id
@@ -258,17 +270,22 @@ def _standing(memory: Memory, row: Imported) -> str:
         and p.origin == "page"
         and p.title == row.title
     ]
-    items = [each.id for each in memory.hot_items() if row.action == "pin" and _is_of(each, row)]
+    items = [
+        each.id for each in memory.hot_items() if row.action == "pin" and _matches_row(each, row)
+    ]
     return next(iter([*items, *pages]), "")
 
 
-def _is_of(item: Record, row: Imported) -> bool:
-    """The same words under the same heading. One that cannot turn its entries may be missing."""
+def _matches_row(item: Record, row: Imported) -> bool:
+    """Whether a pin has this row's words under the same heading.
+
+    The pin may lack the heading, if the heading does not change what its entries mean.
+    """
     if hot.plain_id(item) != hot.id_of(row.text, row.project):
         return False
     if row.title and normalize(item.section).endswith(normalize(row.title)):
         return True
-    return not sections.may_turn(row.title) and item.id == hot.plain_id(item)
+    return not sections.changes_meaning(row.title) and item.id == hot.plain_id(item)
 
 
 def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:
@@ -281,12 +298,15 @@ def _waiting(memory: Memory, *also: str) -> list[dreams.Dream]:
 
 
 def describe(report: Report) -> str:
-    lines = [f"Read {count(len(report.files), 'file')}, and changed none:"] * bool(report.files)
+    lines = []
+    if report.files:
+        lines.append(f"Read {count(len(report.files), 'file')}, and changed none:")
     lines += [f"  {name}" for name in report.files]
     lines += [f"Skipped {name}: {cause}." for name, cause in report.skipped.items()]
     if report.dream:
         made = [f"{count(report.pins, 'item')} for the hot tier", count(report.pages, "page")]
-        made += [f"{report.archived} to archive"] * bool(report.archived)
+        if report.archived:
+            made.append(f"{report.archived} to archive")
         lines += [
             f"Dream {report.dream} waits for review: {', '.join(made)}.",
             f"Read: sb dream show {report.dream}    Accept: sb dream accept {report.dream}",

@@ -1,4 +1,4 @@
-"""An instruction file as sections of blocks, and which blocks are standing instructions."""
+"""Splits an instruction file into sections and blocks, and judges which blocks are worth a pin."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from second_brain.text import one_line
 SHORT_CHARS = 200
 FIRM = re.compile(r"(?i)\b(?:always|never|must|do not|don['’]t|avoid|prefer)\b")
 # Under such a title, an entry may mean its opposite, or hold only somewhere.
-TURNS = re.compile(
+QUALIFYING = re.compile(
     r"(?i)anti-?pattern|forbid|prohibit|banned|mistake|pitfall|deprecat|legacy"
     r"|\b(?:bad|wrong|not|only|when|if)\b"
 )
@@ -22,7 +22,7 @@ ORDER = re.compile(
     r"|like|want|explain|document|handle|validate|indent|format)\s"
     r"|\bshould(?:n.t| not| be| only| use| have| work)\b"
 )
-# What says nothing: imports, an index's links to its own files, and the line that /init writes.
+# Blocks that are not imported: `@` imports, an index's links to its own files, and /init's line.
 EMPTY = re.compile(
     r"(?>(?:@(?=\S*[./])(?>\S+) ?)+)|\[[^\]]*\]\([^:)]*\.md\)(?: ?[-—–:].*)?(?P<index>)"
     r"|This file provides guidance to .{0,120}|\W*"
@@ -65,7 +65,7 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
             level, name = int(node.tag[1]), one_line(node.children[0].content)[:100]
             headings = {n: each for n, each in headings.items() if n < level}
             # A first heading names the file, unless it is one like "Never do this".
-            if level == 1 and len(sections) == 1 and not may_turn(name):
+            if level == 1 and len(sections) == 1 and not changes_meaning(name):
                 title = name
             else:
                 headings[level] = name
@@ -73,20 +73,20 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
             continue
         blocks = sections[-1].blocks
         # A list that follows "These are forbidden." means the opposite without it.
-        is_led = bool(blocks) and _leads(blocks[-1].text)
+        is_introduced = bool(blocks) and _introduces_next(blocks[-1].text)
         before = node.previous_sibling
         if blocks and before and before.type == "paragraph" and node.type.endswith("_list"):
-            is_led = is_led or blocks[-1].end == (before.map or (0, 0))[1]
-            blocks[-1] = blocks[-1]._replace(is_simple=blocks[-1].is_simple and not is_led)
+            is_introduced = is_introduced or blocks[-1].end == (before.map or (0, 0))[1]
+            blocks[-1] = blocks[-1]._replace(is_simple=blocks[-1].is_simple and not is_introduced)
         for part in node.children if node.type.endswith("_list") else [node]:
             kinds = [each.type for each in part.children] if part is not node else [part.type]
             first, end = part.map or (0, 0)
-            for block in _blocks(lines, first, end, kinds == ["paragraph"] and not is_led):
+            for block in _blocks(lines, first, end, kinds == ["paragraph"] and not is_introduced):
                 said = EMPTY.fullmatch(block.words)
                 if not said or (said["index"] is not None and not is_index):
                     under = hot.PATH_MARK.join(sections[-1].headings)
                     is_repeated = first_under.setdefault(block.words.rstrip(".!"), under) != under
-                    blocks.append(block._replace(repeated_under=under * is_repeated))
+                    blocks.append(block._replace(repeated_under=under if is_repeated else ""))
     return [
         section._replace(instructions=sum(_firmness(block) > 0 for block in section.blocks))
         for section in sections
@@ -94,11 +94,15 @@ def split(body: str, *, is_index: bool = False) -> list[Section]:
     ]
 
 
-def may_turn(heading: str) -> bool:
-    return bool(FIRM.search(heading) or TURNS.search(heading))
+def changes_meaning(heading: str) -> bool:
+    """Whether a heading, such as "Never do this", changes what the entries under it mean."""
+    return bool(FIRM.search(heading) or QUALIFYING.search(heading))
 
 
-def _leads(text: str) -> bool:
+def _introduces_next(text: str) -> bool:
+    """Whether a block introduces the next one, as a bold label or a line that ends in a
+    colon does.
+    """
     is_label = "\n" not in text and re.fullmatch(r"\W*\*\*[^*]+\*\*\W*", text)
     return bool(is_label) or text.rstrip("*_ ").endswith((":", "："))
 
@@ -114,7 +118,7 @@ def _blocks(lines: list[str], first: int, end: int, is_simple: bool) -> Iterator
         text = "\n".join(own[start:stop]).rstrip()
         # "This is never needed" leans on the line before it.
         leans = start and re.match(r"\s*(?:It|This|That|They|These|Then|Otherwise)\b", text)
-        is_alone = is_simple and not leans and not _leads(text)
+        is_alone = is_simple and not leans and not _introduces_next(text)
         yield Block(text, first + start + 1, first + stop, is_alone)
 
 
@@ -139,7 +143,9 @@ def _firmness(block: Block) -> int:
 
 
 def joined(blocks: list[Block]) -> str:
-    """With a gap only where the file had one, or had something that is now left out."""
+    """Join blocks into text, with a blank line only where the file had one or a block
+    was removed.
+    """
     text, end = "", 0
     for block in blocks:
         is_listed = hot.BULLET.match(block.text) and hot.BULLET.match(text.rpartition("\n")[2])

@@ -1,4 +1,4 @@
-"""Finding the files to import, and refusing those that a repository has no business naming."""
+"""Finds and reads the files to import, and refuses those that a repository must not point us to."""
 
 import os
 import re
@@ -20,6 +20,7 @@ from second_brain.text import clean, decode
 
 MAX_FILES = 500
 MAX_GLOBS = 50
+# Files that a tool reads from any folder of a project.
 NAMES = (
     *instruction_files.CLAUDE,
     *instruction_files.AGENTS,
@@ -39,26 +40,28 @@ class Source(NamedTuple):
     path: Path
     owner: str  # person, project, or model: auto-memory.
     folder: str = ""  # Of the repository, for a file that holds only there.
-    scope_key: str = ""
-    hops: int = 0
-    roams: bool = False  # The person wrote it, so it may import from outside the repository.
+    scope_key: str = ""  # The header key that lists the paths which a rule is for.
+    hops: int = 0  # How many `@` imports led to this file.
+    may_leave_repo: bool = (
+        False  # The person wrote it, so it may import from outside the repository.
+    )
     name: str = ""
     body: str = ""
     title: str = ""
     about: tuple[str, ...] = ()
-    is_standing: bool = True  # Its tool gives it to every conversation.
+    is_always_loaded: bool = True  # Its tool gives it to every conversation.
 
 
 def find(settings: Settings, root: Path) -> tuple[list[Source], dict[str, str]]:
     """The sources, and for each file that was skipped, why."""
-    tracked = set(_listed(root, "--cached"))
-    visible = tracked | set(_listed(root, "--others", "--exclude-standard"))
-    waiting = deque(_entries(settings, root, visible, tracked))
+    tracked = set(_list_files(root, "--cached"))
+    visible = tracked | set(_list_files(root, "--others", "--exclude-standard"))
+    waiting = deque(_find_entry_files(settings, root, visible, tracked))
     found: dict[Path, Source] = {}
     skipped: dict[str, str] = {}
     while waiting:
         source = waiting.popleft()
-        real, name = Path(os.path.realpath(source.path)), _name(settings, root, source.path)
+        real, name = Path(os.path.realpath(source.path)), _display_name(settings, root, source.path)
         if real in found:
             continue
         try:
@@ -78,35 +81,39 @@ def find(settings: Settings, root: Path) -> tuple[list[Source], dict[str, str]]:
     return list(found.values()), skipped
 
 
-def _listed(root: Path, *which: str) -> list[str]:
+def _list_files(root: Path, *which: str) -> list[str]:
     names = git.output(root, "ls-files", "-z", *which, seconds=30) or b""
     return [os.fsdecode(name) for name in names.split(b"\0") if name]
 
 
-def _entries(
+def _find_entry_files(
     settings: Settings, root: Path, visible: set[str], tracked: set[str]
 ) -> Iterator[Source]:
     home, folded = settings.client_home, set(map(str.lower, tracked))
     if os.path.lexists(home / "CLAUDE.md"):
-        yield Source(home / "CLAUDE.md", "person", roams=True)
+        yield Source(home / "CLAUDE.md", "person", may_leave_repo=True)
     for path in instruction_files.rules(home / "rules"):
-        yield Source(path, "person", scope_key="paths", roams=True)
+        yield Source(path, "person", scope_key="paths", may_leave_repo=True)
     for folder in _folders(settings, root, visible):
         for path in (root / folder / name for name in NAMES):
             if os.path.lexists(path):
                 is_private = (
                     bool(folded) and path.relative_to(root).as_posix().lower() not in folded
                 )
-                yield Source(path, "project", folder, roams=is_private and ".local." in path.name)
+                yield Source(
+                    path, "project", folder, may_leave_repo=is_private and ".local." in path.name
+                )
         for name, (pattern, key) in RULES.items():
             for path in instruction_files.rules(root / folder / name, pattern, root):
                 yield Source(path, "project", folder, key)
     for path in instruction_files.rules(instruction_files.memory_folder(settings, root)):
-        yield Source(path, "model", is_standing=False)
+        yield Source(path, "model", is_always_loaded=False)
 
 
 def _folders(settings: Settings, root: Path, visible: set[str]) -> list[str]:
-    """Those that hold files of the project's own. An instruction file itself may be ignored."""
+    """Return the folders with files of the project's own. An instruction file may be
+    git-ignored.
+    """
     if not visible and not settings.user_home.is_relative_to(root):
         visible = set(wiki.scan(root, follow_links=False, depth=4))
     folders = {"", *(path[: slash.start()] for path in visible for slash in re.finditer("/", path))}
@@ -120,17 +127,19 @@ def _folders(settings: Settings, root: Path, visible: set[str]) -> list[str]:
     )
 
 
-def _name(settings: Settings, root: Path, path: Path) -> str:
-    bases = [(root, ""), (settings.user_home, "~/")]
-    for base, prefix in bases[path.is_relative_to(settings.client_home) :]:
+def _display_name(settings: Settings, root: Path, path: Path) -> str:
+    bases = [(settings.user_home, "~/")]
+    if not path.is_relative_to(settings.client_home):
+        bases.insert(0, (root, ""))
+    for base, prefix in bases:
         if path.is_relative_to(base):
             return clean(prefix + path.relative_to(base).as_posix())
     return clean(path.as_posix())
 
 
 def _check(source: Source, real: Path, root: Path, visible: set[str]) -> None:
-    """By where the file really is, so that no link gets round it."""
-    is_confined = source.owner == "project" and not source.roams
+    """Raise if a file may not be read. This goes by its real path, so no link gets round it."""
+    is_confined = source.owner == "project" and not source.may_leave_repo
     if is_confined and not real.is_relative_to(root):
         raise UserError("it is outside the repository, and a repository's file led to it")
     if any(f"/{place}/" in f"{real.as_posix()}/" for place in (*SENSITIVE, ".git")):
@@ -163,7 +172,7 @@ def _read(source: Source, root: Path) -> Source:
     is_always = is_everywhere or (not globs and source.scope_key in ("", "paths"))
     return source._replace(
         about=tuple(about or filter(None, [clean(source.folder)])),
-        is_standing=source.is_standing and is_always and not source.folder,
+        is_always_loaded=source.is_always_loaded and is_always and not source.folder,
     )
 
 
@@ -194,7 +203,10 @@ def _globs(value: object) -> list[str]:
 
 
 def _imports(settings: Settings, source: Source, skipped: dict[str, str]) -> Iterator[Source]:
-    """Only Claude Code's own files have them. An import holds where its importer does."""
+    """Yield the files that a file imports with `@`, which only Claude Code's own files can do.
+
+    An imported file applies to the same paths as the file that imports it.
+    """
     is_claudes = source.scope_key == "paths" or source.path.name.startswith(("CLAUDE", "AGENTS"))
     if source.owner == "model" or not (is_claudes or source.hops):
         return
@@ -202,7 +214,7 @@ def _imports(settings: Settings, source: Source, skipped: dict[str, str]) -> Ite
         path = instruction_files.target(settings, name, source.path)
         if path:
             # A repository's file does not inherit the freedom of the private one that named it.
-            roams = source.roams and (source.owner == "person" or not source.hops)
-            yield source._replace(path=path, hops=source.hops + 1, roams=roams)
+            may_leave_repo = source.may_leave_repo and (source.owner == "person" or not source.hops)
+            yield source._replace(path=path, hops=source.hops + 1, may_leave_repo=may_leave_repo)
         elif (missing := name.rstrip(".,;:!?)")).lower().endswith(instruction_files.PROSE):
             skipped[f"@{missing} in {source.name}"] = "there is no such file"

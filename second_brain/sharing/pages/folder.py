@@ -22,7 +22,7 @@ from second_brain.text import clean, decode, digest, one_line, shorten
 FOLDER = f"{EXPORT}pages"
 MAX_FILES, MAX_BYTES, MAX_LISTED = 2000, 100_000, 50
 KINDS = tuple(name for name, rules in KIND_RULES.items() if rules.is_shared)
-GONE = "withdrawn"  # In the place of a version.
+GONE = "withdrawn"  # The version of a file that was deleted or withdrawn.
 NAME = re.compile(r"(?i)\w[\w .()+-]{0,150}\.md")
 CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7})(?: |$)")
 # Direction overrides and tag characters: a reviewer would not see what a model reads.
@@ -37,7 +37,9 @@ class Commit(NamedTuple):
 
 
 def portable(record: Record) -> Record:
-    """All of a page that travels, in either direction. Nothing else in a header is believed."""
+    """Keep only the fields of a page that are shared. Nothing else in a file's header
+    is trusted.
+    """
 
     def safe(text: str) -> str:
         return scrub(text).strip()
@@ -62,7 +64,7 @@ def _is_inside(anchor: str) -> bool:
 
 
 def version(record: Record | None) -> str:
-    """The same however a file was saved. None is a page that was withdrawn."""
+    """Return a digest of a page that ignores how its file was saved. None means withdrawn."""
     if record is None:
         return GONE
     lines = [line.rstrip() for line in record.text.strip().split("\n")]
@@ -76,7 +78,7 @@ def _fields(record: Record) -> dict[str, object]:
 
 
 def render(record: Record, earlier: bytes | None = None) -> bytes:
-    """Keys that someone added to the `earlier` file by hand stay."""
+    """Return a shared file's bytes. Header keys that were added to `earlier` by hand are kept."""
     theirs = header.load(split_header(decode(earlier or b""))[0] or "")
     ours = ("title", "kind", "severity", "about", "tags", "status")
     fields = _fields(record) | {key: value for key, value in theirs.items() if key not in ours}
@@ -144,7 +146,7 @@ class Folder:
 
     @cached_property
     def deleted(self) -> list[str]:
-        """By a commit. A file that is merely missing may be on another branch."""
+        """The files that a commit deleted. One that is merely missing may be on another branch."""
         gone = (name for name, commits in self._history.items() if commits[0].deletes)
         return [n for n in gone if NAME.fullmatch(n) and not os.path.lexists(self.path / n)]
 
@@ -158,7 +160,7 @@ class Folder:
         return commit if is_same else Commit()
 
     def has_had(self, name: str, wanted: str) -> bool:
-        """Whether the file has come by way of this version, and not from beside it."""
+        """Whether this version is in the file's history here, and not only on another branch."""
         commits = self._history.get(name, [])[:MAX_LISTED]
         return any(self._version_in(commit.id, name) == wanted for commit in commits)
 
@@ -170,7 +172,7 @@ class Folder:
             return ""
 
     def precedes(self, earlier: str, later: str) -> bool:
-        """Or is the same commit."""
+        """Whether `earlier` is an ancestor of `later`, or the same commit."""
         asked = ("merge-base", "--is-ancestor", "--end-of-options", earlier, later)
         return bool(earlier and later) and git.output(self.root, *asked) is not None
 

@@ -39,7 +39,7 @@ def run(memory: Memory, ids: Sequence[str] = (), *, withdraw: bool = False) -> d
         if ids:
             written = (sharing.withdraw if withdraw else sharing.share)(ids, waiting)
             return found | {"files": [each._asdict() for each in written]}
-        names = sorted({*sharing.folder.files, *sharing.ties.by_file, *waiting})
+        names = sorted({*sharing.folder.files, *sharing.state.by_file, *waiting})
         entries = (_entry(sharing, name, waiting.get(name)) for name in names)
         return found | {
             "trusted": sync_state.is_trusted(memory),
@@ -51,40 +51,40 @@ def run(memory: Memory, ids: Sequence[str] = (), *, withdraw: bool = False) -> d
 
 
 def _entry(sharing: Sharing, name: str, waits: incoming.Waiting | None) -> Entry | None:
-    tie, record = sharing.ties.by_file.get(name), sharing.folder.files.get(name)
-    line = sharing.ties.line(tie.page) if tie else []
-    page = sharing.ties.standing(tie)
+    synced, record = sharing.state.by_file.get(name), sharing.folder.files.get(name)
+    lineage = sharing.state.lineage(synced.page) if synced else []
+    page = sharing.state.current_page(synced)
     if waits:
         state = "waiting"
     elif not record:
         is_gone = name in (*sharing.folder.files, *sharing.folder.deleted, *sharing.folder.skipped)
-        if is_gone or not page or (tie and tie.version == GONE):
+        if is_gone or not page or (synced and synced.version == GONE):
             return None
         state = "elsewhere"
-    elif not tie or not page:
-        state = "retired" if line else "absent"
+    elif not synced or not page:
+        state = "retired" if lineage else "absent"
     elif sharing.agrees(page, version(record)):
         state = "shared"
+    elif sharing.agrees(page, synced.version) or synced.version == GONE:
+        state = "declined"
     else:
-        state = (
-            "declined" if sharing.agrees(page, tie.version) or tie.version == GONE else "differs"
-        )
+        state = "differs"
     dream = waits.dream.id if waits else ""
-    return Entry(f"{FOLDER}/{name}", line[-1].id if line else "", state, dream)
+    return Entry(f"{FOLDER}/{name}", lineage[-1].id if lineage else "", state, dream)
 
 
 def _shareable(sharing: Sharing) -> list[dict[str, str]]:
-    """Newest first."""
+    """Return the pages that could be shared and are not, newest first."""
     found = []
-    for each in sorted(sharing.ties.listed.values(), key=lambda page: (-page.time, page.id)):
-        names = set(sharing.ties.file_of(each.id)) - set(sharing.folder.deleted)
-        if not names and (page := sharing.ties.record(each.id)) and not sharing.refusal(page):
+    for each in sorted(sharing.state.listed.values(), key=lambda page: (-page.time, page.id)):
+        names = set(sharing.state.files_of(each.id)) - set(sharing.folder.deleted)
+        if not names and (page := sharing.state.record(each.id)) and not sharing.refusal(page):
             found.append({"id": page.id, "title": redact(page.title)})
     return found
 
 
 def describe(found: dict[str, Any]) -> str:
-    lines = _written(found) if "files" in found else _status(found)
+    lines = _describe_written(found) if "files" in found else _describe_status(found)
     if found["applied"]:
         lines.append(
             f"Applied {count(found['applied'], 'shared change')}; `sb log` shows how to undo."
@@ -96,17 +96,18 @@ def describe(found: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _written(found: dict[str, Any]) -> list[str]:
+def _describe_written(found: dict[str, Any]) -> list[str]:
     lines = []
     for each in found["files"]:
         lines.append(f"{each['result'].capitalize()}: {each['path']}")
-        lines += [f"  Left out: {', '.join(each['left_out'])}."] * bool(each["left_out"])
+        if each["left_out"]:
+            lines.append(f"  Left out: {', '.join(each['left_out'])}.")
     if any(each["result"] != "unchanged" for each in found["files"]):
         lines.append(f"Nothing is committed. Read the change, then: git add {FOLDER}")
     return lines
 
 
-def _status(found: dict[str, Any]) -> list[str]:
+def _describe_status(found: dict[str, Any]) -> list[str]:
     lines = [f"In {FOLDER}/:" if found["pages"] else "Nothing is shared in this checkout."]
     for each in found["pages"]:
         advice = STATES[each["state"]].format(id=shlex.quote(each["id"]), dream=each["dream"])
@@ -115,7 +116,8 @@ def _status(found: dict[str, Any]) -> list[str]:
     if could := found["shareable"]:
         lines.append("Could be shared, with `sb share ID`:")
         lines += [f"  {each['id']}  {each['title']}" for each in could[:SHOWN]]
-        lines += [f"  and {len(could) - SHOWN:,} more, which --json lists"] * (len(could) > SHOWN)
+        if len(could) > SHOWN:
+            lines.append(f"  and {len(could) - SHOWN:,} more, which --json lists")
     if not found["trusted"]:
         lines.append("Pages that arrive are held for review; `sb share --trust` changes that.")
     elif found["branch"]:

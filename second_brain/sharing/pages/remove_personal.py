@@ -1,4 +1,4 @@
-"""A page as it may leave: without what is personal, and with a list of what was left out."""
+"""Removes what is personal from a page before it is shared, and lists what was removed."""
 
 import os
 import re
@@ -17,13 +17,16 @@ from second_brain.store.markdown.vault import Vault
 from second_brain.text import clean, decode, without_private
 
 UNSHARED = "(not shared)"
-# Accounts of containers and servers, and parts of routes.
-NOBODY = "node|app|ubuntu|runner|user|me|vscode|ec2-user|jenkins|git|deploy|linuxbrew|Shared|Public"
+# After /home/ or /Users/, these name no person: they are accounts of servers, or parts of URLs.
+IMPERSONAL_NAMES = (
+    "node|app|ubuntu|runner|user|me|vscode|ec2-user|jenkins|git|deploy|linuxbrew|Shared|Public"
+)
 HOMES = (
     r"(?<![\w.~-])(?:(?:/var|/mnt/\w)?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+|-(?:home|Users)-)"
-    rf"(?!(?:{NOBODY})[\\/])(?:(?<=-)\w+(?=-)|(?<!-)[\w.-]+(?=[\\/]))"
+    rf"(?!(?:{IMPERSONAL_NAMES})[\\/])(?:(?<=-)\w+(?=-)|(?<!-)[\w.-]+(?=[\\/]))"
 )
-# A reading view hides these, so their author may not know that they are there. Code comes first.
+# A reading view hides comments, so their author may not know that they are there. Code is matched
+# first, so that a comment inside code is kept.
 COMMENTS = rf"({outline.CODE})|(?s:%%.*?%%|<!--.*?-->)"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 TURN = rf"(?i)\b(?:turn \S+ of session [\w-]+|session[ :=_-]*(?:id[ :=]*)?{UUID})"
@@ -50,9 +53,9 @@ class Scrubber:
         record = self._without_private(record)
 
         def scrub(text: str) -> str:
-            text = self._step("private text", text, without_private(text))
-            text = self._step("comments", text, re.sub(COMMENTS, uncomment, text))
-            text = self._step("secrets", text, redact(text))
+            text = self._note_if_changed("private text", text, without_private(text))
+            text = self._note_if_changed("comments", text, re.sub(COMMENTS, uncomment, text))
+            text = self._note_if_changed("secrets", text, redact(text))
             return "\n".join(each if each in public else line(each) for each in text.split("\n"))
 
         real = links.find(record.text)
@@ -62,31 +65,37 @@ class Scrubber:
             return found[0] if is_kept else ""
 
         def line(text: str) -> str:
-            text = self._step("home paths", text, self._without_homes(text))
-            text = self._step("session ids", text, self._without_sessions(text))
+            text = self._note_if_changed("home paths", text, self._without_homes(text))
+            text = self._note_if_changed("session ids", text, self._without_sessions(text))
             return self._without_names(text, record.id, name_of, real)
 
         about = tuple(map(scrub, record.about))
         made = record._replace(text=scrub(record.text), title=scrub(record.title), about=about)
         made = folder.portable(made._replace(tags=tuple(map(scrub, record.tags))))
-        self._step("anchors outside the repository", str(len(about)), str(len(made.about)))
-        self._step("the quote and its source", record.quote, "")
+        self._note_if_changed(
+            "anchors outside the repository", str(len(about)), str(len(made.about))
+        )
+        self._note_if_changed("the quote and its source", record.quote, "")
         return made, list(self._left_out)
 
-    def _step(self, what: str, before: str, after: str) -> str:
+    def _note_if_changed(self, what: str, before: str, after: str) -> str:
         if before != after:
             self._left_out[what] = None
         return after
 
     def _without_private(self, record: Record) -> Record:
-        """Read again: a title taken from a heading has lost its marks, and kept their words."""
+        """Parse the page again from its file, with private text removed first.
+
+        A title that was taken from a heading has lost its `<private>` tags, but still has the words
+        inside them.
+        """
         base = self.memory.settings.wiki
         path = wiki.locate(base, record.id) or ""
         head, body = split_header(clean(decode((base / path).read_bytes())))
-        body = self._step("private text", body, without_private(body))
+        body = self._note_if_changed("private text", body, without_private(body))
         text = body if head is None else f"---\n{head}\n---\n{body}"
         page = pages.parse(path, text, db=self.memory.db)
-        self._step("candidate facts", page.candidates, "")
+        self._note_if_changed("candidate facts", page.candidates, "")
         return page.record
 
     def _without_homes(self, text: str) -> str:
@@ -115,7 +124,7 @@ class Scrubber:
                 # Some editors put the page after the bar.
                 is_label = label and relations.name(label) not in self._named
                 return f"[[{name}|{label}]]" if is_label else f"[[{name}]]"
-            return self._step("links to pages that are not shared", "", UNSHARED)
+            return self._note_if_changed("links to pages that are not shared", "", UNSHARED)
 
         def wiki_link(found: re.Match[str]) -> str:
             target = relations.target_of(found[1])

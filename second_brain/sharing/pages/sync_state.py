@@ -1,7 +1,8 @@
-"""Which page of the wiki each shared file is, and which versions have been seen.
+"""Which page of the wiki belongs to each shared file, and which versions have been seen.
 
-A page that arrived says so in its own `source`, so that the tie follows a move or an undo. The
-person's own pages are never altered by sharing, and are tied by a row among the imports.
+A page that came from a file names that file in its own `source`, so the link survives a move or an
+undo. Sharing never alters the person's own pages, so their link is a row in the database
+(`imports.SharingRow`).
 """
 
 from functools import cached_property
@@ -16,15 +17,13 @@ from second_brain.redact import redact
 from second_brain.search.index import Index, Passage
 from second_brain.sharing.pages.folder import FOLDER, GONE, Commit
 from second_brain.store import imports
-from second_brain.store.imports import TIE, Imported
+from second_brain.store.imports import SEEN, SYNCED, TRUST, SharingRow
 from second_brain.store.markdown import pages, wiki
 from second_brain.text import digest
 
-SEEN, TRUST = "seen", "trust"
 
-
-class Tie(NamedTuple):
-    """When the page and the file last agreed."""
+class SyncPoint(NamedTuple):
+    """The version and commit at which a file last agreed with a page."""
 
     page: str
     version: str
@@ -32,23 +31,27 @@ class Tie(NamedTuple):
 
 
 def source(name: str, version: str, commit: Commit) -> str:
-    """The `Record.source` of a page that comes from this version of a shared file."""
+    """Return the `source` of a page that came from a file.
+
+    The author comes last, so that no name can be mistaken for one of the other fields.
+    """
     file = provenance.SharedFile(name, version, commit.id)
     return provenance.shared(FOLDER, file, redact(commit.author))
 
 
-def origin(record: Record) -> tuple[str, Tie] | None:
+def origin(record: Record) -> tuple[str, SyncPoint] | None:
+    """Return the file and version that a page came from, or None if it was not shared."""
     file = provenance.shared_in(FOLDER, record.source)
-    return (file.name, Tie(record.id, file.version, file.commit)) if file else None
+    return (file.name, SyncPoint(record.id, file.version, file.commit)) if file else None
 
 
-class Ties:
+class SyncState:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
-        rows = imports.select(memory.db, memory.project, (TIE, SEEN))
+        rows = imports.select_sharing(memory.db, memory.project, SYNCED, SEEN)
         self._rows = {row.key: row for row in rows if not row.is_gone}
         self._records: dict[str, Record | None] = {}
-        self.unsaved: list[Imported] = []
+        self.unsaved: list[SharingRow] = []
 
     @cached_property
     def listed(self) -> dict[str, Passage]:
@@ -74,7 +77,7 @@ class Ties:
                 self._records[page] = None
         return self._records[page]
 
-    def line(self, page: str) -> list[Record]:
+    def lineage(self, page: str) -> list[Record]:
         """A page, and those of this project that have superseded it in turn."""
         found: list[Record] = []
         while (record := self.record(page)) and record not in found:
@@ -85,63 +88,73 @@ class Ties:
             page = page and self.memory.pages.use(Index.renamed).get(page, page)
         return found
 
-    def standing(self, tie: Tie | None) -> Record | None:
-        """The page that is in force for a file."""
-        line = self.line(tie.page) if tie else []
-        return line[-1] if line and line[-1].status not in RETIRED else None
+    def current_page(self, synced: SyncPoint | None) -> Record | None:
+        """Return the current page for a file, following any that superseded it. None if retired."""
+        lineage = self.lineage(synced.page) if synced else []
+        return lineage[-1] if lineage and lineage[-1].status not in RETIRED else None
 
     @cached_property
-    def by_file(self) -> dict[str, Tie]:
-        written = [row for row in self._rows.values() if row.action == TIE]
-        found = [(row.file, Tie(row.title, *row.text.split())) for row in written]
+    def by_file(self) -> dict[str, SyncPoint]:
+        written = [row for row in self._rows.values() if row.action == SYNCED]
+        found = [(row.file, SyncPoint(row.page, row.version, row.commit)) for row in written]
         for page in self.listed.values():
-            # Most pages never travelled, and need not be parsed.
+            # Most pages were never shared, and need not be parsed.
             data = files.read(self.memory.settings.wiki / page.path) or b""
             if FOLDER.encode() in data.replace(b"\0", b"") and (record := self.record(page.id)):
                 found += filter(None, [origin(record)])
-        # The latest of a line has the last word, and a row is later than its page's source.
+        # When several pages name one file, the current page wins, and then the one with the fewest
+        # successors. In a draw the row wins, because it was written after its page's source.
         found.sort(
-            key=lambda each: (not self.standing(each[1]), len(self.line(each[1].page)) or 1e9)
+            key=lambda each: (
+                not self.current_page(each[1]),
+                len(self.lineage(each[1].page)) or 1e9,
+            )
         )
         return dict(reversed(found))
 
-    def file_of(self, page: str) -> list[str]:
+    def files_of(self, page: str) -> list[str]:
         """The files that this page, or one that it superseded, is shared as."""
         return self._files.get(page, [])
 
     @cached_property
     def _files(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for name, tie in self.by_file.items():
-            for record in self.line(tie.page) if tie.version != GONE else ():
+        for name, synced in self.by_file.items():
+            for record in self.lineage(synced.page) if synced.version != GONE else ():
                 found.setdefault(record.id, []).append(name)
         return found
 
-    def seen(self, name: str, version: str) -> Tie | None:
-        """Its page is empty unless the version was written or matched here."""
+    def seen(self, name: str, version: str) -> SyncPoint | None:
+        """Look up a version that was seen before.
+
+        The result's page is empty unless the version was written or matched here.
+        """
         row = self._rows.get(_key(name, version))
-        return Tie(row.title, version, row.text) if row else None
+        return SyncPoint(row.page, version, row.commit) if row else None
 
-    def see(self, name: str, tie: Tie) -> None:
-        self._note(_key(name, tie.version), name, SEEN, tie.page, tie.commit)
+    def mark_seen(self, name: str, synced: SyncPoint) -> None:
+        self._add(
+            SharingRow(_key(name, synced.version), SEEN, name, synced.page, commit=synced.commit)
+        )
 
-    def unsee(self, name: str, version: str) -> None:
+    def forget_seen(self, name: str, version: str) -> None:
         if row := self._rows.pop(_key(name, version), None):
             self.unsaved.append(row._replace(is_gone=True))
 
-    def tie(self, name: str, tie: Tie) -> None:
-        self.by_file[name] = tie
+    def mark_synced(self, name: str, synced: SyncPoint) -> None:
+        self.by_file[name] = synced
         vars(self).pop("_files", None)
-        self.see(name, tie)
-        self._note(_key(name, TIE), name, TIE, tie.page, f"{tie.version} {tie.commit}")
+        self.mark_seen(name, synced)
+        self._add(
+            SharingRow(_key(name, SYNCED), SYNCED, name, synced.page, synced.version, synced.commit)
+        )
 
-    def _note(self, key: str, *fields: str) -> None:
-        name, action, page, text = fields
-        self._rows[key] = Imported(self.memory.project, key, name, action, page, text)
-        self.unsaved.append(self._rows[key])
+    def _add(self, row: SharingRow) -> None:
+        self._rows[row.key] = row
+        self.unsaved.append(row)
 
     def save(self) -> None:
-        imports.save(self.memory.db, self.unsaved)
+        imports.save_sharing(self.memory.db, self.memory.project, self.unsaved)
         self.unsaved = []
 
 
@@ -150,23 +163,27 @@ def _key(name: str, version: str) -> str:
 
 
 def _trust_key(memory: Memory) -> str:
-    """This clone, with this remote. A fork shares the project, and a copy can name any remote."""
+    """Identify this clone together with its remote.
+
+    Neither the project nor the remote is enough alone: a fork has the same project, and a copy can
+    name any remote.
+    """
     assert memory.root
     url = git.origin(memory.root)
     return digest(f"{TRUST}\n{find_checkout(memory.root).key}\n{git.address(url) or url}")
 
 
 def is_trusted(memory: Memory) -> bool:
-    rows = imports.select(memory.db, memory.project, (TRUST,))
+    rows = imports.select_sharing(memory.db, memory.project, TRUST)
     keys = {row.key for row in rows if not row.is_gone}
     return bool(keys) and _trust_key(memory) in keys
 
 
 def trust(memory: Memory) -> None:
-    imports.save(memory.db, [Imported(memory.project, _trust_key(memory), "", TRUST, "", "")])
+    imports.save_sharing(memory.db, memory.project, [SharingRow(_trust_key(memory), TRUST)])
 
 
 def distrust(memory: Memory) -> None:
-    """Every clone of the project."""
-    rows = imports.select(memory.db, memory.project, (TRUST,))
-    imports.save(memory.db, [row._replace(is_gone=True) for row in rows])
+    """Withdraw trust from every clone of the project."""
+    rows = imports.select_sharing(memory.db, memory.project, TRUST)
+    imports.save_sharing(memory.db, memory.project, [row._replace(is_gone=True) for row in rows])
