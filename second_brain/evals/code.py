@@ -46,7 +46,7 @@ def run(
 def run_with_memory(
     code: CodeMap, limit: int, k: int, start: str, progress: Callable[[int, int], object]
 ) -> dict[str, Any]:
-    """The same tasks with and without earlier sessions, for which earlier tasks stand in."""
+    """Rank the same tasks with and without past sessions. Earlier commits stand in for those."""
     every = _cases(code, MAX_COMMITS, start)
     cases, goals = every[:limit], {case.commit[:10]: case.task for case in every}
     past, rows = commits.Past(code), list[dict[str, Any]]()
@@ -122,4 +122,6 @@ def describe_with_memory(found: dict[str, Any]) -> str:
 
 
 def _caveat(found: dict[str, Any]) -> list[str]:
-    return [f"Under {ENOUGH_CASES} tasks, this is not yet a result."] * (found["n"] < ENOUGH_CASES)
+    if found["n"] < ENOUGH_CASES:
+        return [f"Under {ENOUGH_CASES} tasks, this is not yet a result."]
+    return []

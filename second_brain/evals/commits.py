@@ -49,7 +49,10 @@ def _is_source(path: str) -> bool:
 
 
 class Past:
-    """Each version of a file is read once, by the same code that reads the working tree."""
+    """The repository as it was before a commit.
+
+    Each version of a file is parsed once, by the same code that parses the working tree.
+    """
 
     def __init__(self, code: CodeMap) -> None:
         self.code, self.is_excluded = code, sources.matcher(code.settings.code_exclude)

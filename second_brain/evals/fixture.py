@@ -1,4 +1,4 @@
-"""A project's recorded searches and the pages that they ranked, in one file that stands alone."""
+"""A fixture: a project's recorded searches and the pages that they ranked, in a single file."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ class Fixture(BaseModel):
     format: int
     pages: list[Page]
     cases: list[Case]
-    skipped: dict[str, int]  # Prompts, by the reason.
+    skipped: dict[str, int]  # How many prompts were skipped, for each reason.
 
 
 def export(memory: Memory) -> Fixture:
@@ -96,8 +96,8 @@ def _page(passages: list[Passage]) -> Page:
     first = passages[0]
     about = first.anchors
 
-    def beyond(stored: str, *texts: str) -> str:
-        """Aliases, tags and properties are in the index only as terms."""
+    def extra_terms(stored: str, *texts: str) -> str:
+        """Return the stored terms that are not from `texts`: aliases, tags and properties."""
         return " ".join((Counter(stored.split()) - Counter(terms(" ".join(texts)))).elements())
 
     pieces = [
@@ -105,8 +105,8 @@ def _page(passages: list[Passage]) -> Page:
             p.heading,
             p.text,
             p.time,
-            names=beyond(p.head, p.title, p.heading * (p.heading != p.title), *about),
-            properties=beyond(p.body, chunks.searchable(p.text)),
+            names=extra_terms(p.head, p.title, p.heading if p.heading != p.title else "", *about),
+            properties=extra_terms(p.body, chunks.searchable(p.text)),
         )
         for p in passages
     ]

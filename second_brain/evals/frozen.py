@@ -14,7 +14,9 @@ from second_brain.store import backups
 
 @contextmanager
 def store(settings: Settings) -> Iterator[Path]:
-    """It lies in the cache, where a purge finds what a killed run has left."""
+    """Yield a temporary copy of the store. It is in the cache, so a purge finds any
+    that is left.
+    """
     home, folder = settings.home, settings.home / "cache" / "uplift"
     busy = "Another uplift run is going on; wait for it, and use --resume."
     with locks.hold(home / "run" / "uplift.lock", busy=busy):
@@ -34,14 +36,14 @@ def _copy(home: Path, copy: Path) -> Path:
             closing(sqlite3.connect(files.touch(copy / path.relative_to(home)))) as target,
         ):
             source.backup(target)
-    # Or an open trial would put half of the attempts in its control arm.
+    # An open trial would otherwise put half of the attempts in its control arm.
     with closing(sqlite3.connect(copy / "state.db")) as db, db:
         db.execute("DELETE FROM trials")
     return copy
 
 
 def thaw(settings: Settings, frozen: Path, tree: Path) -> dict[str, str]:
-    """The plugin's variables for one attempt: a fresh store, in which `tree` has been mapped."""
+    """Make a fresh store for one attempt, map `tree` in it, and return the plugin's variables."""
     shutil.rmtree(home := frozen.with_name("home"), ignore_errors=True)
     shutil.copytree(frozen, home)
     own = {"SB_HOME": str(home), "SB_KNOWLEDGE_DIR": str(settings.wiki)}

@@ -1,4 +1,4 @@
-"""How sure a measured difference is. Every interval is a 95% one."""
+"""95% confidence intervals for measured differences."""
 
 import math
 import random
@@ -12,9 +12,9 @@ Z = 1.96
 def paired(
     ours: Sequence[float], theirs: Sequence[float], groups: Sequence[Hashable] = ()
 ) -> tuple[float, float]:
-    """Of the mean difference, case by case, by a bootstrap. Seeded, so repeatable.
+    """Return the interval of the mean paired difference, by a bootstrap with a fixed seed.
 
-    Cases of one group, such as a session, are not independent, and are drawn together.
+    Cases of one group, such as a session, are not independent, so they are drawn together.
     """
     gains = defaultdict[Hashable, list[float]](list)
     for a, b, group in zip(ours, theirs, groups or range(len(ours)), strict=True):
@@ -26,9 +26,9 @@ def paired(
 
 
 def rates(ours: Sequence[bool], theirs: Sequence[bool], *, is_paired: bool) -> tuple[float, float]:
-    """Of the difference of two pass rates, by Newcombe's score methods (1998).
+    """Return the interval of the difference of two pass rates, by Newcombe's score methods (1998).
 
-    A bootstrap would claim certainty when every case ends alike, as few cases often do.
+    A bootstrap would claim certainty when every case ends alike, which is common with few cases.
     """
     (a, a_low, a_high), (b, b_low, b_high) = _wilson(ours), _wilson(theirs)
     phi = _correlation(ours, theirs) if is_paired else 0
@@ -57,7 +57,7 @@ def _correlation(ours: Sequence[bool], theirs: Sequence[bool]) -> float:
 
 
 def points(interval: tuple[float, float]) -> list[float]:
-    """Shares as percentage points."""
+    """Convert an interval from fractions to percentage points."""
     return [round(100 * end, 1) for end in interval]
 
 

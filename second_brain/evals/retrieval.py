@@ -65,7 +65,7 @@ def run(memory: Memory, given: Fixture, progress: Callable[[int, int], object]) 
 
 
 def _compared(ours: list[float], theirs: list[float], sessions: list[str]) -> dict[str, Any]:
-    """One session, drawn again and again, would pass for certainty."""
+    """Compare two rankers. One session gives no interval, as resampling it would look certain."""
     interval = intervals.points(intervals.paired(ours, theirs, sessions))
     return {
         "gain": round(100 * (fmean(ours) - fmean(theirs)), 1),
@@ -75,7 +75,7 @@ def _compared(ours: list[float], theirs: list[float], sessions: list[str]) -> di
 
 @contextmanager
 def _index(memory: Memory, given: Fixture, options: rank.Options) -> Iterator[Index]:
-    """Of the fixture's pages. A vector that the wiki's own index has is not computed again."""
+    """Build a temporary index of the fixture's pages, reusing the wiki's vectors where it can."""
     with (
         tempfile.TemporaryDirectory(prefix="sb-replay-") as scratch,
         closing((index := Index(Path(scratch, "replay.db"), 0)).db),
@@ -120,18 +120,20 @@ class Replay:
         places = [self.places[passage.chunk] for passage in pool]
         ranked = {
             "production": list(dict.fromkeys(hit.passage.id for hit in hits)),
-            "bm25": _by(pool, self.bm25.get_batch_scores(terms(case.prompt), places)),
+            "bm25": _rank_pages(pool, self.bm25.get_batch_scores(terms(case.prompt), places)),
         }
         if encoder := options.encoder:
             from second_brain.search.vectors import Similarity
 
             near = Similarity(self.index, self.index.totals(), encoder, case.prompt, SCOPE)
-            ranked["cosine"] = _by(pool, [near.cosine(passage.chunk) or 0 for passage in pool])
+            ranked["cosine"] = _rank_pages(
+                pool, [near.cosine(passage.chunk) or 0 for passage in pool]
+            )
         return ranked
 
 
-def _by(pool: Sequence[Passage], scores: Sequence[float]) -> list[str]:
-    """A page stands where its best passage does."""
+def _rank_pages(pool: Sequence[Passage], scores: Sequence[float]) -> list[str]:
+    """Order pages by the score of their best passage."""
     order = sorted(zip(scores, pool, strict=True), key=lambda each: (-each[0], each[1].id))
     return list(dict.fromkeys(passage.id for _, passage in order))
 
@@ -144,7 +146,8 @@ def ndcg(ranked: Sequence[str], labels: Collection[str]) -> float:
 
 def describe(found: Mapping[str, Any]) -> str:
     skipped = [f"  {times:5}  {why}" for why, times in found["skipped"].items()]
-    skipped[:0] = [f"Skipped: {count(sum(found['skipped'].values()), 'prompt')}."] * bool(skipped)
+    if skipped:
+        skipped.insert(0, f"Skipped: {count(sum(found['skipped'].values()), 'prompt')}.")
     if not found["n"]:
         need = "It takes one that was given a page, in a session whose last tests passed."
         return "\n".join([f"No prompt can be replayed yet (n=0). {need}", *skipped])

@@ -26,7 +26,8 @@ class Task(BaseModel):
     prompt: str = Field(min_length=1)
     test: Line
     revision: Line = "HEAD"
-    # Put in once the agent has ended: a path in the repository, and a file beside the list.
+    # Files that are added after the agent has ended: the path in the repository, and where to
+    # read it from, relative to the list.
     hidden_files: dict[Line, Line] = {}
     # Paths and globs that count as tests beside the usual ones, and that do not.
     protect: list[Line] = []
@@ -40,7 +41,11 @@ class Tasks(BaseModel):
 
 
 def register(memory: Memory, repo: Repo, path: Path) -> tuple[list[dict[str, Any]], str]:
-    """Each task with the commits that it starts from and is judged by, and a digest of them all."""
+    """Load the list, and return its tasks and a digest of it.
+
+    Each task gets the commit that it starts from, and the commit with the hidden tests that judge
+    it.
+    """
     tasks, facts = [], list[object]()
     for task in _load(path):
         commands.screen(memory, repo.root, commands.storable(task.test))
@@ -74,6 +79,7 @@ def _load(path: Path) -> list[Task]:
 
 
 def cause(error: ValidationError) -> str:
+    """Describe the first fault in a file that failed validation."""
     first = error.errors()[0]
     return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
 

@@ -1,6 +1,7 @@
-"""`sb trial`: starting and ending one, and running the tests that decide its sessions.
+"""`sb trial`: starts and ends a trial, and runs the tests that decide each session's outcome.
 
-They run on snapshots, in a worktree, so they neither disturb a session nor see its later edits.
+The tests run on snapshots, in a worktree, so they neither disturb a session nor see its later
+edits.
 """
 
 import json
@@ -31,28 +32,28 @@ MARK, LOG = "run/trial.json", "logs/trial.log"
 
 
 def start(memory: Memory, name: str, command: str, timeout: float) -> tuple[Trial, running.Ran]:
-    """Returns the trial, and how its tests end now. They have to be able to run."""
+    """Start a trial, if its tests can run. Return it, and how its tests end now."""
     repo, now = Repo.at(memory.root or Path.cwd(), memory.settings.environ), memory.now()
     name = one_line(clean(name)) or time.strftime("%Y-%m-%d-%H%M%S", time.localtime(now))
-    _require_room(memory, name)
+    _require_no_conflict(memory, name)
     command = commands.storable(command.strip() or starting.runbook_test(briefing.rules(memory)))
     if not command:
         raise UserError("No command for this repository's tests is known; give --test COMMAND.")
     trial = Trial(0, memory.project, name, str(repo.root), command, timeout, now, 0)
-    with _turn(memory):
+    with _lock_tests(memory):
         ran = _test(memory, repo, trial, repo.snapshot())
-    if _verdict(ran) == trials.NO_VERDICT:
+    if _exit_code(ran) == trials.NO_RESULT:
         raise UserError(
             f"In a fresh worktree, `{command}` {commands.ending(ran, timeout)}; no trial was "
             "started. Give another --test, or a longer --timeout."
         )
     with transaction(memory.db):
-        _require_room(memory, name)
+        _require_no_conflict(memory, name)
         trials.create(memory.db, trial)
     return find(memory, name), ran
 
 
-def _require_room(memory: Memory, name: str) -> None:
+def _require_no_conflict(memory: Memory, name: str) -> None:
     for other in trials.select(memory.db, memory.project):
         if not other.ended:
             raise UserError(f"The trial {other.name} is still open; end it with `sb trial end`.")
@@ -71,28 +72,28 @@ def find(memory: Memory, name: str = "") -> Trial:
 
 
 def end(memory: Memory) -> Trial:
-    """Run again, it finishes tests that were interrupted."""
+    """End the latest trial. Calling this again finishes any tests that were interrupted."""
     trial = find(memory)
     if not trial.ended:
         # A session that was at work a moment ago is taken to end here.
-        for entry in _latest(memory, trial):
+        for entry in _latest_sessions(memory, trial):
             if clock.age(entry.seen, memory.now()) < STILL_OPEN_SECONDS and os.path.isdir(
                 entry.root
             ):
                 _snapshot(memory, entry, "after")
         trials.end(memory.db, trial, memory.now())
-    _judge_all(memory, trial)
+    _test_sessions(memory, trial)
     return find(memory)
 
 
 def verify(memory: Memory, session: str, side: Side) -> None:
     if entry := trials.entry(memory.db, session):
         _snapshot(memory, entry, side)
-        _judge_all(memory, trials.get(memory.db, entry.trial))
+        _test_sessions(memory, trials.get(memory.db, entry.trial))
 
 
-def _latest(memory: Memory, trial: Trial) -> list[Entry]:
-    """The latest session of each checkout, which alone can still be read from it."""
+def _latest_sessions(memory: Memory, trial: Trial) -> list[Entry]:
+    """Return each checkout's latest session, the only one whose work the checkout still shows."""
     entries = [entry for entry in trials.entries(memory.db, trial) if entry.arm in trials.ARMS]
     return list({entry.root: entry for entry in entries}.values())
 
@@ -102,32 +103,35 @@ def _snapshot(memory: Memory, entry: Entry, side: Side) -> None:
     trials.note_snapshot(memory.db, entry, side, commit, now)
 
 
-def _judge_all(memory: Memory, trial: Trial) -> None:
-    with _turn(memory):
+def _test_sessions(memory: Memory, trial: Trial) -> None:
+    with _lock_tests(memory):
         for entry in trials.entries(memory.db, trial):
             # A worktree that has been removed leaves its commits in the repository.
             root = entry.root if os.path.isdir(entry.root) else trial.root
             repo = Repo(Path(root), memory.settings.environ)
             sides = (entry.before_commit, entry.after_commit)
             if entry.after_exit is None and all(sides) and all(map(repo.has, sides)):
-                trials.note_verdicts(memory.db, _judged(memory, repo, trial, entry))
+                trials.note_results(memory.db, _test_session(memory, repo, trial, entry))
 
 
-def _judged(memory: Memory, repo: Repo, trial: Trial, entry: Entry) -> Entry:
-    """A session that gave up is judged like any other, or giving up would raise its arm's rate."""
+def _test_session(memory: Memory, repo: Repo, trial: Trial, entry: Entry) -> Entry:
+    """Run the tests on a session's two snapshots.
+
+    A session that gave up is tested like any other, or giving up would raise its arm's pass rate.
+    """
     sides = (entry.before_commit, entry.after_commit)
     is_changed = bool(repo.changed(*sides))
     if not is_changed and not entry.prompts:
         return entry._replace(before_exit=trials.EMPTY, after_exit=trials.EMPTY)
-    before = _verdict(_test(memory, repo, trial, entry.before_commit))
-    after = _verdict(_test(memory, repo, trial, entry.after_commit)) if is_changed else before
+    before = _exit_code(_test(memory, repo, trial, entry.before_commit))
+    after = _exit_code(_test(memory, repo, trial, entry.after_commit)) if is_changed else before
     touched = tampering.touched(repo, *sides, tampering.Rules(trial.command))
     return entry._replace(before_exit=before, after_exit=after, changed_tests=bool(touched))
 
 
 @contextmanager
-def _turn(memory: Memory) -> Iterator[None]:
-    """One run of tests at a time. What a killed one left is cleared first."""
+def _lock_tests(memory: Memory) -> Iterator[None]:
+    """Let one run of tests go at a time, and first clear what a killed one left."""
     with locks.hold(memory.settings.home / "run" / "trial.lock", LONGEST_WAIT_SECONDS):
         _clear_tree(memory)
         yield
@@ -160,6 +164,7 @@ def _clear_tree(memory: Memory) -> None:
         mark.unlink()
 
 
-def _verdict(ran: running.Ran) -> int:
+def _exit_code(ran: running.Ran) -> int:
+    """Return the tests' exit code, or `NO_RESULT` if they did not start or did not end."""
     has_none = ran.exit_code == TIMED_OUT or commands.why_not_started(ran)
-    return trials.NO_VERDICT if has_none else ran.exit_code
+    return trials.NO_RESULT if has_none else ran.exit_code

@@ -11,14 +11,14 @@ from second_brain.memory import Memory
 from second_brain.text import count
 
 ENOUGH_SESSIONS = 10
-# By whether the tests passed before, and after.
+# The key is whether the tests passed before the session, and after it.
 OUTCOMES = {
     (False, True): "fixed",
     (True, True): "kept passing",
     (True, False): "broke",
     (False, False): "still failing",
 }
-COUNTS = ("edits", "commands", "tokens")
+COUNTS = {"edits": "edits", "commands": "commands", "tokens": "injected tokens"}  # With labels.
 
 
 def gather(memory: Memory, trial: Trial) -> dict[str, Any]:
@@ -47,9 +47,11 @@ def _row(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
     reasons = {
         "never verified": None in codes,
         "nothing was asked or done": entry.before_exit == trials.EMPTY,
-        # With a verdict before and none after, the session has broken them.
-        "the tests could not run before it": entry.before_exit == trials.NO_VERDICT,
-        "another session edited its checkout": any(_intrudes(other, entry) for other in entries),
+        # If they ran before and could not run after, the session broke them, and that counts.
+        "the tests could not run before it": entry.before_exit == trials.NO_RESULT,
+        "another session edited its checkout": any(
+            _edited_meanwhile(other, entry) for other in entries
+        ),
     }
     why = next((why for why, holds in reasons.items() if holds), "")
     return {
@@ -63,7 +65,8 @@ def _row(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
     }
 
 
-def _intrudes(other: Entry, entry: Entry) -> bool:
+def _edited_meanwhile(other: Entry, entry: Entry) -> bool:
+    """Whether another session edited the same checkout while this one was at work."""
     is_beside = other.session != entry.session and other.root == entry.root
     return is_beside and other.first_edit < entry.after_time and other.last_edit > entry.time
 
@@ -99,10 +102,8 @@ def describe(found: Mapping[str, Any]) -> str:
         line("passing afterwards", *(f"{arm['passed']} of {arm['decided']}" for arm in arms)),
         line("of those, with changes to the tests", *(a["passed_by_changed_tests"] for a in arms)),
         *(
-            line(
-                f"{'injected ' * (n == 'tokens')}{n}, mean", *(a["means"].get(n, "-") for a in arms)
-            )
-            for n in COUNTS
+            line(f"{label}, mean", *(a["means"].get(name, "-") for a in arms))
+            for name, label in COUNTS.items()
         ),
     ]
     if not found["is_result"]:

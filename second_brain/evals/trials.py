@@ -1,4 +1,4 @@
-"""Trials of memory against none, and the sessions that are in them."""
+"""The tables of trials, which compare sessions with memory and without, and of their sessions."""
 
 import sqlite3
 from typing import Literal, NamedTuple
@@ -12,8 +12,8 @@ ROLES = (*ARMS, OUTSIDE)
 WITHHELD = (
     "Second Brain is off in this session, which is in a trial's control arm. Go on without it."
 )
-# In the place of an exit code: the tests did not start or end, or nothing was asked or done.
-NO_VERDICT, EMPTY = -1, -2
+# Stored in place of an exit code, when the tests did not start or end, or the session did nothing.
+NO_RESULT, EMPTY = -1, -2
 Side = Literal["before", "after"]
 
 
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
     session: str
     trial: int
-    role: int  # In ROLES.
+    role: int  # An index into ROLES.
     root: str
     time: float
     seen: float
@@ -64,7 +64,7 @@ class Counts(NamedTuple):
 
 
 def arm_for(trial: str, session: str) -> str:
-    """The client makes up a session's id, so neither we nor the person choose."""
+    """Assign an arm from the session's id. The client makes that up, so nobody can choose."""
     return ARMS[int(digest(f"{trial}:{session}"), 16) % 2]
 
 
@@ -96,7 +96,7 @@ def enrol(
 
 
 def entry(db: sqlite3.Connection, session: str) -> Entry | None:
-    """While its trial is open."""
+    """Return a session's entry, if its trial is still open."""
     query = """
         SELECT trial_sessions.* FROM trial_sessions JOIN trials ON id = trial
         WHERE session = ? AND NOT ended"""
@@ -114,7 +114,7 @@ def is_control(db: sqlite3.Connection, session: str) -> bool:
 
 
 def tally(db: sqlite3.Connection, entry: Entry, counts: Counts, now: float) -> None:
-    """More work means that the session was resumed, and that its end is still to come."""
+    """Add to a session's counts. New work after its last snapshot clears that snapshot."""
     changes = """
         seen = :now, prompts = prompts + :prompts, edits = edits + :edits,
         commands = commands + :commands, tokens = tokens + :tokens,
@@ -135,8 +135,8 @@ def note_snapshot(
     _update(db, entry, changes, condition, commit=commit, now=now)
 
 
-def note_verdicts(db: sqlite3.Connection, entry: Entry) -> None:
-    """Unless the session has gone on since `entry` was read."""
+def note_results(db: sqlite3.Connection, entry: Entry) -> None:
+    """Save the tests' results, unless the session has done more since `entry` was read."""
     changes = "before_exit = :before_exit, after_exit = :after_exit, changed_tests = :changed_tests"
     _update(db, entry, changes, "after_commit = :after_commit")
 

@@ -1,1 +1,1 @@
-"""Setting up, and seeing whether everything works."""
+"""Commands that set Second Brain up, upgrade or remove it, and check that it works."""

@@ -10,7 +10,7 @@ from second_brain.store import failures
 
 
 def status(memory: Memory) -> dict[str, Any]:
-    """It calls no model."""
+    """Report which route and account are in use, without calling a model."""
     settings = memory.settings
     chosen, program = route.choose(settings), route.program(settings.environ)
     return {
@@ -45,7 +45,7 @@ def describe(found: dict[str, Any]) -> str:
 
 
 def examine(memory: Memory) -> list[Check]:
-    """One tiny call on each route that `llm` allows. It counts against the caps like any other."""
+    """Make one tiny call on each route that `llm` allows. It counts against the caps."""
     from pydantic import BaseModel
 
     class Ready(BaseModel):
@@ -82,7 +82,7 @@ def examine(memory: Memory) -> list[Check]:
                 continue
             proof = ", and proved its quarantine" if via == "claude" else ""
             said = f"the {chosen.account} answered{proof}"
-            checks.append(Check(via, "ok", said + "; in use" * is_used))
-            if is_used:  # The backlog need not wait out its pause.
+            checks.append(Check(via, "ok", f"{said}; in use" if is_used else said))
+            if is_used:  # It works again, so the worker need not wait before its next try.
                 failures.clear(memory.db, failures.MODEL)
     return checks

@@ -13,7 +13,7 @@ DAY = "date(time, 'unixepoch', 'localtime')"
 
 
 def gather(memory: Memory) -> dict[str, Any]:
-    """Across all projects, as the caps are. A session's savings count on its last day."""
+    """Add up all projects, as the caps do. A session's savings count on its last day."""
     db, today = memory.db, date.fromtimestamp(memory.now())
     days = [today - timedelta(ago) for ago in reversed(range(DAYS))]
     start = datetime.combine(days[0], time.min).timestamp()

@@ -1,4 +1,4 @@
-"""Checks that each part works. They run even when the store does not open."""
+"""`sb doctor`: checks that each part works, even when the store cannot be opened."""
 
 import errno
 import os
@@ -41,8 +41,8 @@ def examine(settings: Settings, folder: Path) -> list[Check]:
             Check("git", "warning", "not on PATH, so clones do not share a memory; install it")
         )
     checks += [
-        _folder("home", settings.home, "SB_HOME"),
-        _folder("wiki", settings.wiki, "knowledge_dir"),
+        _check_folder("home", settings.home, "SB_HOME"),
+        _check_folder("wiki", settings.wiki, "knowledge_dir"),
     ]
     if service := drives.service(settings.home, settings.environ):
         risk = f"{settings.home} is on {service}, which can corrupt its databases"
@@ -52,7 +52,7 @@ def examine(settings: Settings, folder: Path) -> list[Check]:
     errors = log.recent(settings.home, time.time() - 86400)
     try:
         with Memory(settings, folder, wait=2) as memory:
-            for check in _store(memory):
+            for check in _check_store(memory):
                 checks.append(check)
     except (UserError, sqlite3.Error, OSError) as error:
         checks.append(Check("state", "error", explain(error, settings)))
@@ -63,7 +63,7 @@ def examine(settings: Settings, folder: Path) -> list[Check]:
 
 
 def explain(error: Exception, settings: Settings) -> str:
-    """The cause and the next step, for the ways in which storage fails."""
+    """Say what caused an error, usually one of storage, and what to do about it."""
     state = settings.home / "state.db"
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if isinstance(error, UserError):
@@ -88,7 +88,7 @@ def explain(error: Exception, settings: Settings) -> str:
     return f"{log.describe(error)}. This is a bug; {log.path(settings.home)} has the place."
 
 
-def _folder(name: str, path: Path, setting: str) -> Check:
+def _check_folder(name: str, path: Path, setting: str) -> Check:
     nearest = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         return Check(
@@ -97,7 +97,7 @@ def _folder(name: str, path: Path, setting: str) -> Check:
     return Check(name, "ok", f"{path}{'' if nearest == path else ' (made on first use)'}")
 
 
-def _store(memory: Memory) -> Iterator[Check]:
+def _check_store(memory: Memory) -> Iterator[Check]:
     settings = memory.settings
     if memory.db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
         damage = sqlite3.DatabaseError()
@@ -115,7 +115,7 @@ def _store(memory: Memory) -> Iterator[Check]:
     if over := hot.overflow(memory.hot_items(), settings.hot_tier_chars):
         left_out = f"over budget, so sessions are not given {count(len(over), 'item')}"
         yield Check("hot tier", "warning", f"{left_out}; the next `sb pin` moves them to the wiki")
-    yield _vectors(settings)
+    yield _check_vectors(settings)
     reason = calls.why_not(settings)
     yield Check(
         "model",
@@ -132,7 +132,7 @@ def _store(memory: Memory) -> Iterator[Check]:
         yield Check("worker", "warning", detail)
 
 
-def _vectors(settings: Settings) -> Check:
+def _check_vectors(settings: Settings) -> Check:
     reason, found = model.why_not(settings), model.locate(settings)
     try:
         if found and not reason:

@@ -1,4 +1,4 @@
-"""Whether a folder is synced or remote. SQLite's locks and write-ahead log survive neither."""
+"""Detects a synced or remote folder, where SQLite's locks and write-ahead log do not work."""
 
 import os
 import re
@@ -41,7 +41,10 @@ def service(folder: Path, environ: Mapping[str, str]) -> str:
 
 
 def is_mounted_remotely(folder: Path, mounts: str) -> bool:
-    """By what `mount` prints: `X on PATH type T (…)` on Linux, and `X on PATH (T, …)` on macOS."""
+    """Whether `folder` is on a network drive, according to the output of `mount`.
+
+    That is `X on PATH type T (…)` on Linux, and `X on PATH (T, …)` on macOS.
+    """
     found = re.findall(r"(?m)^.+? on (/.*?) (?:type |\()([\w.-]+)(?:[,)]| \()", mounts)
     above = {place: kind for place, kind in found if folder.is_relative_to(place)}
     return bool(above and REMOTE.fullmatch(above[max(above, key=len)]))

@@ -27,9 +27,9 @@ class Report(NamedTuple):
     why_no_vectors: str
     path_hint: str
     auto_accept: str
-    is_chosen: bool  # Whether the person has ever set it.
+    is_chosen: bool  # Whether the person has ever set auto_accept.
     to_import: list[str]  # Instruction files that have something new.
-    to_backfill: int  # Transcripts.
+    to_backfill: int  # How many transcripts have not been imported.
 
 
 def run(memory: Memory) -> Report:
@@ -94,7 +94,9 @@ def describe(report: Report) -> str:
 def _offers(report: Report) -> list[str]:
     lines = []
     if names := report.to_import:
-        shown = ", ".join(names[:SHOWN]) + f" and {len(names) - SHOWN} more" * (len(names) > SHOWN)
+        shown = ", ".join(names[:SHOWN])
+        if len(names) > SHOWN:
+            shown += f" and {len(names) - SHOWN} more"
         lines.append(f"To import     {shown}: sb import host")
     if report.to_backfill:
         past = count(report.to_backfill, "past conversation")

@@ -1,4 +1,4 @@
-"""`sb` and `sb-mcp` at a path that lasts. The plugin's own folder changes with every version."""
+"""Writes `sb` and `sb-mcp` to a fixed path, as the plugin's folder changes with every version."""
 
 import json
 import os
@@ -11,14 +11,14 @@ LAUNCHER = ROOT / "hooks" / "launch"
 
 
 def write(home: Path) -> Path | None:
-    """Returns their folder. None when installed from a wheel, which brings its own commands."""
+    """Write the scripts, and return their folder. None for a wheel, which has its own commands."""
     if not LAUNCHER.is_file():
         return None
     quoted = "'" + LAUNCHER.as_posix().replace("'", "'\\''") + "'"
     for name, argument in (("sb", ""), ("sb-mcp", " mcp")):
         script = f'#!/bin/sh\nexec {quoted}{argument} "$@"\n'.encode(errors="surrogateescape")
         old = files.read(home / "bin" / name) or b""
-        # A session that was open during an update must not lead them back.
+        # A session that was open during an update must not point them back at the old release.
         target = old.partition(b"exec '")[2].partition(b"/hooks/launch'")[0].replace(b"'\\''", b"'")
         if old != script and not (target and is_newer(Path(os.fsdecode(target)))):
             files.replace(home / "bin" / name, script, 0o700)
@@ -26,7 +26,7 @@ def write(home: Path) -> Path | None:
 
 
 def is_newer(root: Path) -> bool:
-    """Whether a later release of the plugin than this one lies there."""
+    """Whether `root` holds a later release of the plugin than this one."""
     try:
         theirs = json.loads((root / ".claude-plugin" / "plugin.json").read_bytes())["version"]
         later, ours = ([*map(int, each.split("."))] for each in (theirs, __version__))

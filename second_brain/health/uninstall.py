@@ -1,6 +1,6 @@
 """`sb uninstall`: removes what can be made again. It needs only the standard library.
 
-Everything goes by its own name, never by its folder: `SB_HOME` may be one that holds other things.
+Files are removed by name, never as a whole folder, because `SB_HOME` may hold other things too.
 """
 
 import os
@@ -83,6 +83,7 @@ def remove(settings: Settings, paths: list[Path]) -> None:
 
 
 def farewell(done: Plan) -> str:
+    """Say what was kept, and what the person still has to do."""
     lines = ["Kept:", *(f"  {name:<20} {path}" for name, path in done.keep.items())]
     lines = lines if done.keep else []
     lines += [

@@ -26,7 +26,7 @@ def run(settings: Settings) -> Report:
     # `sb uninstall` imports this module, and works with no package installed.
     from second_brain.notes import purge
 
-    # After an update, the shims lead here until a session has started.
+    # After an update, `sb` still runs the old release until a session has started.
     for entry in _installed(settings).values() if shims.LAUNCHER.is_file() else ():
         for root in (Path(each.get("installPath", "")) for each in entry):
             if shims.is_newer(root):
@@ -55,7 +55,7 @@ def run(settings: Settings) -> Report:
 
 
 def _installed(settings: Settings) -> dict[str, list[dict[str, Any]]]:
-    """As the client knows it. A team may serve it from a marketplace of another name."""
+    """Return the client's records of this plugin, which may come from any marketplace."""
     try:
         listed = read_config(settings.client_home / "plugins" / "installed_plugins.json")["plugins"]
         ours = (name for name in listed if name.startswith("second-brain@"))
@@ -65,8 +65,9 @@ def _installed(settings: Settings) -> dict[str, list[dict[str, Any]]]:
 
 
 def plugin_id(settings: Settings) -> str:
-    """Empty for someone who has only the Python package."""
-    return next(iter(_installed(settings)), "second-brain@second-brain" * shims.LAUNCHER.is_file())
+    """Return the client's name for the plugin, or nothing if only the package is installed."""
+    default = "second-brain@second-brain" if shims.LAUNCHER.is_file() else ""
+    return next(iter(_installed(settings)), default)
 
 
 def _update_commands(settings: Settings) -> list[str]:
@@ -85,7 +86,7 @@ def describe(report: Report) -> str:
     lines.append("Indexes      up to date")
     if report.environment:
         lines.append(f"Environment  {report.environment}")
-    how = " For that, run these and restart Claude Code:" * bool(report.update)
+    how = " For that, run these and restart Claude Code:" if report.update else ""
     lines += ["", f"This fetches no new release.{how}"]
     lines += [f"  {command}" for command in report.update]
     if not shims.LAUNCHER.is_file():

@@ -174,9 +174,9 @@ def subagent_stop(hook: Hook, memory: Memory) -> None:
     """
     kind, report = hook.text("agent_type"), hook.text("last_assistant_message")
     if "review" in kind:
-        from second_brain.team.review.hook import take
+        from second_brain.team.review.folder import take_answer
 
-        fault = take(hook.settings.home, kind, report)
+        fault = take_answer(hook.settings.home, kind, report)
         hook.block = "" if hook.payload.get("stop_hook_active") else fault
     is_news = kind and not kind.startswith("second-brain:") and len(report) >= LEAST_REPORT_CHARS
     if is_news and memory.is_captured and hook.text("transcript_path"):

@@ -1,4 +1,4 @@
-"""What a plan would run, as data and in words."""
+"""Shows what a plan would run, as JSON and as text, without running it."""
 
 from pathlib import Path
 from typing import Any

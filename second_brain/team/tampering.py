@@ -14,14 +14,15 @@ from second_brain.code.map.sources import is_test
 from second_brain.team.worktrees import Repo
 from second_brain.text import decode
 
-# Wider than the code map's idea of a test: here a miss lets a changed test win.
+# This is wider than the code map's idea of a test, because a miss here lets a changed test win.
 TESTS = re.compile(
     r"(?i:(?:^|/)(?:[\w.-]+[-_.])?(?:tests?|(?:__)?(?:test_?)?fixtures(?:__)?|cypress|step_definitions)/"
     r"|(?:^|/)tests?(?:[-_.][^/]*)?\.\w+$|[-_.](?:unittests?|test-d|cy|e2e)\.\w+$|\.feature$)"
     r"|(?:^|/)test(?!ing|imon)\w*\.py$|(?:^|/)(?:\w*Tests|Test[A-Z]\w*\.\w+)(?:/|$)"
     r"|\w(?:Tests?|Spec)\.(?:php|swift|scala|groovy|kt|fs|m)$"
 )
-WHOLLY = re.compile(
+# Files that exist only to configure tests or to feed them, so that any change to one counts.
+TEST_SUPPORT = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|(?:site|user)customize\.py"
     r"|(?:jest|vitest|karma|playwright|cypress|ava|wdio)\.(?:config|conf|setup|workspace)\.[^/]+"
     r"|setupTests\.\w+|\.(?:mocharc|nycrc|c8rc|taprc|coveragerc|rspec|npmrc|yarnrc)[^/]*"
@@ -62,7 +63,7 @@ class Rules(NamedTuple):
 
 def touched(repo: Repo, start: str, commit: str, rules: Rules) -> list[str]:
     """The files in which `commit` differs from `start` and must not."""
-    command = _expanded(repo, start, rules)
+    command = _expand_command(repo, start, rules)
     scripts = [
         posixpath.normpath(posixpath.join(rules.below, "".join(groups)))
         for groups in SCRIPT.findall(command.replace(f"{repo.root}/", ""))
@@ -75,7 +76,7 @@ def touched(repo: Repo, start: str, commit: str, rules: Rules) -> list[str]:
             return False
         if _among(path, rules.protect) or path in scripts:
             return True
-        if is_test(path) or TESTS.search(path) or WHOLLY.search(path):
+        if is_test(path) or TESTS.search(path) or TEST_SUPPORT.search(path):
             return True
         if any(re.fullmatch(names, name) for names in recipes):
             return True
@@ -92,7 +93,7 @@ def _among(path: str, patterns: Sequence[str]) -> bool:
     return any(p == path or fnmatch(path, p) or path.startswith(f"{p}/") for p in patterns)
 
 
-def _expanded(repo: Repo, start: str, rules: Rules) -> str:
+def _expand_command(repo: Repo, start: str, rules: Rules) -> str:
     """The command, and the scripts of package.json that it names."""
     try:
         manifest = repo.read(start, posixpath.join(rules.below, "package.json")) or b""
@@ -103,7 +104,7 @@ def _expanded(repo: Repo, start: str, rules: Rules) -> str:
 
 
 def _comparison(name: str, command: str) -> Callable[[str, str], bool] | None:
-    """For a file that is only partly about tests: whether that part differs."""
+    """For a file that is only partly about tests, return a check of whether that part differs."""
     if BUILD_FILES.fullmatch(name):
         return _test_lines_differ
     if name.endswith(".rs"):

@@ -177,7 +177,7 @@ def test_it_takes_ten_decided_sessions_an_arm(running, each, is_result):
         for arm in [MEMORY] * 12 + [CONTROL] * each:
             trials.enrol(memory.db, trial, session := session_in(arm), arm, "", 0)
             joined = trials.entry(memory.db, session)
-            trials.note_verdicts(
+            trials.note_results(
                 memory.db, joined._replace(before_exit=1, after_exit=arm == CONTROL)
             )
         said = trial_report.describe(trial_report.gather(memory, trial))

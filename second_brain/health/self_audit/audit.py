@@ -19,6 +19,7 @@ Report = dict[str, Any]
 
 
 def pick(memory: Memory) -> list[str]:
+    """Choose the layers that have gone longest without a check."""
     return sorted(LAYERS, key=lambda layer: _last(memory, layer))[:PICKED]
 
 
@@ -58,7 +59,11 @@ def run(
 
 
 def _check(memory: Memory, probe: Probe, seed: int, finding: findings.Finding | None) -> Report:
-    """Probes vary, so only the steps that failed can show that a finding is over."""
+    """Run a probe, and file or resolve its finding.
+
+    A probe's steps vary with the seed, so only the seed that failed can show that a finding is
+    fixed.
+    """
     result = {"id": probe.id, "claim": probe.claim, "finding": "", "resolved": ""}
     if finding:
         status, detail = attempt(memory.settings, probe.run, finding.seed)
@@ -75,7 +80,7 @@ def _check(memory: Memory, probe: Probe, seed: int, finding: findings.Finding | 
 def attempt(
     settings: Settings, probe: Callable[[scratch.Scratch], object], seed: int
 ) -> tuple[str, str]:
-    """holds, broken or unchecked, and why."""
+    """Run a probe in a new scratch home. Return "holds", "broken" or "unchecked", and why."""
     try:
         with scratch.opened(settings, seed) as opened:
             probe(opened)
@@ -83,7 +88,7 @@ def attempt(
         return "broken", str(failure)
     except scratch.Unable as cause:
         return "unchecked", str(cause)
-    except Exception as error:  # noqa: BLE001 - a probe's own fault is no verdict on its claim.
+    except Exception as error:  # noqa: BLE001 - a bug in a probe says nothing of its promise.
         return "unchecked", log.describe(error)
     return "holds", ""
 

@@ -1,4 +1,4 @@
-"""Findings in the person's memory: one global page for each broken claim, while it is broken."""
+"""Keeps one global page in the person's memory for each broken promise, while it is broken."""
 
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ def open_for(memory: Memory, probe: Probe) -> Finding | None:
 
 
 def file(memory: Memory, probe: Probe, detail: str, seed: int) -> str:
-    """Code saw it happen, so it is observed: found by a search, and never injected."""
+    """Save a finding as an observed note, which a search finds and a session is never given."""
     text = (
         f"Claim: {probe.claim}\n\nSeen in version {__version__}: {detail}\n\n"
         f"To see it again: `sb doubt --layer {probe.layer} --seed {seed}`"
@@ -53,7 +53,7 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
         dream = dreams.get(memory.db, finding.id.partition(".")[0])
         review.discard(memory, dream.id)
         return
-    # What code observed, code may archive. A page that the person has made theirs waits for them.
+    # An observed page is archived at once. One that the person has accepted needs their review.
     is_ours = find.fetch(memory, finding.id).record.method == "observed"
     record = Record(
         _title(probe.id), status="archived", method="observed", source=provenance.SELF_AUDIT
@@ -67,7 +67,7 @@ def resolve(memory: Memory, probe: Probe, finding: Finding) -> None:
 
 
 def file_own(memory: Memory, layer: str, text: str, key: str) -> str:
-    """The expectation was the agent's, and may be the thing that is wrong. So it is held."""
+    """Save the finding of an agent's own probe. It is held, as the expectation may be wrong."""
     memory.scan()
     title = f"Second Brain self-audit: a probe of {layer} failed ({key})"
     if known := _titled(memory, title):

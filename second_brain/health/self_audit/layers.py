@@ -21,7 +21,7 @@ class Probe(NamedTuple):
 
 class Layer(NamedTuple):
     tries: tuple[Callable[[Scratch], None], ...]
-    off: Mapping[str, object] = {}  # Settings, and the value with which each lifts a claim.
+    off: Mapping[str, object] = {}  # The setting values that switch one of its promises off.
 
 
 GUARDS = ("tool", "hot_tier", "wiki_write", "symlink", "credential")
@@ -61,6 +61,9 @@ def probes(layer: str) -> list[Probe]:
 
 
 def switched_off(settings: Settings, layer: str) -> list[str]:
-    """Probes run on the defaults, so they prove nothing of what the person has turned off."""
+    """List the person's settings that switch off a layer's promises.
+
+    Probes run on the defaults, so they prove nothing about a feature that is switched off.
+    """
     lifted = [name for name, off in LAYERS[layer].off.items() if getattr(settings, name) == off]
     return [f"{name} = {settings.values[name][0]}" for name in lifted]

@@ -1,4 +1,7 @@
-"""A probe that someone else wrote. It is data: its steps can change only a scratch home."""
+"""`sb doubt try`: a probe that the person or the agent wrote as YAML or JSON.
+
+It is data, not code, and its steps can change only a scratch home.
+"""
 
 import json
 import re
@@ -26,7 +29,7 @@ COMMANDS = (
     *(f"dream {name}" for name in ("list", "show", "accept", "discard")),
     *(f"code {name}" for name in ("find", "outline", "callers", "neighbors", "pack")),
 )
-# No part is git's, or made of dots and spaces, which Windows drops.
+# No part of a path may be git's, or consist of dots and spaces, which Windows drops.
 FILE = r"(?:wiki|project)(?:/(?!\.git)\.?\w[\w. -]*)+"
 
 
@@ -88,7 +91,7 @@ def parse(given: bytes) -> OwnProbe:
     if len(given) > MAX_BYTES:
         raise UserError(f"The probe is over {MAX_BYTES:,} bytes; make it smaller.")
     try:
-        probe = OwnProbe.model_validate(_loaded(clean(decode(given))))
+        probe = OwnProbe.model_validate(_load_text(clean(decode(given))))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "as a whole"
@@ -98,8 +101,8 @@ def parse(given: bytes) -> OwnProbe:
     return probe
 
 
-def _loaded(text: str) -> object:
-    """The skill writes YAML, because the client asks the person about any command with `{"`."""
+def _load_text(text: str) -> object:
+    """Parse JSON or YAML. The skill writes YAML, since the client asks about commands with `{"`."""
     try:
         if text.lstrip().startswith("{"):
             return json.loads(text)
@@ -140,12 +143,12 @@ def _perform(s: Scratch, probe: OwnProbe, said: list[str]) -> None:
     reply: dict[str, Any] = {}
     for number, step in enumerate(probe.steps, 1):
         if step.hook:
-            reply = s.hook(step.hook, f"session-{number}", **_placed(s, step.payload))
+            reply = s.hook(step.hook, f"session-{number}", **_resolve_paths(s, step.payload))
             said.append(json.dumps(reply, ensure_ascii=False))
         elif step.sb:
             done = s.run(*step.sb, agent=step.agent)
             said.append(done.stdout + done.stderr)
-            # A refusal may be what is expected, and is no proof that something is absent.
+            # The last step may be expected to fail. But a failure cannot prove `lacks`.
             is_judged = number == len(probe.steps) and (probe.expect.has or not probe.expect.lacks)
             if done.returncode == 2 or (done.returncode and not is_judged):
                 raise Unable(f"step {number} failed: {brief(done.stderr)}")
@@ -161,8 +164,11 @@ def _perform(s: Scratch, probe: OwnProbe, said: list[str]) -> None:
         raise Broken(f"`{brief(wanted.not_stored)}` was stored.")
 
 
-def _placed(s: Scratch, payload: dict[str, Any]) -> dict[str, Any]:
-    """The client sends absolute paths, and hooks read some of them. These stay in the scratch."""
+def _resolve_paths(s: Scratch, payload: dict[str, Any]) -> dict[str, Any]:
+    """Make a payload's paths absolute, as the client does, and keep them in the scratch home.
+
+    Hooks read some of these files.
+    """
     given = payload.get("tool_input")
     if not isinstance(given, dict):
         return payload

@@ -1,4 +1,4 @@
-"""What git remembers of the lines that a change replaces."""
+"""The git history of the lines that a change replaces, for the history reviewer."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -34,7 +34,7 @@ def describe(
 
 
 def _blamed(root: Path, base: str, path: str, hunks: Sequence[Hunk]) -> Iterator[str]:
-    """Where a hunk only adds, the lines around it are asked about."""
+    """Describe the commits that wrote the removed lines, or the lines around a pure addition."""
     lines: set[int] = set()
     for hunk in hunks:
         removed = [row.old for row in hunk.rows if row.mark == "-"]
@@ -61,6 +61,7 @@ def _blamed(root: Path, base: str, path: str, hunks: Sequence[Hunk]) -> Iterator
 
 
 def _runs(numbers: Collection[int]) -> list[tuple[int, int]]:
+    """Group numbers into ranges of consecutive ones."""
     every = set(numbers)
     firsts = sorted(number for number in every if number - 1 not in every)
     return list(zip(firsts, sorted(n for n in every if n + 1 not in every), strict=True))

@@ -59,7 +59,7 @@ class Briefs:
         return "\n\n".join(parts)
 
     def history(self, unit: Unit, changed: Sequence[str]) -> str:
-        """Empty when all of it is new."""
+        """Write the history reviewer's brief. It is empty if the unit's files have no history."""
         paths, told = units.paths_of(unit), list[str]()
         for path in paths:
             own = [hunk for hunk in unit if hunk.path == path]
@@ -77,6 +77,7 @@ class Briefs:
         return "\n\n".join(parts)
 
     def premise(self, split: Sequence[Unit], skipped: dict[str, str]) -> str:
+        """Write the brief of the reviewer who asks whether the change should be made at all."""
         span = f"{self.target.base}..{self.target.head or 'HEAD'}"
         log = ask(
             open_map(self.memory).root, *history.LOG.split(), "--format=%h %s. %b%x00", span, "--"
@@ -107,11 +108,11 @@ class Briefs:
             lines += [f"### {path} ({status})", body]
         return "\n".join(lines)
 
-    def _with_former(self, paths: Sequence[str]) -> list[str]:
+    def _with_old_paths(self, paths: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*paths, *(self.changes[path].was for path in paths)]))
 
     def _constraints(self, paths: Sequence[str]) -> str:
-        paths = self._with_former(paths)
+        paths = self._with_old_paths(paths)
         holding = [claim for path in paths for claim in constraints.applying(self.claims, path)]
         holding.sort(key=lambda claim: claim.method != "asserted")
         return section(
@@ -119,7 +120,7 @@ class Briefs:
         )
 
     def _known(self, paths: Sequence[str]) -> str:
-        paths = self._with_former(paths)
+        paths = self._with_old_paths(paths)
         notes = section("Known failures and decisions", self._memory(paths))
         dismissed = (each.describe() for each in self.dismissed if each.path in paths)
         title = "Findings that the person dismissed: do not raise them again"
@@ -153,7 +154,7 @@ class Briefs:
             yield f"{path} is a test that {why}"
 
     def _removed(self, change: Changed) -> Iterator[str]:
-        """The map has no edge to what is gone, so its name is looked for."""
+        """Report removed symbols whose names are still used. The map has no edges to them."""
         now = {each.qualified for each in symbols.in_file(self.code, change.path)}
         users, files = {change.path, *usage.linked_to(self.code, [change.path])}, self.code.files
         for name in fingerprints.of_file(change.was, change.old.encode()):

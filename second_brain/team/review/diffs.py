@@ -1,4 +1,4 @@
-"""The files of a change, redacted, and where they differ. The checkout is only read."""
+"""Reads the files of a change, redacts them, and computes their diffs. Nothing is modified."""
 
 import os
 import re
@@ -26,7 +26,7 @@ LOCK_FILE = re.compile(
 
 
 class Entry(NamedTuple):
-    letter: str  # git's, or S for a submodule.
+    letter: str  # git's status letter, or S for a submodule.
     was: str
     path: str
 
@@ -43,7 +43,9 @@ class Hunk(NamedTuple):
     rows: list[Row]
 
     def render(self) -> str:
-        """A removed line has no number: findings are about the code as it is now."""
+        """Number the lines as they are now. Findings are about those, so a removed line
+        gets none.
+        """
         return "\n".join(
             f"{'' if r.mark == '-' else r.new:>5} {r.mark} {r.text[:LINE_CHARS]}"
             + ("…" if len(r.text) > LINE_CHARS else "")
@@ -62,7 +64,7 @@ class Changed(NamedTuple):
 
 def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed], dict[str, str]]:
     """The files to review, and the others, each with why it is skipped."""
-    listed, skipped = _by_name(settings, root, _listed(root, target))
+    listed, skipped = _filter_by_name(settings, root, _list_changes(root, target))
     limit = settings.code_file_kb * 1000
     olds = _blobs(root, [f"{target.base}:{was}" for _, was, _ in listed])
     if target.head:
@@ -74,7 +76,7 @@ def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed],
         status = {"A": "added", "D": "deleted", "R": "renamed"}.get(letter, "changed")
         if letter == "S" or max(len(old), len(new)) > limit:
             skipped[path] = "submodule" if letter == "S" else "larger than code_file_kb"
-        elif why := _why_not(path, old, new):
+        elif why := _why_skipped(path, old, new):
             skipped[path] = why
         elif (change := _compare(path, was, status, _text(old), _text(new))).hunks:
             found.append(change)
@@ -83,7 +85,7 @@ def read(settings: Settings, root: Path, target: Target) -> tuple[list[Changed],
     return found, skipped
 
 
-def _by_name(
+def _filter_by_name(
     settings: Settings, root: Path, listed: Sequence[Entry]
 ) -> tuple[list[Entry], dict[str, str]]:
     """Those worth reading, and those that their names are enough to skip."""
@@ -103,15 +105,17 @@ def _by_name(
     return [each for each in kept if each.path not in skipped], skipped
 
 
-def _why_not(path: str, old: bytes, new: bytes) -> str:
-    """A change cannot exempt a file from review by calling it generated."""
+def _why_skipped(path: str, old: bytes, new: bytes) -> str:
+    """Return why a file's content is skipped. A change cannot hide a file by marking it
+    generated.
+    """
     why = sources.reason_to_skip(path, decode(new or old))
     return (
         "" if why == "generated" and old and not sources.reason_to_skip(path, decode(old)) else why
     )
 
 
-def _listed(root: Path, target: Target) -> list[Entry]:
+def _list_changes(root: Path, target: Target) -> list[Entry]:
     # Plumbing, because `git diff` rewrites the index.
     command = ["diff-tree", "-r"] if target.head else ["diff-index"]
     revisions = filter(None, [target.base, target.head])
@@ -126,12 +130,14 @@ def _listed(root: Path, target: Target) -> list[Entry]:
         path = next(fields) if letter in "RC" else was
         found[path] = Entry("S" if "160000" in header[1:].split()[:2] else letter, was, path)
     if not target.head:
-        # To plumbing, a file that was only saved again has changed.
+        # `diff-index` also lists files that were only saved again, so those are filtered out.
         real = {entry[3:] for entry in _names(root, *STATUS, "--untracked-files=no")}
         real.update(_names(root, "diff-tree", "-rz", "--name-only", target.base, "HEAD", "--"))
         found = {path: each for path, each in found.items() if path in real}
         for path in _names(root, "ls-files", "-zo", "--exclude-standard"):
-            letter = "S" if path.endswith("/") else "M" if path in found else "A"
+            letter = "M" if path in found else "A"
+            if path.endswith("/"):  # git lists a nested repository as a folder.
+                letter = "S"
             found[path] = Entry(letter, path, path)
     return [found[path] for path in sorted(found)]
 
@@ -213,7 +219,7 @@ def is_checked_out(root: Path, head: str) -> bool:
 
 
 def export(settings: Settings, root: Path, head: str, into: Path) -> None:
-    """A revision's text files. No filter or hook of git's runs, and no link is made."""
+    """Write a revision's text files to a folder, with no git filter or hook, and no links."""
     is_excluded, wanted = sources.matcher(settings.code_exclude), {}
     for entry in filter(None, ask(root, "ls-tree", "-rlz", head).split("\0")):
         facts, _, path = entry.partition("\t")

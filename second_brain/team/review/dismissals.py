@@ -21,8 +21,8 @@ QUOTE = "A model's finding: "
 
 class Dismissal(NamedTuple):
     id: str
-    mark: str
-    surroundings: str
+    mark: str  # A digest of the finding's line.
+    surroundings: str  # A digest of that line with its neighbours.
     path: str
     symbol: str
     title: str
@@ -32,6 +32,7 @@ class Dismissal(NamedTuple):
         return f'[{self.id}] {self.path} {self.symbol}: "{self.title}". {self.text}'
 
     def covers(self, finding: "Finding", source: Source, root: Path) -> bool:
+        """Whether a new finding is this dismissed one again, even if its code has moved."""
         lines = [n for n in range(1, len(source.lines) + 2) if source.mark(n) == self.mark]
         if self.path not in (finding.path, source.was):
             has_moved = self.symbol == finding.symbol and not (root / self.path).exists()
@@ -66,13 +67,17 @@ def of_project(memory: Memory) -> list[Dismissal]:
 
 
 def add(memory: Memory, found: Sequence[tuple["Finding", Source]], reason: str) -> Outcome:
-    """Only for the person's own or confirmed command."""
+    """Save dismissals as the person's word. Call this only for their own or a confirmed command."""
     changes = [Change("add", _record(memory, *each, one_line(reason))) for each in found]
     return memory.submit(changes, "person", f"dismiss {count(len(changes), 'review finding')}")
 
 
 def _record(memory: Memory, finding: "Finding", source: Source, reason: str) -> Record:
-    """The title and text may be injected, so the reviewer's words go in the quote, which is not."""
+    """Build a dismissal's page.
+
+    Its title and text may be given to a session, so the reviewer's words go in the quote, which
+    never is.
+    """
     path, symbol, line = finding.path, finding.symbol, finding.line
     place = f"{path}#{symbol}" if PLAIN_NAME.fullmatch(symbol) else path
     where = f" in {place}" if PLAIN_PATH.fullmatch(path) else ""

@@ -1,4 +1,7 @@
-"""From the reviewers' answers to findings: checked, merged, scored, and without the dismissed."""
+"""Turns the reviewers' answers into findings: checks, merges and scores them.
+
+Findings that the person has dismissed before are dropped.
+"""
 
 import os
 import re
@@ -45,20 +48,23 @@ def sources(review: Review) -> dict[str, Source]:
 
 
 def settle(review: Review, dismissed: Sequence[Dismissal], root: Path) -> list[Finding]:
-    """Computed on read, so that a late answer, a dismissal and an undo all show at once."""
+    """Work out every finding's status from the stored answers.
+
+    This is done on each read, so that a late answer, a dismissal and an undo all show at once.
+    """
     known, found = sources(review), list[Finding]()
     for job, entry in _entries(review, scorers=False):
-        finding = _checked(entry, job["agent"], known, review.plan["tree"])
+        finding = _parse_finding(entry, job["agent"], known, review.plan["tree"])
         if finding.title and finding.path not in known and _exists(review, root, finding.path):
-            _to_its_cause(finding, known)
+            _move_to_cause(finding, known)
         if finding.status == "open":
-            _place(finding, known[finding.path], found, dismissed, root)
+            _drop_if_known(finding, known[finding.path], found, dismissed, root)
         found.append(finding)
     by_id = {each.id: each for each in found if each.status in ("open", "dismissed")}
-    for job, verdict in _entries(review, scorers=True):
-        scored = by_id.get(verdict.get("id", ""))
+    for job, score in _entries(review, scorers=True):
+        scored = by_id.get(score.get("id", ""))
         if scored and scored.status == "open" and scored.id in job["findings"]:
-            _judge(scored, verdict, by_id, dismissed, known)
+            _apply_score(scored, score, by_id, dismissed, known)
     return sorted(found, key=lambda f: (-SEVERITIES.index(f.severity), f.path, f.line))
 
 
@@ -69,7 +75,7 @@ def _entries(review: Review, *, scorers: bool) -> Iterator[tuple[Json, Json]]:
             yield from ((job, entry) for entry in review.answer(name) or ())
 
 
-def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Finding:
+def _parse_finding(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Finding:
     path = entry.get("path", "").replace("\\", "/").removeprefix(f"{tree}/").removeprefix("./")
     line, title = _number(entry.get("line", "")), shorten(one_line(entry.get("title", "")), 200)
     severity = entry.get("severity", "").lower()
@@ -94,15 +100,17 @@ def _checked(entry: Json, agent: str, known: dict[str, Source], tree: str) -> Fi
 
 
 def _exists(review: Review, root: Path, path: str) -> bool:
-    """git is asked, because the copy of the revision is removed before the last report."""
+    """Whether a file is in the reviewed code. Our copy of that may be gone, so git is asked."""
     head = review.plan["head"]
     if os.path.isfile(root / path):
         return True
     return bool(head) and targets.ask(root, "cat-file", "-t", f"{head}:{path}") == "blob"
 
 
-def _to_its_cause(finding: Finding, known: dict[str, Source]) -> None:
-    """A broken caller is in a file that did not change. It is put at the symbol that it names."""
+def _move_to_cause(finding: Finding, known: dict[str, Source]) -> None:
+    """Move a finding in an unchanged file, such as a broken caller, to the changed
+    symbol it names.
+    """
     words = set(re.findall(r"\w+", f"{finding.title} {finding.detail}"))
     for path, source in known.items():
         for name, first, _ in sorted(source.symbols, key=lambda each: each[2] - each[1]):
@@ -114,37 +122,39 @@ def _to_its_cause(finding: Finding, known: dict[str, Source]) -> None:
 
 
 def _number(text: str) -> int | None:
-    """The first of a range counts."""
+    """Parse a line number or a percentage. Of a range, return its start."""
     first = text.partition("-")[0].partition(".")[0].strip(" %")
     return int(first) if first.isdecimal() else None
 
 
-def _place(
+def _drop_if_known(
     finding: Finding,
     source: Source,
     earlier: Sequence[Finding],
     dismissed: Sequence[Dismissal],
     root: Path,
 ) -> None:
+    """Drop a finding if it repeats an earlier one, or one that the person dismissed."""
     for other in earlier:
-        is_rival = other.path == finding.path and other.status in ("open", "dismissed")
+        is_comparable = other.path == finding.path and other.status in ("open", "dismissed")
         pair = (finding.line, finding.title), (other.line, other.title)
-        if is_rival and source.is_same(*pair):
+        if is_comparable and source.is_same(*pair):
             other.absorb(finding)
             return
     if match := next((each for each in dismissed if each.covers(finding, source, root)), None):
         finding.drop("dismissed", match.id)
 
 
-def _judge(
+def _apply_score(
     finding: Finding,
-    verdict: Json,
+    score: Json,
     by_id: dict[str, Finding],
     dismissed: Sequence[Dismissal],
     known: dict[str, Source],
 ) -> None:
-    same, paths = verdict.get("same_as", ""), (finding.path, known[finding.path].was)
-    given = verdict.get("confidence", "").strip()
+    """Apply a scorer's answer to a finding."""
+    same, paths = score.get("same_as", ""), (finding.path, known[finding.path].was)
+    given = score.get("confidence", "").strip()
     is_share = re.fullmatch(r"0?\.\d+|1\.0+", given)  # Models also answer on a scale of 0 to 1.
     confidence = round(float(given) * 100) if is_share else _number(given)
     finding.confidence = None if confidence is None else min(confidence, 100)
@@ -154,4 +164,4 @@ def _judge(
     elif same in by_id and same != finding.id and by_id[same].status in ("open", "dismissed"):
         by_id[same].absorb(finding)
     elif confidence is not None and confidence < LEAST_CONFIDENCE:
-        finding.drop("unlikely", one_line(verdict.get("reason", "")))
+        finding.drop("unlikely", one_line(score.get("reason", "")))

@@ -13,6 +13,7 @@ from second_brain.text import clean, shorten
 
 KEPT = 10
 SCORER = "review-scorer"
+AGENTS = ("unit-reviewer", "history-reviewer", "premise-reviewer", SCORER)
 MAX_ANSWER_CHARS = 200_000
 MAX_ENTRIES = 50
 MAX_FIELD_CHARS = 2000
@@ -112,12 +113,30 @@ def submit(home: Path, text: str, agent: str = "") -> tuple[str, int]:
     return named[0], len(kept)
 
 
+def take_answer(home: Path, agent_type: str, message: str) -> str:
+    """Store a reviewer's last message as its answer. Return what is wrong with it, if anything.
+
+    The SubagentStop hook calls this for any agent. If the session passed the answer on instead, it
+    would pay to write it out again, and the client would ask the person about the JSON in the
+    shell command.
+    """
+    plugin, _, agent = agent_type.partition(":")
+    try:
+        if plugin == "second-brain" and agent in AGENTS and root(home).exists():
+            submit(home, message, agent)
+    except UserError as problem:
+        return str(problem)
+    return ""
+
+
 def _safe(value: object) -> str:
     return scrub(str(value), MAX_FIELD_CHARS)
 
 
 def _answer_in(text: str) -> Json:
-    """Models put prose and fences around JSON, and may quote an example first. The last counts."""
+    """Find the last JSON answer in a text. Models add prose and fences, and may quote
+    an example.
+    """
     text = text[-MAX_ANSWER_CHARS:]
     starts = [hit.start() for hit in re.finditer(r'\{\s*"(?:job|findings|verdicts)"', text)]
     for start in reversed(starts):

@@ -1,4 +1,4 @@
-"""Where a finding is, in terms that outlast line numbers, and whether two findings are one."""
+"""Locates a finding in a way that survives edits, and decides whether two are the same."""
 
 import re
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from second_brain.notes.attempts import duplicates
 from second_brain.text import digest, normalize, one_line
 
 NEAR_LINES = 3
-# Two words in common are only a subject: a lock that is not released, or released too early.
+# Two shared words show only the same subject. A lock may be never released, or released too early.
 LEAST_SHARED = 3
 LEAST_OVERLAP = 0.6
 # Nearly any defect can be said with or without these.
@@ -40,7 +40,10 @@ class Source(NamedTuple):
         return digest(one_line(" ".join(self.lines[max(0, line - 1 - reach) : line + reach])), 8)
 
     def is_same(self, one: tuple[int, str], other: tuple[int, str]) -> bool:
-        """Two lines and titles. Hiding a defect is the worse error, so in doubt they differ."""
+        """Whether two findings, each a line and a title, are the same.
+
+        Hiding a defect is the worse error, so in doubt they differ.
+        """
         (line, title), (other_line, other_title) = one, other
         if abs(line - other_line) > NEAR_LINES or self.span(line) != self.span(other_line):
             return False
@@ -52,7 +55,7 @@ class Source(NamedTuple):
 
 
 def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> bool:
-    """Off the very line, the two must also name the same thing in the code."""
+    """Whether two titles describe one defect. On different lines, both must name the same code."""
     if is_same_line and (
         normalize(first) == normalize(second) or duplicates.is_same(first, second, None)
     ):
@@ -74,6 +77,8 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
 
 
 def _ideas(text: str) -> frozenset[str]:
-    """`ZeroDivisionError` says what "division by zero" does."""
+    """Return a text's key words. Names are split, so `ZeroDivisionError` fits "division
+    by zero".
+    """
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
     return duplicates.read(apart).ideas - duplicates.read(FILLER).ideas

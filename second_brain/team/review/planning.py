@@ -53,7 +53,7 @@ def start(memory: Memory, wanted: str, base: str) -> Review:
 
 @contextmanager
 def _mapped(memory: Memory, target: Target, tree: Path) -> Iterator[CodeMap]:
-    """The map of the reviewed code. For another revision than the checkout, of a copy."""
+    """Yield the reviewed code's map. A revision other than the checkout is mapped in a copy."""
     checkout = open_map(memory).ask(lambda code: code)
     if tree == checkout.root:
         yield checkout
@@ -68,7 +68,7 @@ def _mapped(memory: Memory, target: Target, tree: Path) -> Iterator[CodeMap]:
 
 
 def _write_jobs(review: Review, briefs: Briefs, changes: Sequence[Changed]) -> None:
-    """In the order of their worth, in case the budget ends first."""
+    """Write the jobs, most valuable first, in case the budget runs out."""
     split, skipped = units.split(briefs.code, changes), review.plan["skipped"]
     review.add_job("premise", "premise-reviewer", briefs.premise(split, skipped), paths=[])
     for number, unit in enumerate(split, 1):

@@ -1,4 +1,4 @@
-"""Handing out a review's jobs in waves, within its budget, and saying where it stands."""
+"""Hands out a review's jobs in waves, within its budget, and reports on its progress."""
 
 import shutil
 from collections.abc import Sequence
@@ -21,17 +21,17 @@ SCORED_TOGETHER = 15
 
 
 def advance(memory: Memory, review: Review, budget: float | None) -> Json:
-    """The report, with the jobs to start now. There are none when it is over."""
+    """Return the report, with the jobs to start now. There are none when the review is over."""
     plan = review.plan
     if budget is not None:
         plan["budget"] = budget
-    if not plan["meter"]:  # It is being taken up again.
+    if not plan["meter"]:  # The review is being resumed.
         for name in review.unanswered:
             review.jobs[name]["tries"] = 0
-    _meter(memory, review)
-    if not _due(review):
+    _update_cost(memory, review)
+    if not _due_jobs(review):
         _add_scorers(memory, review)
-    wave = _due(review)[:WAVE] if plan["spent"] < plan["budget"] else []
+    wave = _due_jobs(review)[:WAVE] if plan["spent"] < plan["budget"] else []
     for name in wave:
         review.jobs[name]["tries"] += 1
     if not wave:
@@ -51,12 +51,12 @@ def advance(memory: Memory, review: Review, budget: float | None) -> Json:
     return report(memory, review) | {"jobs": jobs}
 
 
-def _due(review: Review) -> list[str]:
+def _due_jobs(review: Review) -> list[str]:
     return [name for name in review.unanswered if review.jobs[name]["tries"] < TRIES]
 
 
-def _meter(memory: Memory, review: Review) -> None:
-    """A review that is taken up again, in this session or another, adds to what it had cost."""
+def _update_cost(memory: Memory, review: Review) -> None:
+    """Update the cost. A resumed review adds to what it had cost, even in another session."""
     plan, session = review.plan, memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
     if running := plan["meter"]:
         spent = meter.spent(memory.settings, running["session"], running["since"])
@@ -72,7 +72,7 @@ def _add_scorers(memory: Memory, review: Review) -> None:
         f for f in findings.settle(review, dismissed, open_map(memory).root) if f.status == "open"
     ]
     given = {each for job in review.jobs.values() for each in job.get("findings", ())}
-    # By place, so that duplicates meet at one scorer.
+    # Sort by place, so that duplicates go to the same scorer.
     waiting = sorted((f for f in found if f.id not in given), key=lambda f: (f.path, f.line))
     for at in range(0, len(waiting), SCORED_TOGETHER):
         batch = waiting[at : at + SCORED_TOGETHER]
@@ -105,10 +105,15 @@ def _scorer_brief(
 def report(memory: Memory, review: Review) -> Json:
     plan = review.plan
     found = findings.settle(review, dismissals.of_project(memory), open_map(memory).root)
-    is_stopped = plan["spent"] >= plan["budget"] and _due(review)
+    if plan["meter"]:
+        status = "running"
+    elif plan["spent"] >= plan["budget"] and _due_jobs(review):
+        status = "stopped"
+    else:
+        status = "finished"
     return {
         "id": review.id,
-        "status": "running" if plan["meter"] else "stopped" if is_stopped else "finished",
+        "status": status,
         "target": plan["label"],
         "base": plan["base"],
         "head": plan["head"],
@@ -123,7 +128,7 @@ def report(memory: Memory, review: Review) -> Json:
 
 
 def dismiss(memory: Memory, ids: Sequence[str], reason: str) -> Outcome:
-    """All of them or none. One that is dismissed already is left as it is."""
+    """Dismiss all of these findings, or none. One that is already dismissed is left as it is."""
     dismissed, wanted, chosen = dismissals.of_project(memory), dict.fromkeys(ids), []
     for review in folder.of_project(memory.settings.home, memory.project):
         known = findings.sources(review)

@@ -38,31 +38,39 @@ def resolve(root: Path, wanted: str, base: str) -> Target:
             f"{root} is not a git repository, so it has no change to review; go into one."
         )
     if not wanted:
-        start = _fork(root, _known(root, base), "HEAD") if base else _commit(root, "HEAD")
-        return Target("the working tree", start or _nothing(root))
+        start = (
+            _merge_base(root, _require_commit(root, base), "HEAD")
+            if base
+            else _commit(root, "HEAD")
+        )
+        return Target("the working tree", start or _empty_tree(root))
     # A short hash can be all digits.
     if (pull := PULL.fullmatch(wanted)) and not (len(wanted) >= 7 and _commit(root, wanted)):
-        return _pull(root, pull[1] or pull[3], pull[2] or "", base)
+        return _fetch_pull_request(root, pull[1] or pull[3], pull[2] or "", base)
     if ends := re.fullmatch(r"(.*?)\.\.\.?(.*)", wanted):
-        head = _known(root, ends[2] or "HEAD")
-        return Target(wanted, _fork(root, _known(root, base or ends[1] or "HEAD"), head), head)
+        head = _require_commit(root, ends[2] or "HEAD")
+        return Target(
+            wanted, _merge_base(root, _require_commit(root, base or ends[1] or "HEAD"), head), head
+        )
     name = wanted if _commit(root, wanted) else f"origin/{wanted}"
-    head = _commit(root, name) or _known(root, wanted)
+    head = _commit(root, name) or _require_commit(root, wanted)
     full = ask(root, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
     if base or (full.startswith(("refs/heads/", "refs/remotes/")) and wanted != "HEAD"):
         return branch(root, name, base)
-    return Target(f"commit {head[:10]}", _commit(root, f"{head}^") or _nothing(root), head)
+    return Target(f"commit {head[:10]}", _commit(root, f"{head}^") or _empty_tree(root), head)
 
 
 def branch(root: Path, name: str, base: str = "") -> Target:
-    head = _known(root, name)
+    head = _require_commit(root, name)
     if not (base := base or _main_branch(root, head)):
         raise UserError("The main branch is not known here; name it with --base.")
-    return Target(f"{name} against {base}", _fork(root, _known(root, base), head), head)
+    return Target(
+        f"{name} against {base}", _merge_base(root, _require_commit(root, base), head), head
+    )
 
 
 def _main_branch(root: Path, head: str) -> str:
-    """The remote's, unless the branch left the local one later: unpushed work is not its own."""
+    """Choose the main branch that `head` left last, so unpushed work on main is not reviewed."""
     found = [each for each in MAIN_BRANCHES if _commit(root, each)]
     ahead = {each: int(ask(root, "rev-list", "--count", head, f"^{each}") or 0) for each in found}
     # One that has all of it already would leave nothing to review.
@@ -73,7 +81,7 @@ def _commit(root: Path, name: str) -> str:
     return git.resolve(root, name, SECONDS)
 
 
-def _known(root: Path, name: str) -> str:
+def _require_commit(root: Path, name: str) -> str:
     if not (commit := _commit(root, name)):
         raise UserError(
             f"There is no revision {shorten(name, 80)!r} here; give a pull request, a branch, a "
@@ -82,11 +90,11 @@ def _known(root: Path, name: str) -> str:
     return commit
 
 
-def _nothing(root: Path) -> str:
+def _empty_tree(root: Path) -> str:
     return ask(root, "hash-object", "-t", "tree", "--stdin")
 
 
-def _fork(root: Path, base: str, head: str) -> str:
+def _merge_base(root: Path, base: str, head: str) -> str:
     if not (found := ask(root, "merge-base", base, head)):
         raise UserError(
             "The change and its base have no commit in common; name another with --base, or "
@@ -95,29 +103,37 @@ def _fork(root: Path, base: str, head: str) -> str:
     return found
 
 
-def _pull(root: Path, number: str, url: str, base: str) -> Target:
+def _fetch_pull_request(root: Path, number: str, url: str, base: str) -> Target:
     remote = _remote(root, url)  # First, so that no host is asked but one that git already knows.
     about = _from_gh(root, f"{url}/pull/{number}" if url else number)
     if about.get("url"):
         remote = _remote(root, str(about["url"]).partition("/pull/")[0], remote)
     heads = [f"refs/pull/{number}/head", f"refs/merge-requests/{number}/head"]
-    listed = _network(root, "ls-remote", "--", remote, "HEAD", *heads)
+    listed = _run_remote_git(root, "ls-remote", "--", remote, "HEAD", *heads)
     tips = {name: commit for commit, name in map(str.split, listed.splitlines())}
     if not (head := next((tips[name] for name in heads if name in tips), "")):
         raise UserError(
             f"{remote} has no pull request {number}; check the number, or name a branch."
         )
-    onto = _known(root, base) if base else str(about.get("baseRefOid") or tips.get("HEAD", ""))
+    onto = (
+        _require_commit(root, base)
+        if base
+        else str(about.get("baseRefOid") or tips.get("HEAD", ""))
+    )
     if missing := [commit for commit in (head, onto) if not _commit(root, commit)]:
         # Only objects arrive: no ref, tag or FETCH_HEAD changes.
         quiet = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-        _network(root, "fetch", "-q", *quiet, "--", remote, *missing)
+        _run_remote_git(root, "fetch", "-q", *quiet, "--", remote, *missing)
     said = "\n\n".join(str(about[key]) for key in ("title", "body") if about.get(key))
-    return Target(f"pull request {number}", _fork(root, _known(root, onto), head), head, said)
+    return Target(
+        f"pull request {number}", _merge_base(root, _require_commit(root, onto), head), head, said
+    )
 
 
 def _remote(root: Path, url: str, otherwise: str = "") -> str:
-    """In a fork, pull requests are made to `upstream`."""
+    """Return the remote with this URL. `upstream` comes first, as a fork's pull
+    requests go there.
+    """
     names = sorted(ask(root, "remote").split(), key=lambda n: (n != "upstream", n != "origin"))
     for name in names:
         address = git.address(ask(root, "config", "--get", f"remote.{name}.url"))
@@ -130,7 +146,7 @@ def _remote(root: Path, url: str, otherwise: str = "") -> str:
 
 
 def _from_gh(root: Path, pull: str) -> dict[str, Any]:
-    """Without it, the description is missing and the base is the default branch."""
+    """Ask `gh` about a pull request. Without it, the base is taken to be the default branch."""
     if not (gh := shutil.which("gh")):
         return {}
     try:
@@ -140,7 +156,7 @@ def _from_gh(root: Path, pull: str) -> dict[str, Any]:
         return {}
 
 
-def _network(root: Path, *arguments: str) -> str:
+def _run_remote_git(root: Path, *arguments: str) -> str:
     try:
         environ = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
         done = git.run(root, *arguments, environ=environ, seconds=SECONDS)

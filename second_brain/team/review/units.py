@@ -12,8 +12,8 @@ from second_brain.team.review.diffs import HUNK_ROWS, Changed, Hunk
 
 UNIT_ROWS = HUNK_ROWS
 UNIT_FILES = 12
-# A reviewer has a fixed cost, so unrelated scraps share one, up to this size.
-SCRAP_ROWS = 150
+# A reviewer has a fixed cost, so small unrelated changes share one, up to this size.
+SMALL_ROWS = 150
 
 Unit = list[Hunk]
 
@@ -27,8 +27,10 @@ def touched(code: CodeMap, hunks: Sequence[Hunk]) -> list[Found]:
     found = {}
     for hunk in hunks:
         known = symbols.in_file(code, hunk.path)
-        # A removed line stood before the one whose number it has.
-        for line in sorted({row.new - (row.mark == "-") for row in hunk.rows if row.mark != " "}):
+        added = {row.new for row in hunk.rows if row.mark == "+"}
+        # A removed line has the number of the line that now follows it.
+        before_removed = {row.new - 1 for row in hunk.rows if row.mark == "-"}
+        for line in sorted(added | before_removed):
             if around := [each for each in known if each.line <= line <= each.end_line]:
                 inner = min(around, key=lambda each: each.end_line - each.line)
                 found[inner.key] = inner
@@ -36,8 +38,8 @@ def touched(code: CodeMap, hunks: Sequence[Hunk]) -> list[Found]:
 
 
 def split(code: CodeMap, changes: Sequence[Changed]) -> list[Unit]:
-    parts = [part for change in changes for part in _parts(change)]
-    groups = [[number] for number in range(len(parts))]  # Each part's, shared among its members.
+    parts = [part for change in changes for part in _split_file(change)]
+    groups = [[number] for number in range(len(parts))]  # For each part, the group it is in.
 
     def join(one: int, other: int, rows: int) -> None:
         both = sorted({*groups[one], *groups[other]})
@@ -45,12 +47,12 @@ def split(code: CodeMap, changes: Sequence[Changed]) -> list[Unit]:
             for number in both:
                 groups[number] = both
 
-    for one, other in _ties(code, parts):
+    for one, other in _related_parts(code, parts):
         join(one, other, UNIT_ROWS)
     firsts = sorted({group[0] for group in groups})
-    scraps = [n for n in firsts if sum(_size(parts[m]) for m in groups[n]) < SCRAP_ROWS]
-    for one, other in pairwise(scraps):
-        join(one, other, SCRAP_ROWS)
+    small = [n for n in firsts if sum(_size(parts[m]) for m in groups[n]) < SMALL_ROWS]
+    for one, other in pairwise(small):
+        join(one, other, SMALL_ROWS)
     return [[hunk for n in group for hunk in parts[n]] for group in sorted(set(map(tuple, groups)))]
 
 
@@ -58,7 +60,7 @@ def _size(hunks: Sequence[Hunk]) -> int:
     return sum(len(hunk.rows) for hunk in hunks)
 
 
-def _parts(change: Changed) -> list[Unit]:
+def _split_file(change: Changed) -> list[Unit]:
     parts: list[Unit] = []
     for hunk in change.hunks:
         if not parts or _size([*parts[-1], hunk]) > UNIT_ROWS:
@@ -67,8 +69,8 @@ def _parts(change: Changed) -> list[Unit]:
     return parts
 
 
-def _ties(code: CodeMap, parts: Sequence[Unit]) -> Iterator[tuple[int, int]]:
-    """Pairs of parts, the strongest first: a test and its subject, a call, an import."""
+def _related_parts(code: CodeMap, parts: Sequence[Unit]) -> Iterator[tuple[int, int]]:
+    """Yield pairs of related parts, strongest first: a test and its subject, a call, an import."""
     paths = [part[0].path for part in parts]
     for test, path in enumerate(paths):
         for subject, other in enumerate(paths if is_test(path) else ()):
