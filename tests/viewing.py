@@ -48,11 +48,11 @@ class Viewer:
 
 @contextmanager
 def viewing(world, folder=None, **environ):
-    with server.listen(0) as context_id:
-        port = context_id.getsockname()[1]
+    with server.listen(0) as listener:
+        port = listener.getsockname()[1]
         keys = Keys(port)
         running = server.build(Settings(world.environ | environ), keys, folder or world.project)
-        thread = threading.Thread(target=running.run, args=[[context_id]])
+        thread = threading.Thread(target=running.run, args=[[listener]])
         thread.start()
         try:
             yield Viewer(port, keys)

@@ -1,4 +1,4 @@
-"""Commands that drop what a container runtime, a cluster, a cloud or a host keeps."""
+"""The guard against destroying what a container runtime, cluster, cloud or host keeps."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, reso
 
 class Drop(NamedTuple):
     programs: str
-    command: str  # A pattern for the start of its words, less the program and the options.
+    command: str  # A pattern for the start of its words, without the program and the options.
     flags: str = ""  # If there are any, it needs one of them.
 
 
@@ -98,7 +98,7 @@ MIRRORS = (
     Drop("gsutil gcloud", r"(storage )?rsync", "-d --delete-unmatched-destination-objects"),
 )
 PROGRAMS = {name for drop in (*DATA, *INFRASTRUCTURE) for name in drop.programs.split()}
-# Options whose value is what goes, and those whose value is known to be something else.
+# Options whose value names what is destroyed, a file that defines it, or something else.
 NAMING = r"--?(?:target|topic|bucket|name|selector|l|s|[\w-]+-(?:name|identifier|ids?))"
 DEFINING = r"-[fk]|--(?:file|filename|kustomize)|COMPOSE_FILE"
 OTHER = (
@@ -119,24 +119,26 @@ def check_service_wipe(
     step: Step, context: GuardContext, earlier: Sequence[Step]
 ) -> Iterator[Verdict]:
     """Ask before stored data or infrastructure is destroyed, unless it is named as for tests."""
-    for each, host in _here_or_there(step):
+    for each, host in _local_or_remote_steps(step):
         if _program(each) not in PROGRAMS or _is_harmless(each):
             continue
-        if found := _find(each, DATA) or _mirrors_nothing(each, earlier):
+        if found := _find(each, DATA) or _mirrors_empty_folder(each, earlier):
             if not _is_throwaway(each, found, host):
                 reason = "deletes stored data for good, and nothing says that is for tests."
                 instead = "leave the data, take a copy first, or let the person do it."
-                yield Verdict("data-wipe", "ask", f"{_what(each, found)} {reason}", instead)
+                yield Verdict(
+                    "data-wipe", "ask", f"{_describe_command(each, found)} {reason}", instead
+                )
             continue
         found = _find(each, INFRASTRUCTURE) or _deletes_manifests(each)
         # A repository holds people's work, whatever it is called.
         if found and (_find(each, [REPOSITORY]) or not _is_throwaway(each, found, host)):
-            yield _teardown(_what(each, found))
+            yield _teardown(_describe_command(each, found))
         elif path := _deleted_by_api(each):
             yield _teardown(quote_word(f"{each.program} api {path}"))
 
 
-def _what(step: Step, found: Match) -> str:
+def _describe_command(step: Step, found: Match) -> str:
     named = throwaway.values(found.rest, "")[:1]
     return quote_word(" ".join(filter(None, [step.program, found.command, *named])))
 
@@ -146,8 +148,8 @@ def _teardown(what: str) -> Verdict:
     return Verdict("teardown", "ask", reason, "show the person what would go, and let them do it.")
 
 
-def _here_or_there(step: Step) -> list[tuple[Step, str]]:
-    """The step, or the commands that it gives to another machine, with that machine's name."""
+def _local_or_remote_steps(step: Step) -> list[tuple[Step, str]]:
+    """Return the step, or the commands that it runs over ssh, each with the remote host's name."""
     if step.program != "ssh":
         return [(step, "")]
     pairs = pairwise(step.words)
@@ -177,7 +179,7 @@ def _find(step: Step, among: Sequence[Drop]) -> Match | None:
 
 
 def _match(step: Step, drop: Drop) -> Match | None:
-    """Only a tool knows which of its options take a value, so each reading is tried."""
+    """Match a command. It is not known which options take a value, so each reading is tried."""
     takes_files = _is_compose(step) or step.program in ("kubectl", "oc", "helmfile")
     switches = rf"(?!-[fR]$)(?:{throwaway.SWITCHES})" if takes_files else throwaway.SWITCHES
     given = throwaway.arguments(step.words[1:], switches)
@@ -201,7 +203,7 @@ def _match(step: Step, drop: Drop) -> Match | None:
 
 
 def _deletes_manifests(step: Step) -> Match | None:
-    """Unless each is a file that can be read, and declares only what `apply` brings back."""
+    """Match a delete by manifest, unless every file declares only what `apply` brings back."""
     if not (found := _find(step, [MANIFESTS])):
         return None
     for name in throwaway.values(found.rest, DEFINING):
@@ -214,8 +216,8 @@ def _deletes_manifests(step: Step) -> Match | None:
     return None
 
 
-def _mirrors_nothing(step: Step, earlier: Sequence[Step]) -> Match | None:
-    """A mirror of an empty folder empties its target. That of any other is a deployment."""
+def _mirrors_empty_folder(step: Step, earlier: Sequence[Step]) -> Match | None:
+    """Match a mirror of an empty folder, which empties its target. Any other is a deployment."""
     found = _find(step, MIRRORS)
     named = throwaway.values(found.rest, "") if found else []
     if not found or len(named) < 2 or ":" in named[0]:
@@ -238,7 +240,7 @@ def _mirrors_nothing(step: Step, earlier: Sequence[Step]) -> Match | None:
 
 
 def _deleted_by_api(step: Step) -> str:
-    """The path, if it is that of a whole repository or group, or of a main branch."""
+    """Return the API path that is deleted, if it is a repository, a group or a main branch."""
     if step.program not in ("gh", "glab") or step.words[1:2] != ["api"]:
         return ""
     if not any(re.fullmatch(r"(?i)(-X|--method=)?delete", word) for word in step.words):
@@ -260,10 +262,12 @@ def _is_throwaway(step: Step, found: Match, host: str) -> bool:
     endpoints = throwaway.values(given, "--endpoint-url|AWS_ENDPOINT_URL|--profile|AWS_PROFILE")
     if any(re.search(r"//(?:localhost|127\.0\.0\.1)\b|localstack", each) for each in endpoints):
         return True
-    holding = f"{throwaway.SERVERS}|-chdir" + "|-p" * _is_compose(step)
+    holding = f"{throwaway.SERVERS}|-chdir"
+    if _is_compose(step):
+        holding += "|-p"
     if not re.search(rf"delete (\S+,)?({CLUSTER_WIDE})\b", found.command):
         holding += f"|{throwaway.SECTIONS}"
-    naming = NAMING + "|-n" * (step.program == "az")
+    naming = f"{NAMING}|-n" if step.program == "az" else NAMING
     targets = throwaway.values(own, f"|{naming}")
     files = throwaway.values(given, DEFINING)
     if not _is_compose(step):

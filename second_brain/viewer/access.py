@@ -1,7 +1,8 @@
-"""Who may ask the viewer anything, and what a browser may do with the answer.
+"""Checking who may use the viewer, and limiting what a browser may do with its pages.
 
-The run's token is traded for a cookie and a folder name, and a request needs both. A browser sends
-a host's cookies to all its ports, but only for their path, which no other server knows.
+The run's token is exchanged for a cookie and a secret folder name, and a request needs both. A
+browser sends a host's cookies to all of its ports, but only for the cookie's path, which no other
+server knows.
 """
 
 import secrets
@@ -31,13 +32,13 @@ LOCKED = "Open the address that `sb ui` printed in its terminal. Each run has a 
 
 
 class Keys:
-    """One run's. They are kept in memory only."""
+    """The secrets of one run of the viewer. They are kept in memory only."""
 
     def __init__(self, port: int) -> None:
         self.hosts = [f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")]
         self.token, self.cookie = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self.folder = f"/{secrets.token_urlsafe(12)}"
-        # For the browser that we start: good once, and in a file that goes when it is used.
+        # The browser that we start gets a single-use token, in a file that is deleted once used.
         self.ticket = secrets.token_urlsafe(24)
         self.ticket_file: Path | None = None
 
@@ -45,10 +46,10 @@ class Keys:
         return f"http://{self.hosts[0]}/?token={secret}"
 
     def admits(self, secret: str) -> bool:
-        if self.ticket and _same(secret, self.ticket):
+        if self.ticket and _is_same_secret(secret, self.ticket):
             self.void_ticket()
             return True
-        return _same(secret, self.token)
+        return _is_same_secret(secret, self.token)
 
     def void_ticket(self) -> None:
         self.ticket = ""
@@ -56,7 +57,9 @@ class Keys:
             self.ticket_file.unlink(missing_ok=True)
 
 
-class Gate:
+class AccessCheck:
+    """Middleware that refuses requests without the keys, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, keys: Keys, *, may_write: bool) -> None:
         self.app, self.keys, self.may_write = app, keys, may_write
 
@@ -68,10 +71,10 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        await (self._answer(Request(scope)) or self.app)(scope, receive, with_headers)
+        await (self._intercept(Request(scope)) or self.app)(scope, receive, with_headers)
 
-    def _answer(self, request: Request) -> Response | None:
-        """None lets the request through."""
+    def _intercept(self, request: Request) -> Response | None:
+        """Return a refusal or a redirect, or None to let the request through."""
         keys, headers, path = self.keys, request.headers, request.scope["path"]
         is_read = request.method in ("GET", "HEAD")
         own = f"http://{headers.get('host')}"
@@ -81,11 +84,11 @@ class Gate:
             return _refusal("That request came from another page, so nothing was done.")
         if is_read and path == "/" and keys.admits(request.query_params.get("token", "")):
             entry = RedirectResponse(f"{keys.folder}/", 303)
-            # Strict would keep it from the very first load, which comes from a file.
+            # With SameSite=Strict, the first load would lack the cookie, as it comes from a file.
             entry.set_cookie(COOKIE, keys.cookie, path=keys.folder, httponly=True, samesite="lax")
             return entry
-        has_folder = _same(path[: len(keys.folder)], keys.folder)
-        if not has_folder or not _same(request.cookies.get(COOKIE, ""), keys.cookie):
+        has_folder = _is_same_secret(path[: len(keys.folder)], keys.folder)
+        if not has_folder or not _is_same_secret(request.cookies.get(COOKIE, ""), keys.cookie):
             return _refusal(LOCKED)
         if not is_read and not self.may_write:
             return _refusal("This page is read-only. Run `sb ui` in your own terminal.")
@@ -95,7 +98,7 @@ class Gate:
         return None
 
 
-def _same(given: str, secret: str) -> bool:
+def _is_same_secret(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 

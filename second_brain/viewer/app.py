@@ -1,4 +1,4 @@
-"""From an address to a view, and from its data to HTML. Every request opens the store anew."""
+"""Routing an address to a view, and rendering its data. Every request opens the store anew."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
@@ -36,7 +36,7 @@ TEMPLATES.globals.update(render.GLOBALS)
 
 
 def build(environ: Mapping[str, str], folder: Path, prefix: str, *, may_write: bool) -> Router:
-    """Every page lies directly in `prefix`, so links between them are relative."""
+    """Make the routes. Every page lies directly in `prefix`, so that links can be relative."""
     answer = partial(_answer, environ, folder, may_write)
 
     def endpoint(view: views.View) -> Callable[[Request], Awaitable[Response]]:
@@ -54,7 +54,7 @@ def build(environ: Mapping[str, str], folder: Path, prefix: str, *, may_write: b
     ]
 
     async def unknown(scope: Scope, receive: Receive, send: Send) -> None:
-        # Not answered in place: in a deeper folder, the page's relative links would be wrong.
+        # Redirect, because in a deeper folder the error page's relative links would be wrong.
         await RedirectResponse(f"{prefix}/not-found", 303)(scope, receive, send)
 
     return Router([Mount(prefix, Router(routes, default=unknown))])

@@ -1,4 +1,4 @@
-"""The wiki as a person leafs through it: its pages, and all that is known of one."""
+"""The data of the viewer's wiki pages: the list of pages, and all that is known about one."""
 
 import copy
 import json
@@ -26,17 +26,17 @@ from second_brain.text import decode
 LISTED = 30
 MAX_BACKLINKS = 100
 MAX_REVISIONS = 20
-MAX_KEPT = 50
+MAX_CACHED = 50
 
 T = TypeVar("T")
-_kept: dict[Hashable, dict[Hashable, Any]] = {}
+_cache: dict[Hashable, dict[Hashable, Any]] = {}
 
 
 class Listing(NamedTuple):
-    entries: list[tuple[Passage, str]]  # Each page's opening, and why it may no longer hold.
+    entries: list[tuple[Passage, str]]  # Each page's first passage, and why it may be stale.
     total: int
     kinds: dict[str, int]
-    kind: str  # That is listed. Empty for all.
+    kind: str  # The kind that is listed. Empty for all.
     start: int
 
 
@@ -51,30 +51,36 @@ class Revision(NamedTuple):
     rewrites: list[Rewrite]
 
 
-class Reading(NamedTuple):
+class PageDetails(NamedTuple):
     shown: find.Shown
     wiki: "Wiki"
     backlinks: list[tuple[Edge, str]]  # With the title of the page that links.
     history: list[Revision]
-    is_edited: bool  # By hand, since the last operation on it.
-    sessions: int  # That were given it.
+    is_edited: bool  # Whether it was edited by hand since the last operation on it.
+    sessions: int  # How many sessions were given it.
 
 
 class Wiki(Graph):
-    """The graph, with what it takes to show a page."""
+    """The graph of pages, with the titles and attachments that are needed to show one."""
 
     @classmethod
     def at(cls, memory: Memory, then: float, *, recorded: bool = False) -> "Wiki":
-        """Naming every page is the slow part, so the names are shared. Pages are read anew."""
+        """Return the wiki as of `then`.
+
+        Collecting page names is slow, so they are shared between requests. The pages themselves are
+        read anew.
+        """
         key = ("names", is_dendron(memory.settings.wiki))
-        found = copy.copy(kept(memory, key, lambda: cls(memory, then, recorded=False)))
+        found = copy.copy(cached(memory, key, lambda: cls(memory, then, recorded=False)))
         earlier = memory.journal.pages_as_of(then) if recorded else {}
         if any(data is not None and p[:-3] not in found.paths for p, data in earlier.items()):
-            return cls(memory, then, recorded=True)  # One has gone since, and its names with it.
+            return cls(memory, then, recorded=True)  # A deleted page has no shared name.
         found.memory, found.then, found.earlier = memory, then, earlier
         found.known, found._pages, found._edges = projects.names(memory.db), {}, {}
-        if unborn := {path for path, data in earlier.items() if data is None}:
-            found.paths = {page: path for page, path in found.paths.items() if path not in unborn}
+        if not_yet_written := {path for path, data in earlier.items() if data is None}:
+            found.paths = {
+                page: path for page, path in found.paths.items() if path not in not_yet_written
+            }
         return found
 
     def page(self, page: str) -> pages.Page | None:
@@ -99,13 +105,13 @@ class Wiki(Graph):
         return Vault(root, (p for p in wiki.scan(root, ("",)) if not p.lower().endswith(".md")))
 
 
-def kept(memory: Memory, key: Hashable, make: Callable[[], T]) -> T:
-    """What was worked out from the whole index, for as long as no page changes."""
+def cached(memory: Memory, key: Hashable, make: Callable[[], T]) -> T:
+    """Cache what `make` works out from the whole index, for as long as no page changes."""
     # Threads need no lock: the totals only move on, and nothing is taken out of `made`.
     state = (memory.pages.path, memory.pages.use(lambda index: index.totals()))
-    if (made := _kept.get(state)) is None or len(made) > MAX_KEPT:
-        _kept.clear()
-        made = _kept[state] = {}
+    if (made := _cache.get(state)) is None or len(made) > MAX_CACHED:
+        _cache.clear()
+        made = _cache[state] = {}
     if key not in made:
         made[key] = make()
     found: T = made[key]
@@ -113,7 +119,7 @@ def kept(memory: Memory, key: Hashable, make: Callable[[], T]) -> T:
 
 
 def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired: bool) -> Listing:
-    """The newest pages first."""
+    """List the pages of one kind, or of all kinds, newest first."""
     statuses = [status for status in STATUSES if retired or status not in RETIRED]
     values = [json.dumps(statuses), everywhere, json.dumps(memory.projects)]
     scope = f"source GLOB 'page:*' AND status {AMONG} AND (? OR project {AMONG})"
@@ -131,7 +137,7 @@ def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired:
     kinds: dict[str, int] = memory.pages.use(lambda index: dict(index.db.execute(counts, values)))
     kind = kind if kind in kinds else ""
     total = kinds[kind] if kind else sum(kinds.values())
-    start = within(start, total, LISTED)
+    start = clamp_start(start, total, LISTED)
     entries = [
         (each, staleness.of(memory, each.partial_record(), each.time).reason)
         if each.status not in RETIRED
@@ -141,12 +147,12 @@ def listing(memory: Memory, kind: str, start: int, *, everywhere: bool, retired:
     return Listing(entries, total, kinds, kind, start)
 
 
-def within(start: int, total: int, step: int) -> int:
-    """An old address may point past the end of a list that has shrunk. It gets the last part."""
+def clamp_start(start: int, total: int, step: int) -> int:
+    """Move an offset that is past the end of a shrunken list to the start of its last part."""
     return start if start < total else max(0, total - 1) // step * step
 
 
-def read(memory: Memory, record: str) -> Reading:
+def read(memory: Memory, record: str) -> PageDetails:
     memory.scan()
     shown = find.fetch(memory, record)
     page, project = shown.record.id, shown.record.project
@@ -166,7 +172,7 @@ def read(memory: Memory, record: str) -> Reading:
     rows = memory.db.execute(query, [root, shown.path, MAX_REVISIONS]).fetchall()
     file = (memory.settings.wiki if root == "wiki" else memory.settings.home) / shown.path
     used = "SELECT count(DISTINCT session) FROM usage WHERE record = ? AND how = 'page'"
-    return Reading(
+    return PageDetails(
         shown,
         graph,
         backlinks,
@@ -177,7 +183,7 @@ def read(memory: Memory, record: str) -> Reading:
 
 
 def revision(memory: Memory, operation: str, only: str | None = None) -> Revision:
-    """The journal holds files as they were, a person's own secrets included."""
+    """Return an operation's edits, redacted, since the journal holds files with their secrets."""
     found = memory.journal.get(operation)
     query = "SELECT path, before, after FROM edits WHERE operation = ? AND path = coalesce(?, path)"
     rewrites = [
@@ -188,7 +194,7 @@ def revision(memory: Memory, operation: str, only: str | None = None) -> Revisio
 
 
 def attachment(memory: Memory, path: str) -> Path:
-    """Pages are not handed out as files, because what is shown of them is redacted."""
+    """Return an attachment's file. A page is never served as a file: it must be redacted."""
     root = Path(os.path.realpath(memory.settings.wiki))
     file = Path(os.path.realpath(root / path)) if "\0" not in path and is_relative(path) else root
     parts = file.relative_to(root).parts if file.is_relative_to(root) else ()
@@ -199,5 +205,5 @@ def attachment(memory: Memory, path: str) -> Path:
 
 
 def is_relative(path: str) -> bool:
-    """On Windows, even resolving a network path would connect to its host."""
+    """Check a path without resolving it. On Windows, resolving a network path connects to it."""
     return not Path(path).anchor

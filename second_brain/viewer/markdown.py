@@ -1,4 +1,4 @@
-"""A note as HTML. Its own HTML stays text, and it can load nothing but the wiki's pictures."""
+"""Rendering a note as HTML. HTML in the note is escaped, and only the wiki's pictures load."""
 
 import re
 from collections.abc import Sequence
@@ -43,17 +43,17 @@ def _parser() -> MarkdownIt:
 
 
 def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A short footnote looks like a link's definition, and would vanish as one."""
+    """Parse a link's definition, but not a footnote, which looks like one and would vanish."""
     is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
     return not is_footnote and reference(state, line, end, silent)
 
 
 class Note:
-    """Each token that holds an address is replaced with markup that is made here."""
+    """Renders one note. Every token that holds an address is replaced with markup made here."""
 
     def __init__(self, page: str, wiki: Wiki, embeds: int) -> None:
         self.page, self.wiki, self.embeds = page, wiki, embeds
-        self.closers: list[str] = []  # Of the links that are open.
+        self.closers: list[str] = []  # The closing tags of the links that are open.
 
     def parse(self, text: str) -> list[Token]:
         tokens = _parser().parse(markup.shown(text[:MAX_CHARS]))
@@ -93,7 +93,7 @@ class Note:
         return _raw(self._text(token.content)) if token.type == "text" else token
 
     def _text(self, text: str) -> Markup:
-        """A bare address is a link, unless it is inside one, or has had a secret taken out."""
+        """Link the bare addresses in text, unless they are inside a link or have been redacted."""
         parts, end = [], 0
         for found in () if self.closers else BARE.finditer(text):
             if "[redacted" not in (address := _without_punctuation(found[0])):
@@ -149,7 +149,10 @@ class Note:
         return Markup('<img loading="lazy" src="%s" alt="%s"%s>') % values
 
     def _embed(self, link: Link, page: str) -> Markup | None:
-        """One level deep. Text that nobody reviewed must not pass for part of this page."""
+        """Embed another page, one level deep.
+
+        An unreviewed page is not embedded, because its text could pass for part of this one.
+        """
         found = self.wiki.page(page)
         if not self.embeds or not found or found.record.method != "asserted":
             return None
@@ -157,7 +160,7 @@ class Note:
         inner = Note(page, self.wiki, 0)
         if not (tokens := _section(inner.parse(redact(found.record.text)), link)):
             return None
-        for token in tokens:  # Its places must not hide this page's own.
+        for token in tokens:  # The embedded page's ids must not clash with this page's own.
             token.attrs.pop("id", None)
             token.meta.pop("block", None)
         values = (self._href(link), self.wiki.title(page), inner.html(tokens))
@@ -169,7 +172,7 @@ def _closer(opening: str) -> Markup:
 
 
 def _without_punctuation(address: str) -> str:
-    """Less the sentence's: stops at its end, and all from a bracket that it did not open."""
+    """Drop a sentence's punctuation from an address, and all from a bracket it did not open."""
     depth = 0
     for bracket in re.finditer(r"[][()]", address):
         if (depth := depth + (1 if bracket[0] in "([" else -1)) < 0:
@@ -179,7 +182,7 @@ def _without_punctuation(address: str) -> str:
 
 
 def _anchor(link: Link) -> str:
-    """With a prefix, so that no note can take an id that the page itself uses."""
+    """Make an HTML id, with a prefix so that a note cannot take one of the viewer's own ids."""
     return f"b-{link.block}" if link.block else f"h-{slug(link.heading.rpartition('#')[2], 100)}"
 
 
@@ -202,7 +205,7 @@ def _section(tokens: list[Token], link: Link) -> list[Token]:
 
 
 def _decorate(container: Token, first: Token) -> None:
-    """A task's box, a relation's name and a callout's kind."""
+    """Render a task's checkbox, a relation's name or a callout's title."""
     if container.type == "list_item_open":
         first.content = re.sub(r"^\[[xX]\] ", "☑ ", re.sub(r"^\[ \] ", "☐ ", first.content))
         if relation := re.fullmatch(r"([a-z_]+):: *", first.content):

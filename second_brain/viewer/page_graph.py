@@ -15,7 +15,7 @@ from second_brain.store.markdown import relations
 from second_brain.store.markdown.links import Link
 from second_brain.store.markdown.vault import Vault
 from second_brain.text import parse_timestamp
-from second_brain.viewer.browse import Wiki, kept
+from second_brain.viewer.browse import Wiki, cached
 
 MAX_DRAWN, MAX_HUBS = 120, 30
 DAY = 86400
@@ -41,11 +41,11 @@ class Node(NamedTuple):
 def part(memory: Memory, around: str = "") -> Part:
     """Choose the pages near `around`, or else the most linked pages and their neighbours."""
     key = ("part", memory.projects, around, date.fromtimestamp(memory.now()))
-    return kept(memory, key, lambda: _part(memory, around))
+    return cached(memory, key, lambda: _part(memory, around))
 
 
 def _part(memory: Memory, around: str) -> Part:
-    near = kept(
+    near = cached(
         memory,
         ("neighbours", memory.projects),
         lambda: memory.pages.use(lambda index: _neighbours(index, memory.projects)),

@@ -1,4 +1,4 @@
-"""What the templates call. Text that comes from memory is escaped wherever it becomes markup."""
+"""The functions that templates call. They escape any text from memory that becomes markup."""
 
 import difflib
 import re
@@ -63,13 +63,13 @@ def dollars(amount: float) -> str:
 
 
 def ticks(message: str) -> Markup:
-    """Our messages put commands between backticks."""
+    """Render the parts of a message that are between backticks as code."""
     parts = enumerate(message.split("`"))
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in parts)
 
 
 def excerpt(text: str, title: str, query: str = "") -> Markup:
-    """A line of plain words, with those of the query marked. Empty if it only repeats the title."""
+    """Return a line of plain text with the query's words marked, or nothing if it is the title."""
     text = links.WRITTEN.sub(_link_words, markup.shown(text[:2000]))
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", text)
     text = one_line(re.sub(r"(?m)^[#>*\s-]+|\*\*|`|\b[a-z_]+:: .*", " ", text).replace("  ", " "))
@@ -87,7 +87,7 @@ def _link_words(match: re.Match[str]) -> str:
 
 
 def hunk(change: Change) -> Hunk:
-    """The terminal's own diff, so that both show all that accepting can write."""
+    """Reuse the terminal's diff of a change, so that both show all that accepting can write."""
     heading, *rest = clean(diff.hunk(1, change)).split("\n")
     heading = heading.removeprefix("@@ 1. ").rpartition(" [")[0]
     lines = [(line[0], line[2:]) for line in rest if not line.startswith("  ") and line]
@@ -108,7 +108,7 @@ def compare(before: str, after: str) -> list[tuple[str, str]]:
 
 
 def injected(text: str) -> dict[str, Any]:
-    """What an injection holds, and its text with each note's id as a link."""
+    """Summarize text that a session was given, and link each note's id in it to the note."""
     pieces = re.split(r"(?m)(?<=^\[)([^\]\n]{1,300})(?=\] \()", text)
     link = Markup('<a href="%s">%s</a>')
     html = (link % (url("page", id=p), p) if n % 2 else escape(p) for n, p in enumerate(pieces))

@@ -1,4 +1,4 @@
-"""Listening on loopback until the command is stopped."""
+"""Serving the viewer on loopback until the command is stopped."""
 
 import os
 import socket
@@ -16,7 +16,7 @@ from second_brain.errors import UserError
 from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
 from second_brain.viewer import app, drawing
-from second_brain.viewer.access import Gate, Keys
+from second_brain.viewer.access import AccessCheck, Keys
 
 TICKET_SECONDS = 60
 READ_ONLY = (
@@ -26,8 +26,8 @@ READ_ONLY = (
 
 
 def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens: bool) -> None:
-    with listen(port) as context_id:
-        keys = Keys(context_id.getsockname()[1])
+    with listen(port) as listener:
+        keys = Keys(listener.getsockname()[1])
         server = build(settings, keys, Path.cwd())
         say(f"Second Brain is at {keys.address(keys.token)}")
         say(READ_ONLY if settings.in_agents_shell else "That address is a password for this run.")
@@ -37,13 +37,13 @@ def serve(settings: Settings, port: int, say: Callable[[str], object], *, opens:
             if opens:
                 _open_browser(settings, keys)
             with suppress(KeyboardInterrupt):
-                server.run([context_id])
+                server.run([listener])
         finally:
             keys.void_ticket()
 
 
 def _warm_up(settings: Settings) -> None:
-    """So that the first search and the first graph need not wait for what they load."""
+    """Load the embedding model and numpy, so that the first search and graph need not wait."""
     load_encoder(settings)
     drawing.layout(("a", "b"), ())
 
@@ -57,11 +57,11 @@ def listen(port: int) -> socket.socket:
 
 
 def build(settings: Settings, keys: Keys, folder: Path) -> uvicorn.Server:
-    # The token is printed to whoever ran the command, and no yes to that covers later clicks.
+    # An agent that ran the command sees the token, and must not accept changes with it.
     may_write = not settings.in_agents_shell
     pages = app.build(settings.environ, folder, keys.folder, may_write=may_write)
     config = uvicorn.Config(
-        Gate(pages, keys, may_write=may_write),
+        AccessCheck(pages, keys, may_write=may_write),
         access_log=False,  # It would hold the token.
         log_config=None,
         log_level="error",
@@ -76,7 +76,11 @@ def build(settings: Settings, keys: Keys, folder: Path) -> uvicorn.Server:
 
 
 def ticket_file(settings: Settings, keys: Keys) -> Path:
-    """A private page that leads to the viewer, because any user can read a program's arguments."""
+    """Write a private page that redirects to the viewer.
+
+    The address cannot be passed to the browser as an argument, because any user can read a
+    program's arguments.
+    """
     keys.ticket_file = settings.home / "run" / f"ui-{os.getpid()}.html"
     forward = f'<meta http-equiv="refresh" content="0;url={keys.address(keys.ticket)}">'
     files.replace(keys.ticket_file, f"<!doctype html>{forward}".encode())

@@ -24,7 +24,7 @@ from second_brain.viewer.render import url
 
 Page = tuple[str, dict[str, Any]]
 View = Callable[[Memory, QueryParams], Page | Response]
-FOUND, PROMPTS, OPERATIONS = 25, 50, 15
+MAX_HITS, PROMPTS_PER_PAGE, MAX_OPERATIONS = 25, 50, 15
 
 
 def pages(memory: Memory, given: QueryParams) -> Page:
@@ -32,7 +32,7 @@ def pages(memory: Memory, given: QueryParams) -> Page:
     everywhere, retired = "everywhere" in given, "retired" in given
     data: dict[str, Any] = {"text": text, "hot": list(map(find.redacted, memory.hot_items()))}
     if text:
-        found = find.search(memory, text, FOUND, everywhere=everywhere, history=retired)
+        found = find.search(memory, text, MAX_HITS, everywhere=everywhere, history=retired)
         return "pages", data | {"hits": list(map(render.hit, found))}
     kind = given.get("kind", "")
     listing = browse.listing(memory, kind, start, everywhere=everywhere, retired=retired)
@@ -50,13 +50,16 @@ def page(memory: Memory, given: QueryParams) -> Page:
         "body": body,
         "properties": properties,
         "flaw": redact(file.problem) if file else "",
-        "anchors": {anchor: _in_map(memory, record, anchor) for anchor in record.about},
+        "anchors": {anchor: _code_url(memory, record, anchor) for anchor in record.about},
         "most": browse.MAX_BACKLINKS,
     }
 
 
-def _in_map(memory: Memory, record: Record, anchor: str) -> str:
-    """No address for a folder, a file that is gone or is not code, or another project's."""
+def _code_url(memory: Memory, record: Record, anchor: str) -> str:
+    """Link an anchor to its code page.
+
+    A folder, a file that is gone or is not code, and another project's file get no link.
+    """
     path, _, symbol = anchor.partition("#")
     root = memory.root if record.project in memory.projects else None
     is_code = browse.is_relative(path) and language_of(path)
@@ -78,7 +81,10 @@ def attachment(memory: Memory, given: QueryParams) -> Response:
 
 
 def dreams(memory: Memory, given: QueryParams) -> Page:
-    return "review", {"dreams": review.listing(memory), "log": memory.journal.latest(OPERATIONS)}
+    return "review", {
+        "dreams": review.listing(memory),
+        "log": memory.journal.latest(MAX_OPERATIONS),
+    }
 
 
 def dream(memory: Memory, given: QueryParams) -> Page:
@@ -123,11 +129,15 @@ def code(memory: Memory, given: QueryParams) -> Page:
 
 
 def prompts(memory: Memory, given: QueryParams) -> Page:
-    kept = injections.latest(memory.db, memory.project)
-    start = browse.within(_number(given.get("start", "")), len(kept), PROMPTS)
-    shown = groupby(kept[start : start + PROMPTS], lambda each: each.session)
-    data = {"sessions": [(session, list(each)) for session, each in shown], "total": len(kept)}
-    return "prompts", data | {"start": start, "step": PROMPTS, "is_captured": memory.is_captured}
+    injected = injections.latest(memory.db, memory.project)
+    start = browse.clamp_start(_number(given.get("start", "")), len(injected), PROMPTS_PER_PAGE)
+    shown = groupby(injected[start : start + PROMPTS_PER_PAGE], lambda each: each.session)
+    data = {"sessions": [(session, list(each)) for session, each in shown], "total": len(injected)}
+    return "prompts", data | {
+        "start": start,
+        "step": PROMPTS_PER_PAGE,
+        "is_captured": memory.is_captured,
+    }
 
 
 def spend(memory: Memory, given: QueryParams) -> Page:

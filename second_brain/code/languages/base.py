@@ -1,4 +1,8 @@
-"""What a language may override, and the rules from which its tables of node types are made."""
+"""The base class of languages, and helpers for writing their rules.
+
+A rule turns one type of syntax node into an expression (see `parsing.facts`). A language lists its
+rules in `values` and `types`, and overrides the methods where it differs from the defaults.
+"""
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
@@ -35,15 +39,15 @@ class Language:
     call_member = facts.SIGNATURES
     never_called = frozenset({"interface", "type", "module", "object", "trait"})
     transparent: frozenset[str] = frozenset()  # Generic types that act as their first argument.
-    wrappers: frozenset[str] = frozenset()  # Those that do once they are unwrapped.
-    # Methods of a library's containers: those that give an element, and those that give the like.
+    wrappers: frozenset[str] = frozenset()  # Generic types that do so once they are unwrapped.
+    # Methods of a library's containers: those that return an element, or another such container.
     gives_element: frozenset[str] = frozenset()
     gives_same: frozenset[str] = frozenset()
 
     # Reading.
 
     def prepare(self, source: bytes) -> bytes:
-        """May change the text that is parsed, but not the place of anything in it."""
+        """Change the text before it is parsed, without moving anything in it."""
         return source
 
     def read(
@@ -53,7 +57,7 @@ class Language:
         raise NotImplementedError(role)
 
     def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
-        """A definition's kind, and the scope that it is a member of."""
+        """Return a definition's kind, and the scope that it is a member of."""
         return kind, around
 
     def enter(self, reader: Reader, scope: Scope, node: "Node") -> None:
@@ -63,11 +67,14 @@ class Language:
         """Called when every node has been handled."""
 
     def label(self, name: str) -> str:
-        """A definition's name, as its symbol has it."""
+        """Return a definition's name as its symbol should have it."""
         return name
 
     def key(self, kind: str, name: str) -> str:
-        """For languages in which a field and a method may share a name."""
+        """Return the key of a name in its scope.
+
+        Override it if a field and a method may share one.
+        """
         return name
 
     def is_import(self, pattern: "Node") -> bool:
@@ -75,7 +82,7 @@ class Language:
         return False
 
     def targets(self, pattern: "Node") -> Targets:
-        """The names that a pattern binds."""
+        """Yield the names that a pattern binds, each with the steps from the value to its part."""
         yield pattern, ()
 
     def parameter(self, reader: Reader, node: "Node", scope: Scope, declared: Maker) -> Maker:
@@ -87,7 +94,7 @@ class Language:
     # Resolving.
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
-        """What an import in `path` means. Nothing, if it is a library's."""
+        """Return what an import in `path` leads to, or nothing if it is a library's."""
         return []
 
     def exported(self, resolver: Resolver, module: Value, name: str) -> list[Entry]:
@@ -101,15 +108,15 @@ class Language:
         return [value.path] if value.kind == MODULE and value.path else []
 
     def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
-        """What a name means that its file neither declares nor imports."""
+        """Return what a name means that its file neither declares nor imports."""
         return known([Value(facts.OUTSIDE, "", name)])
 
     def extensions(self, resolver: Resolver, value: Value) -> list[Value]:
-        """Blocks elsewhere that add members to a type."""
+        """Return the blocks elsewhere that add members to a type."""
         return []
 
     def underlying(self, resolver: Resolver, value: Value) -> tuple[Value, ...]:
-        """The container or function that an instance of a named type is."""
+        """Return the container or function that a named type stands for."""
         return ()
 
     def may_be_ours(self, resolver: Resolver, owner: Expr, name: str) -> bool:
@@ -117,7 +124,7 @@ class Language:
         return False
 
     def builtin(self, value: Value, name: str) -> list[Entry]:
-        """A member that the language or its standard library supplies."""
+        """Return a member that the language or its standard library supplies."""
         name = name.removesuffix("()")
         if value.kind == facts.OUTSIDE and value.arguments:
             if name in self.gives_element:
@@ -139,14 +146,14 @@ def first_file(resolver: Resolver, *paths: str) -> list[Value]:
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Each ends in a slash, but for the last, which is the repository's root and empty."""
+    """Yield the folders above a path, each with a final slash. The root is empty."""
     while path:
         path = path.rpartition("/")[0]
         yield path and path + "/"
 
 
 def nearest(paths: list[str], here: str) -> list[str]:
-    """Of several files that provide one thing, the one whose folders are most like this one's."""
+    """Of several files that provide one thing, choose the one nearest to the file `here`."""
     parts = here.split("/")
     shared = {path: len(posixpath.commonprefix([path.split("/"), parts])) for path in paths}
     return sorted(paths, key=lambda path: -shared[path])[:1]
@@ -229,7 +236,7 @@ def generic(base: str | int, arguments: str | int) -> Rule:
 
 
 def type_variable(reader: Reader, name: "Node", bound: "Node | None", scope: Scope) -> None:
-    """It stands for its bound, and hides any type of the same name."""
+    """Declare a type parameter. It stands for its bound, and hides any type of the same name."""
     alias = Scope("type", scope.end, scope)
     alias.id = reader.new_id(scope, f"<{text(name)}")
     alias.declared = lambda: reader.type(bound, scope)

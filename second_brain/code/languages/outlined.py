@@ -26,6 +26,8 @@ DECORATIONS = re.compile(
 
 
 class Outlined(Language):
+    """A language whose definitions and imports are read, but whose calls are not resolved."""
+
     def label(self, name: str) -> str:
         return "".join(name.replace("::", ".").split())
 
@@ -36,7 +38,10 @@ class Outlined(Language):
         reader.provides.append("file:" + posixpath.basename(reader.path))
 
     def module(self, resolver: Resolver, path: str, specifier: str) -> list[Value]:
-        """Beside the file, or else the nearest with that ending: search paths are the build's."""
+        """Find an included file beside this one, or else the nearest with that ending.
+
+        The real search paths are known only to the build.
+        """
         if specifier.startswith("./"):
             if found := base.first_file(
                 resolver, posixpath.join(posixpath.dirname(path), specifier)

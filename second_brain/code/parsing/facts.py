@@ -29,15 +29,15 @@ PACKAGE = "package"  # (PACKAGE, name): a namespace that several files add to.
 KNOWN = "known"  # (KNOWN, value): only while resolving.
 
 LOOPED, INDEXED = 0, -1  # A loop over a mapping gets its keys, and an index its values.
-# Past these, the rest is unknown.
+# Alternatives and arguments beyond these limits are treated as unknown.
 MAX_ALTERNATIVES, MAX_ARGUMENTS = 8, 6
 
 LITERAL = (OUTSIDE, "")
 NOTHING = (OUTSIDE, "null")
 
 # Names in a scope's table that no program can use.
-ITSELF = ""  # Its Definition.
-WILDCARDS = "*"  # Whatever lends it all of its names.
+ITSELF = ""  # The scope's own `Definition`.
+WILDCARDS = "*"  # The modules from which it imports every name.
 WHOLE = "="  # What a module is, where that is one value, as with `module.exports = …`.
 SIGNATURES = "()"  # The ways in which an instance can be called.
 
@@ -65,7 +65,7 @@ class Symbol(NamedTuple):
     kind: str
     line: int
     end_line: int
-    start: int  # The bytes of its signature.
+    start: int  # Its signature is the bytes from `start` to `head_end`.
     head_end: int
 
 
@@ -76,7 +76,7 @@ class Use(NamedTuple):
     user: int  # An index into the file's symbols, or -1 at its top level.
 
 
-# By scope and name, with a space between. Only built-in types, so that `marshal` can store it.
+# A file's names, keyed by "SCOPE NAME". It holds only built-in types, so `marshal` can store it.
 Table = dict[str, tuple[Any, ...]]
 
 
@@ -89,14 +89,18 @@ class Facts(NamedTuple):
 
 
 def key_of(path: str, qualified: str) -> int:
-    """A symbol is known by its name and not its line, so its callers outlive an edit of its file.
+    """Return a symbol's key.
 
-    With no path, this is the key of the calls that could not be resolved and have that name.
+    It depends on the name and not the line, so that stored calls survive an edit of the symbol's
+    file.
+
+    With no path, this is the key of the calls to that name that could not be resolved.
     """
     return int(digest(f"{path}\0{qualified}", KEY_DIGITS), 16)
 
 
 def either(alternatives: list[Expr]) -> Expr:
+    """Return an expression that may be any of the alternatives."""
     found = tuple(dict.fromkeys(each for each in alternatives if each and each != NOTHING))
     return (EITHER, found[:MAX_ALTERNATIVES]) if found[1:] else next(iter(found), None)
 
@@ -108,7 +112,7 @@ def member(owner: Expr, *names: str) -> Expr:
 
 
 def type_of(expr: Expr) -> Expr:
-    """The type itself, from a value of it."""
+    """Return the type of an expression that stands for a value of that type."""
     return expr[1] if isinstance(expr, tuple) and expr[0] == INSTANCE else None
 
 

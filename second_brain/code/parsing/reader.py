@@ -51,7 +51,7 @@ class Reader:
         self.defining: set[int] = set()  # The bytes at which the names of definitions start.
         self.package, self.source = "", b""
         self._uses: list[tuple[int, Maker, int, int]] = []
-        self._kept: dict[str, Scope] = {"": self.root}
+        self._reachable: dict[str, Scope] = {"": self.root}
         self._ids: dict[str, int] = {}
         self._depth = self._size = 0
 
@@ -73,10 +73,13 @@ class Reader:
         return Facts(self._table(), self.symbols, uses, sorted(set(self.provides)), top.has_error)
 
     def finish(self, top: "Node") -> None:
-        """Called last before the table is made, which has only the scopes that are led to."""
+        """Called just before the table is made.
+
+        The table has only the scopes that are reachable.
+        """
 
     def handle(self, role: str, node: "Node", captures: Captures, scope: Scope) -> Scope | None:
-        """Returns the scope that the node opens, if it opens one."""
+        """Handle one match of the query, and return the scope that its node opens, if any."""
         if role == "call":
             self.use(facts.CALLS, partial(self.language.callee, self, node, scope), node, scope)
         elif role in ("bind", "parameter"):
@@ -116,7 +119,7 @@ class Reader:
         return scope
 
     def open(self, kind: str, node: "Node", name: "Node | None", around: Scope) -> Scope:
-        """A definition's scope, and its symbol if it has a name."""
+        """Create a definition's scope, and its symbol if it has a name."""
         if kind == "function" and name and around.has_members:
             kind = "method"
         scope = self.scopes[node.id] = Scope(kind, node.end_byte, around)
@@ -129,7 +132,7 @@ class Reader:
         return scope
 
     def new_id(self, around: Scope, label: str) -> str:
-        """Overloads and anonymous definitions are numbered, within their parent only."""
+        """Return a scope's id. Overloads and anonymous definitions are numbered in their parent."""
         wanted = f"{around.owner.id}/{label}"
         self._ids[wanted] = number = self._ids.get(wanted, 0) + 1
         return wanted if number == 1 else f"{wanted}~{number}"
@@ -185,14 +188,14 @@ class Reader:
         self.use(facts.IMPORTS, lambda: expr, node, scope)
 
     def text(self, node: "Node") -> str:
-        """Much quicker than asking the node, which counts for the commonest ones."""
+        """Return a node's text. Slicing the source is much quicker than asking the node."""
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
 
     def value(self, node: "Node | None", scope: Scope) -> Expr:
         return self._convert(self.language.values, node, scope)
 
     def type(self, node: "Node | None", scope: Scope) -> Expr:
-        """A value of the type that `node` spells."""
+        """Return an expression for a value of the type that `node` spells."""
         return self._convert(self.language.types, node, scope)
 
     def _convert(self, rules: "Rules", node: "Node | None", scope: Scope) -> Expr:
@@ -204,19 +207,19 @@ class Reader:
         return found
 
     def defined(self, scope: Scope) -> Expr:
-        """Only what something can lead to is kept."""
-        self._kept.setdefault(scope.id, scope)
+        """Return an expression for a definition, and keep its scope for the table."""
+        self._reachable.setdefault(scope.id, scope)
         return (facts.DEFINED, scope.id)
 
     def lookup(self, name: str, at: int, start: Scope) -> Expr:
-        """What a name means at a byte: a local's value, or a question for the resolver."""
+        """Return what a name means at a byte: a local's value, or a name for the resolver."""
         language, table = self.language, None
         scope: Scope | None = start
         while scope:
             bindings = scope.names.get(name)
             if not scope.is_table or (scope is start and language.runs_in_order):
                 if bindings and (chosen := self._choose(bindings, at, scope)):
-                    return self._work_out(chosen)
+                    return self._evaluate_binding(chosen)
             elif scope.kind == "module" or (language.sees_members and scope.parent):
                 table = table or scope
                 if bindings:
@@ -227,16 +230,17 @@ class Reader:
         return (facts.NAME, table.id, name) if table else name
 
     def _choose(self, bindings: list[Binding], at: int, scope: Scope) -> Binding | None:
-        """The latest before that byte. One that only clears the name says nothing of its type."""
+        """Choose the latest binding before a byte, skipping any that only sets the name to null."""
         for binding in reversed(bindings):
             if binding.at <= at and (
-                len(bindings) == 1 or self._work_out(binding) != facts.NOTHING
+                len(bindings) == 1 or self._evaluate_binding(binding) != facts.NOTHING
             ):
                 return binding
         is_hoisted = self.language.hoists and not scope.is_table
         return bindings[0] if is_hoisted or bindings[0].at <= at else None
 
-    def _work_out(self, binding: Binding) -> Expr:
+    def _evaluate_binding(self, binding: Binding) -> Expr:
+        """Evaluate a binding once. One that is too large is left unknown."""
         if make := binding.make:
             binding.make, before = None, self._size
             expr = make()
@@ -249,14 +253,14 @@ class Reader:
     def _table(self) -> facts.Table:
         table: facts.Table = {}
         done = 0
-        while done < len(self._kept):  # Working out one scope's names can lead to more scopes.
-            waiting = list(self._kept.values())[done:]
+        while done < len(self._reachable):  # Working out one scope's names can lead to more scopes.
+            waiting = list(self._reachable.values())[done:]
             done += len(waiting)
             for scope in waiting:
                 if scope.parent:
                     table[f"{scope.id} "] = self._definition(scope, scope.parent)
                 for name, bindings in scope.names.items() if scope.is_table else ():
-                    found = dict.fromkeys(map(self._work_out, bindings[:MAX_BINDINGS]))
+                    found = dict.fromkeys(map(self._evaluate_binding, bindings[:MAX_BINDINGS]))
                     table[f"{scope.id} {name}"] = tuple(e for e in found if e != facts.NOTHING)
         return table
 
@@ -265,7 +269,7 @@ class Reader:
             parent = parent.parent
         self.defined(parent)
         returns = [scope.declared] if scope.declared else scope.returns[:MAX_RETURNS]
-        gives = facts.either([self._work_out(Binding(0, make)) for make in returns])
+        gives = facts.either([self._evaluate_binding(Binding(0, make)) for make in returns])
         typed = scope.parameters if self.language.types_callbacks else ()
         bases, parameters = (tuple(make() for make in each) for each in (scope.bases, typed))
         return (scope.kind, scope.symbol, parent.id, bases, parameters, gives)

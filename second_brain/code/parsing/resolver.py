@@ -1,7 +1,7 @@
-"""What an expression means, across files: by scope, import, re-export, declared type and base.
+"""Working out what an expression means across files, by scope, import, declared type and base.
 
-Nothing here matches by name alone. Each file is resolved with a memo of its own, so the result
-depends on what was read and never on the order of the files.
+Nothing here matches by name alone. Each file is resolved with a cache of its own, so the result
+never depends on the order of the files.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ GIVES = "gives"  # A library's function whose result is known: its only argument
 
 
 class World(Protocol):
-    """The other files. Each question is noted, so that a new answer resolves its asker anew."""
+    """The other files. Each lookup is recorded, so a file is resolved anew if an answer changes."""
 
     def get(self, path: str, scope: str, name: str) -> tuple[Any, ...] | None: ...
     def has(self, path: str) -> bool: ...
@@ -51,14 +51,14 @@ class Resolver:
         self.world, self.language, self.path = world, language, path
         self._values: dict[Entry, Values] = {}
         self._members: dict[tuple[Value, str], list[Entry]] = {}
-        self._lines: dict[tuple[str, str], list[Value]] = {}
+        self._lookup_orders: dict[tuple[str, str], list[Value]] = {}
         self._depth = 0
 
     def definition(self, value: Value) -> Definition:
         return Definition._make(self.world.get(value.path, value.id, facts.ITSELF) or UNDEFINED)
 
     def evaluate(self, path: str, expr: Expr) -> Values:
-        """Everything that it may be. Nothing means unknown."""
+        """Return every value that an expression may have. No values means that it is unknown."""
         if not expr or self._depth > MAX_DEPTH:
             return ()
         if (found := self._values.get((path, expr))) is None:
@@ -165,7 +165,7 @@ class Resolver:
         return found
 
     def entries(self, path: str, expr: str | tuple[Any, ...]) -> list[Entry]:
-        """The declarations that a name or a member leads to, one step away."""
+        """Return the declarations that a name or a member leads to, one step away."""
         if isinstance(expr, str):
             return self._name(path, "", expr)
         if expr[0] == facts.NAME:
@@ -186,13 +186,13 @@ class Resolver:
         return self.declared(path, "", name) or self.language.missing(self, path, name)
 
     def declared(self, path: str, scope: str, name: str) -> list[Entry]:
-        """What a file or a module calls by this name, itself or through a wildcard import."""
+        """Return what a file or module calls by this name, itself or through a wildcard import."""
         if (found := self.world.get(path, scope, name)) is not None:
             return [(path, expr) for expr in found] or [(path, None)]
-        for lender in self._all(
+        for imported in self._all(
             (path, e) for e in self.world.get(path, scope, facts.WILDCARDS) or ()
         ):
-            if ours := [e for e in self.members(lender, name) if self._is_declaration(e)]:
+            if ours := [e for e in self.members(imported, name) if self._is_declaration(e)]:
                 return ours
         return []
 
@@ -220,11 +220,11 @@ class Resolver:
             return [e for each in self.instance(value) for e in self.members(each, name)]
         if found := self._inherited(value, name) or self.language.builtin(value, name):
             return found
-        has_outside_base = any(each.kind == facts.OUTSIDE for each in self._line(value))
+        has_outside_base = any(each.kind == facts.OUTSIDE for each in self._lookup_order(value))
         return known([UNNAMED]) if has_outside_base else []
 
     def holders(self, value: Value, name: str) -> list[Holder]:
-        """Where a type and its ancestors declare a member, nearest first."""
+        """Return where a type and its ancestors declare a member, nearest first."""
         if value.kind not in (facts.DEFINED, facts.INSTANCE, facts.SUPER):
             return []
         is_alias = self.definition(value).kind in ALIASES
@@ -237,8 +237,8 @@ class Resolver:
         ]
 
     def _searched(self, value: Value) -> list[Value]:
-        """Where its members are looked for. `super` starts past the type itself."""
-        line = self._line(value)
+        """Return the types in which a member is looked for. `super` skips the type itself."""
+        line = self._lookup_order(value)
         return line[1:] if value.kind == facts.SUPER else line
 
     def _inherited(self, value: Value, name: str) -> list[Entry]:
@@ -248,22 +248,24 @@ class Resolver:
         return []
 
     def _read(self, path: str, expr: Expr) -> Expr:
-        """Reading a property calls it."""
+        """Return what reading a member gives. Reading a property calls it."""
         if isinstance(expr, tuple) and expr[0] == facts.DEFINED:
             definition = self.definition(Value(facts.DEFINED, path, expr[1]))
             if definition.kind == "property":
                 return (facts.VARIABLE, definition.symbol, (facts.CALL, expr))
         return expr
 
-    def _line(self, value: Value) -> list[Value]:
-        """A type, the blocks that add to it, and its ancestors, in the order of their say."""
-        if (line := self._lines.get((value.path, value.id))) is None:
+    def _lookup_order(self, value: Value) -> list[Value]:
+        """Return a type, the blocks that add to it, and its ancestors, in order of lookup."""
+        if (line := self._lookup_orders.get((value.path, value.id))) is None:
             own = [Value(facts.INSTANCE, value.path, value.id)]
-            self._lines[value.path, value.id] = own
+            self._lookup_orders[value.path, value.id] = own
             own = own + self.language.extensions(self, own[0])
             bases = self._all((e.path, base) for e in own for base in self.definition(e).bases)
-            above = [a for base in bases for a in (self._line(base) if base.path else [base])]
+            above = [
+                a for base in bases for a in (self._lookup_order(base) if base.path else [base])
+            ]
             # A shared ancestor comes after all that extend it.
             line = own + [a for a in dict.fromkeys(reversed(above)) if a not in own][::-1]
-            self._lines[value.path, value.id] = line
+            self._lookup_orders[value.path, value.id] = line
         return line

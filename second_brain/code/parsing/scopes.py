@@ -5,9 +5,9 @@ from collections.abc import Callable
 from second_brain.code.parsing.facts import TYPES, Expr
 
 NAMESPACES = frozenset({"file", "module"})
-# The names of these can be asked for from outside, so they are kept. Others are local.
+# Other files can look up names in scopes of these kinds, so they are stored. The rest are local.
 TABLES = TYPES | NAMESPACES | {"object", "impl"}
-# Bytes of a file that lie before all of it, after all of it, and after that.
+# Byte positions: before the whole file, after the whole file, and later still.
 HOISTED, END, NEVER = -1, 1 << 61, 1 << 62
 Maker = Callable[[], Expr]
 
@@ -34,7 +34,7 @@ class Scope:
         self.is_table = kind in TABLES
         self.has_members = self.is_table and kind not in NAMESPACES
         self.names: dict[str, list[Binding]] = {}
-        # A block belongs to the definition that it is in, and shares what follows.
+        # A block belongs to the definition that it is in, and shares its fields below.
         self.owner: Scope = parent.owner if parent and kind == "block" else self
         self.id = ""
         self.symbol = ""
@@ -50,7 +50,7 @@ class Scope:
         self.names.setdefault(name, []).append(Binding(at, make))
 
     def at(self, byte: int) -> "Scope":
-        """Itself, or the nearest scope around it that has not ended by then."""
+        """Return this scope, or the nearest one around it that has not ended by `byte`."""
         scope = self
         while byte >= scope.end and scope.parent:
             scope = scope.parent

@@ -1,4 +1,4 @@
-"""Parsing with tree-sitter, and getting about in its trees."""
+"""Parsing with tree-sitter, and navigating its trees."""
 
 from functools import cache
 from importlib import import_module
@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node, Parser, Query
 
 QUERIES = Path(__file__).parent.parent / "languages"
-# These captures only describe a match. Its role is its other one.
+# These captures only add details to a match. Its one other capture names its role.
 DETAILS = frozenset({"name", "returns", "value", "type", "each"})
-# Nesting without end, or a tree so broken that a node lacks a part that it always has.
+# Raised for very deep nesting, or for a tree so broken that a node lacks a required part.
 UNREADABLE = (RecursionError, LookupError)
 
 Captures = dict[str, list["Node"]]
@@ -47,12 +47,12 @@ def _query(grammar: str, names: tuple[str, ...]) -> "Query":
 
 
 def parse(grammar: str, source: bytes) -> "Node":
-    """A grammar is a package's name, with `:function` after it if the package has several."""
+    """Parse source. `grammar` is a package's name, with `:function` if the package has several."""
     return _parser(grammar).parse(source).root_node
 
 
 def matches(grammar: str, queries: tuple[str, ...], top: "Node") -> list[Match]:
-    """In the order of the source, outer nodes first, and then in the order of the query."""
+    """Return the queries' matches in source order: outer nodes first, then by query order."""
     from tree_sitter import QueryCursor
 
     roles: dict[int, str] = {}
@@ -76,12 +76,12 @@ def text(node: "Node | None") -> str:
 
 
 def children(node: "Node | None") -> list["Node"]:
-    """Without punctuation and comments."""
+    """Return a node's children, without punctuation and comments."""
     return [each for each in node.named_children if not each.is_extra] if node else []
 
 
 def child(node: "Node", which: str | int) -> "Node | None":
-    """By its field's name, or by its position."""
+    """Return a child by its field's name, or by its position."""
     if isinstance(which, str):
         return node.child_by_field_name(which)
     found = children(node)
