@@ -1,9 +1,12 @@
-"""What is known of a repository, and who found it out. These names are the Python API."""
+"""Claims, which are facts drawn from a repository's code, and the providers that find them.
+
+Other packages can add providers, so the names here are a public API.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-PURPOSES = ("install", "build", "test", "lint", "run")  # Of a command in the runbook.
+PURPOSES = ("install", "build", "test", "lint", "run")  # What a command in the runbook can be for.
 LAYERS = ("corpus", "structure", "behaviour", "semantics", "intent", "operations", "constraints")
 STATUSES = ("current", "hypothesis", "refuted")
 
@@ -19,8 +22,8 @@ class Claim(NamedTuple):
     method: str = "extracted"
     status: str = "current"
     from_history: bool = False  # It can change with no change to the code, and is never drift.
-    source: str = ""  # The provider. It is filled in for you, as the next is.
-    commit: str = ""  # The last one that changed `path`.
+    source: str = ""  # The provider's name. It and `commit` are filled in for you.
+    commit: str = ""  # The last commit that changed `path`.
 
     @property
     def kind(self) -> str:
@@ -52,6 +55,8 @@ class Repository(Protocol):
 
 
 class Provider(NamedTuple):
+    """A source of claims. `extract` is run on each repository for which `applies` is true."""
+
     name: str
     layers: tuple[str, ...]
     extract: Callable[[Repository], Iterable[Claim]]

@@ -2,11 +2,11 @@
 
 
 class UserError(Exception):
-    """The message names the cause and the next step, and is shown as it is."""
+    """A failure whose message is shown as it is. It names the cause and the next step."""
 
 
 class TooNew(UserError):
-    """The stored data is a later version's, and no retry will change that."""
+    """The store was written by a later release, so trying again will not help."""
 
 
 class Conflict(UserError):

@@ -1,4 +1,4 @@
-"""Private folders, and writes that happen whole or not at all."""
+"""Reading files within a size limit, and writing them atomically and for their owner alone."""
 
 import errno
 import os
@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-MAX_SETTINGS_BYTES = 1_000_000  # Of a file that people write by hand, other than a page.
+# The limit for any file that people write by hand, other than a page.
+MAX_SETTINGS_BYTES = 1_000_000
 PRIVATE = 0o600
-DRAFT = ".sb-{}.tmp"  # New content on its way to a file.
+DRAFT = ".sb-{}.tmp"  # The name of the temporary file that `replace` writes first.
 
 
 class FileRefused(OSError):
@@ -32,6 +33,7 @@ def open_private(path: Path, flags: int) -> int:
 
 
 def touch(path: Path) -> Path:
+    """Create `path` if it is missing, and return it."""
     # Closing any descriptor drops this process's POSIX locks on a file, so never reopen one.
     if not path.exists():
         os.close(open_private(path, os.O_WRONLY))
@@ -39,7 +41,7 @@ def touch(path: Path) -> Path:
 
 
 def read(path: Path, limit: int | None = None) -> bytes | None:
-    """None if there is no such file."""
+    """The file's bytes, or None if there is no such file. A pipe or a device is refused."""
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or os.path.realpath(path) == os.devnull):
@@ -50,7 +52,7 @@ def read(path: Path, limit: int | None = None) -> bytes | None:
 
 
 def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
-    """Also from a pipe, which a person may give as an argument."""
+    """Read a file or a pipe, and raise `FileRefused` if it has more than `limit` bytes."""
     with path.open("rb") as file:
         # Asking for `limit` bytes at once would allocate that many for each small file.
         data = file.read(min(limit, 2**16))
@@ -64,13 +66,13 @@ def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
 
 
 def unreadable(name: object, error: OSError) -> str:
-    """The cause and the next step."""
+    """A message for a file that cannot be read, with the cause and the next step."""
     step = "shorten or move it" if isinstance(error, FileRefused) else "check its name and rights"
     return f"{name} cannot be read ({error.strerror}); {step}."
 
 
 def unwritable(error: Exception, place: Path) -> str:
-    """The cause and the next step. `place` stands in when the error names no file."""
+    """A message for a file that cannot be written. It names `place` if the error names none."""
     name, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
     return f"{name or place} cannot be written ({cause or error}). Check its rights and free space"
 
@@ -111,7 +113,7 @@ def discard_drafts(beside: Iterable[Path]) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """Make its names outlast a power cut. Windows cannot open a folder."""
+    """Flush a folder's entries, so that they survive a power cut. Windows cannot do this."""
     if sys.platform != "win32":
         folder = os.open(path, os.O_RDONLY)
         try:
@@ -121,5 +123,5 @@ def sync_folder(path: Path) -> None:
 
 
 def stamp(status: os.stat_result) -> str:
-    """Changes whenever a file's content may have, even if its modification time was put back."""
+    """A string that changes when a file may have, even if its modification time was put back."""
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"

@@ -14,9 +14,10 @@ from second_brain.project import MAIN_BRANCHES
 
 TIMEOUT_SECONDS = 3
 MAX_MOVES = 2000  # How many entries of the reflog are read.
-# Inside a git hook, these would point every question at that hook's repository.
+# Inside a git hook, these variables would point every command at that hook's repository.
 STEERING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-# A partial clone would fetch what it lacks, by a program that its configuration names.
+# Without these, a partial clone would fetch what it lacks, with a program that its configuration
+# names.
 READ_ONLY_VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_LAZY_FETCH": "1",
@@ -62,13 +63,13 @@ def output(
 
 
 def fields(folder: Path, *arguments: str, seconds: float = TIMEOUT_SECONDS) -> list[str] | None:
-    """What a command with `-z` prints, decoded as file names are."""
+    """The fields that a command with `-z` prints, decoded as file names. None if it fails."""
     found = output(folder, *arguments, seconds=seconds)
     return None if found is None else os.fsdecode(found).split("\0")[:-1]
 
 
 def first_commit(folder: Path) -> str:
-    """Empty for a shallow clone, whose oldest commit is only where its history was cut."""
+    """The id of the repository's first commit. Empty for a shallow clone, which lacks it."""
     if ask(folder, "rev-parse", "--is-shallow-repository") != "false":
         return ""
     return ask(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD")

@@ -32,7 +32,11 @@ def folder() -> Path:
 
 
 def environment() -> Path:
-    """Named for the lock files and the interpreter, so that a change of either installs anew."""
+    """The folder of the private environment.
+
+    Its name depends on the lock files and the interpreter, so a change to either installs a new
+    one.
+    """
     pins = b"".join((LOCKS / name).read_bytes() for name in ("core.txt", "vectors.txt"))
     name = zlib.crc32(pins + os.fsencode(sys.executable))
     return folder() / "environments" / f"py3{sys.version_info.minor}-{name:08x}"
@@ -57,7 +61,10 @@ def activate(*, quickly: bool = False) -> bool:
 
 
 def ensure(*, background: bool) -> bool:
-    """Install if need be. In the background, False means that it is another's turn, or too soon."""
+    """Install the packages if they are missing, and return whether they can be imported.
+
+    In the background, nothing is installed while another process is at it, or soon after a failure.
+    """
     if activate():
         return True
     env = environment()
@@ -94,7 +101,7 @@ def progress() -> str:
 
 
 def add_vectors() -> None:
-    """Another try at the optional packages, which may have failed only for want of a network."""
+    """Try again to install the optional packages, which may have failed for want of a network."""
     if is_managed():
         import importlib
 
@@ -136,7 +143,7 @@ def _install(env: Path, failed: Path) -> None:
 
 
 def _install_lock_file(env: Path, name: str, *options: str) -> str:
-    """Returns why it failed, or nothing."""
+    """Install one lock file's packages. Returns why that failed, or an empty string."""
     import shutil
 
     python = str(env / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))

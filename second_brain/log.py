@@ -23,7 +23,8 @@ def describe(error: BaseException) -> str:
 
 
 def error(home: Path, where: str, cause: BaseException) -> None:
-    line = f"{timestamp(time.time())} {where}: {describe(cause)}{_place(cause)}\n"
+    """Log an error. `where` says what was being done."""
+    line = f"{timestamp(time.time())} {where}: {describe(cause)}{_raised_at(cause)}\n"
     append(path(home), line)
 
 
@@ -46,7 +47,7 @@ def recent(home: Path, since: float) -> list[str]:
     return [line for line in lines if first <= line < last]
 
 
-def _place(cause: BaseException) -> str:
+def _raised_at(cause: BaseException) -> str:
     frame = cause.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

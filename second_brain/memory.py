@@ -1,4 +1,8 @@
-"""One open store, seen from one project, and the one path by which it is written."""
+"""`Memory`: the open store as one project sees it, and the only way to write to the notes.
+
+A write goes through `submit`. That applies the trust policy, commits what may be committed as one
+operation in the journal, and holds the rest in a dream for review.
+"""
 
 import os
 import sqlite3
@@ -15,7 +19,7 @@ from second_brain.project import checkout_scope, project_name
 from second_brain.records import Change, Record
 from second_brain.redact import scrub, scrub_line
 from second_brain.settings import Settings
-from second_brain.store import dreams, notices, projects
+from second_brain.store import notices, projects
 from second_brain.store.state import (
     is_hook_wait,
     is_missing,
@@ -47,17 +51,19 @@ class Screened(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What became of a changeset."""
+    """The result of submitting some changes."""
 
     ids: tuple[str, ...] = ()  # The records that were written, or were there already.
     operation: str = ""  # Empty when no file changed.
-    dream: str = ""  # Where the rest waits for review.
+    dream: str = ""  # The dream in which the other changes wait for review.
     moved: tuple[str, ...] = ()  # Pages made from what no longer fits the hot tier.
-    left: str = ""  # After part of a dream was accepted, the dream that has the rest.
+    left: str = ""  # After part of a dream was accepted, this dream has the rest.
     replaced: str = ""  # A note that the new one was found to contradict.
 
 
 class Memory:
+    """The open store. Use it in a `with` block, which closes its databases."""
+
     def __init__(
         self,
         settings: Settings,
@@ -68,10 +74,11 @@ class Memory:
         stand_in: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """`wait` is how long a locked database is waited for: hooks cannot afford much.
+        """Open the store for the project that `folder` is in, or for none.
 
-        With `refresh`, git is asked whether the repository has gained a remote or a first commit.
-        With `stand_in`, `state.db` is not opened, and only what is in files can be read.
+        `wait` is how many seconds to wait for a locked database. With `refresh`, git is asked
+        whether the repository has gained a remote or a first commit. With `stand_in`, `state.db` is
+        not opened, and only what is in files can be read.
         """
         self.settings, self.wait, self.now = settings, wait, clock
         self.worker_lock = settings.home / "run" / "worker.lock"
@@ -80,10 +87,12 @@ class Memory:
 
             restore.run(settings.home, wait)
         self.db = open_stand_in() if stand_in else open_state(settings.home, wait)
-        self.opened: dict[str, Any] = {}  # What features open once, to be closed with the store.
+        # Features keep what they open here, so that it is closed with the store.
+        self.opened: dict[str, Any] = {}
         self.project = ""
         self.root: Path | None = None
-        self.superprojects: tuple[str, ...] = ()  # Their memory is seen here too.
+        # The projects around this one, whose notes are visible here too.
+        self.superprojects: tuple[str, ...] = ()
         self._folder = Path(os.path.realpath(folder)) if folder else None
         try:
             if not stand_in and is_unfinished(self.db, settings.home):
@@ -104,7 +113,10 @@ class Memory:
         return is_hook_wait(self.wait)
 
     def _recover(self) -> None:
-        """A hook leaves what is slow to the worker, and goes on even if this fails."""
+        """Clean up after a writer that was killed.
+
+        A hook leaves slow work to the worker, and carries on even if this fails.
+        """
         if not self.in_hook:
             self.journal.recover()
             return
@@ -126,7 +138,10 @@ class Memory:
 
     @property
     def projects(self) -> tuple[str, ...]:
-        """What a page's `project:` may say for it to be seen here. People write the bare name."""
+        """The values of a page's `project:` that make it visible here.
+
+        The project's bare name is among them, because that is what people write by hand.
+        """
         checkout = checkout_scope(self.project, self.root)
         above = (name for each in self.superprojects for name in (each, project_name(each)))
         return ("", self.project, project_name(self.project), checkout, *above)
@@ -138,7 +153,7 @@ class Memory:
 
     @property
     def tiers(self) -> tuple[str, ...]:
-        """The projects whose hot tiers are given here, the widest first."""
+        """The projects whose pins a session here is given, from `USER.md` ("") to this one."""
         return tuple(dict.fromkeys(["", *reversed(self.superprojects), self.project]))
 
     @cached_property
@@ -167,18 +182,19 @@ class Memory:
 
     @property
     def indexes(self) -> list["Indexed"]:
-        """In the order in which their vectors are wanted."""
+        """Every index, in the order in which they should get their vectors."""
         return [self.catalog, self.pages, self.conversations]
 
     @property
     def is_captured(self) -> bool:
+        """Whether the settings allow conversations in this folder to be archived."""
         is_inside = self._folder and self.root and self._folder.is_relative_to(self.root)
         folder = self._folder if is_inside else self.root
         return self.settings.auto_capture and self.settings.captures(self.project, str(folder))
 
     @contextmanager
     def within(self, project: str, checkout: Path | None = None) -> Iterator[None]:
-        """See the store from another project for a while."""
+        """See the store from another project, until the `with` block ends."""
         here, root, above = self.project, self.root, self.superprojects
         self.superprojects = above if project == here else ()
         self.project, self.root = project, checkout or (root if project == here else None)
@@ -214,7 +230,7 @@ class Memory:
         """
         screened, auto_accept = Screened([], []), self.settings.auto_accept
         for change in changes:
-            change = trust.attribute(_redacted(change), actor)
+            change = trust.attribute(_redact_change(change), actor)
             if not hold and trust.may_apply(change, actor, auto_accept, waive_review=waive_review):
                 screened.approved.append(Approved(change))
             else:
@@ -223,6 +239,8 @@ class Memory:
 
     def hold(self, changes: Sequence[Held]) -> str:
         """Put changes in a dream that waits for review, and return the dream's id."""
+        from second_brain.store import dreams
+
         dream = dreams.stage(self.db, self.project, changes, self.now())
         self.reindex_dreams([dream])
         return dream
@@ -246,8 +264,11 @@ class Memory:
         return Outcome(tuple(plan.ids), operation, "", tuple(plan.moved))
 
     def undo(self, operation: str = "") -> tuple["Operation", "Operation"]:
-        """Returns what was undone, and the operation that undid it."""
-        from second_brain.store import moves
+        """Undo an operation, by default the person's latest.
+
+        Returns that operation, and the new one that undid it.
+        """
+        from second_brain.store import dreams, moves
         from second_brain.store.journal import number_of
 
         journal, moved = self.journal, list[bool]()
@@ -262,7 +283,7 @@ class Memory:
             summary = f"undo {target.id}: {target.summary}"
             undone = self._write(journal.inverse(target), "person", summary, mark)
         if any(moved):
-            self._follow_move()
+            self._refresh_after_move()
         return target, undone
 
     def move(self, move: "Move", actor: trust.Actor, summary: str) -> "Operation":
@@ -274,10 +295,10 @@ class Memory:
             plan = Plan(self.settings, self.tiers, self.now())
             plan.refile(move.pages, move.items, move.source, move.target)
             done = self._write(plan.edits, actor, summary, lambda n: moves.apply(self.db, n, move))
-        self._follow_move()
+        self._refresh_after_move()
         return done
 
-    def _follow_move(self) -> None:
+    def _refresh_after_move(self) -> None:
         projects.save_keys(self.db, self.settings)
         self.scan()
         self.conversations.scan()  # It also takes each archive to its project's folder.
@@ -298,11 +319,14 @@ class Memory:
                 notices.post(self.db, f"op{number}", self.project, line, self.now())
 
         operation = self.journal.commit(edits, actor, summary, self.now(), finish)
-        self.reindex(_source(edit.root, edit.path) for edit in edits)
+        self.reindex(_index_key(edit.root, edit.path) for edit in edits)
         return operation
 
     def reindex(self, sources: Iterable[str]) -> None:
-        """A write has succeeded even if this fails: the next scan catches up."""
+        """Update these sources in the index of pages.
+
+        A failure is only logged, because the write has succeeded and the next scan catches up.
+        """
         try:
             self.pages.recheck(sources)
         except (sqlite3.Error, OSError) as error:
@@ -323,11 +347,14 @@ class Memory:
 
     @contextmanager
     def scanned_and_locked(self) -> Iterator[None]:
-        """The write lock, with the index up to date. Other writers do not wait for the scan."""
+        """Hold the write lock, with the index up to date.
+
+        The scan comes before the lock, so that other writers do not wait for it.
+        """
         since = self.journal.last_number()
         self.scan()
         with self.journal.locked():
-            self.reindex(_source(*file) for file in self.journal.files_since(since))
+            self.reindex(_index_key(*file) for file in self.journal.files_since(since))
             yield
 
     def encoder(self) -> "Encoder | None":
@@ -338,6 +365,7 @@ class Memory:
     def embed_all(
         self, progress: Callable[[int, int], object], indexes: Sequence["Indexed"]
     ) -> int:
+        """Compute every missing vector of these indexes, and return how many there were."""
         done, total = 0, sum(indexed.missing_vectors() for indexed in indexes)
         # The model is loaded only when there is work for it.
         if total and (encoder := self.encoder()):
@@ -348,16 +376,16 @@ class Memory:
         return done
 
     def wake_worker(self) -> None:
-        """A worker that is already running looks at the queue again before it leaves."""
+        """Start the worker. One that is running already checks the queue again before it exits."""
         if self.settings.worker and not locks.is_held(self.worker_lock):
             processes.detach("drain", "--background")
 
 
-def _source(root: str, path: str) -> str:
+def _index_key(root: str, path: str) -> str:
     return f"{'page' if root == 'wiki' else 'hot'}:{path}"
 
 
-def _redacted(change: Change) -> Change:
+def _redact_change(change: Change) -> Change:
     record = change.record
     return change._replace(
         record=record._replace(

@@ -14,7 +14,7 @@ TIMED_OUT = 124  # The exit code of a command that was ended, as `timeout` repor
 
 
 def command(package: str, *arguments: str) -> list[str]:
-    """The command line that runs one of our packages the way this process was run."""
+    """The command line that runs one of our packages, with this process's interpreter flags."""
     flags = ["-I", "-S"] if sys.flags.no_site else ["-I"]
     return [sys.executable, *flags, str(ROOT / package / "__main__.py"), *arguments]
 
@@ -39,7 +39,10 @@ def detach(*arguments: str) -> None:
 
 
 def die_after(seconds: float, last_words: Callable[[], object]) -> None:
-    """End this process then, whatever it is stuck in. The journal makes that safe."""
+    """After `seconds`, call `last_words` and end this process, whatever it is stuck in.
+
+    The journal makes that safe, because it rolls back an unfinished write.
+    """
 
     def watch() -> None:
         time.sleep(seconds)
@@ -65,13 +68,16 @@ def kill_group(leader: int) -> None:
 
 @contextmanager
 def kill_with_parent(leader: int, scratch: str = "") -> Iterator[None]:
-    """If we are killed outright meanwhile, that process group and that folder go too."""
+    """If this process is killed inside the block, kill that process group too.
+
+    The folder `scratch` is then deleted as well.
+    """
     import subprocess
 
     if sys.platform == "win32":
         yield
         return
-    # Its input ends when we do.
+    # The shell's `read` returns when its input closes, which happens when this process ends.
     watch = 'read _; kill -s KILL -- "-$0"; [ -z "$1" ] || rm -rf -- "$1"'
     with subprocess.Popen(
         ["/bin/sh", "-c", watch, str(leader), scratch],
@@ -90,10 +96,10 @@ def kill_with_parent(leader: int, scratch: str = "") -> Iterator[None]:
 
 @cache
 def offline() -> tuple[str, ...]:
-    """What to put before a command to take its network away. Empty where nothing here can."""
+    """A prefix that runs a command without a network. Empty if this system has none."""
     import subprocess
 
-    # Under either, a process finds no route to anywhere, not even to this machine.
+    # With any of these prefixes, a process has no route to anywhere, not even to this machine.
     probe = "import socket; socket.socket(type=socket.SOCK_DGRAM).connect(('127.0.0.1', 9))"
     check = f"import sys\ntry: {probe}\nexcept OSError: sys.exit(42)"
     for prefix in (

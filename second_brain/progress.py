@@ -2,4 +2,4 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[int, int], object]  # Is told how many steps are done, and of how many.
+Progress = Callable[[int, int], object]  # It is called with the steps done, and the steps in all.

@@ -1,4 +1,4 @@
-"""Finding the repository that a folder is in, from its files alone."""
+"""Finding the repository that a folder is in, without running git."""
 
 import os
 import zlib
@@ -12,12 +12,17 @@ MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 class Checkout(NamedTuple):
+    """One working tree of a repository, or a plain folder outside git."""
+
     root: Path
     git_dir: Path | None  # Shared by all worktrees of a repository. None outside git.
 
     @property
     def key(self) -> str:
-        """Survives a move and rewritten history, but not a new repository at the same path."""
+        """A key for this clone.
+
+        It survives a move and rewritten history, and differs for a new repository at the same path.
+        """
         if self.git_dir is None:
             return self.folder_key
         try:
@@ -29,12 +34,12 @@ class Checkout(NamedTuple):
 
     @property
     def main_root(self) -> Path:
-        """Where the repository is checked out first. It outlasts the other worktrees."""
+        """The main worktree's folder, which outlasts the other worktrees."""
         return self.git_dir.parent if self.git_dir and self.git_dir.name == ".git" else self.root
 
     @property
     def config_stamp(self) -> str:
-        """It changes when a remote does, so git need not be asked at every hook."""
+        """A stamp that changes when a remote does, so that hooks need not ask git each time."""
         try:
             return files.stamp(((self.git_dir or self.root) / "config").stat())
         except OSError:
@@ -46,7 +51,10 @@ class Checkout(NamedTuple):
 
 
 def find_checkout(folder: Path, launched_in: str = "") -> Checkout:
-    """Outside git, a folder below the one where the client was started belongs to that one."""
+    """The checkout that `folder` is in.
+
+    Outside git, a folder below `launched_in`, where the client was started, belongs to that one.
+    """
     folder = Path(os.path.realpath(folder))
     for root in (folder, *folder.parents):
         if git_dir := _git_dir(root / ".git"):
@@ -85,7 +93,7 @@ def project_name(project: str) -> str:
 
 
 def checkout_scope(project: str, root: object) -> str:
-    """In the place of a project, for what only one of its checkouts may see."""
+    """The `project` to give a record that only this one checkout may see."""
     return f"{project}@{zlib.crc32(os.fsencode(str(root))):08x}"
 
 

@@ -1,4 +1,4 @@
-"""The one record model, and the changes that can be made to records."""
+"""`Record`, which is any note, and `Change`, which is one thing to do to a record."""
 
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -36,20 +36,22 @@ KIND_RULES = {
 KINDS = tuple(KIND_RULES)
 RETIRED = ("superseded", "refuted", "archived")
 STATUSES = ("current", "stale", *RETIRED)
-# Text that no person has reviewed. These are never written in a header: they say where it is.
+# The statuses of text that no person has reviewed. They are never written in a header: "held" text
+# is in a dream, and "candidate" text is under the heading below.
 UNREVIEWED = ("held", "candidate")
 CANDIDATES = "Candidate facts (untrusted)"  # The heading of unreviewed additions to a page.
 LIVE = ("current", "stale", *UNREVIEWED)
 SEVERITIES = ("low", "medium", "high", "critical")
-# In `about`, before the id of an older note that this one may or may not contradict.
+# An anchor with this prefix names an older note that this one may contradict.
 UPDATES = "updates:"
 LISTS = ("about", "tags", "seen")
-# The strongest first: the brain settles conflicts by this order.
+# The most trusted comes first. Conflicting claims about the code are settled in this order.
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 # The client's tools that change a file, and those that run a command.
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
-BACKGROUND_TOOLS = ("Monitor",)  # They answer once their command has started, and not at its end.
+# These answer when their command has started, and not when it ends.
+BACKGROUND_TOOLS = ("Monitor",)
 
 
 class Record(NamedTuple):
@@ -65,16 +67,18 @@ class Record(NamedTuple):
     about: tuple[str, ...] = ()
     valid_from: str = ""
     valid_to: str = ""
-    source: str = ""  # Where it came from: a command, a tool, or a session and turn.
+    source: str = ""  # Where it came from. `provenance.py` writes and reads this text.
     quote: str = ""
     superseded_by: str = ""
-    vouched: bool = False  # Observed, and each command in it is a manifest's or the person's.
-    clean: bool = False  # It was observed or concluded before its context took in outside text.
+    # It was observed, and each command in it comes from a manifest or from the person.
+    vouched: bool = False
+    clean: bool = False  # It was observed or concluded in a clean context.
     severity: str = ""  # Of a failure: one of SEVERITIES.
     tags: tuple[str, ...] = ()
-    commit: str = ""  # The checkout's, when it was learned.
+    commit: str = ""  # The commit that was checked out when it was learned.
     branch: str = ""  # `name@base`, if that was not the main branch.
-    seen: tuple[str, ...] = ()  # `digest anchor`, for each file and symbol in `about`, as it was.
+    # `digest anchor` for each file and symbol in `about`. A new digest makes the note stale.
+    seen: tuple[str, ...] = ()
     section: str = ""  # The heading that a hot-tier item stands under.
 
     @property
@@ -104,7 +108,8 @@ class Change(NamedTuple):
     target: str = ""
     expected: str = ""  # The digest of the target's file when the change was proposed.
     old: str = ""  # For an edit, and to show what is superseded.
-    target_method: str = ""  # Set by the worker, for a conclusion that would supersede a page.
+    # The target's method. The worker sets it when a conclusion would supersede a page.
+    target_method: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "record": self.record._asdict()}
@@ -145,5 +150,6 @@ def is_place(anchor: str) -> bool:
 
 
 def title_for(text: str) -> str:
+    """A title made from the first sentence of `text`."""
     first = next((line for line in text.splitlines() if line.strip()), "")
     return shorten(one_line(first).lstrip("#-* ").split(". ")[0].rstrip("."), 80)

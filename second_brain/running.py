@@ -16,17 +16,19 @@ from second_brain.processes import TIMED_OUT
 from second_brain.redact import redact
 from second_brain.text import clean, shorten
 
-NOT_STARTED = (126, 127, 9009)  # What shells say of a command that they cannot start.
+NOT_STARTED = (126, 127, 9009)  # The exit codes of a shell that cannot start a command.
 TAIL_BYTES = 64_000
 
 
 class Ran(NamedTuple):
+    """The result of a command."""
+
     exit_code: int
     seconds: float
-    output: str  # Its end, redacted.
+    output: str  # The end of its output, redacted.
 
     def tail(self, lines: int = 20) -> str:
-        """The last lines of a failure."""
+        """The last lines of the output if the command failed, and otherwise nothing."""
         last = self.output.splitlines()[-lines:] if self.exit_code else []
         return "\n".join(shorten(line, 300) for line in last)
 
@@ -38,8 +40,8 @@ def run(
     timeout: float,
     stop: threading.Event | None = None,
 ) -> Ran:
-    """`stop` ends it early, as if its time were up."""
-    # A file, because a pipe stays open for as long as any grandchild lives.
+    """Run a shell command. Setting `stop` ends it early, as if its time were up."""
+    # Output goes to a file, because a pipe would stay open for as long as any grandchild lives.
     with tempfile.TemporaryFile() as output, signals_interrupt():
         started = time.monotonic()
         child = subprocess.Popen(
@@ -75,7 +77,10 @@ def _wait(child: "subprocess.Popen[bytes]", deadline: float, stop: threading.Eve
 
 
 def _groups_under(leader: int) -> set[int]:
-    """Test runners put browsers and workers in process groups of their own."""
+    """The process groups of all descendants of `leader`.
+
+    Test runners put browsers and workers in groups of their own.
+    """
     rows: list[list[int]] = []
     with suppress(OSError, ValueError, subprocess.TimeoutExpired):
         listing = ["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]
@@ -89,7 +94,10 @@ def _groups_under(leader: int) -> set[int]:
 
 @contextmanager
 def signals_interrupt() -> Iterator[None]:
-    """Our children are in sessions of their own, so a signal that ends us would not reach them."""
+    """Turn SIGTERM and SIGHUP into `KeyboardInterrupt`, so that cleanup code runs.
+
+    Our children are in sessions of their own, so a signal that ends us would not reach them.
+    """
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}

@@ -74,14 +74,17 @@ def _is_mostly_utf8(data: bytes) -> bool:
 
 
 def decode(data: bytes) -> str:
-    """A person's file as text for reading: no byte order mark, and plain line ends."""
-    # Tools of DOS descent end a file with Ctrl-Z.
+    """The text of a file that a person wrote, with no byte order mark and with LF line ends."""
+    # Some old Windows tools end a file with Ctrl-Z.
     text = data.decode(encoding_of(data), errors="replace").lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def composed(text: str) -> str:
-    """One form for an accent, which macOS and some editors write apart from its letter."""
+    """The text in Unicode's NFC form.
+
+    macOS and some editors store an accent apart from its letter.
+    """
     if text.isascii() or not any(map(_is_combining, set(text))):
         return text
     import unicodedata
@@ -94,11 +97,12 @@ def _is_combining(c: str) -> bool:
 
 
 def clean(text: str) -> str:
-    """Text that SQLite, files and terminals all take: no lone surrogates or control codes."""
+    """Remove lone surrogates and control codes, so that SQLite, files and terminals take it."""
     if "\x1b[" in text:
         import re
 
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)  # A colour's code would stick to the next word.
+        # Remove colour codes whole, or their digits would stick to the next word.
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
     return text.encode("utf-8", errors="replace").translate(None, CONTROLS).decode("utf-8")
 
 
@@ -130,6 +134,7 @@ def slug(text: str, limit: int = 60) -> str:
 
 
 def digest(data: str | bytes, length: int = 16) -> str:
+    """The first `length` hex digits of the SHA-256 of `data`."""
     import hashlib  # Loading OpenSSL is a tenth of a hook's time, and many hooks hash nothing.
 
     raw = data.encode("utf-8", errors="replace") if isinstance(data, str) else data
@@ -150,6 +155,7 @@ def parse_timestamp(text: str) -> float:
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 note" or "2 notes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -167,12 +173,15 @@ def most_tokens(text: str) -> int:
 
 
 def utf16_length(text: str) -> int:
-    """The client measures hook output in UTF-16 units."""
+    """The length in UTF-16 units, which is how the client measures a hook's output."""
     return len(text.encode("utf-16-le", errors="replace")) // 2
 
 
 def private_spans(text: str) -> list[tuple[int, int]]:
-    """What a person has marked `<private>`. Marks nest, and an unclosed one runs to the end."""
+    """The start and end of each `<private>` passage.
+
+    Tags nest, and an unclosed one runs to the end of the text.
+    """
     if "<" not in text:
         return []
     import re
@@ -189,7 +198,10 @@ def private_spans(text: str) -> list[tuple[int, int]]:
 
 
 def without_private(text: str, keep: str = "") -> str:
-    """`keep` is a character that stays, such as a line break so that lines keep their numbers."""
+    """Remove the `<private>` passages.
+
+    Each `keep` character in them stays. With a line break, the other lines keep their numbers.
+    """
     parts, done = [], 0
     for start, end in private_spans(text):
         parts += [text[done:start], keep * text.count(keep, start, end)]
@@ -198,7 +210,7 @@ def without_private(text: str, keep: str = "") -> str:
 
 
 def escape_tags(text: str) -> str:
-    """Stored text must not be able to close the element that it is sent in, or the client's."""
+    """Escape our tags and the client's, so that stored text cannot close the one around it."""
     for tag in ("second-brain", "system-reminder"):
         text = text.replace(f"<{tag}", f"&lt;{tag}").replace(f"</{tag}", f"&lt;/{tag}")
     return text
@@ -210,5 +222,5 @@ def frame(name: str, body: str) -> str:
 
 
 def sent_length(text: str) -> int:
-    """What stored text takes of a hook's budget: contained, and as the client measures it."""
+    """How much of a hook's output limit this text takes, once its tags are escaped."""
     return utf16_length(escape_tags(text))

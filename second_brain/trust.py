@@ -1,4 +1,4 @@
-"""Who may change what without review, and what may be injected."""
+"""The trust policy: which changes need review, and which notes a session may be given unasked."""
 
 from typing import Literal, Protocol
 
@@ -25,7 +25,11 @@ class Note(Protocol):
 
 
 def attribute(change: Change, actor: Actor) -> Change:
-    """Code assigns the method: whatever the agent passes, its text is a model's conclusion."""
+    """Set the record's method from who is acting.
+
+    Whatever method the agent passes, its text is a model's conclusion. The worker's own code has
+    set the method already.
+    """
     if actor == "worker":
         return change
     method = "asserted" if actor == "person" else "inferred"
@@ -43,7 +47,7 @@ def may_apply(
     if waive_review or change.record.method == "asserted":
         return True
     if change.action == "append":
-        return True  # It lands under the page's untrusted heading.
+        return True  # The text goes under the page's heading for unreviewed additions.
     if change.action != "add":
         return False
     record = change.record
@@ -58,6 +62,7 @@ def trusts_clean_contexts(auto_accept: str) -> bool:
 
 
 def may_inject(note: Note, auto_accept: str) -> bool:
+    """Whether a session may be given this note without having searched for it."""
     if note.status in RETIRED or note.status == "held":
         return False
     if note.status in UNREVIEWED:
@@ -69,7 +74,7 @@ def may_inject(note: Note, auto_accept: str) -> bool:
 
 
 def label(note: Note) -> str:
-    """The method, as it is said beside an injected note."""
+    """The note's method, in the words that an agent is shown beside the note."""
     if note.method != "inferred":
         return note.method
     return "inferred, Claude's conclusion" if note.clean else "inferred, unreviewed"

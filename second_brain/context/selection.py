@@ -98,7 +98,7 @@ def _choose_pages(
     rejections = {
         hit.passage.chunk: rejection for hit, rejection in zip(hits, reasons, strict=True)
     }
-    if any(hit.passage.ties for hit in hits if not rejections[hit.passage.chunk]):
+    if any(hit.passage.has_details for hit in hits if not rejections[hit.passage.chunk]):
         fitting = staleness.mark_hits(memory, [h for h in hits if not rejections[h.passage.chunk]])
         hits = fitting + [hit for hit in hits if rejections[hit.passage.chunk]]
         reasons = [rejections[hit.passage.chunk] for hit in hits]
@@ -129,7 +129,7 @@ def _choose_pages(
 
 
 def _form_of(memory: Memory, passage: Passage) -> GivenAs:
-    if passage.source.startswith("doc:"):
+    if passage.origin == "doc":
         return "doc"
     return "page" if current_notes.is_trusted(memory, passage) else "pointer"
 

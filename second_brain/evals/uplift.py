@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from second_brain import processes
-from second_brain.context.prompt_notes import BYTES_PER_TOKEN
 from second_brain.errors import UserError
 from second_brain.evals import frozen, tasks
 from second_brain.evals.trials import ARMS, MEMORY
@@ -19,6 +18,7 @@ from second_brain.settings import Settings
 from second_brain.team import commands, runs, tampering
 from second_brain.team.workers import Crew, Row
 from second_brain.team.worktrees import Repo
+from second_brain.text import estimate_tokens
 
 KIND = "uplift"
 SYSTEM = (
@@ -176,4 +176,4 @@ def _count_injected(log: Path) -> int | None:
                 sizes.append(0)
                 added = json.loads(event["output"])["hookSpecificOutput"]["additionalContext"]
                 sizes.append(len(added.encode()))
-    return round(sum(sizes) / BYTES_PER_TOKEN) if sizes else None
+    return estimate_tokens(sum(sizes)) if sizes else None

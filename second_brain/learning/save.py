@@ -121,10 +121,10 @@ def _with_replaced_note(memory: Memory, session: Session, change: Change) -> Cha
     if session.imported or change.target:
         return change
     if said.speaker != "typed":  # A script's prompt cannot take a pin away.
-        found["replaces"] = [note for note in found["replaces"] if note.source.startswith("page:")]
+        found["replaces"] = [note for note in found["replaces"] if note.origin == "page"]
     if change.action == "pin" and not found["replaces"]:
         # Said a second time, it moves from the wiki to the hot tier.
-        pages = (note for notes in found.values() for note in notes if note.source[:5] == "page:")
+        pages = (note for notes in found.values() for note in notes if note.origin == "page")
         text = change.record.text
         found["replaces"] = [note for note in pages if repetition.says_the_same(note.text, text)][
             :1

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain import files
@@ -12,7 +11,7 @@ from second_brain.notes import staleness
 from second_brain.records import LIVE, RETIRED, Record
 from second_brain.redact import redact
 from second_brain.search import superseded
-from second_brain.search.index import Index, Passage, Scope
+from second_brain.search.index import Index, Passage, Scope, Source
 from second_brain.search.indexes.base import Indexed
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import dreams, usage
@@ -225,7 +224,7 @@ def _tracked_doc(memory: Memory, wanted: str) -> Shown | None:
     from second_brain.store import tracked
 
     for passage in memory.pages.use(lambda index: index.first_chunks("id", wanted)):
-        if passage.project in memory.projects and passage.source.startswith("doc:"):
-            file = Path(passage.source.split(":", 2)[2])
+        if passage.project in memory.projects and passage.origin == "doc":
+            file = Source.parse(passage.source).doc_file
             return Shown(tracked.read(memory.db, passage.project, file), passage.path)
     return None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from second_brain import provenance
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import staleness
@@ -14,6 +15,7 @@ from second_brain.search.index import Index
 from second_brain.store import projects
 from second_brain.store.markdown import header, links, markup, pages, relations, wiki
 from second_brain.store.markdown.links import Link
+from second_brain.store.markdown.outline import split_header
 from second_brain.store.markdown.pages import Page
 from second_brain.store.markdown.vault import Vault
 from second_brain.text import decode, normalize, parse_timestamp
@@ -160,7 +162,9 @@ def _relink(record: Record, link: Link, meant: str, label_first: bool) -> Change
         return None
     at = old.rfind(link.target) if label_first else old.find(link.target)
     mended = old[:at] + meant + old[at + len(link.target) :]
-    return Change("edit", Record(mended, method="derived", source="lint"), record.id, old=old)
+    return Change(
+        "edit", Record(mended, method="derived", source=provenance.LINT), record.id, old=old
+    )
 
 
 def _duplicates(read: dict[str, Page]) -> Iterator[Finding]:
@@ -174,7 +178,11 @@ def _duplicates(read: dict[str, Page]) -> Iterator[Finding]:
         if kept is not record and _has_words(record.text):
             why = f"the same text as {kept.id}"
             retired = Record(
-                record.label, status="superseded", method="derived", source="lint", quote=why
+                record.label,
+                status="superseded",
+                method="derived",
+                source=provenance.LINT,
+                quote=why,
             )
             yield Finding(
                 "duplicate",
@@ -194,7 +202,7 @@ def _fix_header_quotes(memory: Memory, path: str) -> Change | None:
     text = decode((memory.settings.wiki / path).read_bytes())
     if not header.read(text)[2]:  # The YAML is valid, so the problem is a value, such as a date.
         return None
-    source = header.split(text)[0] or ""
+    source = split_header(text)[0] or ""
     for line in source.splitlines()[:100]:
         # Skip a repeated line, since the edit would change every copy, and a list, which quotes
         # would turn into one value.
@@ -204,7 +212,10 @@ def _fix_header_quotes(memory: Memory, path: str) -> Change | None:
         try:
             if header.salvage(line) and header.load(source.replace(line, mended)):
                 return Change(
-                    "edit", Record(mended, method="derived", source="lint"), path[:-3], old=line
+                    "edit",
+                    Record(mended, method="derived", source=provenance.LINT),
+                    path[:-3],
+                    old=line,
                 )
         except header.BadHeader:
             continue

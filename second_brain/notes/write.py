@@ -1,6 +1,5 @@
 """Writing notes: pinning, remembering, confirming, accepting and forgetting."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -101,9 +100,8 @@ def _duplicate_ids(memory: Memory, record: Record, actor: Actor) -> list[str]:
     """The notes that already say this. If it has anchors, they must be about the same code too."""
 
     def has_same_anchors(found: Passage) -> bool:
-        ties = json.loads(found.ties or "{}")
-        theirs = (ties.get("about", []), ties.get("seen", []), ties.get("severity", ""))
-        return theirs == (list(map(redact, record.about)), list(record.seen), record.severity)
+        theirs = (found.anchors, found.seen, found.severity)
+        return theirs == (tuple(map(redact, record.about)), record.seen, record.severity)
 
     # A scan may have seen a write that was then rolled back.
     memory.reindex(found.source for found in _duplicates(memory, record, actor))
@@ -203,8 +201,8 @@ def copies_of(memory: Memory, page: str) -> list[str]:
     same = memory.pages.use(lambda index: index.first_chunks("essence", fingerprint(record.text)))
     wanted = (record.project, record.title, "current")
     same = [found for found in same if (found.project, found.title, found.status) == wanted]
-    same = [found for found in same if tuple(found.tie("about") or ()) == record.about]
-    return [found.id for found in same if found.id != page and found.source.startswith("page:")]
+    same = [found for found in same if found.anchors == record.about]
+    return [found.id for found in same if found.id != page and found.origin == "page"]
 
 
 def find_duplicate(memory: Memory, record: Record, actor: Actor) -> str:
@@ -224,9 +222,7 @@ def _duplicates(memory: Memory, record: Record, actor: Actor) -> list[Passage]:
     same = [found for found in same if record.title in ("", found.title)]
     if actor == "person":
         same = [found for found in same if record.kind in ("note", found.kind)]
-        same = [
-            found for found in same if found.method == "asserted" and found.source[:4] == "page"
-        ]
+        same = [found for found in same if found.method == "asserted" and found.origin == "page"]
     return same
 
 

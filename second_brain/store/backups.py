@@ -25,9 +25,10 @@ def plain_files(home: Path) -> list[Path]:
 
 
 def make(home: Path, version: int) -> None:
-    """The caller holds the database's write lock, so no operation starts meanwhile.
+    """Back up the store before a migration from format `version`.
 
-    A migration that keeps failing replaces its own backup, and pushes out no older one.
+    The caller holds the database's write lock, so no operation starts meanwhile. A migration that
+    keeps failing replaces its own backup, and pushes out no older one.
     """
     discard_draft(home)
     draft, folder = home / "backups" / "draft", home / "backups" / f"format-{version}"
@@ -49,7 +50,10 @@ def recent(home: Path) -> Path:
 
 
 def make_recent(home: Path) -> None:
-    """The caller holds the journal's lock. A damaged database never replaces a good copy."""
+    """Replace the recent backup of `state.db`, unless the database is damaged.
+
+    The caller holds the journal's lock.
+    """
     discard_draft(home)
     draft = home / "backups" / "draft" / "state.db"
     try:
@@ -88,7 +92,7 @@ def restoring(home: Path) -> Path:
 
 
 def passing(home: Path) -> list[Path]:
-    """The folders that are made again, and so need no rewriting."""
+    """The temporary backup folders. They are made again, so a purge simply deletes them."""
     return [home / "backups" / "draft", restoring(home), recent(home).parent]
 
 
@@ -98,6 +102,6 @@ def discard_passing(home: Path) -> None:
 
 
 def discard_draft(home: Path) -> None:
-    """What a process that was killed may have left. None of it may get into the next backup."""
+    """Delete what a killed backup left, so that none of it gets into the next one."""
     if (draft := home / "backups" / "draft").exists():
         shutil.rmtree(draft)

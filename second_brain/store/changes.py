@@ -1,4 +1,4 @@
-"""From changes to records, to edits of files. Nothing is written here."""
+"""Turning changes to records into edits of files. The journal does the writing."""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -27,7 +27,7 @@ class Plan:
     """The files as they would be after some changes."""
 
     def __init__(self, settings: Settings, tiers: Sequence[str], now: float) -> None:
-        """`tiers` are the projects whose hot tiers are in sight. The last is the current one."""
+        """`tiers` are the projects whose hot tiers are visible. The last is the current project."""
         self.settings, self.tiers, self.now = settings, tiers, timestamp(now)
         self.project = tiers[-1]
         self.ids: list[str] = []  # For each change, the record that it made or changed.
@@ -45,7 +45,7 @@ class Plan:
             "append": self._append,
             "edit": self._edit_text,
             "confirm": self._confirm,
-            "accept": lambda change: self._set(change, {clippings.ACCEPTED: True}),
+            "accept": lambda change: self._set_header(change, {clippings.ACCEPTED: True}),
             "retire": self._retire_for_successor,
         }
         for change in changes:
@@ -64,7 +64,7 @@ class Plan:
         A page's file stays where it is, so that its id and the links to it still hold.
         """
         for page, project in pages.items():
-            self._set(Change("edit", Record(""), page), {"project": project})
+            self._set_header(Change("edit", Record(""), page), {"project": project})
         leaving = [item for item in self._items(source) if item.record.id in items]
         if not leaving:
             return
@@ -85,8 +85,10 @@ class Plan:
         return successor
 
     def _edit_text(self, change: Change) -> str:
-        path = self._page(change)
-        self._rewrite("wiki", path, lambda text: _replaced(text, change.old, change.record.text))
+        path = self._locate_target(change)
+        self._rewrite(
+            "wiki", path, lambda text: _replace_outside_code(text, change.old, change.record.text)
+        )
         return path[:-3]
 
     def _pin(self, change: Change) -> str:
@@ -99,26 +101,29 @@ class Plan:
         return self._supersede(change, item)
 
     def _append(self, change: Change) -> str:
-        path = self._page(change)
+        path = self._locate_target(change)
         if markup.IS_DRAWING in header.read(decode(self._edit("wiki", path).after or b""))[0]:
             raise UserError(f"{path} is a drawing, which takes no text; write a new page instead.")
         self._rewrite("wiki", path, lambda text: pages.append(text, change.record))
         return path[:-3]
 
     def _retire_for_successor(self, change: Change) -> str:
-        """If the record that was to take its place has gone since, both would be lost."""
-        if (successor := change.record.superseded_by) and not self._stands(successor):
+        """Retire the target, unless the record that was to replace it has gone since.
+
+        Both would then be lost.
+        """
+        if (successor := change.record.superseded_by) and not self._is_in_use(successor):
             raise Conflict(
                 f"{successor} was to replace {change.target}, and is no longer current; nothing "
                 "was changed."
             )
         return self._retire(change)
 
-    def _stands(self, record: str) -> bool:
+    def _is_in_use(self, record: str) -> bool:
         if record.startswith("hot:"):
-            return bool(self._named(record))
+            return bool(self._find_items(record))
         path = wiki.locate(self.settings.wiki, record)
-        # As it was before this changeset, in which it may get a successor of its own.
+        # Read the page as it was before these changes, which may give it a successor of its own.
         text = decode(self._edit("wiki", path).before or b"") if path else ""
         return bool(path) and pages.parse(path or "", text).record.status not in RETIRED
 
@@ -128,22 +133,22 @@ class Plan:
         if status != "current":
             fields |= {"valid_to": self.now} | ({"superseded_by": successor} if successor else {})
         if change.target.startswith("hot:"):
-            if not (found := self._named(change.target)):
+            if not (found := self._find_items(change.target)):
                 raise Conflict(
                     f"{change.target} is no longer in the hot tier; nothing was changed."
                 )
-            return self._move_out(found, fields)[0]
-        return self._set(change, fields)
+            return self._move_to_wiki(found, fields)[0]
+        return self._set_header(change, fields)
 
     def _confirm(self, change: Change) -> str:
         record = change.record
         lists = {name: list(getattr(record, name)) for name in ("about", "seen")}
-        return self._set(
+        return self._set_header(
             change, lists | {"status": "current", "commit": record.commit, "branch": record.branch}
         )
 
-    def _set(self, change: Change, fields: Mapping[str, object]) -> str:
-        path = self._page(change)
+    def _set_header(self, change: Change, fields: Mapping[str, object]) -> str:
+        path = self._locate_target(change)
         try:
             self._rewrite("wiki", path, lambda text: header.update(text, fields))
         except header.BadHeader as error:
@@ -151,21 +156,23 @@ class Plan:
         return path[:-3]
 
     def _make_room(self, project: str) -> None:
+        """Move pins to the wiki until the hot tier fits its budget."""
         items = [item for tier in dict.fromkeys(["", project]) for item in self._items(tier)]
         out = set(hot.overflow([item.record for item in items], self.settings.hot_tier_chars))
         leaving = [item for item in items if item.record in out]
-        self.moved += (moved := self._move_out(leaving, {}))
+        self.moved += (moved := self._move_to_wiki(leaving, {}))
         went = {item.record.id: page for item, page in zip(leaving, moved, strict=True)}
         self.ids = [went.get(record, record) for record in self.ids]
 
-    def _move_out(self, items: list[hot.Item], fields: dict[str, Any]) -> list[str]:
+    def _move_to_wiki(self, items: list[hot.Item], fields: dict[str, Any]) -> list[str]:
+        """Take these items out of the hot tier and make a page of each. Returns the pages' ids."""
         for project in {item.record.project for item in items}:
             own = [item for item in items if item.record.project == project]
             self._rewrite("home", hot.path_of(project), partial(hot.remove, items=own))
         records = [item.record._replace(**fields) for item in items]
         return [self._create(record) for record in records]
 
-    def _named(self, wanted: str) -> list[hot.Item]:
+    def _find_items(self, wanted: str) -> list[hot.Item]:
         items = [item for tier in self.tiers for item in self._items(tier)]
         meant = hot.named([item.record for item in items], wanted)
         return [item for item in items if item.record in meant]
@@ -184,7 +191,7 @@ class Plan:
         self._edits["wiki", path] = Edit("wiki", path, None, text.encode())
         return path[:-3]
 
-    def _page(self, change: Change) -> str:
+    def _locate_target(self, change: Change) -> str:
         path = wiki.locate(self.settings.wiki, change.target)
         if path is None:
             raise Conflict(f"The page {change.target} is gone; nothing was changed.")
@@ -216,7 +223,7 @@ class Plan:
             ) from None
 
 
-def _replaced(text: str, old: str, new: str) -> str:
-    """Code is left alone: what looks like a link there is none."""
+def _replace_outside_code(text: str, old: str, new: str) -> str:
+    """Replace `old` with `new`, except in code, where nothing is a link."""
     either = f"{re.escape(old)}|{outline.CODE}"
     return re.sub(either, lambda hit: new if hit[0] == old else hit[0], text)

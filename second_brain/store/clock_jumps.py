@@ -11,9 +11,11 @@ from second_brain.store import expiry, schedule
 from second_brain.store.state import transaction
 
 JUMP_SECONDS = 3 * DAY
-# In the schedule: the latest reading that is believed, and the first after a jump from it.
+# Names in the schedule. One holds the latest time that is believed, and the other the first time
+# that was read after a jump from it.
 BELIEVED, DOUBTED = "clock", "clock jump"
-# Times that decide what is dropped or comes first. The day of a cost or a question is left alone.
+# The columns whose times decide what is deleted or comes first, and so are corrected after a jump.
+# The times of costs and confirmations are left alone.
 STAMPS = {
     **{table: "time" for table in expiry.KEPT_DAYS if table not in ("spend", "confirmations")},
     "dreams": "time",
@@ -29,6 +31,7 @@ def believed(db: sqlite3.Connection, now: float) -> float:
 
 
 def observe(db: sqlite3.Connection, now: float) -> None:
+    """Take a reading of the clock, and correct stored times if it had jumped and has come back."""
     with transaction(db):
         last = schedule.last(db, "", BELIEVED) or _last_pass(db, now) or now
         doubted = schedule.last(db, "", DOUBTED)
@@ -54,13 +57,13 @@ def observe(db: sqlite3.Connection, now: float) -> None:
 
 
 def _last_pass(db: sqlite3.Connection, now: float) -> float:
-    """For a store that has no reading yet."""
+    """When a scheduled task last ran. This stands in for a store that has no reading yet."""
     query = "SELECT max(time) FROM schedule WHERE time <= ?"
     return float(db.execute(query, [now]).fetchone()[0] or 0)
 
 
 def _restamp(db: sqlite3.Connection, start: float, end: float, now: float) -> None:
-    """What was stored under a wrong clock counts as stored now."""
+    """Set the times between `start` and `end`, which a wrong clock stored, to `now`."""
     for table, column in STAMPS.items():
         query = f"UPDATE {table} SET {column} = ? WHERE {column} BETWEEN ? AND ?"
         db.execute(query, [now, start, end])

@@ -1,4 +1,7 @@
-"""Rewriting text in our files and databases, and erasing one string in each of its forms."""
+"""Rewriting text wherever it is stored, and erasing one string in each of its forms.
+
+`Rewriter` knows the structure of each kind of file and table. `Eraser` uses it for `sb purge`.
+"""
 
 import json
 import re
@@ -59,7 +62,7 @@ KEPT = {
     "verdicts": "project",
     "work": "session project outcome",
 }
-# Those among them that hold names which a person chose, and what each is called in a report.
+# The columns in `KEPT` that hold names which a person chose, and what a purge's report calls each.
 NAMES = {
     ("project_keys", "project"): "the name of the project",
     ("project_keys", "key"): "what a project is known by (also in projects.json),",
@@ -86,22 +89,22 @@ TURN_KEYS = ("id", "time", "speaker", "tool", "status", "via")
 
 
 def _mention(page: str) -> re.Pattern[str]:
-    """A page's id, or its name in a link. Anywhere else, a bare name is an ordinary word."""
+    """A pattern for a page's id, or its name in a link. Elsewhere a bare name is just a word."""
     whole, name = re.escape(page), re.escape(page.rpartition("/")[2])
     linked = rf"(?:(?<=\[\[)|(?<=superseded_by: ))(?:{whole}|{name})(?=\.md|[\]|#\r\n])"
-    anywhere = [rf"(?<![\w/-]){whole}(?![\w/-])"] * ("/" in page)
+    anywhere = [rf"(?<![\w/-]){whole}(?![\w/-])"] if "/" in page else []
     return re.compile("|".join([linked, *anywhere]), re.IGNORECASE)
 
 
 def _letter(letter: str) -> str:
-    """YAML doubles a quote, and an accent may be written apart from its letter."""
+    """A pattern for one letter. YAML doubles a quote, and an accent may be a separate character."""
     if (apart := normalize("NFD", letter)) != letter:
         return f"(?:{letter}|{re.escape(apart)})"
     return "''?" if letter == "'" else re.escape(letter)
 
 
 class Rewriter(ABC):
-    """Takes a change of text to each place where text is stored, and leaves the structure whole."""
+    """Applies a change of text to each kind of stored data, and leaves its structure whole."""
 
     kept_columns: Collection[tuple[str, str]] = ()
     kept_keys: Collection[str] = ()
@@ -120,19 +123,19 @@ class Rewriter(ABC):
         """Other ways to write a rewritten line of the archive that has grown. The last must fit."""
 
     def id(self, value: str) -> str:
-        """A value that is one page's id or path, and nothing else."""
+        """Rewrite a value that is exactly one page's id or path."""
         stem = value[:-3] if value.lower().endswith(".md") else value
         return self.renamed.get(value) or self.renamed.get(stem, stem) + value[len(stem) :]
 
     def relinked(self, text: str) -> str:
-        """With the new id of each renamed page that it mentions."""
+        """The text with the new id of each renamed page that it mentions."""
         for old, new in self.renamed.items():
             if old.rpartition("/")[2].lower() in text.lower():
                 text = _mention(old).sub(new.replace("\\", r"\\"), text)
         return text
 
     def walk(self, item: Any, kept: Collection[str] = (), key: str = "") -> Any:
-        """Each string of a JSON value, but those under the `kept` keys."""
+        """Rewrite each string of a JSON value, except those under the `kept` keys."""
         if isinstance(item, dict):
             return {name: self.walk(each, kept, name) for name, each in item.items()}
         if isinstance(item, list):
@@ -150,11 +153,11 @@ class Rewriter(ABC):
         return source if changed == value else json.dumps(changed, ensure_ascii=False)
 
     def values(self, data: bytes) -> bytes:
-        """A JSON file whose keys are ours, and must outlast a purge of one of them."""
+        """Rewrite the values of a JSON file. Its keys are ours, and stay even if one is purged."""
         return preserve_encoding.encoded(data, lambda source: self.json(source, self.kept_keys))
 
     def skill(self, data: bytes) -> bytes:
-        """One that a person has edited is theirs. Another is signed again, and so stays ours."""
+        """Rewrite a distilled skill and sign it again. One that a person has edited is left."""
         if not skills.is_untouched(text := decode(data)):
             return data
         body = skills.body_of(text)
@@ -165,7 +168,10 @@ class Rewriter(ABC):
         return body.split("\n")
 
     def archive(self, data: bytes) -> bytes:
-        """Each line keeps its length, because the queue's cursors are offsets into the file."""
+        """Rewrite a conversation's archive.
+
+        Each line keeps its length, because the queue stores offsets into the file.
+        """
         lines = []
         for line in data.split(b"\n"):
             text = line.decode(errors="replace")
@@ -181,7 +187,7 @@ class Rewriter(ABC):
         return b"\n".join(lines)
 
     def database(self, db: sqlite3.Connection, *, dry_run: bool) -> int:
-        """Returns the number of values that change."""
+        """Rewrite every text column that is not in `KEPT`. Returns how many values change."""
         found = 0
         tables = db.execute(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
@@ -207,7 +213,8 @@ class Rewriter(ABC):
 
         db.create_function("erase", 1, change)
         where = f"WHERE erase({column}) != {column}"
-        # A move finds its rows again by their keys, and only a verdict's are rewritten.
+        # An undo finds moved rows by their keys. Only the keys of the table `verdicts` are
+        # rewritten, so only those must be rewritten here too.
         where += " AND name = 'verdicts'" if table == "moves" else ""
         if dry_run:
             return int(db.execute(f"SELECT count(*) FROM {table} {where}").fetchone()[0])
@@ -217,6 +224,8 @@ class Rewriter(ABC):
 
 
 class Eraser(Rewriter):
+    """Replaces one string with "purged", however it was spaced, escaped or cut short."""
+
     def __init__(self, needle: str, renamed: Mapping[str, str] | None = None) -> None:
         words = normalize("NFC", needle).split()
         # In JSON, such as a canvas, a line break is an escape.
@@ -246,7 +255,10 @@ class Eraser(Rewriter):
         return data is not None and self.file(data) != data
 
     def name(self, name: str, *, holds_it: bool) -> str:
-        """A page's name without the string. A mere likeness counts only if the page holds it."""
+        """A page's file name without the string.
+
+        A name that only resembles the string is changed only if the page's text holds the string.
+        """
         if not holds_it:
             return self._name.sub(MARK, name)
         return (self._cut_name if len(name) >= CUT_NAME else self._derived_name).sub(MARK, name)
@@ -256,14 +268,15 @@ class Eraser(Rewriter):
 
     def file(self, data: bytes) -> bytes:
         def erased(text: str) -> str:
-            # Without its marks, an unreviewed page would pass for one that was written by hand.
+            # Method, status and the like are spared. Without them, an unreviewed page would pass
+            # for one that was written by hand.
             pieces = MARKS.split(text)
             return "".join(piece if n % 2 else self.text(piece) for n, piece in enumerate(pieces))
 
         return preserve_encoding.encoded(data, erased)
 
     def shorter(self, line: str) -> Iterator[str]:
-        """The mark, or a page's new name, can be longer than what it replaced."""
+        """Use "#" for "purged" and for new page names, which can be longer than the old text."""
         for new in self.renamed.values():
             line = line.replace(new, "#")
         yield line.replace(MARK, "#")

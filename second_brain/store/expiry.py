@@ -1,4 +1,4 @@
-"""How long bookkeeping is kept. What a person or an agent wrote is never in here."""
+"""Deleting old bookkeeping. Nothing that a person or an agent wrote is ever deleted here."""
 
 import sqlite3
 from contextlib import suppress
@@ -20,18 +20,18 @@ KEPT_DAYS = {
     "usage": 730,
     "verdicts": 730,
 }
-# The person is owed a notice however long they stay away.
-ONLY = {"notices": "shown"}
-# That a failure was told, and what a server or a viewer leaves when it is killed.
+# A notice is kept until it has been shown, however long the person stays away.
+EXTRA_CONDITIONS = {"notices": "shown"}
+# Files that mark a failure as reported, and files that a killed server or viewer leaves behind.
 MARKS = ("logs/told-*", "run/servers/*", "run/ui-*.html")
-# What a context took in is needed while its session goes on, and can be worked out again.
+# The record of what a context has read is needed only during its session, and can be rebuilt.
 CONTEXT_DAYS = 2
 MARK_DAYS = 7
 
 
 def expire(db: sqlite3.Connection, home: Path, now: float) -> None:
     for table, days in KEPT_DAYS.items():
-        query = f"DELETE FROM {table} WHERE time < ? AND {ONLY.get(table, 'true')}"
+        query = f"DELETE FROM {table} WHERE time < ? AND {EXTRA_CONDITIONS.get(table, 'true')}"
         db.execute(query, [now - days * DAY])
     for path in (path for pattern in MARKS for path in home.glob(pattern)):
         with suppress(OSError):  # Its owner may remove it meanwhile.

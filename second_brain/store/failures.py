@@ -12,7 +12,7 @@ FIRST_WAIT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 6 * 3600
 # An account that cannot pay is tried daily for a week, and then only when the person asks.
 UNPAID_TRIES, ON_REQUEST = 7, 0
-TELL_AFTER = 3  # One failure is weather.
+TELL_AFTER = 3  # The person is told after this many failures in a row, because one may be chance.
 
 
 class Failure(NamedTuple):
@@ -32,7 +32,10 @@ def record(
     retry_after: float = 0,
     unpaid: bool = False,
 ) -> None:
-    """A `lasting` failure, such as a refused key, will not pass by itself: it is told at once."""
+    """Record a failure, and set the time of the next try.
+
+    A `lasting` failure, such as a refused key, will not go away, so the person is told at once.
+    """
     times = 1 + next((failure.times for failure in current(db) if failure.task == task), 0)
     wait = min(FIRST_WAIT_SECONDS * 2 ** min(times - 1, 20), LONGEST_WAIT_SECONDS)
     retry_at = now + min(max(wait, retry_after), clock.DAY)

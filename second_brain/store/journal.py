@@ -1,4 +1,8 @@
-"""The journal. Every write to a tier is an operation here, which makes it atomic and reversible."""
+"""The journal, which records each write to the wiki or the hot tier as an operation.
+
+An operation holds the bytes of each file before and after. So an interrupted write can be rolled
+back, and a finished one can be undone.
+"""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +17,15 @@ from second_brain.store.markdown import hot
 from second_brain.store.state import UNFINISHED_PURGE, is_busy, is_unfinished, transaction
 
 LOCK_WAIT_SECONDS = 60
-# An operation with no edits, in the place of those that a backup lacked. Stores hold these words.
+# The summary of an operation that has no edits, and marks where those that a backup lacked would
+# be. It is stored, so its words cannot change.
 GAP = "restored state.db from its backup; what came after that is not listed"
 
 
 class Edit(NamedTuple):
-    root: str  # "wiki" or "home"
+    """One file's bytes before and after an operation."""
+
+    root: str  # What `path` is relative to: "wiki", or "home" for `SB_HOME`.
     path: str
     before: bytes | None  # None when there is no file.
     after: bytes | None
@@ -41,7 +48,7 @@ class Journal:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the write lock, with the store made whole if a writer before us was cut short."""
+        """Hold the write lock. First clean up after any earlier writer that was interrupted."""
         if self._is_locked:
             yield
             return
@@ -59,12 +66,16 @@ class Journal:
                 self._is_locked = False
 
     def recover(self) -> None:
+        """Roll back an interrupted write, and finish an interrupted purge."""
         if is_unfinished(self.db, self.home):
             with self.locked():
                 pass
 
     def recover_quickly(self) -> bool:
-        """Waits for no writer, and finishes no purge. Returns whether one is left to finish."""
+        """Roll back an interrupted write, unless that would mean waiting for the lock.
+
+        A purge is too slow to finish here. Returns whether one is left unfinished.
+        """
         with locks.try_hold(self._lock) as taken:
             if taken:
                 self._roll_back()
@@ -79,12 +90,12 @@ class Journal:
         also: Callable[[int], object] = lambda number: None,
     ) -> Operation:
         """Write all of `edits` or none. `also` changes the database in the same transaction."""
-        # What a file was must be on the disk before the file changes.
+        # A file's old content must be safely on the disk before the file is changed.
         self.db.execute("PRAGMA synchronous = FULL")
         try:
             number = self._begin(edits, actor, summary, now)
             for edit in edits:
-                files.replace(self._as_expected(edit), edit.after)
+                files.replace(self._check_unchanged(edit), edit.after)
             with transaction(self.db):
                 self.db.execute("UPDATE operations SET done = 1 WHERE id = ?", [number])
                 also(number)
@@ -102,7 +113,7 @@ class Journal:
 
     def _begin(self, edits: Sequence[Edit], actor: str, summary: str, now: float) -> int:
         for edit in edits:  # A file that cannot be read could not be rolled back either.
-            self._as_expected(edit)
+            self._check_unchanged(edit)
         with transaction(self.db):
             query = "INSERT INTO operations (time, actor, summary, wiki) VALUES (?, ?, ?, ?)"
             number = self.db.execute(query, [now, actor, summary, str(self.wiki)]).lastrowid or 0
@@ -111,7 +122,7 @@ class Journal:
             )
         return number
 
-    def _as_expected(self, edit: Edit) -> Path:
+    def _check_unchanged(self, edit: Edit) -> Path:
         if files.read(file := self._file(edit, self.wiki)) != edit.before:
             raise Conflict(f"{edit.path} was edited just now; nothing was changed. Retry.")
         return file
@@ -133,7 +144,8 @@ class Journal:
         whereabouts = Whereabouts(self.db, self.wiki)
         [then] = self.db.execute("SELECT wiki FROM operations WHERE id = ?", [number]).fetchone()
         for edit in self._edits(number):
-            # A wiki that was moved is still the same one. One that was left behind is not.
+            # If the old folder is gone, the wiki was moved and is still the same one. If it is
+            # still there, the setting now points to another wiki.
             if (
                 edit.root == "wiki"
                 and Path(then).is_dir()
@@ -161,16 +173,20 @@ class Journal:
         return [edit.path for edit in edits if edit.before is None and edit.after is None]
 
     def mark_undone(self, number: int, by: int) -> list[tuple[int, bool]]:
-        """Returns each operation that this switched off or on again, and whether it now holds."""
+        """Record that operation `by` undid operation `number`.
+
+        Undoing an undo puts the earlier operation back in effect, and so on down the chain. Returns
+        each operation in that chain, and whether it is now in effect.
+        """
         self.db.execute("UPDATE operations SET undoes = ? WHERE id = ?", [number, by])
-        switched, holds = [], False
+        switched, in_effect = [], False
         while number:
             row = self.db.execute(
                 "UPDATE operations SET undone_by = ? WHERE id = ? RETURNING undoes",
-                [None if holds else by, number],
+                [None if in_effect else by, number],
             ).fetchall()[0]
-            switched.append((number, holds))
-            number, holds = row[0], not holds
+            switched.append((number, in_effect))
+            number, in_effect = row[0], not in_effect
         return switched
 
     def get(self, operation: str) -> Operation:
@@ -209,7 +225,10 @@ class Journal:
         return self._select("1", [], limit)
 
     def latest_own(self) -> Operation:
-        """It never reaches past a gap, where it could take the wrong one for the last."""
+        """The person's latest operation that is not undone.
+
+        It never looks past a restore from a backup, because their real last one may have been lost.
+        """
         own = "actor = 'person' AND undoes IS NULL AND undone_by IS NULL"
         found = self._select(f"({own} OR summary = ?)", [GAP], 1)
         if not found:
@@ -240,7 +259,7 @@ class Journal:
         return (wiki if edit.root == "wiki" else self.home) / edit.path
 
     def _roll_back(self) -> None:
-        """Whatever is not done. A file that has been edited by hand since is left as it is."""
+        """Take back every unfinished operation. A file that was since edited by hand is left."""
         query = "SELECT id, wiki FROM operations WHERE done = 0"
         try:
             for number, wiki in self.db.execute(query).fetchall():
@@ -277,6 +296,10 @@ def number_of(operation: str) -> int:
 
 
 def _merge(edit: Edit, current: bytes | None, operation: str) -> bytes:
+    """The file's `current` bytes without this edit, but with the later ones.
+
+    May raise `Conflict`.
+    """
     from second_brain.store.markdown import merge, preserve_encoding
 
     before = edit.before

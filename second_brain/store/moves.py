@@ -1,4 +1,4 @@
-"""Filing rows of `state.db` under another project, so that an undo can put them back."""
+"""Moving rows of `state.db` to another project, in a way that an undo can reverse."""
 
 import json
 import sqlite3
@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from second_brain.store import dreams, schedule
 
-MOVED = "moved"  # In the schedule: what the next session starts with must be prepared again.
+# An entry with this name in the schedule means that a project's session start must be prepared
+# again.
+MOVED = "moved"
 # Each table that has a project, and the columns that tell its rows apart within one.
 TABLES = {
     "project_keys": ("key",),
@@ -30,8 +32,8 @@ TABLES = {
 class Move(NamedTuple):
     source: str
     target: str
-    pages: Mapping[str, str]  # By id, with what its `project:` is to say.
-    items: Collection[str]  # Of the hot tier.
+    pages: Mapping[str, str]  # For each page's id, the new value of its `project:`.
+    items: Collection[str]  # The ids of the hot-tier items that move.
     rows: Mapping[str, list[list[object]]]  # For each table, the rows that go.
 
 
@@ -42,7 +44,7 @@ def rows_of(db: sqlite3.Connection, project: str) -> Iterator[tuple[str, sqlite3
 
 
 def apply(db: sqlite3.Connection, operation: int, move: Move) -> None:
-    _mark(db, move.source, move.target)
+    _mark_changed(db, move.source, move.target)
     for table, rows in move.rows.items():
         for row in rows:
             if _refile(db, table, row, move.source, move.target):
@@ -51,17 +53,20 @@ def apply(db: sqlite3.Connection, operation: int, move: Move) -> None:
 
 
 def follow_undo(db: sqlite3.Connection, operation: int, holds: bool) -> bool:
-    """Returns whether the operation was a move."""
+    """Move the rows back, or forward again if the operation `holds` once more.
+
+    Returns whether the operation was a move at all.
+    """
     query = "SELECT name, row, before, after FROM moves WHERE operation = ?"
     found = db.execute(query, [operation]).fetchall()
     for table, row, before, after in found:
         _refile(db, table, json.loads(row), *((before, after) if holds else (after, before)))
-    _mark(db, *(name for row in found[:1] for name in row[2:]))
+    _mark_changed(db, *(name for row in found[:1] for name in row[2:]))
     return bool(found)
 
 
 def _refile(db: sqlite3.Connection, table: str, row: list[object], old: str, new: str) -> bool:
-    """A row that the other project has already stays where it is."""
+    """Move one row, and return whether it moved. It stays if the other project has it already."""
     wanted = " AND ".join(f"{column} = ?" for column in ("project", *TABLES[table]))
     query = f"UPDATE OR IGNORE {table} SET project = ? WHERE {wanted}"
     if not db.execute(query, [new, old, *row]).rowcount:
@@ -78,7 +83,7 @@ def _refile(db: sqlite3.Connection, table: str, row: list[object], old: str, new
     return True
 
 
-def _mark(db: sqlite3.Connection, *projects: str) -> None:
+def _mark_changed(db: sqlite3.Connection, *projects: str) -> None:
     for project in projects:
         schedule.note(db, project, MOVED, 0)
 

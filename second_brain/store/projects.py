@@ -19,10 +19,11 @@ from second_brain.store import notices
 from second_brain.store.state import is_stand_in, transaction
 from second_brain.text import clean, digest, slug
 
-# These hold unrelated work, so a session in one says nothing of the folders below it.
+# Folders with these names hold unrelated work, so they are never the project of a folder below
+# them.
 SHARED_FOLDERS = ("desktop", "documents", "downloads", "onedrive", "dropbox", "tmp", "temp")
-# A remote with one of these names is where a repository came from, and not where it lives.
-SOURCES = ("upstream", "template", "starter")
+# A remote with one of these names is what a repository was started from, and not its own address.
+TEMPLATE_REMOTES = ("upstream", "template", "starter")
 MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "requirements.txt", "Cargo.toml", "go.mod"),
     *("pom.xml", "build.gradle", "composer.json", "Gemfile", "CMakeLists.txt", "Makefile"),
@@ -32,14 +33,16 @@ KEYS_FILE = "projects.json"
 
 
 class Clone(NamedTuple):
-    """What git last said of a repository on this machine."""
+    """What git last reported about one clone on this machine."""
 
     key: str
     root: str
     remote: str
     first_commit: str
     stamp: str
-    left_project: str = ""  # Its notes and conversations are still there, for the worker to fetch.
+    # The project that it has left. The worker still has to move its notes and conversations from
+    # there.
+    left_project: str = ""
 
     @property
     def exists(self) -> bool:
@@ -47,7 +50,11 @@ class Clone(NamedTuple):
 
 
 def checkout_of(db: sqlite3.Connection, settings: Settings, folder: Path) -> Checkout:
-    """Outside git, a subfolder belongs to a folder that has a memory and is plainly one project."""
+    """The checkout that `folder` belongs to.
+
+    Outside git, a subfolder belongs to a parent that has notes and a manifest such as
+    `package.json`.
+    """
     checkout = find_checkout(folder, _launched_in(db, settings))
     if not _find(db, checkout.key):
         _restore_keys(db, settings)
@@ -58,9 +65,10 @@ def checkout_of(db: sqlite3.Connection, settings: Settings, folder: Path) -> Che
 
 
 def above(db: sqlite3.Connection, settings: Settings, checkout: Checkout) -> list[Checkout]:
-    """Those whose memory it is given too, the nearest first. What it learns stays its own.
+    """The checkouts around this one whose notes it is also given, the nearest first.
 
-    A plain folder may be one piece of work, or hold one for each client.
+    What it learns stays its own, because a plain folder may hold one piece of work, or one for each
+    customer.
     """
     if checkout.git_dir:
         return superprojects(checkout)
@@ -70,7 +78,10 @@ def above(db: sqlite3.Connection, settings: Settings, checkout: Checkout) -> lis
 
 
 def _launched_in(db: sqlite3.Connection, settings: Settings) -> str:
-    """Hooks are told this folder. The agent's shell is told only its session."""
+    """The folder where the client was started.
+
+    Hooks are told it. The agent's shell is told only its session, so there it is looked up.
+    """
     if folder := settings.environ.get("CLAUDE_PROJECT_DIR"):
         return folder
     session = settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
@@ -93,7 +104,7 @@ def _is_package(folder: Checkout) -> bool:
 
 
 def _is_used(db: sqlite3.Connection, settings: Settings, folder: Checkout) -> bool:
-    """Any command gives its folder a key, so that alone does not make it a project."""
+    """Whether the folder has sessions or notes. A key is not enough, as any command makes one."""
     if not (project := _find(db, folder.key)):
         return False
     return bool(
@@ -107,7 +118,10 @@ def _is_used(db: sqlite3.Connection, settings: Settings, folder: Checkout) -> bo
 def identify(
     db: sqlite3.Connection, settings: Settings, checkout: Checkout, *, refresh: bool = False
 ) -> str:
-    """The project's slug. git is asked for a new checkout, a changed remote, or with `refresh`."""
+    """The id of the checkout's project, which is created if it is new.
+
+    git is asked only for a new checkout, after a change to its remotes, or with `refresh`.
+    """
     project = _find(db, checkout.key)
     if checkout.git_dir is None:
         if not project:
@@ -120,34 +134,40 @@ def identify(
     is_unchanged = was and (was.root, was.stamp) == (_root(checkout), checkout.config_stamp)
     if project and was and is_unchanged and (was.remote or was.first_commit) and not refresh:
         return project
-    clone = _examine(checkout, was, refresh=refresh)
+    clone = _ask_git(checkout, was, refresh=refresh)
     if not was:
         # An earlier clone of this starter may have got its own remote since its last session.
         for other in clones(db, _find(db, f"remote:{clone.remote}")):
             identify(db, settings, find_checkout(Path(other.root)))
-    if project and _leaves(db, project, was, clone):
+    if project and _leaves_project(db, project, was, clone):
         project, clone = "", clone._replace(left_project=project)
     project = project or _project_of(db, settings, checkout, clone)
-    # The slug is derived from the keys, so with the database locked it is still right.
+    # The id is derived from the keys, so it is still right if a locked database cannot store it.
     with suppress(sqlite3.OperationalError), transaction(db):
-        _record(db, project, checkout, clone, was)
+        _save_clone(db, project, checkout, clone, was)
         save_keys(db, settings)
     return project
 
 
-def _leaves(db: sqlite3.Connection, project: str, was: Clone | None, clone: Clone) -> bool:
-    """A repository that is renamed keeps its project. One that parts from other clones cannot."""
+def _leaves_project(db: sqlite3.Connection, project: str, was: Clone | None, clone: Clone) -> bool:
+    """Whether a clone's new remote takes it out of `project`.
+
+    A repository that was only renamed keeps its project. One that parts from other clones cannot.
+    """
     if not clone.remote or (was and was.remote == clone.remote):
         return False
     if known := _find(db, f"remote:{clone.remote}"):
         return known != project
     others = [other for other in clones(db, project) if other.key != clone.key]
-    is_parting = any(other.remote for other in others) or _is_stranger(others, clone)
+    is_parting = any(other.remote for other in others) or _shares_only_first_commit(others, clone)
     return was is not None and is_parting
 
 
-def _is_stranger(others: list[Clone], clone: Clone) -> bool:
-    """Whether only a first commit ties it to them. Their remotes may be new, so git is asked."""
+def _shares_only_first_commit(others: list[Clone], clone: Clone) -> bool:
+    """Whether the clone shares only a first commit with `others`.
+
+    git is asked for their remotes, because those may have changed.
+    """
     return bool(others) and all(_remote(Path(each.root))[0] != clone.remote for each in others)
 
 
@@ -158,7 +178,7 @@ def _project_of(
         return known
     related = _find(db, f"commit:{clone.first_commit}")
     is_free = related and not remotes(db, related) and not clone.left_project
-    if is_free and not (clone.remote and _is_stranger(clones(db, related), clone)):
+    if is_free and not (clone.remote and _shares_only_first_commit(clones(db, related), clone)):
         return related
     if plain := _find(db, checkout.folder_key):  # It was a plain folder before `git init`.
         return plain
@@ -167,14 +187,14 @@ def _project_of(
     return _new_name(db, settings, name, [*keys, checkout.folder_key])
 
 
-def _record(
+def _save_clone(
     db: sqlite3.Connection, project: str, checkout: Checkout, clone: Clone, was: Clone | None
 ) -> None:
     db.execute("DELETE FROM project_keys WHERE key IN (?, ?)", [checkout.folder_key, clone.key])
     db.execute("REPLACE INTO clones VALUES (?, ?, ?, ?, ?, ?)", clone)
     add_keys(db, project, _keys(clone))
     if was and clone.remote and all(other.remote != was.remote for other in clones(db, project)):
-        # The next clone of a starter must not find the project that the last one grew into.
+        # Forget the old remote, or the next clone of that starter template would join this project.
         old = [f"remote:{was.remote}", project]
         db.execute("DELETE FROM project_keys WHERE key = ? AND project = ?", old)
     if not was and (warning := mixed(db, project)):
@@ -188,7 +208,7 @@ def _record(
         notices.post(db, f"apart:{project}", project, line, 0)
 
 
-def _examine(checkout: Checkout, was: Clone | None, *, refresh: bool) -> Clone:
+def _ask_git(checkout: Checkout, was: Clone | None, *, refresh: bool) -> Clone:
     from second_brain import git
 
     remote, source = _remote(checkout.root)
@@ -202,11 +222,14 @@ def _examine(checkout: Checkout, was: Clone | None, *, refresh: bool) -> Clone:
 
 
 def _remote(root: Path) -> tuple[str, Path]:
-    """Its address, and the checkout that has it. A clone of a local checkout has that one's."""
+    """The address of the repository's remote, and the checkout that has this remote.
+
+    A clone of a local checkout takes that checkout's remote.
+    """
     from second_brain import git
 
     for _ in range(MAX_LOCAL_CLONES):
-        names = [name for name in git.ask(root, "remote").split() if name not in SOURCES]
+        names = [name for name in git.ask(root, "remote").split() if name not in TEMPLATE_REMOTES]
         # `origin` may still be the starter, while the main branch is pushed somewhere else.
         main = rf"^branch\.({'|'.join(MAIN_BRANCHES)})\.remote$"
         tracked = git.ask(root, "config", "--get-regexp", main).split()[1::2] if names[1:] else []
@@ -228,13 +251,16 @@ def _root(checkout: Checkout) -> str:
 
 
 def _keys(clone: Clone) -> list[str]:
-    """The strongest of the shared ones comes first, and a new project is named for it."""
+    """The clone's keys, the most reliable first. A new project's id is derived from the first."""
     shared = (("remote", clone.remote), ("commit", clone.first_commit))
     return [*(f"{kind}:{value}" for kind, value in shared if value), clone.key]
 
 
 def _new_name(db: sqlite3.Connection, settings: Settings, name: str, keys: list[str]) -> str:
-    """If all keys were lost, a folder's name still has the one that its project began with."""
+    """The id for a project that `state.db` does not know.
+
+    If the keys were lost, the project's old folders still end in a digest of its first key.
+    """
     parents = (settings.home / "projects", settings.home / "transcripts", settings.wiki)
     taken = set(everything(db))
     with suppress(OSError):
@@ -255,12 +281,12 @@ def unused_name(db: sqlite3.Connection, name: str, key: str) -> str:
 
 
 def add_keys(db: sqlite3.Connection, project: str, keys: list[str]) -> None:
-    """A key that another project has stays there."""
+    """Give keys to a project, except those that another project has."""
     db.executemany("INSERT OR IGNORE INTO project_keys VALUES (?, ?)", [(k, project) for k in keys])
 
 
 def save_keys(db: sqlite3.Connection, settings: Settings) -> None:
-    """A copy outside `state.db`, so that notes find their repositories if that is lost."""
+    """Copy the keys to a file, so that notes find their repositories if `state.db` is lost."""
     import json
 
     if is_stand_in(db):
@@ -287,18 +313,19 @@ def clone_of(db: sqlite3.Connection, checkout: Checkout) -> Clone | None:
 
 
 def clones(db: sqlite3.Connection, project: str) -> list[Clone]:
-    """Those that are still on this machine."""
+    """The project's clones that are still on this machine."""
     query = "SELECT clones.* FROM clones JOIN project_keys USING (key) WHERE project = ?"
     return [clone for row in db.execute(query, [project]) if (clone := Clone(*row)).exists]
 
 
 def leavers(db: sqlite3.Connection) -> list[tuple[str, Clone]]:
-    """The clones that have changed their project, each with the new one."""
+    """The clones whose notes have yet to follow them to a new project, each with that project."""
     query = "SELECT project, clones.* FROM clones JOIN project_keys USING (key)"
     return [(row[0], Clone(*row[1:])) for row in db.execute(f"{query} WHERE left_project != ''")]
 
 
 def settle(db: sqlite3.Connection, clone: Clone) -> None:
+    """Record that the clone's notes have been moved to its new project."""
     db.execute("UPDATE clones SET left_project = '' WHERE key = ?", [clone.key])
 
 
@@ -319,6 +346,7 @@ def mixed(db: sqlite3.Connection, project: str) -> str:
 
 
 def everything(db: sqlite3.Connection) -> list[str]:
+    """The id of every project."""
     query = "SELECT project FROM project_keys UNION SELECT project FROM sessions"
     return [row[0] for row in db.execute(query)]
 
@@ -340,11 +368,14 @@ def of_folder(db: sqlite3.Connection, settings: Settings, folder: str) -> tuple[
         if Path(folder).is_dir() or _was_part_of(checkout, Path(os.path.realpath(folder))):
             return identify(db, settings, checkout), clean(str(checkout.root))
     query = "SELECT project FROM sessions WHERE root = ? AND root != '' ORDER BY seen DESC"
-    return (db.execute(query, [folder]).fetchone() or [_lost(folder)])[0], folder
+    return (db.execute(query, [folder]).fetchone() or [_project_for_lost_folder(folder)])[0], folder
 
 
 def _was_part_of(checkout: Checkout, gone: Path) -> bool:
-    """A deleted folder may have been a project of its own, unless it was a worktree or tracked."""
+    """Whether a deleted folder was a worktree or a tracked folder of this checkout.
+
+    Otherwise it may have been a project of its own.
+    """
     from second_brain import git
 
     if not checkout.git_dir:
@@ -355,14 +386,14 @@ def _was_part_of(checkout: Checkout, gone: Path) -> bool:
     return bool(git.ask(checkout.root, "rev-list", "--all", "-1", "--", f":(literal){path}"))
 
 
-def _lost(folder: str) -> str:
+def _project_for_lost_folder(folder: str) -> str:
     """The project of a conversation whose folder is not on this machine."""
     name = slug(folder.replace("\\", "/").rstrip("/").rpartition("/")[2], 40) or "unknown"
     return f"{name}-lost{digest(folder, 8)}"
 
 
 def note_origin(db: sqlite3.Connection, operation: int, root: Path) -> None:
-    """Where a command was run, so that its note can go along if that checkout is split off."""
+    """Record where a command ran, so that its note can follow if that checkout is split off."""
     db.execute("REPLACE INTO origins VALUES (?, ?)", [operation, clean(str(root))])
 
 
@@ -376,7 +407,7 @@ def written_in(db: sqlite3.Connection) -> list[sqlite3.Row]:
 
 
 def writes_since(db: sqlite3.Connection, project: str, since: float) -> int:
-    """How many of the project's files the latest operations have written since, dreams apart."""
+    """How many of the project's files were written after `since`, other than by dreams."""
     query = """
         SELECT count(*) FROM (SELECT id, time FROM operations ORDER BY id DESC LIMIT 500)
         JOIN edits ON operation = id WHERE time > ? AND instr(path, ?)

@@ -1,7 +1,8 @@
-"""Carrying a purge out, so that it happens wholly or not at all.
+"""Carrying out a purge, so that it happens wholly or not at all.
 
-What is destroyed cannot be rolled back. So the intent is written first, every step can be taken
-twice, and the next to take the write lock finishes it. The intent holds the string, and goes last.
+Erased text cannot be rolled back. So the plan, an `Intent`, is saved first, and every step is safe
+to repeat. If the purge is interrupted, the next process to take the write lock finishes it. The
+saved plan holds the string, so it is deleted last.
 """
 
 import json
@@ -24,15 +25,17 @@ from second_brain.text import decode
 
 ARCHIVE_WAIT_SECONDS = 600
 # Erasing from these would lose the wiki, capture an excluded project or lift a guard.
-LOAD_BEARING = ("knowledge_dir", "exclude_projects", "guard_rules", "code_exclude")
+PROTECTIVE_SETTINGS = ("knowledge_dir", "exclude_projects", "guard_rules", "code_exclude")
 
 
 class Intent(NamedTuple):
+    """The plan of a purge: the `text` to erase, and the pages to rename because of it."""
+
     text: str
     wiki: str
     renamed: dict[str, str]  # Ids of pages, old to new, some of which are only in the journal.
-    moves: dict[str, str]  # Paths of the pages that are there.
-    skills: Sequence[str] = ()  # Those that `sb distill` wrote.
+    moves: dict[str, str]  # Old and new paths of the pages that exist now.
+    skills: Sequence[str] = ()  # Paths of the skills that `sb distill` wrote.
 
     def eraser(self) -> Eraser:
         return Eraser(self.text, self.renamed)
@@ -40,8 +43,8 @@ class Intent(NamedTuple):
 
 def holders(home: Path, intent: Intent) -> list[Path]:
     """The files that hold the string."""
-    ways = stored(home, intent)
-    return [path for path, erase in ways if (data := files.read(path)) and erase(data) != data]
+    rewriters = stored(home, intent)
+    return [path for path, erase in rewriters if (data := files.read(path)) and erase(data) != data]
 
 
 def count_values(db: sqlite3.Connection, home: Path, intent: Intent) -> int:
@@ -49,7 +52,7 @@ def count_values(db: sqlite3.Connection, home: Path, intent: Intent) -> int:
 
 
 def begin(home: Path, intent: Intent, holding: list[Path]) -> None:
-    """After this there is no way back, so what is sure to fail is refused now."""
+    """Save the plan. There is no way back after this, so what is sure to fail is refused now."""
     folders = [path.resolve().parent for path in holding]
     folders += [Path(intent.wiki, path).parent for path in intent.moves]
     if locked := [folder for folder in folders if not os.access(folder, os.W_OK)]:
@@ -62,7 +65,7 @@ def begin(home: Path, intent: Intent, holding: list[Path]) -> None:
 
 
 def finish(db: sqlite3.Connection, home: Path) -> None:
-    """The purge that has begun, if there is one. The caller holds the write lock."""
+    """Carry out the purge that has begun, if there is one. The caller holds the write lock."""
     if not (home / state.UNFINISHED_PURGE).exists():
         return
     try:
@@ -84,7 +87,7 @@ def unfinished(home: Path) -> Intent | None:
 
 
 def _intent_file(home: Path) -> Path:
-    # In a folder of its own, so that a draft of it that a kill left is found as cheaply.
+    # It has a folder of its own, so that one cheap check also finds a half-written copy.
     return home / state.UNFINISHED_PURGE / "intent.json"
 
 
@@ -94,9 +97,9 @@ def _erase(db: sqlite3.Connection, home: Path, intent: Intent) -> None:
     rewrite_databases(db, home, intent.eraser())
 
 
-def rewrite(ways: Mapping[Path, Callable[[bytes], bytes]]) -> None:
-    files.discard_drafts(ways)
-    for path, change in ways.items():
+def rewrite(rewriters: Mapping[Path, Callable[[bytes], bytes]]) -> None:
+    files.discard_drafts(rewriters)
+    for path, change in rewriters.items():
         if (data := files.read(path)) and (changed := change(data)) != data:
             files.replace(path, changed)
 
@@ -114,11 +117,11 @@ def rewrite_databases(db: sqlite3.Connection, home: Path, rewriter: Rewriter) ->
     for each in _databases(db, home):
         rewriter.database(each, dry_run=False)
         _compact(each)
-    caches.discard(home)  # The indexes hold stems, which no eraser would know.
+    caches.discard(home)  # The indexes hold word stems, which the eraser would not recognise.
 
 
 def _compact(db: sqlite3.Connection) -> None:
-    """Old values linger in free pages and in the write-ahead log."""
+    """Get rid of old values, which linger in free pages and in the write-ahead log."""
     db.execute("VACUUM")
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise UserError(
@@ -147,7 +150,10 @@ def configs(home: Path) -> list[Path]:
 
 
 def erased_config(eraser: Eraser, data: bytes) -> bytes:
-    """A setting that would become invalid stays, and so does one that keeps something safe."""
+    """`config.json` without the string.
+
+    A setting stays as it is if it would become invalid, or if it protects something.
+    """
     try:
         values = json.loads(decode(data))
         changed = dict(values)
@@ -155,7 +161,7 @@ def erased_config(eraser: Eraser, data: bytes) -> bytes:
         return data
     for name, value in values.items() if isinstance(values, dict) else ():
         setting, new = vars(Settings).get(name), eraser.walk(value)
-        if name not in LOAD_BEARING:
+        if name not in PROTECTIVE_SETTINGS:
             with suppress(UserError):
                 if isinstance(setting, Setting):
                     setting.check(str(new), "config.json")
@@ -164,7 +170,7 @@ def erased_config(eraser: Eraser, data: bytes) -> bytes:
 
 
 def stored(home: Path, intent: Intent) -> Iterator[tuple[Path, Callable[[bytes], bytes]]]:
-    """Each file, and how to erase from it."""
+    """Each file that may hold the string, with the function that erases it from that file."""
     eraser = intent.eraser()
     plain = [*notes(home, Path(intent.wiki)), *home.glob("logs/*")]
     yield from ((path, eraser.file) for path in plain)

@@ -1,7 +1,7 @@
-"""Scrubbing, once, what an earlier release stored when it knew fewer kinds of secret.
+"""Redacting, once, what was stored by an earlier release that knew fewer kinds of secret.
 
-Every step can be taken twice. Which lines and names are ours is read from the journal, so the
-journal is rewritten last, in one transaction, and a run that is killed is simply begun again.
+Every step is safe to repeat, so a run that is killed simply begins again. The journal tells which
+lines and file names we wrote, so it is rewritten last, in one transaction.
 """
 
 import json
@@ -32,7 +32,7 @@ def is_due(db: sqlite3.Connection) -> bool:
 
 
 def archives(home: Path) -> None:
-    """This is most of the work, and needs no write lock."""
+    """Redact the conversation archives. This is most of the work, and needs no write lock."""
     scrubber = Scrubber()
     for path in list(home.glob("transcripts/*/*.jsonl")):
         busy = "An import is still running; old conversations are scrubbed after it."
@@ -41,18 +41,18 @@ def archives(home: Path) -> None:
 
 
 def the_rest(db: sqlite3.Connection, settings: Settings) -> None:
-    """The caller holds the write lock."""
+    """Redact notes, logs, runs, skills and databases. The caller holds the write lock."""
     home, scrubber = settings.home, Scrubber()
     scrubber.study(db)
     scrubber.study_private(_hot_versions(db, home))
-    ways = dict.fromkeys(purging.notes(home, settings.wiki), scrubber.file)
-    ways |= dict.fromkeys(home.glob("logs/*"), scrubber.log)
+    rewriters = dict.fromkeys(purging.notes(home, settings.wiki), scrubber.file)
+    rewriters |= dict.fromkeys(home.glob("logs/*"), scrubber.log)
     for folder in run_folders.listing(home):
-        ways |= dict.fromkeys(folder.glob("*.log"), scrubber.log)
-        ways |= dict.fromkeys(folder.glob("*.patch"), scrubber.patch)
-        ways[folder / run_folders.STATE] = scrubber.values
-    ways |= dict.fromkeys(skills.listing(db, settings), scrubber.skill)
-    purging.rewrite(ways)
+        rewriters |= dict.fromkeys(folder.glob("*.log"), scrubber.log)
+        rewriters |= dict.fromkeys(folder.glob("*.patch"), scrubber.patch)
+        rewriters[folder / run_folders.STATE] = scrubber.values
+    rewriters |= dict.fromkeys(skills.listing(db, settings), scrubber.skill)
+    purging.rewrite(rewriters)
     purging.rename(settings.wiki, {f"{a}.md": f"{b}.md" for a, b in scrubber.renamed.items()})
     purging.rewrite_databases(db, home, scrubber)
     db.execute("DELETE FROM schedule WHERE task = ?", [TASK])
@@ -69,7 +69,7 @@ def _hot_versions(db: sqlite3.Connection, home: Path) -> Iterator[bytes]:
 
 
 class Scrubber(Rewriter):
-    """In Markdown it changes only lines that we wrote, and none that a person did."""
+    """Redacts stored text. In Markdown it changes only lines that we wrote, never a person's."""
 
     kept_columns = frozenset({("trials", "command")})
     kept_keys = RUN_AGAIN
@@ -81,12 +81,13 @@ class Scrubber(Rewriter):
         self._private: set[str] = set()
 
     def study_private(self, versions: Iterable[bytes]) -> None:
+        """Collect the `<private>` passages in these versions of the hot tier."""
         for text in map(decode, versions):
             passages = (text[start:end] for start, end in private_spans(text))
             self._private.update(one_line(re.sub(r"(?s)<!--.*?-->", "", p)) for p in passages)
 
     def study_pages(self, db: sqlite3.Connection, pages: Iterable[str]) -> None:
-        """Only the names and titles of these pages, which is quick enough for a hook."""
+        """Work out new names and titles for just these pages, which is quick enough for a hook."""
         query = "SELECT after FROM edits WHERE path = ? AND root = 'wiki' AND before IS NULL"
         for page in pages:
             for (after,) in db.execute(query, [f"{page}.md"]):
@@ -152,22 +153,26 @@ class Scrubber(Rewriter):
             if (old := fields.get(name)) and (new := self.walk(old)) != old
             if written.issuperset(header.dump({name: old}).splitlines())
         }
-        with suppress(header.BadHeader):  # Then a person has been at it.
+        with suppress(header.BadHeader):  # If the header is invalid, a person has edited it.
             return header.update(text, changes) if changes else text
         return text
 
     def skill_lines(self, body: str) -> Iterator[str]:
-        """A private passage was cut into items like any other text, so most have lost its marks."""
+        """A skill's lines without those that came from a private passage.
+
+        Such a passage was cut into items like any other text, so most of them have lost its tags.
+        """
         for line in body.split("\n"):
             if not line.startswith("- "):
                 yield line
             elif len(parts := re.split(r"(?i)</private>", without_private(line))) > 1:
-                yield from [f"- {parts[-1].strip()}"] * bool(parts[-1].strip())
+                if after_passage := parts[-1].strip():
+                    yield f"- {after_passage}"
             elif not any(line[2:].rstrip("… ") in passage for passage in self._private):
                 yield line
 
     def patch(self, data: bytes) -> bytes:
-        """Only the lines that it adds. The others are the repository's, and it must still apply."""
+        """Redact the lines that a patch adds. The others must stay, or it would not apply."""
 
         def scrubbed(text: str) -> str:
             lines = text.split("\n")
@@ -186,7 +191,7 @@ class Scrubber(Rewriter):
         return preserve_encoding.encoded(data, lambda text: "\n".join(map(line, text.split("\n"))))
 
     def shorter(self, line: str) -> Iterator[str]:
-        """A mark is longer than a short password."""
+        """Compact the line, then shorten `[redacted:…]`, which is longer than a short password."""
         with suppress(ValueError):
             line = json.dumps(json.loads(line), ensure_ascii=False, separators=(",", ":"))
         yield line

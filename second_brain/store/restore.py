@@ -18,13 +18,14 @@ from second_brain.store.conversations import archive
 from second_brain.store.schema import MIGRATIONS
 from second_brain.text import timestamp
 
-# The ids of what was lost are still in conversations, and must never name something else.
+# New ids skip this many, because the ids of lost rows are still quoted in conversations and must
+# never name something else.
 SKIPPED_IDS = 10_000
 NUMBERED = ("operations", "dreams", "inbox", "attempts")
 
 
 def run(home: Path, wait: float) -> None:
-    """Without a sound backup it does nothing, and the store starts with an empty database."""
+    """Restore `state.db`. Without a sound backup this does nothing, and the store starts empty."""
     backup, draft = backups.recent(home), backups.restoring(home) / "state.db"
     if not backup.is_file():
         return
@@ -47,6 +48,7 @@ def run(home: Path, wait: float) -> None:
 
 
 def _reconcile(db: sqlite3.Connection, home: Path, made: str) -> None:
+    """Bring the backup's copy in line with the files, which have changed since it was `made`."""
     for table in NUMBERED:
         query = "DELETE FROM sqlite_sequence WHERE name = ? RETURNING seq"
         last = max((row[0] for row in db.execute(query, [table]).fetchall()), default=0)
@@ -56,7 +58,8 @@ def _reconcile(db: sqlite3.Connection, home: Path, made: str) -> None:
     with suppress(ValueError, AttributeError):
         keys = json.loads(files.read(home / projects.KEYS_FILE) or "{}")
         db.executemany("REPLACE INTO project_keys VALUES (?, ?)", keys.items())
-    # A model may have read these since. To learn from them again would bring back undone notes.
+    # A model may have read these sessions since the backup. Learning from them again would bring
+    # back notes that were undone.
     db.execute(
         "UPDATE sessions SET modelled_to = learned_to, answer = '' "
         "WHERE seen > (SELECT max(seen) FROM sessions) - ? AND NOT imported",

@@ -5,11 +5,12 @@ import sqlite3
 from second_brain import clock
 
 DREAM, SUGGESTION = "dream", "suggestion"
-RESCRUB = "rescrub"  # Put there by the migration, until it is done.
+RESCRUB = "rescrub"  # A migration adds this entry, and the worker deletes it when the task is done.
 BACKUP = "backup"
 
 
 def last(db: sqlite3.Connection, project: str, task: str) -> float:
+    """When the task last ran, or 0 if it never has."""
     row = db.execute(
         "SELECT time FROM schedule WHERE project = ? AND task = ?", [project, task]
     ).fetchone()
@@ -30,4 +31,5 @@ def is_due(db: sqlite3.Connection, project: str, task: str, now: float, every: f
 
 
 def note(db: sqlite3.Connection, project: str, task: str, now: float) -> None:
+    """Record that the task ran at `now`."""
     db.execute("REPLACE INTO schedule VALUES (?, ?, ?)", [project, task, now])

@@ -1,4 +1,7 @@
-"""What each context has been sent. Injected text stays in a conversation, so once is enough."""
+"""What each context has been sent.
+
+Injected text stays in a conversation, so it is sent only once.
+"""
 
 import sqlite3
 

@@ -14,6 +14,7 @@ SEARCH_SECONDS = 20
 
 
 def signed(text: str) -> str:
+    """The text with a last line that holds its digest, so that a later edit can be noticed."""
     return f"{text}{OPENING}{digest(text)} -->\n"
 
 
@@ -30,10 +31,10 @@ def note(db: sqlite3.Connection, file: Path) -> None:
 
 
 def listing(db: sqlite3.Connection, settings: Settings) -> dict[Path, str]:
-    """Each with its text.
+    """Every skill that `sb distill` wrote, with its text.
 
-    One that was copied or moved, or written by a release that kept no list, is found where the
-    client looks, and anywhere in a known checkout.
+    One that was copied or moved, or written by a release that kept no list, is searched for where
+    the client looks for skills, and in every known checkout.
     """
     found = [Path(path) for (path,) in db.execute("SELECT path FROM distilled")]
     found += settings.client_home.glob("skills/**/*.md")

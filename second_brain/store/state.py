@@ -1,4 +1,4 @@
-"""`state.db`: what must last and is not Markdown."""
+"""`state.db`, which holds the lasting data that is not Markdown, and helpers for SQLite."""
 
 import os
 import sqlite3
@@ -13,7 +13,7 @@ from second_brain import files
 from second_brain.errors import TooNew, UserError
 from second_brain.store.schema import MIGRATIONS
 
-UNFINISHED_PURGE = "unfinished-purge"  # A folder in the home, for as long as one lasts.
+UNFINISHED_PURGE = "unfinished-purge"  # This folder exists in `SB_HOME` while a purge is under way.
 
 
 class Connection(sqlite3.Connection):
@@ -21,17 +21,20 @@ class Connection(sqlite3.Connection):
 
 
 class StandIn(sqlite3.Connection):
-    """Whatever is written to it is lost when it closes."""
+    """An in-memory replacement for `state.db`. What is written to it is lost when it closes."""
 
 
-# Connections that are not in use, in a process that keeps them.
+# The connections that are not in use. None unless `keep_connections` was called.
 _idle: dict[Path, list[Connection]] | None = None
 
 
 def keep_connections() -> None:
-    """For the server: opening a database and reading its schema takes longer than a search."""
+    """Reuse connections from now on.
+
+    The server does, because opening a database and reading its schema takes longer than a search.
+    """
     global _idle
-    if sys.platform != "win32":  # There, an open file could not be deleted with the cache.
+    if sys.platform != "win32":  # On Windows, a cache that is open could not be deleted.
         _idle = {}
 
 
@@ -58,9 +61,10 @@ def connect(path: Path, wait: float, newest: int | None = None) -> sqlite3.Conne
     try:
         db.inode, db.row_factory = inode, sqlite3.Row
         if newest is not None and version(db) > newest:
-            _refuse(db, path)
+            _refuse_newer_format(db, path)
         _use_wal(db, wait)
-        # A commit outlasts a crash of the process. The journal asks for more where it needs it.
+        # With NORMAL, a commit survives a crash of the process. The journal switches to FULL, which
+        # also survives a power cut, where it needs that.
         db.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
         db.close()
@@ -69,6 +73,7 @@ def connect(path: Path, wait: float, newest: int | None = None) -> sqlite3.Conne
 
 
 def release(path: Path, db: sqlite3.Connection) -> None:
+    """Close a connection, or put it aside for reuse if `keep_connections` was called."""
     if _idle is None or db.in_transaction or not isinstance(db, Connection):
         db.close()
     else:
@@ -88,7 +93,11 @@ def open_state(home: Path, wait: float) -> sqlite3.Connection:
 
 
 def is_missing(home: Path) -> bool:
-    """A crash can leave an empty file, which SQLite would take for a new database."""
+    """Whether `state.db` is gone.
+
+    An empty file counts as gone, because a crash can leave one and SQLite would take it for a new
+    database.
+    """
     try:
         return not (home / "state.db").stat().st_size
     except (FileNotFoundError, NotADirectoryError):
@@ -115,6 +124,7 @@ def is_unfinished(db: sqlite3.Connection, home: Path) -> bool:
 
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Run the block in a write transaction, or as part of the one that is open already."""
     if db.in_transaction:
         yield
         return
@@ -136,7 +146,7 @@ def version(db: sqlite3.Connection) -> int:
 
 
 def stored_version(home: Path) -> int:
-    """Without migrating. 0 when there is no store yet."""
+    """The format of `state.db`, read without migrating it. It is 0 if there is no store."""
     if is_missing(home):
         return 0
     with closing(connect(home / "state.db", 30, len(MIGRATIONS))) as db:
@@ -144,7 +154,7 @@ def stored_version(home: Path) -> int:
 
 
 def run_script(db: sqlite3.Connection, script: str) -> None:
-    """Unlike `executescript`, this stays inside the caller's transaction."""
+    """Run several statements. Unlike `executescript`, this stays in the caller's transaction."""
     statement = ""
     for piece in script.split(";"):
         statement += f"{piece};"
@@ -168,7 +178,7 @@ def _use_wal(db: sqlite3.Connection, wait: float) -> None:
 
 
 def _migrate(db: sqlite3.Connection, home: Path) -> None:
-    """Every step or none, and only once however many processes try."""
+    """Take every missing migration step or none, and only once however many processes try."""
     old = 0
     try:
         if version(db) < len(MIGRATIONS):
@@ -185,7 +195,7 @@ def _migrate(db: sqlite3.Connection, home: Path) -> None:
             f"was. Check the rights and free space of {home}, then run `sb upgrade`."
         ) from error
     if version(db) > len(MIGRATIONS):
-        _refuse(db, home / "state.db")
+        _refuse_newer_format(db, home / "state.db")
 
 
 def _back_up(home: Path, old: int) -> None:
@@ -196,12 +206,13 @@ def _back_up(home: Path, old: int) -> None:
 
 
 def take_steps(db: sqlite3.Connection, old: int) -> None:
+    """Run the migrations that come after format `old`, in the caller's transaction."""
     for script in MIGRATIONS[old:]:
         run_script(db, script)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-def _refuse(db: sqlite3.Connection, path: Path) -> NoReturn:
+def _refuse_newer_format(db: sqlite3.Connection, path: Path) -> NoReturn:
     # The last connection to close folds the write-ahead log into the file, unless it only reads.
     has_log = Path(f"{path}-wal").exists() and Path(f"{path}-wal").stat().st_size
     if has_log:

@@ -1,4 +1,4 @@
-"""Tracked docs: a project's own files, which are indexed where they lie and never changed."""
+"""Tracked docs: a project's own files, which are indexed in place and never changed."""
 
 import os
 import re
@@ -14,7 +14,7 @@ SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 
 
 class Tracked(NamedTuple):
-    """A pattern belongs to the project, and each of its checkouts has its own files for it."""
+    """A pattern that a project tracks, in one checkout. Each checkout has its own files for it."""
 
     project: str
     root: str
@@ -49,7 +49,10 @@ def follow(db: sqlite3.Connection, project: str, root: str) -> None:
 
 
 def scan(tracked: Tracked, skipped: dict[str, str] | None = None) -> dict[str, str]:
-    """Each matching file's absolute path, and its stamp. `skipped` gets overfull folders."""
+    """The absolute path and stamp of each matching file.
+
+    Folders with too many files are added to `skipped`.
+    """
     base, parts = Path(tracked.root), list(Path(tracked.pattern).parts)
     while parts and (not re.search(r"[*?\[{]", parts[0]) or (base / parts[0]).exists()):
         base /= parts.pop(0)
@@ -73,13 +76,14 @@ def read(db: sqlite3.Connection, scope: str, file: Path) -> Record:
     roots = [t.root for t in select(db) if checkout_scope(t.project, t.root) == scope]
     path = file.relative_to(roots[0]) if roots and file.is_relative_to(roots[0]) else file
     found = pages.read(file.parent, file.name).record
-    # Its header is the repository's text too, and can claim no method, status or project.
+    # The header is the repository's text too, so it may not set a method, status or project.
     return Record(
         found.text, f"doc:{path.as_posix()}", found.title, project=scope, method="extracted"
     )
 
 
 def _translate(pattern: str) -> str:
+    """A regular expression for a glob, with `**`, `[a-z]` and `{a,b}`."""
     meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
     def piece(text: str) -> str:
@@ -87,7 +91,7 @@ def _translate(pattern: str) -> str:
             return f"(?:{'|'.join(map(re.escape, text[1:-1].split(',')))})"
         if text[:1] == "[" and text[-1:] == "]":
             inside = re.sub(r"[^\w-]", lambda c: "\\" + c[0], text[1:-1].removeprefix("!"))
-            return f"[{'^' * text.startswith('[!')}{inside}]"
+            return f"[^{inside}]" if text.startswith("[!") else f"[{inside}]"
         return meanings.get(text) or re.escape(text)
 
     return "".join(

@@ -1,4 +1,4 @@
-"""What each session was given and fetched. With its outcome, that says what has been of use."""
+"""Which notes each session was given or fetched. With the session's outcome, that ranks notes."""
 
 import json
 import sqlite3
@@ -12,17 +12,20 @@ FIRST_PAUSE_DAYS = 7
 
 
 def note(db: sqlite3.Connection, session: str, record: str, how: str, now: float) -> None:
-    """`how` is page, pointer, hint, hot or fetched. One session counts once for each."""
+    """Record a use of a note, once for each session.
+
+    `how` is page, pointer, hint, hot or fetched.
+    """
     db.execute("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?)", [record, session, how, now])
 
 
 def usefulness(
     db: sqlite3.Connection, records: Collection[str], before: float = float("inf"), but: str = ""
 ) -> dict[str, float]:
-    """From -1 to a little over 1, for the records that have been used.
+    """A score from -1 to a little over 1, for each of these records that has been used.
 
-    With `before`, as it stood then: a session that was still going had no outcome yet. The session
-    `but` is left out.
+    With `before`, it is the score at that time, when a session that was still going had no outcome
+    yet. The session `but` is left out.
     """
     query = """
         SELECT record, count(DISTINCT iif(outcome = 'pass', session, NULL)),
@@ -39,7 +42,7 @@ def usefulness(
 
 
 def effectiveness(passed: int, failed: int) -> float:
-    """Neutral until there are enough outcomes to mean anything, and cautious after that."""
+    """From -1 to 1. It is 0 until there are enough outcomes, and near 0 while there are few."""
     outcomes = passed + failed
     return (passed - failed) / (outcomes + 2) if outcomes >= LEAST_OUTCOMES else 0
 
@@ -76,6 +79,7 @@ def dismiss(db: sqlite3.Connection, hint: str, now: float) -> int:
 
 
 def paused(db: sqlite3.Connection, now: float) -> dict[str, float]:
+    """The hints that the person has dismissed for now, each with the time when its pause ends."""
     return {
         hint: until
         for hint, times, until in db.execute("SELECT hint, times, until FROM dismissals")

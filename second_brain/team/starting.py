@@ -99,7 +99,7 @@ def _first_state(repo: Repo, plan: Plan) -> dict[str, Any]:
         "plan": plan.model_dump(),
         "root": str(repo.root),
         "start": start,
-        "has_uncommitted": start != git.ask(repo.root, "rev-parse", "HEAD"),
+        "has_uncommitted": start != git.resolve(repo.root, "HEAD"),
         "merged": start,
         "merged_tasks": [],
         "ledger": [],

@@ -129,8 +129,7 @@ class Team:
 
     def _kept_tip(self) -> str:
         kept = self.state["kept"]
-        ask = ("rev-parse", "--verify", "-q")
-        return git.ask(self.repo.root, *ask, f"refs/heads/{kept['branch']}") if kept else ""
+        return git.resolve(self.repo.root, f"refs/heads/{kept['branch']}") if kept else ""
 
     def _drop_kept(self) -> None:
         """Delete the unfinished branch, unless the person has committed to it or checked it out."""

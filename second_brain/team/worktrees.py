@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 import threading
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -42,13 +41,14 @@ class Repo:
         self, *arguments: str, folder: Path | None = None, given: bytes = b"", **environ: str
     ) -> bytes:
         # Hooks are for the person's own checkouts and commits.
-        quiet = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-        done = subprocess.run(
-            ["git", "-C", str(folder or self.root), *quiet, *arguments],
-            env=self.environ | environ,
-            input=given,
-            capture_output=True,
-            start_new_session=True,  # Ctrl-C must not end the git that saves a worker's edits.
+        no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+        done = git.run(
+            folder or self.root,
+            *no_hooks,
+            *arguments,
+            environ=self.environ | environ,
+            given=given,
+            survive_ctrl_c=True,  # Ctrl-C must not end the git that saves a worker's edits.
         )
         if done.returncode:
             said = shorten(one_line(done.stderr.decode(errors="replace")), 300)
@@ -56,7 +56,7 @@ class Repo:
         return done.stdout
 
     def has(self, revision: str) -> bool:
-        return bool(git.ask(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
+        return bool(git.resolve(self.root, revision))
 
     def snapshot(self) -> str:
         """Return HEAD, or a commit on top of it with all uncommitted and untracked work."""
@@ -162,7 +162,7 @@ class Repo:
         return into
 
     def branch(self, name: str, commit: str) -> None:
-        if git.ask(self.root, "rev-parse", "--verify", "-q", f"refs/heads/{name}") != commit:
+        if git.resolve(self.root, f"refs/heads/{name}") != commit:
             self.git("branch", "--no-track", "--", name, commit)
 
     def apply(self, patch: bytes, folder: Path) -> None:

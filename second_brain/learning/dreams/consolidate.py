@@ -163,7 +163,9 @@ def _retire_stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
         change = _retire(note, "archived", "")
         return note.id not in targets or _identity(with_expected_hash(memory, change)) not in seen
 
-    anchored = (note for note in notes if note.ties and note.kind != "dispute" and is_news(note))
+    anchored = (
+        note for note in notes if note.has_details and note.kind != "dispute" and is_news(note)
+    )
     for note, reason in staleness.stale(memory, anchored):
         yield _retire(note, "archived", staleness.advice(note.id, reason))
 
@@ -172,7 +174,7 @@ def expired(memory: Memory) -> Iterator[Change]:
     """Learned notes that were to last only some weeks, once those are over."""
     now = clock_jumps.believed(memory.db, memory.now())
     for note in _reliably_dated(memory, SHORT_LIFE_DAYS * DAY, now):
-        is_over = 0 < parse_timestamp(note.tie("valid_to") or "") < now
+        is_over = 0 < parse_timestamp(note.valid_to) < now
         if is_over and provenance.said_in(find.fetch(memory, note.id).record.source):
             yield _retire(note, "archived", "it was about a passing state")
 
@@ -185,7 +187,7 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     used = usage.records_since(memory.db, cutoff)
     for note in _reliably_dated(memory, days * DAY, now):
         is_old = days and 0 < note.time < cutoff and note.id not in used
-        may_fade = rules_of(note.kind).is_archived_unused and note.source.startswith("page:")
+        may_fade = rules_of(note.kind).is_archived_unused and note.origin == "page"
         # A page that the person wrote by hand is theirs to tidy.
         if (
             is_old
@@ -199,17 +201,13 @@ def faded(memory: Memory, *methods: str) -> Iterator[Change]:
 def _reliably_dated(memory: Memory, seconds: float, now: float) -> list[Passage]:
     """The notes, except those written in the last `seconds` under a clock that was behind."""
     misdated = clock_jumps.misdated_pages(memory.db, now - seconds, now)
-    return [note for note in _notes(memory) if note.source.removeprefix("page:") not in misdated]
+    return [note for note in _notes(memory) if note.origin != "page" or note.path not in misdated]
 
 
 def _notes(memory: Memory) -> list[Passage]:
     """The project's current pages and pinned items, oldest first."""
     found = memory.pages.use(lambda index: index.first_chunks("project", memory.project))
-    own = [
-        p
-        for p in found
-        if p.status in ("current", "stale") and p.source.startswith(("page:", "hot:"))
-    ]
+    own = [p for p in found if p.status in ("current", "stale") and p.origin in ("page", "hot")]
     return sorted(own, key=_age)
 
 
@@ -256,7 +254,7 @@ def _link_related(
         own = subject_terms(note.text)
         for other in later[:1]:
             pair = (note, other)
-            if any(each.id in leaving or not each.source.startswith("page:") for each in pair):
+            if any(each.id in leaving or each.origin != "page" for each in pair):
                 continue
             shared = own & (theirs := subject_terms(other.text))
             is_close = len(shared) >= 2 and len(shared) >= 0.4 * min(len(own), len(theirs))
@@ -296,7 +294,12 @@ def _retire(
     note: Passage, status: str, why: str, successor: str = "", method: str = "derived"
 ) -> Change:
     record = Record(
-        note.text, project=note.project, status=status, method=method, quote=why, source=SOURCE
+        note.text,
+        project=note.project,
+        status=status,
+        method=method,
+        quote=why,
+        source=provenance.CONSOLIDATION,
     )
     return Change("retire", record._replace(superseded_by=successor), note.id)
 
@@ -305,6 +308,8 @@ def _link(note: Passage, other: Passage, why: str, method: str = "derived") -> C
     line = str(relations.Relation("related_to", other.id))
     return Change(
         "append",
-        Record(line, project=note.project, method=method, quote=why, source=SOURCE),
+        Record(
+            line, project=note.project, method=method, quote=why, source=provenance.CONSOLIDATION
+        ),
         note.id,
     )
