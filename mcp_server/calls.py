@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 from second_brain import log
 from second_brain.errors import UserError
 from second_brain.evals import trials
-from second_brain.guards import confirm, confirmations
+from second_brain.guards import confirm
 from second_brain.health.doctor import explain
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -53,7 +53,7 @@ def actor(memory: Memory, call: Call) -> Actor:
     """The client sends the id under which our PreToolUse hook asked about this very call."""
     tool_use = dict(call.request_context.meta or {}).get("claudecode/toolUseId")
     noted = confirm.tool_call(str(tool_use))
-    was_asked = tool_use and confirmations.redeem(memory.db, noted, None, memory.now())
+    was_asked = tool_use and confirm.redeem(memory.db, noted, None, memory.now())
     return "person" if was_asked or is_confirmed.get() else "agent"
 
 

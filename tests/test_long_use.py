@@ -14,7 +14,7 @@ from world import put, wait_for
 
 from benchmarks.workdays import Year
 from second_brain import git, locks, processes
-from second_brain.guards import confirmations
+from second_brain.guards import confirm
 from second_brain.hooks.watcher import SMALL_FILES, Watcher
 from second_brain.notes import find, staleness, write
 from second_brain.records import Change, Record
@@ -65,7 +65,7 @@ def test_bookkeeping_is_bounded_after_a_year(world, memory):
 
 def test_what_a_killed_process_left_is_dropped_and_what_is_in_use_or_owed_is_not(world, memory):
     now, servers = time.time(), world.state / "run" / "servers"
-    confirmations.expect(memory.db, "call", "session", now)
+    confirm.expect(memory.db, "call", "session", now)
     sessions.add_report(memory.db, "session", "agent", "Wombats dig.", now)
     for project in ("here", "there"):
         notices.post(memory.db, project, project, "Learned.", now)
@@ -79,7 +79,7 @@ def test_what_a_killed_process_left_is_dropped_and_what_is_in_use_or_owed_is_not
 
     assert not any(mark.exists() for mark in marks) and (servers / "running").exists()
     assert not sessions.has_reports(memory.db, "session")
-    assert not confirmations.redeem(memory.db, "call", "session", now)
+    assert not confirm.redeem(memory.db, "call", "session", now)
     assert [key for (key,) in memory.db.execute("SELECT key FROM notices")] == ["there"]
 
 

@@ -68,10 +68,10 @@ def actor(memory: Memory) -> Actor:
     environ = memory.settings.environ
     if not memory.settings.in_agents_shell:
         return "person"
-    from second_brain.guards import confirm, confirmations
+    from second_brain.guards import confirm
 
     call, session = confirm.shell_call(sys.argv[1:]), environ.get("CLAUDE_CODE_SESSION_ID")
-    return "person" if confirmations.redeem(memory.db, call, session, memory.now()) else "agent"
+    return "person" if confirm.redeem(memory.db, call, session, memory.now()) else "agent"
 
 
 def source() -> str:

@@ -6,7 +6,7 @@ import os
 import sys
 
 from second_brain.errors import UserError
-from second_brain.guards import confirm, confirmations
+from second_brain.guards import confirm
 from second_brain.health import uninstall
 from second_brain.memory import Memory
 from second_brain.settings import Settings
@@ -66,7 +66,7 @@ def _require_person(settings: Settings) -> None:
         call = confirm.shell_call(sys.argv[1:])
         session = settings.environ.get("CLAUDE_CODE_SESSION_ID")
         with Memory(settings) as memory:
-            if not confirmations.redeem(memory.db, call, session, memory.now()):
+            if not confirm.redeem(memory.db, call, session, memory.now()):
                 raise UserError(
                     "`sb uninstall` needs the person's confirmation, and this call had none; "
                     "nothing was removed. Ask Claude to run it, or run it in a terminal."

@@ -28,7 +28,11 @@ OVERVIEW_TOKENS = 200
 def render(code: CodeMap, compiled: Compiled) -> str:
     # A claim that was added by hand may lack what a provider's has, so it is only listed.
     own = list(filter(is_by_hand, compiled.claims))
-    usable = [claim for claim in compiled.claims if claim not in own and not shapes.misfit(claim)]
+    usable = [
+        claim
+        for claim in compiled.claims
+        if claim not in own and not shapes.invalid_data_key(claim)
+    ]
     compiled = compiled._replace(claims=usable)
     package = next(iter(compiled.of("purpose")), None)
     name = package.data.get("name", "") if package else ""

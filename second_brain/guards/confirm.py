@@ -1,17 +1,25 @@
-"""The calls that the agent may make only with the person's yes, and how one is known again."""
+"""Calls to Second Brain that the agent may make only with the person's approval.
+
+The PreToolUse hook finds such a call (`requests`), records it as pending (`expect`) and asks the
+person. The client runs the call only on a yes. So a call that arrives and finds itself pending
+(`redeem`) was approved.
+"""
 
 import json
 import re
 import shlex
+import sqlite3
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from second_brain import clock
 from second_brain.files import read_at_most
 from second_brain.records import SHELL_TOOLS
 from second_brain.text import decode, digest, one_line
 
+PENDING_SECONDS = 3600
 SHELL = "shell:"
 TOOLS = {
     "pin_to_user": "pin this to USER.md, which every session reads: {text}",
@@ -45,9 +53,33 @@ COMMANDS = (
 
 
 class Request(NamedTuple):
-    call: str
+    call: str  # A key by which the call is recognized when it arrives.
     wish: str  # What the person is asked to allow.
     dream: str = ""
+
+
+def expect(db: sqlite3.Connection, call: str, session: str, now: float) -> None:
+    db.execute("REPLACE INTO confirmations VALUES (?, ?, ?)", [call, session, now])
+
+
+def redeem(db: sqlite3.Connection, call: str, session: str | None, now: float) -> bool:
+    """Use up a pending call, and return whether there was one. A `session` limits it to its own."""
+    query = """
+        DELETE FROM confirmations WHERE call = ? AND session = coalesce(?, session)
+            AND time BETWEEN ? AND ?"""
+    return (
+        db.execute(
+            query, [call, session, now - PENDING_SECONDS, now + clock.SLACK_SECONDS]
+        ).rowcount
+        > 0
+    )
+
+
+def revoke(db: sqlite3.Connection, session: str, prefix: str = "") -> None:
+    """Drop pending calls. A refused call never arrives, and no later one may use its approval."""
+    where, values = "session = ? AND call GLOB ?", [session, prefix + "*"]
+    if db.execute(f"SELECT 1 FROM confirmations WHERE {where}", values).fetchone():
+        db.execute(f"DELETE FROM confirmations WHERE {where}", values)
 
 
 def tool_call(tool_use_id: str) -> str:
@@ -75,6 +107,7 @@ def of_tool(name: str, given: Mapping[str, Any], tool_use_id: str) -> Request:
 
 
 def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "") -> list[Request]:
+    """Return whatever a tool call would do that needs the person's approval."""
     if is_ours(tool) and (name := tool.rpartition("__")[2]) in TOOLS:
         return [of_tool(name, given, tool_use_id)]
     if tool not in SHELL_TOOLS:
@@ -85,10 +118,10 @@ def requests(tool: str, given: Mapping[str, Any], tool_use_id: str, cwd: str = "
         if words[:2] == ["code", "verify"] and "--yes" not in arguments:
             continue  # A dry run.
         if words[:1] == ["dispute"] and "--overrule" not in arguments:
-            continue  # Anyone may doubt.
+            continue  # A dispute that overrules nothing needs no approval.
         if set(arguments) <= {"share", "--json"}:
             continue  # It only reports.
-        # Text from stdin cannot be shown in the question, so that call is only staged.
+        # Text from stdin cannot be shown in the question, so that call is held for review.
         if {"--help", "-"}.isdisjoint(arguments) and any(
             tuple(words[: len(c)]) == c for c in COMMANDS
         ):
@@ -116,7 +149,7 @@ def _plan(path: Path) -> Request | None:
 
 
 def _invocations(command: str) -> list[list[str]]:
-    """The arguments of each `sb` in a command line. One that is missed here is only staged."""
+    """Return the arguments of each `sb` in a line. A call that is missed is held for review."""
     if not re.search(r"\bsb\b", command):
         return []
     from second_brain import shell

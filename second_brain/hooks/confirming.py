@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from second_brain.errors import UserError
-from second_brain.guards import confirm, confirmations
+from second_brain.guards import confirm
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.store import dreams, state
@@ -26,10 +26,10 @@ def ask(hook: Hook, memory: Memory) -> None:
         hook.decide("confirm", "deny", UNRECORDED)
         return
     try:
-        confirmations.revoke(memory.db, hook.session, confirm.SHELL)
+        confirm.revoke(memory.db, hook.session, confirm.SHELL)
         if text := question(memory, asked, "Claude"):
             for request in asked:
-                confirmations.expect(memory.db, request.call, hook.session, memory.now())
+                confirm.expect(memory.db, request.call, hook.session, memory.now())
             hook.decide("confirm", "ask", text)
     except sqlite3.Error:
         if asked:  # If allowed, it could use the confirmation left by an earlier, refused call.

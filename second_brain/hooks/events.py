@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from second_brain.evals import trials
-from second_brain.guards import confirmations
+from second_brain.guards import confirm
 from second_brain.hooks import report_failure, safety, tools, trial, withholding
 from second_brain.hooks.reply import AGENT_SHELL, Hook, Step
 from second_brain.llm import accounts
@@ -156,7 +156,7 @@ def prompt(hook: Hook, memory: Memory) -> None:
 
 
 def revoke_confirmations(hook: Hook, memory: Memory) -> None:
-    confirmations.revoke(memory.db, hook.session)
+    confirm.revoke(memory.db, hook.session)
 
 
 def subagent_start(hook: Hook, memory: Memory) -> None:

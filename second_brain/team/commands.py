@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from second_brain.errors import UserError
-from second_brain.guards import calls, confirm, confirmations
+from second_brain.guards import calls, confirm
 from second_brain.guards.verdicts import GuardContext
 from second_brain.memory import Memory
 from second_brain.processes import TIMED_OUT
@@ -41,7 +41,7 @@ def require_shown(memory: Memory, commands: Sequence[str]) -> None:
     """From the agent's shell, refuse commands that the person did not see and confirm."""
     if commands and memory.settings.in_agents_shell:
         session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
-        if not confirmations.redeem(memory.db, confirm.plan_call(commands), session, memory.now()):
+        if not confirm.redeem(memory.db, confirm.plan_call(commands), session, memory.now()):
             raise UserError(
                 "The person was not shown this file's commands; nothing was run. Write the file "
                 "first, and then give its full path in a call of its own."

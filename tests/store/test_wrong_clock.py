@@ -5,7 +5,7 @@ import time
 import pytest
 
 from second_brain.clock import DAY
-from second_brain.guards import confirmations
+from second_brain.guards import confirm
 from second_brain.llm import spend
 from second_brain.notes.attempts import attempt_table
 from second_brain.notes.attempts.claiming import claim
@@ -34,13 +34,13 @@ def test_no_wait_that_was_set_under_a_clock_far_ahead_outlasts_it(world, memory)
         lease = claim(ahead, "Fix the build", "Pin the compiler", "session", "agent")
         failures.record(db, failures.MODEL, "Down.", ahead.now(), lasting=False)
         usage.dismiss(db, "hint", ahead.now())
-        confirmations.expect(db, "call", "session", ahead.now())
+        confirm.expect(db, "call", "session", ahead.now())
         spend.grant(db, memory.settings, ahead.now(), "opus", 25)
 
     assert "Retention" in [each.name for each, _ in jobs.due(memory)]
     assert attempt_table.get(db, memory.project, lease.id, now).status == "expired"
     assert failures.is_due(db, failures.MODEL, now) and usage.paused(db, now) == {}
-    assert not confirmations.redeem(db, "call", "session", now)
+    assert not confirm.redeem(db, "call", "session", now)
     assert spend.runs_today(db, now).dollars == spend.today(db, now).dollars == 0
 
 

@@ -341,8 +341,8 @@ def test_the_graph_follows_valid_time_and_recorded_time(world, viewer):
 
 def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, viewer, monkeypatch):
     monkeypatch.setattr(browse, "LISTED", 4)
-    monkeypatch.setattr(page_graph, "DRAWN", 5)
-    monkeypatch.setattr(page_graph, "HUBS", 1)
+    monkeypatch.setattr(page_graph, "MAX_DRAWN", 5)
+    monkeypatch.setattr(page_graph, "MAX_HUBS", 1)
     for n in range(9):
         world.page(f"p{n}", f"---\nvalid_from: 2020-01-0{n + 1}\n---\n[[p{0 if n < 7 else 7}]]")
     world.page("theirs", "---\nproject: other-0123abcd\n---\npelican [[p0]]")

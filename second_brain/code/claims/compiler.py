@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from second_brain import log
 from second_brain.claims import LAYERS, Claim, Provider
 from second_brain.code.claims import providers
-from second_brain.code.claims.shapes import fault_in, misfit
+from second_brain.code.claims.shapes import invalid_data_key, invalid_field
 from second_brain.code.claims.view import Inputs, View
 from second_brain.code.map import database
 from second_brain.code.map.codemap import CodeMap
@@ -154,14 +154,14 @@ def _validate_claims(
     for given in claims:
         if not isinstance(given, Claim):
             raise TypeError(f"it gave a {type(given).__name__}, where a Claim was expected")
-        if fault := fault_in(given):
+        if fault := invalid_field(given):
             raise ValueError(f"the claim {given.id!r} has {fault}")
         if given.layer not in provider.layers:
             raise ValueError(f"the claim {given.id!r} has an undeclared layer")
         safe = _redact_value({"id": given.id, "path": given.path, "data": dict(given.data)})
         claim = given._replace(**safe, source=provider.name, commit="")
         claim = claim if is_ours else _limit_trust(claim)
-        if not is_ours and (field := misfit(claim)):
+        if not is_ours and (field := invalid_data_key(claim)):
             why = f"{provider.name} gave {claim.id} without a proper `{field}`, so it is left out"
             view.problem(claim.path or provider.name, claim.line, why)
         else:

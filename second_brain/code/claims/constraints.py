@@ -1,4 +1,4 @@
-"""Which constraints hold for a path, and how each reads."""
+"""Finding the constraints that apply to a path, and describing them."""
 
 import sys
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ MAX_OWNERS = 5
 
 
 def applying(claims: Iterable[Claim], path: str) -> list[Claim]:
-    """Declared ones first. A folder has those of the files in it as well."""
+    """Return a path's constraints, declared ones first. A folder has those of its files too."""
     found, owners = [], []
     for claim in (each for each in claims if each.layer == "constraints"):
         if claim.kind == "owner":
@@ -45,7 +45,11 @@ def blocks(claim: Claim) -> bool:
 
 
 def describe(claim: Claim) -> str:
-    """Ours hold no prose but a zone's, which people declared, so a session may be told them."""
+    """Describe a constraint.
+
+    A session may be given this text, because the only prose in a built-in constraint is a zone's,
+    which people wrote.
+    """
     data = claim.data
     if claim.kind == "zone":
         parts = [f'It is in the zone "{claim.name}"', data["reason"].rstrip(".")]

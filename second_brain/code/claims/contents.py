@@ -1,4 +1,4 @@
-"""What the repository is made of: its languages, and what each module offers and imports."""
+"""The provider of a repository's languages, and of each module's imports and public symbols."""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""Bounded contexts: folders, joined where their imports show them to be one part."""
+"""Dividing a repository into its parts: folders, joined where imports show them to be one part."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -9,7 +9,7 @@ LARGE_SHARE = 0.3
 MAIN_SHARE = 0.1  # Of all files, the least that such a folder has.
 # How many folders deep to look. The depth that comes nearest to MAX_CONTEXTS is taken.
 DEPTHS = (20, 4, 3, 2)
-LEAST_PACKAGES = 4
+MIN_PACKAGES = 4
 
 
 class Context(NamedTuple):
@@ -21,7 +21,11 @@ class Context(NamedTuple):
 
 
 def find(families: dict[str, str], links: list[tuple[str, str]]) -> list[Context]:
-    """`families` has each file's language, with those that import each other counted as one."""
+    """Divide the files into parts.
+
+    `families` has each file's language family, and `links` the pairs of files in which one uses the
+    other.
+    """
     splits = (_folders(families, "", Counter(families.values()), depth) for depth in DEPTHS)
     parts = min(splits, key=lambda each: abs(len(each) - MAX_CONTEXTS))
     home = {path: folder for folder, inside in parts.items() for path in inside}
@@ -48,10 +52,10 @@ def find(families: dict[str, str], links: list[tuple[str, str]]) -> list[Context
 
 
 def _name(name: str, members: dict[str, list[str]]) -> str:
-    """A monorepo's small packages end up together at the top, and are named for their folder."""
+    """Name a part. A monorepo's small packages end up together, and take their folder's name."""
     parents = Counter(folder.rstrip("/").rpartition("/")[0] for folder in sorted(members[name]))
     [(parent, number)] = parents.most_common(1)
-    return f"{parent}/*/" if name == "./" and parent and number >= LEAST_PACKAGES else name
+    return f"{parent}/*/" if name == "./" and parent and number >= MIN_PACKAGES else name
 
 
 def _folders(
@@ -80,7 +84,7 @@ def _folders(
 def _inseparable(
     parts: dict[str, list[str]], flow: Counter[tuple[str, str]]
 ) -> tuple[str, str] | None:
-    """Two folders that each import the other more than they import themselves."""
+    """Find two folders that each import the other more than they import themselves."""
     for (a, b), number in sorted(flow.items(), key=lambda pair: (-pair[1], pair[0])):
         if a != b and number > max(1, flow[a, a]) and flow[b, a] > max(1, flow[b, b]):
             return (a, b) if len(parts[a]) < len(parts[b]) else (b, a)
@@ -90,14 +94,16 @@ def _inseparable(
 def _smallest(
     parts: dict[str, list[str]], flow: Counter[tuple[str, str]]
 ) -> tuple[str, str] | None:
-    """With too many parts, the smallest joins the one that it is most tied to, or is left out."""
+    """If there are too many parts, pair the smallest with its closest part, or with itself to leave
+    it out.
+    """
     if len(parts) <= MAX_CONTEXTS:
         return None
     small = min(parts, key=lambda name: (len(parts[name]), name))
 
-    def tie(other: str) -> tuple[int, bool, str]:
+    def closeness(other: str) -> tuple[int, bool, str]:
         is_above = small.startswith(other.removeprefix("./"))
         return flow[small, other] + flow[other, small], is_above, other
 
-    best = max((name for name in parts if name != small), key=tie)
-    return small, best if any(tie(best)[:2]) else small
+    best = max((name for name in parts if name != small), key=closeness)
+    return small, best if any(closeness(best)[:2]) else small

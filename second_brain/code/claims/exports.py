@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from second_brain.claims import LAYERS, Claim
-from second_brain.code.claims.shapes import fault_in, misfit
+from second_brain.code.claims.shapes import invalid_data_key, invalid_field
 from second_brain.errors import UserError
 from second_brain.text import decode
 
@@ -20,7 +20,7 @@ class Export(NamedTuple):
 
 
 def read(where: str, content: Callable[[str], bytes | None]) -> Export | None:
-    """None if there is none. A bad line is named, and costs only itself."""
+    """Read an export, or return None if there is none. A bad line is reported and skipped."""
     texts = {name: content(name) for name in (MANIFEST, *(f"{layer}.jsonl" for layer in LAYERS))}
     if all(data is None for data in texts.values()):
         return None
@@ -53,18 +53,21 @@ def _claim(line: str) -> Claim:
     if not isinstance(fields, dict) or not {"id", "layer"} <= fields.keys():
         raise ValueError("a claim needs an id and a layer")
     claim = Claim(**{name: fields[name] for name in Claim._fields if name in fields})
-    if fault := fault_in(claim):
+    if fault := invalid_field(claim):
         raise ValueError(f"the claim has {fault}")
     return claim
 
 
 def is_by_hand(claim: Claim) -> bool:
-    """Added to the export by a person. A zone is asserted too, but has a file of its own."""
+    """Whether a person added the claim to the export. A zone has a file of its own instead."""
     return claim.method == "asserted" and claim.source != "zones"
 
 
 def render(claims: Iterable[Claim], manifest: Mapping[str, Any], atlas: str) -> dict[str, bytes]:
-    """By file name. They name no time, machine or folder, so the same input gives the same."""
+    """Return the export's files by name.
+
+    They mention no time, machine or folder, so the same input always gives the same bytes.
+    """
     lines: dict[str, list[str]] = {layer: [] for layer in LAYERS}
     for claim in sorted(claims, key=lambda each: each.id):
         data = json.loads(json.dumps(claim.data, sort_keys=True))
@@ -103,7 +106,7 @@ def compare(old: Mapping[str, Claim], new: Mapping[str, Claim]) -> Difference:
 
 def _substance(claim: Claim) -> dict[str, Any]:
     data = dict(claim.data)
-    if claim.kind == "request" and not misfit(claim):
+    if claim.kind == "request" and not invalid_data_key(claim):
         data["handlers"] = [
             f"{each['method']} {each['route']} ({each['handler'] or each['path']})"
             for each in data["handlers"]

@@ -1,4 +1,4 @@
-"""Who must review what, by CODEOWNERS."""
+"""The provider of who must review which files, read from CODEOWNERS."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Where a change is risky, by the history and by what other code relies on."""
+"""The provider of risky files, judged by their history and by what other code relies on."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from second_brain.code.map.history import History
 from second_brain.code.map.overview import PLAIN_NAME
 from second_brain.code.map.sources import is_auxiliary, is_test, subject_of
 
-# A warning on every file is a warning on none.
-MOST_OF_A_KIND, MOST_CONTRACTS = 10, 30
+# Only the worst files are named, since a warning on every file would be ignored.
+MAX_PER_KIND, MAX_CONTRACTS = 10, 30
 FILES_PER_HOTSPOT = 10
-LEAST_COMMITS, LEAST_AUTHORS, LEAST_USERS, LEAST_OWN_COMMITS = 5, 3, 3, 3
-MOST_SYMBOLS = 4
+MIN_COMMITS, MIN_AUTHORS, MIN_USERS, MIN_OWN_COMMITS = 5, 3, 3, 3
+MAX_SYMBOLS = 4
 # A lone script in another language, such as a package formula, is not the product.
 MAIN_LANGUAGE_SHARE = 1 / 20
 TESTED_SHARE = 1 / 4  # Of a file's commits, those that change a test too.
@@ -26,27 +26,29 @@ TESTED_SHARE = 1 / 4  # Of a file's commits, those that change a test too.
 def extract(view: View) -> Iterator[Claim]:
     code, history = view.code, view.history
     files = code.files.values()
-    spoken = Counter(file.language for file in files)
-    main = {name for name in PARSED_LANGUAGES if spoken[name] >= MAIN_LANGUAGE_SHARE * len(files)}
+    by_language = Counter(file.language for file in files)
+    main = {
+        name for name in PARSED_LANGUAGES if by_language[name] >= MAIN_LANGUAGE_SHARE * len(files)
+    }
     lines = {f.path: f.lines for f in files if f.language in main and not is_auxiliary(f.path)}
-    busy = [(path, n) for path, n in history.hotspots(lines) if n >= LEAST_COMMITS]
-    for path, commits in busy[: min(MOST_OF_A_KIND, 1 + len(lines) // FILES_PER_HOTSPOT)]:
+    busy = [(path, n) for path, n in history.hotspots(lines) if n >= MIN_COMMITS]
+    for path, commits in busy[: min(MAX_PER_KIND, 1 + len(lines) // FILES_PER_HOTSPOT)]:
         yield _claim("hotspot", path, commits=commits)
     tested = _tested(code) if busy else set()
     untested = [(p, n) for p, n in busy if p not in tested and not _changes_with_tests(history, p)]
-    for path, commits in untested[:MOST_OF_A_KIND]:
+    for path, commits in untested[:MAX_PER_KIND]:
         yield _claim("untested", path, commits=commits)
-    yield from islice(_single_authors(history, lines), MOST_OF_A_KIND)
+    yield from islice(_single_authors(history, lines), MAX_PER_KIND)
     yield from _contracts(code, lines)
 
 
 def _single_authors(history: History, lines: dict[str, int]) -> Iterator[Claim]:
     # In a project of one or two people, one author says nothing.
-    if len({c.author for c in history.commits if not c.is_by_bot}) < LEAST_AUTHORS:
+    if len({c.author for c in history.commits if not c.is_by_bot}) < MIN_AUTHORS:
         return
     for path, _ in history.hotspots(lines):
         match history.owners(path):
-            case [(author, commits)] if commits >= LEAST_OWN_COMMITS:
+            case [(author, commits)] if commits >= MIN_OWN_COMMITS:
                 yield _claim("single-author", path, author=author, commits=commits)
 
 
@@ -68,7 +70,7 @@ def _tested(code: CodeMap) -> set[str]:
 
 
 def _changes_with_tests(history: History, path: str) -> bool:
-    """Tests that drive a program from outside import nothing, but are changed along with it."""
+    """Whether tests change along with a file. Tests that drive a program import nothing of it."""
     own = [commit for commit in history.of(path) if not commit.is_sweep]
     return sum(any(map(is_test, commit.paths)) for commit in own) > TESTED_SHARE * len(own)
 
@@ -79,12 +81,12 @@ def _contracts(code: CodeMap, own: dict[str, int]) -> Iterator[Claim]:
     for file, target in code.db.execute("SELECT file, target FROM links WHERE uses"):
         if file in ids and target in ids:
             users[target].append(file)
-    relied_on = [number for number in users if len(users[number]) >= LEAST_USERS]
+    relied_on = [number for number in users if len(users[number]) >= MIN_USERS]
     query = """
         SELECT DISTINCT qualified, edges.file FROM symbols CROSS JOIN edges ON target = key
         WHERE symbols.file = ?1 AND edges.file != ?1"""
-    for number in sorted(relied_on, key=lambda n: (-len(users[n]), files[n].path))[:MOST_CONTRACTS]:
+    for number in sorted(relied_on, key=lambda n: (-len(users[n]), files[n].path))[:MAX_CONTRACTS]:
         used = Counter(name for name, file in code.db.execute(query, [number]) if file in ids)
         names = sorted(filter(PLAIN_NAME.fullmatch, used), key=lambda name: (-used[name], name))
-        data = {"users": len(users[number]), "symbols": names[:MOST_SYMBOLS]}
+        data = {"users": len(users[number]), "symbols": names[:MAX_SYMBOLS]}
         yield _claim("contract", files[number].path, **data)._replace(from_history=False)

@@ -1,4 +1,4 @@
-"""What the code is about, as far as its shape and its names can say with no model."""
+"""The provider of a repository's parts, vocabulary and main types, from its structure and names."""
 
 import re
 from collections import Counter, defaultdict
@@ -43,13 +43,15 @@ def extract(view: View) -> Iterator[Claim]:
     found = symbols.select(code, outside_tests, str(list(own)))
     rows = code.db.execute("SELECT file, target FROM links WHERE uses")
     links = [(own[file], own[target]) for file, target in rows if file in own and target in own]
-    said, spelling = _words(found)
-    everywhere = Counter(word for each in said.values() for word in each)
+    stems_by_file, spelling = _words(found)
+    everywhere = Counter(word for each in stems_by_file.values() for word in each)
     for context in contexts.find({f.path: language_family(f.language) for f in files}, links):
-        here = Counter(word for path in context.files for word in said[path])
-        telling = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[:CONTEXT_TERMS]
+        here = Counter(word for path in context.files for word in stems_by_file[path])
+        distinctive = sorted(here, key=lambda w: (-(here[w] ** 2) / everywhere[w], w))[
+            :CONTEXT_TERMS
+        ]
         data = context._asdict() | {"files": len(context.files)}
-        data["terms"] = [spelling[word] for word in telling if here[word] > 1]
+        data["terms"] = [spelling[word] for word in distinctive if here[word] > 1]
         yield Claim(f"context:{data.pop('name')}", "semantics", data, method="derived")
     common = sorted(everywhere, key=lambda word: (-everywhere[word], word))[:TERMS]
     if terms := [spelling[word] for word in common if everywhere[word] > 1]:
@@ -66,9 +68,9 @@ def _product(code: CodeMap) -> list[File]:
 
 
 def _words(found: list[Found]) -> tuple[defaultdict[str, set[str]], dict[str, str]]:
-    """The stems in each file's names, and the shortest way in which each is spelled."""
-    said, spelling = defaultdict(set), dict[str, str]()
-    # Fields and inner helpers are named for the moment. What stands at the top is named with care.
+    """Return the stems in each file's names, and the shortest spelling of each stem."""
+    stems_by_file, spelling = defaultdict(set), dict[str, str]()
+    # Only top-level names and methods count: fields and inner helpers are named with less care.
     top = [s for s in found if s.kind != "field" and "." not in s.qualified]
     named = top + [s for s in found if s.kind == "method" and s.qualified.count(".") == 1]
     for path, name in {(each.path, each.name) for each in named}:
@@ -76,13 +78,13 @@ def _words(found: list[Found]) -> tuple[defaultdict[str, set[str]], dict[str, st
             stem = words.stem(part)
             is_word = len(part) > 2 and part.isalpha() and part not in words.SKIPPED
             if is_word and stem not in GENERIC:
-                said[path].add(stem)
+                stems_by_file[path].add(stem)
                 spelling[stem] = min(spelling.get(stem, part), part, key=lambda w: (len(w), w))
-    return said, spelling
+    return stems_by_file, spelling
 
 
 def _entities(code: CodeMap, found: list[Found], own: dict[int, str]) -> Iterator[Claim]:
-    """The types that hold data and that most files know. Those in a file of models come first."""
+    """Yield the types that hold data and that most files use. Those in a models file come first."""
     members, fields = defaultdict(list), defaultdict[tuple[int, str], list[str]](list)
     for each in found:
         owner = (each.file, each.qualified.partition(".")[0])

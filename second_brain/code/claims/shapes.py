@@ -1,4 +1,4 @@
-"""What a claim must look like. Ours always do; another package's, or an export's, may not."""
+"""Validating claims that come from another package or from an export."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -35,8 +35,8 @@ SHAPES: dict[str, dict[str, Any]] = {
 OPTIONAL = {"command": {"hazard": str}}
 
 
-def fault_in(claim: Claim) -> str:
-    """What is wrong with its fields, whatever its kind."""
+def invalid_field(claim: Claim) -> str:
+    """Say what is wrong with the fields that every claim has, or return nothing."""
     checks = {
         "an id that is not kind:name": isinstance(claim.id, str) and claim.kind and claim.name,
         "an unknown layer": claim.layer in LAYERS,
@@ -50,8 +50,8 @@ def fault_in(claim: Claim) -> str:
     return next((fault for fault, holds in checks.items() if not holds), "")
 
 
-def misfit(claim: Claim) -> str:
-    """The first field of its data that is not as its kind needs."""
+def invalid_data_key(claim: Claim) -> str:
+    """Return the first key of a claim's data that is missing or of the wrong type for its kind."""
     given = {key: shape for key, shape in OPTIONAL.get(claim.kind, {}).items() if key in claim.data}
     wanted = SHAPES.get(claim.kind, {}) | given
     return next((key for key, shape in wanted.items() if not _fits(claim.data, {key: shape})), "")

@@ -1,4 +1,4 @@
-"""A checkout as one provider sees it, with a note of all that the provider depends on."""
+"""A checkout as one provider sees it. Whatever the provider reads is recorded as its input."""
 
 import os
 import re
@@ -53,7 +53,7 @@ class Inputs:
         return digest(self.content(name))
 
     def content(self, path: str) -> bytes:
-        """A link could lead to any file of the person's, and from there into an export."""
+        """Read a file, but not through a link, which could bring a private file into an export."""
         file = self.code.root / path
         try:
             status = file.lstat()
@@ -66,7 +66,7 @@ class Inputs:
 
 
 class View:
-    """A `Repository`, and for our own providers the map and the history as well."""
+    """A `Repository`, which also gives built-in providers the code map and the history."""
 
     def __init__(self, inputs: Inputs, provider: str) -> None:
         self._inputs, self._provider = inputs, provider
@@ -107,7 +107,7 @@ class View:
         return self._inputs.code.history
 
     def mentioning(self, *identifiers: str) -> list[str]:
-        """The source files that have one of these, in any case, found without reading a file."""
+        """Return the source files that have one of these words, in any case. None is read."""
         from second_brain.code.map import words
 
         code = self.code
@@ -115,9 +115,9 @@ class View:
         return sorted(code.files[number].path for number in found if number in code.files)
 
     def each(self, name: str, paths: Iterable[str], work: Callable[[str, str], T]) -> dict[str, T]:
-        """`work(path, text)` for each source file, done again only when its content changes.
+        """Return `work(path, text)` for each source file, cached until its content changes.
 
-        Its result must be made of built-in types, and is stored, so it must hold no secret.
+        The result is stored, so it must be made of built-in types and hold no secret.
         """
         db, key = self.code.db, f"each {self._provider} {name}"
         hashes, kept, now = database.hashes(db), database.load(db, key) or {}, {}

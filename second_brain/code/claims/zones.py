@@ -1,6 +1,7 @@
-"""Zones that people declare in `.second-brain.toml`. Only these may stop an edit.
+"""Zones: paths that people declare as special in `.second-brain.toml`.
 
-The hook reads the file itself, so that a zone holds from the moment it is saved, map or no map.
+A zone is the only claim that can block an edit. The hook reads the file itself, so a zone applies
+as soon as it is saved, even with no code map.
 """
 
 import re
@@ -36,7 +37,7 @@ def extract(repository: Repository) -> list[Claim]:
 
 
 def read(root: Path) -> tuple[list[Claim], list[str]]:
-    """A checkout's zones, and what is wrong with their file."""
+    """Return a checkout's zones, and the problems in their file."""
     if not (root / ZONES_FILE).is_file():
         return [], []
     with (root / ZONES_FILE).open("rb") as file:
@@ -66,7 +67,7 @@ def parse(text: str) -> tuple[list[Claim], Problems]:
 
 
 def _tables(text: str, problems: Problems) -> Iterator[tuple[int, Any]]:
-    """Each zone is parsed alone, so that a slip in one does not lift the others."""
+    """Parse each zone alone, so that a typing error in one does not switch off the others."""
     import tomllib
 
     starts = [0, *(found.start() for found in re.finditer(HEADER, text)), len(text)]

@@ -36,7 +36,7 @@ def path_start(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def read_mod(reader: Reader, node: "Node", name: str, scope: Scope) -> None:
-    """`mod name;`, which says that another file is this one's child."""
+    """Read `mod name;`, which makes another file this one's child."""
     stems = _child_stems(reader.path, scope.prefix, name)
     if moved := _moved_to(node):
         stems = [posixpath.normpath(posixpath.join(posixpath.dirname(reader.path), moved))]
@@ -45,7 +45,7 @@ def read_mod(reader: Reader, node: "Node", name: str, scope: Scope) -> None:
 
 
 def _moved_to(module: "Node") -> str:
-    """What `#[path = "…"]` names."""
+    """Return the file that a `#[path = "…"]` attribute names."""
     above = module.prev_named_sibling
     while above and (above.type == "attribute_item" or above.is_extra):
         if found := re.fullmatch(r'#\[path\s*=\s*"(.+)\.rs"\]', text(above)):
@@ -55,11 +55,16 @@ def _moved_to(module: "Node") -> str:
 
 
 def _child_stems(path: str, inline: str, name: str) -> list[str]:
-    """A crate's root and a `mod.rs` have their children beside them, and others in a folder."""
+    """Return where a child module may be: beside a crate's root or a `mod.rs`, or in a folder."""
     beside, within = posixpath.dirname(path), path.removesuffix(".rs")
     is_top = posixpath.basename(path) in ("mod.rs", "lib.rs", "main.rs")
     is_own_crate = posixpath.basename(beside) in ("tests", "examples", "benches", "bin")
-    folders = [beside] if is_top else [within, beside] if is_own_crate else [within]
+    if is_top:
+        folders = [beside]
+    elif is_own_crate:
+        folders = [within, beside]
+    else:
+        folders = [within]
     return [posixpath.join(folder, inline.replace(".", "/") + name) for folder in folders]
 
 
@@ -99,7 +104,7 @@ def find(resolver: Resolver, path: str, specifier: str) -> list[Value]:
 
 
 def unimported(resolver: Resolver, path: str, name: str) -> list[Entry]:
-    """A crate of the workspace, or a macro that `#[macro_use]` lends to the rest of its crate."""
+    """Resolve a name that was not imported: a workspace crate, or a `#[macro_use]` macro."""
     for manifest in base.nearest(resolver.world.providers(f"crate:{name}"), path):
         library = resolver.world.get(manifest, "", "library") or ()
         if found := base.first_file(resolver, *library):

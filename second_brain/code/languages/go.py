@@ -61,19 +61,19 @@ def _unary(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _conversion(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    """The grammar cannot tell `Make[T](x)` from a conversion. Calling a type gives one of it."""
+    """Read a conversion, or `Make[T](x)`, which the grammar cannot tell from one."""
     found = reader.type(kind := child(node, "type"), scope)
     is_generic = kind and kind.type == "generic_type" and isinstance(found, tuple)
     return (CALL, found[1]) if found and is_generic else found
 
 
 def _slice(element: str) -> base.Rule:
-    """A loop over it gets an index first."""
+    """Make the rule for a slice type. A loop over a slice gets an index first."""
     return base.container("list", base.constant(LITERAL), base.type_of(element))
 
 
 def _last_name(node: "Node | None") -> str:
-    """Of `*pkg.Name[T]`."""
+    """Return `Name` from a type such as `*pkg.Name[T]`."""
     return text(node).partition("[")[0].lstrip("*").rpartition(".")[2].strip()
 
 
@@ -126,7 +126,7 @@ class Go(Language):
     }
 
     def place(self, reader: Reader, kind: str, node: "Node", around: Scope) -> tuple[str, Scope]:
-        """The methods of a type in one file are gathered, as if they stood in one block."""
+        """Gather a type's methods in one file, as if they stood in one block."""
         if node.type != "method_declaration":
             return kind, around
         receiver = child(child(node, "receiver") or node, 0)
@@ -207,7 +207,7 @@ class Go(Language):
         return []
 
     def missing(self, resolver: Resolver, path: str, name: str) -> list[Entry]:
-        """A package need not be named for its folder."""
+        """Look among the imported packages, since a package need not be named for its folder."""
         for expr in resolver.world.get(path, "", IMPORTED) or ():
             for each in resolver.evaluate(path, expr):
                 if each.kind == PACKAGE and resolver.world.providers(f"{each.id} is {name}"):

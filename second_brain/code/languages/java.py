@@ -39,7 +39,7 @@ def _field(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _class(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
-    """The class that a type names, and not a value of it."""
+    """Return the class that a type names, rather than a value of it."""
     plain = child(node, 0) if node and node.type == "generic_type" else node
     return facts.type_of(reader.type(plain, scope))
 
@@ -66,7 +66,7 @@ def _import(reader: Reader, node: "Node", scope: Scope) -> None:
 
 
 def _accessor(reader: Reader, component: "Node", record: Scope) -> None:
-    """A record has a method for each of its components."""
+    """Define the method that a record has for one of its components."""
     name, method = text(child(component, "name")), Scope("method", component.end_byte, record)
     method.id, method.symbol = reader.new_id(record, name), record.prefix + name
     method.declared = partial(reader.type, child(component, "type"), record)

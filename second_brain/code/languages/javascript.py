@@ -69,7 +69,7 @@ def _indexed(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _expected(reader: Reader, function: "Node", scope: Scope) -> Expr:
-    """The type that a function is wanted as, where it stands."""
+    """Return the type that a function's position expects it to have."""
     above = function.parent
     while above and above.type in ("parenthesized_expression", "ternary_expression"):
         function, above = above, above.parent
@@ -274,7 +274,9 @@ class TypeScript(JavaScript):
     queries: tuple[str, ...] = ("typescript", "javascript")
 
     def prepare(self, source: bytes) -> bytes:
-        """The grammar needs a separator before a generic call signature, and has no `type *`."""
+        """Work around the grammar, which needs a separator before a generic call signature, and
+        does not know `export type *`.
+        """
         separated = UNSEPARATED.sub(rb"\1;", source)
         return separated.replace(b"export type *", b"export      *")
 

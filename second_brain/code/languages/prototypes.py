@@ -17,7 +17,7 @@ GLOBALS = frozenset({"exports", "module", "window", "global", "globalThis", "sel
 
 
 def _block(reader: Reader, name: str, owner: Maker, scope: Scope) -> Scope:
-    """What a file assigns to one object is gathered, as if it stood in one block."""
+    """Return the block that gathers whatever a file assigns to one object."""
     around = scope.owner
     if not (block := around.variables.get(ADDED + name)):
         block = around.variables[ADDED + name] = Scope("impl", 0, around)
@@ -28,7 +28,7 @@ def _block(reader: Reader, name: str, owner: Maker, scope: Scope) -> Scope:
 
 
 def block_for(reader: Reader, target: "Node | None", scope: Scope) -> Scope | None:
-    """For `Name.prototype` anywhere, and for `name` at a file's top level."""
+    """Return the block for `Name.prototype` anywhere, or for `name` at a file's top level."""
     if target and target.type == "member_expression":
         is_prototype = text(child(target, "property")) == "prototype"
         target = child(target, "object") if is_prototype else None
@@ -40,7 +40,7 @@ def block_for(reader: Reader, target: "Node | None", scope: Scope) -> Scope | No
 
 
 def attach(reader: Reader, node: "Node", name: "Node", scope: Scope) -> Scope:
-    """The scope of a function that is assigned to a member."""
+    """Open the scope of a function that is assigned to a member."""
     target = child(name.parent or name, "object")
     block = block_for(reader, target, scope)
     inside = reader.open("function", node, name, block or scope)
@@ -51,7 +51,7 @@ def attach(reader: Reader, node: "Node", name: "Node", scope: Scope) -> Scope:
 
 
 def bind_this(reader: Reader, scope: Scope, node: "Node") -> None:
-    """A plain function has a `this` of its own. By custom, a constructor has a capital."""
+    """Give a plain function its own `this`. A capitalized name is taken for a constructor."""
     if "this" not in scope.names:
         is_constructor = text(child(node, "name"))[:1].isupper()
         scope.bind(
@@ -60,7 +60,7 @@ def bind_this(reader: Reader, scope: Scope, node: "Node") -> None:
 
 
 def holder(scope: Scope) -> Scope | None:
-    """The class, object or function that says what `this` is."""
+    """Return the class, object or function that decides what `this` is."""
     inside: Scope | None = scope
     while inside and inside.kind not in ("class", "interface") and "this" not in inside.names:
         is_member = inside.kind in ("method", "property")
@@ -79,7 +79,7 @@ def this(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def add_field(reader: Reader, name: str, make: Maker, scope: Scope) -> None:
-    """`this.name = …`, in a class or in a constructor function."""
+    """Record `this.name = …` in a class or in a constructor function."""
     inside = holder(scope)
     owner = inside.symbol.rpartition(".")[2] if inside else ""
     if inside and inside.parent and inside.kind == "function" and owner[:1].isupper():

@@ -219,8 +219,8 @@ class Python(Language):
 
 
 def _at(resolver: Resolver, stem: str) -> list[Value]:
-    """A package's value has its folder as its id."""
-    folder = stem if stem.endswith("/") else f"{stem}/" if stem else "./"
+    """Return the module or package at a path. A package's value has its folder as its id."""
+    folder = stem if stem.endswith("/") else f"{stem or '.'}/"
     if resolver.world.has(start := folder.removeprefix("./") + "__init__.py"):
         return [Value(MODULE, start, folder)]
     if found := base.first_file(resolver, f"{stem}.py", f"{stem}.pyi"):

@@ -35,8 +35,10 @@ def _path(reader: Reader, node: "Node | None", scope: Scope) -> Expr:
         node = child(node, "path") or child(node, "type")
     if node and node.type == "bracketed_type":
         start = reader.type(child(child(node, 0) or node, "type") or child(node, 0), scope)
+    elif node:
+        start = crates.path_start(reader, node, scope)
     else:
-        start = crates.path_start(reader, node, scope) if node else parts.pop(0) if parts else None
+        start = parts.pop(0) if parts else None
     return facts.member(start, *parts[:MAX_PATH_PARTS])
 
 
@@ -66,7 +68,7 @@ def _type_path(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _outcome(reader: Reader, node: "Node", scope: Scope) -> Expr:
-    """Of a block, an `if` or a `match`: whatever its branches end in."""
+    """Return the value of a block, an `if` or a `match`: whatever its branches end in."""
     if node.type == "match_expression":
         first = children(child(node, "body"))[: facts.MAX_ALTERNATIVES]
         arms = [arm for arm in first if arm.id in reader.blocks]
@@ -83,7 +85,7 @@ def _outcome(reader: Reader, node: "Node", scope: Scope) -> Expr:
 
 
 def _part(kind: "Node", field: str) -> base.Steps:
-    """From what a pattern such as `Some(x)`, `Shape::Dot(x)` or `Point { x }` matches, to `x`."""
+    """Return the steps from a value to `x`, in a pattern such as `Some(x)` or `Point { x }`."""
     if text(kind) in ("Some", "Ok"):
         return ((UNWRAP,),)
     variant = f".{text(child(kind, 'name'))}" if kind.type.startswith("scoped") else ""
@@ -252,7 +254,7 @@ class Rust(Language):
         return sorted(blocks, key=lambda block: bool(resolver.definition(block).bases))
 
     def may_be_ours(self, resolver: Resolver, owner: Expr, name: str) -> bool:
-        """Our trait can be given to any type, and `Deref` lends our type another's methods."""
+        """A repository's trait can extend any type, and `Deref` gives a type another's methods."""
         if resolver.world.providers(TRAIT_METHODS + name):
             return True
         owners = resolver.evaluate(resolver.path, owner)

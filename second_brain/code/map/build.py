@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from second_brain.code.map import database, jobs
-from second_brain.code.map.jobs import EXISTS, PROVIDES, Parsed, question
+from second_brain.code.map.jobs import EXISTS, PROVIDES, Parsed, question_id
 from second_brain.code.map.sources import Source
 from second_brain.code.parsing.facts import Table
 from second_brain.progress import Progress
@@ -69,7 +69,7 @@ class Build:
         hashes = database.hashes(self.db)
         if gone or not hashes.keys() >= set(stale):
             there = jobs.with_folders(hashes) ^ jobs.with_folders(found)
-            self.changed |= {question(EXISTS, path) for path in there}
+            self.changed |= {question_id(EXISTS, path) for path in there}
         for path in gone:
             self._replace(Parsed(path, ""), None)
         for path in (path for path in stale if found[path].left_out):
@@ -92,8 +92,8 @@ class Build:
         if not self._is_first:
             old, now = _table(old_scopes), _table(new.scopes)
             differing = (key for key in {*old, *now} if old.get(key) != now.get(key))
-            self.changed |= {question(new.path, key) for key in differing}
-            self.changed |= {question(PROVIDES, key) for key in old_keys ^ set(new.provides)}
+            self.changed |= {question_id(new.path, key) for key in differing}
+            self.changed |= {question_id(PROVIDES, key) for key in old_keys ^ set(new.provides)}
         if not source:
             return
         facts = [new.path, source.language, source.stamp, new.hash, new.left_out, new.has_errors]
@@ -132,7 +132,7 @@ class Build:
         query = "SELECT path FROM files WHERE NOT is_resolved ORDER BY path"
         if not (paths := [row[0] for row in db.execute(query)]):
             return
-        stored = jobs.Stored(db)
+        stored = jobs.StoredWorld(db)
         pool = self._pool_for(len(paths) if self._pool else len(paths) // READING_COST)
         results: Iterable[jobs.Resolved] = (stored.resolve([path])[0] for path in paths)
         if pool:

@@ -1,4 +1,4 @@
-"""Whether a prompt asks for work on this code. Most prompts come here, so it imports little."""
+"""Whether a prompt asks for work on this code. It sees most prompts, so it imports little."""
 
 import re
 from collections.abc import Collection
@@ -12,14 +12,14 @@ def _stems(text: str) -> frozenset[str]:
 
 
 # What one asks for when code is to change, or to be understood.
-WORK = _stems(
+WORK_WORDS = _stems(
     """add allow debug delete deprecate disable document enable extract fix handle implement
     introduce investigate migrate optimise optimize port prevent refactor remove rename replace
     rewrite simplify speed split support trace validate avoid ensure raise throw crash fail leak
     skip bug broken regression feat perf"""
 )
 # People say these of anything, so they count only beside a name that the code has.
-LOOSE_WORK = _stems(
+WEAK_WORK_WORDS = _stems(
     "break change create drop improve make move return test update write use used using"
 )
 LOCATING = ("where is", "where are", "where do", "how is", "how are", "how does")
@@ -37,38 +37,39 @@ KNOWN_SHARE, KNOWN_SHARE_ALONE = 0.6, 0.75
 
 
 def is_task(code: CodeMap, prompt: str, everyday: Collection[str]) -> bool:
+    """Whether a prompt is a coding task. `everyday` has common words, which prove nothing."""
     sentences = re.split(r"(?<=[.?!])\s+|\n", prompt)
-    prompt = " ".join(sentence for sentence in sentences if not _is_talk(sentence))
-    spoken = words.IDENTIFIER.findall(prompt)
-    stems = {words.stem(word.lower()) for word in spoken}
-    plain = {*map(words.stem, everyday), *WORK, *LOOSE_WORK, "each", "every"}
-    said = [word for word in words.count(prompt) if word not in plain][:MAX_WORDS]
-    marks = {word: {mark for _, mark in code.postings(word)} for word in said}
-    named = {word for word in said if marks[word] & {words.DEFINED, words.IN_PATH}}
-    # `parse_header` is code, whatever is said of it.
-    if named & {words.whole(name) for name in spoken if words.split(name)[1:]}:
+    prompt = " ".join(sentence for sentence in sentences if not _is_off_topic(sentence))
+    identifiers = words.IDENTIFIER.findall(prompt)
+    stems = {words.stem(word.lower()) for word in identifiers}
+    plain = {*map(words.stem, everyday), *WORK_WORDS, *WEAK_WORK_WORDS, "each", "every"}
+    prompt_words = [word for word in words.count(prompt) if word not in plain][:MAX_WORDS]
+    marks = {word: {mark for _, mark in code.postings(word)} for word in prompt_words}
+    named = {word for word in prompt_words if marks[word] & {words.DEFINED, words.IN_PATH}}
+    # A compound name that the code has, such as `parse_header`, is enough on its own.
+    if named & {words.whole(name) for name in identifiers if words.split(name)[1:]}:
         return True
     known = sum(map(bool, marks.values()))
-    if known < KNOWN_SHARE * len(said):
+    if known < KNOWN_SHARE * len(prompt_words):
         return False
-    if stems & WORK:
+    if stems & WORK_WORDS:
         return bool(named or known > 1)
-    line = " ".join(spoken).lower()
+    line = " ".join(identifiers).lower()
     # Talk of oneself is seldom about the code, so it has to name more of it.
     if PERSONAL.intersection(re.sub(ASKING, " ", line).split()):
         return len(named) > 2
-    if stems & LOOSE_WORK or any(phrase in line for phrase in LOCATING):
+    if stems & WEAK_WORK_WORDS or any(phrase in line for phrase in LOCATING):
         return bool(named) and known > 1
-    return len(named) > 1 and known >= KNOWN_SHARE_ALONE * len(said)
+    return len(named) > 1 and known >= KNOWN_SHARE_ALONE * len(prompt_words)
 
 
-def _is_talk(sentence: str) -> bool:
-    """Whether it is a chore, or a question that asks neither for work nor about the code."""
-    spoken = words.IDENTIFIER.findall(sentence)
-    line = " ".join(spoken).lower()
+def _is_off_topic(sentence: str) -> bool:
+    """Whether a sentence is about a chore, or is a question that is not about the code."""
+    identifiers = words.IDENTIFIER.findall(sentence)
+    line = " ".join(identifiers).lower()
     if CHORE.search(line):
         return True
     is_request = re.search(rf"\b(?:{ASKING}|can we|why|fix)\b", line)
-    is_about_code = any(p in line for p in LOCATING) or any("_" in name for name in spoken)
+    is_about_code = any(p in line for p in LOCATING) or any("_" in name for name in identifiers)
     has_name = re.search(r"`|\b[a-z]+[A-Z]", sentence)
     return sentence.rstrip().endswith("?") and not (is_request or is_about_code or has_name)

@@ -1,4 +1,4 @@
-"""One checkout's map on disk. It is a cache: whatever is wrong with it, it is built anew."""
+"""The SQLite file of one checkout's map. It is a cache, and is rebuilt if anything is wrong."""
 
 import marshal
 import os
@@ -10,7 +10,7 @@ from typing import Any
 from second_brain import __version__
 from second_brain.store.caches import delete_database, open_cache
 
-# A release may read code differently, so each has maps of its own making.
+# A release may read code differently, so each release rebuilds the maps.
 FORMAT = zlib.crc32(f"{__version__} {marshal.version}".encode()) >> 1
 BRIEF = ".brief"  # The ending of the file beside a map that holds a session's brief.
 # Keys of the `meta` table.
@@ -51,7 +51,7 @@ SCHEMA = """
 
 
 def path_for(home: Path, root: Path) -> Path:
-    """By the checkout's folder, so that each worktree sees its own files."""
+    """Return a map's file. It is named for the checkout's folder, so each worktree has its own."""
     name = os.fsencode(root)
     return home / "cache" / "code" / f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.db"
 
@@ -62,7 +62,7 @@ def open_map(path: Path, root: Path, wait: float) -> sqlite3.Connection:
 
 
 def open_read_only(path: Path, wait: float) -> sqlite3.Connection:
-    """In a transaction, so that one state of the map answers every question."""
+    """Open a map in a read transaction, so that every question sees the same state of it."""
     # Even read-only, SQLite would create a log beside a map that nobody has open.
     is_in_use = path.with_suffix(".db-wal").exists()
     address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not is_in_use)}"
@@ -87,17 +87,17 @@ def put(db: sqlite3.Connection, key: str, value: object) -> None:
 
 
 def load(db: sqlite3.Connection, key: str) -> Any:
-    """What `save` was given, or None."""
+    """Return what `save` was given, or None."""
     return unpack(blob) if (blob := get(db, key)) else None
 
 
 def save(db: sqlite3.Connection, key: str, value: object) -> None:
-    """For anything made of built-in types."""
+    """Store a value that is made of built-in types in the `meta` table."""
     put(db, key, pack(value))
 
 
 def hashes(db: sqlite3.Connection) -> dict[str, str]:
-    """Of each file's content, by path."""
+    """Return the hash of each file's content, by path."""
     return dict(db.execute("SELECT path, hash FROM files"))
 
 

@@ -1,4 +1,4 @@
-"""From what a file uses to the symbols and files that it means."""
+"""Resolving a file's calls, references and imports to the symbols and files that they lead to."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def find(resolver: Resolver, uses: list[tuple[int, Expr, int, int]]) -> Edges:
     seen: dict[tuple[int, Expr], list[tuple[int, int, str]]] = {}
     for how, expr, line, user in uses:
         if (found := seen.get((how, expr))) is None:
-            found = seen[how, expr] = _meanings(resolver, how, expr)
+            found = seen[how, expr] = _resolve_use(resolver, how, expr)
         for key, kind, path in found:
             if key:
                 rows.add((key, kind, line, user))
@@ -42,8 +42,8 @@ def find(resolver: Resolver, uses: list[tuple[int, Expr, int, int]]) -> Edges:
     return Edges(sorted(rows), [(path, path in imported, used[path]) for path in others])
 
 
-def _meanings(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, str]]:
-    """Each target's key, or 0 for a whole file, then how it is used, and its path."""
+def _resolve_use(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, str]]:
+    """Return each target's key (0 for a whole file), how it is used, and its path."""
     here = resolver.path
     if how == IMPORTS:
         targets = [*_imported(resolver, expr), *_declared(resolver, here, expr, how)]
@@ -56,7 +56,7 @@ def _meanings(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, 
         for path, name in dict.fromkeys(targets)
         if path and (name or how == IMPORTS)
     ]
-    if not found and how == CALLS and (name := _open_name(resolver, expr)):
+    if not found and how == CALLS and (name := _unresolved_name(resolver, expr)):
         return [(key_of("", name), MAY_CALL, "")]
     return found
 
@@ -64,7 +64,10 @@ def _meanings(resolver: Resolver, how: int, expr: Expr) -> list[tuple[int, int, 
 def _declared(
     resolver: Resolver, path: str, expr: Expr, how: int, hops: int = 0
 ) -> Iterator[Target]:
-    """A variable that is called is a target, and so is the function that it is another name for."""
+    """Yield the targets of an expression.
+
+    A variable that is called is one, and so is the function that it is an alias of.
+    """
     if not expr or hops > MAX_HOPS:
         return
     if isinstance(expr, str) or expr[0] in (facts.MEMBER, facts.NAME):
@@ -103,7 +106,7 @@ def _symbol(resolver: Resolver, value: Value, how: int) -> Target:
 
 
 def _imported(resolver: Resolver, expr: Expr) -> Iterator[Target]:
-    """The innermost module that an import names."""
+    """Yield the files of the innermost module that an import names."""
     while expr:
         paths = [
             path
@@ -115,8 +118,8 @@ def _imported(resolver: Resolver, expr: Expr) -> Iterator[Target]:
         expr = expr[1] if is_member and not paths else None
 
 
-def _open_name(resolver: Resolver, expr: Expr) -> str:
-    """The name of a call that may be to anything of that name. A library's is not one of those."""
+def _unresolved_name(resolver: Resolver, expr: Expr) -> str:
+    """Return the name of a call whose target is unknown, unless it is a library's."""
     if isinstance(expr, str):
         is_open = resolver.language.has_globals and not resolver.declared(resolver.path, "", expr)
         return expr if is_open else ""

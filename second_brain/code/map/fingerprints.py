@@ -1,4 +1,4 @@
-"""A digest of what a symbol's code says, whatever its name, place, layout and comments."""
+"""Fingerprints: digests of a symbol's code that ignore its name, place, layout and comments."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ from second_brain.text import decode, digest
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# What a formatter adds and takes away. The tree keeps whatever these meant.
+# A formatter adds and removes these, so they are ignored. The tree's shape keeps their meaning.
 PUNCTUATION = frozenset({",", ";", "(", ")", "line_continuation", "empty_statement"})
 WRAPPING = frozenset(
     """parenthesized_expression parenthesized_type formal_parameters required_parameter union_type
@@ -34,7 +34,7 @@ NO_NAME = -1
 
 
 class Locator(Reader):
-    """After `read`, it has each symbol's nodes, and the bytes at which its name starts."""
+    """A reader that also records each symbol's nodes, and the bytes at which its name starts."""
 
     def __init__(self, path: str) -> None:
         super().__init__(load_language(language_of(path)), path)
@@ -53,7 +53,7 @@ class Locator(Reader):
 
 @lru_cache(64)
 def of_file(path: str, data: bytes) -> dict[str, str]:
-    """By qualified name. Empty for a language that is not parsed."""
+    """Return a file's fingerprints by qualified name, or none if its language is not parsed."""
     if language_of(path) not in PARSED_LANGUAGES:
         return {}
     locator = Locator(path)
@@ -65,11 +65,15 @@ def of_file(path: str, data: bytes) -> dict[str, str]:
 
 
 def same(one: str, other: str) -> bool:
+    """Whether two fingerprints agree. Each may hold two digests, and one in common is enough."""
     return one == other or not set(one.split("+")).isdisjoint(other.split("+"))
 
 
 def _fingerprint(locator: Locator, qualified: str) -> str:
-    """Its own name in its body, or its class's, may or may not follow a rename. Both are noted."""
+    """Digest a symbol twice: with and without the mentions of its own name and its class's.
+
+    A rename may or may not have changed those mentions.
+    """
     tokens, starts = list(_tokens(locator, locator.nodes[qualified])), locator.name_starts
     names = {name: f"§{n}" for n, name in enumerate(reversed(qualified.split(".")))}
     readings = (
@@ -80,7 +84,7 @@ def _fingerprint(locator: Locator, qualified: str) -> str:
 
 
 def _tokens(reader: Reader, nodes: list["Node"]) -> Iterator[tuple[str, int]]:
-    """Each with where it starts, if it could be a name."""
+    """Yield the tokens that matter, each with its starting byte if it could be a name."""
     waiting: list[Node | None] = list(reversed(nodes))
     while waiting:
         if (node := waiting.pop()) is None:
@@ -110,7 +114,7 @@ def _tokens(reader: Reader, nodes: list["Node"]) -> Iterator[tuple[str, int]]:
 
 
 def _only_part(node: "Node") -> "Node | None":
-    """What stands alone in brackets that a formatter adds when a line is too long."""
+    """Return what stands alone inside brackets that a formatter adds to a long line."""
     if node.type == "tuple_pattern" and node.child_count == 3:
         return node.children[1]
     if node.type == "block" and (_is_in(node, "match_arm") or _is_in(node, "closure_expression")):
@@ -135,7 +139,7 @@ def _is_docstring(node: "Node") -> bool:
 
 
 def _plain_string(reader: Reader, node: "Node") -> str | None:
-    """Its prefix and text, whichever quotes it has. None if code stands inside it."""
+    """Return a string's prefix and text without its quotes, or None if it interpolates code."""
     if any(part.type == "interpolation" for part in node.children):
         return None
     found = re.fullmatch(r"(?s)(\w*)(\"{3}|'{3}|[\"'])(.*)\2", reader.text(node))

@@ -1,4 +1,4 @@
-"""What git remembers: who changed which files together, when, and under what subject."""
+"""A checkout's git history: who changed which files together, when, and under what subject."""
 
 import marshal
 import math
@@ -17,9 +17,9 @@ MAX_COMMITS = 5000
 GIT_SECONDS = 300
 # A commit that touches more is a sweep, and says nothing of which files belong together.
 SWEEP_FILES = 30
-# Half-lives, in commits: of the tie between two files, and of a file's being busy.
-TIE_HALF_LIFE, HEAT_HALF_LIFE = 1500, 300
-LEAST_HOT_COMMITS = 3
+# Half-lives, in commits: of two files having changed together, and of a file being a hotspot.
+CO_CHANGE_HALF_LIFE, HOTSPOT_HALF_LIFE = 1500, 300
+MIN_HOTSPOT_COMMITS = 3
 ID_CHARS, AUTHOR_CHARS, SUBJECT_CHARS = 10, 80, 300
 # These switch off every program that a repository's configuration could have `git log` run.
 LOG = "log --no-show-signature --no-ext-diff --no-textconv --no-color --no-notes --no-relative"
@@ -34,7 +34,7 @@ class Commit(NamedTuple):
     time: int
     author: str
     subject: str
-    words: str  # The subject's, each between spaces.
+    words: str  # The subject's words, each between spaces.
     paths: tuple[str, ...]  # Under the names that they have now.
 
     @property
@@ -49,11 +49,11 @@ class Commit(NamedTuple):
 class History:
     def __init__(self, commits: Iterable[tuple[Any, ...]] = (), gap: str = "") -> None:
         self.commits = list(map(Commit._make, commits))  # Newest first.
-        self.gap = gap  # What it lacks, in words.
+        self.gap = gap  # A sentence that says what is missing from the history, if anything.
 
     @cached_property
     def by_path(self) -> dict[str, list[int]]:
-        """The ages of each file's commits: how many others came after them."""
+        """The ages of each file's commits. A commit's age is how many commits came after it."""
         found = defaultdict(list)
         for age, commit in enumerate(self.commits):
             for path in commit.paths:
@@ -68,11 +68,11 @@ class History:
         return Counter(c.author for c in own if not c.is_by_bot).most_common()
 
     def together(self, path: str) -> list[tuple[str, int, float]]:
-        """Other files, with the commits that they share with this one, and a score up to 1."""
+        """Return the files that changed with this one, with shared commits and a score up to 1."""
         shared, weights, total = Counter[str](), defaultdict[str, float](float), 1.0
         for age in self.by_path.get(path, ()):
             if not (commit := self.commits[age]).is_sweep:
-                total += (weight := 0.5 ** (age / TIE_HALF_LIFE))
+                total += (weight := 0.5 ** (age / CO_CHANGE_HALF_LIFE))
                 for other in commit.paths:
                     shared[other] += 1
                     weights[other] += weight / math.sqrt(max(1, len(commit.paths) - 1))
@@ -80,17 +80,17 @@ class History:
         return sorted(found, key=lambda each: (-each[2], each[0]))
 
     def hotspots(self, lines: dict[str, int]) -> list[tuple[str, int]]:
-        """Large files that change often of late, with their numbers of commits."""
+        """Return large files that have changed often of late, with their numbers of commits."""
         heat = {
-            path: sum(0.5 ** (age / HEAT_HALF_LIFE) for age in ages) * math.log2(2 + lines[path])
+            path: sum(0.5 ** (age / HOTSPOT_HALF_LIFE) for age in ages) * math.log2(2 + lines[path])
             for path, ages in self.by_path.items()
-            if path in lines and len(ages) >= LEAST_HOT_COMMITS
+            if path in lines and len(ages) >= MIN_HOTSPOT_COMMITS
         }
         return [(p, len(self.by_path[p])) for p in sorted(heat, key=lambda p: (-heat[p], p))]
 
 
 def update(db: sqlite3.Connection, root: Path) -> None:
-    """To the checkout's HEAD. Only commits that the map has not seen are read."""
+    """Bring the history up to the checkout's HEAD, reading only commits that are new to it."""
     from second_brain import git
 
     asked = ("rev-parse", "--is-shallow-repository", "HEAD")
@@ -120,7 +120,7 @@ def stored(db: sqlite3.Connection) -> History:
 
 
 def log(db: sqlite3.Connection, root: Path, start: str) -> list[Raw]:
-    """The commits that `start` comes from, and itself, without merges."""
+    """Return `start` and its ancestors, without merges."""
     from second_brain import git
 
     # Each is kept under its id and its parent's: where a shallow clone is cut, a commit has no

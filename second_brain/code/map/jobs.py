@@ -1,4 +1,4 @@
-"""The two slow steps for one file, which can run in any process: reading it, and resolving it."""
+"""The two slow steps for one file, parsing and resolving. Either can run in another process."""
 
 import sqlite3
 import zlib
@@ -41,7 +41,7 @@ class Resolved(NamedTuple):
 
 
 def read_files(root: Path, wanted: list[tuple[str, str]]) -> list[Parsed]:
-    """Each path comes with the hash that the map has. If that still holds, nothing is parsed."""
+    """Parse files. Each path comes with its stored hash, and is not parsed if that still holds."""
     found = []
     for path, known in wanted:
         try:
@@ -88,8 +88,8 @@ def _facts(name: str, path: str, text: str) -> Facts:
         return Facts({}, [], [], [], has_errors=True)
 
 
-def question(path: str, key: str) -> int:
-    """Two questions may share a number. That only resolves a file once too often."""
+def question_id(path: str, key: str) -> int:
+    """Hash a lookup. A collision only makes a file be resolved once too often."""
     return zlib.crc32(f"{path}\0{key}".encode(errors="replace"))
 
 
@@ -101,8 +101,8 @@ def with_folders(paths: Iterable[str]) -> set[str]:
     return found
 
 
-class Stored:
-    """The map's files as the resolver sees them, and the questions that it has put."""
+class StoredWorld:
+    """The map's files as the resolver sees them. It records the lookups that the resolver makes."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
@@ -144,15 +144,15 @@ class Stored:
             found = edges.find(resolver, database.unpack(uses))
         except RecursionError:  # A line of hundreds of base classes.
             found = edges.Edges([], [])
-        asked = sorted({question(*each) for each in self.asked if each[0] != path})
+        asked = sorted({question_id(*each) for each in self.asked if each[0] != path})
         return Resolved(file, found, array("I", asked).tobytes())
 
 
 @lru_cache(1)
-def _stored(path: Path) -> Stored:
-    return Stored(sqlite3.connect(path))
+def _stored(path: Path) -> StoredWorld:
+    return StoredWorld(sqlite3.connect(path))
 
 
 def resolve_files(path: Path, paths: list[str]) -> list[Resolved]:
-    """For a process of the pool, which lives for one update."""
+    """Resolve files in a process of the pool, which lives for one update."""
     return _stored(path).resolve(paths)

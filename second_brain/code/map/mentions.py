@@ -1,4 +1,4 @@
-"""Reading a file again for every place where it has a name. The map itself stores only calls."""
+"""Parsing a file again to find every mention of a name. The map itself stores only calls."""
 
 import re
 from bisect import bisect_right
@@ -36,7 +36,7 @@ class Mention(NamedTuple):
 
 
 class Mentions(Reader):
-    """After `read`, `found` has an expression for each."""
+    """A reader that also collects, in `found`, an expression for each mention of `name`."""
 
     def __init__(self, language: Language, path: str, name: str, *, is_member: bool) -> None:
         super().__init__(language, path)
@@ -120,7 +120,7 @@ class Mentions(Reader):
         return found if is_inherited or not self.is_member else None
 
     def _field(self, node: "Node", above: "Node", scope: Scope) -> Expr:
-        """A field that a literal, a keyword argument or a pattern names."""
+        """Return the field that a literal, a keyword argument or a pattern names."""
         is_short = node.type.startswith("shorthand_property")
         if above.type == "literal_element" and above.parent and above == child(above.parent, 0):
             node, above = above, above.parent
@@ -147,7 +147,7 @@ class Mentions(Reader):
         return facts.member(owner, name)
 
     def _literal_type(self, body: "Node", scope: Scope) -> Expr:
-        """Go leaves out the type of a literal inside a slice or a map."""
+        """Return the type of a Go literal, which is left out inside a slice or a map."""
         above = body.parent
         if not above or above.type == "composite_literal":
             return self.type(above and child(above, "type"), scope)
@@ -157,7 +157,7 @@ class Mentions(Reader):
         return (facts.ITEM, outer, facts.INDEXED) if outer else None
 
     def _wanted_type(self, literal: "Node", scope: Scope) -> Expr:
-        """What a JavaScript object is declared, passed or returned as."""
+        """Return the type that a JavaScript object is declared, passed or returned as."""
         above = literal.parent or literal
         if above.type == "variable_declarator":
             return self.type(child(above, "type"), scope)

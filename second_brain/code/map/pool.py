@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -15,7 +16,8 @@ from second_brain.errors import UserError
 T = TypeVar("T")
 R = TypeVar("R")
 MAX_PROCESSES = 8
-FILES_PER_JOB, JOBS_AHEAD = 24, 8  # The second is for each process.
+FILES_PER_JOB = 24
+JOBS_AHEAD = 8  # For each process.
 
 
 def cores() -> int:
@@ -25,11 +27,14 @@ def cores() -> int:
 
 class Pool:
     def __init__(self) -> None:
-        # Not forked: the server has threads, and open databases.
+        # Processes are spawned and not forked, because the server has threads and open databases.
         self._executor = ProcessPoolExecutor(cores(), get_context("spawn"), _start)
 
     def map(self, job: Callable[[list[T]], list[R]], items: list[T]) -> Iterator[R]:
-        """In order, and never far ahead of the caller, so that memory stays flat."""
+        """Yield results in order.
+
+        It never runs far ahead of the caller, so that memory stays flat.
+        """
         waiting: deque[Future[list[R]]] = deque()
         try:
             for at in range(0, len(items), FILES_PER_JOB):
@@ -49,13 +54,11 @@ class Pool:
 
 
 def _start() -> None:
-    import signal
-
-    def follow() -> None:
+    def exit_with_parent() -> None:
         if parent := parent_process():
             parent.join()
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     gc.set_threshold(30_000, 3, 5)  # Reading makes millions of small tuples.
-    Thread(target=follow, daemon=True).start()
+    Thread(target=exit_with_parent, daemon=True).start()

@@ -1,4 +1,4 @@
-"""Which files a task needs. The pack and `sb eval code` both rank with this."""
+"""Ranking the files that a task needs. The code pack and `sb eval code` both use this."""
 
 import heapq
 import math
@@ -15,10 +15,10 @@ from second_brain.code.map.sources import is_test, subject_of
 # Long files that repeat a word are often the right ones, so these saturate later than for prose.
 K1, B = 3.0, 0.5
 MAX_TASK_CHARS, MAX_WORDS = 2000, 32
-# Half-lives, in commits: of a like subject's vote, and of a file's having just been changed.
+# Half-lives, in commits: of a similar commit's vote, and of a recent change to a file.
 SUBJECT_HALF_LIFE, RECENT_HALF_LIFE = 300, 5
 CLOSEST_COMMITS = RECENT_COMMITS = 30
-LEAST_PRECEDENT = 0.5  # Of the best subject's match.
+MIN_PRECEDENT = 0.5  # Of the best subject's match.
 # A word's match is divided by the first, and by one more for each so many words of the subject.
 SUBJECT_DAMPING, SUBJECT_WORDS = 1.3, 7
 PLAIN_WEIGHT = 0.2  # Of a defined name that the task does not spell as code.
@@ -34,7 +34,7 @@ WEIGHTS = {
     "recent": 0.8,
     "test": 1.5,
     "co-change": 0.8,
-    "twin": 1.1,
+    "twin": 1.1,  # The test of a well-ranked file, or the file that a well-ranked test is for.
 }
 # Not fitted, for lack of real sessions to fit it on. It is set level with past commits' subjects.
 ALL_WEIGHTS = WEIGHTS | {"sessions": 1.5}
@@ -46,7 +46,7 @@ Scores = dict[str, float]
 
 class Corpus(NamedTuple):
     lengths: Mapping[str, int]  # Every file, and its number of words.
-    postings: Callable[[str], Iterable[tuple[str, str]]]  # For a word: paths, and how it stands.
+    postings: Callable[[str], Iterable[tuple[str, str]]]  # For a word: paths, and its marks.
 
 
 class Ranked(NamedTuple):
@@ -60,7 +60,7 @@ def task_words(task: str) -> list[str]:
 
 
 def code_like(task: str) -> list[str]:
-    """Its pieces that are spelled as code is."""
+    """Return the pieces of a task that are spelled like code."""
     return CODE_LIKE.findall(task[:MAX_TASK_CHARS])
 
 
@@ -70,14 +70,17 @@ def code_words(task: str) -> set[str]:
 
 
 def odds(score: float, best: float) -> float:
-    """How likely a file is to be needed, beside the best one."""
+    """Return how likely a file is to be needed, relative to the best one."""
     return math.exp((score - best) / 2)
 
 
 def rank(
     corpus: Corpus, history: History, task: str, limit: int, votes: Scores | None = None
 ) -> list[Ranked]:
-    """Empty if nothing matches the task. `votes` are the files of earlier sessions like it."""
+    """Return the best files for a task, or none if nothing matches.
+
+    `votes` scores the files of earlier sessions with a similar task.
+    """
     found = signals(corpus, history, task, votes)
     total, weights = _combined(found), ALL_WEIGHTS
     return [
@@ -87,13 +90,14 @@ def rank(
 
 
 def by_keywords(corpus: Corpus, task: str, limit: int) -> list[str]:
-    """The baseline: BM25 on content alone."""
+    """Rank by BM25 on content alone, as a baseline."""
     return _best(_from_text(corpus, task)["text"], limit)
 
 
 def signals(
     corpus: Corpus, history: History, task: str, votes: Scores | None = None
 ) -> dict[str, Scores]:
+    """Return the score that each signal in `WEIGHTS` gives to each file."""
     found, paths = _from_text(corpus, task) | _from_subjects(history, task), corpus.lengths
     voted = {path: vote for path, vote in (votes or {}).items() if path in paths}
     if not voted and not any(found.values()):
@@ -137,7 +141,7 @@ def _from_text(corpus: Corpus, task: str) -> dict[str, Scores]:
 
 
 def _matching_commits(history: History, task: str) -> dict[int, float]:
-    """By age, how well each past subject matches, up to 1."""
+    """Score how well each past commit's subject matches the task, up to 1, by commit age."""
     scores, commits = defaultdict[int, float](float), history.commits
     for word in task_words(task):
         spaced = f" {word} "
@@ -155,14 +159,14 @@ def _closest(matches: dict[int, float]) -> list[int]:
 
 
 def precedent(history: History, task: str, paths: set[str], limit: int) -> list[Commit]:
-    """Past commits like the task, which changed one of these files."""
+    """Return past commits that are like the task, and changed one of these files."""
     matches = _matching_commits(history, task)
-    near = (history.commits[age] for age in _closest(matches) if matches[age] > LEAST_PRECEDENT)
+    near = (history.commits[age] for age in _closest(matches) if matches[age] > MIN_PRECEDENT)
     return [c for c in near if not c.is_sweep and paths.intersection(c.paths)][:limit]
 
 
 def _from_subjects(history: History, task: str) -> dict[str, Scores]:
-    """Past commits vote for the files that they changed."""
+    """Score files by the past commits that changed them and whose subjects match the task."""
     matches = _matching_commits(history, task)
     closest = set(_closest(matches))
     near, all_of_them = defaultdict[str, float](float), defaultdict[str, float](float)
@@ -178,7 +182,7 @@ def _from_subjects(history: History, task: str) -> dict[str, Scores]:
 
 
 def _recent(history: History) -> Scores:
-    """Work comes in runs on the same files."""
+    """Score the files of the latest commits, since work comes in runs on the same files."""
     found: Scores = {}
     for age, commit in enumerate(history.commits[:RECENT_COMMITS]):
         if commit.is_sweep:
@@ -190,9 +194,9 @@ def _recent(history: History) -> Scores:
 
 
 def _from_seeds(seeds: Scores, history: History, paths: Mapping[str, int]) -> dict[str, Scores]:
-    """The best files so far bring those that change with them, and their tests or subjects."""
+    """Score the files that change with the best ones so far, and their tests or subjects."""
     best = max(seeds.values(), default=0)
-    together, twins = defaultdict[str, float](float), defaultdict[str, float](float)
+    together, counterparts = defaultdict[str, float](float), defaultdict[str, float](float)
     by_subject = defaultdict(list)
     for path in paths:
         by_subject[subject_of(path)].append(path)
@@ -204,8 +208,8 @@ def _from_seeds(seeds: Scores, history: History, paths: Mapping[str, int]) -> di
         others = [p for p in by_subject[subject_of(seed)] if is_test(p) != is_test(seed)]
         beside = [p for p in others if posixpath.dirname(p) == posixpath.dirname(seed)]
         for other in beside or others:
-            twins[other] = max(twins[other], weight / len(beside or others))
-    return {"co-change": {p: math.sqrt(v) for p, v in together.items()}, "twin": twins}
+            counterparts[other] = max(counterparts[other], weight / len(beside or others))
+    return {"co-change": {p: math.sqrt(v) for p, v in together.items()}, "twin": counterparts}
 
 
 def _rarity(having: int, total: int) -> float:

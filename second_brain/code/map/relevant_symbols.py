@@ -1,4 +1,4 @@
-"""Which symbols, in a task's files, the task is about."""
+"""Choosing the symbols that a task is about, from the files that were ranked best for it."""
 
 import math
 from collections import Counter
@@ -14,11 +14,11 @@ ANCHOR_FILES, MAX_ANCHORS = 4, 6
 # What a match counts for: in the owner's name only, in a variable's, and spelled as code.
 OWNER_WEIGHT, VARIABLE_WEIGHT, SPELLED_WEIGHT = 0.5, 0.5, 2
 HALVING_PLACE = 3  # A symbol counts half in a file this far down the ranking.
-LEAST_SHARE = 1 / 3  # Of the best score.
+MIN_SHARE = 1 / 3  # Of the best score.
 
 
 def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
-    """The symbols of the best files whose names say what the task says."""
+    """Return the symbols of the best files whose names share words with the task."""
     wanted, spelled = set(relevance.task_words(task)), relevance.code_words(task)
     best = [each for each in ranked if "test" in wanted or not is_test(each.path)][:ANCHOR_FILES]
     inside = {each.path: symbols.distinct(symbols.in_file(code, each.path)) for each in best}
@@ -30,12 +30,12 @@ def anchors(code: CodeMap, ranked: list[Ranked], task: str) -> list[Found]:
         for place, file in enumerate(best)
         for found in inside[file.path]
     }
-    least = max(scores.values(), default=0) * LEAST_SHARE
+    least = max(scores.values(), default=0) * MIN_SHARE
     return [s for s in sorted(scores, key=lambda s: -scores[s]) if scores[s] > least][:MAX_ANCHORS]
 
 
 def _score(found: Found, rarity: dict[str, float], spelled: set[str]) -> float:
-    """`rarity` has the task's words."""
+    """Score a symbol's name. `rarity` has a weight for each of the task's words."""
     own = set(words.split(found.name))
     matched = sorted(rarity.keys() & {*own, *words.count(found.qualified)})
     score = sum(rarity[word] * (1 if word in own else OWNER_WEIGHT) for word in matched)

@@ -1,4 +1,4 @@
-"""A symbol's text. It is read from its file when it is asked for: the map holds no source."""
+"""Reading a symbol's signature and source from its file. The map holds no source text."""
 
 import re
 

@@ -63,21 +63,21 @@ def by_keys(code: CodeMap, keys: Iterable[int]) -> list[Found]:
 
 
 def distinct(found: list[Found]) -> list[Found]:
-    """Overloads are one symbol, and the longest declaration stands for them."""
+    """Merge overloads into one symbol, for which the longest declaration stands."""
     best: dict[int, Found] = {}
     for each in found:
         known = best.setdefault(each.key, each)
-        if _standing(each) > _standing(known):
+        if _preference(each) > _preference(known):
             best[each.key] = each
     return list(best.values())
 
 
-def _standing(found: Found) -> tuple[bool, bool, int]:
+def _preference(found: Found) -> tuple[bool, bool, int]:
     return found.kind != "impl", found.kind != "variable", found.end_line - found.line
 
 
 def named(code: CodeMap, wanted: str) -> list[Found]:
-    """Everything that `name`, `Class.name`, `module.name` or `path#name` can mean."""
+    """Return everything that `name`, `Class.name`, `module.name` or `path#name` can mean."""
     where, mark, spelled = wanted.strip().partition("#")
     if not mark or not where or where.endswith("."):  # A private member starts with a # too.
         where, spelled = "", wanted.strip()
@@ -118,7 +118,7 @@ def _not_found(code: CodeMap, wanted: str, name: str, same: list[Found]) -> str:
 
 
 def unparsed_mentions(code: CodeMap, name: str) -> list[str]:
-    """Files in a language that is not parsed, which have this word."""
+    """Return the files that have this word and are in a language that is not parsed."""
     query = f"SELECT id, path FROM files WHERE left_out = '' AND language {AMONG}"
     unparsed = dict(code.db.execute(query, [json.dumps(list(UNPARSED_LANGUAGES.values()))]))
     if not unparsed:
@@ -129,7 +129,7 @@ def unparsed_mentions(code: CodeMap, name: str) -> list[str]:
 
 
 def search(code: CodeMap, text: str, limit: int) -> list[Found]:
-    """By name or part of one: exact matches first, then the most used."""
+    """Find symbols by name or part of one: exact matches first, then the most used."""
     text = text.strip().replace("::", ".")
     if "#" in text[1:] or not text:
         return named(code, text)[:limit]
@@ -148,13 +148,13 @@ def search(code: CodeMap, text: str, limit: int) -> list[Found]:
 
 
 def use_counts(code: CodeMap, keys: list[int]) -> dict[int, int]:
-    """In how many files each is used."""
+    """Count the files in which each symbol is used."""
     query = f"SELECT target, count(DISTINCT file) FROM edges WHERE target {AMONG} GROUP BY target"
     return dict(code.db.execute(query, [json.dumps(keys)]))
 
 
 def file(code: CodeMap, wanted: str) -> str:
-    """The path of one parsed file: as from the working directory or the root, or its ending."""
+    """Find one parsed file by its path from the working directory or the root, or its ending."""
     wanted = wanted.strip().replace("\\", "/")
     tried = [wanted]
     for start in (Path.cwd(), code.root):
@@ -188,7 +188,7 @@ def in_file(code: CodeMap, path: str) -> list[Found]:
 
 
 def inherited(code: CodeMap, types: list[Found], name: str) -> list[Found]:
-    """The members of that name in their ancestors, nearest first."""
+    """Return the members of that name in the ancestors of these types, nearest first."""
     line = list(types)
     for each in line:
         known = {ancestor.key for ancestor in line}
@@ -199,7 +199,7 @@ def inherited(code: CodeMap, types: list[Found], name: str) -> list[Found]:
 
 
 def used_by(code: CodeMap, found: Found, how: int) -> list[Found]:
-    """A function uses what the functions inside it do."""
+    """Return the symbols that one uses. A function also uses what its inner functions do."""
     inner = f"{found.qualified}." if found.kind in facts.FUNCTIONS else "\0"
     query = """
         SELECT target FROM edges JOIN symbols ON symbols.file = edges.file AND number = user

@@ -1,4 +1,4 @@
-"""Who uses a symbol, and what it uses."""
+"""Finding the places that use a symbol, and the files that use a file."""
 
 import json
 from collections.abc import Iterable
@@ -12,19 +12,20 @@ from second_brain.code.parsing.facts import CALLS, MAY_CALL, TOP_LEVEL, key_of
 
 CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
-MAX_NAMESAKES = 50  # Of the symbols that share a name, so many are looked into.
+MAX_NAMESAKES = 50  # At most this many symbols of one name are examined.
 
 
 class Site(NamedTuple):
     path: str
     line: int
-    symbol: str  # The one that the use is in.
+    symbol: str  # The definition that the use is in.
     target: int
     user: int  # The key of `symbol`, or 0 at a file's top level.
     language: str
 
 
 def sites(code: CodeMap, keys: Iterable[int], *hows: int) -> list[Site]:
+    """Return the places that use these symbols in one of the ways `hows`."""
     query = f"""
         SELECT path, edges.line, coalesce(qualified, '{TOP_LEVEL}'), target, coalesce(key, 0),
             language
@@ -42,14 +43,14 @@ def files_using(code: CodeMap, keys: Iterable[int], *hows: int) -> list[tuple[in
 
 
 def called_as(found: Found) -> list[int]:
-    """A constructor runs when its class is called."""
+    """Return the keys by which a symbol is called. A constructor runs when its class is called."""
     owner = found.qualified.rpartition(".")[0]
     is_constructor = found.name in CONSTRUCTORS or owner.rpartition(".")[2] == found.name
     return [found.key, key_of(found.path, owner)] if owner and is_constructor else [found.key]
 
 
 def possible(code: CodeMap, found: list[Found]) -> dict[Site, str]:
-    """Calls that may reach these at run time, each with the reason that it is not certain."""
+    """Return the calls that may reach these at run time, each with why that is not certain."""
     names = {f".{s.name}" for s in found} | {s.name for s in found if s.kind != "method"}
     families = {language_family(s.language) for s in found}
     unsure = {
@@ -71,7 +72,7 @@ def _overridden(code: CodeMap, found: Found) -> list[Found]:
     above = symbols.inherited(
         code, symbols.select(code, "key = ?", key_of(found.path, owner)), found.name
     )
-    if found.language == "Go":  # There, a type has an interface without saying so.
+    if found.language == "Go":  # A Go type implements an interface without saying so.
         same = symbols.select(code, "name = ? AND language = 'Go'", found.name)
         owners = {key_of(s.path, s.qualified.rpartition(".")[0]): s for s in same}
         above += [owners[s.key] for s in symbols.by_keys(code, owners) if s.kind == "interface"]
@@ -79,7 +80,7 @@ def _overridden(code: CodeMap, found: Found) -> list[Found]:
 
 
 def linked_to(code: CodeMap, paths: Iterable[str], *, importing: bool = False) -> list[str]:
-    """The files that use these, or only those that import them, the heaviest users first."""
+    """Return the files that use these, or only those that import them, heaviest users first."""
     query = f"""
         SELECT user.path FROM files used JOIN links ON target = used.id
         JOIN files user ON user.id = links.file WHERE used.path {AMONG} AND imports >= ?

@@ -1,4 +1,4 @@
-"""The words in code, paths and commit subjects, cut so that a task's words meet them."""
+"""Splitting code, paths and commit subjects into stems that a task's words can be matched with."""
 
 import re
 from collections import Counter
@@ -7,10 +7,10 @@ from functools import lru_cache
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W\dA-Z_]+\d*")
 SPACES = bytes(n if n > 127 or chr(n).isalnum() or chr(n) == "_" else 32 for n in range(256))
-# How a word stands in a file, where that is not a count in its text.
+# Marks for a word that is a defined name, and for one in the file's path.
 DEFINED, IN_PATH = "d", "p"
 MIN_STEM_CHARS = 3
-# From the first length, an identifier with digits is taken for a key. Past the second, any is.
+# An identifier is taken for a key from KEY_CHARS if it has digits, and always past MAX_CHARS.
 KEY_CHARS, MAX_CHARS = 16, 80
 SKIPPED = frozenset(
     "a an and are as at be by for from in is it of on or that the this to was when with".split()
@@ -28,7 +28,7 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=10_000)
 def split(identifier: str) -> tuple[str, ...]:
-    """Its parts, and last the whole if it has several."""
+    """Return the stems of an identifier's parts, and last of the whole if it has several parts."""
     # A key or a hash is no word, and must not be kept.
     size = len(identifier)
     if size > MAX_CHARS or (size >= KEY_CHARS and re.search(r"\d\D+\d|\d{4}", identifier)):
@@ -40,6 +40,7 @@ def split(identifier: str) -> tuple[str, ...]:
 
 
 def count(text: str) -> dict[str, int]:
+    """Count the stems in a text."""
     counts: dict[str, int] = {}
     # Several times quicker than a pattern, and this reads every byte of a repository.
     runs = Counter(text.encode(errors="replace").translate(SPACES).split())
@@ -55,14 +56,15 @@ def _split_bytes(run: bytes) -> tuple[str, ...]:
 
 
 def whole(identifier: str) -> str:
+    """Return the one stem that stands for a whole identifier."""
     return "".join(split(identifier)[-1:])
 
 
 def tokens(path: str, text: str, names: list[str]) -> tuple[str, int]:
-    """What the index holds for a file, and its length in words.
+    """Return what the word index holds for a file, and the file's length in words.
 
-    A token is a word and how it stands: a count in the text, DEFINED or IN_PATH. One range of the
-    index then gives all that ranking needs to know of a word.
+    A token is a word with a mark: its count in the text, DEFINED or IN_PATH. So one range of the
+    index gives all that ranking needs to know about a word.
     """
     counts = count(text)
     found = [f"{word}_{times}" for word, times in counts.items()]

@@ -53,7 +53,7 @@ def _function_around(call: Ref) -> Ref:
 
 
 def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
-    """Each method and URL, if the call is a request."""
+    """Return each method and URL that a call may request, if it is a request."""
     name, first = call.term.text, call.given("url", 0)
     if not first:
         return []
@@ -76,7 +76,7 @@ def _sent(program: Program, call: Ref) -> list[tuple[str, str]]:
 
 
 def _fetched(program: Program, call: Ref, first: Ref) -> list[tuple[str, str]]:
-    """`fetch(url, options)`, and a client that is called in the same way."""
+    """Read `fetch(url, options)`, or a client that is called in the same way."""
     is_fetch = FETCH.fullmatch(program.origin(call.parts[0]))
     bases = _bases(program, call.parts[0]) or ([""] if is_fetch else [])
     if not bases:
@@ -84,12 +84,13 @@ def _fetched(program: Program, call: Ref, first: Ref) -> list[tuple[str, str]]:
     url, options = program.entry(first, "url"), call.given(1)
     method = program.entry(first if url else options, "method")
     is_hidden = options and not program.refs(options, OBJECT) and options.term.kind != PARAMETER
-    methods = program.texts(method) if method else [UNKNOWN if is_hidden else "GET"]
+    default = UNKNOWN if is_hidden else "GET"
+    methods = program.texts(method) if method else [default]
     return _combined(methods, bases, program.texts(url or first))
 
 
 def _bases(program: Program, client: Ref | None, depth: int = 0) -> list[str]:
-    """A client's base URLs. There are none if it is not a client."""
+    """Return a client's base URLs, or none if it is not a client."""
     if client is None or depth > MAX_WRAPPERS:
         return []
     if LIBRARY.fullmatch(program.origin(client)):
@@ -166,7 +167,7 @@ class Handlers:
 
 
 def _fits_but_for_prefix(route: Route, request: Request) -> bool:
-    """One side's beginning is not known: the request's base, or the router's mount."""
+    """Whether they match, given that the request's base or the router's mount is unknown."""
     if route.doubt == UNMOUNTED and fits(f"/{UNKNOWN}{route.route}", request.route):
         return True
     parts = route.route.split("/")

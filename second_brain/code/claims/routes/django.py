@@ -99,8 +99,8 @@ class Django:
                 return [([w.upper() for w in program.words(each.given(0))] or ["GET"], handler)]
         return [(["ANY"], handler)]
 
-    def _line(self, made: Ref) -> list[Ref]:
-        """A class, and all that it extends."""
+    def _with_bases(self, made: Ref) -> list[Ref]:
+        """Return a class and all that it extends."""
         line = [made]
         for each in line:
             bases = each.parts if each.term.kind == CLASS else []
@@ -108,7 +108,7 @@ class Django:
         return line
 
     def _bases(self, made: Ref) -> set[str]:
-        return {each.term.text for each in self._line(made) if each.term.kind != CLASS}
+        return {each.term.text for each in self._with_bases(made) if each.term.kind != CLASS}
 
     def _registered(self, router: Router, drf: Ref) -> Iterator[Declared]:
         program, made = self.program, self.program.refs(drf, CALL)
@@ -134,7 +134,7 @@ class Django:
             own = program.entry(viewset, name)
             if own or bases & {"ModelViewSet", *having.split()}:
                 yield [method], is_one, "", own or viewset
-        for made in (each for each in self._line(viewset) if each.term.kind == CLASS):
+        for made in (each for each in self._with_bases(viewset) if each.term.kind == CLASS):
             for member in filter(None, map(made.given, made.term.named)):
                 for action in (each for each in member.decorators if each.term.text == "action"):
                     methods = [word.upper() for word in program.words(action.given("methods"))]

@@ -19,7 +19,7 @@ TOKEN = re.compile(
 
 
 def operations(path: str, text: str) -> list[tuple[str, int]]:
-    """Each selected field, such as `Query.users`, and its line."""
+    """Return each selected root field, such as `Query.users`, with its line."""
     is_whole = path.endswith((".graphql", ".gql"))
     spans = [(0, len(text))] if is_whole else [found.span(1) for found in DOCUMENT.finditer(text)]
     selected = (each for span in spans for each in _selected(text, *span))
@@ -46,7 +46,7 @@ def _selected(text: str, start: int, end: int) -> Iterator[tuple[str, int]]:
 
 
 def key(field: str) -> str:
-    """Python's libraries turn `all_users` into `allUsers`."""
+    """Normalize a field's name, since Python's libraries turn `all_users` into `allUsers`."""
     return field.replace("_", "").lower()
 
 
@@ -91,7 +91,7 @@ def _in_python(program: Program, source: Source) -> Found:
 def _field(
     program: Program, made: Ref, name: str, value: Ref
 ) -> tuple[str, Ref | None, str] | None:
-    """A member's name in the schema, its resolver and its library, if it has a resolver."""
+    """Return a member's name in the schema, its resolver and its library, if it has a resolver."""
     camel = re.sub(r"(?<=[^_])_(\w)", lambda found: found[1].upper(), name)
     is_function = value.term.kind == FUNCTION
     if not is_function and value.term.kind != CALL:

@@ -1,4 +1,4 @@
-"""Next.js, where a file's place is its route."""
+"""Finding the routes of Next.js, where a file's path is its route."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def routes(program: Program) -> Iterator[Route]:
 
 
 def _place(path: str) -> tuple[str, dict[str, str]] | None:
-    """The route, and for each export that would serve it, the method."""
+    """Return a file's route, and the HTTP method of each export that would serve it."""
     if found := APP.fullmatch(path):
         folders = found[1].split("/")[:-1]
         if any(folder.startswith(("_", "(.")) for folder in folders):  # Private, or intercepting.

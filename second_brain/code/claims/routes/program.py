@@ -1,4 +1,7 @@
-"""What a term may be, across files. Nothing is run: a library's call stands for its own result."""
+"""Working out what value a term may have, across files.
+
+Nothing is run, so a call to a library stands for its own result.
+"""
 
 import posixpath
 import re
@@ -180,7 +183,7 @@ class Program:
         return self._all(self.sources.open(path).get(name) for path in inside)
 
     def callers(self, function: Ref) -> list[Ref]:
-        """A test's calls say nothing of the application, so only its own functions have them."""
+        """Return a function's calls. Calls from tests count only for the tests' own functions."""
         if function not in self._callers:
             home, name, found = function.source, function.term.text, []
             self._callers[function] = []
@@ -199,7 +202,10 @@ class Program:
         return self._callers[function]
 
     def items(self, ref: Ref | None) -> list[Value]:
-        """The items of a list, however it was put together. Anything else is its own only item."""
+        """Return the items of a list, however it was built.
+
+        Any other value is its own only item.
+        """
         found: dict[Value, None] = {}
         waiting = self.values(ref)[::-1]
         while waiting:
@@ -210,7 +216,7 @@ class Program:
         return [value for value in found if not (isinstance(value, Ref) and _is_list(value))]
 
     def texts(self, ref: Ref | None) -> list[str]:
-        """Every string that it may be, with a mark for each part that is not known."""
+        """Return every string that a term may be, with a mark for each part that is not known."""
         if ref is None:
             return [""]
         if ref not in self._texts and self._depth <= MAX_DEPTH:
@@ -231,7 +237,7 @@ class Program:
         return [ref.term.text if ref.term.kind == terms.TEXT else UNKNOWN]
 
     def words(self, ref: Ref | None) -> list[str]:
-        """A string, or a list of them."""
+        """Return the strings of a term that is a string or a list of them."""
         found = (
             v for each in self.refs(ref) for v in (each.parts if each.term.kind == LIST else [each])
         )
@@ -242,7 +248,7 @@ class Program:
         return next((value for value in found if isinstance(value, Ref)), None)
 
     def origin(self, ref: Ref | None) -> str:
-        """A library's name as it is imported, such as `flask.Blueprint`, or else as written."""
+        """Return a dotted name as it is imported, such as `flask.Blueprint`, or else as written."""
         names: list[str] = []
         for _ in range(MAX_DOTTED):
             found = self.refs(ref)
@@ -253,7 +259,7 @@ class Program:
         return ".".join(reversed(names))
 
     def handler(self, ref: Ref | None, depth: int = 0) -> Ref | None:
-        """The function or class behind wrappers such as `login_required(view)`."""
+        """Return the function or class behind wrappers such as `login_required(view)`."""
         if ref is None or depth > MAX_WRAPPERS:
             return None
         if ref.term.kind != CALL:

@@ -87,7 +87,7 @@ def _find_claims(view: View) -> Iterator[Claim]:
 
 
 def _signs(path: str, text: str) -> tuple[list[str], list[tuple[str, int]]]:
-    """The signs that a file shows, and the GraphQL fields that it selects."""
+    """Return the readers whose signs are in a file's text, and the GraphQL fields it selects."""
     if is_test(path) and len(text) > MAX_TEST_CHARS:
         return [], []
     family = syntax.family(path)

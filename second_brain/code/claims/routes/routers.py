@@ -123,7 +123,7 @@ class Routers:
             self.table.mount(child, mount)
 
     def _is_path(self, ref: Ref) -> bool:
-        """The first argument of Express's `use` is a path or a middleware."""
+        """Whether the first argument of Express's `use` is a path, rather than a middleware."""
         if any(text != UNKNOWN for text in self.program.words(ref)):
             return True
         names = (
@@ -154,7 +154,10 @@ class Routers:
                 yield Declared(router, methods, routes, call, program.handler(arguments[-1]))
 
     def _last_path(self, call: Ref) -> list[str]:
-        """Hono's `.get(path, a).post(b)` gives both the same path."""
+        """Return the path earlier in a chain.
+
+        Hono's `.get(path, a).post(b)` gives both the same.
+        """
         while (before := call.receiver) and before.term.kind == CALL and before.term.text in VERBS:
             if before.given(1) and (routes := self.program.words(before.given(0))) != [UNKNOWN]:
                 return routes
@@ -196,7 +199,7 @@ class Routers:
             yield Declared(router, methods, [route], call, program.handler(target))
 
     def _method_router(self, ref: Ref | None) -> list[tuple[str, Ref | None]]:
-        """axum's `get(list).post(create)`."""
+        """Return the methods and handlers in axum's `get(list).post(create)`."""
         found = []
         for _ in range(MAX_CHAINED):
             if not (calls := self.program.refs(ref, CALL)):
@@ -213,6 +216,6 @@ def _kinds(ref: Ref, name: str) -> list[tuple[str, bool]]:
 
 
 def _typed(parameter: Ref) -> list[Router]:
-    """A router that is known only by the type that a parameter declares."""
+    """Return a router that is known only by the type that a parameter declares."""
     kind = parameter.term.text.partition(" ")[2].strip(":* ").partition("<")[0]
     return [Router(parameter, *known) for known in _kinds(parameter, kind)]

@@ -9,7 +9,7 @@ from second_brain.code.claims.routes import syntax
 from second_brain.code.claims.routes.terms import CALL, CLASS, FUNCTION, MEMBER, Term
 from second_brain.code.languages.table import load_language
 from second_brain.code.map import database, symbols
-from second_brain.code.map.jobs import Stored
+from second_brain.code.map.jobs import StoredWorld
 from second_brain.code.parsing.resolver import Resolver, Value
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Ref(NamedTuple):
         return [Ref(self.source, n) for key, n in self.term.named.items() if key[:1] == "@"]
 
     def given(self, *choices: int | str) -> "Ref | None":
-        """An argument or an entry, by the first of these names and positions that it has."""
+        """Return an argument or an entry, by the first of these names and positions that it has."""
         term = self.term
         for choice in choices:
             if isinstance(choice, str):
@@ -78,14 +78,17 @@ class Ref(NamedTuple):
 
 
 class Sources:
-    """As `View.each`, but which files are needed shows only as names are followed."""
+    """The files' terms, cached by content.
+
+    `View.each` will not do, because which files are needed shows only as names are followed.
+    """
 
     def __init__(self, view: "View") -> None:
         self.view, self.code = view, view.code
         self.hashes = database.hashes(self.code.db)
         self._kept: dict[str, tuple[str, bytes]] = database.load(self.code.db, KEY) or {}
         self._used: dict[str, tuple[str, bytes]] = {}
-        self._world = Stored(self.code.db)
+        self._world = StoredWorld(self.code.db)
         self.open, self.imported = cache(self._open), cache(self._imported)
         self.symbols = cache(lambda path: symbols.in_file(self.code, path))
         self.mentioning, self._edges = cache(view.mentioning), cache(self._read_edges)
@@ -113,7 +116,7 @@ class Sources:
         return {(line, name): (home, at) for line, name, home, at in rows}
 
     def mapped(self, use: Ref) -> list[Ref]:
-        """The function that the code map has for a name on its line."""
+        """Return the function to which the code map resolves a name on its line."""
         path, line = self._edges(use.source.path).get((use.term.line, use.term.text), ("", 0))
         if syntax.family(path) != use.source.family:
             return []
@@ -123,7 +126,7 @@ class Sources:
         ]
 
     def symbol_id(self, defined: Ref | None) -> str:
-        """`path#Qualified.name`, or nothing for a function with no name."""
+        """Return `path#Qualified.name`, or nothing for a function with no name."""
         if not defined or not defined.term.text or defined.term.kind not in (FUNCTION, CLASS):
             return ""
         path, term = defined.source.path, defined.term
@@ -133,7 +136,7 @@ class Sources:
         return next(same, f"{path}#{outer}{term.text}")
 
     def around(self, path: str, line: int) -> str:
-        """The innermost symbol that holds a line."""
+        """Return the innermost symbol that holds a line."""
         holding = [s for s in self.symbols(path) if s.line <= line <= s.end_line]
         return max(holding, key=lambda each: each.start).qualified if holding else ""
 

@@ -54,7 +54,7 @@ class Table:
         self.mounts.setdefault(child.key, []).append(mount)
 
     def whole(self, declared: Declared) -> Iterator[tuple[str, str]]:
-        """Each whole path, and what is in doubt about it."""
+        """Yield a route's full paths under its mounts, each with what is uncertain about it."""
         router = declared.router
         for route, doubt in _extended(self._above(router, 0), declared.routes, router.framework):
             route = re.sub(f"{UNKNOWN}+", UNKNOWN, route if route[:1] == "/" else f"/{route}")
@@ -85,7 +85,10 @@ class Table:
 def _extended(
     above: list[tuple[str, str]], choices: Iterable[str], framework: str
 ) -> list[tuple[str, str]]:
-    """Where a setting may replace a default, the default is given, with a doubt."""
+    """Append each choice to each path.
+
+    Where a setting may replace a default, the default is used and marked as uncertain.
+    """
     choices = list(choices)
     known = [each for each in choices if UNKNOWN not in each]
     doubt = COMPUTED if known != choices else ""

@@ -61,7 +61,7 @@ Rule = Callable[["Lowering", "Node"], int]
 
 
 class Lowering:
-    """One walk over a syntax tree. Term 0 is whatever is not understood."""
+    """Turns one syntax tree into terms. Term 0 stands for whatever is not understood."""
 
     def __init__(self, rules: Mapping[str, Rule], source: bytes) -> None:
         self.rules, self.source = rules, source
@@ -120,7 +120,7 @@ class Lowering:
         return number
 
     def keep(self, number: int, depth: int = 0) -> None:
-        """Give a string its text, less any login or query. Until then it stands as NOTHING."""
+        """Store a string's text, without any login or query. Until then the string is NOTHING."""
         if (text := self._strings.pop(number, None)) is not None:
             text = re.sub(r"(?<=//)[^/]*@|(?<=\?)\w+=.*", "", text)
             self.terms[number] = Term(TEXT, redact(text))
@@ -129,7 +129,7 @@ class Lowering:
                 self.keep(part, depth + 1)
 
     def labelled(self, name: str, number: int) -> int:
-        """The same term, kept if the name that it is given is like a path's."""
+        """Return the term, and store its text if the name that it is given suggests a path."""
         if PATH_NAME.search(name) and not SECRET_NAME.search(name):
             self.keep(number)
         return number
@@ -138,14 +138,14 @@ class Lowering:
         self.scope[name] = self.labelled(name, number)
 
     def assign(self, name: str, number: int) -> None:
-        """In a branch, the name may also keep its former value."""
+        """Assign a term to a name. In a branch, the name may also keep its former value."""
         home = next((names for names in self.scope.maps if name in names), self.top)
         if self.branches and home.get(name):
             number = self.add(EITHER, "", (home[name], number))
         home[name] = self.labelled(name, number)
 
     def share(self, key: str, number: int) -> None:
-        """One more value for a key of the whole file."""
+        """Add one more possible value to a key that the whole file shares."""
         if self.labelled(key, number):
             before = self.top.get(key)
             self.top[key] = self.add(EITHER, "", (before, number)) if before else number
@@ -164,7 +164,11 @@ class Lowering:
     def function(
         self, node: "Node", name: "Node | None", parameters: Iterable[tuple[str, str, int]]
     ) -> int:
-        """Each parameter has a name, a type and a default. Its term's line is its position."""
+        """Add a function.
+
+        Each parameter has a name, a type and a default, and its term holds its position in the
+        `line` field.
+        """
         number, listed = self.add(NOTHING), list(parameters)
         outer = self.scope, self.owner, self.returns, self.branches
         self.scope, self.owner, self.returns, self.branches = self.scope.new_child(), number, [], 0
@@ -252,7 +256,7 @@ def branch(low: Lowering, node: "Node") -> int:
 
 
 def block(low: Lowering, node: "Node") -> int:
-    """Its value is that of its last expression, as in Rust."""
+    """Add a block. Its value is that of its last expression, as in Rust."""
     low.scope = low.scope.new_child()
     found = low.values(node)
     low.scope = low.scope.parents

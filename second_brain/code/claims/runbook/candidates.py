@@ -1,4 +1,4 @@
-"""A command that a reader has found."""
+"""Candidates for the runbook: the commands that its readers find, before they are ranked."""
 
 import posixpath
 import re
@@ -37,7 +37,7 @@ class Candidate(NamedTuple):
 
 
 def nearest(paths: set[str], folder: str, *names: str) -> str:
-    """The first of these files in the folder, or else in the closest folder above it."""
+    """Return the first of these files in the folder, or else in the closest folder above it."""
     while True:
         for name in names:
             if (path := posixpath.join(folder, name)) in paths:
@@ -50,7 +50,7 @@ def nearest(paths: set[str], folder: str, *names: str) -> str:
 def named_task(
     runner: str, name: str, body: str, path: str, line: int, origin: int
 ) -> list[Candidate]:
-    """A script or a target, if its name tells a purpose."""
+    """Make a candidate of a script or a target, if its name shows its purpose."""
     if not re.fullmatch(r"\w[\w:.-]*", name) or UNWANTED.search(name):
         return []
     first = "type-check" if name == "type-check" else re.split(r"[:._-]", name)[0]

@@ -1,4 +1,4 @@
-"""The commands that a manifest implies by being there: Go, Cargo, Maven, Gradle and Bundler."""
+"""The standard commands that a Go, Cargo, Maven, Gradle or Bundler manifest implies."""
 
 import posixpath
 import re

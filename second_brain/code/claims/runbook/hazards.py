@@ -1,4 +1,7 @@
-"""What a command's text gives away of what it would do. A program that it calls is not read."""
+"""Spotting from its text that a command is dangerous or never ends.
+
+The programs that it calls are not read.
+"""
 
 import re
 
@@ -54,12 +57,12 @@ FETCHES = re.compile(
 
 
 def is_server(text: str) -> bool:
-    """A server or a watcher: it does not end by itself."""
-    return SERVER.search(_acting(text)) is not None
+    """Whether a command is a server or a watcher, and so does not end by itself."""
+    return SERVER.search(_without_prose(text)) is not None
 
 
 def hazard(text: str) -> str:
-    text = _acting(text)
+    text = _without_prose(text)
     removed = (word.strip("'\"") for found in REMOVAL.findall(text) for word in found.split())
     paths = (word for word in removed if not re.match(r"-|\d?>", word))
     if HARM.search(text) or not all(map(OUTPUT.fullmatch, paths)):
@@ -69,6 +72,6 @@ def hazard(text: str) -> str:
     return REWRITES if REWRITING.search(text) else ""
 
 
-def _acting(text: str) -> str:
-    """Without comments and messages, whose words do nothing."""
+def _without_prose(text: str) -> str:
+    """Remove comments and printed messages, whose words do nothing."""
     return re.sub(r"(?m)^\s*#.*|\becho +(?:\"[^\"$`\n]*\"|'[^'\n]*')", "", text)

@@ -58,7 +58,7 @@ def commands(repository: Repository) -> Iterator[Candidate]:
 
 
 def _image(repository: Repository, path: str) -> Iterator[Candidate]:
-    """It is built from the folder that has the files that it copies."""
+    """Yield the command that builds an image, from the folder that has the files it copies."""
     text, folder = repository.read(path), posixpath.dirname(path)
     steps = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
     # Marked as quoted: they run in the image, so they are no hazard here.
@@ -77,7 +77,7 @@ def _image(repository: Repository, path: str) -> Iterator[Candidate]:
 
 
 def _github(workflow: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """Each step's job, folder and script."""
+    """Yield the job, folder and script of each step of a GitHub workflow."""
     for name in table(workflow, "jobs"):
         job = table(workflow, "jobs", name)
         if _is_on_windows(job) or "environment" in job:
@@ -90,7 +90,10 @@ def _github(workflow: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
 
 
 def _is_on_windows(job: dict[str, Any]) -> bool:
-    """No deeper than its labels: YAML's aliases can make a value too large to spell out."""
+    """Whether a job runs on Windows.
+
+    Only its labels are read, because YAML's aliases can make a value too large to convert to text.
+    """
     runners = table(job, "runs-on").values() or [job.get("runs-on")]
     labels = (label for each in runners for label in listed(each))
     return any(isinstance(label, str) and "windows" in label for label in labels)
@@ -122,7 +125,7 @@ def _steps(
 
 
 def _plain_commands(folder: str, script: str) -> Iterator[tuple[str, str]]:
-    """Those that a person could type as they stand, each after its folder."""
+    """Yield the folder and text of each command that a person could type unchanged."""
     if re.search(r"<<|\bpushd\b|(?m:^\s*(?:if|for|while) )", script):
         return
     for part in re.split(r"\n|&&", script.replace("\\\n", " ")):
@@ -135,7 +138,10 @@ def _plain_commands(folder: str, script: str) -> Iterator[tuple[str, str]]:
 
 
 def _purpose(command: str) -> str | None:
-    """Empty for a script or a target: it has its own claim, which CI only speaks for."""
+    """Return a command's purpose, or None if it has none.
+
+    It is empty for a script or a target, which has a claim of its own that CI only supports.
+    """
     bare = WRAPPER.sub("", command, count=1)
     found = (name for name, tools in PURPOSE.items() if re.match(f"(?:{tools})(?!\\S)", bare))
     return next(found, "" if TASK.match(command) else None)

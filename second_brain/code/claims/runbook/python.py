@@ -103,7 +103,7 @@ def _configured(
 
 
 def _settings_of(tool: str, texts: dict[str, str]) -> Iterator[tuple[str, re.Match[str]]]:
-    """Its own file or its section, each after the file's name. For pytest, a mention will do."""
+    """Yield the files that configure a tool, with the match. For pytest, a mention is enough."""
     section = rf"(?m)^\[(?:tool[.:])?{tool}\b.*(?:\n(?!\[).*)*"
     patterns = [(name, r"(?s).*" if tool in name else section) for name in texts]
     if tool == "pytest":
@@ -145,5 +145,5 @@ def _nox(repository: Repository, here: dict[str, str], prefix: str) -> Iterator[
 
 
 def _as_shell(text: str) -> str:
-    """`"twine", "upload"` as `twine upload`."""
+    """Rewrite a list of arguments, such as `"twine", "upload"`, as `twine upload`."""
     return re.sub(r"[\"'],\s*[\"']", " ", text)

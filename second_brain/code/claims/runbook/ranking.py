@@ -1,4 +1,4 @@
-"""From all that the readers found, the few commands that a newcomer needs, the main one first."""
+"""Choosing the few candidates that a newcomer needs, and putting the main one first."""
 
 import posixpath
 import re
@@ -63,7 +63,7 @@ def _text(each: Candidate) -> str:
 
 
 def _sizes(repository: Repository, found: list[Candidate]) -> dict[str, Counter[tuple[str, ...]]]:
-    """For each folder, how many files its languages have. Counted only where there are several."""
+    """Count each folder's files by language, where it has commands for several languages."""
     sizes: dict[str, Counter[tuple[str, ...]]] = {each.where: Counter() for each in found}
     for each in (each for each in found if each.suffixes):
         sizes[each.where][each.suffixes] = 0
@@ -100,7 +100,7 @@ def _few(ranked: list[Candidate]) -> list[Candidate]:
 
 
 def _adds_to(kept: list[Candidate], step: Candidate) -> bool:
-    """CI often runs one tool in many ways, and one of those is enough."""
+    """Whether a CI step is worth listing. CI often runs one tool in many ways."""
     tools = [each.command.split()[:2] for each in kept if each.origin == PIPELINE and not each.name]
     is_covered = any(set(_key(step)) <= set(_key(each)) for each in kept)
     return not is_covered and len(tools) < FROM_CI and step.command.split()[:2] not in tools

@@ -1,4 +1,4 @@
-"""How each runbook command last ended. A verdict is about one definition of the command."""
+"""Storing how each runbook command last ended. A result applies to one definition of it."""
 
 import sqlite3
 from typing import NamedTuple
@@ -19,7 +19,7 @@ def record(db: sqlite3.Connection, project: str, verdict: RunResult) -> None:
 
 
 def of(db: sqlite3.Connection, project: str) -> dict[tuple[str, str], RunResult]:
-    """By command and definition: two worktrees may each have their own."""
+    """Return the results by command and definition, since two worktrees may differ in that."""
     rows = db.execute(
         f"SELECT {', '.join(RunResult._fields)} FROM verdicts WHERE project = ?", [project]
     )

@@ -67,11 +67,11 @@ def commands(repository: Repository) -> Iterator[Candidate]:
     for path in manifests(repository, "justfile", "Justfile", ".justfile"):
         found += _targets(repository, path, "just")
     for each in found:
-        yield each._replace(body="\n".join([each.body, *_handed_on(each, packages)]))
+        yield each._replace(body="\n".join([each.body, *_called_elsewhere(each, packages)]))
 
 
-def _handed_on(task: Candidate, packages: dict[str, dict[str, Any]]) -> Iterator[str]:
-    """The scripts of other manifests that it calls. One of those may be a server, or deploy."""
+def _called_elsewhere(task: Candidate, packages: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """Yield the other manifests' scripts that a task calls. One may be a server, or deploy."""
     for line in filter(RUNS_SCRIPTS.search, task.body.splitlines()):
         others = {path: each for path, each in packages.items() if path != task.path}
         words = {posixpath.basename(word.rstrip("/")) for word in re.findall(r"[\w./-]+", line)}
@@ -182,7 +182,7 @@ def _rules(repository: Repository, path: str, text: str, tool: str) -> dict[str,
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """With continued lines joined, and without those that neither end nor add to a recipe."""
+    """Yield numbered lines, with continued ones joined, and without comments and conditionals."""
     number = 1
     for line in re.split(r"(?<!\\)\n", text):
         if line.strip() and not re.match(r" *(?:#|(?:ifn?eq|ifn?def|else|endif)\b)", line):
@@ -191,7 +191,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _heads(line: str, number: int, tool: str, rules: dict[str, Rule]) -> Iterator[tuple[str, Rule]]:
-    """The rules that a line starts. In Make, several lines may add to one."""
+    """Yield the rules that a line starts. In Make, several lines may add to one rule."""
     if tool == "just":
         if head := RECIPE.fullmatch(line.partition(" #")[0]):
             is_required = re.search(r" [^*\s=]+(?!\S)", re.sub(r"=(['\"]).*?\1", "=x", head[2]))

@@ -13,7 +13,7 @@ from second_brain.text import shorten
 def asked(
     commands: Sequence[Claim], names: Sequence[str], purpose: str | None
 ) -> list[tuple[Claim, str]]:
-    """The commands that were asked for, each with the reason not to run it, if there is one."""
+    """Return the commands that were asked for, each with any reason not to run it."""
     named: set[str] = set()
     for name in names:
         exact = [c.id for c in commands if normalize_command(name) == normalize_command(c.name)]

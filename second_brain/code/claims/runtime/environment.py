@@ -74,7 +74,7 @@ def _in_code(path: str, code: str) -> Iterator[tuple[str, int]]:
 
 
 def _unpacked(code: str) -> Iterator[tuple[str, int]]:
-    """`const { PORT, HOST = "localhost" } = process.env`."""
+    """Yield the names in code such as `const { PORT, HOST = "localhost" } = process.env`."""
     for found in UNPACKED.finditer(code):
         keys = re.sub(r"\"[^\"]*\"|'[^']*'|`[^`]*`", "", found[1])
         for name in re.findall(r"(?:^|,)\s*([A-Za-z_]\w*)", keys):
@@ -82,7 +82,7 @@ def _unpacked(code: str) -> Iterator[tuple[str, int]]:
 
 
 def _settings(code: str) -> Iterator[tuple[str, int]]:
-    """pydantic reads each field from the variable of its name, after a prefix, or of its alias."""
+    """Yield the variables of pydantic settings: each field's prefixed name, or its alias."""
     for body in SETTINGS.finditer(code):
         prefix = re.search(r"env_prefix *= *[\"'](\w*)", body[0])
         for field in FIELD.finditer(body[1]):

@@ -23,7 +23,7 @@ def is_own(path: str) -> bool:
 def scan(
     view: View, name: str, paths: Iterable[str], find: Callable[[str, str], Iterable[T]]
 ) -> Iterator[tuple[str, T]]:
-    """All that `find(path, code)` gives, each after its path."""
+    """Yield each result of `find(path, code)` with its path. Comments are removed from the code."""
 
     def work(path: str, text: str) -> list[T]:
         prose = PYTHON_PROSE if path.endswith(".py") else OTHER_PROSE

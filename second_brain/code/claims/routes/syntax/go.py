@@ -1,4 +1,4 @@
-"""Go as terms."""
+"""The rules that turn Go syntax into terms."""
 
 import re
 from typing import TYPE_CHECKING

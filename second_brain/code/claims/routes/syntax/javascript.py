@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript as terms."""
+"""The rules that turn JavaScript and TypeScript syntax into terms."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Python as terms."""
+"""The rules that turn Python syntax into terms."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Rust as terms. The code map says what a path such as `users::list` leads to."""
+"""The rules that turn Rust syntax into terms. The code map resolves paths like `users::list`."""
 
 import re
 from typing import TYPE_CHECKING
@@ -38,7 +38,7 @@ def _assignment(low: Lowering, node: "Node") -> int:
 
 
 def _macro(low: Lowering, node: "Node") -> int:
-    """`format!`, where it is given only names."""
+    """Read `format!`, if all of its arguments are names."""
     found = re.fullmatch(r'format!\(\s*"([^"]*)"([\w\s,]*)\)', low.text(node))
     if not found:
         return 0
