@@ -55,6 +55,8 @@ def folder(raw: str) -> str:
 
 
 class Setting(Generic[T]):
+    """One setting: how its text is parsed, its default, and the help that is shown for it."""
+
     def __init__(self, parse: Callable[[str], T], default: str, meaning: str) -> None:
         self.parse, self.default, self.meaning = parse, default, meaning
 
@@ -72,7 +74,10 @@ class Setting(Generic[T]):
 
 
 class Settings:
-    """The environment, then `config.json`, then the plugin's options, then the defaults."""
+    """The value of every setting.
+
+    The environment overrides `config.json`, which overrides the plugin's options and the defaults.
+    """
 
     knowledge_dir = Setting(folder, "~/knowledge", "The wiki: a folder of Markdown.")
     auto_accept = Setting(
@@ -204,7 +209,7 @@ class Settings:
         except UserError as problem:
             self.problems.append(str(problem))
             self._take(_salvage(self.config_path), str(self.config_path))
-            # It may have forbidden model calls, and nobody should pay for a typing error.
+            # The broken file may have forbidden model calls, and nobody should pay for a typo.
             self.values["llm"] = ("off", "config.json is broken")
         given = {name: environ.get(setting.variable) for name, setting in TABLE.items()}
         self._take({name: raw for name, raw in given.items() if raw}, "the environment")
@@ -253,7 +258,10 @@ class Settings:
                 self.problems.append(str(problem))
 
     def _plugin_options(self) -> dict[str, object]:
-        """Hooks are handed the options; `sb` in a terminal has to find where they are kept."""
+        """The options that were chosen in the client when the plugin was installed.
+
+        Hooks are handed them. `sb` in a terminal has to read the client's settings.
+        """
         chosen = self.environ.get("CLAUDE_PLUGIN_OPTION_KNOWLEDGE_DIR")
         try:
             if not chosen:
@@ -293,7 +301,10 @@ def _text(path: Path) -> str:
 
 
 def _salvage(path: Path) -> dict[str, str]:
-    """The plain pairs of a broken file: a stray comma must not move the wiki or end an opt-out."""
+    """The simple key-value pairs of a broken file.
+
+    A stray comma must not move the wiki, or start capturing a project that was excluded.
+    """
     import re
 
     try:

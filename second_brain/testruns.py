@@ -33,8 +33,10 @@ CONTAINER_VALUED = """-e --env --env-file -u --user -w --workdir -v --volume --m
     --name --network --platform --entrypoint --index -l --label""".split()
 NO_RUN = """--help --version --collect-only --co --list --listTests --no-run --dry-run -DskipTests
     -DskipTests=true -Dmaven.test.skip=true""".split()
-# These are not what made a line fail.
-SURE = "cd pushd popd echo printf export source . set unset mkdir rm sleep clear pwd true".split()
+# These commands are taken to succeed, so they are never what made a line fail.
+ALWAYS_SUCCEED = (
+    "cd pushd popd echo printf export source . set unset mkdir rm sleep clear pwd true".split()
+)
 FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|fail$)\b|^(?:--- )?FAIL|result: FAILED"
     r"|^ *not ok\b(?!.*# (?i:todo|skip))|^[#\u2139] fail [1-9]|\b(?:Failures|Failed): +[1-9]"
@@ -112,7 +114,7 @@ def effect(tool: str, command: str, output: str, is_error: bool) -> str:
         return "" if is_error else "edit"
     if tool not in SHELL_TOOLS or tool in BACKGROUND_TOOLS:
         return ""
-    if (run := _find(command[:MAX_COMMAND_CHARS])) is None:
+    if (run := _find_test_run(command[:MAX_COMMAND_CHARS])) is None:
         return ""
     ended = _exit_status(output, is_error)
     if run.is_hidden or (ended == "fail" and run.is_shared):
@@ -121,7 +123,10 @@ def effect(tool: str, command: str, output: str, is_error: bool) -> str:
 
 
 def _summary(run: Run, output: str, *, has_failed: bool) -> str:
-    """What the runner's own words tell. Some of them can show a failure, and only all a pass."""
+    """ "pass", "fail" or "", from what the runner printed.
+
+    A part of the output can prove a failure, but only a complete summary proves a pass.
+    """
     said = re.sub(r"\x1b\[[\d;]*m", "", output[-30_000:])
     if FAILED.search(said[-4000:]):
         return "fail"
@@ -143,7 +148,7 @@ def _summary(run: Run, output: str, *, has_failed: bool) -> str:
     return "pass" if re.search(TOTAL, said, re.M) or (not is_picked and PASSED.search(said)) else ""
 
 
-def _find(line: str, depth: int = 0) -> Run | None:
+def _find_test_run(line: str, depth: int = 0) -> Run | None:
     if not TEST_WORD.search(line):
         return None
     from second_brain import shell
@@ -160,7 +165,7 @@ def _find(line: str, depth: int = 0) -> Run | None:
                 return Run(
                     run.rest + bare[piece.end() :],
                     run.spelled + line[piece.end() : len(bare)],
-                    run.is_shared or any(each[0] not in SURE for each in others),
+                    run.is_shared or any(each[0] not in ALWAYS_SUCCEED for each in others),
                 )
     return None
 
@@ -174,12 +179,16 @@ def _run_by(words: list[str], depth: int) -> Run | None:
         if depth >= shell.MAX_DEPTH:
             continue
         code = shell.code_given(layer) if layer[0] in shell.SHELLS else None
-        if run := _find(code, depth + 1) if code else _run_by(_contained(layer), depth + 1):
+        if (
+            run := _find_test_run(code, depth + 1)
+            if code
+            else _run_by(_command_in_container(layer), depth + 1)
+        ):
             return run
     return None
 
 
-def _contained(words: list[str]) -> list[str]:
+def _command_in_container(words: list[str]) -> list[str]:
     """The command that is run in a container, which comes after the container's name."""
     if words[0] == "kubectl" and "exec" in words and "--" in words:
         return words[words.index("--") + 1 :]
@@ -200,7 +209,9 @@ def _runs_tests(words: list[str]) -> Run | None:
     plain = [word for before, word in pairs if word[:1] not in "-+" and before not in valued]
     if (words[0] == "node" and "--test" in words) or TEST_COMMAND.match(" ".join(plain)):
         return Run("", "", is_shared=False)
-    program, *tasks = plain[words[0] in ("pnpm", "yarn", "bun") :] or [""]
+    if words[0] in ("pnpm", "yarn", "bun"):
+        plain = plain[1:]
+    program, *tasks = plain or [""]
     tasks += [word.partition("=")[2] for word in words if word.startswith("--target")]
     for programs, pattern in TASKS.items():
         if program in programs.split() and any(re.fullmatch(pattern, task) for task in tasks):
@@ -211,7 +222,7 @@ def _runs_tests(words: list[str]) -> Run | None:
 
 
 def is_test(command: str) -> bool:
-    return _find(command[:MAX_COMMAND_CHARS]) is not None
+    return _find_test_run(command[:MAX_COMMAND_CHARS]) is not None
 
 
 def status(tool: str, command: str, output: str, is_error: bool) -> str:
@@ -221,7 +232,7 @@ def status(tool: str, command: str, output: str, is_error: bool) -> str:
     is_awaited = tool in SHELL_TOOLS and tool not in BACKGROUND_TOOLS
     if not is_awaited or not (ended := _exit_status(output, is_error)):
         return ""
-    run = _find(command[:MAX_COMMAND_CHARS])
+    run = _find_test_run(command[:MAX_COMMAND_CHARS])
     if run and run.is_hidden:
         return _summary(run, output, has_failed=is_error) or "ran"
     return "ran" if not run and re.search(r"[|;]", command) else ended
@@ -229,7 +240,7 @@ def status(tool: str, command: str, output: str, is_error: bool) -> str:
 
 def result(command: str, output: str, ended: str) -> str:
     """How the tests ended in a line whose `status` is `ended`. A linter may be what failed."""
-    run = _find(command[:MAX_COMMAND_CHARS])
+    run = _find_test_run(command[:MAX_COMMAND_CHARS])
     if run and ended == "fail" and run.is_shared and not run.is_hidden:
         return _summary(run, output, has_failed=True) or "ran"
     return ended
@@ -289,12 +300,12 @@ def error_line(output: str) -> str:
     # pytest quotes the source, which may speak of errors, and marks its own lines with an E.
     found = [line[1:] for line in lines if line.startswith("E   ")][:1]
     found += [*filter(NAMED_ERROR.search, lines), *filter(ERROR_LINE.search, lines)]
-    telling = (line for line in found[:200] if len(_telling(line[:400])) > 1)
-    return shorten(one_line(next(telling, found[0] if found else lines[-1])), 200)
+    distinctive = (line for line in found[:200] if len(_distinctive_words(line[:400])) > 1)
+    return shorten(one_line(next(distinctive, found[0] if found else lines[-1])), 200)
 
 
 def shape(text: str) -> str:
-    """Without what differs from one run to the next: colours, folders, addresses and numbers."""
+    """The words of an error, without colours, folders, addresses and numbers, which vary by run."""
     # `@babel/core` and `github.com/x/core` are names, and no folders.
     text = re.sub(r"(?<![\w/.-])(?:@[\w-]+|[a-z]+\.(?:com|org|io|in))/[\w./-]+", _as_word, text)
     text = re.sub(
@@ -307,7 +318,7 @@ def _as_word(found: re.Match[str]) -> str:
     return found[0].replace("/", "_")
 
 
-def _telling(text: str) -> set[str]:
+def _distinctive_words(text: str) -> set[str]:
     return {word for word in shape(text).split() if word not in GENERAL and not _is_code(word)}
 
 
@@ -317,8 +328,13 @@ def _is_code(word: str) -> bool:
 
 
 def is_among(known: str, output: str, said: str, *, is_chosen: bool, is_same_command: bool) -> bool:
-    """`said` is the output's shape. What a person chose to be told of counts, however short."""
+    """Whether the `known` error occurs in `output`, whose `shape` is `said`.
+
+    An error that a person chose to be told of (`is_chosen`) counts however short it is.
+    """
     known = known.rpartition(" ")[0] if known.endswith("…") else known
-    if not (telling := _telling(known)):
+    if not (distinctive := _distinctive_words(known)):
         return is_chosen and re.search(rf"(?i)(?<!\w){re.escape(known)}(?!\w)", output) is not None
-    return f" {shape(known)} " in f" {said} " and (len(telling) > 1 or is_chosen or is_same_command)
+    return f" {shape(known)} " in f" {said} " and (
+        len(distinctive) > 1 or is_chosen or is_same_command
+    )

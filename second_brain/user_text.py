@@ -155,7 +155,7 @@ def own_spans(prompt: str) -> tuple[str, list[tuple[int, int]]]:
             continue
         last_on_line = not plain[end : _line_end(plain, end)].strip()
         if colon is not None or (last_on_line and _HANDOVER.match(words)):
-            # Nothing says where such text stops, unless it is fenced or quoted.
+            # Nothing says where announced text stops, unless it is fenced or quoted.
             foreign = plain[end if colon is None else start + colon + 1 :]
             if not foreign.lstrip().startswith((_GONE, QUOTED)):
                 break
@@ -204,6 +204,7 @@ def mask_quoted(text: str) -> str:
 
 
 def _ends(prompt: str) -> str:
+    """The start and the end of a long prompt, cut between sentences."""
     if len(prompt) <= 2 * END_CHARACTERS:
         return prompt
     head, tail = prompt[:END_CHARACTERS], prompt[-END_CHARACTERS:]

@@ -9,9 +9,8 @@ from second_brain.notes import current_notes
 from second_brain.search.rank import Hit
 from second_brain.search.snippets import snippet
 from second_brain.store.markdown import captions
-from second_brain.text import frame, timestamp
+from second_brain.text import BYTES_PER_PROSE_TOKEN, frame, timestamp
 
-BYTES_PER_TOKEN = 3.6
 PATH = r"[\w./:@+()-]{1,160}(?: [\w./()-]{1,60}){0,3}"
 LEAST_BYTES = 80
 LEAD = (
@@ -26,7 +25,7 @@ def render(choices: Sequence[Choice], tokens: int, max_chars: int) -> tuple[str,
     while given:
         hits = [choice.hit for choice in given if choice.given_as == "page"]
         names = _name_unquoted(given)
-        room = min(int(tokens * BYTES_PER_TOKEN), max_chars)
+        room = min(int(tokens * BYTES_PER_PROSE_TOKEN), max_chars)
         labels = {hit.passage.chunk: _label(hit) for hit in hits}
         room -= len(_wrap([*labels.values(), names]).encode()) + len(hits)
         if room >= LEAST_BYTES * len(hits):

@@ -10,6 +10,7 @@ from second_brain.memory import Memory
 from second_brain.notes import inbox
 from second_brain.project import checkout_scope
 from second_brain.search import model
+from second_brain.search.index import page_paths
 from second_brain.store import dreams, failures
 from second_brain.store.conversations import sessions
 from second_brain.store.markdown import hot
@@ -36,7 +37,7 @@ def gather(memory: Memory) -> dict[str, Any]:
             "chars": sum(map(hot.cost, items)),
             "budget": settings.hot_tier_chars,
         },
-        "pages": sum(source.startswith("page:") for source in sources),
+        "pages": len(page_paths(sources)),
         "tracked_docs": sum(source.startswith(docs_prefix) for source in sources),
         "passages": memory.pages.use(lambda index: index.totals().chunks),
         "conversations": sum(

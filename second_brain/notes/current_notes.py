@@ -136,7 +136,7 @@ def newer_first(memory: Memory, found: list[Passage], pinned: Iterable[str]) -> 
     renamed = memory.pages.use(Index.renamed)
     later: dict[str, list[Passage]] = {}
     for note in found:
-        for anchor in note.tie("about") or ():
+        for anchor in note.anchors:
             if anchor.startswith(UPDATES):
                 older = anchor.removeprefix(UPDATES)
                 later.setdefault(renamed.get(older, older), []).append(note)

@@ -1,1 +1,1 @@
-"""The index, and the one ranking function."""
+"""Searching notes and conversations: the indexes, the ranking, and the test of relevance."""

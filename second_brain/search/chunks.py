@@ -8,7 +8,8 @@ from second_brain.store.markdown import outline
 
 TARGET_CHARS = 1000
 HEADING_CHARS = 200
-# Code, which is kept. Then what says nothing to a reader: anchors, comments, links between pages.
+# This matches code, so that it is kept, and then what tells a reader nothing: HTML anchors,
+# comments, and the addresses of links between pages.
 NOISE = re.compile(
     rf"(?P<code>{outline.CODE})|<a name=[^<>]{{0,300}}></a>|<!--[^<>]{{0,2000}}-->"
     r"|\[(?P<label>[^\[\]\n]{1,300})\]\((?:[^():\s]{1,300}\.md)?(?:#[^()\s]{0,300})?(?<!\()\)"
@@ -20,17 +21,18 @@ class Section(NamedTuple):
     heading: str
     text: str
     level: int
-    headings: str  # Its own, after every one that it stands under.
+    headings: str  # Its own heading, after every heading above it.
 
 
 class Chunk(NamedTuple):
     heading: str
     text: str
-    headings: str  # With the line that leads its list, if it starts inside one.
+    # The headings above it, and the line that introduces its list if it starts inside one.
+    headings: str
 
 
 def split(text: str) -> list[Chunk]:
-    """Never empty: a page with only a title is still found by it."""
+    """Cut a page's text into chunks. There is always one, so that a bare title can be found."""
     chunks = [chunk for section in sections(plain(text)) for chunk in chunks_of(section)]
     return chunks or [Chunk("", "", "")]
 
@@ -45,7 +47,7 @@ def chunks_of(section: Section) -> Iterator[Chunk]:
 
 
 def plain(text: str) -> str:
-    """What is shown. Nothing that could be part of a command is touched."""
+    """The text as it is shown, without markup noise. Code is never changed."""
     return NOISE.sub(lambda noise: noise["code"] or noise["label"] or "", text)
 
 
@@ -74,6 +76,7 @@ def sections(text: str) -> Iterator[Section]:
 
 
 def passages(body: str) -> Iterator[str]:
+    """Cut text at paragraphs, lines or sentences into pieces of about `TARGET_CHARS`."""
     start = 0
     while len(body) - start > TARGET_CHARS * 1.25:
         window = body[start : start + TARGET_CHARS]

@@ -52,7 +52,7 @@ def find(text: str, now: float) -> tuple[list[Span], str]:
 
 
 def when(text: str, now: float) -> tuple[float, float]:
-    """The start and end of a date, written as people do, or of an exact ISO time."""
+    """The start and end of a date as people write it, or of an exact ISO time."""
     if ":" in text and parse_timestamp(text):
         return parse_timestamp(text), parse_timestamp(text)
     for wording in (text, f"in {text}", f"on {text}"):
@@ -67,7 +67,7 @@ def _is_year(word: str) -> bool:
 
 
 def _calendar(today: date, day: str | None, month: str | None, year: str | None) -> list[Span]:
-    """With no year it may be any, and recency then prefers the latest."""
+    """The spans that a calendar date may mean. With no year, there is one for each recent year."""
     if year and int(year) < 1971:
         raise ValueError(year)
     if year and not month:
@@ -96,7 +96,7 @@ def _weekday(today: date, name: str) -> list[Span]:
 
 
 def _period(today: date, which: str, unit: str) -> list[Span]:
-    back = which == "last"
+    back = 1 if which == "last" else 0
     if unit == "week":
         monday = today - timedelta(today.weekday() + 7 * back)
         return [Span(monday, monday + timedelta(6))]

@@ -1,4 +1,4 @@
-"""Text to vectors, on this machine."""
+"""Turning text into vectors, with a model that runs on this machine."""
 
 import os
 import threading
@@ -8,7 +8,7 @@ from second_brain.errors import UserError
 from second_brain.search.model import Model, verify
 from second_brain.search.numpy_import import np
 
-# onnxruntime reports home unless this is set before it loads.
+# onnxruntime sends telemetry unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
@@ -41,11 +41,15 @@ class Encoder:
                 "delete that folder and run `sb setup`"
             ) from error
         self._inputs = [given.name for given in self._session.get_inputs()]
-        # One prompt is put to the wiki and to the catalog.
+        # The same prompt is searched for in the wiki and in the catalog.
         self.encode_query = lru_cache(4)(self.encode)
 
     def encode(self, text: str) -> Vector:
-        """One text at a time: in an int8 model, a batch changes each of its members' vectors."""
+        """The vector of one text.
+
+        Texts are not batched, because in an int8 model the other texts of a batch change each
+        vector.
+        """
         limit = tokenizers.Truncation(MAX_TOKENS)
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=limit).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}

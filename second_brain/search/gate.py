@@ -1,6 +1,6 @@
-"""The relevance gate. Ranking always has a winner; this says whether it is any good.
+"""Deciding whether a search hit is relevant enough to inject. A ranking always has a best hit.
 
-It is a logistic model of whether a passage answers a prompt. The weights were fitted on the
+This is a logistic model of whether a passage answers a prompt. The weights were fitted on the
 development data of `benchmarks/retrieval.py`, and rounded.
 """
 
@@ -12,13 +12,16 @@ from second_brain.search.index import GAP, Passage
 from second_brain.search.query import Query
 
 LEADERS = 3
-# Once one of the leaders has shown that the prompt is on topic, its rivals need less.
-RIVAL_FIT, RIVAL_SCORE = 0.15, 0.85
+# Once one of the leading hits has shown that the prompt is on topic, a hit that scores nearly as
+# well as the best needs only this much fit.
+RUNNER_UP_FIT, RUNNER_UP_SCORE = 0.15, 0.85
 LEAST_SCORE = 0.5
 PARTS_CREDIT = 0.7
 
 
 class Evidence(NamedTuple):
+    """How well a passage fits a prompt, whatever else the search found."""
+
     cosine: float | None  # None without a vector.
     coverage: float  # The share of the prompt's words, by weight, that the passage has.
     fit: float  # From 0 to 1. Over a half, it is worth injecting.
@@ -27,43 +30,48 @@ class Evidence(NamedTuple):
 def weigh(
     query: Query, passage: Passage, counts: Mapping[str, int], cosine: float | None, size: int
 ) -> Evidence:
-    """`size` is the number of passages in the index."""
+    """Estimate how well a passage fits. `size` is the number of passages in the index."""
     found = [(word, _presence(word.terms, counts)) for word in query.words]
-    telling = [(word, present) for word, present in found if word.is_telling]
+    distinctive = [(word, present) for word, present in found if word.is_telling]
     total = sum(word.weight for word in query.words) or 1
     coverage = sum(word.weight * present for word, present in found) / total
     # "Run the tests" is a chore. In "how do I run the tests", the same words are a subject.
-    named = found if query.is_question else telling
+    named = found if query.is_question else distinctive
     is_follow_up = any(word.is_earlier for word in query.words)
     if is_follow_up and not any(present and not word.is_earlier for word, present in named):
         return Evidence(cosine, coverage, 0)  # It answers only the prompt before.
-    if not telling and len(found) < 2:
+    if not distinctive and len(found) < 2:
         return Evidence(cosine, coverage, 0)  # "Thanks", "continue".
 
-    names = min(1, sum(word.weight for word, present in telling if word.is_name and present == 1))
+    names = min(
+        1, sum(word.weight for word, present in distinctive if word.is_name and present == 1)
+    )
     # A short prompt is near everything, and its few words are easily all found.
     subject = math.log(1 + min(len(named), 4))
     # The best of n unrelated passages is this many deviations better than a typical one.
-    crowd = math.sqrt(2 * math.log(size + 4))
+    chance = math.sqrt(2 * math.log(size + 4))
     # One shared word is often chance, or another sense of it. A second seldom is.
-    is_lone = sum(present > 0 for _, present in found) < 2 and not names and coverage < 0.5
+    has_one_word = sum(present > 0 for _, present in found) < 2 and not names and coverage < 0.5
     if cosine is not None:
-        mass = min(3, sum(word.weight * present for word, present in telling)) * (
-            0.5 if is_lone else 1
-        )
+        mass = min(3, sum(word.weight * present for word, present in distinctive))
+        if has_one_word:
+            mass /= 2
         odds = -4.5 + 20 * cosine + 2.3 * coverage + 2.2 * mass + 3.4 * names + 2.9 * subject
-        odds -= 3.3 * crowd
+        odds -= 3.3 * chance
     else:
         more = min(1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1]))
         length = passage.body.count(GAP) + 1
-        focus = min(0.3, sum(present == 1 for _, present in telling) / length)
-        titled = sum(word.weight for word, _ in telling if f" {word.terms[0]} " in passage.head)
+        focus = min(0.3, sum(present == 1 for _, present in distinctive) / length)
+        titled = sum(word.weight for word, _ in distinctive if f" {word.terms[0]} " in passage.head)
         odds = -2.2 + 5.3 * coverage + 2.6 * more + 4.1 * names + 3 * subject + 15 * focus
-        odds += 2.3 * titled / total - 2.5 * crowd - 2 * is_lone
+        odds += 2.3 * titled / total - 2.5 * chance
+        if has_one_word:
+            odds -= 2
     return Evidence(cosine, coverage, 1 / (1 + math.exp(-odds)))
 
 
 def _presence(terms: tuple[str, ...], counts: Mapping[str, int]) -> float:
+    """1 if the passage has the whole word, and less if it has only an identifier's parts."""
     whole, *parts = terms
     return (
         1
@@ -80,7 +88,7 @@ def judge(hits: Sequence[tuple[float, Evidence]]) -> list[str]:
         share = score / hits[0][0] if hits[0][0] > 0 else 0
         if not is_on_topic:
             reasons.append("nothing fits the prompt well enough")
-        elif evidence.fit <= (RIVAL_FIT if share >= RIVAL_SCORE else 0.5):
+        elif evidence.fit <= (RUNNER_UP_FIT if share >= RUNNER_UP_SCORE else 0.5):
             reasons.append("it does not fit the prompt well enough")
         else:
             reasons.append("" if share >= LEAST_SCORE else "it is far behind the best")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from second_brain.records import UPDATES, Record
-from second_brain.store.caches import delete_database, open_cache
+from second_brain.store.caches import open_cache
 from second_brain.store.markdown import captions
 from second_brain.text import digest, normalize
 
@@ -51,9 +51,10 @@ SCHEMA = """
         vector INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT, model TEXT, data BLOB,
         UNIQUE (hash, model))
 """
-# Terms are stored as " one  two ", so that counting one, or a pair, is a search for a substring.
+# Terms are stored with two spaces between them. Counting one term, or a pair, is then a search for
+# a substring.
 GAP = "  "
-RENAMED = "renamed"  # A key of `meta`.
+RENAMED = "renamed"  # The key in `meta` for the ids that have changed.
 
 
 # Where a note in the index of pages is stored: in a wiki page, in the hot tier, in a dream, or in a
@@ -169,18 +170,13 @@ class Passage(NamedTuple):
         details.pop("handle", None)
         return Record("", self.id, kind=self.kind, project=self.project, **details)
 
-    @property
-    def ties(self) -> str:
-        return self.details_json
-
-    def tie(self, name: str) -> Any:
-        return self._details().get(name)
-
     def _details(self) -> dict[str, Any]:
         return dict(json.loads(self.details_json)) if self.details_json else {}
 
 
 class Scope(NamedTuple):
+    """The projects, statuses and span of time that a search is limited to."""
+
     projects: tuple[str, ...] | None  # None means every project.
     statuses: tuple[str, ...] = ("current",)
     since: float = 0
@@ -230,7 +226,7 @@ class Index:
         return dict(self.db.execute("SELECT source, problem FROM sources WHERE problem != ''"))
 
     def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
-        """In how many passages each term is. FTS5 could count them, but not in constant time."""
+        """How many passages each term is in. FTS5 could count them, but not in constant time."""
         rows = self.db.execute(f"SELECT * FROM vocabulary WHERE term {AMONG}", [json.dumps(terms)])
         return dict.fromkeys(terms, 0) | dict(rows)
 
@@ -262,7 +258,7 @@ class Index:
         return [row[0] for row in rows]
 
     def within(self, scope: Scope, limit: int) -> list[int]:
-        """Chunks in scope, whatever they say, the fullest first."""
+        """Chunks in scope, whatever they say: early ones in each document first, then long ones."""
         query = """
             SELECT chunk, project, status FROM chunks CROSS JOIN documents USING (document)
             WHERE time >= ? AND time < ? AND position >= 0
@@ -310,9 +306,10 @@ class Index:
         return bool(self.db.execute("SELECT 1 FROM links WHERE supersedes > ''").fetchone())
 
     def anchored(self, paths: Sequence[str], kind: str = "") -> list[tuple[str, Passage]]:
-        """Documents about these paths or a symbol in them, or with anchors of a kind like `error:`.
+        """Each matching anchor, with the first passage of the document that has it.
 
-        With `=` before it, a path stands for exactly that anchor. The kind `*` is globs.
+        An anchor matches if it is one of `paths` or a symbol in one, or is of `kind`, such as
+        `error:`, or `*` for globs. A path with `=` before it matches only exactly that anchor.
         """
         exact = [path[1:] for path in paths if path[0] == "="]
         keys = [kind, *(path.removeprefix("=").partition("#")[0] for path in paths)]
@@ -331,12 +328,12 @@ class Index:
         return self.db.execute(query, [json.dumps(list(names))]).fetchall()
 
     def paths(self, projects: Sequence[str]) -> list[str]:
-        """Of the wiki's pages."""
+        """The paths of these projects' pages in the wiki."""
         query = f"SELECT path FROM documents WHERE project {AMONG} AND source GLOB 'page:*'"
         return [row[0] for row in self.db.execute(query, [json.dumps(projects)])]
 
     def names(self, kind: str) -> list[sqlite3.Row]:
-        """Each page's `alias`es, or the bare `project` name in its header."""
+        """With `kind` "alias", each page's aliases. With "project", its bare project name."""
         query = """
             SELECT names.name, path, source, project FROM names JOIN documents USING (document)
             WHERE names.kind = ?"""
@@ -359,6 +356,7 @@ def page_paths(keys: Iterable[str]) -> list[str]:
 
 
 def fingerprint(text: str) -> str:
+    """A digest that is the same for texts that differ only in case and spacing."""
     return digest(normalize(text))
 
 
@@ -366,9 +364,6 @@ def to_embed(title: str, heading: str, text: str) -> str:
     """What a passage's vector is made from. A title that only repeats the text is left out."""
     head = [part for part in dict.fromkeys([title, heading]) if part.rstrip("…") not in text[:100]]
     return "\n".join([*head, text])
-
-
-discard = delete_database
 
 
 def _start_totals(db: sqlite3.Connection) -> None:

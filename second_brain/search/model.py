@@ -1,4 +1,4 @@
-"""Where the embedding model is, and fetching it. Looking needs no network and no package."""
+"""Finding and fetching the embedding model. Finding it needs no network and no package."""
 
 import os
 from functools import lru_cache
@@ -16,7 +16,7 @@ PACKAGES = ("numpy", "onnxruntime", "tokenizers")
 
 class Pin(NamedTuple):
     revision: str
-    sha256: dict[str, str]  # Of each file.
+    sha256: dict[str, str]  # The SHA-256 of each file, by its path.
 
 
 # A repository's `main` can change. The ranking and the classifier were fitted to these files.
@@ -38,7 +38,7 @@ class Model(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Vectors of different keys are never compared. A snapshot's folder is its revision."""
+        """What a vector is stored under. Vectors with different keys are never compared."""
         return f"{self.name}@{self.tokenizer.parent.name}:{self.weights.stat().st_size}"
 
 
@@ -57,7 +57,10 @@ def locate(settings: Settings) -> Model | None:
 
 
 def _pinned(name: str, pin: Pin, latest: Path) -> Model | None:
-    """The same files under another revision serve too, and so the vectors made with them do."""
+    """The pinned revision, or else the latest one if its files are the same.
+
+    Vectors that were made with those files then stay valid.
+    """
     for folder in (latest.with_name(pin.revision), latest):
         is_there = all((folder / path).is_file() for path in pin.sha256)
         if is_there and (folder.name == pin.revision or not _altered(folder, pin)):
@@ -66,7 +69,7 @@ def _pinned(name: str, pin: Pin, latest: Path) -> Model | None:
 
 
 def verify(model: Model) -> None:
-    """Before it is loaded, because other programs write to the same cache."""
+    """Check the files before they are loaded, because other programs write to the same cache."""
     folder, pin = model.tokenizer.parent, PINS.get(model.name)
     if pin and (altered := _altered(folder, pin)):
         raise UserError(
@@ -85,7 +88,10 @@ def _altered(folder: Path, pin: Pin) -> list[str]:
 
 @lru_cache(8)
 def _sha256(path: Path, stamp: str) -> str:
-    """The stamp is only the cache's key."""
+    """The file's SHA-256.
+
+    `stamp` is only there so that a changed file is not taken from the cache.
+    """
     import hashlib
 
     with path.open("rb") as file:

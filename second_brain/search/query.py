@@ -49,11 +49,14 @@ def read(index: Index, totals: Totals, text: str, now: float, previous: str = ""
 
 
 def parts(text: str) -> list[str]:
-    """The question in a long prompt is before the paste or after it."""
+    """The pieces of a prompt to search for: all of a short one, or the two ends of a long one.
+
+    The question in a long prompt comes before the pasted text, or after it.
+    """
     if len(text) <= WHOLE_CHARS and text.count("\n") < 6:
         return [clean(text)]
     head, tail = (_lines(end) for end in (text[: 4 * END_CHARS], text[-4 * END_CHARS :]))
-    opening, closing = " ".join(_spoken(head)), " ".join(_spoken(tail[::-1])[::-1])
+    opening, closing = " ".join(_request_lines(head)), " ".join(_request_lines(tail[::-1])[::-1])
     if len(opening) > END_CHARS:  # The paste starts on the question's own line.
         opening = opening[:20] + re.split(r"[?.:]\s", opening[20:END_CHARS])[0]
     if len(closing) > END_CHARS:
@@ -62,8 +65,8 @@ def parts(text: str) -> list[str]:
     return [part for part in dict.fromkeys([opening, closing, middle]) if part.strip()]
 
 
-def _spoken(lines: list[str]) -> list[str]:
-    """Of the lines from one end inward, those that say what is wanted, and not "Hi" or "Thanks"."""
+def _request_lines(lines: list[str]) -> list[str]:
+    """The lines at one end of a prompt that say what is wanted, and not "Hi" or "Thanks"."""
     prose = list(takewhile(_is_prose, lines[:END_LINES]))
     asking = [line for line in prose if line.endswith("?") and len(line) > 20]
     return asking or prose or lines[:1]
@@ -82,18 +85,21 @@ def has_subject(text: str) -> bool:
 
 
 def is_follow_up(text: str) -> bool:
-    """Whether it names something of its own, and yet leans on the prompt before."""
+    """Whether a prompt names something of its own, but needs the one before to make sense."""
     said = "".join(c if c.isalnum() else " " for c in text.lower()).split()
     leans = said[:1] == ["and"] or said[1:2] == ["about"] or not FOLLOW_UP.isdisjoint(said)
     return leans and 0 < sum(map(_is_telling, words(text))) <= FOLLOW_UP_WORDS
 
 
 def _is_telling(word: tuple[str, ...]) -> bool:
-    return not _is_in(EVERYDAY, word[0]) and word[0] not in FRAMING
+    return not _is_listed(EVERYDAY, word[0]) and word[0] not in FRAMING
 
 
-def _is_in(listed: frozenset[str], word: str) -> bool:
-    """In any plain inflection. Stemming the lists would cost a cold hook two milliseconds."""
+def _is_listed(listed: frozenset[str], word: str) -> bool:
+    """Whether the word is listed, in any regular inflection.
+
+    Stemming the lists instead would cost a cold hook two milliseconds.
+    """
     bare = [word.removesuffix(ending) for ending in ("s", "es", "ed", "ing")]
     return not listed.isdisjoint(
         [
@@ -106,7 +112,7 @@ def _is_in(listed: frozenset[str], word: str) -> bool:
 
 
 def _is_name(word: tuple[str, ...]) -> bool:
-    """A version such as 2.1 is in too many unrelated places to be one."""
+    """Whether it is an identifier, path or ticket. A short version such as 2.1 is too common."""
     whole = word[0]
     return (
         len(whole) > 3
@@ -130,7 +136,7 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
         # A date's words may also be written in a note, but they are not what is asked about.
         is_telling = _is_telling(spelled) and spelled not in dated
         is_earlier = spelled not in own and spelled not in dated
-        factor = _worth(spelled[0], is_telling) * (EARLIER_WEIGHT if is_earlier else 1)
+        factor = _word_factor(spelled[0], is_telling) * (EARLIER_WEIGHT if is_earlier else 1)
         weight = factor * _rarity(counts[word[0]], totals.chunks)
         read.append(Word(word, weight, is_telling, is_telling and _is_name(spelled), is_earlier))
         for number, term in enumerate(word):
@@ -151,10 +157,10 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
     )
 
 
-def _worth(word: str, is_telling: bool) -> float:
+def _word_factor(word: str, is_telling: bool) -> float:
     if not is_telling:
         return EVERYDAY_WEIGHT
-    return COMMON_WEIGHT if _is_in(COMMON, word) else 1
+    return COMMON_WEIGHT if _is_listed(COMMON, word) else 1
 
 
 def _rarity(frequency: int, size: int) -> float:

@@ -1,4 +1,8 @@
-"""The ranking function. Pages, conversations and the catalog all go through `rank`."""
+"""The ranking function, which is the same for pages, conversations and the catalog.
+
+It gathers candidates by keywords and by vectors, and scores each with a weighted sum of the signals
+in `signals.py`.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,7 +16,7 @@ if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
     from second_brain.search.vectors import Similarity
 else:
-    Encoder = object  # A quoted type in a named tuple is compiled, which costs a millisecond.
+    Encoder = object  # A quoted type in a named tuple would be compiled, which costs a millisecond.
 
 # FTS5 scores every passage that has a term, so this bounds the time of a search at any size.
 MAX_POSTINGS = 1500
@@ -20,6 +24,8 @@ RRF_CONSTANT = 10
 
 
 class Weights(NamedTuple):
+    """One number for each signal: its weight, or in a `Hit` what it added to the score."""
+
     keywords: float  # BM25 of the passage.
     phrase: float  # Neighbouring words of the query are neighbours in it.
     document: float  # BM25 of the whole page or conversation.
@@ -45,7 +51,8 @@ class Options(NamedTuple):
     half_life_days: float = 90
     previous: str = ""  # The prompt before this one.
     usefulness: Callable[[Collection[str]], Mapping[str, float]] = lambda ids: {}
-    # It is shown the candidates, and says which to rank: to record a search, or to replay one.
+    # This gets the candidates, and returns those to rank. Evals use it to record or replay a
+    # search.
     pool: Callable[[list[Passage]], list[Passage]] = lambda found: found
 
 
@@ -67,22 +74,22 @@ def rank(
     if not totals.chunks:
         return []
     asked = queries.read(index, totals, text, options.now, options.previous)
-    found = [_rank(index, totals, query, scope, options, limit, by_turn) for query in asked]
+    found = [_rank_query(index, totals, query, scope, options, limit, by_turn) for query in asked]
     if len(found) == 1:
         return found[0]
-    # Scores are shares of each question's best, so a pasted log line's best would tie with a real
-    # answer. How well that best one fits settles it.
+    # Scores are relative to each question's best hit, so the best hit for a pasted log line would
+    # equal a real answer. Scaling by how well that hit fits tells them apart.
     fits = [max([0.01, *(hit.evidence.fit for hit in hits[:3])]) for hits in found]
     scaled = [
         _scaled(hit, fit / max(fits)) for hits, fit in zip(found, fits, strict=True) for hit in hits
     ]
     best: dict[tuple[int, str], Hit] = {}
     for hit in sorted(scaled, key=lambda hit: -hit.score):
-        best.setdefault(_unit(hit.passage, by_turn), hit)
+        best.setdefault(_hit_key(hit.passage, by_turn), hit)
     return list(best.values())[:limit]
 
 
-def _rank(
+def _rank_query(
     index: Index,
     totals: Totals,
     query: Query,
@@ -101,18 +108,18 @@ def _rank(
     words = signals.match(query, passages, totals.terms / totals.chunks or 1)
     if weights.context:
         passages = _with_neighbours(index, passages, words.keywords, scope)
-    table = _shares(passages, query, words, similarity, options)
+    table = _score_signals(passages, query, words, similarity, options)
 
     hits: dict[tuple[int, str], Hit] = {}
     for shares, passage in sorted(
         table, key=lambda row: (-sum(row[0]), row[1].id, row[1].position)
     ):
-        if len(hits) < limit and _unit(passage, by_turn) not in hits:
+        if len(hits) < limit and _hit_key(passage, by_turn) not in hits:
             cosine = similarity.cosine(passage.chunk) if similarity else None
             evidence = gate.weigh(
                 query, passage, words.counts.get(passage.chunk, {}), cosine, totals.chunks
             )
-            hits[_unit(passage, by_turn)] = Hit(
+            hits[_hit_key(passage, by_turn)] = Hit(
                 passage, sum(shares), Weights(*shares), evidence, query
             )
     return list(hits.values())
@@ -133,7 +140,7 @@ def _candidates(
     if common and (
         not rare or (not similarity and sum(map(weigh, common)) > sum(map(weigh, rare)))
     ):
-        # Each of these is in too many passages, and few have them together.
+        # Each common term alone is in too many passages, but few passages have them all.
         chunks.update(index.matching(common[:3], scope, pool, every=True))
         chunks.update([] if chunks else index.matching(common[:1], scope, pool))
     if similarity:
@@ -161,13 +168,14 @@ def _with_neighbours(
     return list(known.values())
 
 
-def _shares(
+def _score_signals(
     passages: Sequence[Passage],
     query: Query,
     words: signals.Words,
     similarity: "Similarity | None",
     options: Options,
 ) -> list[tuple[list[float], Passage]]:
+    """For each passage, what each signal adds to its score, in the order of `Weights`."""
     weights = options.weights
     meanings = similarity.meanings([passage.chunk for passage in passages]) if similarity else {}
     typical = max(meanings.values(), default=0) or 0.6
@@ -181,7 +189,7 @@ def _shares(
             weights.phrase * words.phrase.get(passage.chunk, 0),
             weights.document * words.document[passage.document],
             weights.context and weights.context * signals.context(passage, beside),
-            # With no vector, or none yet, a passage stands on its keywords.
+            # A passage that has no vector, or none yet, is judged by its keywords here too.
             weights.meaning
             * meanings.get(passage.chunk, typical * keywords * (1 if meanings else 0.5)),
             weights.substance and weights.substance * signals.substance(passage),
@@ -209,7 +217,8 @@ def _fuse_ranks(table: list[list[float]], lists: Sequence[range]) -> None:
                 shares[column] *= worth / score if score > 0 else 0
 
 
-def _unit(passage: Passage, by_turn: bool) -> tuple[int, str]:
+def _hit_key(passage: Passage, by_turn: bool) -> tuple[int, str]:
+    """What a search gives at most one hit for: a document, or one turn of it."""
     return passage.document, passage.turn if by_turn else ""
 
 

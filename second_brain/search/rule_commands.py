@@ -8,7 +8,8 @@ PROGRAMS = (
     "npm|npx|pnpm|yarn|bun|pip|uv|poetry|pytest|cargo|git|docker|kubectl|helm|terraform|gradle|mvn"
     "|alembic|psql|rm|sudo"
 )
-# "Always use pnpm" names a command too, and must not stop it. Nor must "not without running it".
+# The words that warn of a command. "Always use pnpm" names a command too, and must not stop it.
+# Neither must "not without running it".
 WARNS = r"(?i:\b(?:never|don['’]?t|avoid|not|instead of|rather than|before|when(?:ever)?))"
 VERBS = r"(?i:\s+(?:you|we|ever|a|run(?:ning)?|us(?:e|ing)|call(?:ing)?|do(?:ing)?)){0,3}"
 PROSE = (
@@ -18,7 +19,7 @@ PROSE = (
 )
 WORD = rf" (?!(?:{PROSE})\b)[a-z][\w:-]*"
 FLAGS = r"(?: --?[A-Za-z][\w-]*)*"
-# These say little until the next word.
+# These subcommands are groups, which mean little without the next word.
 GROUPS = "run|exec|compose|stash|system|volume|pip|origin|push origin|delete|state|remote|branch"
 # Unquoted, only subcommands and flags can be told from the rest of the sentence.
 BARE = (
@@ -31,7 +32,7 @@ ONE_USE = r" (?:for|to) "
 
 
 def implied_by(record: Record) -> list[str]:
-    """A rule that names no command of its own is about those that its words warn of."""
+    """The commands that a person's rule warns of, unless it has a `command:` anchor."""
     has_command = any(anchor.startswith("command:") for anchor in record.about)
     is_rule = rules_of(record.kind).is_instruction and not has_command
     return warned_of(record.text) if is_rule and record.method == "asserted" else []
@@ -55,7 +56,10 @@ def warned_of(text: str) -> list[str]:
 
 
 def _warns(before: str, warning: str) -> bool:
-    """ "Never push before running the tests" and "when the tests pass" ask for the tests."""
+    """Whether the words really warn of what follows.
+
+    "Never push before running the tests" and "when the tests pass" ask for the tests.
+    """
     if re.fullmatch(r"(?i)when(ever)?\s+", warning):
         return False
     clause = re.split(r"[.;,\n]\s", before)[-1]

@@ -1,4 +1,4 @@
-"""What speaks for a passage. Each signal is a number from 0 to about 1, before its weight."""
+"""The signals that rank a passage. Each is a number from about -1 to 1, before it is weighted."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ FULL_LENGTH = 300
 
 
 class Words(NamedTuple):
-    """How the query's words occur in each candidate, by chunk. Scores are shares of the best."""
+    """How the query's words occur in each candidate, by chunk. Scores are relative to the best."""
 
     counts: dict[int, dict[str, int]]
     keywords: dict[int, float]
@@ -51,7 +51,9 @@ def match(query: Query, passages: Sequence[Passage], average_length: float) -> W
         found.document[document] = _bm25(weights, counts, math.sqrt(lengths[document] / typical))
     total = sum(weights.values())
     phrase = {chunk: score / total for chunk, score in found.phrase.items()}
-    return Words(found.counts, _shares(found.keywords), phrase, _shares(found.document))
+    return Words(
+        found.counts, _relative_to_best(found.keywords), phrase, _relative_to_best(found.document)
+    )
 
 
 def _bm25(weights: Mapping[str, float], counts: Mapping[str, int], length: float) -> float:
@@ -59,29 +61,33 @@ def _bm25(weights: Mapping[str, float], counts: Mapping[str, int], length: float
     return sum([weights[term] * times / (times + damping) for term, times in counts.items()])
 
 
-def _shares(scores: dict[int, float]) -> dict[int, float]:
+def _relative_to_best(scores: dict[int, float]) -> dict[int, float]:
     best = max(scores.values(), default=0) or 1
     return {key: score / best for key, score in scores.items()}
 
 
 def context(passage: Passage, beside: Mapping[tuple[int, int], tuple[float, bool]]) -> float:
-    """An answer seldom repeats its question, and a subject lasts for several turns."""
+    """How well the turns around this one match.
+
+    An answer seldom repeats its question, and a subject lasts for several turns.
+    """
     if passage.position < 0:
         return 0
     two_back, before, after, two_on = (
         beside.get((passage.document, passage.position + step), (0, False))
         for step in (-2, -1, 1, 2)
     )
-    return before[0] * before[1] + 0.2 * after[0] + 0.5 * max(two_back[0], two_on[0])
+    asked_before = before[0] if before[1] else 0
+    return asked_before + 0.2 * after[0] + 0.5 * max(two_back[0], two_on[0])
 
 
 def substance(passage: Passage) -> float:
-    """ "Thanks, will do" matches a query as easily as a real answer does, and helps nobody."""
+    """A score for length, because "Thanks, will do" matches as easily as a real answer."""
     return min(len(passage.text), FULL_LENGTH) / FULL_LENGTH
 
 
 def date(passage: Passage, spans: Sequence[tuple[float, float]]) -> float:
-    """Within the time that was named, or soon after it: people tell of things a little later."""
+    """1 within the time that the query names, and less after it: people report things late."""
     best = 0.0
     for start, end in spans:
         if passage.time >= start:
@@ -97,9 +103,14 @@ def recency(passage: Passage, now: float, half_life_days: float) -> float:
 
 
 def trust(passage: Passage) -> float:
-    """Zero for the person's own current word, and less for anything else."""
+    """0 for a current note by the person, and below 0 for anything else."""
     if passage.speaker:
         return {"tool": -1.0, "other": -0.5, "subagent": -0.5}.get(passage.speaker, 0)
     if passage.status in UNREVIEWED or passage.method == "inferred":
         return -1
-    return -0.3 * (passage.method != "asserted") - 0.7 * (passage.status != "current")
+    score = 0.0
+    if passage.method != "asserted":
+        score -= 0.3
+    if passage.status != "current":
+        score -= 0.7
+    return score

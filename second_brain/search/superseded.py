@@ -1,4 +1,4 @@
-"""A superseded page gives way to its successor."""
+"""Showing a page's successor in place of a page that has been superseded."""
 
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.rank import Hit
@@ -8,7 +8,7 @@ LONGEST_CHAIN = 20
 
 
 def follow(index: Index, hits: list[Hit], scope: Scope, now: float) -> list[Hit]:
-    """`hits`, with the page that holds today in the place of each that it replaced."""
+    """`hits`, with each superseded page replaced by the page that holds today."""
     names = [name for hit in hits for name in relations.names_of(hit.passage.id)]
     replaced = {row["name"] for row in index.linking(names, superseding=True)}
     own = {hit.passage.document: hit for hit in hits}
@@ -29,10 +29,11 @@ def follow(index: Index, hits: list[Hit], scope: Scope, now: float) -> list[Hit]
 
 
 def latest(index: Index, passage: Passage, scope: Scope, now: float) -> Passage:
+    """The end of the chain of successors that starts at `passage`."""
     chain = [passage]
     while len(chain) < LONGEST_CHAIN and (later := _successor(index, chain[-1], scope, now)):
         if any(later.id == earlier.id for earlier in chain):
-            return passage  # Pages that claim to replace each other settle nothing.
+            return passage  # Pages that replace each other in a circle are left as they are.
         chain.append(later)
     return chain[-1]
 
@@ -54,7 +55,7 @@ def _successor(index: Index, passage: Passage, scope: Scope, now: float) -> Pass
         holds = relations.Relation("", "", *row["supersedes"].split("/")).holds(now)
         if holds and meant(row["name"], row["id"]) == passage.id:
             found += index.first_chunks("document", row["document"])
-    # Only a person's word displaces a page, and only where that word applies.
+    # Only a page by the person replaces another, and only in a project where it is visible.
     wanted = scope._replace(statuses=("current", "stale", "superseded"))
     trusted = (p for p in found if p.method == "asserted" and wanted.holds(p.project, p.status))
     return max(trusted, key=lambda successor: successor.time, default=None)

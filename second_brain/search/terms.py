@@ -1,4 +1,4 @@
-"""Text as search terms. Pages and queries go through the same door."""
+"""Turning text into search terms, in the same way for pages and for queries."""
 
 import _thread
 import re
@@ -33,7 +33,7 @@ def terms(text: str) -> list[str]:
 
 
 def stems(found: list[str]) -> list[str]:
-    """Without accents and English endings."""
+    """The terms without accents and English endings."""
     with _stemming:
         if len(_stems) > REMEMBERED_STEMS:
             _stems.clear()
@@ -56,7 +56,7 @@ def _stem(new: list[str]) -> Iterable[tuple[str, str]]:
 
 @cache
 def _stemmer() -> sqlite3.Connection:
-    """SQLite has a Porter stemmer, and a hook has SQLite loaded already."""
+    """An in-memory table for SQLite's Porter stemmer, which costs a hook no import."""
     db = sqlite3.connect(":memory:", check_same_thread=False)
     db.executescript("""
         CREATE VIRTUAL TABLE words USING fts5 (word, content = '', columnsize = 0,
@@ -86,7 +86,7 @@ def _cjk() -> re.Pattern[str]:
 
 
 def _pairs(run: re.Match[str]) -> str:
-    """These scripts put no spaces between words, so every two neighbours make a term."""
+    """Make a term of every two neighbouring characters, for scripts that have no spaces."""
     text = run[0]
     return f" {' '.join(text[n : n + 2] for n in range(max(1, len(text) - 1)))} "
 

@@ -55,7 +55,7 @@ def _prune(index: Index, model: str) -> None:
 
 
 def _done_to(index: Index, model: str) -> int:
-    """Every chunk up to this one is known to have a vector."""
+    """The chunk up to which every chunk is known to have a vector."""
     chunk, _, key = index.get("embedded").partition(" ")
     return int(chunk) if key == model else 0
 
@@ -76,8 +76,8 @@ class Similarity:
             self._chunks, self._vectors = matrix.chunks, matrix.vectors
             self._cosines = matrix.vectors @ query
             self._rows, centre, pull, spread = matrix.view(scope)
-        # Whatever a whole wiki is about, all its vectors share. Angles are taken from their centre,
-        # so that what tells passages apart counts, and what they all say does not.
+        # All vectors of a wiki share its general subject. Angles are measured from their centre, so
+        # that only what tells passages apart counts.
         distance = float(np.linalg.norm(query - centre)) or 1
         self._centre, self._direction = centre, (query - centre) / distance
         self._nearness = (self._cosines - pull - float((query - centre) @ centre)) / spread
@@ -89,6 +89,7 @@ class Similarity:
         return list(self._chunks[rows].tolist())
 
     def meanings(self, chunks: Sequence[int]) -> dict[int, float]:
+        """The cosine of each chunk with the query, both measured from the centre."""
         if not len(self._chunks):
             return {}
         rows = np.searchsorted(self._chunks, chunks).clip(max=len(self._chunks) - 1)
@@ -108,7 +109,7 @@ View = tuple["NDArray[np.intp]", "Vector", "Vector", "Vector"]
 
 
 class Matrix:
-    """The vectors of one index, in chunk order. It follows the index without reading it again."""
+    """The vectors of one index, in chunk order. It reads only what the index has gained since."""
 
     def __init__(self, key: tuple[str, str], width: int) -> None:
         self.key = key
@@ -147,7 +148,7 @@ class Matrix:
         size, chunks, facts = len(self.chunks), [self.chunks], [self._facts]
         while batch := rows.fetchmany(500):
             if size + len(batch) > len(self._store):
-                # Pages of an empty array cost nothing until they are written.
+                # The unused part of an empty array takes no memory until it is written.
                 larger = np.empty(
                     (size + max(expected, len(batch)) + 2000, self._store.shape[1]), np.float32
                 )

@@ -1,4 +1,4 @@
-"""English words that search treats apart."""
+"""Lists of English words that search ignores, or gives less weight."""
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by

@@ -32,13 +32,15 @@ class Piece(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """What a page has beside its record."""
+    """What is indexed of a page besides its record."""
 
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    properties: str = ""  # Found by its words, as if it opened the page.
-    links: str = ""  # All its text that may link, if that is more than the record's.
-    project: str = ""  # A bare name, which is a scope only while a project has it.
+    # The header's summary and links. They are searched as if they began the text.
+    properties: str = ""
+    links: str = ""  # All of its text that may hold links, if that is more than the record's text.
+    # A bare project name. It limits the page only while some project has that name.
+    project: str = ""
     handle: str = ""
 
 
@@ -50,7 +52,7 @@ def put(
     problem: str = "",
     labels: Labels | None = None,
 ) -> None:
-    """`labels` are those of the first entry."""
+    """Replace what the index has for `source`. The `labels` belong to the first entry."""
     remove(index, source)
     set_stamp(index, source, stamp, problem)
     handle = labels.handle if labels else ""
@@ -73,9 +75,10 @@ def put(
         pieces[0] = first if first.text else first._replace(text=first.properties[:1000])
         extend(index, document, record, pieces)
         names = [("alias", redact(alias)) for alias in own.aliases]
-        names += [("project", own.project)] * bool(own.project)
+        if own.project:
+            names.append(("project", own.project))
         index.db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(document, *n) for n in names])
-        anchors = [(document, _key(anchor), anchor) for anchor in _anchors(record)]
+        anchors = [(document, _anchor_key(anchor), anchor) for anchor in _anchors(record)]
         index.db.executemany("INSERT INTO anchors VALUES (?, ?, ?)", anchors)
         linking = record._replace(text=redact(own.links)) if own.links else record
         links = [(document, name, when) for name, when in relations.mentions(linking)]
@@ -87,7 +90,7 @@ def _anchors(record: Record) -> list[str]:
     return [*(each.rstrip("/") for each in record.about), *(f"command:{each}" for each in warned)]
 
 
-def _key(anchor: str) -> str:
+def _anchor_key(anchor: str) -> str:
     if not is_place(anchor):
         return anchor.partition(":")[0] + ":"
     return "*" if "*" in anchor else anchor.partition("#")[0]
@@ -129,7 +132,8 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
         stored = [f" {GAP.join(column)} " for column in columns]
         # Tool output is most of a conversation's bulk. It is found by its words, and not embedded.
         is_tool = speaker == "tool"
-        position += not is_tool
+        if not is_tool:
+            position += 1
         key = "" if is_tool else digest(to_embed(record.title, heading, words))
         place = [document, -1 if is_tool else position, time, key, turn, speaker]
         size = sum(map(len, columns))
@@ -145,7 +149,7 @@ def extend(index: Index, document: int, record: Record, pieces: Iterable[Piece])
     index.db.execute(
         "UPDATE documents SET length = length + ? WHERE document = ?", [length, document]
     )
-    _count(index, added, length, vocabulary)
+    _update_totals(index, added, length, vocabulary)
 
 
 def remove(index: Index, source: str) -> None:
@@ -165,10 +169,10 @@ def remove(index: Index, source: str) -> None:
     )
     for table in ("chunks", "links", "names", "anchors", "documents"):
         index.db.execute(f"DELETE FROM {table} WHERE {its}", [source])
-    _count(index, -number, -length, vocabulary)
+    _update_totals(index, -number, -length, vocabulary)
 
 
-def _count(index: Index, number: int, length: int, vocabulary: Counter[str]) -> None:
+def _update_totals(index: Index, number: int, length: int, vocabulary: Counter[str]) -> None:
     upsert = "INSERT INTO vocabulary VALUES (?, ?) ON CONFLICT DO UPDATE"
     upsert += " SET chunks = chunks + excluded.chunks"
     index.db.executemany(upsert, vocabulary.items())

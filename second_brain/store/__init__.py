@@ -1,1 +1,1 @@
-"""What is kept: Markdown files, the journal and the state database."""
+"""Storage: the Markdown files, the journal, the conversation archive and `state.db`."""

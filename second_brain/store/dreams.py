@@ -17,12 +17,15 @@ SEARCHABLE = ("pending", "archived")
 
 
 class Dream(NamedTuple):
+    """A set of proposed changes, and what became of them."""
+
     id: str
     time: float
     project: str
-    # running, then pending or empty; then accepted, discarded or archived. applied: it needed no
-    # review. undone: it was accepted or applied. cancelled: it was running. gathered: it was
-    # pending, and a later dream has its changes. What an archived one holds can still be found.
+    # A dream starts as "running", and ends up "pending", "empty" or "cancelled". A pending one
+    # becomes "accepted", "discarded" or "archived", or "gathered" if a later dream has taken over
+    # its changes. "applied" means that it needed no review, and "undone" that its operation was
+    # undone. The notes in an archived dream can still be found.
     status: str
     changes: tuple[Change, ...]
     operation: str
@@ -36,7 +39,7 @@ def create(
 
 
 def stage(db: sqlite3.Connection, project: str, changes: Sequence[Change], now: float) -> str:
-    """A pending dream of these changes: the one that waits already, or a new one."""
+    """Make a pending dream of these changes, or find the one that waits already. Returns its id."""
     query = "SELECT id FROM dreams WHERE status = 'pending' AND project = ? AND changes = ?"
     with transaction(db):
         same = db.execute(query, [project, _encode(changes)]).fetchone()
@@ -75,7 +78,7 @@ def follow_undo(db: sqlite3.Connection, operation: int, holds: bool) -> None:
 
 
 def fill(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> bool:
-    """Add to a dream that is still running. Returns whether it was."""
+    """Add changes to a dream, and return True, if it is still running."""
     query = "UPDATE dreams SET changes = ? WHERE id = ? AND status = 'running'"
     with transaction(db):
         both = _encode([*get(db, dream).changes, *changes])
@@ -98,7 +101,7 @@ def get(db: sqlite3.Connection, dream: str) -> Dream:
 def select(
     db: sqlite3.Connection, statuses: Sequence[str] = (), project: str | None = None
 ) -> list[Dream]:
-    """Newest first. No statuses, or no project, means all."""
+    """Dreams, newest first. Without statuses or without a project, that filter is left out."""
     query = """
         SELECT * FROM dreams
         WHERE (:statuses = '[]' OR status IN (SELECT value FROM json_each(:statuses)))
@@ -120,7 +123,7 @@ def searchable(db: sqlite3.Connection) -> list[tuple[str, str]]:
 
 
 def after(db: sqlite3.Connection, project: str, number: int) -> list[Dream]:
-    """Those with a higher number, oldest first."""
+    """A project's dreams whose number is above `number`, oldest first."""
     query = "SELECT * FROM dreams WHERE id > ? AND project = ? ORDER BY id"
     return [_decode(row) for row in db.execute(query, [number, project])]
 
@@ -138,12 +141,15 @@ def from_session(db: sqlite3.Connection, project: str, session: str) -> list[Cha
 
 
 def set_changes(db: sqlite3.Connection, dream: str, changes: Sequence[Change]) -> None:
-    """Only on accepting a part: the dream then records what was accepted."""
+    """Replace a dream's changes: with the part that was accepted, or when it changes project."""
     db.execute("UPDATE dreams SET changes = ? WHERE id = ?", [_encode(changes), _number(dream)])
 
 
 def held(dream: Dream) -> list[Record]:
-    """The text that a dream would add. These ids say nothing, so they are safe to inject."""
+    """The records that a dream would add.
+
+    Their ids contain no words, so they are safe to inject.
+    """
     return [
         change.record._replace(id=f"{dream.id}.{number}", status="held")
         for number, change in enumerate(dream.changes, 1)

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-SHARED = "shared in "  # How the source of a page that came through `sb share` begins.
 # The actions of sharing's rows. SYNCED records the version at which a file and a page last agreed,
 # SEEN that a version of a file was offered or written, and TRUST that a clone is trusted.
 SYNCED, SEEN, TRUST = "tie", "seen", "trust"
@@ -12,12 +11,14 @@ SYNCED, SEEN, TRUST = "tie", "seen", "trust"
 
 class Imported(NamedTuple):
     project: str  # Empty for the person's own files.
-    key: str  # A digest, so it still knows the source's text after a purge.
+    key: str  # A digest of the text, so that it is still recognised after a purge.
     file: str
-    action: str  # pin or add. Rows with other actions are read as `SharingRow`.
+    # "pin" or "add". `sb share` has other actions, and uses `title` and `text` in its own way.
+    action: str
     title: str
     text: str
-    is_gone: bool = False  # It has left its file, and a dream has said so.
+    # The text has left its file, and a dream has proposed to archive its note.
+    is_gone: bool = False
 
 
 class SharingRow(NamedTuple):

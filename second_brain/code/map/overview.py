@@ -11,7 +11,7 @@ from second_brain.code.map import symbols
 from second_brain.code.map.codemap import CodeMap, File
 from second_brain.code.map.sources import is_auxiliary
 from second_brain.code.parsing import facts
-from second_brain.text import count
+from second_brain.text import BYTES_PER_CODE_TOKEN, count
 
 DAMPING, ROUNDS = 0.85, 20
 # A walk that restarts this often stays near the task's own files.
@@ -25,7 +25,6 @@ OWN_USE, LINES_PER_USE, NO_VARIABLE = 0.9, 1000, 1e-6
 MAX_SYMBOLS, MAX_LANGUAGES, MAX_FOLDERS = 6, 4, 5
 # Below this budget, more files with fewer symbols each say more.
 SMALL_TOKENS, FEW_SYMBOLS = 600, 3
-BYTES_PER_TOKEN = 3.2
 # Only plain names are shown, because a file could be named with an instruction to the agent.
 PLAIN_PATH = re.compile(r"[\w./@+()\[\]$-]{1,160}")
 PLAIN_NAME = re.compile(r"[\w.$#]{1,60}")
@@ -106,7 +105,7 @@ def _main_symbols(code: CodeMap, path: str) -> list[str]:
 def within(code: CodeMap, tokens: int, leaning: Mapping[str, float] | None = None) -> Overview:
     """Return as many of the top files as fit in `tokens`."""
     summary = _summary(code)
-    room, chosen = tokens * BYTES_PER_TOKEN - len(summary.encode()), []
+    room, chosen = tokens * BYTES_PER_CODE_TOKEN - len(summary.encode()), []
     for entry in ranked(code, leaning):
         if tokens < SMALL_TOKENS:
             del entry["symbols"][FEW_SYMBOLS:]

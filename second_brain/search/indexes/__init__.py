@@ -1,1 +1,1 @@
-"""The three indexes, each kept in step with what it indexes."""
+"""The indexes of pages, of conversations, and of skills and agents."""

@@ -1,4 +1,4 @@
-"""What the indexes share: following their sources by stamp, and mending themselves."""
+"""What all indexes share: reading a source again when it changes, and rebuilding after damage."""
 
 import sqlite3
 import time
@@ -24,7 +24,10 @@ BATCH_SECONDS = 0.1
 
 
 class Indexed(ABC):
-    """A source is whatever is read in one go. It is read again when its stamp changes."""
+    """An index, and the sources that it is kept in step with.
+
+    A source is whatever is read in one go, such as a file. It is read again when its stamp changes.
+    """
 
     name: str
 
@@ -42,7 +45,7 @@ class Indexed(ABC):
         """Write one source into the index, inside the caller's transaction."""
 
     def stamp(self, source: str) -> str:
-        """Empty when the source is gone."""
+        """One source's stamp now. It is empty if the source is gone."""
         return self.sources().get(source, "")
 
     def owns(self, source: str) -> bool:
@@ -67,7 +70,7 @@ class Indexed(ABC):
         return self.use(lambda index: self._scan(index, seconds))
 
     def recheck(self, sources: Iterable[str]) -> int:
-        """Bring just these up to date. Returns how many had changed."""
+        """Bring only these sources up to date. Returns how many had changed."""
         now = {source: self.stamp(source) for source in sources}
 
         def update(index: Index) -> int:
@@ -133,7 +136,8 @@ class Indexed(ABC):
                     source, stamp = waiting.pop()
                     if not stamp:
                         writer.remove(index, source)
-                    elif index.stamps([source]).get(source) != stamp:  # Another process may have.
+                    # Another process may have loaded it since the scan.
+                    elif index.stamps([source]).get(source) != stamp:
                         self.load(index, source, stamp)
         return not waiting
 

@@ -67,7 +67,10 @@ class Catalog(Indexed):
         path = Path(file)
         fields = _read_json(path) if kind == "plugin" else _header(path)
         name = str(fields.get("name") or _name(path))
-        name = plugin if kind == "plugin" else f"{plugin}:{name}" if plugin else name
+        if kind == "plugin":
+            name = plugin
+        elif plugin:
+            name = f"{plugin}:{name}"
         if str(fields.get("disable-model-invocation")).lower() == "true":
             kind = "command"
         about = one_line(

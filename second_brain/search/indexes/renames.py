@@ -13,7 +13,8 @@ from second_brain.search.index import AMONG, RENAMED, Index, Passage, fingerprin
 from second_brain.store.markdown import hot
 from second_brain.text import decode, parse_timestamp
 
-LEFT = "left"  # A key of `meta`: the fingerprints of named pages whose files have gone.
+# The key in `meta` for the fingerprints of pages that another page names, and whose files are gone.
+LEFT = "left"
 NAMED = f"""
     SELECT substr(anchor, {len(UPDATES) + 1}) AS name, project
     FROM anchors CROSS JOIN documents USING (document) WHERE key = '{UPDATES}'
@@ -21,7 +22,10 @@ NAMED = f"""
 
 
 def note_leaving(index: Index, sources: Sequence[str]) -> None:
-    """Call it before they are removed. The journal knows nothing of a page written by hand."""
+    """Save the fingerprints of these pages before they are removed from the index.
+
+    The journal could not supply them for a page that was written by hand.
+    """
     query = f"""
         SELECT id, essence FROM documents
         WHERE source {AMONG} AND status != 'candidate' AND id IN (SELECT name FROM ({NAMED}))"""
@@ -30,6 +34,7 @@ def note_leaving(index: Index, sources: Sequence[str]) -> None:
 
 
 def follow(index: Index, db: sqlite3.Connection, home: Path) -> None:
+    """Work out the present id of each note that is named by an id which no longer exists."""
     query = f"""
         SELECT * FROM ({NAMED}) AS named
         WHERE NOT EXISTS (SELECT 1 FROM documents WHERE id = named.name)"""
@@ -40,21 +45,24 @@ def follow(index: Index, db: sqlite3.Connection, home: Path) -> None:
     for name, project in lost:
         if name.startswith("hot:"):
             found.update((name, item.id) for item in hot.named(items[project], name))
-        elif page := _page(index, db, name, project, left.get(name, "")):
+        elif page := _find_renamed_page(index, db, name, project, left.get(name, "")):
             found[name] = page
     index.set(RENAMED, json.dumps(found) if found else "")
     left = {name: left[name] for name, _ in lost if name in left}
     index.set(LEFT, json.dumps(left) if left else "")
 
 
-def _page(index: Index, db: sqlite3.Connection, name: str, project: str, essence: str) -> str:
+def _find_renamed_page(
+    index: Index, db: sqlite3.Connection, name: str, project: str, essence: str
+) -> str:
+    """The id of the one page that the lost page `name` has become, or an empty string."""
     made = "SELECT 1 FROM edits WHERE path = ? AND before IS NULL"
-    for likely in _likely(index, db, name, essence):
+    for likely in _candidate_pages(index, db, name, essence):
         pages = {
             page.id
             for page in likely
             if page.origin == "page" and page.project in ("", project)
-            # One that we wrote under its present name is another note.
+            # A page that we created under its present name is another note.
             if not db.execute(made, [page.path]).fetchone()
         }
         if len(pages) == 1:
@@ -62,7 +70,7 @@ def _page(index: Index, db: sqlite3.Connection, name: str, project: str, essence
     return ""
 
 
-def _likely(
+def _candidate_pages(
     index: Index, db: sqlite3.Connection, name: str, essence: str
 ) -> Iterator[list[Passage]]:
     """The pages that fit, by one rule after another: its text, its time, and its file's name."""

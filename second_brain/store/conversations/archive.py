@@ -1,4 +1,4 @@
-"""The conversation archive: one file of redacted turns for each session, a JSON object a line."""
+"""The conversation archive: a JSON Lines file of redacted turns for each session."""
 
 import json
 import os
@@ -37,7 +37,10 @@ def _name(session: str) -> str:
 
 
 def is_behind(session: Session) -> bool:
-    """A transcript does not exist before the first prompt, and the client deletes old ones."""
+    """Whether the transcript has text that is not archived yet.
+
+    The file may be missing: there is none before the first prompt, and the client deletes old ones.
+    """
     path = Path(session.transcript)
     return os.path.isfile(path) and path.stat().st_size != session.read_to
 
@@ -57,7 +60,8 @@ def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
         if session.archived_to and not path_of(home, session).exists():
             refile(db, home)  # A move between projects may have been cut short.
         with open(files.open_private(path_of(home, session), os.O_RDWR), "r+b") as archive:
-            # A file that shrank was rewritten. Turns that we have are known by their ids.
+            # A transcript that shrank was rewritten, so it is read again. Known turns are skipped
+            # by id.
             if is_behind(session) and os.path.getsize(session.transcript) < session.read_to:
                 session = session._replace(read_to=0)
             readers = Exposure(db, settings, session), Filing(db, settings, session)
@@ -97,7 +101,7 @@ def _copy(
             for turn in found:
                 if turn.speaker == "tool" and archive.tell() > MAX_TOOL_BYTES:
                     capped += 1
-                elif sessions.is_new_turn(db, _key(turn, session), session.id):
+                elif sessions.is_new_turn(db, _turn_key(turn, session), session.id):
                     archive.write(_encode(turn, by_agent=bool(session.by_agent)))
                     copied += 1
             archive.flush()
@@ -119,7 +123,7 @@ def _copy(
 
 
 def adopt_strays(db: sqlite3.Connection, home: Path) -> None:
-    """Archives whose sessions `state.db` lacks, after it was lost or put back from a backup."""
+    """Register archives whose sessions `state.db` lacks, because it was lost or restored."""
     refile(db, home)
     known = {_name(session) for session in sessions.ids(db)}
     for path in home.glob("transcripts/*/*.jsonl"):
@@ -131,23 +135,23 @@ def adopt_strays(db: sqlite3.Connection, home: Path) -> None:
             if sessions.find(db, path.stem):  # A hook was quicker.
                 continue
             session = sessions.adopt(db, path.stem, path.parent.name, "", "", path.stat().st_mtime)
-            _take_as_learned(db, session, found)
+            _mark_as_learned(db, session, found)
 
 
 def catch_up(db: sqlite3.Connection, home: Path) -> None:
-    """For a database from a backup: what was archived since then has been learned from too."""
+    """After a restore, mark what was archived since the backup as already learned from."""
     paths = {path.stem: path for path in home.glob("transcripts/*/*.jsonl")}
     for session in map(partial(sessions.get, db), sessions.ids(db)):
         path = paths.get(_name(session.id))
         if path and (found := list(turns(path, session.archived_to))):
-            _take_as_learned(db, session, found)
+            _mark_as_learned(db, session, found)
 
 
-def _take_as_learned(
+def _mark_as_learned(
     db: sqlite3.Connection, session: Session, found: list[tuple[Turn, int]]
 ) -> None:
     for turn, _ in found:
-        sessions.is_new_turn(db, _key(turn, session), session.id)
+        sessions.is_new_turn(db, _turn_key(turn, session), session.id)
     sessions.save_progress(db, session._replace(archived_to=found[-1][1]))
     sessions.advance(db, session.id, "learned_to", found[-1][1])
     sessions.advance(db, session.id, "modelled_to", found[-1][1])
@@ -158,8 +162,12 @@ def _reports(db: sqlite3.Connection, session: Session) -> list[Turn]:
     return [Turn(f"agent-{r['agent']}", timestamp(r["time"]), "subagent", r["text"]) for r in rows]
 
 
-def _key(turn: Turn, session: Session) -> str:
-    """A fork repeats its parent's turns, and a report comes by hook and in the transcript."""
+def _turn_key(turn: Turn, session: Session) -> str:
+    """The key that keeps a turn from being archived twice.
+
+    A fork repeats its parent's turns, and a subagent's report arrives both by hook and in the
+    transcript.
+    """
     return digest(f"{session.id if turn.speaker == 'subagent' else turn.id} {turn.text}", 20)
 
 

@@ -1,7 +1,8 @@
-"""What a session's context has taken in, followed through its transcript.
+"""Following a transcript to decide whether a session's context is still clean.
 
-A context is clean until it takes in text from outside the project, and then never again. That
-verdict is kept in `state.db`. All else here is a cache, which the transcript can give again.
+A context is clean until it takes in text from outside the project, and never again after that. The
+reason why it is unclean is kept in `state.db`. Everything else here is a cache, which can be
+rebuilt from the transcript.
 """
 
 import json
@@ -21,7 +22,7 @@ from second_brain.store.conversations.transcript import PROMPTERS, Line, Turn
 from second_brain.text import digest
 
 FOLDER = "cache/contexts"
-# Several full context windows of tool output. More would take too much memory to remember.
+# This is several full context windows of tool output. More would take too much memory.
 MAX_RUNS = 600_000
 MAX_HOOK_BYTES = 2_000_000
 CLIENT_BLOCKS = ("<ide_", "<system-reminder")
@@ -36,8 +37,10 @@ ALWAYS_UNREVIEWED = re.compile(
 
 
 class Exposure:
+    """What one context has read. Its private checks return why it is now unclean, or ""."""
+
     def __init__(self, db: sqlite3.Connection, settings: Settings, session: Session) -> None:
-        """As it was at the point to which the session's transcript has been read."""
+        """Start from the point up to which the session's transcript has been read."""
         self.db, self.settings, self.session = db, settings, session
         self.reason = session.outside  # Why the context is unclean. Empty while it is clean.
         if session.by_agent:
@@ -56,7 +59,7 @@ class Exposure:
             self._read_again()
 
     def follow(self, line: Line) -> Line:
-        """Take in the next line. Returns it with its turn marked."""
+        """Take in the next line. Returns it with its turn marked clean or unclean."""
         turn = line.turn
         if turn and turn.speaker == "assistant":
             turn = self._marked(turn)  # A call in the same record comes after its words.
@@ -118,7 +121,7 @@ class Exposure:
         return next(filter(None, reasons), "")
 
     def _attachment(self, attachment: dict[str, Any], cwd: Path) -> str:
-        """What the person brought in with an @, or their editor did."""
+        """Check a file that the person brought in with an @, or that their editor attached."""
         if attachment.get("type") == "mcp_resource":
             return "a tool that reads from elsewhere"
         if attachment.get("type") not in ("file", "selected_lines_in_ide", "edited_text_file"):
@@ -189,7 +192,7 @@ class Exposure:
         return ""
 
     def _subagent(self, agent: str) -> str:
-        """`agent` is its id, or `*` when the transcript does not say which one reports."""
+        """Check a subagent's transcript. `agent` is its id, or `*` if that is not known."""
         folder = Path(self.session.transcript).with_suffix("") / "subagents"
         is_pattern = re.fullmatch(r"[\w-]{1,80}|\*", agent)
         found = set(folder.glob(f"agent-{agent}.jsonl")) if is_pattern else set()
@@ -206,7 +209,10 @@ class Exposure:
         return "a subagent that was not clean" if is_unclean else ""
 
     def _remember(self, text: str, unless_in: str = "") -> None:
-        """git prints the commit message that the agent gave it, which is no foreign text."""
+        """Keep checksums of text that is not the agent's own, except what is `unless_in` too.
+
+        For example, git prints the commit message that the agent gave it.
+        """
         for start in range(0, len(text), 200_000):
             if not self._is_full:
                 piece = text[max(0, start - 200) : start + 200_000]

@@ -20,18 +20,21 @@ class Filing:
     def __init__(self, db: sqlite3.Connection, settings: Settings, session: Session) -> None:
         self.db, self.settings, self.session = db, settings, session
         self.whole = sessions.get(db, session.parent or session.id)
-        self._start = session.read_to  # Of the next line.
+        self._start = session.read_to  # The offset of the next line.
         self._projects: dict[str, str] = {}
 
     def own(self, line: Line) -> Line:
-        """The line, emptied if it belongs to another project or to none that is captured."""
+        """The line, without its turn if that belongs to another project or is not captured."""
         start, self._start = self._start, line.end
         if not line.turn or self.project_of(line.record, start) == self.session.project:
             return line
         return line._replace(turn=None, results=[], is_capped=False)
 
     def project_of(self, record: dict[str, Any], start: int) -> str:
-        """Empty if it is not captured. Another project gets a part, which reads on from `start`."""
+        """The project that a record belongs to, or an empty string if it is not captured.
+
+        For another project than the session's, a part is added that reads on from `start`.
+        """
         folder = clean(cwd) if isinstance(cwd := record.get("cwd"), str) else ""
         if folder not in self._projects:
             self._projects[folder] = self._project(folder, start)

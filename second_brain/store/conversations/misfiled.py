@@ -1,4 +1,4 @@
-"""Sorting, once, the turns that release 0.10.0 filed under the project where their session began.
+"""Moving, once, the turns that release 0.10.0 filed under the project where their session began.
 
 The client's transcript says where each turn was said. Without it, a session stays as it is.
 """
@@ -20,7 +20,10 @@ from second_brain.store.state import transaction
 
 
 def sort(db: sqlite3.Connection, settings: Settings) -> Iterator[tuple[Session, dict[str, str]]]:
-    """Each session that had such turns, with their projects. It can be stopped and run again."""
+    """Move the turns, and yield each session that had any, with each turn's project.
+
+    This can be stopped and run again.
+    """
     for (name,) in db.execute("SELECT session FROM unsorted").fetchall():
         with locks.hold(settings.home / "run" / "archive.lock", archive.LOCK_WAIT_SECONDS):
             session, elsewhere = sessions.get(db, name), {}

@@ -17,7 +17,7 @@ from second_brain.store.expiry import DAY
 from second_brain.store.state import transaction
 from second_brain.text import clean
 
-# Transcripts hold these words, so they cannot change.
+# These sentences are searched for in transcripts, so they cannot change.
 KEPT = "This session will be learned from once that is mended."
 NOT_KEPT = "This session is not being recorded."
 TASK = "Finding sessions that could not be queued"
@@ -26,7 +26,7 @@ CLOCK_SLACK_SECONDS = 60  # A file's time is coarser than ours.
 
 
 def queue(db: sqlite3.Connection, settings: Settings, now: float) -> None:
-    """Look at the transcripts that have changed since the last time."""
+    """Queue the missed sessions among the transcripts that have changed since the last search."""
     last = schedule.last(db, "", TASK)
     since = max(last - CLOCK_SLACK_SECONDS if last <= now else 0, now - LOOK_BACK_DAYS * DAY)
     for file in settings.client_home.glob("projects/*/*.jsonl"):
@@ -61,7 +61,7 @@ def _follow(db: sqlite3.Connection, settings: Settings, file: Path) -> None:
 
 
 def told(file: Path, session: str, start: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each of the two sentences that a hook said, with its record and that record's `offset`."""
+    """Each `KEPT` or `NOT_KEPT` that a hook said, with its record and that record's `offset`."""
     from second_brain.store.conversations.transcript import MAX_LINE_BYTES, parse
 
     with file.open("rb") as stream:

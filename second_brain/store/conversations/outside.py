@@ -38,12 +38,12 @@ PACKAGE_MANAGERS = frozenset(
     poetry uv yarn""".split()
 )
 CONTAINERS = ("docker", "docker-compose", "podman", "nerdctl")
-# With these, a package or container manager shows only its log, wherever the package comes from.
+# With these subcommands, a package or container manager prints only its own log.
 INSTALLING = frozenset(
     """add build buildx ci config download get i init install link lock login mod publish pull push
     remove sync tag tap uninstall update upgrade venv""".split()
 )
-# With these, it runs a command that its later arguments give.
+# With these subcommands, it runs a command that its later arguments give.
 RUNNING = ("exec", "dlx", "x", "run")
 MANUALS = ("pydoc", "pydoc3", "perldoc", "ri", "tldr")
 # These show nothing of a file or a host that their arguments name.
@@ -81,7 +81,8 @@ HOST_VARIABLE = re.compile(r"PGHOST(?:ADDR)?|MYSQL_HOST|DOCKER_HOST")
 UNREAD_OPTION = re.compile(
     r"(?i)-o|-w|--(?:out(?:put)?|dest(?:ination)?|cache|target|log|work)-?(?:dir|file|path)?"
 )
-# Another first folder, as in `/api/users`, is a file's only if this machine has it.
+# A path that starts with any other folder, such as `/api/users`, counts as a file only if this
+# machine has that folder.
 TOP_FOLDERS = frozenset("Users Volumes etc home media mnt opt private root tmp usr var".split())
 TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders)(?:/|$)")
 VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:\[[@*\d]\])?\})")
@@ -95,10 +96,10 @@ GIT_SECONDS = 20
 
 
 class Boundary:
-    """A project's edge. Each method gives the reason why something lies outside, or nothing."""
+    """Decides what is outside a project. Each method returns the reason, or "" for inside."""
 
     def __init__(self, root: Path, home: Path, own_files: set[str]) -> None:
-        """`own_files` are those that the agent wrote, wherever they lie. It grows with them."""
+        """`own_files` are the files that the agent wrote, wherever they are. New ones are added."""
         self.root, self.home, self.own_files = Path(os.path.realpath(root)), home, own_files
         self._git_dir = find_checkout(self.root).git_dir
         self._files: dict[str, str] = {}
@@ -147,7 +148,7 @@ class Boundary:
         return ""
 
     def _layers(self, words: Words, line: str, cwd: Path, depth: int) -> str:
-        """A wrapper answers only for its own arguments, and not for those of what it runs."""
+        """Check a command and its wrappers, such as `sudo`, each with its own arguments."""
         if depth > shell.MAX_DEPTH:
             return "a command too long to judge"
         *wrappers, last = shell.layers(words)
@@ -160,7 +161,7 @@ class Boundary:
         if last[0] in ("eval", "watch"):
             code = " ".join(dropwhile(lambda word: re.match(r"-|\d", word), last[1:]))
             return self.command(code, cwd, depth + 1)
-        if launched := _launched(last):
+        if launched := _inner_command(last):
             return self._program(last[: -len(launched)], line, cwd) or self._layers(
                 launched, line, cwd, depth + 1
             )
@@ -203,7 +204,8 @@ class Boundary:
             files = [*operands[:1], *OPENED.findall(line)]
         elif program in FILTERS:
             has_pattern = {"-f", "--file", "--files"}.isdisjoint(words)
-            return self._files_read(operands[has_pattern:] or ["."], line, cwd)
+            files = operands[1:] if has_pattern else operands
+            return self._files_read(files or ["."], line, cwd)
         elif program in ("cp", "mv", "ln"):
             return self._files_read(files[:-1], line, cwd)
         elif program in ("find", "ls", "tree"):
@@ -218,11 +220,11 @@ class Boundary:
             if is_unknown and not re.search(rf"(?<![\w${{]){variable}\b", line):
                 return "a file that the command does not name"
         # Asking git about each of many names takes too long. The rest cannot leave the checkout.
-        asked = [*names[:20], *filter(_leaves, names[20:])]
+        asked = [*names[:20], *filter(_may_leave_folder, names[20:])]
         return _first(self.file(name, cwd) for name in asked)
 
     def _arguments(self, words: Words, cwd: Path) -> str:
-        """Any program is taken to show the files and hosts that it is given, and its folder."""
+        """Check the folder, files and hosts that a program is given. It may print any of them."""
         values = ["."]
         for before, word in pairwise(words):
             option, value = before, word
@@ -244,7 +246,7 @@ class Boundary:
 
     def _is_beyond(self, word: str, cwd: Path) -> bool:
         """Whether an argument, which may be no path at all, names text outside the checkout."""
-        if (word != "." and not _leaves(word)) or DEVICE.match(word):
+        if (word != "." and not _may_leave_folder(word)) or DEVICE.match(word):
             return False
         if word.startswith("/"):
             top = word.split("/")[1]
@@ -265,7 +267,7 @@ class Boundary:
         folders = [
             w.partition("=")[2] for w in words if w.startswith(("--git-dir=", "--work-tree="))
         ]
-        folders += filter(_leaves, operands[:1])
+        folders += filter(_may_leave_folder, operands[:1])
         if reason := _first(self.file(name, cwd) for name in [".", *folders]):
             return reason
         if "pull" in operands[:2] and any("pull/" in word for word in operands):
@@ -321,20 +323,28 @@ class Boundary:
         return self._revisions[top, name]
 
     def _has_other_authors(self, top: Path, name: str) -> bool:
-        if not self._mains:
+        if not self._main_branches:
             return False
-        asked = ("log", "--no-show-signature", "-n200", "--format=%ae", name, "--not", *self._mains)
+        asked = (
+            "log",
+            "--no-show-signature",
+            "-n200",
+            "--format=%ae",
+            name,
+            "--not",
+            *self._main_branches,
+        )
         found = git.output(top, *asked, "--", seconds=GIT_SECONDS) or b""
         return bool(set(found.decode(errors="replace").lower().split()) - {self._own_address})
 
     @cached_property
-    def _mains(self) -> list[str]:
+    def _main_branches(self) -> list[str]:
         return git.main_branches(self.root)
 
     @cached_property
     def _own_address(self) -> str:
         """Without a configured address, the person is whoever last committed to the main branch."""
-        last = ("log", "--no-show-signature", "-1", "--format=%ae", self._mains[0], "--")
+        last = ("log", "--no-show-signature", "-1", "--format=%ae", self._main_branches[0], "--")
         return (git.ask(self.root, "config", "user.email") or git.ask(self.root, *last)).lower()
 
     def _resolve(self, name: str, cwd: Path) -> str:
@@ -371,7 +381,7 @@ def _expanded(word: str, variables: dict[str, Words]) -> Words:
     return [word]
 
 
-def _launched(words: Words) -> Words:
+def _inner_command(words: Words) -> Words:
     """The command that a runner is given, if it is one of which something is known.
 
     Runners have too many options to parse, so the command begins at the first known program.
@@ -391,14 +401,14 @@ def _launched(words: Words) -> Words:
         # An image or a package may have an owner and a version.
         name = re.split(r"[:@]", words[at].rpartition("/")[2])[0]
         is_value = words[at - 1] in ("--network", "--net", "--name", "-u", "--user", "-v", "-w")
-        if name in known and not is_value and not _leaves(words[at]):
+        if name in known and not is_value and not _may_leave_folder(words[at]):
             return [name, *words[at + 1 :]]
         if program not in CONTAINERS and words[at][:1] != "-" and words[at - 1][:1] != "-":
             break
     return []
 
 
-def _leaves(path: str) -> bool:
+def _may_leave_folder(path: str) -> bool:
     return path.startswith(("/", "~", "..", "$HOME", "${HOME}", "$XDG_")) or "/../" in path
 
 

@@ -21,6 +21,7 @@ SENTENCE = re.compile(r"(?:[^\n.!?。！？]|[.!?](?=\S))+[.!?。！？]*")
 
 
 def runs(text: str) -> set[int]:
+    """The checksum of each run of `RUN_WORDS` words in `text`."""
     words = WORD.findall(text.lower())
     spaced = map(" ".join, zip(*(words[n:] for n in range(RUN_WORDS)), strict=False))
     return {*map(_checksum, spaced), *(_checksum(run) for run, _, _ in _unspaced_runs(text))}
@@ -31,7 +32,7 @@ def addresses(text: str) -> set[int]:
 
 
 def find(text: str, foreign: set[int], own_addresses: set[int], root: Path) -> list[str]:
-    """The sentences of `text` that have a foreign run, or an address from nowhere."""
+    """The sentences that repeat a run of `foreign` text, or hold an address of unknown origin."""
     marked = [(start, end) for run, start, end in _placed_runs(text) if _checksum(run) in foreign]
     marked += [
         found.span()
@@ -48,7 +49,7 @@ def find(text: str, foreign: set[int], own_addresses: set[int], root: Path) -> l
 def _is_known(address: str, own_addresses: set[int], root: Path) -> bool:
     if _checksum(address) in own_addresses or any(map(LOOPBACK.fullmatch, URL.findall(address))):
         return True
-    # Only what is committed: the agent can write to the working tree.
+    # Only committed files count, because the agent can write to the working tree.
     asked = ("grep", "-qIF", "-e", address, "HEAD")
     if is_committed := git.output(root, *asked) is not None:
         own_addresses.add(_checksum(address))

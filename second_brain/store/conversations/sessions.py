@@ -1,4 +1,4 @@
-"""The queue: each session's transcript, and how far each stage has got with it."""
+"""The queue of sessions: each one's transcript, and how far archiving and learning have got."""
 
 import sqlite3
 from typing import Literal, NamedTuple
@@ -15,12 +15,13 @@ class Session(NamedTuple):
     project: str
     transcript: str
     seen: float
-    queued: int  # Counts events, so that one that arrives during a drain is not lost.
+    queued: int  # Events are counted, so that one that arrives while the worker runs is not lost.
     ended: int
     by_agent: int  # Another agent started it, so none of its prompts are the person's.
     imported: int  # No hook has seen it, so only an import learns from it.
     outcome: str  # pass, fail, or empty for unknown.
-    open_calls: str  # JSON: tool calls whose results are still to be read.
+    # a list of a model's: JSON: a model's answers that have been paid for and not yet used.
+    open_calls: str
     root: str  # Its checkout.
     capped: int  # Messages that were cut short or left out, for their size.
     answer: str  # JSON: a list of a model's answers, paid for and not yet staged.
@@ -72,17 +73,21 @@ def enqueue(
 
 
 def note_account(db: sqlite3.Connection, session: str, account: str) -> None:
-    """The last one counts: a client that resumes a conversation sends all of it there itself."""
+    """Record which account the session's client uses.
+
+    The latest counts, because a client that resumes a conversation sends all of it there.
+    """
     db.execute("UPDATE sessions SET account = ? WHERE id = ?", [account, session])
 
 
 def pass_over(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
-    """What was said while capture was off stays unread when it is on again."""
+    """Skip the first `size` bytes of a transcript, which were written while capture was off."""
     query = "UPDATE sessions SET read_to = ? WHERE (id = ? OR parent = ?) AND NOT imported"
     if db.execute(query, [size, session, session]).rowcount:
-        schedule.make_due(db, "", schedule.BACKUP)  # The old one would read it after a restore.
+        # After a restore from the old backup, the skipped text would be read.
+        schedule.make_due(db, "", schedule.BACKUP)
     else:
-        # It is not entered in the queue, so that it can still be imported by hand.
+        # The session is not queued, so that it can still be imported by hand.
         db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?)", [session, PASSED_OVER, size, now])
 
 
@@ -103,7 +108,10 @@ def parts(db: sqlite3.Connection, session: str) -> list[Session]:
 
 
 def add_part(db: sqlite3.Connection, whole: Session, project: str, root: str, start: int) -> None:
-    """`start` is where the transcript first has a turn in `project`. Adding it again is safe."""
+    """Add a session for the turns of `whole` that belong to `project`, unless there is one.
+
+    `start` is the offset of the first of them in the transcript.
+    """
     query = """
         INSERT OR IGNORE INTO sessions (
             id, project, root, read_to, parent, queued, transcript, seen, ended, by_agent,
@@ -135,7 +143,7 @@ def adopt(
 
 
 def start_over(db: sqlite3.Connection, session: str) -> None:
-    """For a session whose archive is gone. What was learned from it is not learned again."""
+    """Archive a session again whose archive is gone. It is not learned from a second time."""
     db.execute("DELETE FROM turns WHERE session = ?", [session])
     query = (
         "UPDATE sessions SET read_to = 0, archived_to = 0, bad_lines = 0, imported = 1 WHERE id = ?"
@@ -166,7 +174,7 @@ def ids(db: sqlite3.Connection) -> list[str]:
 
 
 def archived(db: sqlite3.Connection, project: str = "") -> list[Session]:
-    """Of one project, or of all."""
+    """The sessions that have an archive, in one project or in all."""
     return (
         _select(db, "archived_to AND project = ?", project)
         if project
@@ -207,6 +215,7 @@ def unfinished(db: sqlite3.Connection, since: float) -> list[Session]:
 
 
 def unmodelled(db: sqlite3.Connection) -> list[Session]:
+    """The sessions that have turns for a model to read, or an answer that is not used yet."""
     return _select(
         db, "(modelled_to < learned_to OR postponed != '' OR answer != '') AND NOT imported"
     )

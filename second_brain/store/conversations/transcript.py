@@ -79,7 +79,7 @@ class Result(NamedTuple):
     tool: str
     subject: str
     status: str
-    effect: str  # On the session's outcome.
+    effect: str  # Its effect on the session's outcome: see `testruns.effect`.
 
 
 class Line(NamedTuple):
@@ -99,7 +99,7 @@ def read(path: Path, offset: int, calls: Calls) -> Iterator[Line]:
     """Each whole line from `offset` on. `calls` is kept to those that await their results."""
     for record, end, size, is_blank in _records(path, offset):
         results: list[Result] = []
-        record = record and _queued(record)
+        record = record and _as_prompt(record)
         turn = _turn(record, calls, results) if record else None
         is_cut = turn is not None and turn.speaker != "tool" and CUT in turn.text
         is_bad = record is None and not is_blank
@@ -130,7 +130,7 @@ def _records(path: Path, end: int) -> Iterator[tuple[dict[str, Any] | None, int,
 
 
 def fit(text: str, limit: int = MAX_PROSE_CHARS) -> str:
-    """Text as it may be kept: of a long one, the start and the end."""
+    """Redact text for the archive. Of a text longer than `limit`, keep the start and the end."""
     head = scrub(text, 2 * limit + 2)  # Cut between words, this is still longer than the limit.
     if len(head) <= limit:
         return head
@@ -145,8 +145,11 @@ def parse(line: bytes) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _queued(record: dict[str, Any]) -> dict[str, Any]:
-    """A prompt that is typed while the agent works is recorded only as an attachment."""
+def _as_prompt(record: dict[str, Any]) -> dict[str, Any]:
+    """Turn a queued prompt into an ordinary one.
+
+    A prompt that is typed while the agent works is recorded only as an attachment.
+    """
     note = record.get("attachment")
     if not isinstance(note, dict) or note.get("type") != "queued_command":
         return record
@@ -166,7 +169,7 @@ def _turn(record: dict[str, Any], calls: Calls, results: list[Result]) -> Turn |
         _tool_text(blocks, calls, results)
         turn = _message(record, text)
     else:
-        turn = _aside(record, blocks, calls) or _todos(blocks) or _todo_number(record)
+        turn = _words_in_result(record, blocks, calls) or _todos(blocks) or _todo_number(record)
         turn = turn or _tool_turn(blocks, calls, results)
     if turn is None:
         return None
@@ -189,7 +192,7 @@ def _message(record: dict[str, Any], text: str) -> Turn | None:
     if MACHINE_PROMPT.match(text):
         return None
     is_machines = record.get("promptSource") == "system" or record.get("planContent")
-    return Turn("", "", "other" if is_machines else _prompter(record), text)
+    return Turn("", "", "other" if is_machines else _speaker_of(record), text)
 
 
 def _slash_command(record: dict[str, Any], text: str) -> Turn | None:
@@ -197,10 +200,10 @@ def _slash_command(record: dict[str, Any], text: str) -> Turn | None:
     if not found or found[1] in CLIENT_COMMANDS or OUR_TOOL.match(found[1]):
         return None
     arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
-    return Turn("", "", _prompter(record), arguments, subject=f"/{found[1]}", via="command")
+    return Turn("", "", _speaker_of(record), arguments, subject=f"/{found[1]}", via="command")
 
 
-def _prompter(record: dict[str, Any]) -> Speaker:
+def _speaker_of(record: dict[str, Any]) -> Speaker:
     origin = record.get("origin")
     kind = origin.get("kind") if isinstance(origin, dict) else origin
     if record.get("isSidechain") or kind not in (None, "human"):
@@ -210,20 +213,22 @@ def _prompter(record: dict[str, Any]) -> Speaker:
     return "typed" if is_marked or record.get("entrypoint") in ATTENDED else "sdk"
 
 
-def _aside(record: dict[str, Any], blocks: list[dict[str, Any]], calls: Calls) -> Turn | None:
+def _words_in_result(
+    record: dict[str, Any], blocks: list[dict[str, Any]], calls: Calls
+) -> Turn | None:
     """The person's words in a tool's result: an answer, or their reason for refusing the call."""
     key = str(blocks[0].get("tool_use_id")) if len(blocks) == 1 else ""
     if key not in calls:
         return None
     (tool, subject, *options), text = calls[key], result_text(blocks[0])
     if blocks[0].get("is_error"):
-        turn = Turn("", "", _prompter(record), _reason(record, tool, text), via="refusal")
+        turn = Turn("", "", _speaker_of(record), _refusal_reason(record, tool, text), via="refusal")
     elif tool == QUESTION_TOOL:
         answers = _answers(record, subject.split("\n"), text)
         # Several choices are joined by commas. A long option was cut when it was noted.
         is_chosen = any(f", {o[:60]}" in f", {fit(answer)}" for answer in answers for o in options)
         via = "choice" if is_chosen else "answer"
-        turn = Turn("", "", _prompter(record), "\n".join(answers), subject=subject, via=via)
+        turn = Turn("", "", _speaker_of(record), "\n".join(answers), subject=subject, via=via)
     else:
         return None
     if not turn.text:
@@ -232,7 +237,7 @@ def _aside(record: dict[str, Any], blocks: list[dict[str, Any]], calls: Calls) -
     return turn
 
 
-def _reason(record: dict[str, Any], tool: str, text: str) -> str:
+def _refusal_reason(record: dict[str, Any], tool: str, text: str) -> str:
     is_marked = record.get("holdsPersonsWords") is True
     # Another server's tool can fail with any text at all, the client's wording included.
     if not is_marked and tool not in (*EDIT_TOOLS, *SHELL_TOOLS, "ExitPlanMode", QUESTION_TOOL):
@@ -258,7 +263,10 @@ def _answers(record: dict[str, Any], questions: list[str], text: str) -> list[st
 
 
 def _todos(blocks: list[dict[str, Any]]) -> Turn | None:
-    """TodoWrite gives the whole list, of which the open items are kept. The others give one."""
+    """A turn for a change to the agent's to-do list.
+
+    TodoWrite gives the whole list, of which the open items are kept. The other tools give one item.
+    """
     tool, given = (blocks[0].get("name"), blocks[0].get("input")) if len(blocks) == 1 else ("", {})
     if tool not in TODO_TOOLS or not isinstance(given, dict):
         return None
@@ -273,7 +281,10 @@ def _todos(blocks: list[dict[str, Any]]) -> Turn | None:
 
 
 def _todo_number(record: dict[str, Any]) -> Turn | None:
-    """A list can be older than its session, so only the client knows a new item's number."""
+    """A turn for the number that the client gave a new to-do.
+
+    A list can be older than its session, so the number cannot be worked out.
+    """
     made = created_task(record.get("toolUseResult"))
     return made and Turn("", "", "tool", made[1], "TaskCreate", fit(made[0], 20), NUMBERED)
 

@@ -1,0 +1,1 @@
+"""The Markdown files that notes are stored in: wiki pages and the hot tier."""

@@ -1,4 +1,7 @@
-"""Showing a note's text with its title and headings. Without "Never do", an entry is an order."""
+"""Showing a note's text with its title and headings.
+
+They can reverse its meaning: an entry under "Never do" reads as an order without that heading.
+"""
 
 from collections.abc import Iterable
 

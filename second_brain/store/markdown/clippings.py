@@ -1,13 +1,14 @@
-"""Telling a clipped web page from the person's own, by what clippers write. It is outside text."""
+"""Recognising a clipped web page by what clippers write. Its text is not the person's own."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 from second_brain.text import slug
 
-METHOD = "clipped"  # Never written in a header: it follows from the clipper's own keys.
-ACCEPTED = "accepted"  # The key in its header that makes it the person's word.
-# As a tag, a category or a folder.
+# This method is never written in a header. It follows from the clipper's own keys.
+METHOD = "clipped"
+ACCEPTED = "accepted"  # With this key in its header, the page counts as the person's own.
+# Names that mark a clipping when they are a tag, a category or a folder.
 NAMES = re.compile(
     r"(?:web-?)?clippings?|web-?clip(?:s|per)?|clipped"
     r"|readwise|omnivore|instapaper|raindrop|wallabag|read-?it-?later(?:-inbox)?"
@@ -18,7 +19,8 @@ WEB = (
     r"(?:(?:com|org|net|edu|gov|io|dev|info|blog)(?![\w.-])|[a-z]{2,3}/))"
 )
 SOURCES = ("source", "source-url", "sourceurl", "original-url", "omnivore-url", "clipped-from")
-# A note on one's own service has a `url` too. An article's comes with one of the others.
+# A person's note on a service of theirs may have a `url` too. So these keys count only beside one
+# of an article's keys.
 ADDRESSES = ("url", "link")
 OF_AN_ARTICLE = {"author", "authors", "published", "date-published", "date-saved", "site"}
 

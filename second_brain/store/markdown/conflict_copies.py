@@ -1,4 +1,4 @@
-"""The second file that a sync service makes when two machines have changed one page."""
+"""Recognising the second file that a sync service makes when two machines change one page."""
 
 import os
 import re
@@ -48,6 +48,7 @@ def among(folder: str | Path, names: Iterable[str]) -> set[str]:
 
 
 def is_one(folder: str | Path, name: str) -> bool:
+    """Whether this one file is a conflict copy."""
     return _is_marked(name) or _is_copy(
         name[:-3],
         lambda stem: os.path.isfile(f"{folder}/{stem}.md"),
@@ -99,6 +100,7 @@ def _read(file: Path) -> bytes:
 
 
 def _origin(page: bytes) -> list[bytes]:
+    """The `valid_from` and `source` lines of a page that we wrote, which its copy shares."""
     found = re.search(WRITTEN, page) if b"\nvalid_from: " in page else None
     return found[0].splitlines()[-2:] if found else []
 

@@ -21,9 +21,6 @@ PROSE = re.compile(r"\n\n(?![\w -]{1,60}:|[\s-])")
 UNCLOSED = "the header has no closing --- line"
 
 
-split = split_header
-
-
 class BadHeader(ValueError):
     pass
 
@@ -50,7 +47,10 @@ def _unclosed(text: str) -> re.Match[str] | None:
 
 
 def _spellings(fields: Mapping[str, object]) -> dict[str, str]:
-    """Obsidian's properties ignore letter case. Of two spellings, the lower-case one counts."""
+    """How the header spells each lower-case key. Of two spellings, the lower-case one counts.
+
+    Obsidian's properties ignore letter case.
+    """
     return {key.lower(): key.lower() if key.lower() in fields else key for key in fields}
 
 
@@ -74,12 +74,15 @@ def load(source: str) -> dict[str, Any]:
 
 def _load(source: str) -> object:
     if "*" in source or sum(map(source.count, "[{-?:")) > MAX_NESTING:
-        _measure(source)
+        _check_size(source)
     return yaml.load(source, Loader=LOADER) or {}
 
 
-def _measure(source: str) -> None:
-    """By events: building the values recurses in C, and would take the process down with it."""
+def _check_size(source: str) -> None:
+    """Refuse a header that is nested too deep, or expands to too much.
+
+    This reads the parser's events. Building the values would recurse in C, and could crash.
+    """
     values, sizes, opened = 0, dict[str | None, int](), list[tuple[str | None, int]]()
     for event in yaml.parse(source, Loader=LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
@@ -96,7 +99,7 @@ def _measure(source: str) -> None:
 
 
 def salvage(source: str) -> dict[str, Any]:
-    """A broken header key by key, so that a slip cannot change a page's scope or trust."""
+    """Read a broken header key by key, so that a typo cannot change a page's project or trust."""
     fields: dict[str, Any] = {}
     entries = re.finditer(r"(?m)^(\w+):(.*)(?:\n(?:[ \t-].*)?$)*", source[:MAX_CHARS])
     for entry in entries:

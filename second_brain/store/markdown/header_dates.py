@@ -11,7 +11,7 @@ CLOCK = re.compile(
     r"(?i)(?:,? +(?:at +)?|T)([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))? *([ap]m)?"
     r" *(?:utc|gmt|z)?([+-][01]\d:?[0-5]\d)?(?: \(.*\))?$"
 )
-# As in a file's name, or a Zettelkasten's id.
+# A date and time with few or no separators, as in a file's name or a Zettelkasten id.
 PACKED = r"((?:19|20)\d\d-?\d\d-?\d\d)(?:(?<=\d{8})|[_ -])(\d\d)[-.]?(\d\d)(?:[-.]?(\d\d))?"
 FILLER = r"(?i)\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|(?<=sep)t\b"
 
@@ -21,7 +21,7 @@ class BadDate(ValueError):
 
 
 def iso(written: str) -> str:
-    """The date in ISO form. One that can be read in two ways is not guessed at."""
+    """The date in ISO form. Raises `BadDate` if it is no date, or can be read in two ways."""
     text = written.strip("[] ").partition("|")[0][:100]
     if re.fullmatch(r"\d{10}(?:\d{3})?", text):  # Dendron counts milliseconds.
         return timestamp(int(text[:10]))
@@ -36,7 +36,9 @@ def iso(written: str) -> str:
         raise BadDate(f"{written[:60]!r} {cause}; write it as YYYY-MM-DD")
     if not clock:
         return days.pop()
-    hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])
+    hour = int(clock[1])
+    if clock[4]:
+        hour = hour % 12 + (12 if clock[4].lower() == "pm" else 0)
     return f"{days.pop()}T{hour:02}:{clock[2]}:{clock[3] or '00'}{clock[5] or 'Z'}"
 
 
@@ -44,7 +46,7 @@ def _readings(text: str) -> set[str]:
     words = " ".join(re.findall(r"[^\W_年月日년월일]+", re.sub(FILLER, "", text)))
     # With dots between its numbers, a date has its day first.
     numbered = ["%Y %m %d", "%Y%m%d" if len(words) == 8 else "%d %m %Y"]
-    numbered += ["%d %m %Y"] + ["%m %d %Y"] * ("." not in text)
+    numbered += ["%d %m %Y"] if "." in text else ["%d %m %Y", "%m %d %Y"]
     found = set()
     for form in numbered if words.replace(" ", "").isdecimal() else NAMED:
         with suppress(ValueError):

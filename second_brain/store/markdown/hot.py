@@ -1,9 +1,9 @@
 """The hot tier's files: `USER.md`, and a `PROJECT.md` for each project.
 
-An item is a list entry or a paragraph. A comment at its end says when and whence it came.
+An item is a list entry or a paragraph. A comment at its end gives its date and its source.
 
 An item's text always starts with the person's own headings, because an entry under "Never do" means
-the opposite without them. Only code that writes the heading itself may ask for `as_written`.
+the opposite without them. Only code that writes the heading itself may use `as_written`.
 """
 
 import re
@@ -37,7 +37,6 @@ MAX_BYTES = files.MAX_SETTINGS_BYTES
 USER_SECTION = "Preferences"
 TITLES = ("about me", "user", "user.md", "project", "project.md")
 PATH_MARK = outline.PATH_MARK
-IMPORTED = "imported from "  # How the source of a record from `sb import host` begins.
 PROBE = "the item being added"
 BULLET = re.compile(rf"{outline.MARKER}(?:{outline.SPACE}+|$|(?=\n))")
 COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
@@ -51,7 +50,7 @@ class Item(NamedTuple):
 
 
 def path_of(project: str) -> str:
-    """Within `SB_HOME`. No project means the person's own file."""
+    """The file's path within `SB_HOME`. With no project it is `USER.md`."""
     return f"projects/{project}/PROJECT.md" if project else "USER.md"
 
 
@@ -67,7 +66,7 @@ def template(project: str) -> str:
 
 
 def read(home: Path, project: str) -> list[Record]:
-    """Nothing, for a file past its limit: the other tier carries on, and `sb doctor` names it."""
+    """The items of one file. A file that is too large gives none, and `sb doctor` names it."""
     try:
         return load(home, project)
     except files.FileRefused:
@@ -75,13 +74,14 @@ def read(home: Path, project: str) -> list[Record]:
 
 
 def load(home: Path, project: str) -> list[Record]:
+    """The items of one file. Raises `FileRefused` if it is too large."""
     text = decode(files.read(home / path_of(project), MAX_BYTES) or b"")
     return [item.record for item in parse(text, project)]
 
 
 def parse(text: str, project: str) -> list[Item]:
     raw = without_private(text, keep="\n").split("\n")
-    lines = _seen(text)
+    lines = _visible_lines(text)
     items = []
     scanned = list(outline.scan("\n".join(lines)))
     tops = [line.heading for line in scanned if line.level == 1]
@@ -89,17 +89,21 @@ def parse(text: str, project: str) -> list[Item]:
     for section, first, end in _blocks(scanned, raw, {*TITLES, project_name(project)}):
         words = "\n".join(lines[first:end]).strip()
         words = words[bullet.end() :] if (bullet := BULLET.match(words)) else words
-        if words.strip("-*_ \n"):  # A rule says nothing.
+        if words.strip("-*_ \n"):  # A horizontal rule is not an item.
             record = _record(words, section, project, "\n".join(raw[first:end]))
             # A file that the person has retitled still has our own sections.
-            if title and section != title and not _lead(section.removeprefix(title + PATH_MARK)):
+            if (
+                title
+                and section != title
+                and not _heading_prefix(section.removeprefix(title + PATH_MARK))
+            ):
                 record = record._replace(id=plain_id(record))
             items.append(Item(record, first, end))
     return items
 
 
-def _seen(text: str) -> list[str]:
-    """What is private, comments and a header are blanked, and items keep their lines."""
+def _visible_lines(text: str) -> list[str]:
+    """The lines, with private text, comments and the header blanked, so that numbers stay true."""
     text = outline.blank_header(clean(without_private(text, keep="\n")))
     return COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")
 
@@ -136,31 +140,31 @@ def _blocks(
     return blocks
 
 
-def _lead(section: str) -> str:
-    """Our own headings are left out: they change no entry's meaning."""
+def _heading_prefix(section: str) -> str:
+    """The headings to put before an item's text. Ours are left out, as they change no meaning."""
     names = (name for name in section.split(PATH_MARK) if name)
     return "".join(f"{name}: " for name in names if name.title() not in (*SECTIONS, USER_SECTION))
 
 
 def as_written(item: Record) -> str:
     """Its text without its headings, for use under them."""
-    return item.text.removeprefix(_lead(item.section))
+    return item.text.removeprefix(_heading_prefix(item.section))
 
 
 def _record(words: str, section: str, project: str, raw: str) -> Record:
-    came = PROVENANCE.search(raw)
+    comment = PROVENANCE.search(raw)
     text = composed(words).replace("<\\!--", "<!--")
     # An import brings its own headings, and pins nothing but instructions.
-    other = "rule" if came and provenance.is_imported(came[2]) else "note"
+    other = "rule" if comment and provenance.is_imported(comment[2]) else "note"
     return Record(
-        text=_lead(section) + text,
-        id=id_of(_lead(section) + text, project),
+        text=_heading_prefix(section) + text,
+        id=id_of(_heading_prefix(section) + text, project),
         kind=SECTIONS.get(section.rpartition(PATH_MARK)[2].title(), other)
         if project
         else "preference",
         project=project,
-        valid_from=came[1] if came else "",
-        source=came[2] if came else "",
+        valid_from=comment[1] if comment else "",
+        source=comment[2] if comment else "",
         section=section,
     )
 
@@ -183,7 +187,7 @@ def named(items: list[Record], wanted: str) -> list[Record]:
 
 
 def id_when_added(text: str, record: Record) -> str:
-    """That depends on where in `text` its section is, and on what that stands under."""
+    """The id that `record` would get in `text`, which depends on the headings above it."""
     marked = record._replace(source=PROBE)
     added = (item.record for item in parse(add(text, marked), record.project))
     unplaced = id_of(record.text, record.project)
@@ -204,7 +208,7 @@ def add(text: str, record: Record) -> str:
     words = one_line(record.text).replace("<!--", "<\\!--")
     entry = f"- {words} <!-- {record.valid_from} {one_line(record.source).replace('>', '')} -->"
     section, lines = section_for(record), text.removesuffix("\n").split("\n")
-    scanned = enumerate(outline.scan("\n".join(_seen(text))))
+    scanned = enumerate(outline.scan("\n".join(_visible_lines(text))))
     headings = [(n, line.heading) for n, line in scanned if line.kind == "heading"]
     start = next((n for n, name in headings if normalize(name) == normalize(section)), None)
     if start is None:
@@ -219,11 +223,13 @@ def add(text: str, record: Record) -> str:
 
 
 def remove(text: str, items: list[Item]) -> str:
+    """`text` without these items."""
     gone = {number for item in items for number in range(item.first, item.end)}
     spans, kept, start = private_spans(text), [], 0
     for number, line in enumerate(text.split("\n")):
         end = start + len(line)
-        # What is private in an item goes nowhere else, and its mark may hide the next lines too.
+        # A private passage in an item stays, because it is stored nowhere else and its tag may hide
+        # the next lines too.
         inside = [text[max(a, start) : min(b, end)] for a, b in spans if a <= end and b > start]
         if number not in gone:
             kept.append(line)
@@ -231,10 +237,6 @@ def remove(text: str, items: list[Item]) -> str:
             kept.append(" ".join(inside))
         start = end + 1
     return "\n".join(kept)
-
-
-def is_imported(record: Record) -> bool:
-    return record.source.startswith(IMPORTED)
 
 
 def cost(record: Record) -> int:

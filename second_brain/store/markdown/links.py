@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 LINK = re.compile(relations.LINK)
 WRITTEN = re.compile(f"!?{relations.LINK}")
 ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|//")
-MAX_CHARS, MAX_LINES = 500_000, 25_000  # Of a page, in which links are looked for.
+MAX_CHARS, MAX_LINES = 500_000, 25_000  # How much of a page is searched for links.
 
 
 class Link(NamedTuple):
@@ -66,7 +66,7 @@ def every(text: str, *, label_first: bool = False) -> list[Link]:
 
 
 def reach(text: str) -> int:
-    """How far into `text` links are looked for. Each bracket and line is work, link or not."""
+    """How far into `text` to look for links. Each bracket and line takes time, link or not."""
     ends = [min(len(text), MAX_CHARS)]
     for mark, most in ((r"\[", 2 * relations.MAX_LINKS), ("\n", MAX_LINES - 1)):
         marks = re.compile(mark).finditer(text, 0, MAX_CHARS)
@@ -80,7 +80,7 @@ def find(text: str) -> list[str]:
 
 
 def plugin(parser: "MarkdownIt") -> None:
-    """Gives `wiki_link` tokens: `content` is what the brackets hold, and `markup` all of it."""
+    """Add `wiki_link` tokens to a parser. `content` is inside the brackets, and `markup` is all."""
     parser.inline.ruler.before("link", "wiki_link", _rule)
 
 

@@ -13,12 +13,12 @@ TAG = r"(?<!\S)#(?P<tag>[\w/-]{1,100})"
 PLACEHOLDER = re.compile(
     r"\{\{[^{}\n]{0,200}\}\}|<%[^\n]{0,300}?%>|\$\{[^{}\n]{0,200}\}|\$FOAM_\w+"
 )
-IS_DRAWING = "excalidraw-plugin"  # A key in the header.
+IS_DRAWING = "excalidraw-plugin"  # The header key that marks a drawing.
 DRAWING = r"(?ms)^#{1,2} (?:Drawing|Embedded [Ff]iles)$.*|^==⚠[^\n]*|^%%$| \^\w{8}$"
 
 
 def shown(text: str) -> str:
-    """Without what its editor hides from a reader."""
+    """The text without what its editor hides from a reader."""
     if "%%" not in text and "]: " not in text:
         return text
     hidden = f"(?P<code>{CODE})|{COMMENT}|{DEFINITION}"
@@ -31,6 +31,6 @@ def drawn(text: str) -> str:
 
 
 def tags(text: str) -> list[str]:
-    """`#tag` and `#nested/tag`. A number such as #12 is none."""
+    """Every `#tag` and `#nested/tag`. A number such as #12 is not a tag."""
     found = re.finditer(f"{CODE}|{TAG}", composed(text)) if "#" in text else ()
     return [tag for match in found if (tag := match["tag"]) and not tag.isdecimal()]

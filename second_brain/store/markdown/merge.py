@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-# The time goes with the pairs of equal lines. Past this many, repeated lines anchor no match.
+# Diffing takes time in proportion to the pairs of equal lines. Past this many, lines that repeat
+# are not used for matching.
 MAX_PAIRS = 1_000_000
 HEADING = re.compile(r"(#{1,6})[ \t]")
 
 
 def steps(old: list[str], new: list[str]) -> list[tuple[bool, int, int, int, int]]:
-    """Stretches of both lists, in order: whether they are the same, and their bounds in each."""
+    """A diff: for each stretch, whether the lists agree, and its bounds in `old` and `new`."""
     most = min(len(old), len(new))
     head = next((n for n in range(most) if old[n] != new[n]), most)
     tail = next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
@@ -54,11 +55,19 @@ def revert(before: str, after: str, current: str) -> str | None:
     # What was once the last line may have no end, and must not run into the next.
     ended = [line if line.splitlines() != [line] else f"{line}\n" for line in now[:-1]]
     merged = "".join(ended + now[-1:])
-    return merged if _places(merged) <= _places(before) | _places(current) else None
+    return (
+        merged
+        if _lines_with_headings(merged)
+        <= _lines_with_headings(before) | _lines_with_headings(current)
+        else None
+    )
 
 
-def _places(text: str) -> set[tuple[str, ...]]:
-    """Each line with its headings. Out from under its own, an unreviewed line would be trusted."""
+def _lines_with_headings(text: str) -> set[tuple[str, ...]]:
+    """Each line with the headings above it.
+
+    A merge must keep these, because an unreviewed line that lost its heading would be trusted.
+    """
     places, section, heading = set[tuple[str, ...]](), "", ""
     for line in text.splitlines():
         if marks := HEADING.match(line):

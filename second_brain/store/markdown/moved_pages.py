@@ -1,4 +1,4 @@
-"""Where a page that an operation wrote is now. People rename, move, copy and edit files."""
+"""Finding a page that an operation wrote, after a person has renamed, copied or edited it."""
 
 import sqlite3
 from contextlib import suppress
@@ -26,7 +26,9 @@ class Whereabouts:
             return [path]
         written = decode(after)
         others = {p: text for p, text in self._texts.items() if p != path}
-        same = [p for p, text in others.items() if text == written and not self._is_another(p)]
+        same = [
+            p for p, text in others.items() if text == written and not self._is_separate_note(p)
+        ]
         if current is not None and (not same or _is_version(written, decode(current))):
             self._refuse_edited_copies(path, written, others, same)
             return [path, *same]
@@ -43,21 +45,26 @@ class Whereabouts:
     @cached_property
     def _texts(self) -> dict[str, str]:
         texts = {}
-        # With conflict copies: once its original is taken back, a copy may pass for a page.
+        # Conflict copies are included, because one may pass for a page once its original is gone.
         for path in wiki.scan(self.folder, is_whole=True):
             with suppress(OSError):  # What cannot be read is given to no session either.
                 texts[path] = decode(files.read(self.folder / path, pages.MAX_BYTES) or b"")
         return texts
 
     def _edited(self, written: str, others: dict[str, str]) -> list[str]:
-        marks = _marks(written)
+        marks = _recognisable_parts(written)
         likely = (p for p, text in others.items() if any(mark in text for mark in marks))
-        return [p for p in likely if not self._is_another(p) and _is_version(written, others[p])]
+        return [
+            p for p in likely if not self._is_separate_note(p) and _is_version(written, others[p])
+        ]
 
     def _refuse_edited_copies(
         self, path: str, written: str, others: dict[str, str], taken: list[str]
     ) -> None:
-        """A copy that has become another note is the person's. One that still says it is not."""
+        """Raise `Conflict` if an edited copy still has the text that is being undone.
+
+        A copy that has become a different note is the person's, and is left alone.
+        """
         fields, body, _ = header.read(written)
         said, since = body.strip(), str(fields.get("valid_from", ""))
         for other, text in others.items() if said and since else ():
@@ -65,14 +72,14 @@ class Whereabouts:
                 said in text
                 and since in text
                 and other not in taken
-                and not self._is_another(other)
+                and not self._is_separate_note(other)
             ):
                 raise Conflict(
                     f"{other} is an edited copy of {path}, so nothing was undone. Delete that "
                     "file, or take the note out of it, and try again."
                 )
 
-    def _is_another(self, path: str) -> bool:
+    def _is_separate_note(self, path: str) -> bool:
         """Whether it began as a note of its own: notes that were written together look alike."""
         query = """
             SELECT 1 FROM edits JOIN operations ON id = operation
@@ -80,7 +87,7 @@ class Whereabouts:
         return bool(self.db.execute(query, [path]).fetchone())
 
 
-def _marks(written: str) -> list[str]:
+def _recognisable_parts(written: str) -> list[str]:
     """What an edited version most likely still has: a time that we set, or its longest line."""
     fields, body, _ = header.read(written)
     times = [str(fields.get(key, "")) for key in ("valid_from", "valid_to")]
@@ -89,5 +96,7 @@ def _marks(written: str) -> list[str]:
 
 def _is_version(written: str, text: str) -> bool:
     old, new = (normalize(header.read(t)[1]).split()[:COMPARED_WORDS] for t in (written, text))
-    is_extended = bool(old) and " ".join(old) in " ".join(new) and _marks(written)[0] in text
+    is_extended = (
+        bool(old) and " ".join(old) in " ".join(new) and _recognisable_parts(written)[0] in text
+    )
     return is_extended or SequenceMatcher(None, old, new, autojunk=False).ratio() >= ALIKE

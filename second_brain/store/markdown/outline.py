@@ -130,7 +130,8 @@ def lead_in(text: str, at: int) -> str:
     listed = rf"{SPACE}|{MARKER}{SPACE}"
     if not re.match(listed, text[start : start + 20]):
         return ""
-    above = reversed(text[max(0, start - LIST_CHARS) : start].split("\n")[start > LIST_CHARS :])
+    lines = text[max(0, start - LIST_CHARS) : start].split("\n")
+    above = reversed(lines[1:] if start > LIST_CHARS else lines)  # The first may be cut.
     lead = next((line for line in above if line.strip() and not re.match(listed, line)), "")
     return "" if lead.startswith(("```", "~~~")) else lead.strip().rstrip(":：")
 

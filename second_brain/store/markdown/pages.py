@@ -1,4 +1,4 @@
-"""A wiki page's text, to and from the record model."""
+"""Reading a wiki page into a record, and writing a record as a page."""
 
 import re
 import sqlite3
@@ -26,7 +26,8 @@ from second_brain.text import (
 
 MAX_BYTES = 5_000_000
 MAX_NAMES = 100  # Aliases, and tags, of one page.
-# Found by line, not by a Markdown parser: an unclosed fence above must not make them trusted.
+# This section is found by its line, and not by a Markdown parser, so that an unclosed fence above
+# it cannot make its text trusted.
 CANDIDATE_SECTION = re.compile(
     rf"^#{{1,6}}[ \t]+{re.escape(CANDIDATES)}[ \t]*$\n?((?:(?!#{{1,2}}[ \t]).*\n?)*)",
     re.MULTILINE | re.IGNORECASE,
@@ -40,7 +41,7 @@ TEXT_FIELDS: tuple[str, ...] = (
     "superseded_by",
 )
 TEXT_FIELDS += ("severity", "commit", "branch")
-# What these say decides where and whether a page is given, so `<private>` hides none of them.
+# These keys decide where and whether a page is given, so `<private>` hides none of them.
 KEYWORDS = ("method", "status", "kind", "project", "superseded_by", "valid_from", "valid_to")
 # People's own keys. The first that holds a date says how old the page is.
 DATES = ("updated", "modified", "date", "created")
@@ -54,10 +55,11 @@ class Page(NamedTuple):
     problem: str
     aliases: tuple[str, ...] = ()
     properties: str = ""  # The header's summary and its [[links]], a key to a paragraph.
-    time: float = 0  # By the header, if that has a date.
+    time: float = 0  # The time in the header, if it has one.
     is_by_hand: bool = True  # We did not write it.
     own_header: str = ""  # A digest of the keys that mean nothing to us, if there are any.
-    handle: str = ""  # Shown in place of an id whose words are out of date, or are outside text.
+    # An id to show instead of the real one, whose words are out of date or came from outside.
+    handle: str = ""
 
     @property
     def linking_text(self) -> str:
@@ -86,7 +88,7 @@ def read(
 
 
 def _reads_as_western(data: bytes) -> bool:
-    """Nearly any bytes are valid Windows-1252, so a strict decode would pass other code pages."""
+    """Whether it makes sense as Windows-1252, which nearly any bytes are valid in."""
     # Lines of plain ASCII would dilute the evidence.
     lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
     return bool(detect_encoding(lines, ["cp1252"]))
@@ -95,17 +97,17 @@ def _reads_as_western(data: bytes) -> bool:
 def parse(
     path: str, text: str, known: Collection[str] | None = None, db: sqlite3.Connection | None = None
 ) -> Page:
-    """Given the `known` names of projects, a page that names none of them is global.
+    """Read a page's text. If the `known` projects are given, a page that names none is global.
 
-    Give `db` where the title will be shown: the journal tells an automatic one from the person's.
+    Pass `db` where the title will be shown: the journal tells an automatic title from the person's.
     """
     fields, body, problem = header.read(clean(text))
     body = markup.drawn(body) if markup.IS_DRAWING in fields else body
     fields, parts = _without_private(fields, CANDIDATE_SECTION.split(body))
     candidates = "".join(parts[1::2]).strip()
     record = _record(path, fields, "".join(parts[::2]).strip("\n"))
-    record, handle = _named(path, fields, record, db)
-    record, bad_date = _dated(record)
+    record, handle = _with_title_and_handle(path, fields, record, db)
+    record, bad_date = _with_iso_dates(record)
     if known is not None and not is_scope(record.project, known):
         record = record._replace(project="")
     own = {key: value for key, value in fields.items() if key not in Record._fields}
@@ -122,10 +124,10 @@ def parse(
     )
 
 
-def _named(
+def _with_title_and_handle(
     path: str, fields: dict[str, Any], record: Record, db: sqlite3.Connection | None
 ) -> tuple[Record, str]:
-    """The record, with what follows from who wrote its page, and the page's handle."""
+    """The record with its true title, or with the method "clipped", and the page's handle."""
     if _word(fields, "method") not in METHODS:
         tags = (*record.tags, *markup.tags(markup.shown(record.text)))
         if clippings.is_unaccepted(path, fields, tags):
@@ -141,9 +143,9 @@ def _named(
 
 
 def _without_private(fields: dict[str, Any], parts: list[str]) -> tuple[dict[str, Any], list[str]]:
-    """A private passage may run from one value of the header to another, or into the body.
+    """Remove `<private>` passages, which may run across header values and into the body.
 
-    The page is taken apart first, so that a passage hides nothing that marks text as unreviewed.
+    The page is taken apart first, so that a passage cannot hide what marks text as unreviewed.
     """
     texts: list[str] = []
 
@@ -163,7 +165,10 @@ def _without_private(fields: dict[str, Any], parts: list[str]) -> tuple[dict[str
 
 
 def is_scope(project: str, known: Collection[str]) -> bool:
-    """`project: Kitchen` in a person's vault is no repository, and must hide nothing."""
+    """Whether `project` names a real project.
+
+    `project: Kitchen` in a person's vault names no repository, and must not hide the page.
+    """
     return project in known or bool(PROJECT_SLUG.fullmatch(project))
 
 
@@ -190,7 +195,7 @@ def _record(path: str, fields: dict[str, Any], body: str) -> Record:
     )
 
 
-def _dated(record: Record) -> tuple[Record, str]:
+def _with_iso_dates(record: Record) -> tuple[Record, str]:
     dates, problem = dict[str, Any](), ""
     for name in ("valid_from", "valid_to"):
         try:
@@ -209,7 +214,7 @@ def _time(fields: dict[str, Any]) -> float:
 
 
 def _names(fields: dict[str, Any], keys: tuple[str, ...], between: str) -> tuple[str, ...]:
-    """From a list, or from one line with commas in it."""
+    """The names under these keys, which may be a list or one line with commas in it."""
     found: list[str] = []
     for key in keys:
         if isinstance(line := fields.get(key), str):  # A broken list still has its brackets.
@@ -252,7 +257,7 @@ def render(record: Record) -> str:
 
 
 def append(text: str, addition: Record) -> str:
-    """Add one list item: to the page itself if a person stands behind it, else to candidates.
+    """Add one list item: to the text if it is the person's, or else under the unreviewed heading.
 
     An item that is there already is not added again.
     """

@@ -78,7 +78,7 @@ def target_of(link: str) -> str:
 
 
 def name(target: str) -> str:
-    """Links ignore letter case, the form of accents, and `.md`."""
+    """The form in which names are compared. Links ignore letter case, accent form and `.md`."""
     if not target.isascii():
         import unicodedata
 
@@ -87,19 +87,19 @@ def name(target: str) -> str:
 
 
 def names_of(page: str) -> list[str]:
-    """A page is reached by its id, or by any tail of it."""
+    """Every name by which a link can reach a page: its id, and each tail of that path."""
     parts = name(page).split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _lines(text: str) -> Iterator[re.Match[str]]:
-    """One in a fence is only an example, and one with no page relates nothing."""
+    """The lines that hold a relation. One in a fence is only an example, and does not count."""
     found = re.finditer(f"{LINE}|{FENCED}", text) if "::" in text else ()
     return islice((match for match in found if match[1] and target_of(match[2])), MAX_LINKS)
 
 
 def _local(date: str) -> float:
-    """A day begins where the person is."""
+    """The time at which a date begins, in the person's own time zone."""
     return datetime.fromisoformat(date).timestamp() if parse_timestamp(date) > 86400 else 0
 
 

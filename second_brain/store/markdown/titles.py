@@ -1,7 +1,7 @@
 """Keeping a page's title and shown id true after its text has been corrected by hand.
 
-We named the file after its first words, and release 0.10.0 also wrote them into `title`. Neither
-is rewritten, because reading changes no file.
+A file is named after its first words, and release 0.10.0 also wrote them into `title`. Neither is
+rewritten, because reading never changes a file.
 """
 
 import re
@@ -19,18 +19,24 @@ OPENING_CHARS = 1000
 
 
 def handle_of(page: str) -> str:
-    """An id that says nothing."""
+    """An id for the page that contains none of its words."""
     return HANDLE + digest(page, 8)
 
 
 def automatic_title(text: str) -> str:
-    """From its first words. What is hidden or secret goes first, or a cut could keep part of it."""
+    """A title from the first words.
+
+    Hidden text and secrets are removed first, because cutting the title could keep part of one.
+    """
     shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", markup.shown(text)).lstrip()
     return composed(title_for(scrub(shown[:OPENING_CHARS])))
 
 
 def title_of(record: Record, db: sqlite3.Connection | None) -> str:
-    """Of a page that we wrote with a `title`. The journal knows whether the person gave it."""
+    """The title to show for a page that we wrote with a `title`.
+
+    If the journal shows that the title was automatic, it follows the text. The person's own stays.
+    """
     automatic = automatic_title(record.text)
     is_outdated = automatic not in ("", record.title) and _was_automatic(record, automatic, db)
     return automatic if is_outdated else record.title
@@ -47,7 +53,7 @@ def _was_automatic(record: Record, automatic: str, db: sqlite3.Connection | None
 
 
 def _first_version(db: sqlite3.Connection, record: Record) -> bytes | None:
-    """By its path or, if it has been renamed, by its title."""
+    """The page as we first wrote it, found by its path or, after a rename, by its title."""
     made = "SELECT after FROM edits WHERE +root = 'wiki' AND before IS NULL AND instr(after, ?) AND"
     since = record.valid_from.encode()
     row = db.execute(f"{made} path = ? ORDER BY operation", [since, f"{record.id}.md"]).fetchone()

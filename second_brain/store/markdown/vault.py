@@ -1,4 +1,4 @@
-"""Where a link leads, by the rules of Obsidian, Foam and Dendron."""
+"""Resolving a link to the file that it means, by the rules of Obsidian, Foam and Dendron."""
 
 import os
 import posixpath
@@ -83,7 +83,7 @@ def is_dendron(wiki: Path) -> bool:
 
 
 def _distance(path: str, target: str, folder: str) -> tuple[bool, bool, int, bool, str]:
-    """The whole path is best, then one beside the link, the least deep, and the same spelling."""
+    """A sort key. An exact path is best, then the link's folder, least depth, same spelling."""
     return (
         relations.name(path) != relations.name(target),
         posixpath.dirname(path) != folder,

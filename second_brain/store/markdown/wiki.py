@@ -75,7 +75,7 @@ def scan(
 
 
 def refusals(skipped: dict[str, str]) -> dict[str, str]:
-    """The first of them, each as a sentence."""
+    """The first hundred skipped files, each with a sentence that says why."""
     return {path: f"{path} is not read: {why}." for path, why in islice(skipped.items(), 100)}
 
 
@@ -98,7 +98,7 @@ def _is_text(name: str) -> bool:
 
 
 def _is_new(entry: os.DirEntry[str], visited: set[str]) -> bool:
-    """A linked folder is followed once, unless it leads into or above what is already read."""
+    """Whether to enter a folder. A link is not followed into or above what has been read."""
     if not entry.is_symlink():
         return True
     real = Path(os.path.realpath(entry.path))
@@ -118,24 +118,24 @@ def locate(wiki: Path, page: str) -> str | None:
         if path.lower().endswith(".md") and os.path.isfile(wiki / path):
             return path
     # In another letter case, or with its accents in the other form.
-    for path in (_spelled(wiki, f"{name}.md"), _spelled(wiki, name)):
+    for path in (_as_spelled_on_disk(wiki, f"{name}.md"), _as_spelled_on_disk(wiki, name)):
         if path.lower().endswith(".md") and os.path.isfile(wiki / path):
             return path
     return None
 
 
 def folded(path: str) -> str:
-    """The same for two paths that macOS or Windows takes for one."""
+    """A form of the path that is equal for two paths that macOS or Windows takes for one."""
     return path.lower() if path.isascii() else composed(path).upper().casefold()
 
 
-def _spelled(wiki: Path, path: str) -> str:
+def _as_spelled_on_disk(wiki: Path, path: str) -> str:
     """`path`, with each part as the wiki spells it, if it has that part in any form."""
     parts: list[str] = []
     for part in path.split("/"):
         names, wanted = _names(wiki.joinpath(*parts)), folded(part)
-        twins = (name for name in names if folded(name) == wanted)
-        parts.append(part if part in names else min(twins, default=part))
+        variants = (name for name in names if folded(name) == wanted)
+        parts.append(part if part in names else min(variants, default=part))
     return "/".join(parts)
 
 
@@ -151,13 +151,15 @@ def name_for(title: str) -> str:
 
 
 def new_path(wiki: Path, record: Record, planned: Iterable[str]) -> str:
-    """A path that every system takes, and that none takes for another page's."""
+    """A path for a new page, which is valid on every system and cannot be taken for another's."""
     # Ids are injected as pointers, so text that nobody reviewed must not reach a file name.
     name = name_for(record.label) if record.method == "asserted" else ""
     if not name or name in WINDOWS_DEVICES:
         name = f"{record.kind}-{digest(record.text, 8)}"
     folder = slug(record.project, 200)
-    folder = _spelled(wiki, folder if folder and folder not in WINDOWS_DEVICES else "notes")
+    folder = _as_spelled_on_disk(
+        wiki, folder if folder and folder not in WINDOWS_DEVICES else "notes"
+    )
     inside = folded(folder)
     taken = {*map(folded, planned), *(f"{inside}/{folded(each)}" for each in _names(wiki / folder))}
     path, number = f"{folder}/{name}.md", 1
