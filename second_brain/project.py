@@ -79,7 +79,7 @@ def superprojects(checkout: Checkout) -> list[Checkout]:
 def head(root: Path) -> tuple[str, str]:
     """The branch, and a mark that changes with each commit and checkout. Empty outside git."""
     try:
-        own = _own_git_dir(root / ".git")
+        own = own_git_dir(root / ".git")
         name = (files.read(own / "HEAD") or b"").decode(errors="replace").strip()
         moves = (own / "logs" / "HEAD").stat().st_size if (own / "logs" / "HEAD").exists() else 0
     except (OSError, ValueError):
@@ -97,7 +97,8 @@ def checkout_scope(project: str, root: object) -> str:
     return f"{project}@{zlib.crc32(os.fsencode(str(root))):08x}"
 
 
-def _own_git_dir(marker: Path) -> Path:
+def own_git_dir(marker: Path) -> Path:
+    """The folder that a checkout's `.git` stands for. In a worktree, it is that worktree's own."""
     if marker.is_file():  # A worktree or a submodule.
         return marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
     return marker
@@ -105,7 +106,7 @@ def _own_git_dir(marker: Path) -> Path:
 
 def _git_dir(marker: Path) -> Path | None:
     try:
-        marker = _own_git_dir(marker)
+        marker = own_git_dir(marker)
         if not (marker / "HEAD").exists():
             return None
         common = files.read(marker / "commondir")

@@ -5,13 +5,13 @@ that description stays the same. If the database is busy or damaged, nothing is 
 """
 
 import json
-import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from second_brain.project import own_git_dir
 from second_brain.search.indexes.base import file_stamp
 from second_brain.store.caches import delete_database, open_cache
 from second_brain.store.state import release
@@ -74,9 +74,7 @@ class CheckoutCache:
 
     def head(self, _: object = None) -> list[str]:
         """A value that changes with every commit, merge and switch of branch."""
-        folder = self.root / ".git"
-        if folder.is_file():
-            folder = self.root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+        folder = own_git_dir(self.root / ".git")
         return [file_stamp(folder / name) for name in ("HEAD", "logs/HEAD", "index")]
 
     def _full_key(self, key: list[object]) -> str:
