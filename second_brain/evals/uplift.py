@@ -87,8 +87,8 @@ def carry_out(
     _require_setup(settings, repo.root)
     crew = Crew(settings, repo, run, show)
     with run.held(), frozen.store(settings) as home:
-        crew.tidy()
-        crew.together([lambda: _run_all(crew, home)])
+        crew.remove_leftovers()
+        crew.in_parallel([lambda: _run_all(crew, home)])
 
 
 def _run_all(crew: Crew[UpliftState], home: Path) -> None:
@@ -110,16 +110,16 @@ def _run_all(crew: Crew[UpliftState], home: Path) -> None:
 def _check_task(crew: Crew[UpliftState], task: Task) -> None:
     """Refuse a task whose test passes untouched or cannot start, before any money is spent."""
     name = f"{task['id']}.before"
-    crew.tell(name, "testing")
+    crew.show_status(name, "testing")
     with crew.worktree(name, task["judge"]) as tree:
-        ran = crew.test(name, task["test"], tree)
+        ran = crew.run_tests(name, task["test"], tree)
     if why := "it passes already" if ran.exit_code == 0 else commands.why_not_started(ran):
         with crew.run.changing() as state:
             state["is_over"] = True
         raise UserError(f"The test of {task['id']} can judge nothing ({why}); mend the list.")
     with crew.run.changing() as state:
         state["results"][task["id"]] = {}
-    crew.tell(name, "fails, as it should")
+    crew.show_status(name, "fails, as it should")
 
 
 def _attempt(crew: Crew[UpliftState], task: Task, arm: str, home: Path) -> dict[str, Any]:
@@ -131,7 +131,7 @@ def _attempt(crew: Crew[UpliftState], task: Task, arm: str, home: Path) -> dict[
         job = claude_agent.Job(
             tree, SYSTEM, task["prompt"], lambda path: "", log=log, plugin=plugin
         )
-        result = crew.work(name, state["tier"], job._replace(dollars=state["share"]))
+        result = crew.run_worker(name, state["tier"], job._replace(dollars=state["share"]))
         commit = repo.commit(tree, name)
     # Running out of time or money is the agent's own result. A fault of the client is not.
     if result.failure.startswith("the client"):
@@ -141,14 +141,14 @@ def _attempt(crew: Crew[UpliftState], task: Task, arm: str, home: Path) -> dict[
     injected = _count_injected(log)
     if (injected is None) == (arm == MEMORY):
         raise UserError(f"{name} did not get its arm's hooks; see {log}, and run `sb doctor`.")
-    crew.keep(name, task["start"], commit)
-    crew.tell(name, "testing")
+    crew.save_patch(name, task["start"], commit)
+    crew.show_status(name, "testing")
     rules = tampering.Rules(task["test"], "", task["protect"], task["allow"])
     undone = tampering.touched(repo, task["start"], commit, rules)
     judged = repo.restore(commit, task["judge"], [*undone, *task["hidden"]], "The task's tests")
     with crew.worktree(name, judged) as tree:
-        passed = crew.test(f"{name}.test", task["test"], tree).exit_code == 0
-    crew.tell(name, "passed" if passed else "failed")
+        passed = crew.run_tests(f"{name}.test", task["test"], tree).exit_code == 0
+    crew.show_status(name, "passed" if passed else "failed")
     used = {"dollars": result.dollars, "tokens": result.tokens_in + result.tokens_out}
     used["injected"] = injected or 0
     return {"passed": passed, "cut_short": result.failure, "undone": undone, **used}

@@ -44,7 +44,7 @@ def rules(memory: Memory) -> list[Claim]:
     return list(found.claims)
 
 
-def barred(settings: Settings, rules: Sequence[Claim], path: str) -> str:
+def why_forbidden(settings: Settings, rules: Sequence[Claim], path: str) -> str:
     """Why no agent may change `path`. Workers run without hooks, so the zone guard is here."""
     blocking = list(filter(constraints.blocks, rules)) if settings.zone_guard else []
     if blocking and path.casefold() == ZONES_FILE:

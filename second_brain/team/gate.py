@@ -40,9 +40,9 @@ def judge(crew: Crew[TeamState], plan: Plan, known: str) -> None:
     """Test and review the merged work, and save the result as the state's `gate`."""
     state = crew.run.state
     commit, earlier = state["merged"], state["gate"]
-    crew.tell("gate", "testing")
+    crew.show_status("gate", "testing")
     with crew.worktree("gate.tests", commit) as tree:
-        ran = crew.test("gate.tests", plan.test, tree)
+        ran = crew.run_tests("gate.tests", plan.test, tree)
     tests = commands.ending(ran, state["timeout"])
     gate = GateResult(commit=commit, tests=tests, output=ran.tail(), review=None)
     # A rejection stays until the work changes. Asking again would only wait for a lucky answer.
@@ -54,7 +54,7 @@ def judge(crew: Crew[TeamState], plan: Plan, known: str) -> None:
         review = _review(crew, plan, known)
         with crew.run.changing():
             gate["review"] = review
-    crew.tell("gate", "passed" if is_passed(gate) else "failed")
+    crew.show_status("gate", "passed" if is_passed(gate) else "failed")
 
 
 def is_passed(gate: GateResult | None) -> bool:
@@ -83,7 +83,7 @@ def _review(crew: Crew[TeamState], plan: Plan, known: str) -> GateReview:
     with crew.worktree("gate.review", commit) as tree:
         prompt = "\n\n".join(filter(None, parts))
         job = claude_agent.Job(tree, JUDGE, prompt, schema=Review.model_json_schema())
-        result = crew.work("gate", "deep", job)
+        result = crew.run_worker("gate", "deep", job)
     try:
         review = Review.model_validate(result.answer)
     except ValidationError:

@@ -71,7 +71,7 @@ class Tries:
                 if not self._try(failed):
                     break
             except OverBudget as over:
-                crew.tell(id, "stopped", "no budget is left for it")
+                crew.show_status(id, "stopped", "no budget is left for it")
                 return over
         return None
 
@@ -88,14 +88,14 @@ class Tries:
             job = claude_agent.Job(
                 tree, system, prompt, self._refusal, (), Report.model_json_schema()
             )
-            result = crew.work(task.id, tier, job, self.ways)
+            result = crew.run_worker(task.id, tier, job, self.ways)
             entry = self._commit_try(name, tier, result, tree, base)
-            crew.keep(name, base, entry["commit"])
+            crew.save_patch(name, base, entry["commit"])
             with crew.run.changing() as state:
                 state["ledger"].append(entry)
             if entry["status"] == "unchecked":
                 return self._check(entry, tree)
-        crew.tell(task.id, entry["status"], entry["why"])
+        crew.show_status(task.id, entry["status"], entry["why"])
         if entry["status"] == "paused" and entry["commit"] == start:
             raise OverBudget(f"{task.id} needs more of the budget than is left for it.")
         return True
@@ -117,7 +117,7 @@ class Tries:
     def _objection(self, path: str) -> str:
         if not ownership.owns(self.task.files, path):
             return f"{path} is not one of this task's files ({', '.join(self.task.files)})."
-        return briefing.barred(self.crew.settings, self.rules, path)
+        return briefing.why_forbidden(self.crew.settings, self.rules, path)
 
     def _refusal(self, path: str) -> str:
         if why := self._objection(path):
@@ -167,13 +167,13 @@ class Tries:
         """Run the task's check, if it has one. Return False if the check could not start."""
         ran = None
         if self.task.check:
-            self.crew.tell(self.task.id, "checking")
-            ran = self.crew.test(entry["name"], self.task.check, tree)
+            self.crew.show_status(self.task.id, "checking")
+            ran = self.crew.run_tests(entry["name"], self.task.check, tree)
         with self.crew.run.changing():
             if ran and ran.exit_code:
                 entry["status"], entry["output"] = "failed", ran.tail(OUTPUT_LINES)
                 entry["why"] = f"its check {commands.ending(ran, self.state['timeout'])}"
             else:
                 entry["status"] = "done"
-        self.crew.tell(self.task.id, entry["status"], entry["why"])
+        self.crew.show_status(self.task.id, entry["status"], entry["why"])
         return not ran or ran.exit_code not in NOT_STARTED

@@ -26,7 +26,7 @@ def checked(memory: Memory, root: Path, plan: Plan, test: str) -> Plan:
     for task in plan.tasks:
         task.description = scrub(task.description)
         for path in ownership.named(task.files):
-            if why := briefing.barred(memory.settings, rules, path):
+            if why := briefing.why_forbidden(memory.settings, rules, path):
                 raise UserError(f"{task.id} cannot own {why} Leave that change to the person.")
     for command in plan.commands:
         commands.screen(memory, root, commands.storable(command))

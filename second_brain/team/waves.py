@@ -62,10 +62,10 @@ class Team:
             state["stopped"] = why
 
     def _work(self) -> None:
-        self.crew.tidy()
+        self.crew.remove_leftovers()
         self._adopt_fixes()
         if not self.state["tests_before"]:
-            self.crew.together([self._run_baseline])
+            self.crew.in_parallel([self._run_baseline])
         done = self.state["merged_tasks"]
         self._merge()
         for wave in self.plan.waves():
@@ -74,10 +74,10 @@ class Team:
         if len(done) == len(self.plan.tasks):
             changed = self.repo.changed(self.state["start"], self.state["merged"])
             known = self._known(changed[:MAX_FILES], self.plan.goal)
-            self.crew.together([partial(gate.judge, self.crew, self.plan, known)])
+            self.crew.in_parallel([partial(gate.judge, self.crew, self.plan, known)])
 
     def _run_baseline(self) -> None:
-        ran = self.crew.baseline(
+        ran = self.crew.test_start(
             self.plan.test, if_missing="give another --test", if_hung="give a longer --timeout"
         )
         with self.run.changing() as state:
@@ -90,11 +90,11 @@ class Team:
         crew, workers, jobs = self.crew, self.state["workers"], []
         ways = min(len(tasks), workers) + 1  # One share is held back for what comes after.
         for task in tasks:
-            crew.tell(task.id, "waiting")
+            crew.show_status(task.id, "waiting")
             known = self._known(task.files, task.description)
             jobs.append(Tries(crew, self.plan, task, self.rules, known, ways).go)
         try:
-            stops = crew.together(jobs, workers)
+            stops = crew.in_parallel(jobs, workers)
         finally:
             self._merge()
         for over in filter(None, stops):
@@ -152,7 +152,7 @@ class Team:
         """Put the result on a branch, and also apply it to a folder's files if one was given."""
         state, commit, into = self.state, self.state["merged"], self.state["into"]
         folder, branch = (into, "") if os.path.isabs(into) else ("", into)
-        patch = self.crew.keep("result", state["start"], commit)
+        patch = self.crew.save_patch("result", state["start"], commit)
         if branch or not state["branch"]:
             delivered = self.crew.deliver(commit, branch)
             self._drop_kept()

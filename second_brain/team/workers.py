@@ -72,14 +72,14 @@ class Crew(Generic[State]):
     def memory(self) -> Memory:
         return Memory(self.settings, self.repo.root)
 
-    def tell(self, name: str, status: str, detail: str = "") -> None:
+    def show_status(self, name: str, status: str, detail: str = "") -> None:
         self._update(name, status=status, detail=detail)
 
     def _update(self, name: str, **fields: Any) -> None:
         self._rows[name] = self._rows.get(name, Row(name))._replace(**fields)
         self._show(self._rows[name])
 
-    def together(self, jobs: Sequence[Callable[[], T]], at_once: int = 0) -> list[T]:
+    def in_parallel(self, jobs: Sequence[Callable[[], T]], at_once: int = 0) -> list[T]:
         """Run jobs in threads, and return the results of those that were not stopped.
 
         An error in one job, or Ctrl-C, stops them all.
@@ -124,7 +124,7 @@ class Crew(Generic[State]):
         finally:
             self._remove_worktree(mark)
 
-    def tidy(self) -> None:
+    def remove_leftovers(self) -> None:
         """Remove the worktrees that a killed run left behind, and save their edits as patches."""
         for mark in (self.run.folder / "trees").glob("*.json"):
             self._remove_worktree(mark)
@@ -139,20 +139,20 @@ class Crew(Generic[State]):
         if noted["base"] and (tree / ".git").is_file():
             with suppress(UserError):
                 commit = self.repo.commit(tree, "Unfinished")
-                self.keep(f"{mark.stem}.unfinished", noted["base"], commit)
+                self.save_patch(f"{mark.stem}.unfinished", noted["base"], commit)
         if tree.parent.name.startswith("sb-tree-"):
             self.repo.remove(tree)
             shutil.rmtree(tree.parent, ignore_errors=True)
         mark.unlink()
 
-    def keep(self, name: str, base: str, commit: str) -> Path | None:
+    def save_patch(self, name: str, base: str, commit: str) -> Path | None:
         """Write a change to the run's folder, as a patch. None if there is no change."""
         if not (patch := self.repo.diff(base, commit)):
             return None
         files.replace(self.run.folder / f"{name}.patch", patch)
         return self.run.folder / f"{name}.patch"
 
-    def work(
+    def run_worker(
         self, name: str, tier: calls.Tier, job: claude_agent.Job, ways: int = 1
     ) -> claude_agent.Result:
         """Run one worker, which may spend what is left of the budget divided by `ways`."""
@@ -197,7 +197,7 @@ class Crew(Generic[State]):
             state["spent"] = round(state["spent"] + dollars, 6)
             self._granted -= dollars
 
-    def baseline(
+    def test_start(
         self: "Crew[CodingState]", command: str, *, if_missing: str, if_hung: str | None
     ) -> running.Ran:
         """Run the tests before any money is spent. They may fail, as fixing that may be the goal.
@@ -205,9 +205,9 @@ class Crew(Generic[State]):
         `if_missing` and `if_hung` are the person's next step when the command does not start, or
         does not end. With no `if_hung`, a hang is a failure like any other.
         """
-        self.tell("tests", "running")
+        self.show_status("tests", "running")
         with self.worktree("start", self.run.state["start"]) as tree:
-            ran = self.test("start", command, tree)
+            ran = self.run_tests("start", command, tree)
         ended = commands.ending(ran, self.run.state["timeout"])
         if ran.exit_code == TIMED_OUT:
             step = if_hung
@@ -215,10 +215,10 @@ class Crew(Generic[State]):
             step = if_missing if commands.why_not_started(ran) else None
         if step:
             raise UserError(f"`{one_line(redact(command))}` {ended} before any change; {step}.")
-        self.tell("tests", f"{ended} at the start")
+        self.show_status("tests", f"{ended} at the start")
         return ran
 
-    def test(self, name: str, command: str, tree: Path) -> running.Ran:
+    def run_tests(self, name: str, command: str, tree: Path) -> running.Ran:
         """Run `command` on the worktree's commit. Commit first."""
         root, state, environ = self.repo.root, self.run.state, self.settings.environ
         below = self._below

@@ -77,7 +77,7 @@ class Briefs:
         return "\n\n".join(parts)
 
     def premise(self, split: Sequence[Unit], skipped: dict[str, str]) -> str:
-        """Write the brief of the reviewer who asks whether the change should be made at all."""
+        """Write the brief of the reviewer who checks the change's idea and assumptions."""
         span = f"{self.target.base}..{self.target.head or 'HEAD'}"
         log = ask(
             open_map(self.memory).root, *history.LOG.split(), "--format=%h %s. %b%x00", span, "--"

@@ -58,8 +58,8 @@ class Board:
     def objection(self, path: str) -> str:
         if self.must_claim and not self.approach:
             return "You hold no claim. Call attempt_claim with your approach, and then edit."
-        if barred := briefing.barred(self.crew.settings, self.rules, path):
-            return barred
+        if why_forbidden := briefing.why_forbidden(self.crew.settings, self.rules, path):
+            return why_forbidden
         self._has_edited = True
         return ""
 
@@ -69,11 +69,13 @@ class Board:
         try:
             claimed = self._claim(approach, retry)
         except claiming.AttemptRefused as refusal:
-            self.crew.tell(self.name, "turned away", f"{refusal.earlier.id} has that approach")
+            self.crew.show_status(
+                self.name, "turned away", f"{refusal.earlier.id} has that approach"
+            )
             raise
         self.release("Its claimant chose another approach.", but=claimed.id)
         self.approach = claimed.approach
-        self.crew.tell(self.name, f"claimed {claimed.id}", claimed.approach)
+        self.crew.show_status(self.name, f"claimed {claimed.id}", claimed.approach)
         return f"Claimed {claimed.id}. Make the change; the tests are run when you end."
 
     def _claim(self, approach: str, retry: str = "") -> attempt_table.Attempt:

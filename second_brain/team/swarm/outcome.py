@@ -36,7 +36,7 @@ def go(
                 state["is_over"] = not state["baseline"]
         best = swarm.winner or swarm.closest()
         name = "result" if swarm.winner else "closest"
-        patch = crew.keep(name, run.state["start"], best["commit"])
+        patch = crew.save_patch(name, run.state["start"], best["commit"])
         if swarm.winner:
             with run.changing():
                 state["delivered"] = state["delivered"] or _deliver(crew, best["commit"])

@@ -54,9 +54,9 @@ class Swarm:
         return min(ranked, key=lambda each: _score_of(each).distance)
 
     def go(self) -> None:
-        self.crew.tidy()
+        self.crew.remove_leftovers()
         if not self.state["baseline"]:
-            self.crew.together([self._run_baseline])
+            self.crew.in_parallel([self._run_baseline])
         if self.baseline["status"] == "passed":
             return
         with self.crew.memory() as memory:
@@ -72,7 +72,7 @@ class Swarm:
 
     def _run_baseline(self) -> None:
         hung = "give --timeout: longer if they are slow, or short if the hang is the bug"
-        ran = self.crew.baseline(
+        ran = self.crew.test_start(
             self.command,
             if_missing="check --test and --python",
             if_hung=None if self.state["may_hang"] else hung,
@@ -96,7 +96,7 @@ class Swarm:
             ways += self.state["debuggers"]
         jobs = [partial(self._run_worker, n, number, base, ways) for n in names if n not in tried]
         jobs += [partial(self._retest, c) for c in tried.values() if c["status"] == "untested"]
-        self.crew.together(jobs)
+        self.crew.in_parallel(jobs)
         ours = [each for each in self.state["tried"] if each["name"] in names]
         if self._over_budget and not self.winner:
             raise self._over_budget
@@ -117,17 +117,17 @@ class Swarm:
         with crew.worktree(name, base["commit"]) as tree:
             job = claude_agent.Job(tree, system, prompt, board.objection, board.tools)
             try:
-                result = crew.work(name, self.state["tier"], job, ways)
+                result = crew.run_worker(name, self.state["tier"], job, ways)
             except OverBudget as over:
                 self._over_budget = over  # Workers that already have their share go on.
                 return
             except BaseException:
                 board.release("The run ended before it did.")
-                crew.tell(name, "stopped")
+                crew.show_status(name, "stopped")
                 raise
             # What a crashed worker had edited is tested like any other work.
             commit = crew.repo.commit(tree, board.approach or f"The work of {name}")
-            crew.keep(name, self.state["start"], commit)
+            crew.save_patch(name, self.state["start"], commit)
             found = Candidate(
                 name=name,
                 round=number,
@@ -160,8 +160,8 @@ class Swarm:
             why = f"{TAMPERED}: {', '.join(touched[:5])}"
             self._reject(candidate, why, is_dead_end=set(paths) <= set(touched))
         else:
-            self.crew.tell(name, "testing")
-            self._score(candidate, self.crew.test(name, self.command, tree), paths)
+            self.crew.show_status(name, "testing")
+            self._score(candidate, self.crew.run_tests(name, self.command, tree), paths)
 
     def _score(self, candidate: Candidate, ran: Ran, paths: list[str]) -> None:
         score, failure = scores.read(ran), candidate["failure"]
@@ -200,7 +200,7 @@ class Swarm:
             if status == "passed":
                 state["winner"] = state["winner"] or candidate["name"]
                 self.crew.stop.set()
-        self.crew.tell(candidate["name"], status, detail)
+        self.crew.show_status(candidate["name"], status, detail)
 
 
 def _status(ran: Ran) -> Status:
