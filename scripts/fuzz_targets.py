@@ -109,7 +109,7 @@ def pages(data: bytes, folder: Path) -> None:
     for link in links.every(text) + links.every(text, label_first=True):
         assert link.target and link.written in text
         assert vault.resolve(link, "b/c.md") in ("", "a.md", "b/a.md", "b/index.md", "c.png")
-    assert len(markup.shown(text)) <= len(text) >= len(markup.drawn(text))
+    assert len(markup.visible_text(text)) <= len(text) >= len(markup.drawing_text(text))
     assert all(tag and not tag.isdecimal() for tag in markup.tags(text))
     relations.mentions(Record(text))
     found = relations.find(text)

@@ -101,7 +101,7 @@ class Memory:
                 checkout = projects.checkout_of(self.db, settings, folder)
                 self.project = projects.identify(self.db, settings, checkout, refresh=refresh)
                 self.root = checkout.root
-                above = projects.above(self.db, settings, checkout)
+                above = projects.enclosing_checkouts(self.db, settings, checkout)
                 self.superprojects = tuple(projects.identify(self.db, settings, c) for c in above)
         except BaseException:
             self.db.close()
@@ -312,7 +312,7 @@ class Memory:
         def finish(number: int) -> None:
             also(number)
             if actor in ("person", "agent") and self.root:
-                projects.note_origin(self.db, number, self.root)
+                projects.record_origin(self.db, number, self.root)
             if actor != "person" and self.settings.learned_banner:
                 who = "Claude, unreviewed, " if actor == "agent" else ""
                 line = f"{who}{summary} · to take it back, ask Claude to run: sb undo op{number}"

@@ -105,7 +105,7 @@ def _check_store(memory: Memory) -> Iterator[Check]:
         raise damage
     memory.db.execute("BEGIN IMMEDIATE").connection.rollback()
     yield Check("state", "ok", f"project {memory.project}")
-    if warning := projects.mixed(memory.db, memory.project):
+    if warning := projects.mixed_remotes_warning(memory.db, memory.project):
         yield Check("project", "warning", warning)
     memory.scan()
     problems = list(memory.pages.use(lambda index: index.problems()).values())

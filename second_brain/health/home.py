@@ -46,7 +46,7 @@ def _attention(memory: Memory) -> list[str]:
     """Each line says what to do about it."""
     lines = list(memory.settings.problems)
     lines += [f"{each.task} is failing. {each.cause}" for each in failures.current(memory.db)]
-    if warning := projects.mixed(memory.db, memory.project):
+    if warning := projects.mixed_remotes_warning(memory.db, memory.project):
         lines.append(warning[0].upper() + warning[1:])
     if unreadable := memory.pages.use(lambda index: index.problems()):
         lines.append(f"Something is wrong with {count(len(unreadable), 'file')}: sb lint")

@@ -212,7 +212,7 @@ def _enqueue(hook: Hook, memory: Memory) -> None:
         sessions.requeue(memory.db, began.id)
     elif not memory.is_captured:
         if os.path.isfile(path):
-            sessions.pass_over(memory.db, hook.session, os.path.getsize(path), memory.now())
+            sessions.skip_to(memory.db, hook.session, os.path.getsize(path), memory.now())
     elif path:
         sessions.enqueue(
             memory.db,

@@ -117,7 +117,9 @@ def _transcript_lacks(hook: Hook, line: str) -> bool:
     transcript = hook.text("transcript_path")
     if not os.path.isfile(transcript) or not os.access(transcript, os.W_OK):
         return False
-    return all(said != line for said, _ in missed.told(Path(transcript), hook.session, 0))
+    return all(
+        said != line for said, _ in missed.find_hook_messages(Path(transcript), hook.session, 0)
+    )
 
 
 def _marker_paths(hook: Hook, text: str) -> list[Path]:

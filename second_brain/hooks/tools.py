@@ -160,5 +160,5 @@ def request_code_map(memory: Memory) -> bool:
     settings, root = memory.settings, memory.root or Path()
     is_wanted = settings.brain_os and settings.auto_codemap and root != settings.user_home
     if is_wanted := is_wanted and ((root / ".git").exists() or open_map(memory).path.exists()):
-        checkouts.want(memory.db, clean(str(root)), memory.project)
+        checkouts.request_update(memory.db, clean(str(root)), memory.project)
     return is_wanted

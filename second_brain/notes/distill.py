@@ -79,7 +79,7 @@ def distill(
                 "place, or overwrite it with --force."
             )
         file.parent.mkdir(parents=True, exist_ok=True)
-        skills.note(memory.db, file)  # The path is recorded so that a purge finds the file.
+        skills.register(memory.db, file)  # The path is recorded so that a purge finds the file.
         files.replace(file, skills.signed(text).encode(), 0o644)
     except OSError as error:
         raise UserError(

@@ -69,7 +69,9 @@ def _other_home_files(home: Path, intent: purging.Intent) -> Iterator[Path]:
     ours = {path for path, _ in purging.stored(home, intent)}
     for folder in (home, *backups.listing(home)):
         ours.update(folder / f"state.db{ending}" for ending in ("", "-wal", "-shm"))
-    ours.update([*caches.listing(home), *backups.passing(home), home / "run", Path(intent.wiki)])
+    ours.update(
+        [*caches.listing(home), *backups.temporary_folders(home), home / "run", Path(intent.wiki)]
+    )
     # The contents of the keys file are reported through `NAMES`.
     return _walk(home, {*ours, home / projects.KEYS_FILE})
 

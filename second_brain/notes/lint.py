@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 def lint(memory: Memory) -> list[Finding]:
     root, skipped, known = memory.settings.wiki, dict[str, str](), projects.names(memory.db)
     paths, read = sorted(wiki.scan(root, ("",), skipped=skipped)), dict[str, Page]()
-    findings = [Finding("unreadable", *each) for each in wiki.refusals(skipped).items()]
+    findings = [Finding("unreadable", *each) for each in wiki.skip_messages(skipped).items()]
     for path in (path for path in paths if path.lower().endswith(".md")):
         try:
             page = read[path] = pages.read(root, path, known, memory.db)

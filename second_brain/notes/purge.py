@@ -37,7 +37,7 @@ def purge(memory: Memory, text: str, *, dry_run: bool) -> Purged:
             archive.update(memory.db, memory.settings, session)
     with memory.journal.locked():
         intent = _intent(memory, text)
-        holding = purging.holders(home, intent)
+        holding = purging.files_holding(home, intent)
         values = purging.count_values(memory.db, home, intent)
         if not dry_run:
             for indexed in memory.indexes:
@@ -86,9 +86,9 @@ def scrub_old_store(memory: Memory) -> None:
     """Once after an upgrade: remove the secrets that the earlier release did not recognise."""
     if not rescrub.is_due(memory.db):
         return
-    rescrub.archives(memory.settings.home)
+    rescrub.redact_archives(memory.settings.home)
     with memory.journal.locked():
         if rescrub.is_due(memory.db):
             for indexed in memory.indexes:
                 indexed.close()
-            rescrub.the_rest(memory.db, memory.settings)
+            rescrub.redact_the_rest(memory.db, memory.settings)

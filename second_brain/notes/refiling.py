@@ -53,7 +53,7 @@ def listing(memory: Memory) -> list[dict[str, Any]]:
             "folders": sorted({clone.root for clone in projects.clones(memory.db, project)}),
             "sessions": len(sessions.archived(memory.db, project)),
         }
-        for project in projects.everything(memory.db)
+        for project in projects.all_ids(memory.db)
         if project == memory.project or _has_memory(memory, project)
     ]
 
@@ -81,7 +81,7 @@ def join(memory: Memory, name: str) -> Moved:
 
 
 def _find_project(memory: Memory, name: str) -> str:
-    known = projects.everything(memory.db)
+    known = projects.all_ids(memory.db)
     if name in known:
         return name
     found = [each for each in known if project_name(each) == name.lower()]
@@ -155,12 +155,12 @@ def follow(memory: Memory, clone: Clone) -> None:
                 f"{count(len(unsure), 'note')} came from; to bring them, run: sb project take {ids}"
             )
             notices.post(memory.db, f"unsure:{clone.key}", memory.project, line, memory.now())
-    projects.settle(memory.db, clone)
+    projects.mark_notes_moved(memory.db, clone)
 
 
 def sort_old_turns(memory: Memory) -> None:
     """Move what release 0.10.0 learned from a turn to the project that the turn belongs to."""
-    for session, elsewhere in misfiled.sort(memory.db, memory.settings):
+    for session, elsewhere in misfiled.move_turns(memory.db, memory.settings):
         parts = sessions.parts(memory.db, session.id)
         memory.conversations.recheck([each.id for each in (session, *parts)])
         memory.scan()
@@ -234,9 +234,7 @@ def _notes(memory: Memory, project: str, *, with_bare_name: bool) -> list[Record
 
     A page that names it without its hash counts only if the name is unique.
     """
-    namesakes = [
-        p for p in projects.everything(memory.db) if project_name(p) == project_name(project)
-    ]
+    namesakes = [p for p in projects.all_ids(memory.db) if project_name(p) == project_name(project)]
     names = [project, *([project_name(project)] if with_bare_name and not namesakes[1:] else [])]
     roots = {session.root for session in sessions.archived(memory.db, project)}
     roots |= {clone.root for clone in projects.clones(memory.db, project)}

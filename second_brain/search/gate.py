@@ -32,7 +32,7 @@ def weigh(
 ) -> Evidence:
     """Estimate how well a passage fits. `size` is the number of passages in the index."""
     found = [(word, _presence(word.terms, counts)) for word in query.words]
-    distinctive = [(word, present) for word, present in found if word.is_telling]
+    distinctive = [(word, present) for word, present in found if word.is_distinctive]
     total = sum(word.weight for word in query.words) or 1
     coverage = sum(word.weight * present for word, present in found) / total
     # "Run the tests" is a chore. In "how do I run the tests", the same words are a subject.

@@ -26,7 +26,7 @@ FOLLOW_UP_WORDS = 4
 class Word(NamedTuple):
     terms: tuple[str, ...]  # The whole word, then its parts.
     weight: float  # From 0, if it is in every passage, to 1, if it is in at most one.
-    is_telling: bool  # It names a subject, as "fix" and "file" do not.
+    is_distinctive: bool  # It names a subject, as "fix" and "file" do not.
     is_name: bool  # An identifier, path, version or ticket, which nobody shares by chance.
     is_earlier: bool  # From the previous prompt.
 
@@ -81,17 +81,17 @@ def _lines(text: str) -> list[str]:
 
 
 def has_subject(text: str) -> bool:
-    return any(map(_is_telling, words(text)))
+    return any(map(_is_distinctive, words(text)))
 
 
 def is_follow_up(text: str) -> bool:
     """Whether a prompt names something of its own, but needs the one before to make sense."""
     said = "".join(c if c.isalnum() else " " for c in text.lower()).split()
     leans = said[:1] == ["and"] or said[1:2] == ["about"] or not FOLLOW_UP.isdisjoint(said)
-    return leans and 0 < sum(map(_is_telling, words(text))) <= FOLLOW_UP_WORDS
+    return leans and 0 < sum(map(_is_distinctive, words(text))) <= FOLLOW_UP_WORDS
 
 
-def _is_telling(word: tuple[str, ...]) -> bool:
+def _is_distinctive(word: tuple[str, ...]) -> bool:
     return not _is_listed(EVERYDAY, word[0]) and word[0] not in FRAMING
 
 
@@ -134,11 +134,13 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
     weights: dict[str, float] = {}
     for word, spelled in dict(zip(terms, found, strict=True)).items():
         # A date's words may also be written in a note, but they are not what is asked about.
-        is_telling = _is_telling(spelled) and spelled not in dated
+        is_distinctive = _is_distinctive(spelled) and spelled not in dated
         is_earlier = spelled not in own and spelled not in dated
-        factor = _word_factor(spelled[0], is_telling) * (EARLIER_WEIGHT if is_earlier else 1)
+        factor = _word_factor(spelled[0], is_distinctive) * (EARLIER_WEIGHT if is_earlier else 1)
         weight = factor * _rarity(counts[word[0]], totals.chunks)
-        read.append(Word(word, weight, is_telling, is_telling and _is_name(spelled), is_earlier))
+        read.append(
+            Word(word, weight, is_distinctive, is_distinctive and _is_name(spelled), is_earlier)
+        )
         for number, term in enumerate(word):
             # Where the whole identifier is known, its parts are only a fallback.
             share = PART_WEIGHT if number and counts[word[0]] else 1
@@ -157,8 +159,8 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
     )
 
 
-def _word_factor(word: str, is_telling: bool) -> float:
-    if not is_telling:
+def _word_factor(word: str, is_distinctive: bool) -> float:
+    if not is_distinctive:
         return EVERYDAY_WEIGHT
     return COMMON_WEIGHT if _is_listed(COMMON, word) else 1
 

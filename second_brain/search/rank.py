@@ -152,7 +152,7 @@ def _candidates(
             since=max(start, scope.since), until=min(end + signals.DAY, scope.until)
         )
         chunks.update(index.matching(rare or common[:1], then, pool // 2))
-        if not any(word.is_telling for word in query.words):
+        if not any(word.is_distinctive for word in query.words):
             chunks.update(index.within(then, pool))
     return index.passages(chunks)
 

@@ -91,13 +91,13 @@ def restoring(home: Path) -> Path:
     return home / "backups" / "restoring"
 
 
-def passing(home: Path) -> list[Path]:
+def temporary_folders(home: Path) -> list[Path]:
     """The temporary backup folders. They are made again, so a purge simply deletes them."""
     return [home / "backups" / "draft", restoring(home), recent(home).parent]
 
 
-def discard_passing(home: Path) -> None:
-    for folder in filter(Path.exists, passing(home)):
+def discard_temporary(home: Path) -> None:
+    for folder in filter(Path.exists, temporary_folders(home)):
         shutil.rmtree(folder)
 
 

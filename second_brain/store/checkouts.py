@@ -13,7 +13,7 @@ class Wanted(NamedTuple):
     times: int  # Requests are counted, so that one that arrives during an update is not lost.
 
 
-def want(db: sqlite3.Connection, root: str, project: str) -> None:
+def request_update(db: sqlite3.Connection, root: str, project: str) -> None:
     """Ask the worker to update this checkout's code map."""
     query = "INSERT INTO checkouts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
     db.execute(query, [root, project])
@@ -23,13 +23,13 @@ def wanted(db: sqlite3.Connection) -> list[Wanted]:
     return [Wanted(*row) for row in db.execute("SELECT * FROM checkouts WHERE times")]
 
 
-def settle(db: sqlite3.Connection, done: Wanted) -> None:
+def mark_updated(db: sqlite3.Connection, done: Wanted) -> None:
     """Record that the requests in `done` have been dealt with."""
     query = "UPDATE checkouts SET times = max(0, times - ?) WHERE root = ?"
     db.execute(query, [done.times, done.root])
 
 
-def of(db: sqlite3.Connection, project: str) -> str:
+def latest_root(db: sqlite3.Connection, project: str) -> str:
     """The checkout of the project's latest session, or an empty string."""
     query = "SELECT root FROM sessions WHERE project = ? AND NOT imported ORDER BY seen DESC"
     return str((db.execute(query, [project]).fetchone() or [""])[0])

@@ -24,7 +24,7 @@ STAMPS = {
 }
 
 
-def believed(db: sqlite3.Connection, now: float) -> float:
+def believed_time(db: sqlite3.Connection, now: float) -> float:
     """The time by which things may be archived or deleted. It is never later than `now`."""
     last = schedule.last(db, "", BELIEVED) or _last_pass(db, now)
     return last if last and now - last > JUMP_SECONDS else now

@@ -64,7 +64,9 @@ def checkout_of(db: sqlite3.Connection, settings: Settings, folder: Path) -> Che
     return parent if parent and _is_package(parent) else checkout
 
 
-def above(db: sqlite3.Connection, settings: Settings, checkout: Checkout) -> list[Checkout]:
+def enclosing_checkouts(
+    db: sqlite3.Connection, settings: Settings, checkout: Checkout
+) -> list[Checkout]:
     """The checkouts around this one whose notes it is also given, the nearest first.
 
     What it learns stays its own, because a plain folder may hold one piece of work, or one for each
@@ -74,7 +76,7 @@ def above(db: sqlite3.Connection, settings: Settings, checkout: Checkout) -> lis
         return superprojects(checkout)
     if _find(db, f"apart:{checkout.key}") or not (parent := _used_parent(db, settings, checkout)):
         return []
-    return [parent, *above(db, settings, parent)]
+    return [parent, *enclosing_checkouts(db, settings, parent)]
 
 
 def _launched_in(db: sqlite3.Connection, settings: Settings) -> str:
@@ -197,7 +199,7 @@ def _save_clone(
         # Forget the old remote, or the next clone of that starter template would join this project.
         old = [f"remote:{was.remote}", project]
         db.execute("DELETE FROM project_keys WHERE key = ? AND project = ?", old)
-    if not was and (warning := mixed(db, project)):
+    if not was and (warning := mixed_remotes_warning(db, project)):
         notices.post(db, f"mixed:{project}", project, warning, 0)
     related = _find(db, f"commit:{clone.first_commit}")
     if related not in ("", project) and not (was and was.remote == clone.remote):
@@ -262,7 +264,7 @@ def _new_name(db: sqlite3.Connection, settings: Settings, name: str, keys: list[
     If the keys were lost, the project's old folders still end in a digest of its first key.
     """
     parents = (settings.home / "projects", settings.home / "transcripts", settings.wiki)
-    taken = set(everything(db))
+    taken = set(all_ids(db))
     with suppress(OSError):
         for key in keys:
             found = (path.name for each in parents for path in each.glob(f"*-{digest(key, 8)}"))
@@ -274,7 +276,7 @@ def _new_name(db: sqlite3.Connection, settings: Settings, name: str, keys: list[
 
 
 def unused_name(db: sqlite3.Connection, name: str, key: str) -> str:
-    taken = set(everything(db))
+    taken = set(all_ids(db))
     while (project := f"{slug(clean(name), 40) or 'project'}-{digest(key, 8)}") in taken:
         key += "+"
     return project
@@ -318,13 +320,13 @@ def clones(db: sqlite3.Connection, project: str) -> list[Clone]:
     return [clone for row in db.execute(query, [project]) if (clone := Clone(*row)).exists]
 
 
-def leavers(db: sqlite3.Connection) -> list[tuple[str, Clone]]:
+def clones_that_left(db: sqlite3.Connection) -> list[tuple[str, Clone]]:
     """The clones whose notes have yet to follow them to a new project, each with that project."""
     query = "SELECT project, clones.* FROM clones JOIN project_keys USING (key)"
     return [(row[0], Clone(*row[1:])) for row in db.execute(f"{query} WHERE left_project != ''")]
 
 
-def settle(db: sqlite3.Connection, clone: Clone) -> None:
+def mark_notes_moved(db: sqlite3.Connection, clone: Clone) -> None:
     """Record that the clone's notes have been moved to its new project."""
     db.execute("UPDATE clones SET left_project = '' WHERE key = ?", [clone.key])
 
@@ -334,7 +336,7 @@ def remotes(db: sqlite3.Connection, project: str) -> list[str]:
     return [row[0] for row in db.execute(query, [project])]
 
 
-def mixed(db: sqlite3.Connection, project: str) -> str:
+def mixed_remotes_warning(db: sqlite3.Connection, project: str) -> str:
     """A warning, if the project has several remotes that the person has not joined."""
     found = remotes(db, project)
     if len(found) < 2 or sum(not _find(db, f"joined:{remote}") for remote in found) < 2:
@@ -345,7 +347,7 @@ def mixed(db: sqlite3.Connection, project: str) -> str:
     )
 
 
-def everything(db: sqlite3.Connection) -> list[str]:
+def all_ids(db: sqlite3.Connection) -> list[str]:
     """The id of every project."""
     query = "SELECT project FROM project_keys UNION SELECT project FROM sessions"
     return [row[0] for row in db.execute(query)]
@@ -392,7 +394,7 @@ def _project_for_lost_folder(folder: str) -> str:
     return f"{name}-lost{digest(folder, 8)}"
 
 
-def note_origin(db: sqlite3.Connection, operation: int, root: Path) -> None:
+def record_origin(db: sqlite3.Connection, operation: int, root: Path) -> None:
     """Record where a command ran, so that its note can follow if that checkout is split off."""
     db.execute("REPLACE INTO origins VALUES (?, ?)", [operation, clean(str(root))])
 

@@ -41,7 +41,7 @@ class Intent(NamedTuple):
         return Eraser(self.text, self.renamed)
 
 
-def holders(home: Path, intent: Intent) -> list[Path]:
+def files_holding(home: Path, intent: Intent) -> list[Path]:
     """The files that hold the string."""
     rewriters = stored(home, intent)
     return [path for path, erase in rewriters if (data := files.read(path)) and erase(data) != data]
@@ -113,7 +113,7 @@ def rename(root: Path, moves: Mapping[str, str]) -> None:
 
 def rewrite_databases(db: sqlite3.Connection, home: Path, rewriter: Rewriter) -> None:
     # A restored copy would read transcripts again from an earlier place, and bring the text back.
-    backups.discard_passing(home)
+    backups.discard_temporary(home)
     for each in _databases(db, home):
         rewriter.database(each, dry_run=False)
         _compact(each)

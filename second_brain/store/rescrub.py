@@ -31,7 +31,7 @@ def is_due(db: sqlite3.Connection) -> bool:
     return schedule.has(db, "", TASK)
 
 
-def archives(home: Path) -> None:
+def redact_archives(home: Path) -> None:
     """Redact the conversation archives. This is most of the work, and needs no write lock."""
     scrubber = Scrubber()
     for path in list(home.glob("transcripts/*/*.jsonl")):
@@ -40,7 +40,7 @@ def archives(home: Path) -> None:
             purging.rewrite({path: scrubber.archive})
 
 
-def the_rest(db: sqlite3.Connection, settings: Settings) -> None:
+def redact_the_rest(db: sqlite3.Connection, settings: Settings) -> None:
     """Redact notes, logs, runs, skills and databases. The caller holds the write lock."""
     home, scrubber = settings.home, Scrubber()
     scrubber.study(db)

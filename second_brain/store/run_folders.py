@@ -9,7 +9,7 @@ STATE = "run.json"
 POINTER = "elsewhere"
 
 
-def point(entry: Path, folder: Path) -> None:
+def set_folder(entry: Path, folder: Path) -> None:
     """Record in a run's `entry` under `runs/` that its files are in `folder`."""
     if folder != entry:
         files.replace(entry / POINTER, os.fsencode(folder))

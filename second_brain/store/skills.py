@@ -26,7 +26,7 @@ def is_untouched(text: str) -> bool:
     return signed(body_of(text)) == text.removesuffix("\n") + "\n"
 
 
-def note(db: sqlite3.Connection, file: Path) -> None:
+def register(db: sqlite3.Connection, file: Path) -> None:
     db.execute("INSERT OR IGNORE INTO distilled VALUES (?)", [str(file)])
 
 

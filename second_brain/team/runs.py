@@ -101,7 +101,7 @@ def create(
     run = Run(folder, whole)
     try:
         files.replace(folder / ".gitignore", b"*\n")  # It may lie in the person's repository.
-        run_folders.point(home / name, folder)
+        run_folders.set_folder(home / name, folder)
         with run.changing():
             return run
     except OSError as error:

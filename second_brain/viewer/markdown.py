@@ -56,7 +56,7 @@ class Note:
         self.closers: list[str] = []  # The closing tags of the links that are open.
 
     def parse(self, text: str) -> list[Token]:
-        tokens = _parser().parse(markup.shown(text[:MAX_CHARS]))
+        tokens = _parser().parse(markup.visible_text(text[:MAX_CHARS]))
         for number, token in enumerate(tokens):
             if align := token.attrs.pop("style", ""):  # The policy allows no inline style.
                 token.attrs["class"] = str(align).partition(":")[2]

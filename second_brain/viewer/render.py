@@ -70,7 +70,7 @@ def ticks(message: str) -> Markup:
 
 def excerpt(text: str, title: str, query: str = "") -> Markup:
     """Return a line of plain text with the query's words marked, or nothing if it is the title."""
-    text = links.WRITTEN.sub(_link_words, markup.shown(text[:2000]))
+    text = links.WRITTEN.sub(_link_words, markup.visible_text(text[:2000]))
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", text)
     text = one_line(re.sub(r"(?m)^[#>*\s-]+|\*\*|`|\b[a-z_]+:: .*", " ", text).replace("  ", " "))
     text = shorten(text.removeprefix(title + ".").strip(), 220) if text != title else ""

@@ -135,11 +135,11 @@ class Worker:
         with self._task(missed.TASK):
             missed.queue(self.db, self.memory.settings, self.memory.now())
         self._queue_unread()
-        for project, clone in projects.leavers(self.db):
+        for project, clone in projects.clones_that_left(self.db):
             with self._task(MOVING, project):
                 refiling.follow(self.memory, clone)
         for project in moves.take_changed(self.db):
-            self._unprepared[project] = checkouts.of(self.db, project)
+            self._unprepared[project] = checkouts.latest_root(self.db, project)
             schedule.make_due(self.db, "", schedule.BACKUP)  # Or a restore would move it back.
         if not self.background:
             self._unprepared |= sessions.latest_checkouts(self.db)
@@ -284,7 +284,7 @@ class Worker:
 
     def _map_code(self) -> bool:
         for wanted in checkouts.wanted(self.db)[:1]:
-            checkouts.settle(self.db, wanted)
+            checkouts.mark_updated(self.db, wanted)
             with self._task(MAPPING, wanted.project):
                 jobs.map_code(self.memory, Path(wanted.root))
             return True
@@ -340,7 +340,7 @@ class Worker:
 
     def _checkout(self, project: str) -> Path | None:
         """Return the checkout where another project was last used, to check its notes against."""
-        if project == self.memory.project or not (root := checkouts.of(self.db, project)):
+        if project == self.memory.project or not (root := checkouts.latest_root(self.db, project)):
             return None
         return Path(root) if Path(root).is_dir() else None
 

@@ -52,7 +52,7 @@ def retention(memory: Memory) -> None:
 
     Nothing that a person would miss is deleted, and an archived dream is still searched.
     """
-    db, now = memory.db, clock_jumps.believed(memory.db, memory.now())
+    db, now = memory.db, clock_jumps.believed_time(memory.db, memory.now())
     month_ago = now - HELD_DAYS * DAY
     fetched = usage.records_since(db, 0, "fetched")
     for dream in dreams.select(db, ["pending"]):

@@ -303,7 +303,7 @@ def test_an_edit_finds_its_key_in_an_untidy_header(text):
 
 def test_a_footnote_is_searched_and_its_link_counts():
     text = apart("Text #cafés.\n\n[^1]: [[source]]\n[^2]: More in setup.md\n")
-    assert (links.find(text), markup.shown(text), markup.tags(text)) == (
+    assert (links.find(text), markup.visible_text(text), markup.tags(text)) == (
         ["source"],
         text,
         ["cafés"],

@@ -171,7 +171,7 @@ def _retire_stale(memory: Memory, notes: Sequence[Passage]) -> Iterator[Change]:
 
 def expired(memory: Memory) -> Iterator[Change]:
     """Learned notes that were to last only some weeks, once those are over."""
-    now = clock_jumps.believed(memory.db, memory.now())
+    now = clock_jumps.believed_time(memory.db, memory.now())
     for note in _reliably_dated(memory, SHORT_LIFE_DAYS * DAY, now):
         is_over = 0 < parse_timestamp(note.valid_to) < now
         if is_over and provenance.said_in(find.fetch(memory, note.id).record.source):
@@ -181,7 +181,7 @@ def expired(memory: Memory) -> Iterator[Change]:
 def faded(memory: Memory, *methods: str) -> Iterator[Change]:
     """Old pages that no session has been given or has fetched. Decisions and rules do not fade."""
     days = FADED_HALF_LIVES * memory.settings.half_life_days
-    now = clock_jumps.believed(memory.db, memory.now())
+    now = clock_jumps.believed_time(memory.db, memory.now())
     cutoff = now - days * DAY
     used = usage.records_since(memory.db, cutoff)
     for note in _reliably_dated(memory, days * DAY, now):

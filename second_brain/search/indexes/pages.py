@@ -63,7 +63,7 @@ class Pages(Indexed):
             docs = tracked.scan(each, skipped).items()
             scope = checkout_scope(each.project, each.root)
             found |= {f"doc:{scope}:{file}": stamp for file, stamp in docs}
-        return found | {f"skipped:{path}": why for path, why in wiki.refusals(skipped).items()}
+        return found | {f"skipped:{path}": why for path, why in wiki.skip_messages(skipped).items()}
 
     def _dreams(self) -> dict[str, str]:
         """The stamp of each searchable dream. Its changes never alter, but its project can."""
@@ -83,7 +83,7 @@ class Pages(Indexed):
 
     def _update(self, index: Index, changed: dict[str, str], deadline: float) -> bool:
         if gone := [source for source, stamp in changed.items() if not stamp]:
-            renames.note_leaving(index, gone)
+            renames.save_fingerprints(index, gone)
         return super()._update(index, changed, deadline)
 
     def follow_folders(self, seconds: float) -> bool:
@@ -112,7 +112,7 @@ class Pages(Indexed):
         if origin != "page":
             return file_stamp(self.settings.home / name)
         file = self.settings.wiki / name
-        stamp = "" if conflict_copies.is_one(file.parent, file.name) else file_stamp(file)
+        stamp = "" if conflict_copies.is_conflict_copy(file.parent, file.name) else file_stamp(file)
         return stamp and f"{READING}:{stamp}"
 
     def load(self, index: Index, source: str, stamp: str) -> None:
@@ -139,7 +139,7 @@ class Pages(Indexed):
         page = pages.read(self.settings.wiki, path, db=self.db)
         record, tags, bare = page.record, page.record.tags, ""
         if page.is_by_hand:
-            record = record._replace(text=markup.shown(record.text))
+            record = record._replace(text=markup.visible_text(record.text))
             tags = tuple(dict.fromkeys([*tags, *markup.tags(record.text)]))[: pages.MAX_NAMES]
         if record.project and not pages.is_scope(record.project, ()):
             bare = record.project

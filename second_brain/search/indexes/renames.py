@@ -21,7 +21,7 @@ NAMED = f"""
     UNION SELECT successor, project FROM documents WHERE successor > ''"""
 
 
-def note_leaving(index: Index, sources: Sequence[str]) -> None:
+def save_fingerprints(index: Index, sources: Sequence[str]) -> None:
     """Save the fingerprints of these pages before they are removed from the index.
 
     The journal could not supply them for a page that was written by hand.

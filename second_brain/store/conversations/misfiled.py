@@ -19,7 +19,9 @@ from second_brain.store.conversations.sessions import Session
 from second_brain.store.state import transaction
 
 
-def sort(db: sqlite3.Connection, settings: Settings) -> Iterator[tuple[Session, dict[str, str]]]:
+def move_turns(
+    db: sqlite3.Connection, settings: Settings
+) -> Iterator[tuple[Session, dict[str, str]]]:
     """Move the turns, and yield each session that had any, with each turn's project.
 
     This can be stopped and run again.

@@ -40,7 +40,7 @@ def _follow(db: sqlite3.Connection, settings: Settings, file: Path) -> None:
     name, status = clean(file.stem), file.stat()
     known = sessions.find(db, name)
     folder, start = "", 0  # Where the last stretch that is to be kept began.
-    for said, record in told(file, name, known.read_to if known else 0):
+    for said, record in find_hook_messages(file, name, known.read_to if known else 0):
         if said == NOT_KEPT:
             folder, start = "", status.st_size
         elif not folder:
@@ -57,10 +57,12 @@ def _follow(db: sqlite3.Connection, settings: Settings, file: Path) -> None:
                 db.execute(query, [seen, name])
         known = sessions.find(db, name)
         if start > (known.read_to if known else 0):
-            sessions.pass_over(db, name, start, status.st_mtime)
+            sessions.skip_to(db, name, start, status.st_mtime)
 
 
-def told(file: Path, session: str, start: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def find_hook_messages(
+    file: Path, session: str, start: int
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each `KEPT` or `NOT_KEPT` that a hook said, with its record and that record's `offset`."""
     from second_brain.store.conversations.transcript import MAX_LINE_BYTES, parse
 

@@ -69,7 +69,7 @@ def enqueue(
     db.execute(f"{parts} AND NOT imported", [now, ended, session])
     query = "DELETE FROM tallies WHERE session = ? AND name = ? RETURNING number"
     for (size,) in db.execute(query, [session, PASSED_OVER]).fetchall():
-        pass_over(db, session, size, now)
+        skip_to(db, session, size, now)
 
 
 def note_account(db: sqlite3.Connection, session: str, account: str) -> None:
@@ -80,7 +80,7 @@ def note_account(db: sqlite3.Connection, session: str, account: str) -> None:
     db.execute("UPDATE sessions SET account = ? WHERE id = ?", [account, session])
 
 
-def pass_over(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
+def skip_to(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
     """Skip the first `size` bytes of a transcript, which were written while capture was off."""
     query = "UPDATE sessions SET read_to = ? WHERE (id = ? OR parent = ?) AND NOT imported"
     if db.execute(query, [size, session, session]).rowcount:

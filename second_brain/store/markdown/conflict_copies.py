@@ -32,7 +32,7 @@ HEADER_BYTES = 4000
 HOST_WORDS = 2  # In a computer's name that is all in lower case, like our own file names.
 
 
-def among(folder: str | Path, names: Iterable[str]) -> set[str]:
+def find_among(folder: str | Path, names: Iterable[str]) -> set[str]:
     """The copies in one folder's listing. Most names are settled without opening a file."""
     stems = {name[:-3]: name for name in names if name[-3:].lower() == ".md"}
     found = {name for name in stems.values() if _is_marked(name)}
@@ -47,7 +47,7 @@ def among(folder: str | Path, names: Iterable[str]) -> set[str]:
     return found
 
 
-def is_one(folder: str | Path, name: str) -> bool:
+def is_conflict_copy(folder: str | Path, name: str) -> bool:
     """Whether this one file is a conflict copy."""
     return _is_marked(name) or _is_copy(
         name[:-3],

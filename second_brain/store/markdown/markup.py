@@ -17,7 +17,7 @@ IS_DRAWING = "excalidraw-plugin"  # The header key that marks a drawing.
 DRAWING = r"(?ms)^#{1,2} (?:Drawing|Embedded [Ff]iles)$.*|^==⚠[^\n]*|^%%$| \^\w{8}$"
 
 
-def shown(text: str) -> str:
+def visible_text(text: str) -> str:
     """The text without what its editor hides from a reader."""
     if "%%" not in text and "]: " not in text:
         return text
@@ -25,7 +25,7 @@ def shown(text: str) -> str:
     return re.sub(hidden, lambda match: match["code"] or "", text)
 
 
-def drawn(text: str) -> str:
+def drawing_text(text: str) -> str:
     """The words of an Excalidraw file, without its shapes."""
     return re.sub(DRAWING, "", text)
 

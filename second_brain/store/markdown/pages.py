@@ -102,7 +102,7 @@ def parse(
     Pass `db` where the title will be shown: the journal tells an automatic title from the person's.
     """
     fields, body, problem = header.read(clean(text))
-    body = markup.drawn(body) if markup.IS_DRAWING in fields else body
+    body = markup.drawing_text(body) if markup.IS_DRAWING in fields else body
     fields, parts = _without_private(fields, CANDIDATE_SECTION.split(body))
     candidates = "".join(parts[1::2]).strip()
     record = _record(path, fields, "".join(parts[::2]).strip("\n"))
@@ -129,7 +129,7 @@ def _with_title_and_handle(
 ) -> tuple[Record, str]:
     """The record with its true title, or with the method "clipped", and the page's handle."""
     if _word(fields, "method") not in METHODS:
-        tags = (*record.tags, *markup.tags(markup.shown(record.text)))
+        tags = (*record.tags, *markup.tags(markup.visible_text(record.text)))
         if clippings.is_unaccepted(path, fields, tags):
             return record._replace(method=clippings.METHOD), titles.handle_of(record.id)
         return record, ""

@@ -28,7 +28,7 @@ def automatic_title(text: str) -> str:
 
     Hidden text and secrets are removed first, because cutting the title could keep part of one.
     """
-    shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", markup.shown(text)).lstrip()
+    shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", markup.visible_text(text)).lstrip()
     return composed(title_for(scrub(shown[:OPENING_CHARS])))
 
 

@@ -47,7 +47,9 @@ def scan(
         on_folder(prefix)
         entries = _listing(folder, prefix or "./", left, skipped)
         left -= len(entries)
-        copies = set() if is_whole else conflict_copies.among(folder, [e.name for e in entries])
+        copies = (
+            set() if is_whole else conflict_copies.find_among(folder, [e.name for e in entries])
+        )
         for entry in entries:
             name, path = entry.name, prefix + entry.name
             if name[0] == "." or name == "node_modules":
@@ -74,7 +76,7 @@ def scan(
     return found
 
 
-def refusals(skipped: dict[str, str]) -> dict[str, str]:
+def skip_messages(skipped: dict[str, str]) -> dict[str, str]:
     """The first hundred skipped files, each with a sentence that says why."""
     return {path: f"{path} is not read: {why}." for path, why in islice(skipped.items(), 100)}
 
