@@ -4,8 +4,7 @@ from typing import Literal
 
 from mcp_server import calls
 from mcp_server.calls import READS, WRITES, bounded, open_memory
-from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempt_table as ledger
+from second_brain.notes.attempts import advice, attempt_table, claiming
 
 LATEST = 15
 
@@ -16,7 +15,9 @@ def attempt_list(task: str = "") -> str:
         if task.strip():
             text = advice.advice_text(advice.suggest(memory, task))
         else:
-            text = advice.listing(ledger.select(memory.db, memory.project, memory.now())[:LATEST])
+            text = advice.listing(
+                attempt_table.select(memory.db, memory.project, memory.now())[:LATEST]
+            )
     return bounded(text, more="`sb suggest` has all")
 
 

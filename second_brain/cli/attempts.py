@@ -7,8 +7,7 @@ import click
 from second_brain.cli.common import actor, json_option, open_memory, report
 from second_brain.memory import Memory
 from second_brain.notes import distill
-from second_brain.notes.attempts import advice, claiming
-from second_brain.notes.attempts import attempt_table as ledger
+from second_brain.notes.attempts import advice, attempt_table, claiming
 from second_brain.records import SEVERITIES
 from second_brain.text import count
 
@@ -57,7 +56,7 @@ def claim(task: str, approach: str, parent: str, retry: str, lease: int, as_json
 
 @attempt.command()
 @click.argument("attempt_id", metavar="ID")
-@click.argument("outcome", type=click.Choice(ledger.OUTCOMES), required=False)
+@click.argument("outcome", type=click.Choice(attempt_table.OUTCOMES), required=False)
 @click.option("--run", "command", metavar="COMMAND", help="Run this: its exit status decides.")
 @click.option(
     "--timeout",
@@ -122,7 +121,7 @@ def list_attempts(limit: int, as_json: bool) -> None:
     Example: sb attempt list -n 5
     """
     with open_memory() as memory:
-        found = ledger.select(memory.db, memory.project, memory.now())[:limit]
+        found = attempt_table.select(memory.db, memory.project, memory.now())[:limit]
     report(as_json, {"attempts": list(map(advice.data, found))}, advice.listing(found))
 
 

@@ -13,7 +13,7 @@ from second_brain.search.index import Index, Passage
 from second_brain.store import sent_text, usage
 from second_brain.store.markdown import captions
 from second_brain.store.state import transaction
-from second_brain.text import frame, one_line, timestamp
+from second_brain.text import frame, one_line, shorten, timestamp
 
 if TYPE_CHECKING:
     from second_brain.notes.staleness import Staleness
@@ -97,7 +97,6 @@ def pinned_about(memory: Memory, line: str) -> list[str]:
     from second_brain import shell
     from second_brain.redact import redact
     from second_brain.search import rule_commands
-    from second_brain.text import shorten
 
     found = []
     for item in memory.hot_items():

@@ -178,6 +178,7 @@ def code_pack(memory: Memory, session: str, prompt: str, given: list[str]) -> st
 
 
 def room(given: list[str]) -> int:
+    """How much a hook may still send, after the texts that are already `given`."""
     return MAX_UNITS - utf16_length("\n\n".join([*given, ""]))
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import suppress
 
-from second_brain.context import delivery, injections
+from second_brain.context import delivery, handover, injections
 from second_brain.context.delivery import PROMPTED
 from second_brain.context.start import HANDOVER, HANDOVER_CHARS
 from second_brain.learning import looking_back
@@ -19,8 +19,6 @@ def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
     if not prompt.strip():
         return ""
     if span := looking_back.span_asked_about(prompt, memory.now()):
-        from second_brain.context import handover
-
         is_new = delivery.mark_sent(memory, context, f"day:{span}", "1")
         subject = looking_back.subject_of(prompt)
         return handover.describe_period(memory, span, context, room, subject) if is_new else ""
@@ -35,7 +33,7 @@ def for_prompt(memory: Memory, context: str, prompt: str, room: int) -> str:
 
 def preview(memory: Memory, prompt: str, given: str, room: int, *, is_opening: bool) -> str:
     """What `for_prompt` would give a new session that has the text `given`. It records nothing."""
-    from second_brain.context import earlier_turns, handover
+    from second_brain.context import earlier_turns
     from second_brain.search import query
 
     if span := looking_back.span_asked_about(prompt, memory.now()):
@@ -56,7 +54,6 @@ def _means_earlier_work(prompt: str, *, is_opening: bool) -> bool:
 
 
 def _fuller_handover(memory: Memory, context: str, prompt: str, room: int) -> str:
-    from second_brain.context import handover
 
     chosen = handover.choose(memory, context, looking_back.subject_of(prompt))
     if not chosen or not delivery.mark_sent(memory, context, looking_back.MEANT, chosen[0].session):
@@ -77,7 +74,6 @@ def _missed_handover(memory: Memory, context: str) -> str:
     """The handover, if the worker had not yet read the last session when this one started."""
     if not (told := sent_text.sent(memory.db, context, HANDOVER)):
         return ""
-    from second_brain.context import handover
 
     chosen = handover.choose(memory, context)[:1]
     if not chosen or told.partition(" ")[0] == chosen[0].session:

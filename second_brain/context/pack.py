@@ -1,4 +1,7 @@
-"""The context pack: where a task lives and what it can break, within a budget."""
+"""The code pack: the files that a task is about and what it can break, within a token budget.
+
+Beside its files, a pack has the sections in `FACETS`, each a list of claims.
+"""
 
 import re
 from collections import Counter
@@ -22,14 +25,15 @@ from second_brain.code.map.symbols import Found
 from second_brain.code.parsing.facts import CALLS, EXTENDS, IMPORTS, REFERS
 from second_brain.code.render import some
 from second_brain.memory import Memory
-from second_brain.notes import past_sessions
+from second_brain.notes import disputes, find, past_sessions, render
+from second_brain.search import gate
 from second_brain.store.markdown import captions
 from second_brain.text import BYTES_PER_CODE_TOKEN, count, shorten
 
 Answer = dict[str, Any]  # The pack, or an entry in it, whose keys depend on its facet.
 
 MAX_CLAIMS = 8
-# How many of each a facet has, at the most.
+# The most of each that a pack lists.
 CALLERS, CLIENTS, TESTS, PARTNERS = 4, 3, 3, 2
 CONTRACTS, PRECEDENTS, PAGES, SESSIONS, ABSENT_NAMES, PATHS_EACH = 5, 4, 3, 2, 5, 3
 # How many of the best anchors, files and hits the other facets start from.
@@ -62,7 +66,7 @@ def build(
     found = anchors(code, ranked, task)
     read, paths = Text(code), [each.path for each in ranked]
     claims: dict[str, list[Answer]] = {name: [] for name in FACETS}
-    claims["anchors"] = [_extracted(a.facts(), signature=read.signature(a)) for a in found]
+    claims["anchors"] = [_mark_extracted(a.facts(), signature=read.signature(a)) for a in found]
     claims["contracts"] = _contracts(code, found)
     claims["precedent"] = list(_precedent(code, task, paths))
     known = claim_queries.brain(memory, code, compiler.READ_AS_STORED)
@@ -74,21 +78,26 @@ def build(
     claims["blast_radius"] = list(_radius(code, known, found[:RADIUS_ANCHORS]))
     claims["memory"] = [] if extracted else _memory(memory, task)
     claims["unknowns"] = _disputes(memory, paths, claims)
-    claims["unknowns"] += [_extracted({"text": text}) for text in _unknowns(code, task, paths)]
+    claims["unknowns"] += [_mark_extracted({"text": text}) for text in _unknowns(code, task, paths)]
     if extracted:
         claims = {n: [c for c in each if c["method"] == "extracted"] for n, each in claims.items()}
     files = [
-        {"path": each.path, "score": round(each.score, 2), "method": "derived", "why": _why(each)}
+        {
+            "path": each.path,
+            "score": round(each.score, 2),
+            "method": "derived",
+            "why": _strongest_signals(each),
+        }
         for each in ranked
     ]
-    return _fitted({"task": task[:TASK_CHARS], "files": files}, claims, tokens)
+    return _fit_to_budget({"task": task[:TASK_CHARS], "files": files}, claims, tokens)
 
 
-def _extracted(claim: Mapping[str, Any], **more: object) -> Answer:
+def _mark_extracted(claim: Mapping[str, Any], **more: object) -> Answer:
     return {**claim, **more, "method": "extracted"}
 
 
-def _why(ranked: Ranked) -> list[str]:
+def _strongest_signals(ranked: Ranked) -> list[str]:
     strongest = Counter(ranked.signals).most_common(REASONS)
     return [name for name, share in strongest if share > LEAST_REASON]
 
@@ -96,7 +105,7 @@ def _why(ranked: Ranked) -> list[str]:
 def _precedent(code: CodeMap, task: str, paths: list[str]) -> Iterator[Answer]:
     for commit in relevance.precedent(code.history, task, set(paths), PRECEDENTS):
         changed = [path for path in paths if path in commit.paths]
-        yield _extracted(queries.commit_facts(commit), files=changed[:PATHS_EACH])
+        yield _mark_extracted(queries.commit_facts(commit), files=changed[:PATHS_EACH])
 
 
 def _radius(code: CodeMap, known: compiler.Compiled, found: list[Found]) -> Iterator[Answer]:
@@ -110,7 +119,7 @@ def _radius(code: CodeMap, known: compiler.Compiled, found: list[Found]) -> Iter
         if not blast_radius.in_test(s)
     )
     for path, name in [use for use, _ in uses.most_common() if use[0] not in paths][:CALLERS]:
-        yield _extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
+        yield _mark_extracted({"path": path, "kind": "caller", "reason": f"uses {name}"})
     clients: dict[str, matching.Client] = {}
     for each in matching.clients_of(known, set(), blast_radius.ids(found, reached)):
         clients.setdefault(each["path"], each)
@@ -124,13 +133,13 @@ def _radius(code: CodeMap, known: compiler.Compiled, found: list[Found]) -> Iter
 
 
 def _contracts(code: CodeMap, found: list[Found]) -> list[Answer]:
-    """What code outside the anchors' files relies on in them. Tests are no such code."""
+    """The symbols of the anchors' files that other code uses. Tests do not count as users."""
     paths = list(dict.fromkeys(each.path for each in found))[:CONTRACT_FILES]
     inside = {s.key: s for path in paths for s in symbols.distinct(symbols.in_file(code, path))}
     uses = usage.files_using(code, inside, CALLS, REFERS, EXTENDS, IMPORTS)
     users = Counter(key for key, path in uses if path != inside[key].path and not is_test(path))
     order = sorted(users, key=lambda key: (inside[key] not in found, -users[key], inside[key].id))
-    return [_extracted(inside[key].facts(), users=users[key]) for key in order[:CONTRACTS]]
+    return [_mark_extracted(inside[key].facts(), users=users[key]) for key in order[:CONTRACTS]]
 
 
 def _runbook(known: compiler.Compiled, path: str) -> list[Answer]:
@@ -148,8 +157,6 @@ def _runbook(known: compiler.Compiled, path: str) -> list[Answer]:
 
 
 def _memory(memory: Memory, task: str) -> list[Answer]:
-    from second_brain.notes import find, render
-    from second_brain.search import gate
 
     hits = find.without_clippings(find.search(memory, task, SEARCHED_PAGES, lexical=True))
     reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
@@ -173,7 +180,6 @@ def _session(earlier: Answer) -> str:
 
 
 def _disputes(memory: Memory, paths: list[str], claims: dict[str, list[Answer]]) -> list[Answer]:
-    from second_brain.notes import disputes
 
     disputable = claims["memory"] + claims["constraints"] + claims["runbook"]
     ids = [each["id"] for each in disputable if "id" in each]
@@ -204,7 +210,7 @@ def _unknowns(code: CodeMap, task: str, paths: list[str]) -> Iterator[str]:
         yield "Calls by reflection, strings or untyped values are not seen."
 
 
-def _fitted(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answer:
+def _fit_to_budget(pack: Answer, claims: dict[str, list[Answer]], tokens: int) -> Answer:
     """Files come first. Then each facet gets its best claim, and so on while there is room."""
     # Until the end, room is kept for the line that says that there is more.
     pack |= {name: [] for name in FACETS} | {"omitted": 1}

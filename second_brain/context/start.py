@@ -22,10 +22,12 @@ HANDOVER = "handover"
 
 
 def room(given: list[str]) -> int:
+    """How much of the start's budget is left after the texts that are already `given`."""
     return MAX_CHARS - sum(utf16_length(text) + 2 for text in given if text)
 
 
 def where_work_stood(memory: Memory, context: str, given: list[str]) -> str:
+    """The handover. Which session it describes is recorded, so that a prompt can add to it."""
     chosen = handover.choose(memory, context)
     text = _handover(memory, chosen, given)
     delivery.mark_sent(memory, context, HANDOVER, handover.version(chosen[0]) if text else "none")
@@ -37,6 +39,10 @@ def _handover(memory: Memory, chosen: list[Work], given: list[str]) -> str:
 
 
 def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
+    """The project's notes.
+
+    Those given in full are recorded, so that no prompt brings them again.
+    """
     if not (found := _notes(memory, tier, given)).text:
         return ""
     # With the database busy, a note may be given twice, which is better than never.

@@ -1,5 +1,6 @@
 """Anchoring a note to code: checking its anchors, inferring them, and fingerprinting the code."""
 
+import difflib
 import os
 import re
 from collections.abc import Sequence
@@ -49,7 +50,6 @@ def _matches_any_file(root: Path, glob: str) -> bool:
 
 def _suggest_paths(memory: Memory, spelled: str) -> str:
     """The end of the error message for a missing file: the nearest names, if there are any."""
-    import difflib
 
     from second_brain.code.map import symbols
 
@@ -67,7 +67,6 @@ def _suggest_paths(memory: Memory, spelled: str) -> str:
 
 
 def _resolve_symbol(root: Path, path: str, wanted: str) -> str:
-    import difflib
 
     from second_brain.code.map import anchors
 

@@ -3,6 +3,7 @@
 Anyone may dispute one, and it holds until the person overrules it.
 """
 
+import difflib
 from collections.abc import Iterable
 
 from second_brain.code.access import open_map
@@ -51,8 +52,6 @@ def _find_target(memory: Memory, target: str) -> tuple[str, list[str], Record | 
     except UserError:
         place = ""
     if not place:
-        import difflib
-
         near = difflib.get_close_matches(target[:200], [claim.id for claim in claims], 3)
         hint = (
             f"did you mean {', '.join(near)}?"

@@ -13,6 +13,7 @@ STALE_DAYS = 30
 
 
 def gather(memory: Memory) -> list[dict[str, Any]]:
+    """For each project: when it was last active, its blockers, and its waiting dreams."""
     memory.scan()
     waiting, seen = dreams.select(memory.db, ["pending"]), sessions.last_seen(memory.db)
     known = memory.pages.use(lambda index: index.projects())

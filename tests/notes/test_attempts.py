@@ -9,8 +9,7 @@ from wire import serving
 from world import SB, put
 
 from second_brain.errors import UserError
-from second_brain.notes.attempts import attempt_table as ledger
-from second_brain.notes.attempts import claiming
+from second_brain.notes.attempts import attempt_table, claiming
 from second_brain.notes.attempts.duplicates import is_same
 from second_brain.store import dreams
 
@@ -90,14 +89,14 @@ def test_a_dead_claimants_lease_expires_and_a_working_ones_is_renewed(world):
     with world.memory(clock=lambda: now[0]) as memory:
         claiming.claim(memory, TASK, "Mock the clock", "s1", "agent", lease=60)
         now[0] += 50
-        ledger.note_edit(memory.db, memory.project, "s1", now[0])
+        attempt_table.note_edit(memory.db, memory.project, "s1", now[0])
         now[0] += 59
         with pytest.raises(claiming.AttemptRefused):
             claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
         now[0] += 1
         claiming.claim(memory, TASK, "Mock the clock", "s2", "agent")
-        ledger.note_edit(memory.db, memory.project, "s1", now[0])
-        found = ledger.select(memory.db, memory.project, now[0])
+        attempt_table.note_edit(memory.db, memory.project, "s1", now[0])
+        found = attempt_table.select(memory.db, memory.project, now[0])
     assert [(a.claimant, a.status) for a in found] == [("s2", "in_progress"), ("s1", "expired")]
 
 
@@ -134,10 +133,12 @@ def test_the_sessions_last_test_is_a_witness(memory, exit_code, then, said, expe
     claiming.claim(memory, TASK, "Mock the clock", "s1", "agent")
     if then == "second claim":
         claiming.claim(memory, TASK, "Seed the database", "s1", "agent")
-    ledger.note_run(memory.db, memory.project, "s1", "pytest", exit_code, "Boom", memory.now())
-    ledger.note_run(memory.db, memory.project, "s2", "pytest", 7, "Other", memory.now())
+    attempt_table.note_run(
+        memory.db, memory.project, "s1", "pytest", exit_code, "Boom", memory.now()
+    )
+    attempt_table.note_run(memory.db, memory.project, "s2", "pytest", 7, "Other", memory.now())
     if then == "edit":
-        ledger.note_edit(memory.db, memory.project, "s1", memory.now())
+        attempt_table.note_edit(memory.db, memory.project, "s1", memory.now())
     with pytest.raises(UserError, match="only your own"):
         claiming.finish(memory, "a1", said, "agent", claimant="s2")
     done = claiming.finish(memory, "a1", said, "agent", claimant="s1").attempt

@@ -71,6 +71,7 @@ def _is_alike(one: Attempt, other: Attempt, encoder: "Encoder | None") -> bool:
 
 
 def data(attempt: Attempt) -> dict[str, Any]:
+    """An attempt as JSON."""
     facts = ("id", "task", "approach", "status", "method", "claimant", "note")
     defaults: dict[str, Any] = {"retry": "", "severity": "", "paths": [], "tags": [], "run": None}
     return {name: getattr(attempt, name) for name in facts} | {
@@ -82,6 +83,7 @@ def data(attempt: Attempt) -> dict[str, Any]:
 
 
 def advice_data(found: dict[str, list[Group]]) -> dict[str, Any]:
+    """The result of `suggest` as JSON."""
     return {
         HEADINGS[status].lower().replace(" ", "_"): [
             data(g.best) | {"alike": [a.id for a in g.alike], "chain": list(map(data, g.chain))}
@@ -92,6 +94,7 @@ def advice_data(found: dict[str, list[Group]]) -> dict[str, Any]:
 
 
 def advice_text(found: dict[str, list[Group]]) -> str:
+    """The result of `suggest` as text."""
     lines = []
     for status, groups in found.items():
         if groups:
@@ -123,10 +126,12 @@ def _describe(attempt: Attempt) -> str:
 
 
 def claimed(attempt: Attempt) -> str:
+    """The reply to a successful claim."""
     return f"Claimed {attempt.id} until {timestamp(attempt.expires)}. Finish it when you know."
 
 
 def finished(result: Finished) -> str:
+    """The reply to finishing an attempt."""
     attempt, reflected = result.attempt, result.reflected
     lines = [f"{attempt.id} {attempt.status} ({attempt.method})."]
     if attempt.run:
