@@ -15,7 +15,7 @@ import re
 import time
 from pathlib import Path
 
-from second_brain.code.claims import routes
+from second_brain.code.claims.routes import provider
 from second_brain.code.claims.view import Inputs, View
 from second_brain.code.map.codemap import CodeMap
 from second_brain.settings import Settings
@@ -64,7 +64,7 @@ def main() -> None:
     code.update()
     for label in ("cold", "again"):
         start = time.process_time()
-        claims = routes.extract(View(Inputs(code), "routes"))
+        claims = provider.extract(View(Inputs(code), "routes"))
         print(f"{label:20} {time.process_time() - start:.2f} s of CPU")
     score(claims, json.loads(given.table.read_bytes()), given.repository, given.show)
 

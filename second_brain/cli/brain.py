@@ -32,7 +32,7 @@ def atlas(as_json: bool) -> None:
 
     Example: sb code atlas > ATLAS.md
     """
-    page = ask(lambda memory, code: render(code, claim_queries.brain(memory, code)))
+    page = ask(lambda memory, code: render(code, claim_queries.current_claims(memory, code)))
     report(as_json, {"markdown": page}, page.rstrip("\n"))
 
 
@@ -81,7 +81,9 @@ def validate(as_json: bool) -> None:
 
     Example: sb code validate
     """
-    found = ask(lambda memory, code: validation.faults(code, claim_queries.brain(memory, code)))
+    found = ask(
+        lambda memory, code: validation.faults(code, claim_queries.current_claims(memory, code))
+    )
     report(as_json, found, validation.describe_faults(found))
     sys.exit(1 if found["problems"] else 0)
 

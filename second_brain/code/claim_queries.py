@@ -53,7 +53,8 @@ class PathRules(TypedDict):
     unknowns: list[str]
 
 
-def brain(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Compiled:
+def current_claims(memory: Memory, code: CodeMap, layers: Sequence[str] = LAYERS) -> Compiled:
+    """Return the claims in force: with the results of runs, and without overruled ones."""
     return without_overruled(memory, with_run_results(memory, code, layers))
 
 
@@ -74,7 +75,7 @@ def without_overruled(memory: Memory, found: Compiled) -> Compiled:
 
 def status(memory: Memory, code: CodeMap) -> Status:
     """Return the map's status, with counts of the claims."""
-    mapped, found = queries.status(code), brain(memory, code)
+    mapped, found = queries.status(code), current_claims(memory, code)
     counts: ClaimCounts = {
         "total": len(found.claims),
         "by_layer": _tally(claim.layer for claim in found.claims),
@@ -135,7 +136,7 @@ def rules(memory: Memory, code: CodeMap, wanted: str) -> PathRules:
     full = Path(os.path.realpath(start / wanted.replace("\\", "/").replace("\0", "")))
     if not full.is_relative_to(code.root):
         raise UserError(f"{wanted} is outside this repository; give a path inside {code.root}.")
-    path, found = "/".join(full.relative_to(code.root).parts), brain(memory, code, RULES)
+    path, found = "/".join(full.relative_to(code.root).parts), current_claims(memory, code, RULES)
     holding = constraints.applying(found.claims, path) + ([] if path else found.of("zone", "owner"))
     holding = list({claim.id: claim for claim in holding}.values())
     return {

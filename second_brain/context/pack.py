@@ -69,7 +69,7 @@ def build(
     claims["anchors"] = [_mark_extracted(a.facts(), signature=read.signature(a)) for a in found]
     claims["contracts"] = _contracts(code, found)
     claims["precedent"] = list(_precedent(code, task, paths))
-    known = claim_queries.brain(memory, code, compiler.READ_AS_STORED)
+    known = claim_queries.current_claims(memory, code, compiler.READ_AS_STORED)
     near = list(dict.fromkeys([*(each.path for each in found), *paths[:NEAR_FILES]]))
     holding = {c.id: c for path in near for c in constraints.applying(known.claims, path)}
     declared_first = sorted(holding.values(), key=lambda claim: claim.method != "asserted")

@@ -39,7 +39,7 @@ def worker_instructions() -> str:
 def rules(memory: Memory) -> list[Claim]:
     """The repository's constraints and commands, as they are now."""
     found = open_map(memory).ask(
-        lambda code: claim_queries.brain(memory, code, compiler.READ_AS_STORED)
+        lambda code: claim_queries.current_claims(memory, code, compiler.READ_AS_STORED)
     )
     return list(found.claims)
 

@@ -96,7 +96,7 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
 
     def compiled():
         with shop.memory() as memory:
-            found = open_map(memory).ask(lambda code: claim_queries.brain(memory, code))
+            found = open_map(memory).ask(lambda code: claim_queries.current_claims(memory, code))
         return found, {report.name: report.outcome for report in found.reports}
 
     found, outcomes = compiled()
@@ -146,7 +146,7 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
     monkeypatch.setattr(providers, "list_installed", lambda: [(each, "1") for each in others])
 
     def everything(code):
-        found = claim_queries.brain(memory, code)
+        found = claim_queries.current_claims(memory, code)
         validation.faults(code, found)
         queries.neighbors(code, "round_invoice", 1)
         pack.build(memory, code, "fix round_invoice", 5, 2000)

@@ -43,7 +43,7 @@ class Briefs:
         """`code` maps the reviewed revision. Constraints are the checkout's, not the change's."""
         self.memory, self.code, self.target = memory, code, target
         self.changes = {change.path: change for change in changes}
-        self.claims = claim_queries.brain(memory, open_map(memory), ["constraints"]).claims
+        self.claims = claim_queries.current_claims(memory, open_map(memory), ["constraints"]).claims
         self.dismissed = dismissals.of_project(memory)
 
     def unit(self, unit: Unit) -> str:

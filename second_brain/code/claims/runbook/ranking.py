@@ -23,7 +23,7 @@ MAX_COMMAND_CHARS = 100
 DEFINITION_DIGITS = 12
 # A language with under a fifth of the files of the main one only serves it.
 MINOR = 5
-# A comment changes nothing that a command does, so it is no drift and ends no verdict.
+# A comment changes nothing that a command does, so editing one keeps its last result.
 COMMENT = re.compile(r"\n[ \t]*#(?![!>]).*")
 
 
@@ -34,7 +34,7 @@ def claims(repository: Repository, found: list[Candidate]) -> list[Claim]:
     for each in filter(_is_wanted, found):
         groups.setdefault((each.where, each.purpose), []).append(each)
 
-    def standing(each: Candidate) -> tuple[object, ...]:
+    def preference(each: Candidate) -> tuple[object, ...]:
         own = sizes[each.where]
         is_minor = bool(each.suffixes) and own[each.suffixes] * MINOR < max(own.values())
         names = NAMES[each.purpose]
@@ -50,7 +50,7 @@ def claims(repository: Repository, found: list[Candidate]) -> list[Claim]:
     return [
         _claim(each, rank)
         for group in groups.values()
-        for rank, each in enumerate(_few(sorted(group, key=standing)))
+        for rank, each in enumerate(_few(sorted(group, key=preference)))
     ]
 
 

@@ -14,8 +14,8 @@ class RunResult(NamedTuple):
     revision: str = ""
 
 
-def record(db: sqlite3.Connection, project: str, verdict: RunResult) -> None:
-    db.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [project, *verdict])
+def record(db: sqlite3.Connection, project: str, result: RunResult) -> None:
+    db.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [project, *result])
 
 
 def of(db: sqlite3.Connection, project: str) -> dict[tuple[str, str], RunResult]:
