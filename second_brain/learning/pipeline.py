@@ -1,7 +1,7 @@
 """The steps of learning from one session.
 
-`without_model` archives the new turns, and saves what the person stated and what fixed a command.
-`with_model` then has two stages: a model reads the turns and its answer is stored, and a
+`learn_by_rules` archives the new turns, and saves what the person stated and what fixed a command.
+`learn_with_model` then has two stages: a model reads the turns and its answer is stored, and a
 separate process with no credentials checks that answer and saves the notes.
 """
 
@@ -43,14 +43,14 @@ STAGE_SECONDS = 1800
 BAD_ANSWER_TRIES = 3
 
 
-def without_model(memory: Memory, session: Session, dream: str = "") -> int:
+def learn_by_rules(memory: Memory, session: Session, dream: str = "") -> int:
     """Archive the new turns, and keep what was stated or observed. Returns the number of turns."""
     copied = archive.update(memory.db, memory.settings, session)
     session = sessions.get(memory.db, session.id)
     # This comes first, because the next session may be starting already.
     progress.record(memory, session)
     collect.update(memory)
-    for changes, end in stated_or_observed(memory, session, session.learned_to):
+    for changes, end in changes_by_rules(memory, session, session.learned_to):
         save.keep(memory, session, changes, dream)
         if end:
             sessions.advance(memory.db, session.id, "learned_to", end)
@@ -58,7 +58,7 @@ def without_model(memory: Memory, session: Session, dream: str = "") -> int:
     return copied
 
 
-def stated_or_observed(
+def changes_by_rules(
     memory: Memory, session: Session, start: int
 ) -> Iterator[tuple[list[Change], int]]:
     """Yield groups of changes, each with an offset in the archive.
@@ -112,7 +112,7 @@ def has_work_for_model(session: Session, now: float) -> bool:
     return bool(is_unread or session.answer or postponed.due(session, now))
 
 
-def with_model(memory: Memory, session: Session, dream: str = "") -> None:
+def learn_with_model(memory: Memory, session: Session, dream: str = "") -> None:
     """Run both stages for the next batch of turns. Each turn is paid for once."""
     if not session.answer:
         ask_model(memory, session)
@@ -281,7 +281,7 @@ def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
     return dict(islice(usable.items(), KNOWN_NOTES))
 
 
-def concluded(memory: Memory, session: Session) -> Iterator[list[Change]]:
+def changes_by_model(memory: Memory, session: Session) -> Iterator[list[Change]]:
     """The changes that each saved answer asks for, as far as they pass their checks."""
     path, start = archive.path_of(memory.settings.home, session), session.modelled_to
     for saved in json.loads(session.answer or "[]"):
@@ -301,6 +301,6 @@ def save_answers(memory: Memory, session_id: str, dream: str) -> None:
     """Stage two: check the model's stored answers, and save the notes that pass."""
     session = sessions.get(memory.db, session_id)
     with memory.within(session.project):
-        for changes in concluded(memory, session):
+        for changes in changes_by_model(memory, session):
             save.keep(memory, session, changes, dream)
     sessions.advance(memory.db, session.id, "modelled_to", asked_to(session))

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from second_brain.context import prepare
 from second_brain.errors import UserError
-from second_brain.learning import collect, progress, save
-from second_brain.learning import pipeline as learning
+from second_brain.learning import collect, pipeline, progress, save
 from second_brain.llm import calls
 from second_brain.llm.base import Unanswered
 from second_brain.memory import Approved, Held, Memory
@@ -41,7 +40,7 @@ def learn(memory: Memory, show: Progress, *, use_model: bool) -> Learned:
             collect.read_up_to(memory, session)
     why_unread = _ask_model(memory, show) if use_model else ""
     if any(session.answer for session in _imported(memory)):
-        learned = Learned(*json.loads(learning.run_offline(memory, {"import": "all"})))
+        learned = Learned(*json.loads(pipeline.run_offline(memory, {"import": "all"})))
     else:
         learned = commit(memory)
     for project, root in {session.project: Path(session.root) for session in waiting}.items():
@@ -78,15 +77,15 @@ def _ask_model(memory: Memory, show: Progress) -> str:
     """Let a model read sessions, newest first, up to today's cap. Return why it stopped early."""
     if calls.why_not(memory.settings):
         return ""
-    unread = [each for each in _imported(memory) if learning.asked_to(each) < each.archived_to]
+    unread = [each for each in _imported(memory) if pipeline.asked_to(each) < each.archived_to]
     for done, session in enumerate(reversed(unread)):
         show(done, len(unread))
-        if not learning.may_send(memory, session):
+        if not pipeline.may_send(memory, session):
             continue
         try:
             with memory.within(session.project):
-                while learning.asked_to(session) < session.archived_to:
-                    learning.ask_model(memory, session._replace(learned_to=session.archived_to))
+                while pipeline.asked_to(session) < session.archived_to:
+                    pipeline.ask_model(memory, session._replace(learned_to=session.archived_to))
                     session = sessions.get(memory.db, session.id)
         except Unanswered:
             continue
@@ -105,9 +104,9 @@ def commit(memory: Memory) -> Learned:
         with memory.within(session.project):
             start = session.learned_to if session.import_operation else 0
             proposed = [
-                c for found, _ in learning.stated_or_observed(memory, session, start) for c in found
+                c for found, _ in pipeline.changes_by_rules(memory, session, start) for c in found
             ]
-            proposed += [c for found in learning.concluded(memory, session) for c in found]
+            proposed += [c for found in pipeline.changes_by_model(memory, session) for c in found]
             current = [
                 c for c in proposed if not 0 < parse_timestamp(c.record.valid_to) < memory.now()
             ]
@@ -119,7 +118,7 @@ def commit(memory: Memory) -> Learned:
 
     def finish(operation: int) -> None:
         for session in waiting:
-            sessions.advance(memory.db, session.id, "modelled_to", learning.asked_to(session))
+            sessions.advance(memory.db, session.id, "modelled_to", pipeline.asked_to(session))
             sessions.advance(memory.db, session.id, "learned_to", session.archived_to)
             sessions.note_import(memory.db, session.id, operation)
 

@@ -193,7 +193,7 @@ class Worker:
             self._unprepared[session.project] = session.root
             with self._task(CAPTURE, session.project):
                 if self._may_read(session):
-                    self.turns += pipeline.without_model(self.memory, session, dream)
+                    self.turns += pipeline.learn_by_rules(self.memory, session, dream)
                 if settings.llm == "off" and not settings.problems:
                     # Turning a model on later must not send it what was said while it was off.
                     learned_to = sessions.get(self.db, session.id).learned_to
@@ -230,7 +230,7 @@ class Worker:
         session = self._next_for_model(ready)
         self._unprepared[session.project] = session.root
         with self._task(MODEL, session.project):
-            pipeline.with_model(self.memory, session, dream)
+            pipeline.learn_with_model(self.memory, session, dream)
         return True
 
     def _next_for_model(self, ready: list[Session]) -> Session:
@@ -264,7 +264,9 @@ class Worker:
             for propose in proposers if has_model else proposers[:1]:
                 if dream in dreams.ids(self.db, "running"):
                     with self._task(DREAMING, project):
-                        dreams.fill(self.db, dream, consolidate.fresh(memory, propose(memory)))
+                        dreams.fill(
+                            self.db, dream, consolidate.new_proposals(memory, propose(memory))
+                        )
             dreams.finish(self.db, dream)
             schedule.note(self.db, project, schedule.DREAM, memory.now())
             memory.reindex_dreams([dream])

@@ -85,7 +85,7 @@ def map_code(memory: Memory, root: Path) -> None:
 def upkeep(memory: Memory) -> None:
     """Archive the faded notes that the person never reviewed. Their own need a review first."""
     faded = [*consolidate.expired(memory), *consolidate.faded(memory, "observed", "inferred")]
-    changes = consolidate.fresh(memory, faded)
+    changes = consolidate.new_proposals(memory, faded)
     approved, held = memory.apply_trust_policy(changes, "worker", waive_review=True)
     if held:
         memory.hold(held)
@@ -105,7 +105,7 @@ def consolidation(memory: Memory) -> None:
     # A note is dated by when it was said, which may be a little before it was learned.
     last = schedule.last(db, project, CONSOLIDATED)
     since = last - DAY if last <= memory.now() else 0
-    if changes := consolidate.fresh(memory, consolidate.by_rules(memory, since)):
+    if changes := consolidate.new_proposals(memory, consolidate.by_rules(memory, since)):
         memory.hold(changes)
     schedule.note(db, project, CONSOLIDATED, memory.now())
 

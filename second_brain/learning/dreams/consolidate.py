@@ -112,7 +112,7 @@ def _is_possible(action: str, note: Passage, other: Passage) -> bool:
     return is_as_trusted and needs[action]
 
 
-def fresh(memory: Memory, changes: Iterable[Change]) -> list[Held]:
+def new_proposals(memory: Memory, changes: Iterable[Change]) -> list[Held]:
     """Filter proposals before they are held.
 
     Each note gets at most one. None is offered that the person has had before, and no two together

@@ -21,7 +21,7 @@ RECENT = 10
 def offer_fixes(memory: Memory, findings: Sequence[lint.Finding]) -> str:
     """Hold lint's fixes for review. Returns the new dream, or one that has them already."""
     fixes = [finding.fix for finding in findings if finding.fix]
-    if changes := consolidate.fresh(memory, fixes):
+    if changes := consolidate.new_proposals(memory, fixes):
         return memory.hold(changes)
     wanted = {(fix.action, fix.target, fix.old) for fix in fixes}
     for dream in dreams.select(memory.db, ["pending"], memory.project):
