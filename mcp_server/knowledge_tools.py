@@ -26,7 +26,7 @@ def knowledge_fetch(
     match. USER and PROJECT list the hot tier, with item ids."""
     with open_memory() as memory:
         shown = find.fetch(memory, id)
-        usage.note(memory.db, calls.session, shown.record.id, "fetched", memory.now())
+        usage.record_use(memory.db, calls.session, shown.record.id, "fetched", memory.now())
         detail = "whole" if shown.record.id in ("USER", "PROJECT") else detail
         return bounded(render.record(shown, detail, query), max(0, offset))
 

@@ -289,7 +289,7 @@ def _sum_counts(text: str) -> tuple[int, int, int]:
     return passed, failed, errors
 
 
-def after(outcome: str, effect: str) -> str:
+def next_outcome(outcome: str, effect: str) -> str:
     """The session's outcome once `effect` has happened. Empty means unknown."""
     return "" if effect == "edit" else effect or outcome
 
@@ -327,7 +327,9 @@ def _is_code(word: str) -> bool:
     return re.fullmatch(r"(?:e|ts)\d*", word) is not None
 
 
-def is_among(known: str, output: str, said: str, *, is_chosen: bool, is_same_command: bool) -> bool:
+def has_known_error(
+    known: str, output: str, said: str, *, is_chosen: bool, is_same_command: bool
+) -> bool:
     """Whether the `known` error occurs in `output`, whose `shape` is `said`.
 
     An error that a person chose to be told of (`is_chosen`) counts however short it is.

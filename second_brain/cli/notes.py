@@ -89,7 +89,7 @@ def show(record: str, detail: excerpts.Detail, about: str, as_json: bool) -> Non
         shown = find.fetch(memory, record)
         session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
         if session or shown.record.status == "held":
-            usage.note(memory.db, session, shown.record.id, "fetched", memory.now())
+            usage.record_use(memory.db, session, shown.record.id, "fetched", memory.now())
     detail = "sections" if about else detail
     data = {
         **shown.record._asdict(),

@@ -55,7 +55,7 @@ def _without_loaded(
     loaded = Loaded(memory, path)
     given = [passage for passage in found if loaded.has_passage(passage.text)]
     for passage in given:
-        sent_text.claim(memory.db, context_id, f"loaded:{passage.id}", "1", memory.now())
+        sent_text.mark_sent(memory.db, context_id, f"loaded:{passage.id}", "1", memory.now())
     return [passage for passage in found if passage not in given]
 
 
@@ -135,7 +135,7 @@ def about_error(memory: Memory, context_id: str, command: str, output: str) -> s
         return [
             (a, p)
             for a, p in known
-            if testruns.is_among(
+            if testruns.has_known_error(
                 a.removeprefix("error:"),
                 ends,
                 said,
@@ -230,12 +230,12 @@ def _mark_as_sent(
     """
     db, now = memory.db, memory.now()
     with transaction(db):
-        sent_text.claim(db, context_id, together, "1", now)
+        sent_text.mark_sent(db, context_id, together, "1", now)
         given = [
-            p for p in (*shown, *pointers) if sent_text.claim(db, context_id, _key(p), "1", now)
+            p for p in (*shown, *pointers) if sent_text.mark_sent(db, context_id, _key(p), "1", now)
         ]
         for passage in set(given).intersection(shown):
-            usage.note(db, context_id.partition(" ")[0], passage.id, "page", now)
+            usage.record_use(db, context_id.partition(" ")[0], passage.id, "page", now)
     return given
 
 

@@ -84,7 +84,7 @@ def warning(memory: Memory, context: str, where: Place) -> str:
     lines = [
         f"{constraints.describe(claim)} [{claim.method}]"
         for claim in constraints.applying(claims, where.path)[:MAX_WARNINGS]
-        if sent_text.claim(memory.db, context, f"caution:{claim.id}", "1", memory.now())
+        if sent_text.mark_sent(memory.db, context, f"caution:{claim.id}", "1", memory.now())
     ]
     lead = "About the file just used. These are cautions, and code_rules says more:"
     return frame("code", redact("\n".join([lead, *lines]))) if lines else ""

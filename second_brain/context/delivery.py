@@ -69,7 +69,7 @@ def fresh_hot_tier(memory: Memory, session: str, tier: HotTier) -> str:
     is_new = mark_sent(memory, session, "hot", tier.text and str(zlib.crc32(tier.text.encode())))
     if is_new and tier.text:
         with suppress(sqlite3.OperationalError):  # `mark_sent` has logged it.
-            usage.note(memory.db, session, "hot tier", "hot", memory.now())
+            usage.record_use(memory.db, session, "hot tier", "hot", memory.now())
     return (tier.text or hot_tier.EMPTIED) if is_new else ""
 
 
@@ -108,21 +108,21 @@ def notes(
             if (
                 given
                 and prompt_id
-                and not sent_text.claim(memory.db, session, "prompt", this_prompt, now)
+                and not sent_text.mark_sent(memory.db, session, "prompt", this_prompt, now)
             ):
                 return ""
             for choice in given:
-                sent_text.claim(memory.db, session, _key(choice), "1", now)
+                sent_text.mark_sent(memory.db, session, _key(choice), "1", now)
             # A note that the start gave has been of use once a prompt fits it.
             had = [c for c in choices if c.given_as == "page" and c not in fresh]
             for choice in (*given, *had):
-                usage.note(memory.db, session, choice.hit.passage.id, choice.given_as, now)
+                usage.record_use(memory.db, session, choice.hit.passage.id, choice.given_as, now)
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
             if memory.is_captured and (
                 subject := _subject_for_follow_ups(selection.question(prompt), previous)
             ):
-                sent_text.claim(memory.db, session, "previous", subject, now)
+                sent_text.mark_sent(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
     return text
@@ -246,7 +246,7 @@ def _suggestion(memory: Memory) -> str:
 def mark_sent(memory: Memory, context: str, key: str, version: str) -> bool:
     """Record that this version is being sent. Returns False if the context has it already."""
     try:
-        return sent_text.claim(memory.db, context, key, version, memory.now())
+        return sent_text.mark_sent(memory.db, context, key, version, memory.now())
     except sqlite3.OperationalError as error:
         _give_up_waiting(memory, error)
         return True  # Sending it twice is better than never.

@@ -159,7 +159,7 @@ def _runbook(known: compiler.Compiled, path: str) -> list[Answer]:
 def _memory(memory: Memory, task: str) -> list[Answer]:
 
     hits = find.without_clippings(find.search(memory, task, SEARCHED_PAGES, lexical=True))
-    reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+    reasons = gate.reasons_left_out([(hit.score, hit.evidence) for hit in hits])
     pages = [render.hit(hit) for hit, no in zip(hits, reasons, strict=True) if not no][:PAGES]
     # In turns, so that a small budget has room for the best of each.
     turns = zip_longest(pages, past_sessions.similar(memory, task, SESSIONS))

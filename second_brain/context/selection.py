@@ -84,7 +84,7 @@ def _choose_pages(
         hits = pages.use(
             lambda index: find.current(index, text, memory.projects, options, CONSIDERED)
         )
-        reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+        reasons = gate.reasons_left_out([(hit.score, hit.evidence) for hit in hits])
         # A page that was edited or deleted a moment ago must not be sent as it was.
         if not pages.recheck(
             hit.passage.source
@@ -171,7 +171,9 @@ def _choose_hints(memory: Memory, text: str, options: Options) -> list[Choice]:
         lambda index: rank(index, text, Scope((memory.project,)), options, limit + 2)
     )
     paused, choices = usage.paused(memory.db, options.now), list[Choice]()
-    for hit, reason in zip(hits, gate.judge([(h.score, h.evidence) for h in hits]), strict=True):
+    for hit, reason in zip(
+        hits, gate.reasons_left_out([(h.score, h.evidence) for h in hits]), strict=True
+    ):
         name = hit.passage.id
         given = [choice.hit.passage.id for choice in choices if choice.given_as == "hint"]
         if name in paused or name.partition(":")[0] in paused:

@@ -48,7 +48,9 @@ def notes(memory: Memory, context: str, tier: HotTier, given: list[str]) -> str:
     # With the database busy, a note may be given twice, which is better than never.
     with suppress(sqlite3.OperationalError), transaction(memory.db):
         for note in found.whole:
-            sent_text.claim(memory.db, context, delivery.key_of("page", note), "1", memory.now())
+            sent_text.mark_sent(
+                memory.db, context, delivery.key_of("page", note), "1", memory.now()
+            )
     return found.text
 
 

@@ -51,12 +51,16 @@ def hot_tier_problems(memory: Memory, session: str) -> list[str]:
         f"{path} is larger than {hot.MAX_BYTES / 10**6:g} MB, so none of it is given; shorten it."
         for path in paths
         if path.is_file() and path.stat().st_size > hot.MAX_BYTES
-        if sent_text.claim(memory.db, session, f"too large:{digest(str(path))}", "1", memory.now())
+        if sent_text.mark_sent(
+            memory.db, session, f"too large:{digest(str(path))}", "1", memory.now()
+        )
     ]
 
 
 def settings_problem(memory: Memory) -> str:
     problems = memory.settings.problems
-    if problems and sent_text.claim(memory.db, "", "settings", digest(problems[0]), memory.now()):
+    if problems and sent_text.mark_sent(
+        memory.db, "", "settings", digest(problems[0]), memory.now()
+    ):
         return problems[0]
     return ""

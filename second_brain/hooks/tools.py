@@ -40,7 +40,7 @@ def _guard_zones(hook: Hook, memory: Memory) -> None:
         if refusal := code_warnings.refusal(where):
             hook.decide("zone", *refusal)
         for problem in where.problems[:1]:
-            if sent_text.claim(memory.db, hook.session, "zones", problem, memory.now()):
+            if sent_text.mark_sent(memory.db, hook.session, "zones", problem, memory.now()):
                 hook.banners.append(problem)
 
 

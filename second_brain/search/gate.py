@@ -80,7 +80,7 @@ def _presence(terms: tuple[str, ...], counts: Mapping[str, int]) -> float:
     )
 
 
-def judge(hits: Sequence[tuple[float, Evidence]]) -> list[str]:
+def reasons_left_out(hits: Sequence[tuple[float, Evidence]]) -> list[str]:
     """For each ranked hit's score and evidence, why it is left out. Empty if it is not."""
     is_on_topic = any(evidence.fit > 0.5 for _, evidence in hits[:LEADERS])
     reasons = []

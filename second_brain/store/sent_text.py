@@ -6,7 +6,7 @@ Injected text stays in a conversation, so it is sent only once.
 import sqlite3
 
 
-def claim(db: sqlite3.Connection, context: str, key: str, version: str, now: float) -> bool:
+def mark_sent(db: sqlite3.Connection, context: str, key: str, version: str, now: float) -> bool:
     """Note that `version` of `key` is being sent. False if the context already has it.
 
     One statement, because the cold and the warm hook may both be answering the same prompt.

@@ -11,7 +11,7 @@ FETCH_WORTH = 0.3
 FIRST_PAUSE_DAYS = 7
 
 
-def note(db: sqlite3.Connection, session: str, record: str, how: str, now: float) -> None:
+def record_use(db: sqlite3.Connection, session: str, record: str, how: str, now: float) -> None:
     """Record a use of a note, once for each session.
 
     `how` is page, pointer, hint, hot or fetched.

@@ -121,7 +121,7 @@ def _notes(memory: Memory, patterns: Sequence[str], text: str) -> list[Passage]:
         found += sorted(anchored, key=lambda p: (p.kind != "failure", -p.time))
     if settings.inject_hits:
         hits = find.search(memory, text, MAX_NOTES, lexical=True)
-        reasons = gate.judge([(hit.score, hit.evidence) for hit in hits])
+        reasons = gate.reasons_left_out([(hit.score, hit.evidence) for hit in hits])
         found += [hit.passage for hit, no in zip(hits, reasons, strict=True) if not no]
     pages = [passage for passage in found if passage.origin == "page"]
     return current_notes.for_an_agent(memory, pages, MAX_NOTES)

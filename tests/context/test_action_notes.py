@@ -129,7 +129,8 @@ def test_a_stopped_command_is_given_every_rule_that_still_holds(world):
 def test_an_error_is_known_by_what_is_particular_to_it(first, later, is_chosen, is_same):
     known, said = testruns.error_line(f"Exit code 1\n{first}"), testruns.shape(later)
     assert (
-        testruns.is_among(known, later, said, is_chosen=is_chosen, is_same_command=False) == is_same
+        testruns.has_known_error(known, later, said, is_chosen=is_chosen, is_same_command=False)
+        == is_same
     )
 
 

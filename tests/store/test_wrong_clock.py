@@ -23,7 +23,7 @@ def conclude(memory, text):
         id="", kind="lesson", title=text, text=text, project=memory.project, method="observed"
     )
     memory.commit([Change("add", record)], "worker", text)
-    usage.note(memory.db, "session", text, "page", memory.now())
+    usage.record_use(memory.db, "session", text, "page", memory.now())
     return memory.hold([Change("add", record._replace(text=f"Perhaps: {text}"))])
 
 

@@ -165,5 +165,5 @@ def read(memory: Memory, dream: str) -> Dream:
     found = dreams.get(memory.db, dream)
     names = [found.id, *(note.id for note in dreams.held(found))]
     for name in names if found.status == "pending" else ():
-        usage.note(memory.db, "", name, "fetched", memory.now())
+        usage.record_use(memory.db, "", name, "fetched", memory.now())
     return found

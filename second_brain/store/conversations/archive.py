@@ -111,7 +111,7 @@ def _copy(
                 read_to=batch[-1].end if batch else session.read_to,
                 archived_to=archive.tell(),
                 bad_lines=session.bad_lines + sum(line.is_bad for line in batch),
-                outcome=reduce(testruns.after, effects, session.outcome),
+                outcome=reduce(testruns.next_outcome, effects, session.outcome),
                 open_calls=json.dumps(calls),
                 capped=session.capped + capped,
                 outside=exposure.reason,
