@@ -97,7 +97,7 @@ class Change(NamedTuple):
     pin: `record` becomes a hot-tier item, and does the same.
     append: the text of `record` is added to the page `target`.
     edit: in the page `target`, the text of `record` takes the place of `old`.
-    confirm: the page `target` is tied to the code as `record` is.
+    confirm: the page `target` takes the anchors, digests and commit of `record`.
     accept: the clipped web page `target` becomes the person's word.
     retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
     the wiki.

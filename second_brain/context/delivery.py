@@ -239,7 +239,7 @@ def _suggestion(memory: Memory) -> str:
     written = projects.writes_since(db, project, schedule.last(db, project, schedule.DREAM))
     if written < ENOUGH_FOR_A_DREAM:
         return ""
-    schedule.note(db, project, schedule.SUGGESTION, now)
+    schedule.record_run(db, project, schedule.SUGGESTION, now)
     return f"{count(written, 'change')} since the last dream; /second-brain:dream tidies them."
 
 

@@ -37,7 +37,7 @@ def observe(db: sqlite3.Connection, now: float) -> None:
         doubted = schedule.last(db, "", DOUBTED)
         if now < last - JUMP_SECONDS:
             if not doubted or doubted > last:
-                schedule.note(db, "", DOUBTED, now)
+                schedule.record_run(db, "", DOUBTED, now)
             return
         if 0 < doubted < last:
             _restamp(db, doubted - DAY, doubted + DAY, min(now, last + JUMP_SECONDS))
@@ -52,8 +52,8 @@ def observe(db: sqlite3.Connection, now: float) -> None:
             last, doubted = max(last, now), 0
         else:
             doubted = doubted or now
-        schedule.note(db, "", BELIEVED, last)
-        schedule.note(db, "", DOUBTED, doubted)
+        schedule.record_run(db, "", BELIEVED, last)
+        schedule.record_run(db, "", DOUBTED, doubted)
 
 
 def _last_pass(db: sqlite3.Connection, now: float) -> float:

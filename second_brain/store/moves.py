@@ -85,7 +85,7 @@ def _refile(db: sqlite3.Connection, table: str, row: list[object], old: str, new
 
 def _mark_changed(db: sqlite3.Connection, *projects: str) -> None:
     for project in projects:
-        schedule.note(db, project, MOVED, 0)
+        schedule.record_run(db, project, MOVED, 0)
 
 
 def take_changed(db: sqlite3.Connection) -> list[str]:

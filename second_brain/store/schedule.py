@@ -30,6 +30,6 @@ def is_due(db: sqlite3.Connection, project: str, task: str, now: float, every: f
     return clock.age(last(db, project, task), now) >= every
 
 
-def note(db: sqlite3.Connection, project: str, task: str, now: float) -> None:
+def record_run(db: sqlite3.Connection, project: str, task: str, now: float) -> None:
     """Record that the task ran at `now`."""
     db.execute("REPLACE INTO schedule VALUES (?, ?, ?)", [project, task, now])

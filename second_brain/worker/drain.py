@@ -150,7 +150,7 @@ class Worker:
             is_due = schedule.is_due(self.db, "", INDEX, now, DAY) or not conversations.is_scanned
             if is_due or not self.background:
                 conversations.scan()
-                schedule.note(self.db, "", INDEX, now)
+                schedule.record_run(self.db, "", INDEX, now)
 
     def _queue_unread(self) -> None:
         """Queue the sessions whose transcripts have unread text.
@@ -268,7 +268,7 @@ class Worker:
                             self.db, dream, consolidate.new_proposals(memory, propose(memory))
                         )
             dreams.finish(self.db, dream)
-            schedule.note(self.db, project, schedule.DREAM, memory.now())
+            schedule.record_run(self.db, project, schedule.DREAM, memory.now())
             memory.reindex_dreams([dream])
         return bool(running)
 
@@ -296,7 +296,7 @@ class Worker:
         for each, project in [] if INDEX in self.failed else jobs.due(self.memory)[:1]:
             with self._task(each.name, project):
                 each.run(self.memory)
-            schedule.note(self.db, project, each.name, self.memory.now())
+            schedule.record_run(self.db, project, each.name, self.memory.now())
             return True
         return False
 
@@ -306,7 +306,7 @@ class Worker:
         if (is_due or not backups.recent(home).exists()) and self._may_try(BACKING_UP):
             with self._task(BACKING_UP), self.memory.journal.locked():
                 backups.make_recent(home)
-                schedule.note(self.db, "", schedule.BACKUP, now)
+                schedule.record_run(self.db, "", schedule.BACKUP, now)
         return False
 
     def _embed(self) -> bool:

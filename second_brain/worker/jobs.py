@@ -107,7 +107,7 @@ def consolidation(memory: Memory) -> None:
     since = last - DAY if last <= memory.now() else 0
     if changes := consolidate.new_proposals(memory, consolidate.by_rules(memory, since)):
         memory.hold(changes)
-    schedule.note(db, project, CONSOLIDATED, memory.now())
+    schedule.record_run(db, project, CONSOLIDATED, memory.now())
 
 
 JOBS = (

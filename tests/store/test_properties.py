@@ -222,6 +222,7 @@ def tables(indexed):
     """All that it holds, but for the numbers of rows."""
     of = "JOIN documents USING (document)"
     columns = ", ".join(index.Passage._fields[2:-1]).replace(" length", " chunks.length")
+    columns = columns.replace("details_json", "ties")
     queries = [
         f"SELECT {columns}, documents.length, essence FROM chunks LEFT {of}",
         f"SELECT id, links.name, supersedes FROM links LEFT {of}",

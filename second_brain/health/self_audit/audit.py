@@ -54,7 +54,7 @@ def run(
         entry |= {"last_checked": timestamp(last) if last else None, "probes": results}
         report["layers"].append(entry)
         if layer in names and any(each["status"] != "unchecked" for each in results):
-            schedule.note(memory.db, "", f"doubt {layer}", memory.now())
+            schedule.record_run(memory.db, "", f"doubt {layer}", memory.now())
     return report | {"next": pick(memory)}
 
 

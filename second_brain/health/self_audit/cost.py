@@ -7,7 +7,7 @@ from second_brain.store import schedule
 
 def begin(memory: Memory) -> None:
     if session := _session(memory):
-        schedule.note(memory.db, "", f"doubt in {session}", memory.now())
+        schedule.record_run(memory.db, "", f"doubt in {session}", memory.now())
 
 
 def so_far(memory: Memory) -> float | None:

@@ -33,7 +33,7 @@ def queue(db: sqlite3.Connection, settings: Settings, now: float) -> None:
         with suppress(OSError):  # The client may delete it meanwhile.
             if file.stat().st_mtime > since:
                 _follow(db, settings, file)
-    schedule.note(db, "", TASK, now)
+    schedule.record_run(db, "", TASK, now)
 
 
 def _follow(db: sqlite3.Connection, settings: Settings, file: Path) -> None:
