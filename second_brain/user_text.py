@@ -314,7 +314,12 @@ def _holds_a_quotation(sentence: str) -> bool:
             continue
         inside = quotation[0][1:-1]
         embedded = quotation.start() > 0 and len(sentence) - quotation.end() > 2
-        longest = 8 if embedded else 3 if inside[:1].isupper() else 4
+        if embedded:
+            longest = 8
+        elif inside[:1].isupper():
+            longest = 3
+        else:
+            longest = 4
         if len(inside.split()) > longest or re.search(r"[\n\0]|\w[.!?](?:\s|\Z)", inside):
             return True
     return False
