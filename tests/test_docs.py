@@ -177,6 +177,19 @@ def test_every_promise_names_tests_that_exist():
         assert named and [name for name in named if f"def {name}(" not in suite] == []
 
 
+def test_a_promise_says_which_of_its_tests_need_the_real_client():
+    suite = "".join(map(read, ROOT.glob("tests/client/test_*.py")))
+    for name, mark in re.findall(r"`(test_\w+)`( \(real client\))?", read("CONSTITUTION.md")):
+        assert bool(mark) == (f"def {name}(" in suite), name
+
+
+def test_the_manual_names_only_source_files_that_exist():
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", read("docs/contributing.md"))
+    roots = (ROOT, ROOT / "second_brain")
+    assert len(named) > 20
+    assert [name for name in named if not any((root / name).exists() for root in roots)] == []
+
+
 def test_the_plugin_has_the_packages_version_and_a_hook_for_every_handler():
     assert json.loads(read(".claude-plugin/plugin.json"))["version"] == __version__
     assert set(json.loads(read("hooks/hooks.json"))["hooks"]) == set(HANDLERS)

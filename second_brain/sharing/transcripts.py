@@ -1,5 +1,9 @@
 """Importing the client's existing transcripts: archiving them, and learning from them."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +39,8 @@ def run(
     for done, file in enumerate(found):
         progress(done, len(found))
         try:
-            copied = _import(memory, file, skipped)
+            with _as_utf8(file) as source:
+                copied = _import(memory, file, source, skipped)
         except (OSError, UserError) as error:
             skipped[clean(file.as_posix())] = str(error)
             continue
@@ -68,10 +73,28 @@ def _transcripts(path: Path) -> list[Path]:
     return sorted((file.resolve() for file in own), key=lambda file: (file.stat().st_mtime, file))
 
 
-def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
+@contextmanager
+def _as_utf8(file: Path) -> Iterator[Path]:
+    """The file itself, or a temporary copy if it was saved again in UTF-16 or UTF-32."""
+    with file.open("rb") as stream:
+        encoding = encoding_of(stream.read(SAMPLE))
+    if not encoding.startswith(("utf-16", "utf-32")):
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, file.name)
+        with (
+            file.open(encoding=encoding, errors="replace") as original,
+            copy.open("w", encoding="utf-8") as converted,
+        ):
+            shutil.copyfileobj(original, converted)
+        yield copy
+
+
+def _import(memory: Memory, file: Path, source: Path, skipped: dict[str, str]) -> int:
     session = sessions.by_transcript(memory.db, clean(str(file)))
     if session is None:
-        name, folders = _identify(file)
+        name, folders = _identify(source)
         for folder in folders:
             project, root = projects.of_folder(memory.db, memory.settings, folder)
             if memory.settings.captures(project, folder):
@@ -83,8 +106,8 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
         )
     elif not memory.settings.captures(session.project, session.root):
         return 0
-    copied = _archive(memory, session)
-    copied += sum(_archive(memory, part) for part in sessions.parts(memory.db, session.id))
+    copied = _archive(memory, session, source)
+    copied += sum(_archive(memory, part, source) for part in sessions.parts(memory.db, session.id))
     if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
         skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = (
             f"not valid JSON, or longer than {transcript.MAX_LINE_BYTES // 10**6} MB"
@@ -92,11 +115,11 @@ def _import(memory: Memory, file: Path, skipped: dict[str, str]) -> int:
     return copied
 
 
-def _archive(memory: Memory, session: Session) -> int:
+def _archive(memory: Memory, session: Session, source: Path) -> int:
     if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
         sessions.start_over(memory.db, session.id)
         memory.conversations.recheck([session.id])
-    return archive.update(memory.db, memory.settings, session)
+    return archive.update(memory.db, memory.settings, session, source)
 
 
 def _identify(file: Path) -> tuple[str, list[str]]:
@@ -108,8 +131,6 @@ def _identify(file: Path) -> tuple[str, list[str]]:
         head = stream.read(END_BYTES) + stream.readline(transcript.MAX_LINE_BYTES)
         stream.seek(max(stream.tell(), file.stat().st_size - END_BYTES))
         tail = stream.read()
-    if encoding_of(head[:SAMPLE]).startswith(("utf-16", "utf-32")):
-        raise UserError("it is in UTF-16 or UTF-32, and the client writes UTF-8; save it as UTF-8")
     for line in b"\n".join([head, tail]).splitlines():
         if (record := transcript.parse(line)) is None:
             continue

@@ -15,9 +15,7 @@ from second_brain.health import doctor, drives
 from second_brain.notes import find, graph, lint, purge, render, write
 from second_brain.records import Change, Record
 from second_brain.settings import Settings
-from second_brain.sharing import transcripts
 from second_brain.store import config
-from second_brain.store.conversations import transcript
 from second_brain.store.markdown import header, hot, links, markup, pages, wiki
 from second_brain.team.swarm import task
 from second_brain.text import decode, parse_timestamp
@@ -190,14 +188,9 @@ def test_every_reader_takes_a_file_however_it_was_saved(world, save):
     file = saved(
         world.home / "t.jsonl", "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said)
     )
-    if b"\0" in file.read_bytes():
-        with pytest.raises(UserError, match=r"it is in UTF-16 .* save it as UTF-8"):
-            transcripts._identify(file)
-        return
-    first, second = transcript.read(file, 0, {})
-    assert (first.turn.text, second.turn.text) == ("Café?", "Oui.")
-    assert list(transcript.read(file, first.end, {})) == [second]
-    assert transcripts._identify(file) == ("s", ["/x"])
+    assert [world.json("import", "transcripts", file)["turns"] for _ in range(2)] == [2, 0]
+    hits = world.json("recall", "café", "--project", "x", "--lexical")["hits"]
+    assert hits[0]["snippet"] == "Café?"
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,10 @@ def is_behind(session: Session) -> bool:
     return os.path.isfile(path) and path.stat().st_size != session.read_to
 
 
-def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
-    """Copy what is new in the session's transcript. Returns the number of turns."""
+def update(
+    db: sqlite3.Connection, settings: Settings, session: Session, source: Path | None = None
+) -> int:
+    """Archive what is new in the transcript, or in its copy `source`. Returns how many turns."""
     from second_brain.store.conversations.exposure import Exposure
     from second_brain.store.conversations.filing import Filing
 
@@ -55,6 +57,8 @@ def update(db: sqlite3.Connection, settings: Settings, session: Session) -> int:
     busy = "Another process has been archiving for ten minutes; try again."
     with locks.hold(home / "run" / "archive.lock", LOCK_WAIT_SECONDS, busy=busy):
         session = sessions.get(db, session.id)
+        if source:
+            session = session._replace(transcript=str(source))
         if not is_behind(session) and not sessions.has_reports(db, session.id):
             return 0
         if session.archived_to and not path_of(home, session).exists():
