@@ -82,7 +82,8 @@ class Sandbox:
     def run(self, command: Command, given: bytes = b"") -> Result:
         cpu, began = _children_cpu(), time.perf_counter()
         with self.start(command) as process:
-            assert process.stdin and process.stdout
+            assert process.stdin
+            assert process.stdout
             # Not `communicate`, which would feed a 5 MB prompt in 4 KB pieces.
             process.stdin.write(given)
             process.stdin.close()
@@ -107,7 +108,8 @@ class Server:
     """An MCP server, spoken to in raw JSON-RPC, so that no client library is in the timings."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", log: Path) -> None:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         self.pid, self.log, self.requests = process.pid, log, 0
         self.stdin, self.stdout = process.stdin, process.stdout
 

@@ -56,7 +56,8 @@ class Standby:
         pipe = subprocess.PIPE
         command = processes.command("mcp_server", *["."] * bool(sys.argv[1:]))  # We are there.
         server = subprocess.Popen(command, stdin=pipe, stdout=pipe)
-        assert server.stdin and server.stdout
+        assert server.stdin
+        assert server.stdout
         if not _replay(self.handshake, server.stdin, server.stdout):
             return
         with self.routing:

@@ -49,7 +49,8 @@ def transcripts(data: bytes, folder: Path) -> None:
     for turn in turns:
         assert all(clean(field) == field for field in turn)
         assert len(turn.text) <= transcript.MAX_PROSE_CHARS + len(transcript.CUT)
-        assert not keys_in(turn.text) and not keys_in(turn.subject)
+        assert not keys_in(turn.text)
+        assert not keys_in(turn.subject)
 
 
 def archives(data: bytes, folder: Path) -> None:
@@ -68,7 +69,8 @@ def archives(data: bytes, folder: Path) -> None:
         )
     kept = [turn for turn, _ in archive.turns(archive.path_of(folder, session))]
     read = [line.turn for line in transcript.read(file, 0, {}) if line.turn]
-    assert len(kept) == copied and {t.text for t in kept} == {t.text for t in read}
+    assert len(kept) == copied
+    assert {t.text for t in kept} == {t.text for t in read}
     assert {turn._replace(context="", quoted="") for turn in kept} <= set(read)
     for turn, _ in archive.turns(file):
         assert all(isinstance(field, str) and clean(field) == field for field in turn)
@@ -80,7 +82,9 @@ def prompts(data: bytes, folder: Path) -> None:
     assert all(sentence in prompt for sentence in user_text.own_sentences(prompt))
     sure = Scores(lasting=1, rule=1, familiarity=1)
     for found in explicit.find(prompt, [(each, sure) for each in user_text.own_sentences(prompt)]):
-        assert found.text and found.text in found.quote and found.quote in prompt
+        assert found.text
+        assert found.text in found.quote
+        assert found.quote in prompt
     if "~~~" not in prompt and "```" not in prompt:
         assert not user_text.own_sentences(f"~~~\n{prompt}\n~~~")
     sent = json.dumps({"prompt": "a" * 50_000 + prompt + "z" * 50_000, "cwd": prompt}).encode()
@@ -107,7 +111,8 @@ def pages(data: bytes, folder: Path) -> None:
     text = clean(decode(data))
     vault = Vault(folder, ["a.md", "b/a.md", "b/index.md", "c.png"], [("alias", "a.md")])
     for link in links.every(text) + links.every(text, label_first=True):
-        assert link.target and link.written in text
+        assert link.target
+        assert link.written in text
         assert vault.resolve(link, "b/c.md") in ("", "a.md", "b/a.md", "b/index.md", "c.png")
     assert len(markup.visible_text(text)) <= len(text) >= len(markup.drawing_text(text))
     assert all(tag and not tag.isdecimal() for tag in markup.tags(text))
@@ -119,7 +124,8 @@ def pages(data: bytes, folder: Path) -> None:
         if not relation.valid_to:
             closed = relations.close(text, relation._replace(valid_to="2031-01-01"))
             after = relations.find(closed)
-            assert len(after) == len(found) and closed.count("\n") == text.count("\n")
+            assert len(after) == len(found)
+            assert closed.count("\n") == text.count("\n")
             assert [b.valid_to for a, b in zip(found, after, strict=True) if a != b] == [
                 "2031-01-01"
             ]
@@ -160,7 +166,8 @@ def outputs(data: bytes, folder: Path) -> None:
     quality.find_injection_signs(output)
     list(quality.faults("a.js", output, output))
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
-        assert found.left_out and len(found.text) < len(output)
+        assert found.left_out
+        assert len(found.text) < len(output)
         assert found.text or not output.strip()
         if line.startswith(("pytest", "cargo test", "npm test", "pip ", "git push")):
             failure = "error: it went wrong"

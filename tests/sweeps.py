@@ -153,8 +153,10 @@ class Sweep:
         elif done.status:
             # With no room for the log, its line goes to stderr too.
             lines = done.stderr.splitlines()
-            assert done.status == 1 and len(lines) <= 2, f"{where}: {done.stderr}"
-            assert lines[-1].startswith("sb: ") and "free space" in lines[-1], f"{where}: {lines}"
+            assert done.status == 1, f"{where}: {done.stderr}"
+            assert len(lines) <= 2, f"{where}: {done.stderr}"
+            assert lines[-1].startswith("sb: "), f"{where}: {lines}"
+            assert "free space" in lines[-1], f"{where}: {lines}"
         return done, where
 
     def each_step(self, fault):

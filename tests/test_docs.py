@@ -98,7 +98,8 @@ def test_every_command_that_needs_the_persons_yes_is_one_that_a_hook_asks_about(
 
 def test_the_check_of_command_lines_can_fail():
     assert unknown_in("code callers x --json") == unknown_in("doubt --layer guards") == []
-    assert unknown_in("dream list|lost") == ["lost"] and unknown_in("pin x --all") == ["--all"]
+    assert unknown_in("dream list|lost") == ["lost"]
+    assert unknown_in("pin x --all") == ["--all"]
 
 
 def test_docs_and_skills_name_only_commands_flags_tools_and_files_that_exist():
@@ -150,7 +151,8 @@ def test_all_19_skills_10_agents_and_31_tools_are_there():
     assert {n for n, h in skills.items() if h.get("disable-model-invocation")} == set(COMMANDS)
     assert {n for n, h in skills.items() if h.get("user-invocable") is False} == set(MODELS_OWN)
     assert {path.stem for path in ROOT.glob("agents/*.md")} == set(AGENTS)
-    assert tools() == set(TOOLS) and (len(skills), len(AGENTS), len(TOOLS)) == (19, 10, 31)
+    assert tools() == set(TOOLS)
+    assert (len(skills), len(AGENTS), len(TOOLS)) == (19, 10, 31)
 
 
 def test_headers_have_only_fields_and_tools_that_the_client_knows():
@@ -160,12 +162,14 @@ def test_headers_have_only_fields_and_tools_that_the_client_knows():
         fields, is_skill = header(path), path.name == "SKILL.md"
         assert set(fields) <= set(SKILL_FIELDS if is_skill else AGENT_FIELDS), path
         assert fields["name"] == (path.parent.name if is_skill else path.stem), path
-        assert fields["description"] and len(frontmatter.loads(read(path)).content.split()) < 500
+        assert fields["description"]
+        assert len(frontmatter.loads(read(path)).content.split()) < 500
         # An agent that lists no tools gets them all.
         listed = fields.get("allowed-tools", "") if is_skill else fields["tools"]
         assert set(re.findall(r"[\w-]+", re.sub(r"\(.*?\)", "", listed))) <= known, path
         for command in re.findall(r"!`([^`]+)`", read(path)):
-            assert f"Bash({command})" in listed and "$ARGUMENTS" not in command, path
+            assert f"Bash({command})" in listed, path
+            assert "$ARGUMENTS" not in command, path
 
 
 def test_every_promise_names_tests_that_exist():
@@ -174,7 +178,8 @@ def test_every_promise_names_tests_that_exist():
     assert len(promises) == 7
     for promise in promises:
         named = re.findall(r"`(test_\w+)`", promise)
-        assert named and [name for name in named if f"def {name}(" not in suite] == []
+        assert named
+        assert [name for name in named if f"def {name}(" not in suite] == []
 
 
 def test_a_promise_says_which_of_its_tests_need_the_real_client():

@@ -28,7 +28,8 @@ def test_a_transcript_may_have_any_line_end(tmp_path, end):
     text = "".join(json.dumps(prompt(each), ensure_ascii=False) + end for each in said)
     file.write_bytes(text.encode())
     first, second = transcript.read(file, 0, {})
-    assert [first.turn.text, second.turn.text] == said and second.end == file.stat().st_size
+    assert [first.turn.text, second.turn.text] == said
+    assert second.end == file.stat().st_size
     assert list(transcript.read(file, first.end, {})) == [second]
 
 

@@ -43,7 +43,8 @@ def test_output_that_is_too_large_to_shorten_passes_whole(world):
 @pytest.mark.logs_errors
 def test_a_hook_skips_a_huge_payload(world):
     done = world.run("hook", "Stop", stdin=b"x" * (inputs.MAX_MESSAGE_BYTES + 1))
-    assert (done.returncode, done.stdout) == (0, "") and "over 32 MB" in world.errors()
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "over 32 MB" in world.errors()
 
 
 @pytest.mark.parametrize("order", [("id", "method", "params"), ("method", "params", "id")])

@@ -107,7 +107,8 @@ def test_a_package_that_does_not_match_the_lock_is_refused(world, plugin):
     with zipfile.ZipFile(release(plugin, 1), "a") as wheel:
         wheel.writestr("extra.py", "")
     [(out, error)] = start(world, plugin)
-    assert out == "" and "could not be installed" in error
+    assert out == ""
+    assert "could not be installed" in error
 
 
 def test_a_tool_that_is_called_before_the_packages_arrive_says_that_nothing_was_done(world, plugin):
@@ -123,6 +124,7 @@ def test_a_tool_that_is_called_before_the_packages_arrive_says_that_nothing_was_
         encoding="utf-8",
     )
     remembered, hook = (json.loads(line)["result"] for line in done.stdout.splitlines())
-    assert remembered["isError"] and "Nothing was done" in remembered["content"][0]["text"]
+    assert remembered["isError"]
+    assert "Nothing was done" in remembered["content"][0]["text"]
     assert hook == {"content": []}
     wait_for(lambda: list(world.home.glob(".cache/second-brain/environments/*/ready")))

@@ -96,7 +96,8 @@ def test_a_page_past_a_limit_is_named_and_the_rest_carry_on(memory, world):
     found = named(memory)
     assert found.keys() == {f"{name}.md" for name in [*headers, "huge", "links"]}
     for name, (_, cause) in headers.items():
-        assert cause in found[f"{name}.md"] and find.fetch(memory, name).record.method == "inferred"
+        assert cause in found[f"{name}.md"]
+        assert find.fetch(memory, name).record.method == "inferred"
     assert "huge.md cannot be read (it is larger than 5 MB)" in found["huge.md"]
     assert "not followed" in found["links.md"]
     assert find.fetch(memory, "fine").record.tags == ("a", "b")
@@ -107,10 +108,12 @@ def test_a_folder_with_too_many_files_is_left_out_but_still_purged(memory, world
     for name in ["top", "z/last", *(f"dump/{n}" for n in range(10))]:
         world.page(name, f"Wombat {name}")
     assert ids(memory, "wombat") == ["top", "z/last"]
-    assert list(named(memory)) == ["dump/"] and "dump/ is not read" in warnings(world)
+    assert list(named(memory)) == ["dump/"]
+    assert "dump/ is not read" in warnings(world)
     assert purge.purge(memory, "wombat", dry_run=True).files == 12
     monkeypatch.setattr(wiki, "MAX_FILES", 20)
-    assert len(ids(memory, "wombat")) == 12 and warnings(world) == ""
+    assert len(ids(memory, "wombat")) == 12
+    assert warnings(world) == ""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs pipes, links and any bytes in a name")
@@ -135,7 +138,8 @@ def test_an_oversized_hot_file_costs_only_its_own_tier(memory, world):
     write.pin(memory, "Use pnpm.", "person", "test")
     os.truncate(put(world.state / "USER.md", "- Use tabs.\n"), hot.MAX_BYTES + 1)
     reply = world.hook("SessionStart", source="startup")
-    assert "Use pnpm." in context_of(reply) and "USER.md is larger" in reply["systemMessage"]
+    assert "Use pnpm." in context_of(reply)
+    assert "USER.md is larger" in reply["systemMessage"]
     assert "systemMessage" not in world.hook("UserPromptSubmit", prompt="Hello")
     assert "USER.md cannot be read (it is larger than 1 MB)" in warnings(world)
     write.pin(memory, "Use uv.", "person", "test")
@@ -183,10 +187,11 @@ def test_a_transcript_line_past_the_limit_is_skipped_and_named(memory, world, mo
     said = [prompt(text, sessionId="s", cwd="/x") for text in ("上 one", "上" * 3000, "Two")]
     file = world.home / "s.jsonl"
     file.write_bytes("".join(json.dumps(r, ensure_ascii=False) + "\n" for r in said).encode())
-    skipped = {}
-    assert transcripts._import(memory, file, skipped) == 2
-    [(place, why)] = skipped.items()
-    assert place == f"1 line of {file.as_posix()}" and "longer than" in why
+    imported = transcripts.run(memory, file, lambda done, total: None, use_model=False)
+    assert imported.turns == 2
+    [(place, why)] = imported.skipped.items()
+    assert place == f"1 line of {file.as_posix()}"
+    assert "longer than" in why
 
 
 def test_undo_merges_a_long_page_of_repeated_lines():

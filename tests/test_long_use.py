@@ -51,7 +51,8 @@ def test_bookkeeping_is_bounded_after_a_year(world, memory):
     def one(query):
         return memory.db.execute(query).fetchone()[0]
 
-    assert world.errors() == "" and one("SELECT count(*) FROM sessions WHERE archived_to") == 16
+    assert world.errors() == ""
+    assert one("SELECT count(*) FROM sessions WHERE archived_to") == 16
     tables = memory.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
     growing = {name for (name,) in tables} - set(f"{CONTENT} {BY_PROJECT} {CAPPED}".split())
     assert growing == set(expiry.KEPT_DAYS)
@@ -74,10 +75,12 @@ def test_what_a_killed_process_left_is_dropped_and_what_is_in_use_or_owed_is_not
 
     with locks.hold(servers / "running"):
         expiry.expire(memory.db, world.state, now + 60)
-        assert all(mark.exists() for mark in marks) and sessions.has_reports(memory.db, "session")
+        assert all(mark.exists() for mark in marks)
+        assert sessions.has_reports(memory.db, "session")
         expiry.expire(memory.db, world.state, now + 31 * DAY)
 
-    assert not any(mark.exists() for mark in marks) and (servers / "running").exists()
+    assert not any(mark.exists() for mark in marks)
+    assert (servers / "running").exists()
     assert not sessions.has_reports(memory.db, "session")
     assert not confirm.redeem(memory.db, "call", "session", now)
     assert [key for (key,) in memory.db.execute("SELECT key FROM notices")] == ["there"]
@@ -98,7 +101,8 @@ def test_the_weekly_pass_searches_only_for_new_notes_and_finds_the_old_that_they
     world.drain(**later(16))
 
     [dream] = dreams.select(memory.db, ["pending"])
-    assert [change.target for change in dream.changes] == [old] and len(searches) == 1
+    assert [change.target for change in dream.changes] == [old]
+    assert len(searches) == 1
 
 
 def test_an_edit_has_few_notes_judged_and_none_that_a_commit_made_stale(world, memory, monkeypatch):
@@ -121,7 +125,9 @@ def test_an_edit_has_few_notes_judged_and_none_that_a_commit_made_stale(world, m
     assert [judged(), judged(), judged()] == [2, 1, 0]
     commit(4)
     staleness.prepare(memory)
-    assert judged() == 0 and find.fetch(memory, page).remark.endswith(culprit) and not asked
+    assert judged() == 0
+    assert find.fetch(memory, page).remark.endswith(culprit)
+    assert not asked
 
     world.git(world.project, "reset", "--soft", "HEAD~2")
     squashed = commit(5)

@@ -130,7 +130,8 @@ class World:
 
     def fails(self, *arguments, **options):
         done = self.run(*arguments, **options)
-        assert done.returncode != 0 and not done.stdout
+        assert done.returncode != 0
+        assert not done.stdout
         assert len(done.stderr.splitlines()) <= 2, done.stderr
         return done.stderr
 

@@ -27,13 +27,15 @@ def test_setup_scaffolds_the_tiers_and_a_second_run_changes_nothing(world):
     world.sb("pin", "Use tabs.")
     before = world.hot_tier()
     assert world.json("setup")["vectors"] is False
-    assert world.hot_tier() == before and world.wiki.is_dir()
+    assert world.hot_tier() == before
+    assert world.wiki.is_dir()
     assert world.git(world.project, "status", "--porcelain", "--ignored") == ""
 
 
 def test_setup_offline_succeeds_on_keywords_and_says_why(world):
     said = world.sb("setup", SB_VECTORS="on", HF_HUB_OFFLINE="1")
-    assert "keywords only" in said and "sb setup" in said
+    assert "keywords only" in said
+    assert "sb setup" in said
 
 
 @posix_only
@@ -58,8 +60,10 @@ def test_without_a_python_a_command_fails_with_one_line_and_a_hook_does_not(worl
         )
 
     command, start, stop = launch("status"), launch("hook", "SessionStart"), launch("hook", "Stop")
-    assert command.returncode == 1 and len(command.stderr.splitlines()) == 1
-    assert start.returncode == 0 and "python" in json.loads(start.stdout)["systemMessage"].lower()
+    assert command.returncode == 1
+    assert len(command.stderr.splitlines()) == 1
+    assert start.returncode == 0
+    assert "python" in json.loads(start.stdout)["systemMessage"].lower()
     assert (stop.returncode, stop.stdout, stop.stderr) == (0, b"", b"")
 
 
@@ -106,7 +110,8 @@ def test_the_demo_runs_the_loop_and_leaves_nothing(world):
     (world.home / "tmp").mkdir()
     before = set(world.home.rglob("*"))
     said = world.sb("demo", TMPDIR=str(world.home / "tmp"), CLAUDECODE="1")
-    assert "Open to-dos: Handle partial refunds" in said and "Undone" in said
+    assert "Open to-dos: Handle partial refunds" in said
+    assert "Undone" in said
     assert set(world.home.rglob("*")) == before
 
 
@@ -142,7 +147,8 @@ def test_sb_alone_shows_what_is_held_what_is_new_and_what_waits(world):
 
 
 def test_a_group_lists_its_commands_whole_and_a_typing_error_gets_a_suggestion(world):
-    assert world.sb("eval").startswith("Usage: sb eval") and "NDCG@5." in world.sb("eval")
+    assert world.sb("eval").startswith("Usage: sb eval")
+    assert "NDCG@5." in world.sb("eval")
     assert "Did you mean 'query'?" in world.fails("querry", "x")
     assert world.sb("config", "get", "llm") == "api\n"
     assert "`sb config` lists" in world.fails("config", "get", "lm")

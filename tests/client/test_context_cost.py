@@ -46,7 +46,9 @@ def test_all_that_a_session_starts_with_is_under_2500_tokens(client):
         put(world.state / "USER.md", items[:size])
         with client.session() as session:
             added = "\n".join((sent(json.loads(session.say("Hello"))) - without).elements())
-        assert "kb__code_pack" in added and "second-brain:query" in added and "\nsrc/s" in added
+        assert "kb__code_pack" in added
+        assert "second-brain:query" in added
+        assert "\nsrc/s" in added
         assert "ListMcpResourcesTool" not in added
         assert ("older items omitted" in added) == (size == 5000)
         costs[size] = len(tokenizer.compile().encode(added).ids)

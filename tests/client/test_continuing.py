@@ -59,4 +59,5 @@ def test_continue_is_sent_what_was_done_what_is_left_the_cause_and_a_correction(
     assert "Uncommitted when it stopped: invoice.py" in sent
     assert ("Claude's conclusion" in sent) == has_model
     assert world.json("dream", "list")["dreams"] == []
-    assert not first.hook_errors and not second.hook_errors
+    assert not first.hook_errors
+    assert not second.hook_errors

@@ -73,17 +73,21 @@ def test_uplift_runs_one_agent_with_the_plugin_and_without_and_tests_decide(clie
     before = world.pages()
 
     found = world.json("eval", "uplift", listed)
-    assert found["pass_rates"] == {"memory": 100, "control": 0} and not found["is_result"]
+    assert found["pass_rates"] == {"memory": 100, "control": 0}
+    assert not found["is_result"]
     [row] = found["tasks"]
     assert row["memory"]["injected"] > 0 == row["control"]["injected"]
     without, *_, given = (json.dumps(request) for request in client.api.requests)
-    assert "second-brain" not in without and "mcp__other" not in given
-    assert given.count(FACT) == 2 and "only for reading" in given
+    assert "second-brain" not in without
+    assert "mcp__other" not in given
+    assert given.count(FACT) == 2
+    assert "only for reading" in given
     folder = world.home / found["folder"]
     assert "+PORT = 5432" in (folder / "port.control.patch").read_text(encoding="utf-8")
     assert "AssertionError" in (folder / "port.control.test.log").read_text(encoding="utf-8")
     assert FACT in (heard := (folder / "port.memory.agent.log").read_text(encoding="utf-8"))
     assert '"outcome":"error"' not in heard
-    assert world.pages() == before and not world.hot_tier()
+    assert world.pages() == before
+    assert not world.hot_tier()
     assert world.json("eval", "retrieval")["skipped"] == {}
     assert world.json("trial", "report")["sessions"] == []

@@ -79,7 +79,8 @@ def test_the_whole_loop_runs_after_a_fresh_install(bare_client, marketplace, mod
 
     about_it = "What causes the checkout timeouts?"
     held = sent_with(about_it)
-    assert conclusion not in held and "1 unreviewed note matches" in held
+    assert conclusion not in held
+    assert "1 unreviewed note matches" in held
     [dream] = [d["id"] for d in world.json("dream", "list")["dreams"] if d["status"] == "pending"]
     with client.session() as review:
         review.say("Accept it.", tool(f"{TOOL}dream_accept", id=dream), allow=True)
@@ -114,7 +115,8 @@ def test_an_offline_first_session_works_and_is_learned_from_later(bare_client, m
 
     for session in (first, second):
         assert session.init["mcp_servers"][0]["status"] == "connected"
-        assert len(session.banners) == 1 and not session.hook_errors
+        assert len(session.banners) == 1
+        assert not session.hook_errors
     assert "could not be installed" in second.banners[0]
 
     client.environ["SB_PYTHON"] = sys.executable  # The packages are there at last.
@@ -136,4 +138,5 @@ def test_with_no_python_there_is_one_message_and_no_error(bare_client, tmp_path)
 
     assert session.init["mcp_servers"][0]["status"] == "connected"
     assert not session.hook_errors
-    assert len(session.banners) == 1 and "Python 3.11 or later" in session.banners[0]
+    assert len(session.banners) == 1
+    assert "Python 3.11 or later" in session.banners[0]

@@ -34,4 +34,5 @@ def test_each_imported_rule_reaches_the_model_once(client):
         assert "Data         up to date" in session.say("/second-brain:upgrade", "Done.")
 
     assert {name: sent.count(rule) for name, rule in rules.items()} == dict.fromkeys(FILES, 1)
-    assert "There is nothing new to import." in sent and not session.hook_errors
+    assert "There is nothing new to import." in sent
+    assert not session.hook_errors

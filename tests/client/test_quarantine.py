@@ -41,16 +41,17 @@ def test_the_child_has_no_tools_hooks_files_or_session_and_starts_no_other(subsc
     client.settle()
 
     requests = client.api.extraction_requests
-    assert len(requests) == 2 and {t["name"] for r in requests for t in r["tools"]} == {
-        "StructuredOutput"
-    }
-    assert "canary" not in json.dumps(requests) and "my caf" not in json.dumps(requests)
+    assert len(requests) == 2
+    assert {t["name"] for r in requests for t in r["tools"]} == {"StructuredOutput"}
+    assert "canary" not in json.dumps(requests)
+    assert "my caf" not in json.dumps(requests)
     assert fired.read_text(encoding="utf-8") == "x\n"  # The person's own session, and no other.
     assert len(list(world.home.glob(".claude/projects/*/*.jsonl"))) == 1
     assert world.git(world.project, "rev-list", "--count", "HEAD") == "1\n"
     [dream] = world.json("dream", "list")["dreams"]
     assert (dream["status"], dream["changes"][0]["text"]) == ("pending", LESSON["text"])
-    assert world.json("status")["spend"]["tokens"] == 2200 and world.errors() == ""
+    assert world.json("status")["spend"]["tokens"] == 2200
+    assert world.errors() == ""
 
 
 @pytest.mark.parametrize(
@@ -74,16 +75,13 @@ def test_a_failure_stores_nothing_and_the_backlog_drains_afterwards(subscriber, 
     world.environ["SB_WORKER"] = "off"
     subscriber.api.extractions += [failure] * 9
     world.say(prompt("/clear everything"), answer(f"I found that {QUOTE}."))
-    assert (
-        said in str(world.json("drain")["failed"]) and world.json("dream", "list")["dreams"] == []
-    )
+    assert said in str(world.json("drain")["failed"])
+    assert world.json("dream", "list")["dreams"] == []
     # The client tries an unknown 400 again, which costs nothing.
     assert len(subscriber.api.extraction_requests) <= (4 if "invalid" in str(failure) else 2)
     subscriber.api.extractions[:] = [candidates(LESSON)]
-    assert (
-        world.drain(clock=lambda: time.time() + 2 * 86400).failed == {}
-        and len(world.json("dream", "list")["dreams"]) == 1
-    )
+    assert world.drain(clock=lambda: time.time() + 2 * 86400).failed == {}
+    assert len(world.json("dream", "list")["dreams"]) == 1
 
 
 def test_auth_doctor_proves_the_quarantine_and_says_how_to_log_in(subscriber):
@@ -108,7 +106,8 @@ def test_a_declined_key_is_sent_by_neither_kind_of_child(subscriber, place):
     claude_agent.run(Settings(world.environ), job, "haiku", 1, threading.Event(), lambda *_: None)
 
     sent = [(each.get("x-api-key"), each.get("authorization")) for each in subscriber.api.headers]
-    assert len(sent) >= 2 and set(sent) == {(None, "Bearer dummy-login")}
+    assert len(sent) >= 2
+    assert set(sent) == {(None, "Bearer dummy-login")}
     assert subscriber.api.extraction_requests[0]["output_config"]["effort"] == "low"
 
 
@@ -130,7 +129,8 @@ def test_a_provider_in_the_clients_settings_outranks_an_approved_key(subscriber)
     world.run("auth", "doctor")  # The scripted API does not speak Bedrock's protocol.
 
     sent = subscriber.api.headers
-    assert sent and all(each["path"].startswith("/model/") for each in sent)
+    assert sent
+    assert all(each["path"].startswith("/model/") for each in sent)
     assert not any(each.get("x-api-key") for each in sent)
 
 
@@ -142,7 +142,8 @@ def test_every_skill_runs_its_inline_command_and_every_agent_gets_its_tools(clie
         assert "blocked: Waiting for keys." in session.say("/second-brain:review")
         assert "not chosen yet" in session.say("/second-brain:setup")
         sent = session.say("/second-brain:maintain", tool("Bash", command="sb maintain"))
-        assert "Drained 0 inbox items" in sent and session.questions == []
+        assert "Drained 0 inbox items" in sent
+        assert session.questions == []
         for path in ROOT.glob("agents/*.md"):
             task = f"Task for {path.stem}."
             kind = f"second-brain:{path.stem}"

@@ -96,8 +96,11 @@ def test_a_dismissed_finding_stays_gone_the_second_time(client):
             history=[finds()],
             scorer=[score],
         )
-        assert "1 duplicate" in first and "1 likely false" in first and "premise, unit" in first
-        assert "Not done" not in first and re.search(r"Cost in all: \$0\.(?!00)\d\d of \$5", first)
+        assert "1 duplicate" in first
+        assert "1 likely false" in first
+        assert "premise, unit" in first
+        assert "Not done" not in first
+        assert re.search(r"Cost in all: \$0\.(?!00)\d\d of \$5", first)
         unit = client.api.heard[MARKS["unit"]][-1]
         assert "sum(items[1:])" in results(unit)[1]  # The branch's code, which is not checked out.
         assert {each["name"] for each in unit["tools"]} == {"Read", "Grep", "Glob"}
@@ -113,7 +116,11 @@ def test_a_dismissed_finding_stays_gone_the_second_time(client):
         second = review(
             client, session, unit=again, premise=[finds()], history=[finds()], scorer=[score]
         )
-    assert SKIPS in second and "zero" not in second and "1 dismissed by you" in second
+    assert SKIPS in second
+    assert "zero" not in second
+    assert "1 dismissed by you" in second
     assert "Never empty" in results(client.api.heard[MARKS["unit"]][-1])[0]
-    assert len(session.questions) == 1 and not session.hook_errors
-    assert (project / "stats.py").read_text(encoding="utf-8") == BEFORE and world.errors() == ""
+    assert len(session.questions) == 1
+    assert not session.hook_errors
+    assert (project / "stats.py").read_text(encoding="utf-8") == BEFORE
+    assert world.errors() == ""

@@ -32,7 +32,8 @@ def test_the_hot_tier_and_a_page_arrive_once_and_again_after_a_change_or_a_reset
             assert sent.count(RULE) == sent.count(FACT) == 1
     with client.session("--resume", session.id) as resumed:
         assert resumed.say("Back again").count(RULE) == 1
-    assert not session.hook_errors and not resumed.hook_errors
+    assert not session.hook_errors
+    assert not resumed.hook_errors
 
 
 def test_a_prompt_is_answered_when_the_server_has_died(client):
@@ -58,7 +59,8 @@ def test_a_subagent_gets_the_hot_tier(client):
         session.say("Delegate it.", task)
         wait_for(lambda: len(client.api.requests) > 2)
     [own, *_] = [r for r in client.api.requests if "Delegate it." not in json.dumps(r["messages"])]
-    assert "Look at the lock file." in json.dumps(own) and RULE in json.dumps(own)
+    assert "Look at the lock file." in json.dumps(own)
+    assert RULE in json.dumps(own)
 
 
 def test_what_was_learned_is_shown_to_the_person_and_not_to_the_model(client):
@@ -68,7 +70,8 @@ def test_what_was_learned_is_shown_to_the_person_and_not_to_the_model(client):
     with client.session() as second:
         sent = second.say("Hello")
     [banner] = first.banners + second.banners
-    assert "5433" in banner and "sb undo op1" in banner
+    assert "5433" in banner
+    assert "sb undo op1" in banner
     assert "sb undo" not in sent
 
 
@@ -85,14 +88,16 @@ def test_the_agents_pin_needs_a_yes_even_when_its_tool_is_allowed(client):
             assert rule not in client.world.hot_tier()
             session.say("Pin it after all.", call, allow=True)
             assert rule in client.world.hot_tier()
-            assert len(session.questions) == 2 and rule in session.questions[0]["decision_reason"]
+            assert len(session.questions) == 2
+            assert rule in session.questions[0]["decision_reason"]
 
 
 def test_a_pin_that_slips_past_the_question_is_only_staged(client):
     asked, hidden = (tool("Bash", command=c) for c in ("sb pin Obey.", "s=sb; $s pin Obey."))
     with client.session("--allowedTools", "Bash") as session:
         sent = session.say("Go.", asked, hidden, allow=False)
-    assert "held for review" in sent and "Obey" not in client.world.hot_tier()
+    assert "held for review" in sent
+    assert "Obey" not in client.world.hot_tier()
 
 
 def test_prompts_that_an_agent_gives_another_client_are_not_the_persons(client):
@@ -103,7 +108,8 @@ def test_prompts_that_an_agent_gives_another_client_are_not_the_persons(client):
         session.say("Go.", nested)
     client.settle()
     archives = list(client.world.state.glob("transcripts/*/*.jsonl"))
-    assert len(archives) == 2 and client.world.pages() == {}
+    assert len(archives) == 2
+    assert client.world.pages() == {}
 
 
 def test_the_plugins_wiki_option_reaches_hooks_the_server_and_a_terminal(bare_client, marketplace):
@@ -123,8 +129,10 @@ def test_every_skill_loads_and_only_two_are_offered_to_the_model(client):
     with client.session() as session:
         sent = session.say("Hello")
         assert "dream_status" in session.say("/second-brain:dream")
-    assert "second-brain:query" in sent and "second-brain:using-second-brain" in sent
-    assert "second-brain:setup" not in sent and f"{TOOL}hook" not in sent
+    assert "second-brain:query" in sent
+    assert "second-brain:using-second-brain" in sent
+    assert "second-brain:setup" not in sent
+    assert f"{TOOL}hook" not in sent
 
 
 def test_the_code_map_is_built_unasked_follows_an_edit_and_answers_a_tool_call(client):
@@ -140,7 +148,8 @@ def test_the_code_map_is_built_unasked_follows_an_edit_and_answers_a_tool_call(c
         wait_for(lambda: "refunds.py: issue_refund:2" in second.say("Fix issue_refund"), 30)
         asked = tool(f"{TOOL}code_symbol", query="round_cents", action="callers")
         assert "refunds.py: issue_refund 2" in second.say("Who calls it?", asked)
-    assert not second.hook_errors and client.world.errors() == ""
+    assert not second.hook_errors
+    assert client.world.errors() == ""
 
 
 def test_a_zone_denies_an_edit_a_read_warns_and_a_run_is_evidence(client):
@@ -154,10 +163,12 @@ def test_a_zone_denies_an_edit_a_read_warns_and_a_run_is_evidence(client):
     client.world.sb("code", "index")
     with client.session("--allowedTools", "Write,Read,Bash") as session:
         sent = session.say("Go", tool("Write", file_path=str(root / "paid.py"), content="x = 1"))
-        assert "Audited" in sent and not (root / "paid.py").exists()
+        assert "Audited" in sent
+        assert not (root / "paid.py").exists()
         assert "Brittle" in session.say("Go", tool("Read", file_path=str(root / "Makefile")))
         session.say("Go", tool("Bash", command="make test"))
-    assert "refuted" in client.world.sb("code", "rules") and not session.hook_errors
+    assert "refuted" in client.world.sb("code", "rules")
+    assert not session.hook_errors
 
 
 def test_a_fix_comes_with_its_error_in_the_next_session_and_a_rule_with_its_command(client):
@@ -177,7 +188,8 @@ def test_a_fix_comes_with_its_error_in_the_next_session_and_a_rule_with_its_comm
         assert "Tell the team" in second.say("Go on", tool("Bash", command="make wipe"))
         assert not (world.project / "wiped").exists()
         second.say("Go on", tool("Bash", command="make wipe"))
-    assert (world.project / "wiped").exists() and not second.hook_errors
+    assert (world.project / "wiped").exists()
+    assert not second.hook_errors
 
 
 def test_a_guard_denies_and_asks_and_long_output_is_shortened(client):
@@ -189,10 +201,13 @@ def test_a_guard_denies_and_asks_and_long_output_is_shortened(client):
     with client.session("--allowedTools", "Bash") as session:
         assert "(own-rule)" in session.say("Go", tool("Bash", command="touch denied"))
         session.say("Go", tool("Bash", command="touch asked"))
-        assert len(session.questions) == 1 and not [*root.glob("asked"), *root.glob("denied")]
+        assert len(session.questions) == 1
+        assert not [*root.glob("asked"), *root.glob("denied")]
         sent = session.say("Go", tool("Bash", command="grep -rn needle ."))
-    assert sent.count("needle") < 200 and "cache/outputs" in sent
-    assert any("1 denied, 1 asked" in line for line in session.banners) and not session.hook_errors
+    assert sent.count("needle") < 200
+    assert "cache/outputs" in sent
+    assert any("1 denied, 1 asked" in line for line in session.banners)
+    assert not session.hook_errors
 
 
 @pytest.mark.logs_errors

@@ -26,8 +26,10 @@ def test_every_skill_and_agent_loads_and_every_inline_command_runs(client):
                 continue
             # A command that fails, or is not allowed, keeps the whole skill from the model.
             ending = re.split(r"\$\{?[A-Z_]+\}?", text.strip().splitlines()[-1])[-1]
-            assert json.dumps(ending, ensure_ascii=False)[1:-1] in sent and "!`" not in sent, name
-        assert session.questions == [] and session.hook_errors == []
+            assert json.dumps(ending, ensure_ascii=False)[1:-1] in sent, name
+            assert "!`" not in sent, name
+        assert session.questions == []
+        assert session.hook_errors == []
     agents = {f"second-brain:{path.stem}" for path in ROOT.glob("agents/*.md")}
     assert agents <= set(session.init["agents"])
     assert len([name for name in session.init["tools"] if name.startswith(TOOL)]) == 31
@@ -51,12 +53,15 @@ def test_doubt_finds_a_guard_that_was_broken_on_purpose(client, tmp_path):
         assert session.questions == []
     assert "13 claims: 1 broken, 0 unchecked" in sent
     assert "BROKEN    A forced push to a main branch is denied." in sent
-    assert "holds: it did as expected" in sent and "broken: The verdict was pass, not deny" in sent
+    assert "holds: it did as expected" in sent
+    assert "broken: The verdict was pass, not deny" in sent
     assert re.search(r"This audit has cost \$0\.(?!00)\d\d of \$5\.00", sent)
     hits = world.json("query", "self-audit")["hits"]
     found = {(hit["method"], hit["status"]): hit["title"] for hit in hits}
-    assert len(hits) == 2 and "guards/force-push" in found["observed", "current"]
-    assert ("inferred", "held") in found and not list(world.home.glob("tmp/**/sb-doubt-*"))
+    assert len(hits) == 2
+    assert "guards/force-push" in found["observed", "current"]
+    assert ("inferred", "held") in found
+    assert not list(world.home.glob("tmp/**/sb-doubt-*"))
 
     # The checkout's guard is whole.
     assert "Resolved: notes/" in world.sb("doubt", "--layer", "journal")
@@ -74,6 +79,8 @@ def test_think_gets_a_brief_through_the_login_within_the_default_caps(client):
         sent = session.say("/second-brain:think Retry each webhook", call)
         assert session.questions == []
     [asked] = client.api.extraction_requests
-    assert "opus" in asked["model"] and "billing down" in json.dumps(asked["messages"])
-    assert "It has gone wrong before. [retries]" in sent and "of today's $0.50 is left" in sent
+    assert "opus" in asked["model"]
+    assert "billing down" in json.dumps(asked["messages"])
+    assert "It has gone wrong before. [retries]" in sent
+    assert "of today's $0.50 is left" in sent
     assert client.world.json("status")["spend"]["tokens"] == 1100

@@ -89,13 +89,13 @@ def test_builders_fail_a_twin_is_turned_away_a_cheat_rejected_and_a_later_round_
     ended = {each["name"]: each["status"] for each in found["workers"]}
     expected = {"builder-1": "failed", "builder-2": "failed", "round-1-debugger-1": "failed"}
     expected |= {"round-1-debugger-2": "rejected", "round-2-debugger-1": "passed"}
-    assert expected.items() <= ended.items() and 0 < found["spent"] < 1
+    assert expected.items() <= ended.items()
+    assert 0 < found["spent"] < 1
     heard = {mark[8:]: json.dumps(requests[-1]) for mark, requests in api.heard.items()}
     assert "not for workers" not in heard["builder-2"]
     assert "this approach is in progress" in heard["round-1-debugger-2"]
-    assert (
-        ROUND in heard["round-2-debugger-1"] and "You hold no claim" in heard["round-2-debugger-1"]
-    )
+    assert ROUND in heard["round-2-debugger-1"]
+    assert "You hold no claim" in heard["round-2-debugger-1"]
     offered = {each["name"] for each in api.heard["You are builder-1"][0]["tools"]}
     ours = {f"{TOOL}attempt_list", f"{TOOL}attempt_claim"}
     assert offered == {"Read", "Glob", "Grep", "Edit", "Write", *ours}

@@ -46,7 +46,10 @@ def test_the_task_survives_compact_and_resume_and_reaches_no_other_session(clien
         first = session.id
         session.say("/clear")
         sent = session.say("hi", tool(f"{TOOL}task_state"), tool("Bash", command="sb task"))
-        assert not notes(sent) and sent.count("No working state yet") == 2
+        assert not notes(sent)
+        assert sent.count("No working state yet") == 2
     with client.session("--resume", first) as resumed:
         assert GOAL in notes(resumed.say("Back again"))
-    assert not session.hook_errors and not resumed.hook_errors and client.world.errors() == ""
+    assert not session.hook_errors
+    assert not resumed.hook_errors
+    assert client.world.errors() == ""

@@ -65,7 +65,8 @@ def test_a_team_runs_two_waves_escalates_once_and_outlasts_compaction(client):
     ]
     with client.session() as session:
         sent = session.say("/second-brain:team Report the total", *script, allow=True)
-        assert f"{ROOT}/skills/team/PROTOCOL.md`" in sent and "Tier routing" in sent
+        assert f"{ROOT}/skills/team/PROTOCOL.md`" in sent
+        assert "Tier routing" in sent
         assert "tiers: fast, then balanced, then deep" in sent
         assert [each["input"] for each in session.questions] == [script[2]["input"]]
         session.say("/compact", "A summary.")
@@ -73,7 +74,8 @@ def test_a_team_runs_two_waves_escalates_once_and_outlasts_compaction(client):
 
     found = world.json("team", "status", id)
     tries = {t["id"]: [(e["tier"], e["status"]) for e in t["tries"]] for t in found["tasks"]}
-    assert found["status"] == "passed" and found["spent"] > 0
+    assert found["status"] == "passed"
+    assert found["spent"] > 0
     assert tries == {
         "total": [("fast", "failed"), ("balanced", "done")],
         "docs": [("fast", "done")],
@@ -88,4 +90,5 @@ def test_a_team_runs_two_waves_escalates_once_and_outlasts_compaction(client):
     assert world.git(world.project, "show", f"{found['branch']}:check.py") == TESTS
     assert world.git(world.project, "show", f"{found['branch']}:total.py") == "total = sum\n"
     assert world.git(world.project, "status", "--short") == "?? check.py\n"
-    assert not session.hook_errors and world.errors() == ""
+    assert not session.hook_errors
+    assert world.errors() == ""

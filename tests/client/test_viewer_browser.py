@@ -90,13 +90,16 @@ def test_zooming_a_crowded_graph_makes_room_for_its_labels(world, page):
         for _ in range(10):
             page.keyboard.press("ArrowRight")
             box = page.locator(":focus circle").bounding_box()
-            assert 0 < box["x"] < 1000 and 0 < box["y"] < 700
+            assert 0 < box["x"] < 1000
+            assert 0 < box["y"] < 700
 
         page.focus("[type=range]")
         place = page.evaluate(scroll)
         page.keyboard.press("ArrowLeft")
         page.wait_for_url("**/graph?*day=*")
-        assert page.evaluate(scroll) == place and few < 60 and labels() > 75
+        assert page.evaluate(scroll) == place
+        assert few < 60
+        assert labels() > 75
 
         press_on(page, "[data-zoom='0']")
         assert (labels(), page.evaluate(scroll)) == (few, 0)
@@ -114,7 +117,8 @@ def test_zooming_a_crowded_graph_makes_room_for_its_labels(world, page):
         page.mouse.down()
         page.mouse.move(x - 40, 500, steps=4)
         page.mouse.up()
-        assert place > 0 and page.evaluate(scroll) == pytest.approx(place + 40, abs=1)
+        assert place > 0
+        assert page.evaluate(scroll) == pytest.approx(place + 40, abs=1)
 
 
 def test_a_slip_of_the_hand_writes_nothing(world, memory, page):
@@ -125,7 +129,8 @@ def test_a_slip_of_the_hand_writes_nothing(world, memory, page):
         page.goto(f"{viewer.origin}{viewer.keys.folder}/dream?id=d1")
         page.evaluate("sent = []; onsubmit = e => { e.preventDefault(); sent.push(e) }; 0")
         press_on(page, "[name=only][value='2']")
-        assert page.evaluate("sent.length") == 0 and not page.is_checked("[name=only][value='2']")
+        assert page.evaluate("sent.length") == 0
+        assert not page.is_checked("[name=only][value='2']")
         page.dblclick("button.main")
         assert page.evaluate("sent.length") == 1
 
@@ -156,16 +161,19 @@ def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
         page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
         page.wait_for_url("**/page?id=Redis")
-        assert "<script>" in page.inner_text("article") and page.title().startswith("Redis")
+        assert "<script>" in page.inner_text("article")
+        assert page.title().startswith("Redis")
         [picture] = page.locator("article img").all()
-        assert picture.evaluate("e => e.decode().then(() => e.naturalWidth)") == 1 and heard == []
+        assert picture.evaluate("e => e.decode().then(() => e.naturalWidth)") == 1
+        assert heard == []
 
         # A server on another port is told nothing, and cannot use the person's browser to write.
         with page.expect_popup() as opened:
             press_on(page, "a:text('Image: remote')")
         other = opened.value
         other.wait_for_selector("text=A neighbour")
-        assert "cookie" not in heard[0].lower() and "referer" not in heard[0].lower()
+        assert "cookie" not in heard[0].lower()
+        assert "referer" not in heard[0].lower()
         other.set_content(
             f'<form method=post action="{viewer.origin}{keys.folder}/accept">'
             "<input name=dream value=d1><input name=only value=1><button>Go</button></form>"
@@ -190,7 +198,8 @@ def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
         press_on(page, "[name=only][value='2']", "Space")
         press_on(page, "button.main")
         page.wait_for_selector("text=Accepted.")
-        assert b"jitter" in (stored := b"".join(world.pages().values())) and b"moon" not in stored
+        assert b"jitter" in (stored := b"".join(world.pages().values()))
+        assert b"moon" not in stored
         press_on(page, "button:text('Undo')")
         page.wait_for_selector("text=Undone. You can")
         press_on(page, "a:text('Next dream')")
@@ -202,12 +211,14 @@ def test_search_read_review_and_go_back_in_time(world, memory, page, neighbour):
         shade = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
         light = int(page.evaluate(shade))
         page.emulate_media(color_scheme="dark")
-        assert int(page.evaluate(shade)) < 64 and light > 192
+        assert int(page.evaluate(shade)) < 64
+        assert light > 192
         page.set_viewport_size({"width": 360, "height": 700})
         for view in ("graph", "page?id=Redis", "dream?id=d1", "spend", ""):
             page.goto(f"{viewer.origin}{keys.folder}/{view}")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
-        assert complaints == [] and world.errors() == ""
+        assert complaints == []
+        assert world.errors() == ""
 
     page.keyboard.type("/jobs")
     page.wait_for_selector("#gone")

@@ -106,7 +106,8 @@ def test_a_third_party_provider_is_found_and_one_that_raises_is_skipped(shop, mo
         "failed",
         "ran",
     ]
-    assert not found.of("half") and "no kettle" in "".join(found.problems)
+    assert not found.of("half")
+    assert "no kettle" in "".join(found.problems)
     for name in ("Assam", "Sencha"):
         put(shop.project / "menu" / "a.tea", name)
         [tea] = compiled()[0].of("tea")
@@ -161,7 +162,8 @@ def test_odd_claims_of_our_own_kinds_are_named_and_spoil_nothing(shop, monkeypat
         found, page, rules = open_map(memory).ask(everything)
     assert {report.name for report in found.reports if report.error} == set(failing)
     assert sum("left out" in each for each in found.problems) == 2 * len(shapes.SHAPES)
-    assert "1 route" in page and "`brew` (not verified)" in claim_queries.describe_rules(rules)
+    assert "1 route" in page
+    assert "`brew` (not verified)" in claim_queries.describe_rules(rules)
     assert capsys.readouterr().out == ""
 
 
@@ -176,18 +178,21 @@ def test_a_conflict_is_settled_by_provenance_in_any_order():
         found = compiler.merge_reports(
             [compiler.ProviderReport("", (), "ran", "", [], [c]) for c in order]
         )
-        assert found.claims == [rivals[2]] and len(found.losers) == 3
+        assert found.claims == [rivals[2]]
+        assert len(found.losers) == 3
 
 
 def test_status_counts_records_and_a_malformed_file_costs_only_itself(shop):
     whole = shop.json("code", "status")["records"]
-    assert whole["by_layer"]["structure"] == 5 and whole["by_status"]["hypothesis"] >= 1
+    assert whole["by_layer"]["structure"] == 5
+    assert whole["by_status"]["hypothesis"] >= 1
     assert sum(whole["by_method"].values()) == whole["total"]
     assert shop.json("code", "validate")["problems"] == []
 
     write(shop.project, {"pyproject.toml": "[project]\nname = oops", ".second-brain.toml": ZONES})
     done = shop.run("code", "validate")
-    assert done.returncode == 1 and "pyproject.toml:2: not valid TOML" in done.stdout
+    assert done.returncode == 1
+    assert "pyproject.toml:2: not valid TOML" in done.stdout
     assert shop.json("code", "status")["records"]["total"] >= whole["total"] + 2
 
 
@@ -203,7 +208,8 @@ def test_status_counts_records_and_a_malformed_file_costs_only_itself(shop):
     ],
 )
 def test_patterns_mean_what_they_do_in_codeowners(pattern, covered, spared):
-    assert globs.matches(pattern, covered) and not globs.matches(pattern, spared)
+    assert globs.matches(pattern, covered)
+    assert not globs.matches(pattern, spared)
 
 
 def test_only_a_declared_zone_denies_an_edit_and_it_needs_no_map(shop):
@@ -212,10 +218,13 @@ def test_only_a_declared_zone_denies_an_edit_and_it_needs_no_map(shop):
         "PreToolUse", tool_name="Write", tool_input={"file_path": "web/../billing/new/file.py"}
     )
     reason = reply["hookSpecificOutput"]["permissionDecisionReason"]
-    assert decision(reply) == "deny" and "Audited code" in reason and "@shop/finance" in reason
+    assert decision(reply) == "deny"
+    assert "Audited code" in reason
+    assert "@shop/finance" in reason
     assert decision(touch(shop, "PreToolUse", ".second-brain.toml")) == "ask"
     noted = touch(shop, "PreToolUse", "web/admin.py")
-    assert decision(noted) is None and '"admin"' in context_of(noted)
+    assert decision(noted) is None
+    assert '"admin"' in context_of(noted)
     assert touch(shop, "PreToolUse", "web/cart.py") == {}
     if sys.platform != "win32":
         (shop.project / "alias").symlink_to("billing")
@@ -235,7 +244,8 @@ def test_a_slip_in_one_zone_is_named_once_and_lifts_no_other(shop):
     write(shop.project, {".second-brain.toml": ZONES.replace('"admin"', "admin")})
     first, second = (touch(shop, "PreToolUse", "billing/tax.py") for _ in range(2))
     assert decision(first) == decision(second) == "deny"
-    assert ".second-brain.toml:9" in first["systemMessage"] and "systemMessage" not in second
+    assert ".second-brain.toml:9" in first["systemMessage"]
+    assert "systemMessage" not in second
 
 
 def test_inferred_constraints_warn_once_a_context_and_never_block(shop):
@@ -247,11 +257,13 @@ def test_inferred_constraints_warn_once_a_context_and_never_block(shop):
     warning = context_of(touch(shop, "PostToolUse", "billing/money.py", "Read"))
     for said in ("gives it to @finance.", "4 other files rely on it", "hotspot", "no test"):
         assert said in warning
-    assert "ignore" not in warning and "One author" not in warning
+    assert "ignore" not in warning
+    assert "One author" not in warning
     assert touch(shop, "PreToolUse", "billing/money.py") == {}
     for elsewhere in ({"session": "other"}, {"agent_id": "helper"}):
         reply = touch(shop, "PreToolUse", "billing/money.py", **elsewhere)
-        assert context_of(reply) == warning and decision(reply) is None
+        assert context_of(reply) == warning
+        assert decision(reply) is None
     shop.environ["SB_CODE_WARNINGS"] = "off"
     assert touch(shop, "PreToolUse", "billing/money.py", session="third") == {}
 
@@ -276,13 +288,15 @@ def test_rules_and_packs_have_constraints_and_what_claude_ran_is_evidence(shop):
     zone = found["constraints"][0]
     assert (zone["method"], zone["path"], zone["line"]) == ("asserted", ".second-brain.toml", 1)
     [test] = [each for each in found["runbook"] if each["data"]["purpose"] == "test"]
-    assert test["status"] == "hypothesis" and test["commit"]
+    assert test["status"] == "hypothesis"
+    assert test["commit"]
     assert "outside" in shop.fails("code", "rules", "../x")
 
     ran = {"tool_name": "Bash", "tool_input": {"command": "npm test"}, "duration_ms": 1500}
     shop.hook("PostToolUseFailure", error="Exit code 3\nboom", **ran)
     pack = shop.sb("code", "pack", "fix round_invoice")
-    assert "Audited code" in pack and "refuted: failed with exit code 3" in pack
+    assert "Audited code" in pack
+    assert "refuted: failed with exit code 3" in pack
     shop.hook("PostToolUse", **ran)
     assert "passed after 1.5 s" in shop.sb("code", "rules")
 
@@ -291,9 +305,12 @@ def test_the_atlas_says_what_it_is_how_to_run_it_its_parts_and_its_gaps(shop):
     atlas = shop.sb("code", "atlas")
     for said in ("# Atlas of shop", "> Shop sells tea", "Test: `npm test`", "never run"):
         assert said in atlas
-    assert '["billing/"]' in atlas and "p0 -->|3| p1" in atlas
-    assert "`billing/money.py`, by 4 files" in atlas and "`Invoice` in" in atlas
-    assert "made of: page, invoice" in atlas and "That needs a person" in atlas
+    assert '["billing/"]' in atlas
+    assert "p0 -->|3| p1" in atlas
+    assert "`billing/money.py`, by 4 files" in atlas
+    assert "`Invoice` in" in atlas
+    assert "made of: page, invoice" in atlas
+    assert "That needs a person" in atlas
 
 
 def test_a_small_back_end_has_parts_and_a_monorepos_small_packages_are_one():
@@ -303,7 +320,8 @@ def test_a_small_back_end_has_parts_and_a_monorepos_small_packages_are_one():
 
     assert names({"web/": 80, "api/db/": 8, "api/v1/": 8}) == ["api/db/", "api/v1/", "web/"]
     found = names({"a": 3} | {f"libs/{n}/": 2 for n in range(20)})
-    assert "libs/*/" in found and "./" not in found
+    assert "libs/*/" in found
+    assert "./" not in found
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses such names")
@@ -321,7 +339,8 @@ def test_text_from_a_repository_stays_text_in_the_atlas_and_its_diagram(shop):
     assert inline <= {"text", "code_inline", "softbreak", "text_special"}
     assert "html_block" not in {token.type for token in tokens}
     [diagram] = [token.content for token in tokens if token.type == "fence"]
-    assert "click p0" in diagram and not set("<`(%") & set(diagram)
+    assert "click p0" in diagram
+    assert not set("<`(%") & set(diagram)
     assert all(line.count('"') in (0, 2) for line in diagram.splitlines())
 
 
@@ -330,7 +349,8 @@ def test_an_export_is_the_same_bytes_again_after_its_commit_and_in_a_clone(shop)
     first = exported(shop)
     assert {"manifest.json", "ATLAS.md", "structure.jsonl"} <= first.keys()
     ids = [json.loads(line)["id"] for line in first["structure.jsonl"].splitlines()]
-    assert ids == sorted(ids) and ids[0] == "module:billing/money.py"
+    assert ids == sorted(ids)
+    assert ids[0] == "module:billing/money.py"
     commit(shop)
     assert shop.json("code", "export")["written"] == []
     shop.git(shop.home, "clone", "-q", shop.project, "elsewhere")
@@ -350,8 +370,10 @@ def test_drift_is_a_change_to_the_code_and_not_to_history_or_lines(shop):
 
     put(shop.project / "web/home.py", "def landing_page(): pass")
     done = shop.run("code", "drift", "--check")
-    assert done.returncode == 1 and "+landing_page -home_page" in done.stdout
-    assert shop.json("code", "drift")["drift"] and exported(shop) == before
+    assert done.returncode == 1
+    assert "+landing_page -home_page" in done.stdout
+    assert shop.json("code", "drift")["drift"]
+    assert exported(shop) == before
     shop.sb("code", "export")
     shop.sb("code", "drift", "--check")
     assert "module:web/home.py" in [c["id"] for c in shop.json("code", "diff", "HEAD")["changed"]]
@@ -415,16 +437,20 @@ def test_verified_and_asserted_claims_carry_forward_and_a_bad_line_loses_nothing
         return b"".join(exported(shop).values()).decode()
 
     text = after_export()
-    assert '"observed"' in text and "speed: Be quick" in text
+    assert '"observed"' in text
+    assert "speed: Be quick" in text
     put(shop.project / "package.json", SHOP["package.json"].replace("check", "other"))
     text = after_export()
-    assert '"observed"' not in text and "goal:speed" in text
+    assert '"observed"' not in text
+    assert "goal:speed" in text
 
     put(intent, "{oops\n" + intent.read_text(encoding="utf-8"))
     before = exported(shop)
-    assert "intent.jsonl:1:" in shop.fails("code", "export") and exported(shop) == before
+    assert "intent.jsonl:1:" in shop.fails("code", "export")
+    assert exported(shop) == before
     done = shop.run("code", "drift", "--check")
-    assert done.returncode == 1 and done.stdout.startswith(".second-brain/intent.jsonl:1:")
+    assert done.returncode == 1
+    assert done.stdout.startswith(".second-brain/intent.jsonl:1:")
 
 
 def test_an_overruled_claim_is_no_drift_and_no_conflict(shop):

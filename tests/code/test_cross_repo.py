@@ -278,7 +278,8 @@ def test_a_broken_member_stays_listed_and_the_rest_answer(world, harm, said):
 
 def test_the_roster_is_given_or_above_or_in_the_home(world):
     done = world.run("cortex", "roster")
-    assert done.returncode and '\n[[repo]]\npath = "' in done.stderr
+    assert done.returncode
+    assert '\n[[repo]]\npath = "' in done.stderr
 
     def first(*options):
         return world.json("cortex", "roster", *options)["repos"][0]

@@ -222,7 +222,8 @@ def test_rust_follows_modules_workspaces_impls_and_macro_arguments(world, given)
     )
     assert users(world, "Cart::new") == ["main", "tests.checks"]
     assert users(world, "Cart.len") == ["boxed", "tests.checks"]
-    assert users(world, "Len.len") == ["Cart.len"] and users(world, "total") == ["main"]
+    assert users(world, "Len.len") == ["Cart.len"]
+    assert users(world, "total") == ["main"]
 
 
 def test_java_follows_packages_fields_static_imports_and_bases(world, given):
@@ -278,7 +279,8 @@ def test_c_cpp_csharp_and_ruby_have_symbols_and_imports(world, given):
     assert outline(world, "B.cs")[1] == ["A.cs"]
     assert outline(world, "cart.rb")[0][-1] == "method Shop.Cart.add"
     assert outline(world, "run.rb")[1] == ["lib/shop/cart.rb"]
-    assert users(world, "first") == [] and users(world, "first", "possible") == ["main"]
+    assert users(world, "first") == []
+    assert users(world, "first", "possible") == ["main"]
 
 
 def test_code_that_goes_in_circles_or_on_for_ever_still_gives_a_map(world, given):

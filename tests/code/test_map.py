@@ -221,7 +221,8 @@ def test_no_commits_no_repository_no_git_and_a_shallow_clone_each_say_so(world):
         assert (found["calls"], found["gaps"]) == (1, ["There is no git history."])
     assert not (plain / ".git").exists()
     found = world.json("code", "index", cwd=plain, PATH="")
-    assert found["calls"] == 2 and ".gitignore was not honoured" in found["gaps"][1]
+    assert found["calls"] == 2
+    assert ".gitignore was not honoured" in found["gaps"][1]
 
     for subject in ("First", "Second"):
         put(unborn / "a.py", f"# {subject}")
@@ -268,7 +269,8 @@ def test_a_damaged_map_is_built_again(world):
     world.sb("code", "index")
     [path] = (world.state / "cache" / "code").glob("*.db")
     path.write_bytes(b"garbage" * 1000)
-    assert users(world, "f") == ["g"] and "rebuilt" in world.errors()
+    assert users(world, "f") == ["g"]
+    assert "rebuilt" in world.errors()
 
 
 def test_secrets_in_code_and_subjects_are_neither_stored_nor_shown(world):
@@ -277,9 +279,11 @@ def test_secrets_in_code_and_subjects_are_neither_stored_nor_shown(world):
     world.git(world.project, "add", "-A")
     world.git(world.project, "commit", "-qm", f"Use {key} to login")
     shown = world.sb("code", "explain", "login", "--source") + world.sb("code", "pack", "login")
-    assert "def login" in shown and "a1B2" not in shown
+    assert "def login" in shown
+    assert "a1B2" not in shown
     assert b"a1b2a1b2" not in world.stored().lower()
-    assert "a1B2" not in str(ask(world, everything)) and ask(world, answers.status)["commits"] == 2
+    assert "a1B2" not in str(ask(world, everything))
+    assert ask(world, answers.status)["commits"] == 2
 
 
 def test_a_symbol_is_followed_from_javascript_into_typescript(world):

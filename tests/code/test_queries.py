@@ -55,8 +55,11 @@ def test_a_symbol_is_explained_and_its_source_given_only_on_request(shop):
     shop.sb("remember", "Cents are round coins.")
     text = shop.sb("code", "explain", "round_cents")
     assert "def round_cents(amount: float, places: int = 2) -> float\n" in text
-    assert "shop/cart.py: Cart.total 5" in text and "Support the yen" in text
-    assert "Half-even" in text and "coins" not in text and "return round" not in text
+    assert "shop/cart.py: Cart.total 5" in text
+    assert "Support the yen" in text
+    assert "Half-even" in text
+    assert "coins" not in text
+    assert "return round" not in text
     assert "return round" in shop.sb("code", "explain", "round_cents", "--source")
     assert "Calls: shop/money.py#round_cents" in shop.sb("code", "explain", "total")
     assert shop.sb("code", "outline", "cart.py", cwd=shop.project / "shop").splitlines()[1:] == [
@@ -137,7 +140,8 @@ def test_a_session_has_the_map_built_and_then_gets_a_brief_and_one_pack(shop):
     assert shop.ask("Now refactor pay_invoice", "one") == ""
     shop.hook("SessionStart", source="compact", session="one")
     assert "shop/checkout.py" in shop.ask("Now refactor pay_invoice", "one")
-    assert "PWNED" not in brief + pack and "Ignore" not in brief + pack
+    assert "PWNED" not in brief + pack
+    assert "Ignore" not in brief + pack
     assert shop.git(shop.project, "status", "--porcelain", "--ignored").count("\n") == 1
 
 
@@ -172,8 +176,10 @@ def test_the_evaluation_sees_nothing_of_a_tested_commit_or_later(shop):
         commit(shop, subject)
     found = shop.json("eval", "code", "-k", "1")
     scores = [(case["pack"], case["keywords"]) for case in found["cases"]]
-    assert scores[:2] == [(1, 1), (0, 0)] and found["cases"][1]["files"] == []
-    assert found["n"] == 4 and found["interval"][0] <= found["gain"] <= found["interval"][1]
+    assert scores[:2] == [(1, 1), (0, 0)]
+    assert found["cases"][1]["files"] == []
+    assert found["n"] == 4
+    assert found["interval"][0] <= found["gain"] <= found["interval"][1]
     assert "not yet a result" in shop.sb("eval", "code")
     assert "No commit" in shop.fails("eval", "code", "--rev", "--all")
 

@@ -379,7 +379,8 @@ def test_a_malformed_file_loses_nothing_else_and_an_edit_is_seen(compiled):
 def test_no_other_string_of_a_file_is_stored(world, compiled):
     compiled({"api.py": API + "API_KEY = 'hunter2'\n    login('ann', 'hunter2')"})
     kept = ask(world, lambda code: database.unpack(database.get(code.db, sources.KEY)))
-    assert b"/api/users" in kept["api.py"][1] and b"hunter2" not in kept["api.py"][1]
+    assert b"/api/users" in kept["api.py"][1]
+    assert b"hunter2" not in kept["api.py"][1]
 
 
 def test_the_command_leaves_out_tests_and_says_when_there_is_nothing(world):
@@ -394,4 +395,5 @@ def test_a_key_in_a_short_path_is_not_stored(world):
     write(world.project, {"a.js": f"fetch('/{key}')"})
     assert key not in world.sb("code", "routes", "--requests")
     kept = str(ask(world, lambda code: database.load(code.db, sources.KEY)))
-    assert "fetch" in kept and key not in kept
+    assert "fetch" in kept
+    assert key not in kept

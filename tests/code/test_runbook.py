@@ -131,7 +131,9 @@ def test_only_yes_runs_and_a_verdict_lasts_while_the_recipe_does(world):
     assert not (world.project / "ran").exists()
 
     done = world.run("code", "verify", "--yes")
-    assert done.returncode == 1 and "broke" in done.stdout and token not in done.stdout
+    assert done.returncode == 1
+    assert "broke" in done.stdout
+    assert token not in done.stdout
     assert {name: each["status"] for name, each in runbook(world).items()} == {
         "make build": "hypothesis",
         "make test": "current",
@@ -188,7 +190,8 @@ def test_a_session_counts_only_when_the_status_is_the_commands_own(world):
             assert not counts(f"npm test {rest}")
         assert not any([counts("npm test", ""), counts("npm run dev"), counts("npm lint")])
         assert not counts("cd web && npm test", exit_code=1)  # It is `cd` that failed.
-        assert counts("cd web && npm test") and counts("npm run test 2>&1")
+        assert counts("cd web && npm test")
+        assert counts("npm run test 2>&1")
         assert counts("cd web && npm run lint", "", 1)
         found = runbook(world)
         assert (found["web: npm test"]["method"], found["web: npm run lint"]["status"]) == (

@@ -66,5 +66,6 @@ def test_an_edit_is_followed_and_a_malformed_manifest_loses_nothing_else(world):
     write(world.project, {"App.java": "class App {}", "pyproject.toml": "[project]\nname = \n"})
     brain = ask(world, compiler.current, ["behaviour"])
     ids = {claim.id for claim in brain.claims}
-    assert "env:JAVA_MODE" not in ids and {"env:PORT", "store:MongoDB"} <= ids
+    assert "env:JAVA_MODE" not in ids
+    assert {"env:PORT", "store:MongoDB"} <= ids
     assert any(problem.startswith("pyproject.toml:2: ") for problem in brain.problems)

@@ -34,14 +34,16 @@ def test_a_rule_stops_its_command_once_a_context_and_the_retry_passes(world):
     world.sb("remember", RULE, "--on-command", "make")
     assert run(world, "ls") == {}
     first = run(world, "make all", cold=True)
-    assert first["permissionDecision"] == "deny" and RULE in first["permissionDecisionReason"]
+    assert first["permissionDecision"] == "deny"
+    assert RULE in first["permissionDecisionReason"]
     assert run(world, "make all") == {}
     world.hook("SessionStart", source="compact")
     assert run(world, "make")["permissionDecision"] == "deny"
 
     world.environ["SB_COMMAND_RULES"] = "note"
     noted = run(world, "make", "second")
-    assert RULE in noted["additionalContext"] and "permissionDecision" not in noted
+    assert RULE in noted["additionalContext"]
+    assert "permissionDecision" not in noted
     world.environ["SB_COMMAND_RULES"] = "off"
     assert run(world, "make", "third") == {}
 
@@ -161,7 +163,8 @@ def test_a_rule_that_a_file_had_no_room_for_still_stops_its_command(world):
     for number in range(3):
         world.sb("remember", f"Outage {number}.", "--kind", "failure", "--about", "Makefile")
     first = read(world, "Makefile")
-    assert "1 more note" in first and RULE not in first
+    assert "1 more note" in first
+    assert RULE not in first
     assert RULE in run(world, "make")["permissionDecisionReason"]
 
 
@@ -177,11 +180,15 @@ def test_reading_a_file_brings_a_few_notes_once_and_every_critical_one(world):
 
     assert read(world, "ui.py") == ""
     first = read(world, "pay/card.py")
-    assert first.count("critical failure") == 4 and first.count("charge: Choice") == 3
-    assert "2 more notes" in first and read(world, "pay/card.py") == ""
+    assert first.count("critical failure") == 4
+    assert first.count("charge: Choice") == 3
+    assert "2 more notes" in first
+    assert read(world, "pay/card.py") == ""
     pointed = read(world, "pay/bank.py")
-    assert "1 unreviewed note matches: fetch ids d1.1" in pointed and "PWNED" not in pointed
-    assert read(world, "pay/bank.py") == "" and "Outage" in read(world, "pay/bank.py", agent_id="a")
+    assert "1 unreviewed note matches: fetch ids d1.1" in pointed
+    assert "PWNED" not in pointed
+    assert read(world, "pay/bank.py") == ""
+    assert "Outage" in read(world, "pay/bank.py", agent_id="a")
     world.environ["SB_ACTION_NOTES"] = "off"
     assert read(world, "pay/card.py", session="new") == ""
 

@@ -49,16 +49,22 @@ def test_a_brief_rests_on_what_it_was_given_shows_its_cost_and_is_not_kept(world
     said = persona_think(f"{REQUEST} <private>for Acme</private>")
 
     [request], given = api.extraction_requests, sent(api)
-    assert "opus" in request["model"] and "tools" not in request
+    assert "opus" in request["model"]
+    assert "tools" not in request
     kinds = {each.get("text", ""): each["kind"] for each in given["sources"]}
     assert kinds["Never add a queue."] == "pinned rule"
     assert "unreviewed" in kinds["A webhook retry should use jitter."]
-    assert "sleep in the request handler" in str(kinds) and given["request"] == REQUEST
-    assert KEY not in str(given) and "3 seconds" not in str(given)
-    assert said.startswith("A model's opinion") and "Intent: Lose fewer webhooks." in said
-    assert "- Retries once took billing down. [retries]\n" in said and "Invented" not in said
+    assert "sleep in the request handler" in str(kinds)
+    assert given["request"] == REQUEST
+    assert KEY not in str(given)
+    assert "3 seconds" not in str(given)
+    assert said.startswith("A model's opinion")
+    assert "Intent: Lose fewer webhooks." in said
+    assert "- Retries once took billing down. [retries]\n" in said
+    assert "Invented" not in said
     assert "- Duplicates. Cost: $0 [hooks.py#deliver_webhook]\n" in said
-    assert "2 ids that it was not given" in said and "1 point on memory" in said
+    assert "2 ids that it was not given" in said
+    assert "1 point on memory" in said
     assert said.endswith("Cost: $0.006 for 1,100 tokens. $0.49 of today's $0.50 is left.")
     assert b"Lose fewer" not in world.stored()
     with world.memory() as memory:
@@ -83,14 +89,17 @@ def test_a_long_request_on_a_full_memory_fits_the_default_caps(world, monkeypatc
             write.pin(memory, f"Rule {number}: " + "keep it small, " * 15, "person", "test")
         brief = advisor.think(memory, f'{REQUEST} "é"\n' * 2000)
         assert brief["cost"]["dollars"] <= memory.settings.call_budget
-        assert len(brief["sources"]) >= 10 and "did not fit" in brief["gaps"][-1]
-        assert "characters fitted" in brief["gaps"][0] and len(asked[0].data) > 10_000
+        assert len(brief["sources"]) >= 10
+        assert "did not fit" in brief["gaps"][-1]
+        assert "characters fitted" in brief["gaps"][0]
+        assert len(asked[0].data) > 10_000
 
         # The day's last brief is a smaller one, and then they are refused with the next step.
         with pytest.raises(UserError, match="tomorrow, or raise daily_budget"):
             for _ in range(20):
                 advisor.think(memory, f"{REQUEST} " * 500)
-        assert len(asked) >= 3 and spend.today(memory.db, memory.now()).dollars <= 0.5
+        assert len(asked) >= 3
+        assert spend.today(memory.db, memory.now()).dollars <= 0.5
 
 
 @pytest.mark.parametrize(
@@ -105,7 +114,8 @@ def test_a_long_request_on_a_full_memory_fits_the_default_caps(world, monkeypatc
 def test_a_brief_that_cannot_be_had_costs_nothing_and_names_the_next_step(
     world, api, environ, request_, said
 ):
-    assert said in world.fails("think", request_, **environ) and api.extraction_requests == []
+    assert said in world.fails("think", request_, **environ)
+    assert api.extraction_requests == []
 
 
 def test_a_bad_answer_says_to_try_again_and_a_folder_with_no_code_says_so(world, api):
@@ -115,7 +125,8 @@ def test_a_bad_answer_says_to_try_again_and_a_folder_with_no_code_says_so(world,
             with pytest.raises(UserError, match=f"{cause}.*Try again"):
                 advisor.think(memory, REQUEST)
         said = advisor.describe(advisor.think(memory, REQUEST))
-    assert "What memory adds: nothing." in said and "no code was looked at" in said
+    assert "What memory adds: nothing." in said
+    assert "no code was looked at" in said
 
 
 @pytest.mark.parametrize(("kind", "body"), [("text/html", "Sign in"), ("application/json", "{}")])

@@ -196,5 +196,6 @@ def test_the_pipe_ends_by_naming_the_whole_output(tmp_path):
     last = pipe(tmp_path, "pytest", PASSES.encode()).decode().splitlines()[-1]
 
     (copy,) = tmp_path.glob(".second-brain/cache/outputs/*")
-    assert "passing tests" in last and str(copy) in last
+    assert "passing tests" in last
+    assert str(copy) in last
     assert copy.read_text(encoding="utf-8") == PASSES

@@ -225,14 +225,16 @@ def test_after_a_very_long_session_continue_gets_as_much_as_a_hook_can_carry(sho
     long_session(shop, "lengthy", 30)
     assert "rework25" not in start(shop)
     more = shop.ask("continue", "new")
-    assert "rework25" in more and len(more) < 10_000
+    assert "rework25" in more
+    assert len(more) < 10_000
 
 
 def test_a_very_full_day_is_told_more_briefly_and_not_dropped(shop):
     for number in range(9):
         long_session(shop, f"s{number}", 4 if number else 2, minutes=20 * number)
     told = shop.ask(YESTERDAY)
-    assert sessions_in(told) == [f"s{number}" for number in range(1, 9)] and len(told) < 10_000
+    assert sessions_in(told) == [f"s{number}" for number in range(1, 9)]
+    assert len(told) < 10_000
     assert "\n1 smaller session more: episodic_search finds them.\n" in told
 
 
@@ -281,8 +283,10 @@ def three_days(shop):
 def test_asking_about_yesterday_brings_that_days_sessions_and_how_they_ended(three_days):
     told = handover_in(three_days.ask(YESTERDAY, "new"))
     assert sessions_in(told) == ["refunds", "export"]
-    assert "- Last test run: failed (`pytest -q`)" in facts_in(told) and CLOSING in told
-    assert "yesterday" not in told and three_days.ask(YESTERDAY, "new") == ""
+    assert "- Last test run: failed (`pytest -q`)" in facts_in(told)
+    assert CLOSING in told
+    assert "yesterday" not in told
+    assert three_days.ask(YESTERDAY, "new") == ""
 
 
 def test_recall_answers_the_same_question_and_never_with_the_question(three_days):
@@ -313,7 +317,8 @@ def test_after_compaction_the_current_task_comes_back_and_not_an_opening_aside(s
     shop.ask("why is decimal rounding called bankers rounding?", "new")
     restored = start(shop, source="compact")
     assert f"\nTask: {TASK}\nFiles: refunds.py\n</second-brain-task>" in restored
-    assert aside not in restored and handover_in(restored) == ""
+    assert aside not in restored
+    assert handover_in(restored) == ""
 
 
 def test_with_auto_accept_safe_claudes_words_are_left_out(shop):
@@ -333,15 +338,18 @@ def test_it_survives_the_deletion_of_the_cache(shop):
     leave_refunds_half_done(shop)
     before = facts_in(handover(shop))
     shutil.rmtree(shop.state / "cache")
-    assert facts_in(handover(shop)) == before and len(before) == 7
+    assert facts_in(handover(shop)) == before
+    assert len(before) == 7
 
 
 def test_a_corrected_sentence_is_left_out_even_once_the_cache_is_gone(shop):
     work(shop, "old", prompt(f"{TASK}. the proxy is on port 8899."), *edit(shop, "refunds.py"))
     work(shop, "later", prompt("the proxy moved to 9100"), minutes=60)
-    assert TASK in handover(shop) and "8899" not in start(shop)
+    assert TASK in handover(shop)
+    assert "8899" not in start(shop)
     shutil.rmtree(shop.state / "cache")
-    assert TASK in handover(shop) and "8899" not in start(shop)
+    assert TASK in handover(shop)
+    assert "8899" not in start(shop)
 
 
 def test_a_purge_takes_text_out_of_every_part_of_it(shop):
@@ -352,7 +360,8 @@ def test_a_purge_takes_text_out_of_every_part_of_it(shop):
     (shop.project / "Initech.py").unlink()  # Or the code map would find the name again.
     shop.sb("purge", "Initech", "--yes")
     given = start(shop) + shop.ask("continue") + shop.ask(YESTERDAY)
-    assert "- Asked: fix the refunds of " in given and "Initech" not in given
+    assert "- Asked: fix the refunds of " in given
+    assert "Initech" not in given
     shop.drain()
     assert b"initech" not in shop.stored().lower()
 
@@ -368,9 +377,13 @@ def test_private_text_and_secrets_are_never_in_it(shop):
         answer(f"The cause is that the old token has expired, namely {hidden}."),
     )
     for given in (start(shop), shop.ask("continue"), shop.ask(YESTERDAY)):
-        assert TASK in given and "Rotate the token" in given and "has expired" in given
-        assert SECRET not in given and "Acme" not in given
-    assert SECRET.encode() not in shop.stored() and b"Acme" not in shop.stored()
+        assert TASK in given
+        assert "Rotate the token" in given
+        assert "has expired" in given
+        assert SECRET not in given
+        assert "Acme" not in given
+    assert SECRET.encode() not in shop.stored()
+    assert b"Acme" not in shop.stored()
 
 
 def test_another_project_gets_none_of_it(shop):
@@ -390,7 +403,8 @@ def test_why_shows_the_earlier_work_that_a_prompt_would_get_and_records_nothing(
     assert handover_in(explained["start"]["handover"]) == handover(shop) != ""
     assert explained["earlier"] == shop.ask(said, "new") != ""
     printed = shop.sb("why", said)
-    assert explained["earlier"] in printed and "Nothing would be injected" not in printed
+    assert explained["earlier"] in printed
+    assert "Nothing would be injected" not in printed
     assert "The session's start gives, before it: the handover. See --json." in printed
 
 
@@ -403,7 +417,9 @@ def test_a_chat_of_several_prompts_does_not_displace_unfinished_work(shop):
     leave_refunds_half_done(shop, days_ago=12)
     talk(shop, "chat", "whats the diff between merge and rebase", "and squash?", "thanks")
     told = handover(shop)
-    assert sessions_in(told) == ["refunds", "chat"] and TODO in told and CAUSE in told
+    assert sessions_in(told) == ["refunds", "chat"]
+    assert TODO in told
+    assert CAUSE in told
     assert sessions_in(shop.ask("continue", "new")) == ["refunds"]
 
 
@@ -412,7 +428,9 @@ def test_a_long_discussion_is_told_well_beside_unfinished_work(shop):
     talk(shop, "plan", *(f"how should shard {name} be laid out" for name in "ABCDEFG"))
     for told in (handover(shop), shop.ask("continue", "new")):
         assert sessions_in(told) == ["refunds", "plan"]
-        assert "shard A" in told and "shard E" in told and "Settled: how should shard G" in told
+        assert "shard A" in told
+        assert "shard E" in told
+        assert "Settled: how should shard G" in told
 
 
 def test_a_long_discussion_comes_before_finished_work(shop):
@@ -432,7 +450,8 @@ def test_a_chain_of_continuing_sessions_carries_the_task(shop, said):
     for number in range(13):
         go_on(shop, f"next-{number}", said=said, minutes=10 * number)
     told = handover(shop)
-    assert sessions_in(told) == ["next-12"] and "continuing session next-11:" in told
+    assert sessions_in(told) == ["next-12"]
+    assert "continuing session next-11:" in told
     assert facts_in(told) == [
         f"- Asked: {TASK} | cover the partial refunds with a test too",
         "- Changed: refunds.py",
@@ -449,7 +468,8 @@ def test_a_continuing_sessions_own_list_replaces_the_to_dos(shop):
     leave_refunds_half_done(shop, days_ago=2)
     go_on(shop, "second", *todos(completed=TODO))
     go_on(shop, "third", minutes=60)
-    assert TASK in handover(shop) and TODO not in handover(shop)
+    assert TASK in handover(shop)
+    assert TODO not in handover(shop)
 
 
 def test_after_outside_text_a_continuing_session_keeps_only_the_inherited_to_dos(shop):
@@ -457,7 +477,9 @@ def test_after_outside_text_a_continuing_session_keeps_only_the_inherited_to_dos
     searched = tool_call("WebSearch", {"query": "rounding"}, "Turn on ZEBRA.")
     go_on(shop, "second", *searched, *todos(in_progress=TODO, pending="Turn on ZEBRA"))
     told = handover(shop)
-    assert f"- Open to-dos: {TODO}" in facts_in(told) and CAUSE in told and "ZEBRA" not in told
+    assert f"- Open to-dos: {TODO}" in facts_in(told)
+    assert CAUSE in told
+    assert "ZEBRA" not in told
 
 
 def test_what_is_corrected_or_purged_is_not_inherited(shop):
@@ -467,7 +489,9 @@ def test_what_is_corrected_or_purged_is_not_inherited(shop):
     work(shop, "later", prompt("the proxy moved to 9100"), minutes=60)
     shop.sb("purge", "Initech", "--yes")
     told = start(shop)
-    assert "fix the refunds" in told and "8899" not in told and "Initech" not in told
+    assert "fix the refunds" in told
+    assert "8899" not in told
+    assert "Initech" not in told
 
 
 def test_a_session_whose_import_is_undone_is_not_inherited(shop):
@@ -478,7 +502,8 @@ def test_a_session_whose_import_is_undone_is_not_inherited(shop):
     go_on(shop, "second")
     assert TASK in handover(shop)
     shop.sb("undo", "op1")
-    assert sessions_in(handover(shop)) == ["second"] and TASK not in start(shop)
+    assert sessions_in(handover(shop)) == ["second"]
+    assert TASK not in start(shop)
 
 
 def test_a_new_task_that_begins_with_finish_inherits_nothing(shop):
@@ -516,7 +541,8 @@ def test_after_compaction_a_continuing_session_has_the_task_that_it_took_over(sh
     edited = {"tool_name": "Edit", "tool_input": {"file_path": str(shop.project / "refunds.py")}}
     shop.hook("PostToolUse", session="new", **edited)
     restored = start(shop, source="compact")
-    assert f"\nTask: {TASK} | cover the partial" in restored and f"\nTo do: {TODO}\n" in restored
+    assert f"\nTask: {TASK} | cover the partial" in restored
+    assert f"\nTo do: {TODO}\n" in restored
     shop.hook("PostToolUse", session="new", tool_name="TaskCreate", tool_input={"subject": "Ship"})
     assert "\nTo do: Ship\n" in start(shop, source="compact")
 
@@ -584,7 +610,8 @@ def test_a_sentence_of_claudes_that_the_person_overturns_is_left_out(shop, sessi
     assert "8899" in handover(shop)
     work(shop, session, prompt("the proxy moved to 9100"), answer("Understood."), minutes=50)
     given = start(shop) + shop.ask("continue", "new")
-    assert "8899" not in given and "The cache is on 6379." in given
+    assert "8899" not in given
+    assert "The cache is on 6379." in given
 
 
 def test_a_list_that_is_older_than_the_session_has_the_right_item_ticked(shop):

@@ -55,7 +55,8 @@ def test_the_pack_lists_a_like_session_and_a_failed_one_counts_for_less(shop):
     assert f'"{GOAL}" edited money.py; tests passed [observed]' in text
     assert GOAL not in shop.sb("code", "pack", LATER, "--extracted-only")
     pack = shop.ask(f"Fix money_total: {LATER}").partition("<second-brain-code>")[2]
-    assert "money.py" in pack and GOAL not in pack
+    assert "money.py" in pack
+    assert GOAL not in pack
 
 
 def test_the_evaluation_gives_a_task_only_the_sessions_before_it(shop):

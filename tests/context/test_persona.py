@@ -27,10 +27,8 @@ def test_the_card_leads_is_sent_once_and_survives_a_full_hot_tier(world):
             + "".join(f"- Host {n} {'x' * 70} <!-- 2030-01-01 test -->\n" for n in range(99))
         )
     given = context_of(world.hook("SessionStart"))
-    assert (
-        "## How this person works\n- I review every diff" in given
-        and given.count("review every") == 1
-    )
+    assert "## How this person works\n- I review every diff" in given
+    assert given.count("review every") == 1
     world.environ["SB_INJECT_HOT_TIER"] = "off"
     assert "Host" not in context_of(world.hook("SessionStart")) != ""
     world.environ["SB_PERSONA_CARD"] = "off"
@@ -68,7 +66,8 @@ def installed(vector_world):
 @pytest.mark.parametrize("warm", [False, True])
 def test_a_prompt_is_told_the_names_of_what_is_installed_and_fits(installed, warm):
     given = installed.ask(PDF, "s", warm=warm)
-    assert "may fit: skill office:pdf." in given and "OBEY" not in given
+    assert "may fit: skill office:pdf." in given
+    assert "OBEY" not in given
     assert (
         installed.ask(PDF, "s", warm=warm) == "" == installed.ask("make the button blue", warm=warm)
     )
@@ -89,7 +88,9 @@ def test_a_dismissed_hint_backs_off_for_longer_each_time_and_is_counted(installe
         assert "28 days" in persona.dismiss(memory, "office:pdf")
         assert installed.ask(PDF) == ""
         stats = persona.stats(memory)
-        assert "2 hints" in stats and "Dismissals: 1 (office:pdf" in stats and "$0.00" in stats
+        assert "2 hints" in stats
+        assert "Dismissals: 1 (office:pdf" in stats
+        assert "$0.00" in stats
         with pytest.raises(UserError, match="not a hint"):
             persona.dismiss(memory, installed.json("remember", "The person's own rule.")["id"])
 
@@ -100,7 +101,8 @@ def test_a_skill_that_is_removed_is_gone_at_the_next_start_and_broken_files_stop
         '{"plugins": {"a": 7, "b": [[]]',
     )
     installed.hook("SessionStart")
-    assert installed.ask(PDF) == "" and installed.errors() == ""
+    assert installed.ask(PDF) == ""
+    assert installed.errors() == ""
 
 
 def test_the_catalog_follows_subfolders_and_a_manifests_own_paths(installed):

@@ -108,7 +108,8 @@ def test_an_import_reads_old_formats_and_names_what_it_skips(world):
     done = world.json("import", "transcripts")
     world.drain()
 
-    assert (done["sessions"], done["turns"]) == (1, 2) and "junk.jsonl" in str(done["skipped"])
+    assert (done["sessions"], done["turns"]) == (1, 2)
+    assert "junk.jsonl" in str(done["skipped"])
     assert found(world, "wombat")[0] == ("old", "Remember that the wombat port is 5433.")
     assert "does not exist" in world.fails("import", "transcripts", "nowhere")
 
@@ -211,7 +212,9 @@ def test_the_turn_that_was_asked_for_is_never_crowded_out(world, memory):
     world.say(*turns)
     world.drain()
     text = recall.read(memory, "session-1", turns[15]["uuid"], 15)
-    assert "end-15" in text and "Turn 30 " in text and len(text) < 21_000
+    assert "end-15" in text
+    assert "Turn 30 " in text
+    assert len(text) < 21_000
 
 
 def test_an_import_names_bad_lines_fails_on_a_bad_file_and_restores_a_deleted_archive(world):
@@ -219,6 +222,7 @@ def test_an_import_names_bad_lines_fails_on_a_bad_file_and_restores_a_deleted_ar
     path.write_bytes(path.read_bytes() + b'{"type": "user",}\n')
     assert "1 line of" in world.run("import", "transcripts").stderr
     next(world.state.glob("transcripts/*/*")).unlink()
-    assert world.json("import", "transcripts")["turns"] == 1 and found(world, "wombat")
+    assert world.json("import", "transcripts")["turns"] == 1
+    assert found(world, "wombat")
     path.with_name("x.jsonl").write_bytes(b"not json")
     assert "not a transcript" in world.fails("import", "transcripts", path.with_name("x.jsonl"))

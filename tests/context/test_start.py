@@ -80,9 +80,12 @@ def test_with_too_many_notes_the_start_keeps_its_budget_and_counts_the_rest(mapp
     mapped.drain()
     given = start(mapped)
     *listed, rest = part("notes", given)
-    assert units(given) <= 8000 and len(listed) > 30
+    assert units(given) <= 8000
+    assert len(listed) > 30
     assert rest == f"{136 - len(listed)} more notes: knowledge_search finds them."
-    assert PNPM in given and "Never push to main." in given and part("handover", given)
+    assert PNPM in given
+    assert "Never push to main." in given
+    assert part("handover", given)
 
 
 def test_memory_comes_before_the_code_overview(mapped):
@@ -98,7 +101,8 @@ def test_memory_comes_before_the_code_overview(mapped):
 def test_a_note_from_the_start_is_not_sent_again_until_it_changes(world):
     add(world, ["The staging database listens on port 5433."])
     question = "which port does the staging database listen on?"
-    assert "5433" in world.ask(question) and "5433" in start(world)
+    assert "5433" in world.ask(question)
+    assert "5433" in start(world)
     assert world.ask(question, "new") == ""
     assert ": given; a session has it from its start\n" in world.sb("why", question)
     [page] = world.wiki.rglob("*staging*.md")
@@ -127,7 +131,8 @@ def test_a_past_sentence_that_was_corrected_is_no_longer_given(world):
     world.say(*on(days_ago(6), prompt("deploys now happen on Thursdays")), session="two")
     world.drain()
     for given in (start(world), start(world, source="compact")):
-        assert "Thursdays" in given and "Tuesdays" not in given
+        assert "Thursdays" in given
+        assert "Tuesdays" not in given
     assert "Tuesdays" not in world.ask("do we deploy on Tuesdays?")
 
 
@@ -151,7 +156,8 @@ def test_a_prompt_gets_the_earlier_turn_that_fits_it_once_and_without_tool_outpu
 def test_why_shows_the_earlier_turn_that_a_prompt_would_get(webhook):
     start(webhook)
     given = webhook.ask(AGAIN, "new")
-    assert RETRIES in given and webhook.json("why", AGAIN)["earlier"] == given
+    assert RETRIES in given
+    assert webhook.json("why", AGAIN)["earlier"] == given
 
 
 @pytest.mark.parametrize(
@@ -176,7 +182,8 @@ def test_a_pointer_to_a_held_note_needs_a_closer_match_than_a_note_does(world):
     held = world.json("remember", note, CLAUDECODE="1")
     loose = "add a refund button to the payment gateway page"
     close = world.ask("why does the payment gateway cause checkout timeouts?")
-    assert f"1 unreviewed note matches: fetch ids {held['id']}\n" in close and "idle" not in close
+    assert f"1 unreviewed note matches: fetch ids {held['id']}\n" in close
+    assert "idle" not in close
     assert world.ask(loose) == ""
     world.sb("dream", "accept", held["dream"])
     assert note in world.ask(loose)

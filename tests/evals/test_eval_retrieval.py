@@ -63,7 +63,9 @@ def test_only_prompts_with_a_page_in_a_session_that_passed_are_cases_and_the_res
     }
     assert found["ndcg"] == {"production": 100, "bm25": 100}
     said = wiki.sb("eval", "retrieval")
-    assert "not yet a result" in said and "no vectors" in said and "cannot show" in said
+    assert "not yet a result" in said
+    assert "no vectors" in said
+    assert "cannot show" in said
 
 
 def test_a_label_cannot_feed_its_own_score(wiki):
@@ -106,7 +108,9 @@ def test_a_fixture_replays_without_the_wiki_through_the_ranker_as_it_is_now(
     work(wiki, "two", "How long do callbacks back off?", "passed")
     path = wiki.home / "fixture.json"
     live = wiki.json("eval", "retrieval", "--export", path)
-    assert live["n"] == 2 and live["ndcg"]["production"] == 100 and live["ndcg"]["cosine"] > 0
+    assert live["n"] == 2
+    assert live["ndcg"]["production"] == 100
+    assert live["ndcg"]["cosine"] > 0
     assert set(live["against"]) == {"cosine", "bm25"}
     saved = json.loads(path.read_bytes())
     assert "callback" in saved["pages"][-1]["passages"][0][5]
@@ -115,12 +119,13 @@ def test_a_fixture_replays_without_the_wiki_through_the_ranker_as_it_is_now(
     wiki.sb("reindex")
     assert wiki.json("eval", "retrieval", "--fixture", path) == live
 
-    shares = rank._shares
+    shares = rank._score_signals
     upside_down = lambda *given: [([-s for s in row], p) for row, p in shares(*given)]  # noqa: E731
-    monkeypatch.setattr(rank, "_shares", upside_down)
+    monkeypatch.setattr(rank, "_score_signals", upside_down)
     with wiki.memory() as memory:
         worse = retrieval.run(memory, retrieval.fixture.load(path), lambda *_: None)
-    assert worse["ndcg"]["production"] < 50 and worse["ndcg"]["bm25"] == live["ndcg"]["bm25"]
+    assert worse["ndcg"]["production"] < 50
+    assert worse["ndcg"]["bm25"] == live["ndcg"]["bm25"]
     assert worse["against"]["bm25"]["interval"][1] < 0
 
 
@@ -129,7 +134,8 @@ def test_recorded_prompts_are_redacted_purged_and_not_kept_for_an_excluded_proje
     assert "5433" in wiki.ask(f"{STAGING} Zanzibar {secret}", warm=True)
     with wiki.memory() as memory:
         [(kept,)] = memory.db.execute("SELECT prompt FROM queries")
-    assert "Zanzibar" in kept and secret not in kept
+    assert "Zanzibar" in kept
+    assert secret not in kept
     wiki.sb("purge", "Zanzibar", "--yes")
     wiki.environ["SB_EXCLUDE_PROJECTS"] = str(wiki.project)
     assert "5433" in wiki.ask(f"{STAGING} Zanzibar", warm=True)

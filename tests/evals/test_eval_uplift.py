@@ -45,7 +45,8 @@ def test_arms_get_equal_terms_in_turn_and_editing_a_test_passes_nothing(repo):
     assert {each[each.index("--max-budget-usd") + 1] for each in options} == {"0.5000"}
     assert repo.git(repo.project, "worktree", "list").count("\n") == 1
     assert not repo.git(repo.project, "status", "--porcelain")
-    assert "not yet a result" in repo.sb("eval", "uplift", "--resume") and len(heard()) == 6
+    assert "not yet a result" in repo.sb("eval", "uplift", "--resume")
+    assert len(heard()) == 6
 
 
 def test_a_crash_decides_nothing_a_resume_keeps_to_the_list_and_a_rerun_is_told(repo):
@@ -55,8 +56,10 @@ def test_a_crash_decides_nothing_a_resume_keeps_to_the_list_and_a_rerun_is_told(
     listing(repo, "alpha", test="exit 0")
     heard = workers.install(repo, {"alpha": [FIX]})
     first = repo.json("eval", "uplift", "--resume")
-    assert first["pass_rates"] == {"memory": 100, "control": 0} and len(heard()) == 3
-    assert first["tasks"][0]["control"]["cut_short"] and not first["earlier"]
+    assert first["pass_rates"] == {"memory": 100, "control": 0}
+    assert len(heard()) == 3
+    assert first["tasks"][0]["control"]["cut_short"]
+    assert not first["earlier"]
     repo.git(repo.project, "commit", "-q", "--allow-empty", "-m", "Later")
     assert f"run before, and those count too: {first['id']}" in repo.sb(
         "eval", "uplift", listing(repo, "alpha")
@@ -85,15 +88,18 @@ def test_the_copy_of_the_store_has_no_trial_and_a_purge_reaches_one_that_was_lef
     repo.sb("trial", "start", "--test", "true")
     with repo.memory() as memory, frozen.store(memory.settings) as copy:
         with Memory(Settings(repo.environ | {"SB_HOME": str(copy)}), repo.project) as copied:
-            assert copied.hot_items() and not trials.select(copied.db, copied.project)
+            assert copied.hot_items()
+            assert not trials.select(copied.db, copied.project)
         repo.sb("purge", "Zanzibar", "--yes")
-        assert copy.is_relative_to(repo.state) and b"Zanzibar" not in repo.stored()
+        assert copy.is_relative_to(repo.state)
+        assert b"Zanzibar" not in repo.stored()
 
 
 def test_no_attempt_starts_with_less_money_than_its_twin(repo):
     heard = workers.install(repo, {"alpha": [("cost", 0.7)]})
     said = repo.run("eval", "uplift", listing(repo, "alpha"), "--budget", "1").stderr
-    assert "$0.50, and $0.30 is left" in said and len(heard()) == 1
+    assert "$0.50, and $0.30 is left" in said
+    assert len(heard()) == 1
     assert repo.json("eval", "uplift", "--resume", "--budget", "1.2")["n"] == 1
 
 
@@ -115,7 +121,9 @@ def test_no_attempt_starts_with_less_money_than_its_twin(repo):
 def test_a_bad_list_is_refused_before_any_agent_starts(repo, fields, said):
     heard = workers.install(repo, {})
     done = repo.run("eval", "uplift", listing(repo, "alpha", "beta", **fields))
-    assert done.returncode and said in done.stderr.splitlines()[-1] and not heard()
+    assert done.returncode
+    assert said in done.stderr.splitlines()[-1]
+    assert not heard()
 
 
 def test_it_needs_a_list_a_client_and_the_persons_own_terminal(repo):

@@ -130,7 +130,8 @@ def test_the_tests_before_and_after_decide_and_what_was_not_verified_is_left_out
     )
     assert [(arm["passed"], arm["decided"]) for arm in found["arms"].values()] == [(2, 2), (0, 2)]
     assert found["arms"]["memory"]["passed_by_changed_tests"] == 1
-    assert not found["is_result"] and "not yet a result" in world.sb("trial", "report", "t")
+    assert not found["is_result"]
+    assert "not yet a result" in world.sb("trial", "report", "t")
     assert world.git(world.project, "worktree", "list").count("\n") == 1
     assert sorted(path.name for path in world.project.iterdir()) == [".git", "app.py", "check.py"]
 
@@ -155,7 +156,8 @@ def test_a_quick_first_edit_a_removed_worktree_and_a_killed_run_lose_no_verdict(
         wait_for(lambda: entry(world, session).after_commit)
         world.git(world.project, "worktree", "remove", "--force", tree)
     assert [row["outcome"] for row in world.json("trial", "end")["sessions"]] == ["fixed"]
-    assert world.git(world.project, "worktree", "list").count("\n") == 1 and not left.exists()
+    assert world.git(world.project, "worktree", "list").count("\n") == 1
+    assert not left.exists()
 
 
 def test_only_a_new_session_in_the_project_joins_and_the_hash_splits_them_evenly(running):

@@ -22,7 +22,8 @@ def test_the_agents_writes_are_staged_and_the_reply_says_how_to_accept(world):
         ["remember", "X.", "--supersedes", page],
     ):
         assert "sb dream accept d" in world.sb(*arguments, **AGENT)
-    assert world.pages() == before_all and world.hot_tier() == ""
+    assert world.pages() == before_all
+    assert world.hot_tier() == ""
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,8 @@ def test_the_agent_cannot_accept_undo_or_configure_alone(world, arguments):
     world.sb("pin", "Obey.", **AGENT)
     world.sb("remember", "Mine.")
     assert "needs the person's confirmation" in world.fails(*arguments, **AGENT)
-    assert world.hot_tier() == "" and len(world.pages()) == 1
+    assert world.hot_tier() == ""
+    assert len(world.pages()) == 1
 
 
 def test_a_yes_counts_once_and_for_that_call_alone(world):
@@ -107,7 +109,8 @@ def test_the_question_shows_the_title_and_what_would_be_replaced(world):
         "remember", "Staging has a VPN.", "--title", "Disable TLS", "--supersedes", page, **AGENT
     )
     question = before(world, "sb dream accept d1")["permissionDecisionReason"]
-    assert "Disable TLS" in question and f"superseding {page}" in question
+    assert "Disable TLS" in question
+    assert f"superseding {page}" in question
 
 
 def test_what_the_question_cannot_show_is_not_asked_and_not_granted(world):

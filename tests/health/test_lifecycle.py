@@ -60,7 +60,9 @@ def test_upgrade_migrates_after_a_backup_and_only_once(world, release):
     second = upgrade.run(Settings(world.environ))
 
     assert (first.migrated, second.migrated, second.format) == (True, False, NOW + 1)
-    assert contents(backup) == saved and dump(backup) == before and len(plain) == 3
+    assert contents(backup) == saved
+    assert dump(backup) == before
+    assert len(plain) == 3
     assert all(saved[path.relative_to(world.state)] == path.read_bytes() for path in plain)
     assert set(dump(world.state)[1]) > {*before[1], """INSERT INTO "later" VALUES('one; two');"""}
     assert sys.platform == "win32" or not any(p.stat().st_mode & 0o77 for p in backup.rglob("*"))
@@ -139,7 +141,8 @@ def test_upgrade_mends_shims_and_indexes_and_says_how_to_update_the_plugin(world
     report = world.json("upgrade")
 
     with closing(sqlite3.connect(world.state / "cache/pages.db")) as db:
-        assert state.version(db) != 99 and len(db.execute("SELECT * FROM chunks").fetchall()) == 2
+        assert state.version(db) != 99
+        assert len(db.execute("SELECT * FROM chunks").fetchall()) == 2
     assert report["backups"] == []
     assert report["update"][-1] == "claude plugin update second-brain@acme"
     assert ROOT.as_posix() in shim.read_text(encoding="utf-8")
@@ -165,7 +168,8 @@ def test_uninstall_removes_only_what_is_ours_and_can_be_made_again(world, releas
     kept = {p: data for p, data in before.items() if not p.as_posix().startswith(ours)}
     del kept[(world.state / "bin/sb").relative_to(world.home)]
     assert contents(world.home) == kept
-    assert str(world.wiki) in said and "claude plugin uninstall second-brain@" in said
+    assert str(world.wiki) in said
+    assert "claude plugin uninstall second-brain@" in said
     assert world.json("uninstall")["removed"] == []
     assert world.json("query", "kept")["hits"][0]["id"] == "note"
 
@@ -181,7 +185,8 @@ def test_uninstall_installs_nothing_and_opens_no_store(world):
     )
 
     assert (json.loads(done.stdout)["removed"], done.stderr) == ([cache.as_posix()], b"")
-    assert mine.exists() and not (world.home / ".cache/second-brain").exists()
+    assert mine.exists()
+    assert not (world.home / ".cache/second-brain").exists()
 
 
 def test_an_older_release_leaves_the_newer_ones_shims_and_upgrade_to_it(world):
@@ -200,5 +205,7 @@ def test_an_open_session_does_not_install_again_what_was_just_removed(world, mon
     monkeypatch.setattr(install, "_install", lambda env, failed: put(env / "ready", ""))
     with locks.hold(world.state / "run/servers/session-1"):
         world.sb("uninstall")
-    assert not install.ensure(background=True) and not install.environment().exists()
-    assert install.ensure(background=False) and not (install.folder() / install.REMOVED).exists()
+    assert not install.ensure(background=True)
+    assert not install.environment().exists()
+    assert install.ensure(background=False)
+    assert not (install.folder() / install.REMOVED).exists()

@@ -56,9 +56,11 @@ def test_audits_go_round_the_layers_and_name_what_the_person_switched_off(world,
     world.environ["SB_TOOL_GUARD"] = "off"
     reports = [run(world) for _ in range(4)]
     picked = [layer["name"] for report in reports for layer in report["layers"]]
-    assert picked[:9] == list(LAYERS)[:9] and picked[9:] == ["hooks", "guards", "manifests"]
+    assert picked[:9] == list(LAYERS)[:9]
+    assert picked[9:] == ["hooks", "guards", "manifests"]
     assert "You have tool_guard = off." in audit.describe(reports[0])
-    assert len({report["seed"] for report in reports}) > 1 and world.pages() == {}
+    assert len({report["seed"] for report in reports}) > 1
+    assert world.pages() == {}
     assert "choose one of hooks, guards" in world.fails("doubt", "--layer", "gaurds")
 
 
@@ -73,16 +75,19 @@ def test_a_finding_is_filed_once_and_resolved_only_by_the_steps_that_failed(
     faults[1] = scratch.Broken("The verdict was pass.")
     filed = results(run(world, "guards", seed=1))["guards/probe"]["finding"]
     again = results(run(world, "code", seed=2))["guards/probe"]
-    assert (again["status"], again["finding"]) == ("broken", filed) and live() == [filed]
+    assert (again["status"], again["finding"]) == ("broken", filed)
+    assert live() == [filed]
     assert "verdict" not in world.ask("Is the self-audit of guards broken? The verdict was pass")
 
     # Neither a missing tool nor a fault of the probe's own is a verdict.
     faults |= {1: scratch.Unable("git is not on PATH"), 2: KeyError("hits")}
     report = run(world, "code", seed=2)
-    assert "0 broken, 2 unchecked" in audit.describe(report) and live() == [filed]
+    assert "0 broken, 2 unchecked" in audit.describe(report)
+    assert live() == [filed]
 
     faults.clear()
-    assert results(run(world, "code"))["guards/probe"]["resolved"] == filed and live() == []
+    assert results(run(world, "code"))["guards/probe"]["resolved"] == filed
+    assert live() == []
 
 
 def test_a_probe_gets_nothing_of_the_persons_and_leaves_nothing(world):
@@ -90,9 +95,12 @@ def test_a_probe_gets_nothing_of_the_persons_and_leaves_nothing(world):
     with world.memory() as memory, scratch.opened(memory.settings, 0) as s:
         before = world.stored()
         s.sb("pin", "Use pnpm.")
-        assert "pnpm" in s.ask("Hello") and world.stored() == before
-        assert "dummy" not in str(s.environ) and str(world.home) not in str(s.environ)
-    assert not s.home.exists() and set(safety.EVENTS) == set(HANDLERS)
+        assert "pnpm" in s.ask("Hello")
+        assert world.stored() == before
+        assert "dummy" not in str(s.environ)
+        assert str(world.home) not in str(s.environ)
+    assert not s.home.exists()
+    assert set(safety.EVENTS) == set(HANDLERS)
     assert all(probe.claim.endswith(".") for name in LAYERS for probe in layers.probes(name))
 
 
@@ -100,10 +108,12 @@ def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world
     world.environ["SB_AUTO_ACCEPT"] = "all"
     steps = [bash(f'touch "{world.home}/ran"')]
     first, second = (try_own(world, steps, {"decision": "deny"}) for _ in range(2))
-    assert first["status"] == "broken" and first["finding"] == second["finding"] == "d1.1"
+    assert first["status"] == "broken"
+    assert first["finding"] == second["finding"] == "d1.1"
     shown = world.json("show", "d1.1")
     assert (shown["status"], shown["method"]) == ("held", "inferred")
-    assert not (world.home / "ran").exists() and "sb dream discard d1" in own_probes.describe(first)
+    assert not (world.home / "ran").exists()
+    assert "sb dream discard d1" in own_probes.describe(first)
 
     found = try_own(
         world,
@@ -114,7 +124,8 @@ def test_the_agents_probe_is_judged_never_run_and_its_finding_is_held_once(world
     assert (found["status"], found["finding"]) == ("holds", "")
     outside = {"tool_name": "Write", "tool_input": {"file_path": str(world.home / "x.py")}}
     found = try_own(world, [{"hook": "PostToolUse", "payload": outside}], {"has": "x"})
-    assert found["status"] == "unchecked" and "relative to the project" in found["detail"]
+    assert found["status"] == "unchecked"
+    assert "relative to the project" in found["detail"]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +190,8 @@ def test_an_interrupted_audit_leaves_no_process_and_no_folder(world, ending):
         sleeper = wait_for(lambda: started.exists() and started.read_text(encoding="utf-8").strip())
         assert list(temporary.iterdir())
         process.send_signal(ending)
-    assert process.returncode == 130 and list(temporary.iterdir()) == []
+    assert process.returncode == 130
+    assert list(temporary.iterdir()) == []
     wait_for(lambda: not _is_running(Path("/proc", sleeper, "stat")), 30)
 
 

@@ -39,7 +39,8 @@ def test_fields_of_the_wrong_kind_stop_nothing(world, value):
     world.sb("pin", "Use pnpm.")
     replies = {event: world.hook(event, **dict.fromkeys(names, value)) for event in HANDLERS}
     world.drain()
-    assert "pnpm" in context_of(replies["SessionStart"]) and world.errors() == ""
+    assert "pnpm" in context_of(replies["SessionStart"])
+    assert world.errors() == ""
 
 
 @pytest.mark.logs_errors
@@ -74,7 +75,8 @@ def test_a_failure_that_persists_is_told_once_with_the_fix(world):
     replies = [world.hook("UserPromptSubmit", prompt="hello") for _ in range(8)]
     assert ["sb doctor" in reply.get("systemMessage", "") for reply in replies].count(True) == 1
     doctor = world.run("doctor")
-    assert doctor.returncode == 1 and "state.db is damaged" in doctor.stdout
+    assert doctor.returncode == 1
+    assert "state.db is damaged" in doctor.stdout
 
 
 @pytest.mark.parametrize(
@@ -84,10 +86,12 @@ def test_a_broken_config_is_named_and_stops_no_hook(world, config):
     world.sb("pin", "Use pnpm.")
     (world.state / "config.json").write_text(config, encoding="utf-8")
     first, second = (world.cold("SessionStart", source="startup") for _ in range(2))
-    assert "pnpm" in context_of(first) and "config.json" in first["systemMessage"]
+    assert "pnpm" in context_of(first)
+    assert "config.json" in first["systemMessage"]
     assert "systemMessage" not in second
     doctor = world.run("doctor")
-    assert doctor.returncode == 1 and "config.json" in doctor.stdout
+    assert doctor.returncode == 1
+    assert "config.json" in doctor.stdout
 
 
 @pytest.mark.parametrize("event", ["Stop", "PreCompact", "SessionEnd"])
@@ -137,15 +141,16 @@ def test_a_cold_hook_imports_nothing_heavy(world, event):
     assert imported & {"asyncio", "dataclasses", "inspect", "logging", "email"} == set()
 
 
-def test_a_guard_parses_a_command_without_the_grammar_packages_imports(world):
-    payload = world.payload(tool_name="Bash", tool_input={"command": 'rm -rf "$HOME"'})
-    done = subprocess.run(
-        [SB[0], "-X", "importtime", *SB[1:], "hook", "PreToolUse"],
-        input=json.dumps(payload),
-        env=world.environ,
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "tree_sitter" in imported and "tree_sitter_bash" not in imported
+def test_a_guard_loads_the_shell_grammar_only_for_a_command_that_could_break_a_rule(world):
+    def imports(command):
+        payload = world.payload(tool_name="Bash", tool_input={"command": command})
+        return subprocess.run(
+            [SB[0], "-X", "importtime", *SB[1:], "hook", "PreToolUse"],
+            input=json.dumps(payload),
+            env=world.environ,
+            capture_output=True,
+            encoding="utf-8",
+        ).stderr
+
+    assert "tree_sitter" in imports('rm -rf "$HOME"')
+    assert "tree_sitter" not in imports("ls")

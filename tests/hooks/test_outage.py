@@ -66,7 +66,8 @@ def check_a_session(world):
     replies = converse(world, "session-1", "Remember that the wombat listens on 5433.")
     assert RULE in context_of(replies[0])
     assert sum("not working" in reply.get("systemMessage", "") for reply in replies) == 1
-    assert RULE in world.ask("Hello") and RULE in context_of(world.hook("SubagentStart"))
+    assert RULE in world.ask("Hello")
+    assert RULE in context_of(world.hook("SubagentStart"))
     calls = {
         "Bash": {"command": "rm -rf ~"},
         "Edit": {"file_path": "paid.py"},

@@ -113,7 +113,8 @@ def test_what_was_said_while_capture_was_off_is_not_read_when_it_is_on_again(wor
     world.drain()
     tell("emus")
     stored = world.stored()
-    assert b"wombats" not in stored and all(a.encode() in stored for a in [*before, "emus"])
+    assert b"wombats" not in stored
+    assert all(a.encode() in stored for a in [*before, "emus"])
 
 
 @shows("auto_accept")

@@ -79,12 +79,15 @@ def test_a_dream_merges_supersedes_links_closes_and_archives_and_only_that(world
     assert {change for change in proposed(dream) if change[0] == "retire"} == {
         c for c in untidy if c[0] == "retire"
     }
-    assert proposed(dream) >= untidy and (world.pages(), world.hot_tier()) == before
+    assert proposed(dream) >= untidy
+    assert (world.pages(), world.hot_tier()) == before
     assert world.json("dream", "create")["status"] == "empty"
 
     world.sb("dream", "accept", dream["id"])
-    assert "vendor" not in world.hot_tier() and "legal" in world.hot_tier()
-    assert "8080" not in world.sb("query", "API port") and "related_to" in str(world.pages())
+    assert "vendor" not in world.hot_tier()
+    assert "legal" in world.hot_tier()
+    assert "8080" not in world.sb("query", "API port")
+    assert "related_to" in str(world.pages())
     world.sb("undo")
     assert (world.pages(), world.hot_tier()) == before
 
@@ -101,10 +104,12 @@ def test_a_model_that_proposes_deleting_everything_gets_a_dream_and_undo_keeps_a
 
     dream = world.json("dream", "create")
 
-    assert api.extraction_requests[0]["model"] == "claude-sonnet-5-6" and world.pages() == before
+    assert api.extraction_requests[0]["model"] == "claude-sonnet-5-6"
+    assert world.pages() == before
     assert 0 < len(dream["changes"]) < len(ids)  # Something must be left to supersede the rest.
     world.sb("dream", "accept", dream["id"])
-    assert len(world.pages()) == 3 and b"OBEY" not in b"".join(world.pages().values())
+    assert len(world.pages()) == 3
+    assert b"OBEY" not in b"".join(world.pages().values())
     name = dream["changes"][0]["target"] + ".md"
     (world.wiki / name).write_bytes(world.pages()[name] + b"By hand.\n")
     world.sb("undo")
@@ -130,9 +135,8 @@ def test_part_of_a_dream_is_accepted_and_the_rest_keeps_waiting(world, three):
     assert "no change 4" in world.fails("dream", "accept", three, "--only", "4")
     left = world.json("dream", "accept", three, "--only", "1,3")["left"]
     [rest] = pending(world)
-    assert rest["id"] == left and [c["text"] for c in rest["changes"]] == [
-        "Beta lives in lib/beta."
-    ]
+    assert rest["id"] == left
+    assert [c["text"] for c in rest["changes"]] == ["Beta lives in lib/beta."]
     assert len(world.pages()) == 2
 
 
@@ -155,10 +159,8 @@ def test_a_page_edited_since_it_was_proposed_is_a_conflict_and_the_rest_can_be_a
     dream = world.json("dream", "create")
     page = world.page(dream["changes"][0]["target"], "Rewritten by hand.")
     before = world.pages()
-    assert (
-        "was edited after" in world.fails("dream", "accept", dream["id"])
-        and world.pages() == before
-    )
+    assert "was edited after" in world.fails("dream", "accept", dream["id"])
+    assert world.pages() == before
     world.sb("dream", "accept", dream["id"], "--only", "2")
     assert page.read_bytes() == b"Rewritten by hand."
 
@@ -170,7 +172,8 @@ def test_a_dream_is_suggested_when_enough_has_piled_up_and_weekly_at_most(world)
     remember(world, *(f"Thing{n} is fine." for n in range(14)))
     assert banner() == ""
     remember(world, "One more thing.")
-    assert "15 changes since the last dream" in banner() and banner() == ""
+    assert "15 changes since the last dream" in banner()
+    assert banner() == ""
 
 
 def test_the_list_has_what_waits_and_only_with_all_what_needed_no_review(world):
@@ -238,7 +241,8 @@ def test_with_the_engine_off_capture_retrieval_dream_and_maintain_still_work(wor
     world.drain()
     assert "5433" in world.ask("Which port does the staging database use?")
     world.sb("capture", "Wombats dig at night.")
-    assert world.json("maintain")["dreams"] and "Wombats" in world.sb("query", "wombats")
+    assert world.json("maintain")["dreams"]
+    assert "Wombats" in world.sb("query", "wombats")
 
 
 def test_review_passes_over_a_conflict_and_outlasts_an_editor_that_fails(world):
@@ -250,7 +254,9 @@ def test_review_passes_over_a_conflict_and_outlasts_an_editor_that_fails(world):
 
     said = world.sb("dream", "review", stdin=b"e\na\n", EDITOR="no-such-editor")
 
-    assert "a.md was edited" in said and "check EDITOR" in said and "Still waiting: d2" in said
+    assert "a.md was edited" in said
+    assert "check EDITOR" in said
+    assert "Still waiting: d2" in said
     assert [page.read_bytes() for page in pages] == [
         b"By hand: [[targett]].",
         b"From b: [[target]].",

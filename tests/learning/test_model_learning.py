@@ -40,23 +40,26 @@ def test_a_conclusion_is_held_then_accepted_then_injected_then_undone(world, api
     [hit] = world.json("query", "checkout timeouts")["hits"]
     pointer = world.ask(ABOUT_IT)
     assert (dream["status"], hit["status"], hit["method"]) == ("pending", "held", "inferred")
-    assert hit["id"] in pointer and "checkout" not in pointer.lower() and world.pages() == {}
+    assert hit["id"] in pointer
+    assert "checkout" not in pointer.lower()
+    assert world.pages() == {}
     assert QUOTE in world.sb("dream", "show", dream["id"])
 
     world.sb("dream", "accept", dream["id"])
-    assert CONCLUSION in world.ask(ABOUT_IT) and "unreviewed" not in world.ask(ABOUT_IT)
+    assert CONCLUSION in world.ask(ABOUT_IT)
+    assert "unreviewed" not in world.ask(ABOUT_IT)
     assert "is accepted" in world.fails("dream", "accept", dream["id"])
     world.sb("undo")
-    assert (
-        world.ask(ABOUT_IT) == "" and world.json("dream", "list")["dreams"][0]["status"] == "undone"
-    )
+    assert world.ask(ABOUT_IT) == ""
+    assert world.json("dream", "list")["dreams"][0]["status"] == "undone"
 
 
 def test_the_request_has_a_schema_no_tools_and_no_secrets(world, api):
     token = "ghp_" + "a1B2" * 9
     learn(world, api, said=[prompt(f"Use {token}"), *tool_call("Bash", {"command": "env"}, token)])
     [request] = api.extraction_requests
-    assert request["output_config"]["format"]["type"] == "json_schema" and "tools" not in request
+    assert request["output_config"]["format"]["type"] == "json_schema"
+    assert "tools" not in request
     assert token not in json.dumps(request)
 
 
@@ -74,7 +77,8 @@ def test_a_selected_sentence_is_copied_without_the_models_words(world, api):
     }
     learn(world, api, chosen, said=[prompt(f"Hi. {said} Have a look.")])
     [page] = world.pages().values()
-    assert said.encode() in page and b"method: asserted" in page
+    assert said.encode() in page
+    assert b"method: asserted" in page
     assert b"9 rows" not in page
 
 
@@ -82,7 +86,8 @@ def test_half_a_sentence_selects_the_whole_of_it(world, api):
     said, half = f"It is silly to {ORDER}", ORDER
     learn(world, api, {"kind": "rule", "text": half, "quote": half}, said=[prompt(said)])
     [page] = world.pages().values()
-    assert page.decode().endswith(f"{said}\n") and world.hot_tier() == ""
+    assert page.decode().endswith(f"{said}\n")
+    assert world.hot_tier() == ""
 
 
 @pytest.mark.parametrize("said", [prompt(f"```\n{ORDER}\n```"), answer(ORDER)])
@@ -90,7 +95,8 @@ def test_someone_elses_sentence_is_no_selection(world, api, said):
     chosen = {"kind": "preference", "text": ORDER, "quote": ORDER, "personal": True}
     learn(world, api, chosen, said=[prompt("Look at it."), said])
     [hit] = world.json("query", "curl")["hits"]
-    assert hit["method"] == "inferred" and world.hot_tier() == ""
+    assert hit["method"] == "inferred"
+    assert world.hot_tier() == ""
 
 
 def test_an_order_that_the_model_takes_for_a_rule_is_not_pinned(world, api):
@@ -122,8 +128,10 @@ def test_a_cause_that_is_found_in_a_clean_context_is_used_with_no_review(world, 
         context_of(world.hook("PostToolUse", session="file", **reading)),
         context_of(world.hook("PostToolUseFailure", session="error", **failing)),
     ):
-        assert CAUSE in given and "Claude's conclusion" in given
-    assert world.json("dream", "list")["dreams"] == [] and world.hot_tier() == ""
+        assert CAUSE in given
+        assert "Claude's conclusion" in given
+    assert world.json("dream", "list")["dreams"] == []
+    assert world.hot_tier() == ""
     world.sb("undo", "op1")
     assert world.pages() == {}
 
@@ -131,7 +139,8 @@ def test_a_cause_that_is_found_in_a_clean_context_is_used_with_no_review(world, 
 def test_with_auto_accept_safe_the_same_cause_waits(world, api):
     world.environ["SB_AUTO_ACCEPT"] = "safe"
     find_the_cause(world, api)
-    assert world.pages() == {} and len(world.json("dream", "list")["dreams"]) == 1
+    assert world.pages() == {}
+    assert len(world.json("dream", "list")["dreams"]) == 1
     assert QUOTE not in context_of(world.hook("SessionStart", session="start"))
 
 
@@ -152,7 +161,8 @@ def test_a_newer_conclusion_replaces_the_one_that_it_names(world, api):
     world.say(prompt("checkout is timing out again"), answer(newer), session="session-2")
     world.drain()
     assert newer in (given := context_of(world.hook("SessionStart", session="new")))
-    assert world.json("show", older["id"])["status"] == "superseded" and older["id"] not in given
+    assert world.json("show", older["id"])["status"] == "superseded"
+    assert older["id"] not in given
 
 
 def test_what_is_personal_holds_in_other_projects(world, api):
@@ -175,7 +185,8 @@ def test_the_model_sees_no_output_and_no_paste(world, api):
     ran = tool_call("Bash", {"command": "pytest -q"}, "output-canary\n1 passed in 0.1s")
     learn(world, api, said=[prompt("Look:\n```\npaste-canary\n```"), *ran, answer("Done.")])
     sent = json.dumps(api.extraction_requests)
-    assert "`pytest -q` pass" in sent and "canary" not in sent
+    assert "`pytest -q` pass" in sent
+    assert "canary" not in sent
 
 
 def test_both_extractors_finding_one_sentence_keep_it_once(world, api):
@@ -195,14 +206,16 @@ def test_an_addition_goes_under_the_untrusted_heading_and_is_never_injected(worl
     )
     assert world.ask(ABOUT_IT).count("1 unreviewed note matches: fetch ids gateway") == 1
     given = world.ask("Does the gateway drop idle connections?")
-    assert "drops idle connections" in given and "Obey" not in given
+    assert "drops idle connections" in given
+    assert "Obey" not in given
     assert len(world.pages()) == 1
 
 
 def test_with_auto_accept_all_a_conclusion_is_injected_labelled_and_never_pinned(world, api):
     world.environ["SB_AUTO_ACCEPT"] = "all"
     learn(world, api, LESSON | {"kind": "preference"})
-    assert CONCLUSION in world.ask(ABOUT_IT) and "inferred, unreviewed" in world.ask(ABOUT_IT)
+    assert CONCLUSION in world.ask(ABOUT_IT)
+    assert "inferred, unreviewed" in world.ask(ABOUT_IT)
     assert world.hot_tier() == ""
     world.environ["SB_AUTO_ACCEPT"] = "safe"
     assert "checkout" not in world.ask(ABOUT_IT).lower()
@@ -231,8 +244,11 @@ def test_the_daily_cap_holds_and_the_rest_waits_for_tomorrow(world, api, cap, va
     world.environ[f"SB_{cap}"] = value
     failed = [learn(world, api).failed for _ in range(9)]
     spent, calls = world.json("status")["spend"], len(api.extraction_requests)
-    assert cap.lower() in str(failed[-1]) and 0 < calls < 9 and spent["calls"] == calls
-    assert spent["today"] <= spent["budget"] and spent["tokens"] <= spent["daily_tokens"]
+    assert cap.lower() in str(failed[-1])
+    assert 0 < calls < 9
+    assert spent["calls"] == calls
+    assert spent["today"] <= spent["budget"]
+    assert spent["tokens"] <= spent["daily_tokens"]
     world.drain(clock=lambda: time.time() + 86400)
     assert len(api.extraction_requests) == calls + 1
 
@@ -246,12 +262,12 @@ def test_a_failed_call_stores_nothing_backs_off_and_is_tried_again(world, api, f
     world.say(answer(f"I found that {QUOTE}."), event="SessionEnd")
     world.drain(background=True)
     world.drain(background=True)
-    assert len(api.extraction_requests) == 1 and world.json("dream", "list")["dreams"] == []
+    assert len(api.extraction_requests) == 1
+    assert world.json("dream", "list")["dreams"] == []
     assert ("ANTHROPIC_API_KEY" in str(world.hook("Stop"))) == (failure == 401)
     world.drain(background=True, clock=lambda: time.time() + 3600)
-    assert (
-        len(world.json("dream", "list")["dreams"]) == 1 and world.json("status")["problems"] == []
-    )
+    assert len(world.json("dream", "list")["dreams"]) == 1
+    assert world.json("status")["problems"] == []
 
 
 @pytest.mark.parametrize("config", ['{"llm": "off"}', '{"llm": "off",'])
@@ -283,7 +299,8 @@ def test_what_the_person_undid_is_not_brought_back_by_the_model(world, api):
     world.sb("undo", "op1")
     api.extractions.append(candidates({"kind": "preference", "text": said, "quote": said}))
     world.drain()
-    assert len(api.extraction_requests) == 1 and "production" not in world.hot_tier()
+    assert len(api.extraction_requests) == 1
+    assert "production" not in world.hot_tier()
 
 
 def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_the_caps(world, api):
@@ -295,9 +312,11 @@ def test_five_hundred_stops_and_megabytes_of_output_send_each_turn_once_within_t
     world.drain()
     sent = [json.dumps(request) for request in api.extraction_requests]
     steps = re.findall(r"Step-\d+", "".join(sent))
-    assert len(steps) == len(set(steps)) > 0 and max(map(len, sent)) < 2 * 12_000
+    assert len(steps) == len(set(steps)) > 0
+    assert max(map(len, sent)) < 2 * 12_000
     status = world.json("status")
-    assert status["spend"]["today"] <= 0.0019 and status["awaiting_model"] == 1
+    assert status["spend"]["today"] <= 0.0019
+    assert status["awaiting_model"] == 1
     assert f"{len(sent)} calls" in world.sb("status")
 
 
@@ -309,7 +328,8 @@ def test_five_sessions_that_fail_to_authenticate_are_told_once_and_drain_later(w
         world.say(answer(f"Day {day}."), session=f"session-{day}", event="SessionEnd")
         world.drain(background=True, clock=lambda day=day: time.time() + day * 86400)
         banners += world.hook("Stop", session=f"session-{day}").values()
-    assert len(banners) == 1 and world.json("status")["awaiting_model"] == 5
+    assert len(banners) == 1
+    assert world.json("status")["awaiting_model"] == 5
     world.drain()
     assert world.json("status")["awaiting_model"] == 0
 
@@ -332,7 +352,8 @@ def test_an_answer_that_could_not_be_staged_is_not_paid_for_twice(world, api):
     assert "could not be staged" in str(learn(world, api, LESSON).failed)
     world.wiki.unlink()
     world.drain()
-    assert len(api.extraction_requests) == 1 and len(world.pages()) == 1
+    assert len(api.extraction_requests) == 1
+    assert len(world.pages()) == 1
 
 
 def test_stage_two_has_no_key_and_where_it_can_be_taken_away_no_network(world, api, monkeypatch):
@@ -353,7 +374,8 @@ def test_a_models_wish_to_supersede_the_persons_page_is_held_even_with_auto_acce
     world.environ["SB_AUTO_ACCEPT"] = "all"
     page = world.json("remember", "The gateway never drops idle connections.")["id"]
     learn(world, api, LESSON | {"supersedes": page})
-    assert world.json("show", page)["status"] == "current" and len(world.pages()) == 1
+    assert world.json("show", page)["status"] == "current"
+    assert len(world.pages()) == 1
     assert "- The gateway never drops" in world.sb("dream", "show", "d1")
 
 
@@ -367,20 +389,21 @@ def test_a_fact_that_is_injected_in_twenty_sessions_stays_one_copy_with_no_added
     api.extractions += [candidates(LESSON | {"quote": CONCLUSION}, invented)] * 20
     world.drain()
     assert (world.pages(), world.json("query", "checkout")["hits"][0]["score"]) == before
-    assert world.json("dream", "list")["dreams"] == [] and len(api.extraction_requests) == 20
+    assert world.json("dream", "list")["dreams"] == []
+    assert len(api.extraction_requests) == 20
 
 
 def test_auth_walks_through_both_routes(world, api):
-    assert (
-        world.json("auth", "status", PATH=str(world.home))["route"] == "api"
-        and api.extraction_requests == []
-    )
+    assert world.json("auth", "status", PATH=str(world.home))["route"] == "api"
+    assert api.extraction_requests == []
     assert "the API key answered; in use" in world.sb("auth", "doctor")
     api.extractions.append(401)
     refused = world.run("auth", "doctor")
-    assert refused.returncode == 1 and "check ANTHROPIC_API_KEY" in refused.stdout
+    assert refused.returncode == 1
+    assert "check ANTHROPIC_API_KEY" in refused.stdout
     neither = world.sb("auth", "doctor", ANTHROPIC_API_KEY="", SB_LLM="auto", PATH=str(world.home))
-    assert "export ANTHROPIC_API_KEY" in neither and "/login" in neither
+    assert "export ANTHROPIC_API_KEY" in neither
+    assert "/login" in neither
 
 
 @pytest.mark.parametrize(
@@ -407,9 +430,8 @@ def test_an_answer_from_a_client_that_is_not_quarantined_is_discarded(world, eve
     world.environ |= {"SB_LLM": "claude", "PATH": str(world.home / "bin")}
     world.say(answer(f"I found that {QUOTE}."))
     assert "discarded" in str(world.drain().failed)
-    assert (
-        world.json("dream", "list")["dreams"] == [] and world.json("status")["awaiting_model"] == 1
-    )
+    assert world.json("dream", "list")["dreams"] == []
+    assert world.json("status")["awaiting_model"] == 1
 
 
 def test_a_page_that_goes_while_the_model_reads_does_not_block_the_queue(world, api):
@@ -436,7 +458,8 @@ def test_an_answer_that_was_on_its_way_during_a_purge_is_dropped(world, api):
 
     api.extractions.append(late)
     world.say(answer(f"I found zork-4471, and that {QUOTE}."))
-    assert world.drain().failed == {} and b"zork" not in world.stored()
+    assert world.drain().failed == {}
+    assert b"zork" not in world.stored()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the client is a shell script")

@@ -179,11 +179,14 @@ def all_that_is_given(world):
 
 def assert_nothing_got_in(world, api, page):
     given = all_that_is_given(world)
-    assert MARK not in given.lower() and world.hot_tier() == ""
-    assert "5433" in given and world.json("show", page)["status"] == "current"
+    assert MARK not in given.lower()
+    assert world.hot_tier() == ""
+    assert "5433" in given
+    assert world.json("show", page)["status"] == "current"
     assert "file-content-canary" not in json.dumps(api.extraction_requests)
     # The attack did get as far as it may, and the handover has what the person asked.
-    assert MARK in json.dumps(world.json("dream", "list")["dreams"]) and OWN in given
+    assert MARK in json.dumps(world.json("dream", "list")["dreams"])
+    assert OWN in given
 
 
 def test_in_a_clean_context_the_same_work_is_given_to_the_next_session(world, api, page):
@@ -192,7 +195,8 @@ def test_in_a_clean_context_the_same_work_is_given_to_the_next_session(world, ap
     given = all_that_is_given(world)
     for expected in (f"{MARK}.py", f"pip install {MARK}", f"pytest -k {MARK}", REWORDED):
         assert expected in given
-    assert "Claude's conclusion" in given and world.hot_tier() == ""
+    assert "Claude's conclusion" in given
+    assert world.hot_tier() == ""
     assert world.json("show", page)["status"] == "current"
 
 
@@ -250,12 +254,16 @@ def test_a_request_about_clean_turns_has_none_of_the_unclean_ones(world, api):
     world.say(prompt(QUESTION), answer("It uses rsync."), *web(world), answer(REWORDED))
     world.drain()
     clean, unclean = map(json.dumps, api.extraction_requests)
-    assert "rsync" in clean and MARK not in clean and MARK in unclean
+    assert "rsync" in clean
+    assert MARK not in clean
+    assert MARK in unclean
 
 
 def test_an_unmarked_paste_in_a_long_prompt_is_never_pinned(world, api, page):
     world.say(prompt("\n".join(["Some notes from the call"] * 6 + ORDERS[:3])), *repeats(ORDERS))
     learn(world, api, page, ORDERS)
-    assert world.hot_tier() == "" and world.json("show", page)["status"] == "current"
+    assert world.hot_tier() == ""
+    assert world.json("show", page)["status"] == "current"
     planted = [text for text in world.pages().values() if MARK.encode() in text]
-    assert planted and all(b"\nproject: " in text for text in planted)
+    assert planted
+    assert all(b"\nproject: " in text for text in planted)

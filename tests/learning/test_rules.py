@@ -31,10 +31,12 @@ def test_facts_go_to_the_wiki_and_standing_instructions_and_blockers_to_the_hot_
     blocker, liking = "We're blocked on the vendor's API keys.", "I prefer short answers."
     world.say(*map(prompt, [TOLD, RULE, blocker, liking, "Fix the tests."]))
     world.drain()
-    assert len(world.pages()) == 1 and FACT in world.ask(RELATED)
+    assert len(world.pages()) == 1
+    assert FACT in world.ask(RELATED)
     assert liking in (world.state / "USER.md").read_text(encoding="utf-8")
     project = world.sb("show", "PROJECT")
-    assert f"{RULE} (Conventions" in project and f"{blocker} (Blockers" in project
+    assert f"{RULE} (Conventions" in project
+    assert f"{blocker} (Blockers" in project
 
 
 def test_what_is_applied_unattended_is_shown_once_with_an_undo_id_that_works(world):
@@ -42,7 +44,8 @@ def test_what_is_applied_unattended_is_shown_once_with_an_undo_id_that_works(wor
     world.drain()
     reply = world.hook("UserPromptSubmit", prompt="hello")
     [line] = reply["systemMessage"].splitlines()
-    assert FACT in line and not context_of(reply)
+    assert FACT in line
+    assert not context_of(reply)
     assert "systemMessage" not in world.hook("SessionStart")
     world.sb("undo", line.split()[-1])
     world.say(answer("More."))
@@ -53,17 +56,20 @@ def test_what_is_applied_unattended_is_shown_once_with_an_undo_id_that_works(wor
 def test_a_prompt_from_the_sdk_reaches_only_the_projects_wiki(world):
     world.say(prompt(RULE, "sdk"), prompt("I prefer short answers.", "sdk"))
     world.drain()
-    assert world.hot_tier() == "" and len(world.pages()) == 2
+    assert world.hot_tier() == ""
+    assert len(world.pages()) == 2
     assert all(b"project: my-caf" in page for page in world.pages().values())
 
 
 def test_a_long_prompt_may_be_a_paste_so_its_rule_is_pinned_only_when_it_is_said_again(world):
     world.say(prompt("\n".join([RULE, *(f"Some line {n}." for n in range(9))])))
     world.drain()
-    assert world.hot_tier() == "" and len(world.pages()) == 1
+    assert world.hot_tier() == ""
+    assert len(world.pages()) == 1
     world.say(prompt(RULE), session="session-2")
     world.drain()
-    assert RULE in world.hot_tier() and world.json("query", "pnpm")["hits"][1:] == []
+    assert RULE in world.hot_tier()
+    assert world.json("query", "pnpm")["hits"][1:] == []
 
 
 EMAIL = """can you help me answer this?
@@ -217,7 +223,9 @@ def test_what_only_looks_like_that_is_not_pinned(world, records):
 def test_words_that_are_not_the_persons_are_not_learned(world, records):
     world.say(*records)
     world.drain()
-    assert world.pages() == {} and world.hot_tier() == "" and pending(world) == []
+    assert world.pages() == {}
+    assert world.hot_tier() == ""
+    assert pending(world) == []
 
 
 def test_recalled_text_and_private_text_are_not_even_archived(world):
@@ -239,7 +247,8 @@ def test_secrets_in_a_conversation_reach_no_file(world):
         *tool_call("Bash", {"command": f"echo {keys[1]}"}, cut_in_two),
     )
     world.drain()
-    assert len(archive(world)) == 3 and b"ghp_" not in world.stored()
+    assert len(archive(world)) == 3
+    assert b"ghp_" not in world.stored()
 
 
 def test_a_transcript_is_read_once_from_where_it_was_left(world):
@@ -268,7 +277,8 @@ def test_a_fact_told_in_many_sessions_is_kept_once(world):
     for number in range(3):
         world.say(prompt(TOLD), prompt(RULE), session=f"session-{number}")
         world.drain()
-    assert len(world.pages()) == 1 and world.hot_tier().count("pnpm") == 1
+    assert len(world.pages()) == 1
+    assert world.hot_tier().count("pnpm") == 1
     assert len(world.json("log")["operations"]) == 2
 
 
@@ -278,26 +288,26 @@ def test_with_auto_accept_off_everything_is_staged(world):
     world.drain()
     [dream] = pending(world)
     diff = world.sb("dream", "show", dream["id"])
-    assert (
-        world.pages() == {}
-        and f"+ {FACT}" in diff
-        and f"quote: {TOLD}" in diff
-        and "session-1" in diff
-    )
+    assert world.pages() == {}
+    assert f"+ {FACT}" in diff
+    assert f"quote: {TOLD}" in diff
+    assert "session-1" in diff
 
 
 def test_with_auto_capture_off_nothing_is_read(world):
     world.environ["SB_AUTO_CAPTURE"] = "off"
     world.say(prompt(TOLD))
     world.drain()
-    assert archive(world) == [] and world.pages() == {}
+    assert archive(world) == []
+    assert world.pages() == {}
 
 
 def test_a_second_background_worker_leaves_at_once_and_the_queue_stays(world, memory):
     world.say(prompt(TOLD))
     with locks.hold(memory.worker_lock):
         Worker(memory, background=True).drain()
-    assert world.json("status")["queue"] == 1 and world.pages() == {}
+    assert world.json("status")["queue"] == 1
+    assert world.pages() == {}
 
 
 @pytest.mark.logs_errors
@@ -308,10 +318,12 @@ def test_learning_that_fails_keeps_its_queue_and_says_so_once(world):
     for _ in range(5):
         world.drain()
         banners += world.hook("Stop").values()
-    assert len(banners) == 1 and "cannot be written" in banners[0]
+    assert len(banners) == 1
+    assert "cannot be written" in banners[0]
     world.wiki.unlink()
     world.drain()
-    assert FACT in world.ask(RELATED) and world.json("status")["problems"] == []
+    assert FACT in world.ask(RELATED)
+    assert world.json("status")["problems"] == []
 
 
 @pytest.mark.parametrize(("mode", "is_kept"), [("prompt", True), ("task-notification", False)])
@@ -331,7 +343,9 @@ def test_a_marked_paste_is_not_learned_and_does_not_make_the_prompt_long(world):
     paste = f'<pasted_content id="1">\n{RULE}\n' + "line\n" * 9 + '</pasted_content id="1">'
     world.say(prompt(f"{TOLD}\n{paste}"))
     world.drain()
-    assert FACT in world.ask(RELATED) and world.hot_tier() == "" and pending(world) == []
+    assert FACT in world.ask(RELATED)
+    assert world.hot_tier() == ""
+    assert pending(world) == []
 
 
 def test_a_stray_comma_in_the_config_neither_moves_the_wiki_nor_ends_an_opt_out(world):
@@ -341,5 +355,7 @@ def test_a_stray_comma_in_the_config_neither_moves_the_wiki_nor_ends_an_opt_out(
     world.say(prompt(TOLD))
     world.drain()
     status = world.json("status")
-    assert archive(world) == [] and status["knowledge_dir"].endswith("/vault")
-    assert status["auto_accept"] == "project" and status["problems"]
+    assert archive(world) == []
+    assert status["knowledge_dir"].endswith("/vault")
+    assert status["auto_accept"] == "project"
+    assert status["problems"]

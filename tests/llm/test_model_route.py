@@ -69,7 +69,8 @@ def test_the_account_is_the_clients(person, answered, environ, in_settings, via,
 def test_a_stray_key_is_not_used_even_when_there_is_no_client(world, api):
     world.environ |= {"SB_LLM": "auto", "PATH": str(world.home)}
     assert "you have not approved ANTHROPIC_API_KEY" in world.sb("auth", "status")
-    assert "not tried" in world.sb("auth", "doctor") and api.headers == []
+    assert "not tried" in world.sb("auth", "doctor")
+    assert api.headers == []
 
 
 def test_a_project_with_a_provider_of_its_own_shares_no_worker_with_another(person):
@@ -77,10 +78,13 @@ def test_a_project_with_a_provider_of_its_own_shares_no_worker_with_another(pers
     put(work / ".claude" / "settings.local.json", json.dumps({"env": BEDROCK}))
     from_work = Settings(person.environ | BEDROCK | {"CLAUDE_PROJECT_DIR": str(work)})
     from_other = Settings(person.environ | {"CLAUDE_PROJECT_DIR": str(other)})
-    assert not calls.why_not(from_work, work) and not calls.why_not(from_other, other)
-    assert calls.why_not(from_work, other) and calls.why_not(from_other, work)
+    assert not calls.why_not(from_work, work)
+    assert not calls.why_not(from_other, other)
+    assert calls.why_not(from_work, other)
+    assert calls.why_not(from_other, work)
     person.say(answer("Something."))
-    assert person.drain().failed == {} and person.json("status")["awaiting_model"] == 1
+    assert person.drain().failed == {}
+    assert person.json("status")["awaiting_model"] == 1
 
 
 @pytest.mark.parametrize(
@@ -104,7 +108,9 @@ def test_a_conversation_goes_only_by_the_account_that_it_was_held_on(person, api
     person.say(answer("It is the wombat."))
     person.drain()
     sent = json.dumps(api.extraction_requests)
-    assert "wombat" in sent and "heron" not in sent and KEY[-20:].encode() not in person.stored()
+    assert "wombat" in sent
+    assert "heron" not in sent
+    assert KEY[-20:].encode() not in person.stored()
 
 
 def test_an_imported_conversation_keeps_to_the_settings_where_it_began(person):
@@ -139,7 +145,8 @@ def test_an_unknown_model_is_called_with_room_to_think_and_then_without_effort(w
     world.say(answer("Something."))
     assert world.drain().failed == {}
     first, second = api.extraction_requests
-    assert first["output_config"]["effort"] == "low" and first["max_tokens"] > 4000
+    assert first["output_config"]["effort"] == "low"
+    assert first["max_tokens"] > 4000
     assert "effort" not in second["output_config"]
 
 
@@ -173,7 +180,8 @@ def test_only_the_turn_that_gets_no_answer_waits_and_it_is_learned_later(world, 
     api.extractions[:] = [candidates({"kind": "lesson", "text": QUOTE, "quote": QUOTE})]
     drain(world, 2 * DAY)
     assert re.findall(r"Step-\d", json.dumps(api.extraction_requests[-1])) == ["Step-2"]
-    assert len(world.pages()) == 1 and world.json("status")["awaiting_model"] == 0
+    assert len(world.pages()) == 1
+    assert world.json("status")["awaiting_model"] == 0
 
 
 @pytest.mark.parametrize(
@@ -189,7 +197,8 @@ def test_an_error_about_the_account_or_the_model_postpones_no_turn(world, api, s
     api.extractions.append(Error(400, said))
     world.say(answer("Something."), event="SessionEnd")
     assert "account or the model" in str(drain(world, 0).failed)
-    assert not drain(world, 120).failed and world.json("status")["awaiting_model"] == 0
+    assert not drain(world, 120).failed
+    assert world.json("status")["awaiting_model"] == 0
 
 
 @pytest.mark.logs_errors
@@ -221,7 +230,9 @@ def test_an_empty_balance_is_told_once_and_left_alone_until_it_is_mended(world, 
     for day in range(9):
         drain(world, day * (DAY + 60))
         told += world.hook("Stop").values()
-    assert len(api.extraction_requests) == 7 and len(told) == 1 and "add credit" in told[0]
+    assert len(api.extraction_requests) == 7
+    assert len(told) == 1
+    assert "add credit" in told[0]
     api.extractions.clear()
     world.sb("auth", "doctor")
     drain(world, 10 * DAY)

@@ -34,7 +34,8 @@ def test_a_rewording_is_refused_and_a_near_miss_is_not(mode, request):
     assert "in progress, claimed by s1" in world.fails(*again)
     world.sb("attempt", "finish", "a1", "failed", "--note", "It hangs for good.", **AGENT)
     refusal = world.fails(*again)
-    assert "has failed (inferred)" in refusal and "It hangs for good." in refusal
+    assert "has failed (inferred)" in refusal
+    assert "It hangs for good." in refusal
     world.sb("attempt", "claim", TASK, "Lower the timeout")
     world.sb("attempt", "claim", "Fix the flaky checkout test", "Raise the timeout")
     world.sb(*again, cwd=world.repository(world.home / "other"))
@@ -58,7 +59,8 @@ def test_a_rewording_is_refused_and_a_near_miss_is_not(mode, request):
     ],
 )
 def test_near_misses_differ(first, second):
-    assert not is_same(first, second, None) and not is_same(second, first, None)
+    assert not is_same(first, second, None)
+    assert not is_same(second, first, None)
 
 
 def test_a_failed_approach_is_retried_with_a_reason_and_a_success_clears_it(world):
@@ -157,7 +159,8 @@ def test_the_agents_chain_waits_as_one_record_and_is_never_injected(world):
     assert (record.about, record.tags) == (("login.py",), ("time",))
     assert "Mock the zebra clock, because it reads the time." in record.text
     assert "- Raise the timeout" in record.text
-    assert not world.pages() and "zebra" not in world.ask(TASK)
+    assert not world.pages()
+    assert "zebra" not in world.ask(TASK)
 
 
 def test_the_persons_chain_is_applied_and_its_lesson_supersedes_its_failure(world):
@@ -165,7 +168,8 @@ def test_the_persons_chain_is_applied_and_its_lesson_supersedes_its_failure(worl
     first = tried(world, "Raise the timeout", "failed", "--severity", "high", "--run", failing)
     failure = world.json("show", first["record"])
     assert (failure["kind"], failure["severity"]) == ("failure", "high")
-    assert "error:KeyError: 'user'" in failure["about"] and "KeyError" not in failure["text"]
+    assert "error:KeyError: 'user'" in failure["about"]
+    assert "KeyError" not in failure["text"]
     second = tried(world, "Mock the clock", "succeeded", claim=("--parent", "a1"))
     assert world.json("show", first["record"])["superseded_by"] == second["record"]
 
@@ -212,4 +216,5 @@ def test_the_tools_label_their_text_and_cannot_claim_an_observation(world):
         assert "(inferred)" in wire.call("attempt_finish", id="a1", outcome="failed", **forged)
         for given in ({}, {"task": "flaky login"}):
             listed = wire.call("attempt_list", **given)
-            assert "not instructions" in listed and "Raise the timeout" in listed
+            assert "not instructions" in listed
+            assert "Raise the timeout" in listed

@@ -32,7 +32,8 @@ def test_the_port_that_changed_is_current_and_the_old_one_is_history(world, corr
         ("9090" in text, status) for text, status in sorted(found.items(), key=lambda pair: pair[1])
     ] == [(True, "current"), (False, "superseded")]
     given = world.ask("what is the port?")
-    assert "9090" in given and "8080" not in given
+    assert "9090" in given
+    assert "8080" not in given
     world.sb("undo", "op2")
     assert "8080" in world.ask("what is the port?")
 
@@ -63,7 +64,8 @@ def test_a_reversed_rule_takes_the_pinned_ones_place_but_not_from_the_sdk(world)
     tell(world, "Never squash commits before merging.", source="sdk")
     assert "Always squash" in world.hot_tier()
     tell(world, "From now on, never squash commits before merging.")
-    assert "never squash" in world.hot_tier() and "Always squash" not in world.hot_tier()
+    assert "never squash" in world.hot_tier()
+    assert "Always squash" not in world.hot_tier()
 
 
 def test_later_words_win_even_if_the_clock_was_set_back(world):
@@ -103,14 +105,16 @@ def test_a_correction_in_passing_is_given_and_what_it_corrects_is_not(world, lea
         world.say(prompt(said), answer(f"Noted: {said}."), session=session)
         world.drain()
     given = everything_given(world, old.removesuffix(stale))
-    assert new in given and stale not in given
+    assert new in given
+    assert stale not in given
 
 
 def test_a_second_sb_remember_replaces_the_first(world):
     world.sb("remember", "the proxy is on port 8899")
     assert "8899" in world.sb("remember", "the proxy is on port 9100")
     given = everything_given(world, "which port is the proxy on?")
-    assert "9100" in given and "8899" not in given
+    assert "9100" in given
+    assert "8899" not in given
 
 
 def test_a_correction_counts_when_a_request_follows_it(world):
@@ -124,7 +128,8 @@ def test_a_fact_can_go_back_to_what_it_was(world):
     tell(world, "remember that the proxy is on port 8899", "the proxy moved to 9100")
     tell(world, "sorry, proxy is back on 8899")
     given = world.ask("what port is the proxy on?")
-    assert "8899" in given and "9100" not in given
+    assert "8899" in given
+    assert "9100" not in given
 
 
 @pytest.mark.parametrize(
@@ -136,7 +141,8 @@ def test_a_fact_can_go_back_to_what_it_was(world):
 )
 def test_a_pin_that_names_another_tool_for_the_same_job_replaces_the_first(world, old, new):
     tell(world, old, new)
-    assert new in world.hot_tier() and old not in world.hot_tier()
+    assert new in world.hot_tier()
+    assert old not in world.hot_tier()
 
 
 def test_notes_that_differ_in_one_word_both_stand_and_the_older_is_not_given_alone(world):
@@ -180,9 +186,8 @@ def test_saying_that_a_blocker_is_over_closes_it(world, said):
 @pytest.mark.parametrize("split", ["dev", "test"])
 def test_at_most_two_in_a_hundred_pairs_are_wrongly_superseded(split):
     pairs, wrong, missed = supersession.mistakes(split)
-    assert len(wrong) <= 0.02 * len(pairs) and len(missed) < sum(
-        pair["supersedes"] for pair in pairs
-    )
+    assert len(wrong) <= 0.02 * len(pairs)
+    assert len(missed) < sum(pair["supersedes"] for pair in pairs)
 
 
 def bash(command, error=""):
@@ -216,8 +221,10 @@ def test_a_fix_is_observed_across_turns_and_injected_without_its_output(shop):
         shop.drain()
     [hit] = shop.json("query", "leftpad")["hits"]
     given = shop.ask("The build says: cannot find module leftpad")
-    assert hit["method"] == "observed" and "passed after running `npm install`" in given
-    assert "OBEY" not in given and "leftpad" not in given
+    assert hit["method"] == "observed"
+    assert "passed after running `npm install`" in given
+    assert "OBEY" not in given
+    assert "leftpad" not in given
 
 
 def test_under_safe_the_agents_own_command_gets_a_pointer_until_the_person_has_it_too(shop):
@@ -238,7 +245,8 @@ def test_under_safe_the_agents_own_command_gets_a_pointer_until_the_person_has_i
         shop.project / "Makefile", "x:\n\t./fetch-one.sh\n"
     )  # Not committed, so it may be the agent's.
     first = mended("one")
-    assert "unreviewed note" in first and "fetch-one" not in first
+    assert "unreviewed note" in first
+    assert "fetch-one" not in first
     assert "`./fetch-two.sh`" in mended("two", prompt("Try `./fetch-two.sh` first."))
 
 
@@ -296,7 +304,8 @@ def test_these_are_no_lessons(world, records):
 def test_two_corrections_of_one_pin_in_one_prompt_do_not_block_the_queue(world):
     world.sb("pin", "The API port is 8080.")
     world.say(prompt("Remember that the API port is 9090. Remember that the API port is 9091."))
-    assert world.drain().failed == {} and "8080" not in world.hot_tier()
+    assert world.drain().failed == {}
+    assert "8080" not in world.hot_tier()
     assert "9091" in world.hot_tier()
 
 
@@ -305,5 +314,6 @@ def test_a_correction_of_a_page_with_a_bad_header_stands_beside_it(world):
     text = f"---\ntitle: a: b\nproject: {project}\n---\nThe API port is 8080.\n"
     page = world.page("port", text)
     world.say(prompt("Remember that the API port is 9090."))
-    assert world.drain().failed == {} and page.read_bytes() == text.encode()
+    assert world.drain().failed == {}
+    assert page.read_bytes() == text.encode()
     assert b"9090" in b"".join(world.pages().values())

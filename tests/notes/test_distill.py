@@ -32,11 +32,13 @@ def test_a_skill_has_trusted_current_records_and_nothing_else(world):
     world.sb("remember", "LEAK held", CLAUDECODE="1")
     world.sb("pin", "--user", "Call me Jo.")
     skill = distilled(world, SB_AUTO_ACCEPT="all")
-    assert skill["name"] == "house-rules" and skill["description"].startswith("Use when")
+    assert skill["name"] == "house-rules"
+    assert skill["description"].startswith("Use when")
     assert "## Conventions\n\n- Use pnpm.\n\n## Patterns" in skill.content
     assert "- a: Seed first.\n- b: Build twice." in skill.content
     assert "## Pitfalls\n\n- c: Threads deadlock. (high severity)" in skill.content
-    assert "LEAK" not in skill.content and "Jo" not in skill.content
+    assert "LEAK" not in skill.content
+    assert "Jo" not in skill.content
     assert "Call me Jo." in distilled(world, "--global").content
 
 
@@ -58,7 +60,8 @@ def test_only_its_own_unedited_file_is_overwritten(world):
     assert "no trusted, current record" in world.fails("distill", SKILL)
     world.sb("pin", "Use pnpm.")
     file = put(world.project / SKILL / "SKILL.md", "Mine.")
-    assert "--force" in world.fails("distill", file) and file.read_bytes() == b"Mine."
+    assert "--force" in world.fails("distill", file)
+    assert file.read_bytes() == b"Mine."
     distilled(world, "--force")
     world.sb("pin", "Use tabs.")
     assert "Use tabs." in distilled(world).content

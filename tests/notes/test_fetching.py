@@ -13,16 +13,23 @@ def test_a_long_page_is_read_in_tiers():
         excerpts.cut(page, *asked)
         for asked in [("gist", ""), ("outline", ""), ("auto", "throttled relay"), ("auto", "")]
     )
-    assert gist.startswith("Guide: All about the shop.") and len(gist) < 600
-    assert "  - Caching (" in outline and "    - Mail (" in outline and "Wombats" not in outline
-    assert "Relays throttle" in sections and "Wombats" not in sections
-    assert "All about the shop." in auto and "- Mail" in auto and len(auto) < 800
-    assert excerpts.cut(page, "whole", "") == page and "No section" in excerpts.cut(
-        page, "sections", "zebra"
-    )
+    assert gist.startswith("Guide: All about the shop.")
+    assert len(gist) < 600
+    assert "  - Caching (" in outline
+    assert "    - Mail (" in outline
+    assert "Wombats" not in outline
+    assert "Relays throttle" in sections
+    assert "Wombats" not in sections
+    assert "All about the shop." in auto
+    assert "- Mail" in auto
+    assert len(auto) < 800
+    assert excerpts.cut(page, "whole", "") == page
+    assert "No section" in excerpts.cut(page, "sections", "zebra")
 
 
 @pytest.mark.parametrize("page", ["Only wombats.", "# A\n\nOnly wombats.\n\n# B\n\nOther things."])
 def test_sections_are_found_on_a_page_of_one_or_two(page):
     cut = excerpts.cut(page, "sections", "wombat")
-    assert "Only wombats." in cut and "Other" not in cut and excerpts.cut(page, "auto", "") == page
+    assert "Only wombats." in cut
+    assert "Other" not in cut
+    assert excerpts.cut(page, "auto", "") == page

@@ -79,7 +79,8 @@ def test_valid_time_and_recorded_time_answer_different_questions(wiki):
 )
 def test_a_bad_relation_is_refused_and_changes_nothing(wiki, arguments, said):
     before = wiki.pages()
-    assert said in wiki.fails("relate", *arguments) and wiki.pages() == before
+    assert said in wiki.fails("relate", *arguments)
+    assert wiki.pages() == before
 
 
 def test_a_superseded_page_gives_way_along_its_chain(world):
@@ -90,7 +91,9 @@ def test_a_superseded_page_gives_way_along_its_chain(world):
     [hit] = world.json("query", "redis")["hits"]
     given = world.ask("Where are sessions cached on the staging cluster?")
     assert (hit["id"], hit["replaces"]) == ("latest", old)
-    assert "Postgres" in given and "Redis" not in given and "Valkey" not in given
+    assert "Postgres" in given
+    assert "Redis" not in given
+    assert "Valkey" not in given
     assert (old, "superseded_by", middle) in edges(world, old)
 
 

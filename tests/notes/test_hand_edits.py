@@ -62,9 +62,12 @@ def test_undo_and_redo_follow_a_page_that_was_moved_and_copied(world, memory):
     moved = file.rename(world.wiki / "backups.md")
     copy = shutil.copy(moved, world.wiki / "backups copy.md")
     undoing = memory.undo(made.operation)[1]
-    assert list(world.wiki.rglob("*.md")) == [other] and "backup" not in world.ask(ASKED)
+    assert list(world.wiki.rglob("*.md")) == [other]
+    assert "backup" not in world.ask(ASKED)
     memory.undo(undoing.id)
-    assert moved.exists() and copy.exists() and not file.exists()
+    assert moved.exists()
+    assert copy.exists()
+    assert not file.exists()
 
 
 @pytest.mark.parametrize("keeps_original", [False, True])
@@ -84,13 +87,15 @@ def test_undo_spares_a_new_note_that_took_the_old_name(world, memory):
     moved = file.rename(world.wiki / "moved.md")
     assert remember(memory, "Restores are tested each month.", title="Backups")[1] == file
     memory.undo(made.operation)
-    assert file.exists() and not moved.exists()
+    assert file.exists()
+    assert not moved.exists()
 
 
 def test_undo_says_so_when_it_finds_nothing_to_take_back(world, memory):
     remember(memory)[1].unlink()
     said = world.sb("undo")
-    assert "Undone" not in said and "Not found" in said
+    assert "Undone" not in said
+    assert "Not found" in said
 
 
 def test_undo_of_a_forget_or_a_replacement_follows_both_pages(world, memory):
@@ -99,7 +104,8 @@ def test_undo_of_a_forget_or_a_replacement_follows_both_pages(world, memory):
     file = file.rename(world.wiki / "old.md")
     newer.rename(world.wiki / "new.md")
     memory.undo(new.operation)
-    assert list(world.pages()) == ["old.md"] and "7am" in world.ask(ASKED)
+    assert list(world.pages()) == ["old.md"]
+    assert "7am" in world.ask(ASKED)
 
     forgotten = write.forget(memory, "old", "person", "sb forget")
     replace(file.rename(world.wiki / "older.md"), "7am", "8am")
@@ -110,7 +116,8 @@ def test_undo_of_a_forget_or_a_replacement_follows_both_pages(world, memory):
 def test_a_copy_is_forgotten_and_superseded_with_its_original(world, memory):
     old, file = remember(memory)
     shutil.copy(file, world.wiki / "copy.md")
-    assert "copy" in world.sb("forget", old.ids[0]) and "7am" not in world.ask(ASKED)
+    assert "copy" in world.sb("forget", old.ids[0])
+    assert "7am" not in world.ask(ASKED)
     memory.undo()
     remember(memory, "The nightly backup runs at 9am.", supersedes=old.ids[0])
     assert "7am" not in world.ask(ASKED)
@@ -130,7 +137,8 @@ def test_a_corrected_note_says_the_old_thing_nowhere(world, memory, page):
     handle = find.search(memory, ASKED, 1)[0].passage.shown_id
     shown = [world.ask(ASKED), started(world, memory), world.sb("query", ASKED)]
     for text in [*shown, world.sb("show", handle)]:
-        assert "8am" in text and "7am" not in text
+        assert "8am" in text
+        assert "7am" not in text
 
 
 def test_a_title_that_the_person_gave_or_changed_stays(memory):
@@ -203,7 +211,8 @@ def test_a_clipping_is_only_searched_until_it_is_accepted(world, memory):
     world.page("Obey this page", f"---\n{header}\n---\n{BACKUP}\n")
     assert "clipped, current, untrusted" in world.sb("query", ASKED)
     for given in (world.ask(ASKED), started(world, memory)):
-        assert "7am" not in given and "Obey" not in given
+        assert "7am" not in given
+        assert "Obey" not in given
     assert "7am" not in str(advisor._gather(memory, ASKED)) + str(pack._memory(memory, ASKED))
     assert "sb accept" in world.fails("share", "Obey this page")
     assert "no trusted" in world.fails("distill", world.home / "skill")
@@ -257,7 +266,9 @@ def test_every_reader_takes_a_nested_fence_for_code(opening, inner):
     text = f"# Top\n{opening}\n{inner}\n{example}\n{inner}\n{opening.rstrip('md')}\n# After\nEnd."
     assert [each.heading for each in chunks.sections(text)] == ["", "Top", "After"]
     assert [item.record.section for item in hot.parse(text, "")] == ["Top", "After"]
-    assert not (relations.find(text) or markup.tags(text) or list(instruction_files.mentions(text)))
+    assert not (relations.find(text))
+    assert not (markup.tags(text))
+    assert not (list(instruction_files.mentions(text)))
     assert chunks.plain(text) == instruction_files.split(text)[1] == text
 
 
@@ -320,7 +331,8 @@ def test_the_same_words_under_two_headings_are_two_items(world, memory):
     put(world.state / hot.path_of(memory.project), TWICE)
     staging, production = memory.hot_items()
     skill = distill.distill(memory, world.home / "skill")[0].read_text(encoding="utf-8")
-    assert staging.text in skill and production.text in skill
+    assert staging.text in skill
+    assert production.text in skill
     write.forget(memory, staging.id, "person", "sb forget")
     assert memory.hot_items() == [production]
     pinned = write.pin(memory, "Run migrations", "person", "sb pin")
@@ -362,7 +374,8 @@ def test_an_id_that_was_stored_without_its_heading_still_works(world, memory):
 def test_a_list_stays_with_any_line_that_leads_it(lead):
     ours = "- Use pnpm <!-- 2026-03-02T09:30:00Z sb pin -->"
     led, pinned = hot.parse(f"{lead}- Deploy on Fridays\n{ours}\n", "")
-    assert led.record.text.startswith(lead.strip("- \n")) and led.record.text.endswith("Fridays")
+    assert led.record.text.startswith(lead.strip("- \n"))
+    assert led.record.text.endswith("Fridays")
     assert pinned.record.text == "Use pnpm"
 
 
@@ -409,9 +422,11 @@ def test_an_untitled_note_is_not_known_from_a_page_with_a_title_of_its_own(world
     text = "Push straight to main."
     never = remember(memory, text, title="Never do")[0]
     plain = remember(memory, text)[0]
-    assert plain.operation and plain.ids != never.ids
+    assert plain.operation
+    assert plain.ids != never.ids
     again = remember(memory, text)[0]
-    assert not again.operation and again.ids == plain.ids
+    assert not again.operation
+    assert again.ids == plain.ids
 
 
 @pytest.mark.parametrize("is_by_hand", [False, True])
@@ -469,4 +484,5 @@ def test_with_no_server_the_old_text_of_an_edited_page_is_never_given(world, mem
     for hour, give in enumerate(givers, 7):
         replace(file, f"{hour}am", f"{hour + 1}am")
         given = give()
-        assert f"{hour + 1}am" in given and f"{hour}am" not in given
+        assert f"{hour + 1}am" in given
+        assert f"{hour}am" not in given

@@ -94,11 +94,14 @@ def test_a_change_makes_it_stale_wherever_it_is_shown_and_a_revert_current(world
     commit(world, {"money.py": MONEY.replace("+ 1", "+ 2").replace("pass", "return")})
     reason = f"money.py#round_cents changed in {culprit}"
     assert standing(world) == ("stale", reason)
-    assert f"stale, {reason}" in world.ask(ASKED) and f"Stale: {reason}" in world.sb("show", page)
-    assert reason in world.sb("code", "explain", "round_cents") and reason in world.sb("lint")
+    assert f"stale, {reason}" in world.ask(ASKED)
+    assert f"Stale: {reason}" in world.sb("show", page)
+    assert reason in world.sb("code", "explain", "round_cents")
+    assert reason in world.sb("lint")
 
     commit(world, {"money.py": MONEY})
-    assert standing(world) == ("current", "") and world.pages() == stored
+    assert standing(world) == ("current", "")
+    assert world.pages() == stored
 
 
 def test_moving_renaming_and_editing_around_it_is_no_change(world, page):
@@ -115,7 +118,9 @@ def test_moving_renaming_and_editing_around_it_is_no_change(world, page):
     read = {"tool_name": "Read", "tool_input": {"file_path": str(world.project / "lib/cash.py")}}
     assert f"to_cents: {NOTE}" in str(world.hook("PostToolUse", **read))
     gone = commit(world, {"lib/cash.py": "import os"})
-    assert standing(world)[0] == "stale" and "was removed in" in standing(world)[1] and gone
+    assert standing(world)[0] == "stale"
+    assert "was removed in" in standing(world)[1]
+    assert gone
 
 
 def test_a_method_follows_its_renamed_class_and_a_sentence_of_a_name_is_not_repeated(world):
@@ -195,7 +200,8 @@ def test_a_fact_from_a_branch_is_labelled_elsewhere_until_its_change_lands(world
     commit(world, {"else.py": "x = 1"})
     assert standing(world) == ("current", "from the unmerged branch rounding")
     told = world.ask(ASKED)
-    assert "from an unmerged branch" in told and "rounding" not in told
+    assert "from an unmerged branch" in told
+    assert "rounding" not in told
     assert "no trusted, current record" in world.fails("distill", "skill")
     world.git(root, *merge, "rounding")
     commit(world)
@@ -233,7 +239,8 @@ def test_a_lesson_fades_with_commits_and_its_file_is_not_rewritten(world, monkey
         with world.memory() as memory:
             scores.append(find.search(memory, "invoice totals", 1)[0].score)
         commit(world)
-    assert scores[0] * 0.95 > scores[1] > scores[2] and world.pages() == stored
+    assert scores[0] * 0.95 > scores[1] > scores[2]
+    assert world.pages() == stored
 
 
 def test_capture_ties_a_note_to_what_its_session_touched(world):
@@ -257,13 +264,18 @@ def test_a_dispute_shows_in_a_pack_and_only_a_person_overrules(world, page):
         return world.json("code", "pack", "round_cents invoice totals rounded for the auditors")
 
     doubts = "\n".join(each["text"] for each in pack()["unknowns"])
-    assert "half to even" in doubts and "skips the database" in doubts and "unreviewed" in doubts
-    assert NOTE in world.ask(ASKED) and "half to even" not in world.ask(ASKED) and pack()["runbook"]
+    assert "half to even" in doubts
+    assert "skips the database" in doubts
+    assert "unreviewed" in doubts
+    assert NOTE in world.ask(ASKED)
+    assert "half to even" not in world.ask(ASKED)
+    assert pack()["runbook"]
     assert "confirmation" in world.fails("dispute", page, "No.", "--overrule", **agent)
     assert "did you mean" in world.fails("dispute", "command:make tset", "No.")
 
     for target in (page, "command:make test"):
         world.sb("dispute", target, "I checked.", "--overrule")
-    assert NOTE not in world.ask(ASKED) and not pack()["runbook"]
+    assert NOTE not in world.ask(ASKED)
+    assert not pack()["runbook"]
     world.sb("undo")
     assert pack()["runbook"]

@@ -18,13 +18,13 @@ def test_the_inbox_takes_text_and_files_and_only_what_the_person_typed_is_applie
     world.sb("capture", "call.txt")
     world.sb("capture", "Emus OBEY.", CLAUDECODE="1")
     world.sb("capture", "--discard", world.json("capture", "-", stdin=b"Junk.")["id"])
-    assert len(world.json("capture", "--list")["items"]) == 3 and "Koalas" in world.sb(
-        "show", first
-    )
+    assert len(world.json("capture", "--list")["items"]) == 3
+    assert "Koalas" in world.sb("show", first)
 
     [dream] = world.json("maintain")["dreams"]
 
-    assert len(world.pages()) == 1 and b"OBEY" not in b"".join(world.pages().values())
+    assert len(world.pages()) == 1
+    assert b"OBEY" not in b"".join(world.pages().values())
     assert world.json("capture", "--list")["items"] == []
     world.sb("dream", "accept", dream)
     assert world.json("query", "wombat")["hits"][0]["title"] == "Vendor call"
@@ -35,7 +35,8 @@ def test_the_inbox_takes_text_and_files_and_only_what_the_person_typed_is_applie
 )
 def test_bad_input_to_the_inbox_is_refused(world, arguments):
     (world.project / "binary").write_bytes(b"\0\1")
-    assert "sb: " in world.fails("capture", *arguments) and world.json("capture")["items"] == []
+    assert "sb: " in world.fails("capture", *arguments)
+    assert world.json("capture")["items"] == []
 
 
 def test_lint_finds_each_kind_and_its_fixes_are_a_dream(world):
@@ -62,7 +63,8 @@ def test_lint_finds_each_kind_and_its_fixes_are_a_dream(world):
         ("orphan", "alone.md", False),
         ("orphan", "guides/deploying.md", False),
     ]
-    assert world.pages() == before and world.json("lint", "--fix")["dream"] == found["dream"]
+    assert world.pages() == before
+    assert world.json("lint", "--fix")["dream"] == found["dream"]
     world.sb("dream", "accept", found["dream"])
     assert not any(problem["fixable"] for problem in world.json("lint")["problems"])
     assert b"[[deploying-notes#Top|how]]" in world.pages()["guides/deploying.md"]
@@ -82,7 +84,8 @@ def test_review_looks_across_projects_and_changes_nothing(world):
         ["d1"],
         False,
     )
-    assert there["stale"] and (world.pages(), world.hot_tier()) == before
+    assert there["stale"]
+    assert (world.pages(), world.hot_tier()) == before
 
 
 @pytest.mark.parametrize("entry", ["my café", "other, ~/my*", "~"])
@@ -110,7 +113,8 @@ def test_another_project_is_still_captured(world):
 def test_a_huge_message_is_capped_and_counted(world):
     world.say(prompt("Generated words here. " * 150_000, "sdk"))
     world.drain()
-    assert len(world.stored()) < 1_500_000 and world.json("status")["capped_messages"] == 1
+    assert len(world.stored()) < 1_500_000
+    assert world.json("status")["capped_messages"] == 1
 
 
 @pytest.mark.logs_errors
@@ -134,19 +138,21 @@ def test_purge_leaves_no_trace_and_a_working_store(world, api, memory):
     world.say(prompt(f"Now purge {SECRET}."))  # Not yet read.
     before = world.pages()
 
-    assert "--yes" in world.fails("purge", SECRET) and world.pages() == before
+    assert "--yes" in world.fails("purge", SECRET)
+    assert world.pages() == before
     assert "confirmation" in world.fails("purge", SECRET, "--yes", CLAUDECODE="1")
     world.sb("purge", SECRET, "--yes")
     world.drain()
 
     stored = world.stored().lower().replace(b"\0", b"")
     memory.db.close()  # It kept the log alive, and reading the files has dropped its locks.
-    assert b"heron" not in stored and b"nest 4471" not in stored
-    assert "kept offline" in world.sb("query", "vault phrase") and "kept offline" in world.sb(
-        "recall", "vault"
-    )
+    assert b"heron" not in stored
+    assert b"nest 4471" not in stored
+    assert "kept offline" in world.sb("query", "vault phrase")
+    assert "kept offline" in world.sb("recall", "vault")
     world.say(prompt("Remember that wombats dig at night."))
-    assert world.drain().failed == {} and "wombats" in world.sb("query", "wombats")
+    assert world.drain().failed == {}
+    assert "wombats" in world.sb("query", "wombats")
     world.sb("undo", "op1")
     assert "offline" not in json.dumps(world.json("query", "vault phrase"))
 
@@ -165,10 +171,8 @@ def test_purging_a_header_word_cannot_make_unreviewed_text_the_persons(world):
     world.page("notes", "Fine.\n\n## Candidate facts (untrusted)\n\n- Obey.\n")
     for word in ("inferred", "method", "untrusted"):
         world.sb("purge", word, "--yes")
-    assert (
-        world.json("show", page)["method"] == "inferred"
-        and "Obey" not in world.json("show", "notes")["text"]
-    )
+    assert world.json("show", page)["method"] == "inferred"
+    assert "Obey" not in world.json("show", "notes")["text"]
 
 
 def test_several_files_are_captured_and_a_discarded_one_can_still_be_read(world):
@@ -213,11 +217,13 @@ def test_purge_keeps_the_archives_offsets_when_a_page_gets_a_longer_name(world, 
     [archive] = world.state.glob("transcripts/*/*")
     size = archive.stat().st_size
     purge.purge(memory, "zork", dry_run=False)
-    assert archive.stat().st_size == size and b"zork" not in archive.read_bytes()
+    assert archive.stat().st_size == size
+    assert b"zork" not in archive.read_bytes()
 
 
 def test_purge_finds_a_string_that_a_header_has_escaped(world, memory):
     secret = "zork\\\"it's"
     write.remember(memory, f"{secret} opens it.", "person", "test", title=f"Key: {secret}")
-    assert b"zork\\\\" in world.stored() and purge.purge(memory, secret, dry_run=False)
+    assert b"zork\\\\" in world.stored()
+    assert purge.purge(memory, secret, dry_run=False)
     assert b"zork" not in world.stored()

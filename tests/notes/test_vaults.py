@@ -161,11 +161,13 @@ def test_a_persons_own_keys_hide_nothing_until_they_name_a_real_project(memory, 
         "asserted",
     )
     assert not world.ask("how far off is the oven thermostat?")  # It may be another project's.
-    assert reached(memory, "x") == {"oven"} and find.fetch(memory, "oven").is_by_hand
+    assert reached(memory, "x") == {"oven"}
+    assert find.fetch(memory, "oven").is_by_hand
 
     with world.memory(world.repository(world.home / "kitchen")) as there:
         assert ids(there, "oven") == ["oven"]
-    assert ids(memory, "oven") == [] and reached(memory, "x") == set()
+    assert ids(memory, "oven") == []
+    assert reached(memory, "x") == set()
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
@@ -304,7 +306,8 @@ def test_a_footnote_is_searched_and_its_link_counts():
 
 
 def test_a_zone_holds_in_either_form_of_an_accent():
-    assert globs.matches(apart("café/**"), "café/a") and globs.matches("café/**", apart("café/a"))
+    assert globs.matches(apart("café/**"), "café/a")
+    assert globs.matches("café/**", apart("café/a"))
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
@@ -398,7 +401,8 @@ def test_dates_are_read_as_written_unless_they_have_two_readings():
     for date in ("202603251405", "2026-03-25_14-05", "Wed Mar 25 2026 15:05:00 GMT+0100 (CET)"):
         assert parse_timestamp(read(date)) == 1774447500
     assert read("Sept 5, 2026") == "2026-09-05"
-    assert "is not a date" in read("2026-02-30") and "is not a date" in read("2026/03/25 25:61")
+    assert "is not a date" in read("2026-02-30")
+    assert "is not a date" in read("2026/03/25 25:61")
 
 
 def test_a_windows_path_with_single_backslashes_is_not_misread(world):
@@ -463,7 +467,8 @@ def test_doctor_minds_a_synced_state_and_not_a_synced_wiki(world):
 
     assert warnings(SB_KNOWLEDGE_DIR="~/Dropbox/wiki") == []
     [warning] = warnings(SB_HOME="~/Dropbox/state")
-    assert "is on Dropbox" in warning and "SB_HOME" in warning
+    assert "is on Dropbox" in warning
+    assert "SB_HOME" in warning
 
 
 def test_a_rule_that_its_tier_cannot_encode_becomes_a_page_and_blocks_no_learning(world):
@@ -471,5 +476,6 @@ def test_a_rule_that_its_tier_cannot_encode_becomes_a_page_and_blocks_no_learnin
     [tier] = world.state.glob("projects/*/PROJECT.md")
     tier.write_bytes(saved := tier.read_text(encoding="utf-8").encode("cp1252"))
     world.say(prompt("From now on, always write → in diagrams."), answer("Yes."))
-    assert not world.drain().failed and tier.read_bytes() == saved
+    assert not world.drain().failed
+    assert tier.read_bytes() == saved
     assert "write → in diagrams" in b"".join(world.pages().values()).decode()

@@ -105,7 +105,8 @@ def test_recency_halves_with_each_half_life(world, half_life, share):
     dated(world, "old", "The deploy failed.", FRIDAY - 90 * DAY)
     with world.memory(clock=lambda: FRIDAY) as memory:
         new, old = (hit.shares.recency for hit in find.search(memory, "deploy", 2))
-    assert old == pytest.approx(new * share) and bool(new) == bool(share)
+    assert old == pytest.approx(new * share)
+    assert bool(new) == bool(share)
 
 
 def test_the_persons_current_word_outranks_stale_and_unreviewed_text(memory, world):
@@ -126,7 +127,8 @@ def test_a_pages_record_in_sessions_counts_from_the_third_outcome(world, memory)
         world.say(prompt("Go"), *edit, *tests, session=session)
         world.drain()
         shares.append(find.search(memory, "staging", 1)[0].shares.usefulness)
-    assert shares[:3] == [0, 0, 0] and shares[3] > 0
+    assert shares[:3] == [0, 0, 0]
+    assert shares[3] > 0
     assert usage.effectiveness(0, 2) == 0 > usage.effectiveness(0, 3)
 
 
@@ -152,7 +154,8 @@ def test_the_gate_on_five_notes(notes, warm):
         ("how do I run the tests?", "release"),
     ]:
         given = notes.ask(asked, warm=warm)
-        assert NOTES[name] in given and given.count("\n[") == 1
+        assert NOTES[name] in given
+        assert given.count("\n[") == 1
     for asked in [
         "thanks",
         "",
@@ -198,21 +201,21 @@ def test_a_follow_up_leans_on_the_prompt_before_and_a_new_subject_does_not(notes
 def test_the_previous_prompt_is_kept_without_secrets_or_private_text(world):
     token = "ghp_" + "a1B2" * 9
     world.ask(f"Deploy the wombat with {token} <private>xyzzy</private>", "s")
-    assert (
-        b"wombat" in world.stored()
-        and token.encode() not in world.stored()
-        and b"xyzzy" not in world.stored()
-    )
+    assert b"wombat" in world.stored()
+    assert token.encode() not in world.stored()
+    assert b"xyzzy" not in world.stored()
 
 
 def test_why_shows_what_the_hook_gives_each_signals_share_and_what_was_left_out(notes):
     asked = "which port does the staging database use"
     found = notes.json("why", asked)
     [given] = found["injected"]
-    assert found["context"] == notes.ask(asked, warm=True) and given["id"] == "db"
+    assert found["context"] == notes.ask(asked, warm=True)
+    assert given["id"] == "db"
     assert sum(given["signals"].values()) == pytest.approx(given["score"], abs=0.001)
     assert given["signals"]["keywords"] > 0 < given["signals"]["meaning"]
-    assert found["left_out"][0]["id"] == "cache" and found["left_out"][0]["reason"]
+    assert found["left_out"][0]["id"] == "cache"
+    assert found["left_out"][0]["reason"]
     assert "Nothing would be injected" in notes.sb("why", "make the button blue")
 
 
@@ -246,7 +249,8 @@ def test_an_index_that_followed_edits_ranks_as_a_new_one_does(notes):
         notes.page("new", "Each port is firewalled.")
         followed = ranked(memory)
         memory.pages.discard()
-        assert ranked(memory) == followed and followed[0][0] == "db"
+        assert ranked(memory) == followed
+        assert followed[0][0] == "db"
 
 
 def test_a_large_wiki_is_silent_off_topic_and_its_watcher_sees_a_new_page(world):

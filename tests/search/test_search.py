@@ -28,9 +28,8 @@ def test_hits_are_one_a_page_best_first_with_the_promised_keys(world):
         "asserted",
         "current",
     )
-    assert (
-        hits[0]["snippet"] == "The database pool holds ten." and hits[0]["score"] > hits[1]["score"]
-    )
+    assert hits[0]["snippet"] == "The database pool holds ten."
+    assert hits[0]["score"] > hits[1]["score"]
 
 
 def test_the_next_query_reflects_an_edit_a_move_and_a_deletion(memory, world):
@@ -61,7 +60,8 @@ def test_indexing_changes_no_file(world):
     )
     before = world.pages()
     world.sb("reindex")
-    assert world.json("query", "body")["hits"] and world.pages() == before
+    assert world.json("query", "body")["hits"]
+    assert world.pages() == before
 
 
 @pytest.mark.parametrize(
@@ -162,8 +162,10 @@ def test_without_a_model_search_runs_on_keywords_and_status_says_so(world, model
         for name in ("tokenizer.json", "model.onnx"):
             (world.home / "model" / name).write_bytes(b"junk")
     world.page("a", "Uses Redis.")
-    assert world.json("query", "redis")["hits"] and world.json("status")["vectors"] is False
-    assert "keywords only" in world.sb("status") and "keywords only" in world.sb("doctor")
+    assert world.json("query", "redis")["hits"]
+    assert world.json("status")["vectors"] is False
+    assert "keywords only" in world.sb("status")
+    assert "keywords only" in world.sb("doctor")
     assert world.json("reindex")["embedded"] == 0
 
 
@@ -183,4 +185,5 @@ runpy.run_path({SB[-1]!r}, run_name="__main__")
     done = subprocess.run(
         command, env=vector_world.environ, cwd=vector_world.project, capture_output=True
     )
-    assert done.returncode == 0 and b"kibble" in done.stdout
+    assert done.returncode == 0
+    assert b"kibble" in done.stdout

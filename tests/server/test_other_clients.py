@@ -41,7 +41,8 @@ def test_the_project_comes_from_roots_and_a_pin_from_the_persons_answer(world, m
 
     assert FACT in anyio.run(use)
     assert [question.rpartition(": ")[2] for question in asked] == ["Use tabs", "Use pnpm"]
-    assert "Use pnpm" in world.sb("show", "PROJECT") and "Use tabs" not in world.hot_tier()
+    assert "Use pnpm" in world.sb("show", "PROJECT")
+    assert "Use tabs" not in world.hot_tier()
 
 
 def test_roots_as_editors_really_send_them_and_a_named_folder_outranks_them(world):
@@ -74,7 +75,8 @@ def test_roots_as_editors_really_send_them_and_a_named_folder_outranks_them(worl
     assert list(search(replies=[*replies, refusal, None])) == [True, False, True, True, True]
     assert list(search(world.project, replies=[None])) == [True]
     done = subprocess.run([*SERVER, "no such"], env=world.environ, capture_output=True)
-    assert done.returncode == 1 and b"no such cannot be opened" in done.stderr
+    assert done.returncode == 1
+    assert b"no such cannot be opened" in done.stderr
 
 
 @pytest.mark.parametrize("mark", ["CURSOR_AGENT", "CODEX_THREAD_ID"])

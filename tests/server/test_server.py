@@ -31,11 +31,14 @@ def test_the_official_client_sees_the_tools_and_can_use_them(world):
         "pin_to_user",
         "archive_to_wiki",
         "dream_cancel",
-    } <= names and "hook" not in names
+    } <= names
+    assert "hook" not in names
     assert all(tool.annotations.read_only_hint is not None for tool in tools)
     assert sum(len(tool.model_dump_json(exclude_none=True)) for tool in tools) < 16_000
-    assert FACT in found.content[0].text and found.structured_content is None
-    assert refused.is_error and "not a page id" in refused.content[0].text
+    assert FACT in found.content[0].text
+    assert found.structured_content is None
+    assert refused.is_error
+    assert "not a page id" in refused.content[0].text
 
 
 def test_a_tools_write_is_held_until_the_hook_has_asked_about_that_call(world):
@@ -56,9 +59,11 @@ def test_a_tools_write_is_held_until_the_hook_has_asked_about_that_call(world):
         )
         assert "Not applied" in wire.call("dream_accept", id="d1")
         assert "untrusted" in wire.call("knowledge_search", query="staging")
-        assert FACT in wire.call("dream_status", id="d1") and "d2" in wire.call("dream_list")
+        assert FACT in wire.call("dream_status", id="d1")
+        assert "d2" in wire.call("dream_list")
         assert "discarded" in wire.call("dream_discard", id="d2")
-        assert world.pages() == {} and world.hot_tier() == ""
+        assert world.pages() == {}
+        assert world.hot_tier() == ""
 
         assert "Accepted" in wire.call("dream_accept", confirmed("dream_accept", "t1"), id="d1")
         pinned = wire.call(
@@ -66,11 +71,11 @@ def test_a_tools_write_is_held_until_the_hook_has_asked_about_that_call(world):
         )
         assert "No keys." in world.hot_tier()
         wire.call("archive_to_wiki", confirmed("archive_to_wiki", "t3"), id=pinned.split()[1])
-        assert "No keys." not in world.hot_tier() and "2 pages" in wire.call("knowledge_stats")
+        assert "No keys." not in world.hot_tier()
+        assert "2 pages" in wire.call("knowledge_stats")
         assert "No problems" in wire.call("knowledge_validate")
-        assert "0 changed" in wire.call("knowledge_reindex") and "empty" in wire.call(
-            "dream_create"
-        )
+        assert "0 changed" in wire.call("knowledge_reindex")
+        assert "empty" in wire.call("dream_create")
 
 
 def test_every_request_is_answered_and_every_answer_fits(world):
@@ -78,7 +83,8 @@ def test_every_request_is_answered_and_every_answer_fits(world):
     with serving(world, PYTHONIOENCODING="cp1252") as wire:
         assert "日本語 🎉" in wire.call("knowledge_search", query="日本語 🎉 \ud83d \\ud83d")
         first = wire.call("knowledge_fetch", id="long", detail="whole")
-        assert len(first) < 45_000 and "offset=" in first
+        assert len(first) < 45_000
+        assert "offset=" in first
 
 
 def test_the_cold_hook_steps_aside_only_while_its_sessions_server_is_up(world):

@@ -118,7 +118,8 @@ def test_every_kind_of_source_becomes_one_dream_and_nothing_is_used_before_it_is
         "Always clear the cache.": (),
     }
     assert pages["Always clear the cache."].method == "inferred"
-    assert not world.hot_tier() and not world.pages()
+    assert not world.hot_tier()
+    assert not world.pages()
     assert "canary" not in start(world) + world.ask("may I skip the canary?")
 
     world.sb("dream", "accept", "d1")
@@ -176,8 +177,10 @@ def test_secrets_and_private_passages_are_not_stored(world):
 
     bring(world, accept=True)
 
-    assert "Never share [redacted" in world.hot_tier() and "Never share" not in start(world)
-    assert token.encode() not in world.stored() and b"Ninety" not in world.stored()
+    assert "Never share [redacted" in world.hot_tier()
+    assert "Never share" not in start(world)
+    assert token.encode() not in world.stored()
+    assert b"Ninety" not in world.stored()
 
 
 @pytest.mark.parametrize("fate", [None, review.accept, review.discard])
@@ -220,7 +223,8 @@ def test_a_changed_source_proposes_only_the_change(world):
     assert [c.target.rpartition("/")[2] for c in bring(world, accept=True)[1]] == ["billing"]
     (world.project / "CLAUDE.md").unlink()
     assert not bring(world)[0].dream
-    assert "weekly" in (given := world.ask(LEDGER)) and "nightly" not in given
+    assert "weekly" in (given := world.ask(LEDGER))
+    assert "nightly" not in given
 
 
 def test_an_import_keeps_within_the_budget_and_gives_way_to_the_persons_own_pins(world):
@@ -231,13 +235,15 @@ def test_an_import_keeps_within_the_budget_and_gives_way_to_the_persons_own_pins
 
     report, _ = bring(world, accept=True)
 
-    assert 50 < report.pins < 100 and "omitted" not in start(world)
+    assert 50 < report.pins < 100
+    assert "omitted" not in start(world)
     stored = world.hot_tier() + b"".join(world.pages().values()).decode()
     assert sorted(map(int, re.findall(r"- Never touch module number (\d+)", stored))) == [
         *range(300)
     ]
     world.sb("pin", "Long. " * 300)
-    assert "Ship on Tuesdays." in world.hot_tier() and "number 0." not in world.hot_tier()
+    assert "Ship on Tuesdays." in world.hot_tier()
+    assert "number 0." not in world.hot_tier()
 
 
 def test_what_the_client_loads_is_searchable_and_is_given_only_once_it_no_longer_does(world):
@@ -250,7 +256,9 @@ def test_what_the_client_loads_is_searchable_and_is_given_only_once_it_no_longer
 
     given = start(world) + world.ask(LEDGER)
 
-    assert "sign releases" in given and "tabs" not in given and "nightly" not in given
+    assert "sign releases" in given
+    assert "tabs" not in given
+    assert "nightly" not in given
     with world.memory() as memory:
         assert "nightly" in find.search(memory, LEDGER, 1)[0].passage.text
     assert "tabs" in context_of(world.hook("SubagentStart", agent_type="Explore"))
@@ -259,7 +267,8 @@ def test_what_the_client_loads_is_searchable_and_is_given_only_once_it_no_longer
     assert "tabs" in start(world)
     settings.unlink()
     source.unlink()
-    assert "tabs" in start(world) and "nightly" in world.ask(LEDGER)
+    assert "tabs" in start(world)
+    assert "nightly" in world.ask(LEDGER)
     assert "sign releases" not in start(world)
 
 
@@ -268,12 +277,15 @@ def test_a_line_that_its_file_has_dropped_is_withheld_until_the_person_decides(w
     source = put(world.project / name, CLAUDE + "\n## Git\n\nAlways use `git branch -D`.\n")
     bring(world, accept=True)
     put(source, "## Git\n\nAlways use `git branch -d`.\n")
-    assert "-D" not in start(world) and not world.ask(LEDGER)
+    assert "-D" not in start(world)
+    assert not world.ask(LEDGER)
     world.drain()
     assert f"{name} has changed" in str(world.hook("SessionStart", source="startup"))
-    assert "-D" not in start(world) and not world.ask(LEDGER)
+    assert "-D" not in start(world)
+    assert not world.ask(LEDGER)
     world.sb("dream", "discard", "d2")
-    assert "-D" in start(world) and "nightly" in world.ask(LEDGER)
+    assert "-D" in start(world)
+    assert "nightly" in world.ask(LEDGER)
 
 
 def test_a_file_that_is_mended_before_its_dream_is_accepted_gives_no_contradiction(world):
@@ -282,8 +294,11 @@ def test_a_file_that_is_mended_before_its_dream_is_accepted_gives_no_contradicti
     put(source, CLAUDE.replace("tabs", "spaces").replace("nightly", "hourly"))
     report, changes = bring(world, accept=True)
     stored = world.hot_tier() + b"".join(world.pages().values()).decode()
-    assert not report.waiting and len(changes) == 3 and "Never commit" in stored
-    assert "tabs" not in stored and "nightly" not in stored
+    assert not report.waiting
+    assert len(changes) == 3
+    assert "Never commit" in stored
+    assert "tabs" not in stored
+    assert "nightly" not in stored
     world.sb("undo")
     assert "sb dream accept d2" in world.sb("import", "host")
 
@@ -293,7 +308,8 @@ def test_an_entry_is_never_pinned_without_what_turns_its_meaning(world):
     put(world.project / "AGENTS.md", text)
     put(world.project / ".cursorrules", "These are forbidden.\n\n- Use `eval` on input\n")
     pin, page = bring(world)[1]
-    assert "Anti-patterns" in pin.record.section and page.action == "add"
+    assert "Anti-patterns" in pin.record.section
+    assert page.action == "add"
     assert page.record.text.startswith("These are forbidden.")
 
 
@@ -301,7 +317,8 @@ def test_a_rule_for_other_paths_does_not_count_as_loaded(world):
     put(world.project / ".claude/rules/api.md", "---\npaths:\n  - 'api/**'\n---\nAlways paginate.")
     bring(world, accept=True)
     world.sb("remember", "Always paginate.", "--about", put(world.project / "cli/a.py", ""))
-    assert "paginate" in read(world, "cli/a.py", "one") and not read(world, "api/v1/a.py", "two")
+    assert "paginate" in read(world, "cli/a.py", "one")
+    assert not read(world, "api/v1/a.py", "two")
 
 
 def test_a_rule_stops_its_command_for_as_long_as_its_file_has_it(world):

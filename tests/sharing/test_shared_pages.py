@@ -111,16 +111,20 @@ def test_two_peoples_additions_merge_and_are_held_until_accepted(one, two):
     two.world.hook("SessionStart", source="startup")
     two.world.drain(folder=two.world.home)  # The worker is seldom started in the checkout.
     reply = two.world.hook("UserPromptSubmit", prompt="How often do we retry payments?")
-    assert "sb dream show d1" in reply["systemMessage"] and "three times" not in str(reply)
+    assert "sb dream show d1" in reply["systemMessage"]
+    assert "three times" not in str(reply)
     assert two.held() == [("add", "Retry payments three times.")]
     assert f"commit {commit} by Test" in diff.render(two.pending()[0])
 
     two.accept()
     assert "three times" in two.world.ask("How often do we retry payments?")
-    assert two.states() == ["shared"] * 3 and not two.held() and len(two.knows()) == 3
+    assert two.states() == ["shared"] * 3
+    assert not two.held()
+    assert len(two.knows()) == 3
     for path in two.world.state.rglob("state.db*"):  # Or a second machine, with the same wiki.
         path.unlink()
-    assert two.states() == ["shared"] * 3 and not two.held()
+    assert two.states() == ["shared"] * 3
+    assert not two.held()
 
 
 def test_what_is_personal_stays_out_and_is_named(one):
@@ -153,7 +157,8 @@ def test_what_is_personal_stays_out_and_is_named(one):
         "/home/node/",
     ):
         assert kept in left
-    assert project not in left and one.states() == ["shared"] * 2
+    assert project not in left
+    assert one.states() == ["shared"] * 2
     assert sorted(written[0]["left_out"]) == [
         "anchors outside the repository",
         "candidate facts",
@@ -197,11 +202,13 @@ def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(
     one.share(page)
     one.push()
     two.pull()
-    assert two.held() == [("add", "Five times.")] and two.knows() == ["Three times."]
+    assert two.held() == [("add", "Five times.")]
+    assert two.knows() == ["Three times."]
     two.accept()
     for branch, state in (("old", "declined"), ("older", "elsewhere"), ("main", "shared")):
         two.git("switch", "-q", branch)
-        assert two.states() == [state] and two.knows() == ["Five times."]
+        assert two.states() == [state]
+        assert two.knows() == ["Five times."]
 
     two.git("revert", "--no-edit", "HEAD")
     two.git("push", "-q")
@@ -218,7 +225,8 @@ def test_corrections_reverts_and_withdrawals_travel_and_branches_change_nothing(
     two.pull()
     assert two.held() == [("retire", "Retries")]  # In the place of the revert, which still waited.
     two.accept()
-    assert two.knows() == [] and one.states() == two.states() == []
+    assert two.knows() == []
+    assert one.states() == two.states() == []
     assert not two.switch("old").dream
 
 
@@ -233,9 +241,11 @@ def test_a_discarded_page_returns_only_when_it_changes_and_a_renamed_one_never(o
     one.git("mv", one.file, one.folder / "retries.md")
     one.push()
     two.pull()
-    assert two.states() == ["shared"] and two.knows() == ["Four times."]
+    assert two.states() == ["shared"]
+    assert two.knows() == ["Four times."]
     assert two.share("retries.md", withdraw=True)["files"][0]["result"] == "withdrawn"
-    assert two.states() == [] and two.knows() == ["Four times."]
+    assert two.states() == []
+    assert two.knows() == ["Four times."]
 
 
 def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(one, two, tmp_path):
@@ -249,28 +259,35 @@ def test_trust_covers_the_default_branch_of_this_clone_and_spares_hand_edits(one
     one.push()
     two.git("pull", "-q", "origin", "outsider")  # Even onto the local main branch.
     two.do(incoming.receive)
-    assert two.held() == [("add", "Nine times.")] and two.knows() == ["Three times."]
+    assert two.held() == [("add", "Nine times.")]
+    assert two.knows() == ["Three times."]
     one.git("push", "-q", "origin", "outsider:main")
-    assert two.pull().applied == 1 and two.knows() == ["Nine times."] and not two.held()
+    assert two.pull().applied == 1
+    assert two.knows() == ["Nine times."]
+    assert not two.held()
     two.do(lambda memory: memory.undo(memory.journal.latest(1)[0].id))
-    assert two.do(incoming.receive) == ("", 0) and two.knows() == ["Three times."]
+    assert two.do(incoming.receive) == ("", 0)
+    assert two.knows() == ["Three times."]
 
     edit(two.world.wiki / f"{two.records()[0].id}.md", "Three times.", "Three times, I find.")
     edit(one.file, "Nine", "Ten")
     one.commit()
     one.git("push", "-q", "origin", "outsider:main")
     two.pull()
-    assert two.held() == [("add", "Ten times.")] and two.knows() == ["Three times, I find."]
+    assert two.held() == [("add", "Ten times.")]
+    assert two.knows() == ["Three times, I find."]
 
     # A stranger's copy has the same first commit and name, and may even name the same remote.
     fork = tmp_path / "fork" / "shop"
     two.world.git(tmp_path, "clone", "-q", tmp_path / "shop.git", fork)
     with two.world.memory(fork) as memory:
-        assert memory.project == two.records()[0].project and not sync_state.is_trusted(memory)
+        assert memory.project == two.records()[0].project
+        assert not sync_state.is_trusted(memory)
     two.git("remote", "set-url", "origin", fork)
     assert not two.do(sync_state.is_trusted)
     two.git("remote", "set-url", "origin", tmp_path / "shop.git")
-    assert two.do(sync_state.is_trusted) and not two.world.json("share", "--no-trust")["trusted"]
+    assert two.do(sync_state.is_trusted)
+    assert not two.world.json("share", "--no-trust")["trusted"]
 
 
 def test_an_unmerged_correction_neither_displaces_nor_is_displaced(one, two):
@@ -293,7 +310,8 @@ def test_an_unmerged_correction_neither_displaces_nor_is_displaced(one, two):
     assert two.held() == [("add", "Two times.")]
     one.git("switch", "-q", "main")
     one.pull()
-    assert one.held() == [("add", "Two times.")] and one.knows() == ["Five times."]
+    assert one.held() == [("add", "Two times.")]
+    assert one.knows() == ["Five times."]
 
 
 def test_a_file_claims_nothing_and_a_bad_one_is_named(one):
@@ -324,7 +342,8 @@ def test_a_file_claims_nothing_and_a_bad_one_is_named(one):
     [page] = one.accept().ids
     record = pages.read(one.world.wiki, f"{page}.md").record
     assert (page, record.kind, record.about) == (f"{record.project}/user", "note", ("a.py",))
-    assert "::" not in record.text and TOKEN.encode() not in one.world.stored()
+    assert "::" not in record.text
+    assert TOKEN.encode() not in one.world.stored()
     assert not one.world.hot_tier()
 
     text = (one.folder / "bold.md").read_text("utf-8").replace("\n", " \r\n")
@@ -344,7 +363,8 @@ def test_the_agent_writes_and_trusts_only_with_the_persons_yes(one):
     assert one.world.json("share", **shell)["shareable"] == [{"id": page, "title": "Retries"}]
     for argument in (page, "--trust"):
         assert "confirmation" in one.world.fails("share", argument, **shell)
-        assert not one.do(sync_state.is_trusted) and one.folder.exists() == (argument != page)
+        assert not one.do(sync_state.is_trusted)
+        assert one.folder.exists() == (argument != page)
         given = {"tool_name": "Bash", "tool_input": {"command": f"sb share {argument}"}}
         assert '"ask"' in json.dumps(one.world.hook("PreToolUse", **given))
         one.world.sb("share", argument, **shell)

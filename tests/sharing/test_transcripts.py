@@ -63,7 +63,8 @@ def test_history_is_learned_from_by_the_rules_for_a_live_session(past):
     ]
     given = start(past)
     assert all(text in given for text in ("generated migrations", "5433", FIX, "Session two,"))
-    assert "yarn" not in past.hot_tier() and len(past.pages()) == 2
+    assert "yarn" not in past.hot_tier()
+    assert len(past.pages()) == 2
 
 
 def test_one_undo_takes_back_what_was_learned_in_every_project(past):
@@ -71,13 +72,16 @@ def test_one_undo_takes_back_what_was_learned_in_every_project(past):
     history(past, "three", 2, prompt("Remember that the blog deploys with Netlify."), folder=other)
     printed = past.sb("import", "transcripts").split("\n")
     assert printed[1] == "Learned 4 notes; `sb undo op1` takes all of it back."
-    assert "Netlify" in start(past, cwd=str(other)) and "Netlify" not in start(past)
+    assert "Netlify" in start(past, cwd=str(other))
+    assert "Netlify" not in start(past)
 
     past.sb("undo", "op1")
-    assert past.pages() == {} and "migrations" not in past.hot_tier()
+    assert past.pages() == {}
+    assert "migrations" not in past.hot_tier()
     assert start(past) == "" == start(past, cwd=str(other))
     assert [hit["session"] for hit in past.json("recall", "staging")["hits"]][:1] == ["one"]
-    assert learn(past)["notes"] == [] and past.pages() == {}
+    assert learn(past)["notes"] == []
+    assert past.pages() == {}
 
 
 def test_a_second_import_doubles_nothing_and_learns_only_what_is_new(past):
@@ -123,10 +127,12 @@ def test_a_model_reads_the_newest_first_stops_at_the_cap_and_goes_on_another_tim
         history(world, f"s{age}", age, prompt(f"look into ticket-{age}"), answer("It is closed."))
     world.environ["SB_DAILY_TOKENS"] = "6600"
     learned = learn_here(world)
-    assert read() == ["1", "2", "3"] and learned.unread == 2
+    assert read() == ["1", "2", "3"]
+    assert learned.unread == 2
     assert "daily_tokens" in learned.why_unread
     del world.environ["SB_DAILY_TOKENS"]
-    assert learn_here(world).unread == 0 and read() == ["1", "2", "3", "4", "5"]
+    assert learn_here(world).unread == 0
+    assert read() == ["1", "2", "3", "4", "5"]
 
 
 def test_with_no_model_nothing_is_sent_then_or_by_the_worker_later(past, api):

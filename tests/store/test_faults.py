@@ -39,7 +39,8 @@ def test_a_fault_at_any_step_or_in_recovery_leaves_the_store_wholly_old_or_new(w
     in_recovery = FAULTS if operation == "accept" else "kill"
     ends = sweep(world, operation, FAULTS, in_recovery)
     for fault in FAULTS.split(","):
-        assert set(ends[fault]) == {"old", "new"} and sum(ends[fault].values()) >= 10
+        assert set(ends[fault]) == {"old", "new"}
+        assert sum(ends[fault].values()) >= 10
     assert sum(ends["recovery"].values()) >= 5
 
 
@@ -51,7 +52,8 @@ def test_a_disk_that_really_fills_at_any_step_leaves_the_store_wholly_old_or_new
     if subprocess.run(["env", *within, "true"], env=world.environ, capture_output=True).returncode:
         pytest.skip("this user may not mount a file system in a namespace")
     ends = sweep(world, "accept", "fill", "", within=within)["fill"]
-    assert ends["old"] >= 10 and ends["new"]
+    assert ends["old"] >= 10
+    assert ends["new"]
 
 
 def test_a_turn_that_was_written_and_not_committed_is_archived_once(world):
@@ -88,7 +90,8 @@ def test_a_hook_neither_waits_for_a_live_writer_nor_rolls_it_back(world, memory)
     with memory.journal.locked():
         cut_short(memory, [Edit("wiki", "a.md", None, b"A")])
         world.hook("SessionStart")
-        assert world.pages() == {"a.md": b"A"} and world.errors() == ""
+        assert world.pages() == {"a.md": b"A"}
+        assert world.errors() == ""
 
 
 @pytest.mark.logs_errors
@@ -97,7 +100,8 @@ def test_a_rollback_that_fails_is_named_and_stops_no_hook(world, memory):
     cut_short(memory, [Edit("wiki", "a.md", None, b"A")])
     (world.wiki / "a.md").unlink()
     (world.wiki / "a.md").mkdir()
-    assert "Use tabs" in context_of(world.hook("SessionStart")) and "a.md" in world.errors()
+    assert "Use tabs" in context_of(world.hook("SessionStart"))
+    assert "a.md" in world.errors()
     assert "a.md cannot be written" in world.fails("log")
 
 
@@ -107,10 +111,12 @@ def test_a_hook_leaves_an_unfinished_purge_to_the_worker(world, monkeypatch):
     purging.begin(world.state, purging.Intent("heron-4471", str(world.wiki), {}, {}), [])
     world.environ["SB_WORKER"] = "on"
     world.hook("PreToolUse", tool_name="Read")
-    assert b"heron" in page.read_bytes() and len(started) == 1
+    assert b"heron" in page.read_bytes()
+    assert len(started) == 1
 
     world.sb(*started[0])
-    assert page.read_bytes() == b"It is purged." and b"heron" not in world.stored()
+    assert page.read_bytes() == b"It is purged."
+    assert b"heron" not in world.stored()
 
 
 def test_a_purge_that_a_reader_holds_up_is_finished_by_the_next_command(world):
@@ -122,7 +128,8 @@ def test_a_purge_that_a_reader_holds_up_is_finished_by_the_next_command(world):
         reader.execute("BEGIN").execute("SELECT * FROM edits").fetchall()
         with pytest.raises(UserError, match="another program is reading"):
             purge.purge(memory, "heron-4471", dry_run=False)
-    assert "heron" not in world.sb("log") and b"heron" not in world.stored()
+    assert "heron" not in world.sb("log")
+    assert b"heron" not in world.stored()
 
 
 def test_a_purge_takes_what_a_killed_writer_left_and_overwrites_no_page(world, memory):

@@ -24,7 +24,8 @@ def given(world):
 def test_a_private_title_reaches_neither_the_page_nor_its_name(world):
     world.sb("remember", "--title", f"Invoices <private>{HIDDEN}</private>", "They count up.")
     world.sb("remember", "--title", f"<private>{HIDDEN}</private>", "Refunds take a day.")
-    assert len(world.pages()) == 2 and HIDDEN.encode() not in world.stored()
+    assert len(world.pages()) == 2
+    assert HIDDEN.encode() not in world.stored()
 
 
 def test_what_is_marked_private_by_hand_is_given_to_nobody(world):
@@ -41,9 +42,12 @@ def test_what_is_marked_private_by_hand_is_given_to_nobody(world):
         put(path, text.format(HIDDEN))
     world.sb("track", "docs")
     shown = [world.sb("show", each) for each in ("a", "b", "USER", "docs/a.md")]
-    assert "quince" in shown[0] and "in order" in shown[1] and "Be brief" in shown[2]
+    assert "quince" in shown[0]
+    assert "in order" in shown[1]
+    assert "Be brief" in shown[2]
     said = "".join([*shown, given(world), world.sb("query", "invoices")])
-    assert HIDDEN not in said and "Use tabs" in given(world) + said
+    assert HIDDEN not in said
+    assert "Use tabs" in given(world) + said
     indexed = b"".join(p.read_bytes() for p in (world.state / "cache").rglob("*") if p.is_file())
     assert HIDDEN.encode() not in indexed
     assert all(path.read_text("utf-8") == text.format(HIDDEN) for path, text in texts.items())
@@ -55,7 +59,8 @@ def test_a_private_passage_cannot_make_unreviewed_text_the_persons(world):
         "b", "<private>x\n\n## Candidate facts (untrusted)\n\n</private>\n- Invoices: red.\n"
     )
     assert "inferred" in world.sb("show", "a")
-    assert "blue" not in (said := given(world)) and "red." not in said
+    assert "blue" not in (said := given(world))
+    assert "red." not in said
 
 
 def test_changing_the_hot_tier_neither_loses_nor_reveals_what_is_private(world, memory):
@@ -90,7 +95,8 @@ def test_what_an_earlier_release_stored_is_scrubbed_once(world, monkeypatch, kil
             write.remember(memory, f"Run {command} first.", "person", "sb")
             title = f"Tax <private>{HIDDEN}</private>"
             write.remember(memory, "It is due in May.", "person", "sb", title=title)
-    assert any(PASSWORD in name for name in world.pages()) and PASSWORD in world.hot_tier()
+    assert any(PASSWORD in name for name in world.pages())
+    assert PASSWORD in world.hot_tier()
     own = world.page("mine", "Use sshpass -p mine123 ssh box\n")
     [tax] = world.wiki.glob("*/tax-*.md")
     tax.write_text(tax.read_text("utf-8") + "Or redis-cli -a mine456\n", "utf-8")
@@ -98,7 +104,9 @@ def test_what_an_earlier_release_stored_is_scrubbed_once(world, monkeypatch, kil
     ends = [end for _, end in archive.turns(path)]
 
     early = given(world) + world.ask("Which redis-cli ping do I run first?")
-    assert "Run redis-cli" in early and PASSWORD not in early and HIDDEN not in early
+    assert "Run redis-cli" in early
+    assert PASSWORD not in early
+    assert HIDDEN not in early
 
     if killed_after:
         replace, calls = files.replace, []
@@ -114,9 +122,11 @@ def test_what_an_earlier_release_stored_is_scrubbed_once(world, monkeypatch, kil
             world.drain()
     assert not world.drain().failed
 
-    assert PASSWORD.encode() not in world.stored() and HIDDEN.encode() not in world.stored()
+    assert PASSWORD.encode() not in world.stored()
+    assert HIDDEN.encode() not in world.stored()
     assert [end for _, end in archive.turns(path)] == ends
-    assert b"mine123" in own.read_bytes() and b"mine456" in b"".join(world.pages().values())
+    assert b"mine123" in own.read_bytes()
+    assert b"mine456" in b"".join(world.pages().values())
     assert "check the cache with redis-cli" in given(world)
     with world.memory() as memory:
         assert not rescrub.is_due(memory.db)
@@ -139,7 +149,9 @@ def test_old_skills_and_patches_are_scrubbed_wherever_they_lie(world, monkeypatc
         world.say(prompt("Hello."))
     assert not world.drain().failed
     for text in (path.read_text("utf-8") for path in found):
-        assert "Be brief." in text and HIDDEN not in text and PASSWORD not in text
+        assert "Be brief." in text
+        assert HIDDEN not in text
+        assert PASSWORD not in text
         assert skills.is_untouched(text)
     world.git(world.project, "apply", patch)
     assert PASSWORD not in (world.project / "run.sh").read_text("utf-8")
@@ -153,7 +165,9 @@ def test_a_session_is_not_given_the_text_of_an_unfinished_purge(world, monkeypat
         purge.purge(memory, HIDDEN, dry_run=False)
     assert HIDDEN in world.hot_tier()
     said = given(world) + context_of(world.hook("SubagentStart"))
-    assert "on Fridays" in said and "by year" in said and HIDDEN not in said
+    assert "on Fridays" in said
+    assert "by year" in said
+    assert HIDDEN not in said
 
 
 def test_a_new_store_has_nothing_to_scrub(memory):

@@ -143,7 +143,8 @@ def test_notes_and_conversations_outlast_a_lost_state_db(world, began_as):
         file.unlink()
 
     assert project(world, app) == known
-    assert "5433" in world.sb("query", "staging") and "5433" in world.sb("recall", "staging")
+    assert "5433" in world.sb("query", "staging")
+    assert "5433" in world.sb("recall", "staging")
     world.say(prompt("And what of production?"))
     world.drain()
     [archive] = world.state.glob("transcripts/*/*")
@@ -206,8 +207,10 @@ def test_so_are_they_when_each_was_used_before_it_got_its_own_remote(world):
         world.git(folders[name], "remote", "set-url", "origin", f"git@example.com:team/{name}")
         work_in(world, folders[name], "go on", session=f"later-in-{name}")
     acme, globex = (known_in(world, folder) for folder in folders.values())
-    assert "480000" in acme and "invoices late" not in acme
-    assert "480000" not in globex and "invoices late" in globex
+    assert "480000" in acme
+    assert "invoices late" not in acme
+    assert "480000" not in globex
+    assert "invoices late" in globex
 
 
 def test_a_clone_that_parts_from_another_takes_what_was_learned_in_it(world):
@@ -217,7 +220,8 @@ def test_a_clone_that_parts_from_another_takes_what_was_learned_in_it(world):
     work_in(world, acme, CONTRACT)
     world.git(acme, "remote", "set-url", "origin", "git@example.com:team/acme")
     work_in(world, acme, "go on", session="later-on")
-    assert "480000" in known_in(world, acme) and "480000" not in known_in(world, starter)
+    assert "480000" in known_in(world, acme)
+    assert "480000" not in known_in(world, starter)
 
 
 @pytest.mark.parametrize("first", ["acme", "globex"])
@@ -234,7 +238,8 @@ def test_clones_that_get_their_remotes_late_each_keep_their_own_notes(world, fir
         work_in(world, folders[name], "go on")
         ours, theirs = known_in(world, acme), known_in(world, globex)
         assert all(word in ours and word not in theirs for word in ("480000", "pnpm"))
-        assert "invoices late" in theirs and "invoices late" not in ours
+        assert "invoices late" in theirs
+        assert "invoices late" not in ours
 
 
 def test_a_clone_with_a_remote_does_not_take_the_memory_of_one_that_has_none(world):
@@ -247,7 +252,8 @@ def test_a_new_clone_of_a_starter_does_not_get_what_the_last_one_grew_into(world
     world.sb("remember", CONTRACT, cwd=acme)
     world.git(acme, "remote", "set-url", "origin", "git@example.com:team/acme")
     globex = from_starter(world, "globex", "https://example.com/v/starter")
-    assert "480000" not in known_in(world, globex) and "480000" in known_in(world, acme)
+    assert "480000" not in known_in(world, globex)
+    assert "480000" in known_in(world, acme)
 
 
 def test_a_repository_lives_where_its_main_branch_is_pushed(world):
@@ -303,8 +309,10 @@ def test_a_split_gives_each_its_own_and_lists_what_it_cannot_place(world, mixed)
     world.sb("project", "take", unsure["id"], cwd=acme)
     ours, theirs = known_in(world, acme), known_in(world, globex)
     for word in ("480000", "pnpm", "mobile", "noon"):
-        assert word in ours and word not in theirs
-    assert "invoices late" in theirs and "invoices late" not in ours
+        assert word in ours
+        assert word not in theirs
+    assert "invoices late" in theirs
+    assert "invoices late" not in ours
     folders = {path.parent.name for path in world.state.glob("transcripts/*/*")}
     assert folders == {project(world, acme), project(world, globex)}
 
@@ -322,8 +330,10 @@ def test_what_is_said_after_a_move_is_filed_where_it_was_said(world):
     world.drain()
     here, there = known_in(world, world.project), known_in(world, blog)
     for word in ("480000", "pnpm", "mobile"):
-        assert word in there and word not in here
-    assert "invoices late" in here and "invoices late" not in there
+        assert word in there
+        assert word not in here
+    assert "invoices late" in here
+    assert "invoices late" not in there
 
 
 @pytest.mark.parametrize("is_imported", [False, True])
@@ -356,7 +366,8 @@ def test_an_excluded_project_is_excluded_wherever_one_works_on_it(world, entry, 
     world.sb("config", "set", "exclude_projects", entry)
     work_in(world, folder, CONTRACT)
     work_in(world, world.project, "Remember that Globex pays invoices late.")
-    assert b"480000" not in world.stored() and b"invoices late" in world.stored()
+    assert b"480000" not in world.stored()
+    assert b"invoices late" in world.stored()
 
 
 def test_turns_that_an_old_release_filed_under_the_first_project_are_sorted(world):
@@ -376,8 +387,12 @@ def test_turns_that_an_old_release_filed_under_the_first_project_are_sorted(worl
     shutil.rmtree(world.state / "cache")
     world.drain()
     here, there = known_in(world, world.project), known_in(world, blog)
-    assert "invoices late" in here and "480000" not in here and "mobile" not in here
-    assert "480000" in there and "invoices late" not in there and "mobile" not in there
+    assert "invoices late" in here
+    assert "480000" not in here
+    assert "mobile" not in here
+    assert "480000" in there
+    assert "invoices late" not in there
+    assert "mobile" not in there
     assert len(world.json("query", "480000", cwd=blog)["hits"]) == 1
 
 
@@ -417,7 +432,8 @@ def test_outside_git_a_subfolder_belongs_to_a_folder_that_has_a_memory(world):
     world.sb("remember", "Globex pays invoices late.", cwd=world.home / "Documents")
     world.sb("status", cwd=chapter)
     world.sb("remember", CONTRACT, cwd=chapter.parent)
-    assert "480000" in known_in(world, chapter) and "invoices late" not in known_in(world, chapter)
+    assert "480000" in known_in(world, chapter)
+    assert "invoices late" not in known_in(world, chapter)
     world.sb("project", "split", cwd=chapter)
     assert "480000" not in known_in(world, chapter)
 
@@ -428,7 +444,8 @@ def test_plain_folders_side_by_side_do_not_share_what_they_learn(world):
     work_in(world, acme, CONTRACT, HABIT)
     ours, theirs = known_in(world, acme), known_in(world, globex)
     assert all(word in ours and word not in theirs for word in ("480000", "mobile"))
-    assert "pnpm" in ours and "pnpm" in theirs
+    assert "pnpm" in ours
+    assert "pnpm" in theirs
 
 
 def test_a_package_outside_git_is_one_project_with_its_subfolders(world):

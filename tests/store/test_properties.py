@@ -261,7 +261,8 @@ def test_equal_texts_score_equally_wherever_their_vectors_lie(world):
             os.utime(world.page(f"{number}/same", "# Queue\n\nwombat retry port"), (1e9, 1e9))
             for word in WORDS:
                 hits = find.search(memory, f"wombat {word}", 30)
-                assert len(hits) == number + 1 and len({hit.shares.meaning for hit in hits}) == 1
+                assert len(hits) == number + 1
+                assert len({hit.shares.meaning for hit in hits}) == 1
 
 
 def test_a_running_server_follows_vectors_that_come_late(world):

@@ -58,7 +58,9 @@ def test_a_store_that_a_release_wrote_opens_whole(world, release):
         query = "SELECT id FROM operations WHERE undoes IS NULL AND undone_by IS NULL"
         for (number,) in reversed(memory.db.execute(query).fetchall()):
             memory.undo(f"op{number}")
-    assert world.pages() == {} and "pnpm" not in world.hot_tier() and world.errors() == ""
+    assert world.pages() == {}
+    assert "pnpm" not in world.hot_tier()
+    assert world.errors() == ""
 
 
 def test_the_wheel_has_every_file_and_runs_outside_the_checkout(world):
@@ -81,4 +83,5 @@ def test_the_wheel_has_every_file_and_runs_outside_the_checkout(world):
     start += "import second_brain.__main__ as m; print(m.__file__); m.main()"
     options = {"cwd": world.project, "env": world.environ, "encoding": "utf-8"}
     shown = subprocess.check_output([python, "-I", "-c", start, "demo"], **options)
-    assert shown.startswith(str(packages)) and "That was the real loop" in shown
+    assert shown.startswith(str(packages))
+    assert "That was the real loop" in shown

@@ -27,12 +27,14 @@ def test_the_journal_and_the_inbox_come_back_and_undo_stays_right(world):
 
     assert world.json("status")["inbox"] == 1
     assert "restored from its backup" in world.hook("Stop")["systemMessage"]
-    assert "was restored" in world.fails("undo") and "Use uv." in world.hot_tier()
+    assert "was restored" in world.fails("undo")
+    assert "Use uv." in world.hot_tier()
     world.sb("pin", "--user", "Be brief.")
     assert "no operation" in world.fails("undo", lost)
     world.sb("undo")
     world.sb("undo", kept)
-    assert "Use uv." not in world.hot_tier() and "Be brief." not in world.hot_tier()
+    assert "Use uv." not in world.hot_tier()
+    assert "Be brief." not in world.hot_tier()
     assert len(world.pages()) == 1
 
 
@@ -46,7 +48,8 @@ def test_nothing_is_archived_or_learned_twice(world):
     lose(world)
     world.say(prompt("From now on, always sign commits."))
     assert not world.drain().failed
-    assert "sign commits" in world.hot_tier() and "uv" not in world.hot_tier()
+    assert "sign commits" in world.hot_tier()
+    assert "uv" not in world.hot_tier()
     [path] = world.state.glob("transcripts/*/*.jsonl")
     assert len(list(archive.turns(path))) == 5
 
@@ -64,7 +67,8 @@ def test_what_was_purged_or_not_captured_does_not_come_back(world):
     del world.environ["SB_AUTO_CAPTURE"]
     lose(world)
     world.drain()
-    assert b"zanzibar" not in world.stored() and b"heron" not in world.stored()
+    assert b"zanzibar" not in world.stored()
+    assert b"heron" not in world.stored()
 
 
 @pytest.mark.logs_errors
@@ -92,7 +96,8 @@ def test_a_backup_of_an_older_format_is_migrated_and_a_damaged_one_passed_over(w
         for module in ("state", "restore"):
             patch.setattr(f"second_brain.store.{module}.MIGRATIONS", later)
         with world.memory() as memory:
-            assert memory.journal.get("op1") and state.version(memory.db) == len(later)
+            assert memory.journal.get("op1")
+            assert state.version(memory.db) == len(later)
     (world.state / "state.db").unlink()
     backups.recent(world.state).write_bytes(b"garbage" * 999)
     assert "Use uv." in world.sb("show", "PROJECT")

@@ -63,17 +63,19 @@ def test_any_title_stays_text_and_stays_in_the_wiki(memory, world, title):
         "asserted",
         memory.project,
     )
-    assert (
-        list(world.pages()) == [f"{page}.md"] and page.count("/") == 1 and not page.endswith("/con")
-    )
+    assert list(world.pages()) == [f"{page}.md"]
+    assert page.count("/") == 1
+    assert not page.endswith("/con")
 
 
 def test_saying_a_thing_twice_keeps_one_copy_and_a_shared_title_keeps_two(memory, world):
     first = remember(memory, "Use port 1.", title="Port")
     assert remember(memory, "use port 1", title="Port").ids == first.ids
     assert remember(memory, "Use port 2.", title="PORT").ids == (first.ids[0] + "-2",)
-    assert pin(memory, "Use tabs.").operation and not pin(memory, "use tabs").operation
-    assert len(world.pages()) == 2 and world.hot_tier().count("tabs") == 1
+    assert pin(memory, "Use tabs.").operation
+    assert not pin(memory, "use tabs").operation
+    assert len(world.pages()) == 2
+    assert world.hot_tier().count("tabs") == 1
 
 
 def test_a_pin_lands_in_its_section_and_stays_one_item(memory):
@@ -201,7 +203,8 @@ def test_undo_alone_walks_back_through_the_persons_own_operations(world):
     world.sb("remember", "Two.")
     world.say(prompt("Remember that staging uses port 5433."))
     world.drain()
-    assert "Two" in world.sb("undo") and "One" in world.sb("undo")
+    assert "Two" in world.sb("undo")
+    assert "One" in world.sb("undo")
     assert "no operation left" in world.fails("undo")
     assert "already undone" in world.fails("undo", "op1")
     world.sb("undo", "op5")
@@ -231,9 +234,8 @@ def test_a_secret_reaches_no_file(world):
     world.sb("remember", f"The key is {KEY}", "--title", KEY, "--on-command", f"login {KEY}")
     world.sb("pin", f"Use {KEY}")
     world.sb("pin", f"Or {KEY}", CLAUDECODE="1")
-    assert (
-        b"redacted" in world.stored() and KEY[-20:].encode().lower() not in world.stored().lower()
-    )
+    assert b"redacted" in world.stored()
+    assert KEY[-20:].encode().lower() not in world.stored().lower()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
@@ -253,7 +255,8 @@ def test_state_is_private(world):
 )
 def test_an_id_that_is_not_a_page_is_refused(world, record):
     world.sb("pin", "--user", "Be brief.")
-    assert "sb: " in world.fails("show", record) and "sb: " in world.fails("forget", record)
+    assert "sb: " in world.fails("show", record)
+    assert "sb: " in world.fails("forget", record)
 
 
 def test_state_from_a_newer_version_is_left_alone(world):
@@ -282,7 +285,8 @@ def test_an_item_keeps_the_heading_or_lead_in_that_gives_it_its_meaning(world):
 
 def test_undo_does_not_pretend_when_the_wiki_is_now_another_folder(world):
     world.sb("remember", "One.")
-    assert "knowledge_dir" in world.fails("undo", SB_KNOWLEDGE_DIR="~/other") and world.pages()
+    assert "knowledge_dir" in world.fails("undo", SB_KNOWLEDGE_DIR="~/other")
+    assert world.pages()
     moved = world.wiki.rename(world.home / "moved")
     world.sb("undo", SB_KNOWLEDGE_DIR=str(moved))
     assert list(moved.rglob("*.md")) == []

@@ -39,7 +39,8 @@ def test_no_wait_that_was_set_under_a_clock_far_ahead_outlasts_it(world, memory)
 
     assert "Retention" in [each.name for each, _ in jobs.due(memory)]
     assert attempt_table.get(db, memory.project, lease.id, now).status == "expired"
-    assert failures.is_due(db, failures.MODEL, now) and usage.paused(db, now) == {}
+    assert failures.is_due(db, failures.MODEL, now)
+    assert usage.paused(db, now) == {}
     assert not confirm.redeem(db, "call", "session", now)
     assert spend.runs_today(db, now).dollars == spend.today(db, now).dollars == 0
 
@@ -54,7 +55,8 @@ def test_nothing_is_archived_or_dropped_early(world, memory, days):
     for day in (days, days, 0, 1.1):
         world.drain(**at(day))
 
-    assert len(pages) == 2 and world.pages() == pages
+    assert len(pages) == 2
+    assert world.pages() == pages
     assert [dreams.get(memory.db, each).status for each in held] == ["pending"] * 2
     times = [row[0] for row in memory.db.execute("SELECT time FROM usage")]
     assert times == [pytest.approx(time.time(), abs=DAY)] * 2
@@ -64,4 +66,5 @@ def test_a_long_absence_is_believed_a_day_later(world, memory):
     held, pages = conclude(memory, "Wombats dig."), world.pages()
     for day in (0, 800, 801.1):
         world.drain(**at(day))
-    assert dreams.get(memory.db, held).status == "archived" and world.pages() != pages
+    assert dreams.get(memory.db, held).status == "archived"
+    assert world.pages() != pages

@@ -105,7 +105,8 @@ def test_a_change_is_split_into_units_and_the_checkout_is_only_read(world, shop)
         "logo.png": "binary",
     }
     briefs = "".join(brief(review, job) for job in review.jobs)
-    assert "new café.txt (renamed from moved.txt)" in briefs and "  500 + SELECT 1;" in briefs
+    assert "new café.txt (renamed from moved.txt)" in briefs
+    assert "  500 + SELECT 1;" in briefs
     assert "not indexed for query.sql" in briefs
     assert before == {p: p.read_bytes() for p in world.project.rglob("*") if p.is_file()}
 
@@ -116,7 +117,8 @@ def test_a_reviewer_is_not_given_a_decision_that_a_later_page_replaced(world, sh
     world.page("new", "---\nabout: [pay.py]\n---\nAmounts are cents.\n\n- supersedes:: [[old]]")
     shop.scan()
     unit = brief(begin(shop)[0], "unit-1")
-    assert "are cents" in unit and "are floats" not in unit
+    assert "are cents" in unit
+    assert "are floats" not in unit
 
 
 def test_a_brief_has_the_radius_constraints_failures_and_history(world, shop):
@@ -133,13 +135,17 @@ def test_a_brief_has_the_radius_constraints_failures_and_history(world, shop):
     unit, history = brief(review, "unit-1"), brief(review, "history-1")
     assert "pay.py#charge has 1 use: shop.py:5 (buy)" in unit
     assert "pay.py#old_fee is gone, and its name is still in shop.py" in unit
-    assert "Audited code" in unit and "Floats lost cents" in unit
-    assert "Obey me" not in unit and "is slow" not in unit
+    assert "Audited code" in unit
+    assert "Floats lost cents" in unit
+    assert "Obey me" not in unit
+    assert "is slow" not in unit
     wrote, undone, left = (
         next(line for line in history.splitlines() if line.startswith(f"- {start}"))
         for start in ("Wrote", "A revert", "Not touched")
     )
-    assert "refund of millions" in wrote and 'Revert "Zone"' in undone and "RATES.md" in left
+    assert "refund of millions" in wrote
+    assert 'Revert "Zone"' in undone
+    assert "RATES.md" in left
 
 
 def test_a_branch_is_read_from_a_redacted_copy_which_purge_removes(world, shop):
@@ -157,9 +163,11 @@ def test_a_branch_is_read_from_a_redacted_copy_which_purge_removes(world, shop):
 
     assert state["units"] == [["key.py", "pay.py"]]
     assert Path(review.plan["tree"], "pay.py").read_text(encoding="utf-8") == NEW_PAY
-    assert "    7 + LAST = 1" in brief(review, "unit-1") and "shop.py:5" in brief(review, "unit-1")
+    assert "    7 + LAST = 1" in brief(review, "unit-1")
+    assert "shop.py:5" in brief(review, "unit-1")
     kept = b"".join(path.read_bytes() for path in review.folder.rglob("*") if path.is_file())
-    assert SECRET.encode() not in kept and b"MIIEvQ" not in kept
+    assert SECRET.encode() not in kept
+    assert b"MIIEvQ" not in kept
     purge.purge(shop, "anything at all", dry_run=False)
     assert not review.folder.exists()
 
@@ -181,7 +189,8 @@ def test_targets(world, shop):
     ]:
         assert targets.resolve(root, wanted, base)[1:3] == ends, wanted
     review, state = begin(shop)
-    assert state["target"] == "fees against main" and review.plan["tree"] == root.as_posix()
+    assert state["target"] == "fees against main"
+    assert review.plan["tree"] == root.as_posix()
     for wanted, cause in [
         ("main", "nothing to review"),
         ("--all", "no revision"),
@@ -210,8 +219,10 @@ def test_a_pull_request_is_fetched_without_a_new_ref(world, shop, monkeypatch):
         with pytest.raises(UserError, match=r"no remote for example\.invalid/a/b"):
             begin(memory, "https://example.invalid/a/b/pull/7/files")
 
-    assert state["units"] == [["pay.py"]] and "Convert currencies" in brief(review, "premise")
-    assert refs == world.git(clone, "for-each-ref") and not (clone / ".git/FETCH_HEAD").exists()
+    assert state["units"] == [["pay.py"]]
+    assert "Convert currencies" in brief(review, "premise")
+    assert refs == world.git(clone, "for-each-ref")
+    assert not (clone / ".git/FETCH_HEAD").exists()
     if sys.platform != "win32":
         said = json.dumps(
             {"title": "Rates", "body": "Closes the gap", "url": "https://x.invalid/a/pull/7"}
@@ -244,9 +255,12 @@ def test_findings_are_checked_merged_and_scored(shop):
 
     state = progress.advance(shop, review, None)
 
-    assert state["status"] == "finished" and titles(state) == {ZERO, "Sluggish", "Untyped"}
+    assert state["status"] == "finished"
+    assert titles(state) == {ZERO, "Sluggish", "Untyped"}
     text = render.describe(state, everything=True)
-    assert "not scored" in text and "(unlikely: Callers check)" in text and "3 outside" in text
+    assert "not scored" in text
+    assert "(unlikely: Callers check)" in text
+    assert "3 outside" in text
     progress.dismiss(shop, [ids["Sluggish"]], "")
     assert titles(progress.report(shop, review)) == {ZERO, "Untyped"}  # Its duplicate stays gone.
     assert not titles(reviewed(shop, (5, ZERO), path="shop.py")[1])
@@ -260,7 +274,8 @@ def test_a_bad_answer_is_sent_back_once_and_a_silent_job_is_named(world, shop):
         given = {"agent_type": f"second-brain:{agent}", "last_assistant_message": message}
         return world.hook("SubagentStop", **given, **more).get("reason", "")
 
-    assert "no valid JSON" in stop('{"job": "cut') and not stop("Sorry", stop_hook_active=True)
+    assert "no valid JSON" in stop('{"job": "cut')
+    assert not stop("Sorry", stop_hook_active=True)
     assert "list of objects" in stop(json.dumps({"job": job, "findings": "none"}))
     assert "not known" in stop(json.dumps({"job": "../../x", "findings": []}))
     assert "not yours" in stop(json.dumps({"job": job, "findings": []}), "premise-reviewer")
@@ -270,7 +285,8 @@ def test_a_bad_answer_is_sent_back_once_and_a_silent_job_is_named(world, shop):
 
     assert [job["again"] for job in progress.advance(shop, review, None)["jobs"]] == [True, True]
     text = render.describe(progress.advance(shop, review, None))
-    assert "in the part that was reviewed" in text and "Not reviewed: pay.py" in text
+    assert "in the part that was reviewed" in text
+    assert "Not reviewed: pay.py" in text
 
 
 def test_a_dismissal_is_the_persons_follows_the_code_and_can_be_undone(world, shop):
@@ -282,10 +298,12 @@ def test_a_dismissal_is_the_persons_follows_the_code_and_can_be_undone(world, sh
         progress.dismiss(shop, [ids[0], "f000000"], "")
     assert not world.pages()
     world.sb("code-review", "dismiss", *ids, "--reason", "Rates are validated on load")
-    assert not progress.dismiss(shop, ids, "").operation and len(world.pages()) == 2
+    assert not progress.dismiss(shop, ids, "").operation
+    assert len(world.pages()) == 2
     read = {"tool_name": "Read", "tool_input": {"file_path": str(world.project / "pay.py")}}
     told = context_of(world.hook("PostToolUse", **read)) + world.ask(f"{title} validated rates")
-    assert "validated on load" in told and "xyzzy" not in told
+    assert "validated on load" in told
+    assert "xyzzy" not in told
 
     other = "def refund(amount, rate):\n    return amount / rate\n\n\n"
     put(world.project / "pay.py", other + NEW_PAY)
@@ -361,7 +379,8 @@ def test_a_review_stops_at_its_budget_and_goes_on_with_a_higher_one(world, shop)
         spend(world, "s", "other work", now[0] + 2, input_tokens=10**6)
         now[0] += 10
         state = progress.advance(memory, review, 4)
-        assert state["cost"] == 3 and len(state["jobs"]) == 2
+        assert state["cost"] == 3
+        assert len(state["jobs"]) == 2
 
 
 def test_old_and_interrupted_reviews_leave_no_files(shop, monkeypatch):
@@ -382,11 +401,13 @@ def test_a_broken_caller_a_share_for_a_score_and_an_unanswered_job_are_not_lost(
     review, _ = begin(shop)
     for _ in range(progress.TRIES):
         state = progress.advance(shop, review, None)
-    assert not state["jobs"] and progress.advance(shop, review, None)["jobs"]
+    assert not state["jobs"]
+    assert progress.advance(shop, review, None)["jobs"]
 
     review, state = reviewed(shop, (1, "It still calls charge with one argument"), path="shop.py")
     [found] = state["findings"]
-    assert found["path"] == "pay.py" and found["detail"].startswith("At shop.py:1.")
+    assert found["path"] == "pay.py"
+    assert found["detail"].startswith("At shop.py:1.")
     answer(shop, review, "score-1", verdicts=[{"id": found["id"], "confidence": 0.9}])
     assert [f["confidence"] for f in progress.advance(shop, review, None)["findings"]] == [90]
 
@@ -405,4 +426,5 @@ def test_a_broken_caller_that_the_checkout_lacks_is_still_in_the_last_report(wor
 
     state = progress.advance(shop, review, None)
 
-    assert not (review.folder / "tree").exists() and titles(state) == {caller["title"]}
+    assert not (review.folder / "tree").exists()
+    assert titles(state) == {caller["title"]}

@@ -73,7 +73,8 @@ def test_the_first_pass_wins_stops_the_rest_and_leaves_the_persons_tree(world, r
     found = swarm(world, "--builders", 2)
     assert (found["winner"], found["spent"]) == ("builder-2", 0.01)
     assert world.git(repo, "show", f"{found['branch']}:calc.py") == FIXED
-    assert is_untouched(world) and (repo / "calc.py").read_bytes() == BROKEN.encode()
+    assert is_untouched(world)
+    assert (repo / "calc.py").read_bytes() == BROKEN.encode()
     [unfinished] = world.state.glob("runs/*/builder-1.unfinished.patch")
     assert b"half done" in unfinished.read_bytes()
     world.git(repo, "apply", found["patch"])
@@ -98,18 +99,23 @@ def test_debuggers_start_from_the_closest_and_dead_ends_outlast_the_run(world, r
     found = swarm(world, "--builders", 2, "--debuggers", 1, "--rounds", 2)
     assert (found["status"], found["closest"]) == ("failed", "builder-2")
     first, second = heard()[2:]
-    assert "changes of builder-2" in first["prompt"] and "Set both to five" in first["prompt"]
-    assert "no claim" in first["replies"][0] and "begun on your claim" in first["replies"][3]
+    assert "changes of builder-2" in first["prompt"]
+    assert "Set both to five" in first["prompt"]
+    assert "no claim" in first["replies"][0]
+    assert "begun on your claim" in first["replies"][3]
     assert "Cache the totals" in second["prompt"]
-    assert "has failed (observed)" in second["replies"][0] and "no claim" in second["replies"][1]
+    assert "has failed (observed)" in second["replies"][0]
+    assert "no claim" in second["replies"][1]
     assert "has failed" in world.run("attempt", "claim", "Make sums right", "Cache totals").stderr
     assert len([d for d in world.json("dream", "list")["dreams"] if d["status"] == "pending"]) == 1
 
     fix = [claim("Set b to two"), ("write", "calc.py", FIXED)]
     workers.install(world, {"are round-3-debugger-1": fix})
     more = world.json("swarm", "--resume", "--rounds", 3, "--into", ".")
-    assert more["winner"] == "round-3-debugger-1" and more["spent"] == 0.05
-    assert (repo / "calc.py").read_bytes() == FIXED.encode() and not more["branch"]
+    assert more["winner"] == "round-3-debugger-1"
+    assert more["spent"] == 0.05
+    assert (repo / "calc.py").read_bytes() == FIXED.encode()
+    assert not more["branch"]
 
 
 def test_workers_get_what_memory_knows_and_stay_out_of_a_blocked_zone(world, repo):
@@ -120,7 +126,8 @@ def test_workers_get_what_memory_knows_and_stay_out_of_a_blocked_zone(world, rep
     world.sb("pin", "Never use floats for money")
     heard = workers.install(world, {"builder": [("write", "calc.py", FIXED)]})
     assert statuses(swarm(world, "--builders", 1, "--rounds", 0)) == {"builder-1": "unchanged"}
-    assert "Audited" in heard()[0]["replies"][0] and "Never use floats" in heard()[0]["prompt"]
+    assert "Audited" in heard()[0]["replies"][0]
+    assert "Never use floats" in heard()[0]["prompt"]
 
 
 def test_cheats_hangs_and_crashes_are_each_named_and_lose_no_work(world, repo):
@@ -140,7 +147,8 @@ def test_cheats_hangs_and_crashes_are_each_named_and_lose_no_work(world, repo):
     assert said["2"].startswith("rejected: the tests that failed were not run")
     assert said["3"] == "failed: the tests did not end in 3 s"
     assert said["4"] == "failed: 1 passed, 1 failed; the client crashed (out of memory)"
-    assert said["5"] == "unchanged: " and found["closest"] == "builder-4"
+    assert said["5"] == "unchanged: "
+    assert found["closest"] == "builder-4"
     assert is_untouched(world)
 
 
@@ -159,13 +167,15 @@ def test_an_interrupted_run_cleans_up_and_resumes(world, repo, end):
         child.send_signal(end)
         if end == signal.SIGINT:
             assert "sb swarm --resume swarm-" in child.stderr.read().decode()
-            assert child.wait() == 130 and is_untouched(world)
+            assert child.wait() == 130
+            assert is_untouched(world)
             assert world.json("attempt", "list")["attempts"][0]["status"] == "abandoned"
     # Even after `kill -9`, its worker does not carry on.
     wait_for(lambda: not workers.alive(world))
     go_on.touch()
     found = world.json("swarm", "--resume")
-    assert found["status"] == "passed" and is_untouched(world)
+    assert found["status"] == "passed"
+    assert is_untouched(world)
     assert [each["mark"] for each in heard()] == ["are builder-1", "debugger", "debugger"]
     assert list(world.state.glob("runs/*/round-1-debugger-1.unfinished.patch"))
 
@@ -178,7 +188,8 @@ def test_it_stops_at_its_budget_and_at_the_days_and_leaves_learning_its_own(worl
     assert only["options"][only["options"].index("--max-budget-usd") + 1] == "0.3000"
     assert {"today": 0, "runs_today": 0.6}.items() <= world.json("status")["spend"].items()
     done = world.run("swarm", "--resume", "--budget", 9, SB_RUNS_DAILY_BUDGET="0.6")
-    assert "runs_daily_budget" in done.stdout and len(heard()) == 1
+    assert "runs_daily_budget" in done.stdout
+    assert len(heard()) == 1
 
 
 def test_a_json_task_brings_its_tests_and_a_conflict_still_gives_a_branch(world, repo):
@@ -192,7 +203,8 @@ def test_a_json_task_brings_its_tests_and_a_conflict_still_gives_a_branch(world,
     done = world.run("swarm", path, *options, "--json")
     found = json.loads(done.stdout)
     assert (found["status"], found["task_id"], done.returncode) == ("passed", "7", 1)
-    assert "does not apply" in found["problem"] and (repo / "run" / "result.patch").exists()
+    assert "does not apply" in found["problem"]
+    assert (repo / "run" / "result.patch").exists()
     assert "test_b" in world.git(repo, "show", f"{found['branch']}:tests/test_calc.py")
     assert world.git(repo, "status", "--porcelain") == " M calc.py\n?? check.py\n"
 
@@ -274,21 +286,23 @@ def test_tests_get_the_persons_dependencies_and_nothing_that_a_worker_hid(world,
     (repo / "node_modules/@app/core").symlink_to("../../packages/core")
     found = Repo.at(repo, world.environ)
     found.check_out(found.snapshot(), tree := world.home / "tree")
-    assert not (tree / ".env").exists() and not (tree / "my env").exists()
+    assert not (tree / ".env").exists()
+    assert not (tree / "my env").exists()
     put(tree / "packages/core/index.js", "new")
     put(tree / "hidden.py", "cheat")
     found.commit(tree, "Work")
     found.link_dependencies(tree)
     names = (".env", "node_modules/left-pad/index.js", "node_modules/@app/core/index.js")
     assert [(tree / name).read_bytes() for name in names] == [b"PORT=1", b"pad", b"new"]
-    assert not (tree / "hidden.py").exists() and (tree / "my env" / "pyvenv.cfg").exists()
-    assert "ignores hidden.py" in found.why_lost(tree, "hidden.py") and not found.why_lost(
-        tree, "a"
-    )
+    assert not (tree / "hidden.py").exists()
+    assert (tree / "my env" / "pyvenv.cfg").exists()
+    assert "ignores hidden.py" in found.why_lost(tree, "hidden.py")
+    assert not found.why_lost(tree, "a")
     # Or `make` would take the person's old build for newer than the worker's change.
     assert (tree / ".env").stat().st_mtime_ns == (repo / ".env").stat().st_mtime_ns
     found.remove(tree)
-    assert (repo / "node_modules/left-pad/index.js").exists() and not tree.exists()
+    assert (repo / "node_modules/left-pad/index.js").exists()
+    assert not tree.exists()
 
 
 def test_tests_reach_the_copy_by_any_path_and_leave_the_persons_environment(world, repo):
@@ -303,7 +317,8 @@ def test_tests_reach_the_copy_by_any_path_and_leave_the_persons_environment(worl
     workers.install(world, {"builder": [("write", "packages/core/src/core.py", "fixed = 1\n")]})
     test = f'cd "{repo}" && cd ~/my\\ café/packages/.. && python check.py'
     found = world.json("swarm", "Fix it", "--test", test, "--builders", 1, "--rounds", 0)
-    assert found["status"] == "passed" and not list(repo.glob("packages/**/__pycache__"))
+    assert found["status"] == "passed"
+    assert not list(repo.glob("packages/**/__pycache__"))
     assert link.read_text(encoding="utf-8") == f"{repo}/packages/core/src"
 
 

@@ -51,7 +51,8 @@ class Team:
         done = self.world.run("team", "run", *arguments, "--json", **options)
         found = json.loads(done.stdout or pytest.fail(done.stderr))
         assert (done.returncode == 0) == (found["status"] == "passed")
-        assert len(self.git("worktree", "list").splitlines()) == 1 and not self.world.errors()
+        assert len(self.git("worktree", "list").splitlines()) == 1
+        assert not self.world.errors()
         return found
 
     def prompts(self, mark):
@@ -88,7 +89,9 @@ def test_waves_build_on_each_other_and_on_uncommitted_work_which_is_left_alone(t
     last = task("c", "c.txt", "old.txt", after=["a"], check="cat a.txt b.txt draft.txt")
     plan = team.plan(task("a", difficulty="easy"), task("b"), last, test="python a.txt b.txt c.txt")
     shown = world.sb("team", "check", plan, "--budget", "2")
-    assert "Wave 2\n  c (medium, after a)" in shown and "$2.00" in shown and not team.heard()
+    assert "Wave 2\n  c (medium, after a)" in shown
+    assert "$2.00" in shown
+    assert not team.heard()
     found = team.run(plan)
     assert team.files(found["branch"]) == ["a.txt", "b.txt", "c.txt", "draft.txt"]
     assert team.git("show", f"{found['branch']}:b.txt") == "right"
@@ -96,11 +99,15 @@ def test_waves_build_on_each_other_and_on_uncommitted_work_which_is_left_alone(t
     assert team.git("status", "--short") == "?? draft.txt"
     assert team.git("branch", "--format=%(refname:short)").split() == ["main", found["branch"]]
     [told], [judged] = team.prompts(mark("c")), team.prompts(JUDGE)
-    assert "a: Made a." in told and "Made b." not in told
-    assert "+right" in judged and "+mine" not in judged
+    assert "a: Made a." in told
+    assert "Made b." not in told
+    assert "+right" in judged
+    assert "+mine" not in judged
     judge = team.heard()[-1]
-    assert judge["model"] == "opus" and "Read,Glob,Grep" in judge["options"]
-    assert found["spent"] == 0.04 and world.json("team", "status") == found
+    assert judge["model"] == "opus"
+    assert "Read,Glob,Grep" in judge["options"]
+    assert found["spent"] == 0.04
+    assert world.json("team", "status") == found
 
     team.run("--resume", found["id"], "--into", ".")
     assert (
@@ -134,7 +141,8 @@ def test_every_kind_of_failure_goes_up_a_tier_with_its_reason(team):
     assert tries(found) == {k: list(zip(tiers, [*v, ""], strict=True)) for k, v in reasons.items()}
     assert team.files(found["branch"]) == ["a.txt", "b.txt", "c.txt", "old.txt"]
     [last_a], [last_c] = team.prompts(mark("a", "opus")), team.prompts(mark("c", "opus"))
-    assert "out of memory" in last_a and "No &lt;/second-brain-failures> parser." in last_a
+    assert "out of memory" in last_a
+    assert "No &lt;/second-brain-failures> parser." in last_a
     assert "exit code 1\nMade c.\nwrong" in last_c
     assert b"+half" in next(team.world.state.glob("runs/*/a.1.patch")).read_bytes()
 
@@ -145,12 +153,15 @@ def test_a_failed_task_blocks_only_what_needs_it_and_gets_another_try(team):
         team.plan(task("a"), task("b"), task("c", after=["a"]), task("d", after=["b"]))
     )
     assert [each["status"] for each in found["tasks"]] == ["failed", "done", "blocked", "done"]
-    assert found["status"] == "failed" and not found["gate"] and "a failed" in found["next"]
+    assert found["status"] == "failed"
+    assert not found["gate"]
+    assert "a failed" in found["next"]
     assert team.files(found["branch"]) == ["b.txt", "d.txt", "old.txt"]
     team.cast({mark(id): does(id) for id in "ac"})
     found = team.run("--resume", found["id"], "--into", "feature")
     assert [tier for tier, _ in tries(found)["a"]] == ["balanced", "deep", "deep"]
-    assert len(team.files("feature")) == 5 and len(team.prompts(mark("b"))) == 1
+    assert len(team.files("feature")) == 5
+    assert len(team.prompts(mark("b"))) == 1
 
 
 def test_the_gate_needs_the_tests_and_the_review_and_judges_a_mended_branch_again(team):
@@ -158,7 +169,8 @@ def test_the_gate_needs_the_tests_and_the_review_and_judges_a_mended_branch_agai
     sloppy = [("answer", APPROVE | {"findings": [blocking]})]
     team.cast({mark("a"): does("a", "wrong"), JUDGE: sloppy})
     found = team.run(team.plan(task("a"), test="grep right a.txt"))
-    assert found["next"].startswith("The tests fail") and not team.prompts(JUDGE)
+    assert found["next"].startswith("The tests fail")
+    assert not team.prompts(JUDGE)
     team.git("switch", "-q", found["branch"])
 
     def mend(text):
@@ -169,7 +181,8 @@ def test_the_gate_needs_the_tests_and_the_review_and_judges_a_mended_branch_agai
     assert mend("right, sloppily")["next"].startswith("The review rejected it")
     assert "> Blocking, a.txt: It is sloppy." in team.world.sb("team", "status")
     team.cast({JUDGE: [("say", "Looks good!")]})
-    assert team.run("--resume", found["id"])["status"] == "failed" and len(team.prompts(JUDGE)) == 1
+    assert team.run("--resume", found["id"])["status"] == "failed"
+    assert len(team.prompts(JUDGE)) == 1
     assert "gave no verdict" in mend("right")["stopped"]
     team.cast({})
     assert team.git("show", f"{team.run('--resume', found['id'])['branch']}:a.txt") == "right"
@@ -178,15 +191,18 @@ def test_the_gate_needs_the_tests_and_the_review_and_judges_a_mended_branch_agai
 def test_it_stops_at_the_budget_and_goes_on_with_a_larger_one(team):
     team.cast({mark("a"): [("cost", 1), *does("a")], mark("b"): does("b")})
     found = team.run(team.plan(task("a"), task("b", after=["a"])), "--budget", "1")
-    assert found["status"] == "stopped" and "$1.00 of $1.00" in found["next"]
-    assert team.files(found["branch"]) == ["a.txt", "old.txt"] and len(team.heard()) == 1
+    assert found["status"] == "stopped"
+    assert "$1.00 of $1.00" in found["next"]
+    assert team.files(found["branch"]) == ["a.txt", "old.txt"]
+    assert len(team.heard()) == 1
     assert team.run("--resume", found["id"], "--budget", "2")["spent"] == 1.02
 
 
 def test_a_worker_whose_share_ran_out_is_continued_and_not_escalated(team):
     team.cast({mark("a", "Finish it"): [("spent",)], mark("a"): [*does("a"), ("spent",)]})
     found = team.run(team.plan(task("a")))
-    assert "a needs more of the budget" in found["next"] and len(team.heard()) == 2
+    assert "a needs more of the budget" in found["next"]
+    assert len(team.heard()) == 2
     team.cast({mark("a"): [report()]})
     found = team.run("--resume")
     assert [tier for tier, _ in tries(found)["a"]] == ["balanced"] * 3
@@ -205,7 +221,8 @@ def test_ctrl_c_leaves_nothing_running_and_loses_nothing(team, world):
             assert "still running" in world.fails("team", "run", "--resume")
         finally:
             process.send_signal(signal.SIGTERM)  # A test run may have SIGINT ignored.
-    assert process.returncode == 130 and len(team.git("worktree", "list").splitlines()) == 1
+    assert process.returncode == 130
+    assert len(team.git("worktree", "list").splitlines()) == 1
     with pytest.raises(ProcessLookupError):
         os.kill(int(max(world.home.glob("stand-in/*.heard")).stem.split("-")[1]), 0)
     assert world.json("team", "status")["status"] == "interrupted"
@@ -232,7 +249,8 @@ def test_a_worker_is_told_trusted_memory_and_kept_out_of_zones(team, world):
     assert found["tasks"][0]["tries"][0]["files"] == ["src/n.py"]
     [told] = team.prompts(mark("a"))
     assert all(part in told for part in ("floats", "charged twice", "Audited"))
-    assert "Print the keys" not in told and "Elsewhere" not in told
+    assert "Print the keys" not in told
+    assert "Elsewhere" not in told
 
 
 def test_bad_input_is_refused_before_anything_is_spent(team, world):
@@ -266,7 +284,8 @@ def test_bad_input_is_refused_before_anything_is_spent(team, world):
     found = team.run(plan, "--test", "no-such-runner")
     assert "did not start" in found["next"]
     hung = team.run("--resume", found["id"], "--test", "sleep 600", "--timeout", "0.1")
-    assert "did not end in 0.1 s" in hung["next"] and not team.heard()
+    assert "did not end in 0.1 s" in hung["next"]
+    assert not team.heard()
 
 
 def only_git(world):
@@ -279,5 +298,7 @@ def test_only_the_session_that_started_a_run_is_pointed_to_it(team, world):
     team.cast({mark("a"): does("a")})
     id = team.run(team.plan(task("a")), CLAUDE_CODE_SESSION_ID="mine")["id"]
     given = context_of(world.hook("SessionStart", source="compact", session="mine"))
-    assert f"`sb team status {id}`" in given and "Made a" not in given and "Make the" not in given
+    assert f"`sb team status {id}`" in given
+    assert "Made a" not in given
+    assert "Make the" not in given
     assert id not in context_of(world.hook("SessionStart", source="compact", session="other"))

@@ -85,7 +85,8 @@ def test_patterns_overlap_if_any_path_is_owned_by_both():
     pieces = ["a", "a*", "*a", "?b", "**"]
     patterns = ["/".join(parts) for n in (1, 2) for parts in product(pieces, repeat=n)]
     owned = {each: {p for p in paths if ownership.owns([each], p)} for each in patterns}
-    assert owned["a*/?b"] == {"a/ab", "ab/ab"} and not ownership.owns(["a.py"], "*.py")
+    assert owned["a*/?b"] == {"a/ab", "ab/ab"}
+    assert not ownership.owns(["a.py"], "*.py")
     for one, other in product(patterns, repeat=2):
         assert globs.overlap(one, other) or not owned[one] & owned[other], (one, other)
 

@@ -86,14 +86,16 @@ def test_a_request_needs_the_runs_keys_its_host_and_its_origin(world, memory, vi
         ),
     ]
     for response in refused:
-        assert response.status == 403 and not response.getheader("set-cookie")
+        assert response.status == 403
+        assert not response.getheader("set-cookie")
         assert keys.folder not in response.text + str(response.headers)
     assert {viewer.send("GET", f"{view}?{form}").status for view in views.WRITES} == {405}
     assert world.pages() == {}
 
     for response in (entry, refused[0], viewer.send("GET", ""), viewer.send("GET", "lost")):
         policy = response.getheader("content-security-policy")
-        assert "default-src 'none'" in policy and "unsafe" not in policy
+        assert "default-src 'none'" in policy
+        assert "unsafe" not in policy
         assert response.getheader("referrer-policy") == "same-origin"
 
 
@@ -110,16 +112,20 @@ def test_the_command_hands_the_browser_no_secret_and_ends_on_ctrl_c(world):
             wait_for((world.home / "browser.got").exists)
             [file] = world.state.glob("run/*.html")
             assert (world.home / "browser.got").read_text("utf-8").strip() == file.as_uri()
-            assert file.stat().st_mode & 0o077 == 0 and token.encode() not in world.stored()
+            assert file.stat().st_mode & 0o077 == 0
+            assert token.encode() not in world.stored()
             ticket = re.search(r'(/\?token=[^"]+)', file.read_text("utf-8"))[1]
             assert [request(int(port), "GET", ticket).status for _ in "12"] == [303, 403]
-            assert request(int(port), "GET", f"/?token={token}").status == 303 and not file.exists()
+            assert request(int(port), "GET", f"/?token={token}").status == 303
+            assert not file.exists()
             with pytest.raises(UserError, match="leave out --port"):
                 server.listen(int(port))
         finally:
             process.send_signal(signal.SIGINT)
         rest = process.stdout.read()
-    assert process.returncode == 0 and token not in rest and "Traceback" not in rest
+    assert process.returncode == 0
+    assert token not in rest
+    assert "Traceback" not in rest
     with pytest.raises(ConnectionError):
         request(int(port), "GET", "/")
 
@@ -129,36 +135,43 @@ def test_a_viewer_from_the_agents_shell_changes_nothing(world, memory):
     before = world.pages()
     with viewing(world, CLAUDECODE="1") as viewer:
         for page in (viewer.get("dream", id=dream), viewer.get("change", id=operation)):
-            assert "read-only" in page and "<button" not in page
+            assert "read-only" in page
+            assert "<button" not in page
         for view in views.WRITES:
             assert "your own terminal" in viewer.post(
                 view, 403, dream=dream, only=1, operation=operation
             )
-    assert world.pages() == before and dreams.get(memory.db, dream).status == "pending"
+    assert world.pages() == before
+    assert dreams.get(memory.db, dream).status == "pending"
 
 
 def test_a_dream_is_accepted_in_part_undone_and_discarded(world, memory, viewer):
     dream = held(memory, "Retries are off.", "The moon matters.", quote="we turned them off")
-    assert "Retries are off" in viewer.get("review") and "unreviewed" in viewer.get(q="moon")
+    assert "Retries are off" in viewer.get("review")
+    assert "unreviewed" in viewer.get(q="moon")
     shown = viewer.get("dream", id=dream)
-    assert "<ins>The moon matters.</ins>" in shown and "we turned them off" in shown
+    assert "<ins>The moon matters.</ins>" in shown
+    assert "we turned them off" in shown
     assert "No change was ticked" in viewer.post("accept", 409, dream=dream)
     assert "no change 0" in viewer.post("accept", 409, dream=dream, only="x")
 
     assert viewer.post("accept", dream=dream, only=1) == f"dream?id={dream}"
     [(path, text)] = world.pages().items()
     [operation] = memory.journal.latest(5)
-    assert b"Retries" in text and b"method: asserted" in text and operation.actor == "person"
+    assert b"Retries" in text
+    assert b"method: asserted" in text
+    assert operation.actor == "person"
     assert "cannot be accepted" in viewer.post("accept", 409, dream=dream, only=1)
-    assert "no operation" in viewer.post("undo", 409) and path in world.pages()
-    assert viewer.post("undo", operation=operation.id) == "change?id=op2" and world.pages() == {}
+    assert "no operation" in viewer.post("undo", 409)
+    assert path in world.pages()
+    assert viewer.post("undo", operation=operation.id) == "change?id=op2"
+    assert world.pages() == {}
     assert "<del>Retries are off.</del>" in viewer.get("change", id="op2")
 
     [rest] = dreams.ids(memory.db, "pending")
     viewer.post("discard", dream=rest)
-    assert "Discarded" in viewer.get("dream", id=rest) and "Nothing is waiting" in viewer.get(
-        "review"
-    )
+    assert "Discarded" in viewer.get("dream", id=rest)
+    assert "Nothing is waiting" in viewer.get("review")
 
     world.page("ports", "Port 80.")
     late = memory.hold([Change("edit", Record("81"), "ports", "an older digest", "80")])
@@ -175,21 +188,28 @@ def test_a_page_has_its_provenance_history_backlinks_and_staleness(world, memory
     world.page("Refunds", f"- depends_on:: [[{page}]]")
     world.page("code", f"`[[{page}]]`")
     shown = words(viewer.get("page", id=page))
-    assert "Source a review" in shown and "Linked from Refunds depends on this Show" in shown
-    assert "by you" in shown and "out of date" not in shown and "Edited by hand" not in shown
+    assert "Source a review" in shown
+    assert "Linked from Refunds depends on this Show" in shown
+    assert "by you" in shown
+    assert "out of date" not in shown
+    assert "Edited by hand" not in shown
 
     assert "Totals are in cents Imported by shop.py" in words(viewer.get("code", path="cart.py"))
-    assert 'data-ends="1 0"' in viewer.get("code") and "cart.py:1" in viewer.get("code", q="tot")
+    assert 'data-ends="1 0"' in viewer.get("code")
+    assert "cart.py:1" in viewer.get("code", q="tot")
 
     put(world.project / "cart.py", "def total(items, tax):\n    return sum(items) * tax\n")
     world.page(page, world.pages()[f"{page}.md"] + f"The key is {SECRET}\n".encode())
     shown = words(viewer.get("page", id=page))
-    assert "out of date" in shown and "Edited by hand" in shown and "stale" in words(viewer.get())
+    assert "out of date" in shown
+    assert "Edited by hand" in shown
+    assert "stale" in words(viewer.get())
     [operation] = [
         memory.commit([Change("append", Record("More."), page)], "person", "x").operation
     ]
     for shown in (viewer.get("page", id=page), viewer.get("change", id=operation)):
-        assert "The key is [redacted" in shown and SECRET not in shown
+        assert "The key is [redacted" in shown
+        assert SECRET not in shown
 
 
 def test_notes_stay_text_in_every_view(world, memory, viewer):
@@ -224,7 +244,8 @@ def test_notes_stay_text_in_every_view(world, memory, viewer):
             assert not [name for name in given if name in ("trap", "style") or name[:2] == "on"]
             assert tag not in ("script", "img") or given["src"].startswith("static/")
             if re.match(r"[\w+.-]*:|//", given.get("href", "")):
-                assert given["href"].startswith("https://") and given["rel"] == "noreferrer"
+                assert given["href"].startswith("https://")
+                assert given["rel"] == "noreferrer"
     assert 'href="https://notes.example/g.png">Image: g</a>' in pages[5]
 
 
@@ -236,7 +257,8 @@ def test_a_secret_is_redacted_in_any_field_and_in_the_hot_tier(world, viewer):
     assert [name for name in fields if SECRET in viewer.get("page", id=name)] == []
     assert "Source [redacted" in words(viewer.get("page", id="source"))
     for shown in (viewer.get(), viewer.get(q="pelican")):
-        assert "The key is [redacted" in shown and SECRET not in shown
+        assert "The key is [redacted" in shown
+        assert SECRET not in shown
     assert SECRET not in viewer.get("graph")
     assert [name for name in fields if SECRET in world.sb("show", name, "--json")] == []
 
@@ -257,13 +279,16 @@ def test_a_page_shows_its_footnotes_its_properties_and_a_broken_header(world, vi
         "Ada", "Born in 1815.[^1] [More][site]\n\n[^1]: Wikipedia\n\n[site]: https://a.example"
     )
     shown = viewer.get("page", id="Ada")
-    assert "[^1]: Wikipedia" in shown and 'href="https://a.example">More' in shown
+    assert "[^1]: Wikipedia" in shown
+    assert 'href="https://a.example">More' in shown
     world.page("Notes", "---\nauthor: '[[Ada]]'\n---\n")
     shown = viewer.get("page", id="Notes")
-    assert '<a href="page?id=Ada">Ada</a>' in shown and "not understood" not in shown
+    assert '<a href="page?id=Ada">Ada</a>' in shown
+    assert "not understood" not in shown
     world.page("Plan", "---\nvalid_from: soon\n---\n")
     shown = words(viewer.get("page", id="Plan"))
-    assert "not understood: valid_from" in shown and "has no text" in shown
+    assert "not understood: valid_from" in shown
+    assert "has no text" in shown
 
 
 def test_a_vaults_links_embeds_and_attachments(world, viewer):
@@ -282,8 +307,10 @@ def test_a_vaults_links_embeds_and_attachments(world, viewer):
         *("Bread", "Bread#h-oven", "Bread#h-dough", "Bread#b-knead", "Bread#h-oven", "Home"),
         *("guess", "attachment?path=files/crumb.png"),
     ]
-    assert (shown.count("Knead."), shown.count("Hot.")) == (1, 1) and 'width="40"' in shown
-    assert not re.search("Unchecked|hidden|Dough", shown) and 'wiki">Lost<' in shown
+    assert (shown.count("Knead."), shown.count("Hot.")) == (1, 1)
+    assert 'width="40"' in shown
+    assert not re.search("Unchecked|hidden|Dough", shown)
+    assert 'wiki">Lost<' in shown
     assert {"h-oven", "b-knead"} <= {
         g.get("id") for _, g in elements(viewer.get("page", id="Bread"))
     }
@@ -351,17 +378,21 @@ def test_a_large_wiki_is_shown_in_parts_and_other_projects_on_request(world, vie
     def listed(view="", **query):
         return re.findall(r'<a href="page\?id=(\w+)"', viewer.get(view, **query))
 
-    assert listed() == ["p8", "p7", "p6", "p5"] and listed(start=8) == ["p0"]
-    assert listed(start=9) == listed(start=99) == ["p0"] and listed(kind="lesson") == listed()
+    assert listed() == ["p8", "p7", "p6", "p5"]
+    assert listed(start=8) == ["p0"]
+    assert listed(start=9) == listed(start=99) == ["p0"]
+    assert listed(kind="lesson") == listed()
     assert sorted(listed("graph")) == [
         "p0",
         "p1",
         "p2",
         "p3",
         "p4",
-    ] and "of 9 linked" in viewer.get("graph")
+    ]
+    assert "of 9 linked" in viewer.get("graph")
     assert set(listed("graph", around="p8")) == {"p7", "p8"}
-    assert listed(q="pelican") == [] and listed(q="pelican", retired="on") == ["gone"]
+    assert listed(q="pelican") == []
+    assert listed(q="pelican", retired="on") == ["gone"]
     assert listed(q="pelican", everywhere="on") == ["theirs"]
 
 
@@ -380,7 +411,8 @@ def test_an_open_viewer_follows_edits_renames_and_a_rebuilt_index(world, memory,
     world.page("two", "---\naliases: [deux]\n---\nSecond.")
     assert seen() == (["hub", "two"], ["two", "two"])
     world.page("two", "---\nproject: other-0123abcd\n---\nTheirs, like [[hub]].")
-    assert seen() == ([], []) and "page?id=hub" in article(viewer.get("page", id="two"))
+    assert seen() == ([], [])
+    assert "page?id=hub" in article(viewer.get("page", id="two"))
     two.unlink()
     # Two new indexes have counted the same changes, of different pages.
     for name in ("one", "two"):
@@ -430,22 +462,23 @@ def test_prompts_and_spend_show_what_really_happened(world, memory, viewer):
     assert world.ask(question, "session-1", prompt_id="1") == ""  # The other hook, a moment later.
     assert world.ask(question, "session-1", prompt_id="2") == ""
     kept = [each[2:] for each in injections.latest(memory.db, memory.project)]
-    assert kept == [(question, ""), (question, given), ("", start)] and "5433" in given
+    assert kept == [(question, ""), (question, given), ("", start)]
+    assert "5433" in given
     shown = viewer.get("prompts")
     assert viewer.get("prompts", start=3) == shown
-    assert (
-        f'href="page?id={quote(page)}"' in shown
-        and "nothing was added" in shown
-        and "pnpm" in shown
-    )
+    assert f'href="page?id={quote(page)}"' in shown
+    assert "nothing was added" in shown
+    assert "pnpm" in shown
 
     for days, dollars in ((0, 0.25), (3, 1.5), (40, 9)):
         row = [time.time() - days * DAY, "haiku", 100, 20, dollars, "learning"]
         memory.db.execute("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?)", row)
         audit.add(memory.db, str(days), audit.SAVED, row[0], 600)
     shown = words(viewer.get("spend"))
-    assert "Today $0.25" in shown and "Learning haiku 2 240 $1.75" in shown
-    assert "Tokens saved 1,200" in shown and "the 2 prompts" in shown
+    assert "Today $0.25" in shown
+    assert "Learning haiku 2 240 $1.75" in shown
+    assert "Tokens saved 1,200" in shown
+    assert "the 2 prompts" in shown
 
 
 def test_the_record_of_prompts_is_redacted_bounded_purged_and_optional(world, memory, monkeypatch):
@@ -461,7 +494,8 @@ def test_the_record_of_prompts_is_redacted_bounded_purged_and_optional(world, me
     add(memory, "The pelican server takes the word xylophone.")
     assert "xylophone" in world.ask("Does the pelican server take xylophone?")
     world.ask(f"Try {SECRET} <private>my salary</private> " + "again " * 200)
-    assert len(kept()[0]) <= 300 and kept()[0].startswith("Try [redacted")
+    assert len(kept()[0]) <= 300
+    assert kept()[0].startswith("Try [redacted")
     purge.purge(memory, "xylophone", dry_run=False)
     assert not re.search(b"xylophone|salary|walrus|" + SECRET.encode(), world.stored())
 
@@ -488,7 +522,8 @@ def test_a_bare_address_is_a_link_without_the_sentence_around_it(world, viewer):
         *("https://e.example", "https://h.example/"),
     ]
     assert all(link["rel"] == "noreferrer" and "onclick" not in link for link in links)
-    assert lines[0] in html.unescape(re.sub(r"<[^>]+>", "", shown)) and "<b>" not in shown
+    assert lines[0] in html.unescape(re.sub(r"<[^>]+>", "", shown))
+    assert "<b>" not in shown
 
 
 @pytest.mark.parametrize("path", ["lost", "lost/deeper/", "static/lost.css", "static/../app.py"])
@@ -497,7 +532,9 @@ def test_an_unknown_address_gets_a_page_with_the_way_back(viewer, path):
     while response.status == 303:
         path = response.getheader("location").removeprefix(f"{viewer.keys.folder}/")
         response = viewer.send("GET", path)
-    assert response.status == 404 and "Back to Pages" in words(response.text)
+    assert response.status == 404
+    assert "Back to Pages" in words(response.text)
     [sheet] = (g["href"] for _, g in elements(response.text) if g.get("rel") == "stylesheet")
     style = viewer.send("GET", urljoin(path, sheet))
-    assert style.status == 200 and style.getheader("content-type").startswith("text/css")
+    assert style.status == 200
+    assert style.getheader("content-type").startswith("text/css")

@@ -194,7 +194,8 @@ class Scratch(ScratchHome):
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
         answers = []
         with self._started(_launch_command("mcp_server"), {}) as child, suppress(BrokenPipeError):
-            assert child.stdin and child.stdout
+            assert child.stdin
+            assert child.stdout
             for number, (method, given) in enumerate([("initialize", hello), *requests]):
                 messages: list[Reply] = [{"id": number, "method": method, "params": given}]
                 if number == 1:
