@@ -28,7 +28,7 @@ def main() -> None:
     if install.activate():
         from mcp_server import server
 
-        server.serve(is_placed=bool(arguments))
+        server.serve(has_explicit_folder=bool(arguments))
     else:
         from mcp_server import standby
 

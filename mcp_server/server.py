@@ -18,9 +18,9 @@ from mcp_server import (
     calls,
     code_tools,
     dream_tools,
-    guests,
     knowledge_tools,
     lines,
+    other_clients,
     recall_tools,
     task_tools,
 )
@@ -42,7 +42,7 @@ SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 
 
 class Server(MCPServer):
-    guest: guests.Guest | None = None
+    guest: other_clients.Guest | None = None
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: calls.Call | None = None
@@ -93,8 +93,8 @@ def hook(
     return json.dumps(respond(event, payload, Settings(os.environ), warm=True) if is_warm else {})
 
 
-def build(guest: guests.Guest | None = None) -> Server:
-    told = guests.INSTRUCTIONS if guest else INSTRUCTIONS
+def build(guest: other_clients.Guest | None = None) -> Server:
+    told = other_clients.INSTRUCTIONS if guest else INSTRUCTIONS
     server = Server("second-brain", instructions=told, version=__version__, log_level="ERROR")
     server.guest = guest
     # The SDK offers these whether or not there are any, and the client then adds three tools.
@@ -138,12 +138,14 @@ def warm_up(settings: Settings) -> None:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
-def serve(*, is_placed: bool) -> None:
+def serve(*, has_explicit_folder: bool) -> None:
     settings = Settings(os.environ)
     state.keep_connections()
     threading.Thread(target=warm_up, args=[settings], daemon=True).start()
     guest = (
-        None if settings.environ.get("CLAUDE_PLUGIN_ROOT") else guests.Guest(is_placed=is_placed)
+        None
+        if settings.environ.get("CLAUDE_PLUGIN_ROOT")
+        else other_clients.Guest(has_explicit_folder=has_explicit_folder)
     )
     server, original = build(guest), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(Requests()), encoding="utf-8")

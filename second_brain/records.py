@@ -14,22 +14,59 @@ class Kind(NamedTuple):
     # What it is worth to a new session, which has no task yet. With 0, it is not listed there.
     start_worth: float = 0
     skill_section: str = ""  # Its heading in the skill that `sb distill` writes.
-    stops_command: bool = False  # If the person anchors it to a command, that is stopped once.
+    stops_command: bool = False  # A command that it is anchored to is stopped the first time.
     is_instruction: bool = False  # It says how the person wants work done, on every branch.
     follows_edits: bool = False  # When it is learned, it is anchored to the files being edited.
     is_archived_unused: bool = False  # Upkeep offers to archive it if no session uses it.
     is_shared: bool = False  # `sb share` may put it into the repository.
 
 
-# Every kind of note. To add one, see "Add a kind of note" in docs/contributing.md.
+# Every kind of note. To add one, see "Add a kind of note" in docs/contributing.md. A deep review
+# ranks notes by the order of these rows.
 KIND_RULES = {
-    "note": Kind(7, 2, "Notes", stops_command=True, is_archived_unused=True, is_shared=True),
-    "decision": Kind(3, 3, "Conventions", stops_command=True, follows_edits=True, is_shared=True),
-    "lesson": Kind(4, 1, "Patterns", follows_edits=True, is_archived_unused=True, is_shared=True),
-    "failure": Kind(1, 1.5, "Pitfalls", follows_edits=True, is_shared=True),
-    "blocker": Kind(5, 3, is_shared=True),
-    "preference": Kind(6, 4, "Conventions", stops_command=True, is_instruction=True),
-    "rule": Kind(2, 4, "Conventions", stops_command=True, is_instruction=True, is_shared=True),
+    "note": Kind(
+        action_rank=7,
+        start_worth=2,
+        skill_section="Notes",
+        stops_command=True,
+        is_archived_unused=True,
+        is_shared=True,
+    ),
+    "decision": Kind(
+        action_rank=3,
+        start_worth=3,
+        skill_section="Conventions",
+        stops_command=True,
+        follows_edits=True,
+        is_shared=True,
+    ),
+    "lesson": Kind(
+        action_rank=4,
+        start_worth=1,
+        skill_section="Patterns",
+        follows_edits=True,
+        is_archived_unused=True,
+        is_shared=True,
+    ),
+    "failure": Kind(
+        action_rank=1, start_worth=1.5, skill_section="Pitfalls", follows_edits=True, is_shared=True
+    ),
+    "blocker": Kind(action_rank=5, start_worth=3, is_shared=True),
+    "preference": Kind(
+        action_rank=6,
+        start_worth=4,
+        skill_section="Conventions",
+        stops_command=True,
+        is_instruction=True,
+    ),
+    "rule": Kind(
+        action_rank=2,
+        start_worth=4,
+        skill_section="Conventions",
+        stops_command=True,
+        is_instruction=True,
+        is_shared=True,
+    ),
     "attempt": Kind(),
     "dispute": Kind(),
 }
@@ -45,7 +82,9 @@ SEVERITIES = ("low", "medium", "high", "critical")
 # An anchor with this prefix names an older note that this one may contradict.
 UPDATES = "updates:"
 LISTS = ("about", "tags", "seen")
-# The most trusted comes first. Conflicting claims about the code are settled in this order.
+# How a note or a claim came about: the person said it, code saw it happen, it was parsed from a
+# file, it was computed from other facts, or a model concluded it. The most trusted comes first, and
+# conflicting claims about the code are settled in this order.
 METHODS = ("asserted", "observed", "extracted", "derived", "inferred")
 # The client's tools that change a file, and those that run a command.
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
@@ -70,7 +109,7 @@ class Record(NamedTuple):
     source: str = ""  # Where it came from. `provenance.py` writes and reads this text.
     quote: str = ""
     superseded_by: str = ""
-    # It was observed, and each command in it comes from a manifest or from the person.
+    # Safe to give without review: each command in it comes from a manifest or from the person.
     vouched: bool = False
     clean: bool = False  # It was observed or concluded in a clean context.
     severity: str = ""  # Of a failure: one of SEVERITIES.
@@ -98,7 +137,7 @@ class Change(NamedTuple):
     append: the text of `record` is added to the page `target`.
     edit: in the page `target`, the text of `record` takes the place of `old`.
     confirm: the page `target` takes the anchors, digests and commit of `record`.
-    accept: the clipped web page `target` becomes the person's word.
+    accept: the clipped web page `target` is marked as asserted by the person.
     retire: the page or hot-tier item `target` takes the status of `record`. An item moves to
     the wiki.
     """

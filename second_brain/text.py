@@ -2,7 +2,6 @@
 
 import codecs
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
 
 CONTROLS = bytes({*range(32), 127} - {9, 10})
@@ -50,16 +49,13 @@ def _unmarked_utf16(data: bytes) -> str:
     start = data.partition(b"\0")[0].decode(errors="surrogateescape")
     if len(start) >= 4 and "".join(start.split()).isprintable():
         return ""
-    import json
-
-    # This tells a file that starts with a Latin character, and works before any package is there.
-    encoding: str = json.detect_encoding(data)
-    if encoding == "utf-8":
-        with suppress(ImportError):
-            encoding = detect_encoding(data, ["utf_16_le", "utf_16_be"])
-    if not encoding.startswith("utf-16") or len(data) % 2:
-        return ""
-    return "" if "\0" in data[:SAMPLE].decode(encoding, "replace") else encoding
+    # A hook reads the hot tier before any package is installed, so no library can decide this.
+    # The right byte order is the one in which the zero bytes belong to ASCII characters.
+    texts = {name: data[:SAMPLE].decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
+    in_ascii = {name: len(text.encode("ascii", "ignore")) for name, text in texts.items()}
+    best = max(in_ascii, key=in_ascii.__getitem__)
+    is_text = "\0" not in texts[best] and len(data) % 2 == 0
+    return best if is_text and in_ascii[best] >= min(4, len(texts[best])) else ""
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

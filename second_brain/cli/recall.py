@@ -78,14 +78,14 @@ def why(words: tuple[str, ...], after: str, lexical: bool, as_json: bool) -> Non
 
 
 @click.group("import")
-def bring_in() -> None:
+def import_group() -> None:
     """Import past conversations, or the rule files of your coding tools.
 
     Example: sb import transcripts
     """
 
 
-@bring_in.command()
+@import_group.command()
 @json_option
 def host(as_json: bool) -> None:
     """Propose your coding tools' rule files as notes, in one dream. The files are not changed.
@@ -100,7 +100,7 @@ def host(as_json: bool) -> None:
     report(as_json, done._asdict(), proposal.describe(done))
 
 
-@bring_in.command()
+@import_group.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @click.option("--no-model", is_flag=True, help="Send nothing to a model, even if one is set up.")
 @json_option

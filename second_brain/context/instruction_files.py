@@ -20,6 +20,7 @@ from second_brain.text import clean, decode, without_private
 
 CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS = ("AGENTS.md", ".claude/AGENTS.md")
+RULE_FILES = (".cursorrules",)  # Other tools' instruction files: Markdown, with no extension.
 PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
 MAX_BYTES = 500_000
 MAX_HOPS = 4
@@ -154,7 +155,7 @@ def loaded(settings: Settings, root: Path, touched: str = "") -> str:
 def is_prose(path: Path) -> bool:
     name = path.name
     is_like_readme = name.isupper() and "." not in name  # README, CONTRIBUTING
-    return name.lower().endswith(PROSE) or name == ".cursorrules" or is_like_readme
+    return name.lower().endswith(PROSE) or name in RULE_FILES or is_like_readme
 
 
 def _project_files(settings: Settings, start: Path, touched: Path) -> Iterator[tuple[Path, Path]]:

@@ -116,7 +116,7 @@ def _choose_pages(
         ):
             reason = "its header names another project"
         elif not reason and loaded.has_passage(passage.text):
-            reason = "Claude Code loads it already, or it has left the file that it came from"
+            reason = "Claude Code loads it already, or the file it was imported from lacks it now"
         elif kind != "page" and passage.id in paused:
             reason = "it was dismissed"
         elif kind == "pointer" and not reason and not _is_close(hit):

@@ -17,8 +17,8 @@ Check = Callable[[Step, GuardContext, Sequence[Step]], Iterator[Verdict]]
 class Guard(NamedTuple):
     function: str  # `module.function`, in this package.
     setting: str  # The setting that switches it on.
-    # Every command that the guard can object to must contain one of these words. A line with no
-    # guard's trigger word, and no redirection, is not parsed at all.
+    # The words of all rows are pooled. A line with none of them, and no redirection, is not parsed
+    # at all, so each dangerous command must contain one. A word is letters, digits, `_` and `-`.
     triggers: str
     asks_git: bool = False  # It starts git, so it is given only a limited number of git commands.
 
@@ -50,7 +50,7 @@ GUARDS = (
         drizzle-kit artisan db pg flush reset_db downgrade drop dropAll drop-all fresh zero
         rollback""",
     ),
-    Guard("history.check_hg_and_svn", "tool_guard", "hg svn --no-backup"),
+    Guard("history.check_hg_and_svn", "tool_guard", "hg svn"),
     Guard("network.check_download_and_run", "tool_guard", "curl wget fetch"),
     Guard(
         "network.check_secret_leak",
@@ -62,7 +62,7 @@ GUARDS = (
         "services.check_service_wipe",
         "tool_guard",
         """down prune remove delete del un uninstall destroy -destroy --destroy --delete unpublish
-        purge rb aws az rabbitmqctl lvremove vgremove crontab rclone ddev""",
+        purge rb aws az rabbitmqctl lvremove vgremove crontab rclone ddev --no-backup""",
     ),
     Guard("history.check_force_push", "tool_guard", "push", asks_git=True),
     Guard(

@@ -6,9 +6,11 @@ slow modules inside the function that needs them.
 
 To support a new client:
 
-- If it only speaks MCP, it needs nothing here. `mcp_server/guests.py` serves such clients.
-- If it has hooks, add a module beside `cold.py` that translates its events into the payloads that
-  `events.respond` takes, and the reply back. `reply.Hook` reads the payload, and the names of the
-  client's tools are in `records.py`.
-- To learn from its conversations, teach `store/conversations/transcript.py` their format.
+- If it only speaks MCP, it needs nothing here. `mcp_server/other_clients.py` serves such clients.
+- If it has hooks, add a module beside `cold.py`, and call it from `second_brain/__main__.py`. It
+  translates events, tool names and arguments into Claude Code's, which every feature expects,
+  passes them to `events.respond`, and translates the reply back.
+- Add the variable that marks its agent's shell to `AGENT_MARKS` in `settings.py`, or the agent's
+  `sb` commands will count as the person's.
+- To learn from its conversations, see "another format of conversation" in `sharing/__init__.py`.
 """

@@ -108,8 +108,8 @@ def _link_problems(
     for path, page in read.items():
         # Only a page written by hand can be an orphan. Ours are found by search, and Dendron's have
         # a place in its hierarchy.
-        is_placed = not page.is_by_hand or (vault.is_dendron and "." in page.record.id)
-        if path not in linked and not is_placed and page.record.status not in RETIRED:
+        has_explicit_folder = not page.is_by_hand or (vault.is_dendron and "." in page.record.id)
+        if path not in linked and not has_explicit_folder and page.record.status not in RETIRED:
             yield Finding("orphan", path, "no link leads to it or from it")
 
 

@@ -43,31 +43,49 @@ def weigh(
     if not distinctive and len(found) < 2:
         return Evidence(cosine, coverage, 0)  # "Thanks", "continue".
 
-    names = min(
+    name_weight = min(
         1, sum(word.weight for word, present in distinctive if word.is_name and present == 1)
     )
     # A short prompt is near everything, and its few words are easily all found.
-    subject = math.log(1 + min(len(named), 4))
+    length_term = math.log(1 + min(len(named), 4))
     # The best of n unrelated passages is this many deviations better than a typical one.
     chance = math.sqrt(2 * math.log(size + 4))
     # One shared word is often chance, or another sense of it. A second seldom is.
-    has_one_word = sum(present > 0 for _, present in found) < 2 and not names and coverage < 0.5
+    has_one_word = (
+        sum(present > 0 for _, present in found) < 2 and not name_weight and coverage < 0.5
+    )
     if cosine is not None:
-        mass = min(3, sum(word.weight * present for word, present in distinctive))
+        matched_weight = min(3, sum(word.weight * present for word, present in distinctive))
         if has_one_word:
-            mass /= 2
-        odds = -4.5 + 20 * cosine + 2.3 * coverage + 2.2 * mass + 3.4 * names + 2.9 * subject
-        odds -= 3.3 * chance
+            matched_weight /= 2
+        log_odds = (
+            -4.5
+            + 20 * cosine
+            + 2.3 * coverage
+            + 2.2 * matched_weight
+            + 3.4 * name_weight
+            + 2.9 * length_term
+        )
+        log_odds -= 3.3 * chance
     else:
-        more = min(1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1]))
+        weight_beyond_best = min(
+            1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1])
+        )
         length = passage.body.count(GAP) + 1
-        focus = min(0.3, sum(present == 1 for _, present in distinctive) / length)
+        match_density = min(0.3, sum(present == 1 for _, present in distinctive) / length)
         titled = sum(word.weight for word, _ in distinctive if f" {word.terms[0]} " in passage.head)
-        odds = -2.2 + 5.3 * coverage + 2.6 * more + 4.1 * names + 3 * subject + 15 * focus
-        odds += 2.3 * titled / total - 2.5 * chance
+        log_odds = (
+            -2.2
+            + 5.3 * coverage
+            + 2.6 * weight_beyond_best
+            + 4.1 * name_weight
+            + 3 * length_term
+            + 15 * match_density
+        )
+        log_odds += 2.3 * titled / total - 2.5 * chance
         if has_one_word:
-            odds -= 2
-    return Evidence(cosine, coverage, 1 / (1 + math.exp(-odds)))
+            log_odds -= 2
+    return Evidence(cosine, coverage, 1 / (1 + math.exp(-log_odds)))
 
 
 def _presence(terms: tuple[str, ...], counts: Mapping[str, int]) -> float:

@@ -106,8 +106,10 @@ def _import(memory: Memory, file: Path, source: Path, skipped: dict[str, str]) -
         )
     elif not memory.settings.captures(session.project, session.root):
         return 0
-    copied = _archive(memory, session, source)
-    copied += sum(_archive(memory, part, source) for part in sessions.parts(memory.db, session.id))
+    # A session that hooks have seen keeps its own transcript, and its offsets belong to that file.
+    own = source if session.transcript == clean(str(file)) else None
+    copied = _archive(memory, session, own)
+    copied += sum(_archive(memory, part, own) for part in sessions.parts(memory.db, session.id))
     if bad := sessions.get(memory.db, session.id).bad_lines - session.bad_lines:
         skipped[f"{count(bad, 'line')} of {clean(file.as_posix())}"] = (
             f"not valid JSON, or longer than {transcript.MAX_LINE_BYTES // 10**6} MB"
@@ -115,7 +117,7 @@ def _import(memory: Memory, file: Path, source: Path, skipped: dict[str, str]) -
     return copied
 
 
-def _archive(memory: Memory, session: Session, source: Path) -> int:
+def _archive(memory: Memory, session: Session, source: Path | None) -> int:
     if session.archived_to and not archive.path_of(memory.settings.home, session).exists():
         sessions.start_over(memory.db, session.id)
         memory.conversations.recheck([session.id])

@@ -12,7 +12,7 @@ from second_brain import clock, locks, log
 from second_brain.context import prepare
 from second_brain.errors import UserError
 from second_brain.guards import audit
-from second_brain.learning import model_gate, pipeline
+from second_brain.learning import model_review, pipeline
 from second_brain.learning.dreams import consolidate
 from second_brain.llm import calls
 from second_brain.llm.base import ModelRefused, NoCredit, OverBudget, Unreachable
@@ -280,7 +280,7 @@ class Worker:
             known = sessions.find(self.db, session)
             if known and pipeline.may_send(self.memory, known) and self._may_try(MODEL):
                 with self._task(MODEL, known.project):
-                    model_gate.review(self.memory, session, Path(file))
+                    model_review.review(self.memory, session, Path(file))
             return True
         return False
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 from world import context_of, put
@@ -18,6 +19,7 @@ from second_brain.sharing.pages.folder import FOLDER
 from second_brain.store.conversations.transcript import Turn
 from second_brain.store.markdown import hot, markup, relations, wiki
 from second_brain.team import briefing
+from second_brain.text import decode
 
 BACKUP, ASKED = "The nightly backup runs at 7am.", "when does the nightly backup run?"
 
@@ -486,3 +488,23 @@ def test_with_no_server_the_old_text_of_an_edited_page_is_never_given(world, mem
         given = give()
         assert f"{hour + 1}am" in given
         assert f"{hour}am" not in given
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "## Never do\n---\n- Push",
+        "## Style\nTone: terse\n- Never do this\n---",
+        "Sign-off: Never do it\n---",
+    ],
+)
+def test_text_under_a_leading_rule_is_not_taken_for_a_header(world, block):
+    put(world.state / "USER.md", f"---\n{block}\n")
+    assert "Never do" in context_of(world.hook("SessionStart", source="startup"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf16_is_read_before_any_package_is_installed(monkeypatch, encoding):
+    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    said = "Отвечай всегда по-русски, и коротко.\n"
+    assert decode(said.encode(encoding)) == said

@@ -141,6 +141,7 @@ def test_what_is_personal_stays_out_and_is_named(one):
         f"Run {one.root}/bin/pay with {one.world.home}/.netrc or /Users/jdoe/x, as in {session}.\n"
         "%% ask Bob %% <!-- Bob --> ![shot](attachments/bob.png) /mnt/c/Users/jdoe/x -home-jdoe-x\n"
         "/home/node/app, [pay](../../src)\n"
+        f"[[../{friend}|../{hidden}]]\n"
         "\n## Candidate facts (untrusted)\n\n- A guess.\n",
     )
     written = one.share(f"mine/{TOKEN}", friend)["files"]

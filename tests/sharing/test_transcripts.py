@@ -149,3 +149,13 @@ def test_what_was_said_in_an_import_that_was_undone_is_no_first_sighting(world):
     world.say(prompt("use pnpm instead of npm"))
     world.drain()
     assert world.hot_tier() == ""
+
+
+def test_importing_a_longer_copy_of_a_live_session_loses_none_of_its_later_turns(world):
+    world.say(prompt("The first wombat."), session="session-1")
+    world.drain()
+    history(world, "session-1", 0, prompt("Said on another machine. " * 40))
+    world.sb("import", "transcripts")
+    world.say(prompt("The second wombat."), prompt("The third wombat."), session="session-1")
+    world.drain()
+    assert len(world.json("recall", "wombat", "--lexical")["hits"]) == 3

@@ -24,7 +24,7 @@ MAX_GLOBS = 50
 NAMES = (
     *instruction_files.CLAUDE,
     *instruction_files.AGENTS,
-    ".cursorrules",
+    *instruction_files.RULE_FILES,
     ".github/copilot-instructions.md",
 )
 # Folders of rules: their files, and the key of the header that says which paths a rule is for.
@@ -146,7 +146,7 @@ def _check(source: Source, real: Path, root: Path, visible: set[str]) -> None:
         raise UserError("it is in a place that holds keys or configuration")
     if not instruction_files.is_prose(real):
         raise UserError("it is not Markdown or plain prose")
-    is_markdown = real.suffix.lower().startswith(".md") or real.name == ".cursorrules"
+    is_markdown = real.suffix.lower().startswith(".md") or real.name in instruction_files.RULE_FILES
     if is_confined and not is_markdown and real.relative_to(root).as_posix() not in visible:
         raise UserError("it is not Markdown, and git does not list it")
 

@@ -122,8 +122,10 @@ class Scrubber:
             linked = self._vault.resolve(Link(target), page) if target else ""
             if linked and (name := name_of(linked)):
                 # Some editors put the page after the bar.
-                is_label = label and relations.name(label) not in self._named
-                return f"[[{name}|{label}]]" if is_label else f"[[{name}]]"
+                names_a_page = relations.name(label) in self._named
+                if label and not names_a_page and not self._vault.resolve(Link(label), page):
+                    return f"[[{name}|{label}]]"
+                return f"[[{name}]]"
             return self._note_if_changed("links to pages that are not shared", "", UNSHARED)
 
         def wiki_link(found: re.Match[str]) -> str:

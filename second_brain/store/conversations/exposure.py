@@ -90,7 +90,7 @@ class Exposure:
         ):
             return self._attachment(attachment, self._cwd(record))
         if record.get("type") not in ("user", "assistant"):
-            return ""
+            return "a kind of record that cannot be judged" if turn else ""
         if record.get("isCompactSummary") and not self._has_begun:
             return "a summary of an unknown conversation"
         self._has_begun = True

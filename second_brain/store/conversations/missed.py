@@ -1,7 +1,8 @@
 """Sessions that could not be queued, found again among the client's transcripts.
 
 While `state.db` is out of order, a hook tells the person whether the session will be learned from,
-and the client records that line. It may be the only trace, and no transcript is queued without it.
+and the client records that line. That line may be the only record of the session, so only
+transcripts that contain it are queued.
 """
 
 import sqlite3
@@ -44,7 +45,8 @@ def _follow(db: sqlite3.Connection, settings: Settings, file: Path) -> None:
         if said == NOT_KEPT:
             folder, start = "", status.st_size
         elif not folder:
-            folder, start = clean(str(record.get("cwd") or "")), start and record["offset"]
+            folder = clean(str(record.get("cwd") or ""))
+            start = record["offset"] if start else 0
     with transaction(db):
         if folder and settings.auto_capture:
             project, root = projects.of_folder(db, settings, folder)

@@ -55,7 +55,9 @@ def split_header(text: str, *, strict: bool = False) -> tuple[str | None, str]:
     source = text[opening.end() - 1 : closing.start()]
     lines = [line for line in source.splitlines() if line.strip() and line[0] != "#"]
     if strict:
-        is_header = not lines or bool(re.match(r"[\w-]+:", lines[0]))
+        # After a `#` line, which may be a heading, only a key in lower case is believed.
+        key = r"[a-z][\w-]*:" if source.lstrip().startswith("#") else r"(?:\w+|[a-z][\w-]*):"
+        is_header = bool(re.match(key, lines[0])) if lines else not source.strip()
     else:
         is_header = not lines or any(re.match(KEY_LINE, line) for line in lines)
     # Anything else is prose between two horizontal rules.

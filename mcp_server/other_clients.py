@@ -29,9 +29,9 @@ ROOTS_SECONDS = 3
 
 
 class Guest:
-    def __init__(self, *, is_placed: bool) -> None:
-        """`is_placed` if the person named the project's folder, which then outranks roots."""
-        self.asks_roots, self.started_in = not is_placed, Path.cwd()
+    def __init__(self, *, has_explicit_folder: bool) -> None:
+        """A folder that the person has named outranks the client's roots."""
+        self.asks_roots, self.started_in = not has_explicit_folder, Path.cwd()
 
     async def prepare(
         self, tool: str, arguments: Mapping[str, Any], call: Call
