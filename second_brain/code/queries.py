@@ -14,6 +14,7 @@ from second_brain.code.languages.table import MANIFEST, OUTLINED_LANGUAGES, PARS
 from second_brain.code.map import database, symbols, usage
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.signatures import Text
+from second_brain.code.map.sources import is_test
 from second_brain.code.map.symbols import Found
 from second_brain.code.map.usage import Site
 from second_brain.code.parsing import facts
@@ -266,7 +267,6 @@ def _is_file_name(code: CodeMap, wanted: str) -> bool:
 
 def overview(code: CodeMap, task: str, tokens: int) -> "Overview":
     from second_brain.code.map import overview, relevance
-    from second_brain.code.map.sources import is_test
 
     best = relevance.rank(code.corpus, code.history, task, TASK_FILES) if task else []
     leaning = {

@@ -9,6 +9,7 @@ from second_brain import trust
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
 from second_brain.records import rules_of
+from second_brain.redact import redact
 from second_brain.search.index import Index, Passage
 from second_brain.store import sent_text, usage
 from second_brain.store.markdown import captions
@@ -95,7 +96,6 @@ def about_command(memory: Memory, context_id: str, line: str) -> tuple[str, bool
 def pinned_about(memory: Memory, line: str) -> list[str]:
     """The pins about a command, each ready to send. This works with the database unavailable."""
     from second_brain import shell
-    from second_brain.redact import redact
     from second_brain.search import rule_commands
 
     found = []

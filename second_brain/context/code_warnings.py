@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain.memory import Memory
 from second_brain.project import ZONES_FILE, find_checkout
+from second_brain.redact import redact
 from second_brain.store import sent_text
 from second_brain.text import frame
 
@@ -79,7 +80,6 @@ def warning(memory: Memory, context: str, where: Place) -> str:
     if not claims:
         return ""
     from second_brain.code.claims import constraints
-    from second_brain.redact import redact
 
     lines = [
         f"{constraints.describe(claim)} [{claim.method}]"

@@ -9,6 +9,7 @@ from second_brain.guards import saving
 from second_brain.guards.deletes import is_temporary
 from second_brain.guards.steps import UNKNOWN, Step, absolute_path
 from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, resolve_path
+from second_brain.project import find_checkout
 from second_brain.text import count
 
 MAIN = ("main", "master", "trunk", "develop", "production", "prod", "stable")
@@ -231,8 +232,6 @@ def _cleaned_paths(git: Step) -> list[str]:
 
 def _is_disposable(here: Path, context: GuardContext) -> bool:
     """Whether this is a second worktree or a clone that was made in a temporary place."""
-    from second_brain.project import find_checkout
-
     root = find_checkout(here).root
     is_elsewhere = root != context.root or (root / ".git").is_file()
     return is_elsewhere and (

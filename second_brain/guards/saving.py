@@ -6,6 +6,7 @@ from pathlib import Path
 
 from second_brain.guards.steps import UNKNOWN, Step
 from second_brain.guards.verdicts import resolve_path
+from second_brain.project import find_checkout
 
 # With one of these, a diff cannot be applied again.
 SUMMARIES = """--stat --numstat --shortstat --dirstat --summary --compact-summary --name-only
@@ -55,8 +56,6 @@ def _changes(cwd: str, specs: Sequence[str], untracked: str) -> Changes:
 
 
 def _root(cwd: str) -> Path:
-    from second_brain.project import find_checkout
-
     return find_checkout(resolve_path(cwd)).root
 
 

@@ -6,6 +6,7 @@ commit or a remote, moves, or is cloned. A first commit is the weakest key, beca
 repository that began from one starter has the same: different remotes overrule it.
 """
 
+import json
 import os
 import sqlite3
 from contextlib import suppress
@@ -289,8 +290,6 @@ def add_keys(db: sqlite3.Connection, project: str, keys: list[str]) -> None:
 
 def save_keys(db: sqlite3.Connection, settings: Settings) -> None:
     """Copy the keys to a file, so that notes find their repositories if `state.db` is lost."""
-    import json
-
     if is_stand_in(db):
         return
     keys = json.dumps(dict(db.execute("SELECT * FROM project_keys")), indent=1).encode()
@@ -300,8 +299,6 @@ def save_keys(db: sqlite3.Connection, settings: Settings) -> None:
 
 
 def _restore_keys(db: sqlite3.Connection, settings: Settings) -> None:
-    import json
-
     if db.execute("SELECT 1 FROM project_keys").fetchone():
         return
     with suppress(OSError, ValueError, AttributeError, sqlite3.Error), transaction(db):

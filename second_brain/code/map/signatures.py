@@ -5,6 +5,7 @@ import re
 from second_brain.code.map.codemap import CodeMap
 from second_brain.code.map.symbols import Found
 from second_brain.code.parsing import facts
+from second_brain.redact import redact
 from second_brain.text import decode, one_line, shorten
 
 MAX_HEAD_BYTES, MAX_CHARS = 2000, 200
@@ -22,8 +23,6 @@ class Text:
         return self._read[path]
 
     def signature(self, found: Found) -> str:
-        from second_brain.redact import redact
-
         end = min(found.head_end, found.start + MAX_HEAD_BYTES)
         head = self._bytes(found.path)[found.start : end].decode(errors="ignore")
         if found.kind not in facts.FUNCTIONS or found.language == "Ruby":
@@ -36,7 +35,5 @@ class Text:
         return shorten(CHAINED.sub(r"\1", tidy), MAX_CHARS)
 
     def source(self, found: Found) -> str:
-        from second_brain.redact import redact
-
         lines = self._bytes(found.path).split(b"\n")[found.line - 1 : found.end_line]
         return redact(b"\n".join(lines).decode(errors="replace"))
