@@ -128,14 +128,16 @@ def test_a_cold_hook_imports_nothing_heavy(world, event):
     done = subprocess.run(
         command, input=payload, env=world.environ, capture_output=True, encoding="utf-8"
     )
-    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
+    # What the system's Python imports by itself comes first, and ends with `site`.
+    ours = done.stderr.rpartition("| site\n")[2]
+    imported = {line.rpartition("|")[2].strip().split(".")[0] for line in ours.splitlines()}
     assert done.stdout or event != "SessionStart"
     assert "sqlite3" in imported
     # Python also lists the optional modules that it looked for and did not find.
     foreign = (
         imported
         - sys.stdlib_module_names
-        - {"imported package", "org", "sitecustomize", "second_brain"}
+        - {"imported package", "org", "second_brain"}
     )
     assert foreign == set()
     assert imported & {"asyncio", "dataclasses", "inspect", "logging", "email"} == set()
