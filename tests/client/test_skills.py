@@ -40,7 +40,7 @@ def test_doubt_finds_a_guard_that_was_broken_on_purpose(client, tmp_path):
     for part in PARTS:
         shutil.copytree(ROOT / part, plugin / part)
     with (plugin / "second_brain" / "guards" / "history.py").open("a", encoding="utf-8") as guard:
-        guard.write("\n\nRULES = [rule for rule in RULES if rule is not pushes]\n")
+        guard.write("\n\ndef check_force_push(*given):\n    return ()\n")
     client.plugin = ["--plugin-dir", str(plugin)]
     skill = (plugin / "skills" / "doubt" / "SKILL.md").read_text(encoding="utf-8")
     example = re.search(r"(?s)```sh\n(.*?)\n```", skill)[1]

@@ -134,11 +134,7 @@ def test_a_cold_hook_imports_nothing_heavy(world, event):
     assert done.stdout or event != "SessionStart"
     assert "sqlite3" in imported
     # Python also lists the optional modules that it looked for and did not find.
-    foreign = (
-        imported
-        - sys.stdlib_module_names
-        - {"imported package", "org", "second_brain"}
-    )
+    foreign = imported - sys.stdlib_module_names - {"imported package", "org", "second_brain"}
     assert foreign == set()
     assert imported & {"asyncio", "dataclasses", "inspect", "logging", "email"} == set()
 
