@@ -81,14 +81,14 @@ def _holdings(home: Home) -> str:
             f"Memory holds nothing for {name} yet. It learns as you work in Claude Code.\n"
             "`sb import transcripts` learns from your past sessions, and `sb demo` shows how."
         )
-    pins = sum(note.id.startswith("hot:") for note in home.notes)
+    pins = sum(note.origin == "hot" for note in home.notes)
     held = f"{count(pins, 'pin')}, {count(len(home.notes) - pins, 'page')}"
     return f"Memory for {name}: {held} and {count(home.conversations, 'conversation')}."
 
 
 def _note_lines(note: Passage) -> list[str]:
     facts = [note.shown_id]
-    if note.id.startswith("hot:"):
+    if note.origin == "hot":
         facts.append("pinned")
     if note.method != "asserted":
         facts.append(note.method)

@@ -1,7 +1,7 @@
 """Learning from imported sessions, by the rules for live ones, in a single operation."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from second_brain.llm import calls
 from second_brain.llm.base import Unanswered
 from second_brain.memory import Approved, Held, Memory
 from second_brain.notes import contradictions, repetition
+from second_brain.progress import Progress
 from second_brain.project import project_name
 from second_brain.records import AnyChange, Change
 from second_brain.store.conversations import sessions
@@ -20,7 +21,6 @@ from second_brain.store.state import transaction
 from second_brain.text import count, one_line, parse_timestamp, shorten
 
 SHOWN = 15
-Progress = Callable[[int, int], object]
 
 
 class Learned(NamedTuple):

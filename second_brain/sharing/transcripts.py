@@ -10,6 +10,7 @@ from typing import NamedTuple
 from second_brain.errors import UserError
 from second_brain.memory import Memory
 from second_brain.notes import refiling
+from second_brain.progress import Progress
 from second_brain.sharing import history
 from second_brain.store import projects
 from second_brain.store.conversations import archive, sessions, transcript
@@ -30,7 +31,7 @@ class Imported(NamedTuple):
 
 
 def run(
-    memory: Memory, path: Path | None, progress: history.Progress, *, use_model: bool = True
+    memory: Memory, path: Path | None, progress: Progress, *, use_model: bool = True
 ) -> Imported:
     """Safe to stop and to run again: each file is read from where it was left."""
     found = _transcripts(path or memory.settings.client_home / "projects")

@@ -4,7 +4,7 @@ Each step of `Worker._run_steps` does a little work, and returns whether it did 
 then tried again from the top, so urgent work never waits long for slow work.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from second_brain.llm import calls
 from second_brain.llm.base import ModelRefused, NoCredit, OverBudget, Unreachable
 from second_brain.memory import Memory
 from second_brain.notes import purge, refiling
+from second_brain.progress import Progress
 from second_brain.search import model
 from second_brain.sharing.instructions import proposal
 from second_brain.sharing.pages import incoming
@@ -50,8 +51,6 @@ MOVING = "Moving notes to a repository's new project"
 SCRUBBING = "Removing secrets from what an earlier release stored"
 BACKING_UP = "Backing up state.db"
 IMPORTS = "Following imported files"
-
-Progress = Callable[[int, int], object]
 
 
 class Worker:
