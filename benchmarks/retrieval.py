@@ -73,8 +73,10 @@ def figure(name: str, values: Sequence[float]) -> None:
     )
 
 
-def ndcg(ranked: Sequence[str], right: str) -> float:
-    return 1 / math.log2(ranked.index(right) + 2) if right in ranked[:5] else 0
+def ndcg(ranked: Sequence[str], right: set[str]) -> float:
+    gains = [1 / math.log2(place + 2) for place in range(5)]
+    earned = sum(gain for gain, page in zip(gains, ranked, strict=False) if page in right)
+    return earned / sum(gains[: len(right)])
 
 
 def off_topic(repositories: Sequence[Path]) -> dict[str, list[str]]:
@@ -96,7 +98,7 @@ def pages(work: Path, wiki: Path, questions: Path, repositories: Sequence[Path])
                 ([h.passage.id for h in find.search(memory, q, 5, lexical=lexical)], p)
                 for q, p in asked
             ]
-            figure("NDCG@5", [ndcg(ids, page) for ids, page in ranked])
+            figure("NDCG@5", [ndcg(ids, {page}) for ids, page in ranked])
             figure("Hit@3", [page in ids[:3] for ids, page in ranked])
             for name, form in (
                 ("", "{0}"),
@@ -118,7 +120,7 @@ def pages(work: Path, wiki: Path, questions: Path, repositories: Sequence[Path])
     tops = [
         (baseline.get_top_n(re.findall(r"\w+", q.lower()), list(texts), 5), p) for q, p in asked
     ]
-    figure("NDCG@5", [ndcg(ids, page) for ids, page in tops])
+    figure("NDCG@5", [ndcg(ids, {page}) for ids, page in tops])
 
 
 def small_wikis(work: Path, split: str) -> Iterator[tuple[Memory, dict[str, Any], list[str]]]:

@@ -21,7 +21,7 @@ from second_brain.notes import current_notes
 from second_brain.redact import scrub
 from second_brain.store import dreams, projects, schedule, sent_text, usage
 from second_brain.store.state import transaction
-from second_brain.text import clean, count, one_line, shorten, utf16_length
+from second_brain.text import clean, count, utf16_length
 
 if TYPE_CHECKING:
     from second_brain.context.selection import Choice
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 WEEK = 7 * 86400
 ENOUGH_FOR_A_DREAM = 15
 MAX_UNITS = 9900  # The client cuts a hook's output short at 10,000 UTF-16 units.
-SUBJECT_CHARS = 300
 QUERY_CHARS = 2000
 PROMPTED = "prompted"  # A key in `sent_text`: the context has a task of its own.
 
@@ -128,7 +127,7 @@ def notes(
             if memory.is_captured and pool:
                 _keep_query(memory, session, selection.question(prompt), previous, choices, pool)
             if memory.is_captured and (
-                subject := _subject_for_follow_ups(selection.question(prompt), previous)
+                subject := selection.subject(selection.question(prompt), previous)
             ):
                 sent_text.mark_sent(memory.db, session, "previous", subject, now)
     except sqlite3.OperationalError as error:
@@ -183,22 +182,6 @@ def if_room(text: str, given: list[str], budget: int = MAX_UNITS) -> str:
 
 def _key(choice: "Choice") -> str:
     return current_notes.sent_key(choice.given_as, choice.hit.passage)
-
-
-def _subject_for_follow_ups(prompt: str, previous: str) -> str:
-    """The subject that the next prompt may follow up on.
-
-    "" keeps the last one, as after "thanks".
-    """
-    from second_brain.search import query
-
-    opening = scrub(prompt, 2000)
-    if not query.has_subject(opening):
-        return ""
-    opening = shorten(one_line(opening), SUBJECT_CHARS)
-    if query.is_follow_up(opening):  # A chain of follow-ups keeps the subject that began it.
-        return shorten(f"{previous} {opening}".strip(), SUBJECT_CHARS)
-    return opening
 
 
 def dream_banner(memory: Memory) -> str:

@@ -8,10 +8,12 @@ from second_brain.context.already_loaded import Loaded
 from second_brain.given import LABEL_CHARS
 from second_brain.memory import Memory
 from second_brain.notes import current_notes, find, staleness
-from second_brain.search import gate
+from second_brain.redact import scrub
+from second_brain.search import gate, query
 from second_brain.search.index import Passage, Scope
 from second_brain.search.rank import Hit, Options, rank
 from second_brain.store import usage
+from second_brain.text import one_line, shorten
 
 if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder
@@ -20,6 +22,7 @@ CONSIDERED = 10
 MAX_POINTERS = 3
 POINTER_FIT, POINTER_COVERAGE, POINTER_COSINE = 0.8, 0.5, 0.6
 FIRST_SCAN_SECONDS = 0.3
+SUBJECT_CHARS = 300
 # A page is given with its text. A tracked doc, an untrusted note (a pointer) and an installed
 # skill (a hint) are only named. The empty string means that the hit is left out.
 GivenAs = Literal["page", "doc", "pointer", "hint", ""]
@@ -40,6 +43,20 @@ def question(prompt: str) -> str:
     if start.startswith("/") and "/" not in (command := start.split()[0])[1:]:
         return "" if command.startswith("/second-brain:") else prompt.lstrip()[len(command) :]
     return prompt
+
+
+def subject(prompt: str, previous: str) -> str:
+    """The subject that the next prompt may follow up on.
+
+    "" keeps the last one, as after "thanks".
+    """
+    opening = scrub(prompt, 2000)
+    if not query.has_subject(opening):
+        return ""
+    opening = shorten(one_line(opening), SUBJECT_CHARS)
+    if query.is_follow_up(opening):  # A chain of follow-ups keeps the subject that began it.
+        return shorten(f"{previous} {opening}".strip(), SUBJECT_CHARS)
+    return opening
 
 
 def choose(
