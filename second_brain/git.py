@@ -2,18 +2,23 @@
 
 Every function but `run` only asks a question. None of those changes a repository, or starts a
 program that the repository's configuration names.
+
+Hooks load this module and seldom run git, so `subprocess`, which is slow, is imported late.
 """
 
 import errno
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from second_brain import processes
 from second_brain.project import MAIN_BRANCHES
+
+if TYPE_CHECKING:
+    import subprocess
 
 TIMEOUT_SECONDS = 3
 MAX_REFLOG_ENTRIES = 2000
@@ -37,6 +42,8 @@ def run(
     survive_ctrl_c: bool = False,
 ) -> "subprocess.CompletedProcess[bytes]":
     """Run any git command. Raises `OSError` if git is missing, and `TimeoutExpired` if slow."""
+    import subprocess
+
     program = processes.which("git") if sys.platform == "win32" else "git"
     if not program or processes.is_developer_stub("git"):
         raise FileNotFoundError(errno.ENOENT, "it is not on PATH", "git")
@@ -59,6 +66,8 @@ def output(
     folder: Path, *arguments: str, given: bytes = b"", seconds: float = TIMEOUT_SECONDS
 ) -> bytes | None:
     """What git prints, as bytes. None when git is missing, is slow or fails."""
+    import subprocess
+
     environ = {name: value for name, value in os.environ.items() if name not in STEERING}
     environ |= READ_ONLY_VARIABLES
     try:

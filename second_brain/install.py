@@ -43,6 +43,7 @@ IN_DEMO = "SECOND_BRAIN_DEMO"  # Set for the commands that `sb demo` runs.
 # The last Python for which the locked onnxruntime has wheels. `hooks/launch` names it too.
 NEWEST_PYTHON = (3, 14)
 PYTHONS = "pythons"  # The folder for a Python that uv has fetched for us.
+MODEL = "optimized-model"  # The folder for the embedding model's optimized copy.
 
 
 def is_managed() -> bool:

@@ -385,7 +385,7 @@ class Memory:
         # The model is loaded only when there is work for it.
         if total and (encoder := self.encoder()):
             for indexed in indexes:
-                while made := indexed.embed(encoder, 64):
+                while made := indexed.embed(encoder, 256, processes.cores()):
                     done += made
                     progress(done, max(done, total))
         return done

@@ -22,6 +22,12 @@ def command(package: str, *arguments: str) -> list[str]:
     return [sys.executable, *flags, str(ROOT / package / "__main__.py"), *arguments]
 
 
+def cores() -> int:
+    """How many cores this process may use."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
+
+
 def which(name: str, environ: Mapping[str, str] = os.environ) -> str | None:
     """The path of a program on PATH.
 

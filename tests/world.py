@@ -289,7 +289,7 @@ def _preload():
     package = import_module("second_brain")
     for module in pkgutil.walk_packages(package.__path__, "second_brain."):
         # onnxruntime is left out: it has threads, and a fork has only the one that made it.
-        if module.name != "second_brain.search.encoder":
+        if module.name != "second_brain.search.runtime":
             with suppress(Exception):  # The command that needs it will fail, and say why.
                 import_module(module.name)
     for name in ("ruamel.yaml", "rank_bm25", "rich.progress"):  # Imported inside functions.

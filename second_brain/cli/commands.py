@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 DAILY = "Daily commands"
 _SECTIONS = {
     DAILY: [
-        ("query", "notes", "To find a note."),
+        ("query", "lookup", "To find a note."),
         ("recall", "recall", "To find what was said in a past conversation."),
         ("remember", "notes", "To keep a fact. Claude is given it when it is relevant."),
         ("pin", "notes", "To give every session a standing instruction."),
@@ -31,7 +31,7 @@ _SECTIONS = {
         ("doctor", "system", "When something does not seem to work."),
     ],
     "Notes": [
-        ("show", "notes", "To read a whole note."),
+        ("show", "lookup", "To read a whole note."),
         ("log", "notes", "To see what changed in memory, and find an id to undo."),
         ("why", "recall", "To see what a prompt would be given, and why."),
         ("given", "given", "To see what your sessions were really given, and why."),

@@ -10,13 +10,14 @@ from typing import Any
 
 import click
 
+from second_brain import inputs
 from second_brain.errors import UserError
 from second_brain.evals import trials
 from second_brain.guards import confirm
 from second_brain.memory import Memory
 from second_brain.settings import Settings
 from second_brain.store.markdown import wiki
-from second_brain.text import clean
+from second_brain.text import clean, decode
 from second_brain.trust import Actor
 
 # Hooks start these commands, so they must run even for a trial's session that is given no memory.
@@ -37,6 +38,11 @@ class Amount(click.ParamType[float]):
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    return decode(inputs.read_stdin()) if words == ("-",) else " ".join(words)
 
 
 def page_ids(context: click.Context, option: click.Parameter, typed: str) -> list[str]:

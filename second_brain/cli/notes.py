@@ -1,4 +1,4 @@
-"""Commands that read and write notes.
+"""Commands that write notes, and show their links and history.
 
 A command imports for itself what only it needs and is slow to load, such as YAML.
 """
@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from second_brain import inputs
 from second_brain.cli.common import (
     actor,
     json_option,
@@ -18,21 +17,16 @@ from second_brain.cli.common import (
     report,
     require_person,
     source,
+    text_argument,
+    text_of,
 )
 from second_brain.errors import UserError
 from second_brain.memory import Outcome
-from second_brain.notes import disputes, editing, excerpts, find, render, task_state, write
+from second_brain.notes import disputes, editing, render, task_state, write
 from second_brain.notes import track as docs
 from second_brain.records import KINDS, SEVERITIES
-from second_brain.store import usage
 from second_brain.store.markdown import hot
-from second_brain.text import count, decode, timestamp
-
-text_argument = click.argument("words", metavar="TEXT", nargs=-1, required=True)
-
-
-def text_of(words: tuple[str, ...]) -> str:
-    return decode(inputs.read_stdin()) if words == ("-",) else " ".join(words)
+from second_brain.text import count, timestamp
 
 
 def _report_write(
@@ -51,68 +45,6 @@ def _report_write(
         more["copies"] = tuple(copies)
         text += f"\nStill current, with the same text: {', '.join(copies)}."
     report(as_json, data | more, text)
-
-
-@click.command()
-@text_argument
-@click.option("-k", "limit", type=click.IntRange(1, 10_000), default=5, help="How many hits.")
-@click.option("--lexical", is_flag=True, help="Keywords only: quicker, and loads no model.")
-@click.option("--all-projects", is_flag=True, help="Include other projects' pages.")
-@click.option("--history", is_flag=True, help="Include archived and superseded pages.")
-@json_option
-def query(
-    words: tuple[str, ...],
-    limit: int,
-    lexical: bool,
-    all_projects: bool,
-    history: bool,
-    as_json: bool,
-) -> None:
-    """Search the notes: pages, pins, and those that wait for review.
-
-    Example: sb query "why did we drop redis" -k 3
-    """
-    with open_memory() as memory:
-        hits = find.search(
-            memory, text_of(words), limit, lexical=lexical, everywhere=all_projects, history=history
-        )
-    found = [render.hit(hit) for hit in hits]
-    report(as_json, {"hits": found}, render.hits(found))
-
-
-@click.command()
-@click.argument("record", metavar="ID", shell_complete=page_ids)
-@click.option(
-    "--detail",
-    type=click.Choice(["gist", "outline", "whole"]),
-    default="whole",
-    help="How much of it to show.",
-)
-@click.option("--query", "about", default="", metavar="TEXT", help="Only the sections that match.")
-@json_option
-def show(record: str, detail: excerpts.Detail, about: str, as_json: bool) -> None:
-    """Read a page, a held note, or the hot tier (USER or PROJECT).
-
-    Example: sb show notes/release-checklist
-    """
-    with open_memory() as memory:
-        shown = find.fetch(memory, record)
-        session = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID", "")
-        if session or shown.record.status == "held":
-            usage.record_use(memory.db, session, shown.record.id, "fetched", memory.now())
-    detail = "sections" if about else detail
-    data = {
-        **shown.record._asdict(),
-        "path": shown.path,
-        "candidates": shown.candidates,
-        "remark": shown.remark,
-    }
-    report(
-        as_json,
-        data
-        | {"title": shown.record.label, "text": excerpts.cut(shown.record.text, detail, about)},
-        render.record(shown, detail, about),
-    )
 
 
 @click.command()

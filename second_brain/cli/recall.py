@@ -5,8 +5,7 @@ import sys
 import click
 
 from second_brain import inputs
-from second_brain.cli.common import json_option, open_memory, report
-from second_brain.cli.notes import text_argument, text_of
+from second_brain.cli.common import json_option, open_memory, report, text_argument, text_of
 from second_brain.context import recall as episodes
 from second_brain.context import why as reasons
 from second_brain.text import decode

@@ -18,9 +18,10 @@ from second_brain.cli.common import (
     require_person,
     settings,
     source,
+    text_argument,
+    text_of,
     warn,
 )
-from second_brain.cli.notes import text_argument, text_of
 from second_brain.errors import UserError
 from second_brain.learning import pipeline
 from second_brain.learning.dreams import review as dreaming

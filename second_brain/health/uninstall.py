@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 def plan(settings: Settings) -> Plan:
     home, plugin = settings.home, plugin_id(settings)
     found = _find_by_name(install.folder() / "environments", ENVIRONMENTS)
-    found += install.folder().glob(install.PYTHONS)
+    found += [*install.folder().glob(install.PYTHONS), *install.folder().glob(install.MODEL)]
     found += sorted(caches.listing(home)) if (home / "state.db").exists() else []
     scripts = [home / "bin" / name for name in shims.NAMES]
     found += [p for p in scripts if p.is_file() and shims.SCRIPT.fullmatch(files.read(p) or b"")]

@@ -1,42 +1,64 @@
-"""Turning text into vectors, with a model that runs on this machine."""
+"""Turning text into vectors, with a model that runs on this machine.
 
-import os
+numpy and onnxruntime are imported late, so that the tokenizer can be compiled meanwhile.
+"""
+
 import threading
 from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from second_brain.errors import UserError
-from second_brain.search.model import ENGLISH_ONLY, Model, verify
-from second_brain.search.numpy_import import np
-from second_brain.search.terms import is_foreign
-
-# onnxruntime sends telemetry unless this is set before it loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
 import tokenizers
 
-Vector = np.ndarray[tuple[int, ...], np.dtype[np.float32]]
+from second_brain.errors import UserError
+from second_brain.search.model import ENGLISH_ONLY, Model
+from second_brain.search.terms import is_foreign
+
+if TYPE_CHECKING:
+    import numpy
+
+    Vector = numpy.ndarray[tuple[int, ...], numpy.dtype[numpy.float32]]
+
 MAX_TOKENS = 256
 
 _loading = threading.Lock()
 _loaded: dict[str, "Encoder"] = {}
 
 
+class _Compiling(threading.Thread):
+    """Compiles a tokenizer. That takes about as long as importing numpy and onnxruntime does."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self.start()
+
+    def run(self) -> None:
+        self._outcome: tokenizers.CompiledTokenizer | Exception
+        try:
+            self._outcome = tokenizers.Tokenizer.from_file(str(self._path)).compile()
+        except Exception as error:  # noqa: BLE001 - `result` raises it.
+            self._outcome = error
+
+    def result(self) -> tokenizers.CompiledTokenizer:
+        self.join()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
+
+
 class Encoder:
     def __init__(self, model: Model) -> None:
-        verify(model)
+        compiling = _Compiling(model.tokenizer)
+        from second_brain.search import runtime
+
         self.key = model.key
         self._is_english = model.name in ENGLISH_ONLY
-        options = onnxruntime.SessionOptions()
-        # Waking a second thread takes longer than a prompt does, and the other cores are not ours.
-        options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
-        options.log_severity_level = 4
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(model.tokenizer)).compile()
-            self._session = onnxruntime.InferenceSession(
-                str(model.weights), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = runtime.open_session(model)
+            self._tokenizer = compiling.result()
+        except UserError:
+            raise
         except Exception as error:  # Neither library has a base class for its errors.
             raise UserError(
                 f"the model in {model.tokenizer.parent} does not load ({type(error).__name__}); "
@@ -50,12 +72,14 @@ class Encoder:
         """Whether its vector means anything. An English model finds all other texts alike."""
         return not (self._is_english and is_foreign(text))
 
-    def encode(self, text: str) -> Vector:
+    def encode(self, text: str) -> "Vector":
         """The vector of one text.
 
         Texts are not batched, because in an int8 model the other texts of a batch change each
         vector.
         """
+        from second_brain.search.numpy_import import np
+
         limit = tokenizers.Truncation(MAX_TOKENS)
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=limit).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}

@@ -1,7 +1,7 @@
 """The passages' vectors: stored in the index by content hash, and scanned from memory."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from second_brain.search.chunks import searchable
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from second_brain.search.encoder import Encoder, Vector
 
 PRUNE_EVERY = 500
+MAX_THREADS = 8  # Each takes some megabytes while it works.
 MISSING = """
     FROM chunks WHERE chunk > ? AND hash != ''
     AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.hash = chunks.hash AND model = ?)"""
@@ -25,7 +26,7 @@ def missing(index: Index, model: str, at_most: int = -1) -> int:
     return int(index.db.execute(query, [_done_to(index, model), model, at_most]).fetchone()[0])
 
 
-def embed(index: Index, encoder: "Encoder", limit: int) -> int:
+def embed(index: Index, encoder: "Encoder", limit: int, threads: int = 1) -> int:
     """Compute up to `limit` missing vectors, newest first. Returns how many there were."""
     newest = index.db.execute("SELECT coalesce(max(chunk), 0) FROM chunks").fetchone()[0]
     if newest <= (done_to := _done_to(index, encoder.key)):
@@ -36,8 +37,8 @@ def embed(index: Index, encoder: "Encoder", limit: int) -> int:
         p.hash: to_embed(p.title, p.heading, searchable(p.text)) for p in index.passages(chunks)
     }
     made = [
-        (key, encoder.key, encoder.encode(text).astype(np.float16).tobytes())
-        for key, text in texts.items()
+        (key, encoder.key, vector.astype(np.float16).tobytes())
+        for key, vector in zip(texts, _encode(encoder, texts.values(), threads), strict=True)
     ]
     with transaction(index.db):
         index.db.executemany("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", made)
@@ -46,6 +47,16 @@ def embed(index: Index, encoder: "Encoder", limit: int) -> int:
             if not done_to or newest // PRUNE_EVERY > done_to // PRUNE_EVERY:
                 _prune(index, encoder.key)
     return len(chunks)
+
+
+def _encode(encoder: "Encoder", texts: Iterable[str], threads: int) -> list["Vector"]:
+    """One text to a thread is quicker than several threads to a text, and gives equal vectors."""
+    if threads <= 1:
+        return list(map(encoder.encode, texts))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool:
+        return list(pool.map(encoder.encode, texts))
 
 
 def _prune(index: Index, model: str) -> None:

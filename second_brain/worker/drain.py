@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from second_brain import clock, install, locks, log
+from second_brain import clock, install, locks, log, processes
 from second_brain.clock import DAY
 from second_brain.context import prepare
 from second_brain.errors import UserError
@@ -313,7 +313,9 @@ class Worker:
             if waiting and (encoder := self.memory.encoder()):
                 if not self.vectors:
                     self._to_embed = sum(indexed.missing_vectors() for indexed in waiting)
-                made = waiting[0].embed(encoder, VECTORS_PER_STEP)
+                # In the background, half of the cores are left to the person.
+                threads = max(1, processes.cores() // (2 if self.background else 1))
+                made = waiting[0].embed(encoder, VECTORS_PER_STEP * threads, threads)
                 self.vectors += made
                 self.progress(self.vectors, max(self.vectors, self._to_embed))
         return made > 0

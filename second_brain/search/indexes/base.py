@@ -99,11 +99,11 @@ class Indexed(ABC):
 
         return self.use(lambda index: vectors.missing(index, found.key, at_most))
 
-    def embed(self, encoder: "Encoder", limit: int) -> int:
+    def embed(self, encoder: "Encoder", limit: int, threads: int = 1) -> int:
         """Compute up to `limit` missing vectors. Returns how many there were."""
         from second_brain.search import vectors
 
-        return self.use(lambda index: vectors.embed(index, encoder, limit))
+        return self.use(lambda index: vectors.embed(index, encoder, limit, threads))
 
     def discard(self) -> None:
         if self._index:
