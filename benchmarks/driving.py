@@ -9,6 +9,7 @@ import csv
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 ISOLATED = "BENCHMARK_IS_ISOLATED"
@@ -26,6 +27,7 @@ WARM_UP_CALLS = 3
 IDLE_SECONDS, MOST_SETTLING_SECONDS = 2, 300
 
 Command = Sequence[str | Path]
+T = TypeVar("T")
 
 
 class Question(NamedTuple):
@@ -127,19 +129,15 @@ class Server:
     def settle(self) -> None:
         """Wait until the server has loaded its model and looked over its files."""
         for _ in range(MOST_SETTLING_SECONDS // IDLE_SECONDS):
-            before = self._cpu()
+            before = cpu_seconds(self.pid)
             time.sleep(IDLE_SECONDS)
-            if self._cpu() - before < 0.05 * IDLE_SECONDS:
+            if cpu_seconds(self.pid) - before < 0.05 * IDLE_SECONDS:
                 return
         sys.exit(f"The server never became idle; see {self.log}.")
 
     def megabytes(self) -> float:
         pages = int(Path(f"/proc/{self.pid}/statm").read_bytes().split()[1])
         return pages * resource.getpagesize() / 1e6
-
-    def _cpu(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def _request(self, method: str, params: dict[str, Any]) -> tuple[dict[str, Any], float]:
         self.requests += 1
@@ -215,11 +213,16 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     add("notes", type=absolute, help="a folder of Markdown")
     add("questions", type=absolute, help="a CSV file with the columns question and page")
     add("work", type=absolute, help="a folder for the indexes, which later runs reuse")
+    add_product_options(made)
+    return made
+
+
+def add_product_options(made: argparse.ArgumentParser) -> None:
+    add = made.add_argument
     add("--hf-home", type=absolute, required=True, help="an HF_HOME that `sb setup` has filled")
     add("--checkout", type=absolute, default=ROOT, help="the Second Brain to run")
     add("--cache", type=absolute, help="where its launcher keeps its environment (WORK/cache)")
     add("--python", type=absolute, help="use this interpreter's packages instead, as SB_PYTHON")
-    return made
 
 
 def absolute(path: str) -> Path:
@@ -234,13 +237,21 @@ def isolate(options: argparse.Namespace) -> None:
         return
     product = Product(options, options.work / "first-use")
     certificates = {name: os.environ[name] for name in CERTIFICATES if name in os.environ}
-    product.box.setting(**certificates).run([product.sb_path, "--version"])
+    # Unlike other commands, this one also installs the packages for vectors.
+    product.box.setting(**certificates).run([product.sb_path, "upgrade"])
     restart_isolated()
 
 
 def restart_isolated() -> None:
     command = ["unshare", "--net", "--map-root-user", sys.executable, *sys.orig_argv[1:]]
     os.execvpe("unshare", command, {"PATH": os.environ["PATH"], ISOLATED: "1"})
+
+
+def turns(players: Sequence[T], rounds: int) -> Iterator[tuple[int, T]]:
+    """Each round's number with each player. Who goes first moves on by one in each round."""
+    for number in range(rounds):
+        for place in range(len(players)):
+            yield number, players[(number + place) % len(players)]
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -258,6 +269,16 @@ def read_notes(folder: Path) -> dict[str, str]:
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
+
+
+def give_chroma(home: Path, minilm: Path) -> None:
+    """Put the embedding model where Chroma would download it."""
+    shutil.copytree(minilm, home / ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx")
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def duration(seconds: float) -> str:

@@ -7,8 +7,10 @@ its telemetry off, and no network. basic-memory runs on keywords alone.
 
 Indexes and first-index times are kept in WORK. Delete a peer's folder there to measure it anew.
 
-Searches are timed in each program's default mode, for five results. Quality is by page, with one
-right page a question, and a peer is scored in its default mode and in those that suit it better.
+Searches are timed in each program's default mode, for five results. The programs take turns at
+each question, so a machine that speeds up or slows down does so for all of them. Commands are timed
+while no server runs. Quality is by page, with one right page a question, and a peer is scored in
+its default mode and in those that suit it better.
 """
 
 import argparse
@@ -18,7 +20,9 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
@@ -31,8 +35,11 @@ OURS, BASIC_MEMORY, MEMPALACE = "Second Brain", "basic-memory", "MemPalace"
 INDEX, VECTORS = "First index, searchable", "First index, all vectors"
 CLI, LEXICAL = "CLI query", "CLI query, `--lexical`"
 SEARCH, HOOK = "Warm MCP search", "Warm prompt hook"
+WARM_UP = "How do I get started?"
 # MemPalace returns passages, many of them from one page, so it is asked for more.
 TIMED_RESULTS, SCORED_PAGES, SCORED_PASSAGES = 5, 10, 50
+# onnxruntime's threads spin for a moment after a call, and would slow the next program's turn.
+PAUSE_SECONDS = 0.05
 # basic-memory first wants every word of a query, so it does better when asked in keywords.
 STOP_WORDS = frozenset(
     "a an and are as at be by can did do does don for from has have how i in is it its me my of on "
@@ -51,6 +58,18 @@ class Quality(NamedTuple):
     ndcg: float
     hit: float
     unanswered: int
+
+
+class Program(NamedTuple):
+    """A program with its index built. The keys of `commands` and `calls` name the table's rows."""
+
+    box: Sandbox
+    version: str
+    indexing: dict[str, Indexing]
+    commands: dict[str, Command]
+    server: Command
+    calls: dict[str, Callable[[Server, str], Result]]
+    finders: dict[str, Callable[[Server, str], list[str]]]
 
 
 class Figures(NamedTuple):
@@ -86,16 +105,62 @@ class Trial:
             driving.write(kept, json.dumps(figures))
         return {step: Indexing(**row) for step, row in json.loads(kept.read_bytes()).items()}
 
-    def time_command(self, box: Sandbox, command: Command) -> float:
-        """The first run fills the file cache, and is not counted."""
-        asked = self.questions[: self.options.runs + 1]
-        return median([box.run([*command, question.text]).seconds for question in asked][1:])
+    def time_commands(self, programs: dict[str, Program]) -> dict[tuple[str, str], float]:
+        def run(box: Sandbox, command: Command, text: str) -> Result:
+            return box.run([*command, text])
 
-    def time_calls(self, server: Server, call: Callable[[str], Result]) -> float:
-        for question in self.questions[: driving.WARM_UP_CALLS]:
-            call(question.text)
-        server.settle()
-        return median(call(question.text).seconds for question in self.questions)
+        askers = {
+            (name, row): partial(run, program.box, command)
+            for name, program in programs.items()
+            for row, command in program.commands.items()
+        }
+        for ask in askers.values():
+            ask(WARM_UP)  # Fills the file cache.
+        return self.take_turns(askers, self.options.runs)
+
+    def time_calls(
+        self, programs: dict[str, Program], servers: dict[str, Server]
+    ) -> dict[tuple[str, str], float]:
+        askers = {
+            (name, row): partial(call, servers[name])
+            for name, program in programs.items()
+            for row, call in program.calls.items()
+        }
+        for ask in [*askers.values()] * driving.WARM_UP_CALLS:
+            ask(WARM_UP)
+        for server in servers.values():
+            server.settle()
+        return self.take_turns(askers, len(self.questions))
+
+    def take_turns(
+        self, askers: dict[tuple[str, str], Callable[[str], Result]], rounds: int
+    ) -> dict[tuple[str, str], float]:
+        taken: dict[tuple[str, str], list[float]] = {key: [] for key in askers}
+        for number, (name, row) in driving.turns(list(askers), rounds):
+            # Our server keeps its last few queries' vectors, so the hook is asked another question.
+            ahead = len(self.questions) // 2 if row == HOOK else 0
+            question = self.questions[(number + ahead) % len(self.questions)]
+            time.sleep(PAUSE_SECONDS)
+            taken[name, row].append(askers[name, row](question.text).seconds)
+        return {key: median(seconds) for key, seconds in taken.items()}
+
+    def measure(self, programs: dict[str, Program]) -> dict[str, Figures]:
+        seconds, figures = self.time_commands(programs), {}
+        with ExitStack() as stack:
+            servers = {
+                name: stack.enter_context(program.box.serve(program.server))
+                for name, program in programs.items()
+            }
+            seconds |= self.time_calls(programs, servers)
+            for name, program in programs.items():
+                rows = {row: taken for (whose, row), taken in seconds.items() if whose == name}
+                megabytes = servers[name].megabytes()
+                quality = {
+                    way: self.score(partial(find, servers[name]))
+                    for way, find in program.finders.items()
+                }
+                figures[name] = Figures(program.indexing, rows, megabytes, quality)
+        return figures
 
     def score(self, find: Callable[[str], list[str]]) -> Quality:
         found = [find(question.text) for question in self.questions]
@@ -109,32 +174,36 @@ def rank(question: Question, found: Sequence[str]) -> float:
     return pages.index(question.page) + 1 if question.page in pages else math.inf
 
 
-def second_brain(trial: Trial, product: Product) -> Figures:
+def version(box: Sandbox, program: Path) -> str:
+    return box.run([program, "--version"]).text.split()[-1]
+
+
+def second_brain(trial: Trial, product: Product) -> Program:
     box, sb = product.box, product.sb_path
     if trial.options.rebuild:
         shutil.rmtree(box.folder, ignore_errors=True)
     first = [sb, "query", "--lexical", trial.questions[0].text]
     indexing = trial.index(box, {INDEX: first, VECTORS: [sb, "reindex"]})
 
-    def search(text: str, limit: int = TIMED_RESULTS) -> Result:
+    def search(server: Server, text: str, limit: int = TIMED_RESULTS) -> Result:
         return server.call("knowledge_search", query=text, limit=limit)
 
-    def pages(text: str) -> list[str]:
-        ids = re.findall(r"^\[([^\]\n]+)\] \(", search(text, SCORED_PAGES).text, re.MULTILINE)
-        return [f"{page}.md" for page in ids]
+    def pages(server: Server, text: str) -> list[str]:
+        found = search(server, text, SCORED_PAGES).text
+        return [f"{page}.md" for page in re.findall(r"^\[([^\]\n]+)\] \(", found, re.MULTILINE)]
 
-    with product.checked():
-        seconds = {
-            CLI: trial.time_command(box, [sb, "query"]),
-            LEXICAL: trial.time_command(box, [sb, "query", "--lexical"]),
-        }
-        with box.serve([product.launch, "mcp"]) as server:
-            seconds[SEARCH] = trial.time_calls(server, search)
-            seconds[HOOK] = trial.time_calls(server, partial(product.prompt, server))
-            return Figures(indexing, seconds, server.megabytes(), {"default": trial.score(pages)})
+    return Program(
+        box,
+        version(box, sb),
+        indexing,
+        commands={CLI: [sb, "query"], LEXICAL: [sb, "query", "--lexical"]},
+        server=[product.launch, "mcp"],
+        calls={SEARCH: search, HOOK: product.prompt},
+        finders={"default": pages},
+    )
 
 
-def basic_memory(trial: Trial) -> Figures:
+def basic_memory(trial: Trial) -> Program:
     program, box = trial.options.basic_memory, Sandbox(trial.options.work / "basic-memory", {})
     box = box.setting(
         BASIC_MEMORY_HOME=str(box.notes),
@@ -146,52 +215,56 @@ def basic_memory(trial: Trial) -> Figures:
     )
     indexing = trial.index(box, {INDEX: [program, "reindex", "--search"]})
 
-    def search(text: str, limit: int = TIMED_RESULTS, form: str = "text") -> Result:
+    def search(server: Server, text: str, limit: int = TIMED_RESULTS, form: str = "text") -> Result:
         return server.call("search_notes", query=text, page_size=limit, output_format=form)
 
-    def pages(text: str) -> list[str]:
-        found = json.loads(search(text, SCORED_PAGES, "json").text)["results"]
+    def pages(server: Server, text: str) -> list[str]:
+        found = json.loads(search(server, text, SCORED_PAGES, "json").text)["results"]
         return [hit["file_path"] for hit in found]
 
-    def by_keywords(joint: str, text: str) -> list[str]:
+    def by_keywords(joint: str, server: Server, text: str) -> list[str]:
         words = re.findall(r"\w+", text.lower())
-        return pages(joint.join(word for word in words if word not in STOP_WORDS))
+        return pages(server, joint.join(word for word in words if word not in STOP_WORDS))
 
-    cli = [program, "tool", "search-notes", "--page-size", str(TIMED_RESULTS)]
-    seconds = {CLI: trial.time_command(box, cli)}
-    with box.serve([program, "mcp"]) as server:
-        seconds[SEARCH] = trial.time_calls(server, search)
-        megabytes = server.megabytes()
-        quality = {
-            "default": trial.score(pages),
-            "stop words removed": trial.score(partial(by_keywords, " ")),
-            "keywords joined by OR": trial.score(partial(by_keywords, " OR ")),
-        }
-    return Figures(indexing, seconds, megabytes, quality)
+    return Program(
+        box,
+        version(box, program),
+        indexing,
+        commands={CLI: [program, "tool", "search-notes", "--page-size", str(TIMED_RESULTS)]},
+        server=[program, "mcp"],
+        calls={SEARCH: search},
+        finders={
+            "default": pages,
+            "stop words removed": partial(by_keywords, " "),
+            "keywords joined by OR": partial(by_keywords, " OR "),
+        },
+    )
 
 
-def mempalace(trial: Trial) -> Figures:
+def mempalace(trial: Trial) -> Program:
     program = trial.options.mempalace
     box = Sandbox(trial.options.work / "mempalace", {"ANONYMIZED_TELEMETRY": "False"})
-    model = box.home / ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
     mine = [program, "init", box.notes, "--yes", "--no-llm", "--auto-mine"]
-    indexing = trial.index(box, {INDEX: mine}, lambda: shutil.copytree(trial.options.minilm, model))
+    give_model = partial(driving.give_chroma, box.home, trial.options.minilm)
+    indexing = trial.index(box, {INDEX: mine}, give_model)
     indexing[VECTORS] = indexing[INDEX]
 
-    def search(text: str, limit: int = TIMED_RESULTS, **more: str) -> Result:
+    def search(server: Server, text: str, limit: int = TIMED_RESULTS, **more: str) -> Result:
         return server.call("mempalace_search", query=text, limit=limit, **more)
 
-    def pages(text: str, **more: str) -> list[str]:
-        found = json.loads(search(text, SCORED_PASSAGES, **more).text)["results"]
+    def pages(server: Server, text: str, **more: str) -> list[str]:
+        found = json.loads(search(server, text, SCORED_PASSAGES, **more).text)["results"]
         return [Path(hit["source_path"]).relative_to(box.notes).as_posix() for hit in found]
 
-    seconds = {CLI: trial.time_command(box, [program, "search"])}
-    with box.serve([program.with_name("mempalace-mcp")]) as server:
-        seconds[SEARCH] = trial.time_calls(server, search)
-        megabytes = server.megabytes()
-        union = partial(pages, candidate_strategy="union")
-        quality = {"default": trial.score(pages), "union with BM25": trial.score(union)}
-    return Figures(indexing, seconds, megabytes, quality)
+    return Program(
+        box,
+        version(box, program),
+        indexing,
+        commands={CLI: [program, "search"]},
+        server=[program.with_name("mempalace-mcp")],
+        calls={SEARCH: search},
+        finders={"default": pages, "union with BM25": partial(pages, candidate_strategy="union")},
+    )
 
 
 def print_figures(figures: dict[str, Figures]) -> None:
@@ -222,14 +295,19 @@ def print_ratios(ours: Figures, peers: dict[str, Figures]) -> None:
     wall = min(peer.indexing[INDEX].wall for peer in peers.values())
     cpu = min(peer.indexing[INDEX].cpu for peer in peers.values())
     ratios = [
-        ("`sb query`, against the fastest CLI", cli / ours.seconds[CLI], 4),
-        ("`sb query --lexical`, against the same", cli / ours.seconds[LEXICAL], 15),
+        ("`sb query --lexical`, against the fastest command", cli / ours.seconds[LEXICAL], 15),
         ("Searchable, against the first peer to be", wall / ours.indexing[INDEX].wall, 50),
         ("The same in CPU time", cpu / ours.indexing[INDEX].cpu, 50),
     ]
+    if MEMPALACE in peers:
+        cold = peers[MEMPALACE].seconds[CLI] / ours.seconds[CLI]
+        ratios.append(("`sb query` with vectors, against MemPalace's command", cold, 8))
     if BASIC_MEMORY in peers:
-        warm = peers[BASIC_MEMORY].seconds[SEARCH] / ours.seconds[HOOK]
-        ratios.append(("Warm prompt hook, against basic-memory's search", warm, 3))
+        warm = peers[BASIC_MEMORY].seconds[SEARCH]
+        ratios += [
+            ("Warm MCP search, against basic-memory's", warm / ours.seconds[SEARCH], 6),
+            ("Warm prompt hook, against the same", warm / ours.seconds[HOOK], 3),
+        ]
     rows = [
         [name, f"{ratio:.1f}", str(target), "met" if ratio >= target else "missed"]
         for name, ratio, target in ratios
@@ -243,7 +321,7 @@ def main() -> None:
     add("--basic-memory", type=path, help="its executable; without it, that peer is left out")
     add("--mempalace", type=path, help="likewise; mempalace-mcp must be beside it")
     add("--minilm", type=path, help="all-MiniLM-L6-v2's model.onnx and tokenizer, for MemPalace")
-    add("--runs", type=int, default=5, help="how often each command is timed")
+    add("--runs", type=int, default=9, help="how often each command is timed")
     add("--rebuild", action="store_true", help="measure Second Brain's first index again")
     options = parser.parse_args()
     if options.mempalace and not options.minilm:
@@ -251,16 +329,19 @@ def main() -> None:
     driving.isolate(options)
 
     trial, product = Trial(options), Product(options, options.work / "second-brain")
-    ours, peers = second_brain(trial, product), {}
+    programs = {OURS: second_brain(trial, product)}
     if options.basic_memory:
-        peers[BASIC_MEMORY] = basic_memory(trial)
+        programs[BASIC_MEMORY] = basic_memory(trial)
     if options.mempalace:
-        peers[MEMPALACE] = mempalace(trial)
-    chunks = product.status()["passages"]
+        programs[MEMPALACE] = mempalace(trial)
+    with product.checked() as chunks:
+        figures = trial.measure(programs)
+    print(", ".join(f"{name} {program.version}" for name, program in programs.items()) + ".")
     print(f"{len(trial.notes):,} notes, {chunks:,} chunks, {len(trial.questions)} questions.\n")
-    print_figures({OURS: ours, **peers})
-    if peers:
-        print_ratios(ours, peers)
+    print_figures(figures)
+    ours = figures.pop(OURS)
+    if figures:
+        print_ratios(ours, figures)
 
 
 if __name__ == "__main__":
