@@ -1,6 +1,7 @@
 """`sb uninstall` without click: it must not install an environment in order to remove it."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -30,6 +31,8 @@ def main(arguments: list[str]) -> None:
     for flag, meaning in FLAGS.items():
         parser.add_argument(flag, action="store_true", help=meaning)
     given = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows code page may lack a path's letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         run(Settings(os.environ), dry_run=given.dry_run, yes=given.yes, as_json=given.json)
     except (KeyboardInterrupt, EOFError):
@@ -48,11 +51,12 @@ def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:
         asks = (plan.remove or plan.disconnect) and not (yes or as_json) and sys.stdin.isatty()
         if asks and input("Remove these? [y/N] ").strip().lower() not in ("y", "yes"):
             raise UserError("Nothing was removed.")
-        uninstall.remove(settings, plan)
+        plan = uninstall.remove(settings, plan)
     if as_json:
         data = {
             "removed": [path.as_posix() for path in plan.remove],
             "disconnected": [edit.file.as_posix() for edit in plan.disconnect],
+            "left": {file.as_posix(): why for file, why in plan.left.items()},
             "kept": [path.as_posix() for path in plan.keep.values()],
             "next": plan.commands,
             "dry_run": dry_run,
@@ -62,6 +66,10 @@ def run(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> None:
         if plan.remove or plan.disconnect:
             print("Removed.\n")
         print(clean(uninstall.farewell(plan)))
+    if plan.left and not dry_run:
+        raise UserError(clean(f"All else was removed. {uninstall.unfinished(plan)}"))
+    if plan.left and not as_json:
+        print(clean(uninstall.unfinished(plan)))
 
 
 def _require_person(settings: Settings) -> None:

@@ -67,20 +67,31 @@ def _scripts_folder() -> Path:
 
 def plan(settings: Settings, client: Client, *, remove: bool = False) -> list[Edit]:
     """The changes that would connect a client, or disconnect it. None, if that is done already."""
-    entries, edits = client.entries(settings, programs(settings)), []
-    for file in dict.fromkeys(entry.file for entry in entries):
-        own = [entry for entry in entries if entry.file == file]
+    edits = []
+    for file, own in _entries_by_file(settings, client).items():
         try:
             edit = _plan_file(client, own, originals.path_of(settings.home, file), remove)
         except OSError as error:
             raise UserError(files.unreadable(file, error)) from None
         except ValueError as error:
-            cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
             step = "Mend that, and run this again."
-            raise UserError(f"{file} was left as it is: {cause}. {step}") from None
+            raise UserError(f"{file} was left as it is: {_cause(error)}. {step}") from None
         if edit:
             edits.append(edit)
     return edits
+
+
+def _entries_by_file(settings: Settings, client: Client) -> dict[Path, list[Entry]]:
+    found: dict[Path, list[Entry]] = {}
+    for entry in client.entries(settings, programs(settings)):
+        found.setdefault(entry.file, []).append(entry)
+    return found
+
+
+def _cause(error: OSError | ValueError) -> str:
+    if isinstance(error, OSError):
+        return f"it cannot be read ({error.strerror})"
+    return "it is not saved as UTF-8" if isinstance(error, UnicodeError) else str(error)
 
 
 def _plan_file(client: Client, entries: Sequence[Entry], record: Path, remove: bool) -> Edit | None:
@@ -185,7 +196,11 @@ def apply(edits: Sequence[Edit]) -> None:
         for edit in edits:
             if (files.read(edit.file) or b"") != edit.before.encode():
                 raise UserError(f"{edit.file} changed meanwhile, so it was left; run this again.")
-            _require_writable(edit.file)
+            if locked := _read_only(edit.file):
+                raise UserError(
+                    f"{locked} is read-only, so no settings were changed. Make it writable and run "
+                    "this again, or make the change by hand: `sb connect` shows it with --dry-run."
+                )
         for edit in edits:
             files.replace(edit.file, edit.after.encode() if edit.is_kept else None)
             for record, data in edit.records.items():
@@ -194,16 +209,19 @@ def apply(edits: Sequence[Edit]) -> None:
         raise UserError(f"{files.unwritable(error, edit.file)}, and run this again.") from None
 
 
-def _require_writable(file: Path) -> None:
-    """A file is replaced by renaming another, which its own permissions would not prevent."""
+def _read_only(file: Path) -> Path | None:
+    """The file or its folder, whichever is read-only.
+
+    A file is replaced by renaming another, which its own permissions would not prevent.
+    """
     real = Path(os.path.realpath(file))
     folder = next(each for each in real.parents if each.exists())
     for path in (real, folder) if real.exists() else (folder,):
-        if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
-            raise UserError(
-                f"{path} is read-only, so no settings were changed. Make it writable and run this "
-                "again, or make the change by hand: `sb connect` shows it with --dry-run."
-            )
+        # Windows marks a folder read-only to say that it has its own icon, and still writes in it.
+        is_marked = not path.stat().st_mode & 0o222 and (os.name != "nt" or path == real)
+        if is_marked or not os.access(path, os.W_OK):
+            return path
+    return None
 
 
 def allow_model(settings: Settings, client: Client, is_allowed: bool) -> None:
@@ -216,15 +234,22 @@ def allow_model(settings: Settings, client: Client, is_allowed: bool) -> None:
 
 def connected(settings: Settings) -> list[Client]:
     """The clients whose settings have something of ours. A file that cannot be read has nothing."""
-    ours, found = programs(settings), []
-    for client in clients.every():
-        mark = re.compile(rf"--client\W+{client.name}\b|{CONNECTED}".encode())
-        paths = {entry.file for entry in client.entries(settings, ours)}
-        if any(
-            os.access(p, os.R_OK) and p.is_file() and mark.search(p.read_bytes()) for p in paths
-        ):
-            found.append(client)
-    return found
+    return [
+        client
+        for client in clients.every()
+        if any(_has_ours(client, file) for file in _entries_by_file(settings, client))
+    ]
+
+
+def _has_ours(client: Client, file: Path) -> bool:
+    return bool(re.search(rf"--client\W+{client.name}\b|{CONNECTED}", _text_of(file)))
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return (files.read(file) or b"").decode(errors="replace")
+    except OSError:
+        return ""
 
 
 def problem(settings: Settings, client: Client) -> str:
@@ -240,15 +265,27 @@ def problem(settings: Settings, client: Client) -> str:
         return str(error)
 
 
-def removal(settings: Settings) -> list[Edit]:
-    """For `sb uninstall`: disconnect each client that uses this installation, and no other."""
-    ours = programs(settings)
+def removal(settings: Settings) -> tuple[list[Edit], dict[Path, str]]:
+    """For `sb uninstall`: disconnect each client that uses this installation, and no other.
+
+    Returns the changes, and for each file that cannot be changed, why not.
+    """
+    ours, edits, left = programs(settings), [], {}
     marks = [json.dumps(each, ensure_ascii=False) for each in (ours.server, ours.sb)]
     marks.append(json.dumps(f"{ours.quoted_sb} ", ensure_ascii=False)[:-1])
-    plans = (plan(settings, client, remove=True) for client in connected(settings))
-    return [
-        edit
-        for edits in plans
-        if any(mark in each.before for each in edits for mark in marks)
-        for edit in edits
-    ]
+    for client in connected(settings):
+        by_file = _entries_by_file(settings, client)
+        if not any(mark in each for each in map(_text_of, by_file) for mark in marks):
+            continue
+        for file, own in by_file.items():
+            try:
+                edit = _plan_file(client, own, originals.path_of(settings.home, file), remove=True)
+            except (OSError, ValueError) as error:
+                if isinstance(error, OSError) or _has_ours(client, file):
+                    left[file] = _cause(error)
+                continue
+            if edit and (locked := _read_only(file)):
+                left[file] = f"{'it' if locked == file else locked} is read-only"
+            elif edit:
+                edits.append(edit)
+    return edits, left

@@ -15,7 +15,7 @@ from second_brain.errors import UserError
 from second_brain.health import connect, originals, shims
 from second_brain.health.upgrade import plugin_id
 from second_brain.settings import Settings
-from second_brain.store import caches
+from second_brain.store import caches, config
 
 LAUNCHERS_FILES = ("python", "python-cmd", "python-cmd-spare")
 ENVIRONMENTS = re.compile(r"py3\d+-[0-9a-f]{8}(\.lock|\.log|\.failed)?")
@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     keep: dict[str, Path]
     commands: list[str]  # What removes the plugin itself.
     disconnect: list[connect.Edit]
+    left: dict[Path, str]  # Other agents' settings that keep our entries, and why.
 
 
 def plan(settings: Settings) -> Plan:
@@ -50,7 +51,7 @@ def plan(settings: Settings) -> Plan:
         [path for path in found if not wiki.is_relative_to(os.path.realpath(path))],
         {name: path for name, path in keep.items() if path.exists()},
         [f"claude plugin uninstall {plugin}"] if plugin else [],
-        connect.removal(settings),
+        *connect.removal(settings),
     )
 
 
@@ -58,14 +59,15 @@ def _find_by_name(folder: Path, names: re.Pattern[str]) -> list[Path]:
     return sorted(path for path in folder.glob("*") if names.fullmatch(path.name))
 
 
-def remove(settings: Settings, planned: Plan) -> None:
+def remove(settings: Settings, planned: Plan) -> Plan:
+    """Carry out the plan, and return what was done. A file of settings cannot stop the rest."""
     paths = planned.remove
     busy = [settings.home / "run" / "worker.lock", *(p for p in paths if p.suffix == ".lock")]
     if any(map(locks.is_held, busy)):
         raise UserError(
             "Second Brain is working in the background, so nothing was removed. Try again shortly."
         )
-    connect.apply(planned.disconnect)  # First, so that no hook is left to run a missing program.
+    done = _disconnect(settings, planned)  # First, or a hook could run a missing program.
     ours = install.folder()
     try:
         # The launcher writes its files again on every run, so the plan does not list them.
@@ -86,6 +88,29 @@ def remove(settings: Settings, planned: Plan) -> None:
     for folder in (ours / "environments", ours, *in_home):
         with suppress(OSError):  # It holds something else, or is gone.
             folder.rmdir()
+    return done
+
+
+def _disconnect(settings: Settings, planned: Plan) -> Plan:
+    made, left = [], dict(planned.left)
+    for edit in planned.disconnect:
+        try:
+            connect.apply([edit])
+            made.append(edit)
+        except UserError:
+            left[edit.file] = "it changed meanwhile, or cannot be written"
+    if settings.model_reads:  # Whoever connects an agent again is to be asked again.
+        try:
+            config.save(settings, "model_reads", None)
+        except (OSError, UserError):
+            left[settings.config_path] = "it cannot be written, and still sets model_reads"
+    return planned._replace(disconnect=made, left=left)
+
+
+def unfinished(done: Plan) -> str:
+    """Say which settings the person has to change by hand."""
+    lines = ["Take Second Brain's entries out of these files by hand:"]
+    return "\n".join(lines + [f"  {file}: {why}" for file, why in done.left.items()])
 
 
 def farewell(done: Plan) -> str:

@@ -229,6 +229,28 @@ def test_doctor_reports_each_client_and_uninstall_disconnects_those_of_its_own_h
     assert connect.connected(Settings(world.environ)) == []
 
 
+def test_uninstall_goes_past_settings_that_it_cannot_change_and_takes_back_the_yes(world):
+    for name in ("codex", "gemini", "cursor"):
+        world.sb("connect", name, "--yes", "--model")
+    broken, locked = world.home / ".codex/hooks.json", world.home / ".gemini/settings.json"
+    broken.write_bytes(broken.read_bytes()[:-9])
+    locked.chmod(0o444)
+    before = [path.read_bytes() for path in (broken, locked)]
+    planned = world.json("uninstall", "--dry-run")
+    assert list(planned["left"]) == [broken.as_posix(), locked.as_posix()]
+
+    done = world.run("uninstall")
+
+    assert done.returncode == 1
+    assert f"{broken}: line " in done.stderr
+    assert f"{locked}: it is read-only" in done.stderr
+    assert [path.read_bytes() for path in (broken, locked)] == before
+    for gone in (".codex/config.toml", ".cursor/hooks.json", ".second-brain/bin"):
+        assert not (world.home / gone).exists()
+    assert Settings(world.environ).model_reads == ""
+    locked.chmod(0o644)
+
+
 @pytest.mark.parametrize("has_failed", [False, True])
 def test_another_client_waits_for_an_installation_unless_the_last_failed(monkeypatch, has_failed):
     request, delays = b'{"id": 1, "method": "initialize"}\n', []
