@@ -31,7 +31,7 @@ from second_brain.learning.candidates import MAX_CANDIDATES, Check
 from second_brain.llm import calls, route
 from second_brain.llm.base import BadAnswer, Cut, OverBudget, Unanswered
 from second_brain.memory import Memory
-from second_brain.notes import session_work
+from second_brain.notes import consent, session_work
 from second_brain.records import Change
 from second_brain.redact import scrub_fields
 from second_brain.search.index import Scope
@@ -291,7 +291,8 @@ def _known_notes(memory: Memory, turns: Sequence[Turn]) -> dict[str, str]:
         if note.origin in ("page", "hot") and len(note.id.encode()) < 150
         if trust.may_inject(note, "project")
     }
-    return dict(islice(usable.items(), KNOWN_NOTES))
+    allowed = filter(consent.model_may_read(memory), usable)
+    return {note: usable[note] for note in islice(allowed, KNOWN_NOTES)}
 
 
 def changes_by_model(memory: Memory, session: Session) -> Iterator[list[Change]]:

@@ -134,7 +134,7 @@ def embed_new_passages(memory: Memory, indexed: Indexed, encoder: "Encoder | Non
 
 def fetch(memory: Memory, record: str) -> Shown:
     """A page, a pin, a held note, an inbox item or a tracked doc, by its id."""
-    shown = _look_up(memory, record.strip().removeprefix("[[").removesuffix("]]"))
+    shown = look_up(memory, record.strip().removeprefix("[[").removesuffix("]]"))
     if shown is None:
         meant = "" if re.match(r"hot:|doc:", record) else _resolve_link(memory, record)
         if meant and record.strip().startswith("[["):
@@ -178,7 +178,7 @@ def _resolve_link(memory: Memory, written: str) -> str:
     return vault.resolve(vault.parse(written.strip()))[:-3]
 
 
-def _look_up(memory: Memory, wanted: str) -> Shown | None:
+def look_up(memory: Memory, wanted: str) -> Shown | None:
     from second_brain.store.markdown import pages, titles, wiki
 
     if wanted.startswith("hot:"):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from recorded import FACT, PIN, PROMPT, RECORDED, Recording, archived, send
+from scripted_api import candidates
 from world import context_of, prompt, put
 
 from second_brain import clients
@@ -13,6 +14,7 @@ from second_brain.context import advisor
 from second_brain.evals import uplift
 from second_brain.guards import confirm
 from second_brain.hooks import other_clients
+from second_brain.learning.dreams import consolidate
 from second_brain.store.conversations import transcript
 
 EVERY = pytest.mark.parametrize("client", RECORDED)
@@ -339,6 +341,26 @@ def test_a_model_reads_only_what_was_said_after_the_persons_yes(world, api):
 
     assert RULE in json.dumps(api.extraction_requests)
     assert "Totals work" not in json.dumps(api.extraction_requests)
+
+
+@pytest.mark.parametrize("allowed", ["gemini", "codex"])
+def test_a_model_is_shown_notes_from_a_conversation_only_with_a_yes(world, api, allowed):
+    session = Recording(world, "codex")
+    session.write()
+    session.end()
+    world.environ["SB_MODEL_READS"] = allowed
+    for text in ("The shop is built with Vite.", "The yarn lock file is gone."):
+        world.sb("remember", text)
+    api.extractions += [candidates(), json.dumps({"proposals": []})]
+
+    world.say(prompt("Why do we avoid yarn in this project?"), event="SessionEnd")
+    world.drain()
+    with world.memory() as memory:
+        consolidate.by_model(memory)
+
+    sent = [json.dumps(request) for request in api.extraction_requests]
+    assert ["lock file is gone" in each for each in sent] == [True] * 2
+    assert ["never use yarn" in each for each in sent] == [allowed == "codex"] * 2
 
 
 @pytest.mark.parametrize("allowed", ["gemini", "codex"])

@@ -11,7 +11,7 @@ from second_brain.clock import DAY
 from second_brain.learning.candidates import SHORT_LIFE_DAYS
 from second_brain.llm import calls
 from second_brain.memory import Held, Memory
-from second_brain.notes import contradictions, corrections, find, staleness
+from second_brain.notes import consent, contradictions, corrections, find, staleness
 from second_brain.notes.write import with_expected_hash
 from second_brain.records import Change, Record, rules_of
 from second_brain.search.index import Index, Passage
@@ -71,9 +71,13 @@ def by_model(memory: Memory) -> list[Change]:
 
     shown: dict[str, Passage] = {}
     room = calls.room(memory.settings, "balanced") - 3000
+    may_read = consent.model_may_read(memory)
     for latest in filter(corrections.is_statement, reversed(_notes(memory))):
-        if (room := room - len(json.dumps([latest.id, latest.text])) - 60) > 0:
-            shown = {latest.id: latest, **shown}
+        if not may_read(latest.id):
+            continue
+        if (room := room - len(json.dumps([latest.id, latest.text])) - 60) <= 0:
+            break
+        shown = {latest.id: latest, **shown}
     if len(shown) < 2:
         return []
     data = [

@@ -84,6 +84,10 @@ def note_client(db: sqlite3.Connection, session: str, client: str) -> None:
     db.execute("UPDATE sessions SET client = ? WHERE id = ?", [client, session])
 
 
+def clients(db: sqlite3.Connection) -> list[str]:
+    return [client for (client,) in db.execute("SELECT DISTINCT client FROM sessions")]
+
+
 def skip_to(db: sqlite3.Connection, session: str, size: int, now: float) -> None:
     """Skip the first `size` bytes of a transcript, which were written while capture was off."""
     query = "UPDATE sessions SET read_to = ? WHERE (id = ? OR parent = ?) AND NOT imported"
