@@ -124,7 +124,7 @@ def rewrite_databases(db: sqlite3.Connection, home: Path, rewriter: Rewriter) ->
 def _compact(db: sqlite3.Connection) -> None:
     """Get rid of old values, which linger in free pages and in the write-ahead log."""
     db.execute("VACUUM")
-    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+    if not state.empty_log(db):
         raise UserError(
             "A purge is not finished: another program is reading state.db. Close it, and the next "
             "command finishes it."

@@ -259,13 +259,49 @@ def _checkpoint_if_due(db: sqlite3.Connection) -> None:
     # What was committed is safe in the log, so after any failure this is left to the next writer.
     with suppress(OSError, sqlite3.Error):
         limit = HOOK_LOG_BYTES if db.in_hook else LOG_BYTES
-        log = f"{os.path.realpath(db.path)}-wal"  # SQLite keeps it beside a link's target.
-        is_due = not db.in_transaction and os.stat(log).st_size > limit
+        is_due = not db.in_transaction and _log_bytes(db) > limit
         if is_due and os.stat(db.path).st_ino == db.inode:
-            address = f"{db.path.absolute().as_uri()}?mode=rw"
-            with closing(sqlite3.connect(address, timeout=0.05, uri=True)) as guard:
-                guard.execute("BEGIN IMMEDIATE")
-                db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            _checkpoint_alone(db, 0.05)
+
+
+def _checkpoint_alone(db: Connection, wait: float) -> None:
+    address = f"{db.path.absolute().as_uri()}?mode=rw"
+    with closing(sqlite3.connect(address, timeout=wait, uri=True)) as guard:
+        guard.execute("BEGIN IMMEDIATE")
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+
+def _log_bytes(db: Connection) -> int:
+    return os.stat(f"{os.path.realpath(db.path)}-wal").st_size  # It is beside a link's target.
+
+
+def empty_log(db: sqlite3.Connection) -> bool:
+    """Fold the log into the database and drop its contents. False if others kept it in use.
+
+    A TRUNCATE checkpoint that cannot get the write lock goes on without it, and so could meet the
+    WAL-reset bug. With that bug, a write of the first page after a safe checkpoint starts the log
+    again, and a size limit of zero cuts off the rest.
+    """
+    if not isinstance(db, Connection) or db.checkpoints_itself:
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    wait = db.execute("PRAGMA busy_timeout").fetchone()[0] / 1000
+    two_pages, deadline = 2 * db.execute("PRAGMA page_size").fetchone()[0], time.monotonic() + wait
+    db.execute("PRAGMA journal_size_limit = 0")
+    try:
+        while True:
+            _checkpoint_alone(db, wait)
+            with transaction(db):
+                db.execute(f"PRAGMA user_version = {version(db)}")
+            is_empty: bool = _log_bytes(db) < two_pages
+            if is_empty or time.monotonic() > deadline:
+                return is_empty
+            time.sleep(0.05)
+    except sqlite3.OperationalError as error:
+        if not is_busy(error):
+            raise
+        return False
+    finally:
+        db.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
 
 
 def _migrate(db: sqlite3.Connection, home: Path) -> None:

@@ -83,7 +83,28 @@ def test_with_the_wal_reset_bug_nobody_can_write_during_a_checkpoint(tmp_path, m
                 db.execute("INSERT INTO t VALUES (zeroblob(1000000))")
             assert os.path.getsize(f"{path}-wal") < 2 * state.LOG_BYTES
         assert db.execute("SELECT count(*) FROM t").fetchone()[0] == 20
+        assert state.empty_log(db)
     assert set(could_write) == {False}
+
+
+@pytest.mark.parametrize("has_bug", [True, False])
+def test_a_log_is_emptied_once_nobody_else_needs_it(tmp_path, monkeypatch, has_bug):
+    monkeypatch.setattr(state, "has_wal_reset_bug", lambda: has_bug)
+    path, log = tmp_path / "state.db", tmp_path / "state.db-wal"
+    with closing(state.connect(path, 0)) as db, closing(state.connect(path, 0)) as other:
+        db.executescript(
+            "PRAGMA user_version = 7; CREATE TABLE t (a); INSERT INTO t VALUES ('emu')"
+        )
+        for begin in ("BEGIN", "BEGIN IMMEDIATE"):
+            other.execute(begin).execute("SELECT * FROM t").fetchall()
+            assert not state.empty_log(db)
+            assert b"emu" in log.read_bytes()
+            other.rollback()
+
+        assert state.empty_log(db)
+
+        assert b"emu" not in log.read_bytes()
+        assert (state.version(other), other.execute("SELECT a FROM t").fetchone()[0]) == (7, "emu")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a symbolic link")
