@@ -48,7 +48,12 @@ set "sb_problem=SB_PYTHON does not name a program. Correct it or unset it."
 if "%~1 %~2"=="hook SessionStart" echo {"systemMessage": "Second Brain: %sb_problem%"}
 if "%~1"=="hook" exit /b 0
 echo sb: %sb_problem% 1>&2
-exit /b 1
+if not "%~1"=="mcp" exit /b 1
+rem The client remembers a server that failed to start, and would report it on every prompt.
+set "sb_shell=%SystemRoot%\System32\WindowsPowerShell\v1.0\powershell.exe"
+for %%c in (pwsh.exe) do if not "%%~$PATH:c"=="" set "sb_shell=%%~$PATH:c"
+"%sb_shell%" -NoProfile -NonInteractive -ExecutionPolicy Bypass -File "%sb_root%\hooks\serve_nothing.ps1"
+exit /b %errorlevel%
 
 :run
 if "%~1"=="mcp" goto serve

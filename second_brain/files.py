@@ -4,13 +4,19 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # The limit for any file that people write by hand, other than a page.
 MAX_SETTINGS_BYTES = 1_000_000
 PRIVATE = 0o600
 DRAFT = ".sb-{}.tmp"  # The name of the temporary file that `replace` writes first.
+# How long Windows is given to let go of a file: by its readers, and by one who is replacing it.
+READERS_SECONDS, REPLACER_SECONDS = 2, 0.1
 
 
 class FileRefused(OSError):
@@ -46,9 +52,32 @@ def read(path: Path, limit: int | None = None) -> bytes | None:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or os.path.realpath(path) == os.devnull):
             raise FileRefused(errno.EINVAL, "it is a pipe or a device, not a file", str(path))
-        return path.read_bytes() if limit is None else read_at_most(path, limit)
+        return when_free(
+            lambda: path.read_bytes() if limit is None else read_at_most(path, limit),
+            REPLACER_SECONDS,
+        )
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def when_free(action: Callable[[], T], seconds: float = READERS_SECONDS) -> T:
+    """Do something to a file, and on Windows try again for a while if that is refused.
+
+    There, a file cannot be replaced or deleted while a hook or a virus scanner is reading it, nor
+    opened while it is being replaced.
+    """
+    if sys.platform == "win32":
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            try:
+                return action()
+            except PermissionError:
+                time.sleep(0.01)
+    return action()
+
+
+def remove(path: Path) -> None:
+    when_free(lambda: path.unlink(missing_ok=True))
 
 
 def read_at_most(path: Path, limit: int = MAX_SETTINGS_BYTES) -> bytes:
@@ -87,7 +116,7 @@ def replace(path: Path, data: bytes | None, mode: int = PRIVATE, *, lasting: boo
     """
     if data is None:
         if os.path.lexists(path):
-            path.unlink(missing_ok=True)
+            remove(path)
             if lasting:
                 sync_folder(path.parent)
         return
@@ -100,12 +129,13 @@ def replace(path: Path, data: bytes | None, mode: int = PRIVATE, *, lasting: boo
             file.write(data)
             file.flush()
             (sync if lasting else os.fsync)(file.fileno())
-        if mode != PRIVATE:
+        # Windows has only a read-only mark, with which the draft could not be deleted.
+        if mode != PRIVATE and sys.platform != "win32":
             draft.chmod(mode)
-        draft.replace(path)
+        when_free(lambda: draft.replace(path))
     except BaseException as error:
         if os.path.lexists(draft):
-            draft.unlink()
+            remove(draft)
         if isinstance(error, OSError) and error.filename in (None, str(draft)):
             error.filename = str(path)  # The draft's name would mean nothing to a person.
         raise

@@ -78,8 +78,8 @@ def _link_python(env: Path) -> str:
 
 def _uv() -> str | None:
     # Its installer puts it here, and a session that was started from an icon has a short PATH.
-    usual = os.path.expanduser("~/.local/bin/uv")
-    return processes.which("uv") or (usual if os.access(usual, os.X_OK) else None)
+    usual = {"PATH": os.path.expanduser("~/.local/bin")}
+    return processes.which("uv") or processes.which("uv", usual)
 
 
 def _pip(env: Path) -> list[str]:

@@ -16,6 +16,8 @@ BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# The start of the year 3000. People write 9999 for "never", which Windows cannot convert.
+LAST_TIME = 32_503_680_000.0
 SAMPLE = 4096  # How much of a file's start is searched for the zero bytes of UTF-16.
 
 # No tokenizer is at hand, so tokens are estimated from size. Each purpose has its own ratio.
@@ -142,7 +144,7 @@ def parse_timestamp(text: str) -> float:
     """Seconds since the epoch, or 0 for anything but an ISO date."""
     try:
         parsed = datetime.fromisoformat(text)
-        return max(0.0, parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+        return min(max(0.0, parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()), LAST_TIME)
     except (ValueError, OverflowError):
         return 0.0
 

@@ -4,6 +4,7 @@ import gc
 import os
 import random
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,26 @@ def started_openssl():
         import ssl
 
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+if sys.platform == "win32":
+
+    @pytest.fixture(autouse=True)
+    def skip_what_windows_lacks(monkeypatch):
+        """A test that makes a named pipe, a terminal or a link is skipped if it cannot have one."""
+        make_link = Path.symlink_to
+
+        def link(path, *arguments, **options):
+            if Path(__file__).parent not in Path(sys._getframe(1).f_code.co_filename).parents:
+                return make_link(path, *arguments, **options)
+            with suppress(OSError):
+                make_link(path, *arguments, **options)
+            # Wine reports success, and makes none.
+            return None if path.is_symlink() else pytest.skip("it needs a symbolic link")
+
+        monkeypatch.setattr(Path, "symlink_to", link)
+        for name in ("mkfifo", "openpty"):
+            monkeypatch.setattr(os, name, lambda *_: pytest.skip("it needs POSIX"), raising=False)
 
 
 def pytest_collection_modifyitems(config, items):

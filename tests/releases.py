@@ -46,7 +46,7 @@ def ask(world, question):
 
 def restore(world, release):
     def read(path):
-        return path.read_text(encoding="utf-8").replace(HOME, str(world.home))
+        return path.read_text(encoding="utf-8").replace(HOME, world.home.as_posix())
 
     furnish(world)
     for name, root in {"wiki": world.wiki, "home": world.state}.items():
@@ -54,7 +54,7 @@ def restore(world, release):
             put(root / path.relative_to(release / name), read(path))
     dump = (release / "state.sql").read_text(encoding="utf-8")
     with closing(sqlite3.connect(world.state / "state.db")) as db:
-        db.executescript(dump.replace(HOME, str(world.home).replace("'", "''")))
+        db.executescript(dump.replace(HOME, world.home.as_posix().replace("'", "''")))
     return read(release / "answers.json")
 
 

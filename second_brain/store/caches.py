@@ -7,8 +7,10 @@ import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+from second_brain import files
 from second_brain.store.state import SIDE_FILES, connect, is_busy, run_script, transaction, version
 
 # Our caches are known by name, because the person may keep other things in `SB_HOME`.
@@ -74,7 +76,7 @@ def _has_schema(path: Path, schema: str) -> bool:
 def delete_database(path: Path) -> None:
     # The write-ahead log goes first, or it could be played into the next database of this name.
     for suffix in (*SIDE_FILES, ""):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+        files.remove(path.with_name(path.name + suffix))
 
 
 def listing(home: Path) -> list[Path]:
@@ -88,5 +90,5 @@ def discard(home: Path) -> None:
 
     for path in listing(home):
         if path.is_dir():
-            shutil.rmtree(path.resolve())
-        path.unlink(missing_ok=True)
+            files.when_free(partial(shutil.rmtree, path.resolve()))
+        files.remove(path)

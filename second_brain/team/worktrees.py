@@ -48,9 +48,12 @@ class Repo:
         """Run git with `given` as its input, and `environ` added to its environment."""
         # Hooks are for the person's own checkouts and commits.
         no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+        # A worktree lies deeper than the checkout, and Windows allows a path 260 characters.
+        long_paths = ("-c", "core.longpaths=true")
         done = git.run(
             folder or self.root,
             *no_hooks,
+            *long_paths,
             *arguments,
             environ={**self.environ, **environ},
             given=given,

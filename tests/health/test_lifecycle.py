@@ -166,7 +166,8 @@ def test_uninstall_removes_only_what_is_ours_and_can_be_made_again(world, releas
 
     ours = (".cache/second-brain/", ".second-brain/cache/")
     kept = {p: data for p, data in before.items() if not p.as_posix().startswith(ours)}
-    del kept[(world.state / "bin/sb").relative_to(world.home)]
+    for name in ["sb", *(["sb.cmd", "sb-mcp.cmd"] if sys.platform == "win32" else [])]:
+        del kept[(world.state / "bin" / name).relative_to(world.home)]
     assert contents(world.home) == kept
     assert str(world.wiki) in said
     assert "claude plugin uninstall second-brain@" in said

@@ -6,24 +6,27 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 from world import ROOT, SB, context_of, put, wait_for
 
-from second_brain import git, locks, running, windows
+from second_brain import files, git, locks, running, windows
 from second_brain.health import shims
 from second_brain.llm import route
 from second_brain.team.worktrees import Repo
 
 LAUNCH = ROOT / "hooks" / "launch.cmd"
 RULE = "Use pnpm, never npm."
+WHEELS, POWERSHELL = os.environ.get("SB_TEST_WHEELS"), shutil.which("pwsh")
 
 
-def batch(world, path, *arguments, given=b"", **environ):
+def batch(world, path, *arguments, given=b"", flags=0, **environ):
     line = f'"{os.environ["COMSPEC"]}" /d /s /c ""{path}" {subprocess.list2cmdline(arguments)}"'
     options = {"cwd": world.project, "env": world.environ | environ, "timeout": 120}
-    return subprocess.run(line, input=given, capture_output=True, **options)
+    return subprocess.run(line, input=given, capture_output=True, creationflags=flags, **options)
 
 
 def start_session(world, **environ):
@@ -69,6 +72,82 @@ def test_without_a_python_a_session_is_told_and_a_command_fails(world, environ, 
     done = batch(world, LAUNCH, "status", **environ)
     assert done.returncode == 1
     assert advice.encode() in done.stderr
+
+
+def test_without_a_python_the_server_answers_and_has_no_tools(world):
+    calls = [{"name": "hook"}, {"name": "knowledge_search", "arguments": {"query": "山田"}}]
+    sent = [{"method": "initialize", "id": 0}, {"method": "notifications/initialized"}]
+    sent += [{"method": "tools/list", "id": "a"}, {"method": "other", "id": 1}]
+    sent += [{"method": "tools/call", "id": 2, "params": call} for call in calls]
+    given = "\n".join(["not JSON", *(json.dumps(each, ensure_ascii=False) for each in sent), ""])
+    path = f"{world.environ['PATH']};{os.path.dirname(POWERSHELL or '')}"
+    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    console = subprocess.CREATE_NO_WINDOW  # Under Wine, PowerShell prints nothing without one.
+
+    done = batch(world, LAUNCH, "mcp", given=given.encode(), flags=console, PATH=path, **quiet)
+
+    assert done.returncode == 0, done.stderr
+    started, listed, other, hook, tool = map(json.loads, done.stdout.splitlines())
+    assert (started["id"], started["result"]["serverInfo"]["name"]) == (0, "second-brain")
+    assert listed == {"jsonrpc": "2.0", "id": "a", "result": {"tools": []}}
+    assert other["error"]["code"] == -32601
+    assert hook["result"] == {"content": []}
+    assert tool["result"]["isError"]
+    assert "winget install" in tool["result"]["content"][0]["text"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not WHEELS, reason="scripts/check-windows fetches the wheels")
+def test_a_first_session_installs_all_that_search_by_meaning_needs(vector_world):
+    world = vector_world
+    plugin = world.home / "my plugin"
+    for part in ("hooks", "second_brain", "requirements"):
+        shutil.copytree(ROOT / part, plugin / part)
+    del world.environ["SB_WORKER"]
+    world.environ["PATH"] += f";{sys.base_prefix}"
+    world.environ |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELS}
+    # Windows allows a path 260 characters, and a test's home is deeper than a person's.
+    with tempfile.TemporaryDirectory() as cache:
+        world.environ["XDG_CACHE_HOME"] = cache
+        sb = partial(batch, world, plugin / "hooks" / "launch.cmd")
+
+        started = sb("hook", "SessionStart", given=json.dumps(world.payload()).encode())
+
+        assert b"installing its dependencies" in started.stdout
+        wait_for(lambda: list(Path(cache).glob("second-brain/environments/*/vectors")), 900)
+        wait_for(lambda: not locks.is_held(world.state / "run" / "worker.lock"))
+        world.environ["SB_WORKER"] = "off"
+        assert sb("remember", "The automobile needs new tyres.").returncode == 0
+        assert b"automobile" in sb("query", "car wheels").stdout
+        assert sb("uninstall", "--yes").returncode == 0
+        assert not os.listdir(cache)
+
+
+@pytest.mark.parametrize("data", [b"new", None])
+def test_a_write_waits_for_a_reader_to_let_go(tmp_path, monkeypatch, data):
+    path = put(tmp_path / "USER.md", "old")
+    with path.open("rb") as reader:
+        monkeypatch.setattr(files.time, "sleep", lambda seconds: reader.close())
+        files.replace(path, data)
+        assert reader.closed
+    assert files.read(path) == data
+
+
+def test_a_date_that_stands_for_never_is_read(world):
+    world.page("redis", "---\nvalid_from: 9999-12-31\n---\nThe shop uses Redis.")
+    world.page("shop", "The shop.")
+    world.sb("relate", "shop", "uses", "redis", "--from", "2020-01-01", "--until", "9999-12-31")
+    assert "redis" in world.sb("neighbors", "shop")
+    assert "Redis" in world.sb("query", "redis", "--history")
+
+
+def test_a_read_only_file_is_left_with_no_draft_beside_it(tmp_path):
+    path = put(tmp_path / "note.md", "old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError) as refused:
+        files.replace(path, b"new")
+    assert (refused.value.filename, os.listdir(tmp_path)) == (str(path), ["note.md"])
+    path.chmod(0o644)
 
 
 def test_the_shims_run_commands_and_the_server_and_are_uninstalled(world):

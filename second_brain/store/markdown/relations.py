@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from second_brain.records import Record
 from second_brain.store.markdown.outline import FENCED, SPACE
-from second_brain.text import parse_timestamp
+from second_brain.text import LAST_TIME, parse_timestamp
 
 TYPE = r"[a-z][a-z_]{0,39}"
 LINK = r"\[\[([^\[\]\n]{1,300})\]\]"
@@ -103,7 +103,9 @@ def _lines(text: str) -> Iterator[re.Match[str]]:
 
 def _local(date: str) -> float:
     """The time at which a date begins, in the person's own time zone."""
-    return datetime.fromisoformat(date).timestamp() if parse_timestamp(date) > 86400 else 0
+    if (seconds := parse_timestamp(date)) == LAST_TIME:
+        return seconds
+    return datetime.fromisoformat(date).timestamp() if seconds > 86400 else 0
 
 
 def _read(match: re.Match[str]) -> Relation:
