@@ -153,6 +153,6 @@ def serve(next_line: Callable[[], bytes], *, has_explicit_folder: bool) -> None:
         other_client = other_clients.OtherClient(has_explicit_folder=has_explicit_folder)
     server, original = build(other_client), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(Requests(next_line)), encoding="utf-8")
-    with original, server_status.announce(settings):
+    with original, server_status.announce(os.environ):
         server.run()
     os._exit(0)  # The client has gone, so do not wait for a tool that is still running.

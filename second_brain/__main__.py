@@ -43,7 +43,13 @@ def main() -> None:
 
     from second_brain.cli.main import run
 
-    run(arguments)
+    try:
+        run(arguments)
+    except SystemExit as ended:
+        if arguments[:1] in (["query"], ["recall"]) and not ended.code:
+            # Unloading the model takes a tenth of a search, and everything is printed and closed.
+            os._exit(0)
+        raise
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Starting our own background work, and bounding how long it lives.
+"""Starting programs and our own background work, and ending them.
 
 Every hook loads this module, so `subprocess`, which is slow, is imported only where it is used.
 """
@@ -6,8 +6,7 @@ Every hook loads this module, so `subprocess`, which is slow, is imported only w
 import _thread
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -61,22 +60,6 @@ def detach(*arguments: str) -> None:
     )
     # The server outlives many workers, and each would stay behind as a zombie.
     _thread.start_new_thread(child.wait, ())
-
-
-def die_after(seconds: float, on_timeout: Callable[[], object]) -> None:
-    """After `seconds`, call `on_timeout` and end this process, whatever it is stuck in.
-
-    The journal makes that safe, because it rolls back an unfinished write.
-    """
-
-    def watch() -> None:
-        time.sleep(seconds)
-        try:
-            on_timeout()
-        finally:
-            os._exit(0)
-
-    _thread.start_new_thread(watch, ())  # `threading` costs a hook a millisecond to import.
 
 
 def kill_group(leader: int) -> None:

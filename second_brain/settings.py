@@ -8,14 +8,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from second_brain import files
+from second_brain import environment, files
 from second_brain.errors import UserError
 from second_brain.project import find_checkout
 from second_brain.text import decode, slug
 
 T = TypeVar("T")
-# Set for a model call of our own. Any hook that still runs there must not start another.
-QUARANTINE = "SECOND_BRAIN_QUARANTINE"
 # What Cursor, Codex, Gemini CLI and OpenCode set in their agent's shell, and then Claude Code.
 OTHER_MARKS = (
     "CURSOR_AGENT",
@@ -210,9 +208,9 @@ class Settings:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
-        self.user_home = Path(environ.get("HOME") or os.path.expanduser("~"))
-        self.home = self.expand(environ.get("SB_HOME") or "~/.second-brain", Path())
-        self.config_path = self.home / "config.json"
+        self.user_home = Path(environment.user_home(environ))
+        self.home = Path(environment.store_home(environ)).absolute()
+        self.config_path = self.home / environment.CONFIG
         self.client_home = self.expand(environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", Path())
         # A bad value is named by `sb doctor` and otherwise skipped, so that it stops no hook.
         self.problems: list[str] = []
@@ -268,9 +266,7 @@ class Settings:
         return True
 
     def expand(self, raw: str, base: Path) -> Path:
-        if raw == "~" or raw.startswith(("~/", "~\\")):
-            return self.user_home / raw[2:]
-        return (base / raw).absolute()
+        return (base / environment.expand_home(raw, self.environ)).absolute()
 
     def _apply_values(self, given: Mapping[str, object], source: str) -> None:
         for name, value in given.items():

@@ -101,6 +101,11 @@ def clean(text: str) -> str:
     return text.encode("utf-8", errors="replace").translate(None, CONTROLS).decode("utf-8")
 
 
+def session_id(sent: str) -> str:
+    """The id that a client sent, as it is stored."""
+    return clean(sent)[:200]
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

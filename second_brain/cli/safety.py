@@ -10,7 +10,7 @@ from second_brain import inputs, shell
 from second_brain.cli.common import json_option, open_memory, report, settings
 from second_brain.context.compress import saved, shorten
 from second_brain.guards import audit as log
-from second_brain.guards import calls
+from second_brain.guards import calls, counters
 from second_brain.guards.verdicts import GuardContext
 
 
@@ -65,12 +65,12 @@ def audit(session: str, as_json: bool) -> None:
         entries = log.entries(memory.settings.home)
         own = memory.settings.environ.get("CLAUDE_CODE_SESSION_ID")
         session = session or own or (entries[-1]["session"] if entries else "")
-        counts = log.tallies(memory.db, session)
+        counts = counters.tallies(memory.db, session)
     entries = [entry for entry in entries if entry["session"] == session]
     lines = [f"{e['time']}  {e['decision']:<5} {e['rule']}: {e['subject']}" for e in entries]
     numbers = {name: counts.get(name, 0) for name in ("guarded", "deny", "ask", "flag")}
     text = (
-        "\n".join([f"Session {session}: {log.summary(counts)}", *lines])
+        "\n".join([f"Session {session}: {counters.summary(counts)}", *lines])
         if session
         else "No guard has had anything to say."
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from second_brain import log, processes
+from second_brain import deadline, log
 from second_brain.cli.common import (
     actor,
     json_option,
@@ -63,7 +63,7 @@ def drain(background: bool, stage: str | None, as_json: bool) -> None:
         if background:
             late = TimeoutError("the worker was stopped at its deadline")
             home = memory.settings.home
-            processes.die_after(2 * worker.SHIFT_SECONDS, lambda: log.error(home, "worker", late))
+            deadline.die_after(2 * worker.SHIFT_SECONDS, lambda: log.error(home, "worker", late))
         shift = worker.Worker(memory, background=background, progress=show)
         shift.drain()
     warn(shift.failed)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from second_brain import trust
 from second_brain.given import LABEL_CHARS, Given, Item, Occasion
+from second_brain.guards.table import may_run
 from second_brain.memory import Memory
 from second_brain.notes import current_notes
 from second_brain.records import is_place, rules_of
@@ -78,7 +79,7 @@ def about_command(memory: Memory, context_id: str, line: str) -> tuple[Given, bo
 
     def look(index: Index) -> Found:
         # Loading the shell parser is slow, so first see whether the rule's program is in the line.
-        named = [(a, p) for a, p in index.anchored([], "command:") if _program(a) in line]
+        named = [(a, p) for a, p in index.anchored([], "command:") if may_run(line, a)]
         if not (named := [(a, p) for a, p in named if p.method == "asserted" or _is_critical(p)]):
             return []
         return [(a, p) for a, p in named if _is_about(line, a, p)]
@@ -104,7 +105,7 @@ def pinned_about(memory: Memory, line: str) -> list[str]:
 
     found = []
     for item in memory.hot_items():
-        warned = (each for each in rule_commands.implied_by(item) if _program(each) in line)
+        warned = (each for each in rule_commands.implied_by(item) if may_run(line, each))
         if any(shell.runs(line, each, unless=rule_commands.advised(item.text)) for each in warned):
             said = shorten(one_line(redact(item.text)), NOTE_CHARS)
             found.append(frame("notes", f"{LEADS['command']}\n- {said}"))
@@ -118,11 +119,6 @@ def _is_about(line: str, anchor: str, passage: Passage) -> bool:
     is_stated = _names_a_command(passage)
     advised = [] if is_stated else rule_commands.advised(passage.text)
     return shell.runs(line, anchor.removeprefix("command:"), unless=advised)
-
-
-def _program(anchor: str) -> str:
-    words = (word for word in anchor.removeprefix("command:").split() if "=" not in word)
-    return next(words, "\0").rpartition("/")[2]
 
 
 def about_error(memory: Memory, context_id: str, command: str, output: str) -> Given:

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 from second_brain import log
 from second_brain.guards.confirm import is_ours
 from second_brain.guards.steps import Step
-from second_brain.guards.table import FILE_WRITES, GUARDS, TRIGGER_WORDS
+from second_brain.guards.table import FILE_WRITES, GUARDS, needs_parsing
 from second_brain.guards.verdicts import GuardContext, Verdict
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
 
 MAX_SECONDS = 0.5
 MAX_GIT_STEPS = 30  # Judging a git command may start git.
-MAX_SEARCHED_CHARS = 1_000_000
 TOO_LONG = Verdict(
     "too-long", "ask", "The call is too long to be checked in full.", "split it into shorter ones."
 )
@@ -45,7 +44,7 @@ def _check_call(
     if tool in SHELL_TOOLS and given.get("command"):  # Monitor may be given a WebSocket instead.
         line = str(given["command"])
         yield from _check_own_rules(line, context)
-        if tool == "PowerShell" or _needs_parsing(line):
+        if tool == "PowerShell" or needs_parsing(line):
             yield from _check_command(tool, line, context, written)
     elif tool in EDIT_TOOLS:
         from second_brain.guards import writes
@@ -59,14 +58,6 @@ def _check_call(
         target = given["ws"] if isinstance(given.get("ws"), dict) else given
         hosts = re.findall(r"^\w+://([\w.-]+)", str(target.get("url", "")))
         yield from network.check_keys_in_text(json.dumps(given).replace("\\n", "\n"), hosts)
-
-
-def _needs_parsing(line: str) -> bool:
-    """Whether a guard could object to the line: it has a trigger word or writes to a file."""
-    if len(line) > MAX_SEARCHED_CHARS:
-        return True
-    is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", line)
-    return is_redirected or not TRIGGER_WORDS.isdisjoint(re.findall(r"[\w-]+", line))
 
 
 def _check_command(
@@ -87,7 +78,7 @@ def _check_command(
         "SB_HOME": settings.home.as_posix(),
     }
     steps, unread = read(line, context.cwd, known)
-    is_incomplete = bool(unread) and (tool == "PowerShell" or _needs_parsing("\n".join(unread)))
+    is_incomplete = bool(unread) and (tool == "PowerShell" or needs_parsing("\n".join(unread)))
     judged_files: set[str] = set()
 
     def check_writes(step: Step, *_: object) -> Iterator[Verdict]:
@@ -105,7 +96,7 @@ def _check_command(
     deadline = time.process_time() + MAX_SECONDS
     git_steps = 0
     for number, step in enumerate(steps):
-        is_git = step.program == "git" and _needs_parsing(" ".join(step.words))
+        is_git = step.program == "git" and needs_parsing(" ".join(step.words))
         if is_git:
             git_steps += 1
         earlier = steps[:number]

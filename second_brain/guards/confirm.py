@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from second_brain import clock
 from second_brain.files import read_at_most
+from second_brain.guards.table import names_sb
 from second_brain.records import SHELL_TOOLS
 from second_brain.text import decode, digest, one_line
 
@@ -155,7 +156,7 @@ def _plan(path: Path) -> Request | None:
 
 def _invocations(command: str) -> list[list[str]]:
     """Return the arguments of each `sb` in a line. A call that is missed is held for review."""
-    if not re.search(r"\bsb\b", command):
+    if not names_sb(command):
         return []
     from second_brain import shell  # Every hook loads this module, and few commands name `sb`.
 

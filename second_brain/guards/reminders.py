@@ -1,7 +1,7 @@
 """Advice that follows from a session's tool calls: to plan, to keep it simple, and to test.
 
 Unlike a guard, a reminder never denies a call. Each one has a setting that switches it off, and
-remembers what it has seen in the session's counters (`audit.add`).
+remembers what it has seen in the session's counters (`counters.add`).
 
 Every hook loads this module, so what only one reminder needs is imported inside its function.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from second_brain import files
 from second_brain.code.access import open_map
-from second_brain.guards import audit
+from second_brain.guards import audit, counters
 from second_brain.memory import Memory
 from second_brain.text import clean, count, decode, digest
 
@@ -35,16 +35,16 @@ def is_planning(tool: str) -> bool:
 
 def note_plan(memory: Memory, session: str) -> None:
     """Record that the session has made a plan, and so needs no reminder to."""
-    audit.add(memory.db, session, "planned", memory.now())
+    counters.add(memory.db, session, "planned", memory.now())
 
 
 def remind_to_plan(memory: Memory, session: str, file: str) -> str:
     """Count a file that is about to be edited. Return a reminder once several have no plan."""
-    counts = audit.tallies(memory.db, session)
+    counts = counters.tallies(memory.db, session)
     if not memory.settings.plan_nudge or "planned" in counts:
         return ""
     counter = f"file {digest(file, 8)}"
-    audit.add(memory.db, session, counter, memory.now())
+    counters.add(memory.db, session, counter, memory.now())
     edited = {name for name in counts if name.startswith("file ")} | {counter}
     if len(edited) < SEVERAL_FILES:
         return ""
@@ -59,9 +59,9 @@ def note_edit(memory: Memory, session: str, file: Path) -> None:
     """Record that the project's code has changed, and has not been tested since."""
     is_inside = memory.root and Path(os.path.realpath(file)).is_relative_to(memory.root)
     if is_inside and _is_code(file):
-        audit.add(memory.db, session, "unverified", memory.now())
+        counters.add(memory.db, session, "unverified", memory.now())
         if memory.settings.model_gate and memory.is_captured:
-            audit.add(memory.db, session, f"wrote {clean(str(file))}", memory.now())
+            counters.add(memory.db, session, f"wrote {clean(str(file))}", memory.now())
 
 
 def find_quality_faults(memory: Memory, file: Path, added: str) -> Iterator[tuple[str, str]]:
@@ -78,7 +78,7 @@ def remind_to_simplify(memory: Memory, session: str, file: Path, added: str) -> 
     lines = added.count("\n")
     if not memory.settings.simplicity_nudge or lines <= LARGE_CHANGE_LINES or not _is_code(file):
         return ""
-    if audit.add(memory.db, session, "large", memory.now()) > 1:
+    if counters.add(memory.db, session, "large", memory.now()) > 1:
         return ""
     return (
         f"Second Brain (simplicity): that was {count(lines, 'line')} in one "
@@ -101,17 +101,17 @@ def note_command(memory: Memory, session: str, command: str) -> None:
     # A word with a space in it was quoted, so it is a message and not the name of a task.
     names = " ".join(word for words in commands for word in words if " " not in word)
     if testruns.is_test(line) or re.search(CHECK_WORDS, names):
-        audit.clear(memory.db, session, "unverified")
+        counters.clear(memory.db, session, "unverified")
 
 
 def remind_to_verify(memory: Memory, session: str) -> str:
     """At the end of a turn, ask once for the tests to be run if code was edited since they ran."""
-    counts = audit.tallies(memory.db, session)
+    counts = counters.tallies(memory.db, session)
     if not memory.settings.verify_gate or not counts.get("unverified") or "verify" in counts:
         return ""
     if not (command := _find_test_command(memory)):
         return ""
-    audit.add(memory.db, session, "verify", memory.now())
+    counters.add(memory.db, session, "verify", memory.now())
     audit.record(memory.settings.home, session, "verify-gate", "nudge", command, memory.now())
     return (
         "Second Brain (verify-gate): code was edited, and no test or check has run since. Run "
@@ -146,10 +146,10 @@ def _find_test_command(memory: Memory) -> str:
 
 def summarize_guards(memory: Memory, session: str) -> str:
     """Return a line for the person, if the guards have acted since the last such line."""
-    counts = audit.tallies(memory.db, session)
+    counts = counters.tallies(memory.db, session)
     unreported = sum(counts.get(name, 0) for name in ("deny", "ask", "flag"))
     unreported -= counts.get("told", 0)
     if unreported <= 0 or not memory.settings.safety_banner:
         return ""
-    audit.add(memory.db, session, "told", memory.now(), unreported)
-    return f"{audit.summary(counts)}. /second-brain:audit has the details."
+    counters.add(memory.db, session, "told", memory.now(), unreported)
+    return f"{counters.summary(counts)}. /second-brain:audit has the details."

@@ -5,24 +5,30 @@ step. `earlier` holds the steps before it in the same command line. Rows name th
 text, so that a hook imports no guard for a command that has none of the trigger words.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+import re
 
-from second_brain.guards.steps import Step
-from second_brain.guards.verdicts import GuardContext, Verdict
+TYPE_CHECKING = False  # `hooks/harmless.py` says why `typing` is not imported.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
 
-Check = Callable[[Step, GuardContext, Sequence[Step]], Iterator[Verdict]]
+    from second_brain.guards.steps import Step
+    from second_brain.guards.verdicts import GuardContext, Verdict
+
+    Check = Callable[[Step, GuardContext, Sequence[Step]], Iterator[Verdict]]
+
+MAX_SEARCHED_CHARS = 1_000_000
 
 
-class Guard(NamedTuple):
-    function: str  # `module.function`, in this package.
-    setting: str  # The setting that switches it on.
-    # The words of all rows are pooled. A line with none of them, and no redirection, is not parsed
-    # at all, so each dangerous command must contain one. A word is letters, digits, `_` and `-`.
-    triggers: str
-    asks_git: bool = False  # It starts git, so it is given only a limited number of git commands.
+class Guard:
+    def __init__(self, function: str, setting: str, triggers: str, asks_git: bool = False) -> None:
+        self.function = function  # `module.function`, in this package.
+        self.setting = setting  # The setting that switches it on.
+        # The words of all rows are pooled. A line with none of them, and no redirection, is not
+        # parsed, so each dangerous command must contain one. A word is letters, digits, _ and -.
+        self.triggers = triggers
+        self.asks_git = asks_git  # It starts git, so it is given only so many git commands.
 
-    def load(self) -> Check:
+    def load(self) -> "Check":
         from importlib import import_module
 
         module, _, name = self.function.partition(".")
@@ -76,3 +82,22 @@ GUARDS = (
     ),
 )
 TRIGGER_WORDS = frozenset(word for guard in GUARDS for word in guard.triggers.split())
+
+
+def needs_parsing(line: str) -> bool:
+    """Whether a guard could object to the line: it has a trigger word or writes to a file."""
+    if len(line) > MAX_SEARCHED_CHARS:
+        return True
+    is_redirected = ">" in re.sub(r">&\d|> ?/dev/null", "", line)
+    return is_redirected or not TRIGGER_WORDS.isdisjoint(re.findall(r"[\w-]+", line))
+
+
+def names_sb(line: str) -> bool:
+    """Whether the line may run `sb`, some of whose commands need the person's approval."""
+    return bool(re.search(r"\bsb\b", line))
+
+
+def may_run(line: str, anchor: str) -> bool:
+    """Whether the line has the program of a note's `command:` anchor. Only a parser can be sure."""
+    words = (word for word in anchor.removeprefix("command:").split() if "=" not in word)
+    return next(words, "\0").rpartition("/")[2] in line

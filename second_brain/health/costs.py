@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from second_brain.guards import audit
+from second_brain.guards import counters
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.store import injections
@@ -31,7 +31,9 @@ def gather(memory: Memory) -> dict[str, Any]:
     sessions, size = db.execute(added, [injections.ADDED, start]).fetchone()
     return {
         "spent": daily(f"SELECT {DAY}, total(dollars) FROM spend WHERE"),
-        "saved": daily(f"SELECT {DAY}, sum(number) FROM tallies WHERE name = ? AND", audit.SAVED),
+        "saved": daily(
+            f"SELECT {DAY}, sum(number) FROM tallies WHERE name = ? AND", counters.SAVED
+        ),
         "purposes": [dict(row) for row in db.execute(purposes, [start])],
         "today": spend.today(db, memory.now()),
         "runs_today": spend.runs_today(db, memory.now()),

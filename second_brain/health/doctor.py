@@ -20,8 +20,8 @@ from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings
 from second_brain.store import backups, failures, projects
+from second_brain.store.connection import has_wal_reset_bug
 from second_brain.store.markdown import hot
-from second_brain.store.state import has_wal_reset_bug
 from second_brain.text import count, shorten, timestamp
 
 SHOWN = 5

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from second_brain import __version__
 from second_brain.evals import trials
-from second_brain.guards import audit
+from second_brain.guards import counters
 from second_brain.llm import calls, spend
 from second_brain.memory import Memory
 from second_brain.notes import inbox
@@ -109,7 +109,7 @@ def gather(memory: Memory) -> Status:
         },
         "awaiting_model": len(sessions.unmodelled(db)) if calls.route(settings) else 0,
         "capped_messages": sum(session.capped for session in sessions.archived(db)),
-        "tokens_saved": audit.total(db, audit.SAVED),
+        "tokens_saved": counters.total(db, counters.SAVED),
         "inbox": len(inbox.waiting(memory)),
         "trial": next((t.name for t in trials.select(db, memory.project) if not t.ended), None),
         "problems": settings.problems + [f"{f.task}: {f.cause}" for f in failures.current(db)],

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from second_brain.environment import QUARANTINE
 from second_brain.evals import trials
 from second_brain.guards import confirm
 from second_brain.hooks import giving, report_failure, safety, tools, trial, withholding
@@ -15,7 +16,7 @@ from second_brain.hooks.reply import AGENT_SHELL, Hook, Step
 from second_brain.llm import accounts
 from second_brain.memory import Memory
 from second_brain.processes import ROOT
-from second_brain.settings import QUARANTINE, Settings
+from second_brain.settings import Settings
 from second_brain.store import notices
 from second_brain.store.conversations import sessions
 from second_brain.store.state import transaction

@@ -7,7 +7,7 @@ import sqlite3
 
 from second_brain import log
 from second_brain.given import Given, Occasion
-from second_brain.guards import audit
+from second_brain.guards import counters
 from second_brain.hooks.reply import Hook
 from second_brain.memory import Memory
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
@@ -75,7 +75,7 @@ def record(hook: Hook, memory: Memory) -> None:
     try:
         with transaction(memory.db):
             if text:
-                audit.add(memory.db, hook.session, injections.ADDED, now, len(text.encode()))
+                counters.add(memory.db, hook.session, injections.ADDED, now, len(text.encode()))
             if memory.is_captured and (text or hook.text("prompt")):
                 injections.add(memory.db, memory.project, clean(hook.text("prompt_id")), entry)
     except sqlite3.OperationalError as error:  # The session gets its text all the same.

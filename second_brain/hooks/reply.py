@@ -12,7 +12,7 @@ from second_brain.hooks import report_failure
 from second_brain.memory import Memory
 from second_brain.records import BACKGROUND_TOOLS
 from second_brain.settings import OTHER_MARKS, Settings
-from second_brain.text import clean
+from second_brain.text import clean, session_id
 
 if TYPE_CHECKING:
     from second_brain.clients.base import Client
@@ -35,7 +35,7 @@ class Hook:
     ) -> None:
         self.client = client  # None for Claude Code, which alone can ask the person about a call.
         self.event, self.payload, self.settings, self.warm = event, payload, settings, warm
-        self.session = clean(self.text("session_id"))[:200]
+        self.session = session_id(self.text("session_id"))
         self.context: list[str] = []  # Text that is added to the model's context.
         self.other_texts: list[str] = []  # Text that reaches the model as a refusal's reason.
         self.items: dict[str, Sequence[Item]] = {}  # For each of those texts, what is in it.

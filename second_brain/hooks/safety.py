@@ -12,7 +12,7 @@ from pathlib import Path
 
 from second_brain import log
 from second_brain.given import block
-from second_brain.guards import audit, reminders
+from second_brain.guards import audit, counters, reminders
 from second_brain.guards.confirm import is_ours
 from second_brain.hooks import giving
 from second_brain.hooks.reply import Hook
@@ -52,7 +52,7 @@ def record_decision(hook: Hook, memory: Memory) -> None:
     if hook.rules:
         _log_decision(hook, memory, hook.decision["permissionDecision"], *dict.fromkeys(hook.rules))
     with suppress(sqlite3.OperationalError):  # A locked database must not lose the decision.
-        audit.add(memory.db, hook.session, "guarded", memory.now())
+        counters.add(memory.db, hook.session, counters.GUARDED, memory.now())
 
 
 def _log_decision(hook: Hook, memory: Memory, decision: str, *rules: str) -> None:
@@ -61,7 +61,7 @@ def _log_decision(hook: Hook, memory: Memory, decision: str, *rules: str) -> Non
     for rule in rules:
         audit.record(hook.settings.home, hook.session, rule, decision, subject, memory.now())
     with suppress(sqlite3.OperationalError):
-        audit.add(memory.db, hook.session, decision, memory.now())
+        counters.add(memory.db, hook.session, decision, memory.now())
 
 
 def remind_to_plan(hook: Hook, memory: Memory) -> None:
@@ -145,10 +145,10 @@ def compress(hook: Hook, memory: Memory) -> None:
     if found := shorten.compress(shell.commands(line), shell.is_filtered(line), output):
         text = saved.reply(found, saved.keep(hook.settings.home, output))
         hook.decision["updatedToolOutput"] = {**response, "stdout": text, "stderr": ""}
-        audit.add(
+        counters.add(
             memory.db,
             hook.session,
-            audit.SAVED,
+            counters.SAVED,
             memory.now(),
             (len(output) - len(text)) // BYTES_PER_OUTPUT_TOKEN,
         )
@@ -156,7 +156,7 @@ def compress(hook: Hook, memory: Memory) -> None:
 
 def at_stop(hook: Hook, memory: Memory) -> None:
     if hook.settings.model_gate:
-        audit.release(memory.db, hook.session)
+        counters.release(memory.db, hook.session)
     if not hook.payload.get("stop_hook_active"):
         text, reason = reminders.remind_to_verify(memory, hook.session), UNVERIFIED
         if giving.is_wanted(hook, memory, reminder := block("reminder", text, reason, "verify")):

@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import files, processes
+from second_brain.environment import QUARANTINE
 from second_brain.errors import UserError
 from second_brain.llm import claude_process, route, spend
 from second_brain.llm.base import ModelRefused
 from second_brain.redact import redact, scrub, scrub_end, scrub_fields, scrub_line
-from second_brain.settings import QUARANTINE, Settings, read_config
+from second_brain.settings import Settings, read_config
 from second_brain.text import clean
 
 READ_TOOLS = ("Read", "Glob", "Grep")

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from second_brain import files, processes
+from second_brain.environment import QUARANTINE
 from second_brain.errors import UserError
 from second_brain.llm import accounts
 from second_brain.llm.accounts import KEY, KEY_SUFFIX, PROVIDERS, TOKEN, URL
-from second_brain.settings import QUARANTINE, Settings, read_config
+from second_brain.settings import Settings, read_config
 
 # `.claude.json` can be large, because it also holds the history of every project.
 MAX_STATE_BYTES = 100_000_000

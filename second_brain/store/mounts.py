@@ -4,26 +4,26 @@ import os
 import re
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 REMOTE = (
     r"nfs\d?|cifs|smb\w*|afpfs|afs|ceph|lustre|gpfs|beegfs|webdav|davfs\d?"
     r"|fuse\.(?:sshfs|rclone|glusterfs|gvfsd-fuse|s3fs|google-drive-ocamlfuse|onedriver)"
 )
-LINUX_TABLE = Path("/proc/self/mounts")
+LINUX_TABLE = "/proc/self/mounts"
 DRIVE_REMOTE = 4
 
 
-def is_remote(folder: Path) -> bool:
-    folder = Path(os.path.realpath(folder))
+def is_remote(path: os.PathLike[str] | str) -> bool:
+    folder = os.path.realpath(path)
     if sys.platform == "win32":
         import ctypes
 
-        return bool(ctypes.windll.kernel32.GetDriveTypeW(folder.anchor) == DRIVE_REMOTE)
+        drive = os.path.splitdrive(folder)[0] + os.sep
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(drive) == DRIVE_REMOTE)
     return is_mounted_remotely(folder, _table())
 
 
-def is_mounted_remotely(folder: Path, table: str) -> bool:
+def is_mounted_remotely(folder: str, table: str) -> bool:
     """Whether `folder` is on a network drive, according to a table of mounts.
 
     Its lines are `X PATH TYPE …` on Linux, with octal escapes, and `X on PATH (TYPE, …)` on macOS.
@@ -39,8 +39,8 @@ def is_mounted_remotely(folder: Path, table: str) -> bool:
 
 
 def _table() -> str:
-    with suppress(OSError):
-        return os.fsdecode(LINUX_TABLE.read_bytes())
+    with suppress(OSError), open(LINUX_TABLE, "rb") as table:
+        return os.fsdecode(table.read())
     import subprocess
 
     with suppress(OSError, subprocess.SubprocessError):

@@ -11,20 +11,17 @@ from typing import NoReturn
 
 from second_brain import files
 from second_brain.errors import TooNew, UserError
+from second_brain.store.connection import (
+    HOOK_LOG_BYTES,
+    LOG_BYTES,
+    Connection,
+    close_unchanged,
+    set_up,
+)
 from second_brain.store.schema import MIGRATIONS
 
 UNFINISHED_PURGE = "unfinished-purge"  # This folder exists in `SB_HOME` while a purge is under way.
 SIDE_FILES = ("-wal", "-shm", "-journal")  # The endings of what SQLite keeps beside a database.
-# A write-ahead log of this size is folded into its database. A hook leaves that to others, unless
-# the log has grown several times as large.
-LOG_BYTES, HOOK_LOG_BYTES = 4 * 2**20, 16 * 2**20
-
-
-class Connection(sqlite3.Connection):
-    path: Path
-    inode = 0
-    in_hook = False
-    checkpoints_itself = True
 
 
 class StandIn(sqlite3.Connection):
@@ -50,43 +47,12 @@ def is_hook_wait(wait: float) -> bool:
     return wait < 1
 
 
-def has_wal_reset_bug(release: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
-    """Whether this SQLite can lose commits when a checkpoint starts just as another one writes."""
-    return release < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get(release[:2], (3, 51, 3))
-
-
-_is_remote: dict[int, bool] = {}  # By device.
-
-
-def is_on_network(path: Path) -> bool:
-    """Whether an existing database is on a network drive, where other machines may open it."""
-    device = os.stat(path).st_dev
-    if device not in _is_remote:
-        _is_remote[device] = device != _system_device() and _ask_mounts(path)
-    return _is_remote[device]
-
-
-def _system_device() -> int | None:
-    """The device of the system's own disk. Most homes are on it, and need no closer look."""
-    try:
-        return os.stat(os.environ.get("SYSTEMROOT", "/var")).st_dev
-    except OSError:
-        return None
-
-
-def _ask_mounts(path: Path) -> bool:
-    from second_brain.store import mounts
-
-    return mounts.is_remote(path)
-
-
 def connect(
     path: Path, wait: float, newest: int | None = None, *, lasting: bool = True
 ) -> sqlite3.Connection:
     """A connection to one of our databases. Transactions are explicit.
 
-    One whose version is above `newest` is refused before anything is written to it. A cache is
-    not `lasting`: if a power cut damages it, it is built again.
+    One whose version is above `newest` is refused before anything is written to it.
     """
     inode = os.stat(files.touch(path)).st_ino
     with suppress(IndexError):
@@ -115,14 +81,9 @@ def _open(path: Path, inode: int, wait: float, newest: int | None, lasting: bool
     try:
         db.path, db.inode, db.in_hook = path, inode, is_hook_wait(wait)
         db.row_factory = sqlite3.Row
-        if lasting:
-            db.execute("PRAGMA fullfsync = ON")  # For macOS: see `files.sync`.
         if newest is not None and version(db) > newest:
             _refuse_newer_format(db, path)
-        if is_on_network(path):
-            _use_rollback_journal(db)
-        else:
-            _use_wal(db)
+        set_up(db, path, lasting=lasting)
     except BaseException:
         db.close()
         raise
@@ -223,30 +184,6 @@ def run_script(db: sqlite3.Connection, script: str) -> None:
     db.execute(statement)
 
 
-def _use_wal(db: Connection) -> None:
-    db.execute("PRAGMA journal_mode = WAL")
-    # With NORMAL, a commit survives a crash of the process, and waits for no drive. The journal
-    # asks for more where a commit must also survive a power cut.
-    db.execute("PRAGMA synchronous = NORMAL")
-    if has_wal_reset_bug():
-        db.checkpoints_itself = False
-        db.execute("PRAGMA wal_autocheckpoint = 0")
-        db.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")  # So that its size says what is due.
-    if sys.platform == "darwin" and sys.version_info >= (3, 12) and db.in_hook:
-        # The last connection to close would checkpoint, and so wait for two full syncs.
-        db.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
-
-
-def _use_rollback_journal(db: Connection) -> None:
-    """A write-ahead log is indexed in shared memory, which two machines do not share.
-
-    A rollback journal needs only the file locks that a network drive passes on.
-    """
-    db.execute("PRAGMA journal_mode = DELETE")
-    db.execute("PRAGMA synchronous = FULL")
-    db.execute("PRAGMA cache_spill = OFF")  # Or a long write would shut readers out throughout.
-
-
 def _checkpoint_if_due(db: sqlite3.Connection) -> None:
     """Fold a large log into the database, in a way that the WAL-reset bug cannot strike.
 
@@ -340,12 +277,7 @@ def take_steps(db: sqlite3.Connection, old: int) -> None:
 
 
 def _refuse_newer_format(db: sqlite3.Connection, path: Path) -> NoReturn:
-    # The last connection to close folds the write-ahead log into the file, unless it only reads.
-    has_log = Path(f"{path}-wal").exists() and Path(f"{path}-wal").stat().st_size
-    if has_log:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as reader:
-            version(reader)
-            db.close()
+    close_unchanged(db, path)
     raise TooNew(
         f"{path} was written by a newer Second Brain and was left alone; update the plugin "
         "in /plugin, and restart Claude Code."

@@ -12,7 +12,7 @@ from second_brain import clock, install, locks, log, processes
 from second_brain.clock import DAY
 from second_brain.context import prepare
 from second_brain.errors import UserError
-from second_brain.guards import audit
+from second_brain.guards import counters
 from second_brain.learning import model_review, pipeline
 from second_brain.learning.dreams import consolidate
 from second_brain.llm import calls
@@ -268,9 +268,9 @@ class Worker:
 
     def _review_written_file(self) -> bool:
         settings = self.memory.settings
-        for session, file in audit.to_review(self.db)[:1] if settings.model_gate else ():
+        for session, file in counters.to_review(self.db)[:1] if settings.model_gate else ():
             # It is advice, and soon out of date, so it is never tried again.
-            audit.clear(self.db, session, f"review {file}")
+            counters.clear(self.db, session, f"review {file}")
             known = sessions.find(self.db, session)
             if known and pipeline.may_send(self.memory, known) and self._may_try(MODEL):
                 with self._task(MODEL, known.project):

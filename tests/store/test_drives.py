@@ -6,14 +6,13 @@ import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import PurePosixPath
 from types import SimpleNamespace
 
 import pytest
 from world import put
 
 from second_brain import files
-from second_brain.store import caches, mounts, state
+from second_brain.store import caches, connection, mounts, state
 
 LINUX = r"""/dev/sda1 / ext4 rw 0 0
 auto.home /home autofs rw 0 0
@@ -29,7 +28,7 @@ nas:/home on /home (nfs)
 @pytest.mark.parametrize("table", [LINUX, MACOS], ids=["linux", "macos"])
 def test_a_network_drive_is_known_by_its_nearest_mount(table):
     folders = ["/home/me", "/Volumes/My Files/x", "/home/local/me", "/homely"]
-    assert [mounts.is_mounted_remotely(PurePosixPath(f), table) for f in folders] == [1, 1, 0, 0]
+    assert [mounts.is_mounted_remotely(f, table) for f in folders] == [1, 1, 0, 0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no table of mounts")
@@ -41,8 +40,8 @@ def test_a_database_that_moves_to_a_network_drive_leaves_wal_and_loses_no_write(
         db.execute("CREATE TABLE t (n)")
     table = put(tmp_path / "mounts", f"nas:/home {tmp_path.resolve()} nfs4 rw 0 0\n")
     monkeypatch.setattr(mounts, "LINUX_TABLE", table)
-    monkeypatch.setattr(state, "_is_remote", {})
-    monkeypatch.setattr(state, "_system_device", lambda: None)
+    monkeypatch.setattr(connection, "_is_remote", {})
+    monkeypatch.setattr(connection, "_system_device", lambda: None)
 
     def write(number):
         with closing(state.connect(path, 30)) as db, state.transaction(db):
@@ -59,11 +58,11 @@ def test_a_database_that_moves_to_a_network_drive_leaves_wal_and_loses_no_write(
 def test_the_releases_with_the_wal_reset_bug_are_known():
     affected = [(3, 40, 1), (3, 44, 5), (3, 45, 9), (3, 50, 6), (3, 51, 2)]
     mended = [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 54, 1)]
-    assert list(filter(state.has_wal_reset_bug, affected + mended)) == affected
+    assert list(filter(connection.has_wal_reset_bug, affected + mended)) == affected
 
 
 def test_with_the_wal_reset_bug_nobody_can_write_during_a_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "has_wal_reset_bug", lambda: True)
+    monkeypatch.setattr(connection, "has_wal_reset_bug", lambda: True)
     path, could_write = tmp_path / "state.db", []
 
     def try_to_write(sql):
@@ -81,7 +80,7 @@ def test_with_the_wal_reset_bug_nobody_can_write_during_a_checkpoint(tmp_path, m
         for _ in range(20):
             with state.transaction(db):
                 db.execute("INSERT INTO t VALUES (zeroblob(1000000))")
-            assert os.path.getsize(f"{path}-wal") < 2 * state.LOG_BYTES
+            assert os.path.getsize(f"{path}-wal") < 2 * connection.LOG_BYTES
         assert db.execute("SELECT count(*) FROM t").fetchone()[0] == 20
         assert state.empty_log(db)
     assert set(could_write) == {False}
@@ -89,7 +88,7 @@ def test_with_the_wal_reset_bug_nobody_can_write_during_a_checkpoint(tmp_path, m
 
 @pytest.mark.parametrize("has_bug", [True, False])
 def test_a_log_is_emptied_once_nobody_else_needs_it(tmp_path, monkeypatch, has_bug):
-    monkeypatch.setattr(state, "has_wal_reset_bug", lambda: has_bug)
+    monkeypatch.setattr(connection, "has_wal_reset_bug", lambda: has_bug)
     path, log = tmp_path / "state.db", tmp_path / "state.db-wal"
     with closing(state.connect(path, 0)) as db, closing(state.connect(path, 0)) as other:
         db.executescript(
@@ -109,7 +108,7 @@ def test_a_log_is_emptied_once_nobody_else_needs_it(tmp_path, monkeypatch, has_b
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a symbolic link")
 def test_the_log_of_a_linked_database_stays_small_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "has_wal_reset_bug", lambda: True)
+    monkeypatch.setattr(connection, "has_wal_reset_bug", lambda: True)
     (real := tmp_path / "elsewhere.db").touch()
     (link := tmp_path / "state.db").symlink_to(real)
 
@@ -118,7 +117,7 @@ def test_the_log_of_a_linked_database_stays_small_too(tmp_path, monkeypatch):
         for _ in range(10):
             with state.transaction(db):
                 db.execute("INSERT INTO t VALUES (zeroblob(1000000))")
-        assert os.path.getsize(f"{real}-wal") < 2 * state.LOG_BYTES
+        assert os.path.getsize(f"{real}-wal") < 2 * connection.LOG_BYTES
 
 
 def test_the_state_asks_for_full_syncs_and_a_cache_does_not(tmp_path):

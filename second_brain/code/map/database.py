@@ -9,7 +9,7 @@ from typing import Any
 
 from second_brain import __version__
 from second_brain.store.caches import delete_database, open_cache
-from second_brain.store.state import is_on_network
+from second_brain.store.connection import is_on_network
 
 # A release may read code differently, so each release rebuilds the maps.
 REVISION = 1  # Raise it when the stored facts change between releases.
