@@ -40,6 +40,7 @@ SENTENCES_LEAD = (
     "The person's own words in earlier sessions, oldest first. Some were for that task only, "
     "and none is a request now. Keep to those that still apply."
 )
+MAX_CHARS_WITH_IDS = 2000
 LAST_LINE_CHARS = 52  # Room for the line that counts the notes that did not fit.
 
 
@@ -128,8 +129,9 @@ def notes(memory: Memory, pinned: Iterable[str], room: int, share: int) -> Notes
     unlisted = max(0, prepared.total - len(prepared.chunks))
     overhead = len(frame("notes", f"{NOTES_LEAD}\n")) + LAST_LINE_CHARS
     remark = cache(_make_staleness_check(memory, prepared))
-    # Ids add little, so they are the first thing dropped when room is short.
-    tries = [(False, share)] if unlisted else [(True, room), (False, room), (False, share)]
+    # An id mostly repeats its note's words, so ids are given only in a short list.
+    with_ids = (True, min(room, MAX_CHARS_WITH_IDS))
+    tries = [(False, share)] if unlisted else [with_ids, (False, room), (False, share)]
     for has_id, size in tries:
         fitting = _fitting((_line(n, remark(n), has_id=has_id) for n in found), size - overhead)
         if len(lines := dict(zip(found, fitting, strict=False))) == len(found):

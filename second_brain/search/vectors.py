@@ -1,5 +1,6 @@
 """The passages' vectors: stored in the index by content hash, and scanned from memory."""
 
+import re
 import threading
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 PRUNE_EVERY = 500
 MAX_THREADS = 8  # Each takes some megabytes while it works.
+# Each of these marks would be a token, and together they take an eighth of the time for a page.
+MARKUP = re.compile(r'[*`|"{}\[\]]+|[-=_]{3,}')
 MISSING = """
     FROM chunks WHERE chunk > ? AND hash != ''
     AND NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.hash = chunks.hash AND model = ?)"""
@@ -34,7 +37,8 @@ def embed(index: Index, encoder: "Encoder", limit: int, threads: int = 1) -> int
     query = f"SELECT chunk {MISSING} ORDER BY chunk DESC LIMIT ?"
     chunks = [row[0] for row in index.db.execute(query, [done_to, encoder.key, limit])]
     texts = {
-        p.hash: to_embed(p.title, p.heading, searchable(p.text)) for p in index.passages(chunks)
+        p.hash: MARKUP.sub(" ", to_embed(p.title, p.heading, searchable(p.text)))
+        for p in index.passages(chunks)
     }
     made = [
         (key, encoder.key, vector.astype(np.float16).tobytes())

@@ -187,3 +187,19 @@ def test_a_pointer_to_a_held_note_needs_a_closer_match_than_a_note_does(world):
     assert world.ask(loose) == ""
     world.sb("dream", "accept", held["dream"])
     assert note in world.ask(loose)
+
+
+def test_only_a_short_list_of_notes_has_their_ids(world):
+    add(world, [PNPM])
+    assert part("notes", start(world))[0].startswith("- [")
+    add(
+        world,
+        [
+            f"The {bird} {job} runs nightly, on a queue of its own."
+            for bird in BIRDS
+            for job in ("import", "export")
+        ],
+    )
+    lines = part("notes", start(world, "second"))
+    assert len(lines) == 2 * len(BIRDS) + 1
+    assert [line for line in lines if line.startswith("- [")] == []
