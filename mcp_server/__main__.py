@@ -1,5 +1,6 @@
 """`sb-mcp`: the server on stdio."""
 
+import gc
 import os
 import sys
 
@@ -27,8 +28,12 @@ def main() -> None:
         sys.exit(f"sb-mcp: {error.filename} cannot be opened ({error.strerror}); name a project.")
     standby = Standby()
     standby.await_packages()
+    # What imports create is never garbage, and looking through it takes a fifth of their time.
+    gc.disable()
     from mcp_server import server
 
+    gc.freeze()
+    gc.enable()
     server.serve(standby.hand_over(), has_explicit_folder=bool(arguments))
 
 
