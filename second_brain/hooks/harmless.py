@@ -44,7 +44,7 @@ def let_pass(payload: Mapping[str, object], environ: Mapping[str, str]) -> bool:
         if _has_own_rules(home, environ) or _may_have_notes(home, line):
             return False
         return _count(home, session_id(session))
-    except (OSError, ValueError, TypeError, RecursionError, sqlite3.Error):
+    except (OSError, ValueError, RecursionError, sqlite3.Error):
         return False  # The usual way meets the same fault, and knows what to do about it.
 
 
@@ -54,10 +54,11 @@ def _has_own_rules(home: str, environ: Mapping[str, str]) -> bool:
         return True
     if not os.path.lexists(path):
         return False
-    if not os.path.isfile(path):
+    if not os.path.isfile(path) or os.path.getsize(path) > MAX_CONFIG_BYTES:
         return True
     with open(path, "rb") as file:
-        return "guard_rules" in json.loads(file.read(MAX_CONFIG_BYTES))
+        config = json.load(file)
+    return not isinstance(config, dict) or "guard_rules" in config
 
 
 def _may_have_notes(home: str, line: str) -> bool:

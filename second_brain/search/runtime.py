@@ -19,7 +19,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-GRAPH, WEIGHTS = "model.onnx", "model.data"
+GRAPH, WEIGHTS, STAMPS = "model.onnx", "model.data", "stamps"
 
 
 def open_session(model: Model) -> onnxruntime.InferenceSession:
@@ -38,11 +38,18 @@ def open_session(model: Model) -> onnxruntime.InferenceSession:
 
 def _name(model: Model) -> str:
     """It changes with the model's files, so that changed ones are checked again."""
-    stamps = [files.stamp(path.stat()) for path in (model.weights, model.tokenizer)]
+    stamps = _stamps(model.weights, model.tokenizer)
     return f"{zlib.crc32(ascii([model.key, stamps, onnxruntime.__version__]).encode()):08x}"
 
 
+def _stamps(*paths: Path) -> bytes:
+    return " ".join(files.stamp(path.stat()) for path in paths).encode()
+
+
 def _open_copy(folder: Path) -> onnxruntime.InferenceSession:
+    # Altered weights would load, and spoil every vector that is made with them.
+    if _stamps(folder / GRAPH, folder / WEIGHTS) != (folder / STAMPS).read_bytes():
+        raise ValueError(f"{folder} has changed since it was made")
     options = _options()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return _session(folder / GRAPH, options)
@@ -65,6 +72,7 @@ def _make_copy(model: Model, folder: Path) -> None:
         for name in (GRAPH, WEIGHTS):
             with (draft / name).open("r+b") as file:
                 files.sync(file.fileno())
+        (draft / STAMPS).write_bytes(_stamps(draft / GRAPH, draft / WEIGHTS))
         draft.rename(folder)
 
 

@@ -57,7 +57,7 @@ def test_a_rule_a_confirmation_and_a_guard_still_apply(used, command, expected):
     assert decision(used, command) == expected
 
 
-@pytest.mark.parametrize("saved_as", ["variable", "utf-8", "utf-8-sig", "utf-16", "broken"])
+@pytest.mark.parametrize("saved_as", ["variable", "utf-8", "utf-8-sig", "utf-16", "broken", "list"])
 def test_the_persons_own_rules_apply_however_they_were_saved(used, saved_as):
     assert passes(used, "make ship")
     text = json.dumps({"guard_rules": "make ship"}, indent=2)
@@ -65,6 +65,8 @@ def test_the_persons_own_rules_apply_however_they_were_saved(used, saved_as):
         used.environ["SB_GUARD_RULES"] = "make ship"
     elif saved_as == "broken":
         put(used.state / "config.json", text.replace("\n}", ",\n}"))
+    elif saved_as == "list":
+        put(used.state / "config.json", f"[{text}]")
     else:
         (used.state / "config.json").write_bytes(text.encode(saved_as))
     assert decision(used, "make ship") == "deny"

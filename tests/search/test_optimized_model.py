@@ -28,13 +28,14 @@ def test_search_is_the_same_with_a_good_a_damaged_and_no_copy(notes):
     expected = ranked(notes)
     assert expected[0][0] == "cats"
     (weights,) = copy_of(notes).glob("*/model.data")
-    size, made = weights.stat().st_size, weights.stat().st_mtime_ns
+    good, made = weights.read_bytes(), weights.stat().st_mtime_ns
     assert ranked(notes) == expected
     assert weights.stat().st_mtime_ns == made
 
-    weights.write_bytes(weights.read_bytes()[:1000])
-    assert ranked(notes) == expected
-    assert weights.stat().st_size == size
+    for damaged in (good[:1000], good[: len(good) // 2].ljust(len(good), b"\0")):
+        weights.write_bytes(damaged)
+        assert ranked(notes) == expected
+        assert weights.stat().st_size == len(good)
 
     shutil.rmtree(copy_of(notes))
     copy_of(notes).touch()  # So that no copy can be made.
