@@ -38,7 +38,7 @@ def append(log: Path, line: str) -> None:
     except OSError:
         # With nowhere to write, the client's debug log is the only place left.
         with suppress(OSError, ValueError):
-            sys.stderr.write(line)
+            sys.stderr.write(line.encode("ascii", "backslashreplace").decode())  # Any code page.
 
 
 def recent(home: Path, since: float) -> list[str]:

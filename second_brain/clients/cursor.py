@@ -58,8 +58,10 @@ class Conversation(base.Reader):
         super().__init__(path, first)
         self.session, self.time = path.stem, timestamp(path.stat().st_mtime)
         for folder in (each for each in path.parents if each.name == "agent-transcripts"):
-            name = folder.parent.name.removeprefix(f"{_dashed(path.anchor).lower()}-")
-            self.cwd = _undashed(name, Path(path.anchor))
+            name, top = folder.parent.name, path.anchor
+            if os.name == "nt" and name[1:2] == "-":  # It starts with the project's drive.
+                name, top = name[2:], f"{name[0].upper()}:/"
+            self.cwd = _undashed(name, Path(top))
 
     def translate(self, record: Json, offset: int) -> Iterator[Json]:
         id, content = f"{self.session}-{offset}", at(record, "message", "content")

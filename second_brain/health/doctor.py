@@ -190,4 +190,7 @@ def _check_vectors(settings: Settings) -> Check:
             return Check("vectors", "ok", found.name)
     except (ImportError, UserError) as error:
         reason = str(error)
+        if "DLL load failed" in reason:  # A new Windows lacks it, and Python brings only a part.
+            step = "run `winget install Microsoft.VCRedist.2015+.x64`"
+            reason += f" onnxruntime needs the Visual C++ runtime; {step}"
     return Check("vectors", "warning" if settings.vectors else "ok", f"keywords only: {reason}")

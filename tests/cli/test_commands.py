@@ -19,7 +19,8 @@ def test_a_command_loads_with_no_other_imported_before_it(world, command):
 
 def test_setup_scaffolds_the_tiers_and_a_second_run_changes_nothing(world):
     del world.environ["SB_VECTORS"]
-    assert "export PATH=" in world.sb("setup", "--no-vectors")
+    adds_to_path = "SetEnvironmentVariable" if sys.platform == "win32" else "export PATH="
+    assert adds_to_path in world.sb("setup", "--no-vectors")
     assert all(
         f"## {name}" in world.hot_tier()
         for name in ("Goal", "State", "Conventions", "Decisions", "Blockers")

@@ -174,6 +174,8 @@ def test_searching_opens_no_connection_and_turns_the_runtimes_telemetry_off(vect
     watched = f"""
 import os, runpy, sys
 def watch(event, details):
+    if event == "socket.gethostname":  # On Windows, `platform` asks for the machine's own name.
+        return
     if event.startswith("socket.") or event == "import" and details[0] == "onnxruntime" and (
         os.environ.get("ORT_DISABLE_TELEMETRY") != "1"
     ):

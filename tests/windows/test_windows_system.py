@@ -16,6 +16,7 @@ from world import ROOT, SB, context_of, put, wait_for
 from second_brain import files, git, locks, running, windows
 from second_brain.health import shims
 from second_brain.llm import route
+from second_brain.store.markdown import wiki
 from second_brain.team.worktrees import Repo
 
 LAUNCH = ROOT / "hooks" / "launch.cmd"
@@ -96,7 +97,6 @@ def test_without_a_python_the_server_answers_and_has_no_tools(world):
     assert "winget install" in tool["result"]["content"][0]["text"]
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not WHEELS, reason="scripts/check-windows fetches the wheels")
 def test_a_first_session_installs_all_that_search_by_meaning_needs(vector_world):
     world = vector_world
@@ -220,13 +220,15 @@ def test_a_worktree_has_its_packages_without_developer_mode_and_leaves_them_whol
     assert all((world.project / name).is_file() for name in names)
 
 
-def test_a_junction_is_removed_and_not_what_it_leads_to(world):
+def test_a_junction_is_followed_once_and_is_removed_without_what_it_leads_to(world):
     kept, junction = put(world.home / "packages" / "a", ""), world.project / "deep" / "link"
     junction.parent.mkdir()
     try:
         _winapi.CreateJunction(str(kept.parent), str(junction))
     except OSError:
         pytest.skip("this drive has no junctions, as under Wine")
+    _winapi.CreateJunction(str(kept.parent), str(kept.parent / "loop"))
+    assert list(wiki.scan(kept.parent, ("a",))) == ["a"]
     windows.remove_junctions(world.project)
     assert kept.exists()
     assert not os.path.lexists(junction)

@@ -1,6 +1,7 @@
 """The wiki as a folder: which files are pages, and where a page lives."""
 
 import os
+import stat
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -100,7 +101,11 @@ def _is_text(name: str) -> bool:
 
 def _is_new(entry: os.DirEntry[str], visited: set[str]) -> bool:
     """Whether to enter a folder. A link is not followed into or above what has been read."""
-    if not entry.is_symlink():
+    is_link = entry.is_symlink()
+    if sys.platform == "win32":  # There, people mostly link a folder with a junction.
+        tag = entry.stat(follow_symlinks=False).st_reparse_tag
+        is_link |= tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    if not is_link:
         return True
     real = Path(os.path.realpath(entry.path))
     if any(real.is_relative_to(seen) or Path(seen).is_relative_to(real) for seen in visited):
@@ -117,7 +122,9 @@ def locate(wiki: Path, page: str) -> str | None:
     name = "/".join(parts)
     for path in (f"{name}.md", f"{name}.MD", name):
         if path.lower().endswith(".md") and os.path.isfile(wiki / path):
-            return path
+            # A drive that ignores letter case finds any spelling, and a page must have one id.
+            ignores_case = os.path.isfile(wiki / (path[:-2] + path[-2:].swapcase()))
+            return _as_spelled_on_disk(wiki, path) if ignores_case else path
     # In another letter case, or with its accents in the other form.
     for path in (_as_spelled_on_disk(wiki, f"{name}.md"), _as_spelled_on_disk(wiki, name)):
         if path.lower().endswith(".md") and os.path.isfile(wiki / path):
