@@ -12,24 +12,37 @@ from typing import Any
 
 import numpy as np
 
-from second_brain.notes.attempts.duplicates import is_same, read, signals
+from second_brain.notes.attempts.duplicates import is_same, signals
+from second_brain.notes.attempts.wording import read
 from second_brain.search.indexes.base import load_encoder
 from second_brain.settings import Settings
 
 PAIRS = Path(__file__).parent / "data" / "approaches.jsonl"
 # More development pairs. Each line has an approach and a near miss, both in two wordings.
 REWORDINGS = PAIRS.with_name("approach-rewordings.jsonl")
+# Each line has a failed approach, a rewording and a near miss. A seed chose the held-out half.
+TRIPLES = PAIRS.with_name("approach-triples.jsonl")
 PENALTY = 0.1  # On large weights.
 
 
+def lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
 def load(split: str, of: str) -> list[dict[str, Any]]:
-    pairs = [json.loads(line) for line in PAIRS.read_text(encoding="utf-8").splitlines()]
-    pairs = [pair for pair in pairs if (pair["split"], pair["of"]) == (split, of)]
-    if (split, of) == ("dev", "approach"):
-        for line in map(json.loads, REWORDINGS.read_text(encoding="utf-8").splitlines()):
-            same = [line["approach"], line["near_miss"]]
-            pairs += [{"first": a, "second": b, "same": True} for a, b in same]
-            pairs += [{"first": a, "second": b, "same": False} for a, b in product(*same)]
+    pairs = [pair for pair in lines(PAIRS) if (pair["split"], pair["of"]) == (split, of)]
+    if of == "task":
+        return pairs
+    for line in lines(TRIPLES):
+        if line["split"] == split:
+            # Against the rewording, the near miss is in other words too.
+            same = [line["failed"], line["reworded"]]
+            pairs.append({"first": same[0], "second": same[1], "same": True})
+            pairs += [{"first": a, "second": line["near_miss"], "same": False} for a in same]
+    for line in lines(REWORDINGS) if split == "dev" else ():
+        same = [line["approach"], line["near_miss"]]
+        pairs += [{"first": a, "second": b, "same": True} for a, b in same]
+        pairs += [{"first": a, "second": b, "same": False} for a, b in product(*same)]
     return pairs
 
 

@@ -62,6 +62,14 @@ def test_a_rewording_is_refused_and_a_near_miss_is_not(mode, request):
         ("Add userId to the dependencies", "Take userId out of the dependencies"),
         ("Ack the message once it is written", "Ack the message before it is written"),
         ("Clear the build cache", "Wipe the cache of the build, then restart the watcher"),
+        ("Base64-encode the payload", "Decode the payload from base64"),
+        ("Lazy load the chart component", "Load the chart component eagerly"),
+        ("Acquire lock A before lock B", "Acquire lock B before lock A"),
+        ("Disable the build cache", "Clear the build cache"),
+        ("Remove the memory limit", "Lower the memory limit"),
+        ("Add a timeout to the request", "Increase the request timeout"),
+        ("Call to_json on the model", "On the model, call from_json"),
+        ("Raise spark.driver.memory", "Give the Spark executors more memory"),
         ("Кэшировать список пользователей", "Не кэшировать список пользователей"),
     ],
 )
@@ -77,11 +85,23 @@ def test_near_misses_differ(first, second):
         ("Compress the payload", "Send a compressed payload"),
         ("Mock the number generator", "Replace the number generator with a stub"),
         ("Change < to <= in the loop bound", "Use <= instead of < for the loop bound"),
+        ("Downgrade webpack to 4", "Go back to webpack 4"),
+        ("Bump the worker memory limit", "Give the worker more memory"),
+        ("Pin protobuf to 3.20", "Stay on protobuf 3.20"),
+        ("Increase spark.executor.memory", "Give the Spark executors more memory"),
+        ("Add a preStop sleep hook", "Sleep in a preStop hook so traffic drains"),
     ],
 )
 def test_rewordings_are_the_same_without_vectors(first, second):
     assert is_same(first, second, None)
     assert is_same(second, first, None)
+
+
+def test_few_near_misses_of_the_development_pairs_are_refused():
+    pairs, wrong, missed = approaches.mistakes("dev", "approach", None)
+    same = sum(pair["same"] for pair in pairs)
+    assert len(wrong) <= 0.02 * (len(pairs) - same)
+    assert len(missed) <= 0.25 * same
 
 
 def test_the_weights_are_those_that_the_development_pairs_give():

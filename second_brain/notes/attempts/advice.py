@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from second_brain.memory import Memory
 from second_brain.notes import render
-from second_brain.notes.attempts import attempt_table, duplicates, reflection
+from second_brain.notes.attempts import attempt_table, reflection
 from second_brain.notes.attempts.attempt_table import OPEN, Attempt, RunFacts, tidy
 from second_brain.notes.attempts.claiming import Finished
 from second_brain.notes.attempts.duplicates import conflict, cosine, is_same, overlap
+from second_brain.notes.attempts.wording import read, without_numbers
 from second_brain.text import timestamp
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def _nearness(task: str, other: str, encoder: "Encoder | None") -> float:
 def _is_alike(one: Attempt, other: Attempt, encoder: "Encoder | None") -> bool:
     first, second = one.approach, other.approach
     # Approaches that differ only by a number are of one kind. Opposite ones are not.
-    plain = [duplicates.read(duplicates.without_numbers(text)) for text in (first, second)]
+    plain = [read(without_numbers(text)) for text in (first, second)]
     if one.status == OPEN or conflict(*plain):
         return False
     if is_same(first, second, encoder) or plain[0].ideas == plain[1].ideas != frozenset():

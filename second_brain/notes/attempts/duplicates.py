@@ -1,19 +1,19 @@
 """Whether two approaches, or two tasks, are the same in other words.
 
 Vectors alone cannot decide it: "give the JVM more heap" is nearer to "less heap" than to most of
-its rewordings. So each text is first reduced to its ideas, which are word stems with synonyms
-merged. Conflicting ideas rule a pair out, and a fitted score weighs the ideas that are left over.
+its rewordings. So the ideas of the two texts are compared first. Conflicting ideas rule a pair
+out, and a fitted score weighs the ideas that are left over.
 Refusing a new approach is the worse error, so in doubt two texts differ.
 """
 
-import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from second_brain.search.terms import is_foreign, stems, words
+from second_brain.notes.attempts import vocabulary
+from second_brain.notes.attempts.wording import Ideas, Wording, listed, read
+from second_brain.search.terms import is_foreign
 from second_brain.text import normalize
 
 if TYPE_CHECKING:
@@ -21,105 +21,54 @@ if TYPE_CHECKING:
 
 LEAST_SHARED = 2
 # Under 2% of the near misses in the development pairs score this much.
-LEAST_SCORE = {"keywords": 1.0, "vectors": 0.5}
+LEAST_SCORE = {"keywords": 1.6, "vectors": 0.8}
+# Tasks must score this much more, because their "not" is filler: "login does not work".
+TASK_MARGIN = 0.3
 # The weight of each of `signals`, as `python -m benchmarks.approaches --fit` prints them.
 WEIGHTS = {
     "keywords": {
-        "base": 1.13,
-        "shared": 3.92,
-        "left_over": -2.87,
-        "one_for_another": -0.96,
-        "other_things": -1.09,
-        "narrowed": -1.35,
-        "one_edit": -1.09,
+        "base": 0.43,
+        "shared": 4.28,
+        "unmatched": -1.62,
+        "left_in_both": -1.63,
+        "one_for_another": -0.99,
+        "one_edit": -1.39,
+        "narrowed": -0.94,
+        "other_means": -0.9,
+        "other_kind": -0.9,
     },
     "vectors": {
-        "base": -2.58,
-        "shared": 0.97,
-        "left_over": -4.27,
-        "one_for_another": -1.14,
-        "other_things": -1.13,
-        "narrowed": -1.19,
-        "one_edit": -0.94,
-        "cosine": 8.78,
+        "base": 2.51,
+        "shared": -1.13,
+        "unmatched": -0.24,
+        "left_in_both": -1.5,
+        "one_for_another": -1.02,
+        "one_edit": -1.14,
+        "narrowed": -0.76,
+        "other_means": -0.92,
+        "other_kind": -0.61,
+        "cosine": 3.54,
+        "novelty": -1.8,
+        "most_novel": -4.27,
+        "specific": -1.91,
     },
 }
 
 # What the stemmer leaves on. A short stem takes only these, so that "json" is not "jsonb".
 ENDINGS = ("r", "er", "li", "abl", "ur", "ion", "ment")
 LONG_STEM = 6
-
-# Each group is one idea, named by its first word. A hyphen stands for a space.
-SYNONYMS = """
-    increase/raise/bump/higher/larger/bigger/longer/more/extend/enlarge/grow/lengthen/boost
-    decrease/lower/reduce/smaller/shorter/less/fewer/shorten/shrink/cut
-    remove/delete/drop/clear/wipe/purge/erase/get-rid-of/eliminate/invalidate/clean-out
-    off/disable/omit/not/no/no-longer/non/never/without/stop/skip/ignore/exclude/exclusion/suppress/silence/false/deactivate
-    revert/rollback/undo/downgrade upgrade/update/refresh/renew/newer restart/reboot/relaunch
-    mock/fake/stub/patch lock/mutex wait/sleep/await/delay/pause check/verify/verification/validate
-    catch/handle limit/cap/max/maximum convert/cast/normalize/normalise/coerce
-    directory/folder/dir config/configuration temp/temporary/tmp database/db
-    environment/env variable/var parameter/param/argument/arg function/method
-    async/asynchronous/asynchronously sync/synchronous/synchronously
-    serial/serially/sequentially/one-at-a-time
-    parallel/concurrently initialize/initialise/init/set-up large/big/huge latest/newest
-    strip/trim deduplicate/dedupe each/every/per timeout/time-out/times-out
-    lowercase/lower-case uppercase/upper-case lookup/look-up filename/file-name
-    stdout/standard-output stderr/standard-error stdlib/standard-library regex/regexp
-    second/s/sec millisecond/ms minute/min wrong/incorrect flaky/intermittent/intermittently
-    slow/speed-up/faster before/prior-to/ahead-of e2e/end-to-end
-    compare/comparison backoff/back-off fallback/fall-back
-    log/print kill/terminate cancel/abort integer/int allowlist/whitelist blocklist/blacklist
-    acknowledge/ack read/load shared/common stale/old/outdated store/save/persist
-    find/locate keep/hold send/route full/whole/entire"""
-NUMBERS = "zero one two three four five six seven eight nine ten".split()
-# Number words are kept out of SYNONYMS, because the stem of "one" is "on".
-COUNTS = {word: str(n) for n, word in enumerate(NUMBERS)} | {"single": "1", "both": "2"}
-# Nearly any approach can be said with or without these.
-FILLER = """add use make set put give have do apply try pass call switch turn change true
-    introduce implement declare mark define specify force ensure go get take let execute perform
-    inside within around via through so since always again instead rather swap back whether
-    whenever itself come tell treat bring provide pick choose configure attach still sure
-    across against onto during between"""
-# One side may have these to spare, but "keep the rows" is not "move the rows".
-LIGHT = """move send keep store allow register convert migrate rewrite build fix address find emit
-    place explicit fresh new existing missing full separate proper correct each top front"""
-# One of these may be left out, but not exchanged for another of its group.
-EXCLUSIVE_GROUPS = (
-    "value version size count number block package code logic mode option flag column file config",
-    "up down out",
-    "first last",
-    "run create wrap replace enable",
-)
-# Any task is about something that is wrong and should work.
-TASK_FILLER = """fix resolve repair solve debug investigate fail failure broken error bug issue
-    problem work green remove off return keep throw"""
-# With one of these on one side only, the other side does something else.
-DECISIVE = "increase decrease remove off revert upgrade all only"
-
-NAME = r"[\w.]+"
-REJECTED = re.compile(
-    rf"(?:instead of|rather than|in place of) (.+?)(?=[,;]| for | in | to |$)"
-    rf"|(?:replace|swap) (.+?) (?:with|by|for) |\bfrom ({NAME}(?: {NAME})?) to\b"
-    r"|\bchange (\W+) to\b"
-)
-CIRCUMSTANCE = re.compile(r"\b(?:from|in|for|on|per|at|by|to) (?:an? |the )?(\S+)")
-OPERATOR = r"[<>=!]=+|(?<!\S)[-<>+*/%&|?]+(?!\S)"
-TOKEN = re.compile(rf"{OPERATOR}|(?:(?<![\w-])-)?\d+(?:\.\d+)*|[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+# The nearer a word's vector is to that of this text, the less the word says.
+VAGUE = "use make do get put change thing way"
+VAGUEST_COSINE = 0.6
 
 
-class Wording(NamedTuple):
-    """What must agree between two texts for them to be the same."""
+class Surplus(NamedTuple):
+    """What one text says and another does not. Each set lies within the one before it."""
 
-    ideas: frozenset[str]
-    order: tuple[str, ...]  # Its ideas and its filler, as they come.
-    exact: frozenset[str]  # Numbers, operators and words that turn the meaning round.
-    names: frozenset[str]  # Identifiers: `load_user` is no rewording of `save_user`.
-    exclusive: tuple[frozenset[str], ...]  # Its words from each of EXCLUSIVE_GROUPS.
-    rejected: frozenset[str]  # The X of "instead of X".
-    sides: dict[str, tuple[frozenset[str], frozenset[str]]]  # Around "before", "to" and the like.
-    steps: int
-    details: frozenset[str]  # What narrows it: "a partial index", "with jitter", "on disk".
+    unmatched: Ideas  # The other text has no form of these words.
+    left: Ideas  # Nor has it a paraphrase, and they are not a reason or something rejected.
+    heavy: Ideas  # Nor are they light words.
+    things: Ideas  # Nor are they the verb, for which there are more words than for a thing.
 
 
 def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool = False) -> bool:
@@ -132,7 +81,47 @@ def is_same(first: str, second: str, encoder: "Encoder | None", *, tasks: bool =
     if found is None:
         return False
     mode = "vectors" if encoder else "keywords"
-    return sum(WEIGHTS[mode][name] * value for name, value in found.items()) >= LEAST_SCORE[mode]
+    score = sum(WEIGHTS[mode][name] * value for name, value in found.items())
+    return score >= LEAST_SCORE[mode] + (TASK_MARGIN if tasks else 0)
+
+
+def conflict(one: Wording, other: Wording) -> bool:
+    """Whether they differ in a number, a name, a direction or an order, or name opposites."""
+    if _each_has_its_own(one.values, other.values):
+        return True
+    # `load_user` is no rewording of `save_user`.
+    if one.names.keys() - other.ideas and other.names.keys() - one.ideas:
+        return True
+    for group in map(listed, [*vocabulary.EXCLUSIVE_GROUPS, *vocabulary.OPPOSITES.split()]):
+        if _each_has_its_own(group.intersection(one.order), group.intersection(other.order)):
+            return True
+    if any(_turns_round(a, b) or _rejects(a, b) for a, b in ((one, other), (other, one))):
+        return True
+    sides = ((one.sides[pivot], other.sides[pivot]) for pivot in one.sides.keys() & other.sides)
+    return any((a - b) & (d - c) and (b - a) & (c - d) for (a, b), (c, d) in sides)
+
+
+def _each_has_its_own(one: Ideas, other: Ideas) -> bool:
+    return bool(one - other and other - one)
+
+
+def _turns_round(one: Wording, other: Wording) -> bool:
+    """Whether it has a direction, such as "lower" or "not", that the other lacks."""
+    lacking = one.directions - other.ideas
+    if other.rejected:  # "Instead of X" says "not X".
+        lacking -= listed("off")
+    if one.values & other.values and not other.directions:  # "Raise it to 50", "set it to 50".
+        lacking &= listed("off remove")
+    own = set(other.order).difference(one.order)
+    return any(not _paraphrases(direction) & own for direction in lacking)
+
+
+def _rejects(one: Wording, other: Wording) -> bool:
+    """Whether it rejects ("instead of X") what the other uses."""
+    if not one.rejected or one.rejected - other.ideas or one.rejected & other.rejected:
+        return False
+    # "Replace the clock with a fake" rejects nothing that "fake the clock" uses.
+    return bool(other.rejected or one.ideas - other.ideas)
 
 
 def signals(
@@ -143,66 +132,99 @@ def signals(
     # In another language, the word that is left over may be "not".
     if conflict(one, other) or is_foreign(first) or is_foreign(second):
         return None
-    left = [_left_over(one, other), _left_over(other, one)]
-    is_exchanged = all(each & _light() for each in left)
-    heavy = left if is_exchanged else [each - _light() for each in left]
-    shared = min(len(one.ideas - left[0]), len(other.ideas - left[1]))
-    if shared < (LEAST_SHARED if any(heavy) else 1):
+    a, b = _surplus(one, other), _surplus(other, one)
+    shared = min(len(one.ideas - a.unmatched), len(other.ideas - b.unmatched))
+    if not shared:
+        return None
+    shared += min(len(a.unmatched - a.left), len(b.unmatched - b.left))
+    if shared < LEAST_SHARED and (a.heavy or b.heavy):
         return None
     # An added step makes it another approach.
-    if (one.steps > other.steps and heavy[0]) or (other.steps > one.steps and heavy[1]):
+    if (one.steps > other.steps and a.heavy) or (other.steps > one.steps and b.heavy):
         return None
     edits = SequenceMatcher(None, first.lower().split(), second.lower().split()).get_opcodes()
     places = [start for kind, start, *_ in edits if kind != "equal"]
     # Nobody rewords a text by repeating it with a change in one place, unless to its verb.
-    if len(places) == 1 and places[0] > 0 and not tasks:
+    if len(places) == 1 and places[0] > 0 and (a.heavy or b.heavy or not tasks):
         return None
-    # The first word is the verb, for which there are more words than for a thing.
-    things = [heavy[0] - {one.order[0]}, heavy[1] - {other.order[0]}]
     found = {
         "base": 1.0,
-        "shared": shared / (shared + len(heavy[0]) + len(heavy[1])),
-        "left_over": any(heavy),
-        "one_for_another": len(heavy[0]) == len(heavy[1]) == 1,
-        "other_things": all(things),
-        "narrowed": bool(things[0] & one.details or things[1] & other.details),
+        "shared": shared / (shared + len(a.heavy) + len(b.heavy)),
+        "unmatched": bool(a.unmatched or b.unmatched),
+        "left_in_both": bool(a.left and b.left),
+        "one_for_another": len(a.heavy) == len(b.heavy) == 1,
         "one_edit": len(places) == 1,
+        "narrowed": bool(a.things & one.details or b.things & other.details),
+        "other_means": bool(a.heavy & one.means or b.heavy & other.means),
+        "other_kind": bool(_qualified(a.things, one) & _qualified(b.things, other)),
     }
     if encoder:
+        novelty = _novelty(a.left, one, first, second, encoder)
+        novelty |= _novelty(b.left, other, second, first, encoder)
+        heavy = {one.spelling[i] for i in a.heavy} | {other.spelling[i] for i in b.heavy}
+        vaguest = min((cosine(word, VAGUE, encoder) for word in heavy), default=VAGUEST_COSINE)
         found["cosine"] = cosine(first, second, encoder)
+        found["novelty"] = sum(novelty[word] for word in heavy)
+        found["most_novel"] = max(novelty.values(), default=0)
+        found["specific"] = VAGUEST_COSINE - vaguest
     return found
 
 
-def _left_over(one: Wording, other: Wording) -> frozenset[str]:
-    """The ideas that the other text lacks, even in another form: "parse" has "parser"."""
+def _novelty(
+    ideas: Ideas, wording: Wording, own: str, other: str, encoder: "Encoder"
+) -> dict[str, float]:
+    """How much nearer each word is to its own text than to the other, which may imply it."""
+    said = (wording.spelling[idea] for idea in ideas)
+    return {word: cosine(word, own, encoder) - cosine(word, other, encoder) for word in said}
+
+
+def _surplus(one: Wording, other: Wording) -> Surplus:
     spare = other.ideas - one.ideas
-    return frozenset(
-        idea for idea in one.ideas - other.ideas if not any(_is_kin(idea, each) for each in spare)
+    unmatched = frozenset(
+        idea
+        for idea in one.ideas - other.mentioned - _spelled_apart(one, other)
+        if not any(_is_kin(idea, each) for each in spare)
     )
+    left = frozenset(idea for idea in unmatched if not _paraphrases(idea) & spare)
+    left -= one.rejected | one.reason
+    if one.directions & other.directions & listed("increase decrease"):
+        left -= listed(vocabulary.AMOUNTS)
+    heavy = left - listed(vocabulary.LIGHT)
+    return Surplus(unmatched, left, heavy, heavy.difference(one.order[:1], one.directions))
+
+
+def _spelled_apart(one: Wording, other: Wording) -> set[str]:
+    """Its ideas that are one word in one text and several in the other, as "deep copy" is."""
+    found = {name for name, parts in one.names.items() if parts and parts <= other.mentioned}
+    found.update(other.compounds)
+    return found.union(*(parts for word, parts in one.compounds.items() if word in other.ideas))
 
 
 def _is_kin(first: str, second: str) -> bool:
+    """Whether two stems are forms of one word, as those of "parse" and "parser" are."""
     shorter, longer = sorted((first, second), key=len)
     if len(shorter) >= LONG_STEM:
         return longer.startswith(shorter[:-1])
     return longer in (shorter + ending for ending in ENDINGS)
 
 
-def conflict(one: Wording, other: Wording) -> bool:
-    """Whether they differ in a number, a name, a direction or an order."""
-    if one.exact != other.exact or (one.names - other.ideas and other.names - one.ideas):
-        return True
-    if any(a - b and b - a for a, b in zip(one.exclusive, other.exclusive, strict=True)):
-        return True
-    pairs = ((one, other), (other, one))
-    # One text rejects ("instead of X") what the other uses.
-    for a, b in pairs:
-        uses = a.rejected and a.rejected <= b.ideas and not a.rejected & b.rejected
-        # "Replace the clock with a fake" rejects nothing that "fake the clock" uses.
-        if uses and (b.rejected or a.ideas - b.ideas):
-            return True
-    sides = ((one.sides[pivot], other.sides[pivot]) for pivot in one.sides.keys() & other.sides)
-    return any((a - b) & (d - c) and (b - a) & (c - d) for (a, b), (c, d) in sides)
+def _qualified(things: Ideas, wording: Wording) -> set[str]:
+    """The ideas that follow these things: "probe" in "a readiness probe"."""
+    ideas = [idea for idea in wording.order if idea in wording.ideas]
+    return {following for idea, following in pairwise(ideas) if idea in things}
+
+
+def _paraphrases(idea: str) -> Ideas:
+    return _paraphrase_table().get(idea, frozenset())
+
+
+@cache
+def _paraphrase_table() -> dict[str, Ideas]:
+    table: dict[str, Ideas] = {}
+    for group in map(listed, vocabulary.PARAPHRASES.split()):
+        for idea in group:
+            table[idea] = group.union(table.get(idea, ()))
+    return table
 
 
 def overlap(first: str, second: str, *, tasks: bool = False) -> float:
@@ -215,109 +237,6 @@ def cosine(first: str, second: str, encoder: "Encoder") -> float:
     return float(_vector(first, encoder) @ _vector(second, encoder))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def _vector(text: str, encoder: "Encoder") -> "Vector":
     return encoder.encode(text)
-
-
-@lru_cache(maxsize=4096)
-def read(text: str, is_task: bool = False) -> Wording:
-    """Reduce an approach or a task to its `Wording`."""
-    text = re.sub(r"n['’]t\b", " not", re.sub(r"['’]s\b", "", text))
-    text = re.sub(r"(?i)\broll\b(.{0,40}?) back\b", r"revert\1", text)
-    text = re.sub(r"(?i)\btake\b(.{0,40}?) out\b", r"remove\1", text)
-    text = re.sub(r"(?i)\bre(install|build|compile|generate)", r"\1", text)
-    for phrase, idea in _phrases():
-        text = phrase.sub(idea, text)
-    filler = _filler(is_task)
-
-    def ideas(part: str) -> frozenset[str]:
-        return frozenset(_ideas(part)) - filler
-
-    found, plain = ideas(text), text.lower()
-    decisive = frozenset(_ideas(DECISIVE))
-    exact = {idea for idea in found if idea in decisive or not idea[0].isalpha()}
-    names = [name for name in TOKEN.findall(text) if re.search(r"[a-z][A-Z]|[^\W\d][_.]\w", name)]
-    rejected = " ".join(part for parts in REJECTED.findall(plain) for part in parts)
-    # The first word is the verb, which narrows nothing.
-    each = [ideas(word) for word in text.split()[1:]]
-    narrowing = [word for word, following in pairwise(each) if following and not is_task]
-    return Wording(
-        found,
-        tuple(_ideas(text)),
-        frozenset(exact),
-        ideas(" ".join(names)),
-        tuple(group.intersection(_ideas(text)) for group in _exclusive_groups()),
-        ideas(rejected),
-        {pivot: (ideas(left), ideas(right)) for pivot, left, right in _sides(plain)},
-        1 + len(re.findall(r"\b(?:and then|and|then|plus)\b", plain)),
-        ideas(plain.partition(" with ")[2]).union(
-            *narrowing, *map(ideas, CIRCUMSTANCE.findall(plain))
-        ),
-    )
-
-
-def without_numbers(text: str) -> str:
-    return re.sub(rf"(?i)\b(?:\d[\d.]*|(?:{'|'.join(COUNTS)})\b)", " ", text)
-
-
-def _sides(text: str) -> Iterator[tuple[str, str, str]]:
-    # A place that is named first may as well be named last: "In the worker, retry."
-    text = re.sub(r"^(?:in|on|at|for|when|if) [^,]*, ", "", text)
-    for pivot in re.finditer(r"\b(?:before|after|once|then|to|into|with|over|from)\b", text):
-        left, right = text[: pivot.start()], text[pivot.end() :]
-        if not left:  # "Before closing, flush."
-            right, _, left = right.partition(",")
-        if pivot[0] in ("after", "once"):
-            left, right = right, left
-        yield "before" if pivot[0] in ("after", "once", "then") else pivot[0], left, right
-
-
-def _ideas(text: str) -> list[str]:
-    found, synonyms = [], _synonyms()
-    for token in TOKEN.findall(text):
-        if not re.match(r"[^\W\d]", token) or token.lower() in ("all", "only"):
-            found.append(token.lower())
-        elif token.lower() in COUNTS:
-            found.append(COUNTS[token.lower()])
-        elif (stem := stems([token.lower()])[0]) in synonyms:
-            found.append(synonyms[stem])
-        elif token.isupper() and len(token) == 1:  # Lock A, lock B.
-            if token != text[0]:  # At the start, "A" is an article.
-                found.append(token.lower())
-        else:
-            found += stems([word[0] for word in words(token)])
-    return [idea for idea in found if idea]
-
-
-@cache
-def _synonyms() -> dict[str, str]:
-    groups = [stems([w for w in group.split("/") if "-" not in w]) for group in SYNONYMS.split()]
-    return {stem: group[0] for group in groups for stem in group}
-
-
-@cache
-def _phrases() -> list[tuple[re.Pattern[str], str]]:
-    return [
-        (re.compile(rf"(?i)\b{phrase.replace('-', '[ -]')}\b"), group.partition("/")[0])
-        for group in SYNONYMS.split()
-        for phrase in group.split("/")
-        if "-" in phrase
-    ]
-
-
-@cache
-def _filler(is_task: bool) -> frozenset[str]:
-    return frozenset(_ideas(f"before {FILLER} {TASK_FILLER if is_task else ''}")).union(
-        *_exclusive_groups()
-    )
-
-
-@cache
-def _light() -> frozenset[str]:
-    return frozenset(_ideas(LIGHT))
-
-
-@cache
-def _exclusive_groups() -> list[frozenset[str]]:
-    return [frozenset(_ideas(group)) for group in EXCLUSIVE_GROUPS]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from second_brain.notes.attempts import duplicates
+from second_brain.notes.attempts import duplicates, wording
 from second_brain.text import digest, normalize, one_line
 
 NEAR_LINES = 3
@@ -72,7 +72,7 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
         return False
     if not any(own) and shared:
         return (
-            not duplicates.conflict(duplicates.read(first), duplicates.read(second))
+            not duplicates.conflict(wording.read(first), wording.read(second))
             or len(shared) >= LEAST_SHARED
         )
     fewer, more = sorted([len(one), len(other)])
@@ -82,4 +82,4 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
 def _key_words(text: str) -> frozenset[str]:
     """Return a text's key words. Names are split, so that `ZeroDivision` matches "zero"."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
-    return duplicates.read(apart).ideas - duplicates.read(FILLER).ideas
+    return wording.read(apart).ideas - wording.read(FILLER).ideas
