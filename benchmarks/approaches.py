@@ -20,7 +20,7 @@ from second_brain.settings import Settings
 PAIRS = Path(__file__).parent / "data" / "approaches.jsonl"
 # More development pairs. Each line has an approach and a near miss, both in two wordings.
 REWORDINGS = PAIRS.with_name("approach-rewordings.jsonl")
-# Each line has a failed approach, a rewording and a near miss. A seed chose the held-out half.
+# Each line has a failed approach, a rewording and a near miss. The test split is held out.
 TRIPLES = PAIRS.with_name("approach-triples.jsonl")
 PENALTY = 0.1  # On large weights.
 

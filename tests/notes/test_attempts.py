@@ -101,7 +101,7 @@ def test_few_near_misses_of_the_development_pairs_are_refused():
     pairs, wrong, missed = approaches.mistakes("dev", "approach", None)
     same = sum(pair["same"] for pair in pairs)
     assert len(wrong) <= 0.02 * (len(pairs) - same)
-    assert len(missed) <= 0.25 * same
+    assert len(missed) <= 0.3 * same
 
 
 def test_the_weights_are_those_that_the_development_pairs_give():

@@ -8,7 +8,6 @@ Refusing a new approach is the worse error, so in doubt two texts differ.
 
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from second_brain.notes.attempts import vocabulary
@@ -27,30 +26,28 @@ TASK_MARGIN = 0.3
 # The weight of each of `signals`, as `python -m benchmarks.approaches --fit` prints them.
 WEIGHTS = {
     "keywords": {
-        "base": 0.43,
-        "shared": 4.28,
-        "unmatched": -1.62,
-        "left_in_both": -1.63,
-        "one_for_another": -0.99,
-        "one_edit": -1.39,
-        "narrowed": -0.94,
-        "other_means": -0.9,
-        "other_kind": -0.9,
+        "base": 0.34,
+        "shared": 4.43,
+        "unmatched": -1.63,
+        "left_in_both": -1.65,
+        "one_for_another": -0.81,
+        "one_edit": -1.22,
+        "narrowed": -0.77,
+        "other_means": -0.94,
     },
     "vectors": {
         "base": 2.51,
-        "shared": -1.13,
-        "unmatched": -0.24,
+        "shared": -0.39,
+        "unmatched": -0.37,
         "left_in_both": -1.5,
-        "one_for_another": -1.02,
-        "one_edit": -1.14,
-        "narrowed": -0.76,
-        "other_means": -0.92,
-        "other_kind": -0.61,
-        "cosine": 3.54,
-        "novelty": -1.8,
-        "most_novel": -4.27,
-        "specific": -1.91,
+        "one_for_another": -0.8,
+        "one_edit": -0.91,
+        "narrowed": -0.61,
+        "other_means": -0.9,
+        "cosine": 2.66,
+        "novelty": -1.85,
+        "most_novel": -4.05,
+        "specific": -1.34,
     },
 }
 
@@ -156,7 +153,6 @@ def signals(
         "one_edit": len(places) == 1,
         "narrowed": bool(a.things & one.details or b.things & other.details),
         "other_means": bool(a.heavy & one.means or b.heavy & other.means),
-        "other_kind": bool(_qualified(a.things, one) & _qualified(b.things, other)),
     }
     if encoder:
         novelty = _novelty(a.left, one, first, second, encoder)
@@ -195,7 +191,8 @@ def _surplus(one: Wording, other: Wording) -> Surplus:
 
 def _spelled_apart(one: Wording, other: Wording) -> set[str]:
     """Its ideas that are one word in one text and several in the other, as "deep copy" is."""
-    found = {name for name, parts in one.names.items() if parts and parts <= other.mentioned}
+    said = other.mentioned | listed(vocabulary.FILLER) | listed(vocabulary.AMOUNTS)
+    found = {name for name, parts in one.names.items() if parts & other.ideas and parts <= said}
     found.update(other.compounds)
     return found.union(*(parts for word, parts in one.compounds.items() if word in other.ideas))
 
@@ -206,12 +203,6 @@ def _is_kin(first: str, second: str) -> bool:
     if len(shorter) >= LONG_STEM:
         return longer.startswith(shorter[:-1])
     return longer in (shorter + ending for ending in ENDINGS)
-
-
-def _qualified(things: Ideas, wording: Wording) -> set[str]:
-    """The ideas that follow these things: "probe" in "a readiness probe"."""
-    ideas = [idea for idea in wording.order if idea in wording.ideas]
-    return {following for idea, following in pairwise(ideas) if idea in things}
 
 
 def _paraphrases(idea: str) -> Ideas:

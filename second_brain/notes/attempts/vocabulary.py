@@ -26,7 +26,8 @@ SYNONYMS = """
     store/save/persist find/locate keep/hold send/route full/whole/entire string/str boolean/bool
     dictionary/dict certificate/cert dependency/dep repository/repo application/app
     development/dev production/prod authentication/auth manually/by-hand virtualenv/venv
-    postgres/postgresql kubernetes/k8s lazy/lazily eager/eagerly multiple/multi hashset/a-set"""
+    postgres/postgresql kubernetes/k8s lazy/lazily eager/eagerly multiple/multi hashset/a-set
+    dataframe/df channel/chan response/resp context/ctx library/lib message/msg"""
 NUMBERS = "zero one two three four five six seven eight nine ten".split()
 # Number words are kept out of SYNONYMS, because the stem of "one" is "on".
 COUNTS = {word: str(n) for n, word in enumerate(NUMBERS)} | {"single": "1", "both": "2"}
@@ -36,7 +37,7 @@ FILLER = """add use make set put give have do apply try pass call switch turn ch
     introduce implement declare mark define specify force ensure go get take let execute perform
     inside within around via through so since always again instead rather swap back whether
     whenever itself come tell treat bring provide pick choose configure attach still sure
-    across against onto during between run create wrap replace enable"""
+    across against onto during between run create wrap replace enable plus whose"""
 # Any task is about something that is wrong and should work.
 TASK_FILLER = """fix resolve repair solve debug investigate fail failure broken error bug issue
     problem work green remove off return keep throw"""
@@ -51,7 +52,7 @@ LIGHT = """
     element setting header type format level time data line script library module class instance
     object operation behind under over among alongside until away well out up down side among bit
     form support message request response result content text source project system service tool
-    command"""
+    command explicitly little complete finish"""
 # "Raise the memory limit" is "give it more memory".
 AMOUNTS = "limit amount space capacity allow"
 # One of these may be left out, but not exchanged for another of its group.
@@ -105,4 +106,7 @@ PARAPHRASES = """
     login/sign/log heartbeat/keepalive/ping null/nil/none/undefined/missing
     deduplicate/duplicate/distinct/unique eager/preload compute/calculate/recompute/recalculate
     ssl/tls/https/certificate ci/workflow/pipeline test/spec/suite release/deploy sort/order
-    iterate/loop request/ask"""
+    iterate/loop request/ask revert/older polyfill/shim ttl/expiry/expiration/lifetime
+    jitter/randomize cron/crontab off/exempt select/find/pick callback/closure/lambda
+    queue/enqueue/schedule raw/unparsed project/repository/workspace limit/ulimit move/offload
+    lookup/resolve decrease/truncate close/shut"""
