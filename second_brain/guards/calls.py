@@ -15,6 +15,7 @@ from second_brain.guards.steps import Step
 from second_brain.guards.table import FILE_WRITES, GUARDS, needs_parsing
 from second_brain.guards.verdicts import GuardContext, Verdict
 from second_brain.records import EDIT_TOOLS, SHELL_TOOLS
+from second_brain.text import one_line
 
 MAX_SECONDS = 0.5
 MAX_GIT_STEPS = 30  # Judging a git command may start git.
@@ -116,7 +117,8 @@ def _check_command(
 
 def _check_own_rules(line: str, context: GuardContext) -> Iterator[Verdict]:
     """Apply the commands that the person has listed in the `guard_rules` setting."""
-    for entry in filter(None, map(str.strip, context.settings.guard_rules.split(","))):
+    # A rule that was copied from a web page may have no-break spaces.
+    for entry in filter(None, map(one_line, context.settings.guard_rules.split(","))):
         decision = "ask" if entry.startswith("ask:") else "deny"
         named = entry.removeprefix(f"{decision}:").strip()
         if context.settings.tool_guard and named and named.split()[0] in line:

@@ -62,7 +62,7 @@ def test_the_persons_own_rules_apply_however_they_were_saved(used, saved_as):
     assert passes(used, "make ship")
     text = json.dumps({"guard_rules": "make ship"}, indent=2)
     if saved_as == "variable":
-        used.environ["SB_GUARD_RULES"] = "make ship"
+        used.environ["SB_GUARD_RULES"] = "make\N{NO-BREAK SPACE}ship"
     elif saved_as == "broken":
         put(used.state / "config.json", text.replace("\n}", ",\n}"))
     elif saved_as == "list":
