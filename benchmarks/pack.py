@@ -4,7 +4,7 @@ Run from the repository's root:
 
     python -m benchmarks.pack WORK REPOSITORY ... [--cases 150] [--fit]
 
---fit prints the weights that make each task's own files likeliest under a softmax. Two signals
+--fit prints the weights that make each task's own files likeliest under a softmax. Four signals
 spread from the ranking that the others give, so fit again after changing the weights.
 """
 
@@ -20,6 +20,8 @@ from second_brain.code.map.codemap import CodeMap
 from second_brain.evals import code, commits, intervals
 from second_brain.settings import Settings
 
+# Files further down are left out, or tasks that say nothing of their files would sway the fit.
+CONTENDERS = 60
 Example = tuple[np.ndarray, np.ndarray, int]  # Each file's signals, which are right, how many are.
 
 
@@ -28,7 +30,7 @@ def examples(mapped: CodeMap, limit: int) -> list[Example]:
     for case in commits.cases(mapped, limit):
         corpus, history = past.before(case)
         signals = relevance.signals(corpus, history, case.task)
-        paths = sorted(corpus.lengths)
+        paths = [each.path for each in relevance.rank(corpus, history, case.task, CONTENDERS)]
         rows = [[signals.get(n, {}).get(path, 0) for n in relevance.WEIGHTS] for path in paths]
         found.append(
             (np.array(rows), np.array([p in case.answer for p in paths]), len(case.answer))
