@@ -1,5 +1,6 @@
 """The map follows the files and the history, and says what it left out."""
 
+import gc
 import os
 import random
 import shutil
@@ -11,7 +12,7 @@ from world import put
 
 from second_brain.code import queries as answers
 from second_brain.code.access import open_map
-from second_brain.code.map import anchors, build, overview
+from second_brain.code.map import anchors, build, jobs, overview
 from second_brain.records import AnchorState
 
 NAMES = ["one", "two", "Three"]
@@ -295,3 +296,24 @@ def test_a_symbol_is_followed_from_javascript_into_typescript(world):
     assert anchors.judge(world.project, "cart.js#total", was, "") == AnchorState(
         now_at="sums.ts#total"
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", "class A:\n    def f(self, x=[n for n in g()]):\n        return self.f()"),
+        ("a.ts", "function f<T extends A>(x: T) { for (const y of x) { y.g(() => 1) } }"),
+        ("a.go", "package a\nfunc (a A) F() { if b := a.G(); b != nil { b.H() } }"),
+        ("a.rs", "impl<T: B> A<T> { fn f(&self) { assert!(self.g(|x| x)); } }"),
+        ("A.java", "record A<T>(T x) { T f() { return x(); } }"),
+    ],
+)
+def test_reading_a_file_leaves_nothing_for_the_garbage_collector(path, text):
+    """The pool seldom collects, and one object in a cycle would keep a whole syntax tree."""
+    jobs.parse(path, text.encode())  # This loads the language.
+    gc.freeze()  # So that only what follows is looked at.
+    try:
+        assert jobs.parse(path, text.encode()).uses
+        assert gc.collect() == 0
+    finally:
+        gc.unfreeze()

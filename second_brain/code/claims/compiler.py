@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, redirect_stdout
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -180,7 +181,7 @@ def _limit_trust(claim: Claim) -> Claim:
 def _redact_value(value: Any) -> Any:
     """Redact a value, and convert it to what JSON would give back."""
     if isinstance(value, str):
-        return value if value.isidentifier() and len(value) < SECRET_CHARS else redact(clean(value))
+        return value if value.isidentifier() and len(value) < SECRET_CHARS else _redact_text(value)
     if isinstance(value, dict):
         return {str(key): _redact_value(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -188,6 +189,11 @@ def _redact_value(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     raise TypeError(f"a claim's data cannot hold a {type(value).__name__}")
+
+
+@lru_cache(500)  # Claims repeat their paths and their handlers.
+def _redact_text(text: str) -> str:
+    return redact(clean(text))
 
 
 def add_commits(code: CodeMap, claims: Iterable[Claim]) -> list[Claim]:

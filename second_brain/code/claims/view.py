@@ -8,7 +8,7 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from second_brain import files
@@ -31,6 +31,7 @@ class Inputs:
 
     def __init__(self, code: CodeMap) -> None:
         self.code = code
+        self._real_folder = cache(os.path.realpath)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -60,8 +61,8 @@ class Inputs:
         """Read a file, but not through a link, which could bring a private file into an export."""
         file = self.code.root / path
         try:
-            status = file.lstat()
-            is_inside = os.path.realpath(file).startswith(os.path.join(self.code.root, ""))
+            status, folder = file.lstat(), self._real_folder(os.path.dirname(file))
+            is_inside = os.path.join(folder, "").startswith(os.path.join(self.code.root, ""))
             fits = status.st_size <= self.code.max_bytes
             is_readable = stat.S_ISREG(status.st_mode) and is_inside and fits
             return (files.read(file) or b"") if is_readable else b""

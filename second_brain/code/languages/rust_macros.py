@@ -29,11 +29,11 @@ def name_of(reader: Reader, invocation: "Node") -> str:
 def with_arguments(reader: Reader, matches: list[Match], depth: int = 0) -> Iterator[Match]:
     """Yield the matches, with those in a macro's arguments in the place of its tokens."""
     language = reader.language
-    for match in matches:
-        if match.role != "tokens":
-            yield match
+    for role, node, captures in matches:
+        if role != "tokens":
+            yield role, node, captures
         elif depth < MAX_NESTING:
-            for top in _parse_arguments(reader, match.node):
+            for top in _parse_arguments(reader, node):
                 inner = syntax.matches(language.grammar, language.queries, top)
                 if top.has_error:
                     inner = [each for each in inner if not _is_doubtful(each)]
@@ -86,9 +86,9 @@ def _branches(reader: Reader, tokens: "Node") -> Iterator["Node"]:
 
 def _is_doubtful(match: Match) -> bool:
     """Whether a definition may be only the parser's guess at a macro's own syntax."""
-    if "name" not in match.captures:
+    _, outermost, captures = match
+    if "name" not in captures:
         return False
-    outermost = match.node
     while outermost.parent and outermost.parent.parent:
         outermost = outermost.parent
     return not outermost.type.endswith("_item")

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 POOL_FILES = 60
 # Reading a file takes about this many times as long as resolving one.
 READING_COST = 3
+# With SQLite's usual cache, a large build writes the pages of its indexes again and again.
+BUILD_CACHE_KB, USUAL_CACHE_KB = 16_000, 2000
 
 
 def _unpack_table(blob: bytes | None) -> Table:
@@ -55,6 +57,7 @@ class Build:
             if self._pool:
                 self._pool.close()
                 self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self.db.execute(f"PRAGMA cache_size = -{USUAL_CACHE_KB}")
         return self.files
 
     def _pool_for(self, count: int) -> "Pool | None":
@@ -64,6 +67,7 @@ class Build:
 
         if not self._pool and pool.cores() > 1:
             self._pool = pool.Pool()
+            self.db.execute(f"PRAGMA cache_size = -{BUILD_CACHE_KB}")
         return self._pool
 
     def _read(self, found: dict[str, Source], stale: list[str], gone: list[str]) -> None:

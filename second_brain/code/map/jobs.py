@@ -76,7 +76,7 @@ def parse(path: str, data: bytes) -> Parsed:
     return parsed._replace(
         has_errors=facts.has_errors,
         scopes=database.pack(facts.table),
-        uses=database.pack(list(map(tuple, facts.uses))) if facts.uses else None,
+        uses=database.pack(facts.uses) if facts.uses else None,
         provides=tuple(facts.provides),
     )
 
@@ -84,10 +84,13 @@ def parse(path: str, data: bytes) -> Parsed:
 def _read_facts(name: str, path: str, text: str) -> Facts:
     if name not in PARSED_LANGUAGES:
         return Facts({}, [], [], [])
+    reader = Reader(load_language(name), path)
     try:
-        return Reader(load_language(name), path).read(text.encode(errors="replace"))
+        return reader.read(text.encode(errors="replace"))
     except syntax.UNREADABLE:
         return Facts({}, [], [], [], has_errors=True)
+    finally:
+        reader.release()
 
 
 def question_id(path: str, key: str) -> int:

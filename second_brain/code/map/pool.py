@@ -1,5 +1,6 @@
 """Spreading files over all cores, in processes that end when their parent does."""
 
+import atexit
 import gc
 import os
 import signal
@@ -60,5 +61,6 @@ def _set_up_process() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
-    gc.set_threshold(30_000, 3, 5)  # Reading makes millions of small tuples.
+    gc.set_threshold(300_000)  # Reading makes millions of small objects, and leaves no cycles.
+    atexit.register(gc.freeze)  # The parent waits for the exit, which a last collection slows.
     Thread(target=exit_with_parent, daemon=True).start()

@@ -17,6 +17,7 @@ SKIPPED = frozenset(
 )
 
 
+@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
@@ -38,7 +39,7 @@ def split(identifier: str) -> tuple[str, ...]:
     parts = [part.lower() for part in PART.findall(identifier)]
     if len(parts) > 1:
         parts.append("".join(parts))
-    return tuple(stem(part) for part in parts if len(part) > 1 and part not in SKIPPED)
+    return tuple([stem(part) for part in parts if len(part) > 1 and part not in SKIPPED])
 
 
 def count(text: str) -> dict[str, int]:
@@ -54,7 +55,7 @@ def count(text: str) -> dict[str, int]:
 
 @lru_cache(maxsize=50_000)
 def _split_bytes(run: bytes) -> tuple[str, ...]:
-    return tuple(word for name in IDENTIFIER.findall(run.decode()) for word in split(name))
+    return tuple([word for name in IDENTIFIER.findall(run.decode()) for word in split(name)])
 
 
 def whole(identifier: str) -> str:

@@ -72,13 +72,9 @@ class Symbol(NamedTuple):
     head_end: int
 
 
-class Use(NamedTuple):
-    how: int
-    expr: Expr
-    line: int
-    user: int  # An index into the file's symbols, or -1 at its top level.
-
-
+# How it uses, what it uses, the line, and the user: an index into the file's symbols, or -1 at its
+# top level.
+Use = tuple[int, Expr, int, int]
 # A file's names, keyed by "SCOPE NAME". It holds only built-in types, so `marshal` can store it.
 Table = dict[str, tuple[Any, ...]]
 

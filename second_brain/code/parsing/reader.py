@@ -62,18 +62,28 @@ class Reader:
         top = syntax.parse(language.grammar, self.source)
         matches = language.matches(self, top)
         for role, _, captures in matches:
-            if role.startswith(DEFINE) and "name" in captures:
+            if "name" in captures and role.startswith(DEFINE):
                 self.defining.add(captures["name"][0].start_byte)
         for role, node, captures in matches:
             scope = scope.at(node.start_byte)
             scope = self.handle(role, node, captures, scope) or scope
         language.finish(self)
-        made = ((how, make(), line, user) for how, make, line, user in self._uses)
-        uses = [Use(*use) for use in made if use[1]]
+        uses: list[Use] = [
+            (how, expr, line, user) for how, make, line, user in self._uses if (expr := make())
+        ]
         self.finish(top)
         return Facts(
             self._build_table(), self.symbols, uses, sorted(set(self.provides)), top.has_error
         )
+
+    def release(self) -> None:
+        """Let go of everything, after which the reader is of no use.
+
+        Scopes, their bindings and the reader refer to each other. Left to the garbage collector,
+        they would add a fifth to the time that reading takes.
+        """
+        for each in (*self.root.all, self):
+            vars(each).clear()
 
     def finish(self, top: "Node") -> None:
         """Called just before the table is made.
@@ -196,7 +206,7 @@ class Reader:
 
     def text(self, node: "Node") -> str:
         """Return a node's text. Slicing the source is much quicker than asking the node."""
-        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
     def value(self, node: "Node | None", scope: Scope) -> Expr:
         return self._convert(self.language.values, node, scope)

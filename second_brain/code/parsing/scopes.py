@@ -46,6 +46,8 @@ class Scope:
         self.parameters: list[Maker] = []
         self.declared: Maker | None = None
         self.returns: list[Maker] = []
+        self.all: list[Scope] = parent.all if parent else []  # Every scope of the file.
+        self.all.append(self)
 
     def bind(self, name: str, make: Maker, at: int = HOISTED) -> None:
         self.names.setdefault(name, []).append(Binding(at, make))

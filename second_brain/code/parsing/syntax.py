@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Parser, Point, Query
@@ -15,12 +15,7 @@ DETAILS = frozenset({"name", "returns", "value", "type", "each"})
 UNREADABLE = (RecursionError, LookupError)
 
 Captures = dict[str, list["Node"]]
-
-
-class Match(NamedTuple):
-    role: str
-    node: "Node"
-    captures: Captures
+Match = tuple[str, "Node", Captures]  # A role, and the node that plays it.
 
 
 @cache
@@ -68,11 +63,10 @@ def matches(grammar: str, queries: tuple[str, ...], top: "Node") -> list[Match]:
     roles: dict[int, str] = {}
     found: list[tuple[int, int, int, int, Match]] = []
     for pattern, captures in QueryCursor(_query(grammar, queries)).matches(top):
-        if pattern not in roles:
-            roles[pattern] = next(n for n in captures if n not in DETAILS and n[0] != "_")
-        node = captures[roles[pattern]][0]
-        match = Match(roles[pattern], node, captures)
-        found.append((node.start_byte, -node.end_byte, pattern, len(found), match))
+        if not (role := roles.get(pattern)):
+            role = roles[pattern] = next(n for n in captures if n not in DETAILS and n[0] != "_")
+        node = captures[role][0]
+        found.append((node.start_byte, -node.end_byte, pattern, len(found), (role, node, captures)))
     found.sort()
     return [each[-1] for each in found]
 
@@ -82,7 +76,7 @@ def captured(captures: Captures, name: str) -> "Node | None":
 
 
 def text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
 
 
 def children(node: "Node | None") -> list["Node"]:

@@ -23,6 +23,7 @@ variable is replaced by the term that was assigned to it. Each kind uses a `Term
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from second_brain.redact import redact
@@ -61,6 +62,8 @@ class Term(NamedTuple):
     owner: int = 0  # The function or class that contains it.
 
 
+# The same few paths are written in many places, and redacting is slow.
+_redact = lru_cache(2000)(redact)
 Rule = Callable[["TermBuilder", "Node"], int]
 
 
@@ -133,7 +136,7 @@ class TermBuilder:
         """Store a string's text, without any login or query. Until then the string is NOTHING."""
         if (text := self._strings.pop(number, None)) is not None:
             text = re.sub(r"(?<=//)[^/]*@|(?<=\?)\w+=.*", "", text)
-            self.terms[number] = Term(TEXT, redact(text))
+            self.terms[number] = Term(TEXT, _redact(text))
         elif self.terms[number].kind in (JOIN, EITHER, LIST, ITEM) and depth < MAX_KEPT_DEPTH:
             for part in self.terms[number].parts:
                 self.keep(part, depth + 1)
