@@ -18,7 +18,7 @@ from second_brain.errors import UserError
 from second_brain.llm import calls, spend
 from second_brain.llm.base import ModelRefused, OverBudget, Unanswered, Unreachable
 from second_brain.memory import Memory
-from second_brain.notes import find
+from second_brain.notes import consent, find
 from second_brain.notes.attempts import advice
 from second_brain.records import UNREVIEWED
 from second_brain.redact import scrub, scrub_line
@@ -182,8 +182,14 @@ def gather_sources(memory: Memory, request: str) -> tuple[list[Source], list[str
             gaps.append("This folder is not a repository, so no code was looked at.")
     except UserError as problem:
         gaps.append(f"No code was looked at: {problem}")
-    pinned = [Source(item.id, f"pinned {item.kind}", item.text) for item in memory.hot_items()]
-    turns = zip_longest(_pages(memory, request), _attempts(memory, request), pinned, code)
+    may_read = consent.model_may_read(memory)
+    pinned = [
+        Source(item.id, f"pinned {item.kind}", item.text)
+        for item in memory.hot_items()
+        if may_read(item.id)
+    ]
+    pages = (page for page in _pages(memory, request) if may_read(page.id))
+    turns = zip_longest(pages, _attempts(memory, request), pinned, code)
     return [
         each._replace(text=scrub_line(each.text, SOURCE_CHARS))
         for each in chain.from_iterable(turns)

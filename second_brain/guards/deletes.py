@@ -113,7 +113,9 @@ def is_temporary(place: Path, context: GuardContext) -> bool:
     If the project itself lies in one, the folders next to it do not count.
     """
     given = [context.settings.environ.get(name, "") for name in ("TMPDIR", "TEMP")]
-    for folder in (resolve_path(each) for each in (*TEMPORARY, *given) if each):
+    # On Windows, Git Bash's /tmp was read as being on the drive of the command's folder.
+    usual = [place.drive + each for each in TEMPORARY]
+    for folder in (resolve_path(each) for each in (*usual, *given) if each):
         if folder in place.parents:
             first = folder / place.relative_to(folder).parts[0]
             return not context.root.is_relative_to(first) or place == context.root

@@ -30,7 +30,9 @@ class Span(NamedTuple):
 
     def seconds(self) -> tuple[float, float]:
         """In the person's own time zone, where "yesterday" was meant."""
-        start, end = (datetime(d.year, d.month, d.day) for d in (self.first, self.last))
+        # Windows cannot convert a local time before 1970.
+        days = (max(day, date(1970, 1, 3)) for day in (self.first, self.last))
+        start, end = (datetime(d.year, d.month, d.day) for d in days)
         return start.timestamp(), (end + timedelta(1)).timestamp()
 
 

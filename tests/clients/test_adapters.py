@@ -357,10 +357,11 @@ def test_a_model_is_shown_notes_from_a_conversation_only_with_a_yes(world, api, 
     world.drain()
     with world.memory() as memory:
         consolidate.by_model(memory)
+        sources = advisor.gather_sources(memory, "yarn")
 
-    sent = [json.dumps(request) for request in api.extraction_requests]
-    assert ["lock file is gone" in each for each in sent] == [True] * 2
-    assert ["never use yarn" in each for each in sent] == [allowed == "codex"] * 2
+    sent = [*map(json.dumps, api.extraction_requests), str(sources)]
+    assert ["lock file is gone" in each for each in sent] == [True] * 3
+    assert ["never use yarn" in each for each in sent] == [allowed == "codex"] * 3
 
 
 @pytest.mark.parametrize("allowed", ["gemini", "codex"])

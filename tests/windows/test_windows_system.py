@@ -243,3 +243,7 @@ def test_what_a_command_leaves_running_ends_with_it(world):
     put(world.project / "start.py", f"{start}\nwhile not os.path.exists('up'): time.sleep(0.1)")
     assert running.run(f'"{SB[0]}" start.py', world.project, world.environ, 120).exit_code == 0
     wait_for(lambda: not locks.is_held(lock), 30)
+
+
+def test_a_query_may_name_a_time_before_1970(world):
+    assert world.json("query", "what did we decide 99 years ago")["hits"] == []

@@ -18,7 +18,7 @@ from second_brain.code.map.jobs import EXISTS, PROVIDES, Parsed, question_id
 from second_brain.code.map.sources import Source
 from second_brain.code.parsing.facts import Table
 from second_brain.progress import Progress
-from second_brain.store.state import transaction
+from second_brain.store.state import empty_log, transaction
 
 if TYPE_CHECKING:
     from second_brain.code.map.pool import Pool
@@ -56,7 +56,7 @@ class Build:
         finally:
             if self._pool:
                 self._pool.close()
-                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                empty_log(self.db)
                 self.db.execute(f"PRAGMA cache_size = -{USUAL_CACHE_KB}")
         return self.files
 
