@@ -27,7 +27,7 @@ from second_brain.store.conversations.sessions import Session
 from second_brain.text import frame, parse_timestamp, shorten
 
 MAX_TURNS, CONSIDERED = 2, 8
-LEAST_FIT, LEAST_TERMS = 0.8, 2
+LEAST_FIT, LEAST_TERMS = 0.5, 2
 PERSONS_CHARS, AGENTS_CHARS = 260, 320
 AGENTS_MARK = "\n\n"  # In a passage, between the person's sentences and the agent's.
 WEIGHTS = PAGES._replace(document=0.05, usefulness=0, trust=0)

@@ -1,21 +1,24 @@
 """Deciding whether a search hit is relevant enough to inject. A ranking always has a best hit.
 
 This is a logistic model of whether a passage answers a prompt. The weights were fitted on the
-development data of `benchmarks/retrieval.py`, and rounded.
+development data of `retrieval.py`, `dialogues.py` and `languages.py` in `benchmarks`. Most of the
+unrelated prompts were real ones, from other projects.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import mul
 from typing import NamedTuple
 
 from second_brain.search.index import GAP, Passage
 from second_brain.search.query import Query
+from second_brain.search.signals import Words
 
 LEADERS = 3
 # Once one of the leading hits has shown that the prompt is on topic, a hit that scores nearly as
 # well as the best needs only this much fit.
 RUNNER_UP_FIT, RUNNER_UP_SCORE = 0.15, 0.85
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.55
 PARTS_CREDIT = 0.7
 USUAL_WORDS = 10
 
@@ -28,10 +31,70 @@ class Evidence(NamedTuple):
     fit: float  # From 0 to 1. Over a half, it is worth injecting.
 
 
+class Clues(NamedTuple):
+    """What is known of a prompt and a passage, or the weight of each of those things."""
+
+    constant: float
+    cosine: float
+    phrase: float  # Neighbouring words of the prompt are neighbours in the passage.
+    titled: float  # The share of the prompt's subject that the title and heading have.
+    name: float  # They share an identifier, path or ticket.
+    specific: float  # The weight of the shared words that not every project uses.
+    no_word: float  # They share no word of the subject.
+    one_word: float  # One shared word is often chance, or another sense of it.
+    beyond_best: float  # A second seldom is. This is the weight of the shared words but the best.
+    known: float  # The share of the prompt's subject that the index has anywhere.
+    enough_words: float  # A short prompt is near everything, and its words are easily all found.
+    many_words: float  # A long one shares a few words with any passage.
+    passage_length: float  # So does a long passage with any prompt.
+    chance: float  # The larger the index, the better its best unrelated passage looks.
+    missing: float  # So in a large index, the words that a passage lacks count more against it.
+    is_foreign: float  # Short word lists leave more filler in its prompts, which no passage has.
+
+
+WITH_VECTORS = Clues(
+    constant=-3.35,
+    cosine=17.3,
+    phrase=1,
+    titled=0,
+    name=3,
+    specific=0.9,
+    no_word=-0.55,
+    one_word=-1.3,
+    beyond_best=0,
+    known=1.8,
+    enough_words=1.6,
+    many_words=-1.4,
+    passage_length=-1.1,
+    chance=-0.75,
+    missing=-3,
+    is_foreign=0,
+)
+BY_KEYWORDS = Clues(
+    constant=0.6,
+    cosine=0,
+    phrase=4.8,
+    titled=2,
+    name=3,
+    specific=0.75,
+    no_word=-0.75,
+    one_word=-0.75,
+    beyond_best=1.8,
+    known=2.4,
+    enough_words=1.55,
+    many_words=-2.1,
+    passage_length=-1.25,
+    chance=-0.1,
+    missing=-3,
+    is_foreign=0.7,
+)
+
+
 def weigh(
-    query: Query, passage: Passage, counts: Mapping[str, int], cosine: float | None, size: int
+    query: Query, passage: Passage, words: Words, cosine: float | None, size: int
 ) -> Evidence:
     """Estimate how well a passage fits. `size` is the number of passages in the index."""
+    counts = words.counts.get(passage.chunk, {})
     found = [(word, _presence(word.terms, counts)) for word in query.words]
     distinctive = [(word, present) for word, present in found if word.is_distinctive]
     total = sum(word.weight for word in query.words) or 1
@@ -43,58 +106,37 @@ def weigh(
         return Evidence(cosine, coverage, 0)  # It answers only the prompt before.
     if not distinctive and len(found) < 2:
         return Evidence(cosine, coverage, 0)  # "Thanks", "continue".
-
-    # The weights were fitted on English. Other languages spend more everyday words on a request, so
-    # there a passage must share the subject.
-    telling = distinctive if query.is_foreign else found
-    if query.is_foreign and cosine is None and not any(present for _, present in telling):
+    # Other languages spend more everyday words on a request, so there a passage must share the
+    # subject.
+    if query.is_foreign and cosine is None and not any(present for _, present in distinctive):
         return Evidence(cosine, coverage, 0)
 
-    name_weight = min(
-        1, sum(word.weight for word, present in distinctive if word.is_name and present == 1)
+    subject = [word for word, _ in distinctive]
+    whole = [word for word, present in found if present == 1]
+    name = min(1, sum(word.weight for word in whole if word.is_name))
+    shared = sum(present > 0 for _, present in named)
+    known = sum(word.weight for word in subject if word.terms[0] in query.weights)
+    # The best of n unrelated passages is about this many deviations better than a lone one.
+    chance = math.sqrt(2 * math.log(size + 4)) - math.sqrt(2 * math.log(5))
+    clues = Clues(
+        constant=1,
+        cosine=cosine or 0,
+        phrase=words.phrase.get(passage.chunk, 0) if shared else 0,
+        titled=sum(w.weight for w in subject if f" {w.terms[0]} " in passage.head) / total,
+        name=name,
+        specific=min(3, sum(w.weight * present for w, present in found if w.is_specific)),
+        no_word=not shared,
+        one_word=shared == 1 and not name,
+        beyond_best=min(1.5, sum(sorted(word.weight for word in whole)[:-1])),
+        known=known / (sum(word.weight for word in subject) + 0.5),
+        enough_words=math.log(1 + min(len(named), 4)),
+        many_words=math.log(max(1, len(subject) / USUAL_WORDS)),
+        passage_length=math.log(passage.body.count(GAP) + 6),
+        chance=chance,
+        missing=chance * (1 - coverage),
+        is_foreign=query.is_foreign,
     )
-    # A short prompt is near everything, and its few words are easily all found.
-    length_term = math.log(1 + min(len(named), 4))
-    # The best of n unrelated passages is this many deviations better than a typical one.
-    chance = math.sqrt(2 * math.log(size + 4))
-    # One shared word is often chance, or another sense of it. A second seldom is.
-    has_one_word = (
-        sum(present > 0 for _, present in telling) < 2 and not name_weight and coverage < 0.5
-    )
-    if cosine is not None:
-        matched_weight = min(3, sum(word.weight * present for word, present in distinctive))
-        if has_one_word:
-            matched_weight /= 2
-        log_odds = (
-            -4.5
-            + 20 * cosine
-            + 2.3 * coverage
-            + 2.2 * matched_weight
-            + 3.4 * name_weight
-            + 2.9 * length_term
-        )
-        log_odds -= 3.3 * chance
-    else:
-        weight_beyond_best = min(
-            1.5, sum(sorted(word.weight for word, present in found if present == 1)[:-1])
-        )
-        length = passage.body.count(GAP) + 1
-        match_density = min(0.3, sum(present == 1 for _, present in distinctive) / length)
-        titled = sum(word.weight for word, _ in distinctive if f" {word.terms[0]} " in passage.head)
-        log_odds = (
-            -2.2
-            + 5.3 * coverage
-            + 2.6 * weight_beyond_best
-            + 4.1 * name_weight
-            + 3 * length_term
-            + 15 * match_density
-        )
-        log_odds += 2.3 * titled / total - 2.5 * chance
-        if has_one_word:
-            log_odds -= 2
-        if query.is_foreign:
-            # Their word lists are short, so a long prompt shares a few words with any passage.
-            log_odds -= 1.5 * math.log(max(1, len(distinctive) / USUAL_WORDS))
+    log_odds = sum(map(mul, BY_KEYWORDS if cosine is None else WITH_VECTORS, clues))
     return Evidence(cosine, coverage, 1 / (1 + math.exp(-log_odds)))
 
 

@@ -31,6 +31,7 @@ class Word(NamedTuple):
     terms: tuple[str, ...]  # The whole word, then its parts.
     weight: float  # From 0, if it is in every passage, to 1, if it is in at most one.
     is_distinctive: bool  # It names a subject, as "fix" and "file" do not.
+    is_specific: bool  # Not every project has that subject, as they all have "config".
     is_name: bool  # An identifier, path, version or ticket, which nobody shares by chance.
     is_earlier: bool  # From the previous prompt.
 
@@ -117,6 +118,8 @@ def _is_distinctive(word: tuple[str, ...], foreign: Foreign = "") -> bool:
 
         if languages.is_everyday(word[0]):
             return False
+    if len(word[0]) < 3 and word[0].isdigit():  # Such a number counts things, or marks a list.
+        return False
     return not _is_listed(EVERYDAY, word[0]) and word[0] not in FRAMING
 
 
@@ -141,6 +144,7 @@ def _is_name(word: tuple[str, ...]) -> bool:
         and whole[0] < "\u3040"  # The parts of a word in katakana are only pairs of letters.
         and (len(word) > 1 or not whole.isalpha())
         and ("_" not in whole or len(whole) > 7)
+        and not (len(whole) == 4 and "1990" <= whole <= "2040" and whole.isdigit())  # A year.
     )
 
 
@@ -161,11 +165,12 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
         # A date's words may also be written in a note, but they are not what is asked about.
         is_distinctive = _is_distinctive(spelled, foreign) and spelled not in dated
         is_earlier = spelled not in own and spelled not in dated
-        factor = _word_factor(spelled[0], is_distinctive) * (EARLIER_WEIGHT if is_earlier else 1)
+        is_specific = is_distinctive and not _is_listed(COMMON, spelled[0])
+        is_name = is_distinctive and _is_name(spelled)
+        factor = 1 if is_specific else COMMON_WEIGHT if is_distinctive else EVERYDAY_WEIGHT
+        factor *= EARLIER_WEIGHT if is_earlier else 1
         weight = factor * _rarity(counts[word[0]], totals.chunks)
-        read.append(
-            Word(word, weight, is_distinctive, is_distinctive and _is_name(spelled), is_earlier)
-        )
+        read.append(Word(word, weight, is_distinctive, is_specific, is_name, is_earlier))
         for number, term in enumerate(word):
             # Where the whole identifier is known, its parts are only a fallback.
             share = PART_WEIGHT if number and counts[word[0]] else 1
@@ -190,12 +195,6 @@ def _query(index: Index, totals: Totals, text: str, previous: str, now: float) -
         not ASKING.isdisjoint(text.lower().split()[:2]),
         bool(foreign),
     )
-
-
-def _word_factor(word: str, is_distinctive: bool) -> float:
-    if not is_distinctive:
-        return EVERYDAY_WEIGHT
-    return COMMON_WEIGHT if _is_listed(COMMON, word) else 1
 
 
 def _rarity(frequency: int, size: int) -> float:

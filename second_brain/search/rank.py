@@ -29,19 +29,21 @@ class Weights(NamedTuple):
 
     keywords: float  # BM25 of the passage.
     phrase: float  # Neighbouring words of the query are neighbours in it.
+    title: float  # The share of the query's words that its title and heading have.
     document: float  # BM25 of the whole page or conversation.
     context: float  # The turns around it match.
     meaning: float  # Cosine.
     substance: float  # It is long enough to say something.
+    focus: float  # Its page is short.
     date: float
     recency: float
     trust: float
     usefulness: float
 
 
-PAGES = Weights(0.3, 0.15, 0.25, 0, 0.6, 0, 0.2, 0.04, 0.08, 0.08)
-TURNS = Weights(0.26, 0.2, 0.29, 0.23, 0.45, 0.23, 0.43, 0.04, 0.15, 0)
-LEXICAL = ("keywords", "phrase", "document", "context")
+PAGES = Weights(0.2, 0.4, 0.16, 0.17, 0, 0.7, 0, 0.2, 0.2, 0.04, 0.08, 0.08)
+TURNS = Weights(0.26, 0.2, 0, 0.29, 0.23, 0.45, 0.23, 0, 0.43, 0.04, 0.15, 0)
+MEANING = Weights._fields.index("meaning")  # The signals before it come from keywords.
 
 
 class Options(NamedTuple):
@@ -123,9 +125,7 @@ def _rank_query(
                 and not options.encoder.can_read(passage.text)
             ):
                 cosine = None
-            evidence = gate.weigh(
-                query, passage, words.counts.get(passage.chunk, {}), cosine, totals.chunks
-            )
+            evidence = gate.weigh(query, passage, words, cosine, totals.chunks)
             hits[_hit_key(passage, by_turn)] = Hit(
                 passage, sum(shares), Weights(*shares), evidence, query
             )
@@ -192,22 +192,24 @@ def _score_signals(
         shares = [
             weights.keywords * keywords,
             weights.phrase * words.phrase.get(passage.chunk, 0),
+            weights.title * words.title.get(passage.chunk, 0),
             weights.document * words.document[passage.document],
             weights.context and weights.context * signals.context(passage, beside),
             # A passage that has no vector, or none yet, is judged by its keywords here too.
             weights.meaning
             * meanings.get(passage.chunk, typical * keywords * (1 if meanings else 0.5)),
             weights.substance and weights.substance * signals.substance(passage),
+            weights.focus and weights.focus * signals.focus(passage),
             weights.date * signals.date(passage, query.spans) if query.spans else 0,
             weights.recency * signals.recency(passage, options.now, options.half_life_days),
             weights.trust * signals.trust(passage),
             weights.usefulness * useful.get(passage.id, 0),
         ]
         if not similarity:  # Without vectors, report the share of `meaning` under `keywords`.
-            shares[0], shares[4] = shares[0] + shares[4], 0
+            shares[0], shares[MEANING] = shares[0] + shares[MEANING], 0
         table.append((shares, passage))
     if options.fusion == "rrf":
-        _fuse_ranks([shares for shares, _ in table], [range(len(LEXICAL)), range(4, 5)])
+        _fuse_ranks([shares for shares, _ in table], [range(MEANING), range(MEANING, MEANING + 1)])
     return table
 
 

@@ -14,6 +14,7 @@ K1, B = 1.2, 0.75  # BM25's usual constants.
 HEAD_WEIGHT = 2
 TOLD_LATER_DAYS = 7
 FULL_LENGTH = 300
+PASSAGE_TERMS, LONGEST_PAGE = 120, 100  # The second is in passages.
 
 
 class Words(NamedTuple):
@@ -22,6 +23,7 @@ class Words(NamedTuple):
     counts: dict[int, dict[str, int]]
     keywords: dict[int, float]
     phrase: dict[int, float]
+    title: dict[int, float]
     document: dict[int, float]  # By document.
 
 
@@ -30,17 +32,23 @@ def match(query: Query, passages: Sequence[Passage], average_length: float) -> W
     needles = [(term, f" {term} ") for term in weights]
     firsts = [word.terms[0] for word in query.words]
     pairs = [(a, b, f" {a}{GAP}{b} ") for a, b in pairwise(firsts) if a in weights and b in weights]
-    found = Words({}, {}, {}, {})
+    total = sum(weights.values())
+    found = Words({}, {}, {}, {}, {})
     wholes: dict[int, dict[str, int]] = {}
     for passage in passages:
         text = passage.head * HEAD_WEIGHT + passage.body
         counts = {term: n for term, needle in needles if (n := text.count(needle))}
         found.counts[passage.chunk] = counts
+        whole = wholes.setdefault(passage.document, {})
+        if not counts:
+            found.keywords[passage.chunk] = 0
+            continue
         found.keywords[passage.chunk] = _bm25(weights, counts, passage.length / average_length)
+        titled = [weights[term] for term in counts if f" {term} " in passage.head]
+        found.title[passage.chunk] = sum(titled) / total
         if len(counts) > 1:
             together = [min(weights[a], weights[b]) for a, b, needle in pairs if needle in text]
-            found.phrase[passage.chunk] = sum(together)
-        whole = wholes.setdefault(passage.document, {})
+            found.phrase[passage.chunk] = sum(together) / total
         for term, times in counts.items():
             whole[term] = whole.get(term, 0) + times
     # The candidates hold nearly every occurrence of the words that matter, so a document's counts
@@ -49,10 +57,8 @@ def match(query: Query, passages: Sequence[Passage], average_length: float) -> W
     typical = sum(lengths.values()) / max(len(lengths), 1) or 1
     for document, counts in wholes.items():
         found.document[document] = _bm25(weights, counts, math.sqrt(lengths[document] / typical))
-    total = sum(weights.values())
-    phrase = {chunk: score / total for chunk, score in found.phrase.items()}
-    return Words(
-        found.counts, _relative_to_best(found.keywords), phrase, _relative_to_best(found.document)
+    return found._replace(
+        keywords=_relative_to_best(found.keywords), document=_relative_to_best(found.document)
     )
 
 
@@ -79,6 +85,12 @@ def context(passage: Passage, beside: Mapping[tuple[int, int], tuple[float, bool
     )
     asked_before = before[0] if before[1] else 0
     return asked_before + 0.2 * after[0] + 0.5 * max(two_back[0], two_on[0])
+
+
+def focus(passage: Passage) -> float:
+    """1 for a page of one passage, and less for a long one: the best of many may be so by luck."""
+    passages = max(1, passage.document_length / PASSAGE_TERMS)
+    return max(0, 1 - math.log(passages, LONGEST_PAGE))
 
 
 def substance(passage: Passage) -> float:

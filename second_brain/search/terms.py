@@ -118,19 +118,25 @@ def _pairs(run: re.Match[str]) -> str:
 
 def is_foreign(text: str) -> bool:
     """Whether it is written in a language other than English."""
-    said = [word.strip(",.?!:;¿¡") for word in text.lower().split()]
-    markers = len(FOREIGN_MARKERS.intersection(said))
+    said = text.lower().split()
+    found = {word.strip(",.?!:;¿¡") for word in set(said)}
+    markers = len(found & FOREIGN_MARKERS)
     # The shortest English words, such as "a" and "no", are words of those languages too.
-    english = len({word for word in said if len(word) > 2} & STOP_WORDS)
+    english = sum(len(word) > 2 for word in found & STOP_WORDS)
     if markers > english and (markers > 1 or len(said) < 8):
         return True
-    if markers + len(WEAK_MARKERS.intersection(said)) >= 2 * english + 2:
+    if markers + len(found & WEAK_MARKERS) >= 2 * english + 2:
         return True
-    if text.isascii():
+    if not _has_other_letters(text):
         return False
     from second_brain.search import languages
 
     return languages.is_in_other_letters(text)
+
+
+def _has_other_letters(text: str) -> bool:
+    """English prose often has dashes and curly quotes, which say nothing of its language."""
+    return not text.isascii() and any(c.isalpha() for c in set(text) if c > "\x7f")
 
 
 def subject_terms(text: str) -> set[str]:

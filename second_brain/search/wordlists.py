@@ -41,20 +41,34 @@ EVERYDAY = frozenset(
 
 # These can be a prompt's subject, and also turn up in passing in any project's notes.
 COMMON = frozenset(
-    """action allow already another api argument back branch case cli client command comment config
-    configuration data default doc docs document documentation drop edit empty enable end event
-    every example extra feature field first flag full group help import input instead item key large
-    level log long main merge message mode module must never number option order output package
-    parameter part path pr print process pull python readme release replace request require response
-    result return rule save screen script second server service setting side size source state
-    status step string support switch syntax system table task text top turn typo user view warning
-    whole word""".split()
+    """access action active agent align allow analysis answer api application apply approach
+    argument available back batch behavior behaviour block branch case cause claude clear cli client
+    close command comment complete component config configuration confirm content context control
+    core count cover data default detail development direct directory doc docs document
+    documentation drop edit empty enable end entry event every example exist expect extra feature
+    field final finish first flag flow follow functionality gap generate git github group http https
+    implementation import improve include initial input integration item key large level limit link
+    live local log logic long loop main manual match merge message miss mode model module must note
+    number operation option order output package parameter part pass path pattern phase place plan
+    point pr present prevent print process progress pull purpose python question readme ready reason
+    reference release remote replace repo report request require resolve response result return root
+    rule save scope screen script second section send server service session setting setup share
+    side size skip source src standard state status step string structure style success suggest
+    suggestion summary support switch syntax system table target task text tool top track turn typo
+    understand url usage user verify view wait warning whole word workflow""".split()
 )
 
-# These say how something is asked, not what about.
+# These say how something is asked, or qualify it. They are never its subject.
 FRAMING = frozenset(
-    """discuss discussed kind kinds likely mention mentioned recall remember remind sort talk talked
-    types""".split()
+    """able above across actual actually additional against almost along already alright always
+    another anything anyway around based basically behind below best between correct correctly
+    currently different directly discuss discussed down during each eg either else enough ensure
+    entire etc even ever everything exact exactly few full fully however ie immediately inside
+    instead itself kind kinds later latest least less likely mention mentioned might multiple never
+    nothing off often otherwise outside over per perhaps plus possible previous probably proper
+    properly rather real recall remember remind several similar simply since single sort specific
+    specifically talk talked though three together types under unless until via vs whatever whether
+    within without yet""".split()
 )
 
 # With one of these, a short prompt points back at the one before it.

@@ -116,6 +116,23 @@ def test_the_persons_current_word_outranks_stale_and_unreviewed_text(memory, wor
     assert ids(memory, "deploy") == ["c-asserted", "b-stale", "a-inferred"]
 
 
+def test_a_page_named_for_the_subject_outranks_one_that_mentions_it(memory, world):
+    dated(world, "a", "# Rota\n\nAsk Kim about backups, backups and backups.", FRIDAY)
+    dated(world, "z", "# Backups\n\nAsk Kim, who has the rota for this month.", FRIDAY)
+    named, mentioning = find.search(memory, "backups", 2)
+    assert named.passage.id == "z"
+    assert named.shares.title > mentioning.shares.title == 0
+
+
+def test_a_short_page_outranks_a_long_one_with_the_same_passage(memory, world):
+    other = " ".join(f"item{number}" for number in range(3000))
+    dated(world, "a-long", f"# Ops\n\nThe deploy failed.\n\n## Other\n\n{other}", FRIDAY)
+    dated(world, "z-short", "# Ops\n\nThe deploy failed.", FRIDAY)
+    short, long = find.search(memory, "deploy failed", 2)
+    assert short.passage.id == "z-short"
+    assert short.shares.focus > 2 * long.shares.focus
+
+
 def test_a_pages_record_in_sessions_counts_from_the_third_outcome(world, memory):
     world.page("db", NOTES["db"])
     shares = []
@@ -143,7 +160,7 @@ def test_rank_fusion_is_a_setting_and_finds_the_same_page(notes):
     asked = ("query", "which port does the staging database use")
     by_score, by_rank = notes.json(*asked)["hits"], notes.json(*asked, SB_FUSION="rrf")["hits"]
     assert by_score[0]["id"] == by_rank[0]["id"] == "db"
-    assert by_rank[0]["score"] == pytest.approx(1.04, abs=0.01) != by_score[0]["score"]
+    assert by_rank[0]["score"] == pytest.approx(1.24, abs=0.01) != by_score[0]["score"]
 
 
 @pytest.mark.parametrize("warm", [False, True])
@@ -165,6 +182,31 @@ def test_the_gate_on_five_notes(notes, warm):
         "don't",
     ]:
         assert notes.ask(asked, warm=warm) == ""
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_list_numbers_a_year_and_filler_are_no_reason_to_give_a_note(notes, warm):
+    notes.page("exits", "Since 2024, exit codes are 1 for no match and 2 for a crash, always.")
+    notes.sb("reindex")
+    for asked in [
+        "a few things: 1. center the logo 2. shrink the footer",
+        "put 2024 in the copyright line of the footer",
+        "the sidebar has always been too wide since the redesign",
+    ]:
+        assert notes.ask(asked, warm=warm) == "", asked
+    assert "no match" in notes.ask("what does exit code 2 mean", warm=warm)
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_long_prompt_needs_more_than_a_couple_of_shared_words(notes, warm):
+    rambling = (
+        "The onboarding wizard feels cramped on tablets, so widen the avatar picker, round the "
+        "corners of the cards, soften the shadows, swap the serif headings for the brand typeface, "
+        "animate the whole carousel, and keep the confetti for the celebration screen."
+    )
+    assert notes.ask(rambling, warm=warm) == ""
+    asked = f"{rambling} Then find out why tax on invoices is off by a few cents."
+    assert NOTES["tax"] in notes.ask(asked, warm=warm)
 
 
 @pytest.mark.parametrize("warm", [False, True])
