@@ -19,7 +19,7 @@ from second_brain.memory import Memory
 from second_brain.records import Record
 from second_brain.search.index import Index, Passage, Scope
 from second_brain.search.indexes.base import Indexed, file_stamp
-from second_brain.search.rank import PAGES, Hit, Options, rank
+from second_brain.search.rank import FILTERED_BREADTH, PAGES, Hit, Options, rank
 from second_brain.search.terms import terms
 from second_brain.store import forgotten
 from second_brain.store.conversations import sessions
@@ -109,7 +109,7 @@ def find(memory: Memory, session: str, prompt: str, given: str) -> list[Found]:
         def of_other_sessions(found: list[Passage]) -> list[Passage]:
             return [passage for passage in found if passage.id not in left_out]
 
-        options = Options(memory.now(), WEIGHTS, pool=of_other_sessions)
+        options = Options(memory.now(), WEIGHTS, pool=of_other_sessions, breadth=FILTERED_BREADTH)
         scope = Scope((memory.project,))
         hits = exchanges.use(lambda i: rank(i, prompt, scope, options, CONSIDERED, by_turn=True))
         marks = Marks(memory, "prompt", prompt)

@@ -16,7 +16,7 @@ from second_brain.redact import redact
 from second_brain.search import superseded
 from second_brain.search.index import Index, Passage, Scope, Source
 from second_brain.search.indexes.base import Indexed
-from second_brain.search.rank import Hit, Options, rank
+from second_brain.search.rank import FILTERED_BREADTH, Hit, Options, rank
 from second_brain.store import dreams, projects, usage
 from second_brain.store.markdown import hot
 from second_brain.text import parse_timestamp
@@ -58,7 +58,9 @@ def search(
     embed_new_passages(memory, memory.pages, chosen.encoder)
     scope = None if everywhere else memory.projects
     if kind:
-        chosen = chosen._replace(pool=lambda found: [p for p in found if p.kind == kind])
+        chosen = chosen._replace(
+            pool=lambda found: [p for p in found if p.kind == kind], breadth=FILTERED_BREADTH
+        )
 
     def run(index: Index) -> list[Hit]:
         if history:

@@ -22,6 +22,9 @@ else:
 # FTS5 scores every passage that has a term, so this bounds the time of a search at any size.
 MAX_POSTINGS = 1500
 RRF_CONSTANT = 10
+# How many passages are gathered by keywords. More would rank no better, unless some are dropped.
+BREADTH, FILTERED_BREADTH, TURNS_BREADTH = 30, 50, 150
+LANGUAGE_CHARS = 300  # This much of a passage shows its language.
 
 
 class Weights(NamedTuple):
@@ -57,6 +60,7 @@ class Options(NamedTuple):
     # This gets the candidates, and returns those to rank. Evals use it to record or replay a
     # search.
     pool: Callable[[list[Passage]], list[Passage]] = lambda found: found
+    breadth: int = BREADTH
 
 
 class Hit(NamedTuple):
@@ -106,7 +110,7 @@ def _rank_query(
         from second_brain.search.vectors import Similarity  # This loads numpy.
 
         similarity = Similarity(index, totals, options.encoder, query.text, scope)
-    pool = max(150 if weights.context else 50, 3 * limit)
+    pool = max(TURNS_BREADTH if weights.context else options.breadth, 3 * limit)
     passages = options.pool(_candidates(index, query, scope, similarity, pool))
     words = signals.match(query, passages, totals.terms / totals.chunks or 1)
     if weights.context:
@@ -122,7 +126,7 @@ def _rank_query(
             if (
                 cosine is not None
                 and options.encoder
-                and not options.encoder.can_read(passage.text)
+                and not options.encoder.can_read(passage.text[:LANGUAGE_CHARS])
             ):
                 cosine = None
             evidence = gate.weigh(query, passage, words, cosine, totals.chunks)
@@ -136,7 +140,7 @@ def _candidates(
     index: Index, query: Query, scope: Scope, similarity: "Similarity | None", pool: int
 ) -> list[Passage]:
     rare: list[str] = []
-    budget = MAX_POSTINGS * pool // 50
+    budget = MAX_POSTINGS * max(pool, 50) // 50
     for term in query.weights:
         if query.frequencies[term] <= budget:
             rare.append(term)
