@@ -12,6 +12,7 @@ from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import TypeVar
 
+from second_brain import processes
 from second_brain.errors import UserError
 
 T = TypeVar("T")
@@ -22,8 +23,7 @@ JOBS_AHEAD = 8  # For each process.
 
 
 def cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, MAX_PROCESSES)
+    return min(processes.cores(), MAX_PROCESSES)
 
 
 class Pool:
