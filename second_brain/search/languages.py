@@ -8,9 +8,10 @@ words are listed by how they begin, so that one entry covers a word's inflection
 import re
 import unicodedata
 
-from second_brain.search.wordlists import FOREIGN_MARKERS
+from second_brain.search.wordlists import FOREIGN_MARKERS, is_acronym
 
-GRAMMAR = FOREIGN_MARKERS | frozenset(
+TOOLS = {"ini", "jest"}  # These are grammar in one language, and a subject in all others.
+GRAMMAR = (FOREIGN_MARKERS - TOOLS) | frozenset(
     """al algo alli antes aqui asi bien cada cual debe deberia desde despues donde e ella ellos en
     entonces eres es esa ese eso estan estas este estos estoy fue ha han hasta hay la le les lo mas
     mi mis mucho nada ni nos o otra otro se ser si sin sobre solo son su sus tambien te tengo ti
@@ -106,11 +107,17 @@ def is_in_other_letters(text: str) -> bool:
     unspaced = len(re.findall(f"[\u3041-\u30ff{HAN}]", text)) / 2
     spaced = re.sub(f"[\u3000-\u30ff{HAN}]", " ", text).split()
     spelled = [letters for word in spaced if (letters := "".join(filter(str.isalpha, word)))]
-    # One accented word, such as a name, does not make a sentence foreign.
-    other = [word for word in spelled if not word.isascii()]
-    if len(other) == 1 and not unspaced and _plain(other[0]).isascii():
+    # Names and one more accented word do not make a sentence foreign.
+    other = [word for word in spelled if not word.isascii() and not _is_symbol(word)]
+    is_accented = not unspaced and all(_plain(word).isascii() for word in other)
+    if is_accented and sum(not word.istitle() for word in other) <= 1:
         return False
     return unspaced + len(other) > FOREIGN_SHARE * (unspaced + len(spelled))
+
+
+def _is_symbol(word: str) -> bool:
+    """Such as λ, Δt and μs."""
+    return len(word) < 3 and "\u0370" <= word[0] < "\u0400"
 
 
 def without_grammar(text: str, *, is_latin: bool) -> str:
@@ -128,7 +135,7 @@ def without_grammar(text: str, *, is_latin: bool) -> str:
 
     def unless_grammar(word: re.Match[str]) -> str:
         is_grammar = (is_latin or not word[0].isascii()) and _plain(word[0]) in GRAMMAR
-        return "" if is_grammar else word[0]
+        return "" if is_grammar and not is_acronym(word[0], text) else word[0]
 
     return re.sub(r"(?<![\w.\-])[^\W\d_]+(?![.\-]?\w)", unless_grammar, text)
 

@@ -99,7 +99,9 @@ def is_follow_up(text: str) -> bool:
 
 
 def _foreign(text: str) -> Foreign:
-    if not text.isascii() and any(c.isalpha() and c >= "\u0370" for c in text):
+    """Even a few words in another script need their lists. A lone μ or Δ is only a symbol."""
+    letters = [] if text.isascii() else [c for c in text if c >= "\u0370" and c.isalpha()]
+    if len(letters) > 1 or any(c >= "\u0400" for c in letters):
         return "other"
     return "latin" if is_foreign(text) else ""
 

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from second_brain.search.wordlists import (
+    DOUBTFUL_MARKERS,
     EVERYDAY,
     FOREIGN_MARKERS,
     IRREGULAR,
     STOP_WORDS,
     WEAK_MARKERS,
+    is_acronym,
 )
 
 WORD = re.compile(r"\w+(?:[.\-]\w+)*")
@@ -118,12 +120,13 @@ def _pairs(run: re.Match[str]) -> str:
 
 def is_foreign(text: str) -> bool:
     """Whether it is written in a language other than English."""
-    said = text.lower().split()
-    found = {word.strip(",.?!:;¿¡") for word in set(said)}
+    said = text.split()
+    found = {word.strip(",.?!:;¿¡").lower() for word in set(said) if not is_acronym(word, text)}
     markers = len(found & FOREIGN_MARKERS)
     # The shortest English words, such as "a" and "no", are words of those languages too.
     english = sum(len(word) > 2 for word in found & STOP_WORDS)
-    if markers > english and (markers > 1 or len(said) < 8):
+    is_enough = markers > 1 or (len(said) < 8 and found.isdisjoint(DOUBTFUL_MARKERS))
+    if markers > english and is_enough:
         return True
     if markers + len(found & WEAK_MARKERS) >= 2 * english + 2:
         return True

@@ -82,7 +82,16 @@ FOREIGN_MARKERS = frozenset(
     das der ein eine ich ist mit nicht und wird zu een het ik niet voor czy jak jest nie się bir bu
     için dengan ini tidak untuk yang của không och att inte""".split()
 )
+# One of these shows nothing by itself, as in "fix jest tests", "non null" and "um why".
+DOUBTFUL_MARKERS = frozenset(
+    "att ce con del der des du est ik ini jest los mit non para pour sur um yang".split()
+)
 # These are as frequent there, but are also names of locales, variables and tools.
 WEAK_MARKERS = frozenset("al da di em en et la le lo se si un y".split())
 
 ASKING = frozenset("how what where which who whats what's where's".split())
+
+
+def is_acronym(word: str, text: str) -> bool:
+    """Whether a word of the text is one like MIT or DER, which are no German."""
+    return len(word) > 1 and word.isascii() and word.isupper() and not text.isupper()

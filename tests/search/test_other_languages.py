@@ -66,6 +66,10 @@ def test_a_prompt_gets_the_note_on_its_subject_and_no_other(vector_world, langua
         ("サーバー", "本番のサーバは東京にある。"),
         ("キャッシュ", "キャッシュサーバーを再起動した。"),
         ("おすすめ", "おすすめ欄は毎晩作り直す。"),
+        ("MIT", "Our packages are released under MIT."),
+        ("jest", "Unit tests run in jest."),
+        ("¿por qué no va jest?", "Unit tests run in jest."),
+        ("¿por qué es MIT?", "Our packages are released under MIT."),
     ],
 )
 def test_a_word_is_found_in_another_form(memory, world, asked, written):
@@ -81,6 +85,14 @@ def test_a_word_is_found_in_another_form(memory, world, asked, written):
         "rename the con and der variables in the parser",
         'the button in the header should say "保存" when there are unsaved changes in the form',
         "fix the layout → two columns 🙏",
+        "MIT",
+        "DER cert vs DES key",
+        "fix jest tests",
+        "parse ini file",
+        "non null constraint fails",
+        "um deploy failing",
+        "rename José García",
+        "set λ to 50 μs",
     ],
 )
 def test_english_with_a_foreign_word_is_still_english(prompt):
