@@ -50,6 +50,7 @@ class Clues(NamedTuple):
     chance: float  # The larger the index, the better its best unrelated passage looks.
     missing: float  # So in a large index, the words that a passage lacks count more against it.
     is_foreign: float  # Short word lists leave more filler in its prompts, which no passage has.
+    is_unspaced: float  # In Chinese and Japanese, many of the guessed words are in no passage.
 
 
 WITH_VECTORS = Clues(
@@ -69,6 +70,7 @@ WITH_VECTORS = Clues(
     chance=-0.75,
     missing=-3,
     is_foreign=0,
+    is_unspaced=0,
 )
 BY_KEYWORDS = Clues(
     constant=0.6,
@@ -87,6 +89,7 @@ BY_KEYWORDS = Clues(
     chance=-0.1,
     missing=-3,
     is_foreign=0.7,
+    is_unspaced=1.3,
 )
 
 
@@ -135,6 +138,7 @@ def weigh(
         chance=chance,
         missing=chance * (1 - coverage),
         is_foreign=query.is_foreign,
+        is_unspaced=any("\u3040" <= word.terms[0] < "\ua000" for word in subject),
     )
     log_odds = sum(map(mul, BY_KEYWORDS if cosine is None else WITH_VECTORS, clues))
     return Evidence(cosine, coverage, 1 / (1 + math.exp(-log_odds)))
