@@ -46,6 +46,11 @@ EVENTS: dict[str, dict[str, object]] = {
         "tool_input": {"command": "git status --short && pytest -q tests | tail -5"},
         "tool_use_id": "toolu_0123456789abcdef01234567",
     },
+    "PreToolUse, parsed": {
+        "tool_name": "Bash",
+        "tool_input": {"command": "rm -f build.log && pytest -q tests > build.log"},
+        "tool_use_id": "toolu_0123456789abcdef01234567",
+    },
     "SessionStart": {"source": "startup"},
     "Stop": {"stop_hook_active": False, "last_assistant_message": "The tests pass."},
     "UserPromptSubmit": {},
@@ -117,9 +122,10 @@ def with_paste(question: str) -> str:
     return f"{question}\n\n" + "\n".join(lines)[:PASTE_BYTES]
 
 
-def cold_hook(product: Product, event: str, prompt: str) -> Result:
+def cold_hook(product: Product, case: str, prompt: str) -> Result:
     """One event of a new session. Returns once the worker that it may have started has left."""
     box, session = product.box.setting(SB_WORKER="on"), str(uuid.uuid4())
+    event = case.partition(",")[0]
     transcript = box.folder / "transcripts" / f"{session}.jsonl"
     turn = {"type": "user", "uuid": session, "message": {"role": "user", "content": "Run tests"}}
     driving.write(transcript, json.dumps(turn) + "\n")
@@ -129,7 +135,7 @@ def cold_hook(product: Product, event: str, prompt: str) -> Result:
         "prompt_id": str(uuid.uuid4()),
         "transcript_path": str(transcript),
         "cwd": str(box.project),
-        **EVENTS[event],
+        **EVENTS[case],
         **({"prompt": prompt} if event == "UserPromptSubmit" else {}),
     }
     box = box.setting(CLAUDE_PROJECT_DIR=str(box.project))
