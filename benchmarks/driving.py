@@ -177,7 +177,7 @@ class Product:
     @property
     def python(self) -> Path:
         found = self.cache / "second-brain" / "python"
-        return self.chosen_python or Path(found.read_text(encoding="utf-8").strip())
+        return self.chosen_python or Path(found.read_text(encoding="utf-8").splitlines()[0])
 
     def sb(self, *arguments: str) -> Result:
         return self.box.run([self.sb_path, *arguments])
