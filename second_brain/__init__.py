@@ -3,7 +3,7 @@
 Every module is private. Use `sb` or the MCP server, and the names below to write a provider.
 """
 
-__version__ = "0.15.0"
+__version__ = "0.16.0"
 __all__ = ["Claim", "Provider", "Repository", "__version__"]
 
 TYPE_CHECKING = False  # A hook imports this file, and cannot afford anything that it does not use.
