@@ -15,6 +15,7 @@ from second_brain.evals import uplift
 from second_brain.guards import confirm
 from second_brain.hooks import other_clients
 from second_brain.learning.dreams import consolidate
+from second_brain.notes import consent, find
 from second_brain.store.conversations import transcript
 
 EVERY = pytest.mark.parametrize("client", RECORDED)
@@ -362,6 +363,14 @@ def test_a_model_is_shown_notes_from_a_conversation_only_with_a_yes(world, api, 
     sent = [*map(json.dumps, api.extraction_requests), str(sources)]
     assert ["lock file is gone" in each for each in sent] == [True] * 3
     assert ["never use yarn" in each for each in sent] == [allowed == "codex"] * 3
+
+    with world.memory() as memory:  # As when the note has come from another machine.
+        memory.db.execute("UPDATE sessions SET id = 'another' WHERE client = 'codex'")
+        notes = [*memory.hot_items(), *(hit.passage for hit in find.search(memory, "yarn", 5))]
+        may_read = consent.model_may_read(memory)
+        shown = str([note.text for note in notes if may_read(note.id)])
+    assert "lock file is gone" in shown
+    assert ("never use yarn" in shown) == (allowed == "codex")
 
 
 @pytest.mark.parametrize("allowed", ["gemini", "codex"])

@@ -21,8 +21,9 @@ REASON = re.compile(
 )
 CIRCUMSTANCE = re.compile(r"\b(?:from|in|for|on|per|at|by|to) (?:an? |the )?(\S+)")
 MEANS = re.compile(r"\b(?:to|with|as|by|use|using|via|add) (?:an? |the )?(\S+)")
-OPERATOR = r"[<>=!]=+|(?<!\S)[-<>+*/%&|?]+(?!\S)"
+OPERATOR = r"[<>=!]=+|(?<![-=])[<>](?=\d)|(?<!\S)[-<>+*/%&|?]+(?!\S)"
 TOKEN = re.compile(rf"{OPERATOR}|(?:(?<![\w-])-)?\d+(?:\.\d+)*|[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+PIVOT = r"(?i)\b(?:before|after|once|then|to|into|with|over|from|inside|around)\b"
 IDENTIFIER = re.compile(r"[a-z][A-Z]|[^\W\d][_.]\w")
 
 Ideas = frozenset[str]
@@ -113,15 +114,23 @@ def _with_phrases_merged(text: str) -> str:
     )
     text = re.sub(r"(?<=\w )following (?=an? |the |each |every )", "after ", text)
     text = re.sub(r"(?<=\d)%", " percent", text)
+    text = re.sub(r"\bC#", "csharp", re.sub(r"\bC\+\+", "cpp", text))
+    text = re.sub(r"(?<!\S)--(\w+)(?![\w-])|\b(GET|PUT)\b", _kept_from_filler, text)
     for phrase, idea in _phrases():
         text = phrase.sub(idea, text)
     return text
 
 
+def _kept_from_filler(found: re.Match[str]) -> str:
+    """As a flag or an HTTP method, "force" and "put" are the very point."""
+    word = (found[1] or found[2]).lower()
+    return f"{word}flag" if word in vocabulary.FILLER.split() else found[0]
+
+
 def _sides(text: str) -> Iterator[tuple[str, str, str]]:
     # A place that is named first may as well be named last: "In the worker, retry."
     text = re.sub(r"(?i)^(?:in|on|at|for|when|if) [^,]*, ", "", text)
-    for pivot in re.finditer(r"(?i)\b(?:before|after|once|then|to|into|with|over|from)\b", text):
+    for pivot in re.finditer(PIVOT, text):
         left, right = text[: pivot.start()], text[pivot.end() :]
         if not left:  # "Before closing, flush."
             right, _, left = right.partition(",")
