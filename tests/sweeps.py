@@ -29,7 +29,7 @@ from second_brain.hooks.events import WAIT_SECONDS  # noqa: E402
 from second_brain.learning.dreams import review  # noqa: E402
 from second_brain.notes import write  # noqa: E402
 from second_brain.records import Change, Record  # noqa: E402
-from second_brain.store import backups, state  # noqa: E402
+from second_brain.store import backups, connection, state  # noqa: E402
 
 SECRET = "heron-4471"
 RELEASED = state.MIGRATIONS
@@ -91,7 +91,7 @@ def rows(path):
         tables = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"))
         del tables["sqlite_sequence"]
         found = {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in tables}
-        return found | {"schema": (state.version(db), tables)}
+        return found | {"schema": (connection.version(db), tables)}
 
 
 def contents(world):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from second_brain.environment import CONFIG
 from second_brain.guards.steps import UNKNOWN, Step, absolute_path
 from second_brain.guards.verdicts import GuardContext, Verdict, quote_word, resolve_path
 
@@ -58,7 +59,7 @@ def _check_memory_files(place: Path, context: GuardContext) -> Iterator[Verdict]
     settings, name = context.settings, quote_word(place.name)
     state, wiki = resolve_path(str(settings.home)), resolve_path(str(settings.wiki))
     in_wiki = place.is_relative_to(wiki)
-    if settings.hot_tier_guard and place == state / "config.json":
+    if settings.hot_tier_guard and place == state / CONFIG:
         reason = "Claude wants to change Second Brain's settings."
         yield Verdict("settings", "ask", reason, "`sb config set`, which shows the change.")
     elif settings.hot_tier_guard and place.is_relative_to(state) and not in_wiki:

@@ -10,7 +10,7 @@ from second_brain.health import shims
 from second_brain.memory import Memory
 from second_brain.search import model
 from second_brain.settings import Settings, read_config
-from second_brain.store import backups, state
+from second_brain.store import backups, connection, state
 
 
 class Report(NamedTuple):
@@ -39,7 +39,7 @@ def run(settings: Settings) -> Report:
         memory.conversations.scan()
         if memory.pages.missing_vectors(1) or memory.conversations.missing_vectors(1):
             memory.wake_worker()
-        now = state.version(memory.db)
+        now = connection.version(memory.db)
     if settings.vectors and not model.has_runtime():
         install.add_vectors()
     install.tidy(time.time())

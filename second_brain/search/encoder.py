@@ -26,7 +26,10 @@ _loaded: dict[str, "Encoder"] = {}
 
 
 class _Compiling(threading.Thread):
-    """Compiles a tokenizer. That takes about as long as importing numpy and onnxruntime does."""
+    """Compiles a tokenizer. That takes about as long as importing numpy and onnxruntime does.
+
+    It is no `Future`, because `concurrent.futures` would add `logging` to a one-shot query.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__()

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from second_brain import files
+from second_brain.environment import CONFIG
 from second_brain.errors import UserError
 
 KEPT = 3
@@ -20,7 +21,7 @@ def listing(home: Path) -> list[Path]:
 
 def plain_files(home: Path) -> list[Path]:
     """What a backup holds beside the database. A backup has the layout of `SB_HOME`."""
-    found = [home / "config.json", home / "USER.md", *home.glob("projects/*/PROJECT.md")]
+    found = [home / CONFIG, home / "USER.md", *home.glob("projects/*/PROJECT.md")]
     return [path for path in found if path.is_file()]
 
 

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from second_brain import files
-from second_brain.store.state import SIDE_FILES, connect, is_busy, run_script, transaction, version
+from second_brain.store.connection import version
+from second_brain.store.state import SIDE_FILES, connect, is_busy, run_script, transaction
 
 # Our caches are known by name, because the person may keep other things in `SB_HOME`.
 NAMES = (

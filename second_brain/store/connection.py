@@ -45,13 +45,17 @@ def borrowed(
     with closing(
         sqlite3.connect(path, timeout=wait, isolation_level=None, factory=Connection)
     ) as db:
-        found = db.execute("PRAGMA user_version").fetchone()[0]
+        found = version(db)
         if not found or wanted not in (None, found):
             close_unchanged(db, path)
             raise sqlite3.DatabaseError(f"{path} has another format")
         db.in_hook = True
         set_up(db, path, lasting=lasting)
         yield db
+
+
+def version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def close_unchanged(db: sqlite3.Connection, path: "Path | str") -> None:
@@ -61,7 +65,7 @@ def close_unchanged(db: sqlite3.Connection, path: "Path | str") -> None:
     if os.path.exists(f"{path}-wal") and os.stat(f"{path}-wal").st_size:
         address = f"{Path(path).absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, uri=True)) as reader:
-            reader.execute("PRAGMA user_version").fetchone()
+            version(reader)
             db.close()
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from second_brain import files, locks
+from second_brain.environment import CONFIG
 from second_brain.errors import UserError
 from second_brain.settings import Setting, Settings
 from second_brain.store import backups, caches, run_folders, state
@@ -147,7 +148,7 @@ def notes(home: Path, root: Path) -> list[Path]:
 
 
 def configs(home: Path) -> list[Path]:
-    return [folder / "config.json" for folder in (home, *backups.listing(home))]
+    return [folder / CONFIG for folder in (home, *backups.listing(home))]
 
 
 def erased_config(eraser: Eraser, data: bytes) -> bytes:
@@ -165,7 +166,7 @@ def erased_config(eraser: Eraser, data: bytes) -> bytes:
         if name not in PROTECTIVE_SETTINGS:
             with suppress(UserError):
                 if isinstance(setting, Setting):
-                    setting.check(str(new), "config.json")
+                    setting.check(str(new), CONFIG)
                 changed[name] = new
     return data if changed == values else (json.dumps(changed, indent=2) + "\n").encode()
 

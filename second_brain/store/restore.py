@@ -13,7 +13,7 @@ from pathlib import Path
 
 from second_brain import files, locks
 from second_brain.clock import DAY
-from second_brain.store import backups, journal, notices, projects, schedule, state
+from second_brain.store import backups, connection, journal, notices, projects, schedule, state
 from second_brain.store.conversations import archive
 from second_brain.store.schema import MIGRATIONS
 from second_brain.text import timestamp
@@ -37,7 +37,7 @@ def run(home: Path, wait: float) -> None:
         try:
             backups.copy_database(backup, draft)
             with closing(state.connect(draft, wait, len(MIGRATIONS))) as db, state.transaction(db):
-                state.take_steps(db, state.version(db))
+                state.take_steps(db, connection.version(db))
                 _reconcile(db, home, timestamp(backup.stat().st_mtime))
             for ending in state.SIDE_FILES:  # The lost file's log would be played into this one.
                 (home / f"state.db{ending}").unlink(missing_ok=True)

@@ -17,6 +17,7 @@ from second_brain.store.connection import (
     Connection,
     close_unchanged,
     set_up,
+    version,
 )
 from second_brain.store.schema import MIGRATIONS
 
@@ -159,10 +160,6 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 def is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-
-
-def version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def stored_version(home: Path) -> int:

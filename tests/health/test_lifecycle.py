@@ -18,7 +18,7 @@ from second_brain.health import upgrade
 from second_brain.hooks.events import HANDLERS
 from second_brain.notes import purge, write
 from second_brain.settings import Settings
-from second_brain.store import backups, state
+from second_brain.store import backups, connection, state
 
 NOW = len(state.MIGRATIONS)
 STEP = """
@@ -39,7 +39,7 @@ def release(world, monkeypatch):
 
 def dump(folder):
     with closing(sqlite3.connect(folder / "state.db")) as db:
-        return state.version(db), list(db.iterdump())
+        return connection.version(db), list(db.iterdump())
 
 
 def contents(folder):
@@ -141,7 +141,7 @@ def test_upgrade_mends_shims_and_indexes_and_says_how_to_update_the_plugin(world
     report = world.json("upgrade")
 
     with closing(sqlite3.connect(world.state / "cache/pages.db")) as db:
-        assert state.version(db) != 99
+        assert connection.version(db) != 99
         assert len(db.execute("SELECT * FROM chunks").fetchall()) == 2
     assert report["backups"] == []
     assert report["update"][-1] == "claude plugin update second-brain@acme"

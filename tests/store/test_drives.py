@@ -103,7 +103,10 @@ def test_a_log_is_emptied_once_nobody_else_needs_it(tmp_path, monkeypatch, has_b
         assert state.empty_log(db)
 
         assert b"emu" not in log.read_bytes()
-        assert (state.version(other), other.execute("SELECT a FROM t").fetchone()[0]) == (7, "emu")
+        assert (connection.version(other), other.execute("SELECT a FROM t").fetchone()[0]) == (
+            7,
+            "emu",
+        )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a symbolic link")

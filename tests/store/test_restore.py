@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from world import answer, prompt
 
-from second_brain.store import backups, state
+from second_brain.store import backups, connection, state
 from second_brain.store.conversations import archive
 
 
@@ -97,7 +97,7 @@ def test_a_backup_of_an_older_format_is_migrated_and_a_damaged_one_passed_over(w
             patch.setattr(f"second_brain.store.{module}.MIGRATIONS", later)
         with world.memory() as memory:
             assert memory.journal.get("op1")
-            assert state.version(memory.db) == len(later)
+            assert connection.version(memory.db) == len(later)
     (world.state / "state.db").unlink()
     backups.recent(world.state).write_bytes(b"garbage" * 999)
     assert "Use uv." in world.sb("show", "PROJECT")

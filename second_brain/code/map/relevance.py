@@ -63,9 +63,13 @@ SCOPE = re.compile(r"\[[^\]\n]{1,40}\]|[\w./,()! -]{1,60}:\s")
 Scores = dict[str, float]
 
 
-class Corpus(NamedTuple):
-    lengths: Mapping[str, int]  # Every file, and its number of words.
-    postings: Callable[[str], Iterable[tuple[str, str]]]  # For a word: paths, and its marks.
+class Corpus:
+    def __init__(
+        self, lengths: Mapping[str, int], postings: Callable[[str], Iterable[tuple[str, str]]]
+    ) -> None:
+        self.lengths = lengths  # Every file, and its number of words.
+        self.postings = postings  # For a word: paths, and its marks.
+        self.average = sum(lengths.values()) / (len(lengths) or 1) or 1
 
 
 class Ranked(NamedTuple):
@@ -179,8 +183,7 @@ def _weigh_words(history: History, task: str, ages: dict[str, list[int]]) -> Sco
 
 
 def _find(corpus: Corpus, word: str) -> Occurrences:
-    lengths, found = corpus.lengths, Occurrences({}, [], [])
-    average = sum(lengths.values()) / (len(lengths) or 1) or 1
+    lengths, average, found = corpus.lengths, corpus.average, Occurrences({}, [], [])
     for path, mark in corpus.postings(word):
         if mark == words.IN_PATH:
             found.in_path.append(path)

@@ -76,7 +76,7 @@ def read(text: str, is_task: bool = False) -> Wording:
         values=frozenset(idea for idea in found if not idea[0].isalpha()),
         directions=(found - reason) & listed(vocabulary.DIRECTIONS),
         names={
-            name: frozenset(_ideas(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", token)))
+            name: frozenset(_ideas(with_names_split(token)))
             for token in filter(IDENTIFIER.search, tokens)
             for name in ideas(token)
         },
@@ -90,6 +90,10 @@ def read(text: str, is_task: bool = False) -> Wording:
             *narrowing, *map(ideas, CIRCUMSTANCE.findall(plain))
         ),
     )
+
+
+def with_names_split(text: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
 
 
 def without_numbers(text: str) -> str:

@@ -1,6 +1,5 @@
 """Locates a finding in a way that survives edits, and decides whether two are the same."""
 
-import re
 from typing import NamedTuple
 
 from second_brain.notes.attempts import duplicates, wording
@@ -81,5 +80,4 @@ def says_the_same(first: str, second: str, code: str, is_same_line: bool) -> boo
 
 def _key_words(text: str) -> frozenset[str]:
     """Return a text's key words. Names are split, so that `ZeroDivision` matches "zero"."""
-    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", text)
-    return wording.read(apart).ideas - wording.read(FILLER).ideas
+    return wording.read(wording.with_names_split(text)).ideas - wording.read(FILLER).ideas
